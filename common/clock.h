@@ -1,0 +1,10 @@
+/* The two clocks, in microseconds. */
+#pragma once
+
+#include <stdint.h>
+
+/* CLOCK_MONOTONIC: for every deadline and duration. */
+int64_t clock_steady(void);
+
+/* Since the epoch: only to show to people, since it can step. */
+int64_t clock_wall(void);

@@ -1,0 +1,26 @@
+/* Files and folders. Functions without a fault_t leave the cause in errno. */
+#pragma once
+
+#include "common/fault.h"
+
+#include <sys/types.h>
+
+/* Like mkdir -p; each folder that it makes gets `mode`. */
+bool fs_make_folders(const char *path, mode_t mode, fault_t *fault);
+
+bool fs_write_all(int fd, const void *data, size_t size);
+
+/* Reads a whole file of at most `limit` bytes, and puts a NUL after its end. */
+bool fs_read_file(const char *path, size_t limit, bytes_t *out, fault_t *fault);
+
+/* The file appears whole and synced, or not at all. */
+bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mode, fault_t *fault);
+
+bool fs_sync_folder(const char *path);
+
+/* Like rm -rf: follows no link, and a missing path is success. */
+bool fs_remove_tree(const char *path);
+
+/* Takes an flock on `path`, making the file if need be. Returns the descriptor that holds it, or
+ * -1; without `wait`, errno is EWOULDBLOCK when another process has it. */
+int fs_lock(const char *path, bool wait);

@@ -1,0 +1,44 @@
+/* The limits and intervals that both ends of the protocol rely on. docs/limits.md lists them. */
+#pragma once
+
+#define SOFTWARE_VERSION "0.1.0"
+#define PROTOCOL_VERSION 1
+#define DEFAULT_PORT 27350
+
+#define KIB 1024UL
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* Every time in the project is in microseconds. */
+#define MILLISECOND 1000L
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+#define JOB_TASKS_LIMIT 1000000000U
+#define NAME_LIMIT 200U
+#define RETRIES_LIMIT 1000U
+#define SLOTS_LIMIT 4096U
+#define DURATION_LIMIT (3650 * DAY)
+#define ARGUMENT_LIMIT (128 * KIB - 1) /* Linux's own limit on one argument */
+#define ITEM_LIMIT MIB                 /* a function's larger item travels as a blob */
+#define SPEC_LIMIT (4 * MIB)
+#define OUTPUT_LIMIT (256 * GIB) /* one stream of one attempt, or one blob */
+#define INLINE_LIMIT (64 * KIB)  /* a longer stream is a stored file */
+#define NOTE_LIMIT (2 * KIB)
+
+#define MESSAGE_LIMIT (16 * MIB)
+#define PAGE_BYTES (4 * MIB) /* senders close a message once its items or streams pass this */
+#define PAGE_TASKS 16384U
+#define BULK_CHUNK (256 * KIB)
+#define BULK_WINDOW (4 * MIB)
+
+#define JOB_KEY_SIZE 16
+#define PULSE_INTERVAL (2 * SECOND)
+#define SILENCE_LIMIT (8 * SECOND) /* a peer that hears nothing for this long connects anew */
+#define WAIT_LIMIT (30 * SECOND)
+
+/* ZAP status codes, which a refused peer sees on its socket monitor. */
+#define ZAP_UNKNOWN_KEY 400
+#define ZAP_REVOKED_KEY 500

@@ -1,0 +1,70 @@
+#include "common/mem.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *block)
+{
+    if (!block)
+        abort();
+    return block;
+}
+
+void *mem_zeroed(size_t size)
+{
+    return checked(calloc(1, MAX(size, 1)));
+}
+
+void *mem_resize(void *block, size_t size)
+{
+    return checked(realloc(block, MAX(size, 1)));
+}
+
+void *mem_copy(const void *bytes, size_t size)
+{
+    void *copy = mem_resize(NULL, size);
+
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *mem_string(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *mem_vformat(const char *format, va_list values)
+{
+    char *text = NULL;
+
+    if (vasprintf(&text, format, values) < 0)
+        abort();
+    return text;
+}
+
+char *mem_format(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+    va_end(values);
+    return text;
+}
+
+void mem_replace(char **text, const char *value)
+{
+    char *copy = mem_string(value);
+
+    free(*text);
+    *text = copy;
+}
+
+void bytes_append(bytes_t *bytes, const void *data, size_t size)
+{
+    if (size == 0)
+        return;
+    VECTOR_RESERVE(*bytes, size);
+    memcpy(bytes->at + bytes->count, data, size);
+    bytes->count += size;
+}

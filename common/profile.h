@@ -1,0 +1,20 @@
+/* A profile: how to reach one manager, as whom, and with which default job options. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/fault.h"
+#include "common/keys.h"
+
+typedef struct {
+    char manager[256];  /* its name */
+    char address[4200]; /* HOST:PORT, or the absolute path of a Unix socket */
+    char user[256];
+    curve_key_t manager_key;
+    key_pair_t keys;
+    bool personal;
+} profile_t;
+
+bool profile_read(const char *path, profile_t *profile, fault_t *fault);
+
+/* Atomic, with mode 0600. Keeps the job defaults of a profile that is there already. */
+bool profile_write(const char *path, const profile_t *profile, fault_t *fault);

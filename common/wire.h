@@ -1,0 +1,31 @@
+/* Protocol messages to and from bytes. */
+#pragma once
+
+#include "common/arena.h"
+#include "proto/jm.pb-c.h"
+
+#include <stdbool.h>
+
+/* A message of that type with default values, in the arena: WIRE_NEW(arena, job_info). */
+#define WIRE_NEW(arena, type) wire_new(arena, &pb__##type##__descriptor)
+void *wire_new(arena_t *arena, const ProtobufCMessageDescriptor *type)
+    __attribute__((returns_nonnull));
+
+/* Gives `message` a fresh body of that kind, and returns the body. */
+void *wire_set_body(arena_t *arena, Pb__Message *message, Pb__Message__BodyCase kind)
+    __attribute__((returns_nonnull));
+
+/* NULL if the bytes are malformed or would take far more memory than their size warrants.
+ * In what it returns, a submessage may be NULL but the body that body_case names never is. */
+void *wire_decode_as(arena_t *arena, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size);
+Pb__Message *wire_decode(arena_t *arena, const void *bytes, size_t size);
+
+/* Appends any message's encoding. */
+void wire_encode(const void *message, bytes_t *out);
+
+/* A deep copy of any message. */
+void *wire_copy(arena_t *arena, const void *message);
+
+/* Whether sizes, data and in_blob agree, within the limits. */
+bool wire_items_valid(const Pb__Items *items);
