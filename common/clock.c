@@ -1,0 +1,23 @@
+#include "common/clock.h"
+
+#include "common/limits.h"
+
+#include <time.h>
+
+static int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+int64_t clock_steady(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall(void)
+{
+    return clock_read(CLOCK_REALTIME);
+}
