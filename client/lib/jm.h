@@ -1,0 +1,398 @@
+/* libjm: submit jobs to a jobmanager cluster, and get their results. docs/c.md is the guide.
+ *
+ * A jm_t may be used from several threads at once, and in a child after fork(). Any other handle is
+ * for one thread at a time, in the process that made it, and is released before its jm_t.
+ * The library never prints and sets no signal handler. Times are seconds; tasks count from 1. */
+#ifndef JM_H
+#define JM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---------------------------------------------------------------- errors */
+
+/* The values are the exit statuses of jm. */
+typedef enum {
+    JM_OK = 0,
+    JM_FAILED = 1,  /* on this machine, as with a full disk */
+    JM_INVALID = 2, /* wrong input, past a limit, or no such job */
+    JM_REFUSED = 3, /* the manager is unreachable, or it refused */
+    JM_TIMEOUT = 4,
+    JM_INTERRUPTED = 130,
+} jm_status_t;
+
+/* This thread's latest error, for a person: what failed and what to do. */
+const char *jm_error(void);
+
+/* The same for a program: "unreachable", "wrong-manager", "unknown-key", "revoked", "version",
+ * "disk-full", "not-found", "forbidden", "name-taken", "restored", or "" for anything else. */
+const char *jm_error_cause(void);
+
+const char *jm_version(void);
+
+/* As a timeout. */
+#define JM_FOREVER (-1.0)
+
+typedef struct {
+    const void *data;
+    size_t size;
+} jm_bytes_t;
+
+/* ---------------------------------------------------------------- the cluster */
+
+typedef struct jm jm_t;
+
+enum {
+    JM_NO_START = 1, /* a personal cluster that is not running is unreachable, and is not started */
+};
+
+/* `profile` is a name, a file, or "local" for the personal cluster. NULL means $JM_PROFILE, else
+ * the default profile, else the personal cluster. Nothing is contacted until it is needed. If the
+ * first request cannot reach the manager it fails promptly. After that, calls ride through a
+ * restart of the manager: those with a timeout until it passes, and the others for a minute. */
+jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm);
+void jm_disconnect(jm_t *jm);
+
+/* Any of these may be NULL. They run on the thread that is inside a call. */
+typedef struct {
+    /* Asked ten times a second during a long call; true ends the call with JM_INTERRUPTED. */
+    bool (*interrupted)(void *context);
+    /* A line worth showing: files attached by themselves, the manager lost or found again. */
+    void (*notice)(void *context, const char *text);
+    void *context;
+} jm_hooks_t;
+
+/* Before the handle is shared between threads. */
+void jm_set_hooks(jm_t *jm, const jm_hooks_t *hooks);
+
+bool jm_is_personal(const jm_t *jm);
+
+/* ---------------------------------------------------------------- making a job */
+
+typedef struct jm_spec jm_spec_t;
+
+typedef struct {
+    const char *name;       /* as the flag, without its dashes: "max-fails" */
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    bool repeatable;
+} jm_option_t;
+
+/* The options that jm_spec_set takes, from 0; NULL past the last. */
+const jm_option_t *jm_option(size_t index);
+
+jm_spec_t *jm_spec_new(void);
+void jm_spec_free(jm_spec_t *spec);
+
+/* Sets an option from text: ("retries", "3"), ("timeout", "2h"), ("array", "0-90:10"),
+ * ("grid", "lr=0.1,0.01"). A switch ("shell", "hold") takes NULL, "true" or "false". An underscore
+ * in a name is a dash. The profile's defaults apply to the options that were not set. */
+jm_status_t jm_spec_set(jm_spec_t *spec, const char *name, const char *value);
+
+/* The argument list, ending with NULL. With "shell", the words are joined into one script. */
+jm_status_t jm_spec_command(jm_spec_t *spec, const char *const *argv);
+
+/* Says that tasks come from rows, and names the placeholders that a row fills; "" is {}. */
+jm_status_t jm_spec_columns(jm_spec_t *spec, const char *const *names, size_t count);
+
+/* Adds a task, with one value for each column. Memory stays flat: long lists wait in a file. */
+jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
+
+typedef uint64_t jm_job_t;
+
+/* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
+jm_status_t jm_submit(jm_t *jm, jm_spec_t *spec, jm_job_t *job);
+
+/* ---------------------------------------------------------------- watching and controlling */
+
+/* An id as text, "last", or the name of one of the caller's jobs. */
+jm_status_t jm_find(jm_t *jm, const char *text, jm_job_t *job);
+
+typedef enum {
+    JM_JOB_PENDING,
+    JM_JOB_QUEUED,
+    JM_JOB_RUNNING,
+    JM_JOB_FINISHED,
+    JM_JOB_FAILED,
+    JM_JOB_CANCELLED,
+} jm_job_state_t;
+
+typedef struct {
+    jm_job_state_t state;
+    bool ended; /* a cancelled job has ended only once its processes are gone */
+    uint32_t total, waiting, running, succeeded, failed, cancelled;
+    double task_time;  /* a recent mean; 0 if unknown */
+    char warning[256]; /* why no worker can take it yet; often empty */
+} jm_progress_t;
+
+/* Until the job has ended. JM_TIMEOUT fills `progress` too, if the manager has answered; a timeout
+ * of 0 only looks. */
+jm_status_t jm_wait(jm_t *jm, jm_job_t job, double timeout, jm_progress_t *progress);
+
+typedef enum {
+    JM_CANCEL = 1,
+    JM_DESTROY,
+    JM_HOLD,
+    JM_RELEASE,
+    JM_PROMOTE, /* by one place */
+    JM_DEMOTE,
+    JM_TO_FRONT,
+    JM_TO_BACK,
+    JM_RETRY,     /* the failed and cancelled tasks */
+    JM_DELIVERED, /* its results are home, so it may expire */
+} jm_action_t;
+
+/* `affected`, which may be NULL, gets the number of tasks cancelled at once or put back. */
+jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected);
+
+/* Cancels some tasks; the job goes on. */
+jm_status_t jm_cancel_tasks(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last);
+
+jm_status_t jm_pause_queue(jm_t *jm, bool paused);
+
+typedef enum {
+    JM_WORKER_DRAIN = 1,
+    JM_WORKER_RESUME,
+    JM_WORKER_RESTART,
+    JM_WORKER_STOP,
+} jm_worker_action_t;
+
+jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t action, bool now);
+
+/* ---------------------------------------------------------------- reports
+ * Each gives JSON text to free(). It is valid whatever the bytes: those that are not UTF-8 become
+ * U+FFFD. Times are seconds since the epoch, and null where there is none. */
+
+/* {id, name, user, state, ended, open, tasks: {total, waiting, running, succeeded, failed,
+ * cancelled, skipped}, submitted_at, started_at, ended_at, task_time, stopped_by, warning}, and for
+ * its owner and admins {command: [], directory, mode, options: {}, waits_for: [], set_aside:
+ * [{worker, why}], causes: [{reason, code, text, count, example_task, example}]} */
+jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json);
+
+/* [the first part of the above], in queue order. */
+jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json);
+
+/* {task, state, exit_code, reason, text, worker, attempts, started, ended, waits_for,
+ *  history: [{attempt, reason, exit_code, text, worker, started, ended, note}]}
+ * The history holds the attempts that did not succeed. */
+jm_status_t jm_report_task(jm_t *jm, jm_job_t job, uint32_t task, char **json);
+
+/* {manager: NODE, workers: [NODE + {why, user, peer_address, load, heard_at,
+ *  running: [{job, task, attempt, started}]}], paused, disk_full, disk_free, personal, jobs,
+ *  unended_jobs, user, role}
+ * NODE is {kind, name, host, pid, state, version, address, started_at, slots, busy, cpus, memory,
+ *  architecture, settings: [], faults: []}. Without `details` those lists are empty. */
+jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json);
+
+/* [NODE] for the daemons on this host. It needs no manager. */
+jm_status_t jm_report_host(char **json);
+
+/* ---------------------------------------------------------------- tasks and results */
+
+typedef enum {
+    JM_TASK_WAITING,
+    JM_TASK_RUNNING,
+    JM_TASK_SUCCEEDED,
+    JM_TASK_FAILED,
+    JM_TASK_CANCELLED,
+} jm_task_state_t;
+
+typedef enum {
+    JM_SUCCEEDED,
+    JM_EXITED,  /* code: the exit status */
+    JM_CRASHED, /* code: the signal */
+    JM_TIMED_OUT,
+    JM_OUT_OF_MEMORY,
+    JM_NOT_STARTED, /* code: 127 or 126, as a shell would give */
+    JM_WORKER_LOST,
+    JM_CANCELLED,
+    JM_EVICTED,
+    JM_NO_DIRECTORY,
+    JM_RAISED, /* a function failed; JM_VALUE holds its error */
+    JM_OUTPUT_LIMIT,
+    JM_HOST_FAULT,
+} jm_reason_t;
+
+typedef enum {
+    JM_STDOUT,
+    JM_STDERR,
+    JM_VALUE, /* a function's result */
+    JM_FILES, /* an archive of a shipped task's result files */
+    JM_NOTE,  /* of a task that did not succeed: the worker's words, or the tail of stderr */
+    JM_STREAM_COUNT,
+} jm_stream_t;
+
+typedef struct {
+    uint32_t task;
+    uint32_t attempts; /* the number of the latest one; 0 if it never ran */
+    jm_task_state_t state;
+    jm_reason_t reason;        /* once it has ended */
+    int code;                  /* see jm_reason_t */
+    const char *worker;        /* "" if none */
+    double started, ended;     /* 0 if it has not */
+    const char *const *values; /* with JM_WITH_VALUES: one for each of jm_reader_columns */
+    /* A long stream has a size but no data here: jm_read_stream gets it. */
+    jm_bytes_t streams[JM_STREAM_COUNT];
+} jm_task_t;
+
+const char *jm_job_state_name(jm_job_state_t state);
+const char *jm_task_state_name(jm_task_state_t state);
+const char *jm_reason_name(jm_reason_t reason); /* "exited", "timed_out", "worker_lost"... */
+
+/* What a shell would give (128 plus the signal for a crash), or -1 if there is no such status. */
+int jm_task_exit_code(const jm_task_t *task);
+
+/* "exited with status 3", "was killed by SIGSEGV"; good until this thread's next such call. */
+const char *jm_reason_text(jm_reason_t reason, int code);
+
+/* Flags for readers. With neither of the first two, it waits for each task in turn. */
+enum {
+    JM_AS_COMPLETED = 1 << 0,
+    JM_SNAPSHOT = 1 << 1,     /* every task as it is now, ended or not, in order; it never waits */
+    JM_ENDED_ONLY = 1 << 2,   /* with JM_SNAPSHOT: leave out the tasks that have not ended */
+    JM_UNSUCCESSFUL = 1 << 3, /* leave out the tasks that succeeded */
+    JM_WITH_VALUES = 1 << 4,
+    JM_LIVE = 1 << 5, /* jm_output_open: also what the first unended task writes while it runs */
+};
+#define JM_WITH(stream) (1U << (8 + (stream)))
+
+/* As `last`. */
+#define JM_ALL_TASKS UINT32_MAX
+
+typedef struct jm_reader jm_reader_t;
+
+/* Reads tasks `first` to `last`, each once, in batches and in flat memory. */
+jm_status_t jm_reader_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
+                           jm_reader_t **reader);
+
+/* The next batch, good until the next call; a count of 0 with JM_OK is the end. The reader may be
+ * used again after JM_TIMEOUT or JM_INTERRUPTED. */
+jm_status_t jm_reader_next(jm_reader_t *reader, double timeout, const jm_task_t **tasks,
+                           size_t *count);
+
+/* The job as of the manager's latest answer. */
+const jm_progress_t *jm_reader_progress(const jm_reader_t *reader);
+
+/* With JM_WITH_VALUES: the names of the job's placeholders; "" is {}. */
+const char *const *jm_reader_columns(const jm_reader_t *reader, size_t *count);
+void jm_reader_close(jm_reader_t *reader);
+
+/* Copies all of a stream, long or short, to `buffer`, which has room for its size. */
+jm_status_t jm_read_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_stream_t stream,
+                           void *buffer);
+
+/* ---------------------------------------------------------------- output, in task order */
+
+typedef struct jm_output jm_output_t;
+
+typedef enum {
+    JM_OUTPUT_END,
+    JM_OUTPUT_DATA,      /* the next bytes of `stream` */
+    JM_OUTPUT_TASK_DONE, /* all of this task's output has been given */
+    /* JM_LIVE: a new attempt wrote something else than was given, so `stream` begins again. Where
+     * it repeats what was given, that is skipped without a word. */
+    JM_OUTPUT_RESTARTED,
+} jm_output_kind_t;
+
+typedef struct {
+    jm_output_kind_t kind;
+    const jm_task_t *task;
+    jm_stream_t stream;
+    jm_bytes_t bytes;
+} jm_output_event_t;
+
+/* Takes a reader's flags; JM_WITH(JM_STDOUT) and JM_WITH(JM_STDERR) choose what comes as data. An
+ * ended task's output is that of its last attempt. JM_SNAPSHOT with JM_LIVE gives what running
+ * tasks have written so far. */
+jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
+                           jm_output_t **output);
+
+/* Like jm_reader_next, an event at a time. */
+jm_status_t jm_output_next(jm_output_t *output, double timeout, jm_output_event_t *event);
+
+/* Whether the next event is at hand already; when it is not is the time to flush and to redraw. */
+bool jm_output_ready(const jm_output_t *output);
+const jm_progress_t *jm_output_progress(const jm_output_t *output);
+void jm_output_close(jm_output_t *output);
+
+/* ---------------------------------------------------------------- running a task again, here */
+
+typedef struct {
+    char **argv;           /* with its values filled in; ends with NULL */
+    char **env;            /* NAME=VALUE, ending with NULL */
+    const char *directory; /* where the job was submitted */
+    bool shipped;
+} jm_launch_t;
+
+jm_status_t jm_launch_get(jm_t *jm, jm_job_t job, uint32_t task, jm_launch_t **launch);
+void jm_launch_free(jm_launch_t *launch);
+
+/* ---------------------------------------------------------------- the personal cluster */
+
+/* Returns once its worker takes tasks. `slots` is kept for later starts; 0 leaves it as it was, at
+ * first the cores that this process may use. A new number restarts the worker. */
+jm_status_t jm_local_start(unsigned slots);
+
+/* Returns once both daemons are gone. Its jobs are kept. */
+jm_status_t jm_local_stop(void);
+
+/* {running, manager_pid, worker_pid, slots, folder}. It starts nothing. */
+jm_status_t jm_report_local(char **json);
+
+/* ---------------------------------------------------------------- users and profiles */
+
+typedef enum {
+    JM_ROLE_USER,
+    JM_ROLE_ADMIN,
+    JM_ROLE_WORKER,
+} jm_role_t;
+
+typedef struct {
+    const char *name;
+    jm_role_t role;
+    uint32_t uses;       /* 0 for 1 */
+    double lifetime;     /* 0 for 7 days */
+    const char *run_as;  /* may be NULL */
+    const char *address; /* HOST[:PORT] by which others reach the manager; NULL works it out */
+} jm_invitation_t;
+
+/* Gives a token to free(). */
+jm_status_t jm_invite(jm_t *jm, const jm_invitation_t *invitation, char **token);
+
+/* Makes a key pair, has it admitted, and saves a profile called `name` (NULL: after the manager),
+ * which becomes the default. Reports {profile, path, manager, address, user, role}.
+ * `hooks` may be NULL. */
+jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks, char **json);
+
+/* A user, a worker invitation's name, or one worker. */
+jm_status_t jm_revoke(jm_t *jm, const char *name);
+
+/* [{name, role, run_as, revoked, keys, invitations}] */
+jm_status_t jm_report_users(jm_t *jm, char **json);
+
+/* [{name, path, manager, address, user, default, personal, options: {NAME: [VALUE]}}], "local" too.
+ * One that cannot be read has {name, path, default, error}. */
+jm_status_t jm_report_profiles(char **json);
+
+/* Makes a saved profile, or "local", the default. */
+jm_status_t jm_profile_use(const char *name);
+jm_status_t jm_profile_remove(const char *name);
+
+/* Sets a default job option in a profile, chosen as by jm_connect. A repeatable option gains the
+ * value; NULL takes the option out. */
+jm_status_t jm_profile_set(const char *profile, const char *option, const char *value);
+
+/* Writes an archive of the manager's state, whole or not at all, with mode 0600. */
+jm_status_t jm_backup(jm_t *jm, const char *path);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
