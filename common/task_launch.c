@@ -1,0 +1,245 @@
+#include "common/task_launch.h"
+
+#include "common/limits.h"
+#include "common/placeholders.h"
+#include "common/shell_script.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *const DEFAULT_VARIABLES[] = {
+    "PATH=/usr/local/bin:/usr/bin:/bin",
+    "OMP_NUM_THREADS=1",
+    "OPENBLAS_NUM_THREADS=1",
+    "MKL_NUM_THREADS=1",
+    "BLIS_NUM_THREADS=1",
+    "NUMEXPR_NUM_THREADS=1",
+    "NUMBA_NUM_THREADS=1",
+    "JULIA_NUM_THREADS=1",
+    "RAYON_NUM_THREADS=1",
+    NULL,
+};
+
+/* Where a job's worker-side folders are searched. */
+static const char *const SEARCH_VARIABLES[] = {"PATH", "PYTHONPATH", "OCTAVE_PATH", "MATLABPATH"};
+
+typedef VECTOR(char *) variables_t;
+
+/* Among the first `count`, the place of the variable that `entry` (NAME or NAME=VALUE) names. */
+static char **variable_find(char **variables, size_t count, const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(variables[i], entry, length) == 0 && variables[i][length] == '=')
+            return &variables[i];
+    return NULL;
+}
+
+static void variables_add_missing(variables_t *env, char *const *entries)
+{
+    for (; entries && *entries; entries++)
+        if (!variable_find(env->at, env->count, *entries))
+            VECTOR_PUSH(*env, *entries);
+}
+
+static char *text_take(arena_t *arena, bytes_t *text)
+{
+    bytes_append(text, "", 1);
+    char *copy = arena_copy(arena, text->at, text->count);
+    free(text->at);
+    return copy;
+}
+
+static void text_add(bytes_t *text, const char *more)
+{
+    bytes_append(text, more, strlen(more));
+}
+
+/* The value of {}, or NAME=VALUE for each named one. */
+static char *item_variable(arena_t *arena, const task_values_t *values)
+{
+    bytes_t text = {0};
+
+    text_add(&text, "JM_ITEM=");
+    for (size_t i = 0; i < values->count; i++) {
+        text_add(&text, i > 0 ? " " : "");
+        text_add(&text, values->names[i]);
+        text_add(&text, *values->names[i] ? "=" : "");
+        text_add(&text, values->values[i]);
+    }
+    return text_take(arena, &text);
+}
+
+static void add_own_variables(arena_t *arena, variables_t *env, const task_request_t *request,
+                              const task_values_t *values)
+{
+    VECTOR_PUSH(*env, arena_format(arena, "JM_WORKER=%s", request->worker));
+    if (request->directory)
+        VECTOR_PUSH(*env, arena_format(arena, "PWD=%s", request->directory));
+    if (request->task == 0)
+        return;
+    uint32_t seed = task_launch_seed(request->spec->seed, request->task);
+    VECTOR_PUSH(*env, arena_format(arena, "JM_JOB=%" PRIu64, request->job));
+    VECTOR_PUSH(*env, arena_format(arena, "JM_TASK=%u", request->task));
+    VECTOR_PUSH(*env, arena_format(arena, "JM_ATTEMPT=%u", request->attempt));
+    VECTOR_PUSH(*env, arena_format(arena, "JM_SEED=%u", seed));
+
+    /* Values that are legal as arguments must not make the whole exec fail. */
+    char *item = item_variable(arena, values);
+    if (strlen(item) <= ARGUMENT_LIMIT)
+        VECTOR_PUSH(*env, item);
+}
+
+static void add_search_folders(arena_t *arena, variables_t *env, const Pb__JobSpec *spec,
+                               const char *name)
+{
+    char **old = variable_find(env->at, env->count, name);
+    const char *old_value = old ? *old + strlen(name) + 1 : "";
+    bytes_t text = {0};
+
+    text_add(&text, name);
+    for (size_t i = 0; i < spec->n_paths; i++) {
+        text_add(&text, i == 0 ? "=" : ":");
+        text_add(&text, spec->paths[i]);
+    }
+    text_add(&text, *old_value ? ":" : "");
+    text_add(&text, old_value);
+    if (old)
+        *old = text_take(arena, &text);
+    else
+        VECTOR_PUSH(*env, text_take(arena, &text));
+}
+
+static void add_job_variables(arena_t *arena, variables_t *env, const task_request_t *request)
+{
+    const Pb__JobSpec *spec = request->spec;
+    size_t own_count = env->count;
+
+    for (size_t i = 0; i < spec->n_env; i++)
+        if (!variable_find(env->at, own_count, spec->env[i]))
+            VECTOR_PUSH(*env, spec->env[i]);
+    variables_add_missing(env, request->base_env);
+    variables_add_missing(env, DEFAULT_VARIABLES);
+    for (size_t i = 0; spec->n_paths > 0 && i < COUNT_OF(SEARCH_VARIABLES); i++)
+        add_search_folders(arena, env, spec, SEARCH_VARIABLES[i]);
+}
+
+static char *argument_fill(arena_t *arena, char *argument, const placeholders_t *placeholders)
+{
+    bytes_t text = {0};
+
+    if (!strchr(argument, '{'))
+        return argument;
+    for (const char *at = argument; *at;) {
+        size_t index, length = placeholders_match(placeholders, at, &index);
+        if (length > 0)
+            text_add(&text, placeholders_value(placeholders, index));
+        else
+            bytes_append(&text, at, 1);
+        at += MAX(length, 1);
+    }
+    return text_take(arena, &text);
+}
+
+static char **plain_arguments(arena_t *arena, const Pb__JobSpec *spec,
+                              const placeholders_t *placeholders)
+{
+    char **argv = arena_alloc(arena, (spec->n_argv + 2) * sizeof *argv);
+
+    argv[0] = "";
+    for (size_t i = 0; i < spec->n_argv; i++)
+        argv[i] =
+            spec->function ? spec->argv[i] : argument_fill(arena, spec->argv[i], placeholders);
+    argv[MAX(spec->n_argv, 1)] = NULL;
+    return argv;
+}
+
+static char **shell_arguments(arena_t *arena, variables_t *env, const char *script,
+                              const placeholders_t *placeholders)
+{
+    size_t count = placeholders_count(placeholders);
+    bool *used = memset(arena_alloc(arena, count), 0, count);
+    char *argv[] = {"/bin/sh", "-c", shell_script_bind(arena, script, placeholders, used), NULL};
+
+    for (size_t i = 0; i < count; i++)
+        if (used[i])
+            VECTOR_PUSH(*env, arena_format(arena, SHELL_VALUE_PREFIX "%zu=%s", i,
+                                           placeholders_value(placeholders, i)));
+    return arena_copy(arena, argv, sizeof argv);
+}
+
+task_launch_t task_launch_make(arena_t *arena, const task_request_t *request)
+{
+    const Pb__JobSpec *spec = request->spec;
+    placeholders_t placeholders = {.task = arena_format(arena, "%u", request->task)};
+    variables_t env = {0};
+    task_launch_t launch;
+
+    if (request->task > 0)
+        placeholders.values =
+            task_values_get(arena, spec, request->task, request->item, request->item_size);
+    if (spec->shell && spec->n_argv > 0)
+        launch.argv = shell_arguments(arena, &env, spec->argv[0], &placeholders);
+    else
+        launch.argv = plain_arguments(arena, spec, &placeholders);
+    add_own_variables(arena, &env, request, &placeholders.values);
+    add_job_variables(arena, &env, request);
+    VECTOR_PUSH(env, NULL);
+    launch.env = arena_copy(arena, env.at, env.count * sizeof *env.at);
+    free(env.at);
+    return launch;
+}
+
+/* Each step is a bijection on 31 bits, so two tasks never share a seed; R takes no more bits. */
+uint32_t task_launch_seed(uint64_t job_seed, uint32_t task)
+{
+    const uint32_t mask = 0x7FFFFFFF;
+    uint64_t key = job_seed;
+    uint32_t seed = task;
+
+    for (int round = 0; round < 4; round++) {
+        key = (key ^ key >> 29) * 0xD6E8FEB86659FD93ULL + 0x9E3779B97F4A7C15ULL;
+        seed = (seed + (uint32_t)(key >> 32)) * 0x2C1B3C6DU & mask;
+        seed ^= seed >> 15;
+    }
+    return seed;
+}
+
+int task_launch_exec(const task_launch_t *launch)
+{
+    environ = launch->env; /* execvpe would search the caller's PATH */
+    execvp(launch->argv[0], launch->argv);
+    return errno;
+}
+
+uint32_t task_launch_failure_code(int error)
+{
+    return error == ENOENT || error == ENOTDIR ? 127 : 126;
+}
+
+static const char *failure_advice(const char *program, int error)
+{
+    if (error == E2BIG)
+        return "pass long values in a file";
+    if (strpbrk(program, " \t\n|<>;&") && error != EACCES)
+        return "the command is a list of arguments that no shell sees: add --shell to run a script";
+    if (error == EACCES)
+        return "it must be an executable file that the task's account can reach";
+    if (!strchr(program, '/'))
+        return "install it on the worker, or give its path";
+    return "check the path and, for a script, its #! line and that its line ends are not CRLF";
+}
+
+char *task_launch_failure_text(arena_t *arena, const task_launch_t *launch, int error)
+{
+    const char *program = launch->argv[0];
+    bool searched = error == ENOENT && !strchr(program, '/');
+
+    return arena_format(arena, "cannot run '%.300s': %s; %s", program,
+                        searched ? "command not found" : strerror(error),
+                        failure_advice(program, error));
+}
