@@ -40,3 +40,17 @@ unsigned link_generation(const link_t *self);
 
 /* Puts a state other than LINK_UP into words, with what to do. */
 void link_explain(const link_t *self, fault_t *fault);
+
+/* Called before each new try while the manager is not at its address. It may change
+ * profile->address, and should not block for long. The manager's key is still what is trusted. */
+typedef void link_finder_t(void *context, profile_t *profile);
+void link_set_finder(link_t *self, link_finder_t *finder, void *context);
+
+/* With the address now in use. */
+const profile_t *link_profile(const link_t *self);
+
+/* Tries that have failed since the link was last up. */
+unsigned link_failures(const link_t *self);
+
+/* Makes the next try at once, because the manager is known to be back or much time has passed. */
+void link_retry_now(link_t *self);

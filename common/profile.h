@@ -18,3 +18,15 @@ bool profile_read(const char *path, profile_t *profile, fault_t *fault);
 
 /* Atomic, with mode 0600. Keeps the job defaults of a profile that is there already. */
 bool profile_write(const char *path, const profile_t *profile, fault_t *fault);
+
+typedef struct {
+    const char *option, *value;
+} profile_default_t;
+
+/* The default job options, in the arena. A file that is missing has none. */
+bool profile_defaults(const char *path, arena_t *arena, profile_default_t **defaults, size_t *count,
+                      fault_t *fault);
+
+/* Replaces the option's values with this one, or with `add` keeps them too. NULL takes it out. */
+bool profile_set_default(const char *path, const char *option, const char *value, bool add,
+                         fault_t *fault);
