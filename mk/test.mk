@@ -35,7 +35,11 @@ test-cores: $$(call part_objects,jobmanager/core worker/core)
 
 # Other files in mk/ add their quick tests to test-unit, and what pytest needs to e2e-programs.
 test-unit: $(UNIT_RUNS) test-cores
-e2e-programs: all
+e2e-programs: all $(BUILD)/gen/proto/jm_pb2.py
+
+$(BUILD)/gen/proto/%_pb2.py: proto/%.proto
+	@mkdir -p $(@D)
+	protoc --proto_path=proto --python_out=$(@D) $<
 
 test-e2e: e2e-programs
 	$(PYTEST) -n $(PYTEST_AT_ONCE) -m "not slow and not chaos"
