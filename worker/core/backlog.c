@@ -1,0 +1,165 @@
+/* The jobs that the worker knows, and their tasks that wait for a slot. */
+#include "worker/core/state.h"
+
+#include <stdlib.h>
+
+held_job_t *backlog_find_job(const worker_core_t *self, uint64_t id)
+{
+    held_job_t *job;
+
+    TAILQ_FOREACH (job, &self->jobs, link)
+        if (job->view.id == id)
+            return job;
+    return NULL;
+}
+
+static held_job_t *job_add(worker_core_t *self, const Pb__Assign *assign)
+{
+    held_job_t *job = mem_zeroed(sizeof *job);
+
+    job->view = (worker_job_t){
+        .id = assign->tasks->job,
+        .database = self->session.database,
+        .serial = ++self->job_serials,
+        .spec = wire_copy(&job->arena, assign->spec),
+        .owner =
+            assign->owner ? wire_copy(&job->arena, assign->owner) : WIRE_NEW(&job->arena, owner),
+    };
+    TAILQ_INSERT_HEAD(&self->jobs, job, link);
+    return job;
+}
+
+static void job_free_if_unused(worker_core_t *self, held_job_t *job)
+{
+    if (!job->forgotten || job->spans > 0)
+        return;
+    worker_act(self, WORKER_FORGET_JOB, 0, job->view.serial);
+    arena_clear(&job->arena);
+    free(job);
+}
+
+void backlog_forget_job(worker_core_t *self, held_job_t *job)
+{
+    TAILQ_REMOVE(&self->jobs, job, link);
+    job->forgotten = true;
+    job_free_if_unused(self, job);
+}
+
+void backlog_forget_unused_jobs(worker_core_t *self)
+{
+    held_job_t *job, *next;
+
+    TAILQ_FOREACH_SAFE (job, &self->jobs, link, next)
+        if (job->spans == 0)
+            backlog_forget_job(self, job);
+}
+
+void backlog_release(worker_core_t *self, span_t *span)
+{
+    held_job_t *job = span->job;
+
+    span_free(span);
+    job_free_if_unused(self, job);
+}
+
+static void span_hand_back(worker_core_t *self, span_t *span)
+{
+    if (span->fate < FATE_DROPPED) {
+        holdings_add(&self->reporting.returned, span->job->view.id, span->first, span->count,
+                     span->attempt);
+        self->reporting.urgent = true;
+    }
+    backlog_release(self, span);
+}
+
+static void queue_add(worker_core_t *self, span_t *span, bool at_front)
+{
+    if (span->fate != FATE_RUN || self->paused || self->leaving) {
+        span_hand_back(self, span);
+        return;
+    }
+    if (at_front)
+        TAILQ_INSERT_HEAD(&self->queue, span, link);
+    else
+        TAILQ_INSERT_TAIL(&self->queue, span, link);
+    self->queued += span->count;
+    self->next_expiry = MIN(self->next_expiry, span->expires);
+}
+
+static span_t *queue_remove(worker_core_t *self, span_t *span)
+{
+    TAILQ_REMOVE(&self->queue, span, link);
+    self->queued -= span->count;
+    if (self->queued == 0)
+        self->next_expiry = WORKER_NEVER;
+    return span;
+}
+
+static bool assign_valid(const Pb__Assign *assign)
+{
+    const Pb__Holding *tasks = assign->tasks;
+    const Pb__Items *items = assign->items;
+
+    if (!tasks || tasks->first == 0 || tasks->count == 0 ||
+        (uint64_t)tasks->first + tasks->count - 1 > JOB_TASKS_LIMIT)
+        return false;
+    return !items || items->n_sizes == 0 ||
+           (items->n_sizes == tasks->count && wire_items_valid(items));
+}
+
+bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
+{
+    if (!assign_valid(assign))
+        return false;
+    held_job_t *job = backlog_find_job(self, assign->tasks->job);
+    if (!job && !assign->spec)
+        return false;
+    if (!job)
+        job = job_add(self, assign);
+    if (job->task_time == 0)
+        job->task_time = (int64_t)MIN(assign->task_time, HOUR) * 1000;
+
+    span_t *span = span_new(job, assign->tasks, assign->items);
+    span->expires =
+        assign->patience ? now + (int64_t)MIN(assign->patience, DURATION_LIMIT) : WORKER_NEVER;
+    queue_add(self, span, false);
+    return true;
+}
+
+span_t *backlog_take(worker_core_t *self, uint32_t count)
+{
+    return queue_remove(self, span_split(TAILQ_FIRST(&self->queue), count));
+}
+
+void backlog_put_back(worker_core_t *self, span_t *span)
+{
+    queue_add(self, span, true);
+}
+
+void backlog_condemn(worker_core_t *self, const selection_t *selection, fate_t fate)
+{
+    span_t *span, *next;
+
+    TAILQ_FOREACH_SAFE (span, &self->queue, link, next) {
+        span_t *chosen = span_isolate(span, selection);
+        if (chosen) {
+            chosen->fate = fate;
+            span_hand_back(self, queue_remove(self, chosen));
+        }
+    }
+}
+
+void backlog_expire(worker_core_t *self, int64_t now)
+{
+    span_t *span, *next;
+
+    if (now < self->next_expiry)
+        return;
+    self->next_expiry = WORKER_NEVER;
+    TAILQ_FOREACH_SAFE (span, &self->queue, link, next) {
+        if (span->expires <= now)
+            span_hand_back(self, queue_remove(self, span));
+        else
+            self->next_expiry = MIN(self->next_expiry, span->expires);
+    }
+}

@@ -1,0 +1,98 @@
+/* A worker's decisions, with no I/O: its session with the manager, its queue, its slots, and the
+ * results that are not yet acknowledged.
+ *
+ * After any events, take actions until there are none, then messages until there are none, and
+ * come back by worker_core_deadline. Every time is a steady one. */
+#pragma once
+
+#include "common/outcomes.h"
+
+#define WORKER_NEVER INT64_MAX
+
+typedef struct worker_core worker_core_t;
+
+/* Valid while any of its tasks is in a slot. */
+typedef struct {
+    uint64_t id, database;
+    uint64_t serial; /* from 1; unlike `id`, never used twice in this process */
+    const Pb__JobSpec *spec;
+    const Pb__Owner *owner;
+} worker_job_t;
+
+/* Consecutive tasks. The items are valid while any of the tasks is in the slot. */
+typedef struct {
+    const worker_job_t *job;
+    uint32_t first, count, attempt;
+    const uint32_t *sizes; /* of each item; NULL if the job has none */
+    const uint8_t *data;
+    bool in_blob; /* there is one task, and `data` is the digest of its item */
+} worker_batch_t;
+
+typedef enum {
+    /* Add `batch` to `slot`, which runs its tasks in order. A command comes alone, to an empty
+     * slot; functions come in batches, of one job at a time. */
+    WORKER_START,
+    WORKER_STOP, /* end the first task of `slot`, with its grace period, as CANCELLED */
+    WORKER_KILL, /* the same, with none */
+    WORKER_SUSPEND,
+    WORKER_RESUME,
+    WORKER_RESTART_RUNNERS,
+    WORKER_DISCARD,    /* the stored streams of ticket `key` are not wanted */
+    WORKER_FORGET_JOB, /* the job with serial `key` is gone */
+} worker_action_kind_t;
+
+typedef struct {
+    worker_action_kind_t kind;
+    uint32_t slot;
+    uint64_t key;
+    worker_batch_t batch;
+} worker_action_t;
+
+worker_core_t *worker_core_new(const char *name, uint32_t slots, uint64_t incarnation);
+void worker_core_destroy(worker_core_t **self);
+
+/* Each time that the link comes up, and when it goes down. */
+void worker_core_on_link(worker_core_t *self, bool up);
+void worker_core_on_message(worker_core_t *self, const Pb__Message *message, int64_t now);
+
+/* The first task of the slot has ended, at the steady time `outcome->ended`; the core fills in task
+ * and attempt. With stored streams, it is reported after worker_core_on_stored(ticket). */
+void worker_core_on_ended(worker_core_t *self, uint32_t slot, const outcome_t *outcome,
+                          uint64_t ticket);
+
+/* After the slot's first `kept` tasks, `count` never started and never will. */
+void worker_core_on_unstarted(worker_core_t *self, uint32_t slot, uint32_t kept, uint32_t count,
+                              int64_t now);
+
+/* All of the ticket's streams are complete at the manager, or else `failure` says why not. */
+void worker_core_on_stored(worker_core_t *self, uint64_t ticket, const char *failure, int64_t now);
+
+/* Takes no tasks, and says why, until it is called with NULL. What runs goes on. */
+void worker_core_pause(worker_core_t *self, const char *why);
+
+/* Freezes or thaws what runs. Pause first. */
+void worker_core_suspend(worker_core_t *self, bool suspended);
+
+/* Ends what runs as EVICTED, which uses no retry, and hands the rest back. */
+void worker_core_evict(worker_core_t *self);
+
+/* Evicts, and then says farewell. A Stop message does the same. */
+void worker_core_leave(worker_core_t *self);
+
+bool worker_core_next_action(worker_core_t *self, int64_t now, worker_action_t *action);
+
+/* In the arena and pointing into the core, so send it before the next call. The sender may add
+ * what only it knows to Hello.node, Report.load and Report.faults. */
+Pb__Message *worker_core_next_message(worker_core_t *self, int64_t now, arena_t *arena);
+
+int64_t worker_core_deadline(const worker_core_t *self);
+
+typedef struct {
+    bool welcomed;
+    bool leaving, left; /* left: the manager has acknowledged its farewell */
+    const char *paused; /* NULL if it takes tasks */
+    uint32_t busy;      /* slots */
+    uint64_t queued, storing, unacknowledged;
+} worker_status_t;
+
+worker_status_t worker_core_status(const worker_core_t *self);

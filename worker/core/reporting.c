@@ -1,0 +1,105 @@
+/* When to tell the manager, and what. Each Report costs it a commit, so news lingers while the
+ * worker has plenty to do. */
+#include "worker/core/state.h"
+
+#include <stdlib.h>
+
+#define LINGER (15 * MILLISECOND)
+#define AT_ONCE 0
+
+void reporting_soon(worker_core_t *self, int64_t now)
+{
+    self->reporting.due = MIN(self->reporting.due, now + LINGER);
+}
+
+/* The manager sends new tasks for the results that it gets. So results go once they are half of
+ * what the worker holds, unless an earlier Report is already fetching more. */
+static bool needs_more_tasks(const worker_core_t *self)
+{
+    const results_t *results = &self->results;
+    uint64_t unstarted = self->queued + self->lent - self->busy;
+    uint32_t allowed_in_flight = self->busy < self->slot_count ? 2 : 1;
+
+    return results->unsent_count > 0 && results->unsent_count >= unstarted &&
+           results->reports_in_flight < allowed_in_flight;
+}
+
+static bool holds_only_results(const worker_core_t *self)
+{
+    return self->busy == 0 && self->results.storing_count == 0;
+}
+
+int64_t reporting_deadline(const worker_core_t *self)
+{
+    const reporting_t *reporting = &self->reporting;
+    bool page_full =
+        self->results.unsent_count >= PAGE_TASKS || self->results.unsent_bytes >= PAGE_BYTES / 2;
+
+    if (reporting->farewell)
+        return WORKER_NEVER;
+    if (reporting->urgent || page_full || needs_more_tasks(self) ||
+        (self->leaving && holds_only_results(self)))
+        return AT_ONCE;
+    return MIN(reporting->due, reporting->last_at + self->session.heartbeat);
+}
+
+static void list_running(const worker_core_t *self, Pb__Report *report, int64_t now, arena_t *arena)
+{
+    report->running = arena_alloc(arena, self->busy * sizeof(Pb__RunningTask *));
+    for (const slot_t *slot = self->slots; slot < self->slots + self->slot_count; slot++) {
+        const span_t *span = TAILQ_FIRST(&slot->spans);
+        if (!span)
+            continue;
+        if (span->fate >= FATE_DROPPED) {
+            report->dying++;
+            continue;
+        }
+        Pb__RunningTask *running = WIRE_NEW(arena, running_task);
+        running->job = span->job->view.id;
+        running->task = span->first;
+        running->attempt = span->attempt;
+        running->started = (uint64_t)MAX(now - slot->started, 0);
+        report->running[report->n_running++] = running;
+    }
+}
+
+void reporting_fill(worker_core_t *self, Pb__Report *report, int64_t now, arena_t *arena)
+{
+    reporting_t *reporting = &self->reporting;
+    const char *paused = worker_core_status(self).paused;
+
+    worker_results_send(&self->results, report, self->session.sent, now, arena);
+    report->returned = holdings_export(&reporting->returned, arena, &report->n_returned);
+    list_running(self, report, now, arena);
+    report->paused = arena_string(arena, paused ? paused : "");
+
+    reporting->returned.count = 0;
+    reporting->urgent = self->results.unsent_count > 0;
+    reporting->due = WORKER_NEVER;
+    reporting->last_at = now;
+    report->leaving = self->leaving && holds_only_results(self) && !reporting->urgent;
+    if (report->leaving)
+        reporting->farewell = self->session.sent;
+}
+
+static void list_spans(const span_list_t *spans, holdings_t *held)
+{
+    const span_t *span;
+
+    TAILQ_FOREACH (span, spans, link)
+        if (span->fate < FATE_DROPPED)
+            holdings_add(held, span->job->view.id, span->first, span->count, span->attempt);
+}
+
+void reporting_list_held(const worker_core_t *self, Pb__Hello *hello, arena_t *arena)
+{
+    holdings_t held = {0};
+
+    worker_results_list(&self->results, &held);
+    for (uint32_t i = 0; i < self->slot_count; i++)
+        list_spans(&self->slots[i].spans, &held);
+    list_spans(&self->queue, &held);
+    holdings_sort(&held);
+    hello->held = holdings_export(&held, arena, &hello->n_held);
+    free(held.at);
+}

@@ -1,0 +1,218 @@
+/* Which tasks each slot has. A command has a slot to itself. Short functions are lent in batches
+ * sized in time, two at once, so that a runner never waits for the next. */
+#include "worker/core/state.h"
+
+#include <stdlib.h>
+
+#define BATCH_NANOSECONDS (3 * MILLISECOND * 1000)
+#define HANDOFF_NANOSECONDS 1500 /* what a runner spends on a task besides its function */
+
+static uint32_t slot_number(const worker_core_t *self, const slot_t *slot)
+{
+    return (uint32_t)(slot - self->slots);
+}
+
+static uint32_t batch_limit(const held_job_t *job)
+{
+    if (!job->view.spec->function || job->task_time == 0)
+        return 1;
+    return (uint32_t)MAX(BATCH_NANOSECONDS / (job->task_time + HANDOFF_NANOSECONDS), 1);
+}
+
+static slot_list_t *list_for(worker_core_t *self, const slot_t *slot)
+{
+    const span_t *first = TAILQ_FIRST(&slot->spans);
+
+    if (!first)
+        return slot->warm ? &self->idle_warm : &self->idle_cold;
+    uint32_t limit = batch_limit(first->job);
+    bool has_room = limit > 1 && slot->tasks <= limit;
+    return has_room && !slot->stalled && !slot->stopping ? &self->hungry : NULL;
+}
+
+/* After any change to what the slot holds. */
+static void slot_settle(worker_core_t *self, slot_t *slot)
+{
+    const span_t *first = TAILQ_FIRST(&slot->spans);
+
+    if (!first)
+        slot->stopping = slot->stalled = false;
+    if (first && first->fate >= FATE_EVICTED && !slot->stopping) {
+        slot->stopping = true;
+        worker_act(self, first->fate == FATE_STALE ? WORKER_KILL : WORKER_STOP,
+                   slot_number(self, slot), 0);
+    }
+    slot_list_t *list = list_for(self, slot);
+    if (list == slot->list)
+        return;
+    if (slot->list)
+        TAILQ_REMOVE(slot->list, slot, link);
+    if (list)
+        TAILQ_INSERT_HEAD(list, slot, link);
+    slot->list = list;
+}
+
+static void slot_count_tasks(worker_core_t *self, slot_t *slot, int64_t change)
+{
+    self->busy -= slot->tasks > 0;
+    slot->tasks = (uint32_t)(slot->tasks + change);
+    self->busy += slot->tasks > 0;
+    self->lent += (uint64_t)change;
+}
+
+void slots_init(worker_core_t *self, uint32_t count)
+{
+    self->slots = mem_zeroed(count * sizeof *self->slots);
+    self->slot_count = count;
+    TAILQ_INIT(&self->idle_cold);
+    TAILQ_INIT(&self->idle_warm);
+    TAILQ_INIT(&self->hungry);
+    for (uint32_t i = count; i-- > 0;) {
+        TAILQ_INIT(&self->slots[i].spans);
+        slot_settle(self, &self->slots[i]);
+    }
+}
+
+void slots_free(worker_core_t *self)
+{
+    span_t *span, *next;
+
+    for (uint32_t i = 0; i < self->slot_count; i++)
+        TAILQ_FOREACH_SAFE (span, &self->slots[i].spans, link, next)
+            backlog_release(self, span);
+    free(self->slots);
+}
+
+/* A command ends the runner in its slot, so each kind of task prefers its own kind of slot. */
+static slot_t *slot_choose(worker_core_t *self, const held_job_t *job)
+{
+    bool function = job->view.spec->function;
+    slot_t *slot = TAILQ_FIRST(function ? &self->idle_warm : &self->idle_cold);
+
+    if (!slot)
+        slot = TAILQ_FIRST(function ? &self->idle_cold : &self->idle_warm);
+    if (slot || !function)
+        return slot;
+    TAILQ_FOREACH (slot, &self->hungry, link)
+        if (TAILQ_FIRST(&slot->spans)->job == job)
+            break;
+    return slot;
+}
+
+bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
+{
+    span_t *span = TAILQ_FIRST(&self->queue);
+    slot_t *slot = span ? slot_choose(self, span->job) : NULL;
+
+    if (!slot)
+        return false;
+    uint64_t share = howmany(self->queued + self->lent, self->slot_count);
+    span = backlog_take(self, span_batch_size(span, (uint32_t)MIN(batch_limit(span->job), share)));
+    if (slot->tasks == 0) {
+        slot->started = now;
+        reporting_soon(self, now);
+    }
+    TAILQ_INSERT_TAIL(&slot->spans, span, link);
+    slot->warm = span->job->view.spec->function;
+    slot_count_tasks(self, slot, span->count);
+    slot_settle(self, slot);
+    *action = (worker_action_t){
+        .kind = WORKER_START, .slot = slot_number(self, slot), .batch = span_batch(span)};
+    return true;
+}
+
+void slots_condemn(worker_core_t *self, const selection_t *selection, fate_t fate)
+{
+    span_t *span, *next;
+
+    for (slot_t *slot = self->slots; slot < self->slots + self->slot_count; slot++) {
+        TAILQ_FOREACH_SAFE (span, &slot->spans, link, next) {
+            span_t *chosen = span_isolate(span, selection);
+            if (chosen)
+                chosen->fate = MAX(chosen->fate, fate);
+        }
+        slot_settle(self, slot);
+    }
+}
+
+static bool has_stored_stream(const outcome_t *outcome)
+{
+    for (size_t s = 0; s < STREAM_COUNT; s++)
+        if (outcome->streams[s].size > 0 && !outcome->streams[s].data)
+            return true;
+    return false;
+}
+
+static void result_keep(worker_core_t *self, const span_t *span, outcome_t outcome, uint64_t ticket)
+{
+    bool storing = has_stored_stream(&outcome);
+
+    outcome.task = span->first;
+    outcome.attempt = span->attempt;
+    /* A runner that was stopped for one task may have reached the next. */
+    if (outcome.reason == PB__REASON__CANCELLED && span->fate != FATE_CANCELLED)
+        outcome.reason = PB__REASON__EVICTED;
+
+    /* An evicted task runs again, so its slot's owner does not wait for its output to travel. */
+    if (storing && (span->fate >= FATE_DROPPED || outcome.reason == PB__REASON__EVICTED)) {
+        worker_act(self, WORKER_DISCARD, 0, ticket);
+        for (size_t s = 0; s < PB__STREAM__NOTE; s++)
+            outcome.streams[s] = (stream_t){0};
+        storing = false;
+    }
+    if (storing)
+        worker_results_add_storing(&self->results, span->job->view.id, &outcome, ticket);
+    else if (span->fate < FATE_DROPPED)
+        worker_results_add(&self->results, span->job->view.id, &outcome);
+}
+
+static void job_learn_time(held_job_t *job, uint64_t duration)
+{
+    int64_t sample = (int64_t)MIN(duration, HOUR) * 1000;
+
+    job->task_time = MAX(job->task_time ? (3 * job->task_time + sample) / 4 : sample, 1);
+}
+
+void worker_core_on_ended(worker_core_t *self, uint32_t number, const outcome_t *outcome,
+                          uint64_t ticket)
+{
+    slot_t *slot = &self->slots[number];
+    span_t *span = TAILQ_FIRST(&slot->spans);
+
+    result_keep(self, span, *outcome, ticket);
+    job_learn_time(span->job, outcome->duration);
+    span_advance(span, 1);
+    if (span->count == 0) {
+        TAILQ_REMOVE(&slot->spans, span, link);
+        backlog_release(self, span);
+    }
+    slot->started = (int64_t)outcome->ended;
+    slot_count_tasks(self, slot, -1);
+    slot_settle(self, slot);
+    reporting_soon(self, slot->started);
+}
+
+void worker_core_on_unstarted(worker_core_t *self, uint32_t number, uint32_t kept, uint32_t count,
+                              int64_t now)
+{
+    slot_t *slot = &self->slots[number];
+    span_t *span = TAILQ_FIRST(&slot->spans);
+
+    for (uint32_t left = kept + count; left > 0;) {
+        span = span_split(span, left > count ? left - count : left);
+        left -= span->count;
+        span = left > 0 ? TAILQ_NEXT(span, link) : span;
+    }
+    /* Backwards from the last of them, so that they keep their order at the front of the queue. */
+    for (uint32_t left = count; left > 0;) {
+        span_t *previous = TAILQ_PREV(span, span_list, link);
+        left -= span->count;
+        TAILQ_REMOVE(&slot->spans, span, link);
+        backlog_put_back(self, span);
+        span = previous;
+    }
+    slot->stalled = slot->stalled || kept > 0;
+    slot_count_tasks(self, slot, -(int64_t)count);
+    slot_settle(self, slot);
+    reporting_soon(self, now);
+}

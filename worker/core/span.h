@@ -1,0 +1,67 @@
+/* Runs of consecutive tasks, the unit in which a worker holds them, and the jobs that they are of.
+ */
+#pragma once
+
+#include "worker/core/core.h"
+
+#include <bsd/sys/queue.h>
+
+typedef struct held_job {
+    worker_job_t view;
+    TAILQ_ENTRY(held_job) link;
+    arena_t arena;
+    size_t spans;
+    bool forgotten;    /* it goes with its last span */
+    int64_t task_time; /* a recent mean in nanoseconds, since functions can be that short; or 0 */
+} held_job_t;
+
+typedef TAILQ_HEAD(held_job_list, held_job) held_job_list_t;
+
+/* What is to become of tasks. A later one overrides an earlier one. */
+typedef enum {
+    FATE_RUN,
+    FATE_RECALLED, /* go back unless they have started */
+    FATE_EVICTED,
+    FATE_CANCELLED,
+    FATE_DROPPED, /* the manager is not to hear of them again */
+    FATE_STALE,   /* likewise, and another attempt may be running */
+} fate_t;
+
+typedef struct span {
+    TAILQ_ENTRY(span) link;
+    held_job_t *job;
+    uint32_t first, count, attempt;
+    fate_t fate;
+    int64_t expires;
+    struct span_items *items; /* shared by the spans of one Assign; may be NULL */
+    size_t index, offset;     /* of the first task's item */
+} span_t;
+
+typedef TAILQ_HEAD(span_list, span) span_list_t;
+
+typedef struct {
+    const held_job_t *job; /* NULL for all */
+    uint32_t first, last;
+    uint32_t attempt; /* 0 for any */
+} selection_t;
+
+#define SELECT_JOB(which) (&(selection_t){.job = (which), .first = 1, .last = UINT32_MAX})
+#define SELECT_ALL SELECT_JOB(NULL)
+
+span_t *span_new(held_job_t *job, const Pb__Holding *tasks, const Pb__Items *items);
+void span_free(span_t *span);
+
+/* Forgets its first `count` tasks. */
+void span_advance(span_t *span, uint32_t count);
+
+/* Moves its first `count` tasks to a new span, just before it in its list, and returns that.
+ * If those are all of them, it returns the span itself. */
+span_t *span_split(span_t *span, uint32_t count);
+
+/* Splits until the selected tasks are a span of their own, and returns that, or NULL. What follows
+ * them stays after it in the list. */
+span_t *span_isolate(span_t *span, const selection_t *selection);
+
+/* How many of its first `most` tasks can travel as one batch. */
+uint32_t span_batch_size(const span_t *span, uint32_t most);
+worker_batch_t span_batch(const span_t *span);
