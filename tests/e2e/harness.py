@@ -68,6 +68,15 @@ def numbered(count):
     return "".join(f"{number}\n" for number in range(1, count + 1))
 
 
+def fill_disk(folder):
+    """Takes every free byte, and gives the file to delete."""
+    filler = folder / "filler"
+    with open(filler, "ab", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(1 << 20))
+    return filler
+
+
 def words(argv):
     return [word if isinstance(word, bytes) else str(word) for word in argv]
 

@@ -10,6 +10,7 @@ import threading
 
 import zmq
 from harness import BUILD, PATIENCE
+from zmq.utils import z85
 
 sys.path.append(str(BUILD / "gen" / "proto"))
 import jm_pb2 as pb
@@ -21,8 +22,9 @@ request_ids = itertools.count(1)
 class Peer:
     """A connection with the keys of a profile."""
 
-    def __init__(self, lab, profile):
-        fields = json.loads(profile.read_text())
+    def __init__(self, lab, profile, **replaced):
+        self.lab, self.profile = lab, profile
+        fields = json.loads(profile.read_text()) | replaced
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
         lab.cleanups.callback(self.socket.close, linger=0)
         self.socket.curve_serverkey = bytes.fromhex(fields["manager_key"])
@@ -45,10 +47,50 @@ class Peer:
             pass
         return reply
 
+    def enrol_worker(self):
+        """Another connection, with a new worker's key."""
+        public, secret = (z85.decode(key) for key in zmq.curve_keypair())
+        assert self.ask(join={"key": public, "expect": pb.WORKER}).HasField("joined")
+        return Peer(self.lab, self.profile, public_key=public.hex(), secret_key=secret.hex())
+
     def until_event(self, event):
         self.monitor.rcvtimeo = PATIENCE * 1000
         while int.from_bytes(self.monitor.recv_multipart()[0][:2], sys.byteorder) != event:
             pass
+
+
+class InstantWorker:
+    """Says that each task succeeded, and runs none: a way to a million results in seconds."""
+
+    NAME = "instant"
+
+    def __init__(self, lab, manager):
+        self.peer = Peer(lab, manager.profile).enrol_worker()
+        self.session = 0
+
+    def say(self, **body):
+        self.peer.send(request=0, session=self.session, sequence=next(self.sequence), **body)
+
+    def finish(self, total):
+        """Opens a session, and answers for that many tasks."""
+        self.session, self.sequence = self.session + 1, itertools.count(1)
+        node = {"kind": "worker", "name": self.NAME, "host": self.NAME, "slots": 16}
+        self.say(hello={"node": node, "incarnation": 1})
+        while total:
+            message = pb.Message.FromString(self.peer.socket.recv())
+            assert not message.HasField("refusal"), message.refusal.text
+            if message.HasField("assign"):
+                self.say(report={"outcomes": [self.successes(message.assign.tasks)]})
+                total -= message.assign.tasks.count
+
+    @staticmethod
+    def successes(held):
+        each = {"attempts": held.attempt, "durations": 100}
+        each |= dict.fromkeys(["reasons", "codes", "ended", "streams"], 0)
+        columns = {name: [value] * held.count for name, value in each.items()}
+        return pb.Outcomes(
+            job=held.job, tasks=range(held.first, held.first + held.count), **columns
+        )
 
 
 class Relay:

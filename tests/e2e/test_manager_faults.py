@@ -1,0 +1,233 @@
+"""The manager is killed, upgraded, out of disk, or started twice."""
+
+import os
+import random
+import shutil
+import signal
+import time
+
+import pytest
+from harness import (
+    BIN,
+    Manager,
+    fill_disk,
+    lines,
+    memory_mib,
+    needs_root,
+    numbered,
+    sanitized,
+    until,
+)
+from wire import InstantWorker, Peer, Relay
+
+PULSE_INTERVAL = 2
+
+
+def disk_mib(folder):
+    return sum(path.stat().st_blocks for path in folder.rglob("*")) / 2048
+
+
+def test_killed_just_after_acknowledging(lab, manager):
+    jobs = []
+    for _ in range(5):
+        jobs.append(lab.submit("echo $JM_ITEM", "--each-line", "-", input=numbered(20)))
+        manager.kill()
+        manager.start()
+    lab.worker()
+    lab.jm("wait", *jobs)
+    assert [lab.output(job) for job in jobs] == [numbered(20)] * 5
+
+
+def test_killed_at_100_random_moments(lab, manager, worker):
+    chance, jobs, size = random.Random(1), [], 100
+    started = lab.work / "started"
+    for _ in range(100):
+        if len(lines(started)) > size * len(jobs) - size // 2:
+            script = "echo $JM_JOB.$JM_TASK >>started; sleep 0.01; echo $JM_TASK"
+            jobs.append(lab.submit(script, tasks=size))
+        if chance.random() < 0.3:
+            lab.until_lines("started", min(len(lines(started)) + 2, size * len(jobs)))
+        time.sleep(chance.uniform(0, 0.05))
+        manager.kill()
+        if chance.random() < 0.2:  # this time, part-way through its recovery
+            manager.start(wait=False)
+            time.sleep(chance.uniform(0, 0.02))
+            manager.kill()
+        manager.start()
+    lab.jm("wait", *jobs)
+    assert [lab.output(job) for job in jobs] == [numbered(size)] * len(jobs)
+    assert len(lines(started)) == len(set(lines(started))) == size * len(jobs)
+
+
+@pytest.mark.parametrize("how", ["killed", "upgraded"])
+def test_tasks_end_or_go_on_while_it_is_down(lab, manager, worker, how):
+    early, late = lab.gate(), lab.gate()
+    waits = f"if [ $JM_TASK = 1 ]; then {late.wait}; else {early.wait}; fi"
+    job = lab.submit(f"echo $JM_TASK >>started; {waits}; echo $JM_TASK | tee -a ended", tasks=6)
+    lab.until_lines("started", 2)
+    if how == "killed":
+        manager.kill()
+    else:
+        manager.stop()
+        manager.argv[0] = shutil.copy(BIN / "jobmanagerd", lab.root)
+    early.open()
+    lab.until_lines("ended", 1)
+    manager.start()
+    lab.until_count(job, "succeeded", 5)
+    assert lab.tasks(job)[0]["state"] == "running"
+    late.open()
+    lab.wait(job)
+    assert lab.output(job) == numbered(6)
+    assert sorted(lines(lab.work / "started")) == list("123456")
+    until(lambda: lab.workers()["w1"]["busy"] == 0)
+
+
+def test_being_down_for_longer_than_the_lease_loses_no_worker(lab):
+    manager = lab.manager("--worker-lease", "3s")
+    lab.worker()
+    job = lab.submit("echo >>started; sleep 4; echo >>ended")
+    lab.until_lines("started", 1)
+    manager.kill()
+    lab.until_lines("ended", 1)
+    manager.start()
+    lab.wait(job)
+    assert len(lines(lab.work / "started")) == 1
+
+
+def test_waiting_clients_ride_through_restarts(lab, manager, worker):
+    gates = [lab.gate() for _ in range(3)]
+    script = "; ".join(f"echo $JM_TASK.{step}; {gate.wait}" for step, gate in enumerate(gates))
+    run = lab.jm_spawn("run", "--in-place", "--array", "1-4", "--", "sh", "-c", script)
+    until(lambda: lab.json("jobs"))
+    wait = lab.jm_spawn("wait", "last")
+    follow = lab.jm_spawn("output", "last", "--follow")
+    lab.jm("wait", "last", "--timeout", "1s", status=4)
+    for step, gate in enumerate(gates):
+        until(lambda step=step: f"1.{step}\n" in follow.out)
+        manager.kill()
+        gate.open()
+        manager.start()
+    wanted = "".join(f"{task}.{step}\n" for task in range(1, 5) for step in range(3))
+    assert run.finish().out == follow.finish().out == wanted
+    wait.finish()
+
+
+def test_a_submit_whose_reply_was_lost_makes_one_job(lab, manager):
+    relay = Relay(lab, manager, mute_after=50_000)
+    submit = lab.jm_spawn("submit", "--", "echo", "x" * 60_000, profile=relay.profile)
+    until(lambda: lab.json("jobs"))
+    assert submit.status is None
+    manager.kill()
+    manager.start()
+    relay.mute_after = None
+    relay.cut()
+    job = int(submit.finish().out)
+    assert [each["id"] for each in lab.json("jobs")] == [job]
+
+
+def test_a_client_killed_part_way_through_a_long_list_leaves_no_job(lab, manager):
+    relay = Relay(lab, manager, mute_after=1_000_000)
+    items = ("x" * 1000 + "\n") * 60_000
+    before = disk_mib(manager.state)
+    submit = lab.jm_spawn(
+        "submit", "--each-line", "-", "--", "true", input=items, profile=relay.profile
+    )
+    until(lambda: disk_mib(manager.state) > before + 0.5)
+    submit.signal(signal.SIGKILL)
+    assert lab.json("jobs") == []
+
+
+@needs_root
+def test_its_disk_fills(lab):
+    disk = lab.small_disk("disk", "200m")
+    manager = lab.manager(state=disk / "state")
+    lab.worker()
+    gate = lab.gate()
+    running = lab.submit(f"echo >>started; {gate.wait}; seq $((JM_TASK * 20000))", tasks=2)
+    lab.until_lines("started", 2)
+    items = "".join(os.urandom(500).hex() + "\n" for _ in range(1000))
+
+    def submit():
+        return lab.jm(
+            "submit", "--hold", "--each-line", "-", "--", "true", input=items, status=None
+        )
+
+    accepted = [int(submit().out)]
+    filler = fill_disk(disk)
+    while (answer := submit()).status == 0:
+        accepted.append(int(answer.out))
+        assert len(accepted) < 200
+    assert answer.status == 3 and "disk" in answer.err and answer.out == ""
+
+    gate.open()
+    lab.jm("destroy", accepted.pop(0))
+    manager.kill()
+    manager.start()
+    assert [job["id"] for job in lab.json("jobs")] == [running, *accepted]
+
+    filler.unlink()
+    until(lambda: submit().status == 0)
+    lab.wait(running)
+    assert lab.output(running) == numbered(20000) + numbered(40000)
+    assert len(lines(lab.work / "started")) == 2
+
+
+def finished_job(lab, instant, tasks):
+    job = lab.submit("true", "--on", instant.NAME, tasks=tasks)
+    instant.finish(tasks)
+    assert lab.wait(job)["tasks"]["succeeded"] == tasks
+    return job
+
+
+def test_destroying_a_million_tasks_misses_no_heartbeat(lab):
+    manager = lab.manager("--worker-lease", "4s")
+    empty = disk_mib(manager.state)
+    job = finished_job(lab, InstantWorker(lab, manager), 1_000_000)
+    full = disk_mib(manager.state)
+    lab.worker()
+    gate = lab.gate()
+    witness = lab.submit(f"echo >>started; {gate.wait}")
+    lab.until_lines("started", 1)
+    peer, delays = Peer(lab, manager.profile), []
+
+    def space_is_back():
+        asked = time.monotonic()
+        peer.ask(list_workers={})
+        delays.append(time.monotonic() - asked)
+        return disk_mib(manager.state) - empty < (full - empty) / 2
+
+    destroy = lab.jm_spawn("destroy", job)
+    until(space_is_back)
+    destroy.finish()
+    assert max(delays) < PULSE_INTERVAL
+    gate.open()
+    lab.wait(witness)
+    assert lab.tasks(witness)[0]["attempts"] == 1
+
+
+def test_memory_and_disk_level_off_over_ten_rounds(lab, manager):
+    instant, memory, disk = InstantWorker(lab, manager), [], []
+    for _ in range(10):
+        job = finished_job(lab, instant, 100_000)
+        memory.append(memory_mib(manager.pid))
+        disk.append(disk_mib(manager.state))
+        lab.jm("destroy", job)
+    assert sanitized() or memory[-1] < max(memory[:4]) + 8, memory
+    assert min(disk[-3:]) < max(disk[:4]) + 4, disk
+
+
+def test_a_second_manager_on_the_same_state_is_refused(lab, manager):
+    profile = manager.profile.read_bytes()
+    second = Manager(lab, manager.state, f"127.0.0.1:{lab.port()}", []).start(wait=False)
+    assert second.command.finish(None).status > 0
+    assert str(manager.state) in second.log and str(manager.pid) in second.log
+    assert manager.profile.read_bytes() == profile
+    assert lab.json("jobs") == []
+
+
+def test_a_stale_lock_does_not_stop_it(lab, manager):
+    job = lab.submit("true")
+    manager.kill()
+    (manager.state / "lock").write_text(f"{os.getpid()}\n")  # as when a reboot has reused the pid
+    manager.start()
+    assert lab.status(job)["state"] == "queued"
