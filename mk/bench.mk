@@ -1,0 +1,16 @@
+# `make bench` takes some minutes and wants a quiet machine. For one comparison:
+#   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
+# tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
+$(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
+
+$(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $< $(BENCH_LINK_FLAGS)
+
+bench:
+	@scripts/install-packages build
+	@$(MAKE) $(PARALLEL) all
+	@JM_BUILD=$(BUILD) tests/bench/compare $(if $(WORKLOADS),--workloads $(WORKLOADS)) \
+		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
+
+.PHONY: bench

@@ -1,0 +1,68 @@
+"""Installs and builds what a system needs, and measures it in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from systems import SYSTEMS
+from systems.base import BUILD, ROOT
+
+HERE = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jobmanager-peers"
+
+# The first process of the new namespaces, so that all that a peer starts ends with it. Names are
+# resolved from files alone, and an empty /run hides this machine's services. 127.0.0.2 is there
+# because getaddrinfo takes 127.0.0.1 alone to mean that there is no IPv4.
+ISOLATE = """set -e
+ip link set lo up
+ip address add 127.0.0.2/8 dev lo
+hostname localhost
+mount -t tmpfs tmpfs /run
+printf '%s: files\\n' passwd group shadow hosts >nsswitch.conf
+mount --bind nsswitch.conf /etc/nsswitch.conf
+"$@" & wait $!
+"""
+
+
+def takes_part(name, workload):
+    return callable(getattr(SYSTEMS[name], workload, None))
+
+
+def prepare(name, workload):
+    system = SYSTEMS[name]
+    purposes = ["build", *(["bench"] if system.isolated else [])]
+    targets = system.targets
+    if name == "jm" and workload == "functions":
+        targets = ("bench/functions",)
+    folder = os.path.relpath(BUILD, ROOT)
+    make = ["make", "-s", "-C", ROOT, f"BUILD={folder}", "all"]
+    subprocess.run([ROOT / "scripts/install-packages", *purposes], check=True)
+    subprocess.run([*make, *(f"{folder}/{each}" for each in targets)], stdout=2, check=True)
+    if system.requirement:
+        subprocess.run([HERE / "install-peer", CACHE / name, system.requirement], check=True)
+
+
+def launch(name, workload, n, runs, **popen):
+    system = SYSTEMS[name]
+    tools = CACHE / name / "bin" if system.requirement else Path(sys.executable).parent
+    command = [tools / "python3", HERE / "measure.py", name, workload, str(n), str(runs)]
+    if system.isolated:
+        spaces = ["--net", "--uts", "--ipc", "--pid", "--mount-proc", "--fork", "--kill-child"]
+        spaces += [] if os.geteuid() == 0 else ["--map-root-user"]
+        command = ["unshare", *spaces, "bash", "-c", ISOLATE, "-", *command]
+    # /tmp is often in memory, where fsync costs nothing.
+    with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as scratch:
+        env = dict.fromkeys(["HOME", "TMPDIR"], scratch) | {
+            "PATH": f"{tools}:/usr/sbin:/usr/bin:/sbin:/bin",
+            "LANG": "C.UTF-8",
+            "JM_BUILD": str(BUILD),
+            "JM_HOME": f"{scratch}/jm",
+            "PYTHONUNBUFFERED": "1",
+        }
+        done = subprocess.run(command, cwd=scratch, env=env, stdin=subprocess.DEVNULL, **popen)
+        if done.returncode != 0:
+            for log in Path(scratch).glob("*.log"):
+                print(f"{log.name}: {log.read_text(errors='replace')[-2000:]}", file=sys.stderr)
+        return done

@@ -1,0 +1,19 @@
+"""Each system that can be measured, by name. The first is the one that ratios are about."""
+
+from systems import frameworks, jobmanager, queues, tools
+
+SYSTEMS = {
+    "jm": jobmanager.Cluster,
+    "jm-local": jobmanager.Personal,
+    "posix_spawn": tools.Spawn,
+    "xargs": tools.Xargs,
+    "parallel": tools.Parallel,
+    "gearman": queues.Gearman,
+    "gearman-sqlite": queues.DurableGearman,
+    "beanstalkd": queues.Beanstalkd,
+    "hyperqueue": frameworks.HyperQueue,
+    "dask": frameworks.Dask,
+    "ray": frameworks.Ray,
+    "scp": tools.Scp,
+    "tar": tools.Tar,
+}

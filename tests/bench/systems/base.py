@@ -1,0 +1,89 @@
+"""What the drivers share. A driver runs in a scratch folder, which is also its HOME."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = ROOT / os.environ.get("JM_BUILD", "build")
+LOOPBACK = "127.0.0.1"
+MIB = 1 << 20
+now = time.perf_counter
+
+
+class System:
+    isolated = True  # runs where there is only loopback, since some peers call out by default
+    requirement = None  # from PyPI
+    targets = ()  # what `make` builds for it, in the build folder
+    slowness = 1  # `make bench` divides its N by this where the result is a rate
+
+    def __init__(self):
+        self.daemons = []
+
+    def start(self, slots):
+        self.slots = slots
+
+    def spawn(self, *argv):
+        with open(f"{Path(argv[0]).name}.log", "ab") as log:
+            self.daemons.append(subprocess.Popen(list(map(str, argv)), stdout=log, stderr=log))
+        return self.daemons[-1]
+
+    def stop(self):
+        for daemon in reversed(self.daemons):
+            daemon.terminate()
+            daemon.wait()
+
+
+def output(*argv, input=None):
+    return subprocess.check_output(list(map(str, argv)), input=input, text=True)
+
+
+def timed(function, *arguments):
+    began = now()
+    function(*arguments)
+    return now() - began
+
+
+def until(condition, pause=0.005, limit=300):
+    deadline = now() + limit
+    while not condition():
+        if now() > deadline:
+            sys.exit(f"gave up after {limit} s at {condition.__code__}")
+        time.sleep(pause)
+
+
+def listening(port):
+    with socket.socket() as client:
+        return client.connect_ex((LOOPBACK, port)) == 0
+
+
+def memory_mib(pid, field="VmRSS"):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def tail_seconds(n):
+    """The arguments of sleep in the `tail` workload, a line each."""
+    return "0\n" * n + "2\n" * 4
+
+
+def make_large_file(mib):
+    """With new random bytes each time, on the disk, so that no cache or compression helps."""
+    with open("large", "wb") as file:
+        for _ in range(mib):
+            file.write(os.urandom(MIB))
+    os.sync()
+    return "large"
+
+
+def make_small_files(count):
+    top = Path(f"small-{time.monotonic_ns()}")
+    for number in range(count):
+        folder = top / str(number // 100)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / str(number)).write_bytes(os.urandom(1024))
+    os.sync()
+    return top

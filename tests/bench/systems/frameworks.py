@@ -1,0 +1,153 @@
+"""Peers with a Python client. Each is imported only inside its own virtual environment.
+
+Functions are lambdas, so that they travel by value."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from systems.base import LOOPBACK, System, listening, memory_mib, now, until
+
+
+class Dask(System):
+    """Tuned for short tasks: no queueing at the scheduler, no stealing, no profiler.
+
+    Every address is given, since Dask otherwise finds its own by routing towards a public one."""
+
+    requirement = "distributed==2026.11.0"
+    slowness = 40
+
+    def start(self, slots):
+        os.environ.update(
+            DASK_DISTRIBUTED__SCHEDULER__WORKER_SATURATION="inf",
+            DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING="False",
+            DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED="False",
+        )
+        from distributed import Client
+
+        address = f"tcp://{LOOPBACK}:8786"
+        local = ("--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0")
+        self.scheduler = self.spawn("dask", "scheduler", "--port", 8786, *local)
+        for _ in range(slots):
+            self.spawn("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local)
+        until(lambda: listening(8786))
+        self.client = Client(address)
+        if slots:
+            self.client.wait_for_workers(slots)
+
+    def stop(self):
+        self.client.close()
+        super().stop()
+
+    def known(self):
+        return self.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+
+    def gather(self, make_futures, wanted):
+        until(lambda: self.known() == 0, 0.05)  # the clean-up of the run before is not timed
+        began = now()
+        futures = make_futures()
+        assert self.client.gather(futures) == wanted
+        return now() - began
+
+    def commands(self, n):
+        run = lambda _: subprocess.call(["/bin/true"])  # noqa: E731
+        return self.gather(lambda: self.client.map(run, range(n), pure=False), [0] * n)
+
+    def map(self, n):
+        numbers = list(range(n))
+        return self.gather(lambda: self.client.map(lambda x: x, numbers, pure=False), numbers)
+
+    def submit(self, n):
+        numbers, same = list(range(n)), lambda x: x
+        return self.gather(
+            lambda: [self.client.submit(same, x, pure=False) for x in numbers], numbers
+        )
+
+    def roundtrip(self, n):
+        assert self.client.submit(lambda x: x, n, pure=False).result() == n
+
+    def queue(self, n):
+        self.held = self.client.map(lambda x: x, range(n), pure=False)
+        until(lambda: self.known() >= n, 0.1)
+        return memory_mib(self.scheduler.pid)
+
+
+class Ray(System):
+    """With its dashboard, metrics and task events off."""
+
+    # Before raising this, read get_cluster_config_to_report in the new usage_lib.py: see start.
+    requirement = "ray==2.54.0"
+    slowness = 40
+
+    def start(self, slots):
+        # Unless this file exists, Ray asks cloud metadata services where it is, statistics or no.
+        (Path.home() / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        for name in (
+            "RAY_USAGE_STATS_ENABLED",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER",  # off, it takes loopback and seeks no route out
+            "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO",
+            "RAY_task_events_report_interval_ms",
+            "RAY_enable_metrics_collection",
+            "RAY_enable_timeline",
+        ):
+            os.environ[name] = "0"
+        import ray
+
+        ray.init(
+            address="local",
+            num_cpus=slots,
+            num_gpus=0,
+            resources={"TPU": 0},  # or it asks a metadata service about those too
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level="ERROR",
+            object_store_memory=200 << 20,
+            _node_ip_address=LOOPBACK,
+        )
+        self.ray = ray
+        self.same = ray.remote(lambda x: x)
+        self.command = ray.remote(lambda: subprocess.call(["/bin/true"]))
+
+    def stop(self):
+        self.ray.shutdown()
+
+    def commands(self, n):
+        assert self.ray.get([self.command.remote() for _ in range(n)]) == [0] * n
+
+    def submit(self, n):
+        assert self.ray.get([self.same.remote(x) for x in range(n)]) == list(range(n))
+
+    map = roundtrip = submit
+
+
+class HyperQueue(System):
+    """The server and worker of its Python package, with no journal and no output kept."""
+
+    requirement = "hyperqueue==0.27.0"
+    slowness = 2
+
+    def start(self, slots):
+        os.environ["TQDM_DISABLE"] = "1"
+        from hyperqueue import LocalCluster
+        from hyperqueue.cluster import WorkerConfig
+
+        self.cluster = LocalCluster(worker_config=WorkerConfig(cores=slots))
+        self.client = self.cluster.client()
+
+    def stop(self):
+        self.cluster.stop()
+
+    def commands(self, n):
+        from hyperqueue import Job
+
+        # A last task marks the end, since wait_for_jobs only polls.
+        job, mark, quiet = Job(), Path("mark"), {"stdout": None, "stderr": None}
+        tasks = [job.program(["/bin/true"], **quiet) for _ in range(n)]
+        job.program(["/bin/touch", str(mark.absolute())], deps=tasks, **quiet)
+        began = now()
+        submitted = self.client.submit(job)
+        until(mark.exists)
+        seconds = now() - began
+        assert self.client.wait_for_jobs([submitted])
+        mark.unlink()
+        return seconds

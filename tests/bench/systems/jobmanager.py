@@ -1,0 +1,147 @@
+"""This project, with default settings: every result is synced, and every byte encrypted."""
+
+import json
+import os
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+from systems.base import (
+    BUILD,
+    LOOPBACK,
+    MIB,
+    System,
+    make_large_file,
+    make_small_files,
+    memory_mib,
+    output,
+    tail_seconds,
+    timed,
+    until,
+)
+
+
+def jm(*argv, input=None):
+    return output(BUILD / "bin/jm", *argv, input=input).strip()
+
+
+def loopback_mib():
+    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text()) / MIB
+
+
+class Personal(System):
+    """The personal cluster, where tasks run in place."""
+
+    isolated = False
+
+    def start(self, slots):
+        jm("local", "start", "--slots", slots)
+
+    def stop(self):
+        jm("local", "stop")
+
+    def commands(self, n):
+        seconds = timed(jm, "run", "--array", f"1-{n}", "--", "/bin/true")
+        assert json.loads(jm("status", "last", "--json"))["tasks"]["succeeded"] == n
+        return seconds
+
+    def latency(self, n):
+        jm("run", "--", "/bin/true")
+
+    def tail(self, n):
+        jm("run", "--each-line", "-", "--", "sleep", "{}", input=tail_seconds(n))
+
+
+class Cluster(Personal):
+    """A manager and a worker over TCP, where each command has a scratch folder."""
+
+    def start(self, slots):
+        profile = Path("manager/admin.profile").absolute()
+        os.environ["JM_PROFILE"] = str(profile)
+        listen = ("--listen", f"{LOOPBACK}:0")
+        self.manager = self.spawn(BUILD / "bin/jobmanagerd", "--state", profile.parent, *listen)
+        until(profile.exists)
+        if slots:
+            flags = ("--state", Path("worker").absolute(), "--profile", profile, "--slots", slots)
+            self.worker = self.spawn(BUILD / "bin/workerd", *flags)
+            until(lambda: '"ready"' in jm("workers", "--json"))
+
+    def stop(self):
+        if "pool" in vars(self):
+            self.pool.shutdown()
+        System.stop(self)
+
+    def queue(self, n):
+        items = "".join(f"{number}\n" for number in range(n))
+        seconds = timed(lambda: jm("submit", "--each-line", "-", "--", "/bin/true", input=items))
+        print(f"# submitted in {seconds:.3f} s")
+        return memory_mib(self.manager.pid)
+
+    def array(self, n):
+        before = memory_mib(self.manager.pid)
+        print(f"# submitted in {timed(jm, 'submit', '--array', f'1-{n}', '--', 'true'):.3f} s")
+        return memory_mib(self.manager.pid, "VmHWM") - before
+
+    # ------------------------------------------------------------ functions
+
+    def functions(self, n):
+        return float(output(BUILD / "bench/functions", n))
+
+    @cached_property
+    def pool(self):
+        sys.path.append(str(BUILD / "python"))
+        os.environ["PYTHONPATH"] = sys.path[-1]
+        import jmcluster
+
+        return jmcluster.Executor()
+
+    def map(self, n):
+        assert list(self.pool.map(lambda x: x, range(n))) == list(range(n))
+
+    def submit(self, n):
+        same = lambda x: x  # noqa: E731
+        futures = [self.pool.submit(same, x) for x in range(n)]
+        assert [future.result() for future in futures] == list(range(n))
+
+    def roundtrip(self, n):
+        assert self.pool.submit(lambda x: x, n).result() == n
+
+    # ------------------------------------------------------------ files
+
+    def hops(self, path):
+        """The seconds from here to the manager, and from there to the end of a task."""
+        there = timed(jm, "submit", "--hold", "--attach", path, "--", "test", "-e", path)
+        return there, timed(lambda: (jm("release", "last"), jm("wait", "last")))
+
+    def slower_hop(self, path):
+        first = self.hops(path)
+        before = loopback_mib()
+        again = sum(self.hops(path))
+        print("# to the manager {:.3f} s, to the task {:.3f} s;".format(*first), end=" ")
+        print(f"a second job {again:.3f} s, with {loopback_mib() - before:.1f} MiB on loopback")
+        for job in json.loads(jm("jobs", "--json")):
+            jm("destroy", job["id"])
+        return max(first)
+
+    def attach(self, n):
+        seconds = self.slower_hop(make_large_file(n))
+        peaks = (memory_mib(daemon.pid, "VmHWM") for daemon in (self.manager, self.worker))
+        print("# peak memory: manager {:.0f} MiB, worker {:.0f} MiB".format(*peaks))
+        return n / seconds
+
+    def files(self, n):
+        return self.slower_hop(make_small_files(n))
+
+    def busy(self, n):
+        large, trips = make_large_file(n), []
+        with ThreadPoolExecutor() as background:
+            moving = background.submit(jm, "run", "--attach", large, "--", "test", "-e", large)
+            while not trips or not moving.done():
+                trips.append(timed(self.latency, 1) * 1e3)
+            moving.result()
+        trips.sort()
+        print(f"# {len(trips)} trips: p99 {trips[len(trips) * 99 // 100]:.1f} ms, ", end="")
+        print(f"slowest {trips[-1]:.1f} ms")
+        return statistics.median(trips)
