@@ -1,0 +1,237 @@
+#include "client/cli/call.h"
+
+#include "client/cli/help.h"
+#include "common/limits.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const flag_t PROFILE_FLAG = {
+    .name = "profile",
+    .value_name = "NAME|FILE",
+    .help = "the cluster to use, in place of $JM_PROFILE or your default; 'local' is your "
+            "personal one",
+};
+static const flag_t HELP_FLAG = {.name = "help", .help = "show this help"};
+
+const flag_t *command_flag(const command_t *command, size_t index, bool *is_job_option)
+{
+    *is_job_option = false;
+    for (const flag_t *flag = command->flags; flag && flag->name; flag++)
+        if (index-- == 0)
+            return flag;
+    if (!command->has_no_profile && index-- == 0)
+        return &PROFILE_FLAG;
+    if (index-- == 0)
+        return &HELP_FLAG;
+    *is_job_option = true;
+    return command->makes_job ? jm_option(index) : NULL;
+}
+
+static const char *dashes(const call_t *call)
+{
+    return call->command->is_program ? "-" : "--";
+}
+
+void call_refuse(const call_t *call, const char *format, ...)
+{
+    const command_t *command = call->command;
+    va_list values;
+
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+    va_end(values);
+    console_say("%s", text);
+    free(text);
+    console_fail(JM_INVALID, "see '%s%s %shelp'", command->is_program ? "" : "jm ", command->name,
+                 dashes(call));
+}
+
+static given_flag_t find_flag(call_t *call, const char *argument)
+{
+    const char *start = argument + (argument[1] == '-' ? 2 : 1);
+    const char *name = arena_format(&call->arena, "%.*s", (int)strcspn(start, "="), start);
+    text_guess_t guess = {.typed = name};
+    given_flag_t given = {0};
+
+    if (strcmp(argument, "-h") == 0)
+        return (given_flag_t){.flag = &HELP_FLAG};
+    for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++) {
+        if (strcmp(given.flag->name, name) == 0)
+            return given;
+        text_guess_offer(&guess, given.flag->name);
+    }
+    int length = (int)strcspn(argument, "=");
+
+    if (guess.best)
+        call_refuse(call, "unknown option '%.*s': did you mean '%s%s'?", length, argument,
+                    dashes(call), guess.best);
+    call_refuse(call, "unknown option '%.*s'", length, argument);
+}
+
+/* Returns how many more arguments it took. */
+static size_t take_flag(call_t *call, char **arguments)
+{
+    given_flag_t given = find_flag(call, arguments[0]);
+    const flag_t *flag = given.flag;
+    const char *attached = strchr(arguments[0], '=');
+    bool takes_next = flag->value_name && !attached;
+
+    /* A job's switch takes =false, to undo a default of the profile. */
+    if (attached && !flag->value_name && !given.is_job_option)
+        call_refuse(call, "%s%s takes no value", dashes(call), flag->name);
+    if (takes_next && (!arguments[1] || strncmp(arguments[1], "--", 2) == 0))
+        call_refuse(call, "%s%s needs a value: %s", dashes(call), flag->name, flag->value_name);
+    given.value = takes_next ? arguments[1] : attached ? attached + 1 : "";
+
+    const char *earlier = call_flag(call, flag->name);
+
+    if (earlier && !flag->repeatable && strcmp(earlier, given.value) != 0)
+        call_refuse(call, "%s%s is given twice, as '%s' and as '%s'", dashes(call), flag->name,
+                    earlier, given.value);
+    VECTOR_PUSH(call->flags, given);
+    return takes_next;
+}
+
+static void take_arguments(call_t *call, char **arguments)
+{
+    for (bool flags_ended = false; *arguments; arguments++) {
+        char *argument = *arguments;
+
+        if (flags_ended || argument[0] != '-' || !argument[1]) {
+            VECTOR_PUSH(call->operands, argument);
+            flags_ended |= call->command->makes_job;
+        } else if (strcmp(argument, "--") == 0) {
+            flags_ended = true;
+        } else {
+            arguments += take_flag(call, arguments);
+        }
+    }
+}
+
+static size_t find_action(call_t *call)
+{
+    const command_t *command = call->command;
+    text_guess_t guess = {.typed = call->operands.at[0]};
+
+    for (size_t i = 0; command->actions[i]; i++) {
+        if (strcmp(command->actions[i], guess.typed) == 0)
+            return i;
+        text_guess_offer(&guess, command->actions[i]);
+    }
+    if (guess.best)
+        call_refuse(call, "'jm %s' has no '%s': did you mean '%s'?", command->name, guess.typed,
+                    guess.best);
+    call_refuse(call, "'jm %s' has no '%s': it takes %s", command->name, guess.typed,
+                command->operands);
+}
+
+static void check_operands(call_t *call)
+{
+    const command_t *command = call->command;
+
+    if (command->actions && call->operands.count > 0)
+        call->action = find_action(call);
+    if (call->operands.count < command->least)
+        call_refuse(call, "too few arguments: write 'jm %s %s'", command->name, command->operands);
+    if (call->operands.count > command->most)
+        call_refuse(call, "unexpected argument '%s'", call->operands.at[command->most]);
+}
+
+int command_run(const command_t *command, char **arguments)
+{
+    call_t call = {.command = command};
+    int status = JM_OK;
+
+    take_arguments(&call, arguments);
+    if (call_flag(&call, "help")) {
+        help_print(command);
+    } else {
+        check_operands(&call);
+        status = command->run(&call);
+    }
+    status = console_finish(status);
+    if (call.jm)
+        jm_disconnect(call.jm);
+    arena_clear(&call.arena);
+    free(call.flags.at);
+    free(call.operands.at);
+    return status;
+}
+
+const char *call_flag(const call_t *call, const char *name)
+{
+    for (size_t i = call->flags.count; i-- > 0;)
+        if (strcmp(call->flags.at[i].flag->name, name) == 0)
+            return call->flags.at[i].value;
+    return NULL;
+}
+
+double call_duration(const call_t *call, const char *name, double otherwise)
+{
+    const char *text = call_flag(call, name);
+    int64_t duration = 0;
+    fault_t fault;
+
+    if (text && !units_parse_duration(text, &duration, &fault))
+        console_fail(JM_INVALID, "%s%s: %s", dashes(call), name, fault.text);
+    return text ? (double)duration / SECOND : otherwise;
+}
+
+uint32_t call_count(const call_t *call, const char *name, uint32_t most, uint32_t otherwise)
+{
+    const char *text = call_flag(call, name);
+    uint64_t count = otherwise;
+    fault_t fault;
+
+    if (text && !units_parse_count(text, 1, most, &count, &fault))
+        console_fail(JM_INVALID, "%s%s: %s", dashes(call), name, fault.text);
+    return (uint32_t)count;
+}
+
+jm_t *call_connect(call_t *call, unsigned flags)
+{
+    if (!call->jm) {
+        must(jm_connect(call_flag(call, "profile"), flags, &call->jm));
+        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
+    }
+    return call->jm;
+}
+
+jm_job_t call_job(call_t *call, size_t operand)
+{
+    jm_job_t job = 0;
+
+    must(jm_find(call_connect(call, 0), call->operands.at[operand], &job));
+    return job;
+}
+
+jm_job_t *call_jobs(call_t *call, size_t *count)
+{
+    jm_job_t *jobs = arena_alloc(&call->arena, call->operands.count * sizeof *jobs);
+
+    *count = 0;
+    for (size_t i = 0; i < call->operands.count; i++) {
+        size_t place = 0;
+
+        jobs[*count] = call_job(call, i);
+        while (jobs[place] != jobs[*count])
+            place++;
+        *count += place == *count;
+    }
+    return jobs;
+}
+
+uint32_t call_task(const call_t *call, size_t operand)
+{
+    uint64_t task = 0;
+    fault_t fault;
+
+    if (operand < call->operands.count &&
+        !units_parse_count(call->operands.at[operand], 1, JOB_TASKS_LIMIT, &task, &fault))
+        console_fail(JM_INVALID, "'%s' is not a task's number: tasks count from 1",
+                     call->operands.at[operand]);
+    return (uint32_t)task;
+}

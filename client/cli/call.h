@@ -1,0 +1,75 @@
+/* A command, and one call of it. The parser, --help, the man pages and the shell's completion all
+ * read the same description. Whatever is wrong here ends the program with a message. */
+#pragma once
+
+#include "client/cli/console.h"
+
+#include <inttypes.h>
+
+typedef jm_option_t flag_t;
+typedef struct call call_t;
+
+#define FLAGS(...) ((const flag_t[]){__VA_ARGS__, {0}})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define JSON_FLAG                                                                                  \
+    {                                                                                              \
+        .name = "json", .help = "print JSON"                                                       \
+    }
+#define ANY_NUMBER SIZE_MAX
+
+typedef struct {
+    const char *name;
+    const char *operands; /* as in its usage line */
+    const char *summary;
+    const char *details;         /* paragraphs, with a newline between them; may be NULL */
+    const char *const *examples; /* up to a NULL */
+    const char *const *actions;  /* if not NULL, what its first operand may be */
+    const flag_t *flags;         /* up to one without a name; may be NULL */
+    size_t least, most;          /* operands */
+    bool makes_job;              /* takes the job options; its first operand ends the flags */
+    bool has_no_profile;
+    bool is_program; /* not a command of jm; its flags have one dash */
+    int (*run)(call_t *call);
+} command_t;
+
+typedef struct {
+    const flag_t *flag;
+    const char *value; /* "" for a switch */
+    bool is_job_option;
+} given_flag_t;
+
+struct call {
+    const command_t *command;
+    VECTOR(given_flag_t) flags;
+    VECTOR(char *) operands;
+    size_t action; /* an index into the command's actions; 0 if none was given */
+    arena_t arena;
+    jm_t *jm;
+};
+
+/* Every flag that the command takes, from 0; NULL past the last. */
+const flag_t *command_flag(const command_t *command, size_t index, bool *is_job_option);
+
+/* Parses the arguments that follow the command's name, runs it, and gives the exit status. */
+int command_run(const command_t *command, char **arguments);
+
+/* The flag's last value, or NULL if it was not given. */
+const char *call_flag(const call_t *call, const char *name);
+
+/* In seconds. */
+double call_duration(const call_t *call, const char *name, double otherwise);
+uint32_t call_count(const call_t *call, const char *name, uint32_t most, uint32_t otherwise);
+
+/* The cluster that --profile names. `flags` are jm_connect's, and count the first time. */
+jm_t *call_connect(call_t *call, unsigned flags);
+
+/* The job that an operand names; this connects. */
+jm_job_t call_job(call_t *call, size_t operand);
+
+/* Those that all operands name, each once, in the arena. */
+jm_job_t *call_jobs(call_t *call, size_t *count);
+
+/* The task that an operand names, or 0 if there is no such operand. */
+uint32_t call_task(const call_t *call, size_t operand);
+
+_Noreturn void call_refuse(const call_t *call, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,7 @@
+#include "client/cli/commands.h"
+
+int main(int argc, char **argv)
+{
+    console_start("nodestatus");
+    return command_run(&NODESTATUS_COMMAND, argv + (argc > 0));
+}

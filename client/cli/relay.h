@@ -1,0 +1,25 @@
+/* A job's output, in task order and byte for byte, to this process's stdout and stderr. */
+#pragma once
+
+#include "client/cli/progress.h"
+
+typedef enum {
+    RELAY_ENDED,
+    RELAY_INTERRUPTED,
+    RELAY_PIPE_CLOSED, /* only where SIGPIPE is ignored */
+    RELAY_WRITE_FAILED,
+    RELAY_READ_FAILED,
+} relay_end_t;
+
+typedef struct {
+    jm_output_t *output;
+    bool stderr_to_stdout;
+    bool names_failures; /* the first few, as they come, on a terminal */
+    progress_t progress;
+
+    /* For RELAY_WRITE_FAILED, errno; for RELAY_READ_FAILED, libjm's status. */
+    int error;
+    uint32_t tasks_done;
+} relay_t;
+
+relay_end_t relay_copy(relay_t *relay);

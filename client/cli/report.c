@@ -1,0 +1,138 @@
+#include "client/cli/report.h"
+
+#include "common/clock.h"
+#include "common/limits.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+json_t *report_parse(char *text)
+{
+    json_error_t error;
+    json_t *report = json_loads(text, 0, &error);
+
+    free(text);
+    if (!report)
+        console_fail(JM_FAILED, "libjm gave a report that is not JSON: %s", error.text);
+    return report;
+}
+
+json_t *report_job(jm_t *jm, jm_job_t job)
+{
+    char *text = NULL;
+
+    must(jm_report_job(jm, job, &text));
+    return report_parse(text);
+}
+
+json_t *report_cluster(jm_t *jm, bool details)
+{
+    char *text = NULL;
+
+    must(jm_report_cluster(jm, details, &text));
+    return report_parse(text);
+}
+
+bool report_print_if_asked(const call_t *call, const json_t *report)
+{
+    if (!call_flag(call, "json"))
+        return false;
+    /* 16 digits hold a time to the microsecond. Some terminals obey controls beyond ASCII. */
+    json_dumpf(report, stdout,
+               JSON_INDENT(2) | JSON_REAL_PRECISION(16) |
+                   (isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0));
+    putchar('\n');
+    return true;
+}
+
+const char *report_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+uint64_t report_count(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+double report_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool report_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+bool report_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(report_text(object, key), text) == 0;
+}
+
+units_text_t report_span(double seconds)
+{
+    return units_duration((int64_t)MIN(seconds * SECOND, (double)DURATION_LIMIT));
+}
+
+units_text_t report_elapsed(double from, double until)
+{
+    if (from == 0)
+        return (units_text_t){""};
+    return report_span((until > 0 ? until : (double)clock_wall() / SECOND) - from);
+}
+
+units_text_t report_moment(double moment)
+{
+    units_text_t out = {""};
+    time_t seconds = (time_t)moment;
+    struct tm local;
+
+    if (moment > 0 && localtime_r(&seconds, &local))
+        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S", &local);
+    return out;
+}
+
+static bool needs_quotes(const char *word)
+{
+    if (!*word || *word == '#' || (strchr(word, '{') && (strchr(word, ',') || strstr(word, ".."))))
+        return true;
+    for (; *word; word++)
+        if (isascii(*word) && !isalnum((unsigned char)*word) && !strchr("_-+=/.,:@%{}#", *word))
+            return true;
+    return false;
+}
+
+const char *report_quoted(arena_t *arena, const char *word)
+{
+    if (!needs_quotes(word))
+        return word;
+    char *quoted = arena_alloc(arena, 4 * strlen(word) + 3);
+    char *end = stpcpy(quoted, "'");
+
+    for (; *word; word++)
+        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+    stpcpy(end, "'");
+    return quoted;
+}
+
+const char *report_command(arena_t *arena, const json_t *words)
+{
+    bytes_t line = {0};
+    const json_t *word;
+    size_t i;
+
+    json_array_foreach (words, i, word) {
+        const char *quoted = report_quoted(arena, json_string_value(word) ?: "");
+
+        bytes_append(&line, " ", i > 0);
+        bytes_append(&line, quoted, strlen(quoted));
+    }
+    bytes_append(&line, "", 1);
+    const char *text = arena_copy(arena, line.at, line.count);
+
+    free(line.at);
+    return text;
+}

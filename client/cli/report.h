@@ -1,0 +1,34 @@
+/* libjm's JSON reports: reading them, and their values in words. */
+#pragma once
+
+#include "client/cli/call.h"
+#include "common/units.h"
+
+#include <jansson.h>
+
+/* Parses the text and frees it. */
+json_t *report_parse(char *text);
+json_t *report_job(jm_t *jm, jm_job_t job);
+json_t *report_cluster(jm_t *jm, bool details);
+
+/* Prints it and returns true if the call has --json. */
+bool report_print_if_asked(const call_t *call, const json_t *report);
+
+/* A member that is missing or null gives "", 0 or false. */
+const char *report_text(const json_t *object, const char *key);
+uint64_t report_count(const json_t *object, const char *key);
+double report_number(const json_t *object, const char *key);
+bool report_flag(const json_t *object, const char *key);
+bool report_is(const json_t *object, const char *key, const char *text);
+
+units_text_t report_span(double seconds);
+
+/* From a moment until another, or until now if that is 0; "" if the first is 0. */
+units_text_t report_elapsed(double from, double until);
+
+/* In local time; "" for 0. */
+units_text_t report_moment(double moment);
+
+/* As it would be typed to a shell, in the arena. */
+const char *report_quoted(arena_t *arena, const char *word);
+const char *report_command(arena_t *arena, const json_t *words);
