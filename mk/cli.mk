@@ -29,3 +29,4 @@ cli: $(CLI_PROGRAMS)
 all: $(CLI)
 
 .PHONY: man cli
+e2e-programs: man
