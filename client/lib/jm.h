@@ -107,7 +107,48 @@ jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
 typedef uint64_t jm_job_t;
 
 /* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
-jm_status_t jm_submit(jm_t *jm, jm_spec_t *spec, jm_job_t *job);
+jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
+
+/* ---------------------------------------------------------------- function jobs
+ * A function job's command starts a runner, which stays alive and takes one item after another. */
+
+/* In place of jm_spec_command. */
+jm_status_t jm_spec_runner(jm_spec_t *spec, const char *const *argv);
+
+/* Bytes that each runner gets once, before the job's first task. They are copied. */
+void jm_spec_job_data(jm_spec_t *spec, const void *data, size_t size);
+
+typedef struct jm_feed jm_feed_t;
+
+enum {
+    /* Tasks run as they are added. Otherwise the job appears, whole, at jm_feed_finish. */
+    JM_FEED_OPEN = 1,
+    /* The manager destroys the job once no request has named it for its client lease. */
+    JM_FEED_EPHEMERAL = 2,
+};
+
+/* Makes a job to add items to. The spec may then be freed. */
+jm_status_t jm_feed_open(jm_t *jm, const jm_spec_t *spec, unsigned flags, jm_feed_t **feed);
+jm_job_t jm_feed_job(const jm_feed_t *feed);
+
+/* How many tasks it has taken, also after an error. */
+uint32_t jm_feed_count(const jm_feed_t *feed);
+
+/* Adds a task for each item, of any size. They are sent in batches, and at the latest by a flush.
+ */
+jm_status_t jm_feed_add(jm_feed_t *feed, const jm_bytes_t *items, size_t count);
+
+/* Adds one task, whose item is the parts joined. A large one is sent from where it lies. */
+jm_status_t jm_feed_add_parts(jm_feed_t *feed, const jm_bytes_t *parts, size_t count);
+
+/* Returns once all that was added is on the manager's disk. */
+jm_status_t jm_feed_flush(jm_feed_t *feed);
+
+/* The same, and the job takes no more tasks, so it can end. */
+jm_status_t jm_feed_finish(jm_feed_t *feed);
+
+/* A job that had not yet appeared is destroyed. */
+void jm_feed_close(jm_feed_t *feed);
 
 /* ---------------------------------------------------------------- watching and controlling */
 
@@ -153,6 +194,14 @@ jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *aff
 
 /* Cancels some tasks; the job goes on. */
 jm_status_t jm_cancel_tasks(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last);
+
+typedef struct {
+    uint32_t first, last;
+} jm_range_t;
+
+/* Cancels those of the tasks that no worker holds, and gives them as ranges to free(). */
+jm_status_t jm_withdraw(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last,
+                        jm_range_t **withdrawn, size_t *count);
 
 jm_status_t jm_pause_queue(jm_t *jm, bool paused);
 

@@ -1,0 +1,196 @@
+/* The cluster as a whole: its workers, its queue and its backup. */
+#include "client/lib/admin.h"
+
+#include "client/lib/bulk.h"
+#include "client/lib/json.h"
+#include "common/fs.h"
+#include "common/node_file.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *role_name(Pb__Role role)
+{
+    return role == PB__ROLE__ADMIN ? "admin" : role == PB__ROLE__WORKER ? "worker" : "user";
+}
+
+jm_status_t jm_pause_queue(jm_t *jm, bool paused)
+{
+    call_t call = {0};
+    Pb__QueueControl *control = CALL_BEGIN(&call, QUEUE_CONTROL);
+
+    control->paused = paused;
+    return error_status(call_finish(jm, &call));
+}
+
+jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t action, bool now)
+{
+    call_t call = {0};
+    Pb__WorkerControl *control = CALL_BEGIN(&call, WORKER_CONTROL);
+
+    control->name = (char *)name;
+    control->action = (Pb__WorkerControl__Action)action;
+    control->now = now;
+    return error_status(call_finish(jm, &call));
+}
+
+static json_t *node_json(const Pb__NodeStatus *node)
+{
+    static const Pb__NodeStatus blank = PB__NODE_STATUS__INIT;
+    json_t *json = json_object();
+
+    node = node ? node : &blank;
+    json_put(json, "kind", json_text(node->kind));
+    json_put(json, "name", json_text(node->name));
+    json_put(json, "host", json_text(node->host));
+    json_put(json, "state", json_text(node->state));
+    json_put(json, "slots", json_integer(node->slots));
+    json_put(json, "busy", json_integer(node->busy));
+    json_put(json, "pid", json_integer(node->pid));
+    json_put(json, "version", json_text(node->software));
+    json_put(json, "address", json_text(node->address));
+    json_put(json, "started_at", json_seconds(node->started_at));
+    json_put(json, "cpus", json_integer(node->cpus));
+    json_put(json, "memory", json_integer((json_int_t)node->memory));
+    json_put(json, "architecture", json_text(node->architecture));
+    json_put(json, "settings", json_texts(node->settings, node->n_settings));
+    json_put(json, "faults", json_texts(node->faults, node->n_faults));
+    return json;
+}
+
+static json_t *running_json(const Pb__RunningTask *task)
+{
+    return json_pack("{sI sI sI so}", "job", (json_int_t)task->job, "task", (json_int_t)task->task,
+                     "attempt", (json_int_t)task->attempt, "started", json_seconds(task->started));
+}
+
+static json_t *worker_json(const Pb__WorkerInfo *worker)
+{
+    json_t *json = node_json(worker->node);
+    json_t *running = json_array();
+
+    for (size_t i = 0; i < worker->n_running; i++)
+        json_array_append_new(running, running_json(worker->running[i]));
+    json_put(json, "why", json_text(worker->why));
+    json_put(json, "user", json_text(worker->user));
+    json_put(json, "peer_address", json_text(worker->peer_address));
+    json_put(json, "load",
+             json_real(isfinite(worker->load) ? round(worker->load * 100.0) / 100 : 0));
+    json_put(json, "heard_at", json_seconds(worker->heard_at));
+    json_put(json, "running", running);
+    return json;
+}
+
+static void cluster_add(json_t *json, const Pb__Cluster *cluster)
+{
+    json_put(json, "manager", node_json(cluster->manager));
+    json_put(json, "paused", json_boolean(cluster->paused));
+    json_put(json, "disk_full", json_boolean(cluster->disk_full));
+    json_put(json, "disk_free", json_integer((json_int_t)cluster->disk_free));
+    json_put(json, "personal", json_boolean(cluster->personal));
+    json_put(json, "jobs", json_integer(cluster->jobs));
+    json_put(json, "unended_jobs", json_integer(cluster->unended_jobs));
+    json_put(json, "user", json_text(cluster->user));
+    json_put(json, "role", json_string(role_name(cluster->role)));
+}
+
+jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json)
+{
+    json_t *report = json_object();
+    json_t *workers = json_array();
+    const Pb__Cluster *page;
+    call_t call = {0};
+    uint32_t after = 0;
+
+    do {
+        Pb__ListWorkers *list = CALL_BEGIN(&call, LIST_WORKERS);
+
+        list->after = after;
+        list->details = details;
+        page = CALL_RUN(jm, &call, CLUSTER);
+        if (page && !after)
+            cluster_add(report, page);
+        for (size_t i = 0; page && i < page->n_workers; i++)
+            json_array_append_new(workers, worker_json(page->workers[i]));
+    } while (page && (after = page->more));
+    json_put(report, "workers", workers);
+
+    jm_status_t status = json_deliver(report, page, json);
+
+    call_clear(&call);
+    return status;
+}
+
+jm_status_t jm_report_host(char **json)
+{
+    json_t *report = json_array();
+    arena_t arena = {0};
+    size_t count;
+    Pb__NodeStatus **nodes = node_file_list(&arena, &count);
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(report, node_json(nodes[i]));
+    arena_clear(&arena);
+    return json_deliver(report, true, json);
+}
+
+typedef struct {
+    const char *path;
+    int fd;
+} backup_t;
+
+static bool backup_fail(const backup_t *backup, fault_kind_t kind)
+{
+    return error_set(kind, "cannot write '%s': %m", backup->path);
+}
+
+static bool backup_write(void *context, jm_bytes_t bytes)
+{
+    const backup_t *backup = context;
+
+    return fs_write_all(backup->fd, bytes.data, bytes.size) || backup_fail(backup, FAULT_FAILED);
+}
+
+static bool backup_download(jm_t *jm, backup_t *backup)
+{
+    Pb__FileRef file = PB__FILE_REF__INIT;
+    call_t call = {0};
+
+    file.backup = true;
+    CALL_BEGIN(&call, BACKUP);
+
+    const Pb__Stored *stored = CALL_RUN(jm, &call, STORED);
+    bool got = stored && bulk_get(jm, &file, stored->size, backup_write, backup);
+
+    call_clear(&call);
+    return got;
+}
+
+jm_status_t jm_backup(jm_t *jm, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_status(
+            error_set(FAULT_INPUT, "cannot write '%s': it is not a plain file", path));
+
+    char *draft = mem_format("%s.XXXXXX", path);
+    backup_t backup = {path, mkostemp(draft, O_CLOEXEC)};
+    bool saved = backup.fd >= 0 ? backup_download(jm, &backup) : backup_fail(&backup, FAULT_INPUT);
+
+    if (saved && (fsync(backup.fd) != 0 || rename(draft, path) != 0))
+        saved = backup_fail(&backup, FAULT_FAILED);
+    if (saved)
+        fs_sync_folder(dirname(draft));
+    else if (backup.fd >= 0)
+        unlink(draft);
+    if (backup.fd >= 0)
+        close(backup.fd);
+    free(draft);
+    return error_status(saved);
+}

@@ -1,0 +1,262 @@
+#include "client/lib/bulk.h"
+
+#include "common/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WINDOW (BULK_WINDOW / BULK_CHUNK)
+
+typedef struct {
+    channel_t *channel;
+    Pb__FileRef file;
+    call_t calls[WINDOW]; /* a ring */
+    size_t sent;
+    uint64_t offset, end; /* what is still to be sent, or asked for */
+} transfer_t;
+
+struct download {
+    transfer_t transfer;
+};
+
+static call_t *transfer_new_call(transfer_t *self)
+{
+    return &self->calls[self->sent++ % WINDOW];
+}
+
+static call_t *transfer_oldest_call(transfer_t *self)
+{
+    return &self->calls[(self->sent - channel_pending(self->channel)) % WINDOW];
+}
+
+static void transfer_end(transfer_t *self)
+{
+    channel_give_back(&self->channel);
+    for (size_t i = 0; i < WINDOW; i++)
+        call_clear(&self->calls[i]);
+}
+
+static bool put_send(transfer_t *self, size_t size, bulk_source_t *source, void *context)
+{
+    call_t *call = transfer_new_call(self);
+    Pb__Put *put = CALL_BEGIN(call, PUT);
+
+    put->file = &self->file;
+    put->offset = self->offset;
+    put->data = (ProtobufCBinaryData){size, arena_alloc(&call->arena, size)};
+    if (size && !source(context, self->offset, put->data.data, size))
+        return false;
+    self->offset += size;
+    put->finish = self->offset == self->end;
+    channel_send(self->channel, call);
+    return true;
+}
+
+static bool put_fill_window(transfer_t *self, bulk_source_t *source, void *context)
+{
+    while (channel_pending(self->channel) == 0 ||
+           (channel_pending(self->channel) < WINDOW && self->offset < self->end))
+        if (!put_send(self, MIN(self->end - self->offset, BULK_CHUNK), source, context))
+            return false;
+    return true;
+}
+
+static bool put_run(transfer_t *self, bulk_source_t *source, void *context)
+{
+    /* A large file may be there already, so the first Put only asks. */
+    if (!put_send(self, self->end <= BULK_CHUNK ? self->end : 0, source, context))
+        return false;
+    do {
+        const Pb__Put *put = transfer_oldest_call(self)->request.put;
+        const Pb__Stored *stored =
+            channel_next(self->channel, PB__MESSAGE__BODY_STORED, DEADLINE_PLAIN);
+
+        if (!stored || stored->complete)
+            return stored;
+        if (stored->size > self->end || (put->finish && stored->size == self->end))
+            return error_set(FAULT_MANAGER, "the manager did not complete a file that was sent");
+        if (stored->size < put->offset + put->data.len || stored->size > self->offset) {
+            channel_forget(self->channel);
+            self->offset = stored->size;
+        }
+    } while (put_fill_window(self, source, context));
+    return false;
+}
+
+bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,
+              void *context)
+{
+    if (size > OUTPUT_LIMIT)
+        return error_set(FAULT_INPUT, "a file or value can have at most %lu GiB",
+                         OUTPUT_LIMIT / GIB);
+
+    transfer_t transfer = {.channel = channel_take(jm), .file = *file, .end = size};
+    bool stored = transfer.channel && put_run(&transfer, source, context);
+
+    transfer_end(&transfer);
+    return stored;
+}
+
+typedef struct {
+    const jm_bytes_t *parts;
+    size_t index;
+    uint64_t start; /* of that part */
+} parts_cursor_t;
+
+static bool parts_read(void *context, uint64_t offset, void *buffer, size_t size)
+{
+    parts_cursor_t *cursor = context;
+
+    if (offset < cursor->start)
+        *cursor = (parts_cursor_t){.parts = cursor->parts};
+    while (size > 0) {
+        const jm_bytes_t *part = &cursor->parts[cursor->index];
+        uint64_t within = offset - cursor->start;
+
+        if (within >= part->size) {
+            cursor->start += part->size;
+            cursor->index++;
+            continue;
+        }
+
+        size_t taken = MIN(size, part->size - within);
+
+        buffer = mempcpy(buffer, (const char *)part->data + within, taken);
+        offset += taken;
+        size -= taken;
+    }
+    return true;
+}
+
+bool bulk_put_blob(jm_t *jm, const uint8_t *job_key, const jm_bytes_t *parts, size_t count,
+                   digest_t *digest)
+{
+    digester_t *digester = digester_new();
+    uint64_t size = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        digester_add(digester, parts[i].data, parts[i].size);
+        size += parts[i].size;
+    }
+    *digest = digester_finish(&digester);
+
+    Pb__FileRef file = bulk_blob_ref(job_key, digest);
+
+    return bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts});
+}
+
+Pb__FileRef bulk_blob_ref(const uint8_t *job_key, const digest_t *digest)
+{
+    Pb__FileRef file = PB__FILE_REF__INIT;
+
+    file.job_key = (ProtobufCBinaryData){JOB_KEY_SIZE, (uint8_t *)job_key};
+    file.digest = (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)digest->bytes};
+    return file;
+}
+
+Pb__FileRef bulk_stream_ref(jm_job_t job, const jm_task_t *task, jm_stream_t stream)
+{
+    Pb__FileRef file = PB__FILE_REF__INIT;
+
+    file.job = job;
+    file.task = task->task;
+    file.attempt = task->attempts;
+    file.stream = (Pb__Stream)stream;
+    return file;
+}
+
+download_t *download_open(jm_t *jm, const Pb__FileRef *file, uint64_t offset, uint64_t end)
+{
+    channel_t *channel = channel_take(jm);
+
+    if (!channel)
+        return NULL;
+
+    download_t *self = mem_zeroed(sizeof *self);
+
+    self->transfer = (transfer_t){.channel = channel, .file = *file, .offset = offset, .end = end};
+    return self;
+}
+
+static void get_fill_window(transfer_t *self)
+{
+    size_t window = self->end == DOWNLOAD_SO_FAR ? 1 : WINDOW;
+
+    while (self->offset < self->end && channel_pending(self->channel) < window) {
+        call_t *call = transfer_new_call(self);
+        Pb__Get *get = CALL_BEGIN(call, GET);
+
+        get->file = &self->file;
+        get->offset = self->offset;
+        get->length = (uint32_t)MIN(self->end - self->offset, BULK_CHUNK);
+        self->offset += get->length;
+        channel_send(self->channel, call);
+    }
+}
+
+bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
+{
+    transfer_t *transfer = &self->transfer;
+
+    *bytes = (jm_bytes_t){0};
+    get_fill_window(transfer);
+    if (channel_pending(transfer->channel) == 0)
+        return true;
+
+    const Pb__Get *get = transfer_oldest_call(transfer)->request.get;
+    const Pb__Chunk *chunk = channel_next(transfer->channel, PB__MESSAGE__BODY_CHUNK, deadline);
+
+    if (!chunk)
+        return false;
+    if (transfer->end == DOWNLOAD_SO_FAR)
+        transfer->end = MAX(chunk->size, get->offset);
+    if (chunk->data.len > get->length || (chunk->data.len == 0 && get->offset < transfer->end))
+        return error_set(FAULT_MANAGER,
+                         "a stored file on the manager is shorter than it should be");
+    if (chunk->data.len < get->length) {
+        channel_forget(transfer->channel);
+        transfer->offset = get->offset + chunk->data.len;
+    }
+    *bytes = (jm_bytes_t){chunk->data.data, chunk->data.len};
+    return true;
+}
+
+void download_close(download_t **self)
+{
+    if (*self)
+        transfer_end(&(*self)->transfer);
+    free(*self);
+    *self = NULL;
+}
+
+bool bulk_get(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_sink_t *sink, void *context)
+{
+    download_t *download = download_open(jm, file, 0, size);
+    bool going = download;
+    jm_bytes_t bytes;
+
+    while (going && (going = download_next(download, DEADLINE_PLAIN, &bytes)) && bytes.size)
+        going = sink(context, bytes);
+    download_close(&download);
+    return going;
+}
+
+static bool buffer_fill(void *context, jm_bytes_t bytes)
+{
+    void **next = context;
+
+    *next = mempcpy(*next, bytes.data, bytes.size);
+    return true;
+}
+
+jm_status_t jm_read_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_stream_t stream,
+                           void *buffer)
+{
+    jm_bytes_t bytes = task->streams[stream];
+    Pb__FileRef file = bulk_stream_ref(job, task, stream);
+
+    if (bytes.size == 0)
+        return JM_OK;
+    return error_status(bytes.data ? buffer_fill(&buffer, bytes)
+                                   : bulk_get(jm, &file, bytes.size, buffer_fill, &buffer));
+}

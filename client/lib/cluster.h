@@ -1,0 +1,31 @@
+/* What is behind a jm_t. It has no lock, so that a fork can never leave one held. */
+#pragma once
+
+#include "client/lib/error.h"
+#include "common/profile.h"
+
+#include <stdatomic.h>
+
+#define IDLE_CHANNELS 8
+
+struct jm {
+    profile_t profile;  /* unused for the personal cluster, whose keys come with its start */
+    char *profile_path; /* where the default job options are; may be NULL */
+    char *personal;     /* the personal cluster's folder, or NULL */
+    bool may_start;
+    jm_hooks_t hooks;
+    atomic_bool contacted;
+    _Atomic uint64_t database;
+    struct channel *_Atomic idle[IDLE_CHANNELS];
+};
+
+/* A handle for a profile that is in no file. */
+jm_t *cluster_new(const profile_t *profile);
+
+/* For long work that makes no request. False, with the error set, if the caller wants it ended. */
+bool cluster_go_on(const jm_t *jm);
+
+void cluster_notice(const jm_t *jm, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Starts whichever daemon of a personal cluster is missing; nothing for any other. */
+bool cluster_wake(const jm_t *jm);

@@ -1,0 +1,24 @@
+/* A job as its options describe it so far. */
+#pragma once
+
+#include "common/limits.h"
+#include "common/wire.h"
+
+typedef VECTOR(char *) texts_t;
+
+typedef struct {
+    arena_t arena;
+    Pb__JobSpec spec; /* its lists are filled from the vectors by draft_seal */
+    Pb__JobOptions options;
+    VECTOR(Pb__Axis *) axes;
+    texts_t env, paths, attach;
+    bool hold, in_place, scratch, seeded;
+    uint8_t key[JOB_KEY_SIZE];
+} draft_t;
+
+void draft_init(draft_t *draft);
+void draft_free(draft_t *draft);
+
+/* NAME=VALUE, in the draft's arena; it replaces an earlier value. */
+void draft_set_env(draft_t *draft, char *entry);
+void draft_seal(draft_t *draft);

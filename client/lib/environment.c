@@ -1,0 +1,87 @@
+#include "client/lib/environment.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What ends with = is a whole name, and the rest are beginnings. */
+static const char *const job_variables[] = {
+    "PATH=",
+    "LANG=",
+    "LANGUAGE=",
+    "LC_",
+    "TZ=",
+    "LD_LIBRARY_PATH=",
+    "VIRTUAL_ENV=",
+    "CONDA_PREFIX=",
+    "CONDA_DEFAULT_ENV=",
+    "PYTHONPATH=",
+    "PYTHONHOME=",
+    "PYTHONUSERBASE=",
+    "PERL5LIB=",
+    "R_LIBS=",
+    "R_LIBS_USER=",
+    "R_LIBS_SITE=",
+    "OCTAVE_PATH=",
+    "JAVA_HOME=",
+    "CLASSPATH=",
+    "JULIA_LOAD_PATH=",
+    "JULIA_DEPOT_PATH=",
+    "JULIA_PROJECT=",
+    "GEM_HOME=",
+    "GEM_PATH=",
+    "NODE_PATH=",
+    NULL,
+};
+
+static const char *const daemon_variables[] = {
+    "PATH=",
+    "HOME=",
+    "USER=",
+    "LOGNAME=",
+    "SHELL=",
+    "TMPDIR=",
+    "XDG_RUNTIME_DIR=",
+    "LD_LIBRARY_PATH=",
+    "JM_HOME=",
+    "JM_RUNTIME_DIR=",
+    "CUDA_VISIBLE_DEVICES=",
+    "ASAN_OPTIONS=",
+    "UBSAN_OPTIONS=",
+    NULL,
+};
+
+static bool listed(const char *entry, const char *const *list)
+{
+    for (; *list; list++)
+        if (strncmp(entry, *list, strlen(*list)) == 0)
+            return strchr(entry, '=');
+    return false;
+}
+
+static char **environment_select(arena_t *arena, const char *const *list)
+{
+    size_t total = 0;
+    size_t count = 0;
+
+    while (environ && environ[total])
+        total++;
+
+    char **chosen = arena_alloc(arena, (total + 1) * sizeof *chosen);
+
+    for (size_t i = 0; i < total; i++)
+        if (listed(environ[i], list))
+            chosen[count++] = arena_string(arena, environ[i]);
+    chosen[count] = NULL;
+    return chosen;
+}
+
+char **environment_for_job(arena_t *arena)
+{
+    return environment_select(arena, job_variables);
+}
+
+char **environment_for_daemon(arena_t *arena)
+{
+    return environment_select(arena, daemon_variables);
+}

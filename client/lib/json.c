@@ -1,0 +1,54 @@
+#include "client/lib/json.h"
+
+#include "client/lib/error.h"
+#include "common/limits.h"
+#include "common/text.h"
+
+#include <string.h>
+
+#define MICROSECOND_DIGITS 16 /* of a time since the epoch */
+
+json_t *json_bytes(const void *bytes, size_t size)
+{
+    arena_t arena = {0};
+    json_t *string = json_string(text_to_utf8(&arena, size ? bytes : "", size));
+
+    arena_clear(&arena);
+    return string;
+}
+
+json_t *json_text(const char *text)
+{
+    return json_bytes(text, strlen(text));
+}
+
+json_t *json_text_or_null(const char *text)
+{
+    return text[0] ? json_text(text) : json_null();
+}
+
+json_t *json_texts(char *const *texts, size_t count)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_text(texts[i]));
+    return list;
+}
+
+json_t *json_seconds(uint64_t microseconds)
+{
+    return microseconds ? json_real((double)microseconds / SECOND) : json_null();
+}
+
+jm_status_t json_deliver(json_t *report, bool ok, char **text)
+{
+    *text = ok ? json_dumps(report, JSON_REAL_PRECISION(MICROSECOND_DIGITS)) : NULL;
+    json_decref(report);
+    return error_status(ok && (*text || error_set(FAULT_FAILED, "cannot make the report")));
+}
+
+json_t *json_count_or_null(long count)
+{
+    return count > 0 ? json_integer(count) : json_null();
+}

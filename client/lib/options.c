@@ -1,0 +1,271 @@
+#include "client/lib/options.h"
+
+#include "client/lib/axes.h"
+#include "client/lib/error.h"
+#include "common/task_values.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct option_row option_row_t;
+typedef bool option_setter_t(const option_row_t *row, draft_t *draft, const char *value);
+
+struct option_row {
+    jm_option_t option;
+    option_setter_t *set;
+    size_t offset;        /* of its field in the draft, for the setters that serve several */
+    uint32_t least, most; /* of a count */
+    bool one_job;         /* never a default */
+};
+
+static void *field_of(const option_row_t *row, draft_t *draft)
+{
+    return (char *)draft + row->offset;
+}
+
+static bool switch_parse(const char *value, bool *on)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *on = i % 2;
+            return true;
+        }
+    }
+    return error_set(FAULT_INPUT, "'%s' is neither true nor false", value);
+}
+
+static bool set_switch(const option_row_t *row, draft_t *draft, const char *value)
+{
+    return switch_parse(value, field_of(row, draft));
+}
+
+static bool set_wire_switch(const option_row_t *row, draft_t *draft, const char *value)
+{
+    bool on = false;
+    bool parsed = switch_parse(value, &on);
+
+    *(protobuf_c_boolean *)field_of(row, draft) = on;
+    return parsed;
+}
+
+static bool set_count(const option_row_t *row, draft_t *draft, const char *value)
+{
+    uint64_t count;
+
+    if (!units_parse_count(value, row->least, row->most, &count, error_fault()))
+        return false;
+    *(uint32_t *)field_of(row, draft) = (uint32_t)count;
+    return true;
+}
+
+static bool set_duration(const option_row_t *row, draft_t *draft, const char *value)
+{
+    int64_t duration;
+
+    if (!units_parse_duration(value, &duration, error_fault()))
+        return false;
+    if (duration <= 0)
+        return error_set(FAULT_INPUT, "the time must be more than 0");
+    *(uint64_t *)field_of(row, draft) = (uint64_t)duration;
+    return true;
+}
+
+static bool set_label(const option_row_t *row, draft_t *draft, const char *value)
+{
+    if (!value[0] || strlen(value) > NAME_LIMIT)
+        return error_set(FAULT_INPUT, "a name has 1 to %u bytes", NAME_LIMIT);
+    for (const char *next = value; *next; next++)
+        if ((unsigned char)*next < ' ' || *next == '\x7f')
+            return error_set(FAULT_INPUT, "a name cannot hold control characters");
+    *(char **)field_of(row, draft) = arena_string(&draft->arena, value);
+    return true;
+}
+
+static bool set_name(const option_row_t *row, draft_t *draft, const char *value)
+{
+    if (value[0] && (!value[strspn(value, "0123456789")] || strcmp(value, "last") == 0))
+        return error_set(FAULT_INPUT, "'%s' would be taken for another job: choose another name",
+                         value);
+    return set_label(row, draft, value);
+}
+
+static bool add_path(const option_row_t *row, draft_t *draft, const char *value)
+{
+    texts_t *paths = field_of(row, draft);
+
+    if (!value[0])
+        return error_set(FAULT_INPUT, "the path is empty");
+    VECTOR_PUSH(*paths, arena_string(&draft->arena, value));
+    return true;
+}
+
+static bool set_seed(const option_row_t *row, draft_t *draft, const char *value)
+{
+    draft->seeded = true;
+    return units_parse_count(value, 0, UINT64_MAX, field_of(row, draft), error_fault());
+}
+
+static bool add_env(const option_row_t *row, draft_t *draft, const char *value)
+{
+    size_t name_size = strcspn(value, "=");
+    const char *own = value[name_size] ? NULL : getenv(value);
+
+    (void)row;
+    if (name_size == 0)
+        return error_set(FAULT_INPUT, "'%s' is not NAME or NAME=VALUE", value);
+    if (!value[name_size] && !own)
+        return error_set(FAULT_INPUT, "%s is not set here: export it, or write %s=VALUE", value,
+                         value);
+
+    char *entry =
+        own ? arena_format(&draft->arena, "%s=%s", value, own) : arena_string(&draft->arena, value);
+
+    if (strlen(entry) > ARGUMENT_LIMIT)
+        return error_set(FAULT_INPUT, "a variable can have at most %lu bytes", ARGUMENT_LIMIT);
+    draft_set_env(draft, entry);
+    return true;
+}
+
+static bool axis_add(draft_t *draft, Pb__Axis *axis)
+{
+    uint32_t count;
+
+    if (!axis)
+        return false;
+    for (size_t i = 0; i < draft->axes.count; i++)
+        if (strcmp(draft->axes.at[i]->name, axis->name) == 0)
+            return error_set(FAULT_INPUT, "{%s} has its values already: list them all in one place",
+                             axis->name);
+    VECTOR_PUSH(draft->axes, axis);
+    draft_seal(draft);
+    if (task_values_count(&draft->spec, &count, error_fault()))
+        return true;
+    draft->axes.count--;
+    return false;
+}
+
+static bool add_array(const option_row_t *row, draft_t *draft, const char *value)
+{
+    (void)row;
+    return axis_add(draft, axis_from_array(&draft->arena, value));
+}
+
+static bool add_grid(const option_row_t *row, draft_t *draft, const char *value)
+{
+    (void)row;
+    return axis_add(draft, axis_from_grid(&draft->arena, value));
+}
+
+#define AT(field) .offset = offsetof(draft_t, field)
+
+static const option_row_t rows[] = {
+    {{"array", "RANGES", "a task for each number, as {}: 1-100, 0-90:10 or 1,5,7-9", false},
+     add_array,
+     .one_job = true},
+    {{"grid", "NAME=VALUES", "a task for each combination, as {NAME}: lr=0.1,0.01 or seed=1-5",
+      true},
+     add_grid,
+     .one_job = true},
+    {{"shell", NULL, "the command is a script for /bin/sh", false},
+     set_wire_switch,
+     AT(spec.shell),
+     .one_job = true},
+    {{"name", "NAME", "what to call the job; by default, the program's name", false},
+     set_name,
+     AT(options.name),
+     .one_job = true},
+    {{"hold", NULL, "leave the job pending until it is released", false}, set_switch, AT(hold)},
+    {{"retries", "N", "run a task that fails up to N more times", false},
+     set_count,
+     AT(options.retries),
+     .most = RETRIES_LIMIT},
+    {{"at-most-once", NULL, "never run a task again, even if its worker is lost", false},
+     set_wire_switch,
+     AT(options.at_most_once)},
+    {{"max-fails", "N", "stop the job once N tasks have failed", false},
+     set_count,
+     AT(options.max_fails),
+     .least = 1,
+     .most = JOB_TASKS_LIMIT},
+    {{"timeout", "TIME", "end a task that runs longer: 90s, 2h", false},
+     set_duration,
+     AT(spec.timeout)},
+    {{"job-timeout", "TIME", "stop the job this long after it starts", false},
+     set_duration,
+     AT(options.job_timeout)},
+    {{"grace", "TIME", "how long a task has between SIGTERM and SIGKILL", false},
+     set_duration,
+     AT(spec.grace)},
+    {{"max-workers", "N", "run at most N tasks at once", false},
+     set_count,
+     AT(options.max_workers),
+     .least = 1,
+     .most = JOB_TASKS_LIMIT},
+    {{"on", "HOST", "use only workers with this name or host", false}, set_label, AT(options.on)},
+    {{"env", "NAME[=VALUE]", "give tasks this variable", true}, .set = add_env},
+    {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
+    {{"path", "DIR", "a folder on the workers to search for programs and modules", true},
+     add_path,
+     AT(paths)},
+    {{"in-place", NULL, "run in this directory, on workers that have it", false},
+     set_switch,
+     AT(in_place)},
+    {{"scratch", NULL, "run in a private directory that holds the attached files", false},
+     set_switch,
+     AT(scratch)},
+    {{"restart-worker", NULL, "start a fresh runner for this job on each slot", false},
+     set_wire_switch,
+     AT(spec.restart_worker)},
+    {{"seed", "N", "make each task's JM_SEED the same from one job to the next", false},
+     set_seed,
+     AT(spec.seed)},
+};
+
+const jm_option_t *jm_option(size_t index)
+{
+    return index < COUNT_OF(rows) ? &rows[index].option : NULL;
+}
+
+static bool name_equal(const char *typed, const char *name)
+{
+    for (; *typed && (*typed == '_' ? '-' : *typed) == *name; typed++)
+        name++;
+    return !*typed && !*name;
+}
+
+const jm_option_t *option_find(const char *name)
+{
+    text_guess_t guess = {.typed = name};
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (name_equal(name, rows[i].option.name))
+            return &rows[i].option;
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        text_guess_offer(&guess, rows[i].option.name);
+    if (guess.best)
+        fault_record(error_fault(), FAULT_INPUT, "there is no job option '%s': did you mean '%s'?",
+                     name, guess.best);
+    else
+        fault_record(error_fault(), FAULT_INPUT, "there is no job option '%s'", name);
+    return NULL;
+}
+
+bool option_apply(const jm_option_t *option, draft_t *draft, const char *value)
+{
+    const option_row_t *row = (const option_row_t *)option;
+
+    if (!value && option->value_name)
+        return error_set(FAULT_INPUT, "--%s needs a value: %s", option->name, option->value_name);
+    return row->set(row, draft, value ? value : "true") || error_prefix("--%s", option->name);
+}
+
+bool option_check_as_default(const jm_option_t *option)
+{
+    return !((const option_row_t *)option)->one_job ||
+           error_set(FAULT_INPUT, "--%s describes one job, so it cannot be a default",
+                     option->name);
+}

@@ -1,0 +1,193 @@
+/* Jobs and tasks as JSON. */
+#include "client/lib/job.h"
+#include "client/lib/json.h"
+#include "client/lib/reader.h"
+
+static json_t *seconds_or_null(double seconds)
+{
+    return seconds > 0 ? json_real(seconds) : json_null();
+}
+
+static json_t *counts_json(const Pb__JobInfo *info)
+{
+    return json_pack("{sI sI sI sI sI sI si}", "total", (json_int_t)info->total, "waiting",
+                     (json_int_t)info->waiting, "running", (json_int_t)info->running, "succeeded",
+                     (json_int_t)info->succeeded, "failed", (json_int_t)info->failed, "cancelled",
+                     (json_int_t)info->cancelled, "skipped", 0);
+}
+
+static json_t *job_json(const Pb__JobInfo *info)
+{
+    json_t *job = json_object();
+
+    json_put(job, "id", json_integer((json_int_t)info->id));
+    json_put(job, "name", json_text(info->options ? info->options->name : ""));
+    json_put(job, "user", json_text(info->user));
+    json_put(job, "state", json_string(jm_job_state_name((jm_job_state_t)info->state)));
+    json_put(job, "ended", json_boolean(info->ended));
+    json_put(job, "open", json_boolean(info->open));
+    json_put(job, "tasks", counts_json(info));
+    json_put(job, "submitted_at", json_seconds(info->submitted_at));
+    json_put(job, "started_at", json_seconds(info->started_at));
+    json_put(job, "ended_at", json_seconds(info->ended_at));
+    json_put(job, "task_time", json_seconds(info->task_time));
+    json_put(job, "stopped_by", json_text(info->stopped_by));
+    json_put(job, "warning", json_text(info->warning));
+    return job;
+}
+
+static json_t *options_json(const Pb__JobSpec *spec, const Pb__JobOptions *options)
+{
+    json_t *json = json_object();
+
+    json_put(json, "retries", json_integer(options->retries));
+    json_put(json, "at_most_once", json_boolean(options->at_most_once));
+    json_put(json, "max_fails", json_count_or_null(options->max_fails));
+    json_put(json, "max_workers", json_count_or_null(options->max_workers));
+    json_put(json, "timeout", json_seconds(spec->timeout));
+    json_put(json, "job_timeout", json_seconds(options->job_timeout));
+    json_put(json, "on", json_text_or_null(options->on));
+    json_put(json, "shell", json_boolean(spec->shell));
+    json_put(json, "function", json_boolean(spec->function));
+    json_put(json, "restart_worker", json_boolean(spec->restart_worker));
+    json_put(json, "path", json_texts(spec->paths, spec->n_paths));
+    return json;
+}
+
+static json_t *cause_json(const Pb__Cause *cause)
+{
+    jm_reason_t reason = (jm_reason_t)cause->reason;
+
+    return json_pack("{ss si ss sI sI so}", "reason", jm_reason_name(reason), "code",
+                     (int)cause->code, "text", jm_reason_text(reason, (int)cause->code), "count",
+                     (json_int_t)cause->count, "example_task", (json_int_t)cause->example_task,
+                     "example", json_text(cause->example));
+}
+
+static void details_add(json_t *job, const Pb__JobInfo *info)
+{
+    json_t *causes = json_array();
+    json_t *set_aside = json_array();
+
+    for (size_t i = 0; i < info->n_causes; i++)
+        json_array_append_new(causes, cause_json(info->causes[i]));
+    for (size_t i = 0; i < info->n_set_aside; i++)
+        json_array_append_new(set_aside,
+                              json_pack("{so so}", "worker", json_text(info->set_aside[i]->worker),
+                                        "why", json_text(info->set_aside[i]->why)));
+    json_put(job, "causes", causes);
+    json_put(job, "set_aside", set_aside);
+    json_put(job, "waits_for", json_texts(info->waits_for, info->n_waits_for));
+    if (!info->spec || !info->options)
+        return;
+    json_put(job, "command", json_texts(info->spec->argv, info->spec->n_argv));
+    json_put(job, "directory", json_text(info->spec->directory));
+    json_put(job, "mode", json_string(info->spec->shipped ? "shipped" : "in-place"));
+    json_put(job, "options", options_json(info->spec, info->options));
+}
+
+jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json)
+{
+    call_t call = {0};
+    const Pb__JobInfo *info = job_describe(jm, &call, job, true);
+    json_t *report = info ? job_json(info) : NULL;
+
+    if (info)
+        details_add(report, info);
+    call_clear(&call);
+    return json_deliver(report, report, json);
+}
+
+jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
+{
+    json_t *report = json_array();
+    const Pb__Jobs *page;
+    call_t call = {0};
+    uint64_t rank = 0;
+
+    do {
+        Pb__ListJobs *list = CALL_BEGIN(&call, LIST_JOBS);
+
+        list->after_rank = rank;
+        list->unended = unended_only;
+        page = CALL_RUN(jm, &call, JOBS);
+        for (size_t i = 0; page && i < page->n_jobs; i++) {
+            json_array_append_new(report, job_json(page->jobs[i]));
+            rank = page->jobs[i]->rank;
+        }
+    } while (page && page->more);
+
+    jm_status_t status = json_deliver(report, page, json);
+
+    call_clear(&call);
+    return status;
+}
+
+/* What a task and each of its attempts have in common. */
+static void ending_add(json_t *json, const jm_task_t *task)
+{
+    bool ended = task->state != JM_TASK_WAITING && task->state != JM_TASK_RUNNING;
+    int exit_code = jm_task_exit_code(task);
+
+    json_put(json, "exit_code", exit_code < 0 ? json_null() : json_integer(exit_code));
+    json_put(json, "reason", json_text_or_null(ended ? jm_reason_name(task->reason) : ""));
+    json_put(json, "text", json_text(ended ? jm_reason_text(task->reason, task->code) : ""));
+    json_put(json, "worker", json_text_or_null(task->worker));
+    json_put(json, "started", seconds_or_null(task->started));
+    json_put(json, "ended", seconds_or_null(task->ended));
+}
+
+static json_t *attempt_json(const jm_task_t *attempt)
+{
+    json_t *json = json_pack("{sI}", "attempt", (json_int_t)attempt->attempts);
+    jm_bytes_t note = attempt->streams[JM_NOTE];
+
+    ending_add(json, attempt);
+    json_put(json, "note", json_bytes(note.data, note.data ? note.size : 0));
+    return json;
+}
+
+static bool history_add(json_t *report, jm_t *jm, jm_job_t job, uint32_t task)
+{
+    call_t call = {0};
+    Pb__ReadAttempts *read = CALL_BEGIN(&call, READ_ATTEMPTS);
+    json_t *history = json_array();
+    outcome_t outcome;
+
+    read->job = job;
+    read->task = task;
+
+    const Pb__Results *page = job_results_check(CALL_RUN(jm, &call, RESULTS));
+    outcomes_reader_t outcomes = {.from = page ? page->outcomes : NULL};
+    bool found = page;
+
+    while (outcomes.from && outcomes_next(&outcomes, &outcome)) {
+        jm_task_t attempt = job_task_from_outcome(page, &outcome);
+
+        json_array_append_new(history, attempt_json(&attempt));
+    }
+    json_put(report, "history", history);
+    call_clear(&call);
+    return found;
+}
+
+jm_status_t jm_report_task(jm_t *jm, jm_job_t job, uint32_t task, char **json)
+{
+    json_t *report = json_object();
+    const jm_task_t *found;
+    jm_reader_t *reader;
+    size_t count;
+    bool read = jm_reader_open(jm, job, task, task, JM_SNAPSHOT, &reader) == JM_OK &&
+                jm_reader_next(reader, JM_FOREVER, &found, &count) == JM_OK &&
+                (count || error_set(FAULT_INPUT, "there is no task %u", task));
+
+    if (read) {
+        json_put(report, "task", json_integer(task));
+        json_put(report, "state", json_string(jm_task_state_name(found->state)));
+        json_put(report, "attempts", json_integer(found->attempts));
+        ending_add(report, found);
+        json_put(report, "waits_for", json_text(reader_waits_for(reader, task)));
+    }
+    jm_reader_close(reader);
+    return json_deliver(report, read && history_add(report, jm, job, task), json);
+}

@@ -1,0 +1,39 @@
+#include "client/lib/ship.h"
+
+#include "client/lib/cluster.h"
+#include "common/directory_id.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+static bool directory_take(draft_t *draft)
+{
+    char here[PATH_MAX];
+
+    if (!getcwd(here, sizeof here))
+        return error_set(FAULT_INPUT, "cannot tell the current directory: %m");
+    draft->spec.directory = arena_string(&draft->arena, here);
+    draft->spec.directory_id = directory_id_read(&draft->arena, here, error_fault());
+    return draft->spec.directory_id;
+}
+
+static bool mode_choose(const jm_t *jm, draft_t *draft)
+{
+    bool asked = draft->scratch || draft->attach.count;
+    bool shared = jm_is_personal(jm) || draft->spec.directory_id->networked;
+
+    draft->spec.shipped = asked || !(draft->in_place || shared);
+    if (draft->spec.shipped && !asked && draft->spec.shell)
+        return error_set(FAULT_INPUT,
+                         "workers may not have this directory, and a --shell script does not show "
+                         "which files it needs: add --attach PATH, --scratch or --in-place");
+    return true;
+}
+
+bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    (void)spec;
+    if (draft->attach.count)
+        return error_set(FAULT_INPUT, "this version cannot attach files");
+    return directory_take(draft) && mode_choose(jm, draft);
+}

@@ -1,0 +1,23 @@
+/* What is behind a jm_spec_t, and how it becomes the job that is sent. */
+#pragma once
+
+#include "client/lib/draft.h"
+#include "client/lib/spool.h"
+
+typedef struct {
+    const jm_option_t *option;
+    const char *value;
+} choice_t;
+
+struct jm_spec {
+    draft_t trial; /* the options alone, to check each as it is set; its arena holds all text */
+    VECTOR(choice_t) choices;
+    texts_t argv, columns;
+    bool function, has_job_data;
+    bytes_t job_data;
+    spool_t rows;
+};
+
+/* Fills a fresh draft: the environment, the profile's defaults, the spec, a key and a seed. It
+ * points into the spec. Nothing is sent. */
+bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft);

@@ -1,0 +1,23 @@
+# libjm, with its header and pkg-config file, laid out in the build folder as it is installed.
+VERSION := $(shell sed -n 's/^.define SOFTWARE_VERSION "\(.*\)"/\1/p' common/limits.h)
+LIBJM := $(BUILD)/lib/libjm.so
+LIBJM_SONAME := libjm.so.0
+LIBJM_LIBS := $(COMMON_LIBS)
+
+$(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib) $(COMMON) client/lib/libjm.map
+	@mkdir -p $(@D)
+	@echo "ld $@"
+	@$(LINK) -shared -Wl,-soname,$(LIBJM_SONAME),--version-script=client/lib/libjm.map \
+		$(if $(SANITIZE),,-z defs) -o $@ $(filter %.o,$^) $(COMMON) $(LIBJM_LIBS)
+
+$(LIBJM): $(BUILD)/lib/$(LIBJM_SONAME)
+	@ln -sf $(LIBJM_SONAME) $@
+
+$(BUILD)/include/jm.h: client/lib/jm.h
+	@install -D -m 644 $< $@
+
+$(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/limits.h
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/; s,@INCLUDEDIR@,$${pcfiledir}/../../include,' $< > $@
+
+all: $(LIBJM) $(BUILD)/include/jm.h $(BUILD)/lib/pkgconfig/jm.pc
