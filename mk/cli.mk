@@ -26,7 +26,7 @@ $(BUILD)/man/made: $(MANUAL_WRITER) $(BUILD)/bin/jobmanagerd $(BUILD)/bin/worker
 
 man: $(BUILD)/man/made
 cli: $(CLI_PROGRAMS)
-all: $(CLI)
+all: cli
 
 .PHONY: man cli
 e2e-programs: man
