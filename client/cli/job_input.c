@@ -56,9 +56,7 @@ static void check_command(const input_t *input)
         call_refuse(input->call, "there is no command to run");
     if (is_script && as_typed)
         call_refuse(input->call, "give --shell or --no-shell, not both");
-    if (as_typed)
-        must(jm_spec_set(input->spec, "shell", "false"));
-    else if (!is_script && !shell_hint_check(input->words, input->length, &fault))
+    if (!as_typed && !is_script && !shell_hint_check(input->words, input->length, &fault))
         console_fail_with(&fault);
 }
 

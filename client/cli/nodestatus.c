@@ -142,7 +142,7 @@ static json_t *select_nodes(const survey_t *self, const char *kind)
             continue;
         json_t *shown = json_object();
 
-        for (uint32_t level = 0; level < self->level; level++)
+        for (uint32_t level = 0; level < LEVELS && level < self->level; level++)
             for (const char *const *key = LEVEL_KEYS[level]; *key; key++)
                 if (json_object_get(node, *key))
                     json_object_set(shown, *key, json_object_get(node, *key));

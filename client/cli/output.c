@@ -25,9 +25,6 @@ static int run_output(call_t *call)
         must((jm_status_t)relay.error);
     if (end != RELAY_ENDED)
         console_fail(JM_FAILED, "cannot write to standard output: %s", strerror(relay.error));
-    if (task > now.total)
-        console_fail(JM_INVALID, "job %" PRIu64 " has %u task%s, so there is no task %u", job,
-                     now.total, plural(now.total), task);
     if (!follows && !task && now.waiting + now.running > 0)
         console_say("%u of the %u task%s of job %" PRIu64 " may write more: --follow waits for it",
                     now.waiting + now.running, now.total, plural(now.total), job);
@@ -64,6 +61,8 @@ static bool await_job(jm_t *jm, jm_job_t job, double deadline, bool wants_bar, j
     while ((status = jm_wait(jm, job, patience, now)) == JM_TIMEOUT) {
         double left = deadline - steady_seconds();
 
+        if (left <= 0 && now->total == 0)
+            must(status);
         if (left <= 0)
             return false;
         progress_update(&progress, now);

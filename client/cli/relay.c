@@ -1,6 +1,7 @@
 #include "client/cli/relay.h"
 
 #include "client/cli/console.h"
+#include "common/clock.h"
 #include "common/limits.h"
 
 #include <errno.h>
@@ -10,6 +11,8 @@
 
 #define BUFFER_SIZE (64 * KIB)
 #define FAILURES_NAMED 10
+#define GATHER_TIME (25 * MILLISECOND)
+#define LARGE_BATCH 1000 /* tasks, or KiB */
 
 /* One buffer serves both streams, so that they keep their order on one terminal. */
 typedef struct {
@@ -18,6 +21,9 @@ typedef struct {
     bytes_t buffer;
     bool is_terminal[STDERR_FILENO + 1];
     unsigned failures;
+    bool between_tasks;
+    int64_t asked_at;
+    uint64_t tasks, batch_tasks, batch_bytes;
 } copier_t;
 
 static bool write_out(copier_t *self, const unsigned char *data, size_t size)
@@ -65,7 +71,8 @@ static bool end_task(copier_t *self, const jm_task_t *task)
 {
     const relay_t *relay = self->relay;
 
-    self->relay->tasks_done++;
+    self->tasks++;
+    self->batch_tasks++;
     if (task->state != JM_TASK_FAILED || !relay->names_failures ||
         jm_output_progress(relay->output)->ended || self->failures++ >= FAILURES_NAMED)
         return true;
@@ -79,8 +86,10 @@ static bool take_event(copier_t *self, const jm_output_event_t *event)
 {
     bool to_stderr = event->stream == JM_STDERR && !self->relay->stderr_to_stdout;
 
+    self->between_tasks = event->kind == JM_OUTPUT_TASK_DONE;
     switch (event->kind) {
     case JM_OUTPUT_DATA:
+        self->batch_bytes += event->bytes.size;
         return put(self, to_stderr ? STDERR_FILENO : STDOUT_FILENO, event->bytes);
     case JM_OUTPUT_TASK_DONE:
         return end_task(self, event->task);
@@ -102,6 +111,23 @@ static relay_end_t explain_write_failure(const copier_t *self)
     return self->relay->error == EPIPE ? RELAY_PIPE_CLOSED : RELAY_WRITE_FAILED;
 }
 
+/* A request costs as much as hundreds of results, so after a small batch let more gather. The pause
+ * shrinks with the work that is left, so that the job's end is not seen late. */
+static void let_results_gather(copier_t *self)
+{
+    const jm_progress_t *job = jm_output_progress(self->relay->output);
+    int64_t now = clock_steady();
+    double task_interval = (double)(now - self->relay->progress.began) / (double)self->tasks;
+    double pause =
+        MIN((double)(self->asked_at + GATHER_TIME - now), job->waiting * task_interval / 4);
+
+    if (pause >= MILLISECOND && self->batch_tasks + self->batch_bytes / KIB < LARGE_BATCH)
+        usleep((useconds_t)pause);
+    self->asked_at = clock_steady();
+    self->batch_tasks = self->batch_bytes = 0;
+    self->between_tasks = false;
+}
+
 static relay_end_t copy_events(copier_t *self)
 {
     relay_t *relay = self->relay;
@@ -113,6 +139,8 @@ static relay_end_t copy_events(copier_t *self)
             if (!flush(self))
                 return explain_write_failure(self);
             progress_update(&relay->progress, jm_output_progress(relay->output));
+            if (self->between_tasks)
+                let_results_gather(self);
         }
         jm_status_t status =
             jm_output_next(relay->output, progress_patience(&relay->progress), &event);

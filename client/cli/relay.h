@@ -19,7 +19,6 @@ typedef struct {
 
     /* For RELAY_WRITE_FAILED, errno; for RELAY_READ_FAILED, libjm's status. */
     int error;
-    uint32_t tasks_done;
 } relay_t;
 
 relay_end_t relay_copy(relay_t *relay);

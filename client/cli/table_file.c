@@ -42,7 +42,7 @@ static bool read_sample(table_file_t *self, fault_t *fault)
 {
     const char *line;
 
-    while (self->sample.count < SAMPLE_LINES && self->arena.total < SAMPLE_BYTES &&
+    while (self->arena.total < SAMPLE_BYTES && self->sample.count < SAMPLE_LINES &&
            (line = lines_next(self->lines, fault))) {
         if (*line || self->sample.count > 0)
             VECTOR_PUSH(self->sample, arena_string(&self->arena, line));

@@ -225,9 +225,9 @@ static unsigned parse_states(call_t *call)
 /* The manager leaves out what it can. */
 static unsigned reader_flags(unsigned states)
 {
-    bool wants_unended = states & (STATE_BIT(JM_TASK_WAITING) | STATE_BIT(JM_TASK_RUNNING));
-
-    return JM_SNAPSHOT | JM_WITH_VALUES | (wants_unended ? 0 : JM_ENDED_ONLY) |
+    return JM_SNAPSHOT | JM_WITH_VALUES |
+           (states & STATE_BIT(JM_TASK_WAITING) ? 0 : JM_ENDED_ONLY) |
+           (states & STATE_BIT(JM_TASK_RUNNING) ? JM_LIVE : 0) |
            (states & STATE_BIT(JM_TASK_SUCCEEDED) ? 0 : JM_UNSUCCESSFUL);
 }
 
