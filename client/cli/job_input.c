@@ -185,11 +185,22 @@ static void check_columns_used(const input_t *input, const table_file_t *table)
                          table_file_header_line(table), list, count > COLUMNS_SHOWN ? " ..." : "");
 }
 
+static bool is_sum_label(const char *cell)
+{
+    size_t length = strcspn(cell, ":");
+
+    for (const char *const *label = WORDS("total", "totals", "grand total", "sum"); *label; label++)
+        if (strlen(*label) == length && strncasecmp(cell, *label, length) == 0)
+            return true;
+    return false;
+}
+
 static void add_table(const input_t *input, const char *path)
 {
     fault_t fault = {0};
     table_file_t *table = table_file_open(path, &input->braces, &fault);
     size_t count, rows = 0;
+    bool ends_with_sums = false;
 
     if (!table)
         console_fail_with(&fault);
@@ -197,8 +208,10 @@ static void add_table(const input_t *input, const char *path)
 
     check_columns_used(input, table);
     must(jm_spec_columns(input->spec, columns, count));
-    for (const char *const *values; (values = table_file_next(table, &fault)); rows++)
+    for (const char *const *values; (values = table_file_next(table, &fault)); rows++) {
         must(jm_spec_add_row(input->spec, values));
+        ends_with_sums = is_sum_label(values[0]);
+    }
     if (fault.kind)
         console_fail_with(&fault);
     if (rows == 0)
@@ -207,6 +220,9 @@ static void add_table(const input_t *input, const char *path)
     if (table_file_is_titled(table))
         console_say("%s: line %zu is the header, and the text above it is left out",
                     table_file_name(table), table_file_header_line(table));
+    if (ends_with_sums)
+        console_say("the last row of %s looks like a total, and is task %zu",
+                    table_file_name(table), rows);
     hint_at_placeholders(input, columns, count);
     table_file_close(&table);
 }

@@ -1,6 +1,7 @@
 #include "client/cli/lines.h"
 
 #include "common/limits.h"
+#include "common/units.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,8 +68,8 @@ static bool check_is_text(const lines_t *self, bool has_nul, fault_t *fault)
                          "UTF-16, save it as UTF-8; if it comes from 'find -print0', use -print",
                          self->name, self->number);
     if (self->line.count > ITEM_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "%s line %zu is longer than the limit of %lu MiB",
-                         self->name, self->number, ITEM_LIMIT / MIB);
+        return fault_set(fault, FAULT_INPUT, "%s line %zu is longer than the limit of %s",
+                         self->name, self->number, units_size(ITEM_LIMIT).text);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "client/cli/lines.h"
 #include "client/cli/table_layout.h"
 #include "common/limits.h"
+#include "common/units.h"
 
 #include <string.h>
 
@@ -78,8 +79,8 @@ static bool take_row(table_file_t *self, fault_t *fault)
     if (!fault->kind && row->state == ROW_OPEN)
         return refuse_row(self, fault, "has a quote that is never closed");
     if (!fault->kind && row->size > ITEM_LIMIT + 1)
-        return refuse_row(self, fault, "begins a row longer than the limit of %lu MiB",
-                          ITEM_LIMIT / MIB);
+        return refuse_row(self, fault, "begins a row longer than the limit of %s",
+                          units_size(ITEM_LIMIT).text);
     return false;
 }
 

@@ -36,6 +36,8 @@ def test_a_table_from_a_spreadsheet(lab):
     done = lab.jm("run", "--table", "-", "--", "echo", "{name}", "{dose}", input=saved)
     assert done.out == "a;b 1,5\nc 2\n"
     assert "line 3 is the header" in done.err
+    done = lab.jm("run", "--table", "-", "--", "echo", "{a}", input="a,b\nx,1\nTotal,1\n")
+    assert "looks like a total" in done.err
 
 
 def test_bad_input_submits_nothing_however_late_it_comes(lab, manager):
