@@ -150,7 +150,8 @@ bool fs_remove_tree(const char *path)
             if (remove(entry->fts_accpath) != 0 && errno != ENOENT && cause == 0)
                 cause = errno;
         } else if ((entry->fts_statp->st_mode & S_IRWXU) != S_IRWXU) {
-            fchmodat(AT_FDCWD, entry->fts_accpath, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+            if (fchmodat(AT_FDCWD, entry->fts_accpath, S_IRWXU, AT_SYMLINK_NOFOLLOW) != 0)
+                continue; /* removing it will say why */
         }
     }
     fts_close(walk);
