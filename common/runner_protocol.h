@@ -1,0 +1,52 @@
+/* The frames between workerd and a task runner. docs/runners.md gives the rules. */
+#pragma once
+
+#include "common/channel.h"
+
+#define RUNNER_PROTOCOL_VERSION 1
+#define RUNNER_VARIABLE "JM_RUNNER" /* holds the worker's version of this protocol */
+#define RUNNER_ORDERS_FD 3
+#define RUNNER_RESULTS_FD 4
+
+typedef enum {
+    /* Orders. */
+    RUNNER_DATA = 1,      /* the bytes of one item of the next job's data */
+    RUNNER_DATA_FILE = 2, /* the same, as the path of a file, with its NUL */
+    RUNNER_JOB = 3,       /* runner_job_t */
+    RUNNER_TASKS = 4,     /* runner_tasks_t, a uint32_t size for each task, and their items */
+    RUNNER_JOB_END = 5,
+
+    /* Results. */
+    RUNNER_READY = 16,   /* uint32_t version */
+    RUNNER_VALUE = 17,   /* an early part of the next result's value */
+    RUNNER_NOTE = 18,    /* why the next result is not a success, in words */
+    RUNNER_RESULT = 19,  /* runner_result_t, and the value or its last part */
+    RUNNER_SKIPPED = 20, /* uint64_t batch: the rest of it was not started */
+} runner_frame_t;
+
+typedef struct {
+    uint64_t id, seed;
+} runner_job_t;
+
+enum {
+    RUNNER_FIRST_IS_DUE = 1 << 0, /* the first task runs whatever the time */
+    RUNNER_ITEM_FILES = 1 << 1,   /* each item is the path of a file, with its NUL */
+};
+
+/* Times are microseconds of CLOCK_MONOTONIC. */
+typedef struct {
+    uint64_t batch;
+    int64_t start_by;
+    uint32_t first, count, attempt, flags;
+} runner_tasks_t;
+
+typedef enum {
+    RUNNER_SUCCEEDED = 0,
+    RUNNER_RAISED = 1,
+    RUNNER_UNFIT = 2, /* this host cannot run the job, and none of the task ran */
+} runner_status_t;
+
+typedef struct {
+    uint32_t task, status;
+    int64_t started, ended;
+} runner_result_t;

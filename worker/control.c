@@ -1,0 +1,100 @@
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/log.h"
+#include "worker/daemon.h"
+#include "worker/host/machine.h"
+
+/* A name's last holder may be this worker's own earlier run, whose end is not yet known. */
+#define NAME_PATIENCE (5 * SECOND)
+
+static void on_refusal(daemon_t *self, const Pb__Refusal *refusal, int64_t now)
+{
+    bool name_taken = refusal->cause == PB__REFUSAL__CAUSE__NAME_TAKEN;
+
+    if (name_taken && !self->name_taken_since)
+        self->name_taken_since = now;
+    if ((name_taken && now - self->name_taken_since >= NAME_PATIENCE) ||
+        refusal->cause == PB__REFUSAL__CAUSE__REVOKED ||
+        refusal->cause == PB__REFUSAL__CAUSE__VERSION) {
+        fault_record(&self->failure, FAULT_MANAGER, "%s", refusal->text);
+    } else if (!self->refusal_logged_at || now - self->refusal_logged_at >= MINUTE) {
+        log_fault("%s; still trying", refusal->text);
+        self->refusal_logged_at = now;
+    }
+}
+
+static void on_message(void *context, const Pb__Message *message)
+{
+    daemon_t *self = context;
+    int64_t now = clock_steady();
+
+    worker_core_on_message(self->core, message, now);
+    if (message->body_case == PB__MESSAGE__BODY_REFUSAL)
+        on_refusal(self, message->refusal, now);
+    if (!self->welcomed && worker_core_status(self->core).welcomed) {
+        log_info("%s is taking tasks from %s in %u slots", self->options.name,
+                 self->identity.profile.manager, self->executor_settings.slots);
+        self->welcomed = true;
+        self->name_taken_since = self->refusal_logged_at = 0;
+    }
+}
+
+static void on_change(void *context, link_t *link)
+{
+    daemon_t *self = context;
+    link_state_t state = link_state(link);
+    fault_t why;
+
+    worker_core_on_link(self->core, state == LINK_UP);
+    self->welcomed = false;
+    if (state == LINK_UP || state == LINK_CONNECTING)
+        return;
+    link_explain(link, &why);
+    if (state == LINK_REVOKED)
+        self->failure = why;
+    else
+        log_fault("%s; still trying", why.text);
+}
+
+static void find_manager(void *context, profile_t *profile)
+{
+    enrolment_refresh_address(((daemon_t *)context)->options.profile, profile);
+}
+
+bool control_connect(daemon_t *self, fault_t *fault)
+{
+    connection_handlers_t handlers = {self, on_message, on_change, find_manager};
+
+    self->connection = connection_new(self->loop, &self->identity.profile, &handlers, fault);
+    return self->connection != NULL;
+}
+
+static void report_complete(daemon_t *self, Pb__Report *report, int64_t now, arena_t *arena)
+{
+    if (now - self->load_read_at >= SECOND) {
+        self->load = machine_load();
+        self->load_read_at = now;
+    }
+    report->load = self->load;
+    if (self->faults_reported != log_fault_total())
+        report->faults = log_recent_faults(arena, &report->n_faults);
+    self->faults_reported = log_fault_total();
+}
+
+void control_pump(daemon_t *self)
+{
+    arena_t arena = {0};
+
+    executor_act(self->executor);
+    int64_t now = clock_steady();
+    for (Pb__Message *message; (message = worker_core_next_message(self->core, now, &arena));) {
+        if (message->body_case == PB__MESSAGE__BODY_HELLO)
+            message->hello->node = service_describe(self, &arena);
+        else
+            report_complete(self, message->report, now, &arena);
+        connection_send(self->connection, message); /* a loss shows as a gap */
+    }
+    arena_clear(&arena);
+    executor_act(self->executor);
+    loop_alarm(self->loop, &self->core_alarm, worker_core_deadline(self->core));
+}

@@ -1,0 +1,136 @@
+#include "worker/exec/account.h"
+
+#include "common/log.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_PERSON_UID 1000
+
+/* systemd's dynamic users and `nobody` lie in here. */
+#define FIRST_RESERVED_UID 61184
+#define LAST_RESERVED_UID 65535
+
+/* Above the ranges that useradd, sssd by default and systemd's containers take from. Each database
+ * has a block, since its owner ids mean other people than another's. */
+#define FIRST_DERIVED_UID 2000200000U
+#define DERIVED_BLOCKS 2000U
+#define OWNERS_LIMIT 65536U
+
+static account_t account_from_entry(arena_t *arena, const struct passwd *entry)
+{
+    return (account_t){.uid = entry->pw_uid,
+                       .gid = entry->pw_gid,
+                       .name = arena_string(arena, entry->pw_name),
+                       .home = arena_string(arena, entry->pw_dir)};
+}
+
+account_t account_own(arena_t *arena)
+{
+    const struct passwd *entry = getpwuid(getuid());
+
+    return entry ? account_from_entry(arena, entry)
+                 : (account_t){.uid = getuid(), .gid = getgid(), .name = "unknown", .home = "/"};
+}
+
+static bool is_system_account(uid_t uid)
+{
+    return uid < FIRST_PERSON_UID || (uid >= FIRST_RESERVED_UID && uid <= LAST_RESERVED_UID);
+}
+
+static bool account_mapped(arena_t *arena, const Pb__Owner *owner, account_t *account,
+                           fault_t *fault)
+{
+    const struct passwd *entry = getpwnam(owner->run_as);
+    int count = 0;
+
+    if (!entry)
+        return fault_set(fault, FAULT_FAILED,
+                         "%s's tasks run as '%s', and this worker has no such account", owner->name,
+                         owner->run_as);
+    if (is_system_account(entry->pw_uid) || entry->pw_gid == 0)
+        return fault_set(fault, FAULT_FAILED,
+                         "%s's tasks may not run as '%s', which is a system account: invite them "
+                         "with another --run-as, or with none",
+                         owner->name, owner->run_as);
+    *account = account_from_entry(arena, entry);
+    getgrouplist(account->name, account->gid, NULL, &count);
+    account->groups = arena_alloc(arena, (size_t)count * sizeof(gid_t));
+    if (getgrouplist(account->name, account->gid, account->groups, &count) < 0)
+        return fault_set(fault, FAULT_FAILED, "cannot list the groups of '%s'", account->name);
+    account->group_count = (size_t)count;
+    return true;
+}
+
+static bool account_private(arena_t *arena, const account_request_t *request, account_t *account,
+                            fault_t *fault)
+{
+    const Pb__Owner *owner = request->owner;
+    uint32_t block = (uint32_t)(request->database % DERIVED_BLOCKS);
+    uid_t uid = owner->id + (request->first_private_uid != ACCOUNT_DERIVED_UIDS
+                                 ? request->first_private_uid
+                                 : FIRST_DERIVED_UID + block * OWNERS_LIMIT);
+
+    if (owner->id >= OWNERS_LIMIT || is_system_account(uid) || getpwuid(uid) || getgrgid(uid))
+        return fault_set(fault, FAULT_FAILED,
+                         "%s's private uid %u is not free on this worker: set first_private_uid "
+                         "in its settings to the start of an unused range",
+                         owner->name, uid);
+    *account = (account_t){
+        .uid = uid,
+        .gid = uid,
+        .name = arena_format(arena, "jm-%s", owner->name),
+        .home =
+            arena_format(arena, "%s/home-%" PRIx64 "-%u", request->scratch, request->database, uid),
+    };
+    if ((mkdir(account->home, 0700) != 0 && errno != EEXIST) ||
+        lchown(account->home, uid, uid) != 0)
+        return fault_set(fault, FAULT_FAILED, "cannot make '%s' for uid %u: %m%s", account->home,
+                         uid,
+                         errno == EINVAL ? "; set first_private_uid to one that exists here" : "");
+    return true;
+}
+
+bool account_for_owner(arena_t *arena, const account_request_t *request, account_t *account,
+                       fault_t *fault)
+{
+    bool found = *request->owner->run_as ? account_mapped(arena, request->owner, account, fault)
+                                         : account_private(arena, request, account, fault);
+
+    account->foreign = true;
+    return found;
+}
+
+bool account_enter(const account_t *account, fault_t *fault)
+{
+    if (!account->foreign || (setgroups(account->group_count, account->groups) == 0 &&
+                              setegid(account->gid) == 0 && seteuid(account->uid) == 0))
+        return true;
+    fault_record(fault, FAULT_FAILED, "cannot act as '%s' (uid %u): %m", account->name,
+                 account->uid);
+    account_leave(account);
+    return false;
+}
+
+void account_leave(const account_t *account)
+{
+    if (account->foreign && (seteuid(getuid()) != 0 || setegid(getgid()) != 0)) {
+        log_fault("cannot stop acting as '%s': %m", account->name);
+        abort();
+    }
+}
+
+/* Without new privileges, an account that may use sudo gives its tasks no way to root. */
+bool account_become(const account_t *account)
+{
+    return !account->foreign || (setgroups(account->group_count, account->groups) == 0 &&
+                                 setresgid(account->gid, account->gid, account->gid) == 0 &&
+                                 setresuid(account->uid, account->uid, account->uid) == 0 &&
+                                 prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
+}

@@ -1,0 +1,269 @@
+/* One task or runner in a guardian: admit the job, prepare, spawn, supervise, clear up, answer. */
+#include "common/clock.h"
+#include "common/runner_protocol.h"
+#include "worker/exec/guardian.h"
+#include "worker/exec/workspace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TEXT_OF(number) #number
+#define NUMBER_TEXT(macro) TEXT_OF(macro)
+
+/* What a task takes from the worker's environment, since it describes this host. */
+static const char *const HOST_VARIABLES[] = {"PATH", "CUDA_VISIBLE_DEVICES"};
+static const char *const OWN_ACCOUNT_VARIABLES[] = {"HOME", "TMPDIR", "XDG_RUNTIME_DIR"};
+
+typedef enum {
+    STEP_PREPARE,
+    STEP_DIRECTORY,
+    STEP_EXEC,
+} step_t;
+
+typedef struct {
+    guardian_t *guardian;
+    const guardian_run_t *run;
+    arena_t arena;
+    workspace_t workspace;
+    task_launch_t launch;
+    int child_fds[CHANNEL_FDS_LIMIT]; /* to be its 1, 2 and so on */
+    size_t child_fd_count;
+    int pipes[2];
+    outcome_t outcome;
+    const char *words;
+    volatile int error; /* set by the child, which shares this memory until it execs */
+    volatile step_t failed_step;
+} attempt_t;
+
+static char **variables_inherit(arena_t *arena, char **next, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *value = getenv(names[i]);
+        if (value)
+            *next++ = arena_format(arena, "%s=%s", names[i], value);
+    }
+    return next;
+}
+
+static void base_env_make(guardian_t *guardian)
+{
+    guarded_job_t *job = &guardian->job;
+    arena_t *arena = &job->arena;
+    char **next = job->base_env = arena_alloc(arena, (guardian->env.count + 16) * sizeof *next);
+
+    for (size_t i = 0; i < guardian->env.count; i++)
+        *next++ = guardian->env.at[i];
+    next = variables_inherit(arena, next, HOST_VARIABLES, COUNT_OF(HOST_VARIABLES));
+    if (!job->account.foreign)
+        next =
+            variables_inherit(arena, next, OWN_ACCOUNT_VARIABLES, COUNT_OF(OWN_ACCOUNT_VARIABLES));
+    *next++ = arena_format(arena, "HOME=%s", job->account.home);
+    *next++ = arena_format(arena, "USER=%s", job->account.name);
+    *next++ = arena_format(arena, "LOGNAME=%s", job->account.name);
+    if (job->spec->function)
+        *next++ = RUNNER_VARIABLE "=" NUMBER_TEXT(RUNNER_PROTOCOL_VERSION);
+    *next = NULL;
+}
+
+static bool attempt_refuse(attempt_t *self, Pb__Reason reason, const char *words)
+{
+    self->outcome.reason = reason;
+    self->outcome.code = reason == PB__REASON__NOT_STARTED ? 126 : 0;
+    self->words = arena_string(&self->arena, words);
+    return false;
+}
+
+static bool job_admit(attempt_t *self)
+{
+    guardian_t *guardian = self->guardian;
+    guarded_job_t *job = &guardian->job;
+    account_request_t request = {job->owner, job->ids.database, guardian->setup.first_private_uid,
+                                 guardian->scratch};
+    fault_t fault;
+
+    if (job->admitted)
+        return true;
+    if (!guardian->setup.shared)
+        job->account = account_own(&job->arena);
+    else if (!account_for_owner(&job->arena, &request, &job->account, &fault))
+        return attempt_refuse(self, PB__REASON__NOT_STARTED, fault.text);
+    if (!workspace_check(job, &fault))
+        return attempt_refuse(self, PB__REASON__NO_DIRECTORY, fault.text);
+    base_env_make(guardian);
+    job->admitted = true;
+    return true;
+}
+
+/* The guardian keeps the writing ends open too, so that it is not woken when the task closes them.
+ * They are the account's, or it could not open /dev/stderr. */
+static bool pipes_open(attempt_t *self)
+{
+    const account_t *account = &self->guardian->job.account;
+
+    for (int ends[2]; self->run->task > 0 && self->child_fd_count < 2;) {
+        if (pipe2(ends, O_CLOEXEC) != 0)
+            return false;
+        self->pipes[self->child_fd_count] = ends[0];
+        self->child_fds[self->child_fd_count++] = ends[1];
+    }
+    for (size_t i = 0; account->foreign && i < 2; i++)
+        if (fchown(self->child_fds[i], account->uid, account->gid) != 0)
+            return false;
+    return true;
+}
+
+static void pipes_close(attempt_t *self)
+{
+    while (self->child_fd_count > 0)
+        close(self->child_fds[--self->child_fd_count]);
+}
+
+/* A scratch folder is entered before the account changes, since the way to it may be closed. */
+static step_t child_exec(const attempt_t *self)
+{
+    const workspace_t *workspace = &self->workspace;
+    sigset_t none;
+
+    for (size_t i = 0; i < self->child_fd_count; i++)
+        if (dup2(self->child_fds[i], (int)i + 1) < 0)
+            return STEP_PREPARE;
+    if (setpgid(0, 0) != 0 || (workspace->scratch && chdir(workspace->path) != 0) ||
+        !account_become(&self->guardian->job.account))
+        return STEP_PREPARE;
+    if (!workspace->scratch && chdir(workspace->path) != 0)
+        return STEP_DIRECTORY;
+    prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    task_launch_exec(&self->launch);
+    return STEP_EXEC;
+}
+
+/* posix_spawn cannot change the account, nor search the task's own PATH. */
+static __attribute__((noinline)) pid_t child_spawn(attempt_t *self)
+{
+    char **own_environment = environ;
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t pid = vfork();
+
+    if (pid == 0) {
+        self->failed_step = child_exec(self);
+        self->error = errno;
+        _exit(127);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    environ = own_environment;
+    if (pid < 0)
+        self->error = errno;
+    else if (self->error)
+        waitpid(pid, NULL, 0);
+    return self->error ? -1 : pid;
+}
+
+static void spawn_explain(attempt_t *self)
+{
+    const char *cause = strerror(self->error);
+
+    if (self->failed_step == STEP_EXEC) {
+        attempt_refuse(self, PB__REASON__NOT_STARTED,
+                       task_launch_failure_text(&self->arena, &self->launch, self->error));
+        self->outcome.code = task_launch_failure_code(self->error);
+    } else if (self->failed_step == STEP_DIRECTORY) {
+        attempt_refuse(self, PB__REASON__NO_DIRECTORY,
+                       arena_format(&self->arena, "cannot enter '%s' as '%s': %s",
+                                    self->workspace.path, self->guardian->job.account.name, cause));
+    } else {
+        attempt_refuse(self, PB__REASON__NOT_STARTED,
+                       arena_format(&self->arena, "the worker cannot start a process: %s%s", cause,
+                                    self->error == EAGAIN
+                                        ? "; raise its process limit (ulimit -u, or TasksMax=)"
+                                        : ""));
+    }
+}
+
+static void attempt_execute(attempt_t *self, const frame_t *item)
+{
+    guardian_t *guardian = self->guardian;
+    task_request_t request = {
+        .spec = guardian->job.spec,
+        .job = guardian->job.ids.id,
+        .task = self->run->task,
+        .attempt = self->run->attempt,
+        .item = item->data,
+        .item_size = item->size,
+        .worker = guardian->worker,
+        .directory = self->workspace.path,
+        .base_env = guardian->job.base_env,
+    };
+    pid_t pid = -1;
+
+    self->launch = task_launch_make(&self->arena, &request);
+    self->outcome.ended = (uint64_t)clock_steady();
+    oom_watch_begin(&guardian->oom, (int64_t)self->outcome.ended);
+    if (pipes_open(self))
+        pid = child_spawn(self);
+    else
+        self->error = errno;
+    if (self->run->task == 0)
+        pipes_close(self);
+    if (pid > 0)
+        supervise(guardian, self->run, pid, self->pipes, &self->outcome);
+    else
+        spawn_explain(self);
+}
+
+static void attempt_answer(attempt_t *self)
+{
+    channel_t *channel = &self->guardian->channel;
+    const outcome_t *outcome = &self->outcome;
+    guardian_ended_t ended = {.ended = outcome->ended,
+                              .duration = outcome->duration,
+                              .reason = outcome->reason,
+                              .code = outcome->code};
+
+    for (size_t s = 0; s < STREAM_COUNT; s++) {
+        ended.sizes[s] = outcome->streams[s].size;
+        ended.stored |= (uint64_t)!outcome->streams[s].data << s;
+    }
+    channel_put(channel, GUARDIAN_ENDED, &ended, sizeof ended);
+    for (size_t s = 0; s < STREAM_COUNT; s++)
+        if (outcome->streams[s].data)
+            channel_add(channel, outcome->streams[s].data, outcome->streams[s].size);
+    channel_flush(channel);
+}
+
+void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item)
+{
+    attempt_t self = {.guardian = guardian, .run = run, .pipes = {-1, -1}};
+    channel_t *channel = &guardian->channel;
+    fault_t fault;
+
+    memcpy(self.child_fds, channel->fds, sizeof channel->fds);
+    self.child_fd_count = channel->fd_count;
+    channel->fd_count = 0;
+    self.outcome.ended = (uint64_t)clock_steady();
+    capture_begin(&guardian->capture, run->ticket, (int64_t)self.outcome.ended);
+
+    if (job_admit(&self)) {
+        if (workspace_prepare(&self.workspace, guardian, run->ticket, &self.arena, &fault)) {
+            attempt_execute(&self, item);
+            workspace_remove(&self.workspace, guardian);
+        } else {
+            attempt_refuse(&self, PB__REASON__NOT_STARTED, fault.text);
+        }
+    }
+    if (!guardian->orphaned) {
+        capture_finish(&guardian->capture, &self.outcome, self.words);
+        attempt_answer(&self);
+    }
+    pipes_close(&self);
+    for (size_t i = 0; i < 2 && self.pipes[i] >= 0; i++)
+        close(self.pipes[i]);
+    arena_clear(&self.arena);
+}

@@ -1,0 +1,217 @@
+#include "worker/exec/capture.h"
+
+#include "common/fs.h"
+#include "worker/io/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define LIVE_AFTER (200 * MILLISECOND)
+#define ANNOUNCE_INTERVAL (50 * MILLISECOND)
+
+void capture_init(capture_t *self, const char *spool)
+{
+    *self = (capture_t){.spool = spool};
+    for (size_t s = 0; s < CAPTURED_STREAMS; s++)
+        self->streams[s].fd = -1;
+}
+
+static void file_close(captured_t *stream)
+{
+    if (stream->fd >= 0)
+        close(stream->fd);
+    stream->fd = -1;
+}
+
+static void file_remove(const char *spool, uint64_t ticket, Pb__Stream stream)
+{
+    char *path = spool_path(spool, ticket, stream);
+
+    unlink(path);
+    free(path);
+}
+
+void capture_remove_files(const char *spool, uint64_t ticket)
+{
+    for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++)
+        file_remove(spool, ticket, s);
+}
+
+void capture_begin(capture_t *self, uint64_t ticket, int64_t started)
+{
+    for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
+        captured_t *stream = &self->streams[s];
+        if (stream->fd >= 0)
+            file_remove(self->spool, self->ticket, s);
+        file_close(stream);
+        *stream = (captured_t){.start = {stream->start.at, 0, stream->start.capacity}, .fd = -1};
+    }
+    self->ticket = ticket;
+    self->announce_at = started + LIVE_AFTER;
+}
+
+void capture_free(capture_t *self)
+{
+    capture_begin(self, 0, 0);
+    for (size_t s = 0; s < CAPTURED_STREAMS; s++)
+        free(self->streams[s].start.at);
+}
+
+static void spool_write(capture_t *self, Pb__Stream which, const void *data, size_t size)
+{
+    captured_t *stream = &self->streams[which];
+
+    if (stream->error || size == 0)
+        return;
+    if (stream->fd < 0) {
+        char *path = spool_path(self->spool, self->ticket, which);
+        stream->fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        free(path);
+    }
+    if (stream->fd >= 0 && fs_write_all(stream->fd, data, size))
+        stream->spooled += size;
+    else
+        stream->error = errno;
+}
+
+static void spool_start(capture_t *self, Pb__Stream which)
+{
+    const captured_t *stream = &self->streams[which];
+
+    if (stream->spooled < stream->start.count)
+        spool_write(self, which, stream->start.at + stream->spooled,
+                    stream->start.count - stream->spooled);
+}
+
+void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t size)
+{
+    captured_t *stream = &self->streams[which];
+    size_t kept = MIN(size, INLINE_LIMIT - stream->start.count);
+
+    bytes_append(&stream->start, data, kept);
+    stream->size += size;
+    if (kept == size || stream->spooled == OUTPUT_LIMIT)
+        return;
+    spool_start(self, which);
+    spool_write(self, which, (const char *)data + kept,
+                MIN(size - kept, OUTPUT_LIMIT - stream->spooled));
+}
+
+ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd)
+{
+    static char buffer[BULK_CHUNK];
+    bool was_short = self->streams[stream].size <= INLINE_LIMIT;
+    ssize_t got = read(fd, buffer, sizeof buffer);
+
+    if (got > 0)
+        capture_add(self, stream, buffer, (size_t)got);
+    if (was_short && self->streams[stream].size > INLINE_LIMIT)
+        fcntl(fd, F_SETPIPE_SZ, (int)sizeof buffer);
+    return got;
+}
+
+/* Counted first, since a writer outside the task could keep the pipe full for ever. */
+void capture_drain(capture_t *self, Pb__Stream stream, int fd)
+{
+    int waiting = 0;
+
+    ioctl(fd, FIONREAD, &waiting);
+    for (ssize_t got = 1; waiting > 0 && got > 0; waiting -= (int)got)
+        got = capture_read(self, stream, fd);
+}
+
+static const captured_t *first_incomplete(const capture_t *self)
+{
+    for (const captured_t *stream = self->streams; stream < self->streams + CAPTURED_STREAMS;
+         stream++)
+        if (stream->size > INLINE_LIMIT && stream->spooled < stream->size)
+            return stream;
+    return NULL;
+}
+
+bool capture_has_failed(const capture_t *self)
+{
+    return first_incomplete(self) != NULL;
+}
+
+int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce, void *context)
+{
+    bool due = now >= self->announce_at, waits = false;
+
+    for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
+        captured_t *stream = &self->streams[s];
+        if (stream->error || stream->announced == stream->size)
+            continue;
+        if (!due && stream->size - stream->announced < BULK_WINDOW / 4) {
+            waits = true;
+            continue;
+        }
+        spool_start(self, s);
+        stream->announced = stream->size;
+        if (!stream->error)
+            announce(context, s, stream->spooled);
+        if (due)
+            self->announce_at = now + ANNOUNCE_INTERVAL;
+    }
+    return waits ? self->announce_at : INT64_MAX;
+}
+
+static stream_t note_from_words(capture_t *self, const char *words)
+{
+    size_t size = strnlen(words, sizeof self->note);
+
+    return (stream_t){size, memmove(self->note, words, size)};
+}
+
+static stream_t note_from_stderr(capture_t *self)
+{
+    const captured_t *errors = &self->streams[PB__STREAM__STDERR];
+    size_t size = MIN(errors->size, sizeof self->note);
+
+    if (errors->size <= INLINE_LIMIT)
+        return (stream_t){size, size ? errors->start.at + errors->size - size : NULL};
+    ssize_t got = pread(errors->fd, self->note, size, (off_t)(errors->spooled - size));
+    return (stream_t){(uint64_t)MAX(got, 0), (uint8_t *)self->note};
+}
+
+static const char *loss_explain(capture_t *self, const captured_t *stream, outcome_t *outcome)
+{
+    outcome->reason = stream->error ? PB__REASON__HOST_FAULT : PB__REASON__OUTPUT_LIMIT;
+    outcome->code = 0;
+    if (stream->error)
+        snprintf(self->note, sizeof self->note,
+                 "the worker cannot keep the task's output in '%s': %s", self->spool,
+                 strerror(stream->error));
+    else
+        snprintf(self->note, sizeof self->note,
+                 "the task wrote over %lu GiB to one stream: write such output to files",
+                 OUTPUT_LIMIT / GIB);
+    return self->note;
+}
+
+void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
+{
+    const captured_t *incomplete = first_incomplete(self);
+
+    if (incomplete)
+        words = loss_explain(self, incomplete, outcome);
+    if (outcome->reason != PB__REASON__SUCCEEDED)
+        outcome->streams[PB__STREAM__NOTE] =
+            words ? note_from_words(self, words) : note_from_stderr(self);
+
+    for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
+        captured_t *stream = &self->streams[s];
+        bool stored = stream->size > INLINE_LIMIT && !stream->error;
+
+        outcome->streams[s] = stored ? (stream_t){.size = stream->spooled}
+                                     : (stream_t){stream->start.count, stream->start.at};
+        if (!stored && stream->fd >= 0)
+            file_remove(self->spool, self->ticket, s);
+        file_close(stream);
+    }
+}

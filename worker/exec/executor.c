@@ -1,0 +1,223 @@
+#include "common/clock.h"
+#include "common/log.h"
+#include "worker/exec/runner.h"
+#include "worker/exec/station.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define EXIT_WAIT (3 * SECOND)
+
+int64_t executor_grace(const executor_t *self, const Pb__JobSpec *spec)
+{
+    return spec->grace ? (int64_t)MIN(spec->grace, DURATION_LIMIT) : self->settings->grace;
+}
+
+void station_refuse(station_t *self, const char *why)
+{
+    outcome_t outcome = {
+        .reason = PB__REASON__NOT_STARTED, .code = 126, .ended = (uint64_t)clock_steady()};
+
+    log_fault("%s", why);
+    outcome.streams[PB__STREAM__NOTE] = (stream_t){strnlen(why, NOTE_LIMIT), (const uint8_t *)why};
+    self->command.count = 0;
+    worker_core_on_ended(self->executor->core, self->number, &outcome, 0);
+}
+
+static void command_start(station_t *self)
+{
+    const worker_batch_t *command = &self->command;
+    fault_t fault;
+
+    if (!guardian_link_open(self, &fault)) {
+        station_refuse(self, fault.text);
+        return;
+    }
+    self->source = (upload_source_t){++self->executor->tickets, command->job->database,
+                                     command->job->id, command->first, command->attempt};
+    guardian_link_run(self, command, self->source.ticket, NULL);
+}
+
+void station_advance(station_t *self)
+{
+    if (self->command.count == 0 && self->runner)
+        runner_advance(self->runner);
+    else if (self->command.count > 0 && self->use == STATION_RUNNER)
+        runner_retire(self->runner);
+    else if (self->command.count > 0 && self->use == STATION_EMPTY)
+        command_start(self);
+}
+
+void station_on_ended(station_t *self, const outcome_t *outcome)
+{
+    executor_t *executor = self->executor;
+    const stream_t *note = &outcome->streams[PB__STREAM__NOTE];
+    station_use_t use = self->use;
+
+    self->use = STATION_EMPTY;
+    if (use == STATION_RUNNER) {
+        runner_on_exit(self->runner, outcome);
+        station_advance(self);
+        return;
+    }
+    if (outcome->reason == PB__REASON__HOST_FAULT)
+        log_fault("%.*s", (int)note->size, (const char *)note->data);
+    self->command.count = 0;
+    uploads_finish(executor->uploads, &self->source, outcome);
+    worker_core_on_ended(executor->core, self->number, outcome, self->source.ticket);
+}
+
+static void station_start(station_t *self, const worker_batch_t *batch)
+{
+    if (!batch->job->spec->function) {
+        self->command = *batch;
+        station_advance(self);
+        return;
+    }
+    if (!self->runner)
+        self->runner = runner_new(self);
+    runner_add(self->runner, batch);
+}
+
+static void station_stop(station_t *self, bool with_grace)
+{
+    if (self->command.count == 0) {
+        if (self->runner)
+            runner_stop(self->runner, with_grace);
+    } else if (self->use == STATION_COMMAND) {
+        int64_t grace = with_grace ? executor_grace(self->executor, self->command.job->spec) : 0;
+        guardian_link_send(self, GUARDIAN_STOP, &grace, sizeof grace);
+    } else {
+        self->command.count = 0;
+        worker_core_on_unstarted(self->executor->core, self->number, 0, 1, clock_steady());
+    }
+}
+
+static void station_obey_general(station_t *self, const worker_action_t *action)
+{
+    bool suspends = action->kind == WORKER_SUSPEND;
+
+    if (suspends || action->kind == WORKER_RESUME) {
+        if (self->use != STATION_EMPTY)
+            guardian_link_send(self, suspends ? GUARDIAN_SUSPEND : GUARDIAN_RESUME, NULL, 0);
+        if (self->runner)
+            runner_suspend(self->runner, suspends);
+    } else if (self->runner && action->kind == WORKER_RESTART_RUNNERS) {
+        runner_outdate(self->runner);
+    } else if (self->runner && action->kind == WORKER_FORGET_JOB) {
+        runner_forget_job(self->runner, action->key);
+    }
+}
+
+static void action_obey(executor_t *self, const worker_action_t *action)
+{
+    switch (action->kind) {
+    case WORKER_START:
+        station_start(&self->stations[action->slot], &action->batch);
+        return;
+    case WORKER_STOP:
+    case WORKER_KILL:
+        station_stop(&self->stations[action->slot], action->kind == WORKER_STOP);
+        return;
+    case WORKER_DISCARD:
+        uploads_discard(self->uploads, action->key);
+        return;
+    case WORKER_FORGET_JOB:
+        blobs_forget_job(self->blobs, action->key);
+        break;
+    case WORKER_SUSPEND:
+    case WORKER_RESUME:
+        self->suspended = action->kind == WORKER_SUSPEND;
+        break;
+    case WORKER_RESTART_RUNNERS:
+        break;
+    }
+    for (uint32_t i = 0; i < self->settings->slots; i++)
+        station_obey_general(&self->stations[i], action);
+}
+
+void executor_act(executor_t *self)
+{
+    worker_action_t action;
+
+    while (worker_core_next_action(self->core, clock_steady(), &action))
+        action_obey(self, &action);
+}
+
+void executor_reap(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+static void on_stored(void *context, uint64_t ticket, const char *failure)
+{
+    executor_t *self = context;
+
+    if (failure)
+        log_fault("%s", failure);
+    worker_core_on_stored(self->core, ticket, failure, clock_steady());
+}
+
+void executor_advance(void *context)
+{
+    executor_t *self = context;
+
+    for (uint32_t i = 0; i < self->settings->slots; i++)
+        station_advance(&self->stations[i]);
+}
+
+executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
+                         bulk_t *bulk)
+{
+    executor_t *self = mem_zeroed(sizeof *self);
+
+    *self = (executor_t){
+        .settings = settings,
+        .loop = loop,
+        .core = core,
+        .bulk = bulk,
+        .uploads = uploads_new(bulk, settings->spool, on_stored, self),
+        .blobs = blobs_new(bulk, settings->blobs, executor_advance, self),
+        .stations = mem_zeroed(settings->slots * sizeof *self->stations),
+    };
+    for (uint32_t i = 0; i < settings->slots; i++) {
+        self->stations[i] = (station_t){.executor = self, .number = i};
+        guardian_link_init(&self->stations[i]);
+    }
+    return self;
+}
+
+/* SIGCHLD is blocked. A process that cannot die is left to its guardian. */
+static void guardians_await(void)
+{
+    int64_t give_up_at = clock_steady() + EXIT_WAIT;
+    struct timespec pause = {.tv_nsec = 100 * MILLISECOND * 1000};
+    sigset_t child;
+
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_steady() < give_up_at;)
+        if (ended == 0)
+            sigtimedwait(&child, NULL, &pause);
+}
+
+void executor_destroy(executor_t **self_at)
+{
+    executor_t *self = *self_at;
+
+    if (!self)
+        return;
+    for (uint32_t i = 0; i < self->settings->slots; i++) {
+        runner_destroy(&self->stations[i].runner);
+        guardian_link_close(&self->stations[i]);
+    }
+    guardians_await();
+    blobs_destroy(&self->blobs);
+    uploads_destroy(&self->uploads);
+    free(self->stations);
+    free(self);
+    *self_at = NULL;
+}

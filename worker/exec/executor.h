@@ -1,0 +1,35 @@
+/* Carries out the core's actions with guardians, runners and uploads, and tells it what comes of
+ * them. */
+#pragma once
+
+#include "worker/core/core.h"
+#include "worker/net/bulk.h"
+
+typedef struct executor executor_t;
+
+/* The executor keeps the pointer, and reads `grace` and `runner_idle` anew each time. */
+typedef struct {
+    const char *worker; /* its name */
+    const char *state, *spool, *blobs, *scratch;
+    const char *cgroup; /* NULL for none */
+    char **env;         /* NAME=VALUE for every task */
+    size_t env_count;
+    uint32_t slots;
+    bool shared;
+    uint32_t first_private_uid;
+    uint64_t open_files; /* the soft limit for tasks */
+    int tasks_lock;      /* each guardian holds it while it lives */
+    int64_t grace, runner_idle;
+} executor_settings_t;
+
+executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
+                         bulk_t *bulk);
+
+/* Kills whatever still runs, and waits a little for it to be gone. */
+void executor_destroy(executor_t **self);
+
+/* Takes all of the core's actions. */
+void executor_act(executor_t *self);
+
+/* On SIGCHLD. */
+void executor_reap(void);

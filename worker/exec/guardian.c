@@ -1,0 +1,123 @@
+/* A guardian between tasks. */
+#include "worker/exec/guardian.h"
+
+#include "common/log.h"
+#include "worker/host/cgroup.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static const char *text_take(guardian_t *self, frame_t *frame)
+{
+    size_t size = strlen((const char *)frame->data) + 1;
+    char *text = arena_alloc(&self->arena, size);
+
+    frame_take(frame, text, size);
+    return text;
+}
+
+static void on_setup(guardian_t *self, frame_t *frame)
+{
+    struct rlimit open_files;
+
+    frame_take(frame, &self->setup, sizeof self->setup);
+    self->worker = text_take(self, frame);
+    self->state = text_take(self, frame);
+    self->spool = text_take(self, frame);
+    self->scratch = text_take(self, frame);
+    self->cgroup = text_take(self, frame);
+    while (frame->size > 0)
+        VECTOR_PUSH(self->env, (char *)text_take(self, frame));
+
+    if (*self->cgroup && !cgroup_enter(self->cgroup)) {
+        log_fault("cannot enter the cgroup '%s': %m", self->cgroup);
+        self->cgroup = "";
+    }
+    self->cgroup = *self->cgroup ? self->cgroup : NULL;
+    self->oom = oom_watch_make(self->cgroup);
+    capture_init(&self->capture, self->spool);
+    getrlimit(RLIMIT_NOFILE, &open_files);
+    open_files.rlim_cur = self->setup.open_files;
+    setrlimit(RLIMIT_NOFILE, &open_files);
+}
+
+static void on_job(guardian_t *self, frame_t *frame)
+{
+    guarded_job_t *job = &self->job;
+
+    arena_clear(&job->arena);
+    *job = (guarded_job_t){0};
+    frame_take(frame, &job->ids, sizeof job->ids);
+    const Pb__Assign *assign =
+        wire_decode_as(&job->arena, &pb__assign__descriptor, frame->data, frame->size);
+    job->spec = assign->spec;
+    job->owner = assign->owner;
+}
+
+static void on_order(guardian_t *self, frame_t *frame)
+{
+    guardian_run_t run;
+
+    if (frame->kind == GUARDIAN_SETUP)
+        on_setup(self, frame);
+    else if (frame->kind == GUARDIAN_JOB)
+        on_job(self, frame);
+    else if (frame->kind == GUARDIAN_RUN && frame_take(frame, &run, sizeof run))
+        attempt_run(self, &run, frame);
+}
+
+/* The socket blocks, since with no task there is nothing else to attend to. A SIGTERM waits for
+ * the next task, or for workerd to go. */
+static void serve(guardian_t *self)
+{
+    frame_t frame;
+
+    while (!self->orphaned) {
+        if (channel_next(&self->channel, &frame))
+            on_order(self, &frame);
+        else if (channel_fill(&self->channel) == CHANNEL_ENDED)
+            return;
+    }
+}
+
+/* Signals are blocked and never ignored, so that a task needs only its mask cleared. */
+static int signals_open(void)
+{
+    sigset_t all, wanted;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    sigaddset(&wanted, SIGTERM);
+    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int guardian_main(void)
+{
+    guardian_t self = {.channel = {.fd = GUARDIAN_SOCKET_FD, .receives_fds = true}};
+
+    closefrom(GUARDIAN_LOCK_FD + 1);
+    fcntl(GUARDIAN_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(GUARDIAN_LOCK_FD, F_SETFD, FD_CLOEXEC);
+    prctl(PR_SET_NAME, GUARDIAN_NAME);
+    capture_init(&self.capture, NULL);
+    self.signals = signals_open();
+    if (self.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) != 0 || chdir("/") != 0) {
+        log_fault("a slot's guardian cannot start: %m");
+        return EXIT_FAILURE;
+    }
+    serve(&self);
+    capture_free(&self.capture);
+    channel_close(&self.channel);
+    arena_clear(&self.job.arena);
+    arena_clear(&self.arena);
+    free(self.env.at);
+    return EXIT_SUCCESS;
+}

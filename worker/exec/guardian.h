@@ -1,0 +1,46 @@
+/* A slot's guardian: a small process that starts the slot's tasks and keeps what they write. It is
+ * the subreaper of all that they start, and outlives a killed workerd to end them. */
+#pragma once
+
+#include "common/task_launch.h"
+#include "worker/exec/account.h"
+#include "worker/exec/capture.h"
+#include "worker/exec/guardian_protocol.h"
+#include "worker/host/oom.h"
+
+typedef struct {
+    arena_t arena;
+    guardian_job_t ids;
+    const Pb__JobSpec *spec;
+    const Pb__Owner *owner;
+    bool admitted; /* the rest is filled in, and an in-place job's directory is here */
+    account_t account;
+    char **base_env;
+} guarded_job_t;
+
+typedef struct {
+    channel_t channel;
+    int signals;
+    bool orphaned; /* workerd is gone */
+
+    arena_t arena;
+    guardian_setup_t setup;
+    const char *worker, *state, *spool, *scratch;
+    const char *cgroup; /* NULL for none */
+    VECTOR(char *) env;
+
+    guarded_job_t job;
+    capture_t capture;
+    oom_watch_t oom;
+} guardian_t;
+
+/* What workerd runs when it is started under GUARDIAN_NAME. */
+int guardian_main(void);
+
+/* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */
+void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item);
+
+/* supervise.c: watches the process until it and all its descendants are gone, and says how it
+ * ended. `pipes` are its stdout and stderr, or -1. `outcome->ended` comes in as when it began. */
+void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
+               outcome_t *outcome);

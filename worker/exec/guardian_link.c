@@ -1,0 +1,224 @@
+/* workerd's end of each guardian. */
+#include "common/clock.h"
+#include "common/log.h"
+#include "worker/exec/capture.h"
+#include "worker/exec/process_tree.h"
+#include "worker/exec/station.h"
+#include "worker/host/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+bool station_fault(fault_t *fault, const char *what)
+{
+    const char *advice = errno == EMFILE   ? "; raise its limit on open files (ulimit -n, or "
+                                             "LimitNOFILE=), or give it fewer slots"
+                         : errno == EAGAIN ? "; raise its process limit (ulimit -u, or TasksMax=)"
+                                           : "";
+
+    return fault_set(fault, FAULT_FAILED, "the worker cannot %s: %m%s", what, advice);
+}
+
+static void link_flush(station_t *station)
+{
+    channel_flush(&station->channel);
+    loop_watch(station->executor->loop, &station->watch, station->channel.fd,
+               channel_has_unsent(&station->channel) ? EPOLLIN | EPOLLOUT : EPOLLIN);
+}
+
+void guardian_link_send(station_t *station, guardian_frame_t kind, const void *data, size_t size)
+{
+    channel_put(&station->channel, kind, data, size);
+    link_flush(station);
+}
+
+void guardian_link_close(station_t *station)
+{
+    loop_watch(station->executor->loop, &station->watch, -1, 0);
+    channel_close(&station->channel);
+    free(station->cgroup);
+    station->cgroup = NULL;
+    station->guardian = 0;
+    station->known_job = 0;
+}
+
+static bool is_guardian(void *context, pid_t child)
+{
+    const executor_t *executor = context;
+
+    for (uint32_t i = 0; i < executor->settings->slots; i++)
+        if (executor->stations[i].guardian == child)
+            return true;
+    return false;
+}
+
+/* Its processes have passed to workerd, the next subreaper up, once it has been waited for. */
+static void on_guardian_lost(station_t *station)
+{
+    static const char NOTE[] = "the process that watched over the task on the worker was killed";
+    outcome_t outcome = {.reason = PB__REASON__HOST_FAULT, .ended = (uint64_t)clock_steady()};
+
+    log_fault("the guardian of slot %u was killed", station->number + 1);
+    if (station->cgroup)
+        cgroup_kill(station->cgroup);
+    waitpid(station->guardian, NULL, 0);
+    guardian_link_close(station);
+    process_tree_signal(SIGKILL, is_guardian, station->executor);
+    if (station->use == STATION_COMMAND)
+        capture_remove_files(station->executor->settings->spool, station->source.ticket);
+    outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(NOTE), (const uint8_t *)NOTE};
+    if (station->use != STATION_EMPTY)
+        station_on_ended(station, &outcome);
+}
+
+static void on_ended(station_t *station, frame_t *frame)
+{
+    guardian_ended_t ended;
+
+    frame_take(frame, &ended, sizeof ended);
+    outcome_t outcome = {.reason = ended.reason,
+                         .code = ended.code,
+                         .ended = ended.ended,
+                         .duration = ended.duration};
+    for (size_t s = 0; s < STREAM_COUNT; s++) {
+        outcome.streams[s].size = ended.sizes[s];
+        if (ended.stored >> s & 1)
+            continue;
+        outcome.streams[s].data = frame->data;
+        frame->data += ended.sizes[s];
+    }
+    station_on_ended(station, &outcome);
+}
+
+static void on_ready(void *context)
+{
+    station_t *station = context;
+    channel_fill_t filled = channel_fill(&station->channel);
+    guardian_grew_t grew;
+    frame_t frame;
+
+    while (channel_next(&station->channel, &frame)) {
+        if (frame.kind == GUARDIAN_ENDED)
+            on_ended(station, &frame);
+        else if (frame_take(&frame, &grew, sizeof grew))
+            uploads_grow(station->executor->uploads, &station->source, grew.stream, grew.size);
+    }
+    if (filled == CHANNEL_ENDED)
+        on_guardian_lost(station);
+    else
+        link_flush(station);
+}
+
+void guardian_link_init(station_t *station)
+{
+    station->channel.fd = -1;
+    station->watch = (watch_t){.handler = on_ready, .context = station};
+}
+
+/* /proc/self/exe is this very build even after an upgrade. In a session of its own, the guardian
+ * gets no signal that is meant for workerd's terminal or process group. */
+static int guardian_spawn(pid_t *pid, int socket, int lock)
+{
+    char *argv[] = {GUARDIAN_NAME, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, GUARDIAN_SOCKET_FD);
+    posix_spawn_file_actions_adddup2(&files, lock, GUARDIAN_LOCK_FD);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    int error = posix_spawn(pid, "/proc/self/exe", &files, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+static void setup_put(station_t *station)
+{
+    const executor_settings_t *settings = station->executor->settings;
+    guardian_setup_t setup = {settings->open_files, settings->first_private_uid, settings->shared};
+    const char *texts[] = {settings->worker, settings->state, settings->spool, settings->scratch,
+                           station->cgroup ? station->cgroup : ""};
+
+    channel_put(&station->channel, GUARDIAN_SETUP, &setup, sizeof setup);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        channel_add(&station->channel, texts[i], strlen(texts[i]) + 1);
+    for (size_t i = 0; i < settings->env_count; i++)
+        channel_add(&station->channel, settings->env[i], strlen(settings->env[i]) + 1);
+}
+
+bool guardian_link_open(station_t *station, fault_t *fault)
+{
+    const executor_settings_t *settings = station->executor->settings;
+    int ends[2];
+
+    if (station->guardian)
+        return true;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return station_fault(fault, "start a slot");
+    int error = guardian_spawn(&station->guardian, ends[1], settings->tasks_lock);
+    close(ends[1]);
+    station->channel.fd = ends[0];
+    if (error) {
+        guardian_link_close(station);
+        errno = error;
+        return station_fault(fault, "start a slot");
+    }
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    if (settings->cgroup)
+        station->cgroup = cgroup_make_slot(settings->cgroup, station->number);
+    setup_put(station);
+    return true;
+}
+
+static void job_put(station_t *station, const worker_job_t *job)
+{
+    guardian_job_t ids = {job->id, job->database};
+    Pb__Assign assign = PB__ASSIGN__INIT;
+    Pb__JobSpec spec = *job->spec;
+    bytes_t encoded = {0};
+
+    spec.job_data = NULL;
+    assign.spec = &spec;
+    assign.owner = (Pb__Owner *)job->owner;
+    wire_encode(&assign, &encoded);
+    channel_put(&station->channel, GUARDIAN_JOB, &ids, sizeof ids);
+    channel_add(&station->channel, encoded.at, encoded.count);
+    free(encoded.at);
+    station->known_job = job->serial;
+}
+
+void guardian_link_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
+                       const int *runner_fds)
+{
+    channel_t *channel = &station->channel;
+    guardian_run_t run = {ticket, executor_grace(station->executor, batch->job->spec),
+                          runner_fds ? 0 : batch->first, batch->attempt};
+
+    if (station->known_job != batch->job->serial)
+        job_put(station, batch->job);
+    channel_put(channel, GUARDIAN_RUN, &run, sizeof run);
+    if (runner_fds) {
+        memcpy(channel->fds, runner_fds, sizeof channel->fds);
+        channel->fd_count = CHANNEL_FDS_LIMIT;
+    } else if (batch->sizes) {
+        channel_add(channel, batch->data, batch->sizes[0]);
+    }
+    station->use = runner_fds ? STATION_RUNNER : STATION_COMMAND;
+    if (station->executor->suspended)
+        channel_put(channel, GUARDIAN_SUSPEND, NULL, 0);
+    link_flush(station);
+}

@@ -1,0 +1,54 @@
+/* Between workerd and a slot's guardian, which are always the same build. */
+#pragma once
+
+#include "common/channel.h"
+#include "common/outcomes.h"
+
+#define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
+#define GUARDIAN_SOCKET_FD 3
+#define GUARDIAN_LOCK_FD 4
+
+typedef enum {
+    /* To the guardian. */
+    GUARDIAN_SETUP, /* guardian_setup_t, and texts */
+    GUARDIAN_JOB,   /* guardian_job_t, and a Pb__Assign with the spec and owner */
+    GUARDIAN_RUN,   /* guardian_run_t, and the item */
+    GUARDIAN_STOP,  /* int64_t grace; ignored when nothing runs */
+    GUARDIAN_SUSPEND,
+    GUARDIAN_RESUME,
+
+    /* From it. */
+    GUARDIAN_GREW,  /* guardian_grew_t */
+    GUARDIAN_ENDED, /* guardian_ended_t, and the streams that are not stored */
+} guardian_frame_t;
+
+/* The texts that follow, each with its NUL, are the worker's name, its state, spool and scratch
+ * folders, the slot's cgroup or "", and then any NAME=VALUE for all tasks. */
+typedef struct {
+    uint64_t open_files; /* the soft limit that workerd was started with */
+    uint32_t first_private_uid;
+    uint32_t shared;
+} guardian_setup_t;
+
+typedef struct {
+    uint64_t id, database;
+} guardian_job_t;
+
+/* Task 0 is a runner. It comes with descriptors, to become its 1 to 4. */
+typedef struct {
+    uint64_t ticket;
+    int64_t grace;
+    uint32_t task, attempt;
+} guardian_run_t;
+
+typedef struct {
+    uint64_t stream, size;
+} guardian_grew_t;
+
+/* Sent once the last of the task's processes is gone. */
+typedef struct {
+    uint64_t ended, duration;
+    uint64_t sizes[STREAM_COUNT];
+    uint32_t reason, code;
+    uint64_t stored; /* bit S: stream S is in the spool */
+} guardian_ended_t;

@@ -1,0 +1,52 @@
+#include "worker/exec/process_tree.h"
+
+#include "worker/host/kernel_file.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef VECTOR(pid_t) pids_t;
+
+/* The kernel lists children by the thread that made them. */
+static void children_add(pid_t parent, pids_t *pids)
+{
+    arena_t arena = {0};
+    char *folder = arena_format(&arena, "/proc/%d/task", parent);
+    DIR *threads = opendir(folder);
+
+    for (const struct dirent *thread; threads && (thread = readdir(threads));) {
+        if (thread->d_name[0] == '.')
+            continue;
+        char *text =
+            kernel_file_read(&arena, folder, arena_format(&arena, "%s/children", thread->d_name));
+        for (pid_t child; (child = (pid_t)strtol(text, &text, 10)) > 0;)
+            VECTOR_PUSH(*pids, child);
+    }
+    if (threads)
+        closedir(threads);
+    arena_clear(&arena);
+}
+
+void process_tree_signal(int signal, process_filter_t *spares, void *context)
+{
+    pids_t children = {0}, tree = {0};
+
+    children_add(getpid(), &children);
+    for (size_t i = 0; i < children.count; i++)
+        if (!spares || !spares(context, children.at[i]))
+            VECTOR_PUSH(tree, children.at[i]);
+
+    /* Each is stopped before its children are listed, so that none is born unseen. */
+    for (size_t i = 0; i < tree.count; i++) {
+        kill(tree.at[i], SIGSTOP);
+        children_add(tree.at[i], &tree);
+    }
+    for (size_t i = 0; i < tree.count; i++)
+        kill(tree.at[i], signal);
+    for (size_t i = tree.count; signal != SIGSTOP && i-- > 0;)
+        kill(tree.at[i], SIGCONT);
+    free(children.at);
+    free(tree.at);
+}

@@ -1,0 +1,118 @@
+/* What is sent to a runner. */
+#include "common/clock.h"
+#include "worker/exec/runner_state.h"
+
+#include <string.h>
+
+/* Several times what two batches should take: how long a task can be stuck behind a slow one. */
+#define START_WITHIN (25 * MILLISECOND)
+
+void runner_orders_flush(void *context)
+{
+    runner_t *self = context;
+
+    channel_flush(&self->orders);
+    loop_watch(self->station->executor->loop, &self->orders_watch, self->orders.fd,
+               channel_has_unsent(&self->orders) ? EPOLLOUT : 0);
+}
+
+static order_result_t blob_need(runner_t *self, const worker_job_t *job, uint32_t holder,
+                                const uint8_t *digest, const char **path, fault_t *fault)
+{
+    blob_state_t blob = blobs_get(self->station->executor->blobs, job, holder, digest);
+
+    *path = blob.path;
+    if (blob.failure)
+        fault_record(fault, FAULT_FAILED, "%s", blob.failure);
+    return blob.failure ? ORDER_FAILED : blob.path ? ORDER_SENT : ORDER_WAITS;
+}
+
+/* Asks for every blob of the job's data. With `put`, they are all here and it is sent. */
+static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bool put,
+                                     fault_t *fault)
+{
+    const Pb__Items *data = job->spec->job_data;
+    order_result_t worst = ORDER_SENT;
+    size_t blobs_seen = 0, offset = 0;
+
+    if (data && !wire_items_valid(data)) {
+        fault_record(fault, FAULT_INPUT, "the job's data is malformed");
+        return ORDER_FAILED;
+    }
+    for (size_t i = 0; data && i < data->n_sizes; offset += data->sizes[i++]) {
+        const uint8_t *item = data->sizes[i] ? data->data.data + offset : NULL;
+        const char *path = NULL;
+
+        if (blobs_seen < data->n_in_blob && data->in_blob[blobs_seen] == i) {
+            order_result_t result = blob_need(self, job, BLOB_FOR_JOB, item, &path, fault);
+            worst = MAX(worst, result);
+            blobs_seen++;
+        }
+        if (put && path)
+            channel_put(&self->orders, RUNNER_DATA_FILE, path, strlen(path) + 1);
+        else if (put)
+            channel_put(&self->orders, RUNNER_DATA, item, data->sizes[i]);
+    }
+    return worst;
+}
+
+static void job_put(runner_t *self, const worker_job_t *job, fault_t *fault)
+{
+    runner_job_t header = {job->id, job->spec->seed};
+
+    if (self->job)
+        channel_put(&self->orders, RUNNER_JOB_END, NULL, 0);
+    job_data_visit(self, job, true, fault);
+    channel_put(&self->orders, RUNNER_JOB, &header, sizeof header);
+    self->job = job->serial;
+}
+
+static void items_put(channel_t *orders, const worker_batch_t *batch, const char *path)
+{
+    uint32_t size = path ? (uint32_t)strlen(path) + 1 : 0;
+
+    if (path || !batch->sizes) {
+        for (uint32_t i = 0; i < batch->count; i++)
+            channel_add(orders, &size, sizeof size);
+        channel_add(orders, path, size);
+        return;
+    }
+    for (uint32_t i = 0; i < batch->count; i++)
+        size += batch->sizes[i];
+    channel_add(orders, batch->sizes, batch->count * sizeof *batch->sizes);
+    channel_add(orders, batch->data, size);
+}
+
+order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
+{
+    const worker_batch_t *batch = &lent->batch;
+    bool new_job = self->job != batch->job->serial, first = lent == self->lent.at;
+    order_result_t data = new_job ? job_data_visit(self, batch->job, false, fault) : ORDER_SENT;
+    const char *path = NULL;
+    order_result_t item = batch->in_blob ? blob_need(self, batch->job, self->station->number,
+                                                     batch->data, &path, fault)
+                                         : ORDER_SENT;
+
+    if (data != ORDER_SENT || item != ORDER_SENT)
+        return MAX(data, item);
+    if (new_job)
+        job_put(self, batch->job, fault);
+
+    int64_t now = clock_steady();
+    lent->serial = ++self->batches;
+    lent->start_by = now + START_WITHIN;
+    if (first)
+        self->since = self->drained_at = now;
+    runner_tasks_t header = {
+        .batch = lent->serial,
+        .start_by = lent->start_by,
+        .first = batch->first,
+        .count = batch->count,
+        .attempt = batch->attempt,
+        .flags = (first ? RUNNER_FIRST_IS_DUE : 0) | (path ? RUNNER_ITEM_FILES : 0),
+    };
+    channel_put(&self->orders, RUNNER_TASKS, &header, sizeof header);
+    items_put(&self->orders, batch, path);
+    runner_orders_flush(self);
+    return ORDER_SENT;
+}

@@ -1,0 +1,233 @@
+/* A guardian while its task runs. It keeps the time limit and the grace period itself, so both
+ * hold even when workerd is frozen. */
+#include "common/clock.h"
+#include "worker/exec/guardian.h"
+#include "worker/exec/process_tree.h"
+#include "worker/host/cgroup.h"
+
+#include <linux/sockios.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NEVER INT64_MAX
+
+/* For what a task leaves behind to end by itself, as a `>(gzip)` at the end of its input does. */
+#define LEFTOVER_WAIT (500 * MILLISECOND)
+#define KILL_INTERVAL (20 * MILLISECOND)
+#define KILLS_BEFORE_CGROUP 500
+
+enum {
+    WATCH_STDOUT = PB__STREAM__STDOUT,
+    WATCH_STDERR = PB__STREAM__STDERR,
+    WATCH_SIGNALS,
+    WATCH_WORKERD,
+    WATCH_COUNT,
+};
+
+typedef struct {
+    guardian_t *guardian;
+    const guardian_run_t *run;
+    struct pollfd watched[WATCH_COUNT];
+    pid_t pid; /* 0 once it has ended */
+    int status;
+    bool tree_gone;
+    Pb__Reason stopped_for; /* SUCCEEDED unless the guardian is ending it */
+    int64_t now, ended, time_limit, kill_at, suspended_at;
+    unsigned kills;
+} supervision_t;
+
+static void task_stop(supervision_t *self, Pb__Reason reason, int64_t grace)
+{
+    if (self->pid && self->stopped_for == PB__REASON__SUCCEEDED) {
+        self->stopped_for = reason;
+        if (grace > 0)
+            process_tree_signal(SIGTERM, NULL, NULL);
+    }
+    self->time_limit = NEVER;
+    self->suspended_at = 0;
+    self->kill_at = MIN(self->kill_at, self->now + grace);
+}
+
+static void task_suspend(supervision_t *self)
+{
+    if (self->suspended_at || self->kill_at != NEVER)
+        return;
+    self->suspended_at = self->now;
+    process_tree_signal(SIGSTOP, NULL, NULL);
+}
+
+static void task_resume(supervision_t *self)
+{
+    if (!self->suspended_at)
+        return;
+    if (self->time_limit != NEVER)
+        self->time_limit += self->now - self->suspended_at;
+    self->suspended_at = 0;
+    process_tree_signal(SIGCONT, NULL, NULL);
+}
+
+static void children_reap(supervision_t *self)
+{
+    int status;
+    pid_t child;
+
+    while ((child = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+        if (child != self->pid)
+            continue;
+        self->pid = 0;
+        self->status = status;
+        self->ended = self->now;
+        self->time_limit = NEVER;
+        if (self->stopped_for == PB__REASON__SUCCEEDED)
+            self->kill_at = self->now + LEFTOVER_WAIT;
+    }
+    self->tree_gone = child < 0;
+}
+
+/* At shutdown every process gets SIGTERM at once, and the task's death is not its own failure. */
+static void on_signals(supervision_t *self)
+{
+    struct signalfd_siginfo signals[4];
+    ssize_t size = read(self->guardian->signals, signals, sizeof signals);
+
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
+        if (signals[i].ssi_signo == SIGTERM)
+            task_stop(self, PB__REASON__CANCELLED, self->run->grace);
+    }
+    children_reap(self);
+}
+
+static void orders_obey(supervision_t *self)
+{
+    frame_t frame;
+    int64_t grace;
+
+    while (channel_next(&self->guardian->channel, &frame)) {
+        if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &grace, sizeof grace))
+            task_stop(self, PB__REASON__CANCELLED, grace);
+        else if (frame.kind == GUARDIAN_SUSPEND)
+            task_suspend(self);
+        else if (frame.kind == GUARDIAN_RESUME)
+            task_resume(self);
+    }
+}
+
+static void on_workerd(supervision_t *self)
+{
+    if (channel_fill(&self->guardian->channel) != CHANNEL_ENDED) {
+        orders_obey(self);
+        return;
+    }
+    self->guardian->orphaned = true;
+    self->watched[WATCH_WORKERD].fd = -1;
+    task_stop(self, PB__REASON__CANCELLED, 0);
+}
+
+/* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
+static void announce(void *context, Pb__Stream stream, uint64_t size)
+{
+    channel_t *channel = context;
+    guardian_grew_t grew = {stream, size};
+    int unread = 0;
+
+    if (ioctl(channel->fd, SIOCOUTQ, &unread) != 0 || unread > (int)(32 * KIB))
+        return;
+    channel_put(channel, GUARDIAN_GREW, &grew, sizeof grew);
+    channel_flush(channel);
+}
+
+static void tree_kill(supervision_t *self)
+{
+    process_tree_signal(SIGKILL, NULL, NULL);
+    self->kill_at = self->now + KILL_INTERVAL;
+    /* This ends the guardian too, so it is for a tree that forks faster than it can be killed. */
+    if (++self->kills == KILLS_BEFORE_CGROUP && self->guardian->cgroup)
+        cgroup_kill(self->guardian->cgroup);
+}
+
+/* Returns when next to look. */
+static int64_t deadlines_keep(supervision_t *self)
+{
+    guardian_t *guardian = self->guardian;
+
+    if (!self->suspended_at && self->now >= self->time_limit)
+        task_stop(self, PB__REASON__TIMED_OUT, self->run->grace);
+    if (self->kills == 0 && capture_has_failed(&guardian->capture))
+        task_stop(self, PB__REASON__HOST_FAULT, 0);
+    if (self->now >= self->kill_at)
+        tree_kill(self);
+
+    int64_t announce_at =
+        capture_announce(&guardian->capture, self->now, announce, &guardian->channel);
+    int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
+    int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
+    return MIN(MIN(announce_at, sample_at), MIN(time_limit, self->kill_at));
+}
+
+static void events_await(supervision_t *self, int64_t until)
+{
+    int64_t wait = MIN(MAX(until - self->now, 0), HOUR);
+    int ready = poll(self->watched, WATCH_COUNT, (int)howmany(wait, MILLISECOND));
+
+    self->now = clock_steady();
+    if (ready <= 0)
+        return;
+    if (self->watched[WATCH_SIGNALS].revents)
+        on_signals(self);
+    for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR; s++)
+        if (self->watched[s].revents)
+            capture_read(&self->guardian->capture, s, self->watched[s].fd);
+    if (self->watched[WATCH_WORKERD].revents)
+        on_workerd(self);
+}
+
+static void outcome_judge(const supervision_t *self, outcome_t *outcome)
+{
+    bool signalled = WIFSIGNALED(self->status);
+
+    outcome->code = (uint32_t)(signalled ? WTERMSIG(self->status) : WEXITSTATUS(self->status));
+    outcome->reason = signalled       ? PB__REASON__CRASHED
+                      : outcome->code ? PB__REASON__EXITED
+                                      : PB__REASON__SUCCEEDED;
+    /* A shell reports its child's death as 128 plus the signal. */
+    bool by_sigkill = outcome->code == (signalled ? SIGKILL : 128 + SIGKILL);
+
+    if (self->stopped_for != PB__REASON__SUCCEEDED)
+        outcome->reason = self->stopped_for;
+    else if (outcome->code && oom_watch_blames(&self->guardian->oom, by_sigkill, self->now))
+        outcome->reason = PB__REASON__OUT_OF_MEMORY;
+    if (outcome->reason != PB__REASON__CRASHED && outcome->reason != PB__REASON__EXITED)
+        outcome->code = 0;
+}
+
+void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
+               outcome_t *outcome)
+{
+    int64_t started = (int64_t)outcome->ended;
+    int64_t timeout = run->task ? (int64_t)MIN(guardian->job.spec->timeout, DURATION_LIMIT) : 0;
+    supervision_t self = {
+        .guardian = guardian,
+        .run = run,
+        .watched = {{.fd = pipes[0], .events = POLLIN},
+                    {.fd = pipes[1], .events = POLLIN},
+                    {.fd = guardian->signals, .events = POLLIN},
+                    {.fd = guardian->channel.fd, .events = POLLIN}},
+        .pid = pid,
+        .now = clock_steady(),
+        .time_limit = timeout ? started + timeout : NEVER,
+        .kill_at = NEVER,
+    };
+
+    orders_obey(&self);
+    while (!self.tree_gone)
+        events_await(&self, deadlines_keep(&self));
+    for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR && pipes[s] >= 0; s++)
+        capture_drain(&guardian->capture, s, pipes[s]);
+    outcome->ended = (uint64_t)self.ended;
+    outcome->duration = (uint64_t)(self.ended - started);
+    outcome_judge(&self, outcome);
+}

@@ -1,0 +1,143 @@
+#include "worker/folders.h"
+
+#include "common/digest.h"
+#include "common/fs.h"
+#include "common/log.h"
+#include "worker/exec/workspace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOCK_TRIES 25
+#define LOCK_PAUSE (20 * MILLISECOND)
+
+static char *folder_resolve(arena_t *arena, const char *path, fault_t *fault)
+{
+    char resolved[PATH_MAX];
+
+    /* The folders on the way must let a shared worker's tasks through. */
+    if (!fs_make_folders(dirname(arena_string(arena, path)), 0711, fault) ||
+        !fs_make_folders(path, 0700, fault))
+        return NULL;
+    if (realpath(path, resolved))
+        return arena_string(arena, resolved);
+    fault_record(fault, FAULT_INPUT, "cannot use the folder '%s': %m", path);
+    return NULL;
+}
+
+/* It tries for a moment, since those who ask whether a worker runs take the lock briefly. */
+static bool state_lock(folders_t *self, arena_t *arena, fault_t *fault)
+{
+    char *path = arena_format(arena, "%s/lock", self->state);
+
+    for (int tries = 1; (self->lock = fs_lock(path, false)) < 0; tries++) {
+        if (errno != EWOULDBLOCK)
+            return fault_set(fault, FAULT_INPUT, "cannot lock '%s': %m", path);
+        if (tries == LOCK_TRIES)
+            return fault_set(fault, FAULT_INPUT,
+                             "another workerd is already using '%s': give this one a --name and "
+                             "--state of its own",
+                             self->state);
+        usleep(LOCK_PAUSE);
+    }
+    if (ftruncate(self->lock, 0) != 0 || dprintf(self->lock, "%d\n", getpid()) < 0)
+        log_fault("cannot write '%s': %m", path);
+    return true;
+}
+
+/* Above the numbers that a guardian's descriptors are moved to. */
+static bool tasks_lock_open(folders_t *self, arena_t *arena, fault_t *fault)
+{
+    char *path = arena_format(arena, "%s/tasks.lock", self->state);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    self->tasks_lock = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, GUARDIAN_LOCK_FD + 1);
+    if (self->tasks_lock < 0)
+        fault_record(fault, FAULT_INPUT, "cannot open '%s': %m", path);
+    if (fd >= 0)
+        close(fd);
+    return self->tasks_lock >= 0;
+}
+
+/* A folder of its own in the one that was named, which may be /tmp or another worker's too. */
+static char *scratch_choose(const folders_t *self, const char *named, arena_t *arena,
+                            fault_t *fault)
+{
+    digest_t digest = digest_of(self->state, strlen(self->state));
+    char *parent =
+        named && fs_make_folders(named, 0711, fault) ? folder_resolve(arena, named, fault) : NULL;
+    char host[HOST_NAME_MAX + 1] = "";
+    struct stat status;
+    uint32_t mark;
+
+    if (!parent)
+        return named ? NULL : arena_format(arena, "%s/scratch", self->state);
+    memcpy(&mark, digest.bytes, sizeof mark);
+    gethostname(host, sizeof host - 1);
+    char *path = arena_format(arena, "%s/workerd-%s-%08" PRIx32, parent, host, mark);
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+        fault_record(fault, FAULT_INPUT, "cannot make the scratch folder '%s': %m", path);
+    else if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+        fault_record(fault, FAULT_INPUT, "'%s' is not this account's folder: remove it", path);
+    else
+        return path;
+    return NULL;
+}
+
+bool folders_open(folders_t *self, const options_t *options, arena_t *arena, fault_t *fault)
+{
+    self->state = folder_resolve(arena, options->state, fault);
+    if (!self->state || !state_lock(self, arena, fault) || !tasks_lock_open(self, arena, fault))
+        return false;
+    self->spool = arena_format(arena, "%s/spool", self->state);
+    self->blobs = arena_format(arena, "%s/blobs", self->state);
+    self->scratch = scratch_choose(self, options->scratch, arena, fault);
+    return self->scratch != NULL;
+}
+
+bool folders_lock_tasks(folders_t *self)
+{
+    return flock(self->tasks_lock, LOCK_EX | LOCK_NB) == 0;
+}
+
+/* A failure here fails only the tasks that need the folder, and each of those says so. */
+static void folder_make(const char *path, mode_t mode)
+{
+    if ((mkdir(path, mode) != 0 && errno != EEXIST) || chmod(path, mode) != 0)
+        log_fault("cannot make the folder '%s': %m", path);
+}
+
+static void warn_if_closed(const char *folder)
+{
+    char *copy = mem_string(folder);
+    struct stat status;
+
+    for (char *path = copy; strlen(path) > 1; path = dirname(path))
+        if (stat(path, &status) == 0 && !(status.st_mode & S_IXOTH))
+            log_fault("tasks cannot reach '%s' by its full path: run 'chmod o+x %s'", folder, path);
+    free(copy);
+}
+
+void folders_prepare(const folders_t *self, bool shared)
+{
+    mode_t passable = shared ? 0711 : 0700;
+
+    fs_remove_tree(self->spool);
+    fs_remove_tree(self->blobs);
+    workspace_clear_all(self->scratch);
+    folder_make(self->spool, 0700);
+    folder_make(self->blobs, passable);
+    folder_make(self->scratch, passable);
+    if (shared) {
+        folder_make(self->state, passable);
+        warn_if_closed(self->scratch);
+    }
+}

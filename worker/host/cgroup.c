@@ -1,0 +1,123 @@
+#include "worker/host/cgroup.h"
+
+#include "common/log.h"
+#include "worker/host/kernel_file.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+static char *hierarchy_root(arena_t *arena)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *root = NULL;
+
+    for (const struct mntent *mount; mounts && !root && (mount = getmntent(mounts));)
+        if (strcmp(mount->mnt_type, "cgroup2") == 0)
+            root = arena_string(arena, mount->mnt_dir);
+    if (mounts)
+        endmntent(mounts);
+    return root;
+}
+
+static char *own_folder(arena_t *arena)
+{
+    char *root = hierarchy_root(arena);
+    char *path = kernel_text_line(kernel_file_read(arena, "/proc/self", "cgroup"), "0::");
+
+    return root && path ? arena_format(arena, "%s%s", root, path) : NULL;
+}
+
+static bool is_delegated(const char *folder)
+{
+    char mark = 0;
+
+    return (getxattr(folder, "user.delegate", &mark, 1) == 1 ||
+            getxattr(folder, "trusted.delegate", &mark, 1) == 1) &&
+           mark == '1';
+}
+
+/* A container's delegated cgroup may hold other programs, which are not the worker's to move. */
+static bool holds_only_us(arena_t *arena, const char *folder)
+{
+    const char *processes = kernel_file_read(arena, folder, "cgroup.procs");
+
+    return strchr(processes, '\n') == strrchr(processes, '\n');
+}
+
+static void slots_kill(arena_t *arena, const char *root)
+{
+    glob_t found = {0};
+
+    glob(arena_format(arena, "%s/slot-*", root), GLOB_NOESCAPE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        cgroup_kill(found.gl_pathv[i]);
+    globfree(&found);
+}
+
+/* Controllers can be given to the children only of a cgroup that has no process itself. */
+static bool subtree_prepare(arena_t *arena, const char *root)
+{
+    char *leaf = arena_format(arena, "%s/daemon", root);
+
+    if ((mkdir(leaf, 0755) != 0 && errno != EEXIST) || !cgroup_enter(leaf)) {
+        log_fault("cannot use the cgroup '%s': %m", root);
+        return false;
+    }
+    kernel_file_write(root, "cgroup.subtree_control", "+memory");
+    slots_kill(arena, root);
+    return true;
+}
+
+char *cgroup_claim(bool trusted)
+{
+    arena_t arena = {0};
+    char *own = own_folder(&arena);
+    bool ours = own && (trusted || (is_delegated(own) && holds_only_us(&arena, own)));
+    char *root = ours && subtree_prepare(&arena, own) ? mem_string(own) : NULL;
+
+    arena_clear(&arena);
+    return root;
+}
+
+char *cgroup_make_slot(const char *root, uint32_t slot)
+{
+    char *folder = mem_format("%s/slot-%u", root, slot + 1);
+
+    if (mkdir(folder, 0755) != 0)
+        kernel_file_write(folder, "cgroup.freeze", "0");
+    return folder;
+}
+
+bool cgroup_enter(const char *folder)
+{
+    return kernel_file_write(folder, "cgroup.procs", "0");
+}
+
+void cgroup_kill(const char *folder)
+{
+    kernel_file_write(folder, "cgroup.kill", "1");
+}
+
+uint32_t cgroup_cpu_quota(void)
+{
+    arena_t arena = {0};
+    uint64_t cores = UINT32_MAX;
+
+    for (char *folder = own_folder(&arena); folder && strlen(folder) > 1;
+         folder = dirname(folder)) {
+        char *period_text;
+        uint64_t quota = strtoull(kernel_file_read(&arena, folder, "cpu.max"), &period_text, 10);
+        uint64_t period = strtoull(period_text, NULL, 10);
+        if (quota > 0 && period > 0)
+            cores = MIN(cores, howmany(quota, period));
+    }
+    arena_clear(&arena);
+    return (uint32_t)cores;
+}

@@ -1,0 +1,21 @@
+/* A cgroup (version 2) for each slot, where the worker has been given a subtree of its own. */
+#pragma once
+
+#include "common/fault.h"
+
+#include <stdint.h>
+
+/* Takes over the cgroup that this process is in, if systemd has delegated it or `trusted` says
+ * that it is the worker's alone. Returns its folder, to free(), or NULL. */
+char *cgroup_claim(bool trusted);
+
+/* Makes the slot's cgroup, empty and thawed, and returns its folder, to free(). */
+char *cgroup_make_slot(const char *root, uint32_t slot);
+
+bool cgroup_enter(const char *folder);
+
+/* SIGKILL to all in it at once, however fast they fork. */
+void cgroup_kill(const char *folder);
+
+/* Whole cores' worth; UINT32_MAX if there is no limit. */
+uint32_t cgroup_cpu_quota(void);

@@ -1,0 +1,15 @@
+/* The small text files of /proc and /sys. */
+#pragma once
+
+#include "common/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In the arena; "" if it cannot be read. */
+char *kernel_file_read(arena_t *arena, const char *folder, const char *name);
+
+bool kernel_file_write(const char *folder, const char *name, const char *text);
+
+/* What follows `start` on the first line that begins with it, or NULL. Cuts the text there. */
+char *kernel_text_line(char *text, const char *start);

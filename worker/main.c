@@ -1,0 +1,186 @@
+/* workerd: joins a manager, and runs its tasks until it is told to stop. */
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/log.h"
+#include "common/node_file.h"
+#include "worker/daemon.h"
+#include "worker/exec/guardian.h"
+#include "worker/host/cgroup.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#define SPARE_DESCRIPTORS 48
+#define TASKS_LOCK_PAUSE (10 * MILLISECOND)
+
+/* How long a stopping worker with no task left waits for the manager to take its results. */
+#define FAREWELL_WAIT (2 * SECOND)
+#define DELIVERY_WAIT MINUTE
+
+static bool descriptors_raise(daemon_t *self)
+{
+    uint64_t needed = self->options.slots + SPARE_DESCRIPTORS;
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    self->executor_settings.open_files = limit.rlim_cur;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max >= needed ||
+           fault_set(&self->failure, FAULT_INPUT,
+                     "%" PRIu64 " slots need %" PRIu64 " open files and the limit is %" PRIu64
+                     ": raise it (ulimit -n, or LimitNOFILE= in the unit), or use fewer --slots",
+                     self->options.slots, needed, (uint64_t)limit.rlim_max);
+}
+
+static bool carries_on(const daemon_t *self)
+{
+    return !self->stopping && self->failure.kind == FAULT_NONE;
+}
+
+static void turn(daemon_t *self, int64_t until)
+{
+    alarm_t limit = {0};
+
+    loop_alarm(self->loop, &limit, until);
+    service_publish_soon(self);
+    loop_turn(self->loop);
+    loop_alarm(self->loop, &limit, ALARM_OFF);
+}
+
+static bool join(daemon_t *self)
+{
+    const options_t *options = &self->options;
+    enrolment_t *enrolment = enrolment_new(self->loop, self->folders.state, options->profile,
+                                           options->join, &self->failure);
+
+    if (!enrolment)
+        return false;
+    service_announce(self);
+    while (carries_on(self) && !enrolment_identity(enrolment)) {
+        turn(self, ALARM_OFF);
+        if (enrolment_failure(enrolment))
+            self->failure = *enrolment_failure(enrolment);
+    }
+    if (carries_on(self))
+        self->identity = *enrolment_identity(enrolment);
+    enrolment_destroy(&enrolment);
+    return carries_on(self);
+}
+
+/* So that no task runs here again beside what is left of its last attempt. */
+static bool earlier_tasks_await(daemon_t *self)
+{
+    for (int tries = 1; carries_on(self) && !folders_lock_tasks(&self->folders); tries++) {
+        if (tries == 200)
+            log_fault("waiting for the tasks of an earlier workerd to die");
+        turn(self, clock_steady() + TASKS_LOCK_PAUSE);
+    }
+    return carries_on(self);
+}
+
+static bool parts_assemble(daemon_t *self, const char *cgroup)
+{
+    const options_t *options = &self->options;
+    executor_settings_t *settings = &self->executor_settings;
+    uint64_t incarnation;
+
+    *settings = (executor_settings_t){
+        .worker = options->name,
+        .state = self->folders.state,
+        .spool = self->folders.spool,
+        .blobs = self->folders.blobs,
+        .scratch = self->folders.scratch,
+        .cgroup = cgroup,
+        .env = options->env.at,
+        .env_count = options->env.count,
+        .slots = (uint32_t)options->slots,
+        .shared = self->identity.shared,
+        .first_private_uid = (uint32_t)options->first_private_uid,
+        .open_files = settings->open_files,
+        .tasks_lock = self->folders.tasks_lock,
+        .grace = options->grace,
+        .runner_idle = options->runner_idle,
+    };
+    folders_prepare(&self->folders, settings->shared);
+    randombytes_buf(&incarnation, sizeof incarnation);
+    self->core = worker_core_new(options->name, settings->slots, incarnation);
+    if (!control_connect(self, &self->failure))
+        return false;
+    self->bulk = bulk_new(self->loop, self->connection);
+    self->executor = executor_new(settings, self->loop, self->core, self->bulk);
+    return true;
+}
+
+/* When a leaving worker whose slots are empty gives up on the manager. */
+static int64_t farewell_limit(const daemon_t *self, int64_t emptied_at)
+{
+    worker_status_t status = worker_core_status(self->core);
+    bool has_results = status.storing + status.unacknowledged > 0;
+
+    if (self->failure.kind != FAULT_NONE || (!status.welcomed && !has_results))
+        return emptied_at;
+    return emptied_at + (status.welcomed && has_results ? DELIVERY_WAIT : FAREWELL_WAIT);
+}
+
+static void serve(daemon_t *self)
+{
+    int64_t emptied_at = 0;
+
+    for (;;) {
+        if (!carries_on(self) && !worker_core_status(self->core).leaving)
+            worker_core_leave(self->core);
+        control_pump(self);
+
+        worker_status_t status = worker_core_status(self->core);
+        if (status.leaving && status.busy == 0 && !emptied_at)
+            emptied_at = clock_steady();
+        int64_t limit = emptied_at ? farewell_limit(self, emptied_at) : ALARM_OFF;
+        if (status.left || (emptied_at && clock_steady() >= limit))
+            return;
+        turn(self, limit);
+    }
+}
+
+static void run(daemon_t *self)
+{
+    if (sodium_init() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) != 0) {
+        fault_record(&self->failure, FAULT_FAILED, "cannot start: %m");
+        return;
+    }
+    self->loop = loop_new(&self->failure);
+    if (!self->loop || !service_start(self, &self->failure) || !descriptors_raise(self) ||
+        !folders_open(&self->folders, &self->options, &self->arena, &self->failure) ||
+        !join(self) || self->options.join_only)
+        return;
+
+    char *cgroup = cgroup_claim(self->options.own_cgroup);
+    if (earlier_tasks_await(self) && parts_assemble(self, cgroup))
+        serve(self);
+    executor_destroy(&self->executor);
+    bulk_destroy(&self->bulk);
+    connection_destroy(&self->connection);
+    worker_core_destroy(&self->core);
+    free(cgroup);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 1 && strcmp(argv[0], GUARDIAN_NAME) == 0)
+        return guardian_main();
+
+    daemon_t self = {.argc = argc, .argv = argv, .started_at = clock_wall()};
+    options_load(&self.options, argc, argv);
+    run(&self);
+    if (self.failure.kind != FAULT_NONE)
+        log_fault("%s", self.failure.text);
+    node_file_withdraw();
+    loop_destroy(&self.loop);
+    arena_clear(&self.arena);
+    arena_clear(&self.options.arena);
+    return (int)self.failure.kind;
+}

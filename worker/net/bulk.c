@@ -1,0 +1,217 @@
+#include "worker/net/bulk.h"
+
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/log.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUESTS_LIMIT 64
+#define RETRY_PAUSE (250 * MILLISECOND)
+#define ANSWER_LIMIT (5 * MINUTE) /* the last Put of a huge file waits for its sync */
+
+/* A manager that has just restarted refuses until it has adopted the worker's tasks. */
+#define REFUSALS_LIMIT 240
+
+typedef struct {
+    uint64_t id, mark;
+    transfer_t *transfer; /* NULL once its reply is not wanted */
+    size_t bytes;
+    int64_t sent_at;
+} request_t;
+
+struct bulk {
+    loop_t *loop;
+    const connection_t *control;
+    connection_t *connection;
+    alarm_t alarm;
+    TAILQ_HEAD(, transfer) awake;
+    request_t requests[REQUESTS_LIMIT]; /* oldest first */
+    size_t request_count, unanswered_bytes;
+    uint64_t last_id;
+};
+
+static void transfer_sleep(bulk_t *self, transfer_t *transfer)
+{
+    if (transfer->awake)
+        TAILQ_REMOVE(&self->awake, transfer, link);
+    transfer->awake = false;
+}
+
+void bulk_wake(bulk_t *self, transfer_t *transfer)
+{
+    if (!transfer->awake)
+        TAILQ_INSERT_TAIL(&self->awake, transfer, link);
+    transfer->awake = true;
+    loop_alarm(self->loop, &self->alarm, 0);
+}
+
+void bulk_remove(bulk_t *self, transfer_t *transfer)
+{
+    transfer_sleep(self, transfer);
+    for (size_t i = 0; i < self->request_count; i++)
+        if (self->requests[i].transfer == transfer)
+            self->requests[i].transfer = NULL;
+}
+
+void bulk_restart(bulk_t *self, transfer_t *transfer)
+{
+    bulk_remove(self, transfer);
+    transfer->kind->rewind(transfer);
+    bulk_wake(self, transfer);
+}
+
+static void requests_abandon(bulk_t *self)
+{
+    for (size_t i = 0; i < self->request_count; i++)
+        if (self->requests[i].transfer)
+            bulk_restart(self, self->requests[i].transfer);
+    self->request_count = self->unanswered_bytes = 0;
+    loop_alarm(self->loop, &self->alarm, 0);
+}
+
+static void on_refusal(bulk_t *self, transfer_t *transfer, const Pb__Refusal *refusal)
+{
+    Pb__Refusal__Cause cause = refusal->cause;
+    bool passes = cause == PB__REFUSAL__CAUSE__DISK_FULL || cause == PB__REFUSAL__CAUSE__BUSY;
+    bool final = cause == PB__REFUSAL__CAUSE__INVALID || cause == PB__REFUSAL__CAUSE__FAILED;
+
+    if (final || (!passes && ++transfer->refusals > REFUSALS_LIMIT)) {
+        bulk_remove(self, transfer);
+        transfer->kind->on_failure(transfer, refusal->text);
+        return;
+    }
+    transfer->resumes_at = clock_steady() + RETRY_PAUSE;
+    bulk_restart(self, transfer);
+}
+
+static void on_message(void *context, const Pb__Message *reply)
+{
+    bulk_t *self = context;
+    size_t i = 0;
+
+    while (i < self->request_count && self->requests[i].id != reply->request)
+        i++;
+    if (i == self->request_count)
+        return;
+    request_t request = self->requests[i];
+    memmove(&self->requests[i], &self->requests[i + 1],
+            (--self->request_count - i) * sizeof request);
+    self->unanswered_bytes -= request.bytes;
+    loop_alarm(self->loop, &self->alarm, 0);
+
+    if (!request.transfer)
+        return;
+    if (reply->body_case == PB__MESSAGE__BODY_REFUSAL) {
+        on_refusal(self, request.transfer, reply->refusal);
+        return;
+    }
+    request.transfer->refusals = 0;
+    request.transfer->kind->on_reply(request.transfer, reply, request.mark);
+}
+
+static void on_change(void *context, link_t *link)
+{
+    (void)link;
+    requests_abandon(context);
+}
+
+static const profile_t *control_profile(const bulk_t *self)
+{
+    return link_profile(connection_link(self->control));
+}
+
+static void follow_control(void *context, profile_t *profile)
+{
+    memcpy(profile->address, control_profile(context)->address, sizeof profile->address);
+}
+
+static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
+{
+    Pb__Message message = PB__MESSAGE__INIT;
+    arena_t arena = {0};
+    size_t bytes = transfer->kind->request(transfer, &message, &arena);
+
+    transfer_sleep(self, transfer);
+    if (transfer->failure) {
+        bulk_remove(self, transfer);
+        transfer->kind->on_failure(transfer, transfer->failure);
+    } else if (message.body_case != PB__MESSAGE__BODY__NOT_SET) {
+        message.request = ++self->last_id;
+        message.database = transfer->database;
+        self->requests[self->request_count++] =
+            (request_t){message.request, transfer->mark, transfer, bytes, now};
+        self->unanswered_bytes += bytes;
+        connection_send(self->connection, &message); /* if it fails, the link is about to change */
+        bulk_wake(self, transfer);
+    }
+    arena_clear(&arena);
+}
+
+/* Returns when to try again. */
+static int64_t send_requests(bulk_t *self, int64_t now)
+{
+    while (self->request_count < REQUESTS_LIMIT &&
+           self->unanswered_bytes + BULK_CHUNK <= BULK_WINDOW) {
+        int64_t earliest = ALARM_OFF;
+        transfer_t *transfer;
+
+        TAILQ_FOREACH (transfer, &self->awake, link) {
+            if (transfer->resumes_at <= now)
+                break;
+            earliest = MIN(earliest, transfer->resumes_at);
+        }
+        if (!transfer)
+            return earliest;
+        transfer_take_turn(self, transfer, now);
+    }
+    return ALARM_OFF;
+}
+
+static void on_alarm(void *context)
+{
+    bulk_t *self = context;
+    connection_handlers_t handlers = {self, on_message, on_change, follow_control};
+    int64_t now = clock_steady();
+    fault_t fault;
+
+    if (!self->connection)
+        self->connection = connection_new(self->loop, control_profile(self), &handlers, &fault);
+    if (!self->connection) {
+        log_fault("%s", fault.text);
+        loop_alarm(self->loop, &self->alarm, now + 5 * SECOND);
+        return;
+    }
+    if (link_state(connection_link(self->connection)) != LINK_UP)
+        return;
+    if (self->request_count > 0 && now >= self->requests[0].sent_at + ANSWER_LIMIT)
+        requests_abandon(self);
+    int64_t again = send_requests(self, now);
+    if (self->request_count > 0)
+        again = MIN(again, self->requests[0].sent_at + ANSWER_LIMIT);
+    loop_alarm(self->loop, &self->alarm, again);
+}
+
+bulk_t *bulk_new(loop_t *loop, const connection_t *control)
+{
+    bulk_t *self = mem_zeroed(sizeof *self);
+
+    self->loop = loop;
+    self->control = control;
+    self->alarm = (alarm_t){.handler = on_alarm, .context = self};
+    TAILQ_INIT(&self->awake);
+    randombytes_buf(&self->last_id, sizeof self->last_id);
+    return self;
+}
+
+void bulk_destroy(bulk_t **self)
+{
+    if (!*self)
+        return;
+    loop_alarm((*self)->loop, &(*self)->alarm, ALARM_OFF);
+    connection_destroy(&(*self)->connection);
+    free(*self);
+    *self = NULL;
+}

@@ -1,0 +1,44 @@
+/* The second connection, for bytes too many for the first. Transfers take turns on it, a chunk
+ * each, within BULK_WINDOW, and go on from where they were after any break. */
+#pragma once
+
+#include "worker/net/connection.h"
+
+#include <bsd/sys/queue.h>
+
+typedef struct bulk bulk_t;
+typedef struct transfer transfer_t;
+
+/* on_reply and on_failure may remove their transfer, and others. */
+typedef struct {
+    /* Gives the message a body, and returns the bytes that it moves; or leaves it without one. */
+    size_t (*request)(transfer_t *self, Pb__Message *message, arena_t *arena);
+    void (*on_reply)(transfer_t *self, const Pb__Message *reply, uint64_t mark);
+    /* Its unanswered requests will never be answered. */
+    void (*rewind)(transfer_t *self);
+    void (*on_failure)(transfer_t *self, const char *why);
+} transfer_kind_t;
+
+/* The first member of an upload or download. */
+struct transfer {
+    const transfer_kind_t *kind;
+    uint64_t database;
+    uint64_t mark;       /* set by `request`, and given back with that request's reply */
+    const char *failure; /* set by `request` to end the transfer */
+
+    TAILQ_ENTRY(transfer) link;
+    bool awake;
+    int64_t resumes_at;
+    unsigned refusals;
+};
+
+/* It connects at the first transfer, to wherever `control` then has its manager. */
+bulk_t *bulk_new(loop_t *loop, const connection_t *control);
+void bulk_destroy(bulk_t **self);
+
+/* The transfer is new, or has more to ask. */
+void bulk_wake(bulk_t *self, transfer_t *transfer);
+
+/* Ignores the replies that are still to come. */
+void bulk_restart(bulk_t *self, transfer_t *transfer);
+void bulk_remove(bulk_t *self, transfer_t *transfer);

@@ -1,0 +1,24 @@
+/* Fetches one blob of a job into a file, which appears only when it is whole and verified. */
+#pragma once
+
+#include "common/digest.h"
+#include "worker/net/bulk.h"
+
+#include <sys/types.h>
+
+typedef struct download download_t;
+
+typedef struct {
+    uint64_t database, job;
+    digest_t digest;
+    const char *path;
+    mode_t mode;
+    /* Called from the loop, when the download is already gone; `failure` is NULL for success. */
+    void (*done)(void *context, const char *failure);
+    void *context;
+} download_order_t;
+
+download_t *download_start(bulk_t *bulk, const download_order_t *order);
+
+/* Only before `done`, which is then never called. */
+void download_cancel(download_t **self);

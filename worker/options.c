@@ -1,0 +1,111 @@
+#include "worker/options.h"
+
+#include "common/limits.h"
+#include "worker/host/machine.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool name_check(const char *text, fault_t *fault)
+{
+    bool plain = *text && *text != '.' && strlen(text) <= NAME_LIMIT;
+
+    for (const char *at = text; *at; at++)
+        plain = plain && *at != '/' && !iscntrl((unsigned char)*at);
+    return plain || fault_set(fault, FAULT_INPUT,
+                              "a name has 1 to %u bytes, no slash or control character, and no "
+                              "dot at its start",
+                              NAME_LIMIT);
+}
+
+static bool variable_check(const char *text, fault_t *fault)
+{
+    return (*text != '=' && strchr(text, '=')) ||
+           fault_set(fault, FAULT_INPUT, "expected NAME=VALUE, not '%s'", text);
+}
+
+#define FIELD(name, kind) .key = #name, .type = SETTING_##kind, .offset = offsetof(options_t, name)
+
+static const setting_t TABLE[] = {
+    {FIELD(state, TEXT), .value_name = "DIR", .help = "the folder for its key and working files"},
+    {FIELD(name, TEXT), .value_name = "NAME", .check = name_check,
+     .help = "its name in the cluster (default: the host's)"},
+    {FIELD(slots, COUNT), .least = 1, .most = SLOTS_LIMIT, .value_name = "N",
+     .help = "tasks at once (default: the cores that it may use)"},
+    {FIELD(profile, TEXT), .value_name = "FILE",
+     .help = "run this user's tasks only, as the account that starts it"},
+    {FIELD(join, TEXT), .value_name = "TOKEN", .flag_only = true,
+     .help = "run everyone's tasks, with a token from 'jm invite --worker'; - reads stdin"},
+    {FIELD(join_only, BOOL), .flag_only = true, .help = "exit once it has joined"},
+    {FIELD(scratch, TEXT), .value_name = "DIR",
+     .help = "where shipped tasks run (default: in the state folder)"},
+    {FIELD(grace, DURATION), .most = DAY, .value_name = "TIME",
+     .help = "from SIGTERM to SIGKILL when a task is ended (default: 10s)"},
+    {FIELD(runner_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
+     .help = "how long a runner with no task stays warm (default: 10m)"},
+    {FIELD(env, TEXTS), .value_name = "NAME=VALUE", .check = variable_check,
+     .help = "a variable for every task whose job does not set it"},
+    {FIELD(first_private_uid, COUNT), .most = INT32_MAX - UINT16_MAX, .value_name = "UID",
+     .help = "where the uids of users without an account start (default: above 2000200000)"},
+    {FIELD(own_cgroup, BOOL), .help = "its cgroup is its alone, though systemd has not said so"},
+    {NULL},
+};
+
+static const settings_program_t PROGRAM = {
+    .program = "workerd",
+    .summary = "Runs the tasks that a jobmanagerd hands it. It stays in the foreground.\n"
+               "  workerd --profile FILE      for one user\n"
+               "  sudo workerd --join TOKEN   for everyone; later starts need no token",
+    .default_file = "/etc/jobmanager/workerd.conf",
+    .table = TABLE,
+};
+
+static void defaults_set(options_t *self)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof host - 1);
+    *self = (options_t){.slots = machine_cpus(), .grace = 10 * SECOND, .runner_idle = 10 * MINUTE};
+    self->name = arena_string(&self->arena, host);
+}
+
+/* With the host's name, since machines may share a home folder. */
+static char *default_state(options_t *self)
+{
+    const char *jm_home = getenv("JM_HOME"), *state_home = getenv("XDG_STATE_HOME");
+    const struct passwd *account = getpwuid(getuid());
+    const char *home = getenv("HOME") ? getenv("HOME") : account ? account->pw_dir : "";
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof host - 1);
+    if (jm_home && *jm_home)
+        return arena_format(&self->arena, "%s/workers/%s/%s", jm_home, host, self->name);
+    if (geteuid() == 0 && !self->profile)
+        return arena_format(&self->arena, "/var/lib/jobmanager-workers/%s", self->name);
+    if (!state_home || *state_home != '/')
+        state_home = arena_format(&self->arena, "%s/.local/state", home);
+    return arena_format(&self->arena, "%s/jobmanager/workers/%s/%s", state_home, host, self->name);
+}
+
+void options_load(options_t *self, int argc, char **argv)
+{
+    defaults_set(self);
+    settings_load(&PROGRAM, self, &self->arena, argc, argv);
+    if (!self->state)
+        self->state = default_state(self);
+}
+
+bool options_reload(options_t *self, int argc, char **argv, fault_t *fault)
+{
+    defaults_set(self);
+    return settings_reload(&PROGRAM, self, &self->arena, argc, argv, fault);
+}
+
+char **options_describe(const options_t *self, arena_t *arena, size_t *count)
+{
+    return settings_describe(TABLE, self, arena, count);
+}

@@ -1,0 +1,20 @@
+/* workerd's settings, from its file and flags. */
+#pragma once
+
+#include "common/settings.h"
+
+typedef struct {
+    arena_t arena;
+    char *state, *scratch, *name;
+    char *profile, *join;
+    bool join_only, own_cgroup;
+    uint64_t slots, first_private_uid;
+    int64_t grace, runner_idle;
+    setting_texts_t env;
+} options_t;
+
+/* Exits on an error, and after --help and its like. */
+void options_load(options_t *self, int argc, char **argv);
+bool options_reload(options_t *self, int argc, char **argv, fault_t *fault);
+
+char **options_describe(const options_t *self, arena_t *arena, size_t *count);

@@ -1,0 +1,157 @@
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/log.h"
+#include "common/node_file.h"
+#include "worker/daemon.h"
+#include "worker/host/machine.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#define PUBLISH_INTERVAL (250 * MILLISECOND)
+
+static const char *state_name(const daemon_t *self)
+{
+    if (!self->core)
+        return "joining";
+    worker_status_t status = worker_core_status(self->core);
+    return status.leaving     ? "stopping"
+           : !status.welcomed ? "unreachable"
+           : status.paused    ? "paused"
+                              : "ready";
+}
+
+Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
+{
+    Pb__NodeStatus *node = WIRE_NEW(arena, node_status);
+    struct utsname system;
+
+    uname(&system);
+    node->kind = "worker";
+    node->name = self->options.name;
+    node->host = arena_string(arena, system.nodename);
+    node->pid = (uint32_t)getpid();
+    node->state = (char *)state_name(self);
+    node->software = SOFTWARE_VERSION;
+    if (self->connection)
+        node->address = (char *)link_profile(connection_link(self->connection))->address;
+    node->started_at = (uint64_t)self->started_at;
+    node->slots = node->cpus = (uint32_t)self->options.slots;
+    node->busy = self->core ? worker_core_status(self->core).busy : 0;
+    node->memory = machine_memory();
+    node->architecture = arena_string(arena, system.machine);
+    node->settings = options_describe(&self->options, arena, &node->n_settings);
+    node->faults = log_recent_faults(arena, &node->n_faults);
+    return node;
+}
+
+/* All that can change in the status, but for a reload. */
+static uint64_t status_mark(const daemon_t *self)
+{
+    uint64_t busy = self->core ? worker_core_status(self->core).busy : 0;
+
+    return (uintptr_t)state_name(self) ^ busy << 48 ^ (uint64_t)log_fault_total() << 24;
+}
+
+static void publish(void *context)
+{
+    daemon_t *self = context;
+    arena_t arena = {0};
+
+    node_file_publish(service_describe(self, &arena));
+    arena_clear(&arena);
+    self->published_at = clock_steady();
+    self->published_mark = status_mark(self);
+    /* Now and then in any case, since the runtime directory may be cleaned. */
+    loop_alarm(self->loop, &self->publishing, self->published_at + MINUTE);
+}
+
+void service_publish_soon(daemon_t *self)
+{
+    if (status_mark(self) != self->published_mark)
+        loop_alarm(self->loop, &self->publishing, self->published_at + PUBLISH_INTERVAL);
+}
+
+static void options_adopt(daemon_t *self, const options_t *fresh)
+{
+    self->options.grace = self->executor_settings.grace = fresh->grace;
+    self->options.runner_idle = self->executor_settings.runner_idle = fresh->runner_idle;
+    log_info("reloaded grace and runner_idle; other settings change at the next start");
+}
+
+static void reload(daemon_t *self)
+{
+    options_t fresh;
+    fault_t fault;
+
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady());
+    if (options_reload(&fresh, self->argc, self->argv, &fault))
+        options_adopt(self, &fresh);
+    else
+        log_fault("the settings stay as they were: %s", fault.text);
+    arena_clear(&fresh.arena);
+    publish(self);
+    sd_notify(0, "READY=1");
+}
+
+static void on_signal(void *context)
+{
+    daemon_t *self = context;
+    struct signalfd_siginfo signal;
+
+    while (read(self->signals.fd, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGCHLD) {
+            executor_reap();
+        } else if (signal.ssi_signo == SIGHUP) {
+            reload(self);
+        } else {
+            sd_notify(0, "STOPPING=1");
+            self->stopping = true;
+        }
+    }
+}
+
+static void on_watchdog(void *context)
+{
+    daemon_t *self = context;
+
+    sd_notify(0, "WATCHDOG=1");
+    loop_alarm(self->loop, &self->watchdog, clock_steady() + self->watchdog_interval);
+}
+
+bool service_start(daemon_t *self, fault_t *fault)
+{
+    static const int HANDLED[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
+    uint64_t watchdog = 0;
+    sigset_t handled;
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigemptyset(&handled);
+    for (size_t i = 0; i < COUNT_OF(HANDLED); i++)
+        sigaddset(&handled, HANDLED[i]);
+    sigprocmask(SIG_BLOCK, &handled, NULL);
+    int fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return fault_set(fault, FAULT_FAILED, "cannot watch for signals: %m");
+    self->signals = (watch_t){.handler = on_signal, .context = self};
+    self->watchdog = (alarm_t){.handler = on_watchdog, .context = self};
+    self->publishing = (alarm_t){.handler = publish, .context = self};
+    loop_watch(self->loop, &self->signals, fd, EPOLLIN);
+    if (sd_watchdog_enabled(0, &watchdog) > 0) {
+        self->watchdog_interval = (int64_t)watchdog / 3;
+        on_watchdog(self);
+    }
+    return true;
+}
+
+void service_announce(daemon_t *self)
+{
+    publish(self);
+    self->published_at -= PUBLISH_INTERVAL;
+    sd_notify(0, "READY=1");
+}
