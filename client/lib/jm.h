@@ -150,6 +150,72 @@ jm_status_t jm_feed_finish(jm_feed_t *feed);
 /* A job that had not yet appeared is destroyed. */
 void jm_feed_close(jm_feed_t *feed);
 
+/* ---------------------------------------------------------------- being a runner
+ * The program that jm_spec_runner names calls jm_serve. docs/runners.md is the guide. */
+
+/* Whether a worker started this process, so that one program can be both client and runner. */
+bool jm_is_runner(void);
+
+typedef struct jm_runner jm_runner_t;
+
+/* The item is good until the task has its result, and the job's data until the job's end. Either
+ * may be written to, and is not aligned. A large one is a private mapping of the file named. */
+typedef struct {
+    jm_job_t job;
+    uint32_t task, attempt; /* 0 outside a task */
+    uint32_t seed;          /* what JM_SEED is to a command */
+    jm_bytes_t item, job_data;
+    const char *item_file, *job_data_file; /* NULL for a small one */
+} jm_call_t;
+
+typedef void jm_function_t(const jm_call_t *call, void *context);
+
+/* All but `function` may be NULL. When job_start fails, each of the job's tasks here fails so. */
+typedef struct {
+    jm_function_t *function;
+    jm_function_t *job_start, *job_end;
+    jm_function_t *task_start, *task_finish;
+    void *context;
+} jm_service_t;
+
+/* Runs tasks until the worker has no more use for this process. */
+jm_status_t jm_serve(const jm_service_t *service);
+
+/* Within jm_serve. Adds a copy of the bytes to the task's value. */
+void jm_return(const jm_call_t *call, const void *data, size_t size);
+
+/* The task fails with this error, as JM_RAISED. */
+void jm_raise(const jm_call_t *call, const char *error);
+
+/* This host cannot run the job: the task goes to another, and no retry is used. */
+void jm_unfit(const jm_call_t *call, const char *why);
+
+/* The loop under jm_serve, for another language's runner. */
+
+typedef enum {
+    JM_RUNNER_DONE, /* the process should exit */
+    JM_RUNNER_JOB_START,
+    JM_RUNNER_TASK, /* answer it before asking for the next */
+    JM_RUNNER_JOB_END,
+} jm_runner_event_t;
+
+typedef enum {
+    JM_ANSWER_VALUE,
+    JM_ANSWER_ERROR, /* the parts are the error */
+    JM_ANSWER_UNFIT, /* as jm_unfit */
+} jm_answer_t;
+
+jm_status_t jm_runner_open(jm_runner_t **runner);
+
+/* Waits for the next event. The call stays at one address for the runner's whole life. */
+jm_status_t jm_runner_next(jm_runner_t *runner, jm_runner_event_t *event, const jm_call_t **call);
+
+/* The value is the parts joined, sent from where they lie. `note`, which may be NULL, says for
+ * people why it did not succeed. It flushes C's stdout and stderr; flush any other buffer first. */
+jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_bytes_t *parts,
+                             size_t count, const char *note);
+void jm_runner_close(jm_runner_t *runner);
+
 /* ---------------------------------------------------------------- watching and controlling */
 
 /* An id as text, "last", or the name of one of the caller's jobs. */
