@@ -2,10 +2,12 @@
 #   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
+$(BUILD)/bench/functions: BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
+$(BUILD)/bench/functions: $(BUILD)/lib/libjm.so
 
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $< $(BENCH_LINK_FLAGS)
+	@$(LINK) -o $@ $< $(BENCH_LINK_FLAGS)
 
 bench:
 	@scripts/install-packages build
