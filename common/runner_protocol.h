@@ -1,7 +1,7 @@
 /* The frames between workerd and a task runner. docs/runners.md gives the rules. */
 #pragma once
 
-#include "common/channel.h"
+#include "common/frames.h"
 
 #define RUNNER_PROTOCOL_VERSION 1
 #define RUNNER_VARIABLE "JM_RUNNER" /* holds the worker's version of this protocol */

@@ -22,7 +22,7 @@ _Static_assert((int)JM_ANSWER_ERROR == RUNNER_RAISED && (int)JM_ANSWER_UNFIT == 
                "an answer is sent as it is");
 
 struct jm_runner {
-    channel_t orders, results;
+    frames_t orders, results;
     int outputs[2]; /* copies, since a task may redirect its own */
     jm_call_t call;
     uint64_t job_seed;
@@ -43,7 +43,7 @@ bool jm_is_runner(void)
 
 static bool results_flush(jm_runner_t *self)
 {
-    return channel_flush(&self->results) || error_set(FAULT_FAILED, "the worker has gone");
+    return frames_flush(&self->results) || error_set(FAULT_FAILED, "the worker has gone");
 }
 
 jm_status_t jm_runner_open(jm_runner_t **runner)
@@ -63,8 +63,8 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     self->results.fd = RUNNER_RESULTS_FD;
     self->outputs[0] = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     self->outputs[1] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    channel_put(&self->results, RUNNER_READY, &version, sizeof version);
-    channel_flush(&self->results); /* if the worker has gone, the first event says so */
+    frames_put(&self->results, RUNNER_READY, &version, sizeof version);
+    frames_flush(&self->results); /* if the worker has gone, the first event says so */
     return JM_OK;
 }
 
@@ -111,8 +111,8 @@ void jm_runner_close(jm_runner_t *runner)
         return;
     bytes_release(&runner->call.item, &runner->call.item_file);
     job_release(runner);
-    channel_close(&runner->orders);
-    channel_close(&runner->results);
+    frames_close(&runner->orders);
+    frames_close(&runner->results);
     close(runner->outputs[0]);
     close(runner->outputs[1]);
     free(runner);
@@ -156,8 +156,8 @@ static bool batch_is_due(jm_runner_t *self)
     if (self->batch.flags & RUNNER_FIRST_IS_DUE || self->started <= self->batch.start_by)
         return true;
     self->batch.count = 0;
-    channel_put(&self->results, RUNNER_SKIPPED, &self->batch.batch, sizeof self->batch.batch);
-    channel_flush(&self->results);
+    frames_put(&self->results, RUNNER_SKIPPED, &self->batch.batch, sizeof self->batch.batch);
+    frames_flush(&self->results);
     return false;
 }
 
@@ -183,8 +183,8 @@ static bool task_begin(jm_runner_t *self)
 
 static bool order_await(jm_runner_t *self, frame_t *frame)
 {
-    while (!channel_next(&self->orders, frame))
-        if (self->orders.oversized || channel_fill(&self->orders) == CHANNEL_ENDED)
+    while (!frames_next(&self->orders, frame))
+        if (self->orders.oversized || frames_fill(&self->orders) == FRAMES_ENDED)
             return false;
     return true;
 }
@@ -270,11 +270,11 @@ static bool answer_send(jm_runner_t *self, const runner_result_t *result, const 
             return false;
     if (note) {
         size_t length = strlen(note), size = MIN(length, NOTE_LIMIT);
-        channel_put(&self->results, RUNNER_NOTE, note + length - size, size);
+        frames_put(&self->results, RUNNER_NOTE, note + length - size, size);
     }
-    channel_put(&self->results, RUNNER_RESULT, result, sizeof *result);
+    frames_put(&self->results, RUNNER_RESULT, result, sizeof *result);
     for (size_t i = 0; i < count; i++)
-        channel_add(&self->results, parts[i].data, parts[i].size);
+        frames_add(&self->results, parts[i].data, parts[i].size);
     return results_flush(self);
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     arena_t arena;
     workspace_t workspace;
     task_launch_t launch;
-    int child_fds[CHANNEL_FDS_LIMIT]; /* to be its 1, 2 and so on */
+    int child_fds[FRAMES_FDS_LIMIT]; /* to be its 1, 2 and so on */
     size_t child_fd_count;
     int pipes[2];
     outcome_t outcome;
@@ -216,11 +216,16 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         supervise(guardian, self->run, pid, self->pipes, &self->outcome);
     else
         spawn_explain(self);
+
+    fault_t full;
+    if (self->outcome.reason == PB__REASON__EXITED && self->workspace.scratch &&
+        scratch_is_full(guardian, &full))
+        attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 
 static void attempt_answer(attempt_t *self)
 {
-    channel_t *channel = &self->guardian->channel;
+    frames_t *frames = &self->guardian->frames;
     const outcome_t *outcome = &self->outcome;
     guardian_ended_t ended = {.ended = outcome->ended,
                               .duration = outcome->duration,
@@ -231,22 +236,22 @@ static void attempt_answer(attempt_t *self)
         ended.sizes[s] = outcome->streams[s].size;
         ended.stored |= (uint64_t)!outcome->streams[s].data << s;
     }
-    channel_put(channel, GUARDIAN_ENDED, &ended, sizeof ended);
+    frames_put(frames, GUARDIAN_ENDED, &ended, sizeof ended);
     for (size_t s = 0; s < STREAM_COUNT; s++)
         if (outcome->streams[s].data)
-            channel_add(channel, outcome->streams[s].data, outcome->streams[s].size);
-    channel_flush(channel);
+            frames_add(frames, outcome->streams[s].data, outcome->streams[s].size);
+    frames_flush(frames);
 }
 
 void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item)
 {
     attempt_t self = {.guardian = guardian, .run = run, .pipes = {-1, -1}};
-    channel_t *channel = &guardian->channel;
+    frames_t *frames = &guardian->frames;
     fault_t fault;
 
-    memcpy(self.child_fds, channel->fds, sizeof channel->fds);
-    self.child_fd_count = channel->fd_count;
-    channel->fd_count = 0;
+    memcpy(self.child_fds, frames->fds, sizeof frames->fds);
+    self.child_fd_count = frames->fd_count;
+    frames->fd_count = 0;
     self.outcome.ended = (uint64_t)clock_steady();
     capture_begin(&guardian->capture, run->ticket, (int64_t)self.outcome.ended);
 

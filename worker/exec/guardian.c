@@ -79,9 +79,9 @@ static void serve(guardian_t *self)
     frame_t frame;
 
     while (!self->orphaned) {
-        if (channel_next(&self->channel, &frame))
+        if (frames_next(&self->frames, &frame))
             on_order(self, &frame);
-        else if (channel_fill(&self->channel) == CHANNEL_ENDED)
+        else if (frames_fill(&self->frames) == FRAMES_ENDED)
             return;
     }
 }
@@ -101,7 +101,7 @@ static int signals_open(void)
 
 int guardian_main(void)
 {
-    guardian_t self = {.channel = {.fd = GUARDIAN_SOCKET_FD, .receives_fds = true}};
+    guardian_t self = {.frames = {.fd = GUARDIAN_SOCKET_FD, .receives_fds = true}};
 
     closefrom(GUARDIAN_LOCK_FD + 1);
     fcntl(GUARDIAN_SOCKET_FD, F_SETFD, FD_CLOEXEC);
@@ -115,7 +115,7 @@ int guardian_main(void)
     }
     serve(&self);
     capture_free(&self.capture);
-    channel_close(&self.channel);
+    frames_close(&self.frames);
     arena_clear(&self.job.arena);
     arena_clear(&self.arena);
     free(self.env.at);

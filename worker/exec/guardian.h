@@ -19,7 +19,7 @@ typedef struct {
 } guarded_job_t;
 
 typedef struct {
-    channel_t channel;
+    frames_t frames;
     int signals;
     bool orphaned; /* workerd is gone */
 

@@ -28,21 +28,21 @@ bool station_fault(fault_t *fault, const char *what)
 
 static void link_flush(station_t *station)
 {
-    channel_flush(&station->channel);
-    loop_watch(station->executor->loop, &station->watch, station->channel.fd,
-               channel_has_unsent(&station->channel) ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    frames_flush(&station->frames);
+    loop_watch(station->executor->loop, &station->watch, station->frames.fd,
+               frames_has_unsent(&station->frames) ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 void guardian_link_send(station_t *station, guardian_frame_t kind, const void *data, size_t size)
 {
-    channel_put(&station->channel, kind, data, size);
+    frames_put(&station->frames, kind, data, size);
     link_flush(station);
 }
 
 void guardian_link_close(station_t *station)
 {
     loop_watch(station->executor->loop, &station->watch, -1, 0);
-    channel_close(&station->channel);
+    frames_close(&station->frames);
     free(station->cgroup);
     station->cgroup = NULL;
     station->guardian = 0;
@@ -100,17 +100,17 @@ static void on_ended(station_t *station, frame_t *frame)
 static void on_ready(void *context)
 {
     station_t *station = context;
-    channel_fill_t filled = channel_fill(&station->channel);
+    frames_fill_t filled = frames_fill(&station->frames);
     guardian_grew_t grew;
     frame_t frame;
 
-    while (channel_next(&station->channel, &frame)) {
+    while (frames_next(&station->frames, &frame)) {
         if (frame.kind == GUARDIAN_ENDED)
             on_ended(station, &frame);
         else if (frame_take(&frame, &grew, sizeof grew))
             uploads_grow(station->executor->uploads, &station->source, grew.stream, grew.size);
     }
-    if (filled == CHANNEL_ENDED)
+    if (filled == FRAMES_ENDED)
         on_guardian_lost(station);
     else
         link_flush(station);
@@ -118,7 +118,7 @@ static void on_ready(void *context)
 
 void guardian_link_init(station_t *station)
 {
-    station->channel.fd = -1;
+    station->frames.fd = -1;
     station->watch = (watch_t){.handler = on_ready, .context = station};
 }
 
@@ -153,11 +153,11 @@ static void setup_put(station_t *station)
     const char *texts[] = {settings->worker, settings->state, settings->spool, settings->scratch,
                            station->cgroup ? station->cgroup : ""};
 
-    channel_put(&station->channel, GUARDIAN_SETUP, &setup, sizeof setup);
+    frames_put(&station->frames, GUARDIAN_SETUP, &setup, sizeof setup);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        channel_add(&station->channel, texts[i], strlen(texts[i]) + 1);
+        frames_add(&station->frames, texts[i], strlen(texts[i]) + 1);
     for (size_t i = 0; i < settings->env_count; i++)
-        channel_add(&station->channel, settings->env[i], strlen(settings->env[i]) + 1);
+        frames_add(&station->frames, settings->env[i], strlen(settings->env[i]) + 1);
 }
 
 bool guardian_link_open(station_t *station, fault_t *fault)
@@ -171,7 +171,7 @@ bool guardian_link_open(station_t *station, fault_t *fault)
         return station_fault(fault, "start a slot");
     int error = guardian_spawn(&station->guardian, ends[1], settings->tasks_lock);
     close(ends[1]);
-    station->channel.fd = ends[0];
+    station->frames.fd = ends[0];
     if (error) {
         guardian_link_close(station);
         errno = error;
@@ -195,8 +195,8 @@ static void job_put(station_t *station, const worker_job_t *job)
     assign.spec = &spec;
     assign.owner = (Pb__Owner *)job->owner;
     wire_encode(&assign, &encoded);
-    channel_put(&station->channel, GUARDIAN_JOB, &ids, sizeof ids);
-    channel_add(&station->channel, encoded.at, encoded.count);
+    frames_put(&station->frames, GUARDIAN_JOB, &ids, sizeof ids);
+    frames_add(&station->frames, encoded.at, encoded.count);
     free(encoded.at);
     station->known_job = job->serial;
 }
@@ -204,21 +204,21 @@ static void job_put(station_t *station, const worker_job_t *job)
 void guardian_link_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
                        const int *runner_fds)
 {
-    channel_t *channel = &station->channel;
+    frames_t *frames = &station->frames;
     guardian_run_t run = {ticket, executor_grace(station->executor, batch->job->spec),
                           runner_fds ? 0 : batch->first, batch->attempt};
 
     if (station->known_job != batch->job->serial)
         job_put(station, batch->job);
-    channel_put(channel, GUARDIAN_RUN, &run, sizeof run);
+    frames_put(frames, GUARDIAN_RUN, &run, sizeof run);
     if (runner_fds) {
-        memcpy(channel->fds, runner_fds, sizeof channel->fds);
-        channel->fd_count = CHANNEL_FDS_LIMIT;
+        memcpy(frames->fds, runner_fds, sizeof frames->fds);
+        frames->fd_count = FRAMES_FDS_LIMIT;
     } else if (batch->sizes) {
-        channel_add(channel, batch->data, batch->sizes[0]);
+        frames_add(frames, batch->data, batch->sizes[0]);
     }
     station->use = runner_fds ? STATION_RUNNER : STATION_COMMAND;
     if (station->executor->suspended)
-        channel_put(channel, GUARDIAN_SUSPEND, NULL, 0);
+        frames_put(frames, GUARDIAN_SUSPEND, NULL, 0);
     link_flush(station);
 }

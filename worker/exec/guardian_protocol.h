@@ -1,7 +1,7 @@
 /* Between workerd and a slot's guardian, which are always the same build. */
 #pragma once
 
-#include "common/channel.h"
+#include "common/frames.h"
 #include "common/outcomes.h"
 
 #define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */

@@ -30,7 +30,7 @@ void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
         self->verdict = verdict;
     self->state = PROCESS_ENDING;
     loop_watch(executor_of(self)->loop, &self->orders_watch, -1, 0);
-    channel_close(&self->orders);
+    frames_close(&self->orders);
     guardian_link_send(self->station, GUARDIAN_STOP, &grace, sizeof grace);
 }
 
@@ -212,7 +212,7 @@ void runner_forget_job(runner_t *self, uint64_t serial)
     if (self->job != serial || self->state != PROCESS_READY)
         return;
     self->job = 0;
-    channel_put(&self->orders, RUNNER_JOB_END, NULL, 0);
+    frames_put(&self->orders, RUNNER_JOB_END, NULL, 0);
     runner_orders_flush(self);
 }
 

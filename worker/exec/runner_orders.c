@@ -11,9 +11,9 @@ void runner_orders_flush(void *context)
 {
     runner_t *self = context;
 
-    channel_flush(&self->orders);
+    frames_flush(&self->orders);
     loop_watch(self->station->executor->loop, &self->orders_watch, self->orders.fd,
-               channel_has_unsent(&self->orders) ? EPOLLOUT : 0);
+               frames_has_unsent(&self->orders) ? EPOLLOUT : 0);
 }
 
 static order_result_t blob_need(runner_t *self, const worker_job_t *job, uint32_t holder,
@@ -49,9 +49,9 @@ static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bo
             blobs_seen++;
         }
         if (put && path)
-            channel_put(&self->orders, RUNNER_DATA_FILE, path, strlen(path) + 1);
+            frames_put(&self->orders, RUNNER_DATA_FILE, path, strlen(path) + 1);
         else if (put)
-            channel_put(&self->orders, RUNNER_DATA, item, data->sizes[i]);
+            frames_put(&self->orders, RUNNER_DATA, item, data->sizes[i]);
     }
     return worst;
 }
@@ -61,26 +61,26 @@ static void job_put(runner_t *self, const worker_job_t *job, fault_t *fault)
     runner_job_t header = {job->id, job->spec->seed};
 
     if (self->job)
-        channel_put(&self->orders, RUNNER_JOB_END, NULL, 0);
+        frames_put(&self->orders, RUNNER_JOB_END, NULL, 0);
     job_data_visit(self, job, true, fault);
-    channel_put(&self->orders, RUNNER_JOB, &header, sizeof header);
+    frames_put(&self->orders, RUNNER_JOB, &header, sizeof header);
     self->job = job->serial;
 }
 
-static void items_put(channel_t *orders, const worker_batch_t *batch, const char *path)
+static void items_put(frames_t *orders, const worker_batch_t *batch, const char *path)
 {
     uint32_t size = path ? (uint32_t)strlen(path) + 1 : 0;
 
     if (path || !batch->sizes) {
         for (uint32_t i = 0; i < batch->count; i++)
-            channel_add(orders, &size, sizeof size);
-        channel_add(orders, path, size);
+            frames_add(orders, &size, sizeof size);
+        frames_add(orders, path, size);
         return;
     }
     for (uint32_t i = 0; i < batch->count; i++)
         size += batch->sizes[i];
-    channel_add(orders, batch->sizes, batch->count * sizeof *batch->sizes);
-    channel_add(orders, batch->data, size);
+    frames_add(orders, batch->sizes, batch->count * sizeof *batch->sizes);
+    frames_add(orders, batch->data, size);
 }
 
 order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
@@ -111,7 +111,7 @@ order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
         .attempt = batch->attempt,
         .flags = (first ? RUNNER_FIRST_IS_DUE : 0) | (path ? RUNNER_ITEM_FILES : 0),
     };
-    channel_put(&self->orders, RUNNER_TASKS, &header, sizeof header);
+    frames_put(&self->orders, RUNNER_TASKS, &header, sizeof header);
     items_put(&self->orders, batch, path);
     runner_orders_flush(self);
     return ORDER_SENT;

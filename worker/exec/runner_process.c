@@ -54,8 +54,8 @@ void runner_process_close(runner_t *self)
 
     loop_watch(loop, &self->orders_watch, -1, 0);
     loop_watch(loop, &self->results_watch, -1, 0);
-    channel_close(&self->orders);
-    channel_close(&self->results);
+    frames_close(&self->orders);
+    frames_close(&self->results);
     for (size_t i = 0; i < COUNT_OF(self->outputs); i++) {
         loop_watch(loop, &self->outputs[i].watch, -1, 0);
         if (self->outputs[i].fd >= 0)
@@ -68,11 +68,11 @@ void runner_process_close(runner_t *self)
 }
 
 /* `theirs` become the runner's descriptors 1 to 4. */
-static bool descriptors_open(runner_t *self, int theirs[CHANNEL_FDS_LIMIT], fault_t *fault)
+static bool descriptors_open(runner_t *self, int theirs[FRAMES_FDS_LIMIT], fault_t *fault)
 {
     int *ours[] = {&self->outputs[0].fd, &self->outputs[1].fd, &self->orders.fd, &self->results.fd};
 
-    for (size_t i = 0; i < CHANNEL_FDS_LIMIT; i++) {
+    for (size_t i = 0; i < FRAMES_FDS_LIMIT; i++) {
         int ends[2];
         int made = i + 1 == RUNNER_ORDERS_FD
                        ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
@@ -95,7 +95,7 @@ static bool descriptors_open(runner_t *self, int theirs[CHANNEL_FDS_LIMIT], faul
 bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *fault)
 {
     executor_t *executor = self->station->executor;
-    int theirs[CHANNEL_FDS_LIMIT];
+    int theirs[FRAMES_FDS_LIMIT];
 
     if (!guardian_link_open(self->station, fault) || !descriptors_open(self, theirs, fault))
         return false;

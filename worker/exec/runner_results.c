@@ -189,25 +189,25 @@ static void on_nonsense(runner_t *self)
 
 bool runner_results_drain(runner_t *self)
 {
-    channel_fill_t filled = CHANNEL_MORE;
+    frames_fill_t filled = FRAMES_MORE;
     frame_t frame;
 
     if (self->state == PROCESS_NONE || self->results_ended)
         return true;
-    for (int reads = 0; filled == CHANNEL_MORE && reads < READS_A_TURN; reads++) {
+    for (int reads = 0; filled == FRAMES_MORE && reads < READS_A_TURN; reads++) {
         bool sensible = true;
 
-        filled = channel_fill(&self->results);
+        filled = frames_fill(&self->results);
         self->drained_at = clock_steady();
-        while (sensible && channel_next(&self->results, &frame))
+        while (sensible && frames_next(&self->results, &frame))
             sensible = on_frame(self, &frame);
         if (!sensible || self->results.oversized) {
             on_nonsense(self);
             return true;
         }
     }
-    self->results_ended = filled == CHANNEL_ENDED;
-    return filled != CHANNEL_MORE;
+    self->results_ended = filled == FRAMES_ENDED;
+    return filled != FRAMES_MORE;
 }
 
 void runner_results_on_ready(void *context)

@@ -38,7 +38,7 @@ typedef struct {
 struct runner {
     station_t *station;
     process_state_t state;
-    channel_t orders, results;
+    frames_t orders, results;
     watch_t orders_watch, results_watch;
     runner_output_t outputs[2];
     alarm_t alarm;

@@ -20,7 +20,7 @@ typedef struct {
 
     /* Its guardian, which is started at the first task. */
     pid_t guardian;
-    channel_t channel;
+    frames_t frames;
     watch_t watch;
     char *cgroup;
     uint64_t known_job; /* the serial of the job that the guardian has */

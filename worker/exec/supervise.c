@@ -106,7 +106,7 @@ static void orders_obey(supervision_t *self)
     frame_t frame;
     int64_t grace;
 
-    while (channel_next(&self->guardian->channel, &frame)) {
+    while (frames_next(&self->guardian->frames, &frame)) {
         if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &grace, sizeof grace))
             task_stop(self, PB__REASON__CANCELLED, grace);
         else if (frame.kind == GUARDIAN_SUSPEND)
@@ -118,7 +118,7 @@ static void orders_obey(supervision_t *self)
 
 static void on_workerd(supervision_t *self)
 {
-    if (channel_fill(&self->guardian->channel) != CHANNEL_ENDED) {
+    if (frames_fill(&self->guardian->frames) != FRAMES_ENDED) {
         orders_obey(self);
         return;
     }
@@ -130,14 +130,14 @@ static void on_workerd(supervision_t *self)
 /* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
 static void announce(void *context, Pb__Stream stream, uint64_t size)
 {
-    channel_t *channel = context;
+    frames_t *frames = context;
     guardian_grew_t grew = {stream, size};
     int unread = 0;
 
-    if (ioctl(channel->fd, SIOCOUTQ, &unread) != 0 || unread > (int)(32 * KIB))
+    if (ioctl(frames->fd, SIOCOUTQ, &unread) != 0 || unread > (int)(32 * KIB))
         return;
-    channel_put(channel, GUARDIAN_GREW, &grew, sizeof grew);
-    channel_flush(channel);
+    frames_put(frames, GUARDIAN_GREW, &grew, sizeof grew);
+    frames_flush(frames);
 }
 
 static void tree_kill(supervision_t *self)
@@ -162,7 +162,7 @@ static int64_t deadlines_keep(supervision_t *self)
         tree_kill(self);
 
     int64_t announce_at =
-        capture_announce(&guardian->capture, self->now, announce, &guardian->channel);
+        capture_announce(&guardian->capture, self->now, announce, &guardian->frames);
     int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
     int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
     return MIN(MIN(announce_at, sample_at), MIN(time_limit, self->kill_at));
@@ -215,7 +215,7 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
         .watched = {{.fd = pipes[0], .events = POLLIN},
                     {.fd = pipes[1], .events = POLLIN},
                     {.fd = guardian->signals, .events = POLLIN},
-                    {.fd = guardian->channel.fd, .events = POLLIN}},
+                    {.fd = guardian->frames.fd, .events = POLLIN}},
         .pid = pid,
         .now = clock_steady(),
         .time_limit = timeout ? started + timeout : NEVER,

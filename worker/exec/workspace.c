@@ -10,9 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define FOLDER_PREFIX "task-"
+#define LEAST_ROOM (256 * KIB)
 
 /* As the owner, since a file server may refuse root. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault)
@@ -36,6 +38,18 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault)
     return same;
 }
 
+bool scratch_is_full(const guardian_t *guardian, fault_t *fault)
+{
+    struct statvfs disk;
+
+    if (statvfs(guardian->scratch, &disk) != 0 || disk.f_blocks == 0 ||
+        disk.f_bavail * disk.f_frsize >= LEAST_ROOM)
+        return false;
+    fault_record(fault, FAULT_FAILED, "the disk of the worker's scratch folder '%s' is full",
+                 guardian->scratch);
+    return true;
+}
+
 bool workspace_prepare(workspace_t *self, const guardian_t *guardian, uint64_t ticket,
                        arena_t *arena, fault_t *fault)
 {
@@ -44,6 +58,8 @@ bool workspace_prepare(workspace_t *self, const guardian_t *guardian, uint64_t t
     *self = (workspace_t){guardian->job.spec->directory, guardian->job.spec->shipped};
     if (!self->scratch)
         return true;
+    if (scratch_is_full(guardian, fault))
+        return false;
     self->path = arena_format(arena, "%s/" FOLDER_PREFIX "%" PRIu64, guardian->scratch, ticket);
     if (mkdir(self->path, 0700) == 0 &&
         (!account->foreign || chown(self->path, account->uid, account->gid) == 0))

@@ -12,6 +12,8 @@ typedef struct {
 /* Whether this worker has an in-place job's very directory. Once a job. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault);
 
+bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
+
 /* Before the task, or before a runner and all its tasks. On failure nothing is left. */
 bool workspace_prepare(workspace_t *self, const guardian_t *guardian, uint64_t ticket,
                        arena_t *arena, fault_t *fault);

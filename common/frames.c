@@ -1,4 +1,4 @@
-#include "common/channel.h"
+#include "common/frames.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,26 +11,26 @@
 
 typedef union {
     struct cmsghdr header;
-    char room[CMSG_SPACE(CHANNEL_FDS_LIMIT * sizeof(int))];
+    char room[CMSG_SPACE(FRAMES_FDS_LIMIT * sizeof(int))];
 } fd_message_t;
 
-static void fds_close(channel_t *self)
+static void fds_close(frames_t *self)
 {
     while (self->fd_count > 0)
         close(self->fds[--self->fd_count]);
 }
 
-void channel_close(channel_t *self)
+void frames_close(frames_t *self)
 {
     if (self->fd >= 0)
         close(self->fd);
     fds_close(self);
     free(self->in.at);
     free(self->out.at);
-    *self = (channel_t){.fd = -1};
+    *self = (frames_t){.fd = -1};
 }
 
-void channel_put(channel_t *self, uint32_t kind, const void *data, size_t size)
+void frames_put(frames_t *self, uint32_t kind, const void *data, size_t size)
 {
     frame_header_t header = {kind, (uint32_t)size};
 
@@ -39,14 +39,14 @@ void channel_put(channel_t *self, uint32_t kind, const void *data, size_t size)
     bytes_append(&self->out, data, size);
 }
 
-void channel_add(channel_t *self, const void *data, size_t size)
+void frames_add(frames_t *self, const void *data, size_t size)
 {
     bytes_append(&self->out, data, size);
     uint32_t total = (uint32_t)(self->out.count - self->last_frame - sizeof(frame_header_t));
     memcpy(self->out.at + self->last_frame + offsetof(frame_header_t, size), &total, sizeof total);
 }
 
-static ssize_t write_some(channel_t *self)
+static ssize_t write_some(frames_t *self)
 {
     struct iovec bytes = {self->out.at + self->sent, self->out.count - self->sent};
     size_t fds_size = self->fd_count * sizeof(int);
@@ -69,11 +69,11 @@ static ssize_t write_some(channel_t *self)
     return written;
 }
 
-bool channel_flush(channel_t *self)
+bool frames_flush(frames_t *self)
 {
     bool alive = true;
 
-    while (alive && channel_has_unsent(self)) {
+    while (alive && frames_has_unsent(self)) {
         ssize_t written = write_some(self);
         if (written < 0 && errno == EAGAIN)
             return true;
@@ -84,12 +84,12 @@ bool channel_flush(channel_t *self)
     return alive;
 }
 
-bool channel_has_unsent(const channel_t *self)
+bool frames_has_unsent(const frames_t *self)
 {
     return self->sent < self->out.count;
 }
 
-static ssize_t read_some(channel_t *self, struct iovec room)
+static ssize_t read_some(frames_t *self, struct iovec room)
 {
     fd_message_t control;
     struct msghdr message = {.msg_iov = &room,
@@ -108,7 +108,7 @@ static ssize_t read_some(channel_t *self, struct iovec room)
     return got;
 }
 
-channel_fill_t channel_fill(channel_t *self)
+frames_fill_t frames_fill(frames_t *self)
 {
     bytes_t *in = &self->in;
     ssize_t got;
@@ -124,16 +124,16 @@ channel_fill_t channel_fill(channel_t *self)
         got = read_some(self, (struct iovec){in->at + in->count, room});
     while (got < 0 && errno == EINTR);
     if (got <= 0)
-        return got < 0 && errno == EAGAIN ? CHANNEL_DRAINED : CHANNEL_ENDED;
+        return got < 0 && errno == EAGAIN ? FRAMES_DRAINED : FRAMES_ENDED;
     in->count += (size_t)got;
     if ((size_t)got < room)
-        return CHANNEL_DRAINED;
+        return FRAMES_DRAINED;
     if (in->capacity < LARGEST_READ)
         VECTOR_RESERVE(*in, 1);
-    return CHANNEL_MORE;
+    return FRAMES_MORE;
 }
 
-bool channel_next(channel_t *self, frame_t *frame)
+bool frames_next(frames_t *self, frame_t *frame)
 {
     size_t left = self->in.count - self->taken;
     frame_header_t header;
