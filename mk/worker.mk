@@ -7,3 +7,10 @@ $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)
 	@$(LINK) -o $@ $^ $(WORKER_LIBS) $(COMMON_LIBS)
 
 all: $(BUILD)/bin/workerd
+
+# The runner that the end-to-end tests drive.
+$(BUILD)/tests/runner: $(BUILD)/obj/tests/e2e/programs/runner.o $(BUILD)/lib/libjm.so
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $< -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
+
+e2e-programs: $(BUILD)/tests/runner
