@@ -9,7 +9,9 @@ RUNNER = BUILD / "tests" / "runner"
 
 
 def submit(lab, items, *options, program=RUNNER, **how):
-    mode = () if any(option.startswith(("scratch", "attach")) for option in options) else ("in-place",)
+    mode = (
+        () if any(option.startswith(("scratch", "attach")) for option in options) else ("in-place",)
+    )
     text = "".join(f"{item}\n" for item in items)
     return int(lab.run(program, "submit", *mode, *options, input=text, **how).out)
 
@@ -137,7 +139,9 @@ def test_a_runner_is_never_shared_between_users(lab, manager):
     program = install(lab)
     seen = set()
     for user in lab.user("ann"), lab.user("bob"):
-        job = submit(lab, ["pid", "#3000000", "data"], "scratch", "data=#2000000", program=program, **user)
+        job = submit(
+            lab, ["pid", "#3000000", "data"], "scratch", "data=#2000000", program=program, **user
+        )
         pid, item, data = values(lab, job, **user)
         assert (item, data) == ("#3000000", "#2000000")
         seen.add(pid)

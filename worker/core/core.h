@@ -57,12 +57,12 @@ void worker_core_on_message(worker_core_t *self, const Pb__Message *message, int
 
 /* The first task of the slot has ended, at the steady time `outcome->ended`; the core fills in task
  * and attempt. With stored streams, it is reported after worker_core_on_stored(ticket). */
-void worker_core_on_ended(worker_core_t *self, uint32_t slot, const outcome_t *outcome,
+void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
                           uint64_t ticket);
 
 /* After the slot's first `kept` tasks, `count` never started and never will. */
-void worker_core_on_unstarted(worker_core_t *self, uint32_t slot, uint32_t kept, uint32_t count,
-                              int64_t now);
+void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,
+                              uint32_t count, int64_t now);
 
 /* All of the ticket's streams are complete at the manager, or else `failure` says why not. */
 void worker_core_on_stored(worker_core_t *self, uint64_t ticket, const char *failure, int64_t now);

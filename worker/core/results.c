@@ -158,6 +158,7 @@ void worker_results_send(results_t *self, Pb__Report *report, uint64_t sequence,
     free(pages.at);
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see TAILQ_REMOVE change the head
 static void results_recount(results_t *self)
 {
     const result_page_t *page;
@@ -174,6 +175,7 @@ static void results_recount(results_t *self)
         sequence = page->sequence;
     }
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 void worker_results_acknowledge(results_t *self, uint64_t sequence)
 {

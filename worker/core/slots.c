@@ -173,10 +173,10 @@ static void job_learn_time(held_job_t *job, uint64_t duration)
     job->task_time = MAX(job->task_time ? (3 * job->task_time + sample) / 4 : sample, 1);
 }
 
-void worker_core_on_ended(worker_core_t *self, uint32_t number, const outcome_t *outcome,
+void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
                           uint64_t ticket)
 {
-    slot_t *slot = &self->slots[number];
+    slot_t *slot = &self->slots[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
     result_keep(self, span, *outcome, ticket);
@@ -192,10 +192,10 @@ void worker_core_on_ended(worker_core_t *self, uint32_t number, const outcome_t 
     reporting_soon(self, slot->started);
 }
 
-void worker_core_on_unstarted(worker_core_t *self, uint32_t number, uint32_t kept, uint32_t count,
-                              int64_t now)
+void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,
+                              uint32_t count, int64_t now)
 {
-    slot_t *slot = &self->slots[number];
+    slot_t *slot = &self->slots[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
     for (uint32_t left = kept + count; left > 0;) {

@@ -109,6 +109,7 @@ static bool pipes_open(attempt_t *self)
     for (int ends[2]; self->run->task > 0 && self->child_fd_count < 2;) {
         if (pipe2(ends, O_CLOEXEC) != 0)
             return false;
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
         self->pipes[self->child_fd_count] = ends[0];
         self->child_fds[self->child_fd_count++] = ends[1];
     }

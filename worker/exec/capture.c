@@ -125,18 +125,20 @@ void capture_drain(capture_t *self, Pb__Stream stream, int fd)
         got = capture_read(self, stream, fd);
 }
 
-static const captured_t *first_incomplete(const capture_t *self)
+/* CAPTURED_STREAMS if there is none. */
+static size_t first_incomplete(const capture_t *self)
 {
-    for (const captured_t *stream = self->streams; stream < self->streams + CAPTURED_STREAMS;
-         stream++)
-        if (stream->size > INLINE_LIMIT && stream->spooled < stream->size)
-            return stream;
-    return NULL;
+    size_t s = 0;
+
+    while (s < CAPTURED_STREAMS && (self->streams[s].size <= INLINE_LIMIT ||
+                                    self->streams[s].spooled == self->streams[s].size))
+        s++;
+    return s;
 }
 
 bool capture_has_failed(const capture_t *self)
 {
-    return first_incomplete(self) != NULL;
+    return first_incomplete(self) < CAPTURED_STREAMS;
 }
 
 int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce, void *context)
@@ -196,10 +198,10 @@ static const char *loss_explain(capture_t *self, const captured_t *stream, outco
 
 void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
 {
-    const captured_t *incomplete = first_incomplete(self);
+    size_t incomplete = first_incomplete(self);
 
-    if (incomplete)
-        words = loss_explain(self, incomplete, outcome);
+    if (incomplete < CAPTURED_STREAMS)
+        words = loss_explain(self, &self->streams[incomplete], outcome);
     if (outcome->reason != PB__REASON__SUCCEEDED)
         outcome->streams[PB__STREAM__NOTE] =
             words ? note_from_words(self, words) : note_from_stderr(self);

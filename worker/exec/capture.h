@@ -30,7 +30,7 @@ void capture_free(capture_t *self);
 /* Forgets the last attempt's streams, whose spool files are by now the uploader's. */
 void capture_begin(capture_t *self, uint64_t ticket, int64_t started);
 
-void capture_add(capture_t *self, Pb__Stream stream, const void *data, size_t size);
+void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t size);
 
 /* One read of a pipe. Returns what read() did. */
 ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd);

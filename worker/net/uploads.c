@@ -35,6 +35,7 @@ static upload_t *upload_find(const uploads_t *self, uint64_t ticket, Pb__Stream 
     upload_t *upload;
 
     TAILQ_FOREACH (upload, &self->list, link)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see TAILQ_REMOVE change the head
         if (upload->source.ticket == ticket && (stream == ANY_STREAM || upload->stream == stream))
             break;
     return upload;
