@@ -6,7 +6,7 @@ LIBJM_LIBS := $(COMMON_LIBS)
 
 $(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib) $(COMMON) client/lib/libjm.map
 	@mkdir -p $(@D)
-	@echo "ld $@"
+	@echo "link $@"
 	@$(LINK) -shared -Wl,-soname,$(LIBJM_SONAME),--version-script=client/lib/libjm.map \
 		$(if $(SANITIZE),,-z defs) -o $@ $(filter %.o,$^) $(COMMON) $(LIBJM_LIBS)
 

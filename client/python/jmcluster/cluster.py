@@ -1,0 +1,56 @@
+"""A connection to a cluster."""
+
+import json
+import os
+from typing import Any
+
+from jmcluster import _jm
+from jmcluster.job import Job
+from jmcluster.program import Program
+from jmcluster.results import log
+
+Profile = str | os.PathLike[str] | None
+
+
+class Cluster:
+    """Safe to use from several threads. Nothing is contacted until it is needed."""
+
+    def __init__(self, profile: Profile = None) -> None:
+        chosen = None if profile is None else os.fsencode(profile)
+        self.handle = _jm.connect(chosen, lambda text: log.warning("%s", text))
+
+    def create_job(self, **options: Any) -> Job:
+        """An empty job, which stays on the manager once it is submitted.
+
+        Options are those of `jm submit`, with underscores (name="sweep", retries=2, timeout="1h",
+        attach=["data"], env={"MODE": "fast"}), and initializer, initargs, task_startup,
+        task_finish, data and python.
+        """
+        return Job(self.handle, program=Program(**options))
+
+    def job(self, which: int | str) -> Job:
+        """Finds a job by its id, by its name, or as "last"."""
+        number = _jm.find(self.handle, os.fsencode(str(which)))
+        job = Job(self.handle, number)
+        job.status()
+        return job
+
+    def jobs(self) -> list[dict[str, Any]]:
+        """The queue, as `jm jobs --json` gives it."""
+        return list(json.loads(_jm.report_jobs(self.handle)))
+
+    def status(self) -> dict[str, Any]:
+        """The manager, and under "workers" what `jm workers --json` gives."""
+        return dict(json.loads(_jm.report_cluster(self.handle)))
+
+    def slots(self) -> int:
+        """How many of your tasks can run at once now."""
+        status = self.status()
+        mine = (each for each in status["workers"] if each["user"] in ("", status["user"]))
+        return sum(each["slots"] for each in mine if each["state"] == "ready")
+
+
+def connect(profile: Profile = None) -> Cluster:
+    """The cluster of a profile's name or file; by default $JM_PROFILE's, the one that `jm join`
+    saved, or else the personal cluster, which starts by itself."""
+    return Cluster(profile)

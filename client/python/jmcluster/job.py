@@ -1,0 +1,176 @@
+"""A job that outlives the program that submits it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jmcluster import _jm, codec
+from jmcluster.errors import InputError
+from jmcluster.functions import freeze, imported_by
+from jmcluster.program import BOOTSTRAP, Function, Program, label
+from jmcluster.results import Outcome, Results, value_of
+
+
+class Job:
+    """Comes from Cluster.create_job or Cluster.job. Its tasks count from 1."""
+
+    def __init__(self, cluster: _jm.Cluster, number: int = 0, program: Program | None = None):
+        self._cluster, self._id, self._program = cluster, number, program
+        self._trusted = program is not None
+        self._functions: list[Function] = []
+        self._table: dict[bytes, int] = {}
+        self._items: list[bytes] = []
+
+    def __repr__(self) -> str:
+        return f"<Job {self._id}>" if self._id else f"<Job of {len(self._items)} unsubmitted tasks>"
+
+    @property
+    def id(self) -> int:
+        if not self._id:
+            raise InputError("the job has not been submitted: call its submit() first")
+        return self._id
+
+    def _enlist(self, function: Function) -> int:
+        if self._id:
+            raise InputError(f"job {self._id} has been submitted, and takes no more tasks")
+        if not callable(function):
+            raise TypeError(f"{function!r} is not callable")
+        frozen = freeze(function)
+        pickled = frozen.pickled if frozen else codec.joined(codec.encode(function))
+        if pickled not in self._table:
+            self._functions.append(function)
+        return self._table.setdefault(pickled, len(self._table))
+
+    def add(self, function: Function, /, *args: object, **kwargs: object) -> int:
+        """Adds the task function(*args, **kwargs), as they are now, and returns its number."""
+        self._items.append(codec.joined(codec.encode((self._enlist(function), args, kwargs))))
+        return len(self._items)
+
+    def map(self, function: Function, /, *iterables: Iterable[object]) -> range:
+        """Adds a task for each set of arguments, as `map` takes them, and returns their numbers."""
+        index, first = self._enlist(function), len(self._items) + 1
+        calls = zip(*iterables, strict=False)
+        self._items += [codec.joined(codec.encode((index, args, None))) for args in calls]
+        return range(first, len(self._items) + 1)
+
+    def submit(self) -> "Job":
+        """Returns once the whole job is on the manager's disk."""
+        if self._program is None:
+            raise InputError(f"job {self._id} has been submitted already")
+        if not self._items:
+            raise InputError("the job has no tasks: call its map() or add() first")
+        imports = (name for function in self._functions for name in imported_by(function))
+        snapshot, name = self._program.snapshot(imports), label(self._functions[0])
+        feed, number = self._program.open(self._cluster, snapshot, list(self._table), name, 0)
+        _jm.feed_add(feed, tuple(self._items))
+        _jm.feed_finish(feed)
+        self._id, self._program = number, None
+        self._functions, self._table, self._items = [], {}, []
+        return self
+
+    def status(self) -> dict[str, Any]:
+        """What `jm status --json` gives."""
+        return dict(json.loads(_jm.report_job(self._cluster, self.id)))
+
+    @property
+    def state(self) -> str:
+        """One of pending, queued, running, finished, failed and cancelled."""
+        return str(self.status()["state"])
+
+    def task(self, number: int) -> dict[str, Any]:
+        """A task's state, and the history of its attempts."""
+        return dict(json.loads(_jm.report_task(self._cluster, self.id, number)))
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether the job has ended within that many seconds."""
+        try:
+            _jm.wait(self._cluster, self.id, -1 if timeout is None else max(timeout, 0))
+        except TimeoutError:
+            return False
+        return True
+
+    def _check_trusted(self) -> None:
+        if self._trusted:
+            return
+        status = self.status()
+        if status["user"] != json.loads(_jm.report_cluster(self._cluster))["user"]:
+            raise InputError(
+                f"job {self.id} is {status['user']}'s, and to unpickle its results would run "
+                "their code here"
+            )
+        if not any(word.endswith(BOOTSTRAP.rpartition("\n")[2]) for word in status["command"]):
+            raise InputError(f"job {self.id} is not a Python job: use 'jm output {self.id}'")
+        self._trusted = True
+
+    def _values(
+        self, order: int, timeout: float | None, progress: bool, return_exceptions: bool
+    ) -> Iterator[tuple[int, Any]]:
+        self._check_trusted()
+        results = Results(self._cluster, self.id, order | _jm.WITH_VALUE)
+        for numbers, raws in results.batches(timeout, progress):
+            for number, raw in zip(numbers, raws, strict=True):
+                result = results.fetch(raw)
+                try:
+                    value = value_of(self._id, result)
+                except Exception as error:
+                    if not return_exceptions:
+                        raise
+                    value = error
+                yield number, value
+
+    def in_order(
+        self,
+        timeout: float | None = None,
+        *,
+        progress: bool = False,
+        return_exceptions: bool = False,
+    ) -> Iterator[Any]:
+        """Each task's value in turn, in flat memory. A failed task raises its exception, or with
+        `return_exceptions` gives it as its value. Ctrl-C and TimeoutError leave the job running."""
+        return (value for _, value in self._values(0, timeout, progress, return_exceptions))
+
+    def results(
+        self,
+        timeout: float | None = None,
+        *,
+        progress: bool = False,
+        return_exceptions: bool = False,
+    ) -> list[Any]:
+        """All of in_order(), as a list."""
+        return list(self.in_order(timeout, progress=progress, return_exceptions=return_exceptions))
+
+    def as_completed(
+        self,
+        timeout: float | None = None,
+        *,
+        progress: bool = False,
+        return_exceptions: bool = False,
+    ) -> Iterator[tuple[int, Any]]:
+        """Like in_order(), but (task number, value) for each task as it ends."""
+        return self._values(_jm.AS_COMPLETED, timeout, progress, return_exceptions)
+
+    def output(self, number: int) -> tuple[bytes, bytes]:
+        """Waits for a task, and gives what it wrote to stdout and to stderr."""
+        results = Results(self._cluster, self.id, _jm.WITH_OUTPUT, number, number)
+        [(_, [raw])] = results.batches()
+        result = results.fetch(raw)
+        if isinstance(result, Outcome):
+            return bytes(result.stdout), bytes(result.stderr)
+        return b"", b""
+
+    def cancel(self) -> None:
+        _jm.control(self._cluster, self.id, _jm.CANCEL)
+
+    def retry(self) -> int:
+        """Runs the failed and cancelled tasks again, and returns how many."""
+        return _jm.control(self._cluster, self.id, _jm.RETRY)
+
+    def hold(self) -> None:
+        _jm.control(self._cluster, self.id, _jm.HOLD)
+
+    def release(self) -> None:
+        _jm.control(self._cluster, self.id, _jm.RELEASE)
+
+    def destroy(self) -> None:
+        """Removes the job and its results from the manager."""
+        _jm.control(self._cluster, self.id, _jm.DESTROY)

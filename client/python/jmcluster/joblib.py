@@ -1,0 +1,73 @@
+"""Importing this registers the joblib backend "jmcluster".
+
+import jmcluster.joblib
+with joblib.parallel_backend("jmcluster", retries=2):
+    search.fit(x, y)
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from joblib import register_parallel_backend
+from joblib.parallel import AutoBatchingMixin, ParallelBackendBase
+
+from jmcluster.cluster import Cluster, Profile
+from jmcluster.executor import Executor
+
+
+class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
+    """Takes an Executor's options. n_jobs=-1, the default, is every slot of the cluster."""
+
+    default_n_jobs = -1
+    supports_timeout = True
+    supports_retrieve_callback = True
+
+    def __init__(
+        self, nesting_level: int | None = None, profile: Profile = None, **options: Any
+    ) -> None:
+        super().__init__(nesting_level=nesting_level)
+        self._profile, self._options = profile, options
+        self._executor: Executor | None = None
+
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        if n_jobs == 0:
+            raise ValueError("n_jobs == 0 in Parallel has no meaning")
+        if n_jobs is not None and n_jobs > 0:
+            return n_jobs
+        # With 1, joblib would run everything here.
+        return max(Cluster(self._profile).slots() + 1 + (n_jobs or -1), 2)
+
+    def configure(self, n_jobs: int | None = -1, parallel: object = None, **_: object) -> int:
+        self.parallel = parallel
+        count = self.effective_n_jobs(n_jobs)
+        self._limit = None if n_jobs in (None, -1) else count
+        return count
+
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
+        if self._executor is None:
+            self._executor = Executor(self._limit, profile=self._profile, **self._options)
+        future = self._executor.submit(func)
+        future.get = future.result  # type: ignore[attr-defined]
+        if callback:
+            future.add_done_callback(callback)
+        return future
+
+    apply_async = submit
+
+    def retrieve_result_callback(self, future: Future[Any]) -> Any:
+        return future.result()
+
+    def terminate(self) -> None:
+        executor, self._executor = self._executor, None
+        if executor:
+            executor.shutdown()
+        self.reset_batch_stats()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        if self._executor:
+            self._executor.abort()
+        self._executor = None
+
+
+register_parallel_backend("jmcluster", Backend)

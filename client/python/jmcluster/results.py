@@ -1,0 +1,150 @@
+"""Reading a job's results, and turning each into a value or an exception."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from typing import Any, NamedTuple, TextIO
+
+from jmcluster import _jm, codec
+from jmcluster.errors import RemoteTraceback, StartupError, TaskError, patiently
+from jmcluster.progress import Bar
+
+log = logging.getLogger("jmcluster")
+
+POLL = 1.0  # it also keeps an Executor's job alive on the manager
+REDRAW = 0.1
+
+
+class Outcome(NamedTuple):
+    """How a task ended. A stream that is stored apart is its size, until it is fetched."""
+
+    task: int
+    attempt: int
+    reason: str
+    text: str
+    worker: bytes
+    stdout: Any
+    stderr: Any
+    value: Any
+    note: bytes
+
+
+# A task that succeeded in silence is just its value's bytes.
+Result = bytes | Outcome
+
+
+class Results:
+    """One pass over a job's results."""
+
+    def __init__(
+        self,
+        cluster: _jm.Cluster,
+        job: int,
+        flags: int,
+        first: int = 1,
+        last: int = _jm.ALL_TASKS,
+    ) -> None:
+        self._cluster, self._job, self._warned = cluster, job, False
+        self._reader = _jm.reader_open(cluster, job, first, last, flags)
+
+    def batches(
+        self, timeout: float | None = None, progress: bool = False
+    ) -> Iterator[tuple[list[int], list[Any]]]:
+        """Task numbers, and for each what `fetch` takes."""
+        deadline = float("inf") if timeout is None else time.monotonic() + timeout
+        with Bar(shown=progress) as bar:
+            while True:
+                wait = max(min(deadline - time.monotonic(), REDRAW if progress else POLL), 0)
+                try:
+                    batch = _jm.reader_next(self._reader, wait)
+                except TimeoutError:
+                    if time.monotonic() >= deadline:
+                        raise
+                    self._report(bar, idle=True)
+                    continue
+                self._report(bar, idle=False)
+                if not batch[0]:
+                    return
+                yield batch
+
+    def _report(self, bar: Bar, idle: bool) -> None:
+        total, succeeded, failed, warning = _jm.reader_progress(self._reader)
+        if idle and warning and not self._warned:
+            self._warned = True
+            log.warning("job %d: %s", self._job, warning.decode(errors="replace"))
+        bar.update(total, succeeded, failed)
+
+    def fetch(self, raw: Any) -> Result:
+        """Gets what is stored apart, after which the job is no longer needed."""
+        if type(raw) is bytes:
+            return raw
+        outcome = Outcome._make(raw)
+        return outcome._replace(
+            stdout=self._stream(outcome, _jm.STDOUT, outcome.stdout),
+            stderr=self._stream(outcome, _jm.STDERR, outcome.stderr),
+            value=self._stream(outcome, _jm.VALUE, outcome.value),
+        )
+
+    def _stream(self, outcome: Outcome, stream: int, held: bytes | int) -> bytes | bytearray:
+        if isinstance(held, bytes):
+            return held
+        where = (self._cluster, self._job, outcome.task, outcome.attempt, stream, held)
+        return patiently(lambda: _jm.read_stream(*where))
+
+
+def _write(stream: TextIO | None, data: bytes) -> None:
+    if not data or stream is None:
+        return
+    try:
+        if hasattr(stream, "buffer"):
+            stream.flush()
+            stream.buffer.write(data)
+        else:
+            stream.write(data.decode(errors="replace"))
+        stream.flush()
+    except (OSError, ValueError) as error:
+        log.debug("a task's output could not be shown: %s", error)
+
+
+def show_output(result: Result) -> None:
+    if isinstance(result, Outcome):
+        _write(sys.stdout, result.stdout)
+        _write(sys.stderr, result.stderr)
+
+
+def _raised(job: int, outcome: Outcome, where: str) -> BaseException:
+    trace, summary, pickled, in_startup = codec.decode(outcome.value)
+    error: BaseException
+    try:
+        if in_startup:
+            error = StartupError(f"the initializer of job {job} raised {summary}")
+        else:
+            error = codec.decode(pickled)
+    except Exception:
+        error = TaskError(f"{where} raised {summary}", job, outcome.task, outcome.reason)
+    error.__cause__ = RemoteTraceback(f'{where}\n"""\n{trace}"""')
+    return error
+
+
+def _failure(job: int, outcome: Outcome) -> BaseException:
+    where = f"task {outcome.task} of job {job}"
+    if outcome.reason == "cancelled":
+        return CancelledError(f"{where} was cancelled")
+    if outcome.worker:
+        where += f" on {outcome.worker.decode(errors='replace')}"
+    if outcome.reason == "raised":
+        return _raised(job, outcome, where)
+    note = outcome.note.decode(errors="replace").strip()
+    text = f"{where} {outcome.text}" + (f": {note}" if note else "")
+    return TaskError(text, job, outcome.task, outcome.reason)
+
+
+def value_of(job: int, result: Result) -> Any:
+    """Returns what the task returned, or raises."""
+    if isinstance(result, bytes):
+        return codec.decode(result)
+    if result.reason == "succeeded":
+        return codec.decode(result.value)
+    raise _failure(job, result)

@@ -1,0 +1,37 @@
+/* jmcluster._jm: libjm for Python, on the stable ABI. jmcluster/_jm.pyi describes it. */
+#pragma once
+
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "client/lib/jm.h"
+
+/* Runs a libjm call without the interpreter's lock. Is false, with an exception set, if it failed.
+ */
+#define NATIVE_RUN(call) (native_leave(), native_return(call))
+void native_leave(void);
+bool native_return(jm_status_t status);
+
+/* For a call that does not block. */
+bool native_check(jm_status_t status);
+
+/* An "O&" converter for a cluster's capsule. */
+int native_cluster(PyObject *capsule, void *jm);
+
+/* A capsule that keeps `owner` alive until it has been released itself. */
+PyObject *native_wrap(void *handle, const char *name, PyCapsule_Destructor release,
+                      PyObject *owner);
+void native_release_owner(PyObject *capsule);
+
+/* The buffers of bytes, or of a tuple of them, held until native_parts_release. */
+typedef struct {
+    Py_buffer *views;
+    jm_bytes_t *parts;
+    size_t count;
+} native_parts_t;
+
+bool native_parts_get(PyObject *payload, native_parts_t *parts);
+void native_parts_release(native_parts_t *parts);
+
+extern PyMethodDef feed_methods[], reader_methods[], runner_methods[];

@@ -1,0 +1,131 @@
+/* Reading results. A task that succeeded in silence, as most do, becomes just its value's bytes. */
+#include "client/python/native/native.h"
+
+#define READER "jmcluster.reader"
+
+static void reader_release(PyObject *capsule)
+{
+    jm_reader_close(PyCapsule_GetPointer(capsule, READER));
+    native_release_owner(capsule);
+}
+
+static int reader_of(PyObject *capsule, void *reader)
+{
+    return (*(jm_reader_t **)reader = PyCapsule_GetPointer(capsule, READER)) != NULL;
+}
+
+static PyObject *py_reader_open(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    unsigned long long job;
+    jm_reader_t *reader = NULL;
+    jm_range_t tasks;
+    unsigned flags;
+    jm_t *jm;
+
+    if (PyArg_ParseTuple(args, "O&KIII", native_cluster, &jm, &job, &tasks.first, &tasks.last,
+                         &flags) &&
+        NATIVE_RUN(jm_reader_open(jm, job, tasks.first, tasks.last, flags, &reader)))
+        return native_wrap(reader, READER, reader_release, PyTuple_GetItem(args, 0));
+    jm_reader_close(reader);
+    return NULL;
+}
+
+/* Its bytes, or the size of a stored one. */
+static PyObject *stream_object(const jm_task_t *task, jm_stream_t stream)
+{
+    jm_bytes_t bytes = task->streams[stream];
+
+    if (bytes.size && !bytes.data)
+        return PyLong_FromSize_t(bytes.size);
+    return PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
+}
+
+static PyObject *task_object(const jm_task_t *task)
+{
+    if (task->state == JM_TASK_SUCCEEDED && task->streams[JM_VALUE].data &&
+        task->streams[JM_STDOUT].size == 0 && task->streams[JM_STDERR].size == 0)
+        return stream_object(task, JM_VALUE);
+    return Py_BuildValue("IIssyNNNN", task->task, task->attempts, jm_reason_name(task->reason),
+                         jm_reason_text(task->reason, task->code), task->worker,
+                         stream_object(task, JM_STDOUT), stream_object(task, JM_STDERR),
+                         stream_object(task, JM_VALUE), stream_object(task, JM_NOTE));
+}
+
+static PyObject *task_number(const jm_task_t *task)
+{
+    return PyLong_FromUnsignedLong(task->task);
+}
+
+static PyObject *list_of(PyObject *(*convert)(const jm_task_t *), const jm_task_t *tasks,
+                         size_t count)
+{
+    PyObject *list = PyList_New((Py_ssize_t)count);
+
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *object = convert(&tasks[i]);
+
+        if (!object || PyList_SetItem(list, (Py_ssize_t)i, object) != 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *py_reader_next(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const jm_task_t *tasks;
+    jm_reader_t *reader;
+    double timeout;
+    size_t count;
+
+    if (!PyArg_ParseTuple(args, "O&d", reader_of, &reader, &timeout) ||
+        !NATIVE_RUN(jm_reader_next(reader, timeout, &tasks, &count)))
+        return NULL;
+
+    PyObject *numbers = list_of(task_number, tasks, count);
+
+    return numbers ? Py_BuildValue("NN", numbers, list_of(task_object, tasks, count)) : NULL;
+}
+
+static PyObject *py_reader_progress(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    jm_reader_t *reader;
+
+    if (!reader_of(capsule, &reader))
+        return NULL;
+
+    const jm_progress_t *progress = jm_reader_progress(reader);
+
+    return Py_BuildValue("IIIy", progress->total, progress->succeeded,
+                         progress->failed + progress->cancelled, progress->warning);
+}
+
+static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    jm_task_t task = {0};
+    unsigned long long job;
+    unsigned stream;
+    Py_ssize_t size;
+    jm_t *jm;
+
+    if (!PyArg_ParseTuple(args, "O&KIIIn", native_cluster, &jm, &job, &task.task, &task.attempts,
+                          &stream, &size))
+        return NULL;
+    if (stream >= JM_STREAM_COUNT)
+        return PyErr_Format(PyExc_ValueError, "there is no stream %u", stream);
+
+    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, size);
+    char *buffer = bytes ? PyByteArray_AsString(bytes) : NULL;
+
+    task.streams[stream].size = (size_t)size;
+    if (bytes && !NATIVE_RUN(jm_read_stream(jm, job, &task, (jm_stream_t)stream, buffer)))
+        Py_CLEAR(bytes);
+    return bytes;
+}
+
+PyMethodDef reader_methods[] = {
+    {"reader_open", py_reader_open, METH_VARARGS, NULL},
+    {"reader_next", py_reader_next, METH_VARARGS, NULL},
+    {"reader_progress", py_reader_progress, METH_O, NULL},
+    {"read_stream", py_read_stream, METH_VARARGS, NULL},
+    {0},
+};

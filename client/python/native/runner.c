@@ -1,0 +1,60 @@
+/* The worker's end: this process as a task runner. It has one, for its whole life. */
+#include "client/python/native/native.h"
+
+static jm_runner_t *runner;
+static const jm_call_t *call;
+
+/* Its bytes, or the path of its file: Python maps that itself, so that a value can outlive its
+ * task. */
+static PyObject *data_object(jm_bytes_t bytes, const char *file)
+{
+    return file ? PyUnicode_DecodeFSDefault(file)
+                : PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
+}
+
+static PyObject *py_runner_next(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    jm_runner_event_t event;
+
+    if ((!runner && !native_check(jm_runner_open(&runner))) ||
+        !NATIVE_RUN(jm_runner_next(runner, &event, &call)))
+        return NULL;
+    return Py_BuildValue("iN", event,
+                         event == JM_RUNNER_JOB_START
+                             ? data_object(call->job_data, call->job_data_file)
+                             : data_object(call->item, call->item_file));
+}
+
+static PyObject *py_runner_answer(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    native_parts_t parts = {0};
+    const char *note = NULL;
+    PyObject *payload;
+    int answer;
+
+    if (!runner)
+        return PyErr_Format(PyExc_RuntimeError, "this process is not a runner");
+
+    bool sent =
+        PyArg_ParseTuple(args, "iO|y", &answer, &payload, &note) &&
+        native_parts_get(payload, &parts) &&
+        native_check(jm_runner_answer(runner, (jm_answer_t)answer, parts.parts, parts.count, note));
+
+    native_parts_release(&parts);
+    return sent ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    if (!call || !call->task)
+        Py_RETURN_NONE;
+    return Py_BuildValue("KIII", (unsigned long long)call->job, call->task, call->attempt,
+                         call->seed);
+}
+
+PyMethodDef runner_methods[] = {
+    {"runner_next", py_runner_next, METH_NOARGS, NULL},
+    {"runner_answer", py_runner_answer, METH_VARARGS, NULL},
+    {"runner_task", py_runner_task, METH_NOARGS, NULL},
+    {0},
+};
