@@ -1,0 +1,235 @@
+"""The jmcluster package: values, errors, modules and named jobs."""
+
+import re
+import sys
+
+import pytest
+from harness import ROOT, sanitized
+from python import needs_python, script
+
+pytestmark = needs_python
+
+
+def test_the_manuals_examples(lab):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    printed = [script(lab, example).out for example in examples]
+    assert printed == ["333328333350000 1024\n", "[1.0, 10.0, 4]\n", "[0, 1, 2, 3]\n"]
+    assert lab.json("jobs") == []
+
+
+def test_functions_and_arguments_are_taken_as_they_are_at_submit(lab, worker):
+    script(
+        lab,
+        """
+        import dataclasses, functools
+        @dataclasses.dataclass
+        class Point:
+            x: int
+        def helper(): return scale
+        def scaled(n): return n * helper()
+        def adder(n): return lambda m: n + m
+        with jm.Executor() as pool:
+            futures, seen = [], []
+            for scale in 1, 2, 3:
+                seen.append(scale)
+                futures += pool.submit(scaled, 10), pool.submit(adder(scale), 100)
+                futures += pool.submit(lambda: sum(seen)), pool.submit(len, seen)
+            got = [future.result() for future in futures]
+            assert got == [10, 101, 1, 1, 20, 102, 3, 2, 30, 103, 6, 3], got
+            assert pool.submit(lambda p: Point(p.x + 1), Point(1)).result() == Point(2)
+            assert pool.submit(adder, 1).result()(2) == 3
+            assert list(pool.map(functools.partial(pow, mod=5), [2, 3], [3, 3, 3])) == [3, 2]
+            assert list(pool.map(abs, [])) == []
+        """,
+    )
+
+
+def test_an_exception_comes_with_its_traceback_and_a_crash_fails_one_task(lab, worker):
+    done = script(
+        lab,
+        """
+        import signal, threading
+        class Odd(Exception):
+            def __init__(self, a, b): super().__init__(a)
+        def work(n):
+            if n == 1: raise KeyError("one")
+            if n == 2: os.kill(os.getpid(), signal.SIGKILL)
+            if n == 3: os._exit(7)
+            if n == 4: raise Odd("odd", 2)
+            if n == 5: return threading.Lock()
+            print("out", n); print("err", n, file=sys.stderr)
+            return n
+        with jm.Executor() as pool:
+            futures = [pool.submit(work, n) for n in range(7)]
+            unsent = pool.submit(id, threading.Lock())
+        errors = [future.exception() for future in futures]
+        assert [futures[0].result(), futures[6].result()] == [0, 6]
+        assert type(errors[1]) is KeyError and "in work" in str(errors[1].__cause__)
+        assert errors[2].reason == "crashed" and "SIGKILL" in str(errors[2]), errors[2]
+        assert errors[3].reason == "exited" and "status 7" in str(errors[3]), errors[3]
+        assert type(errors[4]) is jm.TaskError and "Odd: odd" in str(errors[4]), errors[4]
+        assert "pickle" in str(errors[5]) and "pickle" in str(unsent.exception())
+        """,
+    )
+    assert sorted(done.out.splitlines()) == ["out 0", "out 6"]
+    assert sorted(done.err.splitlines()) == ["err 0", "err 6"]
+
+
+def test_own_modules_travel_and_each_job_keeps_its_snapshot(lab, worker):
+    script(
+        lab,
+        """
+        import importlib, pathlib, shutil
+        own = pathlib.Path("own").absolute()
+        (own / "kit/deep").mkdir(parents=True)
+        (own / "kit/__init__.py").write_text("")
+        (own / "kit/deep/__init__.py").write_text("from .. import unit")
+        (own / "kit/unit.py").write_text("SIZE = 10")
+        model = "def f(n):\\n    import kit.deep\\n    return n * kit.deep.unit.SIZE + %d\\n"
+        (own / "model.py").write_text(model % 1)
+        sys.path.insert(0, str(own))
+        import model as loaded
+        old = jm.connect().create_job(hold=True)
+        old.add(loaded.f, 1)
+        old.submit()
+        with jm.Executor() as pool:
+            assert pool.submit(loaded.f, 1).result() == 11
+            (own / "model.py").write_text(model % 200)
+            importlib.reload(loaded)
+            assert pool.submit(loaded.f, 1).result() == 210
+            assert list(pool.map(loaded.f, [2])) == [220]
+        shutil.rmtree(own)
+        old.release()
+        assert old.results() == [11]
+        """,
+    )
+
+
+def test_hooks_and_job_data(lab, worker):
+    script(
+        lab,
+        """
+        model = None
+        def load(name):
+            global model
+            model = [name, os.getpid()]
+        def before(): os.environ["STEP"] = str(jm.current_task().number)
+        def after(): print("finished", jm.current_task().number)
+        def work(key): return model[0], os.environ["STEP"], jm.job_data()[key]
+        options = dict(initializer=load, initargs=["m"], task_startup=before, task_finish=after)
+        job = jm.connect().create_job(data={"a": 1, "b": bytes(3 << 20)}, **options)
+        job.map(work, "ab")
+        assert job.submit().results() == [("m", "1", 1), ("m", "2", bytes(3 << 20))]
+        assert job.output(2) == (b"finished 2\\n", b"")
+        assert jm.current_task() is None
+        with jm.Executor(initializer=lambda: 1 / 0) as pool:
+            error = pool.submit(abs, 1).exception()
+            assert type(error) is jm.StartupError and "ZeroDivisionError" in str(error), error
+        """,
+    )
+
+
+def test_a_named_job_is_found_again_by_its_owner_alone(lab, manager):
+    ann = lab.user("ann")
+    lab.worker("w1", "--profile", next(ann["env"]["JM_HOME"].rglob("*.profile")))
+    submit = """
+        job = jm.connect().create_job(name="sweep", seed=5)
+        job.map(lambda n: 6 // n if os.getpid() else jm, [3, 0, 1])
+        job.submit()
+        """
+    script(lab, submit, **ann)
+    read = """
+        job = jm.connect().job("sweep")
+        assert job.wait() and job.state == "failed"
+        two, error, six = job.results(return_exceptions=True, progress=True)
+        assert (two, type(error), six) == (2, ZeroDivisionError, 6)
+        assert sorted(dict(job.as_completed(return_exceptions=True))) == [1, 2, 3]
+        assert job.retry() == 1
+        job.results()
+        """
+    done = script(lab, read, status=1, **ann)
+    assert "3/3, 1 failed" in done.err
+    assert done.err.endswith("ZeroDivisionError: integer division or modulo by zero\n")
+    assert "is ann's" in script(lab, "jm.connect().job(1).results()", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("jm.Executor(retrys=2)", "InputError: there is no job option 'retrys'"),
+        ("jm.connect().create_job(timeout='soon')", "InputError: --timeout"),
+        ("jm.connect().create_job().submit()", "InputError: the job has no tasks"),
+        ("jm.connect().job('absent')", "NotFoundError"),
+        ("jm.connect('absent')", "InputError: there is no profile"),
+    ],
+)
+def test_wrong_input_is_named(lab, manager, call, words):
+    assert words in script(lab, call, status=1).err
+    assert lab.json("jobs") == []
+
+
+def test_a_worker_with_another_python_says_both_versions(lab, worker):
+    older = lab.work / "python3.8"
+    pretend = "import sys; sys.version_info = (3, 8); del sys.argv[1]; exec(sys.argv.pop(1))"
+    older.write_text(f'#!/bin/sh\nexec {sys.executable} -c "{pretend}" "$@"\n')
+    older.chmod(0o755)
+    call = f"jm.Executor(python='{older}').submit(abs, 1).result()"
+    needed = "{}.{}".format(*sys.version_info)
+    assert f"needs Python {needed}, and this worker has Python 3.8" in script(lab, call, 1).err
+
+
+def test_large_arrays_come_back_exact_and_are_not_copied(lab, worker):
+    pytest.importorskip("numpy")
+    done = script(
+        lab,
+        """
+        import numpy, resource
+        def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        def double(array):
+            array *= 2
+            return array
+        array = numpy.arange(8 << 20, dtype=float)
+        with jm.Executor() as pool:
+            before = peak()
+            future = pool.submit(double, array)
+            array[0] = -1
+            result = future.result()
+            print((peak() - before) / 64)
+            assert result[0] == 0 and (result[1:] == 2 * array[1:]).all()
+            assert result.flags.writeable and result.flags.aligned
+            for odd in numpy.asfortranarray(array[:90000].reshape(300, 300)), array[:90000:3]:
+                assert (pool.submit(double, odd).result() == 2 * odd).all()
+            def refilled(row):
+                for n in range(4):
+                    row[:] = n
+                    yield row
+            assert list(pool.map(numpy.mean, refilled(numpy.empty(20000)))) == [0, 1, 2, 3]
+        """,
+    )
+    assert sanitized() or float(done.out) < 1.5, "only the result should take memory"
+
+
+def test_grid_search_gives_the_same_result_through_joblib(lab, worker):
+    pytest.importorskip("sklearn")
+    script(
+        lab,
+        """
+        import joblib, jmcluster.joblib
+        from sklearn import datasets, model_selection, svm
+        def scores():
+            grid = {"C": [0.01, 0.1, 1, 10], "kernel": ["linear", "rbf"]}
+            search = model_selection.GridSearchCV(svm.SVC(), grid)
+            search.fit(*datasets.load_iris(return_X_y=True))
+            return search.best_params_, list(search.cv_results_["mean_test_score"])
+        alone = scores()
+        with joblib.parallel_backend("jmcluster"):
+            assert scores() == alone
+            assert all(joblib.Parallel()(joblib.delayed(jm.current_task)() for _ in range(50)))
+            try:
+                joblib.Parallel()(joblib.delayed(divmod)(1, n) for n in range(50))
+            except ZeroDivisionError:
+                sys.exit(5)
+        """,
+        status=5,
+    )
+    assert lab.json("jobs") == []
