@@ -200,7 +200,7 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
 
     *bytes = (jm_bytes_t){0};
     get_fill_window(transfer);
-    if (channel_pending(transfer->channel) == 0)
+    if (transfer->sent == 0 || channel_pending(transfer->channel) == 0)
         return true;
 
     const Pb__Get *get = transfer_oldest_call(transfer)->request.get;

@@ -188,7 +188,8 @@ static bool requests_send(channel_t *self)
         call->request.database = self->jm->database;
         if (!link_send(self->link, &call->request))
             break;
-        any = call->sent = true;
+        call->sent_at = call->sent_at ? call->sent_at : clock_steady();
+        any = true;
     }
     return any;
 }
@@ -212,11 +213,12 @@ void channel_send(channel_t *self, call_t *call)
     if (self->pending == 0) {
         self->absent_since = 0;
         self->failures = 0;
-        self->tick_at = clock_steady() + TICK;
+        if (self->tick_at < clock_steady() - TICK)
+            self->tick_at = clock_steady() + TICK;
         link_retry_now(self->link);
     }
     call_renew(call);
-    call->sent = false;
+    call->sent_at = 0;
     TAILQ_INSERT_TAIL(&self->calls, call, next);
     self->pending++;
     if (!self->unsent)
@@ -303,7 +305,7 @@ static bool personal_watch(channel_t *self, int64_t now, int64_t deadline)
     if (!self->jm->may_start || !(missed || (waits && now >= self->wake_at)))
         return true;
     self->wake_at = now + SECOND;
-    return personal_start(self->jm->personal, TAILQ_FIRST(&self->calls)->sent || !missed
+    return personal_start(self->jm->personal, TAILQ_FIRST(&self->calls)->sent_at || !missed
                                                   ? PERSONAL_REVIVE
                                                   : PERSONAL_BOTH);
 }
@@ -318,12 +320,22 @@ static bool deadline_watch(const channel_t *self, int64_t now, int64_t deadline)
                      link_profile(self->link)->manager);
 }
 
+/* Whoever interrupts a submission needs the job's id, to cancel it. */
+static bool call_is_making_job(const call_t *call, int64_t now)
+{
+    const Pb__Message *request = &call->request;
+    bool makes = request->body_case == PB__MESSAGE__BODY_SUBMIT ||
+                 (request->body_case == PB__MESSAGE__BODY_APPEND && request->append->seal);
+
+    return makes && (call->reply || (call->sent_at && now < call->sent_at + REPLY_GRACE));
+}
+
 static bool interruption_watch(channel_t *self, int64_t now)
 {
     if (now < self->tick_at)
         return true;
     self->tick_at = now + TICK;
-    return cluster_go_on(self->jm);
+    return call_is_making_job(TAILQ_FIRST(&self->calls), now) || cluster_go_on(self->jm);
 }
 
 static void channel_sleep(channel_t *self)

@@ -20,7 +20,7 @@ typedef struct call {
     arena_t arena; /* holds the request's body and the reply */
     Pb__Message request;
     Pb__Message *reply;
-    bool sent;
+    int64_t sent_at; /* first; 0 until then */
     TAILQ_ENTRY(call) next;
 } call_t;
 

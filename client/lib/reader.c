@@ -236,7 +236,7 @@ bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, s
     self->batch_given = false;
     batch_fill(self);
     for (bool asked = false; self->batch.count == 0 && !self->exhausted; asked = true) {
-        if (asked && self->starved && !is_snapshot(self) && clock_steady() >= deadline)
+        if (asked && !is_snapshot(self) && clock_steady() >= deadline)
             return error_set(FAULT_TIMEOUT, "job %ju has given no result in time",
                              (uintmax_t)self->job);
         if (!page_fetch(self, deadline))

@@ -1,4 +1,4 @@
-"""The general Executor tests of CPython's own suite, where it is installed, on jmcluster.Executor."""
+"""Runs the general Executor tests of CPython's own suite on jmcluster.Executor."""
 
 import unittest
 

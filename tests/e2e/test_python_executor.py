@@ -27,7 +27,8 @@ def test_threads_asyncio_and_a_forked_child_share_a_cluster(lab, worker):
             return await asyncio.gather(*(run(pool, abs, -n) for n in range(100)))
         def burst(base):
             futures = [pool.submit(abs, -n) for n in range(base, base + 500)]
-            return [f.result() for f in futures] + list(pool.map(abs, range(base + 500, base + 1000)))
+            mapped = pool.map(abs, range(base + 500, base + 1000))
+            return [*(future.result() for future in futures), *mapped]
         with jm.Executor() as pool, concurrent.futures.ThreadPoolExecutor(6) as threads:
             assert asyncio.run(gather(pool)) == list(range(100))
             assert sum(threads.map(burst, range(0, 6000, 1000)), []) == list(range(6000))
@@ -107,7 +108,8 @@ def test_it_rides_through_a_crash_of_the_manager(lab, manager, worker):
             os.system("echo %d >> ran; {gate.wait}" % n)
             return n
         with jm.Executor(in_place=True) as pool:
-            futures, mapped = [pool.submit(work, n) for n in range(10)], pool.map(work, range(10, 20))
+            futures = [pool.submit(work, n) for n in range(10)]
+            mapped = pool.map(work, range(10, 20))
             open("submitted", "w").close()
             os.system("{gate.wait}")
             futures.append(pool.submit(work, 20))
