@@ -29,6 +29,9 @@ typedef struct call {
 void *call_begin(call_t *call, Pb__Message__BodyCase kind);
 void call_clear(call_t *call);
 
+/* The body of the reply that it has, or NULL for a refusal. */
+void *call_answer(const call_t *call, Pb__Message__BodyCase expected);
+
 /* One request on any channel. Returns the reply's body, or NULL. */
 #define CALL_RUN(jm, call, KIND) call_run(jm, call, PB__MESSAGE__BODY_##KIND, DEADLINE_PLAIN)
 void *call_run(jm_t *jm, call_t *call, Pb__Message__BodyCase expected, int64_t deadline);
