@@ -1,0 +1,107 @@
+/* One backup at a time: the store copies the database, the janitor packs it with the stored files,
+ * and the admin Gets the archive. Removals queue behind the packing, so every file that the copy
+ * names is still there. */
+#include "common/clock.h"
+#include "jobmanager/files/archive.h"
+#include "jobmanager/manager.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define KEPT_UNREAD MINUTE
+
+typedef struct {
+    errand_t errand;
+    manager_t *manager;
+    uint64_t size;
+    bool packed;
+    fault_t fault;
+} packing_t;
+
+static void backup_answer(manager_t *manager)
+{
+    Pb__Message reply = reply_for(manager, manager->backup.request);
+    Pb__Stored stored = PB__STORED__INIT;
+
+    stored.size = manager->backup.size;
+    stored.complete = true;
+    reply.body_case = PB__MESSAGE__BODY_STORED;
+    reply.stored = &stored;
+    manager->backup.stage = BACKUP_READY;
+    manager->backup.read_at = clock_steady();
+    manager->backup.read_out = false;
+    gate_send_message(manager->gate, manager->backup.peer, &reply);
+}
+
+static void backup_fail(manager_t *manager, const fault_t *fault)
+{
+    unlink(DATABASE_COPY);
+    manager->backup.stage = BACKUP_NONE;
+    refusal_send(manager, manager->backup.peer, manager->backup.request, PB__REFUSAL__CAUSE__FAILED,
+                 fault->text);
+}
+
+void backup_request(manager_t *manager, peer_t peer, uint64_t request)
+{
+    backup_stage_t stage = manager->backup.stage;
+
+    if (stage != BACKUP_NONE && request == manager->backup.request) {
+        manager->backup.peer = peer;
+        if (stage == BACKUP_READY)
+            backup_answer(manager);
+    } else if (stage == BACKUP_NONE || (stage == BACKUP_READY && manager->backup.read_out)) {
+        manager->backup.stage = BACKUP_WANTED;
+        manager->backup.peer = peer;
+        manager->backup.request = request;
+    } else {
+        refusal_send(manager, peer, request, PB__REFUSAL__CAUSE__BUSY,
+                     "another backup is under way");
+    }
+}
+
+static void packing_work(errand_t *errand)
+{
+    packing_t *packing = (packing_t *)errand;
+
+    unlink(BACKUP_ARCHIVE);
+    packing->packed = archive_pack(packing->manager->reserve, &packing->size, &packing->fault);
+}
+
+static void packing_done(errand_t *errand)
+{
+    packing_t *packing = (packing_t *)errand;
+
+    packing->manager->backup.size = packing->size;
+    if (packing->packed)
+        backup_answer(packing->manager);
+    else
+        backup_fail(packing->manager, &packing->fault);
+    free(packing);
+}
+
+void backup_on_copied(manager_t *manager, const fault_t *fault)
+{
+    packing_t packing = {{packing_work, packing_done}, .manager = manager};
+
+    if (fault) {
+        backup_fail(manager, fault);
+        return;
+    }
+    manager->backup.stage = BACKUP_PACKING;
+    lane_post(manager->lanes[LANE_JANITOR], mem_copy(&packing, sizeof packing));
+}
+
+void backup_on_read(manager_t *manager, const Pb__Get *get)
+{
+    manager->backup.read_at = clock_steady();
+    manager->backup.read_out = get->offset + get->length >= manager->backup.size;
+}
+
+void backup_expire(manager_t *manager)
+{
+    if (manager->backup.stage == BACKUP_READY &&
+        clock_steady() - manager->backup.read_at > KEPT_UNREAD) {
+        unlink(BACKUP_ARCHIVE);
+        manager->backup.stage = BACKUP_NONE;
+    }
+}

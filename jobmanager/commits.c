@@ -1,0 +1,163 @@
+/* Group commit: a batch goes to the store the moment that it is idle, and the next one fills
+ * meanwhile. A batch's letters leave only when it is on disk. */
+#include "common/clock.h"
+#include "common/log.h"
+#include "jobmanager/files/archive.h"
+#include "jobmanager/files/disk.h"
+#include "jobmanager/manager.h"
+
+#include <stdlib.h>
+
+#define RETRY_DELAY (250 * MILLISECOND)
+
+/* Chores take their turn only this often while batches keep coming. */
+#define CHORE_INTERVAL (50 * MILLISECOND)
+
+typedef struct {
+    errand_t errand;
+    manager_t *manager;
+    batch_t *batch;
+    backup_stage_t backup;
+    bool succeeded, finished;
+    int64_t took;
+    fault_t fault;
+} commit_t;
+
+void disk_check(manager_t *manager)
+{
+    bool ballast = !manager->stuck && ballast_ensure(manager->reserve);
+    uint64_t free_bytes = disk_free_bytes();
+    disk_t disk = ballast && free_bytes >= manager->reserve ? DISK_FINE : DISK_FULL;
+
+    if (manager->stuck)
+        disk = DISK_STUCK;
+    if (disk != DISK_FINE && manager->disk == DISK_FINE)
+        log_fault("the disk of '%s' is full: no new work is taken or started", manager->folder);
+    if (disk == DISK_FINE && manager->disk != DISK_FINE)
+        log_info("the disk has room again");
+    manager->disk = disk;
+    core_on_disk(manager->core, disk, free_bytes);
+}
+
+static void batch_write(errand_t *errand)
+{
+    commit_t *commit = (commit_t *)errand;
+    store_t *store = commit->manager->store;
+    int64_t began = clock_steady();
+
+    commit->succeeded = store_execute(store, commit->batch, &commit->fault) ||
+                        (ballast_drop() && store_execute(store, commit->batch, &commit->fault));
+    commit->took = clock_steady() - began;
+}
+
+static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        letter_t *letter = batch->at[i].letter;
+
+        if (letter && letter->encoded.count)
+            gate_send(manager->gate, letter->peer, &letter->encoded);
+    }
+    for (size_t i = 0; i < batch->notices.count; i++)
+        (batch->notices.at[i].fault ? log_fault : log_info)("%s", batch->notices.at[i].text);
+    folders_remove(manager, batch->destroyed.at, batch->destroyed.count);
+    core_on_committed(manager->core, batch, took);
+    batch_destroy(&batch);
+}
+
+static void batch_written(errand_t *errand)
+{
+    commit_t *commit = (commit_t *)errand;
+    manager_t *manager = commit->manager;
+    bool was_stuck = manager->stuck != NULL;
+
+    manager->stuck = commit->succeeded ? NULL : commit->batch;
+    manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
+    if (commit->succeeded)
+        batch_release(manager, commit->batch, commit->took);
+    else if (!was_stuck)
+        log_fault("%s", commit->fault.text);
+    if (was_stuck || manager->stuck)
+        disk_check(manager);
+    free(commit);
+}
+
+static void chore_work(errand_t *errand)
+{
+    commit_t *commit = (commit_t *)errand;
+    store_t *store = commit->manager->store;
+    fault_t *fault = &commit->fault;
+
+    if (commit->backup == BACKUP_WANTED)
+        commit->succeeded = store_backup_begin(store, DATABASE_COPY, fault);
+    else if (commit->backup == BACKUP_COPYING)
+        commit->succeeded = store_backup_step(store, &commit->finished, fault);
+    else
+        commit->succeeded =
+            store_do_chore(store, fault) || (ballast_drop() && store_do_chore(store, fault));
+}
+
+static void chore_done(errand_t *errand)
+{
+    commit_t *commit = (commit_t *)errand;
+    manager_t *manager = commit->manager;
+
+    manager->chore_at = clock_steady() + CHORE_INTERVAL;
+    if (commit->backup == BACKUP_NONE)
+        manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
+    else if (commit->finished || !commit->succeeded)
+        backup_on_copied(manager, commit->succeeded ? NULL : &commit->fault);
+    else
+        manager->backup.stage = BACKUP_COPYING;
+    free(commit);
+}
+
+static void commit_post(manager_t *manager, commit_t commit)
+{
+    commit.manager = manager;
+    lane_post(manager->lanes[LANE_STORE], mem_copy(&commit, sizeof commit));
+}
+
+static bool chore_post(manager_t *manager, int64_t now)
+{
+    backup_stage_t stage = manager->backup.stage;
+    bool copying = stage == BACKUP_WANTED || stage == BACKUP_COPYING;
+
+    if (!copying && (!store_has_chores(manager->store) || now < manager->retry_at))
+        return false;
+    commit_post(manager,
+                (commit_t){{chore_work, chore_done}, .backup = copying ? stage : BACKUP_NONE});
+    return true;
+}
+
+/* One that needs nothing of the database is spared the trip to the other thread. */
+static bool batch_post(manager_t *manager)
+{
+    fault_t fault;
+
+    for (batch_t *batch; (batch = core_take_batch(manager->core));) {
+        if (batch->records || batch->fills) {
+            commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = batch});
+            return true;
+        }
+        store_execute(manager->store, batch, &fault);
+        batch_release(manager, batch, 0);
+    }
+    return false;
+}
+
+int64_t commits_advance(manager_t *manager)
+{
+    int64_t now = clock_steady();
+
+    if (!lane_is_idle(manager->lanes[LANE_STORE]))
+        return INT64_MAX;
+    if (manager->stuck && now >= manager->retry_at) {
+        commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = manager->stuck});
+        return INT64_MAX;
+    }
+    if (!manager->stuck && ((now >= manager->chore_at && chore_post(manager, now)) ||
+                            batch_post(manager) || chore_post(manager, now)))
+        return INT64_MAX;
+    return manager->retry_at > now ? manager->retry_at : INT64_MAX;
+}

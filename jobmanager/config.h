@@ -1,0 +1,19 @@
+/* jobmanagerd's settings. */
+#pragma once
+
+#include "common/settings.h"
+
+typedef struct {
+    arena_t arena;
+    char *state, *listen, *name, *restore;
+    bool personal;
+    int64_t worker_lease, client_lease, keep_delivered, idle_exit;
+} config_t;
+
+/* Exits on an error, and after --help and its kin. */
+void config_load(config_t *config, int argc, char **argv);
+
+/* Takes the settings that can change while it runs. */
+bool config_reload(config_t *config, int argc, char **argv, fault_t *fault);
+
+char **config_describe(const config_t *config, arena_t *arena, size_t *count);

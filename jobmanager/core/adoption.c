@@ -1,0 +1,87 @@
+/* Reconciles what a worker says it holds with what it was leased. What both have goes on; what
+ * only the worker has is stale; what only the manager has never started. */
+#include "jobmanager/core/operations.h"
+
+#include <stdlib.h>
+
+#define REPORTS_PER_LEASE 6
+
+typedef VECTOR(Pb__Holding *) holdings_t;
+
+static void stale_add(core_t *core, holdings_t *stale, const Pb__Holding *held, range_t range)
+{
+    if (range.first > range.last)
+        return;
+
+    Pb__Holding *part = WIRE_NEW(outbox_arena(core), holding);
+
+    part->job = held->job;
+    part->first = range.first;
+    part->count = range.last - range.first + 1;
+    part->attempt = held->attempt;
+    VECTOR_PUSH(*stale, part);
+}
+
+static void holding_check(core_t *core, worker_t *worker, const Pb__Holding *held, job_t *job,
+                          holdings_t *stale)
+{
+    range_t rest = {held->first, held->first + held->count - 1};
+    uint32_t unmatched = rest.first;
+    span_row_t part;
+
+    while (job && lease_find(job, worker, held->attempt, &rest, &part)) {
+        stale_add(core, stale, held, (range_t){unmatched, part.first - 1});
+        ranges_add(&stint_find(job, worker)->confirmed, part.first, part.last);
+        unmatched = rest.first;
+    }
+    stale_add(core, stale, held, (range_t){unmatched, rest.last});
+}
+
+static void stint_adopt(core_t *core, stint_t *stint)
+{
+    ranges_t missing = {0};
+    span_t *span;
+
+    LIST_FOREACH (span, &stint->leased, in_list)
+        ranges_add(&missing, span->row.first, span->row.last);
+    for (size_t i = 0; i < stint->confirmed.count; i++)
+        ranges_remove(&missing, stint->confirmed.at[i].first, stint->confirmed.at[i].last);
+    for (size_t i = 0; i < missing.count; i++) {
+        for (range_t range = missing.at[i]; range.first <= range.last;) {
+            span_row_t part =
+                span_part(span_holding(stint->job, range.first), range.first, range.last);
+
+            range.first = part.last + 1;
+            tasks_return(core, stint->job, part);
+        }
+    }
+    LIST_FOREACH (span, &stint->leased, in_list)
+        if (span->row.state == SPAN_CANCELLING)
+            lease_tell_cancel(core, &span->row);
+    free(missing.at);
+    free(stint->confirmed.at);
+    stint->confirmed = (ranges_t){0};
+    stint->has_spec = false;
+    stint->known = stint->held > 0;
+}
+
+void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
+{
+    Pb__Welcome *welcome = outbox_tell(core, worker, PB__MESSAGE__BODY_WELCOME)->message->welcome;
+    bool same_database = message->database == core->cluster.database;
+    holdings_t stale = {0};
+    stint_t *stint;
+
+    for (size_t i = 0; i < message->hello->n_held; i++) {
+        const Pb__Holding *held = message->hello->held[i];
+
+        holding_check(core, worker, held, same_database ? job_find(core, held->job) : NULL, &stale);
+    }
+    LIST_FOREACH (stint, &worker->stints, in_worker)
+        stint_adopt(core, stint);
+    welcome->manager = arena_string(outbox_arena(core), core->settings.name);
+    welcome->heartbeat = (uint64_t)core->settings.worker_lease / REPORTS_PER_LEASE;
+    welcome->n_stale = stale.count;
+    welcome->stale = arena_copy(outbox_arena(core), stale.at, stale.count * sizeof(Pb__Holding *));
+    free(stale.at);
+}

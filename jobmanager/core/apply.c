@@ -1,0 +1,344 @@
+/* Applies a record to the state and keeps the indexes true. Nothing here acts on the change. */
+#include "jobmanager/core/state.h"
+
+#include <stdlib.h>
+
+stint_t *stint_get(job_t *job, worker_t *worker)
+{
+    stint_t *stint = stint_find(job, worker);
+
+    if (stint)
+        return stint;
+    stint = mem_zeroed(sizeof *stint);
+    stint->job = job;
+    stint->worker = worker;
+    RB_INSERT(stint_tree, &job->stints, stint);
+    LIST_INSERT_HEAD(&worker->stints, stint, in_worker);
+    return stint;
+}
+
+void stint_free(stint_t *stint)
+{
+    RB_REMOVE(stint_tree, &stint->job->stints, stint);
+    LIST_REMOVE(stint, in_worker);
+    if (stint->under_review)
+        LIST_REMOVE(stint, in_review);
+    free(stint);
+}
+
+void stint_review_later(stint_t *stint)
+{
+    if (!stint->under_review)
+        LIST_INSERT_HEAD(&stint->job->reviews, stint, in_review);
+    stint->under_review = true;
+}
+
+void job_touch(core_t *core, job_t *job)
+{
+    if (!job->touched)
+        TAILQ_INSERT_TAIL(&core->touched, job, in_touched);
+    job->touched = true;
+}
+
+static void job_set_ready(core_t *core, job_t *job, bool ready)
+{
+    if (ready && !job->ready) {
+        RB_INSERT(ready_jobs, &core->ready, job);
+        core->offer = true;
+    } else if (!ready && job->ready) {
+        RB_REMOVE(ready_jobs, &core->ready, job);
+    }
+    job->ready = ready;
+}
+
+static void job_changed(core_t *core, job_t *job)
+{
+    const job_row_t *row = &job->row;
+
+    job_set_ready(core, job, !row->held && !row->staged && !row->stop && job_backlog(job) > 0);
+    job_touch(core, job);
+}
+
+static void lease_count(stint_t *stint, const span_row_t *row, int sign)
+{
+    uint32_t change = (uint32_t)sign * span_size(row);
+
+    stint->held += change;
+    stint->job->leased += change;
+    stint->worker->held += change;
+    stint->worker->suspects += row->losses >= SUSPECT_LOSSES ? change : 0;
+}
+
+static void span_link(core_t *core, job_t *job, span_t *span)
+{
+    if (span->row.state == SPAN_WAITING) {
+        RB_INSERT(waiting_tree, &job->waiting, span);
+        job->requeued += span_size(&span->row);
+        core->offer = true;
+        if (span->row.trial)
+            LIST_INSERT_HEAD(&job->trials, span, in_list);
+        return;
+    }
+
+    stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
+
+    if (span->row.state == SPAN_PARKED) {
+        LIST_INSERT_HEAD(&stint->parked, span, in_list);
+        stint_review_later(stint);
+    } else {
+        LIST_INSERT_HEAD(&stint->leased, span, in_list);
+        lease_count(stint, &span->row, 1);
+    }
+}
+
+static void span_unlink(core_t *core, job_t *job, span_t *span)
+{
+    if (span->row.state == SPAN_WAITING) {
+        RB_REMOVE(waiting_tree, &job->waiting, span);
+        job->requeued -= span_size(&span->row);
+    }
+    if (span->row.state != SPAN_WAITING || span->row.trial)
+        LIST_REMOVE(span, in_list);
+    if (span_is_leased(&span->row)) {
+        lease_count(stint_find(job, worker_find(core, span->row.worker)), &span->row, -1);
+        if (job->terms.options.max_workers)
+            core->offer = true;
+    }
+}
+
+static void span_free(core_t *core, job_t *job, span_t *span)
+{
+    span_unlink(core, job, span);
+    RB_REMOVE(span_tree, &job->spans, span);
+    free(span);
+}
+
+static void apply_span(core_t *core, const span_row_t *row)
+{
+    job_t *job = job_find(core, row->job);
+    span_t *span = span_from(job, row->last);
+
+    if (span && span->row.last == row->last) {
+        span_unlink(core, job, span);
+        span->row = *row;
+    } else {
+        span = mem_zeroed(sizeof *span);
+        span->row = *row;
+        RB_INSERT(span_tree, &job->spans, span);
+    }
+    span_link(core, job, span);
+    job_changed(core, job);
+}
+
+static void apply_span_gone(core_t *core, const span_row_t *row)
+{
+    job_t *job = job_find(core, row->job);
+
+    span_free(core, job, span_from(job, row->last));
+    job_changed(core, job);
+}
+
+static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t *terms)
+{
+    job_t *job = mem_zeroed(sizeof *job);
+
+    job->row = *row;
+    job->terms = *terms;
+    job->terms.options.name = mem_string(terms->options.name);
+    job->terms.options.on = mem_string(terms->options.on);
+    job->terms.options.base.n_unknown_fields = 0;
+    job->terms.options.base.unknown_fields = NULL;
+    RB_INSERT(job_ids, &core->jobs, job);
+    RB_INSERT(job_ranks, &core->queue, job);
+    RB_INSERT(job_keys, &core->job_keys, job);
+    RB_INSERT(job_names, &core->job_names, job);
+    core->cluster.last_job = MAX(core->cluster.last_job, row->id);
+    core->job_count++;
+    core->unended_jobs += !row->ended_at;
+    job_changed(core, job);
+}
+
+static void apply_job(core_t *core, const job_row_t *row)
+{
+    job_t *job = job_find(core, row->id);
+    bool moves = job->row.rank != row->rank;
+
+    if (moves) {
+        job_set_ready(core, job, false);
+        RB_REMOVE(job_ranks, &core->queue, job);
+    }
+    core->unended_jobs += !row->ended_at;
+    core->unended_jobs -= !job->row.ended_at;
+    core->offer |= row->total > job->row.total;
+    job->row = *row;
+    if (moves)
+        RB_INSERT(job_ranks, &core->queue, job);
+    job_changed(core, job);
+}
+
+static void job_free(core_t *core, job_t *job)
+{
+    while (!RB_EMPTY(&job->spans))
+        span_free(core, job, RB_ROOT(&job->spans));
+    while (!RB_EMPTY(&job->stints))
+        stint_free(RB_ROOT(&job->stints));
+    job_set_ready(core, job, false);
+    if (job->touched)
+        TAILQ_REMOVE(&core->touched, job, in_touched);
+    alarm_clear(core, &job->alarm);
+    RB_REMOVE(job_ids, &core->jobs, job);
+    RB_REMOVE(job_ranks, &core->queue, job);
+    RB_REMOVE(job_keys, &core->job_keys, job);
+    RB_REMOVE(job_names, &core->job_names, job);
+    core->job_count--;
+    core->unended_jobs -= !job->row.ended_at;
+    free(job->terms.options.name);
+    free(job->terms.options.on);
+    free(job);
+}
+
+static void apply_blame(core_t *core, const blame_row_t *row)
+{
+    stint_t *stint = stint_get(job_find(core, row->job), worker_find(core, row->worker));
+
+    stint->blamed = true;
+    stint->reason = row->reason;
+    stint->code = row->code;
+}
+
+static void apply_reopened(core_t *core, uint64_t id)
+{
+    stint_t *stint;
+
+    RB_FOREACH (stint, stint_tree, &job_find(core, id)->stints)
+        stint->blamed = false;
+}
+
+/* Users and workers are numbered in order and never removed, so a new one is always the next. */
+static void apply_user(core_t *core, const user_row_t *row)
+{
+    user_t *user = user_find(core, row->id);
+
+    if (!user) {
+        user = mem_zeroed(sizeof *user);
+        user->row = (user_row_t){.id = row->id, .name = mem_string(row->name), .pool = row->pool};
+        VECTOR_PUSH(core->users, user);
+        RB_INSERT(user_names, &core->user_names, user);
+    }
+    mem_replace(&user->row.run_as, row->run_as);
+}
+
+static void apply_key(core_t *core, const key_row_t *row)
+{
+    known_key_t *key = key_find(core, &row->key);
+    user_t *user = user_find(core, row->user);
+
+    if (key) {
+        key->row = *row;
+        return;
+    }
+    key = mem_zeroed(sizeof *key);
+    key->row = *row;
+    RB_INSERT(key_tree, &core->keys, key);
+    LIST_INSERT_HEAD(&user->keys, key, of_user);
+    user->key_count++;
+}
+
+static void apply_worker(core_t *core, const worker_row_t *row)
+{
+    worker_t *worker = worker_find(core, row->id);
+
+    if (!worker) {
+        worker = mem_zeroed(sizeof *worker);
+        worker->row.name = mem_string(row->name);
+        worker->paused = mem_string("");
+        worker->address = mem_string("");
+        VECTOR_PUSH(core->workers, worker);
+        RB_INSERT(worker_names, &core->worker_names, worker);
+    }
+
+    worker_row_t kept = *row;
+
+    kept.name = worker->row.name;
+    kept.host = mem_string(row->host);
+    free(worker->row.host);
+    worker->row = kept;
+}
+
+void state_apply(core_t *core, const record_t *record)
+{
+    switch (record->kind) {
+    case RECORD_CLUSTER:
+        core->cluster = record->cluster;
+        break;
+    case RECORD_USER:
+        apply_user(core, &record->user);
+        break;
+    case RECORD_KEY:
+        apply_key(core, &record->key);
+        break;
+    case RECORD_WORKER:
+        apply_worker(core, &record->worker);
+        break;
+    case RECORD_JOB_NEW:
+        apply_job_new(core, &record->new_job.row, record->new_job.terms);
+        break;
+    case RECORD_JOB:
+        apply_job(core, &record->job);
+        break;
+    case RECORD_JOB_GONE:
+        job_free(core, job_find(core, record->tasks.job));
+        break;
+    case RECORD_SPAN:
+        apply_span(core, &record->span);
+        break;
+    case RECORD_SPAN_GONE:
+        apply_span_gone(core, &record->span);
+        break;
+    case RECORD_BLAME:
+        apply_blame(core, &record->blame);
+        break;
+    case RECORD_REOPENED:
+        apply_reopened(core, record->tasks.job);
+        break;
+    case RECORD_ITEMS:
+    case RECORD_OUTCOMES:
+    case RECORD_FAILED:
+    case RECORD_CANCELLED:
+        break;
+    }
+}
+
+static void worker_free(worker_t *worker)
+{
+    free(worker->row.name);
+    free(worker->row.host);
+    free(worker->address);
+    free(worker->paused);
+    free(worker->running.at);
+    arena_clear(&worker->node_arena);
+    free(worker);
+}
+
+static void user_free(user_t *user)
+{
+    known_key_t *key, *next;
+
+    LIST_FOREACH_SAFE (key, &user->keys, of_user, next)
+        free(key);
+    free(user->row.name);
+    free(user->row.run_as);
+    free(user);
+}
+
+void state_free(core_t *core)
+{
+    while (!RB_EMPTY(&core->jobs))
+        job_free(core, RB_ROOT(&core->jobs));
+    for (size_t i = 0; i < core->workers.count; i++)
+        worker_free(core->workers.at[i]);
+    for (size_t i = 0; i < core->users.count; i++)
+        user_free(core->users.at[i]);
+    free(core->workers.at);
+    free(core->users.at);
+}

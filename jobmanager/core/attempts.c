@@ -1,0 +1,188 @@
+/* How a leased task comes back: with an outcome, unstarted, or not at all. */
+#include "jobmanager/core/operations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOSSES_LIMIT 5
+#define ESTIMATE_MEMORY 32U
+
+static void job_learn_time(job_t *job, uint64_t total_time, uint32_t count)
+{
+    uint32_t remembered = MIN(job->samples, ESTIMATE_MEMORY);
+
+    if (count == 0)
+        return;
+    job->task_time = (int64_t)(((uint64_t)job->task_time * remembered + total_time) /
+                               ((uint64_t)remembered + count));
+    job->task_time = MAX(job->task_time, 1);
+    job->samples = MIN(job->samples + count, JOB_TASKS_LIMIT);
+}
+
+static void passes_apply(core_t *core, stint_t *stint, ranges_t *passed)
+{
+    for (size_t i = 0; i < passed->count; i++) {
+        range_t range = passed->at[i];
+
+        /* The tasks may lie in several spans, and not all on one attempt. */
+        while (range.first <= range.last) {
+            span_row_t part =
+                span_part(span_holding(stint->job, range.first), range.first, range.last);
+
+            range.first = part.last + 1;
+            tasks_succeed(core, stint->job, part);
+            verdict_on_pass(core, stint, &part);
+        }
+    }
+    passed->count = 0;
+}
+
+static void on_unsuccessful(core_t *core, stint_t *stint, span_row_t part, const outcome_t *outcome)
+{
+    job_t *job = stint->job;
+
+    if (part.state == SPAN_CANCELLING) {
+        tasks_cancel(core, job, part);
+    } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
+        tasks_return(core, job, part);
+        verdict_on_no_directory(core, stint);
+    } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED) {
+        part.attempt++;
+        verdict_on_failure(core, stint, part, outcome);
+    } else if (job->terms.options.at_most_once) {
+        tasks_fail(core, job, part);
+    } else {
+        part.attempt++;
+        part.trial = TRIAL_NONE;
+        tasks_requeue(core, job, part);
+    }
+}
+
+static void outcomes_record(core_t *core, const worker_t *worker, const Pb__Outcomes *columns,
+                            const bool *accepted)
+{
+    core_record(core, (record_t){.kind = RECORD_OUTCOMES,
+                                 .outcomes = {columns, accepted, worker->row.id, core->now.wall}});
+}
+
+/* An outcome counts only if it comes from the task's current attempt: a worker that was cut off
+ * may report a task that has since been given to another. `lease` remembers the last match. */
+static bool outcome_is_current(job_t *job, const worker_t *worker, const outcome_t *outcome,
+                               span_row_t *lease)
+{
+    if (outcome->task < lease->first || outcome->task > lease->last) {
+        const span_t *span = span_holding(job, outcome->task);
+
+        if (!span)
+            return false;
+        *lease = span->row;
+    }
+    return span_is_leased(lease) && lease->worker == worker->row.id &&
+           lease->attempt == outcome->attempt;
+}
+
+void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes)
+{
+    job_t *job = job_find(core, outcomes->job);
+    stint_t *stint = job ? stint_find(job, worker) : NULL;
+
+    if (!stint || stint->held == 0)
+        return;
+
+    bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
+    outcomes_reader_t reader = {.from = outcomes};
+    span_row_t lease = {0};
+    ranges_t passed = {0}; /* gathered, so that a run of them is one change */
+    uint64_t total_time = 0;
+    uint32_t timed = 0;
+
+    outcomes_record(core, worker, outcomes, accepted);
+    for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
+        bool current = outcome_is_current(job, worker, &outcome, &lease) &&
+                       !ranges_contain(&passed, outcome.task);
+
+        accepted[reader.index - 1] = current && outcome.reason != PB__REASON__NO_DIRECTORY;
+        if (!current)
+            continue;
+        total_time += outcome.duration;
+        timed++;
+        if (outcome.reason == PB__REASON__SUCCEEDED) {
+            ranges_add(&passed, outcome.task, outcome.task);
+            continue;
+        }
+        passes_apply(core, stint, &passed);
+        lease.first = lease.last = outcome.task;
+        on_unsuccessful(core, stint, lease, &outcome);
+        lease = (span_row_t){0};
+    }
+    passes_apply(core, stint, &passed);
+    free(passed.at);
+    job_learn_time(job, total_time, timed);
+    stint->ceiling += stint->ceiling ? (timed + 7) / 8 : 0;
+    worker->flowing |= timed > 0;
+}
+
+void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned)
+{
+    job_t *job = job_find(core, returned->job);
+    range_t range = {returned->first, returned->first + returned->count - 1};
+    span_row_t part;
+
+    while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
+        stint_t *stint = stint_find(job, worker);
+
+        if (!worker->retracting)
+            stint->ceiling = MAX(stint->held / 2, 2 * worker->row.slots);
+        tasks_return(core, job, part);
+    }
+}
+
+static void losses_record(core_t *core, worker_t *worker, const span_row_t *part, const char *why)
+{
+    outcomes_builder_t builder = {0};
+    outcome_t outcome = {.attempt = part->attempt, .reason = PB__REASON__WORKER_LOST};
+
+    outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
+    for (outcome.task = part->first; outcome.task <= part->last; outcome.task++)
+        outcomes_add(&builder, &outcome);
+
+    Pb__Outcomes view = outcomes_view(&builder, part->job);
+
+    outcomes_record(core, worker, wire_copy(outbox_arena(core), &view), NULL);
+    outcomes_free(&builder);
+}
+
+static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char *why)
+{
+    job_t *job = stint->job;
+    bool given_up = job->terms.options.at_most_once || part.losses >= LOSSES_LIMIT;
+
+    if (part.losses >= LOSSES_LIMIT)
+        why = arena_format(outbox_arena(core),
+                           "its worker was lost on each of %u attempts: the task may be the cause",
+                           part.losses + 1);
+    losses_record(core, stint->worker, &part, why);
+    part.attempt++;
+    part.losses++;
+    part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
+    if (given_up && part.state == SPAN_LEASED)
+        tasks_fail(core, job, part);
+    else
+        tasks_requeue(core, job, part);
+}
+
+void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why)
+{
+    stint_t *stint;
+
+    LIST_FOREACH (stint, &worker->stints, in_worker) {
+        while (!LIST_EMPTY(&stint->leased)) {
+            span_row_t part = LIST_FIRST(&stint->leased)->row;
+
+            if (may_have_started)
+                span_lose(core, stint, part, why);
+            else
+                tasks_return(core, stint->job, part);
+        }
+    }
+}

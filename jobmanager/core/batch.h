@@ -1,0 +1,64 @@
+/* What the core yields: records to store, and messages that may leave only once those are on disk.
+ * The store takes the steps in order, so a message sees exactly the records before it. */
+#pragma once
+
+#include "jobmanager/core/record.h"
+
+typedef uint64_t peer_t; /* one connection; never 0 */
+
+/* What the store adds to a message, since the core keeps no bulky data. */
+typedef enum {
+    FILL_NOTHING = 0,
+    FILL_SPEC = 1 << 0,         /* Assign.spec or JobInfo.spec */
+    FILL_ITEMS = 1 << 1,        /* Assign.items, or an Items reply cut to a page */
+    FILL_CAUSES = 1 << 2,       /* JobInfo.causes */
+    FILL_RESULTS = 1 << 3,      /* Results.outcomes for Results.covered, cut to a page */
+    FILL_ATTEMPTS = 1 << 4,     /* Results.outcomes for task `first` */
+    FILL_UNSUCCESSFUL = 1 << 5, /* Not a message: `found` comes back to the core, for a retry */
+} fill_t;
+
+typedef struct {
+    uint32_t first, last, attempt;
+    bool cancelled;
+} unsuccessful_t;
+
+typedef struct {
+    peer_t peer;
+    Pb__Message *message;
+    unsigned fill;
+    uint64_t job;
+    uint32_t first, count;
+    uint32_t streams;
+    bool skip_succeeded;
+
+    /* From the store. */
+    bytes_t encoded;
+    VECTOR(unsuccessful_t) found;
+} letter_t;
+
+/* Where a job's files lie. */
+typedef struct {
+    uint32_t owner;
+    job_key_t key;
+} job_folder_t;
+
+typedef struct {
+    const char *text;
+    bool fault;
+} notice_t;
+
+typedef struct {
+    arena_t arena; /* holds all that the steps point to */
+    struct step {
+        letter_t *letter; /* or else the record */
+        record_t record;
+    } * at;
+    size_t count, capacity;
+    size_t records, fills;
+
+    /* For after the commit. */
+    VECTOR(job_folder_t) destroyed;
+    VECTOR(notice_t) notices;
+} batch_t;
+
+void batch_destroy(batch_t **self);

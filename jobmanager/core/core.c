@@ -1,0 +1,292 @@
+/* The core's life, and the door that every message passes: version, key, role, then pressure. */
+#include "jobmanager/core/operations.h"
+
+#include <stdlib.h>
+
+/* While a commit is slow the open batch grows. Clients are turned away well before workers. */
+#define CLIENT_PRESSURE (64 * MIB)
+#define WORKER_PRESSURE (512 * MIB)
+#define FILL_WEIGHT (64 * KIB)
+
+/* An expired token is let in for a while, only to be told so. */
+#define EXPIRED_TOKEN_MEMORY (30 * DAY)
+
+enum {
+    FOR_USER = 1 << PB__ROLE__USER,
+    FOR_ADMIN = 1 << PB__ROLE__ADMIN,
+    FOR_WORKER = 1 << PB__ROLE__WORKER,
+    FOR_TOKEN = 1 << 3,
+    FOR_PEOPLE = FOR_USER | FOR_ADMIN,
+};
+
+static const struct route {
+    unsigned callers;
+    void (*handle)(core_t *core, const request_t *request);
+} routes[] = {
+    [PB__MESSAGE__BODY_SUBMIT] = {FOR_PEOPLE, on_submit},
+    [PB__MESSAGE__BODY_APPEND] = {FOR_PEOPLE, on_append},
+    [PB__MESSAGE__BODY_DESCRIBE] = {FOR_PEOPLE, on_describe},
+    [PB__MESSAGE__BODY_LIST_JOBS] = {FOR_PEOPLE, on_list_jobs},
+    [PB__MESSAGE__BODY_READ_RESULTS] = {FOR_PEOPLE, on_read_results},
+    [PB__MESSAGE__BODY_READ_ITEMS] = {FOR_PEOPLE, on_read_items},
+    [PB__MESSAGE__BODY_READ_ATTEMPTS] = {FOR_PEOPLE, on_read_attempts},
+    [PB__MESSAGE__BODY_CONTROL] = {FOR_PEOPLE, on_control},
+    [PB__MESSAGE__BODY_QUEUE_CONTROL] = {FOR_ADMIN, on_queue_control},
+    [PB__MESSAGE__BODY_WORKER_CONTROL] = {FOR_PEOPLE, on_worker_control},
+    [PB__MESSAGE__BODY_LIST_WORKERS] = {FOR_PEOPLE, on_list_workers},
+    [PB__MESSAGE__BODY_INVITE] = {FOR_ADMIN, on_invite},
+    [PB__MESSAGE__BODY_JOIN] = {FOR_PEOPLE | FOR_TOKEN, on_join},
+    [PB__MESSAGE__BODY_LIST_USERS] = {FOR_ADMIN, on_list_users},
+    [PB__MESSAGE__BODY_REVOKE] = {FOR_ADMIN, on_revoke},
+    [PB__MESSAGE__BODY_BACKUP] = {FOR_ADMIN, NULL},
+    [PB__MESSAGE__BODY_PUT] = {FOR_PEOPLE | FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_GET] = {FOR_PEOPLE | FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_HELLO] = {FOR_WORKER, on_hello},
+    [PB__MESSAGE__BODY_REPORT] = {FOR_WORKER, NULL},
+};
+
+static void batch_open(core_t *core)
+{
+    core->batch = mem_zeroed(sizeof *core->batch);
+    core->batch_serial++;
+}
+
+core_t *core_new(const core_settings_t *settings)
+{
+    core_t *core = mem_zeroed(sizeof *core);
+
+    core_configure(core, settings);
+    core->status = WIRE_NEW(&core->status_arena, node_status);
+    TAILQ_INIT(&core->touched);
+    for (int list = 0; list < WORKER_LISTS; list++)
+        TAILQ_INIT(&core->lists[list]);
+    batch_open(core);
+    return core;
+}
+
+void core_destroy(core_t **self)
+{
+    core_t *core = *self;
+    job_t *job;
+
+    if (!core)
+        return;
+    RB_FOREACH (job, job_ids, &core->jobs)
+        waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__BUSY, "");
+    state_free(core);
+    batch_destroy(&core->batch);
+    arena_clear(&core->status_arena);
+    arena_clear(&core->reply_arena);
+    free((char *)core->settings.name);
+    free(core);
+    *self = NULL;
+}
+
+void core_configure(core_t *core, const core_settings_t *settings)
+{
+    char *name = mem_string(settings->name);
+
+    free((char *)core->settings.name);
+    core->settings = *settings;
+    core->settings.name = name;
+}
+
+void core_recover(core_t *core, const record_t *record)
+{
+    state_apply(core, record);
+}
+
+void core_start(core_t *core, moment_t now)
+{
+    job_t *job;
+
+    core->now = now;
+    core->active_at = now.steady;
+    for (size_t i = 0; i < core->workers.count; i++)
+        if (core->workers.at[i]->row.presence == WORKER_PRESENT)
+            session_renew_lease(core, core->workers.at[i]);
+    RB_FOREACH (job, job_ids, &core->jobs) {
+        job->asked_at = now.steady;
+        verdicts_recover(core, job);
+    }
+}
+
+void core_set_time(core_t *core, moment_t now)
+{
+    alarm_t *alarm;
+
+    core->now = now;
+    while ((alarm = RB_MIN(alarm_tree, &core->alarms)) && alarm->at <= now.steady) {
+        alarm_clear(core, alarm);
+        alarm->ring(core, alarm);
+    }
+}
+
+int64_t core_deadline(const core_t *core)
+{
+    const alarm_t *alarm = RB_MIN(alarm_tree, (struct alarm_tree *)&core->alarms);
+
+    return alarm ? alarm->at : NEVER;
+}
+
+int core_check_key(core_t *core, const curve_key_t *key)
+{
+    const known_key_t *known = key_find(core, key);
+
+    if (!known ||
+        (known->row.token && core->now.wall - EXPIRED_TOKEN_MEMORY > known->row.expires_at))
+        return ZAP_UNKNOWN_KEY;
+    return known->row.revoked ? ZAP_REVOKED_KEY : 200;
+}
+
+const Pb__Message *refusal_disk_full(core_t *core, const Pb__Message *of)
+{
+    return refusal_now(core, of, PB__REFUSAL__CAUSE__DISK_FULL,
+                       "the disk of manager '%s' is full: free some space there, or remove old "
+                       "jobs with 'jm destroy'",
+                       core->settings.name);
+}
+
+static const char *forbidden_text(const key_row_t *key, unsigned callers)
+{
+    if (key->token)
+        return "a token is good only for joining";
+    if (key->role == PB__ROLE__WORKER)
+        return "this is a worker's key, which cannot act as a user";
+    return callers == FOR_WORKER ? "this is a user's key, not a worker's"
+                                 : "only an admin may do that";
+}
+
+const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__Message *message,
+                                 request_t *request)
+{
+    const known_key_t *key = key_find(core, &from->key);
+    size_t kind = message->body_case;
+    unsigned callers = kind < COUNT_OF(routes) ? routes[kind].callers : 0;
+
+    if (!key || key->row.revoked)
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__REVOKED,
+                           "%s has revoked this key: ask its admin for a new invitation",
+                           core->settings.name);
+    if (message->version != PROTOCOL_VERSION || !callers)
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__VERSION,
+                           "%s (jobmanager %s) speaks protocol version %d and does not know this "
+                           "request of version %u: upgrade the older side",
+                           core->settings.name, SOFTWARE_VERSION, PROTOCOL_VERSION,
+                           message->version);
+    if (!(callers & (key->row.token ? FOR_TOKEN : 1U << key->row.role)))
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__FORBIDDEN, "%s",
+                           forbidden_text(&key->row, callers));
+    if (callers != FOR_WORKER && message->database && message->database != core->cluster.database)
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__RESTORED,
+                           "%s was restored from a backup, so its job ids may now mean other jobs",
+                           core->settings.name);
+    *request = (request_t){from, &key->row, user_find(core, key->row.user), message};
+    return NULL;
+}
+
+static size_t batch_weight(const batch_t *batch)
+{
+    return batch->arena.total + batch->count * sizeof *batch->at + batch->fills * FILL_WEIGHT;
+}
+
+static const Pb__Message *on_worker_message(core_t *core, const request_t *request, arena_t *arena)
+{
+    worker_t *worker = worker_at(core, request->from->peer);
+
+    /* The gap that this leaves makes the worker start a new session, and say it all again. */
+    if (batch_weight(core->batch) > WORKER_PRESSURE) {
+        if (worker)
+            session_renew_lease(core, worker);
+        return NULL;
+    }
+    arena_adopt(outbox_arena(core), arena);
+    if (request->message->body_case == PB__MESSAGE__BODY_REPORT)
+        return session_on_report(core, request);
+    on_hello(core, request);
+    return NULL;
+}
+
+const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Message *message,
+                                   arena_t *arena)
+{
+    request_t request;
+    const Pb__Message *refusal = request_admit(core, from, message, &request);
+
+    if (refusal)
+        return refusal;
+
+    const struct route *route = &routes[message->body_case];
+
+    if (route->callers == FOR_WORKER)
+        return on_worker_message(core, &request, arena);
+    if (!route->handle)
+        return NULL;
+    core->active_at = core->now.steady;
+    if (core->disk == DISK_STUCK)
+        return refusal_disk_full(core, message);
+    if (batch_weight(core->batch) > CLIENT_PRESSURE)
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__BUSY, "%s is busy",
+                           core->settings.name);
+    arena_adopt(outbox_arena(core), arena);
+    route->handle(core, &request);
+    return NULL;
+}
+
+batch_t *core_take_batch(core_t *core)
+{
+    jobs_settle(core);
+    dispatch(core);
+    jobs_settle(core);
+
+    batch_t *batch = core->batch;
+
+    if (batch->count == 0 && batch->notices.count == 0) {
+        arena_clear(&batch->arena);
+        return NULL;
+    }
+    batch_open(core);
+    return batch;
+}
+
+void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
+{
+    if (batch->records)
+        core->commit_time = (3 * core->commit_time + took) / 4;
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->at[i].letter && batch->at[i].letter->fill & FILL_UNSUCCESSFUL)
+            retry_finish(core, batch->at[i].letter);
+}
+
+void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes)
+{
+    core->offer |= disk != core->disk;
+    core->disk = disk;
+    core->disk_free = free_bytes;
+}
+
+void core_set_status(core_t *core, const Pb__NodeStatus *status)
+{
+    arena_clear(&core->status_arena);
+    core->status = wire_copy(&core->status_arena, status);
+}
+
+static bool workers_hold_tasks(const core_t *core)
+{
+    for (size_t i = 0; i < core->workers.count; i++)
+        if (core->workers.at[i]->held)
+            return true;
+    return false;
+}
+
+core_summary_t core_summary(const core_t *core)
+{
+    return (core_summary_t){
+        .workers = core->connected,
+        .slots = core->connected_slots,
+        .busy = core->running,
+        .working = workers_hold_tasks(core) || (!RB_EMPTY(&core->ready) && !core->cluster.paused),
+        .paused = core->cluster.paused,
+        .active_at = core->active_at,
+    };
+}

@@ -1,0 +1,86 @@
+/* The manager's decisions, without I/O: events and the time go in, and batches come out.
+ *
+ *   core_new, core_recover for each stored record, core_start; then for ever:
+ *   core_set_time, any core_on_*, and core_take_batch whenever the store is idle. */
+#pragma once
+
+#include "common/fault.h"
+#include "jobmanager/core/batch.h"
+
+typedef struct core core_t;
+
+typedef struct {
+    const char *name;
+    bool personal;
+    int64_t worker_lease, client_lease, keep_delivered;
+} core_settings_t;
+
+typedef struct {
+    int64_t steady, wall;
+} moment_t;
+
+typedef struct {
+    peer_t peer;
+    curve_key_t key;
+    const char *address;
+} sender_t;
+
+core_t *core_new(const core_settings_t *settings);
+void core_destroy(core_t **self);
+void core_configure(core_t *core, const core_settings_t *settings);
+
+void core_recover(core_t *core, const record_t *record);
+
+/* Leases and time limits count from here. */
+void core_start(core_t *core, moment_t now);
+
+/* Also does whatever has come due. */
+void core_set_time(core_t *core, moment_t now);
+
+/* The steady time by which core_set_time should be called again. */
+int64_t core_deadline(const core_t *core);
+
+/* Takes over the arena that the message lies in. Returns NULL, or a reply that depends on no
+ * commit and should be sent at once; it lasts until the next call into the core. */
+const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Message *message,
+                                   arena_t *arena);
+void core_on_disconnect(core_t *core, peer_t peer);
+
+/* Hands out what can be handed out. NULL if there is nothing to store or say. */
+batch_t *core_take_batch(core_t *core);
+
+/* Then send each letter that has `encoded`, and destroy the batch. */
+void core_on_committed(core_t *core, const batch_t *batch, int64_t took);
+
+typedef enum {
+    DISK_FINE,
+    DISK_FULL,  /* no new work is taken or handed out */
+    DISK_STUCK, /* and a commit keeps failing */
+} disk_t;
+
+void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes);
+
+/* The status that ListWorkers reports for the manager itself; it is copied. */
+void core_set_status(core_t *core, const Pb__NodeStatus *status);
+
+typedef struct {
+    uint32_t workers, slots, busy;
+    bool working; /* some task runs or could run */
+    bool paused;
+    int64_t active_at; /* steady time of the last client request, or end of a job */
+} core_summary_t;
+
+core_summary_t core_summary(const core_t *core);
+void core_stop_workers(core_t *core);
+
+/* Makes `key` an admin's, unless it is already. False if that key was revoked. */
+bool core_admit_admin(core_t *core, const char *name, const curve_key_t *key);
+
+/* 200, ZAP_UNKNOWN_KEY or ZAP_REVOKED_KEY. */
+int core_check_key(core_t *core, const curve_key_t *key);
+
+bool core_owns_folder(core_t *core, const job_folder_t *folder);
+
+/* For a Put, Get or backup, which others carry out. NULL if it is allowed, else the refusal. */
+const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Message *message,
+                               job_folder_t *folder);

@@ -1,0 +1,184 @@
+/* How the core's objects are ordered and found. */
+#include "jobmanager/core/state.h"
+
+#include <string.h>
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int alarm_order(const alarm_t *a, const alarm_t *b)
+{
+    return a->at != b->at ? ORDER(a->at, b->at) : ORDER(a->serial, b->serial);
+}
+
+static int user_order(const user_t *a, const user_t *b)
+{
+    return strcmp(a->row.name, b->row.name);
+}
+
+static int key_order(const known_key_t *a, const known_key_t *b)
+{
+    return memcmp(&a->row.key, &b->row.key, KEY_SIZE);
+}
+
+static int span_order(const span_t *a, const span_t *b)
+{
+    return ORDER(a->row.last, b->row.last);
+}
+
+static int waiting_order(const span_t *a, const span_t *b)
+{
+    return a->row.ready_at != b->row.ready_at ? ORDER(a->row.ready_at, b->row.ready_at)
+                                              : span_order(a, b);
+}
+
+static int stint_order(const stint_t *a, const stint_t *b)
+{
+    return ORDER(a->worker->row.id, b->worker->row.id);
+}
+
+static int job_id_order(const job_t *a, const job_t *b)
+{
+    return ORDER(a->row.id, b->row.id);
+}
+
+static int job_rank_order(const job_t *a, const job_t *b)
+{
+    return a->row.rank != b->row.rank ? ORDER(a->row.rank, b->row.rank) : job_id_order(a, b);
+}
+
+static int job_key_order(const job_t *a, const job_t *b)
+{
+    return a->terms.owner != b->terms.owner ? ORDER(a->terms.owner, b->terms.owner)
+                                            : memcmp(&a->terms.key, &b->terms.key, JOB_KEY_SIZE);
+}
+
+static int job_name_order(const job_t *a, const job_t *b)
+{
+    if (a->terms.owner != b->terms.owner)
+        return ORDER(a->terms.owner, b->terms.owner);
+
+    int names = strcmp(a->terms.options.name, b->terms.options.name);
+
+    return names ? names : job_id_order(a, b);
+}
+
+static int worker_name_order(const worker_t *a, const worker_t *b)
+{
+    return strcmp(a->row.name, b->row.name);
+}
+
+static int worker_peer_order(const worker_t *a, const worker_t *b)
+{
+    return ORDER(a->peer, b->peer);
+}
+
+/* NOLINTBEGIN: the library's own code */
+RB_GENERATE(alarm_tree, alarm, entry, alarm_order)
+RB_GENERATE(user_names, user, by_name, user_order)
+RB_GENERATE(key_tree, known_key, entry, key_order)
+RB_GENERATE(span_tree, span, in_job, span_order)
+RB_GENERATE(waiting_tree, span, in_waiting, waiting_order)
+RB_GENERATE(stint_tree, stint, in_job, stint_order)
+RB_GENERATE(job_ids, job, by_id, job_id_order)
+RB_GENERATE(job_ranks, job, by_rank, job_rank_order)
+RB_GENERATE(job_keys, job, by_key, job_key_order)
+RB_GENERATE(job_names, job, by_name, job_name_order)
+RB_GENERATE(ready_jobs, job, in_ready, job_rank_order)
+RB_GENERATE(worker_names, worker, by_name, worker_name_order)
+RB_GENERATE(worker_peers, worker, by_peer, worker_peer_order)
+/* NOLINTEND */
+
+user_t *user_find(const core_t *core, uint32_t id)
+{
+    return id >= 1 && id <= core->users.count ? core->users.at[id - 1] : NULL;
+}
+
+user_t *user_named(core_t *core, const char *name)
+{
+    return RB_FIND(user_names, &core->user_names, &(user_t){.row.name = (char *)name});
+}
+
+known_key_t *key_find(core_t *core, const curve_key_t *key)
+{
+    return RB_FIND(key_tree, &core->keys, &(known_key_t){.row.key = *key});
+}
+
+job_t *job_find(core_t *core, uint64_t id)
+{
+    job_t probe;
+
+    probe.row.id = id;
+    return RB_FIND(job_ids, &core->jobs, &probe);
+}
+
+job_t *job_keyed(core_t *core, uint32_t owner, const job_key_t *key)
+{
+    job_t probe = {.terms = {.owner = owner, .key = *key}};
+
+    return RB_FIND(job_keys, &core->job_keys, &probe);
+}
+
+worker_t *worker_find(const core_t *core, uint32_t id)
+{
+    return id >= 1 && id <= core->workers.count ? core->workers.at[id - 1] : NULL;
+}
+
+worker_t *worker_named(core_t *core, const char *name)
+{
+    return RB_FIND(worker_names, &core->worker_names, &(worker_t){.row.name = (char *)name});
+}
+
+worker_t *worker_at(core_t *core, peer_t peer)
+{
+    return RB_FIND(worker_peers, &core->worker_peers, &(worker_t){.peer = peer});
+}
+
+stint_t *stint_find(job_t *job, worker_t *worker)
+{
+    return RB_FIND(stint_tree, &job->stints, &(stint_t){.worker = worker});
+}
+
+span_t *span_from(job_t *job, uint32_t task)
+{
+    span_t probe;
+
+    probe.row.last = task;
+    return RB_NFIND(span_tree, &job->spans, &probe);
+}
+
+span_t *span_holding(job_t *job, uint32_t task)
+{
+    span_t *span = span_from(job, task);
+
+    return span && span->row.first <= task ? span : NULL;
+}
+
+void worker_list_set(core_t *core, worker_list_t list, worker_t *worker, bool member)
+{
+    if (worker->links[list].member == member)
+        return;
+    worker->links[list].member = member;
+    if (member) {
+        TAILQ_INSERT_TAIL(&core->lists[list], worker, links[list].entry);
+        core->list_sizes[list]++;
+    } else {
+        TAILQ_REMOVE(&core->lists[list], worker, links[list].entry);
+        core->list_sizes[list]--;
+    }
+}
+
+void alarm_set(core_t *core, alarm_t *alarm, int64_t at, void (*ring)(core_t *, alarm_t *))
+{
+    alarm_clear(core, alarm);
+    if (at == NEVER)
+        return;
+    *alarm = (alarm_t){.at = at, .serial = ++core->alarm_serial, .ring = ring};
+    RB_INSERT(alarm_tree, &core->alarms, alarm);
+}
+
+void alarm_clear(core_t *core, alarm_t *alarm)
+{
+    if (alarm->serial)
+        RB_REMOVE(alarm_tree, &core->alarms, alarm);
+    alarm->serial = 0;
+}

@@ -1,0 +1,162 @@
+/* Describe and ListJobs. Every user sees the queue; the details are for owners and admins. */
+#include "jobmanager/core/operations.h"
+
+#include <string.h>
+
+#define JOBS_PER_PAGE 4096
+#define NAMESAKES_LISTED 10
+
+static Pb__JobInfo__State job_state(const job_t *job)
+{
+    const job_row_t *row = &job->row;
+
+    if (row->stop)
+        return row->stop == STOP_CANCELLED ? PB__JOB_INFO__STATE__CANCELLED
+                                           : PB__JOB_INFO__STATE__FAILED;
+    if (row->ended_at && row->failed)
+        return PB__JOB_INFO__STATE__FAILED;
+    if (row->ended_at)
+        return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
+    if (row->held || row->staged)
+        return PB__JOB_INFO__STATE__PENDING;
+    return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;
+}
+
+static const char *const stop_words[] = {
+    [STOP_NONE] = "",
+    [STOP_CANCELLED] = "it was cancelled",
+    [STOP_MAX_FAILS] = "it reached its --max-fails",
+    [STOP_TIMEOUT] = "it reached its --job-timeout",
+};
+
+void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
+{
+    arena_t *arena = outbox_arena(core);
+    const job_row_t *row = &job->row;
+    uint32_t unended = row->total - job_ended_tasks(job);
+
+    info->id = row->id;
+    info->rank = row->rank;
+    info->user = arena_string(arena, user_find(core, job->terms.owner)->row.name);
+    info->state = job_state(job);
+    info->ended = row->ended_at != 0;
+    info->open = row->open;
+    info->total = row->total;
+    info->running = row->stop ? 0 : MIN(job->running, job->leased);
+    info->waiting = row->stop ? 0 : unended - info->running;
+    info->succeeded = row->succeeded;
+    info->failed = row->failed;
+    info->cancelled = row->cancelled + (row->stop ? unended : 0);
+    info->submitted_at = (uint64_t)job->terms.submitted_at;
+    info->started_at = (uint64_t)row->started_at;
+    info->ended_at = (uint64_t)row->ended_at;
+    info->task_time = (uint64_t)job->task_time;
+    info->stopped_by = (char *)stop_words[row->stop];
+    info->options = arena_copy(arena, &job->terms.options, sizeof job->terms.options);
+    info->options->name = arena_string(arena, job->terms.options.name);
+    info->options->on = arena_string(arena, job->terms.options.on);
+}
+
+letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
+{
+    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_JOB);
+
+    job_info_fill(core, job, letter->message->job);
+    return letter;
+}
+
+void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe)
+{
+    letter_t *letter = job_info_reply(core, to, job);
+    Pb__JobInfo *info = letter->message->job;
+
+    if (describe->details) {
+        explain_job(core, job, info);
+        outbox_fill(core, letter, job, job->row.failed ? FILL_CAUSES : FILL_NOTHING);
+    }
+    if (describe->spec) {
+        info->key.data = arena_copy(outbox_arena(core), &job->terms.key, JOB_KEY_SIZE);
+        info->key.len = JOB_KEY_SIZE;
+        outbox_fill(core, letter, job, FILL_SPEC);
+    }
+}
+
+static job_t *job_last_of(core_t *core, const request_t *request)
+{
+    job_t *job = RB_MAX(job_ids, &core->jobs);
+
+    while (job && (job->terms.owner != request->user->row.id || job->row.staged))
+        job = RB_PREV(job_ids, &core->jobs, job);
+    if (!job)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
+                      "there is no last job: you have no jobs");
+    return job;
+}
+
+static job_t *job_named(core_t *core, const request_t *request, char *name)
+{
+    job_t probe = {.terms = {.owner = request->user->row.id, .options.name = name}};
+    const char *ids = "";
+    job_t *found = NULL;
+    unsigned count = 0;
+
+    for (job_t *job = RB_NFIND(job_names, &core->job_names, &probe);
+         job && count <= NAMESAKES_LISTED && job->terms.owner == probe.terms.owner &&
+         strcmp(job->terms.options.name, name) == 0;
+         job = RB_NEXT(job_names, &core->job_names, job)) {
+        if (job->row.staged)
+            continue;
+        found = job;
+        ids = ++count > NAMESAKES_LISTED
+                  ? arena_format(outbox_arena(core), "%s and more", ids)
+                  : arena_format(outbox_arena(core), "%s%s%lu", ids, *ids ? ", " : "", job->row.id);
+    }
+    if (count == 0)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
+                      "you have no job named '%.200s'", name);
+    else if (count > 1)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "'%s' names several of your jobs (%s): give an id", name, ids);
+    return count == 1 ? found : NULL;
+}
+
+void on_describe(core_t *core, const request_t *request)
+{
+    Pb__Describe *describe = request->message->describe;
+
+    if (*describe->name) {
+        const job_t *named = strcmp(describe->name, "last") == 0
+                                 ? job_last_of(core, request)
+                                 : job_named(core, request, describe->name);
+
+        if (!named)
+            return;
+        describe->job = named->row.id;
+    }
+
+    job_t *job = job_for(core, request, describe->job, describe->spec);
+
+    if (!job)
+        return;
+    describe->details &= job_is_open_to(job, request->key);
+    if (job->row.ended_at || !waiter_add(core, request, job, describe->wait))
+        job_describe(core, reply_to(request), job, describe);
+}
+
+void on_list_jobs(core_t *core, const request_t *request)
+{
+    const Pb__ListJobs *list = request->message->list_jobs;
+    Pb__Jobs *page = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_JOBS);
+    job_t probe = {.row = {.rank = list->after_rank, .id = UINT64_MAX}};
+    job_t *job = RB_NFIND(job_ranks, &core->queue, &probe);
+    size_t most = MIN(core->job_count, JOBS_PER_PAGE);
+
+    page->jobs = arena_alloc(outbox_arena(core), most * sizeof(Pb__JobInfo *));
+    for (; job && page->n_jobs < most; job = RB_NEXT(job_ranks, &core->queue, job)) {
+        if (job->row.staged || (list->unended && job->row.ended_at))
+            continue;
+        page->jobs[page->n_jobs] = WIRE_NEW(outbox_arena(core), job_info);
+        job_info_fill(core, job, page->jobs[page->n_jobs++]);
+    }
+    page->more = job != NULL;
+}

@@ -1,0 +1,174 @@
+/* What follows from a change to a job: limits, its end, its expiry, and its next alarm. */
+#include "jobmanager/core/operations.h"
+
+#define REVIEW_INTERVAL SECOND
+
+bool job_is_open_to(const job_t *job, const key_row_t *key)
+{
+    return key->role == PB__ROLE__ADMIN ||
+           (key->role == PB__ROLE__USER && key->user == job->terms.owner);
+}
+
+job_t *job_for(core_t *core, const request_t *request, uint64_t id, bool owner_only)
+{
+    job_t *job = job_find(core, id);
+
+    if (!job) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
+                      id && id <= core->cluster.last_job ? "job %lu no longer exists"
+                                                         : "there is no job %lu",
+                      id);
+        return NULL;
+    }
+    if (job_is_open_to(job, request->key)) {
+        job->asked_at = core->now.steady;
+    } else if (owner_only) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "job %lu belongs to %s: only its owner or an admin may do that", id,
+                      user_find(core, job->terms.owner)->row.name);
+        return NULL;
+    }
+    return job;
+}
+
+void job_stop(core_t *core, job_t *job, stop_t why)
+{
+    job_row_t row = job->row;
+
+    if (row.stop || row.ended_at)
+        return;
+    row.stop = why;
+    row.open = row.staged = row.held = false;
+    job_record(core, job, row);
+    verdicts_close(core, job);
+    tasks_cancel_range(core, job, (range_t){1, row.total}, true, NULL);
+}
+
+static void job_drop_from_workers(core_t *core, job_t *job)
+{
+    stint_t *stint;
+
+    RB_FOREACH (stint, stint_tree, &job->stints) {
+        worker_t *worker = stint->worker;
+
+        if (worker->peer && stint->known) {
+            outbox_tell(core, worker, PB__MESSAGE__BODY_DROP)->message->drop->job = job->row.id;
+            worker_list_set(core, WORKERS_HUNGRY, worker, worker_takes_tasks(worker));
+        }
+        stint->has_spec = stint->known = false;
+    }
+}
+
+void job_destroy(core_t *core, job_t *job)
+{
+    job_folder_t folder = {job->terms.owner, job->terms.key};
+
+    waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__NOT_FOUND,
+                   arena_format(outbox_arena(core), "job %lu was destroyed", job->row.id));
+    job_drop_from_workers(core, job);
+    core_record(core, (record_t){.kind = RECORD_CLUSTER, .cluster = core->cluster});
+    core_record(core, (record_t){.kind = RECORD_JOB_GONE, .tasks.job = job->row.id});
+    VECTOR_PUSH(core->batch->destroyed, folder);
+}
+
+static void job_end(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+    stint_t *stint, *next;
+
+    row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->terms.submitted_at));
+    row.held = false;
+    job_record(core, job, row);
+    job_drop_from_workers(core, job);
+    RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next)
+        if (!stint->blamed)
+            stint_free(stint);
+    job->timeout_at = 0;
+    core->active_at = core->now.steady;
+}
+
+static int64_t steady_after(const core_t *core, int64_t wall, int64_t delay)
+{
+    return core->now.steady + delay - MAX(core->now.wall - wall, 0);
+}
+
+/* Fixed in steady time once, so that a step of the wall clock ends no job early. */
+static int64_t job_timeout_at(core_t *core, job_t *job)
+{
+    int64_t limit = (int64_t)job->terms.options.job_timeout;
+
+    if (!limit || !job->row.started_at || job->row.ended_at || job->row.stop)
+        return NEVER;
+    if (!job->timeout_at)
+        job->timeout_at = MAX(steady_after(core, job->row.started_at, limit), 1);
+    return job->timeout_at;
+}
+
+static int64_t job_expires_at(const core_t *core, const job_t *job)
+{
+    if (!LIST_EMPTY(&job->waiters) && job->terms.options.ephemeral)
+        return core->now.steady + core->settings.client_lease;
+    if (job->terms.options.ephemeral || job->row.staged)
+        return job->asked_at + core->settings.client_lease;
+    if (job->row.delivered_at)
+        return steady_after(core, job->row.delivered_at, core->settings.keep_delivered);
+    return NEVER;
+}
+
+/* Back-offs end and standings lapse with time alone. */
+static int64_t job_review_at(const core_t *core, job_t *job)
+{
+    if (job->row.ended_at || (RB_EMPTY(&job->waiting) && LIST_EMPTY(&job->reviews)))
+        return NEVER;
+
+    span_t probe = {.row.ready_at = core->now.steady + 1};
+    const span_t *next = RB_NFIND(waiting_tree, &job->waiting, &probe);
+
+    return MIN(core->now.steady + REVIEW_INTERVAL, next ? next->row.ready_at : NEVER);
+}
+
+static void job_on_alarm(core_t *core, alarm_t *alarm)
+{
+    job_t *job = CONTAINER_OF(alarm, job_t, alarm);
+
+    if (job_expires_at(core, job) <= core->now.steady) {
+        job_destroy(core, job);
+        return;
+    }
+    core->offer |= job->ready;
+    job_touch(core, job);
+}
+
+static void job_settle(core_t *core, job_t *job)
+{
+    const job_row_t *row = &job->row;
+    uint32_t max_fails = job->terms.options.max_fails;
+
+    if (!row->ended_at)
+        verdicts_review(core, job);
+
+    bool complete = !row->open && !row->staged && job_ended_tasks(job) == row->total;
+
+    if (!complete && max_fails && row->failed >= max_fails)
+        job_stop(core, job, STOP_MAX_FAILS);
+    if (!complete && job_timeout_at(core, job) <= core->now.steady)
+        job_stop(core, job, STOP_TIMEOUT);
+    if (!row->ended_at && !row->open && !row->staged && job_ended_tasks(job) == row->total)
+        job_end(core, job);
+    waiters_wake(core, job);
+
+    int64_t at = MIN(job_timeout_at(core, job), job_expires_at(core, job));
+
+    at = MIN(at, job_review_at(core, job));
+    if (!job->alarm.serial || at < job->alarm.at)
+        alarm_set(core, &job->alarm, at, job_on_alarm);
+}
+
+void jobs_settle(core_t *core)
+{
+    for (job_t *job; (job = TAILQ_FIRST(&core->touched));) {
+        job_settle(core, job);
+        TAILQ_REMOVE(&core->touched, job, in_touched);
+        job->touched = false;
+    }
+}

@@ -1,0 +1,133 @@
+/* What the core's files call in each other. */
+#pragma once
+
+#include "jobmanager/core/state.h"
+
+/* A request whose key is known. */
+typedef struct {
+    const sender_t *from;
+    const key_row_t *key;
+    user_t *user;
+    const Pb__Message *message;
+} request_t;
+
+/* Where an answer goes. */
+typedef struct {
+    peer_t peer;
+    uint64_t request;
+} reply_to_t;
+
+static inline reply_to_t reply_to(const request_t *request)
+{
+    return (reply_to_t){request->from->peer, request->message->request};
+}
+
+/* outbox.c: all that the core stores or says */
+arena_t *outbox_arena(core_t *core);
+void core_record(core_t *core, record_t record);
+void job_record(core_t *core, job_t *job, job_row_t row);
+void worker_record(core_t *core, worker_row_t row);
+letter_t *outbox_letter(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
+void *outbox_reply(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
+void outbox_fill(core_t *core, letter_t *letter, const job_t *job, unsigned fill);
+letter_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind);
+void outbox_refuse(core_t *core, reply_to_t to, Pb__Refusal__Cause cause, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+const Pb__Message *refusal_now(core_t *core, const Pb__Message *of, Pb__Refusal__Cause cause,
+                               const char *format, ...) PRINTF_LIKE(4, 5);
+void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* spans.c: `part` is some of one span, with that span's other fields */
+void span_put(core_t *core, job_t *job, span_row_t part);
+void tasks_succeed(core_t *core, job_t *job, span_row_t part);
+void tasks_fail(core_t *core, job_t *job, span_row_t part);
+void tasks_cancel(core_t *core, job_t *job, span_row_t part);
+void tasks_requeue(core_t *core, job_t *job, span_row_t part);
+void tasks_return(core_t *core, job_t *job, span_row_t part);
+void tasks_cancel_range(core_t *core, job_t *job, range_t range, bool leased_too, ranges_t *ended);
+span_row_t span_part(const span_t *span, uint32_t first, uint32_t last);
+bool lease_find(job_t *job, const worker_t *worker, uint32_t attempt, range_t *within,
+                span_row_t *part);
+void lease_tell_cancel(core_t *core, const span_row_t *part);
+
+/* attempts.c */
+void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes);
+void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned);
+void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why);
+
+/* verdicts.c */
+void verdict_on_pass(core_t *core, stint_t *stint, const span_row_t *part);
+void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const outcome_t *outcome);
+void verdict_on_no_directory(core_t *core, stint_t *stint);
+void verdicts_review(core_t *core, job_t *job);
+void verdicts_close(core_t *core, job_t *job);
+void verdicts_recover(core_t *core, job_t *job);
+bool stint_is_witness(const stint_t *stint);
+
+/* dispatch.c and placement.c */
+void dispatch(core_t *core);
+void dispatch_retract(core_t *core, worker_t *worker);
+void dispatch_retract_all(core_t *core);
+void worker_reconsider(core_t *core, worker_t *worker);
+bool worker_takes_tasks(const worker_t *worker);
+bool worker_suits(const worker_t *worker, const job_t *job);
+bool worker_may_run(worker_t *worker, job_t *job);
+bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, bool witness);
+span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetch);
+
+/* jobs.c */
+void jobs_settle(core_t *core);
+void job_stop(core_t *core, job_t *job, stop_t why);
+void job_destroy(core_t *core, job_t *job);
+job_t *job_for(core_t *core, const request_t *request, uint64_t id, bool owner_only);
+bool job_is_open_to(const job_t *job, const key_row_t *key);
+
+/* job_info.c and explain.c */
+void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info);
+letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job);
+void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe);
+void explain_job(core_t *core, job_t *job, Pb__JobInfo *info);
+char *explain_no_worker(core_t *core, job_t *job);
+char *explain_span(core_t *core, const span_row_t *span);
+
+/* results.c and waiters.c */
+bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResults *read,
+                    bool even_if_empty);
+bool waiter_add(core_t *core, const request_t *request, job_t *job, uint64_t wait);
+void waiters_wake(core_t *core, job_t *job);
+void waiters_refuse(core_t *core, job_t *job, const user_t *only, Pb__Refusal__Cause cause,
+                    const char *why);
+
+/* sessions.c and adoption.c */
+void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message);
+const Pb__Message *session_on_report(core_t *core, const request_t *request);
+void session_renew_lease(core_t *core, worker_t *worker);
+void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *why);
+
+/* names.c */
+bool name_check(core_t *core, const request_t *request, const char *what, const char *name);
+
+/* One for each request, in the file of that operation. */
+void on_submit(core_t *core, const request_t *request);
+void on_append(core_t *core, const request_t *request);
+void on_describe(core_t *core, const request_t *request);
+void on_list_jobs(core_t *core, const request_t *request);
+void on_read_results(core_t *core, const request_t *request);
+void on_read_items(core_t *core, const request_t *request);
+void on_read_attempts(core_t *core, const request_t *request);
+void on_control(core_t *core, const request_t *request);
+void on_queue_control(core_t *core, const request_t *request);
+void on_worker_control(core_t *core, const request_t *request);
+void on_list_workers(core_t *core, const request_t *request);
+void on_invite(core_t *core, const request_t *request);
+void on_join(core_t *core, const request_t *request);
+void on_list_users(core_t *core, const request_t *request);
+void on_revoke(core_t *core, const request_t *request);
+void on_hello(core_t *core, const request_t *request);
+void retry_begin(core_t *core, reply_to_t to, job_t *job);
+void retry_finish(core_t *core, const letter_t *letter);
+
+/* core.c: NULL, with `request` filled in, if the message may be looked at further */
+const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__Message *message,
+                                 request_t *request);
+const Pb__Message *refusal_disk_full(core_t *core, const Pb__Message *of);

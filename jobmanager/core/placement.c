@@ -1,0 +1,69 @@
+/* Which worker may run which task. */
+#include "jobmanager/core/operations.h"
+
+#include <string.h>
+
+/* A retry prefers another worker, but not for ever when all the others are busy. */
+#define AVOID_FOR MINUTE
+#define SPANS_EXAMINED 64
+
+bool worker_takes_tasks(const worker_t *worker)
+{
+    return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused;
+}
+
+bool worker_suits(const worker_t *worker, const job_t *job)
+{
+    const char *on = job->terms.options.on;
+
+    return (!worker->row.scope || worker->row.scope == job->terms.owner) &&
+           (!*on || strcmp(on, worker->row.name) == 0 || strcmp(on, worker->row.host) == 0);
+}
+
+bool worker_may_run(worker_t *worker, job_t *job)
+{
+    const stint_t *stint = stint_find(job, worker);
+
+    return worker_suits(worker, job) && (!stint || stint->standing == STANDING_GOOD);
+}
+
+/* One that holds a lease counts, so that nothing is decided while workers are reconnecting. */
+bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, bool witness)
+{
+    for (size_t i = 0; i < core->workers.count; i++) {
+        worker_t *worker = core->workers.at[i];
+
+        if (worker->row.presence == WORKER_PRESENT && worker->row.id != but &&
+            worker->row.id != nor && !worker->row.drained && !*worker->paused &&
+            worker_may_run(worker, job) && (!witness || stint_is_witness(stint_find(job, worker))))
+            return true;
+    }
+    return false;
+}
+
+static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_t *worker)
+{
+    uint32_t id = worker->row.id;
+
+    /* Apart from each other, so that the last losses are charged to the right one. */
+    if (span->losses >= SUSPECT_LOSSES && worker->suspects > 0)
+        return false;
+    if (span->trial)
+        return id != span->suspect && id != span->worker &&
+               stint_is_witness(stint_find(job, worker));
+    return id != span->worker || span->failures == 0 ||
+           core->now.steady > span->ready_at + AVOID_FOR ||
+           !worker_other_exists(core, job, id, 0, false);
+}
+
+span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetch)
+{
+    span_t *span = RB_MIN(waiting_tree, &job->waiting);
+
+    for (int i = 0; span && span->row.ready_at <= core->now.steady && i < SPANS_EXAMINED; i++) {
+        if (!(prefetch && span->row.losses > 0) && span_suits(core, job, &span->row, worker))
+            return span;
+        span = RB_NEXT(waiting_tree, &job->waiting, span);
+    }
+    return NULL;
+}

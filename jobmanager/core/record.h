@@ -1,0 +1,166 @@
+/* Every change to the manager's lasting state is one of these. state_apply makes the change in
+ * memory, live and in recovery alike, and the store makes it on disk. */
+#pragma once
+
+#include "common/keys.h"
+#include "common/limits.h"
+#include "common/outcomes.h"
+#include "common/ranges.h"
+
+typedef struct {
+    uint64_t database;
+    uint64_t last_job; /* ids are never reused, even after a destroy */
+    bool paused;
+} cluster_row_t;
+
+typedef struct {
+    uint32_t id;
+    char *name, *run_as;
+    bool pool; /* not a person: the name under which shared workers were invited */
+} user_row_t;
+
+typedef struct {
+    curve_key_t key;
+    uint32_t user;
+    Pb__Role role; /* of a token: the role that it gives */
+    bool token, revoked;
+    uint32_t uses;
+    int64_t expires_at;
+} key_row_t;
+
+typedef enum {
+    WORKER_PRESENT, /* holds a lease, connected or not */
+    WORKER_LOST,
+    WORKER_STOPPED,
+} presence_t;
+
+typedef struct {
+    uint32_t id;
+    char *name, *host;
+    curve_key_t key;
+    uint32_t scope; /* the one user that it serves; 0 if shared */
+    uint64_t incarnation;
+    uint32_t slots;
+    presence_t presence;
+    int64_t left_at;
+    bool drained;
+} worker_row_t;
+
+typedef struct {
+    uint8_t bytes[JOB_KEY_SIZE];
+} job_key_t;
+
+/* What never changes about a job. */
+typedef struct {
+    job_key_t key;
+    uint32_t owner;
+    int64_t submitted_at;
+    bool has_items;
+    Pb__JobOptions options;
+} job_terms_t;
+
+typedef enum {
+    STOP_NONE,
+    STOP_CANCELLED,
+    STOP_MAX_FAILS,
+    STOP_TIMEOUT,
+} stop_t;
+
+/* A task below the cursor is in a span or has ended; the others were never handed out. */
+typedef struct {
+    uint64_t id, rank;
+    uint32_t total, cursor, succeeded, failed, cancelled;
+    uint32_t widest_item;
+    bool held, open, staged;
+    stop_t stop;
+    int64_t started_at, ended_at, delivered_at;
+    uint64_t last_request; /* so that a repeated promote or retry acts once */
+} job_row_t;
+
+typedef enum {
+    SPAN_WAITING,
+    SPAN_LEASED,
+    SPAN_CANCELLING, /* leased, and its worker has been told to end it */
+    SPAN_PARKED,     /* failed on a worker that may itself be at fault */
+} span_state_t;
+
+/* Why a failed task is being tried on another worker, free. */
+typedef enum {
+    TRIAL_NONE,
+    TRIAL_START,
+    TRIAL_STREAK,
+} trial_t;
+
+/* Consecutive tasks, handed out at least once and not ended, with the same history. `last`
+ * identifies it, so that ending its first tasks is one update. */
+typedef struct {
+    uint64_t job;
+    uint32_t first, last;
+    span_state_t state;
+    uint32_t attempt; /* the one leased, or else the next */
+    uint32_t worker;  /* that holds it, or else that last failed it */
+    uint32_t failures, losses;
+    trial_t trial;
+    uint32_t tries, suspect; /* of a trial: workers tried so far, and the one on trial */
+    int64_t ready_at;        /* the end of a back-off; steady time, so not stored */
+} span_row_t;
+
+typedef struct {
+    uint64_t job;
+    uint32_t worker;
+    Pb__Reason reason;
+    uint32_t code;
+} blame_row_t;
+
+typedef enum {
+    RECORD_CLUSTER,
+    RECORD_USER,
+    RECORD_KEY,
+    RECORD_WORKER,
+    RECORD_JOB_NEW,
+    RECORD_JOB,
+    RECORD_JOB_GONE,
+    RECORD_SPAN,
+    RECORD_SPAN_GONE,
+    RECORD_BLAME,
+    RECORD_REOPENED, /* forgets a job's blame, and counts the causes of its failures afresh */
+
+    /* These change only what is on disk. */
+    RECORD_ITEMS,
+    RECORD_OUTCOMES,
+    RECORD_FAILED,    /* these tasks' latest outcomes stand, and count among the causes */
+    RECORD_CANCELLED, /* whatever their latest outcomes were */
+} record_kind_t;
+
+typedef struct {
+    record_kind_t kind;
+    union {
+        cluster_row_t cluster;
+        user_row_t user;
+        key_row_t key;
+        worker_row_t worker;
+        job_row_t job;
+        span_row_t span;
+        blame_row_t blame;
+        struct {
+            job_row_t row;
+            const job_terms_t *terms;
+            const Pb__JobSpec *spec; /* NULL in recovery */
+        } new_job;
+        struct {
+            uint64_t job;
+            uint32_t first, last;
+        } tasks;
+        struct {
+            uint64_t job;
+            uint32_t first;
+            const Pb__Items *items;
+        } items;
+        struct {
+            const Pb__Outcomes *columns;
+            const bool *accepted; /* for each; NULL for all */
+            uint32_t worker;
+            int64_t received_at;
+        } outcomes;
+    };
+} record_t;

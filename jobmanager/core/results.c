@@ -1,0 +1,215 @@
+/* ReadResults, ReadItems and ReadAttempts. The core works out which tasks to speak for, and the
+ * store adds their rows. */
+#include "jobmanager/core/operations.h"
+
+#include <stdlib.h>
+
+#define SPANS_PER_PAGE 4096
+#define SKIMMED_PER_PAGE (8 * PAGE_TASKS) /* when successes are left out */
+
+typedef struct {
+    core_t *core;
+    job_t *job;
+    const Pb__ReadResults *read;
+    ranges_t covered;
+    VECTOR(span_row_t) unended;
+    uint32_t room, spans, through;
+} page_t;
+
+/* Each of these returns whether the page has room for more. */
+static bool page_cover(page_t *page, uint32_t first, uint32_t last)
+{
+    last = MIN(last, first + page->room - 1);
+    ranges_add(&page->covered, first, last);
+    page->room -= last - first + 1;
+    page->through = last;
+    return page->room > 0;
+}
+
+static bool page_skip(page_t *page, span_row_t part)
+{
+    if (page->read->in_order)
+        part.last = part.first;
+    if (page->read->underway && part.job)
+        VECTOR_PUSH(page->unended, part);
+    page->through = part.last;
+    return !page->read->in_order &&
+           (++page->spans < SPANS_PER_PAGE || (!page->read->underway && !page->covered.count));
+}
+
+static bool page_scan(page_t *page, range_t range)
+{
+    job_t *job = page->job;
+    span_t *span = span_from(job, range.first);
+    bool more = true;
+
+    range.last = MIN(range.last, job->row.total);
+    while (more && range.first <= range.last) {
+        uint32_t next_unended = span ? span->row.first : job->row.cursor;
+
+        if (range.first < next_unended) {
+            more = page_cover(page, range.first, MIN(range.last, next_unended - 1));
+        } else if (span) {
+            more = page_skip(page, span_part(span, range.first, range.last));
+            span = RB_NEXT(span_tree, &job->spans, span);
+        } else {
+            more = page_skip(page, (span_row_t){.first = range.first, .last = range.last});
+        }
+        range.first = page->through + 1;
+    }
+    return more;
+}
+
+static const running_t *running_from(const worker_t *worker, const span_row_t *part)
+{
+    const running_t *lowest = NULL;
+
+    for (size_t i = 0; i < worker->running.count; i++) {
+        const running_t *running = &worker->running.at[i];
+
+        if (running->job == part->job && running->attempt == part->attempt &&
+            running->task >= part->first && running->task <= part->last &&
+            (!lowest || running->task < lowest->task))
+            lowest = running;
+    }
+    return lowest;
+}
+
+/* Describes the first tasks of `part` that are alike. */
+static Pb__Underway *underway_describe(core_t *core, const span_row_t *part)
+{
+    Pb__Underway *underway = WIRE_NEW(outbox_arena(core), underway);
+    const worker_t *worker = worker_find(core, part->worker);
+    const running_t *running = span_is_leased(part) ? running_from(worker, part) : NULL;
+
+    underway->first = part->first;
+    underway->attempt = part->attempt;
+    if (running && running->task == part->first) {
+        underway->count = 1;
+        underway->worker = arena_string(outbox_arena(core), worker->row.name);
+        underway->started_at = (uint64_t)running->started_at;
+    } else {
+        underway->count = running ? running->task - part->first : span_size(part);
+        underway->waits_for = explain_span(core, part);
+    }
+    return underway;
+}
+
+static void underway_list(const page_t *page, Pb__Results *results)
+{
+    VECTOR(Pb__Underway *) list = {0};
+
+    for (size_t i = 0; i < page->unended.count; i++) {
+        for (span_row_t part = page->unended.at[i]; part.first <= part.last;) {
+            VECTOR_PUSH(list, underway_describe(page->core, &part));
+            part.first += list.at[list.count - 1]->count;
+        }
+    }
+    results->n_underway = list.count;
+    results->underway =
+        arena_copy(outbox_arena(page->core), list.at, list.count * sizeof(Pb__Underway *));
+    free(list.at);
+}
+
+static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
+{
+    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_RESULTS);
+
+    letter->message->results->job = WIRE_NEW(outbox_arena(core), job_info);
+    job_info_fill(core, job, letter->message->results->job);
+    return letter;
+}
+
+static void page_send(const page_t *page, reply_to_t to)
+{
+    letter_t *letter = results_letter(page->core, to, page->job);
+    Pb__Results *results = letter->message->results;
+    Pb__Ranges covered = ranges_view(&page->covered);
+
+    results->covered = wire_copy(outbox_arena(page->core), &covered);
+    results->through = page->through;
+    underway_list(page, results);
+    letter->streams = page->read->streams;
+    letter->skip_succeeded = page->read->unsuccessful;
+    outbox_fill(page->core, letter, page->job, page->covered.count ? FILL_RESULTS : FILL_NOTHING);
+}
+
+bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResults *read,
+                    bool even_if_empty)
+{
+    page_t page = {core, job, read, .room = read->unsuccessful ? SKIMMED_PER_PAGE : PAGE_TASKS};
+    ranges_t wanted;
+    bool more = true;
+
+    ranges_from_wire(read->wanted, &wanted);
+    for (size_t i = 0; more && i < wanted.count; i++)
+        more = page_scan(&page, wanted.at[i]);
+    if (more)
+        page.through = job->row.total;
+
+    bool answer = even_if_empty || page.covered.count > 0 || job->row.ended_at;
+
+    if (answer)
+        page_send(&page, to);
+    free(page.covered.at);
+    free(page.unended.at);
+    return answer;
+}
+
+void on_read_results(core_t *core, const request_t *request)
+{
+    const Pb__ReadResults *read = request->message->read_results;
+    job_t *job = job_for(core, request, read->job, true);
+    ranges_t wanted;
+
+    if (!job)
+        return;
+    if (!ranges_from_wire(read->wanted, &wanted))
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "the task numbers are malformed");
+    else if (!results_answer(core, reply_to(request), job, read, read->wait == 0) &&
+             !waiter_add(core, request, job, read->wait))
+        results_answer(core, reply_to(request), job, read, true);
+}
+
+static job_t *job_with_task(core_t *core, const request_t *request, uint64_t id, uint32_t task)
+{
+    job_t *job = job_for(core, request, id, true);
+
+    if (job && (task < 1 || task > job->row.total)) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
+                      "job %lu has no task %u: its tasks count from 1 to %u", id, task,
+                      job->row.total);
+        return NULL;
+    }
+    return job;
+}
+
+void on_read_items(core_t *core, const request_t *request)
+{
+    const Pb__ReadItems *read = request->message->read_items;
+    job_t *job = job_with_task(core, request, read->job, read->first);
+
+    if (!job)
+        return;
+
+    letter_t *letter = outbox_letter(core, reply_to(request), PB__MESSAGE__BODY_ITEMS);
+
+    letter->first = read->first;
+    letter->count = MIN(MIN(read->count, PAGE_TASKS), job->row.total - read->first + 1);
+    outbox_fill(core, letter, job, job->terms.has_items ? FILL_ITEMS : FILL_NOTHING);
+}
+
+void on_read_attempts(core_t *core, const request_t *request)
+{
+    const Pb__ReadAttempts *read = request->message->read_attempts;
+    job_t *job = job_with_task(core, request, read->job, read->task);
+
+    if (!job)
+        return;
+
+    letter_t *letter = results_letter(core, reply_to(request), job);
+
+    letter->first = read->task;
+    outbox_fill(core, letter, job, FILL_ATTEMPTS);
+}

@@ -1,0 +1,319 @@
+/* A worker's conversation. Hello opens a session and says what the worker holds; Reports follow in
+ * sequence, each acknowledged once it is on disk. Any gap ends the session, and a new Hello mends
+ * whatever was lost. A worker that stays silent for its lease has lost its tasks. */
+#include "jobmanager/core/operations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WORKERS_LIMIT 100000U
+#define NODE_STATUS_LIMIT (64 * KIB)
+#define LONG_RUNNING (100 * MILLISECOND)
+
+/* A live worker whose connection was closed is back at once. */
+#define LEASE_AFTER_CLOSE (5 * SECOND)
+
+static void running_clear(core_t *core, worker_t *worker)
+{
+    for (size_t i = 0; i < worker->running.count; i++) {
+        job_t *job = job_find(core, worker->running.at[i].job);
+
+        if (job)
+            job->running--;
+    }
+    core->running -= (uint32_t)worker->running.count;
+    worker->running.count = 0;
+    worker->long_running = 0;
+}
+
+static void running_add(core_t *core, worker_t *worker, const Pb__RunningTask *task)
+{
+    job_t *job = job_find(core, task->job);
+    range_t range = {task->task, task->task};
+    int64_t age = (int64_t)MIN(task->started, DURATION_LIMIT);
+    span_row_t part;
+
+    if (!job || !lease_find(job, worker, task->attempt, &range, &part))
+        return;
+    VECTOR_PUSH(worker->running,
+                (running_t){task->job, task->task, task->attempt, core->now.wall - age});
+    worker->long_running += age > LONG_RUNNING;
+    job->running++;
+    core->running++;
+}
+
+static void session_close(core_t *core, worker_t *worker)
+{
+    if (!worker->peer)
+        return;
+    RB_REMOVE(worker_peers, &core->worker_peers, worker);
+    core->connected--;
+    core->connected_slots -= worker->row.slots;
+    worker->peer = 0;
+    worker_reconsider(core, worker);
+}
+
+void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *why)
+{
+    worker_row_t row = worker->row;
+
+    session_close(core, worker);
+    if (row.presence != WORKER_PRESENT)
+        return;
+    outbox_notice(core, how == WORKER_LOST, "%s", why);
+    attempts_lose(core, worker, how == WORKER_LOST, why);
+    running_clear(core, worker);
+    alarm_clear(core, &worker->lease);
+    row.presence = how;
+    row.left_at = core->now.wall;
+    worker_record(core, row);
+}
+
+static void on_lease_end(core_t *core, alarm_t *alarm)
+{
+    worker_t *worker = CONTAINER_OF(alarm, worker_t, lease);
+
+    worker_leave(core, worker, WORKER_LOST,
+                 arena_format(outbox_arena(core), "worker %s was lost: it stopped answering",
+                              worker->row.name));
+}
+
+void session_renew_lease(core_t *core, worker_t *worker)
+{
+    worker->heard_at = core->now.wall;
+    alarm_set(core, &worker->lease, core->now.steady + core->settings.worker_lease, on_lease_end);
+}
+
+void core_on_disconnect(core_t *core, peer_t peer)
+{
+    worker_t *worker = worker_at(core, peer);
+
+    if (!worker)
+        return;
+    session_close(core, worker);
+    alarm_set(core, &worker->lease, MIN(worker->lease.at, core->now.steady + LEASE_AFTER_CLOSE),
+              on_lease_end);
+}
+
+static bool holdings_valid(Pb__Holding *const *holdings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (holdings[i]->first < 1 || holdings[i]->count < 1 ||
+            (uint64_t)holdings[i]->first + holdings[i]->count - 1 > JOB_TASKS_LIMIT)
+            return false;
+    return true;
+}
+
+static void hello_refuse(core_t *core, const request_t *request, Pb__Refusal__Cause cause,
+                         char *text)
+{
+    Pb__Message *message =
+        outbox_letter(core, reply_to(request), PB__MESSAGE__BODY_REFUSAL)->message;
+
+    message->session = request->message->session;
+    message->refusal->cause = cause;
+    message->refusal->text = text;
+}
+
+static bool hello_valid(const Pb__Hello *hello)
+{
+    const Pb__NodeStatus *node = hello->node;
+
+    return node && hello->incarnation && *node->name && strlen(node->name) <= NAME_LIMIT &&
+           strlen(node->host) <= NAME_LIMIT && node->slots >= 1 && node->slots <= SLOTS_LIMIT &&
+           pb__node_status__get_packed_size(node) <= NODE_STATUS_LIMIT &&
+           holdings_valid(hello->held, hello->n_held);
+}
+
+static uint32_t request_scope(const request_t *request)
+{
+    return request->user->row.pool ? 0 : request->user->row.id;
+}
+
+/* The same key in a new process is a restart. Another key has to wait until the name is free. */
+static bool name_is_taken(const worker_t *worker, const request_t *request)
+{
+    if (worker->row.presence != WORKER_PRESENT)
+        return false;
+    if (memcmp(&worker->row.key, &request->from->key, KEY_SIZE) == 0)
+        return worker->peer && worker->replaced == request->message->hello->incarnation;
+    return worker->peer || worker->row.scope != request_scope(request);
+}
+
+static worker_t *worker_register(core_t *core, const request_t *request, worker_t *known)
+{
+    const Pb__Hello *hello = request->message->hello;
+    worker_row_t row = {
+        .id = known ? known->row.id : (uint32_t)core->workers.count + 1,
+        .name = hello->node->name,
+        .host = hello->node->host,
+        .key = request->from->key,
+        .scope = request_scope(request),
+        .incarnation = hello->incarnation,
+        .slots = hello->node->slots,
+        .drained = known && known->row.drained,
+    };
+
+    if (!known || known->row.presence != WORKER_PRESENT || known->row.slots != row.slots) {
+        worker_record(core, row);
+        outbox_notice(core, false, "worker %s on %s joined with %u slots", row.name, row.host,
+                      row.slots);
+    }
+    return worker_find(core, row.id);
+}
+
+/* Ends the old process's or database's claims, which the new Hello cannot speak for. */
+static void worker_supersede(core_t *core, worker_t *worker, const request_t *request)
+{
+    const Pb__Message *message = request->message;
+    bool restored = message->database && message->database != core->cluster.database;
+    bool restarted = worker->row.incarnation != message->hello->incarnation ||
+                     memcmp(&worker->row.key, &request->from->key, KEY_SIZE) != 0;
+
+    if (restarted) {
+        worker->replaced = worker->row.incarnation;
+        worker->stopping = false;
+    }
+    if (restarted || restored)
+        worker_leave(core, worker, WORKER_LOST,
+                     arena_format(outbox_arena(core), "worker %s was lost: %s", worker->row.name,
+                                  restarted ? "it has started anew" : "the manager was restored"));
+    session_close(core, worker);
+}
+
+static void session_open(core_t *core, worker_t *worker, const request_t *request)
+{
+    worker_t *before = worker_at(core, request->from->peer);
+
+    if (before)
+        session_close(core, before);
+    worker->peer = request->from->peer;
+    worker->session = request->message->session;
+    worker->received = request->message->sequence;
+    worker->sent = 0;
+    worker->retracting = false;
+    worker->dying = 0;
+    RB_INSERT(worker_peers, &core->worker_peers, worker);
+    core->connected++;
+    core->connected_slots += worker->row.slots;
+    arena_clear(&worker->node_arena);
+    worker->node = wire_copy(&worker->node_arena, request->message->hello->node);
+    mem_replace(&worker->address, request->from->address);
+    mem_replace(&worker->paused, strcmp(worker->node->state, "paused") == 0 ? "paused" : "");
+    session_renew_lease(core, worker);
+}
+
+void on_hello(core_t *core, const request_t *request)
+{
+    const Pb__Hello *hello = request->message->hello;
+
+    if (!hello_valid(hello) || core->workers.count >= WORKERS_LIMIT) {
+        hello_refuse(core, request, PB__REFUSAL__CAUSE__INVALID,
+                     arena_format(outbox_arena(core),
+                                  "a worker needs a name of at most %u bytes and 1 to %u slots, "
+                                  "and a manager knows at most %u workers",
+                                  NAME_LIMIT, SLOTS_LIMIT, WORKERS_LIMIT));
+        return;
+    }
+
+    worker_t *worker = worker_named(core, hello->node->name);
+
+    if (worker && name_is_taken(worker, request)) {
+        hello_refuse(core, request, PB__REFUSAL__CAUSE__NAME_TAKEN,
+                     arena_format(outbox_arena(core),
+                                  "a worker named '%s' is already running on %s: give this one "
+                                  "another --name",
+                                  worker->row.name, worker->row.host));
+        return;
+    }
+    if (worker && worker->row.incarnation == hello->incarnation &&
+        request->message->session <= worker->session)
+        return;
+    if (worker)
+        worker_supersede(core, worker, request);
+    worker = worker_register(core, request, worker);
+    session_open(core, worker, request);
+    adoption_run(core, worker, request->message);
+    if (worker->stopping)
+        outbox_tell(core, worker, PB__MESSAGE__BODY_STOP);
+    worker_reconsider(core, worker);
+}
+
+static bool report_valid(const Pb__Report *report)
+{
+    for (size_t i = 0; i < report->n_outcomes; i++)
+        if (!outcomes_valid(report->outcomes[i]))
+            return false;
+    return holdings_valid(report->returned, report->n_returned) &&
+           report->n_running <= SLOTS_LIMIT && strlen(report->paused) <= NOTE_LIMIT;
+}
+
+static void faults_replace(worker_t *worker, const Pb__Report *report)
+{
+    Pb__NodeStatus node = *worker->node;
+    arena_t old = worker->node_arena;
+
+    node.faults = report->faults;
+    node.n_faults = report->n_faults;
+    if (pb__node_status__get_packed_size(&node) > NODE_STATUS_LIMIT)
+        return;
+    worker->node_arena = (arena_t){0};
+    worker->node = wire_copy(&worker->node_arena, &node);
+    arena_clear(&old);
+}
+
+static void report_apply(core_t *core, worker_t *worker, const Pb__Report *report)
+{
+    for (size_t i = 0; i < report->n_outcomes; i++)
+        attempts_on_outcomes(core, worker, report->outcomes[i]);
+    for (size_t i = 0; i < report->n_returned; i++)
+        attempts_on_returned(core, worker, report->returned[i]);
+    if (report->n_returned)
+        worker->flowing = false;
+    if (report->n_returned || worker->held <= worker->row.slots)
+        worker->retracting = false;
+    running_clear(core, worker);
+    for (size_t i = 0; i < report->n_running; i++)
+        running_add(core, worker, report->running[i]);
+    worker->dying = MIN(report->dying, SLOTS_LIMIT);
+    worker->load = report->load;
+    if (strcmp(worker->paused, report->paused) != 0)
+        mem_replace(&worker->paused, report->paused);
+    if (report->n_faults)
+        faults_replace(worker, report);
+}
+
+static const Pb__Message *resync_now(core_t *core, const Pb__Message *of)
+{
+    arena_clear(&core->reply_arena);
+
+    Pb__Message *message = WIRE_NEW(&core->reply_arena, message);
+
+    message->version = PROTOCOL_VERSION;
+    message->session = of->session;
+    wire_set_body(&core->reply_arena, message, PB__MESSAGE__BODY_RESYNC);
+    return message;
+}
+
+const Pb__Message *session_on_report(core_t *core, const request_t *request)
+{
+    const Pb__Message *message = request->message;
+    worker_t *worker = worker_at(core, request->from->peer);
+
+    if (!worker || memcmp(&worker->row.key, &request->from->key, KEY_SIZE) != 0 ||
+        message->session != worker->session || message->sequence > worker->received + 1)
+        return resync_now(core, message);
+    if (message->sequence <= worker->received)
+        return NULL;
+    if (!report_valid(message->report))
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__INVALID, "the report is malformed");
+    worker->received = message->sequence;
+    session_renew_lease(core, worker);
+    report_apply(core, worker, message->report);
+    outbox_tell(core, worker, PB__MESSAGE__BODY_ACK)->message->ack->sequence = message->sequence;
+    if (message->report->leaving)
+        worker_leave(core, worker, WORKER_STOPPED,
+                     arena_format(outbox_arena(core), "worker %s stopped", worker->row.name));
+    worker_reconsider(core, worker);
+    return NULL;
+}

@@ -1,0 +1,170 @@
+/* ListWorkers and WorkerControl. An admin controls any worker, and a user their own. */
+#include "jobmanager/core/operations.h"
+
+#define LISTED_AFTER_LEAVING DAY
+#define WORKERS_PER_PAGE 1024
+
+static char *worker_state(const worker_t *worker)
+{
+    if (worker->row.presence != WORKER_PRESENT)
+        return worker->row.presence == WORKER_LOST ? "lost" : "stopped";
+    if (!worker->peer)
+        return "unreachable";
+    if (worker->row.drained || worker->stopping)
+        return worker->held ? "draining" : "drained";
+    return *worker->paused ? "paused" : "ready";
+}
+
+static bool worker_is_open_to(const worker_t *worker, const request_t *request)
+{
+    return request->key->role == PB__ROLE__ADMIN || worker->row.scope == request->user->row.id;
+}
+
+static Pb__NodeStatus *node_copy(core_t *core, const Pb__NodeStatus *node, bool with_private)
+{
+    Pb__NodeStatus shown = PB__NODE_STATUS__INIT;
+
+    if (node)
+        shown = *node;
+    if (!with_private)
+        shown.n_settings = shown.n_faults = 0;
+    return wire_copy(outbox_arena(core), &shown);
+}
+
+static void running_list(arena_t *arena, const worker_t *worker, Pb__WorkerInfo *info)
+{
+    info->n_running = worker->running.count;
+    info->running = arena_alloc(arena, info->n_running * sizeof(Pb__RunningTask *));
+    for (size_t i = 0; i < info->n_running; i++) {
+        const running_t *running = &worker->running.at[i];
+        Pb__RunningTask *task = info->running[i] = WIRE_NEW(arena, running_task);
+
+        task->job = running->job;
+        task->task = running->task;
+        task->attempt = running->attempt;
+        task->started = (uint64_t)running->started_at;
+    }
+}
+
+static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
+                                       const worker_t *worker)
+{
+    arena_t *arena = outbox_arena(core);
+    bool details = request->message->list_workers->details;
+    Pb__WorkerInfo *info = WIRE_NEW(arena, worker_info);
+
+    info->node = node_copy(core, worker->node, details && worker_is_open_to(worker, request));
+    info->node->kind = "worker";
+    info->node->name = arena_string(arena, worker->row.name);
+    info->node->host = arena_string(arena, worker->row.host);
+    info->node->state = worker_state(worker);
+    info->node->slots = worker->row.slots;
+    info->node->busy = (uint32_t)worker->running.count + (worker->peer ? worker->dying : 0);
+    info->why = arena_string(arena, worker->paused);
+    if (worker->row.scope)
+        info->user = arena_string(arena, user_find(core, worker->row.scope)->row.name);
+    info->peer_address = arena_string(arena, worker->address);
+    info->load = worker->load;
+    info->heard_at = (uint64_t)worker->heard_at;
+    if (details)
+        running_list(arena, worker, info);
+    return info;
+}
+
+static void workers_list(core_t *core, const request_t *request, Pb__Cluster *cluster)
+{
+    size_t next = request->message->list_workers->after;
+    size_t bytes = 0;
+
+    cluster->workers = arena_alloc(outbox_arena(core), WORKERS_PER_PAGE * sizeof(Pb__WorkerInfo *));
+    for (;
+         next < core->workers.count && cluster->n_workers < WORKERS_PER_PAGE && bytes < PAGE_BYTES;
+         next++) {
+        const worker_t *worker = core->workers.at[next];
+
+        if (worker->row.presence == WORKER_PRESENT ||
+            core->now.wall - worker->row.left_at < LISTED_AFTER_LEAVING) {
+            cluster->workers[cluster->n_workers] = worker_describe(core, request, worker);
+            bytes += pb__worker_info__get_packed_size(cluster->workers[cluster->n_workers++]);
+        }
+    }
+    cluster->more = next < core->workers.count ? (uint32_t)next : 0;
+}
+
+void on_list_workers(core_t *core, const request_t *request)
+{
+    Pb__Cluster *cluster = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_CLUSTER);
+
+    cluster->manager =
+        node_copy(core, core->status,
+                  request->message->list_workers->details && request->key->role == PB__ROLE__ADMIN);
+    cluster->manager->slots = core->connected_slots;
+    cluster->manager->busy = core->running;
+    cluster->paused = core->cluster.paused;
+    cluster->disk_full = core->disk != DISK_FINE;
+    cluster->disk_free = core->disk_free;
+    cluster->personal = core->settings.personal;
+    cluster->jobs = core->job_count;
+    cluster->unended_jobs = core->unended_jobs;
+    cluster->user = arena_string(outbox_arena(core), request->user->row.name);
+    cluster->role = request->key->role;
+    workers_list(core, request, cluster);
+}
+
+static void worker_stop(core_t *core, worker_t *worker)
+{
+    worker->stopping = true;
+    outbox_tell(core, worker, PB__MESSAGE__BODY_STOP);
+    worker_reconsider(core, worker);
+}
+
+void core_stop_workers(core_t *core)
+{
+    worker_t *worker;
+
+    RB_FOREACH (worker, worker_peers, &core->worker_peers)
+        if (!worker->stopping)
+            worker_stop(core, worker);
+}
+
+static void worker_set_drained(core_t *core, worker_t *worker, bool drained)
+{
+    worker_row_t row = worker->row;
+
+    row.drained = drained;
+    worker_record(core, row);
+    dispatch_retract(core, worker);
+    worker_reconsider(core, worker);
+}
+
+void on_worker_control(core_t *core, const request_t *request)
+{
+    const Pb__WorkerControl *control = request->message->worker_control;
+    worker_t *worker = worker_named(core, control->name);
+    reply_to_t to = reply_to(request);
+    bool drain = control->action == PB__WORKER_CONTROL__ACTION__DRAIN;
+    bool stop = control->action == PB__WORKER_CONTROL__ACTION__STOP;
+
+    if (!worker) {
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND,
+                      "there is no worker named '%.200s': see 'jm workers'", control->name);
+        return;
+    }
+    if (!worker_is_open_to(worker, request)) {
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "only an admin may control worker '%s'", control->name);
+        return;
+    }
+    if (drain || control->action == PB__WORKER_CONTROL__ACTION__RESUME) {
+        worker_set_drained(core, worker, drain);
+    } else if (worker->peer && stop) {
+        worker_stop(core, worker);
+    } else if (worker->peer && control->action == PB__WORKER_CONTROL__ACTION__RESTART) {
+        outbox_tell(core, worker, PB__MESSAGE__BODY_RESTART)->message->restart->now = control->now;
+    } else if (!stop || worker->row.presence != WORKER_STOPPED) {
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__FAILED, "worker '%s' is %s, and cannot do that",
+                      control->name, worker_state(worker));
+        return;
+    }
+    outbox_reply(core, to, PB__MESSAGE__BODY_DONE);
+}

@@ -1,0 +1,49 @@
+#include "jobmanager/files/disk.h"
+
+#include "common/limits.h"
+#include "common/mem.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define BALLAST "ballast"
+#define RESERVE (16 * MIB)
+#define SMALL_DISK_SHARE 16
+
+uint64_t disk_free_bytes(void)
+{
+    struct statvfs disk;
+
+    return statvfs(".", &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+}
+
+uint64_t disk_reserve(void)
+{
+    struct statvfs disk;
+
+    return statvfs(".", &disk) == 0 ? MIN(RESERVE, disk.f_blocks * disk.f_frsize / SMALL_DISK_SHARE)
+                                    : RESERVE;
+}
+
+bool ballast_ensure(uint64_t reserve)
+{
+    if (access(BALLAST, F_OK) == 0)
+        return true;
+    if (disk_free_bytes() < 2 * reserve)
+        return false;
+
+    int fd = open(BALLAST, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool laid = fd >= 0 && posix_fallocate(fd, 0, (off_t)reserve) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    if (!laid)
+        ballast_drop();
+    return laid;
+}
+
+bool ballast_drop(void)
+{
+    return unlink(BALLAST) == 0;
+}

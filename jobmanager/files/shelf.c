@@ -1,0 +1,294 @@
+/* Put and Get. */
+#include "jobmanager/files/shelf.h"
+
+#include "common/digest.h"
+#include "common/fs.h"
+#include "jobmanager/files/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define UPLOADS_KEPT 256
+
+/* Writing back as it comes keeps the last sync short, and with it the database's syncs. */
+#define WRITEBACK_STEP (2 * MIB)
+
+/* A blob on its way in. Its hash is kept running, so that finishing needs no second pass. */
+typedef struct {
+    char *path;
+    digester_t *digester;
+    uint64_t hashed, used_at;
+} upload_t;
+
+struct shelf {
+    uint64_t reserve, turn;
+    upload_t uploads[UPLOADS_KEPT];
+};
+
+typedef struct {
+    shelf_t *shelf;
+    arena_t *arena;
+    Pb__Message *reply;
+    char *folder, *path;
+    char *pool, *pooled; /* of a blob */
+} place_t;
+
+shelf_t *shelf_new(uint64_t reserve)
+{
+    shelf_t *self = mem_zeroed(sizeof *self);
+
+    self->reserve = reserve;
+    return self;
+}
+
+static digest_t upload_end(upload_t *upload)
+{
+    digest_t digest = upload->path ? digester_finish(&upload->digester) : (digest_t){0};
+
+    free(upload->path);
+    *upload = (upload_t){0};
+    return digest;
+}
+
+void shelf_destroy(shelf_t **self)
+{
+    for (size_t i = 0; *self && i < UPLOADS_KEPT; i++)
+        upload_end(&(*self)->uploads[i]);
+    free(*self);
+    *self = NULL;
+}
+
+static upload_t *upload_for(shelf_t *shelf, const char *path, uint64_t size)
+{
+    upload_t *upload = shelf->uploads;
+
+    for (upload_t *other = shelf->uploads; other < shelf->uploads + UPLOADS_KEPT; other++) {
+        if (other->path && strcmp(other->path, path) == 0) {
+            upload = other;
+            break;
+        }
+        upload = other->used_at < upload->used_at ? other : upload;
+    }
+    if (!upload->path || strcmp(upload->path, path) != 0 || upload->hashed > size) {
+        upload_end(upload);
+        *upload = (upload_t){.path = mem_string(path), .digester = digester_new()};
+    }
+    upload->used_at = ++shelf->turn;
+    return upload;
+}
+
+/* Hashes what an earlier run of the manager received. */
+static bool upload_catch_up(upload_t *upload, int fd, uint64_t size)
+{
+    uint8_t buffer[64 * KIB];
+
+    while (upload->hashed < size) {
+        ssize_t got =
+            pread(fd, buffer, MIN(sizeof buffer, size - upload->hashed), (off_t)upload->hashed);
+
+        if (got <= 0)
+            return false;
+        digester_add(upload->digester, buffer, (size_t)got);
+        upload->hashed += (uint64_t)got;
+    }
+    return true;
+}
+
+static void refuse(const place_t *place, Pb__Refusal__Cause cause, char *text)
+{
+    Pb__Refusal *refusal = wire_set_body(place->arena, place->reply, PB__MESSAGE__BODY_REFUSAL);
+
+    refusal->cause = cause;
+    refusal->text = text;
+}
+
+static void refuse_for_errno(const place_t *place)
+{
+    if (errno == ENOSPC || errno == EDQUOT)
+        refuse(place, PB__REFUSAL__CAUSE__DISK_FULL,
+               "the manager's disk is full: free some space there, or remove old jobs with "
+               "'jm destroy'");
+    else if (errno == EFBIG)
+        refuse(place, PB__REFUSAL__CAUSE__INVALID,
+               arena_format(place->arena, "the manager takes no file over %lu GiB",
+                            OUTPUT_LIMIT / GIB));
+    else if (errno == EBADMSG)
+        refuse(place, PB__REFUSAL__CAUSE__INVALID,
+               "the file does not match its digest: it may have changed while it was being sent");
+    else
+        refuse(place, errno == ENOENT ? PB__REFUSAL__CAUSE__NOT_FOUND : PB__REFUSAL__CAUSE__FAILED,
+               arena_format(place->arena, "the manager cannot use its copy of the file: %m"));
+}
+
+static bool folder_ensure(const char *path, const char *parent)
+{
+    return mkdir(path, 0700) == 0 ? fs_sync_folder(parent) : errno == EEXIST;
+}
+
+/* Appends the part of the data that is new, and leaves it in `fresh`. */
+static bool put_append(const Pb__Put *put, int fd, uint64_t reserve, uint64_t *size,
+                       ProtobufCBinaryData *fresh)
+{
+    *fresh = (ProtobufCBinaryData){0};
+    if (put->offset > *size || put->offset + put->data.len <= *size)
+        return true;
+    fresh->data = put->data.data + (*size - put->offset);
+    fresh->len = put->data.len - (*size - put->offset);
+    errno = *size + fresh->len > OUTPUT_LIMIT ? EFBIG : ENOSPC;
+    if (errno == EFBIG || disk_free_bytes() < reserve + fresh->len)
+        return false;
+    if (!fs_write_all(fd, fresh->data, fresh->len))
+        return false;
+    if (*size / WRITEBACK_STEP != (*size + fresh->len) / WRITEBACK_STEP)
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    *size += fresh->len;
+    return true;
+}
+
+static int file_open_to_append(const char *path, uint64_t *size)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+    *size = fd >= 0 ? (uint64_t)lseek(fd, 0, SEEK_END) : 0;
+    return fd;
+}
+
+static bool put_ends_file(const Pb__Put *put, uint64_t size)
+{
+    return put->finish && put->offset + put->data.len == size;
+}
+
+/* Results may use half of the reserve that new work has to leave. */
+static bool stream_put(const place_t *place, const Pb__Put *put, int *fd, Pb__Stored *stored)
+{
+    ProtobufCBinaryData fresh;
+
+    if (!folder_ensure(place->folder, FILES_FOLDER) ||
+        (*fd = file_open_to_append(place->path, &stored->size)) < 0 ||
+        !put_append(put, *fd, place->shelf->reserve / 2, &stored->size, &fresh))
+        return false;
+    stored->complete = put_ends_file(put, stored->size);
+    return !stored->complete || (fdatasync(*fd) == 0 && fs_sync_folder(place->folder));
+}
+
+static bool blob_link(const place_t *place, const char *from, Pb__Stored *stored)
+{
+    struct stat status;
+
+    if (!folder_ensure(place->folder, FILES_FOLDER) ||
+        (link(from, place->path) != 0 && errno != EEXIST) || stat(place->path, &status) != 0)
+        return false;
+    stored->size = (uint64_t)status.st_size;
+    stored->complete = true;
+    return fs_sync_folder(place->folder);
+}
+
+static bool blob_finish(const place_t *place, const Pb__Put *put, upload_t *upload, int fd,
+                        Pb__Stored *stored)
+{
+    char *draft = arena_string(place->arena, upload->path);
+    digest_t digest = upload_end(upload);
+
+    if (memcmp(&digest, put->file->digest.data, DIGEST_SIZE) != 0) {
+        unlink(draft);
+        errno = EBADMSG;
+        return false;
+    }
+    return fdatasync(fd) == 0 && blob_link(place, draft, stored) &&
+           rename(draft, place->pooled) == 0;
+}
+
+static bool blob_put(const place_t *place, const Pb__Put *put, int *fd, Pb__Stored *stored)
+{
+    char *draft = arena_format(place->arena, "%s.part", place->pooled);
+    ProtobufCBinaryData fresh;
+
+    if (access(place->path, F_OK) == 0 || access(place->pooled, F_OK) == 0) {
+        if (blob_link(place, access(place->path, F_OK) == 0 ? place->path : place->pooled, stored))
+            return true;
+        if (errno != ENOENT && errno != EMLINK)
+            return false;
+    }
+    if (!folder_ensure(place->pool, BLOBS_FOLDER) ||
+        (*fd = file_open_to_append(draft, &stored->size)) < 0)
+        return false;
+
+    upload_t *upload = upload_for(place->shelf, draft, stored->size);
+
+    if (!upload_catch_up(upload, *fd, stored->size) ||
+        !put_append(put, *fd, place->shelf->reserve, &stored->size, &fresh))
+        return false;
+    digester_add(upload->digester, fresh.data, fresh.len);
+    upload->hashed += fresh.len;
+
+    /* A draft that is longer than the blob is not that blob, and has to go. */
+    bool ends = put->finish && put->offset <= stored->size;
+
+    return !ends || blob_finish(place, put, upload, *fd, stored);
+}
+
+static bool file_get(const place_t *place, const Pb__Get *get, int *fd)
+{
+    Pb__Chunk *chunk = wire_set_body(place->arena, place->reply, PB__MESSAGE__BODY_CHUNK);
+
+    chunk->offset = get->offset;
+    *fd = open(place->path, O_RDONLY | O_CLOEXEC);
+    if (*fd < 0)
+        return errno == ENOENT && !place->pooled && !get->file->backup;
+    chunk->size = (uint64_t)lseek(*fd, 0, SEEK_END);
+    if (get->offset >= chunk->size)
+        return true;
+
+    size_t length = MIN(MIN(get->length, BULK_CHUNK), chunk->size - get->offset);
+
+    chunk->data.data = arena_alloc(place->arena, length);
+
+    ssize_t got = pread(*fd, chunk->data.data, length, (off_t)get->offset);
+
+    chunk->data.len = (size_t)MAX(got, 0);
+    return got >= 0;
+}
+
+static void place_locate(place_t *place, const job_folder_t *folder, const Pb__FileRef *file)
+{
+    char digest[2 * DIGEST_SIZE + 1];
+
+    place->folder = shelf_folder_path(place->arena, folder);
+    if (file->backup) {
+        place->path = BACKUP_ARCHIVE;
+    } else if (file->digest.len) {
+        sodium_bin2hex(digest, sizeof digest, file->digest.data, DIGEST_SIZE);
+        place->path = arena_format(place->arena, "%s/%s", place->folder, digest);
+        place->pool = arena_format(place->arena, BLOBS_FOLDER "/%u", folder->owner);
+        place->pooled = arena_format(place->arena, "%s/%s", place->pool, digest);
+    } else {
+        place->path = arena_format(place->arena, "%s/%u.%u.%d", place->folder, file->task,
+                                   file->attempt, file->stream);
+    }
+}
+
+void shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
+                 arena_t *arena, Pb__Message *reply)
+{
+    bool is_put = request->body_case == PB__MESSAGE__BODY_PUT;
+    place_t place = {.shelf = self, .arena = arena, .reply = reply};
+    bool served;
+    int fd = -1;
+
+    place_locate(&place, folder, is_put ? request->put->file : request->get->file);
+    if (is_put)
+        served = (place.pooled ? blob_put : stream_put)(
+            &place, request->put, &fd, wire_set_body(arena, reply, PB__MESSAGE__BODY_STORED));
+    else
+        served = file_get(&place, request->get, &fd);
+    if (!served)
+        refuse_for_errno(&place);
+    if (fd >= 0)
+        close(fd);
+}

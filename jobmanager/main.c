@@ -1,0 +1,86 @@
+#include "common/clock.h"
+#include "common/log.h"
+#include "jobmanager/manager.h"
+
+#include <czmq.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/sysinfo.h>
+
+/* Blocked before any thread starts, so that they all arrive at the descriptor. */
+static int signals_take(void)
+{
+    sigset_t taken;
+
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGTERM);
+    sigaddset(&taken, SIGINT);
+    sigaddset(&taken, SIGHUP);
+    sigprocmask(SIG_BLOCK, &taken, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return signalfd(-1, &taken, SFD_CLOEXEC);
+}
+
+/* Each peer takes a descriptor, and libzmq spins when they run out. */
+static void descriptors_raise(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool manager_start(manager_t *manager, fault_t *fault)
+{
+    if (!state_folder_open(manager, fault))
+        return false;
+    manager->gate =
+        gate_new(manager->config.listen, &manager->identity.secret_key, manager->core, fault);
+    if (!manager->gate)
+        return false;
+    manager->shelf = shelf_new(manager->reserve);
+    manager->started_at = clock_wall();
+    manager->cpus = (uint32_t)get_nprocs();
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        manager->lanes[lane] = lane_new();
+    core_start(manager->core, moment_now());
+    return admin_profile_write(manager, fault);
+}
+
+static void manager_stop(manager_t *manager)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        lane_destroy(&manager->lanes[lane]);
+    gate_destroy(&manager->gate);
+    batch_destroy(&manager->stuck);
+    store_close(&manager->store);
+    shelf_destroy(&manager->shelf);
+    core_destroy(&manager->core);
+    arena_clear(&manager->config.arena);
+    free(manager->folder);
+}
+
+int main(int argc, char **argv)
+{
+    manager_t manager = {.argc = argc, .argv = argv};
+    fault_t fault = {0};
+
+    config_load(&manager.config, argc, argv);
+    umask(077);
+    descriptors_raise();
+
+    int signals = signals_take();
+
+    zsys_handler_set(NULL);
+    if (manager_start(&manager, &fault)) {
+        manager_run(&manager, signals);
+        fault.kind = FAULT_NONE;
+    } else {
+        fprintf(stderr, "jobmanagerd: %s\n", fault.text);
+    }
+    manager_stop(&manager);
+    return (int)fault.kind;
+}

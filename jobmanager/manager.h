@@ -1,0 +1,79 @@
+/* The running daemon: the core, with its socket and its three lanes. */
+#pragma once
+
+#include "jobmanager/config.h"
+#include "jobmanager/files/shelf.h"
+#include "jobmanager/lane.h"
+#include "jobmanager/net/gate.h"
+#include "jobmanager/store/store.h"
+
+typedef enum {
+    LANE_STORE,   /* the database */
+    LANE_SHELF,   /* Put and Get */
+    LANE_JANITOR, /* removing and packing whole folders */
+    LANE_COUNT,
+} lane_name_t;
+
+typedef enum {
+    BACKUP_NONE,
+    BACKUP_WANTED,
+    BACKUP_COPYING,
+    BACKUP_PACKING,
+    BACKUP_READY,
+} backup_stage_t;
+
+typedef struct {
+    config_t config;
+    int argc;
+    char **argv;
+    char *folder;
+    identity_t identity;
+    core_t *core;
+    store_t *store;
+    shelf_t *shelf;
+    gate_t *gate;
+    lane_t *lanes[LANE_COUNT];
+    int64_t started_at;
+    uint32_t cpus;
+
+    uint64_t reserve;
+    disk_t disk;
+    batch_t *stuck; /* its commit failed, and is tried again */
+    int64_t retry_at, chore_at;
+    size_t bulk_bytes;
+
+    struct {
+        backup_stage_t stage;
+        peer_t peer;
+        uint64_t request, size;
+        int64_t read_at;
+        bool read_out;
+    } backup;
+} manager_t;
+
+/* state_folder.c: locks and enters it, restores if asked, and recovers the core */
+bool state_folder_open(manager_t *manager, fault_t *fault);
+bool admin_profile_write(manager_t *manager, fault_t *fault);
+core_settings_t core_settings_of(const config_t *config);
+
+/* commits.c: keeps the store's lane busy, and returns when it next needs a turn */
+int64_t commits_advance(manager_t *manager);
+void disk_check(manager_t *manager);
+
+/* bulk.c */
+void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena);
+void folders_remove(manager_t *manager, const job_folder_t *folders, size_t count);
+void folders_sweep(manager_t *manager);
+Pb__Message reply_for(const manager_t *manager, uint64_t request);
+void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal__Cause cause,
+                  const char *text);
+
+/* backup.c */
+void backup_request(manager_t *manager, peer_t peer, uint64_t request);
+void backup_on_copied(manager_t *manager, const fault_t *fault);
+void backup_on_read(manager_t *manager, const Pb__Get *get);
+void backup_expire(manager_t *manager);
+
+/* loop.c */
+void manager_run(manager_t *manager, int signals);
+moment_t moment_now(void);

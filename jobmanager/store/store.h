@@ -1,0 +1,36 @@
+/* The manager's state in SQLite: the only SQL. One connection, for one thread at a time. */
+#pragma once
+
+#include "common/fault.h"
+#include "jobmanager/core/batch.h"
+
+typedef struct store store_t;
+
+/* What makes one manager differ from another. */
+typedef struct {
+    uint64_t database;
+    curve_key_t secret_key;
+} identity_t;
+
+/* A new database takes `identity`; an old one overwrites it with its own. `vfs` may be NULL. */
+store_t *store_open(const char *path, const char *vfs, identity_t *identity, fault_t *fault);
+void store_close(store_t **self);
+
+/* Yields the records that rebuild the state, each after those that it refers to. */
+typedef void record_sink_t(void *context, const record_t *record);
+bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault);
+
+/* Writes the records, completes and encodes the letters, and commits. After a failure nothing has
+ * changed, and the same batch may be tried again. */
+bool store_execute(store_t *self, batch_t *batch, fault_t *fault);
+
+/* Deleting a destroyed job's rows and giving the space back go in slices, between batches. */
+bool store_has_chores(const store_t *self);
+bool store_do_chore(store_t *self, fault_t *fault);
+
+/* A consistent copy, also in slices. It follows the commits made meanwhile. */
+bool store_backup_begin(store_t *self, const char *path, fault_t *fault);
+bool store_backup_step(store_t *self, bool *finished, fault_t *fault);
+
+/* For a restored copy, so that nothing said about the old one fits it. */
+bool store_set_database(store_t *self, uint64_t database, fault_t *fault);

@@ -1,0 +1,217 @@
+/* Each record, as SQL. */
+#include "jobmanager/store/sql.h"
+
+#include <stdlib.h>
+
+/* Handing out one task reads one chunk of items, so chunks are small. */
+#define CHUNK_ITEMS 1024
+#define CHUNK_BYTES (32 * KIB)
+
+static value_t encoded(bytes_t *buffer, const void *message)
+{
+    buffer->count = 0;
+    wire_encode(message, buffer);
+    return BLOB(buffer->at, buffer->count);
+}
+
+static void job_write(store_t *store, const job_row_t *row)
+{
+    sql_run(store, "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(row->id), NUMBER(row->rank), NUMBER(row->total), NUMBER(row->cursor),
+                   NUMBER(row->succeeded), NUMBER(row->failed), NUMBER(row->cancelled),
+                   NUMBER(row->widest_item), NUMBER(row->held), NUMBER(row->open),
+                   NUMBER(row->staged), NUMBER(row->stop), NUMBER(row->started_at),
+                   NUMBER(row->ended_at), NUMBER(row->delivered_at), NUMBER(row->last_request)));
+}
+
+static void submission_write(store_t *store, uint64_t id, const job_terms_t *terms,
+                             const Pb__JobSpec *spec)
+{
+    bytes_t options = {0};
+
+    sql_run(store, "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(id), BLOB(&terms->key, JOB_KEY_SIZE), NUMBER(terms->owner),
+                   NUMBER(terms->submitted_at), NUMBER(terms->has_items), TEXT(terms->options.name),
+                   encoded(&options, &terms->options), encoded(&store->scratch, spec)));
+    free(options.at);
+}
+
+static void job_remove(store_t *store, uint64_t job)
+{
+    static const char *const steps[] = {
+        "DELETE FROM jobs WHERE id = ?",    "DELETE FROM submissions WHERE id = ?",
+        "DELETE FROM spans WHERE job = ?",  "DELETE FROM blames WHERE job = ?",
+        "DELETE FROM causes WHERE job = ?", "INSERT INTO destroyed VALUES (?)",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        sql_run(store, steps[i], VALUES(NUMBER(job)));
+    store->has_chores = true;
+}
+
+static void span_write(store_t *store, const span_row_t *row)
+{
+    sql_run(store, "REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(row->job), NUMBER(row->last), NUMBER(row->first), NUMBER(row->state),
+                   NUMBER(row->attempt), NUMBER(row->worker), NUMBER(row->failures),
+                   NUMBER(row->losses), NUMBER(row->trial), NUMBER(row->tries),
+                   NUMBER(row->suspect)));
+}
+
+static void items_write(store_t *store, uint64_t job, uint32_t first, const Pb__Items *items)
+{
+    uint32_t in_blob[CHUNK_ITEMS];
+    size_t next_blob = 0;
+    size_t offset = 0;
+
+    for (size_t done = 0; done < items->n_sizes;) {
+        Pb__Items chunk = PB__ITEMS__INIT;
+
+        chunk.sizes = items->sizes + done;
+        chunk.in_blob = in_blob;
+        while (done < items->n_sizes && chunk.n_sizes < CHUNK_ITEMS &&
+               chunk.data.len < CHUNK_BYTES) {
+            if (next_blob < items->n_in_blob && items->in_blob[next_blob] == done) {
+                in_blob[chunk.n_in_blob++] = (uint32_t)chunk.n_sizes;
+                next_blob++;
+            }
+            chunk.data.len += items->sizes[done++];
+            chunk.n_sizes++;
+        }
+        chunk.data.data = chunk.data.len ? items->data.data + offset : NULL;
+        offset += chunk.data.len;
+        sql_run(store, "INSERT INTO items VALUES (?, ?)",
+                VALUES(NUMBER(task_key(job, first + done - 1)), encoded(&store->scratch, &chunk)));
+    }
+}
+
+/* `bound` has a bit for each stream that is not NULL, since most stay so from row to row. */
+static void streams_bind(sqlite3_stmt *insert, int column, const stream_t *streams, unsigned *bound)
+{
+    for (int s = 0; s < STREAM_COUNT; s++) {
+        if (streams[s].data)
+            sqlite3_bind_blob(insert, column + s, streams[s].data, (int)streams[s].size,
+                              SQLITE_STATIC);
+        else if (streams[s].size)
+            sqlite3_bind_int64(insert, column + s, (int64_t)streams[s].size);
+        else if (*bound >> s & 1)
+            sqlite3_bind_null(insert, column + s);
+        *bound = streams[s].size ? *bound | 1U << s : *bound & ~(1U << s);
+    }
+}
+
+static void outcomes_write(store_t *store, const record_t *record)
+{
+    outcomes_reader_t reader = {.from = record->outcomes.columns};
+    const bool *accepted = record->outcomes.accepted;
+    unsigned bound = ~0U;
+
+    for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
+        if (accepted && !accepted[reader.index - 1])
+            continue;
+
+        int64_t id = task_key(reader.from->job, outcome.task);
+        int64_t ended_at =
+            record->outcomes.received_at - (int64_t)MIN(outcome.ended, DURATION_LIMIT);
+        sqlite3_stmt *insert =
+            sql_query(store, "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      VALUES(NUMBER(id), NUMBER(outcome.attempt), NUMBER(outcome.reason),
+                             NUMBER(outcome.code), NUMBER(record->outcomes.worker),
+                             NUMBER(ended_at), NUMBER(outcome.duration)));
+
+        if (!insert)
+            return;
+        streams_bind(insert, 8, outcome.streams, &bound);
+        sql_row(store, insert);
+        if (outcome.reason != PB__REASON__SUCCEEDED)
+            sql_run(store,
+                    "REPLACE INTO attempts SELECT id, attempt, reason, code, worker, ended_at,"
+                    " duration, note FROM tasks WHERE id = ?",
+                    VALUES(NUMBER(id)));
+    }
+}
+
+static void worker_write(store_t *store, const worker_row_t *row)
+{
+    sql_run(store, "REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(row->id), TEXT(row->name), TEXT(row->host), BLOB(&row->key, KEY_SIZE),
+                   NUMBER(row->scope), NUMBER(row->incarnation), NUMBER(row->slots),
+                   NUMBER(row->presence), NUMBER(row->left_at), NUMBER(row->drained)));
+}
+
+static void key_write(store_t *store, const key_row_t *row)
+{
+    sql_run(store, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, ?)",
+            VALUES(BLOB(&row->key, KEY_SIZE), NUMBER(row->user), NUMBER(row->role),
+                   NUMBER(row->token), NUMBER(row->revoked), NUMBER(row->uses),
+                   NUMBER(row->expires_at)));
+}
+
+static void job_reopen(store_t *store, uint64_t job, uint32_t total)
+{
+    sql_run(store, "DELETE FROM blames WHERE job = ?", VALUES(NUMBER(job)));
+    sql_run(store, "DELETE FROM causes WHERE job = ?", VALUES(NUMBER(job)));
+    causes_add(store, job, 1, total);
+}
+
+void record_write(store_t *store, const record_t *record)
+{
+    switch (record->kind) {
+    case RECORD_CLUSTER:
+        sql_run(store, "UPDATE cluster SET last_job = ?, paused = ?",
+                VALUES(NUMBER(record->cluster.last_job), NUMBER(record->cluster.paused)));
+        break;
+    case RECORD_USER:
+        sql_run(store, "REPLACE INTO users VALUES (?, ?, ?, ?)",
+                VALUES(NUMBER(record->user.id), TEXT(record->user.name), TEXT(record->user.run_as),
+                       NUMBER(record->user.pool)));
+        break;
+    case RECORD_KEY:
+        key_write(store, &record->key);
+        break;
+    case RECORD_WORKER:
+        worker_write(store, &record->worker);
+        break;
+    case RECORD_JOB_NEW:
+        submission_write(store, record->new_job.row.id, record->new_job.terms,
+                         record->new_job.spec);
+        job_write(store, &record->new_job.row);
+        break;
+    case RECORD_JOB:
+        job_write(store, &record->job);
+        break;
+    case RECORD_JOB_GONE:
+        job_remove(store, record->tasks.job);
+        break;
+    case RECORD_SPAN:
+        span_write(store, &record->span);
+        break;
+    case RECORD_SPAN_GONE:
+        sql_run(store, "DELETE FROM spans WHERE job = ? AND last = ?",
+                VALUES(NUMBER(record->span.job), NUMBER(record->span.last)));
+        break;
+    case RECORD_BLAME:
+        sql_run(store, "REPLACE INTO blames VALUES (?, ?, ?, ?)",
+                VALUES(NUMBER(record->blame.job), NUMBER(record->blame.worker),
+                       NUMBER(record->blame.reason), NUMBER(record->blame.code)));
+        break;
+    case RECORD_REOPENED:
+        job_reopen(store, record->tasks.job, record->tasks.last);
+        break;
+    case RECORD_ITEMS:
+        items_write(store, record->items.job, record->items.first, record->items.items);
+        break;
+    case RECORD_OUTCOMES:
+        outcomes_write(store, record);
+        break;
+    case RECORD_FAILED:
+        causes_add(store, record->tasks.job, record->tasks.first, record->tasks.last);
+        break;
+    case RECORD_CANCELLED:
+        sql_run(store, "UPDATE tasks SET reason = ? WHERE id BETWEEN ? AND ?",
+                VALUES(NUMBER(PB__REASON__CANCELLED),
+                       NUMBER(task_key(record->tasks.job, record->tasks.first)),
+                       NUMBER(task_key(record->tasks.job, record->tasks.last))));
+        break;
+    }
+}
