@@ -20,7 +20,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JM_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
-PATIENCE = 60
+PATIENCE = int(os.environ.get("JM_PATIENCE", "60"))  # seconds that any one wait may last
 SANITIZER_REPORT = re.compile(rb"==\d+==ERROR: \w+Sanitizer|: runtime error: ")
 # Below the kernel's ephemeral range, so a stopped manager's port is still free at its restart.
 PORTS = range(20000, 27000)
