@@ -87,8 +87,8 @@ def test_in_place_it_has_only_the_accounts_rights(lab, shared):
     lab.jm("run", "--in-place", "--", "touch", "made", **ann)
     assert (lab.work / "made").stat().st_uid == 4321
     lab.work.chmod(0o700)
-    run = lab.jm_spawn("run", "--in-place", "--", "ls", **lab.user("bob"))
-    until(lambda: "Permission denied" in lab.jm("why", 2, status=None).out + run.err)
+    run = lab.jm("run", "--in-place", "--", "ls", status=1, **lab.user("bob"))
+    assert "Permission denied" in run.err
     assert run.out == ""
 
 

@@ -79,6 +79,12 @@ static bool attempt_refuse(attempt_t *self, Pb__Reason reason, const char *words
     return false;
 }
 
+/* A job waits for a worker that has its directory, but it would wait in vain for permission. */
+static Pb__Reason directory_reason(int error)
+{
+    return error == EACCES ? PB__REASON__NOT_STARTED : PB__REASON__NO_DIRECTORY;
+}
+
 static bool job_admit(attempt_t *self)
 {
     guardian_t *guardian = self->guardian;
@@ -94,7 +100,7 @@ static bool job_admit(attempt_t *self)
     else if (!account_for_owner(&job->arena, &request, &job->account, &fault))
         return attempt_refuse(self, PB__REASON__NOT_STARTED, fault.text);
     if (!workspace_check(job, &fault))
-        return attempt_refuse(self, PB__REASON__NO_DIRECTORY, fault.text);
+        return attempt_refuse(self, directory_reason(errno), fault.text);
     base_env_make(guardian);
     job->admitted = true;
     return true;
@@ -176,7 +182,7 @@ static void spawn_explain(attempt_t *self)
                        task_launch_failure_text(&self->arena, &self->launch, self->error));
         self->outcome.code = task_launch_failure_code(self->error);
     } else if (self->failed_step == STEP_DIRECTORY) {
-        attempt_refuse(self, PB__REASON__NO_DIRECTORY,
+        attempt_refuse(self, directory_reason(self->error),
                        arena_format(&self->arena, "cannot enter '%s' as '%s': %s",
                                     self->workspace.path, self->guardian->job.account.name, cause));
     } else {

@@ -27,6 +27,7 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault)
     if (!account_enter(&job->account, fault))
         return false;
     const Pb__DirectoryId *here = directory_id_read(&arena, spec->directory, fault);
+    int error = here ? ENOENT : errno;
     account_leave(&job->account);
 
     bool same = here && (!spec->directory_id || directory_id_match(here, spec->directory_id));
@@ -35,6 +36,7 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault)
                      "the worker's '%s' is not the directory that the job was submitted from",
                      spec->directory);
     arena_clear(&arena);
+    errno = error;
     return same;
 }
 

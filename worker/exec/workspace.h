@@ -9,7 +9,7 @@ typedef struct {
     bool scratch;
 } workspace_t;
 
-/* Whether this worker has an in-place job's very directory. Once a job. */
+/* Whether this worker has an in-place job's very directory; errno says why not. Once a job. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault);
 
 bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
