@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static void list_workers(const json_t *workers)
+static void list_workers(const json_t *workers, bool is_personal)
 {
     listing_t listing = listing_begin("NAME HOST STATE >BUSY >SLOTS >LOAD NOTE");
     const json_t *worker;
@@ -16,7 +16,7 @@ static void list_workers(const json_t *workers)
         bool is_silent =
             report_is(worker, "state", "lost") || report_is(worker, "state", "unreachable");
         double heard = report_number(worker, "heard_at");
-        const char *user = report_text(worker, "user");
+        const char *user = is_personal ? "" : report_text(worker, "user");
 
         listing_add(&listing, "%s", report_text(worker, "name"));
         listing_add(&listing, "%s", report_text(worker, "host"));
@@ -41,7 +41,7 @@ static int run_workers(call_t *call)
 
     if (!report_print_if_asked(call, workers)) {
         if (json_array_size(workers) > 0)
-            list_workers(workers);
+            list_workers(workers, report_flag(cluster, "personal"));
         else
             console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
         if (report_flag(cluster, "paused"))

@@ -5,9 +5,26 @@
 
 #include <string.h>
 
+static jm_progress_t look_at(jm_t *jm, jm_job_t job)
+{
+    jm_progress_t now = {0};
+    jm_status_t status = jm_wait(jm, job, 0, &now);
+
+    if (status != JM_TIMEOUT)
+        must(status);
+    return now;
+}
+
+static void say_ended(jm_job_t job, jm_job_state_t state)
+{
+    console_say("job %" PRIu64 " had already %s%s", job, state == JM_JOB_CANCELLED ? "been " : "",
+                jm_job_state_name(state));
+}
+
 static void say_done(jm_job_t job, jm_action_t action, uint32_t affected)
 {
     static const char *const DONE[] = {
+        [JM_CANCEL] = "is cancelled",
         [JM_DESTROY] = "is destroyed",
         [JM_HOLD] = "is held",
         [JM_RELEASE] = "is released",
@@ -25,17 +42,6 @@ static void say_done(jm_job_t job, jm_action_t action, uint32_t affected)
         console_say("job %" PRIu64 " has no failed or cancelled task to run again", job);
 }
 
-static void say_cancelled(jm_t *jm, jm_job_t job)
-{
-    jm_progress_t now = {.state = JM_JOB_CANCELLED};
-
-    jm_wait(jm, job, 0, &now);
-    if (now.state == JM_JOB_CANCELLED)
-        console_say("job %" PRIu64 " is cancelled", job);
-    else
-        console_say("job %" PRIu64 " had already %s", job, jm_job_state_name(now.state));
-}
-
 /* Names are looked up first, since acting changes what "last" means. One refusal stops no other. */
 static int control_jobs(call_t *call, jm_action_t action)
 {
@@ -45,14 +51,18 @@ static int control_jobs(call_t *call, jm_action_t action)
 
     for (size_t i = 0; i < count; i++) {
         uint32_t affected = 0;
+        jm_progress_t before = {0};
+
+        if (action == JM_CANCEL || action == JM_RELEASE)
+            jm_wait(call->jm, jobs[i], 0, &before);
         jm_status_t status = jm_control(call->jm, jobs[i], action, &affected);
 
         if (strcmp(jm_error_cause(), "unreachable") == 0)
             must(status);
         if (status != JM_OK)
             console_say("%s", jm_error());
-        else if (action == JM_CANCEL)
-            say_cancelled(call->jm, jobs[i]);
+        else if (before.ended)
+            say_ended(jobs[i], before.state);
         else
             say_done(jobs[i], action, affected);
         worst = MAX(worst, status);
@@ -74,6 +84,15 @@ static int cancel_tasks(call_t *call, const char *range)
         call_refuse(call, "--task takes a task's number or a range like 5-9, not '%s'", range);
     jm_job_t job = call_job(call, 0);
 
+    jm_progress_t now = look_at(call->jm, job);
+
+    if (now.total > 0 && first > now.total)
+        console_fail(JM_INVALID, "job %" PRIu64 " has no task %" PRIu64 ": it has %u", job, first,
+                     now.total);
+    if (now.ended) {
+        say_ended(job, now.state);
+        return JM_OK;
+    }
     must(jm_cancel_tasks(call->jm, job, (uint32_t)first, (uint32_t)last));
     console_say("job %" PRIu64 " goes on without task%s %s", job, plural(last - first + 1), range);
     return JM_OK;

@@ -140,7 +140,9 @@ static jm_job_t submit_probe(doctor_t *self, const char *worker)
     must(jm_spec_columns(spec, WORDS(""), 1));
     for (size_t i = 0; i < call->operands.count; i++)
         must(jm_spec_add_row(spec, WORDS(call->operands.at[i])));
-    diagnose(self, "program", jm_submit(call->jm, spec, &job));
+    /* Only an admin may pass others' jobs; for the rest this is refused, and it waits its turn. */
+    if (diagnose(self, "program", jm_submit(call->jm, spec, &job)))
+        jm_control(call->jm, job, JM_TO_FRONT, NULL);
     jm_spec_free(spec);
     return job;
 }
@@ -258,7 +260,7 @@ const command_t DOCTOR_COMMAND = {
     .summary = "Check the cluster, and that each worker has a program",
     .details = "It tells apart a manager that is unreachable, a wrong or revoked key, a version "
                "mismatch and a full disk; with any of those the exit status is 3. Each PROGRAM is "
-               "looked for by a small job on each worker, which waits its turn in the queue; if "
+               "looked for by a small job on each worker, which waits for a free slot; if "
                "one is not found, the exit status is 1.",
     .examples = WORDS("jm doctor", "jm doctor bowtie2 samtools"),
     .flags = FLAGS({.name = "timeout",

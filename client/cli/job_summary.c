@@ -20,14 +20,27 @@ const char *job_summary_counts(arena_t *arena, const json_t *job)
     return *text ? text : "no tasks";
 }
 
+char *job_summary_untabbed(arena_t *arena, const char *text)
+{
+    char *copy = arena_string(arena, text);
+
+    for (char *tab = copy; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return copy;
+}
+
 const char *job_summary_cause(arena_t *arena, const json_t *cause)
 {
     uint64_t count = report_count(cause, "count");
     const char *example = report_text(cause, "example");
-    const char *others = count > 1 ? arena_format(arena, " (and %" PRIu64 " more)", count - 1) : "";
+    uint64_t task = report_count(cause, "example_task");
+    const char *who =
+        count > 1
+            ? arena_format(arena, "%" PRIu64 " tasks like task %" PRIu64 ", which", count, task)
+            : arena_format(arena, "task %" PRIu64, task);
 
-    return arena_format(arena, "task %" PRIu64 "%s %s%s%s", report_count(cause, "example_task"),
-                        others, report_text(cause, "text"), *example ? ": " : "", example);
+    return arena_format(arena, "%s %s%s%s", who, report_text(cause, "text"), *example ? ": " : "",
+                        job_summary_untabbed(arena, example));
 }
 
 static void say_causes(arena_t *arena, const json_t *causes)
@@ -59,4 +72,52 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
     json_decref(report);
     arena_clear(&arena);
     return JM_FAILED;
+}
+
+static const char *const ADVICE[] = {
+    [JM_CRASHED] = "'jm replay' runs a task here, where a debugger or a core file can show more",
+    [JM_TIMED_OUT] = "submit it with a longer --timeout, or with less work in a task",
+    [JM_OUT_OF_MEMORY] = "run fewer tasks at once with --max-workers, or use a larger machine",
+    [JM_NOT_STARTED] = "'jm doctor PROGRAM' shows which workers have the program",
+    [JM_WORKER_LOST] = "see 'jm workers'; a task that loses each worker may exhaust its memory",
+    [JM_EVICTED] = "its worker gave it up; 'jm retry' runs it again",
+    [JM_NO_DIRECTORY] = "submit it with --attach or --scratch, or from a folder that workers share",
+    [JM_OUTPUT_LIMIT] = "have the task write less, or write to a file",
+    [JM_HOST_FAULT] = "'nodestatus -remotehost HOST -infolevel 3' shows the worker's faults",
+};
+
+void job_summary_print_advice(const json_t *ending, const char *indent)
+{
+    for (size_t reason = 0; reason < COUNT_OF(ADVICE); reason++)
+        if (ADVICE[reason] && report_is(ending, "reason", jm_reason_name((jm_reason_t)reason)))
+            console_print("%sHint: %s", indent, ADVICE[reason]);
+}
+
+static void print_lines(const char *heading, const json_t *lines)
+{
+    const json_t *line;
+    size_t i;
+
+    if (json_array_size(lines) > 0)
+        printf("\n%s:\n", heading);
+    json_array_foreach (lines, i, line)
+        console_print("  %s", json_string_value(line));
+}
+
+void job_summary_print_troubles(arena_t *arena, const json_t *job, bool with_advice)
+{
+    const json_t *entry;
+    size_t i;
+
+    json_array_foreach (json_object_get(job, "causes"), i, entry) {
+        fputs(i == 0 ? "\nFailures:\n" : "", stdout);
+        console_print("  %s", job_summary_cause(arena, entry));
+        if (with_advice)
+            job_summary_print_advice(entry, "    ");
+    }
+    json_array_foreach (json_object_get(job, "set_aside"), i, entry) {
+        fputs(i == 0 ? "\nWorkers set aside for this job:\n" : "", stdout);
+        console_print("  %s: %s", report_text(entry, "worker"), report_text(entry, "why"));
+    }
+    print_lines("Why tasks wait", json_object_get(job, "waits_for"));
 }

@@ -51,7 +51,7 @@ static void set_aside_list(core_t *core, job_t *job, Pb__JobInfo *info)
     }
 }
 
-char *explain_no_worker(core_t *core, job_t *job)
+static char *explain_no_worker(core_t *core, job_t *job)
 {
     bool suited = false, taking = false, lacks_directory = false;
 
@@ -79,6 +79,18 @@ char *explain_no_worker(core_t *core, job_t *job)
                             job->terms.options.on);
     return core->connected ? "no connected worker runs this user's tasks: start one with 'workerd'"
                            : "no worker is connected: the job waits for one";
+}
+
+char *explain_stall(core_t *core, job_t *job)
+{
+    /* A personal cluster's worker may still be starting. */
+    bool starting = core->settings.personal && core->connected == 0;
+
+    if (starting || job->row.ended_at || job->row.stop || job->leased)
+        return "";
+    if (core->cluster.paused)
+        return "the queue is paused: an admin's 'jm queue resume' lets tasks start";
+    return explain_no_worker(core, job) ?: "";
 }
 
 char *explain_span(core_t *core, const span_row_t *span)

@@ -62,6 +62,7 @@ letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
     letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_JOB);
 
     job_info_fill(core, job, letter->message->job);
+    letter->message->job->warning = explain_stall(core, job);
     return letter;
 }
 

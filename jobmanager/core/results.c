@@ -117,6 +117,7 @@ static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
 
     letter->message->results->job = WIRE_NEW(outbox_arena(core), job_info);
     job_info_fill(core, job, letter->message->results->job);
+    letter->message->results->job->warning = explain_stall(core, job);
     return letter;
 }
 

@@ -103,14 +103,8 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
 
 static void submitted_reply(core_t *core, const request_t *request, job_t *job)
 {
-    /* A personal cluster's worker may still be starting. */
-    bool starting = core->settings.personal && core->connected == 0;
-    char *warning = starting ? NULL : explain_no_worker(core, job);
-    Pb__JobInfo *info = job_info_reply(core, reply_to(request), job)->message->job;
-
+    job_info_reply(core, reply_to(request), job);
     job->asked_at = core->now.steady;
-    if (warning)
-        info->warning = warning;
 }
 
 void on_submit(core_t *core, const request_t *request)

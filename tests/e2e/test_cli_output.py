@@ -57,7 +57,7 @@ def test_failures_are_summed_up_explained_replayed_and_retried(lab):
     script = 'echo $JM_SEED; [ -e mended -o {} = 2 ] || { echo "no luck" >&2; exit 7; }'
     done = lab.jm("run", "--array", "1-3", "--shell", "--", script, status=1)
     assert "1 succeeded, 2 failed" in done.err
-    cause = re.compile(r"task [13] \(and 1 more\) exited with status 7: no luck")
+    cause = re.compile(r"2 tasks like task [13], which exited with status 7: no luck")
     for text in (done.err, lab.jm("status", "last").out, lab.jm("why", "last").out):
         assert cause.search(text)
     assert "| no luck" in lab.jm("why", "last", 3).out
