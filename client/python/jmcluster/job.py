@@ -1,5 +1,7 @@
 """A job that outlives the program that submits it."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -53,7 +55,7 @@ class Job:
         self._items += [codec.joined(codec.encode((index, args, None))) for args in calls]
         return range(first, len(self._items) + 1)
 
-    def submit(self) -> "Job":
+    def submit(self) -> Job:
         """Returns once the whole job is on the manager's disk."""
         if self._program is None:
             raise InputError(f"job {self._id} has been submitted already")

@@ -3,6 +3,8 @@
 Each has a thread that brings its results home and then destroys it.
 """
 
+from __future__ import annotations
+
 import concurrent.futures
 import contextlib
 import json
@@ -21,7 +23,7 @@ FLAGS = _jm.FEED_OPEN | _jm.FEED_EPHEMERAL
 FIRST_FLUSH, LONGEST_FLUSH = 0.001, 0.05
 
 # Those with a job on the manager. A forked child owns none of its parent's.
-live: set["Lane"] = set()
+live: set[Lane] = set()
 os.register_at_fork(after_in_child=live.clear)
 
 
@@ -150,7 +152,7 @@ class MapLane(Lane):
 class Future(concurrent.futures.Future[Any]):
     """Only the manager knows whether a task has started, so cancel() and running() ask it."""
 
-    lane: "CallLane"
+    lane: CallLane
     task: int
 
     def cancel(self) -> bool:

@@ -1,5 +1,7 @@
 """What a job's runners are started with and told: its options, hooks and functions."""
 
+from __future__ import annotations
+
 import os
 import secrets
 import sys

@@ -1,5 +1,7 @@
 """Reading a job's results, and turning each into a value or an exception."""
 
+from __future__ import annotations
+
 import logging
 import sys
 import time
