@@ -1,5 +1,6 @@
 """Runs the general Executor tests of CPython's own suite on jmcluster.Executor."""
 
+import os
 import unittest
 
 import jmcluster
@@ -11,7 +12,7 @@ run_python = suite.assert_python_ok
 def run_python_on_cluster(flag, code):
     """Three tests start an interpreter that imports the executor from concurrent.futures."""
     code = code.replace("from concurrent.futures import", "from jmcluster import")
-    return run_python(flag, code, __isolated=False)
+    return run_python(flag, code, PYTHONPATH=os.environ["PYTHONPATH"])
 
 
 suite.assert_python_ok = run_python_on_cluster
