@@ -96,7 +96,10 @@ static int run_run(call_t *call)
     case RELAY_ENDED:
         return finish_job(call, job, now);
     case RELAY_INTERRUPTED:
-        cancel_job(call->jm, job, "interrupted");
+        if (cancel_job(call->jm, job, "interrupted") == JM_OK)
+            console_say("interrupted, but job %" PRIu64 " had finished: 'jm output %" PRIu64
+                        "' gives its output",
+                        job, job);
         return JM_FAILED;
     case RELAY_PIPE_CLOSED:
         return cancel_job(call->jm, job, "nothing reads the output");
