@@ -22,7 +22,7 @@ a service.
 
 A flag beats the same setting in the file. With *--state* no file is needed.
 
-@ jobmanagerd --help
+@flags jobmanagerd
 
 # FILES
 

@@ -25,7 +25,7 @@ return to the queue. *jm setup worker* makes it a service.
 
 A flag beats the same setting in the file. With *--state* no file is needed.
 
-@ workerd --help
+@flags workerd
 
 # SEE ALSO
 

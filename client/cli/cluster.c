@@ -135,6 +135,21 @@ static void print_local(const json_t *local)
     listing_end(&pairs);
 }
 
+/* Where no number was ever chosen, only the worker knows how many it has. */
+static void add_actual_slots(call_t *call, json_t *local)
+{
+    char *text = NULL;
+
+    if (report_count(local, "slots") || !report_count(local, "worker_pid") ||
+        jm_connect("local", JM_NO_START, &call->jm) != JM_OK ||
+        jm_report_cluster(call->jm, false, &text) != JM_OK)
+        return;
+    json_t *cluster = report_parse(text);
+
+    json_object_set(local, "slots", json_object_get(json_object_get(cluster, "manager"), "slots"));
+    json_decref(cluster);
+}
+
 static int run_local(call_t *call)
 {
     enum {
@@ -151,6 +166,8 @@ static int run_local(call_t *call)
         must(call->action == START ? jm_local_start(slots) : jm_local_stop());
     must(jm_report_local(&text));
     json_t *local = report_parse(text);
+
+    add_actual_slots(call, local);
     bool is_printed = report_print_if_asked(call, local);
 
     if (call->action == START)

@@ -164,3 +164,10 @@ def test_a_profile_gives_default_options(lab):
     lab.jm("profiles", "unset", "env")
     lab.jm("run", "--", "printenv", "COLOUR", status=1)
     assert "retries" in lab.jm("profiles", "set", "retrys", "2", status=2).err
+
+
+def test_local_start_says_how_many_slots_there_are(lab):
+    done = lab.jm("local", "start")
+    (worker,) = lab.json("workers")
+    assert f"with {worker['slots']} slot" in done.err
+    assert lab.json("local", "status")["slots"] == worker["slots"]

@@ -26,7 +26,9 @@ def test_every_command_has_help_with_examples_that_use_its_real_flags(lab):
 
 def test_every_command_and_daemon_has_a_man_page(lab):
     for command in commands(lab):
-        assert "EXAMPLES" in (BUILD / f"man/man1/jm-{command}.1").read_text()
+        page = (BUILD / f"man/man1/jm-{command}.1").read_text()
+        assert "EXAMPLES" in page
+        assert "\n'" not in page, "troff would drop that line"
     assert "infolevel" in (BUILD / "man/man1/nodestatus.1").read_text()
     assert "retries" in (BUILD / "man/man1/jm-submit.1").read_text()
     for daemon, setting in (("jobmanagerd", "listen"), ("workerd", "slots")):

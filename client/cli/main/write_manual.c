@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Escapes what scdoc would take for markup. */
 static void write_text(FILE *page, const char *text)
 {
     for (const char *at = text; *at; at++) {
         bool begins_line = at == text || at[-1] == '\n';
 
-        if (strchr("\\*_", *at) || (begins_line && !isalpha((unsigned char)*at)))
+        if (strchr("\\*_", *at) || (begins_line && strchr("-.#|[]:;`0123456789", *at)))
             fputc('\\', page);
         fputs(*at == '\n' ? "\n\n" : (char[]){*at, '\0'}, page);
     }
