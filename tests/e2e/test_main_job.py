@@ -95,7 +95,8 @@ def test_a_task_sees_its_variables_and_no_secret(lab, worker):
 def test_a_task_inherits_no_descriptor_or_signal_setting(lab, worker):
     assert lab.jm("run", "--", "ls", "/proc/self/fd").out.split() == ["0", "1", "2", "3"]
     masks = lab.jm("run", "--", "grep", "-E", "Sig(Blk|Ign)", "/proc/self/status").out.split()
-    assert [int(mask, 16) for mask in masks[1::2]] == [0, 0]
+    glibcs_own = 3 << 31  # signals 32 and 33, which its posix_spawn leaves ignored
+    assert [int(mask, 16) & ~glibcs_own for mask in masks[1::2]] == [0, 0]
     assert lab.jm("run", "--", "cat", input="for jm alone").out == ""
 
 

@@ -186,7 +186,7 @@ def test_destroying_a_million_tasks_misses_no_heartbeat(lab):
     full = disk_mib(manager.state)
     lab.worker()
     gate = lab.gate()
-    witness = lab.submit(f"echo >>started; {gate.wait}")
+    witness = lab.submit(f"echo >>started; {gate.wait}", "--on", "w1")
     lab.until_lines("started", 1)
     peer, delays = Peer(lab, manager.profile), []
 

@@ -33,7 +33,8 @@ def is_refused(reply, cause=pb.Refusal.INVALID):
 
 
 def submission(**fields):
-    return pb.Submit(**{"key": os.urandom(16), "spec": pb.JobSpec(argv=["true"])} | fields)
+    usual = {"key": os.urandom(16), "spec": {"argv": ["true"]}, "options": {"name": "true"}}
+    return pb.Submit(**usual | fields)
 
 
 def test_bytes_that_are_not_zeromq(manager, bystander):
@@ -91,6 +92,7 @@ def test_submissions_that_make_no_sense(lab, manager):
     for wrong in (
         submission(key=b"short"),
         submission(spec=None),
+        submission(options=None),
         submission(spec=pb.JobSpec()),
         submission(spec=counting(2_000_000_000)),
         submission(spec=counting(1 << 16, 1 << 16, 1 << 16, 1 << 16)),
@@ -101,6 +103,7 @@ def test_submissions_that_make_no_sense(lab, manager):
     ):
         assert is_refused(peer.ask(submit=wrong)), str(wrong)[:300]
     assert lab.json("jobs") == []
+    assert peer.ask(submit=submission(spec=counting(3, 4))).job.total == 12
 
 
 def test_a_repeated_submission_makes_one_job(lab, manager):

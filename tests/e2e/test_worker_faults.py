@@ -184,11 +184,14 @@ def test_its_scratch_folder_is_unusable(lab, manager, fault):
 def test_its_disk_fills_with_a_tasks_output(lab, manager):
     disk = lab.small_disk("disk", "2m")
     lab.worker("faulty", state=disk / "state")
-    job = lab.submit("echo >>started; seq 1000000")
+    gate = lab.gate()
+    job = lab.submit(f"echo >>started; {gate.wait}; seq 1000000")
     lab.until_lines("started", 1)
     lab.worker("good")
+    gate.open()
     lab.wait(job)
     assert lab.output(job) == numbered(1_000_000)
+    assert lab.tasks(job)[0]["worker"] == "good"
 
 
 @pytest.mark.parametrize("status", [1, 127])

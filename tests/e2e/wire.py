@@ -66,22 +66,23 @@ class InstantWorker:
 
     def __init__(self, lab, manager):
         self.peer = Peer(lab, manager.profile).enrol_worker()
-        self.session = 0
-
-    def say(self, **body):
-        self.peer.send(request=0, session=self.session, sequence=next(self.sequence), **body)
-
-    def finish(self, total):
-        """Opens a session, and answers for that many tasks."""
-        self.session, self.sequence = self.session + 1, itertools.count(1)
+        self.sequence = itertools.count(1)
         node = {"kind": "worker", "name": self.NAME, "host": self.NAME, "slots": 16}
         self.say(hello={"node": node, "incarnation": 1})
+
+    def say(self, **body):
+        self.peer.send(request=0, session=1, sequence=next(self.sequence), **body)
+
+    def finish(self, total):
+        """Answers for that many tasks."""
         while total:
             message = pb.Message.FromString(self.peer.socket.recv())
-            assert not message.HasField("refusal"), message.refusal.text
+            assert message.WhichOneof("body") not in ("refusal", "resync"), message
             if message.HasField("assign"):
                 self.say(report={"outcomes": [self.successes(message.assign.tasks)]})
                 total -= message.assign.tasks.count
+            elif message.HasField("pulse"):
+                self.say(report={})
 
     @staticmethod
     def successes(held):
