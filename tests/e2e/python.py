@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import textwrap
-from functools import cache
 
 import pytest
 from harness import BUILD, sanitized
@@ -13,18 +12,25 @@ needs_python = pytest.mark.skipif(
 )
 
 
-@cache
-def interpreter_env():
-    """An interpreter that was built without ASan needs it loaded first, and leaks by design."""
+def interpreter(lab):
+    """Python needs ASan loaded first, in runners too, and leaks by design."""
     if not sanitized():
-        return {}
-    found = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
-    return {"LD_PRELOAD": f"{found} libstdc++.so.6", "LSAN_OPTIONS": "detect_leaks=0"}
+        return sys.executable
+    wrapper = lab.root / "python"
+    if not wrapper.exists():
+        asan = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+        wrapper.write_text(
+            f"#!/bin/sh\nexport LD_PRELOAD='{asan} libstdc++.so.6' PYTHONEXECUTABLE=$0\n"
+            f"export ASAN_OPTIONS={lab.env['ASAN_OPTIONS']} LSAN_OPTIONS=detect_leaks=0\n"
+            f'exec {sys.executable} "$@"\n'
+        )
+        wrapper.chmod(0o755)
+    return wrapper
 
 
 def spawn_python(lab, *argv, env=None, **options):
     path = {"PYTHONPATH": BUILD / "python", "PYTHONDONTWRITEBYTECODE": 1}
-    return lab.spawn(sys.executable, *argv, env=path | interpreter_env() | (env or {}), **options)
+    return lab.spawn(interpreter(lab), *argv, env=path | (env or {}), **options)
 
 
 def spawn_script(lab, text, **options):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD, ROOT, sanitized
+from harness import BUILD, ROOT, sanitized, until
 
 EXAMPLES = re.findall(
     r"```c\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.S
@@ -37,3 +37,20 @@ def test_it_exports_just_what_its_header_declares(lab):
 def test_it_neither_exits_nor_prints_nor_handles_signals(lab):
     barred = {"exit", "atexit", "sigaction", "printf", "__printf_chk", "puts", "perror"}
     assert not symbols(lab, "undefined") & barred
+
+
+def test_a_long_list_is_submitted_once_through_a_crash_of_the_manager(lab, manager):
+    count = 1_000_000
+    (lab.work / "items").write_text("".join(f"item-{n:030}\n" for n in range(1, count + 1)))
+    before = sum(path.stat().st_size for path in manager.state.glob("*.db*"))
+    submit = lab.jm_spawn("submit", "--in-place", "--each-line", "items", "--", "echo", "{}")
+    until(
+        lambda: sum(path.stat().st_size for path in manager.state.glob("*.db*"))
+        > before + (2 << 20)
+    )
+    manager.kill()
+    manager.start()
+    job = int(submit.finish().out)
+    assert [each["tasks"]["total"] for each in lab.json("jobs")] == [count]
+    for task in 1, 16385, count // 2, count:
+        assert lab.jm("replay", job, task).out == f"item-{task:030}\n"

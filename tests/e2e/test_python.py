@@ -233,3 +233,36 @@ def test_grid_search_gives_the_same_result_through_joblib(lab, worker):
         status=5,
     )
     assert lab.json("jobs") == []
+
+
+def test_a_module_that_no_worker_has_is_named(lab, worker):
+    done = script(
+        lab,
+        """
+        import pathlib, shutil
+        installed = pathlib.Path("site-packages").absolute()
+        installed.mkdir()
+        (installed / "rare.py").write_text("def f(): return 1")
+        sys.path.append(str(installed))
+        import rare
+        shutil.rmtree(installed)
+        jm.Executor().submit(rare.f).result()
+        """,
+        status=1,
+    )
+    assert re.search(r"on w1 could not start: .*No module named 'rare'", done.err, re.S)
+
+
+def test_a_shipped_task_imports_from_its_scratch_folder_first(lab, worker):
+    (lab.work / "extra.py").write_text("WHERE = 'client'")
+    script(
+        lab,
+        """
+        def work(name):
+            print("WHERE = 'scratch'", file=open(name + ".py", "w"), flush=True)
+            __import__("importlib").invalidate_caches()
+            return __import__(name).WHERE
+        with jm.Executor(scratch=True) as pool:
+            assert pool.submit(work, "extra").result() == "scratch"
+        """,
+    )

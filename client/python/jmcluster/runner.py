@@ -56,7 +56,8 @@ def _failure(error: BaseException, *, loading: bool, in_startup: bool = False) -
     trace = "".join(traceback.format_exception(type(error), error, frames))
     summary = "".join(traceback.format_exception_only(type(error), error)).strip()
     note = trace.replace("\0", "").encode(errors="replace")
-    if loading and isinstance(error, ImportError):
+    # This worker lacks a package, or has another version of it.
+    if loading and isinstance(error, ImportError | AttributeError):
         return Failure(_jm.ANSWER_UNFIT, b"", note)
     try:
         pickled = codec.joined(codec.encode(error))
