@@ -119,3 +119,13 @@ def test_a_kill_for_memory_is_told_from_another_sigkill(lab, manager):
     job = lab.submit(f"[ $JM_TASK = 1 ] || {count}; kill -KILL $$", tasks=2)
     causes = {cause["reason"]: cause["example_task"] for cause in lab.wait(job, status=1)["causes"]}
     assert causes == {"crashed": 1, "out_of_memory": 2}
+
+
+def test_short_commands_behind_a_slow_one_move_on_and_run_once(lab, worker):
+    gate = lab.gate()
+    script = f"echo $JM_TASK >>started; case $JM_TASK in 300) {gate.wait};; *00) sleep 0.04; esac"
+    job = lab.submit(script, tasks=1000)
+    lab.until_count(job, "succeeded", 999)
+    gate.open()
+    lab.wait(job)
+    assert sorted(map(int, lines(lab.work / "started"))) == list(range(1, 1001))

@@ -13,7 +13,7 @@ static arena_t arena;
 static worker_core_t *core;
 static int64_t now = SECOND;
 static uint32_t session;
-static uint64_t sequence, reported, database = DATABASE;
+static uint64_t sequence, reported, task_time, database = DATABASE;
 
 static void *message_make(Pb__Message **message, Pb__Message__BodyCase kind)
 {
@@ -51,7 +51,7 @@ static Pb__Message *assign_make(uint64_t job, uint32_t first, uint32_t count)
     assign->tasks = holding(job, first, count);
     assign->spec = WIRE_NEW(&arena, job_spec);
     assign->spec->function = job == FUNCTIONS;
-    assign->task_time = 100;
+    assign->task_time = task_time = job == FUNCTIONS ? 100 : 10 * MILLISECOND;
     assign->patience = SECOND;
     return message;
 }
@@ -93,7 +93,7 @@ static void welcome(Pb__Holding *stale)
 
 static void end_with(uint32_t slot, Pb__Reason reason, uint64_t stored_ticket)
 {
-    outcome_t outcome = {.reason = reason, .ended = (uint64_t)now, .duration = 100};
+    outcome_t outcome = {.reason = reason, .ended = (uint64_t)now, .duration = task_time};
 
     outcome.streams[PB__STREAM__STDOUT].size = stored_ticket ? MIB : 0;
     worker_core_on_ended(core, slot, &outcome, stored_ticket);

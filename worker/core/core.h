@@ -29,8 +29,8 @@ typedef struct {
 } worker_batch_t;
 
 typedef enum {
-    /* Add `batch` to `slot`, which runs its tasks in order. A command comes alone, to an empty
-     * slot; functions come in batches, of one job at a time. */
+    /* Add `batch` to `slot`, which runs its tasks in order. A slot has tasks of one job at a time,
+     * and more than one only if they are short. */
     WORKER_START,
     WORKER_STOP, /* end the first task of `slot`, with its grace period, as CANCELLED */
     WORKER_KILL, /* the same, with none */

@@ -1,10 +1,10 @@
-/* Which tasks each slot has. A command has a slot to itself. Short functions are lent in batches
- * sized in time, two at once, so that a runner never waits for the next. */
+/* Which tasks each slot has. Short ones are lent in batches sized in time, two at once, so that a
+ * slot never waits for the next. */
 #include "worker/core/state.h"
 
 #include <stdlib.h>
 
-#define BATCH_NANOSECONDS (3 * MILLISECOND * 1000)
+#define BATCH_NANOSECONDS (4 * MILLISECOND * 1000)
 #define HANDOFF_NANOSECONDS 1500 /* what a runner spends on a task besides its function */
 
 static uint32_t slot_number(const worker_core_t *self, const slot_t *slot)
@@ -14,7 +14,7 @@ static uint32_t slot_number(const worker_core_t *self, const slot_t *slot)
 
 static uint32_t batch_limit(const held_job_t *job)
 {
-    if (!job->view.spec->function || job->task_time == 0)
+    if (job->task_time == 0)
         return 1;
     return (uint32_t)MAX(BATCH_NANOSECONDS / (job->task_time + HANDOFF_NANOSECONDS), 1);
 }
@@ -36,7 +36,7 @@ static void slot_settle(worker_core_t *self, slot_t *slot)
     const span_t *first = TAILQ_FIRST(&slot->spans);
 
     if (!first)
-        slot->stopping = slot->stalled = false;
+        slot->stalled = false;
     if (first && first->fate >= FATE_EVICTED && !slot->stopping) {
         slot->stopping = true;
         worker_act(self, first->fate == FATE_STALE ? WORKER_KILL : WORKER_STOP,
@@ -91,7 +91,7 @@ static slot_t *slot_choose(worker_core_t *self, const held_job_t *job)
 
     if (!slot)
         slot = TAILQ_FIRST(function ? &self->idle_cold : &self->idle_warm);
-    if (slot || !function)
+    if (slot)
         return slot;
     TAILQ_FOREACH (slot, &self->hungry, link)
         if (TAILQ_FIRST(&slot->spans)->job == job)
@@ -187,6 +187,7 @@ void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcom
         backlog_release(self, span);
     }
     slot->started = (int64_t)outcome->ended;
+    slot->stopping = false;
     slot_count_tasks(self, slot, -1);
     slot_settle(self, slot);
     reporting_soon(self, slot->started);
@@ -212,6 +213,7 @@ void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t
         span = previous;
     }
     slot->stalled = slot->stalled || kept > 0;
+    slot->stopping = slot->stopping && kept > 0;
     slot_count_tasks(self, slot, -(int64_t)count);
     slot_settle(self, slot);
     reporting_soon(self, now);

@@ -14,7 +14,7 @@ typedef struct slot {
     int64_t started; /* of the first task */
     bool warm;       /* it last ran a function, so it may have a runner */
     bool stalled;    /* its first task is slow: lend it no more */
-    bool stopping;
+    bool stopping;   /* its first task */
 } slot_t;
 
 typedef TAILQ_HEAD(slot_list, slot) slot_list_t;
@@ -60,7 +60,7 @@ struct worker_core {
     uint32_t slot_count, busy;
     uint64_t lent;                    /* tasks in slots */
     slot_list_t idle_cold, idle_warm; /* latest first */
-    slot_list_t hungry;               /* running functions, with room for another batch */
+    slot_list_t hungry;               /* running short tasks, with room for another batch */
 
     results_t results;
     VECTOR(worker_action_t) actions;

@@ -247,7 +247,7 @@ static void attempt_answer(attempt_t *self)
     for (size_t s = 0; s < STREAM_COUNT; s++)
         if (outcome->streams[s].data)
             frames_add(frames, outcome->streams[s].data, outcome->streams[s].size);
-    frames_flush(frames);
+    self->guardian->orphaned = !frames_flush(frames);
 }
 
 void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item)

@@ -22,58 +22,32 @@ void station_refuse(station_t *self, const char *why)
 
     log_fault("%s", why);
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strnlen(why, NOTE_LIMIT), (const uint8_t *)why};
-    self->command.count = 0;
     worker_core_on_ended(self->executor->core, self->number, &outcome, 0);
-}
-
-static void command_start(station_t *self)
-{
-    const worker_batch_t *command = &self->command;
-    fault_t fault;
-
-    if (!guardian_link_open(self, &fault)) {
-        station_refuse(self, fault.text);
-        return;
-    }
-    self->source = (upload_source_t){++self->executor->tickets, command->job->database,
-                                     command->job->id, command->first, command->attempt};
-    guardian_link_run(self, command, self->source.ticket, NULL);
 }
 
 void station_advance(station_t *self)
 {
-    if (self->command.count == 0 && self->runner)
+    if (self->waiting.count > 0)
+        commands_advance(self);
+    else if (self->runner)
         runner_advance(self->runner);
-    else if (self->command.count > 0 && self->use == STATION_RUNNER)
-        runner_retire(self->runner);
-    else if (self->command.count > 0 && self->use == STATION_EMPTY)
-        command_start(self);
 }
 
 void station_on_ended(station_t *self, const outcome_t *outcome)
 {
-    executor_t *executor = self->executor;
-    const stream_t *note = &outcome->streams[PB__STREAM__NOTE];
-    station_use_t use = self->use;
-
-    self->use = STATION_EMPTY;
-    if (use == STATION_RUNNER) {
-        runner_on_exit(self->runner, outcome);
-        station_advance(self);
+    if (self->use == STATION_COMMAND) {
+        commands_on_ended(self, outcome);
         return;
     }
-    if (outcome->reason == PB__REASON__HOST_FAULT)
-        log_fault("%.*s", (int)note->size, (const char *)note->data);
-    self->command.count = 0;
-    uploads_finish(executor->uploads, &self->source, outcome);
-    worker_core_on_ended(executor->core, self->number, outcome, self->source.ticket);
+    self->use = STATION_EMPTY;
+    runner_on_exit(self->runner, outcome);
+    station_advance(self);
 }
 
 static void station_start(station_t *self, const worker_batch_t *batch)
 {
     if (!batch->job->spec->function) {
-        self->command = *batch;
-        station_advance(self);
+        commands_add(self, batch);
         return;
     }
     if (!self->runner)
@@ -83,16 +57,10 @@ static void station_start(station_t *self, const worker_batch_t *batch)
 
 static void station_stop(station_t *self, bool with_grace)
 {
-    if (self->command.count == 0) {
-        if (self->runner)
-            runner_stop(self->runner, with_grace);
-    } else if (self->use == STATION_COMMAND) {
-        int64_t grace = with_grace ? executor_grace(self->executor, self->command.job->spec) : 0;
-        guardian_link_send(self, GUARDIAN_STOP, &grace, sizeof grace);
-    } else {
-        self->command.count = 0;
-        worker_core_on_unstarted(self->executor->core, self->number, 0, 1, clock_steady());
-    }
+    if (self->waiting.count > 0 || self->sent.count > 0)
+        commands_stop(self, with_grace);
+    else if (self->runner)
+        runner_stop(self->runner, with_grace);
 }
 
 static void station_obey_general(station_t *self, const worker_action_t *action)
@@ -213,6 +181,7 @@ void executor_destroy(executor_t **self_at)
     for (uint32_t i = 0; i < self->settings->slots; i++) {
         runner_destroy(&self->stations[i].runner);
         guardian_link_close(&self->stations[i]);
+        free(self->stations[i].sent.at);
     }
     guardians_await();
     blobs_destroy(&self->blobs);

@@ -60,16 +60,45 @@ static void on_job(guardian_t *self, frame_t *frame)
     job->owner = assign->owner;
 }
 
+void guardian_enqueue(guardian_t *self, frame_t *frame)
+{
+    queued_run_t queued;
+
+    frame_take(frame, &queued.run, sizeof queued.run);
+    queued.item = mem_copy(frame->data, frame->size);
+    queued.item_size = frame->size;
+    VECTOR_PUSH(self->queue, queued);
+}
+
+void guardian_skip_queue(guardian_t *self)
+{
+    uint32_t count = (uint32_t)self->queue.count;
+
+    if (count == 0)
+        return;
+    while (self->queue.count > 0)
+        free(self->queue.at[--self->queue.count].item);
+    frames_put(&self->frames, GUARDIAN_SKIPPED, &count, sizeof count);
+    frames_flush(&self->frames);
+}
+
+static void first_run(guardian_t *self)
+{
+    queued_run_t first = self->queue.at[0];
+
+    memmove(self->queue.at, self->queue.at + 1, --self->queue.count * sizeof first);
+    attempt_run(self, &first.run, &(frame_t){.data = first.item, .size = first.item_size});
+    free(first.item);
+}
+
 static void on_order(guardian_t *self, frame_t *frame)
 {
-    guardian_run_t run;
-
     if (frame->kind == GUARDIAN_SETUP)
         on_setup(self, frame);
     else if (frame->kind == GUARDIAN_JOB)
         on_job(self, frame);
-    else if (frame->kind == GUARDIAN_RUN && frame_take(frame, &run, sizeof run))
-        attempt_run(self, &run, frame);
+    else if (frame->kind == GUARDIAN_RUN)
+        guardian_enqueue(self, frame);
 }
 
 /* The socket blocks, since with no task there is nothing else to attend to. A SIGTERM waits for
@@ -79,7 +108,9 @@ static void serve(guardian_t *self)
     frame_t frame;
 
     while (!self->orphaned) {
-        if (frames_next(&self->frames, &frame))
+        if (self->queue.count > 0)
+            first_run(self);
+        else if (frames_next(&self->frames, &frame))
             on_order(self, &frame);
         else if (frames_fill(&self->frames) == FRAMES_ENDED)
             return;
@@ -114,6 +145,8 @@ int guardian_main(void)
         return EXIT_FAILURE;
     }
     serve(&self);
+    guardian_skip_queue(&self);
+    free(self.queue.at);
     capture_free(&self.capture);
     frames_close(&self.frames);
     arena_clear(&self.job.arena);

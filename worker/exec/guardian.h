@@ -19,7 +19,14 @@ typedef struct {
 } guarded_job_t;
 
 typedef struct {
+    guardian_run_t run;
+    uint8_t *item;
+    size_t item_size;
+} queued_run_t;
+
+typedef struct {
     frames_t frames;
+    VECTOR(queued_run_t) queue; /* of the same job, behind the task that runs */
     int signals;
     bool orphaned; /* workerd is gone */
 
@@ -36,6 +43,12 @@ typedef struct {
 
 /* What workerd runs when it is started under GUARDIAN_NAME. */
 int guardian_main(void);
+
+/* Takes a GUARDIAN_RUN. */
+void guardian_enqueue(guardian_t *self, frame_t *frame);
+
+/* Gives back all that is queued. */
+void guardian_skip_queue(guardian_t *self);
 
 /* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */
 void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item);

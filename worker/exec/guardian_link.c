@@ -16,6 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* With this many commands sent, their ends are fetched by the clock and wake nobody. */
+#define MANY_COMMANDS 3
+#define DRAIN_INTERVAL (2 * MILLISECOND)
+
 bool station_fault(fault_t *fault, const char *what)
 {
     const char *advice = errno == EMFILE   ? "; raise its limit on open files (ulimit -n, or "
@@ -26,22 +30,30 @@ bool station_fault(fault_t *fault, const char *what)
     return fault_set(fault, FAULT_FAILED, "the worker cannot %s: %m%s", what, advice);
 }
 
-static void link_flush(station_t *station)
+void guardian_link_flush(station_t *station)
 {
+    loop_t *loop = station->executor->loop;
+    bool by_clock = station->sent.count >= MANY_COMMANDS;
+
     frames_flush(&station->frames);
-    loop_watch(station->executor->loop, &station->watch, station->frames.fd,
-               frames_has_unsent(&station->frames) ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    loop_watch(loop, &station->watch, station->frames.fd,
+               (by_clock ? 0 : EPOLLIN) | (frames_has_unsent(&station->frames) ? EPOLLOUT : 0));
+    if (!by_clock)
+        loop_alarm(loop, &station->drain, ALARM_OFF);
+    else if (!station->drain.armed)
+        loop_alarm(loop, &station->drain, clock_steady() + DRAIN_INTERVAL);
 }
 
 void guardian_link_send(station_t *station, guardian_frame_t kind, const void *data, size_t size)
 {
     frames_put(&station->frames, kind, data, size);
-    link_flush(station);
+    guardian_link_flush(station);
 }
 
 void guardian_link_close(station_t *station)
 {
     loop_watch(station->executor->loop, &station->watch, -1, 0);
+    loop_alarm(station->executor->loop, &station->drain, ALARM_OFF);
     frames_close(&station->frames);
     free(station->cgroup);
     station->cgroup = NULL;
@@ -71,8 +83,10 @@ static void on_guardian_lost(station_t *station)
     waitpid(station->guardian, NULL, 0);
     guardian_link_close(station);
     process_tree_signal(SIGKILL, is_guardian, station->executor);
-    if (station->use == STATION_COMMAND)
-        capture_remove_files(station->executor->settings->spool, station->source.ticket);
+    if (station->use == STATION_COMMAND) {
+        capture_remove_files(station->executor->settings->spool, station->sent.at[0].ticket);
+        commands_on_skipped(station, (uint32_t)station->sent.count - 1);
+    }
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(NOTE), (const uint8_t *)NOTE};
     if (station->use != STATION_EMPTY)
         station_on_ended(station, &outcome);
@@ -102,24 +116,28 @@ static void on_ready(void *context)
     station_t *station = context;
     frames_fill_t filled = frames_fill(&station->frames);
     guardian_grew_t grew;
+    uint32_t skipped;
     frame_t frame;
 
     while (frames_next(&station->frames, &frame)) {
         if (frame.kind == GUARDIAN_ENDED)
             on_ended(station, &frame);
+        else if (frame.kind == GUARDIAN_SKIPPED && frame_take(&frame, &skipped, sizeof skipped))
+            commands_on_skipped(station, skipped);
         else if (frame_take(&frame, &grew, sizeof grew))
-            uploads_grow(station->executor->uploads, &station->source, grew.stream, grew.size);
+            uploads_grow(station->executor->uploads, station->sent.at, grew.stream, grew.size);
     }
     if (filled == FRAMES_ENDED)
         on_guardian_lost(station);
     else
-        link_flush(station);
+        guardian_link_flush(station);
 }
 
 void guardian_link_init(station_t *station)
 {
     station->frames.fd = -1;
     station->watch = (watch_t){.handler = on_ready, .context = station};
+    station->drain = (alarm_t){.handler = on_ready, .context = station};
 }
 
 /* /proc/self/exe is this very build even after an upgrade. In a session of its own, the guardian
@@ -201,11 +219,12 @@ static void job_put(station_t *station, const worker_job_t *job)
     station->known_job = job->serial;
 }
 
-void guardian_link_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
-                       const int *runner_fds)
+void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
+                           const int *runner_fds)
 {
     frames_t *frames = &station->frames;
-    guardian_run_t run = {ticket, executor_grace(station->executor, batch->job->spec),
+    guardian_run_t run = {ticket, clock_steady() + START_WITHIN,
+                          executor_grace(station->executor, batch->job->spec),
                           runner_fds ? 0 : batch->first, batch->attempt};
 
     if (station->known_job != batch->job->serial)
@@ -220,5 +239,4 @@ void guardian_link_run(station_t *station, const worker_batch_t *batch, uint64_t
     station->use = runner_fds ? STATION_RUNNER : STATION_COMMAND;
     if (station->executor->suspended)
         frames_put(frames, GUARDIAN_SUSPEND, NULL, 0);
-    link_flush(station);
 }

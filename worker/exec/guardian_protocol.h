@@ -12,14 +12,15 @@ typedef enum {
     /* To the guardian. */
     GUARDIAN_SETUP, /* guardian_setup_t, and texts */
     GUARDIAN_JOB,   /* guardian_job_t, and a Pb__Assign with the spec and owner */
-    GUARDIAN_RUN,   /* guardian_run_t, and the item */
-    GUARDIAN_STOP,  /* int64_t grace; ignored when nothing runs */
+    GUARDIAN_RUN,   /* guardian_run_t, and the item; commands of one job may queue */
+    GUARDIAN_STOP,  /* guardian_stop_t */
     GUARDIAN_SUSPEND,
     GUARDIAN_RESUME,
 
     /* From it. */
-    GUARDIAN_GREW,  /* guardian_grew_t */
-    GUARDIAN_ENDED, /* guardian_ended_t, and the streams that are not stored */
+    GUARDIAN_GREW,    /* guardian_grew_t */
+    GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
+    GUARDIAN_ENDED,   /* guardian_ended_t, and the streams that are not stored */
 } guardian_frame_t;
 
 /* The texts that follow, each with its NUL, are the worker's name, its state, spool and scratch
@@ -37,9 +38,16 @@ typedef struct {
 /* Task 0 is a runner. It comes with descriptors, to become its 1 to 4. */
 typedef struct {
     uint64_t ticket;
+    int64_t start_by; /* skipped if it is still queued behind another then */
     int64_t grace;
     uint32_t task, attempt;
 } guardian_run_t;
+
+/* Ignored unless that ticket is running. */
+typedef struct {
+    uint64_t ticket;
+    int64_t grace;
+} guardian_stop_t;
 
 typedef struct {
     uint64_t stream, size;

@@ -31,7 +31,8 @@ void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
     self->state = PROCESS_ENDING;
     loop_watch(executor_of(self)->loop, &self->orders_watch, -1, 0);
     frames_close(&self->orders);
-    guardian_link_send(self->station, GUARDIAN_STOP, &grace, sizeof grace);
+    guardian_link_send(self->station, GUARDIAN_STOP, &(guardian_stop_t){self->ticket, grace},
+                       sizeof(guardian_stop_t));
 }
 
 void runner_retire(runner_t *self)

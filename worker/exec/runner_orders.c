@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Several times what two batches should take: how long a task can be stuck behind a slow one. */
-#define START_WITHIN (25 * MILLISECOND)
-
 void runner_orders_flush(void *context)
 {
     runner_t *self = context;

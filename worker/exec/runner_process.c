@@ -105,6 +105,8 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
     self->key = runner_key(batch->job);
     self->keyed_job = batch->job->serial;
     self->since = clock_steady();
-    guardian_link_run(self->station, batch, ++executor->tickets, theirs);
+    self->ticket = ++executor->tickets;
+    guardian_link_put_run(self->station, batch, self->ticket, theirs);
+    guardian_link_flush(self->station);
     return true;
 }

@@ -38,6 +38,7 @@ typedef struct {
 struct runner {
     station_t *station;
     process_state_t state;
+    uint64_t ticket; /* of the process */
     frames_t orders, results;
     watch_t orders_watch, results_watch;
     runner_output_t outputs[2];

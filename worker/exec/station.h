@@ -6,6 +6,10 @@
 #include "worker/exec/guardian_protocol.h"
 #include "worker/net/uploads.h"
 
+/* Several times what a slot's two batches should take: how long a task can be stuck behind a slow
+ * one before it is given back. */
+#define START_WITHIN (25 * MILLISECOND)
+
 typedef struct runner runner_t;
 
 typedef enum {
@@ -26,9 +30,12 @@ typedef struct {
     uint64_t known_job; /* the serial of the job that the guardian has */
     station_use_t use;  /* what the guardian runs */
 
-    worker_batch_t command; /* the task that it has, started or not; else a count of 0 */
-    upload_source_t source; /* of that task, once started */
-    runner_t *runner;       /* NULL until its first function */
+    alarm_t drain; /* reads it by the clock, in place of the watch */
+
+    worker_batch_t waiting;       /* a command that cannot be sent yet; else a count of 0 */
+    VECTOR(upload_source_t) sent; /* the commands that the guardian has; it runs the first */
+    const worker_job_t *command_job;
+    runner_t *runner; /* NULL until its first function */
 } station_t;
 
 struct executor {
@@ -59,6 +66,16 @@ void station_refuse(station_t *self, const char *why);
 
 int64_t executor_grace(const executor_t *self, const Pb__JobSpec *spec);
 
+/* commands.c */
+
+void commands_add(station_t *self, const worker_batch_t *batch);
+void commands_advance(station_t *self);
+void commands_stop(station_t *self, bool with_grace);
+void commands_on_ended(station_t *self, const outcome_t *outcome);
+
+/* That many after the first will not be started. */
+void commands_on_skipped(station_t *self, uint32_t count);
+
 /* guardian_link.c */
 
 void guardian_link_init(station_t *station);
@@ -68,8 +85,9 @@ void guardian_link_close(station_t *station);
 bool guardian_link_open(station_t *station, fault_t *fault);
 
 /* Has the guardian run the batch's first task or, given a runner's descriptors, that. */
-void guardian_link_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
-                       const int *runner_fds);
+void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
+                           const int *runner_fds);
+void guardian_link_flush(station_t *station);
 void guardian_link_send(station_t *station, guardian_frame_t kind, const void *data, size_t size);
 
 /* Adds what to do, where errno tells of a limit. Is false. */

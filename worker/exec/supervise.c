@@ -101,14 +101,24 @@ static void on_signals(supervision_t *self)
     children_reap(self);
 }
 
+/* Even if its task has ended, what is queued may be unwanted too, and workerd will know. */
+static void on_stop(supervision_t *self, const guardian_stop_t *stop)
+{
+    guardian_skip_queue(self->guardian);
+    if (stop->ticket == self->run->ticket)
+        task_stop(self, PB__REASON__CANCELLED, stop->grace);
+}
+
 static void orders_obey(supervision_t *self)
 {
     frame_t frame;
-    int64_t grace;
+    guardian_stop_t stop;
 
     while (frames_next(&self->guardian->frames, &frame)) {
-        if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &grace, sizeof grace))
-            task_stop(self, PB__REASON__CANCELLED, grace);
+        if (frame.kind == GUARDIAN_RUN)
+            guardian_enqueue(self->guardian, &frame);
+        else if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &stop, sizeof stop))
+            on_stop(self, &stop);
         else if (frame.kind == GUARDIAN_SUSPEND)
             task_suspend(self);
         else if (frame.kind == GUARDIAN_RESUME)
@@ -149,6 +159,11 @@ static void tree_kill(supervision_t *self)
         cgroup_kill(self->guardian->cgroup);
 }
 
+static int64_t skip_time(const guardian_t *guardian)
+{
+    return guardian->queue.count > 0 ? guardian->queue.at[0].run.start_by : NEVER;
+}
+
 /* Returns when next to look. */
 static int64_t deadlines_keep(supervision_t *self)
 {
@@ -161,11 +176,15 @@ static int64_t deadlines_keep(supervision_t *self)
     if (self->now >= self->kill_at)
         tree_kill(self);
 
+    if (self->now >= skip_time(guardian))
+        guardian_skip_queue(guardian);
+
     int64_t announce_at =
         capture_announce(&guardian->capture, self->now, announce, &guardian->frames);
     int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
     int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
-    return MIN(MIN(announce_at, sample_at), MIN(time_limit, self->kill_at));
+    int64_t limits = MIN(time_limit, MIN(self->kill_at, skip_time(guardian)));
+    return MIN(MIN(announce_at, sample_at), limits);
 }
 
 static void events_await(supervision_t *self, int64_t until)
