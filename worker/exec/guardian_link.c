@@ -149,7 +149,7 @@ static int guardian_spawn(pid_t *pid, int socket, int lock)
     posix_spawnattr_t attributes;
     sigset_t all;
 
-    sigfillset(&all);
+    memset(&all, 0xFF, sizeof all); /* sigfillset omits two, which posix_spawn would then ignore */
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
