@@ -28,6 +28,14 @@
 #define INLINE_LIMIT (64 * KIB)  /* a longer stream is a stored file */
 #define NOTE_LIMIT (2 * KIB)
 
+#define GPUS_LIMIT 64U
+#define GPU_SHARES 1000U
+#define RESOURCES_LIMIT 64U
+#define UPSTREAM_LIMIT 100000U /* jobs that a job waits for, or parents of one task */
+#define MAIL_SIZE_LIMIT MIB
+#define MAILBOX_NOTES_LIMIT 100000U
+#define MAILBOX_BYTES_LIMIT GIB
+
 #define MESSAGE_LIMIT (16 * MIB)
 #define PAGE_BYTES (4 * MIB) /* senders close a message once its items or streams pass this */
 #define PAGE_TASKS 16384U

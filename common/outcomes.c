@@ -28,6 +28,9 @@ void outcomes_add(outcomes_builder_t *builder, const outcome_t *outcome)
     VECTOR_PUSH(builder->codes, outcome->code);
     VECTOR_PUSH(builder->ended, outcome->ended);
     VECTOR_PUSH(builder->durations, outcome->duration);
+    VECTOR_PUSH(builder->cpu_times, outcome->cpu_time);
+    VECTOR_PUSH(builder->peak_memories, outcome->peak_memory);
+    builder->measured |= outcome->cpu_time || outcome->peak_memory;
     VECTOR_PUSH(builder->streams, present);
     VECTOR_PUSH(builder->workers, outcome->worker);
 }
@@ -45,6 +48,9 @@ Pb__Outcomes outcomes_view(const outcomes_builder_t *builder, uint64_t job)
     view.codes = builder->codes.at;
     view.ended = builder->ended.at;
     view.durations = builder->durations.at;
+    view.n_cpu_times = view.n_peak_memories = builder->measured ? builder->tasks.count : 0;
+    view.cpu_times = builder->cpu_times.at;
+    view.peak_memories = builder->peak_memories.at;
     view.streams = builder->streams.at;
     view.n_sizes = builder->sizes.count;
     view.sizes = builder->sizes.at;
@@ -61,7 +67,8 @@ void outcomes_reset(outcomes_builder_t *builder)
     builder->tasks.count = builder->attempts.count = builder->reasons.count = 0;
     builder->codes.count = builder->streams.count = builder->workers.count = 0;
     builder->ended.count = builder->durations.count = builder->sizes.count = 0;
-    builder->data.count = 0;
+    builder->cpu_times.count = builder->peak_memories.count = builder->data.count = 0;
+    builder->measured = false;
 }
 
 void outcomes_free(outcomes_builder_t *builder)
@@ -74,6 +81,8 @@ void outcomes_free(outcomes_builder_t *builder)
     free(builder->workers.at);
     free(builder->ended.at);
     free(builder->durations.at);
+    free(builder->cpu_times.at);
+    free(builder->peak_memories.at);
     free(builder->sizes.at);
     free(builder->data.at);
     *builder = (outcomes_builder_t){0};
@@ -117,6 +126,8 @@ bool outcomes_valid(const Pb__Outcomes *outcomes)
     if (outcomes->n_attempts != count || outcomes->n_reasons != count ||
         outcomes->n_codes != count || outcomes->n_ended != count ||
         outcomes->n_durations != count || outcomes->n_streams != count ||
+        outcomes->n_cpu_times != outcomes->n_peak_memories ||
+        (outcomes->n_cpu_times != count && outcomes->n_cpu_times != 0) ||
         (outcomes->n_workers != count && outcomes->n_workers != 0))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -142,6 +153,8 @@ bool outcomes_next(outcomes_reader_t *reader, outcome_t *outcome)
         .reason = from->reasons[i],
         .ended = from->ended[i],
         .duration = from->durations[i],
+        .cpu_time = from->n_cpu_times ? from->cpu_times[i] : 0,
+        .peak_memory = from->n_cpu_times ? from->peak_memories[i] : 0,
     };
 
     uint32_t carried = from->streams[i] & INLINE_BITS;

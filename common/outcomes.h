@@ -14,14 +14,15 @@ typedef struct {
     uint32_t task, attempt, code;
     uint32_t worker; /* 0 from a worker itself */
     Pb__Reason reason;
-    uint64_t ended, duration;
+    uint64_t ended, duration, cpu_time, peak_memory;
     stream_t streams[STREAM_COUNT]; /* by Pb__Stream */
 } outcome_t;
 
 /* All zeroes is an empty builder. */
 typedef struct {
     VECTOR(uint32_t) tasks, attempts, reasons, codes, streams, workers;
-    VECTOR(uint64_t) ended, durations, sizes;
+    VECTOR(uint64_t) ended, durations, cpu_times, peak_memories, sizes;
+    bool measured;
     bytes_t data;
 } outcomes_builder_t;
 

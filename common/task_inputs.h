@@ -1,0 +1,13 @@
+/* The values of a function task's parents, in the order that it named them. Each is this header,
+ * little-endian and not aligned, and then `size` bytes. */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    uint32_t task;
+    uint32_t size;
+} task_input_t;
+
+/* As a size: no bytes follow, and the task reads that parent's value from the manager. */
+#define TASK_INPUT_ELSEWHERE UINT32_MAX
