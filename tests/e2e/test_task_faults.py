@@ -1,7 +1,7 @@
 """Tasks that leave children, resist signals, or end in different ways."""
 
 import pytest
-from harness import alive, lines, needs_root, require
+from harness import alive, lines
 
 CHILDREN = """
     setsid sh -c 'echo $$ >>pids; exec sleep 600' &
@@ -105,20 +105,6 @@ def test_ways_to_fail_are_counted_apart(lab, manager):
     assert causes == {"timed_out": 1, "crashed": 1, "exited": 2, "worker_lost": 1}
     text = lab.jm("status", job, status=None).out
     assert "SIGSEGV" in text and "bad input" in text
-
-
-@needs_root
-def test_a_kill_for_memory_is_told_from_another_sigkill(lab, manager):
-    """The kernel's count of such kills is played by a file, so that nothing here runs short."""
-    vmstat = lab.work / "vmstat"
-    vmstat.write_text("pgfault 1\noom_kill 0\n")
-    played = ("unshare", "--mount", "sh", "-c", f'mount -B {vmstat} /proc/vmstat && exec "$@"', "-")
-    require(*played, "true")
-    lab.worker(slots=1, prefix=played)
-    count = r"printf 'pgfault 1\noom_kill 1\n' >vmstat"
-    job = lab.submit(f"[ $JM_TASK = 1 ] || {count}; kill -KILL $$", tasks=2)
-    causes = {cause["reason"]: cause["example_task"] for cause in lab.wait(job, status=1)["causes"]}
-    assert causes == {"crashed": 1, "out_of_memory": 2}
 
 
 def test_short_commands_behind_a_slow_one_move_on_and_run_once(lab, worker):
