@@ -386,12 +386,12 @@ class Lab:
         if any(Path(self.env["JM_HOME"]).rglob("lock")):
             self.jm("local", "stop", prefix=())
 
-    def close(self):
+    def close(self, limit=15):
         try:
             with self.cleanups:
                 self.stop_everything()
             with contextlib.suppress(pytest.fail.Exception):
-                until(lambda: not self.descendants(), limit=15)
+                until(lambda: not self.descendants(), limit=limit)
             left = [process.as_dict(["pid", "cmdline"]) for process in self.descendants()]
             assert not left, f"processes were left behind: {left}"
         finally:

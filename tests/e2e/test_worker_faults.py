@@ -251,4 +251,5 @@ def test_400_slots_under_a_low_soft_descriptor_limit(lab, manager):
 
 def test_400_slots_under_a_low_hard_limit_says_what_to_raise(lab, manager):
     worker = lab.worker(slots=400, prefix=("prlimit", "--nofile=256:256"), wait=False)
-    until(lambda: re.search("ulimit -n|LimitNOFILE", worker.log))
+    assert worker.command.finish(None).status > 0
+    assert "ulimit -n" in worker.log and "LimitNOFILE" in worker.log

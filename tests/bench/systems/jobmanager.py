@@ -75,7 +75,7 @@ class Cluster(Personal):
 
     def queue(self, n):
         items = "".join(f"{number}\n" for number in range(n))
-        seconds = timed(lambda: jm("submit", "--each-line", "-", "--", "/bin/true", input=items))
+        seconds = timed(lambda: jm("submit", "--each-line", "-", "--", "echo", "{}", input=items))
         print(f"# submitted in {seconds:.3f} s")
         return memory_mib(self.manager.pid)
 
