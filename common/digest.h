@@ -1,6 +1,7 @@
-/* The hash that names a blob. */
+/* The hash that names a blob: SHA-256, which current processors compute in hardware. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,12 +11,26 @@ typedef struct {
     uint8_t bytes[DIGEST_SIZE];
 } digest_t;
 
+typedef struct {
+    char text[2 * DIGEST_SIZE + 1];
+} digest_name_t;
+
 typedef struct digester digester_t;
 
 digester_t *digester_new(void);
 void digester_add(digester_t *self, const void *data, size_t size);
 
+/* Adds the file's bytes from `from` up to `to`. False with errno, which is ENODATA if it is short.
+ */
+bool digester_add_file(digester_t *self, int fd, uint64_t from, uint64_t to);
+
 /* Also destroys the digester. */
 digest_t digester_finish(digester_t **self);
 
 digest_t digest_of(const void *data, size_t size);
+
+/* Whether the file's first `size` bytes can be read, and have that digest. */
+bool digest_matches_file(const uint8_t *digest, int fd, uint64_t size);
+
+/* In hexadecimal. */
+digest_name_t digest_name(const uint8_t *digest);

@@ -1,5 +1,6 @@
 #include "common/placeholders.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 size_t placeholders_count(const placeholders_t *self)
@@ -25,4 +26,31 @@ size_t placeholders_match(const placeholders_t *self, const char *text, size_t *
         }
     }
     return 0;
+}
+
+bool placeholders_occur(const placeholders_t *self, const char *text)
+{
+    for (size_t index; (text = strchr(text, '{')); text++)
+        if (placeholders_match(self, text, &index) > 0)
+            return true;
+    return false;
+}
+
+char *placeholders_fill(arena_t *arena, const placeholders_t *self, char *text)
+{
+    bytes_t filled = {0};
+
+    if (!strchr(text, '{'))
+        return text;
+    while (*text) {
+        size_t index, length = placeholders_match(self, text, &index);
+        const char *value = length > 0 ? placeholders_value(self, index) : text;
+
+        bytes_append(&filled, value, length > 0 ? strlen(value) : 1);
+        text += MAX(length, 1);
+    }
+    bytes_append(&filled, "", 1);
+    text = arena_copy(arena, filled.at, filled.count);
+    free(filled.at);
+    return text;
 }

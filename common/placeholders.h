@@ -13,3 +13,8 @@ const char *placeholders_value(const placeholders_t *self, size_t index);
 
 /* The length of the placeholder that `text` starts with, or 0. */
 size_t placeholders_match(const placeholders_t *self, const char *text, size_t *index);
+
+bool placeholders_occur(const placeholders_t *self, const char *text);
+
+/* The text with their values in their places: in the arena, or else the text itself. */
+char *placeholders_fill(arena_t *arena, const placeholders_t *self, char *text);

@@ -128,23 +128,6 @@ static void add_job_variables(arena_t *arena, variables_t *env, const task_reque
         add_search_folders(arena, env, spec, SEARCH_VARIABLES[i]);
 }
 
-static char *argument_fill(arena_t *arena, char *argument, const placeholders_t *placeholders)
-{
-    bytes_t text = {0};
-
-    if (!strchr(argument, '{'))
-        return argument;
-    for (const char *at = argument; *at;) {
-        size_t index, length = placeholders_match(placeholders, at, &index);
-        if (length > 0)
-            text_add(&text, placeholders_value(placeholders, index));
-        else
-            bytes_append(&text, at, 1);
-        at += MAX(length, 1);
-    }
-    return text_take(arena, &text);
-}
-
 static char **plain_arguments(arena_t *arena, const Pb__JobSpec *spec,
                               const placeholders_t *placeholders)
 {
@@ -153,7 +136,7 @@ static char **plain_arguments(arena_t *arena, const Pb__JobSpec *spec,
     argv[0] = "";
     for (size_t i = 0; i < spec->n_argv; i++)
         argv[i] =
-            spec->function ? spec->argv[i] : argument_fill(arena, spec->argv[i], placeholders);
+            spec->function ? spec->argv[i] : placeholders_fill(arena, placeholders, spec->argv[i]);
     argv[MAX(spec->n_argv, 1)] = NULL;
     return argv;
 }

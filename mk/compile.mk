@@ -14,9 +14,10 @@ LINK = $(CC) $(SANITIZERS) -pthread $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(
 # $(call objects,FOLDER...): an object for each C file directly in those folders.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
-PROTO_HEADER := $(BUILD)/gen/proto/jm.pb-c.h
+PROTOS := $(patsubst proto/%.proto,%,$(wildcard proto/*.proto))
+PROTO_HEADER := $(PROTOS:%=$(BUILD)/gen/proto/%.pb-c.h)
 COMMON := $(BUILD)/obj/libcommon.a
-COMMON_LIBS := -lzmq -lsodium -lprotobuf-c -lconfig -ljansson -lm
+COMMON_LIBS := -lzmq -lsodium -lnettle -lprotobuf-c -lconfig -ljansson -lm
 
 $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
@@ -31,7 +32,7 @@ $(BUILD)/obj/%.o: %.c | $(PROTO_HEADER)
 	@echo "cc $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(COMMON): $(call objects,common) $(BUILD)/obj/proto/jm.o
+$(COMMON): $(call objects,common) $(PROTOS:%=$(BUILD)/obj/proto/%.o)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

@@ -99,6 +99,7 @@ bool folders_open(folders_t *self, const options_t *options, arena_t *arena, fau
         return false;
     self->spool = arena_format(arena, "%s/spool", self->state);
     self->blobs = arena_format(arena, "%s/blobs", self->state);
+    self->cache = arena_format(arena, "%s/cache", self->state);
     self->scratch = scratch_choose(self, options->scratch, arena, fault);
     return self->scratch != NULL;
 }
@@ -134,6 +135,7 @@ void folders_prepare(const folders_t *self, bool shared)
     fs_remove_tree(self->blobs);
     workspace_clear_all(self->scratch);
     folder_make(self->spool, 0700);
+    folder_make(self->cache, 0700);
     folder_make(self->blobs, passable);
     folder_make(self->scratch, passable);
     if (shared) {

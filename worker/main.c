@@ -94,6 +94,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .state = self->folders.state,
         .spool = self->folders.spool,
         .blobs = self->folders.blobs,
+        .cache = self->folders.cache,
+        .cache_size = options->cache_size,
         .scratch = self->folders.scratch,
         .cgroup = cgroup,
         .env = options->env.at,

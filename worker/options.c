@@ -43,6 +43,8 @@ static const setting_t TABLE[] = {
     {FIELD(join_only, BOOL), .flag_only = true, .help = "exit once it has joined"},
     {FIELD(scratch, TEXT), .value_name = "DIR",
      .help = "where shipped tasks run (default: in the state folder)"},
+    {FIELD(cache_size, SIZE), .most = INT64_MAX, .value_name = "SIZE",
+     .help = "how much of the attached files it keeps for later jobs (default: 20G)"},
     {FIELD(grace, DURATION), .most = DAY, .value_name = "TIME",
      .help = "from SIGTERM to SIGKILL when a task is ended (default: 10s)"},
     {FIELD(runner_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
@@ -70,6 +72,7 @@ static void defaults_set(options_t *self)
 
     gethostname(host, sizeof host - 1);
     *self = (options_t){.slots = machine_cpus(), .grace = 10 * SECOND, .runner_idle = 10 * MINUTE};
+    self->cache_size = 20 * GIB;
     self->name = arena_string(&self->arena, host);
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     char *state, *scratch, *name;
     char *profile, *join;
     bool join_only, own_cgroup;
-    uint64_t slots, first_private_uid;
+    uint64_t slots, first_private_uid, cache_size;
     int64_t grace, runner_idle;
     setting_texts_t env;
 } options_t;

@@ -67,10 +67,17 @@ static bool put(copier_t *self, int fd, jm_bytes_t bytes)
     return true;
 }
 
+static void fetch_files(relay_t *relay, const jm_task_t *task)
+{
+    if (relay->fetcher && !relay->fetch_error && jm_fetcher_add(relay->fetcher, task) != JM_OK)
+        relay->fetch_error = mem_string(jm_error());
+}
+
 static bool end_task(copier_t *self, const jm_task_t *task)
 {
     const relay_t *relay = self->relay;
 
+    fetch_files(self->relay, task);
     self->tasks++;
     self->batch_tasks++;
     if (task->state != JM_TASK_FAILED || !relay->names_failures ||

@@ -1,12 +1,15 @@
 /* jm replay. */
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
+#include "common/fs.h"
 #include "common/task_launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +62,27 @@ static int run_launch(arena_t *arena, const jm_launch_t *launch)
     return status;
 }
 
+/* Gives the folder to remove afterwards, if any. */
+static char *unpack_files(call_t *call, jm_launch_t *launch)
+{
+    const char *into = call_flag(call, "into");
+    char *folder =
+        into ? arena_string(&call->arena, into)
+             : arena_format(&call->arena, "%s/jm-replay-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+
+    if (into ? mkdir(folder, ACCESSPERMS) != 0 : !mkdtemp(folder))
+        console_fail(JM_INVALID, "cannot make a new folder '%s' for the task's files: %m", folder);
+
+    jm_status_t status = jm_launch_unpack(launch, folder);
+
+    if (status != JM_OK)
+        fs_remove_tree(folder);
+    must(status);
+    if (into)
+        console_say("the task's files are in '%s'", launch->directory);
+    return into || call_flag(call, "print") ? NULL : folder;
+}
+
 static int run_replay(call_t *call)
 {
     uint32_t task = call_task(call, 1);
@@ -67,10 +91,15 @@ static int run_replay(call_t *call)
     int status = 0;
 
     must(jm_launch_get(call->jm, job, task, &launch));
+    char *temporary =
+        launch->shipped || call_flag(call, "into") ? unpack_files(call, launch) : NULL;
+
     if (call_flag(call, "print"))
         print_launch(&call->arena, launch);
     else
         status = run_launch(&call->arena, launch);
+    if (temporary)
+        fs_remove_tree(temporary);
     jm_launch_free(launch);
     if (status == 0)
         return JM_OK;
@@ -83,11 +112,15 @@ static int run_replay(call_t *call)
 const command_t REPLAY_COMMAND = {
     .name = "replay",
     .operands = "JOB TASK",
-    .summary = "Run one task again here, with the same arguments and seed",
+    .summary = "Run one task again here, with the same files, arguments and seed",
     .details = "The task gets the environment that it had on its worker. The job and its results "
-               "stay as they are.",
+               "stay as they are.\nA shipped task runs among its files as they were at submit, "
+               "in a temporary folder that goes afterwards.",
     .examples = WORDS("jm replay last 7", "jm replay 12 7 --print > task.sh"),
-    .flags = FLAGS({.name = "print", .help = "print it as a shell command, and run nothing"}),
+    .flags = FLAGS({.name = "print", .help = "print it as a shell command, and run nothing"},
+                   {.name = "into",
+                    .value_name = "DIR",
+                    .help = "run a shipped task in this new folder, and keep it"}),
     .least = 2,
     .most = 2,
     .run = run_replay,

@@ -6,6 +6,7 @@
 #include "client/cli/shell_hint.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,15 +77,28 @@ static int finish_job(call_t *call, jm_job_t job, jm_progress_t now)
     return status;
 }
 
+static void finish_files(relay_t *relay, jm_job_t job, relay_end_t end)
+{
+    if (jm_fetcher_finish(relay->fetcher, NULL) != JM_OK && !relay->fetch_error)
+        relay->fetch_error = mem_string(jm_error());
+    if (relay->fetch_error && end == RELAY_ENDED)
+        console_fail(JM_FAILED,
+                     "%s. The result files are kept, and 'jm fetch %" PRIu64
+                     " --into DIR' gets them",
+                     relay->fetch_error, job);
+    free(relay->fetch_error);
+}
+
 static int run_run(call_t *call)
 {
     jm_job_t job = submit_job(call);
     bool is_quiet = call_flag(call, "quiet");
-    relay_t relay = {.progress = progress_begin(job, !is_quiet),
+    relay_t relay = {.fetcher = jm_fetcher_new(call->jm, job, "."),
+                     .progress = progress_begin(job, !is_quiet),
                      .names_failures = !is_quiet && isatty(STDERR_FILENO)};
     /* A file or pipe gets each task's last attempt alone, so it waits for the task to end. */
-    unsigned flags =
-        JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
+    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_WITH(JM_FILES) |
+                     (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);
     must(jm_output_open(call->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
@@ -92,6 +106,7 @@ static int run_run(call_t *call)
     jm_progress_t now = *jm_output_progress(relay.output);
 
     jm_output_close(relay.output);
+    finish_files(&relay, job, end);
     switch (end) {
     case RELAY_ENDED:
         return finish_job(call, job, now);

@@ -436,16 +436,41 @@ bool jm_output_ready(const jm_output_t *output);
 const jm_progress_t *jm_output_progress(const jm_output_t *output);
 void jm_output_close(jm_output_t *output);
 
+/* ---------------------------------------------------------------- result files
+ * What a shipped task made or changed goes to the same relative path under a folder. Where tasks
+ * disagree on a name, or something of the user's is in the way, it goes to jm-JOB/TASK/ there, with
+ * a notice. A file appears whole or not at all. docs/files.md has the rules. */
+
+typedef struct {
+    uint64_t files, bytes; /* with those that were there already */
+    uint64_t set_aside;    /* of the files: those in jm-JOB/ */
+} jm_fetched_t;
+
+/* The files of all tasks that have ended. `folder` is made if need be; `fetched` may be NULL. */
+jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched);
+
+/* The same, a task at a time, for tasks that were read JM_WITH(JM_FILES). */
+typedef struct jm_fetcher jm_fetcher_t;
+
+jm_fetcher_t *jm_fetcher_new(jm_t *jm, jm_job_t job, const char *folder);
+jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task);
+
+/* Only now are the originals of attachments replaced. Frees the fetcher, whatever it returns. */
+jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched);
+
 /* ---------------------------------------------------------------- running a task again, here */
 
 typedef struct {
     char **argv;           /* with its values filled in; ends with NULL */
     char **env;            /* NAME=VALUE, ending with NULL */
-    const char *directory; /* where the job was submitted */
+    const char *directory; /* where the job was submitted, or else unpacked */
     bool shipped;
 } jm_launch_t;
 
 jm_status_t jm_launch_get(jm_t *jm, jm_job_t job, uint32_t task, jm_launch_t **launch);
+
+/* Puts a shipped task's attached files in the empty `folder`, and points `directory` into it. */
+jm_status_t jm_launch_unpack(jm_launch_t *launch, const char *folder);
 void jm_launch_free(jm_launch_t *launch);
 
 /* ---------------------------------------------------------------- the personal cluster */

@@ -2,15 +2,38 @@
 #include "client/lib/environment.h"
 #include "client/lib/home.h"
 #include "client/lib/items.h"
+#include "client/lib/snapshot.h"
 #include "common/task_launch.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 typedef struct {
     jm_launch_t launch;
     arena_t arena;
     items_t items;
+    task_name_t task;
 } launch_t;
+
+static void launch_make(launch_t *self, const char *directory)
+{
+    const Pb__JobInfo *info = self->items.info;
+    task_request_t request = {
+        .spec = info->spec,
+        .job = info->id,
+        .task = self->task.task,
+        .attempt = 1,
+        .item = self->task.item,
+        .item_size = self->task.item_size,
+        .worker = home_host_name(&self->arena),
+        .directory = directory,
+        .base_env = environment_for_daemon(&self->arena),
+    };
+    task_launch_t made = task_launch_make(&self->arena, &request);
+
+    self->launch =
+        (jm_launch_t){made.argv, made.env, directory ?: info->spec->directory, info->spec->shipped};
+}
 
 static bool launch_fill(launch_t *self, uint32_t task)
 {
@@ -26,20 +49,8 @@ static bool launch_fill(launch_t *self, uint32_t task)
     if (!items_get(&self->items, task, task, &item))
         return false;
 
-    task_request_t request = {
-        .spec = info->spec,
-        .job = info->id,
-        .task = task,
-        .attempt = 1,
-        .item = item.data,
-        .item_size = item.size,
-        .worker = home_host_name(&self->arena),
-        .directory = info->spec->shipped ? NULL : info->spec->directory,
-        .base_env = environment_for_daemon(&self->arena),
-    };
-    task_launch_t made = task_launch_make(&self->arena, &request);
-
-    self->launch = (jm_launch_t){made.argv, made.env, info->spec->directory, info->spec->shipped};
+    self->task = (task_name_t){info->spec, task, item.data, item.size};
+    launch_make(self, info->spec->shipped ? NULL : info->spec->directory);
     return true;
 }
 
@@ -52,6 +63,26 @@ jm_status_t jm_launch_get(jm_t *jm, jm_job_t job, uint32_t task, jm_launch_t **l
     if (!filled)
         jm_launch_free(&self->launch);
     return error_status(filled);
+}
+
+jm_status_t jm_launch_unpack(jm_launch_t *launch, const char *folder)
+{
+    launch_t *self = (launch_t *)launch;
+    manifest_t manifest = {0};
+    char top[PATH_MAX];
+
+    if (!launch->shipped)
+        return error_status(error_set(FAULT_INPUT, "the job ran in place, with no attached files"));
+    if (!realpath(folder, top))
+        return error_status(error_set(FAULT_INPUT, "cannot use the folder '%s': %m", folder));
+
+    bool unpacked = snapshot_read(&self->items, &manifest) &&
+                    snapshot_unpack(&self->items, &manifest, &self->task, top);
+
+    if (unpacked)
+        launch_make(self, arena_format(&self->arena, "%s/%s", top, manifest.work));
+    manifest_free(&manifest);
+    return error_status(unpacked);
 }
 
 void jm_launch_free(jm_launch_t *launch)

@@ -1,6 +1,8 @@
 #include "client/lib/ship.h"
 
 #include "client/lib/cluster.h"
+#include "client/lib/named.h"
+#include "client/lib/pack.h"
 #include "common/directory_id.h"
 
 #include <limits.h>
@@ -30,10 +32,23 @@ static bool mode_choose(const jm_t *jm, draft_t *draft)
     return true;
 }
 
+static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    gather_t gather;
+
+    gather_init(&gather, jm, draft->spec.directory);
+    bool attached = gather_attachments(&gather, &draft->attach) &&
+                    named_gather(&gather, &draft->spec, &spec->rows) &&
+                    (gather.count == 0 || pack_send(&gather, draft));
+
+    if (attached)
+        gather_report(&gather);
+    gather_free(&gather);
+    return attached;
+}
+
 bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
-    (void)spec;
-    if (draft->attach.count)
-        return error_set(FAULT_INPUT, "this version cannot attach files");
-    return directory_take(draft) && mode_choose(jm, draft);
+    return directory_take(draft) && mode_choose(jm, draft) &&
+           (!draft->spec.shipped || files_attach(jm, spec, draft));
 }

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,17 +85,11 @@ static upload_t *upload_for(shelf_t *shelf, const char *path, uint64_t size)
 /* Hashes what an earlier run of the manager received. */
 static bool upload_catch_up(upload_t *upload, int fd, uint64_t size)
 {
-    uint8_t buffer[64 * KIB];
-
-    while (upload->hashed < size) {
-        ssize_t got =
-            pread(fd, buffer, MIN(sizeof buffer, size - upload->hashed), (off_t)upload->hashed);
-
-        if (got <= 0)
-            return false;
-        digester_add(upload->digester, buffer, (size_t)got);
-        upload->hashed += (uint64_t)got;
+    if (!digester_add_file(upload->digester, fd, upload->hashed, size)) {
+        upload_end(upload);
+        return false;
     }
+    upload->hashed = size;
     return true;
 }
 
@@ -257,16 +250,15 @@ static bool file_get(const place_t *place, const Pb__Get *get, int *fd)
 
 static void place_locate(place_t *place, const job_folder_t *folder, const Pb__FileRef *file)
 {
-    char digest[2 * DIGEST_SIZE + 1];
-
     place->folder = shelf_folder_path(place->arena, folder);
     if (file->backup) {
         place->path = BACKUP_ARCHIVE;
     } else if (file->digest.len) {
-        sodium_bin2hex(digest, sizeof digest, file->digest.data, DIGEST_SIZE);
-        place->path = arena_format(place->arena, "%s/%s", place->folder, digest);
+        digest_name_t name = digest_name(file->digest.data);
+
+        place->path = arena_format(place->arena, "%s/%s", place->folder, name.text);
         place->pool = arena_format(place->arena, BLOBS_FOLDER "/%u", folder->owner);
-        place->pooled = arena_format(place->arena, "%s/%s", place->pool, digest);
+        place->pooled = arena_format(place->arena, "%s/%s", place->pool, name.text);
     } else {
         place->path = arena_format(place->arena, "%s/%u.%u.%d", place->folder, file->task,
                                    file->attempt, file->stream);

@@ -78,7 +78,7 @@ def test_a_task_reaches_its_own_files_and_no_others(lab, shared):
     assert shell(lab, f"{reads}; ls /proc/self/fd; {own}", **bob).out.split() == [*"0123", "mine"]
     gate.open()
     lab.wait(job, **ann)
-    assert not os.path.exists(scratch)
+    until(lambda: not os.path.exists(scratch))
 
 
 def test_in_place_it_has_only_the_accounts_rights(lab, shared):

@@ -140,11 +140,11 @@ static step_t child_exec(const attempt_t *self)
     for (size_t i = 0; i < self->child_fd_count; i++)
         if (dup2(self->child_fds[i], (int)i + 1) < 0)
             return STEP_PREPARE;
-    if (setpgid(0, 0) != 0 || (workspace->scratch && chdir(workspace->path) != 0) ||
+    if (setpgid(0, 0) != 0 || (workspace->scratch && fchdir(workspace->top) != 0) ||
         !account_become(&self->guardian->job.account))
         return STEP_PREPARE;
-    if (!workspace->scratch && chdir(workspace->path) != 0)
-        return STEP_DIRECTORY;
+    if (chdir(workspace->scratch ? workspace->work : workspace->path) != 0)
+        return workspace->scratch ? STEP_PREPARE : STEP_DIRECTORY;
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -230,6 +230,31 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 
+/* One that was stopped or never began has none, and a runner's tasks return values instead. */
+static bool attempt_has_results(const attempt_t *self)
+{
+    return self->run->task > 0 && self->outcome.reason <= PB__REASON__OUT_OF_MEMORY &&
+           !self->guardian->orphaned;
+}
+
+static void attempt_work(attempt_t *self, const frame_t *item)
+{
+    guardian_t *guardian = self->guardian;
+    task_name_t task = {guardian->job.spec, self->run->task, item->data, item->size};
+    fault_t fault;
+
+    guardian->preparation = (preparation_t){.ticket = self->run->ticket};
+    if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
+        attempt_refuse(
+            self, guardian->preparation.stopped ? PB__REASON__CANCELLED : PB__REASON__NOT_STARTED,
+            fault.text);
+        return;
+    }
+    attempt_execute(self, item);
+    if (!workspace_finish(&self->workspace, guardian, attempt_has_results(self), &fault))
+        attempt_refuse(self, PB__REASON__HOST_FAULT, fault.text);
+}
+
 static void attempt_answer(attempt_t *self)
 {
     frames_t *frames = &self->guardian->frames;
@@ -254,7 +279,6 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t 
 {
     attempt_t self = {.guardian = guardian, .run = run, .pipes = {-1, -1}};
     frames_t *frames = &guardian->frames;
-    fault_t fault;
 
     memcpy(self.child_fds, frames->fds, sizeof frames->fds);
     self.child_fd_count = frames->fd_count;
@@ -262,14 +286,8 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t 
     self.outcome.ended = (uint64_t)clock_steady();
     capture_begin(&guardian->capture, run->ticket, (int64_t)self.outcome.ended);
 
-    if (job_admit(&self)) {
-        if (workspace_prepare(&self.workspace, guardian, run->ticket, &self.arena, &fault)) {
-            attempt_execute(&self, item);
-            workspace_remove(&self.workspace, guardian);
-        } else {
-            attempt_refuse(&self, PB__REASON__NOT_STARTED, fault.text);
-        }
-    }
+    if (job_admit(&self))
+        attempt_work(&self, item);
     if (!guardian->orphaned) {
         capture_finish(&guardian->capture, &self.outcome, self.words);
         attempt_answer(&self);

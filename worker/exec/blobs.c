@@ -47,9 +47,9 @@ static blob_t *blob_add(blobs_t *self, const worker_job_t *job, uint32_t holder,
     *blob = (blob_t){.all = self, .job = job->serial, .holder = holder};
     blob->path = mem_format("%s/%s", self->folder, name);
     memcpy(&blob->digest, digest, DIGEST_SIZE);
-    blob->download =
-        download_start(self->bulk, &(download_order_t){job->database, job->id, blob->digest,
-                                                       blob->path, 0444, on_downloaded, blob});
+    blob->download = download_start(
+        self->bulk, &(download_order_t){job->database, job->id, blob->digest, blob->path, 0444,
+                                        on_downloaded, .context = blob});
     LIST_INSERT_HEAD(&self->list, blob, link);
     return blob;
 }

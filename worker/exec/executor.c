@@ -35,6 +35,7 @@ void station_advance(station_t *self)
 
 void station_on_ended(station_t *self, const outcome_t *outcome)
 {
+    cache_release(self->executor->cache, self->number);
     if (self->use == STATION_COMMAND) {
         commands_on_ended(self, outcome);
         return;
@@ -151,6 +152,9 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .blobs = blobs_new(bulk, settings->blobs, executor_advance, self),
         .stations = mem_zeroed(settings->slots * sizeof *self->stations),
     };
+    self->cache = cache_new(&(cache_settings_t){settings->cache, settings->cache_size,
+                                                settings->slots, guardian_link_on_filled, self},
+                            loop, bulk);
     for (uint32_t i = 0; i < settings->slots; i++) {
         self->stations[i] = (station_t){.executor = self, .number = i};
         guardian_link_init(&self->stations[i]);
@@ -184,6 +188,7 @@ void executor_destroy(executor_t **self_at)
         free(self->stations[i].sent.at);
     }
     guardians_await();
+    cache_destroy(&self->cache);
     blobs_destroy(&self->blobs);
     uploads_destroy(&self->uploads);
     free(self->stations);

@@ -10,7 +10,8 @@ typedef struct executor executor_t;
 /* The executor keeps the pointer, and reads `grace` and `runner_idle` anew each time. */
 typedef struct {
     const char *worker; /* its name */
-    const char *state, *spool, *blobs, *scratch;
+    const char *state, *spool, *blobs, *cache, *scratch;
+    uint64_t cache_size;
     const char *cgroup; /* NULL for none */
     char **env;         /* NAME=VALUE for every task */
     size_t env_count;

@@ -2,9 +2,11 @@
 #include "worker/exec/guardian.h"
 
 #include "common/log.h"
+#include "worker/exec/workspace.h"
 #include "worker/host/cgroup.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +32,7 @@ static void on_setup(guardian_t *self, frame_t *frame)
     self->worker = text_take(self, frame);
     self->state = text_take(self, frame);
     self->spool = text_take(self, frame);
+    self->cache = text_take(self, frame);
     self->scratch = text_take(self, frame);
     self->cgroup = text_take(self, frame);
     while (frame->size > 0)
@@ -101,6 +104,13 @@ static void on_order(guardian_t *self, frame_t *frame)
         guardian_enqueue(self, frame);
 }
 
+static bool order_comes_soon(const guardian_t *self)
+{
+    struct pollfd socket = {.fd = self->frames.fd, .events = POLLIN};
+
+    return !self->kept[0] || poll(&socket, 1, WORKSPACE_LINGER / MILLISECOND) != 0;
+}
+
 /* The socket blocks, since with no task there is nothing else to attend to. A SIGTERM waits for
  * the next task, or for workerd to go. */
 static void serve(guardian_t *self)
@@ -112,6 +122,8 @@ static void serve(guardian_t *self)
             first_run(self);
         else if (frames_next(&self->frames, &frame))
             on_order(self, &frame);
+        else if (!order_comes_soon(self))
+            workspace_drop_kept(self);
         else if (frames_fill(&self->frames) == FRAMES_ENDED)
             return;
     }
@@ -145,6 +157,7 @@ int guardian_main(void)
         return EXIT_FAILURE;
     }
     serve(&self);
+    workspace_drop_kept(&self);
     guardian_skip_queue(&self);
     free(self.queue.at);
     capture_free(&self.capture);

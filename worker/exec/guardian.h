@@ -24,6 +24,12 @@ typedef struct {
     size_t item_size;
 } queued_run_t;
 
+/* Of the attempt whose files are being put in place. */
+typedef struct {
+    uint64_t ticket;
+    bool waiting, suspended, stopped;
+} preparation_t;
+
 typedef struct {
     frames_t frames;
     VECTOR(queued_run_t) queue; /* of the same job, behind the task that runs */
@@ -32,11 +38,13 @@ typedef struct {
 
     arena_t arena;
     guardian_setup_t setup;
-    const char *worker, *state, *spool, *scratch;
+    const char *worker, *state, *spool, *cache, *scratch;
     const char *cgroup; /* NULL for none */
     VECTOR(char *) env;
 
     guarded_job_t job;
+    preparation_t preparation;
+    struct scratch *kept[2]; /* for later tasks; the one last used is first */
     capture_t capture;
     oom_watch_t oom;
 } guardian_t;

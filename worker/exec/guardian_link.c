@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "worker/exec/capture.h"
 #include "worker/exec/process_tree.h"
-#include "worker/exec/station.h"
+#include "worker/exec/runner.h"
 #include "worker/host/cgroup.h"
 
 #include <errno.h>
@@ -111,6 +111,28 @@ static void on_ended(station_t *station, frame_t *frame)
     station_on_ended(station, &outcome);
 }
 
+static void on_needs(station_t *station, frame_t *frame)
+{
+    guardian_needs_t needs;
+
+    frame_take(frame, &needs, sizeof needs);
+    station->needy_ticket = needs.ticket;
+    cache_order(station->executor->cache, station->number, &needs.client, frame->data,
+                frame->size / DIGEST_SIZE);
+}
+
+void guardian_link_on_filled(void *context, uint32_t slot, const char *failure)
+{
+    station_t *station = &((executor_t *)context)->stations[slot];
+
+    frames_put(&station->frames, GUARDIAN_SUPPLIED, &station->needy_ticket, sizeof(uint64_t));
+    if (failure)
+        frames_add(&station->frames, failure, strlen(failure));
+    guardian_link_flush(station);
+    if (station->use == STATION_RUNNER)
+        runner_on_supplied(station->runner);
+}
+
 static void on_ready(void *context)
 {
     station_t *station = context;
@@ -124,6 +146,8 @@ static void on_ready(void *context)
             on_ended(station, &frame);
         else if (frame.kind == GUARDIAN_SKIPPED && frame_take(&frame, &skipped, sizeof skipped))
             commands_on_skipped(station, skipped);
+        else if (frame.kind == GUARDIAN_NEEDS)
+            on_needs(station, &frame);
         else if (frame_take(&frame, &grew, sizeof grew))
             uploads_grow(station->executor->uploads, station->sent.at, grew.stream, grew.size);
     }
@@ -168,8 +192,9 @@ static void setup_put(station_t *station)
 {
     const executor_settings_t *settings = station->executor->settings;
     guardian_setup_t setup = {settings->open_files, settings->first_private_uid, settings->shared};
-    const char *texts[] = {settings->worker, settings->state, settings->spool, settings->scratch,
-                           station->cgroup ? station->cgroup : ""};
+    const char *texts[] = {settings->worker,  settings->state,
+                           settings->spool,   settings->cache,
+                           settings->scratch, station->cgroup ? station->cgroup : ""};
 
     frames_put(&station->frames, GUARDIAN_SETUP, &setup, sizeof setup);
     for (size_t i = 0; i < COUNT_OF(texts); i++)

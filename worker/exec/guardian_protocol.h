@@ -3,6 +3,7 @@
 
 #include "common/frames.h"
 #include "common/outcomes.h"
+#include "worker/exec/cache.h"
 
 #define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
 #define GUARDIAN_SOCKET_FD 3
@@ -16,15 +17,17 @@ typedef enum {
     GUARDIAN_STOP,  /* guardian_stop_t */
     GUARDIAN_SUSPEND,
     GUARDIAN_RESUME,
+    GUARDIAN_SUPPLIED, /* the ticket that needed blobs and, if they cannot be had, why not */
 
     /* From it. */
     GUARDIAN_GREW,    /* guardian_grew_t */
     GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
+    GUARDIAN_NEEDS,   /* guardian_needs_t, and the digests of blobs to have in the cache */
     GUARDIAN_ENDED,   /* guardian_ended_t, and the streams that are not stored */
 } guardian_frame_t;
 
-/* The texts that follow, each with its NUL, are the worker's name, its state, spool and scratch
- * folders, the slot's cgroup or "", and then any NAME=VALUE for all tasks. */
+/* The texts that follow, each with its NUL, are the worker's name, its state, spool, cache and
+ * scratch folders, the slot's cgroup or "", and then any NAME=VALUE for all tasks. */
 typedef struct {
     uint64_t open_files; /* the soft limit that workerd was started with */
     uint32_t first_private_uid;
@@ -52,6 +55,11 @@ typedef struct {
 typedef struct {
     uint64_t stream, size;
 } guardian_grew_t;
+
+typedef struct {
+    uint64_t ticket;
+    cache_client_t client;
+} guardian_needs_t;
 
 /* Sent once the last of the task's processes is gone. */
 typedef struct {

@@ -46,7 +46,8 @@ static int64_t time_limit(const runner_t *self)
     bool starting = self->state == PROCESS_STARTING;
 
     if (self->tasks == 0 || self->suspended_at || self->state == PROCESS_ENDING ||
-        (!starting && !first_is_sent(self)))
+        (starting ? cache_is_filling(executor_of(self)->cache, self->station->number)
+                  : !first_is_sent(self)))
         return ALARM_OFF;
     int64_t timeout = (int64_t)MIN(self->lent.at[0].batch.job->spec->timeout, DURATION_LIMIT);
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
@@ -196,6 +197,12 @@ void runner_outdate(runner_t *self)
 {
     self->outdated = self->state != PROCESS_NONE;
     runner_advance(self);
+}
+
+void runner_on_supplied(runner_t *self)
+{
+    self->since = clock_steady();
+    runner_settle(self);
 }
 
 void runner_suspend(runner_t *self, bool suspended)

@@ -21,6 +21,9 @@ void runner_retire(runner_t *self);
 /* The process is to be replaced once its current task ends. */
 void runner_outdate(runner_t *self);
 
+/* Its attached files have come, and the time that they took does not count. */
+void runner_on_supplied(runner_t *self);
+
 void runner_suspend(runner_t *self, bool suspended);
 void runner_forget_job(runner_t *self, uint64_t serial);
 

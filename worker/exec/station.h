@@ -27,8 +27,9 @@ typedef struct {
     frames_t frames;
     watch_t watch;
     char *cgroup;
-    uint64_t known_job; /* the serial of the job that the guardian has */
-    station_use_t use;  /* what the guardian runs */
+    uint64_t known_job;    /* the serial of the job that the guardian has */
+    uint64_t needy_ticket; /* the latest to wait for the cache */
+    station_use_t use;     /* what the guardian runs */
 
     alarm_t drain; /* reads it by the clock, in place of the watch */
 
@@ -45,6 +46,7 @@ struct executor {
     bulk_t *bulk;
     uploads_t *uploads;
     blobs_t *blobs;
+    cache_t *cache;
     station_t *stations;
     uint64_t tickets;
     bool suspended;
@@ -89,6 +91,9 @@ void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint
                            const int *runner_fds);
 void guardian_link_flush(station_t *station);
 void guardian_link_send(station_t *station, guardian_frame_t kind, const void *data, size_t size);
+
+/* For the cache, with the executor as its context. */
+void guardian_link_on_filled(void *context, uint32_t slot, const char *failure);
 
 /* Adds what to do, where errno tells of a limit. Is false. */
 bool station_fault(fault_t *fault, const char *what);

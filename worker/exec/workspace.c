@@ -1,19 +1,19 @@
 #include "worker/exec/workspace.h"
 
+#include "common/clock.h"
 #include "common/directory_id.h"
 #include "common/fs.h"
 #include "common/log.h"
+#include "worker/exec/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define FOLDER_PREFIX "task-"
 #define LEAST_ROOM (256 * KIB)
 
 /* As the owner, since a file server may refuse root. */
@@ -52,48 +52,75 @@ bool scratch_is_full(const guardian_t *guardian, fault_t *fault)
     return true;
 }
 
-bool workspace_prepare(workspace_t *self, const guardian_t *guardian, uint64_t ticket,
+/* Puts the job's scratch folder first, or NULL if it has none. Another job's stays second for a
+ * while, so that two jobs which take turns do not copy their files at each. */
+static void kept_arrange(guardian_t *guardian)
+{
+    scratch_t **kept = guardian->kept, *latest = kept[0];
+
+    if (latest && !scratch_serves(latest, &guardian->job)) {
+        if (kept[1] && !scratch_serves(kept[1], &guardian->job))
+            scratch_destroy(&kept[1]);
+        kept[0] = kept[1];
+        kept[1] = latest;
+    }
+    if (kept[1] && clock_steady() - kept[1]->used_at > WORKSPACE_LINGER)
+        scratch_destroy(&kept[1]);
+}
+
+static void kept_drop_first(guardian_t *guardian)
+{
+    scratch_destroy(&guardian->kept[0]);
+    guardian->kept[0] = guardian->kept[1];
+    guardian->kept[1] = NULL;
+}
+
+void workspace_drop_kept(guardian_t *guardian)
+{
+    while (guardian->kept[0])
+        kept_drop_first(guardian);
+}
+
+bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
                        arena_t *arena, fault_t *fault)
 {
-    const account_t *account = &guardian->job.account;
+    scratch_t **scratch = &guardian->kept[0];
 
-    *self = (workspace_t){guardian->job.spec->directory, guardian->job.spec->shipped};
+    *self = (workspace_t){.path = task->spec->directory, .scratch = task->spec->shipped};
+    if (!self->scratch) {
+        if (*scratch && clock_steady() - (*scratch)->used_at > WORKSPACE_LINGER)
+            workspace_drop_kept(guardian);
+        return true;
+    }
+    if (scratch_is_full(guardian, fault)) {
+        workspace_drop_kept(guardian);
+        if (scratch_is_full(guardian, fault))
+            return false;
+    }
+    kept_arrange(guardian);
+    if (!*scratch)
+        *scratch = scratch_new(guardian, guardian->preparation.ticket, fault);
+    if (!*scratch || !scratch_fill(*scratch, guardian, task, fault)) {
+        kept_drop_first(guardian);
+        return false;
+    }
+    self->top = (*scratch)->fd;
+    self->work = *(*scratch)->manifest.work ? (*scratch)->manifest.work : ".";
+    self->path = arena_format(arena, "%s/%s", (*scratch)->path, self->work);
+    return true;
+}
+
+bool workspace_finish(const workspace_t *self, guardian_t *guardian, bool harvest, fault_t *fault)
+{
     if (!self->scratch)
         return true;
-    if (scratch_is_full(guardian, fault))
-        return false;
-    self->path = arena_format(arena, "%s/" FOLDER_PREFIX "%" PRIu64, guardian->scratch, ticket);
-    if (mkdir(self->path, 0700) == 0 &&
-        (!account->foreign || chown(self->path, account->uid, account->gid) == 0))
-        return true;
-    fault_record(fault, FAULT_FAILED, "the worker cannot make a scratch folder in '%s': %m",
-                 guardian->scratch);
-    rmdir(self->path);
-    return false;
-}
 
-/* As the owner, whose other tasks could swap a folder for a link half-way through. */
-static void folder_empty(const char *path, const account_t *account)
-{
-    fault_t ignored;
+    bool harvested = harvest && scratch_harvest(guardian->kept[0], &guardian->capture, fault);
 
-    if (chmod(path, 0700) != 0 || chdir(path) != 0)
-        return;
-    if (account_enter(account, &ignored)) {
-        fs_remove_tree(".");
-        account_leave(account);
-    }
-    if (chdir("/") != 0)
-        log_fault("cannot leave '%s': %m", path);
-}
-
-void workspace_remove(const workspace_t *self, const guardian_t *guardian)
-{
-    if (!self->scratch || rmdir(self->path) == 0)
-        return;
-    folder_empty(self->path, &guardian->job.account);
-    if (rmdir(self->path) != 0 && errno != ENOENT)
-        log_fault("cannot remove the scratch folder '%s': %m", self->path);
+    guardian->kept[0]->used_at = clock_steady();
+    if (!harvested)
+        kept_drop_first(guardian);
+    return harvested || !harvest;
 }
 
 void workspace_clear_all(const char *scratch)
@@ -101,7 +128,7 @@ void workspace_clear_all(const char *scratch)
     DIR *folder = opendir(scratch);
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strncmp(entry->d_name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) != 0)
+        if (strncmp(entry->d_name, WORKSPACE_PREFIX, strlen(WORKSPACE_PREFIX)) != 0)
             continue;
         char *path = mem_format("%s/%s", scratch, entry->d_name);
         if (!fs_remove_tree(path))

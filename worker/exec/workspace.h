@@ -2,10 +2,18 @@
  * the guardian, so they may block. */
 #pragma once
 
+#include "common/manifest.h"
 #include "worker/exec/guardian.h"
+
+#define WORKSPACE_PREFIX "task-"
+
+/* How long a scratch folder waits for another task that could use it. */
+#define WORKSPACE_LINGER (2 * SECOND)
 
 typedef struct {
     const char *path;
+    int top;          /* the scratch folder, or -1 */
+    const char *work; /* the way to `path` from there */
     bool scratch;
 } workspace_t;
 
@@ -15,11 +23,14 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault);
 bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
 
 /* Before the task, or before a runner and all its tasks. On failure nothing is left. */
-bool workspace_prepare(workspace_t *self, const guardian_t *guardian, uint64_t ticket,
+bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
                        arena_t *arena, fault_t *fault);
 
-/* After the last of its processes is gone. */
-void workspace_remove(const workspace_t *self, const guardian_t *guardian);
+/* After the last of its processes is gone. With `harvest`, the capture gets its result files. */
+bool workspace_finish(const workspace_t *self, guardian_t *guardian, bool harvest, fault_t *fault);
+
+/* Removes the scratch folders that wait for a task. */
+void workspace_drop_kept(guardian_t *guardian);
 
 /* Removes the scratch folders that an earlier run of workerd left. */
 void workspace_clear_all(const char *scratch);

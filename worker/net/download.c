@@ -28,10 +28,10 @@ void download_cancel(download_t **self_at)
     if (!self)
         return;
     bulk_remove(self->bulk, &self->transfer);
-    if (self->fd >= 0) {
+    if (self->fd >= 0)
         close(self->fd);
+    if (!self->order.resumed)
         unlink(self->draft);
-    }
     if (self->digester)
         digester_finish(&self->digester);
     free(self->path);
@@ -68,7 +68,7 @@ static size_t download_request(transfer_t *transfer, Pb__Message *message, arena
 static bool chunk_keep(download_t *self, const Pb__Chunk *chunk, fault_t *fault)
 {
     if (self->fd < 0)
-        self->fd = open(self->draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        self->fd = open(self->draft, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (self->fd < 0 || !fs_write_all(self->fd, chunk->data.data, chunk->data.len))
         return fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->draft);
     digester_add(self->digester, chunk->data.data, chunk->data.len);
@@ -127,10 +127,12 @@ download_t *download_start(bulk_t *bulk, const download_order_t *order)
         .bulk = bulk,
         .order = *order,
         .path = mem_string(order->path),
-        .draft = mem_format("%s.part", order->path),
+        .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, order->path),
         .fd = -1,
-        .digester = digester_new(),
-        .size = BULK_CHUNK,
+        .digester = order->resumed ?: digester_new(),
+        .size = order->resume_at + BULK_CHUNK,
+        .asked = order->resume_at,
+        .received = order->resume_at,
     };
     bulk_wake(bulk, &self->transfer);
     return self;

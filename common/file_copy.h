@@ -1,0 +1,21 @@
+/* Makes attached files on disk, on a worker or for `jm replay`. False leaves the cause in errno. */
+#pragma once
+
+#include "proto/files.pb-c.h"
+
+#include <stdbool.h>
+
+#define NANOSECONDS 1000000000L
+
+typedef struct {
+    int fd;
+    uint64_t offset;
+    bool (*go_on)(void *context); /* asked during a long copy, unless NULL; false is ECANCELED */
+    void *context;
+} file_source_t;
+
+/* Appends to `fd`, sharing blocks where the file system can. A short source is ENODATA. */
+bool file_copy(int fd, const file_source_t *source, uint64_t size);
+
+/* Makes the entry under the folder `top`, where its own folder must be already. */
+bool file_copy_entry(int top, const Pb__FileEntry *entry, const file_source_t *source);

@@ -1,0 +1,195 @@
+#include "common/manifest.h"
+
+#include "common/digest.h"
+#include "common/file_path.h"
+#include "common/placeholders.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const manifest_t *manifest;
+    indexes_t *chosen;
+    arena_t arena;
+} choice_t;
+
+static int entry_compare(const void *path, const void *entry)
+{
+    return file_path_compare(path, (*(Pb__FileEntry *const *)entry)->path);
+}
+
+size_t manifest_find(const manifest_t *self, const char *path)
+{
+    Pb__FileEntry *const *found =
+        self->count ? bsearch(path, self->entries, self->count, sizeof *found, entry_compare)
+                    : NULL;
+
+    return found ? (size_t)(found - self->entries) : MANIFEST_NONE;
+}
+
+const uint8_t *manifest_blob(const manifest_t *self, const Pb__FileEntry *entry)
+{
+    return entry->size ? self->blobs[entry->blob].data : NULL;
+}
+
+static bool entry_valid(const Pb__Manifest *list, const Pb__FileEntry *entry)
+{
+    if (!*entry->path || strlen(entry->path) >= PATH_MAX || !file_path_is_plain(entry->path))
+        return false;
+    if (entry->kind != PB__FILE_ENTRY__KIND__FILE)
+        return (unsigned)entry->kind <= PB__FILE_ENTRY__KIND__LINK && entry->size == 0;
+    return entry->digest.len == DIGEST_SIZE && entry->size <= OUTPUT_LIMIT &&
+           entry->offset <= OUTPUT_LIMIT &&
+           (entry->size == 0 ||
+            (entry->blob < list->n_blobs && list->blobs[entry->blob].len == DIGEST_SIZE));
+}
+
+static bool folder_is_listed(const manifest_t *self, const char *path, bool on_demand)
+{
+    size_t index = manifest_find(self, path);
+
+    return !*path ||
+           (index != MANIFEST_NONE && self->entries[index]->kind == PB__FILE_ENTRY__KIND__FOLDER &&
+            (on_demand || !self->entries[index]->on_demand));
+}
+
+static bool manifest_take(manifest_t *self, const Pb__Manifest *list)
+{
+    self->entries = list->entries;
+    self->blobs = list->blobs;
+    self->work = list->work;
+    for (; self->count < list->n_entries; self->count++) {
+        const Pb__FileEntry *entry = list->entries[self->count];
+        char folder[PATH_MAX];
+
+        if (!entry_valid(list, entry) ||
+            (self->count && entry_compare(entry->path, &list->entries[self->count - 1]) <= 0))
+            return false;
+        *(char *)mempcpy(folder, entry->path, file_path_folder_length(entry->path)) = '\0';
+        if (!folder_is_listed(self, folder, entry->on_demand))
+            return false;
+        if (!entry->on_demand)
+            VECTOR_PUSH(self->common, self->count);
+    }
+    return folder_is_listed(self, self->work, false);
+}
+
+bool manifest_decode(manifest_t *self, const void *bytes, size_t size, fault_t *fault)
+{
+    const Pb__Manifest *list = wire_decode_as(&self->arena, &pb__manifest__descriptor, bytes, size);
+
+    return (list && manifest_take(self, list)) ||
+           fault_set(fault, FAULT_FAILED, "the job's list of attached files is malformed");
+}
+
+void manifest_init_bare(manifest_t *self)
+{
+    Pb__Manifest list = PB__MANIFEST__INIT;
+    Pb__FileEntry *work = WIRE_NEW(&self->arena, file_entry);
+
+    work->path = list.work = "work";
+    work->kind = PB__FILE_ENTRY__KIND__FOLDER;
+    list.entries = arena_copy(&self->arena, &work, sizeof work);
+    list.n_entries = 1;
+    manifest_take(self, &list);
+}
+
+void manifest_free(manifest_t *self)
+{
+    free(self->common.at);
+    arena_clear(&self->arena);
+    *self = (manifest_t){0};
+}
+
+static bool word_offer(const char *word, word_visitor_t *visit, void *context)
+{
+    return !*word || *word == '/' || strlen(word) >= PATH_MAX || visit(context, word);
+}
+
+/* A program without a slash is looked for in PATH. --input=FILE names FILE. */
+static bool argument_offer(const char *word, bool is_program, word_visitor_t *visit, void *context)
+{
+    const char *equals = strchr(word, '=');
+
+    if (is_program)
+        return !strchr(word, '/') || word_offer(word, visit, context);
+    return word_offer(word, visit, context) && (!equals || word_offer(equals + 1, visit, context));
+}
+
+bool manifest_each_word(arena_t *arena, const task_name_t *task, word_visitor_t *visit,
+                        void *context)
+{
+    const Pb__JobSpec *spec = task->spec;
+    placeholders_t placeholders = {
+        task_values_get(arena, spec, MAX(task->task, 1), task->item, task->item_size),
+        arena_format(arena, "%u", task->task)};
+
+    for (size_t i = 0; !spec->shell && i < spec->n_argv; i++) {
+        char *word = spec->argv[i];
+        bool varies = !spec->function && placeholders_occur(&placeholders, word);
+
+        if (varies != (task->task > 0))
+            continue;
+        if (!argument_offer(varies ? placeholders_fill(arena, &placeholders, word) : word, i == 0,
+                            visit, context))
+            return false;
+    }
+    for (size_t i = 0; task->task && i < placeholders.values.count; i++)
+        if (!word_offer(placeholders.values.values[i], visit, context))
+            return false;
+    return true;
+}
+
+static void folders_choose(choice_t *self, char *path)
+{
+    while (*path) {
+        path[file_path_folder_length(path)] = '\0';
+        size_t index = manifest_find(self->manifest, path);
+
+        if (index == MANIFEST_NONE || !self->manifest->entries[index]->on_demand)
+            return;
+        VECTOR_PUSH(*self->chosen, index);
+    }
+}
+
+static bool word_choose(void *context, const char *word)
+{
+    choice_t *self = context;
+    const manifest_t *manifest = self->manifest;
+    char *path = file_path_resolve(&self->arena, manifest->work, word);
+
+    if (!path || file_path_within(path, manifest->work))
+        return true;
+    for (size_t i = manifest_find(manifest, path);
+         i < manifest->count && file_path_within(path, manifest->entries[i]->path); i++)
+        if (manifest->entries[i]->on_demand)
+            VECTOR_PUSH(*self->chosen, i);
+    folders_choose(self, path);
+    return true;
+}
+
+static int index_compare(const void *one, const void *other)
+{
+    size_t left = *(const size_t *)one, right = *(const size_t *)other;
+
+    return (left > right) - (left < right);
+}
+
+void manifest_choose(const manifest_t *self, const task_name_t *task, indexes_t *chosen)
+{
+    choice_t choice = {self, chosen, {0}};
+    size_t kept = 0;
+
+    chosen->count = 0;
+    if (task->task == 0 || self->common.count == self->count)
+        return;
+    manifest_each_word(&choice.arena, task, word_choose, &choice);
+    arena_clear(&choice.arena);
+    if (chosen->count)
+        qsort(chosen->at, chosen->count, sizeof *chosen->at, index_compare);
+    for (size_t i = 0; i < chosen->count; i++)
+        if (kept == 0 || chosen->at[kept - 1] != chosen->at[i])
+            chosen->at[kept++] = chosen->at[i];
+    chosen->count = kept;
+}

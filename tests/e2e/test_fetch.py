@@ -1,0 +1,131 @@
+"""Result files on their way home."""
+
+import os
+import signal
+
+import pytest
+from harness import needs_root, until
+from trees import awkward_tree, large_file, listing, read, shell, write
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+def test_names_modes_links_and_empty_folders_come_home_as_they_were(lab):
+    source = lab.folder("source")
+    awkward_tree(source)
+    assert lab.jm("run", "--", "cp", "-a", f"{source}/.", ".").err == ""
+    assert listing(lab.work) == listing(source)
+    assert "fetched 13 files" in lab.jm("fetch", "last", "--into", "../new/place").err
+    assert listing(lab.root / "new/place") == listing(source)
+
+
+def test_only_what_was_made_or_changed_comes_home(lab):
+    write(lab.work, {"kept": "k", "touched": "t", "removed": "r", "changed": "c"})
+    job = lab.submit("touch touched; rm removed; echo + >>changed; echo n >new", "--attach", ".")
+    lab.wait(job)
+    lab.jm("fetch", job, "--into", "../into")
+    assert read(lab.root / "into") == {"changed": "c+\n", "new": "n\n"}
+    for _ in range(2):
+        lab.jm("fetch", job)
+        expected = {"kept": "k", "touched": "t", "removed": "r", "changed": "c+\n", "new": "n\n"}
+        assert read(lab.work) == expected
+        assert sorted(os.listdir(lab.work)) == sorted(expected)
+
+
+def test_tasks_that_disagree_on_a_name_lose_nothing(lab):
+    write(lab.work, {"log": "original "})
+    text = "echo $JM_TASK | tee own$JM_TASK >>log; echo $((JM_TASK / 3)) >out; echo same >same"
+    run = shell(lab, text, "--attach", "log", "--array", "1-3")
+    expected = {"log": "original ", "same": "same\n"}
+    for task in 1, 2, 3:
+        expected[f"own{task}"] = f"{task}\n"
+        expected[f"jm-1/{task}/log"] = f"original {task}\n"
+        expected[f"jm-1/{task}/out"] = f"{task // 3}\n"
+    assert read(lab.work) == expected
+    assert "comes from several tasks: 6 such files are in jm-1/TASK/" in run.err
+    lab.jm("fetch", 1)
+    assert read(lab.work) == expected
+
+
+def test_what_is_in_the_way_stays(lab):
+    write(lab.work, {"edited": "1"})
+    text = "for f in edited mine folder; do echo task >$f; done; mkdir file; echo task >file/x"
+    job = lab.submit(text, "--attach", "edited")
+    lab.wait(job)
+    mine = {"edited": "2", "mine": "m", "folder/x": "f", "file": "f", "jm-1/1/mine": "older"}
+    write(lab.work, mine)
+    assert "would replace" in lab.jm("fetch", job).err
+    aside = ["jm-1/1/edited", "jm-1.2/1/mine", "jm-1/1/folder", "jm-1/1/file/x"]
+    assert read(lab.work) == mine | dict.fromkeys(aside, "task\n")
+
+
+def test_nothing_is_written_outside_the_target(lab):
+    outside = lab.folder("outside")
+    write(outside, {"file": "safe"})
+    (lab.work / "door").symlink_to(outside)
+    (lab.work / "window").symlink_to(outside / "file")
+    first = f"ln -s {outside} made; mkdir door; echo 1 | tee door/file window >../above"
+    text = f"if [ $JM_TASK = 1 ]; then {first}; else mkdir made; echo 2 >made/file; fi"
+    assert "above the task's directory" in shell(lab, text, "--array", "1-2").err
+    assert read(outside) == {"file": "safe"}
+    assert not (lab.root / "above").exists()
+    aside = {"1/door/file": "1\n", "1/window": "1\n", "1/outside/above": "1\n", "2/made/file": "2\n"}
+    assert read(lab.work / "jm-1") == aside
+
+
+def test_a_job_that_still_runs(lab):
+    gate = lab.gate()
+    text = f"echo $JM_TASK >out$JM_TASK; [ $JM_TASK = 2 ] || {gate.wait}"
+    job = lab.submit(text, "--scratch", tasks=2)
+    lab.until_count(job, "succeeded", 1)
+    assert "1 of its 2 tasks had not ended" in lab.jm("fetch", job).err
+    assert read(lab.work) == {"out2": "2\n"}
+    gate.open()
+    lab.wait(job)
+    lab.jm("fetch", job)
+    assert read(lab.work) == {"out1": "1\n", "out2": "2\n"}
+
+
+def test_only_the_last_attempt_counts_even_if_it_failed(lab):
+    shell(lab, "ls; touch try$JM_ATTEMPT; exit 1", "--retries", "1", status=1)
+    assert read(lab.work) == {"try2": ""}
+
+
+def test_a_worker_that_dies_during_an_upload_leaves_no_partial_file(lab, manager, worker):
+    large_file(lab.root / "large", 200)
+    text = f"[ $JM_ATTEMPT != 1 ] || exec cp {lab.root}/large out; echo whole >out"
+    job = lab.submit(text, "--scratch")
+    until(lambda: list(manager.state.glob("files/*/1.1.3")))
+    worker.kill()
+    assert "no result files yet" in lab.jm("fetch", job).err
+    worker.start()
+    lab.wait(job)
+    lab.jm("fetch", job)
+    assert read(lab.work) == {"out": "whole\n"}
+
+
+def test_a_fetch_that_is_cut_short_leaves_no_partial_file(lab, manager):
+    large_file(lab.root / "large", 200)
+    job = lab.submit(f"cp {lab.root}/large out", "--scratch")
+    lab.wait(job)
+    fetch = lab.jm_spawn("fetch", job)
+    until(lambda: os.listdir(lab.work))
+    manager.command.signal(signal.SIGSTOP)
+    fetch.signal(signal.SIGINT)
+    fetch.finish(None)
+    manager.command.signal(signal.SIGCONT)
+    assert os.listdir(lab.work) == []
+    lab.jm("fetch", job)
+    lab.run("cmp", "out", lab.root / "large")
+
+
+@needs_root
+def test_a_full_disk_at_home_loses_nothing(lab):
+    disk = lab.small_disk("disk", "1m")
+    run = shell(lab, "head -c 3000000 /dev/zero >big; echo said", cwd=disk, status=1)
+    assert run.out == "said\n"
+    assert "No space left" in run.err
+    assert "jm fetch 1" in run.err
+    assert os.listdir(disk) == []
+    lab.jm("fetch", 1)
+    assert (lab.work / "big").stat().st_size == 3000000
