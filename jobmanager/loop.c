@@ -27,7 +27,7 @@ enum {
 typedef struct {
     manager_t *manager;
     int signals;
-    int64_t tick_at, sweep_at, exit_at;
+    int64_t woke_at, tick_at, sweep_at, exit_at;
 } loop_t;
 
 moment_t moment_now(void)
@@ -155,6 +155,17 @@ static void messages_read(manager_t *manager)
     }
 }
 
+/* The loop wakes each TICK, unless the process or its machine was frozen. */
+static void time_advance(loop_t *loop)
+{
+    moment_t now = moment_now();
+
+    if (now.steady - loop->woke_at > 2 * TICK)
+        core_extend_leases(loop->manager->core, now.steady - loop->woke_at);
+    loop->woke_at = now.steady;
+    core_set_time(loop->manager->core, now);
+}
+
 static void events_await(loop_t *loop, int64_t until)
 {
     manager_t *manager = loop->manager;
@@ -171,7 +182,7 @@ static void events_await(loop_t *loop, int64_t until)
         }
     }
     zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
-    core_set_time(manager->core, moment_now());
+    time_advance(loop);
     for (int i = POLL_LANES; i < polled; i++)
         if (items[i].revents)
             lane_collect(busy[i - POLL_LANES]);
@@ -195,7 +206,7 @@ static bool exit_is_due(const loop_t *loop)
 
 void manager_run(manager_t *manager, int signals)
 {
-    loop_t loop = {manager, signals, .tick_at = 0};
+    loop_t loop = {manager, signals, .woke_at = clock_steady()};
 
     on_tick(&loop, clock_steady());
     log_info("%s is listening on %s", manager->config.name, gate_address(manager->gate));

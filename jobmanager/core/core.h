@@ -37,6 +37,10 @@ void core_start(core_t *core, moment_t now);
 /* Also does whatever has come due. */
 void core_set_time(core_t *core, moment_t now);
 
+/* Before core_set_time, when the manager itself was stalled: it is no worker's fault that none was
+ * heard meanwhile. */
+void core_extend_leases(core_t *core, int64_t by);
+
 /* The steady time by which core_set_time should be called again. */
 int64_t core_deadline(const core_t *core);
 

@@ -84,6 +84,16 @@ void session_renew_lease(core_t *core, worker_t *worker)
     alarm_set(core, &worker->lease, core->now.steady + core->settings.worker_lease, on_lease_end);
 }
 
+void core_extend_leases(core_t *core, int64_t by)
+{
+    for (size_t i = 0; i < core->workers.count; i++) {
+        alarm_t *lease = &core->workers.at[i]->lease;
+
+        if (lease->serial)
+            alarm_set(core, lease, lease->at + by, on_lease_end);
+    }
+}
+
 void core_on_disconnect(core_t *core, peer_t peer)
 {
     worker_t *worker = worker_at(core, peer);

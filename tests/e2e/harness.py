@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import glob
 import json
 import os
 import random
@@ -218,6 +219,26 @@ class Gate:
 
     def open(self):
         fcntl.flock(self.fd, fcntl.LOCK_UN)
+
+
+class WallClock:
+    """The time of day for programs started with `env`. Steps are like "+10m"."""
+
+    def __init__(self, lab, step):
+        self.file = lab.root / "clock"
+        self.env = {
+            "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+            "FAKETIME_TIMESTAMP_FILE": self.file,
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        }
+        self.set(step)
+        assert abs(int(lab.run("date", "+%s", env=self.env).out) - time.time()) > 100
+
+    def set(self, step):
+        draft = self.file.with_suffix(".draft")
+        draft.write_text(f"{step}\n")
+        draft.rename(self.file)
 
 
 class Lab:

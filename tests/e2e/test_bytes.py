@@ -111,3 +111,10 @@ def test_shell_syntax_without_shell_suggests_it(lab, worker, command):
     run = lab.jm("run", "--in-place", "--", *command, status=None)
     assert run.status in (1, 2)
     assert "--shell" in run.err
+
+
+def test_output_that_cannot_be_written_is_an_error_and_is_kept(lab, worker):
+    with open("/dev/full", "wb") as full:
+        run = lab.jm("run", "--", "echo", "precious", stdout=full, status=None)
+    assert run.status > 0 and "No space" in run.err
+    assert lab.output("last") == "precious\n"

@@ -4,12 +4,14 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
 from harness import (
     BIN,
     Manager,
+    WallClock,
     fill_disk,
     lines,
     memory_mib,
@@ -24,7 +26,8 @@ PULSE_INTERVAL = 2
 
 
 def disk_mib(folder):
-    return sum(path.stat().st_blocks for path in folder.rglob("*")) / 2048
+    """du passes over a file that vanishes as it looks."""
+    return int(subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[0]) / 1024
 
 
 def test_killed_just_after_acknowledging(lab, manager):
@@ -92,6 +95,49 @@ def test_being_down_for_longer_than_the_lease_loses_no_worker(lab):
     manager.start()
     lab.wait(job)
     assert len(lines(lab.work / "started")) == 1
+
+
+def test_being_frozen_for_longer_than_the_lease_loses_no_worker(lab):
+    manager = lab.manager("--worker-lease", "3s")
+    lab.worker()
+    gate = lab.gate()
+    job = lab.submit(f"echo >>started; sleep 5; echo >>slept; {gate.wait}")
+    lab.until_lines("started", 1)
+    manager.command.signal(signal.SIGSTOP)
+    lab.until_lines("slept", 1)
+    manager.command.signal(signal.SIGCONT)
+    lab.jm("run", "--", "true")
+    gate.open()
+    lab.wait(job)
+    assert len(lines(lab.work / "started")) == 1
+
+
+def test_a_step_of_its_clock_loses_no_worker_and_ends_no_job(lab):
+    clock = WallClock(lab, "-10m")
+    lab.manager(env=clock.env)
+    lab.worker()
+    gate = lab.gate()
+    job = lab.submit(f"echo >>started; {gate.wait}", "--job-timeout", "1h")
+    lab.until_lines("started", 1)
+    for step in "+3h", "-3h":
+        clock.set(step)
+        lab.jm("run", "--", "sleep", "1")
+    gate.open()
+    status = lab.wait(job)
+    assert status["started_at"] <= status["ended_at"]
+    assert lab.tasks(job)[0]["attempts"] == 1
+
+
+def test_killed_again_and_again_while_long_outputs_move(lab, manager, worker):
+    script, empty = "echo >>started; seq $JM_TASK 3000000", disk_mib(manager.state)
+    run = lab.jm_spawn("run", "--in-place", "--array", "1-4", "--", "sh", "-c", script)
+    for stored in 5, 20, 35, 50, 65:
+        until(lambda stored=stored: disk_mib(manager.state) > empty + stored)
+        manager.kill()
+        manager.start()
+    whole = numbered(3_000_000)
+    assert run.finish().out == "".join(whole[2 * task :] for task in range(4))
+    assert len(lines(lab.work / "started")) == 4
 
 
 def test_waiting_clients_ride_through_restarts(lab, manager, worker):
@@ -172,6 +218,21 @@ def test_its_disk_fills(lab):
     assert len(lines(lab.work / "started")) == 2
 
 
+@needs_root
+def test_a_tasks_output_fills_its_disk(lab):
+    disk = lab.small_disk("disk", "200m")
+    room = disk / "room"
+    room.write_bytes(bytes(100 << 20))
+    lab.manager(state=disk / "state")
+    lab.worker()
+    job = lab.submit("echo >>started; head -c 110M /dev/zero")
+    until(lambda: "disk" in lab.jm("why", job, status=None).out)
+    room.unlink()
+    lab.wait(job)
+    assert lab.run("sh", "-c", f"jm output {job} | wc -c").out == f"{110 << 20}\n"
+    assert len(lines(lab.work / "started")) == 1
+
+
 def finished_job(lab, instant, tasks):
     job = lab.submit("true", "--on", instant.NAME, tasks=tasks)
     instant.finish(tasks)
@@ -231,3 +292,14 @@ def test_a_stale_lock_does_not_stop_it(lab, manager):
     (manager.state / "lock").write_text(f"{os.getpid()}\n")  # as when a reboot has reused the pid
     manager.start()
     assert lab.status(job)["state"] == "queued"
+
+
+def test_a_damaged_database_is_named_and_left_as_it_is(lab, manager):
+    lab.submit("true")
+    manager.stop()
+    (database,) = manager.state.glob("*.db")
+    damaged = b"damaged!" + database.read_bytes()[8:]
+    database.write_bytes(damaged)
+    assert manager.start(wait=False).command.finish(None).status > 0
+    assert database.name in manager.log
+    assert database.read_bytes() == damaged

@@ -1,6 +1,5 @@
 """A worker starts early, dies, freezes, is cut off, or sits on a bad host."""
 
-import glob
 import re
 import signal
 import subprocess
@@ -8,7 +7,7 @@ import time
 from collections import Counter
 
 import pytest
-from harness import alive, fill_disk, lines, needs_root, numbered, require, until
+from harness import WallClock, alive, fill_disk, lines, needs_root, numbered, require, until
 
 SHORT_LEASE = ("--worker-lease", "3s")
 
@@ -89,6 +88,15 @@ def test_killed_and_never_restarted_its_tasks_end_all_the_same(lab, worker):
     pids = lab.until_lines("pids", 2)
     worker.kill()
     until(lambda: not any(map(alive, pids)))
+
+
+def test_killed_part_way_through_a_long_output(lab, worker):
+    job = lab.submit("seq $JM_ATTEMPT 500000; [ $JM_ATTEMPT != 1 ] || sleep 600")
+    until(lambda: lab.output(job, 1).endswith("500000\n"))
+    worker.kill()
+    worker.start()
+    lab.wait(job)
+    assert lab.output(job) == numbered(500_000)[2:]
 
 
 @needs_root
@@ -213,26 +221,13 @@ def test_a_job_that_fails_everywhere_blames_nobody(lab, manager, status):
 
 def test_its_clock_is_off_and_steps(lab):
     lab.manager(*SHORT_LEASE)
-    offset = lab.root / "offset"
-
-    def set_clock(text):
-        (lab.root / "draft").write_text(f"{text}\n")
-        (lab.root / "draft").rename(offset)
-
-    set_clock("+10m")
-    env = {
-        "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
-        "FAKETIME_TIMESTAMP_FILE": offset,
-        "FAKETIME_NO_CACHE": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-    }
-    assert int(lab.run("date", "+%s", env=env).out) > time.time() + 500
-    lab.worker(env=env)
+    clock = WallClock(lab, "+10m")
+    lab.worker(env=clock.env)
     for step in "+3h", "-10m":
         gate, began = lab.gate(), time.time()
         job = lab.submit(f"echo >>started{step}; {gate.wait}; sleep 1", "--timeout", "2m")
         lab.until_lines(f"started{step}", 1)
-        set_clock(step)
+        clock.set(step)
         gate.open()
         lab.wait(job)
         (task,) = lab.tasks(job)
