@@ -2,6 +2,7 @@
 
 #include "common/limits.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 static int64_t clock_read(clockid_t clock)
@@ -20,4 +21,10 @@ int64_t clock_steady(void)
 int64_t clock_wall(void)
 {
     return clock_read(CLOCK_REALTIME);
+}
+
+int64_t clock_cpu_used(const struct rusage *usage)
+{
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND + usage->ru_utime.tv_usec +
+           usage->ru_stime.tv_usec;
 }

@@ -8,3 +8,7 @@ int64_t clock_steady(void);
 
 /* Since the epoch: only to show to people, since it can step. */
 int64_t clock_wall(void);
+
+/* User and system time together. */
+struct rusage;
+int64_t clock_cpu_used(const struct rusage *usage);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/frames.h"
+#include "common/keys.h"
 
 #define RUNNER_PROTOCOL_VERSION 1
 #define RUNNER_VARIABLE "JM_RUNNER" /* holds the worker's version of this protocol */
@@ -12,7 +13,7 @@ typedef enum {
     /* Orders. */
     RUNNER_DATA = 1,      /* the bytes of one item of the next job's data */
     RUNNER_DATA_FILE = 2, /* the same, as the path of a file, with its NUL */
-    RUNNER_JOB = 3,       /* runner_job_t */
+    RUNNER_JOB = 3,       /* runner_job_t, and the job's credential with its NUL */
     RUNNER_TASKS = 4,     /* runner_tasks_t, a uint32_t size for each task, and their items */
     RUNNER_JOB_END = 5,
 
@@ -26,11 +27,13 @@ typedef enum {
 
 typedef struct {
     uint64_t id, seed;
+    curve_key_t ticket_secret;
 } runner_job_t;
 
 enum {
     RUNNER_FIRST_IS_DUE = 1 << 0, /* the first task runs whatever the time */
     RUNNER_ITEM_FILES = 1 << 1,   /* each item is the path of a file, with its NUL */
+    RUNNER_WITH_INPUTS = 1 << 2,  /* sizes and bytes follow again: see common/task_inputs.h */
 };
 
 /* Times are microseconds of CLOCK_MONOTONIC. */
@@ -38,6 +41,7 @@ typedef struct {
     uint64_t batch;
     int64_t start_by;
     uint32_t first, count, attempt, flags;
+    uint32_t together, unused;
 } runner_tasks_t;
 
 typedef enum {
@@ -49,4 +53,5 @@ typedef enum {
 typedef struct {
     uint32_t task, status;
     int64_t started, ended;
+    uint64_t cpu_time, peak_memory; /* 0 if not measured */
 } runner_result_t;

@@ -10,18 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-static char *const DEFAULT_VARIABLES[] = {
-    "PATH=/usr/local/bin:/usr/bin:/bin",
-    "OMP_NUM_THREADS=1",
-    "OPENBLAS_NUM_THREADS=1",
-    "MKL_NUM_THREADS=1",
-    "BLIS_NUM_THREADS=1",
-    "NUMEXPR_NUM_THREADS=1",
-    "NUMBA_NUM_THREADS=1",
-    "JULIA_NUM_THREADS=1",
-    "RAYON_NUM_THREADS=1",
-    NULL,
-};
+static char *const DEFAULT_VARIABLES[] = {"PATH=/usr/local/bin:/usr/bin:/bin", NULL};
+
+static const char *const THREADED_LIBRARIES[] = {"OMP",     "OPENBLAS", "MKL",   "BLIS",
+                                                 "NUMEXPR", "NUMBA",    "JULIA", "RAYON"};
 
 /* Where a job's worker-side folders are searched. */
 static const char *const SEARCH_VARIABLES[] = {"PATH", "PYTHONPATH", "OCTAVE_PATH", "MATLABPATH"};
@@ -78,6 +70,7 @@ static void add_own_variables(arena_t *arena, variables_t *env, const task_reque
                               const task_values_t *values)
 {
     VECTOR_PUSH(*env, arena_format(arena, "JM_WORKER=%s", request->worker));
+    variables_add_missing(env, request->own_env);
     if (request->directory)
         VECTOR_PUSH(*env, arena_format(arena, "PWD=%s", request->directory));
     if (request->task == 0)
@@ -124,6 +117,11 @@ static void add_job_variables(arena_t *arena, variables_t *env, const task_reque
             VECTOR_PUSH(*env, spec->env[i]);
     variables_add_missing(env, request->base_env);
     variables_add_missing(env, DEFAULT_VARIABLES);
+    for (size_t i = 0; i < COUNT_OF(THREADED_LIBRARIES); i++) {
+        char *threads =
+            arena_format(arena, "%s_NUM_THREADS=%u", THREADED_LIBRARIES[i], MAX(request->cpus, 1));
+        variables_add_missing(env, (char *[]){threads, NULL});
+    }
     for (size_t i = 0; spec->n_paths > 0 && i < COUNT_OF(SEARCH_VARIABLES); i++)
         add_search_folders(arena, env, spec, SEARCH_VARIABLES[i]);
 }

@@ -13,6 +13,8 @@ typedef struct {
     const char *worker;
     const char *directory; /* where it will run, for PWD; may be NULL */
     char *const *base_env; /* NAME=VALUE up to a NULL, for what the job does not set; may be NULL */
+    char *const *own_env;  /* the same, for what the job cannot set */
+    uint32_t cpus;         /* 0 is 1 */
 } task_request_t;
 
 /* Both end with NULL, and lie in the arena or point into the request. argv[0] is never NULL. */

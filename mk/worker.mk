@@ -14,3 +14,10 @@ $(BUILD)/tests/runner: $(BUILD)/obj/tests/e2e/programs/runner.o $(BUILD)/lib/lib
 	@$(LINK) -o $@ $< -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
 
 e2e-programs: $(BUILD)/tests/runner
+
+NVML_STAND_IN := $(BUILD)/tests/nvml/libnvidia-ml.so.1
+$(NVML_STAND_IN): $(BUILD)/obj/tests/e2e/programs/nvml.o
+	@mkdir -p $(@D)
+	@$(LINK) -shared -Wl,-soname,$(@F) -o $@ $<
+
+e2e-programs: $(NVML_STAND_IN)

@@ -69,13 +69,28 @@ bool control_connect(daemon_t *self, fault_t *fault)
     return self->connection != NULL;
 }
 
+void control_on_findings(void *context)
+{
+    worker_core_report_now(((daemon_t *)context)->core);
+}
+
+static void hello_complete(const daemon_t *self, Pb__Hello *hello, arena_t *arena)
+{
+    hello->node = service_describe(self, arena);
+    hello->node->scratch = machine_free_space(self->folders.scratch);
+}
+
 static void report_complete(daemon_t *self, Pb__Report *report, int64_t now, arena_t *arena)
 {
     if (now - self->load_read_at >= SECOND) {
         self->load = machine_load();
         self->load_read_at = now;
     }
+    findings_t findings = survey_latest(self->survey);
     report->load = self->load;
+    report->outside_load = MAX(findings.outside_load - (float)self->spare_cores, 0);
+    report->gpus_taken_outside = findings.gpus_taken;
+    report->closes_in = lifetime_closes_in(self, now);
     if (self->faults_reported != log_fault_total())
         report->faults = log_recent_faults(arena, &report->n_faults);
     self->faults_reported = log_fault_total();
@@ -89,7 +104,7 @@ void control_pump(daemon_t *self)
     int64_t now = clock_steady();
     for (Pb__Message *message; (message = worker_core_next_message(self->core, now, &arena));) {
         if (message->body_case == PB__MESSAGE__BODY_HELLO)
-            message->hello->node = service_describe(self, &arena);
+            hello_complete(self, message->hello, &arena);
         else
             report_complete(self, message->report, now, &arena);
         connection_send(self->connection, message); /* a loss shows as a gap */

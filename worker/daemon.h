@@ -16,6 +16,10 @@ typedef struct {
     fault_t failure;    /* why it is exiting, if not because it was asked to */
     bool stopping;
 
+    /* lifetime.c */
+    int64_t born_at, idle_since;
+    int64_t closes_at; /* when its hours next end; 0 for never */
+
     /* service.c */
     watch_t signals;
     alarm_t watchdog, publishing;
@@ -24,6 +28,10 @@ typedef struct {
 
     /* Once it has joined. */
     identity_t identity;
+    inventory_t inventory;
+    survey_t *survey;
+    float speed;
+    uint32_t spare_cores; /* beyond its slots: others may fill these without slowing a task */
     executor_settings_t executor_settings;
     worker_core_t *core;
     connection_t *connection;
@@ -51,8 +59,17 @@ void service_announce(daemon_t *self);
 void service_publish_soon(daemon_t *self);
 Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
 
+/* lifetime.c */
+
+/* Sets `stopping` when it is time. Before every turn; returns the latest for the next. */
+int64_t lifetime_keep(daemon_t *self);
+uint64_t lifetime_closes_in(const daemon_t *self, int64_t now);
+
 /* control.c: between the core and the manager */
 bool control_connect(daemon_t *self, fault_t *fault);
+
+/* For the survey. */
+void control_on_findings(void *context);
 
 /* Carries out all that the core has decided. After every turn of the loop. */
 void control_pump(daemon_t *self);

@@ -6,6 +6,7 @@
 #include "worker/daemon.h"
 #include "worker/exec/guardian.h"
 #include "worker/host/cgroup.h"
+#include "worker/host/machine.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -46,7 +47,8 @@ static void turn(daemon_t *self, int64_t until)
 {
     alarm_t limit = {0};
 
-    loop_alarm(self->loop, &limit, until);
+    int64_t ends_at = lifetime_keep(self);
+    loop_alarm(self->loop, &limit, MIN(until, ends_at));
     service_publish_soon(self);
     loop_turn(self->loop);
     loop_alarm(self->loop, &limit, ALARM_OFF);
@@ -107,12 +109,21 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .tasks_lock = self->folders.tasks_lock,
         .grace = options->grace,
         .runner_idle = options->runner_idle,
+        .inventory = &self->inventory,
     };
     folders_prepare(&self->folders, settings->shared);
     randombytes_buf(&incarnation, sizeof incarnation);
     self->core = worker_core_new(options->name, settings->slots, incarnation);
     if (!control_connect(self, &self->failure))
         return false;
+    self->speed = machine_speed();
+    uint32_t cores = machine_cpus();
+    self->spare_cores = cores - MIN(cores, settings->slots);
+    self->survey = settings->survey =
+        survey_start(self->loop, &self->inventory, control_on_findings, self, &self->failure);
+    if (!self->survey)
+        return false;
+    settings->manager = link_profile(connection_link(self->connection));
     self->bulk = bulk_new(self->loop, self->connection);
     self->executor = executor_new(settings, self->loop, self->core, self->bulk);
     return true;
@@ -157,13 +168,15 @@ static void run(daemon_t *self)
     self->loop = loop_new(&self->failure);
     if (!self->loop || !service_start(self, &self->failure) || !descriptors_raise(self) ||
         !folders_open(&self->folders, &self->options, &self->arena, &self->failure) ||
-        !join(self) || self->options.join_only)
+        !inventory_take(&self->inventory, &self->options.resource, &self->failure) || !join(self) ||
+        self->options.join_only)
         return;
 
     char *cgroup = cgroup_claim(self->options.own_cgroup);
     if (earlier_tasks_await(self) && parts_assemble(self, cgroup))
         serve(self);
     executor_destroy(&self->executor);
+    survey_stop(&self->survey);
     bulk_destroy(&self->bulk);
     connection_destroy(&self->connection);
     worker_core_destroy(&self->core);
@@ -175,12 +188,14 @@ int main(int argc, char **argv)
     if (argc == 1 && strcmp(argv[0], GUARDIAN_NAME) == 0)
         return guardian_main();
 
-    daemon_t self = {.argc = argc, .argv = argv, .started_at = clock_wall()};
+    daemon_t self = {
+        .argc = argc, .argv = argv, .started_at = clock_wall(), .born_at = clock_steady()};
     options_load(&self.options, argc, argv);
     run(&self);
     if (self.failure.kind != FAULT_NONE)
         log_fault("%s", self.failure.text);
     node_file_withdraw();
+    inventory_free(&self.inventory);
     loop_destroy(&self.loop);
     arena_clear(&self.arena);
     arena_clear(&self.options.arena);

@@ -1,6 +1,7 @@
 #include "worker/options.h"
 
 #include "common/limits.h"
+#include "worker/host/inventory.h"
 #include "worker/host/machine.h"
 
 #include <ctype.h>
@@ -28,6 +29,16 @@ static bool variable_check(const char *text, fault_t *fault)
            fault_set(fault, FAULT_INPUT, "expected NAME=VALUE, not '%s'", text);
 }
 
+static bool resource_check(const char *text, fault_t *fault)
+{
+    arena_t arena = {0};
+    resource_t resource;
+    bool valid = resource_parse(text, &arena, &resource, fault);
+
+    arena_clear(&arena);
+    return valid;
+}
+
 #define FIELD(name, kind) .key = #name, .type = SETTING_##kind, .offset = offsetof(options_t, name)
 
 static const setting_t TABLE[] = {
@@ -36,6 +47,16 @@ static const setting_t TABLE[] = {
      .help = "its name in the cluster (default: the host's)"},
     {FIELD(slots, COUNT), .least = 1, .most = SLOTS_LIMIT, .value_name = "N",
      .help = "tasks at once (default: the cores that it may use)"},
+    {FIELD(memory, SIZE), .least = MIB, .most = INT64_MAX, .value_name = "SIZE",
+     .help = "what its tasks may ask for in all (default: the memory that it may use)"},
+    {FIELD(resource, TEXTS), .value_name = "NAME=N", .check = resource_check,
+     .help = "what else tasks may ask for, counted or as NAME=[ID,...]; gpus limits the cards"},
+    {FIELD(label, TEXTS), .value_name = "LABEL", .check = name_check,
+     .help = "a word for jobs to choose it by, with --on"},
+    {FIELD(idle_exit, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
+     .help = "stop after this long without a task"},
+    {FIELD(wall_time, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
+     .help = "stop this long after its start, and take no task that would not end by then"},
     {FIELD(profile, TEXT), .value_name = "FILE",
      .help = "run this user's tasks only, as the account that starts it"},
     {FIELD(join, TEXT), .value_name = "TOKEN", .flag_only = true,
@@ -73,6 +94,7 @@ static void defaults_set(options_t *self)
     gethostname(host, sizeof host - 1);
     *self = (options_t){.slots = machine_cpus(), .grace = 10 * SECOND, .runner_idle = 10 * MINUTE};
     self->cache_size = 20 * GIB;
+    self->memory = machine_memory();
     self->name = arena_string(&self->arena, host);
 }
 

@@ -10,7 +10,9 @@ typedef struct {
     bool join_only, own_cgroup;
     uint64_t slots, first_private_uid, cache_size;
     int64_t grace, runner_idle;
-    setting_texts_t env;
+    int64_t idle_exit, wall_time;
+    uint64_t memory;
+    setting_texts_t env, resource, label;
 } options_t;
 
 /* Exits on an error, and after --help and its like. */

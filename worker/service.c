@@ -42,7 +42,11 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
     node->started_at = (uint64_t)self->started_at;
     node->slots = node->cpus = (uint32_t)self->options.slots;
     node->busy = self->core ? worker_core_status(self->core).busy : 0;
-    node->memory = machine_memory();
+    node->memory = self->options.memory;
+    node->labels = self->options.label.at;
+    node->n_labels = self->options.label.count;
+    node->calibration = self->speed;
+    inventory_describe(&self->inventory, node, arena);
     node->architecture = arena_string(arena, system.machine);
     node->settings = options_describe(&self->options, arena, &node->n_settings);
     node->faults = log_recent_faults(arena, &node->n_faults);

@@ -158,6 +158,13 @@ bool jm_is_runner(void);
 
 typedef struct jm_runner jm_runner_t;
 
+/* The value of a task that this one waited for. */
+typedef struct {
+    uint32_t task;
+    bool elsewhere; /* it is too long to come along: read it from the job, as any result */
+    jm_bytes_t value;
+} jm_input_t;
+
 /* The item is good until the task has its result, and the job's data until the job's end. Either
  * may be written to, and is not aligned. A large one is a private mapping of the file named. */
 typedef struct {
@@ -166,6 +173,9 @@ typedef struct {
     uint32_t seed;          /* what JM_SEED is to a command */
     jm_bytes_t item, job_data;
     const char *item_file, *job_data_file; /* NULL for a small one */
+    const jm_input_t *inputs;              /* in the order that its parents were named */
+    size_t input_count;
+    uint32_t rank, size; /* in a job that runs together, from 0; else both are 0 */
 } jm_call_t;
 
 typedef void jm_function_t(const jm_call_t *call, void *context);

@@ -1,10 +1,13 @@
 /* The runner's end of common/runner_protocol.h. */
 #include "client/lib/error.h"
+#include "client/lib/task_credential.h"
 #include "common/clock.h"
 #include "common/fs.h"
 #include "common/runner_protocol.h"
+#include "common/task_inputs.h"
 #include "common/task_launch.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,29 +15,67 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define YIELDS_BEFORE_SLEEP 20
+#define MEASURED_FROM MILLISECOND /* asking would slow shorter tasks down */
 #define LONGEST_OUTPUT_PAUSE (20 * MILLISECOND)
 
 _Static_assert((int)JM_ANSWER_ERROR == RUNNER_RAISED && (int)JM_ANSWER_UNFIT == RUNNER_UNFIT,
                "an answer is sent as it is");
 
+/* A size for each task of a batch, and their bytes. */
+typedef struct {
+    frame_t sizes, bytes;
+} column_t;
+
 struct jm_runner {
     frames_t orders, results;
     int outputs[2]; /* copies, since a task may redirect its own */
     jm_call_t call;
-    uint64_t job_seed;
+    runner_job_t job;
+    credential_t credential;
+    bool has_credential;
+    int64_t cpu_charged; /* of the process's CPU time, to earlier tasks */
     bool in_job, job_has_ended, owes_answer;
     bytes_t job_data; /* or the path of its file */
     bool job_data_is_file;
 
     /* What is left of the batch, which lies in `orders`. */
     runner_tasks_t batch;
-    frame_t sizes, items;
+    column_t items, inputs;
+    VECTOR(jm_input_t) parents;
     int64_t started;
 };
+
+/* A process has one set of descriptors, and so one runner. */
+static const jm_runner_t *the_runner;
+
+bool task_credential(credential_t *credential)
+{
+    const char *text = getenv(CREDENTIAL_VARIABLE);
+
+    if (!the_runner)
+        return text && credential_parse(text, credential);
+    if (!the_runner->owes_answer || !the_runner->has_credential)
+        return false;
+    *credential = the_runner->credential;
+    credential_issue(credential, &the_runner->job.ticket_secret, the_runner->call.task,
+                     the_runner->call.attempt);
+    return true;
+}
+
+static int64_t usage_read(uint64_t *peak_memory)
+{
+    struct rusage own, children;
+
+    getrusage(RUSAGE_SELF, &own);
+    getrusage(RUSAGE_CHILDREN, &children);
+    *peak_memory = (uint64_t)MAX(own.ru_maxrss, children.ru_maxrss) * KIB;
+    return clock_cpu_used(&own) + clock_cpu_used(&children);
+}
 
 bool jm_is_runner(void)
 {
@@ -59,6 +100,7 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     unsetenv(RUNNER_VARIABLE);
 
     jm_runner_t *self = *runner = mem_zeroed(sizeof *self);
+    the_runner = self;
     self->orders.fd = RUNNER_ORDERS_FD;
     self->results.fd = RUNNER_RESULTS_FD;
     self->outputs[0] = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -115,6 +157,8 @@ void jm_runner_close(jm_runner_t *runner)
     frames_close(&runner->results);
     close(runner->outputs[0]);
     close(runner->outputs[1]);
+    the_runner = NULL;
+    free(runner->parents.at);
     free(runner);
 }
 
@@ -125,27 +169,77 @@ static bool orders_malformed(void)
 
 static bool job_begin(jm_runner_t *self, frame_t *frame)
 {
-    runner_job_t job;
+    uint64_t peak_memory;
 
-    if (!frame_take(frame, &job, sizeof job))
+    if (!frame_take(frame, &self->job, sizeof self->job))
         return orders_malformed();
     self->in_job = true;
-    self->call.job = job.id;
-    self->job_seed = job.seed;
+    self->call.job = self->job.id;
+    self->has_credential = memchr(frame->data, 0, frame->size) &&
+                           credential_parse((const char *)frame->data, &self->credential);
+    self->cpu_charged = usage_read(&peak_memory);
     if (self->job_data_is_file)
         return file_map((char *)self->job_data.at, &self->call.job_data, &self->call.job_data_file);
     self->call.job_data = (jm_bytes_t){self->job_data.at, self->job_data.count};
     return true;
 }
 
+static bool column_take(frame_t *frame, uint32_t count, column_t *column)
+{
+    size_t total = 0;
+
+    column->sizes = (frame_t){.data = frame->data, .size = count * sizeof(uint32_t)};
+    for (uint32_t size; count > 0; count--, total += size)
+        if (!frame_take(frame, &size, sizeof size))
+            return false;
+    if (total > frame->size)
+        return false;
+    column->bytes = (frame_t){.data = frame->data, .size = total};
+    frame->data += total;
+    frame->size -= total;
+    return true;
+}
+
+/* Empty once the column is. */
+static frame_t column_next(column_t *column)
+{
+    frame_t next = column->bytes;
+    uint32_t size = 0;
+
+    if (frame_take(&column->sizes, &size, sizeof size))
+        column->bytes.data += size;
+    next.size = size;
+    return next;
+}
+
 static bool batch_begin(jm_runner_t *self, frame_t *frame)
 {
-    if (!frame_take(frame, &self->batch, sizeof self->batch) ||
-        frame->size / sizeof(uint32_t) < self->batch.count)
-        return orders_malformed();
-    size_t sizes_size = self->batch.count * sizeof(uint32_t);
-    self->sizes = (frame_t){.data = frame->data, .size = sizes_size};
-    self->items = (frame_t){.data = frame->data + sizes_size, .size = frame->size - sizes_size};
+    const runner_tasks_t *batch = &self->batch;
+
+    self->inputs = (column_t){0};
+    return (frame_take(frame, &self->batch, sizeof self->batch) &&
+            column_take(frame, batch->count, &self->items) &&
+            (!(batch->flags & RUNNER_WITH_INPUTS) ||
+             column_take(frame, batch->count, &self->inputs))) ||
+           orders_malformed();
+}
+
+static bool inputs_read(jm_runner_t *self, frame_t inputs)
+{
+    self->parents.count = 0;
+    for (task_input_t header; frame_take(&inputs, &header, sizeof header);) {
+        bool elsewhere = le32toh(header.size) == TASK_INPUT_ELSEWHERE;
+        size_t size = elsewhere ? 0 : le32toh(header.size);
+
+        if (size > inputs.size)
+            return orders_malformed();
+        VECTOR_PUSH(self->parents,
+                    (jm_input_t){le32toh(header.task), elsewhere, {inputs.data, size}});
+        inputs.data += size;
+        inputs.size -= size;
+    }
+    self->call.inputs = self->parents.at;
+    self->call.input_count = self->parents.count;
     return true;
 }
 
@@ -164,16 +258,16 @@ static bool batch_is_due(jm_runner_t *self)
 static bool task_begin(jm_runner_t *self)
 {
     jm_call_t *call = &self->call;
-    uint32_t size = 0;
+    frame_t item = column_next(&self->items);
 
-    if (!frame_take(&self->sizes, &size, sizeof size) || size > self->items.size)
-        return orders_malformed();
+    if (!inputs_read(self, column_next(&self->inputs)))
+        return false;
     call->task = self->batch.first++;
     call->attempt = self->batch.attempt;
-    call->seed = task_launch_seed(self->job_seed, call->task);
-    call->item = (jm_bytes_t){self->items.data, size};
-    self->items.data += size;
-    self->items.size -= size;
+    call->seed = task_launch_seed(self->job.seed, call->task);
+    call->item = (jm_bytes_t){item.data, item.size};
+    call->size = self->batch.together;
+    call->rank = call->size ? call->task - 1 : 0;
     self->batch.count--;
     self->batch.flags &= ~(uint32_t)RUNNER_FIRST_IS_DUE;
     self->owes_answer = true;
@@ -278,14 +372,27 @@ static bool answer_send(jm_runner_t *self, const runner_result_t *result, const 
     return results_flush(self);
 }
 
+/* A task too short to measure is taken to have computed all the while. */
+static void usage_charge(jm_runner_t *self, runner_result_t *result)
+{
+    if (result->ended - result->started < MEASURED_FROM) {
+        self->cpu_charged += result->ended - result->started;
+        return;
+    }
+    int64_t used = usage_read(&result->peak_memory);
+    result->cpu_time = (uint64_t)MAX(used - self->cpu_charged, 0);
+    self->cpu_charged = used;
+}
+
 jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_bytes_t *parts,
                              size_t count, const char *note)
 {
     jm_call_t *call = &runner->call;
-    runner_result_t result = {call->task, answer, runner->started, clock_steady()};
+    runner_result_t result = {call->task, answer, runner->started, clock_steady(), 0, 0};
 
     if (!runner->owes_answer || answer > JM_ANSWER_UNFIT)
         return error_status(error_set(FAULT_INPUT, "there is no task to give that answer to"));
+    usage_charge(runner, &result);
     fflush(stdout);
     fflush(stderr);
     output_await_read(runner->outputs[0]);
@@ -293,7 +400,8 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
 
     bool sent = answer_send(runner, &result, parts, count, note);
     bytes_release(&call->item, &call->item_file);
-    call->task = call->attempt = call->seed = 0;
+    call->task = call->attempt = call->seed = call->rank = call->size = 0;
+    call->input_count = 0;
     runner->owes_answer = false;
     return error_status(sent);
 }

@@ -426,6 +426,66 @@ START_TEST(batches_carry_their_own_items_and_a_blob_goes_alone)
 }
 END_TEST
 
+START_TEST(extra_slots_start_at_once_and_never_count)
+{
+    begin(1);
+    assign(COMMANDS, 1, 2);
+    EXPECT("start@0:1+1", "");
+    Pb__Message *message = assign_make(FUNCTIONS, 5, 2);
+    message->assign->extra_slot = true;
+    worker_core_on_message(core, message, now);
+    EXPECT("start@1:5+1 start@2:6+1", "");
+    end(1);
+    EXPECT("", "report 5=SUCCEEDED run:1 run:6");
+    end(0);
+    EXPECT("start@0:2+1", "");
+}
+END_TEST
+
+START_TEST(tasks_that_run_together_never_share_a_slot)
+{
+    begin(3);
+    assign(COMMANDS, 1, 1);
+    actions();
+    Pb__Message *message = assign_make(FUNCTIONS, 1, 4);
+    message->assign->together = 4;
+    worker_core_on_message(core, message, now);
+    EXPECT("start@1:1+1 start@2:2+1", "");
+}
+END_TEST
+
+START_TEST(a_task_of_several_cpus_keeps_slots_empty)
+{
+    begin(3);
+    Pb__Message *wide = assign_make(3, 1, 1);
+    wide->assign->needs = WIRE_NEW(&arena, needs);
+    wide->assign->needs->cpus = 2;
+    worker_core_on_message(core, wide, now);
+    assign(COMMANDS, 7, 3);
+    EXPECT("start@0:1+1 start@1:7+1", "");
+    end(0);
+    ck_assert_str_eq(actions(), "start@0:8+1 start@2:9+1");
+}
+END_TEST
+
+START_TEST(a_card_is_not_reused_while_a_dropped_task_dies_on_it)
+{
+    Pb__Message *message;
+
+    begin(2);
+    for (uint64_t job = 3; job <= 4; job++) {
+        message = assign_make(job, (uint32_t)job, 1);
+        message->assign->gpus = 1;
+        worker_core_on_message(core, message, now);
+        ck_assert_str_eq(actions(), job == 3 ? "start@0:3+1" : "stop@0");
+        ((Pb__Drop *)message_make(&message, PB__MESSAGE__BODY_DROP))->job = 3;
+        worker_core_on_message(core, message, now);
+    }
+    end_with(0, PB__REASON__CANCELLED, 0);
+    ck_assert_str_eq(actions(), "forget start@0:4+1");
+}
+END_TEST
+
 START_TEST(many_results_go_in_pages)
 {
     size_t total = 0;
@@ -443,7 +503,10 @@ START_TEST(many_results_go_in_pages)
 }
 END_TEST
 
-UNIT_MAIN("worker_core", results_linger_only_while_there_is_plenty_to_do,
+UNIT_MAIN("worker_core", extra_slots_start_at_once_and_never_count,
+          tasks_that_run_together_never_share_a_slot, a_task_of_several_cpus_keeps_slots_empty,
+          a_card_is_not_reused_while_a_dropped_task_dies_on_it,
+          results_linger_only_while_there_is_plenty_to_do,
           a_repeat_is_dropped_and_a_gap_opens_a_new_session, results_are_kept_until_acknowledged,
           stale_attempts_are_killed_and_never_reported, another_database_makes_everything_stale,
           waiting_tasks_go_back_on_request_or_after_their_patience,

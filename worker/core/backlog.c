@@ -16,14 +16,23 @@ held_job_t *backlog_find_job(const worker_core_t *self, uint64_t id)
 static held_job_t *job_add(worker_core_t *self, const Pb__Assign *assign)
 {
     held_job_t *job = mem_zeroed(sizeof *job);
+    Pb__Assign lasting = *assign;
 
+    lasting.tasks = NULL;
+    lasting.items = lasting.inputs = NULL;
+    Pb__Assign *kept = wire_copy(&job->arena, &lasting);
+    if (!kept->owner)
+        kept->owner = WIRE_NEW(&job->arena, owner);
+    if (!kept->needs)
+        kept->needs = WIRE_NEW(&job->arena, needs);
     job->view = (worker_job_t){
         .id = assign->tasks->job,
         .database = self->session.database,
         .serial = ++self->job_serials,
-        .spec = wire_copy(&job->arena, assign->spec),
-        .owner =
-            assign->owner ? wire_copy(&job->arena, assign->owner) : WIRE_NEW(&job->arena, owner),
+        .spec = kept->spec,
+        .owner = kept->owner,
+        .needs = kept->needs,
+        .assign = kept,
     };
     TAILQ_INSERT_HEAD(&self->jobs, job, link);
     return job;
@@ -72,39 +81,49 @@ static void span_hand_back(worker_core_t *self, span_t *span)
     backlog_release(self, span);
 }
 
+static span_list_t *queue_for(worker_core_t *self, const span_t *span)
+{
+    return span->extra ? &self->extra_queue : &self->queue;
+}
+
 static void queue_add(worker_core_t *self, span_t *span, bool at_front)
 {
+    span_list_t *queue = queue_for(self, span);
+
     if (span->fate != FATE_RUN || self->paused || self->leaving) {
         span_hand_back(self, span);
         return;
     }
     if (at_front)
-        TAILQ_INSERT_HEAD(&self->queue, span, link);
+        TAILQ_INSERT_HEAD(queue, span, link);
     else
-        TAILQ_INSERT_TAIL(&self->queue, span, link);
+        TAILQ_INSERT_TAIL(queue, span, link);
     self->queued += span->count;
     self->next_expiry = MIN(self->next_expiry, span->expires);
 }
 
 static span_t *queue_remove(worker_core_t *self, span_t *span)
 {
-    TAILQ_REMOVE(&self->queue, span, link);
+    TAILQ_REMOVE(queue_for(self, span), span, link);
     self->queued -= span->count;
     if (self->queued == 0)
         self->next_expiry = WORKER_NEVER;
     return span;
 }
 
+static bool column_valid(const Pb__Items *column, uint32_t count)
+{
+    return !column || column->n_sizes == 0 ||
+           (column->n_sizes == count && wire_items_valid(column));
+}
+
 static bool assign_valid(const Pb__Assign *assign)
 {
     const Pb__Holding *tasks = assign->tasks;
-    const Pb__Items *items = assign->items;
 
-    if (!tasks || tasks->first == 0 || tasks->count == 0 ||
-        (uint64_t)tasks->first + tasks->count - 1 > JOB_TASKS_LIMIT)
-        return false;
-    return !items || items->n_sizes == 0 ||
-           (items->n_sizes == tasks->count && wire_items_valid(items));
+    return tasks && tasks->first > 0 && tasks->count > 0 &&
+           (uint64_t)tasks->first + tasks->count - 1 <= JOB_TASKS_LIMIT &&
+           column_valid(assign->items, tasks->count) && column_valid(assign->inputs, tasks->count);
 }
 
 bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
@@ -119,16 +138,17 @@ bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
     if (job->task_time == 0)
         job->task_time = (int64_t)MIN(assign->task_time, HOUR) * 1000;
 
-    span_t *span = span_new(job, assign->tasks, assign->items);
-    span->expires =
-        assign->patience ? now + (int64_t)MIN(assign->patience, DURATION_LIMIT) : WORKER_NEVER;
+    span_t *span = span_new(job, assign);
+    span->expires = assign->patience && !span->extra
+                        ? now + (int64_t)MIN(assign->patience, DURATION_LIMIT)
+                        : WORKER_NEVER;
     queue_add(self, span, false);
     return true;
 }
 
-span_t *backlog_take(worker_core_t *self, uint32_t count)
+span_t *backlog_take(worker_core_t *self, span_t *first, uint32_t count)
 {
-    return queue_remove(self, span_split(TAILQ_FIRST(&self->queue), count));
+    return queue_remove(self, span_split(first, count));
 }
 
 void backlog_put_back(worker_core_t *self, span_t *span)
@@ -136,17 +156,24 @@ void backlog_put_back(worker_core_t *self, span_t *span)
     queue_add(self, span, true);
 }
 
-void backlog_condemn(worker_core_t *self, const selection_t *selection, fate_t fate)
+static void queue_condemn(worker_core_t *self, span_list_t *queue, const selection_t *selection,
+                          fate_t fate)
 {
     span_t *span, *next;
 
-    TAILQ_FOREACH_SAFE (span, &self->queue, link, next) {
+    TAILQ_FOREACH_SAFE (span, queue, link, next) {
         span_t *chosen = span_isolate(span, selection);
         if (chosen) {
             chosen->fate = fate;
             span_hand_back(self, queue_remove(self, chosen));
         }
     }
+}
+
+void backlog_condemn(worker_core_t *self, const selection_t *selection, fate_t fate)
+{
+    queue_condemn(self, &self->queue, selection, fate);
+    queue_condemn(self, &self->extra_queue, selection, fate);
 }
 
 void backlog_expire(worker_core_t *self, int64_t now)

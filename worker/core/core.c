@@ -13,6 +13,7 @@ worker_core_t *worker_core_new(const char *name, uint32_t slots, uint64_t incarn
     self->next_expiry = self->reporting.due = WORKER_NEVER;
     TAILQ_INIT(&self->jobs);
     TAILQ_INIT(&self->queue);
+    TAILQ_INIT(&self->extra_queue);
     worker_results_init(&self->results);
     slots_init(self, slots);
     return self;
@@ -75,6 +76,11 @@ void worker_core_pause(worker_core_t *self, const char *why)
     self->reporting.urgent = true;
     if (why)
         worker_condemn(self, SELECT_ALL, FATE_RECALLED);
+}
+
+void worker_core_report_now(worker_core_t *self)
+{
+    self->reporting.urgent = true;
 }
 
 void worker_core_suspend(worker_core_t *self, bool suspended)

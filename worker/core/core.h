@@ -17,7 +17,16 @@ typedef struct {
     uint64_t serial; /* from 1; unlike `id`, never used twice in this process */
     const Pb__JobSpec *spec;
     const Pb__Owner *owner;
+    const Pb__Needs *needs;
+    const Pb__Assign *assign; /* the one that brought the spec, less its tasks, items and inputs */
 } worker_job_t;
+
+/* What an Assign says of its own tasks. */
+typedef struct {
+    int64_t timeout; /* theirs or the job's; 0 for none */
+    uint64_t gpus;   /* bit G: card G */
+    uint32_t together;
+} worker_terms_t;
 
 /* Consecutive tasks. The items are valid while any of the tasks is in the slot. */
 typedef struct {
@@ -25,12 +34,16 @@ typedef struct {
     uint32_t first, count, attempt;
     const uint32_t *sizes; /* of each item; NULL if the job has none */
     const uint8_t *data;
-    bool in_blob; /* there is one task, and `data` is the digest of its item */
+    bool in_blob;                /* there is one task, and `data` is the digest of its item */
+    const uint32_t *input_sizes; /* like `sizes` and `data` */
+    const uint8_t *inputs;
+    worker_terms_t terms;
 } worker_batch_t;
 
 typedef enum {
     /* Add `batch` to `slot`, which runs its tasks in order. A slot has tasks of one job at a time,
-     * and more than one only if they are short. */
+     * and more than one only if they are short and need no more than a slot. Numbers
+     * past the worker's own slots are extra ones, and appear in order. */
     WORKER_START,
     WORKER_STOP, /* end the first task of `slot`, with its grace period, as CANCELLED */
     WORKER_KILL, /* the same, with none */
@@ -70,6 +83,9 @@ void worker_core_on_stored(worker_core_t *self, uint64_t ticket, const char *fai
 /* Takes no tasks, and says why, until it is called with NULL. What runs goes on. */
 void worker_core_pause(worker_core_t *self, const char *why);
 
+/* What the sender adds to a Report has changed, so one goes at once. */
+void worker_core_report_now(worker_core_t *self);
+
 /* Freezes or thaws what runs. Pause first. */
 void worker_core_suspend(worker_core_t *self, bool suspended);
 
@@ -91,7 +107,7 @@ typedef struct {
     bool welcomed;
     bool leaving, left; /* left: the manager has acknowledged its farewell */
     const char *paused; /* NULL if it takes tasks */
-    uint32_t busy;      /* slots */
+    uint32_t busy;      /* slots, extra ones too */
     uint64_t queued, storing, unacknowledged;
 } worker_status_t;
 

@@ -18,7 +18,7 @@ static bool needs_more_tasks(const worker_core_t *self)
 {
     const results_t *results = &self->results;
     uint64_t unstarted = self->queued + self->lent - self->busy;
-    uint32_t allowed_in_flight = self->busy < self->slot_count ? 2 : 1;
+    uint32_t allowed_in_flight = self->cpus_used < self->slot_count ? 2 : 1;
 
     return results->unsent_count > 0 && results->unsent_count >= unstarted &&
            results->reports_in_flight < allowed_in_flight;
@@ -46,12 +46,13 @@ int64_t reporting_deadline(const worker_core_t *self)
 static void list_running(const worker_core_t *self, Pb__Report *report, int64_t now, arena_t *arena)
 {
     report->running = arena_alloc(arena, self->busy * sizeof(Pb__RunningTask *));
-    for (const slot_t *slot = self->slots; slot < self->slots + self->slot_count; slot++) {
+    for (size_t i = 0; i < self->slots.count; i++) {
+        const slot_t *slot = self->slots.at[i];
         const span_t *span = TAILQ_FIRST(&slot->spans);
         if (!span)
             continue;
         if (span->fate >= FATE_DROPPED) {
-            report->dying++;
+            report->dying += slot->cpus;
             continue;
         }
         Pb__RunningTask *running = WIRE_NEW(arena, running_task);
@@ -96,8 +97,9 @@ void reporting_list_held(const worker_core_t *self, Pb__Hello *hello, arena_t *a
     holdings_t held = {0};
 
     worker_results_list(&self->results, &held);
-    for (uint32_t i = 0; i < self->slot_count; i++)
-        list_spans(&self->slots[i].spans, &held);
+    for (size_t i = 0; i < self->slots.count; i++)
+        list_spans(&self->slots.at[i]->spans, &held);
+    list_spans(&self->extra_queue, &held);
     list_spans(&self->queue, &held);
     holdings_sort(&held);
     hello->held = holdings_export(&held, arena, &hello->n_held);

@@ -7,25 +7,27 @@
 #define BATCH_NANOSECONDS (4 * MILLISECOND * 1000)
 #define HANDOFF_NANOSECONDS 1500 /* what a runner spends on a task besides its function */
 
-static uint32_t slot_number(const worker_core_t *self, const slot_t *slot)
+static uint32_t batch_limit(const span_t *span)
 {
-    return (uint32_t)(slot - self->slots);
+    if (span->job->task_time == 0 || span_goes_singly(span))
+        return 1;
+    return (uint32_t)MAX(BATCH_NANOSECONDS / (span->job->task_time + HANDOFF_NANOSECONDS), 1);
 }
 
-static uint32_t batch_limit(const held_job_t *job)
+static uint32_t cpus_taken(const span_t *span)
 {
-    if (job->task_time == 0)
-        return 1;
-    return (uint32_t)MAX(BATCH_NANOSECONDS / (job->task_time + HANDOFF_NANOSECONDS), 1);
+    return span && !span->extra ? MIN(MAX(span->job->view.needs->cpus, 1), SLOTS_LIMIT) : 0;
 }
 
 static slot_list_t *list_for(worker_core_t *self, const slot_t *slot)
 {
     const span_t *first = TAILQ_FIRST(&slot->spans);
 
+    if (!first && slot->number >= self->slot_count)
+        return &self->idle_extra;
     if (!first)
         return slot->warm ? &self->idle_warm : &self->idle_cold;
-    uint32_t limit = batch_limit(first->job);
+    uint32_t limit = batch_limit(first);
     bool has_room = limit > 1 && slot->tasks <= limit;
     return has_room && !slot->stalled && !slot->stopping ? &self->hungry : NULL;
 }
@@ -35,12 +37,13 @@ static void slot_settle(worker_core_t *self, slot_t *slot)
 {
     const span_t *first = TAILQ_FIRST(&slot->spans);
 
+    self->cpus_used += cpus_taken(first) - slot->cpus;
+    slot->cpus = cpus_taken(first);
     if (!first)
         slot->stalled = false;
     if (first && first->fate >= FATE_EVICTED && !slot->stopping) {
         slot->stopping = true;
-        worker_act(self, first->fate == FATE_STALE ? WORKER_KILL : WORKER_STOP,
-                   slot_number(self, slot), 0);
+        worker_act(self, first->fate == FATE_STALE ? WORKER_KILL : WORKER_STOP, slot->number, 0);
     }
     slot_list_t *list = list_for(self, slot);
     if (list == slot->list)
@@ -60,54 +63,95 @@ static void slot_count_tasks(worker_core_t *self, slot_t *slot, int64_t change)
     self->lent += (uint64_t)change;
 }
 
+static slot_t *slot_add(worker_core_t *self)
+{
+    slot_t *slot = mem_zeroed(sizeof *slot);
+
+    slot->number = (uint32_t)self->slots.count;
+    TAILQ_INIT(&slot->spans);
+    VECTOR_PUSH(self->slots, slot);
+    return slot;
+}
+
 void slots_init(worker_core_t *self, uint32_t count)
 {
-    self->slots = mem_zeroed(count * sizeof *self->slots);
     self->slot_count = count;
     TAILQ_INIT(&self->idle_cold);
     TAILQ_INIT(&self->idle_warm);
+    TAILQ_INIT(&self->idle_extra);
     TAILQ_INIT(&self->hungry);
-    for (uint32_t i = count; i-- > 0;) {
-        TAILQ_INIT(&self->slots[i].spans);
-        slot_settle(self, &self->slots[i]);
-    }
+    while (self->slots.count < count)
+        slot_add(self);
+    while (count > 0)
+        slot_settle(self, self->slots.at[--count]);
 }
 
 void slots_free(worker_core_t *self)
 {
     span_t *span, *next;
 
-    for (uint32_t i = 0; i < self->slot_count; i++)
-        TAILQ_FOREACH_SAFE (span, &self->slots[i].spans, link, next)
+    for (size_t i = 0; i < self->slots.count; i++) {
+        TAILQ_FOREACH_SAFE (span, &self->slots.at[i]->spans, link, next)
             backlog_release(self, span);
-    free(self->slots);
+        free(self->slots.at[i]);
+    }
+    free(self->slots.at);
 }
 
-/* A command ends the runner in its slot, so each kind of task prefers its own kind of slot. */
-static slot_t *slot_choose(worker_core_t *self, const held_job_t *job)
+/* The manager has already freed what a disowned attempt had, but its processes have not. */
+static bool waits_for_the_dying(const worker_core_t *self, const span_t *span)
 {
-    bool function = job->view.spec->function;
-    slot_t *slot = TAILQ_FIRST(function ? &self->idle_warm : &self->idle_cold);
+    for (size_t i = 0; span_is_booked(span) && i < self->slots.count; i++) {
+        const span_t *running = TAILQ_FIRST(&self->slots.at[i]->spans);
+        if (running && running->fate >= FATE_DROPPED && span_is_booked(running))
+            return true;
+    }
+    return false;
+}
 
-    if (!slot)
-        slot = TAILQ_FIRST(function ? &self->idle_cold : &self->idle_warm);
-    if (slot)
+/* A command ends the runner in its slot, and so do other cards than the runner has. */
+static slot_t *idle_slot_for(worker_core_t *self, const span_t *span)
+{
+    slot_t *cold = TAILQ_FIRST(&self->idle_cold), *warm = TAILQ_FIRST(&self->idle_warm), *slot;
+
+    if (!span->job->view.spec->function)
+        return cold ? cold : warm;
+    TAILQ_FOREACH (slot, &self->idle_warm, link)
+        if (slot->last_gpus == span->terms.gpus)
+            return slot;
+    return cold ? cold : warm;
+}
+
+static slot_t *slot_choose(worker_core_t *self, const span_t *span)
+{
+    bool fits = self->cpus_used == 0 || self->cpus_used + cpus_taken(span) <= self->slot_count;
+    slot_t *slot;
+
+    if (waits_for_the_dying(self, span))
+        return NULL;
+    if (span->extra)
+        return TAILQ_EMPTY(&self->idle_extra) ? slot_add(self) : TAILQ_FIRST(&self->idle_extra);
+    slot = fits ? idle_slot_for(self, span) : NULL;
+    if (slot || span_goes_singly(span))
         return slot;
     TAILQ_FOREACH (slot, &self->hungry, link)
-        if (TAILQ_FIRST(&slot->spans)->job == job)
+        if (TAILQ_FIRST(&slot->spans)->job == span->job)
             break;
     return slot;
 }
 
 bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
 {
-    span_t *span = TAILQ_FIRST(&self->queue);
-    slot_t *slot = span ? slot_choose(self, span->job) : NULL;
+    span_t *span = TAILQ_FIRST(&self->extra_queue);
+    slot_t *slot = span ? slot_choose(self, span) : NULL;
 
+    if (!slot && (span = TAILQ_FIRST(&self->queue)))
+        slot = slot_choose(self, span);
     if (!slot)
         return false;
     uint64_t share = howmany(self->queued + self->lent, self->slot_count);
-    span = backlog_take(self, span_batch_size(span, (uint32_t)MIN(batch_limit(span->job), share)));
+    span = backlog_take(self, span, span_batch_size(span, (uint32_t)MIN(batch_limit(span), share)));
+    slot->last_gpus = span->terms.gpus;
     if (slot->tasks == 0) {
         slot->started = now;
         reporting_soon(self, now);
@@ -116,8 +160,8 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
     slot->warm = span->job->view.spec->function;
     slot_count_tasks(self, slot, span->count);
     slot_settle(self, slot);
-    *action = (worker_action_t){
-        .kind = WORKER_START, .slot = slot_number(self, slot), .batch = span_batch(span)};
+    *action =
+        (worker_action_t){.kind = WORKER_START, .slot = slot->number, .batch = span_batch(span)};
     return true;
 }
 
@@ -125,7 +169,8 @@ void slots_condemn(worker_core_t *self, const selection_t *selection, fate_t fat
 {
     span_t *span, *next;
 
-    for (slot_t *slot = self->slots; slot < self->slots + self->slot_count; slot++) {
+    for (size_t i = 0; i < self->slots.count; i++) {
+        slot_t *slot = self->slots.at[i];
         TAILQ_FOREACH_SAFE (span, &slot->spans, link, next) {
             span_t *chosen = span_isolate(span, selection);
             if (chosen)
@@ -176,7 +221,7 @@ static void job_learn_time(held_job_t *job, uint64_t duration)
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
                           uint64_t ticket)
 {
-    slot_t *slot = &self->slots[slot_index];
+    slot_t *slot = self->slots.at[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
     result_keep(self, span, *outcome, ticket);
@@ -196,7 +241,7 @@ void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcom
 void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,
                               uint32_t count, int64_t now)
 {
-    slot_t *slot = &self->slots[slot_index];
+    slot_t *slot = self->slots.at[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
     for (uint32_t left = kept + count; left > 0;) {

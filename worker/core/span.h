@@ -27,14 +27,20 @@ typedef enum {
     FATE_STALE,   /* likewise, and another attempt may be running */
 } fate_t;
 
+typedef struct {
+    struct span_items *all; /* shared by the spans of one Assign; may be NULL */
+    size_t index, offset;   /* of the first task's */
+} span_column_t;
+
 typedef struct span {
     TAILQ_ENTRY(span) link;
     held_job_t *job;
     uint32_t first, count, attempt;
     fate_t fate;
     int64_t expires;
-    struct span_items *items; /* shared by the spans of one Assign; may be NULL */
-    size_t index, offset;     /* of the first task's item */
+    worker_terms_t terms;
+    bool extra; /* each task starts at once, in a slot beside the worker's own */
+    span_column_t items, inputs;
 } span_t;
 
 typedef TAILQ_HEAD(span_list, span) span_list_t;
@@ -48,7 +54,7 @@ typedef struct {
 #define SELECT_JOB(which) (&(selection_t){.job = (which), .first = 1, .last = UINT32_MAX})
 #define SELECT_ALL SELECT_JOB(NULL)
 
-span_t *span_new(held_job_t *job, const Pb__Holding *tasks, const Pb__Items *items);
+span_t *span_new(held_job_t *job, const Pb__Assign *assign);
 void span_free(span_t *span);
 
 /* Forgets its first `count` tasks. */
@@ -61,6 +67,12 @@ span_t *span_split(span_t *span, uint32_t count);
 /* Splits until the selected tasks are a span of their own, and returns that, or NULL. What follows
  * them stays after it in the list. */
 span_t *span_isolate(span_t *span, const selection_t *selection);
+
+/* Whether its tasks use cards, memory or resources that the manager has booked for them. */
+bool span_is_booked(const span_t *span);
+
+/* Whether each must have a slot to itself from the start. */
+bool span_goes_singly(const span_t *span);
 
 /* How many of its first `most` tasks can travel as one batch. */
 uint32_t span_batch_size(const span_t *span, uint32_t most);

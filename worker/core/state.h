@@ -7,14 +7,17 @@
 #include "worker/core/span.h"
 
 typedef struct slot {
+    uint32_t number;
     TAILQ_ENTRY(slot) link;
     struct slot_list *list; /* the one that it is on, if any */
     span_list_t spans;      /* the first task is the one that runs */
     uint32_t tasks;
     int64_t started; /* of the first task */
     bool warm;       /* it last ran a function, so it may have a runner */
-    bool stalled;    /* its first task is slow: lend it no more */
-    bool stopping;   /* its first task */
+    uint32_t cpus;   /* that it takes of the worker's */
+    uint64_t last_gpus;
+    bool stalled;  /* its first task is slow: lend it no more */
+    bool stopping; /* its first task */
 } slot_t;
 
 typedef TAILQ_HEAD(slot_list, slot) slot_list_t;
@@ -52,15 +55,17 @@ struct worker_core {
 
     held_job_list_t jobs;
     uint64_t job_serials;
-    span_list_t queue;
+    span_list_t queue, extra_queue;
     uint64_t queued;
     int64_t next_expiry; /* no later than the first in the queue */
 
-    slot_t *slots;
-    uint32_t slot_count, busy;
+    VECTOR(slot_t *) slots; /* the worker's own, and then the extra ones */
+    uint32_t slot_count;    /* its own, which is also its count of CPUs */
+    uint32_t busy, cpus_used;
     uint64_t lent;                    /* tasks in slots */
     slot_list_t idle_cold, idle_warm; /* latest first */
-    slot_list_t hungry;               /* running short tasks, with room for another batch */
+    slot_list_t idle_extra;
+    slot_list_t hungry; /* running short tasks, with room for another batch */
 
     results_t results;
     VECTOR(worker_action_t) actions;
@@ -77,7 +82,7 @@ void worker_condemn(worker_core_t *self, const selection_t *selection, fate_t fa
 bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now);
 void backlog_condemn(worker_core_t *self, const selection_t *selection, fate_t fate);
 void backlog_expire(worker_core_t *self, int64_t now);
-span_t *backlog_take(worker_core_t *self, uint32_t count);
+span_t *backlog_take(worker_core_t *self, span_t *first, uint32_t count);
 void backlog_put_back(worker_core_t *self, span_t *span); /* or hands it back, as its fate says */
 void backlog_release(worker_core_t *self, span_t *span);
 held_job_t *backlog_find_job(const worker_core_t *self, uint64_t id);

@@ -31,6 +31,7 @@ typedef struct {
     const guardian_run_t *run;
     arena_t arena;
     workspace_t workspace;
+    char **own_env;
     task_launch_t launch;
     int child_fds[FRAMES_FDS_LIMIT]; /* to be its 1, 2 and so on */
     size_t child_fd_count;
@@ -207,6 +208,8 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         .worker = guardian->worker,
         .directory = self->workspace.path,
         .base_env = guardian->job.base_env,
+        .own_env = self->own_env,
+        .cpus = guardian->job.assign->needs->cpus,
     };
     pid_t pid = -1;
 
@@ -261,6 +264,8 @@ static void attempt_answer(attempt_t *self)
     const outcome_t *outcome = &self->outcome;
     guardian_ended_t ended = {.ended = outcome->ended,
                               .duration = outcome->duration,
+                              .cpu_time = outcome->cpu_time,
+                              .peak_memory = outcome->peak_memory,
                               .reason = outcome->reason,
                               .code = outcome->code};
 
@@ -275,7 +280,20 @@ static void attempt_answer(attempt_t *self)
     self->guardian->orphaned = !frames_flush(frames);
 }
 
-void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item)
+/* Leaves the item. */
+static void own_env_take(attempt_t *self, frame_t *rest)
+{
+    size_t size = self->run->env_size;
+    char *texts = arena_alloc(&self->arena, size);
+    char **next = self->own_env = arena_alloc(&self->arena, (size / 2 + 1) * sizeof *next);
+
+    frame_take(rest, texts, size);
+    for (char *text = texts; text < texts + size; text += strlen(text) + 1)
+        *next++ = text;
+    *next = NULL;
+}
+
+void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest)
 {
     attempt_t self = {.guardian = guardian, .run = run, .pipes = {-1, -1}};
     frames_t *frames = &guardian->frames;
@@ -286,8 +304,9 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t 
     self.outcome.ended = (uint64_t)clock_steady();
     capture_begin(&guardian->capture, run->ticket, (int64_t)self.outcome.ended);
 
+    own_env_take(&self, rest);
     if (job_admit(&self))
-        attempt_work(&self, item);
+        attempt_work(&self, rest);
     if (!guardian->orphaned) {
         capture_finish(&guardian->capture, &self.outcome, self.words);
         attempt_answer(&self);

@@ -214,6 +214,12 @@ static void orders_advance(cache_t *self)
         cache_trim(self, self->settings.limit);
 }
 
+void cache_add_slot(cache_t *self)
+{
+    self->orders = mem_resize(self->orders, (self->settings.slots + 1) * sizeof *self->orders);
+    self->orders[self->settings.slots++] = (order_t){0};
+}
+
 void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *digests,
                  size_t count)
 {

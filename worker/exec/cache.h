@@ -30,6 +30,9 @@ typedef struct {
 cache_t *cache_new(const cache_settings_t *settings, loop_t *loop, bulk_t *bulk);
 void cache_destroy(cache_t **self);
 
+/* One more, for a task that runs beside the worker's slots. */
+void cache_add_slot(cache_t *self);
+
 /* Fetches those that are missing, and keeps them all until the slot's release or next order. */
 void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *digests,
                  size_t count);

@@ -34,7 +34,7 @@ static bool commands_may_start(station_t *self)
 {
     if (self->use == STATION_RUNNER)
         runner_retire(self->runner);
-    return self->use != STATION_RUNNER;
+    return self->use != STATION_RUNNER && claim_take(self, &self->waiting);
 }
 
 void commands_advance(station_t *self)

@@ -15,12 +15,29 @@ int64_t executor_grace(const executor_t *self, const Pb__JobSpec *spec)
     return spec->grace ? (int64_t)MIN(spec->grace, DURATION_LIMIT) : self->settings->grace;
 }
 
+bool executor_credential(const executor_t *self, const worker_job_t *job, credential_t *credential,
+                         curve_key_t *ticket_secret)
+{
+    const profile_t *manager = self->settings->manager;
+
+    if (job->owner->task_key.len != KEY_SIZE || job->assign->ticket_secret.len != KEY_SIZE)
+        return false;
+    *credential = (credential_t){
+        .database = job->database, .job = job->id, .manager_key = manager->manager_key};
+    memcpy(&credential->task_key, job->owner->task_key.data, KEY_SIZE);
+    memcpy(credential->address, manager->address, strlen(manager->address));
+    memcpy(ticket_secret, job->assign->ticket_secret.data, KEY_SIZE);
+    return true;
+}
+
 void station_refuse(station_t *self, const char *why)
 {
     outcome_t outcome = {
         .reason = PB__REASON__NOT_STARTED, .code = 126, .ended = (uint64_t)clock_steady()};
 
     log_fault("%s", why);
+    if (self->use == STATION_EMPTY)
+        claim_release(self);
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strnlen(why, NOTE_LIMIT), (const uint8_t *)why};
     worker_core_on_ended(self->executor->core, self->number, &outcome, 0);
 }
@@ -36,6 +53,7 @@ void station_advance(station_t *self)
 void station_on_ended(station_t *self, const outcome_t *outcome)
 {
     cache_release(self->executor->cache, self->number);
+    claim_release(self);
     if (self->use == STATION_COMMAND) {
         commands_on_ended(self, outcome);
         return;
@@ -80,15 +98,28 @@ static void station_obey_general(station_t *self, const worker_action_t *action)
     }
 }
 
+static void station_add(executor_t *self)
+{
+    station_t *station = mem_zeroed(sizeof *station);
+
+    *station = (station_t){.executor = self, .number = (uint32_t)self->stations.count};
+    guardian_link_init(station);
+    if (station->number >= self->settings->slots)
+        cache_add_slot(self->cache);
+    VECTOR_PUSH(self->stations, station);
+}
+
 static void action_obey(executor_t *self, const worker_action_t *action)
 {
     switch (action->kind) {
     case WORKER_START:
-        station_start(&self->stations[action->slot], &action->batch);
+        while (action->slot >= self->stations.count)
+            station_add(self);
+        station_start(self->stations.at[action->slot], &action->batch);
         return;
     case WORKER_STOP:
     case WORKER_KILL:
-        station_stop(&self->stations[action->slot], action->kind == WORKER_STOP);
+        station_stop(self->stations.at[action->slot], action->kind == WORKER_STOP);
         return;
     case WORKER_DISCARD:
         uploads_discard(self->uploads, action->key);
@@ -103,8 +134,8 @@ static void action_obey(executor_t *self, const worker_action_t *action)
     case WORKER_RESTART_RUNNERS:
         break;
     }
-    for (uint32_t i = 0; i < self->settings->slots; i++)
-        station_obey_general(&self->stations[i], action);
+    for (size_t i = 0; i < self->stations.count; i++)
+        station_obey_general(self->stations.at[i], action);
 }
 
 void executor_act(executor_t *self)
@@ -134,8 +165,8 @@ void executor_advance(void *context)
 {
     executor_t *self = context;
 
-    for (uint32_t i = 0; i < self->settings->slots; i++)
-        station_advance(&self->stations[i]);
+    for (size_t i = 0; i < self->stations.count; i++)
+        station_advance(self->stations.at[i]);
 }
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
@@ -150,15 +181,11 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .bulk = bulk,
         .uploads = uploads_new(bulk, settings->spool, on_stored, self),
         .blobs = blobs_new(bulk, settings->blobs, executor_advance, self),
-        .stations = mem_zeroed(settings->slots * sizeof *self->stations),
+        .retry = {.handler = executor_advance, .context = self},
     };
     self->cache = cache_new(&(cache_settings_t){settings->cache, settings->cache_size,
                                                 settings->slots, guardian_link_on_filled, self},
                             loop, bulk);
-    for (uint32_t i = 0; i < settings->slots; i++) {
-        self->stations[i] = (station_t){.executor = self, .number = i};
-        guardian_link_init(&self->stations[i]);
-    }
     return self;
 }
 
@@ -182,16 +209,20 @@ void executor_destroy(executor_t **self_at)
 
     if (!self)
         return;
-    for (uint32_t i = 0; i < self->settings->slots; i++) {
-        runner_destroy(&self->stations[i].runner);
-        guardian_link_close(&self->stations[i]);
-        free(self->stations[i].sent.at);
+    loop_alarm(self->loop, &self->retry, ALARM_OFF);
+    for (size_t i = 0; i < self->stations.count; i++) {
+        station_t *station = self->stations.at[i];
+        runner_destroy(&station->runner);
+        guardian_link_close(station);
+        free(station->sent.at);
+        free(station->claim.ids.at);
+        free(station);
     }
     guardians_await();
     cache_destroy(&self->cache);
     blobs_destroy(&self->blobs);
     uploads_destroy(&self->uploads);
-    free(self->stations);
+    free(self->stations.at);
     free(self);
     *self_at = NULL;
 }

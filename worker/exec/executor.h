@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/core/core.h"
+#include "worker/host/survey.h"
 #include "worker/net/bulk.h"
 
 typedef struct executor executor_t;
@@ -21,6 +22,9 @@ typedef struct {
     uint64_t open_files; /* the soft limit for tasks */
     int tasks_lock;      /* each guardian holds it while it lives */
     int64_t grace, runner_idle;
+    const inventory_t *inventory;
+    survey_t *survey;
+    const profile_t *manager; /* with its current address */
 } executor_settings_t;
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,

@@ -15,6 +15,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#define OWN_MEMORY (4 * MIB) /* the guardian is in its tasks' cgroup */
+
 static const char *text_take(guardian_t *self, frame_t *frame)
 {
     size_t size = strlen((const char *)frame->data) + 1;
@@ -61,6 +63,11 @@ static void on_job(guardian_t *self, frame_t *frame)
         wire_decode_as(&job->arena, &pb__assign__descriptor, frame->data, frame->size);
     job->spec = assign->spec;
     job->owner = assign->owner;
+    job->assign = assign;
+
+    uint64_t memory = MIN(assign->needs->memory, INT64_MAX);
+    if (self->cgroup)
+        cgroup_limit_memory(self->cgroup, memory ? memory + OWN_MEMORY : 0);
 }
 
 void guardian_enqueue(guardian_t *self, frame_t *frame)

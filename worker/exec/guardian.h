@@ -13,7 +13,8 @@ typedef struct {
     guardian_job_t ids;
     const Pb__JobSpec *spec;
     const Pb__Owner *owner;
-    bool admitted; /* the rest is filled in, and an in-place job's directory is here */
+    const Pb__Assign *assign; /* as in worker_job_t */
+    bool admitted;            /* the rest is filled in, and an in-place job's directory is here */
     account_t account;
     char **base_env;
 } guarded_job_t;
@@ -59,7 +60,7 @@ void guardian_enqueue(guardian_t *self, frame_t *frame);
 void guardian_skip_queue(guardian_t *self);
 
 /* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */
-void attempt_run(guardian_t *guardian, const guardian_run_t *run, const frame_t *item);
+void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest);
 
 /* supervise.c: watches the process until it and all its descendants are gone, and says how it
  * ended. `pipes` are its stdout and stderr, or -1. `outcome->ended` comes in as when it began. */

@@ -2,9 +2,9 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "worker/exec/capture.h"
-#include "worker/exec/process_tree.h"
 #include "worker/exec/runner.h"
 #include "worker/host/cgroup.h"
+#include "worker/host/process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,8 +65,8 @@ static bool is_guardian(void *context, pid_t child)
 {
     const executor_t *executor = context;
 
-    for (uint32_t i = 0; i < executor->settings->slots; i++)
-        if (executor->stations[i].guardian == child)
+    for (size_t i = 0; i < executor->stations.count; i++)
+        if (executor->stations.at[i]->guardian == child)
             return true;
     return false;
 }
@@ -100,7 +100,9 @@ static void on_ended(station_t *station, frame_t *frame)
     outcome_t outcome = {.reason = ended.reason,
                          .code = ended.code,
                          .ended = ended.ended,
-                         .duration = ended.duration};
+                         .duration = ended.duration,
+                         .cpu_time = ended.cpu_time,
+                         .peak_memory = ended.peak_memory};
     for (size_t s = 0; s < STREAM_COUNT; s++) {
         outcome.streams[s].size = ended.sizes[s];
         if (ended.stored >> s & 1)
@@ -123,7 +125,7 @@ static void on_needs(station_t *station, frame_t *frame)
 
 void guardian_link_on_filled(void *context, uint32_t slot, const char *failure)
 {
-    station_t *station = &((executor_t *)context)->stations[slot];
+    station_t *station = ((executor_t *)context)->stations.at[slot];
 
     frames_put(&station->frames, GUARDIAN_SUPPLIED, &station->needy_ticket, sizeof(uint64_t));
     if (failure)
@@ -230,13 +232,12 @@ bool guardian_link_open(station_t *station, fault_t *fault)
 static void job_put(station_t *station, const worker_job_t *job)
 {
     guardian_job_t ids = {job->id, job->database};
-    Pb__Assign assign = PB__ASSIGN__INIT;
+    Pb__Assign assign = *job->assign;
     Pb__JobSpec spec = *job->spec;
     bytes_t encoded = {0};
 
     spec.job_data = NULL;
     assign.spec = &spec;
-    assign.owner = (Pb__Owner *)job->owner;
     wire_encode(&assign, &encoded);
     frames_put(&station->frames, GUARDIAN_JOB, &ids, sizeof ids);
     frames_add(&station->frames, encoded.at, encoded.count);
@@ -244,17 +245,52 @@ static void job_put(station_t *station, const worker_job_t *job)
     station->known_job = job->serial;
 }
 
+static void variable_add(bytes_t *env, const char *entry)
+{
+    bytes_append(env, entry, strlen(entry) + 1);
+}
+
+static void command_export(const station_t *station, const worker_batch_t *batch, bytes_t *env)
+{
+    credential_t credential;
+    curve_key_t secret;
+    arena_t arena = {0};
+
+    if (batch->terms.together) {
+        variable_add(env, arena_format(&arena, "JM_RANK=%u", batch->first - 1));
+        variable_add(env, arena_format(&arena, "JM_SIZE=%u", batch->terms.together));
+    }
+    if (executor_credential(station->executor, batch->job, &credential, &secret)) {
+        credential_issue(&credential, &secret, batch->first, batch->attempt);
+        variable_add(env, arena_format(&arena, CREDENTIAL_VARIABLE "=%s",
+                                       credential_format(&credential, &arena)));
+    }
+    arena_clear(&arena);
+}
+
 void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint64_t ticket,
                            const int *runner_fds)
 {
     frames_t *frames = &station->frames;
-    guardian_run_t run = {ticket, clock_steady() + START_WITHIN,
-                          executor_grace(station->executor, batch->job->spec),
-                          runner_fds ? 0 : batch->first, batch->attempt};
+    bytes_t env = {0};
 
+    claim_export(station, &env);
+    if (!runner_fds)
+        command_export(station, batch, &env);
+    guardian_run_t run = {
+        .ticket = ticket,
+        .start_by = clock_steady() + START_WITHIN,
+        .grace = executor_grace(station->executor, batch->job->spec),
+        .timeout = runner_fds ? 0 : batch->terms.timeout,
+        .task = runner_fds ? 0 : batch->first,
+        .attempt = batch->attempt,
+        .env_size = env.count,
+    };
     if (station->known_job != batch->job->serial)
         job_put(station, batch->job);
     frames_put(frames, GUARDIAN_RUN, &run, sizeof run);
+    frames_add(frames, env.at, env.count);
+    free(env.at);
     if (runner_fds) {
         memcpy(frames->fds, runner_fds, sizeof frames->fds);
         frames->fd_count = FRAMES_FDS_LIMIT;

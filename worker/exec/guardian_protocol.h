@@ -12,7 +12,7 @@
 typedef enum {
     /* To the guardian. */
     GUARDIAN_SETUP, /* guardian_setup_t, and texts */
-    GUARDIAN_JOB,   /* guardian_job_t, and a Pb__Assign with the spec and owner */
+    GUARDIAN_JOB,   /* guardian_job_t, and its Pb__Assign */
     GUARDIAN_RUN,   /* guardian_run_t, and the item; commands of one job may queue */
     GUARDIAN_STOP,  /* guardian_stop_t */
     GUARDIAN_SUSPEND,
@@ -42,8 +42,9 @@ typedef struct {
 typedef struct {
     uint64_t ticket;
     int64_t start_by; /* skipped if it is still queued behind another then */
-    int64_t grace;
+    int64_t grace, timeout;
     uint32_t task, attempt;
+    size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
 } guardian_run_t;
 
 /* Ignored unless that ticket is running. */
@@ -63,7 +64,7 @@ typedef struct {
 
 /* Sent once the last of the task's processes is gone. */
 typedef struct {
-    uint64_t ended, duration;
+    uint64_t ended, duration, cpu_time, peak_memory;
     uint64_t sizes[STREAM_COUNT];
     uint32_t reason, code;
     uint64_t stored; /* bit S: stream S is in the spool */

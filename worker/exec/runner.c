@@ -35,6 +35,11 @@ void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
                        sizeof(guardian_stop_t));
 }
 
+bool runner_is_idle(const runner_t *self)
+{
+    return self->tasks == 0 || (self->state == PROCESS_ENDING && !first_is_sent(self));
+}
+
 void runner_retire(runner_t *self)
 {
     if (self->state != PROCESS_ENDING)
@@ -49,7 +54,7 @@ static int64_t time_limit(const runner_t *self)
         (starting ? cache_is_filling(executor_of(self)->cache, self->station->number)
                   : !first_is_sent(self)))
         return ALARM_OFF;
-    int64_t timeout = (int64_t)MIN(self->lent.at[0].batch.job->spec->timeout, DURATION_LIMIT);
+    int64_t timeout = self->lent.at[0].batch.terms.timeout;
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
 }
 
@@ -109,9 +114,11 @@ static void on_alarm(void *context)
     runner_advance(self);
 }
 
-static bool process_serves(runner_t *self, const worker_job_t *job)
+static bool process_serves(runner_t *self, const worker_batch_t *batch)
 {
-    if (self->outdated)
+    const worker_job_t *job = batch->job;
+
+    if (self->outdated || self->station->claim.gpus != batch->terms.gpus)
         return false;
     if (self->keyed_job == job->serial)
         return true;
@@ -136,9 +143,10 @@ static void first_task_advance(runner_t *self)
     fault_t fault;
 
     if (self->state == PROCESS_NONE) {
-        if (!runner_process_start(self, &first->batch, &fault))
+        if (claim_take(self->station, &first->batch) &&
+            !runner_process_start(self, &first->batch, &fault))
             first_task_refuse(self, fault.text);
-    } else if (!process_serves(self, first->batch.job)) {
+    } else if (!process_serves(self, &first->batch)) {
         runner_retire(self);
     } else if (self->state == PROCESS_READY &&
                runner_orders_send(self, first, &fault) == ORDER_FAILED) {
@@ -157,7 +165,7 @@ void runner_advance(runner_t *self)
 
 void runner_add(runner_t *self, const worker_batch_t *batch)
 {
-    bool may_go = self->state == PROCESS_READY && process_serves(self, batch->job) &&
+    bool may_go = self->state == PROCESS_READY && process_serves(self, batch) &&
                   (self->tasks == 0 || (first_is_sent(self) && !batch->in_blob));
     uint32_t before = self->tasks;
     fault_t fault;
@@ -222,6 +230,8 @@ void runner_forget_job(runner_t *self, uint64_t serial)
     self->job = 0;
     frames_put(&self->orders, RUNNER_JOB_END, NULL, 0);
     runner_orders_flush(self);
+    if (self->station->claim.job && self->tasks == 0)
+        runner_retire(self);
 }
 
 /* What the process's end means for its first task. */

@@ -15,6 +15,9 @@ void runner_advance(runner_t *self);
 /* Ends the first task, and with it the process. */
 void runner_stop(runner_t *self, bool with_grace);
 
+/* Whether its process, if it has one, is running no task. */
+bool runner_is_idle(const runner_t *self);
+
 /* Ends a process that has no task. */
 void runner_retire(runner_t *self);
 

@@ -55,29 +55,47 @@ static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bo
 
 static void job_put(runner_t *self, const worker_job_t *job, fault_t *fault)
 {
-    runner_job_t header = {job->id, job->spec->seed};
+    runner_job_t header = {.id = job->id, .seed = job->spec->seed};
+    credential_t credential;
+    arena_t arena = {0};
+    const char *text =
+        executor_credential(self->station->executor, job, &credential, &header.ticket_secret)
+            ? credential_format(&credential, &arena)
+            : "";
 
     if (self->job)
         frames_put(&self->orders, RUNNER_JOB_END, NULL, 0);
     job_data_visit(self, job, true, fault);
     frames_put(&self->orders, RUNNER_JOB, &header, sizeof header);
+    frames_add(&self->orders, text, strlen(text) + 1);
+    arena_clear(&arena);
     self->job = job->serial;
+}
+
+/* Without sizes, each is empty. */
+static void column_put(frames_t *orders, uint32_t count, const uint32_t *sizes, const void *data)
+{
+    const uint32_t empty = 0;
+    size_t total = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        if (sizes)
+            total += sizes[i];
+        else
+            frames_add(orders, &empty, sizeof empty);
+    }
+    frames_add(orders, sizes, sizes ? count * sizeof *sizes : 0);
+    frames_add(orders, data, total);
 }
 
 static void items_put(frames_t *orders, const worker_batch_t *batch, const char *path)
 {
-    uint32_t size = path ? (uint32_t)strlen(path) + 1 : 0;
-
-    if (path || !batch->sizes) {
-        for (uint32_t i = 0; i < batch->count; i++)
-            frames_add(orders, &size, sizeof size);
-        frames_add(orders, path, size);
-        return;
-    }
-    for (uint32_t i = 0; i < batch->count; i++)
-        size += batch->sizes[i];
-    frames_add(orders, batch->sizes, batch->count * sizeof *batch->sizes);
-    frames_add(orders, batch->data, size);
+    if (path)
+        column_put(orders, 1, &(uint32_t){(uint32_t)strlen(path) + 1}, path);
+    else
+        column_put(orders, batch->count, batch->sizes, batch->data);
+    if (batch->input_sizes)
+        column_put(orders, batch->count, batch->input_sizes, batch->inputs);
 }
 
 order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
@@ -106,7 +124,9 @@ order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
         .first = batch->first,
         .count = batch->count,
         .attempt = batch->attempt,
-        .flags = (first ? RUNNER_FIRST_IS_DUE : 0) | (path ? RUNNER_ITEM_FILES : 0),
+        .flags = (first ? RUNNER_FIRST_IS_DUE : 0) | (path ? RUNNER_ITEM_FILES : 0) |
+                 (batch->input_sizes ? RUNNER_WITH_INPUTS : 0),
+        .together = batch->terms.together,
     };
     frames_put(&self->orders, RUNNER_TASKS, &header, sizeof header);
     items_put(&self->orders, batch, path);

@@ -39,6 +39,7 @@ digest_t runner_key(const worker_job_t *job)
     spec.restart_worker = false;
     lasting.spec = &spec;
     lasting.owner = (Pb__Owner *)job->owner;
+    lasting.needs = (Pb__Needs *)job->needs;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
     digester_add(key, encoded.at, encoded.count);

@@ -109,7 +109,10 @@ static bool on_result(runner_t *self, frame_t *frame)
     outcome_t outcome = {.reason = REASONS[result.status],
                          .code = result.status == RUNNER_UNFIT ? 126 : 0,
                          .ended = (uint64_t)ended,
-                         .duration = (uint64_t)(ended - started)};
+                         .duration = (uint64_t)(ended - started),
+                         .cpu_time =
+                             MIN(result.cpu_time, (uint64_t)(ended - started) * SLOTS_LIMIT),
+                         .peak_memory = MIN(result.peak_memory, INT64_MAX)};
 
     if (!self->capturing && !self->note && frame->size <= INLINE_LIMIT) {
         outcome.streams[PB__STREAM__VALUE] = (stream_t){frame->size, frame->data};

@@ -1,6 +1,7 @@
 /* What the executor's files share. A station is the executor's side of one of the core's slots. */
 #pragma once
 
+#include "common/credential.h"
 #include "worker/exec/blobs.h"
 #include "worker/exec/executor.h"
 #include "worker/exec/guardian_protocol.h"
@@ -19,6 +20,18 @@ typedef enum {
 } station_use_t;
 
 typedef struct {
+    const resource_t *resource;
+    const char *id;
+} claimed_id_t;
+
+typedef struct {
+    uint64_t job; /* its serial; 0 if nothing is claimed */
+    uint64_t gpus;
+    bool memory;
+    VECTOR(claimed_id_t) ids;
+} claim_t;
+
+typedef struct {
     executor_t *executor;
     uint32_t number;
 
@@ -31,6 +44,7 @@ typedef struct {
     uint64_t needy_ticket; /* the latest to wait for the cache */
     station_use_t use;     /* what the guardian runs */
 
+    claim_t claim; /* of what the guardian runs */
     alarm_t drain; /* reads it by the clock, in place of the watch */
 
     worker_batch_t waiting;       /* a command that cannot be sent yet; else a count of 0 */
@@ -47,7 +61,8 @@ struct executor {
     uploads_t *uploads;
     blobs_t *blobs;
     cache_t *cache;
-    station_t *stations;
+    VECTOR(station_t *) stations;
+    alarm_t retry; /* for the stations that wait for a claim */
     uint64_t tickets;
     bool suspended;
 };
@@ -67,6 +82,19 @@ void station_on_ended(station_t *self, const outcome_t *outcome);
 void station_refuse(station_t *self, const char *why);
 
 int64_t executor_grace(const executor_t *self, const Pb__JobSpec *spec);
+
+/* For no task yet. False if the manager gave none. */
+bool executor_credential(const executor_t *self, const worker_job_t *job, credential_t *credential,
+                         curve_key_t *ticket_secret);
+
+/* claim.c */
+
+/* Just before a process is started. If it is false, the station is advanced again soon. */
+bool claim_take(station_t *station, const worker_batch_t *batch);
+void claim_release(station_t *station);
+
+/* Adds NAME=VALUE for what it has, each with its NUL. */
+void claim_export(const station_t *station, bytes_t *env);
 
 /* commands.c */
 

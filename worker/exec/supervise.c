@@ -2,13 +2,14 @@
  * hold even when workerd is frozen. */
 #include "common/clock.h"
 #include "worker/exec/guardian.h"
-#include "worker/exec/process_tree.h"
 #include "worker/host/cgroup.h"
+#include "worker/host/process_tree.h"
 
 #include <linux/sockios.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@ typedef struct {
     bool tree_gone;
     Pb__Reason stopped_for; /* SUCCEEDED unless the guardian is ending it */
     int64_t now, ended, time_limit, kill_at, suspended_at;
+    uint64_t cpu_time, peak_memory;
     unsigned kills;
 } supervision_t;
 
@@ -75,7 +77,9 @@ static void children_reap(supervision_t *self)
     int status;
     pid_t child;
 
-    while ((child = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+    for (struct rusage usage; (child = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+        self->cpu_time += (uint64_t)clock_cpu_used(&usage);
+        self->peak_memory = MAX(self->peak_memory, (uint64_t)usage.ru_maxrss * KIB);
         if (child != self->pid)
             continue;
         self->pid = 0;
@@ -227,7 +231,6 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
                outcome_t *outcome)
 {
     int64_t started = (int64_t)outcome->ended;
-    int64_t timeout = run->task ? (int64_t)MIN(guardian->job.spec->timeout, DURATION_LIMIT) : 0;
     supervision_t self = {
         .guardian = guardian,
         .run = run,
@@ -237,7 +240,7 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
                     {.fd = guardian->frames.fd, .events = POLLIN}},
         .pid = pid,
         .now = clock_steady(),
-        .time_limit = timeout ? started + timeout : NEVER,
+        .time_limit = run->timeout ? started + run->timeout : NEVER,
         .kill_at = NEVER,
     };
 
@@ -248,5 +251,7 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
         capture_drain(&guardian->capture, s, pipes[s]);
     outcome->ended = (uint64_t)self.ended;
     outcome->duration = (uint64_t)(self.ended - started);
+    outcome->cpu_time = self.cpu_time;
+    outcome->peak_memory = self.peak_memory;
     outcome_judge(&self, outcome);
 }

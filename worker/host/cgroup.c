@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -105,19 +106,42 @@ void cgroup_kill(const char *folder)
     kernel_file_write(folder, "cgroup.kill", "1");
 }
 
-uint32_t cgroup_cpu_quota(void)
+/* The least over this process's cgroup and those above it. The file has "max", or an amount and
+ * perhaps a period to divide it by. */
+static uint64_t limit_read(const char *name)
 {
     arena_t arena = {0};
-    uint64_t cores = UINT32_MAX;
+    uint64_t least = UINT64_MAX;
 
     for (char *folder = own_folder(&arena); folder && strlen(folder) > 1;
          folder = dirname(folder)) {
         char *period_text;
-        uint64_t quota = strtoull(kernel_file_read(&arena, folder, "cpu.max"), &period_text, 10);
+        uint64_t amount = strtoull(kernel_file_read(&arena, folder, name), &period_text, 10);
         uint64_t period = strtoull(period_text, NULL, 10);
-        if (quota > 0 && period > 0)
-            cores = MIN(cores, howmany(quota, period));
+        if (amount > 0)
+            least = MIN(least, howmany(amount, MAX(period, 1)));
     }
     arena_clear(&arena);
-    return (uint32_t)cores;
+    return least;
+}
+
+uint32_t cgroup_cpu_quota(void)
+{
+    uint64_t cores = limit_read("cpu.max");
+
+    return (uint32_t)MIN(cores, UINT32_MAX);
+}
+
+uint64_t cgroup_memory_limit(void)
+{
+    return limit_read("memory.max");
+}
+
+void cgroup_limit_memory(const char *folder, uint64_t bytes)
+{
+    char *amount = bytes ? mem_format("%" PRIu64, bytes) : mem_string("max");
+
+    kernel_file_write(folder, "memory.max", amount);
+    kernel_file_write(folder, "memory.swap.max", bytes ? "0" : "max");
+    free(amount);
 }

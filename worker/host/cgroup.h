@@ -19,3 +19,10 @@ void cgroup_kill(const char *folder);
 
 /* Whole cores' worth; UINT32_MAX if there is no limit. */
 uint32_t cgroup_cpu_quota(void);
+
+/* UINT64_MAX if there is none. */
+uint64_t cgroup_memory_limit(void);
+
+/* Of the processes in a slot's cgroup, which then cannot swap either; 0 lifts it. It does nothing
+ * without the memory controller. */
+void cgroup_limit_memory(const char *folder, uint64_t bytes);

@@ -39,3 +39,8 @@ char *kernel_text_line(char *text, const char *start)
             return line + strlen(start);
     return NULL;
 }
+
+int64_t kernel_ticks_time(int64_t ticks)
+{
+    return ticks * (SECOND / sysconf(_SC_CLK_TCK));
+}

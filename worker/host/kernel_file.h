@@ -13,3 +13,6 @@ bool kernel_file_write(const char *folder, const char *name, const char *text);
 
 /* What follows `start` on the first line that begins with it, or NULL. Cuts the text there. */
 char *kernel_text_line(char *text, const char *start);
+
+/* The microseconds in that many of the ticks that /proc counts in. */
+int64_t kernel_ticks_time(int64_t ticks);

@@ -1,13 +1,12 @@
-#include "worker/exec/process_tree.h"
+#include "worker/host/process_tree.h"
 
 #include "worker/host/kernel_file.h"
 
 #include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
-
-typedef VECTOR(pid_t) pids_t;
 
 /* The kernel lists children by the thread that made them. */
 static void children_add(pid_t parent, pids_t *pids)
@@ -27,6 +26,48 @@ static void children_add(pid_t parent, pids_t *pids)
     if (threads)
         closedir(threads);
     arena_clear(&arena);
+}
+
+pids_t process_tree_list(void)
+{
+    pids_t tree = {0};
+
+    VECTOR_PUSH(tree, getpid());
+    for (size_t i = 0; i < tree.count; i++)
+        children_add(tree.at[i], &tree);
+    return tree;
+}
+
+/* utime, stime, cutime and cstime, counting from the state, which follows the command's name. */
+static int64_t process_cpu_time(pid_t pid)
+{
+    enum {
+        FIRST_TIME = 11,
+        LAST_TIME = 14
+    };
+    arena_t arena = {0};
+    char *fields =
+        strrchr(kernel_file_read(&arena, arena_format(&arena, "/proc/%d", pid), "stat"), ')');
+    int64_t ticks = 0;
+
+    strsep(&fields, " ");
+    for (int i = 0; fields && i <= LAST_TIME; i++) {
+        const char *field = strsep(&fields, " ");
+        ticks += i >= FIRST_TIME ? strtoll(field, NULL, 10) : 0;
+    }
+    arena_clear(&arena);
+    return kernel_ticks_time(ticks);
+}
+
+int64_t process_tree_cpu_time(void)
+{
+    pids_t tree = process_tree_list();
+    int64_t total = 0;
+
+    for (size_t i = 0; i < tree.count; i++)
+        total += process_cpu_time(tree.at[i]);
+    free(tree.at);
+    return total;
 }
 
 void process_tree_signal(int signal, process_filter_t *spares, void *context)

@@ -1,8 +1,19 @@
 /* The descendants of this process. As a subreaper it keeps them all, whatever they do to leave. */
 #pragma once
 
+#include "common/mem.h"
+
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
+
+typedef VECTOR(pid_t) pids_t;
+
+/* This process and its descendants, each after its parent. */
+pids_t process_tree_list(void);
+
+/* The CPU time that they have used, with that of those that have ended. */
+int64_t process_tree_cpu_time(void);
 
 typedef bool process_filter_t(void *context, pid_t child);
 
