@@ -20,6 +20,7 @@
 
 enum {
     POLL_SIGNALS = GATE_SOCKETS,
+    POLL_BEACON,
     POLL_LANES,
     POLL_COUNT = POLL_LANES + LANE_COUNT
 };
@@ -175,6 +176,7 @@ static void events_await(loop_t *loop, int64_t until)
 
     gate_poll_items(manager->gate, items);
     items[POLL_SIGNALS] = (zmq_pollitem_t){.fd = loop->signals, .events = ZMQ_POLLIN};
+    items[POLL_BEACON] = (zmq_pollitem_t){.fd = beacon_fd(manager->beacon), .events = ZMQ_POLLIN};
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         if (!lane_is_idle(manager->lanes[lane])) {
             busy[polled - POLL_LANES] = manager->lanes[lane];
@@ -190,6 +192,8 @@ static void events_await(loop_t *loop, int64_t until)
         gate_answer_knocks(manager->gate);
     if (items[GATE_MESSAGES].revents)
         messages_read(manager);
+    if (items[POLL_BEACON].revents)
+        beacon_answer(manager->beacon);
     if (items[POLL_SIGNALS].revents)
         on_signal(loop);
 }

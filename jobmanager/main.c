@@ -41,6 +41,10 @@ static bool manager_start(manager_t *manager, fault_t *fault)
         gate_new(manager->config.listen, &manager->identity.secret_key, manager->core, fault);
     if (!manager->gate)
         return false;
+    key_pair_t keys = key_pair_from_secret(&manager->identity.secret_key);
+    if (!manager->config.personal)
+        manager->beacon =
+            beacon_new(gate_address(manager->gate), manager->config.name, &keys.public_key);
     manager->shelf = shelf_new(manager->reserve);
     manager->started_at = clock_wall();
     manager->cpus = (uint32_t)get_nprocs();
@@ -54,6 +58,7 @@ static void manager_stop(manager_t *manager)
 {
     for (int lane = 0; lane < LANE_COUNT; lane++)
         lane_destroy(&manager->lanes[lane]);
+    beacon_destroy(&manager->beacon);
     gate_destroy(&manager->gate);
     batch_destroy(&manager->stuck);
     store_close(&manager->store);

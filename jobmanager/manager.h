@@ -4,6 +4,7 @@
 #include "jobmanager/config.h"
 #include "jobmanager/files/shelf.h"
 #include "jobmanager/lane.h"
+#include "jobmanager/net/beacon.h"
 #include "jobmanager/net/gate.h"
 #include "jobmanager/store/store.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     store_t *store;
     shelf_t *shelf;
     gate_t *gate;
+    beacon_t *beacon; /* may be NULL */
     lane_t *lanes[LANE_COUNT];
     int64_t started_at;
     uint32_t cpus;

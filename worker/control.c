@@ -39,6 +39,16 @@ static void on_message(void *context, const Pb__Message *message)
     }
 }
 
+static void address_settle(daemon_t *self, const profile_t *profile)
+{
+    arena_t arena = {0};
+    const char *saved = enrolment_saved_path(&arena, self->folders.state, self->identity.shared);
+
+    if (seeker_settle(&self->seeker, profile, saved))
+        log_info("found %s at %s", profile->manager, profile->address);
+    arena_clear(&arena);
+}
+
 static void on_change(void *context, link_t *link)
 {
     daemon_t *self = context;
@@ -47,6 +57,8 @@ static void on_change(void *context, link_t *link)
 
     worker_core_on_link(self->core, state == LINK_UP);
     self->welcomed = false;
+    if (state == LINK_UP)
+        address_settle(self, link_profile(link));
     if (state == LINK_UP || state == LINK_CONNECTING)
         return;
     link_explain(link, &why);
@@ -58,7 +70,10 @@ static void on_change(void *context, link_t *link)
 
 static void find_manager(void *context, profile_t *profile)
 {
-    enrolment_refresh_address(((daemon_t *)context)->options.profile, profile);
+    daemon_t *self = context;
+
+    enrolment_refresh_address(self->options.profile, profile);
+    seeker_seek(&self->seeker, profile);
 }
 
 bool control_connect(daemon_t *self, fault_t *fault)

@@ -1,6 +1,7 @@
 /* The parts of a running workerd. */
 #pragma once
 
+#include "common/discovery.h"
 #include "worker/exec/executor.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
@@ -40,6 +41,7 @@ typedef struct {
 
     /* control.c */
     alarm_t core_alarm;
+    seeker_t seeker;
     bool welcomed;
     int64_t name_taken_since, refusal_logged_at;
     unsigned long faults_reported;

@@ -110,7 +110,7 @@ static char *default_state(options_t *self)
     if (jm_home && *jm_home)
         return arena_format(&self->arena, "%s/workers/%s/%s", jm_home, host, self->name);
     if (geteuid() == 0 && !self->profile)
-        return arena_format(&self->arena, "/var/lib/jobmanager-workers/%s", self->name);
+        return "/var/lib/jobmanager/worker";
     if (!state_home || *state_home != '/')
         state_home = arena_format(&self->arena, "%s/.local/state", home);
     return arena_format(&self->arena, "%s/jobmanager/workers/%s/%s", state_home, host, self->name);

@@ -1,12 +1,14 @@
 #include "client/cli/call.h"
 
 #include "client/cli/help.h"
+#include "client/cli/lines.h"
 #include "common/limits.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const flag_t PROFILE_FLAG = {
     .name = "profile",
@@ -234,4 +236,30 @@ uint32_t call_task(const call_t *call, size_t operand)
         console_fail(JM_INVALID, "'%s' is not a task's number: tasks count from 1",
                      call->operands.at[operand]);
     return (uint32_t)task;
+}
+
+static const char *read_token(arena_t *arena)
+{
+    fault_t fault = {0};
+    lines_t *lines = lines_open("-", &fault);
+    const char *line;
+
+    if (isatty(STDIN_FILENO))
+        console_say("paste the token, and press Enter");
+    while ((line = lines_next(lines, &fault)) && !line[strspn(line, " \t")])
+        continue;
+    if (fault.kind)
+        console_fail_with(&fault);
+    if (!line)
+        console_fail(JM_INVALID, "there is no token on standard input");
+    line = arena_string(arena, line);
+    lines_close(&lines);
+    return line;
+}
+
+const char *call_token(call_t *call, size_t operand)
+{
+    const char *token = call->operands.at[operand];
+
+    return strcmp(token, "-") == 0 ? read_token(&call->arena) : token;
 }

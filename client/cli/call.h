@@ -72,4 +72,7 @@ jm_job_t *call_jobs(call_t *call, size_t *count);
 /* The task that an operand names, or 0 if there is no such operand. */
 uint32_t call_task(const call_t *call, size_t operand);
 
+/* The token that an operand is or, for "-", the one on standard input. */
+const char *call_token(call_t *call, size_t operand);
+
 _Noreturn void call_refuse(const call_t *call, const char *format, ...) PRINTF_LIKE(2, 3);

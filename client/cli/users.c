@@ -1,6 +1,5 @@
 /* The commands that let people and machines in, and out again. */
 #include "client/cli/commands.h"
-#include "client/cli/lines.h"
 #include "client/cli/listing.h"
 #include "client/cli/report.h"
 
@@ -65,32 +64,11 @@ const command_t INVITE_COMMAND = {
     .run = run_invite,
 };
 
-static const char *read_token(arena_t *arena)
-{
-    fault_t fault = {0};
-    lines_t *lines = lines_open("-", &fault);
-    const char *line;
-
-    if (isatty(STDIN_FILENO))
-        console_say("paste the token, and press Enter");
-    while ((line = lines_next(lines, &fault)) && !line[strspn(line, " \t")])
-        continue;
-    if (fault.kind)
-        console_fail_with(&fault);
-    if (!line)
-        console_fail(JM_INVALID, "there is no token on standard input");
-    line = arena_string(arena, line);
-    lines_close(&lines);
-    return line;
-}
-
 static int run_join(call_t *call)
 {
-    const char *token = call->operands.at[0];
+    const char *token = call_token(call, 0);
     char *text = NULL;
 
-    if (strcmp(token, "-") == 0)
-        token = read_token(&call->arena);
     must(jm_join(token, call_flag(call, "name"), &CONSOLE_HOOKS, &text));
     json_t *joined = report_parse(text);
 

@@ -2,6 +2,7 @@
 
 #include "client/lib/personal.h"
 #include "common/clock.h"
+#include "common/discovery.h"
 #include "common/limits.h"
 #include "common/link.h"
 
@@ -22,6 +23,7 @@ struct channel {
     jm_t *jm;
     pid_t process;
     link_t *link;
+    seeker_t seeker;
     TAILQ_HEAD(, call) calls;
     size_t pending;
     call_t *unsent; /* the first call not yet sent on this connection */
@@ -33,7 +35,7 @@ struct channel {
 
 static channel_t *channel_new(jm_t *jm)
 {
-    profile_t profile = jm->profile;
+    profile_t profile = cluster_profile(jm);
 
     if (jm->personal && !personal_profile(jm->personal, jm->may_start, &profile))
         return NULL;
@@ -47,6 +49,7 @@ static channel_t *channel_new(jm_t *jm)
 
     *self = (channel_t){.jm = jm, .process = getpid(), .link = link};
     TAILQ_INIT(&self->calls);
+    link_set_finder(link, seeker_seek, &self->seeker);
     return self;
 }
 
@@ -131,6 +134,8 @@ static bool requests_send(channel_t *self)
         self->generation = link_generation(self->link);
         self->unsent = TAILQ_FIRST(&self->calls);
         self->jm->contacted = true;
+        if (seeker_settle(&self->seeker, link_profile(self->link), self->jm->profile_path))
+            cluster_note_move(self->jm, link_profile(self->link)->address);
     }
     if (clock_steady() < self->send_at)
         return false;

@@ -4,6 +4,7 @@
 #include "client/lib/home.h"
 #include "client/lib/personal.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 jm_t *cluster_new(const profile_t *profile)
@@ -40,6 +41,7 @@ void jm_disconnect(jm_t *jm)
     channel_close_idle(jm);
     free(jm->profile_path);
     free(jm->personal);
+    free(jm->moved_to);
     free(jm);
 }
 
@@ -51,6 +53,24 @@ void jm_set_hooks(jm_t *jm, const jm_hooks_t *hooks)
 bool jm_is_personal(const jm_t *jm)
 {
     return jm->profile.personal;
+}
+
+profile_t cluster_profile(const jm_t *jm)
+{
+    profile_t profile = jm->profile;
+
+    if (jm->moved_to)
+        snprintf(profile.address, sizeof profile.address, "%s", jm->moved_to);
+    return profile;
+}
+
+void cluster_note_move(jm_t *jm, const char *address)
+{
+    char *none = NULL;
+    char *copy = mem_string(address);
+
+    if (!atomic_compare_exchange_strong(&jm->moved_to, &none, copy))
+        free(copy);
 }
 
 bool cluster_go_on(const jm_t *jm)

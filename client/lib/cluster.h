@@ -15,12 +15,17 @@ struct jm {
     bool may_start;
     jm_hooks_t hooks;
     atomic_bool contacted;
+    char *_Atomic moved_to; /* where discovery first found the manager; else NULL */
     _Atomic uint64_t database;
     struct channel *_Atomic idle[IDLE_CHANNELS];
 };
 
 /* A handle for a profile that is in no file. */
 jm_t *cluster_new(const profile_t *profile);
+
+/* Its profile, with the address that the manager was found at. */
+profile_t cluster_profile(const jm_t *jm);
+void cluster_note_move(jm_t *jm, const char *address);
 
 /* For long work that makes no request. False, with the error set, if the caller wants it ended. */
 bool cluster_go_on(const jm_t *jm);

@@ -520,6 +520,15 @@ jm_status_t jm_invite(jm_t *jm, const jm_invitation_t *invitation, char **token)
  * `hooks` may be NULL. */
 jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks, char **json);
 
+/* Saves a copy of a profile file, without its job options, as the default. Reports as jm_join does,
+ * but for the role. */
+jm_status_t jm_import_profile(const char *path, char **json);
+
+/* Broadcasts on every interface, and reports the managers that answer within `seconds`:
+ * [{name, host, address, software, protocol, fingerprint, profile}], where `profile` names a saved
+ * one with that manager's key or is null. Any machine can answer, so it proves nothing. */
+jm_status_t jm_discover(double seconds, char **json);
+
 /* A user, a worker invitation's name, or one worker. */
 jm_status_t jm_revoke(jm_t *jm, const char *name);
 

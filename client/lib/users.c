@@ -3,6 +3,7 @@
 #include "client/lib/channel.h"
 #include "client/lib/home.h"
 #include "client/lib/json.h"
+#include "common/address.h"
 #include "common/fs.h"
 #include "common/limits.h"
 #include "common/token.h"
@@ -16,23 +17,6 @@
 #include <unistd.h>
 
 #define DEFAULT_LIFETIME (7 * DAY)
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static bool address_is_loopback(const char *address)
-{
-    return starts_with(address, "127.") || starts_with(address, "localhost:") ||
-           starts_with(address, "[::1]:");
-}
-
-static bool address_is_wildcard(const char *address)
-{
-    return starts_with(address, "*:") || starts_with(address, "0.0.0.0:") ||
-           starts_with(address, "[::]:");
-}
 
 /* The name of the interface that the default route leaves by, or "". */
 static void gateway_interface(char name[IF_NAMESIZE])
@@ -104,11 +88,11 @@ static bool token_profile(jm_t *jm, const char *given, profile_t *profile)
     const Pb__Cluster *cluster = CALL_RUN(jm, &call, CLUSTER);
     bool described = cluster;
 
-    *profile = jm->profile;
+    profile_t own = *profile = cluster_profile(jm);
+
     if (cluster && cluster->manager)
-        snprintf(
-            profile->address, sizeof profile->address, "%s",
-            address_for_others(&call.arena, jm->profile.address, cluster->manager->address, given));
+        snprintf(profile->address, sizeof profile->address, "%s",
+                 address_for_others(&call.arena, own.address, cluster->manager->address, given));
     call_clear(&call);
     return described;
 }
@@ -178,17 +162,16 @@ static const char *name_choose(arena_t *arena, const char *wanted, const profile
     return name;
 }
 
-static json_t *join_save(arena_t *arena, const char *wanted, const profile_t *profile,
-                         Pb__Role role)
+static json_t *profile_save(arena_t *arena, const char *wanted, const profile_t *profile)
 {
     const char *name = name_choose(arena, wanted, profile);
     const char *path = home_profile_path(arena, name);
 
     if (!profile_write(path, profile, error_fault()) || !home_default_write(name))
         return NULL;
-    return json_pack("{so so so so so ss}", "profile", json_text(name), "path", json_text(path),
+    return json_pack("{so so so so so}", "profile", json_text(name), "path", json_text(path),
                      "manager", json_text(profile->manager), "address", json_text(profile->address),
-                     "user", json_text(profile->user), "role", role_name(role));
+                     "user", json_text(profile->user));
 }
 
 /* Before the token is used up. */
@@ -218,13 +201,27 @@ jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks
         const Pb__Joined *joined = CALL_RUN(jm, &call, JOINED);
 
         if (joined) {
+            memcpy(profile.address, cluster_profile(jm).address, sizeof profile.address);
             snprintf(profile.manager, sizeof profile.manager, "%s", joined->manager);
             snprintf(profile.user, sizeof profile.user, "%s", joined->user);
-            report = join_save(&call.arena, name, &profile, joined->role);
+            report = profile_save(&call.arena, name, &profile);
+            json_put(report, "role", json_string(role_name(joined->role)));
         }
         jm_disconnect(jm);
     }
     call_clear(&call);
+    return json_deliver(report, report, json);
+}
+
+jm_status_t jm_import_profile(const char *path, char **json)
+{
+    arena_t arena = {0};
+    profile_t profile;
+    json_t *report = profile_read(path, &profile, error_fault()) && join_can_save(&arena, NULL)
+                         ? profile_save(&arena, NULL, &profile)
+                         : NULL;
+
+    arena_clear(&arena);
     return json_deliver(report, report, json);
 }
 

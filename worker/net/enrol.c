@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/digest.h"
+#include "common/discovery.h"
 #include "common/fs.h"
 #include "common/limits.h"
 #include "common/log.h"
@@ -21,6 +22,7 @@ struct enrolment {
     const char *state, *profile_path;
     profile_t sponsor; /* the user's profile, or the token's */
     identity_t identity;
+    seeker_t seeker;
     connection_t *connection;
     alarm_t alarm;
     uint64_t request;
@@ -29,9 +31,14 @@ struct enrolment {
 };
 
 /* The file's name says which kind of worker it is. */
+char *enrolment_saved_path(arena_t *arena, const char *state, bool shared)
+{
+    return arena_format(arena, "%s/%s.profile", state, shared ? "shared" : "worker");
+}
+
 static char *saved_path(enrolment_t *self, bool shared)
 {
-    return arena_format(&self->arena, "%s/%s.profile", self->state, shared ? "shared" : "worker");
+    return enrolment_saved_path(&self->arena, self->state, shared);
 }
 
 static bool saved_exists(enrolment_t *self, bool shared)
@@ -143,7 +150,10 @@ void enrolment_refresh_address(const char *profile_path, profile_t *profile)
 
 static void find_manager(void *context, profile_t *profile)
 {
-    enrolment_refresh_address(((enrolment_t *)context)->profile_path, profile);
+    enrolment_t *self = context;
+
+    enrolment_refresh_address(self->profile_path, profile);
+    seeker_seek(&self->seeker, profile);
 }
 
 static bool privilege_check(bool shared, fault_t *fault)

@@ -21,3 +21,6 @@ const fault_t *enrolment_failure(const enrolment_t *self);
 
 /* Takes the manager's address from the user's profile again, if that is for the same manager. */
 void enrolment_refresh_address(const char *profile_path, profile_t *profile);
+
+/* Where a worker that has joined keeps its profile. */
+char *enrolment_saved_path(arena_t *arena, const char *state, bool shared);

@@ -1,0 +1,18 @@
+/* Another program, run to its end. Its stderr is ours. */
+#pragma once
+
+#include "common/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *const *argv;
+    const char *input;    /* may be NULL */
+    int64_t time_limit;   /* 0 for none */
+    bool is_told_to_stop; /* it finds a SIGTERM waiting, once it attends to signals */
+    char *output;         /* what it printed, in the arena */
+} tool_t;
+
+/* Its exit status, or -1 if it was killed or ran out of time. */
+int tool_run(arena_t *arena, tool_t *tool);
