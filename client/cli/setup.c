@@ -62,7 +62,7 @@ static char *setting(const service_t *service, const char *key)
 
 static service_t service_find(arena_t *arena, const char *daemon)
 {
-    service_t service = {arena, daemon};
+    service_t service = {.arena = arena, .daemon = daemon};
 
     if (geteuid() != 0)
         console_fail(JM_INVALID, "setting up a service needs root: run it again with sudo");
