@@ -1,18 +1,11 @@
 #include "common/manifest.h"
 
-#include "common/digest.h"
 #include "common/file_path.h"
 #include "common/placeholders.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    const manifest_t *manifest;
-    indexes_t *chosen;
-    arena_t arena;
-} choice_t;
 
 static int entry_compare(const void *path, const void *entry)
 {
@@ -28,11 +21,6 @@ size_t manifest_find(const manifest_t *self, const char *path)
     return found ? (size_t)(found - self->entries) : MANIFEST_NONE;
 }
 
-const uint8_t *manifest_blob(const manifest_t *self, const Pb__FileEntry *entry)
-{
-    return entry->size ? self->blobs[entry->blob].data : NULL;
-}
-
 static bool entry_valid(const Pb__Manifest *list, const Pb__FileEntry *entry)
 {
     if (!*entry->path || strlen(entry->path) >= PATH_MAX || !file_path_is_plain(entry->path))
@@ -40,9 +28,7 @@ static bool entry_valid(const Pb__Manifest *list, const Pb__FileEntry *entry)
     if (entry->kind != PB__FILE_ENTRY__KIND__FILE)
         return (unsigned)entry->kind <= PB__FILE_ENTRY__KIND__LINK && entry->size == 0;
     return entry->digest.len == DIGEST_SIZE && entry->size <= OUTPUT_LIMIT &&
-           entry->offset <= OUTPUT_LIMIT &&
-           (entry->size == 0 ||
-            (entry->blob < list->n_blobs && list->blobs[entry->blob].len == DIGEST_SIZE));
+           entry->offset <= OUTPUT_LIMIT && (entry->size == 0 || entry->blob < list->n_blobs);
 }
 
 static bool folder_is_listed(const manifest_t *self, const char *path, bool on_demand)
@@ -57,8 +43,14 @@ static bool folder_is_listed(const manifest_t *self, const char *path, bool on_d
 static bool manifest_take(manifest_t *self, const Pb__Manifest *list)
 {
     self->entries = list->entries;
-    self->blobs = list->blobs;
     self->work = list->work;
+    self->blobs = arena_alloc(&self->arena, list->n_blobs * sizeof *self->blobs);
+    for (size_t i = 0; i < list->n_blobs; i++) {
+        if (list->blobs[i].len != DIGEST_SIZE)
+            return false;
+        self->blobs[i] = (parcel_t){0};
+        memcpy(&self->blobs[i].digest, list->blobs[i].data, DIGEST_SIZE);
+    }
     for (; self->count < list->n_entries; self->count++) {
         const Pb__FileEntry *entry = list->entries[self->count];
         char folder[PATH_MAX];
@@ -139,57 +131,4 @@ bool manifest_each_word(arena_t *arena, const task_name_t *task, word_visitor_t 
         if (!word_offer(placeholders.values.values[i], visit, context))
             return false;
     return true;
-}
-
-static void folders_choose(choice_t *self, char *path)
-{
-    while (*path) {
-        path[file_path_folder_length(path)] = '\0';
-        size_t index = manifest_find(self->manifest, path);
-
-        if (index == MANIFEST_NONE || !self->manifest->entries[index]->on_demand)
-            return;
-        VECTOR_PUSH(*self->chosen, index);
-    }
-}
-
-static bool word_choose(void *context, const char *word)
-{
-    choice_t *self = context;
-    const manifest_t *manifest = self->manifest;
-    char *path = file_path_resolve(&self->arena, manifest->work, word);
-
-    if (!path || file_path_within(path, manifest->work))
-        return true;
-    for (size_t i = manifest_find(manifest, path);
-         i < manifest->count && file_path_within(path, manifest->entries[i]->path); i++)
-        if (manifest->entries[i]->on_demand)
-            VECTOR_PUSH(*self->chosen, i);
-    folders_choose(self, path);
-    return true;
-}
-
-static int index_compare(const void *one, const void *other)
-{
-    size_t left = *(const size_t *)one, right = *(const size_t *)other;
-
-    return (left > right) - (left < right);
-}
-
-void manifest_choose(const manifest_t *self, const task_name_t *task, indexes_t *chosen)
-{
-    choice_t choice = {self, chosen, {0}};
-    size_t kept = 0;
-
-    chosen->count = 0;
-    if (task->task == 0 || self->common.count == self->count)
-        return;
-    manifest_each_word(&choice.arena, task, word_choose, &choice);
-    arena_clear(&choice.arena);
-    if (chosen->count)
-        qsort(chosen->at, chosen->count, sizeof *chosen->at, index_compare);
-    for (size_t i = 0; i < chosen->count; i++)
-        if (kept == 0 || chosen->at[kept - 1] != chosen->at[i])
-            chosen->at[kept++] = chosen->at[i];
-    chosen->count = kept;
 }

@@ -1,6 +1,7 @@
-/* A job's attached files, and which of them each task gets. No I/O. */
+/* A job's attached files, and the words by which a task names them. No I/O. */
 #pragma once
 
+#include "common/digest.h"
 #include "common/fault.h"
 #include "common/limits.h"
 #include "common/wire.h"
@@ -12,11 +13,18 @@
 
 typedef VECTOR(size_t) indexes_t;
 
+/* A file that files are copied out of: a blob, or the results of an earlier job. */
+typedef struct {
+    digest_t digest; /* for results, only a name */
+    uint64_t job;    /* whose results; 0 for a blob */
+    uint64_t task;   /* 0 for all of them */
+} parcel_t;
+
 typedef struct {
     arena_t arena;
     Pb__FileEntry *const *entries;
     size_t count;
-    const ProtobufCBinaryData *blobs;
+    parcel_t *blobs;
     const char *work;
     indexes_t common; /* the entries that every task gets, in order */
 } manifest_t;
@@ -31,9 +39,6 @@ void manifest_free(manifest_t *self);
 
 size_t manifest_find(const manifest_t *self, const char *path);
 
-/* The digest of the blob with the entry's bytes, or NULL if it has none. */
-const uint8_t *manifest_blob(const manifest_t *self, const Pb__FileEntry *entry);
-
 typedef struct {
     const Pb__JobSpec *spec;
     uint32_t task; /* 0 for what is the same in every task */
@@ -46,7 +51,3 @@ typedef bool word_visitor_t(void *context, const char *word);
 /* Visits the task's words that could be relative paths, until one visit fails. */
 bool manifest_each_word(arena_t *arena, const task_name_t *task, word_visitor_t *visit,
                         void *context);
-
-/* Replaces `chosen` with the on-demand entries that the task gets, in order: what its words name,
- * and the folders on the way there. */
-void manifest_choose(const manifest_t *self, const task_name_t *task, indexes_t *chosen);

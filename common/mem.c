@@ -1,5 +1,8 @@
 #include "common/mem.h"
 
+#include "common/limits.h"
+
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,4 +70,10 @@ void bytes_append(bytes_t *bytes, const void *data, size_t size)
     VECTOR_RESERVE(*bytes, size);
     memcpy(bytes->at + bytes->count, data, size);
     bytes->count += size;
+}
+
+void mem_keep_freed(void)
+{
+    mallopt(M_MMAP_THRESHOLD, BULK_WINDOW);
+    mallopt(M_TRIM_THRESHOLD, 2 * BULK_WINDOW);
 }

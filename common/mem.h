@@ -16,6 +16,10 @@ char *mem_string(const char *text) __attribute__((returns_nonnull));
 char *mem_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 char *mem_vformat(const char *format, va_list values) PRINTF_LIKE(1, 0);
 
+/* For a program that moves bulk bytes. By default each chunk's memory goes back to the kernel when
+ * it is freed, and is faulted in again for the next. */
+void mem_keep_freed(void);
+
 /* Frees *text and puts a copy of `value` there. */
 void mem_replace(char **text, const char *value);
 

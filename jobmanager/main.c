@@ -73,6 +73,7 @@ int main(int argc, char **argv)
     manager_t manager = {.argc = argc, .argv = argv};
     fault_t fault = {0};
 
+    mem_keep_freed();
     config_load(&manager.config, argc, argv);
     umask(077);
     descriptors_raise();

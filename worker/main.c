@@ -190,6 +190,7 @@ int main(int argc, char **argv)
 
     daemon_t self = {
         .argc = argc, .argv = argv, .started_at = clock_wall(), .born_at = clock_steady()};
+    mem_keep_freed();
     options_load(&self.options, argc, argv);
     run(&self);
     if (self.failure.kind != FAULT_NONE)

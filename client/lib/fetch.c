@@ -3,16 +3,13 @@
 #include "client/lib/cluster.h"
 #include "client/lib/landing.h"
 #include "client/lib/snapshot.h"
-#include "common/file_path.h"
 #include "common/fs.h"
+#include "common/results_stream.h"
 
 #include <endian.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define ENTRY_LIMIT (4 * PATH_MAX)
 
 struct jm_fetcher {
     jm_t *jm;
@@ -63,7 +60,7 @@ static bool stream_read(stream_reader_t *self, void *buffer, size_t size)
 
 static const Pb__FileEntry *entry_read(stream_reader_t *self, arena_t *arena)
 {
-    uint8_t encoded[ENTRY_LIMIT];
+    uint8_t encoded[RESULT_ENTRY_LIMIT];
     uint32_t length;
 
     if (!stream_read(self, &length, sizeof length))
@@ -72,15 +69,11 @@ static const Pb__FileEntry *entry_read(stream_reader_t *self, arena_t *arena)
     if (length > sizeof encoded ? !refuse_malformed(self) : !stream_read(self, encoded, length))
         return NULL;
 
-    const Pb__FileEntry *entry =
-        wire_decode_as(arena, &pb__file_entry__descriptor, encoded, length);
+    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->left);
 
-    if (entry && *entry->path && file_path_is_plain(entry->path) &&
-        (unsigned)entry->kind <= PB__FILE_ENTRY__KIND__LINK &&
-        entry->size <= (entry->kind == PB__FILE_ENTRY__KIND__FILE ? self->left : 0))
-        return entry;
-    refuse_malformed(self);
-    return NULL;
+    if (!entry)
+        refuse_malformed(self);
+    return entry;
 }
 
 static bool refuse_unwritten(const stream_reader_t *self, const Pb__FileEntry *entry)
@@ -110,16 +103,27 @@ static bool file_draft(stream_reader_t *self, const Pb__FileEntry *entry, digest
     return (close(fd) == 0 || refuse_unwritten(self, entry)) && going;
 }
 
+static bool digest_check(stream_reader_t *self, const Pb__FileEntry *entry, const digest_t *found)
+{
+    digest_t sent;
+
+    return stream_read(self, &sent, sizeof sent) &&
+           (memcmp(&sent, found, sizeof sent) == 0 ||
+            error_set(FAULT_MANAGER, "the manager's copy of '%s', from task %u, is damaged",
+                      entry->path, self->task));
+}
+
 static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
 {
     content_t content = {entry->kind, entry->size, digest_of(entry->target, strlen(entry->target))};
 
-    if (entry->kind == PB__FILE_ENTRY__KIND__FILE && !file_draft(self, entry, &content.digest))
+    if (entry->kind == PB__FILE_ENTRY__KIND__FILE &&
+        !(file_draft(self, entry, &content.digest) && digest_check(self, entry, &content.digest)))
         return false;
     if (entry->kind == PB__FILE_ENTRY__KIND__LINK &&
         !target_draft_link(&self->fetcher->target, entry->target))
         return refuse_unwritten(self, entry);
-    return landing_add(self->fetcher->landing, self->task, entry->path, &content);
+    return landing_add(self->fetcher->landing, self->task, entry, &content);
 }
 
 static bool fetcher_begin(jm_fetcher_t *self)

@@ -2,6 +2,7 @@
 
 #include "client/lib/cluster.h"
 #include "common/file_path.h"
+#include "common/results_stream.h"
 
 #include <bsd/sys/tree.h>
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <string.h>
 
 #define ASIDE_TRIES 1000
-#define OUTSIDE_FOLDER "outside"
 
 typedef enum {
     CLAIM_PLACED,  /* this fetch put it at its path */
@@ -80,13 +80,12 @@ static bool place_fill(const landing_t *self, const char *from, const char *to,
 
 /* Moves `from` to jm-JOB/TASK/PATH, unless the same is there. If something else is, as after a
  * retry, it goes to jm-JOB.2/TASK/PATH and so on. Gives the place, or NULL. */
-static const char *aside_put(landing_t *self, uint32_t task, const char *from, const char *path,
-                             const content_t *content)
+static const char *aside_put(landing_t *self, why_t why, uint32_t task, const char *from,
+                             const char *path, const content_t *content)
 {
     for (unsigned try = 1; try <= ASIDE_TRIES; try++) {
-        const char *suffix = try > 1 ? arena_format(&self->arena, ".%u", try) : "";
         const char *place =
-            arena_format(&self->arena, "jm-%ju%s/%u/%s", (uintmax_t)self->job, suffix, task, path);
+            result_aside_path(&self->arena, self->job, task, try, path, why == WHY_OUTSIDE);
         target_state_t state = target_look(self->target, place, content);
 
         if (state == TARGET_SAME ||
@@ -115,7 +114,7 @@ static bool aside_note(landing_t *self, why_t why, const char *path, const char 
 static bool draft_set_aside(landing_t *self, why_t why, uint32_t task, const char *path,
                             const content_t *content)
 {
-    const char *place = aside_put(self, task, self->target->draft, path, content);
+    const char *place = aside_put(self, why, task, self->target->draft, path, content);
 
     return content->kind == PB__FILE_ENTRY__KIND__FOLDER ? place != NULL
                                                          : aside_note(self, why, path, place);
@@ -140,7 +139,7 @@ static bool claim_set_aside(landing_t *self, claim_t *claim, why_t why)
             aside_note(self, why, claim->path, from);
         } else {
             if (!aside_note(self, why, claim->path,
-                            aside_put(self, task, from, claim->path, &claim->content)))
+                            aside_put(self, why, task, from, claim->path, &claim->content)))
                 return false;
             target_remove(self->target, from);
         }
@@ -180,7 +179,8 @@ static bool claim_make(landing_t *self, uint32_t task, const char *path, const c
         claim->state = CLAIM_PLACED;
     else if (!is_unchanged_original(self, path))
         return draft_set_aside(self, WHY_IN_THE_WAY, task, path, content);
-    else if ((claim->waits_at = aside_put(self, task, self->target->draft, path, content)))
+    else if ((claim->waits_at =
+                  aside_put(self, WHY_IN_THE_WAY, task, self->target->draft, path, content)))
         claim->state = CLAIM_WAITING;
     return claim->state != CLAIM_ASIDE;
 }
@@ -213,17 +213,16 @@ static bool folder_add(landing_t *self, uint32_t task, const char *path, const c
            draft_set_aside(self, WHY_IN_THE_WAY, task, path, content);
 }
 
-bool landing_add(landing_t *self, uint32_t task, const char *path, const content_t *content)
+bool landing_add(landing_t *self, uint32_t task, const Pb__FileEntry *entry,
+                 const content_t *content)
 {
-    const char *inside = file_path_within(self->manifest->work, path);
     bool is_folder = content->kind == PB__FILE_ENTRY__KIND__FOLDER;
 
     self->fetched.files += !is_folder;
     self->fetched.bytes += content->size;
-    if (!inside || !*inside)
-        return draft_set_aside(self, WHY_OUTSIDE, task,
-                               arena_format(&self->arena, OUTSIDE_FOLDER "/%s", path), content);
-    return (is_folder ? folder_add : file_add)(self, task, inside, content);
+    if (entry->outside)
+        return draft_set_aside(self, WHY_OUTSIDE, task, entry->path, content);
+    return (is_folder ? folder_add : file_add)(self, task, entry->path, content);
 }
 
 /* Synced first, so that a power cut cannot take both the old and the new. */
@@ -250,7 +249,6 @@ static void asides_report(landing_t *self)
 
         if (count == 0)
             continue;
-        path = why == WHY_OUTSIDE ? file_path_within(OUTSIDE_FOLDER, path) : path;
         if (count == 1)
             cluster_notice(self->jm, "'%s' %s, so it is at '%s'", path, REASONS[why],
                            self->asides[why].place);

@@ -11,9 +11,9 @@ typedef struct landing landing_t;
 landing_t *landing_new(jm_t *jm, jm_job_t job, const manifest_t *manifest, const target_t *target,
                        const char *folder);
 
-/* Puts the target's draft, or a folder, in its place. `path` counts from the scratch folder's top.
- */
-bool landing_add(landing_t *self, uint32_t task, const char *path, const content_t *content);
+/* Puts the target's draft, or a folder, in its place. */
+bool landing_add(landing_t *self, uint32_t task, const Pb__FileEntry *entry,
+                 const content_t *content);
 
 /* Replaces the originals, and says what was set aside. Also destroys the landing. */
 bool landing_finish(landing_t **self, jm_fetched_t *fetched);

@@ -1,11 +1,13 @@
 #include "client/lib/ship.h"
 
+#include "client/lib/architecture.h"
 #include "client/lib/cluster.h"
 #include "client/lib/named.h"
 #include "client/lib/pack.h"
 #include "common/directory_id.h"
 
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool directory_take(draft_t *draft)
@@ -32,10 +34,23 @@ static bool mode_choose(const jm_t *jm, draft_t *draft)
     return true;
 }
 
+static void architecture_require(draft_t *draft)
+{
+    const char *program = draft->spec.argv[0];
+    bool is_attached = !draft->spec.shell && *program != '/' && strchr(program, '/');
+    const char *name = is_attached ? architecture_of_program(program) : NULL;
+
+    if (name && !draft->options.needs)
+        draft->options.needs = WIRE_NEW(&draft->arena, needs);
+    if (name)
+        draft->options.needs->architecture = (char *)name;
+}
+
 static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     gather_t gather;
 
+    architecture_require(draft);
     gather_init(&gather, jm, draft->spec.directory);
     bool attached = gather_attachments(&gather, &draft->attach) &&
                     named_gather(&gather, &draft->spec, &spec->rows) &&

@@ -3,6 +3,7 @@
 #include "client/lib/bulk.h"
 #include "common/file_copy.h"
 #include "common/fs.h"
+#include "common/inherited.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,12 +12,19 @@
 
 typedef struct {
     const items_t *job;
-    const manifest_t *manifest;
     const char *folder;
     int top;
-    int fd; /* a file with no name that holds `blob` */
-    const uint8_t *blob;
+    int blob_fd; /* a file with no name that holds `blob` */
+    const parcel_t *blob;
+    inherited_t inherited;
+    VECTOR(int) results_fds; /* the same for the results of each earlier job */
+    parcel_t *results;
 } unpacker_t;
+
+typedef struct {
+    const unpacker_t *unpacker;
+    int fd;
+} appender_t;
 
 typedef struct {
     digester_t *digester;
@@ -78,56 +86,131 @@ static bool refuse_unwritten(const unpacker_t *self)
     return error_set(FAULT_FAILED, "cannot put the attached files in '%s': %m", self->folder);
 }
 
-static bool blob_append(void *context, jm_bytes_t bytes)
+static int nameless_file(const unpacker_t *self)
 {
-    const unpacker_t *self = context;
+    char *path = mem_format("%s/parcel-XXXXXX", self->folder);
+    int fd = mkostemp(path, O_APPEND | O_CLOEXEC);
 
-    return fs_write_all(self->fd, bytes.data, bytes.size) || refuse_unwritten(self);
+    if (fd < 0)
+        refuse_unwritten(self);
+    else
+        unlink(path);
+    free(path);
+    return fd;
 }
 
-static bool entry_unpack(unpacker_t *self, const Pb__FileEntry *entry)
+static bool file_append(void *context, jm_bytes_t bytes)
 {
-    const uint8_t *blob = manifest_blob(self->manifest, entry);
+    const appender_t *self = context;
 
-    if (blob && blob != self->blob) {
-        self->blob = blob;
-        if (ftruncate(self->fd, 0) != 0)
-            return refuse_unwritten(self);
-        if (!blob_get(self->job, blob, blob_append, self))
-            return false;
+    return fs_write_all(self->fd, bytes.data, bytes.size) || refuse_unwritten(self->unpacker);
+}
+
+static bool task_results_get(appender_t *to, jm_job_t job, const jm_task_t *task)
+{
+    jm_bytes_t stream = task->streams[JM_FILES];
+    parcel_header_t header = {task->task, stream.size};
+    Pb__FileRef file = bulk_stream_ref(job, task, JM_FILES);
+
+    if (stream.size == 0 || task->state != JM_TASK_SUCCEEDED)
+        return true;
+    return file_append(to, (jm_bytes_t){&header, sizeof header}) &&
+           (stream.data ? file_append(to, stream)
+                        : bulk_get(to->unpacker->job->jm, &file, stream.size, file_append, to));
+}
+
+static bool results_get(unpacker_t *self, jm_job_t job, uint32_t task)
+{
+    appender_t to = {self, nameless_file(self)};
+    parcel_t *parcel = &self->results[self->results_fds.count];
+    jm_reader_t *reader = NULL;
+    const jm_task_t *tasks;
+
+    if (to.fd < 0)
+        return false;
+    *parcel = (parcel_t){.job = job, .task = task};
+    VECTOR_PUSH(self->results_fds, to.fd);
+
+    bool going = jm_reader_open(self->job->jm, job, task ?: 1, task ?: JM_ALL_TASKS,
+                                JM_SNAPSHOT | JM_ENDED_ONLY | JM_WITH(JM_FILES), &reader) == JM_OK;
+
+    for (size_t count = 1; going && count > 0;) {
+        going = jm_reader_next(reader, JM_FOREVER, &tasks, &count) == JM_OK;
+        for (size_t i = 0; going && i < count; i++)
+            going = task_results_get(&to, job, &tasks[i]);
     }
-    return file_copy_entry(self->top, entry,
-                           &(file_source_t){.fd = self->fd, .offset = entry->offset}) ||
-           refuse_unwritten(self);
+    jm_reader_close(reader);
+    return going && inherited_read(&self->inherited, to.fd, parcel, error_fault());
 }
 
-static bool entries_unpack(unpacker_t *self, const indexes_t *indexes)
+static bool inherited_get(unpacker_t *self, uint32_t task)
 {
-    for (size_t i = 0; i < indexes->count; i++)
-        if (!entry_unpack(self, self->manifest->entries[indexes->at[i]]))
+    const Pb__JobOptions *options = self->job->info->options;
+
+    if (!options)
+        return true;
+    self->results = mem_zeroed((options->n_after + options->n_after_each + 1) * sizeof(parcel_t));
+    for (size_t i = 0; i < options->n_after; i++)
+        if (!results_get(self, options->after[i], 0))
+            return false;
+    for (size_t i = 0; i < options->n_after_each; i++)
+        if (!results_get(self, options->after_each[i], task))
             return false;
     return true;
+}
+
+static bool laid_unpack(unpacker_t *self, laid_t laid)
+{
+    file_source_t source = {.fd = self->blob_fd, .offset = laid.entry->offset};
+
+    if (laid.parcel && laid.parcel->job) {
+        source.fd = self->results_fds.at[laid.parcel - self->results];
+    } else if (laid.parcel && laid.parcel != self->blob) {
+        self->blob = laid.parcel;
+        if (ftruncate(source.fd, 0) != 0)
+            return refuse_unwritten(self);
+        if (!blob_get(self->job, laid.parcel->digest.bytes, file_append,
+                      &(appender_t){self, source.fd}))
+            return false;
+    }
+    return file_copy_entry(self->top, laid.entry, &source) || refuse_unwritten(self);
+}
+
+static bool layout_unpack(unpacker_t *self, const manifest_t *manifest, const task_name_t *task)
+{
+    layout_t inherited = inherited_lay(&self->inherited, &(inherited_t){0}, manifest->work);
+    layout_t layout = layout_make(manifest, task, &inherited);
+    bool going = true;
+
+    /* The two kinds of files lie in different blobs, and only one blob is at hand at a time. */
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; going && i < layout.count; i++)
+            if (pass == (layout.at[i].entry->on_demand && layout.at[i].parcel))
+                going = laid_unpack(self, layout.at[i]);
+    free(inherited.at);
+    free(layout.at);
+    return going;
 }
 
 bool snapshot_unpack(const items_t *job, const manifest_t *manifest, const task_name_t *task,
                      const char *folder)
 {
-    char *draft = mem_format("%s/blob-XXXXXX", folder);
-    unpacker_t self = {job, manifest, folder, open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC),
-                       .fd = mkostemp(draft, O_APPEND | O_CLOEXEC)};
-    indexes_t chosen = {0};
+    unpacker_t self = {job, folder, .top = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)};
 
-    manifest_choose(manifest, task, &chosen);
+    if (self.top < 0)
+        return refuse_unwritten(&self);
+    self.blob_fd = nameless_file(&self);
 
-    bool unpacked =
-        ((self.top >= 0 && self.fd >= 0 && unlink(draft) == 0) || refuse_unwritten(&self)) &&
-        entries_unpack(&self, &manifest->common) && entries_unpack(&self, &chosen);
+    bool unpacked = self.blob_fd >= 0 && inherited_get(&self, task->task) &&
+                    layout_unpack(&self, manifest, task);
 
-    if (self.top >= 0)
-        close(self.top);
-    if (self.fd >= 0)
-        close(self.fd);
-    free(chosen.at);
-    free(draft);
+    close(self.top);
+    if (self.blob_fd >= 0)
+        close(self.blob_fd);
+    for (size_t i = 0; i < self.results_fds.count; i++)
+        close(self.results_fds.at[i]);
+    free(self.results_fds.at);
+    free(self.results);
+    inherited_free(&self.inherited);
     return unpacked;
 }

@@ -179,7 +179,7 @@ def test_the_cache_keeps_to_its_size(lab, manager):
 
 @pytest.mark.parametrize("damage", ["none", "cut short", "changed"])
 def test_the_cache_is_checked_and_resumed_after_a_restart(lab, manager, worker, damage):
-    digest = large_file(lab.work / "large", 10)
+    digest = large_file(lab.work / "large", 20)
     lab.jm("run", "--", "cksum", "large")
     worker.stop()
     (copy,) = (path for path in cached(worker) if digest in path.name)
@@ -192,8 +192,9 @@ def test_the_cache_is_checked_and_resumed_after_a_restart(lab, manager, worker, 
     assert lab.jm("run", "--", "sha256sum", "large").out.split()[0] == digest
 
 
-def test_a_damaged_copy_never_reaches_a_task(lab, manager):
-    digest = large_file(lab.work / "large", 2)
+@pytest.mark.parametrize("size", [2, 40])
+def test_a_damaged_copy_never_reaches_a_task(lab, manager, size):
+    digest = large_file(lab.work / "large", size)
     job = int(lab.jm("submit", "--", "cksum", "large").out)
     (stored,) = manager.state.glob(f"blobs/*/{digest}")
     with open(stored, "r+b") as file:

@@ -104,6 +104,16 @@ def test_a_worker_that_dies_during_an_upload_leaves_no_partial_file(lab, manager
     assert read(lab.work) == {"out": "whole\n"}
 
 
+def test_a_damaged_result_is_refused(lab, manager):
+    lab.wait(lab.submit("seq 100000 >out", "--scratch"))
+    (stored,) = manager.state.glob("files/*/1.1.3")
+    with open(stored, "r+b") as file:
+        file.seek(9000)
+        file.write(b"rot")
+    assert "'out', from task 1, is damaged" in lab.jm("fetch", 1, status=3).err
+    assert os.listdir(lab.work) == []
+
+
 def test_a_fetch_that_is_cut_short_leaves_no_partial_file(lab, manager):
     large_file(lab.root / "large", 200)
     job = lab.submit(f"cp {lab.root}/large out", "--scratch")

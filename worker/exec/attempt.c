@@ -1,7 +1,7 @@
 /* One task or runner in a guardian: admit the job, prepare, spawn, supervise, clear up, answer. */
 #include "common/clock.h"
 #include "common/runner_protocol.h"
-#include "worker/exec/guardian.h"
+#include "worker/exec/scratch.h"
 #include "worker/exec/workspace.h"
 
 #include <errno.h>
@@ -103,6 +103,7 @@ static bool job_admit(attempt_t *self)
     if (!workspace_check(job, &fault))
         return attempt_refuse(self, directory_reason(errno), fault.text);
     base_env_make(guardian);
+    job->scratch_key = scratch_key(job);
     job->admitted = true;
     return true;
 }

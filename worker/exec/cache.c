@@ -3,6 +3,7 @@
 #include "common/limits.h"
 #include "worker/exec/cache_folder.h"
 #include "worker/net/download.h"
+#include "worker/net/legacy.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 
 typedef struct {
     cache_client_t client;
-    VECTOR(digest_t) digests;
+    VECTOR(parcel_t) parcels;
     size_t here; /* the first so many are */
     bool filling;
 } order_t;
@@ -26,12 +27,13 @@ typedef struct fetch {
     LIST_ENTRY(fetch) link;
     cache_t *cache;
     cache_client_t client;
-    digest_t digest;
+    parcel_t parcel;
     char *path, *draft;
     alarm_t hashing;
     digester_t *digester;
     uint64_t hashed;
     download_t *download;
+    legacy_t *legacy; /* in place of all that, for results */
 } fetch_t;
 
 struct cache {
@@ -43,15 +45,15 @@ struct cache {
     uint64_t size;
 };
 
-char *cache_path(const char *folder, const cache_client_t *client, const uint8_t *digest)
+char *cache_path(const char *folder, const cache_client_t *client, const parcel_t *parcel)
 {
     return mem_format("%s/%" PRIx64 "-%u-%s", folder, client->database, client->owner,
-                      digest_name(digest).text);
+                      digest_name(parcel->digest.bytes).text);
 }
 
 static char *order_path(const cache_t *self, const order_t *order, size_t index)
 {
-    return cache_path(self->settings.folder, &order->client, order->digests.at[index].bytes);
+    return cache_path(self->settings.folder, &order->client, &order->parcels.at[index]);
 }
 
 static void cache_trim(cache_t *self, uint64_t limit)
@@ -60,7 +62,7 @@ static void cache_trim(cache_t *self, uint64_t limit)
     const fetch_t *fetch;
 
     for (const order_t *order = self->orders; order < self->orders + self->settings.slots; order++)
-        for (size_t i = 0; i < order->digests.count; i++)
+        for (size_t i = 0; i < order->parcels.count; i++)
             VECTOR_PUSH(kept, order_path(self, order, i));
     LIST_FOREACH (fetch, &self->fetches, link)
         VECTOR_PUSH(kept, mem_string(fetch->draft));
@@ -82,6 +84,7 @@ static void fetch_end(fetch_t *fetch)
     LIST_REMOVE(fetch, link);
     loop_alarm(fetch->cache->loop, &fetch->hashing, ALARM_OFF);
     download_cancel(&fetch->download);
+    legacy_cancel(&fetch->legacy);
     if (fetch->digester)
         digester_finish(&fetch->digester);
     fetch->cache->size += file_size(fetch->path) + file_size(fetch->draft);
@@ -98,13 +101,13 @@ static void order_answer(cache_t *self, order_t *order, const char *failure)
 
 static bool order_awaits(const order_t *order, const fetch_t *fetch)
 {
-    size_t end = MIN(order->here + FETCHES_AT_ONCE, order->digests.count);
+    size_t end = MIN(order->here + FETCHES_AT_ONCE, order->parcels.count);
 
     if (!order->filling || order->client.job != fetch->client.job ||
         order->client.database != fetch->client.database)
         return false;
     for (size_t i = order->here; i < end; i++)
-        if (memcmp(&order->digests.at[i], &fetch->digest, DIGEST_SIZE) == 0)
+        if (memcmp(&order->parcels.at[i], &fetch->parcel, sizeof fetch->parcel) == 0)
             return true;
     return false;
 }
@@ -118,6 +121,7 @@ static void on_downloaded(void *context, const char *failure)
     cache_t *self = fetch->cache;
 
     fetch->download = NULL;
+    fetch->legacy = NULL;
     if (failure && cache_folder_is_cramped(self->settings.folder))
         cache_trim(self, 0);
     if (failure)
@@ -145,10 +149,11 @@ static void fetch_resume(void *context)
         return;
     }
     fetch->cache->size -= MIN(size, fetch->cache->size);
-    fetch->download = download_start(
-        fetch->cache->bulk,
-        &(download_order_t){fetch->client.database, fetch->client.job, fetch->digest, fetch->path,
-                            0600, on_downloaded, fetch, fetch->digester, fetch->hashed});
+    fetch->download =
+        download_start(fetch->cache->bulk,
+                       &(download_order_t){fetch->client.database, fetch->client.job,
+                                           fetch->parcel.digest, fetch->path, 0600, on_downloaded,
+                                           fetch, fetch->digester, fetch->hashed});
     fetch->digester = NULL;
 }
 
@@ -165,18 +170,23 @@ static void fetch_ensure(cache_t *self, const order_t *order, size_t index, char
     fetch = mem_zeroed(sizeof *fetch);
     *fetch = (fetch_t){.cache = self,
                        .client = order->client,
-                       .digest = order->digests.at[index],
+                       .parcel = order->parcels.at[index],
                        .path = path,
                        .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path),
                        .hashing = {.handler = fetch_resume, .context = fetch},
                        .digester = digester_new()};
     LIST_INSERT_HEAD(&self->fetches, fetch, link);
-    fetch_resume(fetch);
+    if (fetch->parcel.job)
+        fetch->legacy =
+            legacy_start(self->bulk, &(legacy_order_t){fetch->client.database, fetch->parcel, path,
+                                                       fetch->draft, on_downloaded, fetch});
+    else
+        fetch_resume(fetch);
 }
 
 static void order_advance(cache_t *self, order_t *order)
 {
-    for (size_t i = order->here; i < MIN(order->here + FETCHES_AT_ONCE, order->digests.count);
+    for (size_t i = order->here; i < MIN(order->here + FETCHES_AT_ONCE, order->parcels.count);
          i++) {
         char *path = order_path(self, order, i);
 
@@ -187,7 +197,7 @@ static void order_advance(cache_t *self, order_t *order)
         order->here += i == order->here;
         free(path);
     }
-    if (order->here == order->digests.count)
+    if (order->here == order->parcels.count)
         order_answer(self, order, NULL);
 }
 
@@ -220,13 +230,14 @@ void cache_add_slot(cache_t *self)
     self->orders[self->settings.slots++] = (order_t){0};
 }
 
-void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *digests,
+void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *parcels,
                  size_t count)
 {
     order_t *order = &self->orders[slot];
 
-    free(order->digests.at);
-    *order = (order_t){*client, {mem_copy(digests, count * DIGEST_SIZE), count, count}, 0, true};
+    free(order->parcels.at);
+    *order =
+        (order_t){*client, {mem_copy(parcels, count * sizeof(parcel_t)), count, count}, 0, true};
     if (self->size > self->settings.limit)
         cache_trim(self, self->settings.limit);
     orders_advance(self);
@@ -236,9 +247,9 @@ void cache_release(cache_t *self, uint32_t slot)
 {
     order_t *order = &self->orders[slot];
 
-    if (order->digests.count == 0)
+    if (order->parcels.count == 0)
         return;
-    free(order->digests.at);
+    free(order->parcels.at);
     *order = (order_t){0};
     orders_advance(self);
 }
@@ -268,7 +279,7 @@ void cache_destroy(cache_t **self)
     LIST_FOREACH_SAFE (fetch, &(*self)->fetches, link, next)
         fetch_end(fetch);
     for (uint32_t i = 0; i < (*self)->settings.slots; i++)
-        free((*self)->orders[i].digests.at);
+        free((*self)->orders[i].parcels.at);
     free((*self)->orders);
     free(*self);
     *self = NULL;

@@ -1,8 +1,8 @@
-/* The blobs of attached files, kept by owner and digest for later jobs. Only workerd and its
- * guardians can reach them, and a task gets copies. */
+/* The parcels that tasks get their files from, kept by owner and digest for later jobs. Only
+ * workerd and its guardians can reach them, and a task gets copies. */
 #pragma once
 
-#include "common/digest.h"
+#include "common/manifest.h"
 #include "worker/net/bulk.h"
 
 typedef struct cache cache_t;
@@ -14,7 +14,7 @@ typedef struct {
 } cache_client_t;
 
 /* To free(). */
-char *cache_path(const char *folder, const cache_client_t *client, const uint8_t *digest);
+char *cache_path(const char *folder, const cache_client_t *client, const parcel_t *parcel);
 
 /* Called once for each order that is not released first; `failure` is NULL for success. */
 typedef void cache_handler_t(void *context, uint32_t slot, const char *failure);
@@ -34,7 +34,7 @@ void cache_destroy(cache_t **self);
 void cache_add_slot(cache_t *self);
 
 /* Fetches those that are missing, and keeps them all until the slot's release or next order. */
-void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *digests,
+void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, const void *parcels,
                  size_t count);
 void cache_release(cache_t *self, uint32_t slot);
 

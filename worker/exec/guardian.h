@@ -16,6 +16,7 @@ typedef struct {
     const Pb__Assign *assign; /* as in worker_job_t */
     bool admitted;            /* the rest is filled in, and an in-place job's directory is here */
     account_t account;
+    digest_t scratch_key;
     char **base_env;
 } guarded_job_t;
 

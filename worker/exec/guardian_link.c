@@ -120,7 +120,7 @@ static void on_needs(station_t *station, frame_t *frame)
     frame_take(frame, &needs, sizeof needs);
     station->needy_ticket = needs.ticket;
     cache_order(station->executor->cache, station->number, &needs.client, frame->data,
-                frame->size / DIGEST_SIZE);
+                frame->size / sizeof(parcel_t));
 }
 
 void guardian_link_on_filled(void *context, uint32_t slot, const char *failure)

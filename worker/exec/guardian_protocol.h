@@ -22,7 +22,7 @@ typedef enum {
     /* From it. */
     GUARDIAN_GREW,    /* guardian_grew_t */
     GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
-    GUARDIAN_NEEDS,   /* guardian_needs_t, and the digests of blobs to have in the cache */
+    GUARDIAN_NEEDS,   /* guardian_needs_t, and each parcel_t to have in the cache */
     GUARDIAN_ENDED,   /* guardian_ended_t, and the streams that are not stored */
 } guardian_frame_t;
 

@@ -1,5 +1,5 @@
 /* A task's result files, as the stream that proto/files.proto describes. */
-#include "common/digest.h"
+#include "common/file_path.h"
 #include "worker/exec/scratch.h"
 
 #include <endian.h>
@@ -41,25 +41,14 @@ static bool content_is_original(const scratch_t *self, const Pb__FileEntry *entr
     return same;
 }
 
-static bool entry_is_intact(const scratch_t *self, size_t index, const struct stat *status)
+static bool placed_is_intact(const scratch_t *self, const placed_t *placed,
+                             const struct stat *status)
 {
     stamp_t now = stamp_of(status);
 
-    return stamp_equal(&now, &self->stamps[index]) &&
+    return stamp_equal(&now, &placed->stamp) &&
            (now.changed < self->filled_at || S_ISDIR(now.mode) ||
-            content_is_original(self, self->manifest.entries[index], status));
-}
-
-static bool entries_are_intact(const scratch_t *self, const indexes_t *indexes)
-{
-    struct stat status;
-
-    for (size_t i = 0; i < indexes->count; i++)
-        if (fstatat(self->fd, self->manifest.entries[indexes->at[i]]->path, &status,
-                    AT_SYMLINK_NOFOLLOW) != 0 ||
-            !entry_is_intact(self, indexes->at[i], &status))
-            return false;
-    return true;
+            content_is_original(self, placed->laid.entry, status));
 }
 
 /* A new name shows in its folder's stamp, so no folder needs to be read. */
@@ -72,8 +61,14 @@ static bool scratch_is_untouched(const scratch_t *self)
 
     stamp_t top = stamp_of(&status);
 
-    return stamp_equal(&top, &self->top) && entries_are_intact(self, &self->manifest.common) &&
-           entries_are_intact(self, &self->chosen);
+    if (!stamp_equal(&top, &self->top))
+        return false;
+    for (size_t i = 0; i < self->placed.count; i++)
+        if (fstatat(self->fd, self->placed.at[i].laid.entry->path, &status, AT_SYMLINK_NOFOLLOW) !=
+                0 ||
+            !placed_is_intact(self, &self->placed.at[i], &status))
+            return false;
+    return true;
 }
 
 static bool refuse_unread(const harvest_t *self, const char *path)
@@ -92,15 +87,20 @@ static bool pending_flush(harvest_t *self)
             fault_set(self->fault, FAULT_FAILED, "the worker cannot keep the result files"));
 }
 
-static void header_put(harvest_t *self, const Pb__FileEntry *entry)
+static void header_put(harvest_t *self, Pb__FileEntry entry)
 {
-    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(entry));
+    const char *inside = file_path_within(self->scratch->provisions.manifest.work, entry.path);
+
+    entry.outside = !inside || !*inside;
+    entry.path = entry.outside ? entry.path : (char *)inside;
+
+    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(&entry));
 
     bytes_append(&self->pending, &length, sizeof length);
-    wire_encode(entry, &self->pending);
+    wire_encode(&entry, &self->pending);
 }
 
-static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry)
+static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry, digester_t *digester)
 {
     for (uint64_t left = entry->size; left > 0;) {
         VECTOR_RESERVE(self->pending, MIN(left, BULK_CHUNK));
@@ -110,6 +110,7 @@ static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry)
             errno = ENODATA;
         if (got <= 0)
             return refuse_unread(self, entry->path);
+        digester_add(digester, self->pending.at + self->pending.count, (size_t)got);
         self->pending.count += (size_t)got;
         left -= (uint64_t)got;
         if (self->pending.count >= BULK_CHUNK && !pending_flush(self))
@@ -127,10 +128,13 @@ static bool file_put(harvest_t *self, const Pb__FileEntry *entry)
 
     if (fd < 0)
         return refuse_unread(self, entry->path);
-    header_put(self, entry);
+    header_put(self, *entry);
 
-    bool put = bytes_put(self, fd, entry);
+    digester_t *digester = digester_new();
+    bool put = bytes_put(self, fd, entry, digester);
+    digest_t digest = digester_finish(&digester);
 
+    bytes_append(&self->pending, &digest, sizeof digest);
     close(fd);
     return put;
 }
@@ -143,6 +147,7 @@ static bool result_put(harvest_t *self, char *path, const struct stat *status)
 
     entry.path = path;
     entry.mode = status->st_mode & ACCESSPERMS;
+    entry.modified = stamp_of(status).modified;
     if (S_ISREG(status->st_mode)) {
         entry.size = (uint64_t)status->st_size;
         return file_put(self, &entry);
@@ -152,44 +157,48 @@ static bool result_put(harvest_t *self, char *path, const struct stat *status)
     entry.kind = *target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
     entry.target = target;
     if (*target || S_ISDIR(status->st_mode))
-        header_put(self, &entry);
+        header_put(self, entry);
     return self->pending.count < BULK_CHUNK || pending_flush(self);
 }
 
-/* MANIFEST_NONE unless the task was given something at that path. */
-static size_t given_find(const scratch_t *self, const char *path)
+static int placed_compare(const void *path, const void *placed)
 {
-    size_t index = manifest_find(&self->manifest, path);
+    return file_path_compare(path, ((const placed_t *)placed)->laid.entry->path);
+}
 
-    return index != MANIFEST_NONE && self->stamps[index].inode ? index : MANIFEST_NONE;
+static placed_t *placed_find(const scratch_t *self, const char *path)
+{
+    return self->placed.count == 0 ? NULL
+                                   : bsearch(path, self->placed.at, self->placed.count,
+                                             sizeof(placed_t), placed_compare);
 }
 
 static bool folder_visit(harvest_t *self, const FTSENT *found, char *path)
 {
-    size_t index = given_find(self->scratch, path);
-    bool given = index != MANIFEST_NONE && S_ISDIR(self->scratch->stamps[index].mode);
-    mode_t mode = given ? self->scratch->stamps[index].mode : found->fts_statp->st_mode | S_IRWXU;
+    placed_t *placed = placed_find(self->scratch, path);
+    bool given = placed && S_ISDIR(placed->stamp.mode);
+    mode_t mode = given ? placed->stamp.mode : found->fts_statp->st_mode | S_IRWXU;
 
     if (found->fts_info == FTS_DP)
         return given || rmdir(path) == 0 || refuse_unread(self, path);
     if (found->fts_statp->st_mode != mode && chmod(path, mode & ALLPERMS) != 0)
         return refuse_unread(self, path);
     if (given)
-        self->scratch->stamps[index].seen = true;
+        placed->seen = true;
     return given || result_put(self, path, found->fts_statp);
 }
 
 static bool file_visit(harvest_t *self, const FTSENT *found, char *path)
 {
-    const scratch_t *scratch = self->scratch;
     const struct stat *status = found->fts_statp;
-    size_t index = given_find(scratch, path);
+    placed_t *placed = placed_find(self->scratch, path);
 
-    if (index != MANIFEST_NONE && entry_is_intact(scratch, index, status))
-        return self->scratch->stamps[index].seen = true;
+    if (placed && placed_is_intact(self->scratch, placed, status)) {
+        placed->seen = true;
+        return true;
+    }
 
-    bool unchanged = index != MANIFEST_NONE &&
-                     content_is_original(scratch, scratch->manifest.entries[index], status);
+    bool unchanged = placed && content_is_original(self->scratch, placed->laid.entry, status);
 
     return (unchanged || result_put(self, path, status)) &&
            (unlink(path) == 0 || refuse_unread(self, path));
@@ -207,13 +216,12 @@ static bool found_visit(harvest_t *self, const FTSENT *found)
         self, found, found->fts_path + strlen("./"));
 }
 
-static void missing_forget(const harvest_t *self, const indexes_t *indexes)
+static void missing_forget(const placements_t *all)
 {
-    for (size_t i = 0; i < indexes->count; i++) {
-        stamp_t *stamp = &self->scratch->stamps[indexes->at[i]];
-
-        stamp->inode = stamp->seen ? stamp->inode : 0;
-        stamp->seen = false;
+    for (size_t i = 0; i < all->count; i++) {
+        if (!all->at[i].seen)
+            all->at[i].stamp.inode = 0;
+        all->at[i].seen = false;
     }
 }
 
@@ -227,8 +235,7 @@ static bool harvest_walk(harvest_t *self)
         going = found_visit(self, found);
     if (walk)
         fts_close(walk);
-    missing_forget(self, &self->scratch->manifest.common);
-    missing_forget(self, &self->scratch->chosen);
+    missing_forget(&self->scratch->placed);
     return going && (self->pending.count == 0 || pending_flush(self));
 }
 

@@ -40,6 +40,8 @@ digest_t runner_key(const worker_job_t *job)
     lasting.spec = &spec;
     lasting.owner = (Pb__Owner *)job->owner;
     lasting.needs = (Pb__Needs *)job->needs;
+    lasting.upstream = job->assign->upstream;
+    lasting.n_upstream = job->assign->n_upstream;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
     digester_add(key, encoded.at, encoded.count);

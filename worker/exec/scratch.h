@@ -3,8 +3,7 @@
  * whose other tasks could swap a folder for a link at any time. */
 #pragma once
 
-#include "common/manifest.h"
-#include "worker/exec/guardian.h"
+#include "worker/exec/provisions.h"
 
 #include <sys/stat.h>
 
@@ -13,22 +12,27 @@ typedef struct {
     uint64_t inode; /* 0 if it is not there */
     int64_t modified, changed;
     mode_t mode;
-    bool seen; /* by the harvest that is under way */
 } stamp_t;
+
+typedef struct {
+    laid_t laid;
+    stamp_t stamp;
+    bool seen; /* by the harvest that is under way */
+} placed_t;
+
+typedef VECTOR(placed_t) placements_t;
 
 typedef struct scratch {
     arena_t arena;
     account_t account;
-    uint64_t database;
-    uint32_t owner;
-    ProtobufCBinaryData digest; /* of the manifest */
-    manifest_t manifest;
+    digest_t key; /* of the jobs that it may serve */
+    provisions_t provisions;
     const char *path;
     int fd;
-    stamp_t top, *stamps; /* one for each entry */
-    indexes_t chosen;     /* the on-demand entries that the latest task got */
-    bool whole;           /* nothing has been touched since it was filled */
-    int64_t filled_at;    /* by the clock that stamps files */
+    stamp_t top;
+    placements_t placed; /* what the latest task was given, in order */
+    bool whole;          /* nothing has been touched since it was filled */
+    int64_t filled_at;   /* by the clock that stamps files */
     int64_t used_at;
 } scratch_t;
 
@@ -36,11 +40,13 @@ typedef struct scratch {
 scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault);
 bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault);
 
+digest_t scratch_key(const guarded_job_t *job);
 bool scratch_serves(const scratch_t *self, const guarded_job_t *job);
 
 /* Removes it from the disk too. */
 void scratch_destroy(scratch_t **self);
 
+int64_t stamp_time(struct timespec time);
 stamp_t stamp_of(const struct stat *status);
 bool stamp_equal(const stamp_t *one, const stamp_t *other);
 

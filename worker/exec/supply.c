@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "worker/exec/cache.h"
+#include "worker/net/download.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define PAUSE (5 * MILLISECOND)
 
 static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
 {
@@ -28,20 +31,20 @@ static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
         frame_take(frame, &ticket, sizeof ticket);
         state->waiting &= ticket != state->ticket;
         if (ticket == state->ticket && frame->size > 0)
-            fault_record(failure, FAULT_FAILED, "the worker cannot get the attached files: %.*s",
+            fault_record(failure, FAULT_FAILED, "the worker cannot get the task's files: %.*s",
                          (int)frame->size, (const char *)frame->data);
     }
 }
 
-/* Returns when nothing is awaited, and nothing more has come. */
-static bool orders_obey(guardian_t *self, fault_t *fault)
+/* Obeys all that has come. It goes on while it is suspended and, if `patient`, until supplied. */
+static bool orders_obey(guardian_t *self, bool patient, fault_t *fault)
 {
     preparation_t *state = &self->preparation;
     struct pollfd socket = {.fd = self->frames.fd, .events = POLLIN};
     frame_t frame;
 
     for (fault->kind = FAULT_NONE; !state->stopped;) {
-        bool waits = state->waiting || state->suspended;
+        bool waits = (patient && state->waiting) || state->suspended;
 
         if (frames_next(&self->frames, &frame)) {
             order_obey(self, &frame, fault);
@@ -57,34 +60,48 @@ static bool orders_obey(guardian_t *self, fault_t *fault)
     return fault_set(fault, FAULT_FAILED, "the task was stopped before it began");
 }
 
-bool supply_may_go_on(void *guardian)
-{
-    fault_t ignored;
-
-    return orders_obey(guardian, &ignored);
-}
-
 static cache_client_t client_of(const guardian_t *self)
 {
     return (cache_client_t){self->job.ids.database, self->job.ids.id, self->job.owner->id};
 }
 
-static bool supply_ask(guardian_t *self, const uint8_t *digests, size_t count, fault_t *fault)
+bool supply_may_go_on(guardian_t *guardian, fault_t *fault)
+{
+    return orders_obey(guardian, false, fault);
+}
+
+bool supply_await(guardian_t *guardian, fault_t *fault)
+{
+    return !guardian->preparation.waiting || orders_obey(guardian, true, fault);
+}
+
+bool supply_pause(guardian_t *guardian, fault_t *fault)
+{
+    poll(&(struct pollfd){.fd = guardian->frames.fd, .events = POLLIN}, 1, PAUSE / MILLISECOND);
+    return orders_obey(guardian, false, fault);
+}
+
+static void needs_send(guardian_t *self, const parcel_t *parcels, size_t count)
 {
     guardian_needs_t needs = {self->preparation.ticket, client_of(self)};
 
     frames_put(&self->frames, GUARDIAN_NEEDS, &needs, sizeof needs);
-    frames_add(&self->frames, digests, count * DIGEST_SIZE);
+    frames_add(&self->frames, parcels, count * sizeof *parcels);
     frames_flush(&self->frames);
     self->preparation.waiting = true;
-    return orders_obey(self, fault);
+}
+
+char *supply_path(const guardian_t *guardian, const parcel_t *parcel)
+{
+    cache_client_t client = client_of(guardian);
+
+    return cache_path(guardian->cache, &client, parcel);
 }
 
 /* Also marks it as used just now. */
-static int blob_open(const guardian_t *self, const uint8_t *digest)
+static int parcel_open(const guardian_t *self, const parcel_t *parcel)
 {
-    cache_client_t client = client_of(self);
-    char *path = cache_path(self->cache, &client, digest);
+    char *path = supply_path(self, parcel);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd >= 0)
@@ -93,25 +110,50 @@ static int blob_open(const guardian_t *self, const uint8_t *digest)
     return fd;
 }
 
-bool supply_await(guardian_t *guardian, const uint8_t *digests, size_t count, fault_t *fault)
+uint64_t supply_inode(const guardian_t *guardian, const parcel_t *parcel)
 {
-    for (size_t i = 0; i < count; i++) {
-        int fd = blob_open(guardian, digests + i * DIGEST_SIZE);
+    char *path = supply_path(guardian, parcel);
+    struct stat status;
+    bool here = stat(path, &status) == 0;
 
-        if (fd < 0)
-            return supply_ask(guardian, digests, count, fault);
-        close(fd);
-    }
-    return true;
+    free(path);
+    return here ? status.st_ino : 0;
 }
 
-int supply_open(guardian_t *guardian, const uint8_t *digest, fault_t *fault)
+void supply_order(guardian_t *guardian, const parcel_t *parcels, size_t count)
 {
-    int fd = blob_open(guardian, digest);
+    size_t here = 0;
 
-    if (fd >= 0 || !supply_ask(guardian, digest, 1, fault))
+    while (here < count && supply_inode(guardian, &parcels[here]))
+        here++;
+    if (here < count)
+        needs_send(guardian, parcels, count);
+}
+
+int supply_open_draft(const guardian_t *guardian, const parcel_t *parcel)
+{
+    char *path = supply_path(guardian, parcel);
+    char *draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path);
+    int fd = open(draft, O_RDONLY | O_CLOEXEC);
+
+    free(draft);
+    free(path);
+    return fd;
+}
+
+int supply_open(guardian_t *guardian, const parcel_t *parcel, fault_t *fault)
+{
+    if (!supply_await(guardian, fault))
+        return -1;
+
+    int fd = parcel_open(guardian, parcel);
+
+    if (fd >= 0)
         return fd;
-    if ((fd = blob_open(guardian, digest)) < 0)
+    needs_send(guardian, parcel, 1);
+    if (!supply_await(guardian, fault))
+        return -1;
+    if ((fd = parcel_open(guardian, parcel)) < 0)
         fault_record(fault, FAULT_FAILED, "the worker cannot read its cache '%s': %m",
                      guardian->cache);
     return fd;

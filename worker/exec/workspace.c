@@ -104,8 +104,11 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
         kept_drop_first(guardian);
         return false;
     }
+
+    const char *work = (*scratch)->provisions.manifest.work;
+
     self->top = (*scratch)->fd;
-    self->work = *(*scratch)->manifest.work ? (*scratch)->manifest.work : ".";
+    self->work = *work ? work : ".";
     self->path = arena_format(arena, "%s/%s", (*scratch)->path, self->work);
     return true;
 }

@@ -21,6 +21,7 @@ int main(int argc, char **argv)
     size_t place = place_of_command(arguments);
     const char *name = arguments[place];
 
+    mem_keep_freed();
     console_start("jm");
     if (!name) {
         command_run(&HELP_COMMAND, arguments + place);

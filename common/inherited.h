@@ -1,0 +1,29 @@
+/* The result files of the jobs that a task comes after, which it finds in its scratch folder. */
+#pragma once
+
+#include "common/layout.h"
+
+/* A parcel of results is, for each task that has any, this and then its FILES stream. It is made
+ * and read on one machine. */
+typedef struct {
+    uint64_t task, size;
+} parcel_header_t;
+
+typedef struct {
+    laid_t laid;
+    uint32_t task;
+} heirloom_t;
+
+/* All zeroes is empty. */
+typedef struct {
+    arena_t arena;
+    VECTOR(heirloom_t) files;
+} inherited_t;
+
+/* Lists the files in a parcel, which is kept by its pointer. */
+bool inherited_read(inherited_t *self, int fd, const parcel_t *parcel, fault_t *fault);
+void inherited_free(inherited_t *self);
+
+/* Gives each file of both its place under the folder `work`, as `jm fetch` would in an empty one.
+ * The list is to free(); what it points to is in `own` or `shared`. */
+layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work);

@@ -1,0 +1,18 @@
+/* All that is in a task's scratch folder when it starts. No I/O. */
+#pragma once
+
+#include "common/manifest.h"
+
+typedef struct {
+    const Pb__FileEntry *entry;
+    const parcel_t *parcel; /* where a file's bytes are, at the entry's offset; NULL for none */
+} laid_t;
+
+/* In order of path, with each folder before what is in it. */
+typedef VECTOR(laid_t) layout_t;
+
+/* The attached files that the task gets, under what it inherits. To free(). */
+layout_t layout_make(const manifest_t *manifest, const task_name_t *task,
+                     const layout_t *inherited);
+
+bool layout_entries_agree(const Pb__FileEntry *one, const Pb__FileEntry *other);

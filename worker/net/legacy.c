@@ -1,0 +1,183 @@
+#include "worker/net/legacy.h"
+
+#include "common/fs.h"
+#include "common/inherited.h"
+#include "common/outcomes.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* It asks for a page of results, and then for each stored stream in that page. */
+struct legacy {
+    transfer_t transfer;
+    bulk_t *bulk;
+    legacy_order_t order;
+    int fd;
+    uint32_t next_task, last_task; /* of those not yet in a page */
+    bool page_asked;
+    arena_t page;
+    outcomes_reader_t outcomes;
+    outcome_t current;
+    uint64_t size, asked, received; /* of the current one's stream, if that is stored */
+};
+
+void legacy_cancel(legacy_t **self)
+{
+    if (!*self)
+        return;
+    bulk_remove((*self)->bulk, &(*self)->transfer);
+    if ((*self)->fd >= 0) {
+        close((*self)->fd);
+        unlink((*self)->order.draft);
+    }
+    arena_clear(&(*self)->page);
+    free(*self);
+    *self = NULL;
+}
+
+static void legacy_end(transfer_t *transfer, const char *failure)
+{
+    legacy_t *self = (legacy_t *)transfer;
+    legacy_order_t order = self->order;
+
+    legacy_cancel(&self);
+    order.done(order.context, failure);
+}
+
+static size_t page_request(legacy_t *self, Pb__Message *message, arena_t *arena)
+{
+    Pb__ReadResults *read = wire_set_body(arena, message, PB__MESSAGE__BODY_READ_RESULTS);
+    uint32_t bounds[] = {self->next_task, self->last_task};
+
+    read->job = self->order.parcel.job;
+    read->wanted = WIRE_NEW(arena, ranges);
+    read->wanted->bounds = arena_copy(arena, bounds, sizeof bounds);
+    read->wanted->n_bounds = COUNT_OF(bounds);
+    read->streams = 1U << PB__STREAM__FILES;
+    self->page_asked = true;
+    return BULK_CHUNK;
+}
+
+static size_t legacy_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
+{
+    legacy_t *self = (legacy_t *)transfer;
+
+    if (self->received == self->size)
+        return self->page_asked ? 0 : page_request(self, message, arena);
+    if (self->asked == self->size)
+        return 0;
+
+    Pb__Get *get = wire_set_body(arena, message, PB__MESSAGE__BODY_GET);
+
+    get->file = WIRE_NEW(arena, file_ref);
+    get->file->job = self->order.parcel.job;
+    get->file->task = self->current.task;
+    get->file->attempt = self->current.attempt;
+    get->file->stream = PB__STREAM__FILES;
+    get->offset = self->asked;
+    get->length = (uint32_t)MIN(self->size - self->asked, BULK_CHUNK);
+    transfer->mark = self->asked += get->length;
+    return get->length;
+}
+
+static bool draft_append(legacy_t *self, const void *data, size_t size, fault_t *fault)
+{
+    if (self->fd < 0)
+        self->fd = open(self->order.draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return (self->fd >= 0 && fs_write_all(self->fd, data, size)) ||
+           fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->order.draft);
+}
+
+/* Up to the page's next stored stream. */
+static bool outcomes_take(legacy_t *self, fault_t *fault)
+{
+    while (self->received == self->size && self->outcomes.from &&
+           outcomes_next(&self->outcomes, &self->current)) {
+        stream_t stream = self->current.streams[PB__STREAM__FILES];
+        parcel_header_t header = {self->current.task, stream.size};
+
+        if (stream.size == 0 || self->current.reason != PB__REASON__SUCCEEDED)
+            continue;
+        if (!draft_append(self, &header, sizeof header, fault) ||
+            (stream.data && !draft_append(self, stream.data, stream.size, fault)))
+            return false;
+        self->size = stream.data ? 0 : stream.size;
+        self->asked = self->received = 0;
+    }
+    return true;
+}
+
+static bool page_take(legacy_t *self, const Pb__Results *results, fault_t *fault)
+{
+    if (!results->job || (results->outcomes && !outcomes_valid(results->outcomes)))
+        return fault_set(fault, FAULT_FAILED, "the manager's list of results is malformed");
+    arena_clear(&self->page);
+    self->outcomes = (outcomes_reader_t){
+        .from = results->outcomes ? wire_copy(&self->page, results->outcomes) : NULL};
+    self->last_task = MIN(self->last_task, results->job->total);
+    self->next_task = MAX(results->through, self->next_task) + 1;
+    self->page_asked = false;
+    return true;
+}
+
+static bool chunk_take(legacy_t *self, const Pb__Chunk *chunk, uint64_t mark, fault_t *fault)
+{
+    if (chunk->offset != self->received || chunk->offset + chunk->data.len != mark)
+        return fault_set(fault, FAULT_FAILED, "the manager's copy of a result is cut short");
+    self->received = mark;
+    return draft_append(self, chunk->data.data, chunk->data.len, fault);
+}
+
+static bool draft_complete(legacy_t *self, fault_t *fault)
+{
+    return draft_append(self, "", 0, fault) &&
+           (rename(self->order.draft, self->order.path) == 0 ||
+            fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->order.path));
+}
+
+static void legacy_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
+{
+    legacy_t *self = (legacy_t *)transfer;
+    bool is_page = reply->body_case == PB__MESSAGE__BODY_RESULTS;
+    fault_t fault;
+
+    if (!is_page &&
+        (reply->body_case != PB__MESSAGE__BODY_CHUNK || reply->chunk->offset != self->received))
+        bulk_restart(self->bulk, transfer);
+    else if (!(is_page ? page_take(self, reply->results, &fault)
+                       : chunk_take(self, reply->chunk, mark, &fault)) ||
+             !outcomes_take(self, &fault))
+        legacy_end(transfer, fault.text);
+    else if (self->received == self->size && self->next_task > self->last_task)
+        legacy_end(transfer, draft_complete(self, &fault) ? NULL : fault.text);
+    else
+        bulk_wake(self->bulk, transfer);
+}
+
+static void legacy_rewind(transfer_t *transfer)
+{
+    legacy_t *self = (legacy_t *)transfer;
+
+    self->asked = self->received;
+    self->page_asked = false;
+}
+
+legacy_t *legacy_start(bulk_t *bulk, const legacy_order_t *order)
+{
+    static const transfer_kind_t KIND = {legacy_request, legacy_on_reply, legacy_rewind,
+                                         legacy_end};
+    legacy_t *self = mem_zeroed(sizeof *self);
+
+    *self = (legacy_t){
+        .transfer = {.kind = &KIND, .database = order->database},
+        .bulk = bulk,
+        .order = *order,
+        .fd = -1,
+        .next_task = order->parcel.task ?: 1,
+        .last_task = order->parcel.task ?: JOB_TASKS_LIMIT,
+    };
+    bulk_wake(bulk, &self->transfer);
+    return self;
+}
