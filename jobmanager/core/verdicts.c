@@ -7,7 +7,7 @@
 #include "jobmanager/core/operations.h"
 
 #define STREAK_LIMIT 10U
-#define TRIES_LIMIT 3U /* for a trial of a streak */
+#define TRIES_LIMIT 3U /* for a trial */
 #define FIRST_BACK_OFF (250 * MILLISECOND)
 #define LONGEST_BACK_OFF MINUTE
 #define FIRST_ASIDE MINUTE
@@ -139,7 +139,9 @@ static void trial_on_failure(core_t *core, stint_t *stint, span_row_t part, bool
 {
     job_t *job = stint->job;
     bool telling = stint->passed > 0 && stint->streak < STREAK_LIMIT;
-    bool may_go_on = start_fault || part.tries < TRIES_LIMIT;
+
+    /* Only a worker that has passed nothing stops being a witness by failing. */
+    bool may_go_on = (start_fault && stint->passed == 0) || part.tries < TRIES_LIMIT;
 
     if (!telling && may_go_on && witness_exists(core, job, part.suspect, part.worker)) {
         part.tries++;
