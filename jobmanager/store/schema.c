@@ -67,6 +67,17 @@ static void schema_migrate(store_t *store, size_t from, const identity_t *identi
     free(stamp);
 }
 
+/* A manager that was killed may have left a commit in the log and not yet on disk. This one will
+ * speak of it, so it has to outlast a power cut. */
+static void log_sync(store_t *store)
+{
+    sqlite3_file *log = NULL;
+
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+        sql_fail(store, "its log cannot be synced");
+}
+
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault)
 {
     size_t version = (size_t)sql_number(store, "PRAGMA user_version", NO_VALUES);
@@ -83,5 +94,6 @@ bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault)
     if (version < COUNT_OF(migrations))
         schema_migrate(store, version, identity);
     identity_read(store, identity);
+    log_sync(store);
     return sql_outcome(store, fault);
 }
