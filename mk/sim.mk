@@ -1,0 +1,20 @@
+# The simulator: docs/simulator.md.
+SEEDS ?= 100000
+FIRST_SEED ?= 1
+SIM := $(BUILD)/tests/simulate
+SIM_CLUSTER := $(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(COMMON)
+
+$(SIM): $(call objects,tests/sim/faults) $(SIM_CLUSTER)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ -lsqlite3 $(COMMON_LIBS)
+
+test-sim: $(SIM)
+	$(SIM) --seed $(FIRST_SEED) --count $(SEEDS)
+
+# Without syncs a power cut must lose acknowledged work, or else the simulated disk proves nothing.
+test-sim-quick: $(SIM)
+	@$(SIM) --count 1000
+	@$(SIM) --count 100 --unsynced 2>&1 | grep -Eq '^FAILED.* (recovery|durability): '
+
+test-unit: test-sim-quick
+.PHONY: test-sim test-sim-quick

@@ -1,0 +1,333 @@
+/* Follows jobmanager/commits.c: one batch is with the store while the next one fills. */
+#include "tests/sim/cluster/head.h"
+
+#include "jobmanager/store/sql.h"
+#include "tests/sim/cluster/chance.h"
+#include "tests/sim/cluster/disk.h"
+#include "tests/sim/cluster/network.h"
+#include "tests/sim/cluster/trace.h"
+
+#include <string.h>
+
+#define WALL_AT_START (1800000000 * SECOND)
+#define RETRY_DELAY (250 * MILLISECOND)
+#define NO_PEER UINT64_MAX
+
+head_t head;
+static uint64_t keys_made;
+
+static void on_turn(void *unused);
+static void on_write(void *unused);
+
+static moment_t moment(void)
+{
+    return (moment_t){agenda_now() + head.steady_offset,
+                      agenda_now() + WALL_AT_START + head.wall_offset};
+}
+
+static void disk_tell(void)
+{
+    disk_t disk = head.full ? DISK_FULL : DISK_FINE;
+
+    core_on_disk(head.core, head.stuck ? DISK_STUCK : disk, head.full ? 0 : GIB);
+}
+
+static bool crashes_at(crash_point_t point)
+{
+    crash_t crash = head.planned;
+
+    if (crash.point != point || crash.commits_before > 0)
+        return false;
+    head.planned.point = CRASH_NOT;
+    head_crash(crash.power_cut, crash.downtime);
+    return true;
+}
+
+static void batch_release(int64_t took)
+{
+    batch_t *batch = head.batch;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const letter_t *letter = batch->at[i].letter;
+
+        if (letter && letter->encoded.count)
+            network_send(letter->peer, &letter->encoded);
+    }
+    for (size_t i = 0; i < batch->notices.count; i++)
+        trace("manager logs: %s", batch->notices.at[i].text);
+    core_on_committed(head.core, batch, took);
+    batch_destroy(&head.batch);
+}
+
+static bool batch_write(void)
+{
+    fault_t fault;
+
+    if (!store_execute(head.store, head.batch, &fault)) {
+        expect(head.full || disk_has_stopped(), "store: %s", fault.text);
+        return false;
+    }
+    if (head.watcher.written)
+        head.watcher.written(head.batch);
+    return true;
+}
+
+static void on_late_crash(void *unused)
+{
+    (void)unused;
+    crashes_at(CRASH_AFTER_REPLY);
+}
+
+static void on_written(void *unused)
+{
+    if (crashes_at(CRASH_BEFORE_REPLY))
+        return;
+    core_set_time(head.core, moment());
+    batch_release(agenda_now() - head.taken_at);
+    if (head.planned.commits_before > 0)
+        head.planned.commits_before--;
+    else if (head.planned.point == CRASH_AFTER_REPLY && !head.boot.serial)
+        event_after(&head.boot, chance_between(0, 3 * weather.latency), on_late_crash, NULL);
+    on_turn(unused);
+}
+
+static void on_write(void *unused)
+{
+    bool was_stuck = head.stuck;
+
+    if (crashes_at(CRASH_BEFORE_COMMIT))
+        return;
+    if (head.planned.point == CRASH_IN_COMMIT && head.planned.commits_before == 0)
+        disk_stop_after((unsigned)chance_between(0, 12));
+    head.stuck = !batch_write();
+    if (disk_has_stopped() && crashes_at(CRASH_IN_COMMIT))
+        return;
+    disk_resume();
+    head.commits += !head.stuck && head.batch->records;
+    head.was_stuck |= head.stuck;
+    if (head.stuck || was_stuck)
+        disk_tell();
+    if (head.stuck)
+        event_after(&head.commit, RETRY_DELAY, on_write, unused);
+    else
+        event_after(&head.commit, chance_between(1, head.commit_time / 2), on_written, unused);
+}
+
+static void chores_do(void)
+{
+    fault_t fault;
+
+    if (store_has_chores(head.store) && one_in(2))
+        expect(store_do_chore(head.store, &fault) || head.full, "store: %s", fault.text);
+}
+
+static bool batch_take(void)
+{
+    head.batch = core_take_batch(head.core);
+    head.taken_at = agenda_now();
+    if (head.watcher.taken)
+        head.watcher.taken(head.core, head.batch);
+    return head.batch != NULL;
+}
+
+static void on_turn(void *unused)
+{
+    core_set_time(head.core, moment());
+    while (!head.batch && batch_take()) {
+        if (head.batch->records || head.batch->fills) {
+            chores_do();
+            event_after(&head.commit, chance_between(1, 3 * head.commit_time / 2), on_write, NULL);
+        } else {
+            batch_write();
+            batch_release(0);
+        }
+    }
+
+    int64_t deadline = core_deadline(head.core);
+
+    event_set(&head.turn, deadline == INT64_MAX ? deadline : deadline - head.steady_offset, on_turn,
+              unused);
+}
+
+void head_on_bytes(const sender_t *from, const uint8_t *bytes, size_t size)
+{
+    static bytes_t encoded;
+    arena_t arena = {0};
+    Pb__Message *message = wire_decode(&arena, bytes, size);
+
+    expect(message, "codec: the manager cannot decode a message from %s", from->address);
+    trace_message(from->address, "manager", message);
+    if (head.watcher.heard)
+        head.watcher.heard(message);
+    head.messages++;
+    core_set_time(head.core, moment());
+
+    const Pb__Message *reply = core_on_message(head.core, from, message, &arena);
+
+    if (reply) {
+        encoded.count = 0;
+        wire_encode(reply, &encoded);
+        network_send(from->peer, &encoded);
+    }
+    arena_clear(&arena);
+    event_after(&head.turn, 0, on_turn, NULL);
+}
+
+void head_on_disconnect(peer_t peer)
+{
+    if (!head.core)
+        return;
+    core_set_time(head.core, moment());
+    core_on_disconnect(head.core, peer);
+    event_after(&head.turn, 0, on_turn, NULL);
+}
+
+static void record_recover(void *core, const record_t *record)
+{
+    core_recover(core, record);
+}
+
+core_t *head_load(void)
+{
+    core_t *core = core_new(&head.settings);
+    fault_t fault;
+
+    expect(store_load(head.store, record_recover, core, &fault), "recovery: %s", fault.text);
+    return core;
+}
+
+static void on_boot(void *unused)
+{
+    identity_t identity = {.database = 1};
+    fault_t fault;
+
+    trace("manager starts");
+    disk_resume();
+    disk_set_full(false); /* the daemon's ballast makes room for this */
+    head.store = store_open("state", DISK_VFS, &identity, &fault);
+    expect(head.store, "recovery: %s", fault.text);
+    if (head.pragmas)
+        sql_script(head.store, head.pragmas);
+    head.core = head_load();
+    if (head.watcher.recovered)
+        head.watcher.recovered(head.core);
+    core_start(head.core, moment());
+    head_set_disk_full(head.full);
+    on_turn(unused);
+}
+
+void head_stop(void)
+{
+    disk_stop_after(0);
+    store_close(&head.store);
+    batch_destroy(&head.batch);
+    core_destroy(&head.core);
+    event_clear(&head.turn);
+    event_clear(&head.commit);
+    event_clear(&head.boot);
+    head.stuck = false;
+}
+
+void head_crash(bool power_cut, int64_t downtime)
+{
+    if (!head.core)
+        return;
+    trace("manager %s", power_cut ? "loses power" : "is killed");
+    head_stop();
+    head.crashes++;
+
+    /* A machine without power resets no connection until it is back and is sent something. */
+    network_on_manager_down(power_cut && one_in(2) ? MIN(downtime + SECOND, SILENCE_LIMIT)
+                                                   : weather.latency);
+    if (power_cut) {
+        disk_cut_power();
+        head.steady_offset = chance_spread(SECOND, DAY) - agenda_now();
+    }
+    event_after(&head.boot, downtime, on_boot, NULL);
+}
+
+void head_set_disk_full(bool full)
+{
+    head.full = full;
+    disk_set_full(full);
+    if (head.core) {
+        disk_tell();
+        event_after(&head.turn, 0, on_turn, NULL);
+    }
+}
+
+static curve_key_t key_numbered(uint64_t number)
+{
+    curve_key_t key = {{0}};
+
+    memcpy(&key, &number, sizeof number);
+    return key;
+}
+
+curve_key_t head_admin_key(void)
+{
+    return key_numbered(0);
+}
+
+static void commit_now(void)
+{
+    if (batch_take()) {
+        batch_write();
+        batch_release(0);
+    }
+}
+
+void head_start(void)
+{
+    curve_key_t admin = head_admin_key();
+
+    keys_made = 0;
+    head.steady_offset = HOUR;
+    disk_format();
+    on_boot(NULL);
+    core_admit_admin(head.core, "admin", &admin);
+    commit_now();
+}
+
+static void *request_new(arena_t *arena, Pb__Message **message, Pb__Message__BodyCase kind)
+{
+    *message = WIRE_NEW(arena, message);
+    (*message)->version = PROTOCOL_VERSION;
+    return wire_set_body(arena, *message, kind);
+}
+
+static curve_key_t key_join(curve_key_t by, Pb__Role role)
+{
+    curve_key_t key = key_numbered(++keys_made);
+    arena_t arena = {0};
+    Pb__Message *message;
+    Pb__Join *join = request_new(&arena, &message, PB__MESSAGE__BODY_JOIN);
+
+    join->key = (ProtobufCBinaryData){KEY_SIZE, key.bytes};
+    join->expect = role;
+    core_on_message(head.core, &(sender_t){NO_PEER, by, ""}, message, &arena);
+    commit_now();
+    expect(core_check_key(head.core, &key) == 200, "a key could not join");
+    return key;
+}
+
+curve_key_t head_enrol(const char *name, Pb__Role role)
+{
+    curve_key_t token = key_numbered(++keys_made);
+    arena_t arena = {0};
+    Pb__Message *message;
+    Pb__Invite *invite = request_new(&arena, &message, PB__MESSAGE__BODY_INVITE);
+
+    invite->name = (char *)name;
+    invite->role = role;
+    invite->key = (ProtobufCBinaryData){KEY_SIZE, token.bytes};
+    invite->uses = 1;
+    invite->lifetime = DAY;
+    core_on_message(head.core, &(sender_t){NO_PEER, head_admin_key(), ""}, message, &arena);
+    return key_join(token, role);
+}
+
+curve_key_t head_enrol_own_worker(curve_key_t user)
+{
+    return key_join(user, PB__ROLE__WORKER);
+}

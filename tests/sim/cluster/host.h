@@ -1,0 +1,61 @@
+/* A worker's machine: the real worker core, and a stand-in for the processes that it runs. */
+#pragma once
+
+#include "tests/sim/cluster/network.h"
+#include "worker/core/core.h"
+
+typedef struct host host_t;
+
+/* One start of one task. */
+typedef struct {
+    host_t *host;
+    const worker_job_t *job;
+    uint32_t task, attempt;
+    const uint8_t *item;
+    uint32_t item_size;
+    const uint8_t *inputs;
+    uint32_t inputs_size;
+    worker_terms_t terms;
+    bool extra; /* it runs beside the slots */
+
+    /* What will come of it, unless it is stopped. */
+    double work; /* microseconds at a pace of 1 */
+    Pb__Reason reason;
+    uint32_t code;
+    uint64_t output;
+    bool stored; /* it also makes a stream too long to ride in the outcome */
+    bool fatal;  /* it takes the machine down */
+} run_t;
+
+/* What tasks do. */
+typedef struct {
+    void (*start)(run_t *run);
+    void (*end)(const run_t *run); /* as WORKER_LOST when its machine goes down */
+} workload_t;
+
+struct host {
+    port_t port;
+    uint32_t slots;
+    const workload_t *workload;
+    float load;
+
+    worker_core_t *core; /* NULL while it is down */
+    VECTOR(struct bay *) bays;
+    LIST_HEAD(, upload) uploads;
+    double pace;
+    bool suspended;
+    int64_t clock_offset;
+    uint64_t tickets;
+    event_t turn, boot, give_up;
+};
+
+/* Set the port's name and key and the first group of fields, then start it. */
+void host_start(host_t *host);
+void host_stop(host_t *host);
+void host_crash(host_t *host, int64_t downtime);
+
+/* How fast each of its tasks gets on from now. */
+void host_set_pace(host_t *host, double pace);
+
+/* Call it after anything is done to the core. */
+void host_pump(host_t *host);

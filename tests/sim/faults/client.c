@@ -1,0 +1,345 @@
+/* A job's client: it submits, feeds, meddles as the whim takes it, and reads every result. */
+#include "tests/sim/faults/scenario.h"
+
+#include <string.h>
+
+static void client_step(void *subject);
+
+static void client_pause(plan_t *plan)
+{
+    bool meddles = plan->whims > 0 || !plan->complete;
+
+    event_after(&plan->next, meddles ? chance_spread(10, scenario.span / 4) : 0, client_step, plan);
+}
+
+static bool is_refusal(const Pb__Message *reply, Pb__Refusal__Cause cause)
+{
+    return reply->body_case == PB__MESSAGE__BODY_REFUSAL && reply->refusal->cause == cause;
+}
+
+static const Pb__JobInfo *info_take(plan_t *plan, const Pb__Message *reply)
+{
+    expect(reply->body_case != PB__MESSAGE__BODY_REFUSAL, "durability: job %lu (%s) is refused: %s",
+           plan->id, plan->options.name, reply->refusal->text);
+
+    const Pb__JobInfo *info =
+        reply->body_case == PB__MESSAGE__BODY_RESULTS ? reply->results->job : reply->job;
+
+    expect(!plan->id || info->id == plan->id, "job %lu is now job %lu", plan->id, info->id);
+    expect(info->total >= plan->acknowledged && info->total <= plan->sent,
+           "durability: job %lu has %u tasks, of %u sent and %u acknowledged", info->id,
+           info->total, plan->sent, plan->acknowledged);
+    expect(info->waiting + info->running + info->succeeded + info->failed + info->cancelled ==
+               info->total,
+           "the counts of job %lu do not add up", info->id);
+    plan->id = info->id;
+    plan->acknowledged = info->total;
+    return info;
+}
+
+static void on_job(void *owner, const Pb__Message *reply)
+{
+    info_take(owner, reply);
+    client_pause(owner);
+}
+
+static Pb__Items *items_make(plan_t *plan, uint32_t count)
+{
+    arena_t *arena = &plan->caller.arena;
+    Pb__Items *items = WIRE_NEW(arena, items);
+
+    items->n_sizes = count;
+    items->sizes = arena_alloc(arena, count * sizeof *items->sizes);
+    items->data.data = arena_alloc(arena, count * sizeof(uint64_t));
+    for (uint32_t i = 0; i < count; i++) {
+        items->sizes[i] =
+            (uint32_t)ledger_item(plan, ++plan->sent, items->data.data + items->data.len);
+        items->data.len += items->sizes[i];
+    }
+    return items;
+}
+
+static Pb__JobSpec *spec_make(plan_t *plan)
+{
+    arena_t *arena = &plan->caller.arena;
+    Pb__JobSpec *spec = WIRE_NEW(arena, job_spec);
+
+    spec->n_argv = 1;
+    spec->argv = &plan->options.name;
+    spec->function = plan->function;
+    if (plan->feed == FEED_RANGE) {
+        Pb__Axis *axis = WIRE_NEW(arena, axis);
+        Pb__NumberRun *run = WIRE_NEW(arena, number_run);
+
+        run->step = 1;
+        run->count = plan->sent = plan->total;
+        axis->n_numbers = spec->n_axes = 1;
+        axis->numbers = arena_copy(arena, &run, sizeof run);
+        spec->axes = arena_copy(arena, &axis, sizeof axis);
+    }
+    return spec;
+}
+
+static void client_submit(void *subject)
+{
+    plan_t *plan = subject;
+    Pb__Submit *submit = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_job);
+    uint8_t key[JOB_KEY_SIZE] = {(uint8_t)plan->number};
+
+    submit->key =
+        (ProtobufCBinaryData){sizeof key, arena_copy(&plan->caller.arena, key, sizeof key)};
+    submit->spec = spec_make(plan);
+    submit->options = &plan->options;
+    submit->hold = plan->held = plan->hold;
+    submit->open = plan->feed == FEED_OPEN;
+    submit->staged = plan->feed == FEED_STAGED;
+    plan->complete = !submit->open && !submit->staged;
+    plan->met_all_workers =
+        head.core && core_summary(head.core).workers == (uint32_t)scenario.machine_count;
+    if (plan->feed != FEED_RANGE)
+        submit->items = items_make(plan, plan->complete ? plan->total
+                                                        : (uint32_t)chance_between(0, plan->total));
+}
+
+static void on_appended(void *owner, const Pb__Message *reply)
+{
+    plan_t *plan = owner;
+    bool may_stop = plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout;
+
+    if (may_stop && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)) {
+        plan->complete = true;
+        client_pause(plan);
+        return;
+    }
+    plan->acknowledged = plan->sent;
+    on_job(plan, reply);
+}
+
+static void client_append(plan_t *plan)
+{
+    Pb__Append *append = caller_ask(&plan->caller, PB__MESSAGE__BODY_APPEND, on_appended);
+    uint32_t left = plan->total - plan->sent;
+
+    append->job = plan->id;
+    append->first = plan->sent + 1;
+    append->items = items_make(plan, one_in(3) ? left : (uint32_t)chance_between(0, left));
+    plan->complete = plan->sealed = plan->sent == plan->total;
+    append->seal = append->close = plan->complete;
+}
+
+/* An ended job has no place in the queue, and a user may not pass another's job. */
+static void on_controlled(void *owner, const Pb__Message *reply)
+{
+    if (is_refusal(reply, PB__REFUSAL__CAUSE__INVALID) ||
+        is_refusal(reply, PB__REFUSAL__CAUSE__FORBIDDEN))
+        client_pause(owner);
+    else
+        on_job(owner, reply);
+}
+
+static void on_gone(void *owner, const Pb__Message *reply)
+{
+    plan_t *plan = owner;
+
+    expect(is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND) ||
+               reply->body_case == PB__MESSAGE__BODY_DONE,
+           "durability: job %lu should be gone", plan->id);
+    plan->gone = plan->done = true;
+}
+
+static Pb__Control *client_control(plan_t *plan, Pb__Control__Action action)
+{
+    bool destroy = action == PB__CONTROL__ACTION__DESTROY;
+    Pb__Control *control =
+        caller_ask(&plan->caller, PB__MESSAGE__BODY_CONTROL, destroy ? on_gone : on_controlled);
+
+    control->job = plan->id;
+    control->action = action;
+    plan->destroy_asked |= destroy;
+    plan->cancel_asked |= destroy;
+    return control;
+}
+
+static Pb__Ranges *range_make(plan_t *plan, uint32_t first, uint32_t last)
+{
+    Pb__Ranges *ranges = WIRE_NEW(&plan->caller.arena, ranges);
+    uint32_t bounds[] = {first, last};
+
+    ranges->n_bounds = COUNT_OF(bounds);
+    ranges->bounds = arena_copy(&plan->caller.arena, bounds, sizeof bounds);
+    return ranges;
+}
+
+static void client_cancel_some(plan_t *plan, Pb__Control__Action action)
+{
+    uint32_t first = (uint32_t)chance_between(1, plan->total);
+    uint32_t last = (uint32_t)chance_between(first, MIN(first + 8, plan->total));
+    Pb__Control *control = client_control(plan, action);
+
+    control->tasks = range_make(plan, first, last);
+    for (uint32_t task = first; task <= last; task++)
+        plan->tasks[task].cancel_asked = true;
+}
+
+static void client_retry(plan_t *plan)
+{
+    client_control(plan, PB__CONTROL__ACTION__RETRY);
+    plan->retries_asked++;
+    plan->ended = false;
+    for (uint32_t task = 1; task <= plan->total; task++)
+        plan->tasks[task].seen &= plan->tasks[task].result.reason == PB__REASON__SUCCEEDED;
+}
+
+static void client_hold(plan_t *plan, bool held)
+{
+    client_control(plan, held ? PB__CONTROL__ACTION__HOLD : PB__CONTROL__ACTION__RELEASE);
+    plan->held = held;
+    plan->released |= !held;
+}
+
+static uint32_t first_unseen(const plan_t *plan)
+{
+    uint32_t task = 1;
+
+    while (task <= plan->acknowledged && plan->tasks[task].seen)
+        task++;
+    return task;
+}
+
+static void on_results(void *owner, const Pb__Message *reply)
+{
+    plan_t *plan = owner;
+    const Pb__JobInfo *info = info_take(plan, reply);
+
+    expect(info->ended || !plan->ended, "durability: job %lu had ended", plan->id);
+    ledger_on_results(plan, reply->results);
+    plan->ended = info->ended;
+    if (info->ended) {
+        expect(first_unseen(plan) > info->total, "results: task %lu.%u has none, and its job ended",
+               plan->id, first_unseen(plan));
+        ledger_on_end(plan, info);
+    }
+    client_pause(plan);
+}
+
+static Pb__ReadResults *client_read(plan_t *plan, uint32_t first, int64_t wait)
+{
+    Pb__ReadResults *read = caller_ask(&plan->caller, PB__MESSAGE__BODY_READ_RESULTS, on_results);
+
+    read->job = plan->id;
+    read->wanted = range_make(plan, first, JOB_TASKS_LIMIT);
+    read->wait = (uint64_t)wait;
+    read->streams = ~0U;
+    read->underway = one_in(2);
+    return read;
+}
+
+static void client_describe(plan_t *plan, reply_handler_t *on_reply)
+{
+    Pb__Describe *describe = caller_ask(&plan->caller, PB__MESSAGE__BODY_DESCRIBE, on_reply);
+
+    describe->job = plan->id;
+    describe->details = describe->spec = true;
+}
+
+static void client_meddle(plan_t *plan)
+{
+    int64_t whim = chance_between(0, 19);
+
+    plan->whims--;
+    if (whim < 3) {
+        client_hold(plan, !plan->held);
+    } else if (whim < 6) {
+        client_control(plan,
+                       chance_between(PB__CONTROL__ACTION__PROMOTE, PB__CONTROL__ACTION__TO_BACK));
+        scenario.moves_asked = true;
+    } else if (whim < 9) {
+        client_cancel_some(plan,
+                           whim < 8 ? PB__CONTROL__ACTION__CANCEL : PB__CONTROL__ACTION__WITHDRAW);
+    } else if (whim < 11) {
+        client_control(plan, PB__CONTROL__ACTION__CANCEL);
+        plan->cancel_asked = true;
+    } else if (whim < 15) {
+        client_retry(plan);
+    } else if (whim < 16) {
+        client_control(plan, PB__CONTROL__ACTION__DESTROY);
+    } else if (whim < 18) {
+        client_describe(plan, on_job);
+    } else {
+        client_read(plan, 1, 0);
+    }
+}
+
+static void on_delivered(void *owner, const Pb__Message *reply)
+{
+    info_take(owner, reply);
+    ((plan_t *)owner)->done = true;
+}
+
+/* An ephemeral job would go by itself while the others run. */
+static void client_finish(plan_t *plan)
+{
+    if (!scenario.faults_over && plan->retries_asked < 2 && one_in(6)) {
+        client_retry(plan);
+    } else if (plan->options.ephemeral || one_in(10)) {
+        client_control(plan, PB__CONTROL__ACTION__DESTROY);
+    } else {
+        client_control(plan, PB__CONTROL__ACTION__DELIVERED);
+        plan->caller.on_reply = on_delivered;
+    }
+}
+
+static void on_abandoned(void *subject)
+{
+    client_describe(subject, on_gone);
+}
+
+static void client_step(void *subject)
+{
+    plan_t *plan = subject;
+
+    if (plan->abandoned)
+        event_after(&plan->next, head.settings.client_lease + scenario.span + 2 * MINUTE,
+                    on_abandoned, plan);
+    else if (plan->whims > 0 && (plan->complete || one_in(3)))
+        client_meddle(plan);
+    else if (!plan->complete)
+        client_append(plan);
+    else if (plan->held)
+        client_hold(plan, false);
+    else if (!plan->ended)
+        client_read(plan, first_unseen(plan), WAIT_LIMIT)->in_order = true;
+    else
+        client_finish(plan);
+}
+
+void client_start(plan_t *plan)
+{
+    caller_open(&plan->caller, plan->options.name, scenario.people[plan->person], plan);
+    event_after(&plan->next, one_in(2) ? 0 : chance_between(0, scenario.span / 2), client_submit,
+                plan);
+}
+
+static void on_audited(void *owner, const Pb__Message *reply)
+{
+    plan_t *plan = owner;
+
+    on_results(plan, reply);
+    event_clear(&plan->next);
+    expect(reply->results->through == plan->acknowledged &&
+               (reply->results->outcomes ? reply->results->outcomes->n_tasks : 0) ==
+                   plan->acknowledged,
+           "durability: job %lu no longer has one result for each task", plan->id);
+    plan->done = true;
+}
+
+void client_audit(plan_t *plan)
+{
+    plan->done = false;
+    if (plan->gone) {
+        client_describe(plan, on_gone);
+        return;
+    }
+    client_read(plan, 1, 0);
+    plan->caller.on_reply = on_audited;
+}

@@ -1,0 +1,280 @@
+/* What really ran, and the checks of each start and each result against it. It reads none of the
+ * manager's state. A run's output is its own number, so a result names the run that made it. */
+#include "tests/sim/faults/scenario.h"
+
+#include <string.h>
+
+#define LOSSES_ALLOWED 5
+
+typedef struct {
+    const fact_t *fact;
+    const host_t *host;
+    uint32_t attempt;
+    Pb__Reason reason; /* WORKER_LOST until it ends */
+    bool stored;
+} entry_t;
+
+static VECTOR(entry_t) entries;
+static plan_t *plans_by_id[2 * PLANS_LIMIT];
+
+size_t ledger_item(const plan_t *plan, uint32_t task, uint8_t item[8])
+{
+    uint64_t bits = chance_mix((uint64_t)plan->number, task);
+    size_t size = plan->feed == FEED_RANGE ? 0 : bits % 9;
+
+    memcpy(item, &bits, size);
+    return size;
+}
+
+static bool workers_are_reliable(void)
+{
+    return scenario.regime != REGIME_ANYTHING && !head.was_stuck;
+}
+
+static void start_check(const run_t *run, const plan_t *plan, const fact_t *fact)
+{
+    const machine_t *machine = (const machine_t *)run->host;
+    const char *name = run->host->port.name;
+    uint8_t item[8];
+    size_t size = ledger_item(plan, run->task, item);
+    uint64_t job = run->job->id;
+
+    expect(!plan->id || plan->id == job, "one submission made jobs %lu and %lu", plan->id, job);
+    expect(size == run->item_size && (!size || memcmp(item, run->item, size) == 0),
+           "results: task %lu.%u is given another's item", job, run->task);
+    expect(plan->retries_asked ||
+               ((!plan->hold || plan->released) && (plan->feed != FEED_STAGED || plan->sealed)),
+           "order: job %lu runs while held or staged", job);
+    expect((!*plan->options.on || strcmp(plan->options.on, name) == 0) &&
+               (machine->only_for < 0 || machine->only_for == plan->person),
+           "placement: job %lu may not run on %s", job, name);
+    expect(!plan->options.max_workers || plan->running < plan->options.max_workers ||
+               !workers_are_reliable(),
+           "capacity: job %lu runs more than %u tasks at once", job, plan->running);
+    for (size_t i = 0; fact->latest_started >= run->attempt && i < entries.count; i++)
+        expect(entries.at[i].fact != fact || entries.at[i].attempt != run->attempt ||
+                   entries.at[i].reason == PB__REASON__NO_DIRECTORY,
+               "fencing: attempt %u of task %lu.%u starts twice", run->attempt, job, run->task);
+}
+
+static void rerun_check(const run_t *run, const plan_t *plan, const fact_t *fact)
+{
+    expect(!plan->options.at_most_once || fact->starts <= plan->retries_asked,
+           "at most once: task %lu.%u runs again", run->job->id, run->task);
+    expect(!workers_are_reliable() || fact->starts <= fact->failures + plan->retries_asked,
+           "once: task %lu.%u starts again though no worker was at fault", run->job->id, run->task);
+}
+
+static void fate_decide(run_t *run, const fact_t *fact)
+{
+    health_t health = ((const machine_t *)run->host)->health;
+
+    if (health == HEALTH_NO_DIRECTORY) {
+        run->reason = PB__REASON__NO_DIRECTORY;
+    } else if (health == HEALTH_CANNOT_START || fact->nature == NATURE_CANNOT_START) {
+        run->reason = PB__REASON__NOT_STARTED;
+        run->code = 127;
+    } else if (health == HEALTH_FAILS_ALL || fact->nature == NATURE_FAILS ||
+               (fact->nature == NATURE_FLAKY && fact->starts == 0)) {
+        run->reason = PB__REASON__EXITED;
+        run->code = 1;
+    } else {
+        run->fatal = fact->nature == NATURE_FATAL;
+    }
+}
+
+static void on_start(run_t *run)
+{
+    plan_t *plan = plan_named(run->job->spec->argv[0]);
+
+    expect(run->task <= plan->sent, "job %lu has no task %u", run->job->id, run->task);
+
+    fact_t *fact = &plan->tasks[run->task];
+
+    start_check(run, plan, fact);
+    fate_decide(run, fact);
+    run->work = (double)chance_spread(1, 200);
+    if (run->reason != PB__REASON__NO_DIRECTORY && run->reason != PB__REASON__NOT_STARTED) {
+        rerun_check(run, plan, fact);
+        fact->starts++;
+        run->work = (double)plan->task_time * (one_in(30) ? 10 : 2) * chance_fraction();
+        run->stored = one_in(30);
+    }
+    run->output = entries.count;
+    if (run->reason != PB__REASON__NO_DIRECTORY)
+        fact->latest_started = MAX(fact->latest_started, run->attempt);
+    plan->running++;
+    VECTOR_PUSH(entries,
+                (entry_t){fact, run->host, run->attempt,
+                          run->reason ? run->reason : PB__REASON__WORKER_LOST, run->stored});
+}
+
+static void on_end(const run_t *run)
+{
+    plan_t *plan = plan_named(run->job->spec->argv[0]);
+    entry_t *entry = &entries.at[run->output];
+
+    plan->running--;
+    plan->tasks[run->task].failures +=
+        run->reason == PB__REASON__EXITED || run->reason == PB__REASON__NOT_STARTED;
+    if (entry->reason != PB__REASON__NO_DIRECTORY)
+        entry->reason = run->reason;
+}
+
+const workload_t ledger_workload = {on_start, on_end};
+
+void ledger_on_written(const batch_t *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const letter_t *letter = batch->at[i].letter;
+        const record_t *record = &batch->at[i].record;
+
+        if (!letter && record->kind == RECORD_JOB_NEW &&
+            record->new_job.row.id < COUNT_OF(plans_by_id))
+            plans_by_id[record->new_job.row.id] = plan_named(record->new_job.terms->options.name);
+        if (!letter || letter->message->body_case != PB__MESSAGE__BODY_ASSIGN)
+            continue;
+
+        const Pb__Holding *tasks = letter->message->assign->tasks;
+        plan_t *plan = tasks->job < COUNT_OF(plans_by_id) ? plans_by_id[tasks->job] : NULL;
+
+        for (uint32_t n = 0; plan && n < tasks->count; n++)
+            plan->tasks[tasks->first + n].latest_assigned = tasks->attempt;
+    }
+}
+
+static const char *worker_name(const Pb__Results *results, uint32_t id)
+{
+    for (size_t i = 0; i < results->n_workers; i++)
+        if (results->workers[i]->id == id)
+            return results->workers[i]->name;
+    return "";
+}
+
+static uint64_t output_of(const outcome_t *outcome)
+{
+    const stream_t *stream = &outcome->streams[PB__STREAM__STDOUT];
+    uint64_t output = UINT64_MAX;
+
+    if (stream->size == sizeof output)
+        memcpy(&output, stream->data, sizeof output);
+    return output;
+}
+
+static void origin_check(const plan_t *plan, const outcome_t *outcome, const char *worker)
+{
+    const fact_t *fact = &plan->tasks[outcome->task];
+    const entry_t *entry =
+        output_of(outcome) < entries.count ? &entries.at[output_of(outcome)] : NULL;
+
+    expect(entry && entry->fact == fact && entry->attempt == outcome->attempt &&
+               entry->reason == outcome->reason && strcmp(entry->host->port.name, worker) == 0 &&
+               entry->stored == (outcome->streams[PB__STREAM__STDERR].size > 0),
+           "results: no run of task %lu.%u gave the result that it has", plan->id, outcome->task);
+    expect(outcome->attempt >= fact->latest_started && (outcome->attempt >= fact->latest_assigned ||
+                                                        outcome->reason != PB__REASON__SUCCEEDED),
+           "fencing: task %lu.%u has the result of attempt %u, which had been replaced", plan->id,
+           outcome->task, outcome->attempt);
+}
+
+static bool job_may_stop(const plan_t *plan)
+{
+    return plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout;
+}
+
+static bool job_can_start_somewhere(const plan_t *plan)
+{
+    for (uint32_t task = 1; task <= plan->total; task++)
+        if (plan->tasks[task].nature != NATURE_GOOD)
+            return false;
+    return !*plan->options.on && scenario.regime == REGIME_CALM && !job_may_stop(plan);
+}
+
+static bool reason_is_earned(const plan_t *plan, const outcome_t *outcome)
+{
+    const fact_t *fact = &plan->tasks[outcome->task];
+    bool once = plan->options.at_most_once;
+
+    switch (outcome->reason) {
+    case PB__REASON__SUCCEEDED:
+        return true;
+    case PB__REASON__CANCELLED:
+        return fact->cancel_asked || job_may_stop(plan);
+    case PB__REASON__WORKER_LOST:
+        return !workers_are_reliable() && (once || outcome->attempt > LOSSES_ALLOWED);
+    case PB__REASON__EVICTED:
+        return !workers_are_reliable() && once;
+    case PB__REASON__NOT_STARTED:
+    case PB__REASON__EXITED:
+        return once || job_may_stop(plan) || fact->failures > plan->options.retries;
+    default:
+        return false;
+    }
+}
+
+static void result_check(plan_t *plan, const outcome_t *outcome, const char *worker)
+{
+    fact_t *fact = &plan->tasks[outcome->task];
+    Pb__Reason reason = outcome->reason;
+
+    expect(!fact->seen ||
+               (fact->result.reason == reason && fact->output == output_of(outcome) &&
+                fact->result.attempt == outcome->attempt && fact->result.ended == outcome->ended),
+           "results: task %lu.%u has a second one", plan->id, outcome->task);
+    expect(reason_is_earned(plan, outcome), "results: task %lu.%u should not end as %s", plan->id,
+           outcome->task, pb__reason__descriptor.values[reason].name);
+    expect(reason != PB__REASON__NOT_STARTED || !job_can_start_somewhere(plan) ||
+               !plan->met_all_workers,
+           "verdicts: task %lu.%u fails for the fault of %s", plan->id, outcome->task, worker);
+    if (reason == PB__REASON__SUCCEEDED || reason == PB__REASON__EXITED ||
+        reason == PB__REASON__NOT_STARTED)
+        origin_check(plan, outcome, worker);
+    fact->seen = true;
+    fact->result = *outcome;
+    fact->output = output_of(outcome);
+}
+
+void ledger_on_results(plan_t *plan, const Pb__Results *results)
+{
+    outcomes_reader_t reader = {.from = results->outcomes};
+    uint32_t last = 0;
+    ranges_t covered;
+
+    expect(ranges_from_wire(results->covered, &covered) &&
+               (!results->outcomes || outcomes_valid(results->outcomes)) &&
+               ranges_size(&covered) == (results->outcomes ? results->outcomes->n_tasks : 0),
+           "results: a page of job %lu is malformed", plan->id);
+    for (outcome_t outcome; results->outcomes && outcomes_next(&reader, &outcome);) {
+        expect(outcome.task > last && outcome.task <= plan->acknowledged &&
+                   ranges_contain(&covered, outcome.task),
+               "results: task %lu.%u is out of place", plan->id, outcome.task);
+        last = outcome.task;
+        result_check(plan, &outcome, worker_name(results, outcome.worker));
+    }
+}
+
+void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info)
+{
+    uint32_t succeeded = 0, cancelled = 0;
+
+    for (uint32_t task = 1; task <= info->total; task++) {
+        succeeded += plan->tasks[task].result.reason == PB__REASON__SUCCEEDED;
+        cancelled += plan->tasks[task].result.reason == PB__REASON__CANCELLED;
+    }
+    expect(succeeded == info->succeeded && cancelled == info->cancelled,
+           "results: job %lu counts %u succeeded and %u cancelled, its results %u and %u", plan->id,
+           info->succeeded, info->cancelled, succeeded, cancelled);
+    expect(info->total == plan->total || job_may_stop(plan), "job %lu ended while it was open",
+           plan->id);
+    expect(info->ended_at >= MAX(info->started_at, info->submitted_at),
+           "job %lu ended before it began", plan->id);
+}
+
+uint64_t ledger_clear(void)
+{
+    uint64_t starts = entries.count;
+
+    entries.count = 0;
+    memset(plans_by_id, 0, sizeof plans_by_id);
+    return starts;
+}

@@ -1,0 +1,214 @@
+#include "tests/sim/faults/scenario.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Far beyond the longest that a worker is set aside, and every back-off. */
+#define PATIENCE (6 * HOUR)
+#define MESSAGES_LIMIT 200000 /* a hundred times what a seed needs */
+
+scenario_t scenario;
+
+static char *const person_names[PEOPLE] = {"admin", "ann", "bob"};
+static char *const plan_names[PLANS_LIMIT] = {"a", "b", "c", "d", "e", "f"};
+
+plan_t *plan_named(const char *name)
+{
+    return &scenario.plans[*name - 'a'];
+}
+
+static void on_taken(core_t *core, const batch_t *batch)
+{
+    queue_check(core, batch);
+    if (batch && batch->records)
+        snapshot_on_taken(core);
+}
+
+static void on_written(const batch_t *batch)
+{
+    ledger_on_written(batch);
+    if (batch->records)
+        snapshot_on_written();
+}
+
+static void manager_make(const char *pragmas)
+{
+    head = (head_t){
+        .settings = {.name = "lab",
+                     .worker_lease = ONE_OF(int64_t, 6 * SECOND, 20 * SECOND, 20 * SECOND),
+                     .client_lease = 5 * MINUTE,
+                     .keep_delivered = 7 * DAY},
+        .watcher = {.recovered = snapshot_on_recovered, .taken = on_taken, .written = on_written},
+        .commit_time = chance_spread(100, 100 * MILLISECOND),
+        .pragmas = one_in(3) ? "PRAGMA wal_autocheckpoint = 20" : NULL,
+    };
+    head.pragmas = pragmas ? pragmas : head.pragmas;
+    head_start();
+    scenario.people[0] = head_admin_key();
+    for (int i = 1; i < PEOPLE; i++)
+        scenario.people[i] = head_enrol(person_names[i], PB__ROLE__USER);
+}
+
+/* The first machine is always good and shared, so that every job can end. */
+static void machine_make(machine_t *machine, int number, curve_key_t pool_key)
+{
+    host_t *host = &machine->host;
+
+    machine->only_for = number > 0 && one_in(8) ? (int)chance_between(0, PEOPLE - 1) : -1;
+    if (number > 0 && scenario.sick_machines && one_in(2))
+        machine->health = (health_t)chance_between(HEALTH_CANNOT_START, HEALTH_NO_DIRECTORY);
+    snprintf(host->port.name, sizeof host->port.name, "w%d", number + 1);
+    host->port.key = machine->only_for < 0
+                         ? pool_key
+                         : head_enrol_own_worker(scenario.people[machine->only_for]);
+    host->slots = (uint32_t)chance_spread(1, 6);
+    host->workload = &ledger_workload;
+    host_start(host);
+    host_set_pace(host, ONE_OF(double, 0.5, 1, 1, 4));
+}
+
+static void options_draw(plan_t *plan)
+{
+    Pb__JobOptions *options = &plan->options;
+    machine_t *machine = &scenario.machines[chance_between(0, scenario.machine_count - 1)];
+
+    *options = (Pb__JobOptions)PB__JOB_OPTIONS__INIT;
+    options->name = plan_names[plan->number];
+    options->at_most_once = one_in(5);
+    options->retries = one_in(3) ? (uint32_t)chance_between(1, 3) : 0;
+    options->max_fails = one_in(8) ? (uint32_t)chance_between(1, 5) : 0;
+    options->max_workers = one_in(5) ? (uint32_t)chance_between(1, 4) : 0;
+    options->job_timeout = one_in(10) ? (uint64_t)chance_spread(MILLISECOND, scenario.span) : 0;
+    options->ephemeral = one_in(5);
+    if (one_in(8) && machine->health != HEALTH_NO_DIRECTORY && machine->only_for < 0)
+        options->on = machine->host.port.name;
+}
+
+static void natures_draw(plan_t *plan)
+{
+    unsigned bad_one_in = ONE_OF(unsigned, 0, 0, 0, 20, 5, 1);
+    nature_t bad = (nature_t)chance_between(NATURE_FLAKY, NATURE_CANNOT_START);
+
+    plan->tasks = mem_zeroed((plan->total + 1) * sizeof *plan->tasks);
+    for (uint32_t task = 1; task <= plan->total; task++)
+        if (one_in(bad_one_in))
+            plan->tasks[task].nature = bad;
+    if (scenario.regime == REGIME_ANYTHING && one_in(25))
+        plan->tasks[chance_between(1, plan->total)].nature = NATURE_FATAL;
+}
+
+static void plan_make(plan_t *plan, int number)
+{
+    plan->number = number;
+    plan->person = (int)chance_between(0, PEOPLE - 1);
+    plan->feed = (feed_t)chance_between(FEED_RANGE, FEED_STAGED);
+    plan->function = plan->feed != FEED_RANGE && one_in(2);
+    plan->hold = one_in(8);
+    plan->abandoned = plan->feed == FEED_STAGED && one_in(16);
+    plan->task_time = one_in(3) ? chance_spread(5, 20 * MILLISECOND)
+                                : chance_spread(scenario.span / 300, scenario.span / 3);
+    plan->total = (uint32_t)chance_spread(1, plan->task_time < MILLISECOND ? 200 : 30);
+    plan->whims = ONE_OF(unsigned, 0, 0, 1, 2, 5);
+    options_draw(plan);
+    natures_draw(plan);
+    client_start(plan);
+}
+
+static void scenario_make(const char *pragmas)
+{
+    scenario = (scenario_t){0};
+    scenario.regime = ONE_OF(regime_t, REGIME_CALM, REGIME_MANAGER, REGIME_MANAGER, REGIME_ANYTHING,
+                             REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING);
+    scenario.span = chance_spread(200 * MILLISECOND, MINUTE);
+    scenario.sick_machines = one_in(3);
+    scenario.machine_count = (int)chance_spread(1, MACHINES_LIMIT);
+    scenario.plan_count = (int)chance_spread(1, PLANS_LIMIT);
+    weather = (weather_t){.latency = chance_spread(20, 20 * MILLISECOND)};
+    trace("regime %d for %.3f s", scenario.regime, (double)scenario.span / SECOND);
+    manager_make(pragmas);
+
+    curve_key_t pool_key = head_enrol("pool", PB__ROLE__WORKER);
+
+    for (int i = 0; i < scenario.machine_count; i++)
+        machine_make(&scenario.machines[i], i, pool_key);
+    for (int i = 0; i < scenario.plan_count; i++)
+        plan_make(&scenario.plans[i], i);
+    mishaps_start();
+}
+
+static const plan_t *plan_unfinished(void)
+{
+    for (int i = 0; i < scenario.plan_count; i++)
+        if (!scenario.plans[i].done)
+            return &scenario.plans[i];
+    return NULL;
+}
+
+static const host_t *host_unsettled(void)
+{
+    for (int i = 0; i < scenario.machine_count; i++) {
+        const host_t *host = &scenario.machines[i].host;
+        worker_status_t status = host->core ? worker_core_status(host->core) : (worker_status_t){0};
+
+        if (!status.welcomed || status.busy || status.queued || status.storing ||
+            status.unacknowledged)
+            return host;
+    }
+    return NULL;
+}
+
+static bool all_has_ended(void)
+{
+    return !plan_unfinished() && mishaps_are_over() && head.core && !head.batch &&
+           !host_unsettled();
+}
+
+static bool run_is_over(void)
+{
+    return all_has_ended() || head.messages > MESSAGES_LIMIT;
+}
+
+static void run_to_end(void)
+{
+    if (agenda_run(run_is_over, agenda_now() + PATIENCE) && all_has_ended())
+        return;
+    expect(!plan_unfinished(), "progress: job %lu (%s) never ends", plan_unfinished()->id,
+           plan_unfinished()->options.name);
+    expect(!host_unsettled(), "progress: %s never comes to rest", host_unsettled()->port.name);
+    trace_failure("progress: the manager never comes to rest");
+}
+
+static void scenario_clear(tally_t *tally)
+{
+    mishaps_stop();
+    for (int i = 0; i < scenario.machine_count; i++)
+        host_stop(&scenario.machines[i].host);
+    for (int i = 0; i < scenario.plan_count; i++) {
+        caller_close(&scenario.plans[i].caller);
+        free(scenario.plans[i].tasks);
+        tally->tasks += scenario.plans[i].total;
+    }
+    tally->starts += ledger_clear();
+    tally->messages += head.messages;
+    tally->commits += head.commits;
+    tally->crashes += head.crashes;
+    head_stop();
+    snapshot_clear();
+    network_clear();
+    agenda_rewind();
+}
+
+void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
+{
+    chance_seed(seed);
+    scenario_make(pragmas);
+    run_to_end();
+    queue_check_empty(head.core);
+
+    /* All that the clients were told must still be so after a last power cut. */
+    head_crash(true, MILLISECOND);
+    for (int i = 0; i < scenario.plan_count; i++)
+        client_audit(&scenario.plans[i]);
+    run_to_end();
+    scenario_clear(tally);
+}

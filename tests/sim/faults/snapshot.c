@@ -1,0 +1,192 @@
+/* Recovered state equals live state. The live one is noted as each batch is taken, since that is
+ * what the store holds once the batch is committed. */
+#include "jobmanager/core/state.h"
+#include "tests/sim/faults/scenario.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    uint64_t of, value;
+} field_t;
+
+typedef VECTOR(field_t) snapshot_t;
+
+static snapshot_t committed, pending, recovered;
+
+#define NOTE(id, field) VECTOR_PUSH(*into, (field_t){#field, id, (uint64_t)(field)})
+
+static uint64_t bytes_digest(const void *bytes, size_t size)
+{
+    uint64_t digest = size;
+
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        memcpy(&word, (const char *)bytes + done, MIN(size - done, sizeof word));
+        digest = chance_mix(digest, word);
+    }
+    return digest;
+}
+
+static uint64_t text_digest(const char *text)
+{
+    return bytes_digest(text, strlen(text));
+}
+
+static uint64_t message_digest(const void *message)
+{
+    static bytes_t encoded;
+
+    encoded.count = 0;
+    wire_encode(message, &encoded);
+    return bytes_digest(encoded.at, encoded.count);
+}
+
+static void span_note(snapshot_t *into, const span_row_t *span)
+{
+    NOTE(span->job, span->first);
+    NOTE(span->job, span->last);
+    NOTE(span->job, span->state);
+    NOTE(span->job, span->attempt);
+    NOTE(span->job, span->worker);
+    NOTE(span->job, span->failures);
+    NOTE(span->job, span->losses);
+    NOTE(span->job, span->trial);
+    NOTE(span->job, span->tries);
+    NOTE(span->job, span->suspect);
+}
+
+static void job_note(snapshot_t *into, job_t *job)
+{
+    uint64_t id = job->row.id;
+    span_t *span;
+    stint_t *stint;
+
+    NOTE(id, job->row.rank);
+    NOTE(id, job->row.total);
+    NOTE(id, job->row.cursor);
+    NOTE(id, job->row.succeeded);
+    NOTE(id, job->row.failed);
+    NOTE(id, job->row.cancelled);
+    NOTE(id, job->row.widest_item);
+    NOTE(id, job->row.held);
+    NOTE(id, job->row.open);
+    NOTE(id, job->row.staged);
+    NOTE(id, job->row.stop);
+    NOTE(id, job->row.started_at);
+    NOTE(id, job->row.ended_at);
+    NOTE(id, job->row.delivered_at);
+    NOTE(id, job->row.last_request);
+    NOTE(id, job->terms.owner);
+    NOTE(id, job->terms.submitted_at);
+    NOTE(id, job->terms.has_items);
+    NOTE(id, bytes_digest(&job->terms.key, JOB_KEY_SIZE));
+    NOTE(id, message_digest(&job->terms.options));
+    NOTE(id, job->leased);
+    NOTE(id, job->requeued);
+    NOTE(id, job->ready);
+    RB_FOREACH (span, span_tree, &job->spans)
+        span_note(into, &span->row);
+    RB_FOREACH (stint, stint_tree, &job->stints)
+        if (stint->blamed)
+            NOTE(id, stint->worker->row.id);
+}
+
+static void worker_note(snapshot_t *into, const worker_t *worker)
+{
+    uint32_t id = worker->row.id;
+
+    NOTE(id, text_digest(worker->row.name));
+    NOTE(id, text_digest(worker->row.host));
+    NOTE(id, bytes_digest(&worker->row.key, KEY_SIZE));
+    NOTE(id, worker->row.scope);
+    NOTE(id, worker->row.incarnation);
+    NOTE(id, worker->row.slots);
+    NOTE(id, worker->row.presence);
+    NOTE(id, worker->row.left_at);
+    NOTE(id, worker->row.drained);
+    NOTE(id, worker->held);
+    NOTE(id, worker->suspects);
+}
+
+static void snapshot_take(snapshot_t *into, core_t *core)
+{
+    job_t *job;
+
+    into->count = 0;
+    NOTE(0, core->cluster.database);
+    NOTE(0, core->cluster.last_job);
+    NOTE(0, core->cluster.paused);
+    NOTE(0, core->job_count);
+    NOTE(0, core->unended_jobs);
+    NOTE(0, core->workers.count);
+    for (size_t i = 0; i < core->users.count; i++)
+        NOTE(i + 1, core->users.at[i]->key_count);
+    for (size_t i = 0; i < core->workers.count; i++)
+        worker_note(into, core->workers.at[i]);
+    RB_FOREACH (job, job_ranks, &core->queue)
+        job_note(into, job);
+    VECTOR_PUSH(*into, (field_t){.name = "the end"});
+}
+
+/* The first field of `one` that differs, or NULL. Both close with the same mark. */
+static const field_t *difference(const snapshot_t *one, const snapshot_t *other)
+{
+    for (size_t i = 0; i < one->count && i < other->count; i++)
+        if (one->at[i].name != other->at[i].name || one->at[i].of != other->at[i].of ||
+            one->at[i].value != other->at[i].value)
+            return &one->at[i];
+    return NULL;
+}
+
+static void recovered_check(void)
+{
+    const field_t *live = difference(&committed, &recovered);
+
+    expect(!live, "recovery: %s of %lu was %lu, and is now %lu (%s)", live->name, live->of,
+           live->value, recovered.at[live - committed.at].value,
+           recovered.at[live - committed.at].name);
+}
+
+static void pending_commit(void)
+{
+    snapshot_t spare = committed;
+
+    committed = pending;
+    pending = spare;
+    pending.count = 0;
+}
+
+void snapshot_on_taken(core_t *core)
+{
+    snapshot_take(&pending, core);
+}
+
+void snapshot_on_written(void)
+{
+    pending_commit();
+    if (!one_in(16))
+        return;
+
+    core_t *core = head_load();
+
+    snapshot_take(&recovered, core);
+    recovered_check();
+    core_destroy(&core);
+}
+
+/* A commit that was cut short may have happened or not, but never in part. */
+void snapshot_on_recovered(core_t *core)
+{
+    snapshot_take(&recovered, core);
+    if (pending.count && !difference(&pending, &recovered))
+        pending_commit();
+    pending.count = 0;
+    recovered_check();
+}
+
+void snapshot_clear(void)
+{
+    committed.count = pending.count = 0;
+}
