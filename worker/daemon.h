@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/discovery.h"
+#include "worker/desktop/desktop.h"
 #include "worker/exec/executor.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
@@ -38,6 +39,7 @@ typedef struct {
     connection_t *connection;
     bulk_t *bulk;
     executor_t *executor;
+    desktop_t *desktop;
 
     /* control.c */
     alarm_t core_alarm;

@@ -104,6 +104,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .env_count = options->env.count,
         .slots = (uint32_t)options->slots,
         .shared = self->identity.shared,
+        .low_priority = desktop_rules_apply(&options->desktop),
         .first_private_uid = (uint32_t)options->first_private_uid,
         .open_files = settings->open_files,
         .tasks_lock = self->folders.tasks_lock,
@@ -126,6 +127,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     settings->manager = link_profile(connection_link(self->connection));
     self->bulk = bulk_new(self->loop, self->connection);
     self->executor = executor_new(settings, self->loop, self->core, self->bulk);
+    self->desktop =
+        desktop_new(self->loop, self->core, self->survey, &options->desktop, &self->closes_at);
     return true;
 }
 
@@ -175,6 +178,7 @@ static void run(daemon_t *self)
     char *cgroup = cgroup_claim(self->options.own_cgroup);
     if (earlier_tasks_await(self) && parts_assemble(self, cgroup))
         serve(self);
+    desktop_destroy(&self->desktop);
     executor_destroy(&self->executor);
     survey_stop(&self->survey);
     bulk_destroy(&self->bulk);

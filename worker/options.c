@@ -1,6 +1,7 @@
 #include "worker/options.h"
 
 #include "common/limits.h"
+#include "worker/desktop/hours.h"
 #include "worker/host/inventory.h"
 #include "worker/host/machine.h"
 
@@ -39,6 +40,15 @@ static bool resource_check(const char *text, fault_t *fault)
     return valid;
 }
 
+static bool hours_check(const char *text, fault_t *fault)
+{
+    hours_t hours = {0};
+
+    return hours_add(&hours, text, fault);
+}
+
+#define DESKTOP_FIELD(name, kind)                                                                  \
+    .key = #name, .type = SETTING_##kind, .offset = offsetof(options_t, desktop.name)
 #define FIELD(name, kind) .key = #name, .type = SETTING_##kind, .offset = offsetof(options_t, name)
 
 static const setting_t TABLE[] = {
@@ -72,6 +82,15 @@ static const setting_t TABLE[] = {
      .help = "how long a runner with no task stays warm (default: 10m)"},
     {FIELD(env, TEXTS), .value_name = "NAME=VALUE", .check = variable_check,
      .help = "a variable for every task whose job does not set it"},
+    {DESKTOP_FIELD(hours, TEXTS), .value_name = "HOURS", .check = hours_check,
+     .help = "when it runs tasks, such as 'nights and weekends' (default: always)"},
+    {DESKTOP_FIELD(yield, BOOL), .help = "suspend tasks while someone is using this machine"},
+    {DESKTOP_FIELD(yield_resume, DURATION), .least = SECOND, .most = DAY, .value_name = "TIME",
+     .help = "resume them after this long with no sign of the owner (default: 5m)"},
+    {DESKTOP_FIELD(yield_move, DURATION), .most = DAY, .value_name = "TIME",
+     .help = "move them to other workers if the owner stays this long (default: 15m)"},
+    {DESKTOP_FIELD(yield_load, COUNT), .most = 100UL * SLOTS_LIMIT, .value_name = "PERCENT",
+     .help = "others' use of this much of one core is such a sign; 0 for never (default: 75)"},
     {FIELD(first_private_uid, COUNT), .most = INT32_MAX - UINT16_MAX, .value_name = "UID",
      .help = "where the uids of users without an account start (default: above 2000200000)"},
     {FIELD(own_cgroup, BOOL), .help = "its cgroup is its alone, though systemd has not said so"},
@@ -96,6 +115,8 @@ static void defaults_set(options_t *self)
     self->cache_size = 20 * GIB;
     self->memory = machine_memory();
     self->name = arena_string(&self->arena, host);
+    self->desktop =
+        (desktop_rules_t){.yield_resume = 5 * MINUTE, .yield_move = 15 * MINUTE, .yield_load = 75};
 }
 
 /* With the host's name, since machines may share a home folder. */

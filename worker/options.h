@@ -4,6 +4,13 @@
 #include "common/settings.h"
 
 typedef struct {
+    setting_texts_t hours;
+    bool yield;
+    int64_t yield_resume, yield_move;
+    uint64_t yield_load;
+} desktop_rules_t;
+
+typedef struct {
     arena_t arena;
     char *state, *scratch, *name;
     char *profile, *join;
@@ -13,6 +20,7 @@ typedef struct {
     int64_t idle_exit, wall_time;
     uint64_t memory;
     setting_texts_t env, resource, label;
+    desktop_rules_t desktop;
 } options_t;
 
 /* Exits on an error, and after --help and its like. */

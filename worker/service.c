@@ -80,11 +80,30 @@ void service_publish_soon(daemon_t *self)
         loop_alarm(self->loop, &self->publishing, self->published_at + PUBLISH_INTERVAL);
 }
 
+static void desktop_rules_adopt(daemon_t *self, const desktop_rules_t *fresh)
+{
+    arena_t *arena = &self->options.arena;
+    desktop_rules_t *rules = &self->options.desktop;
+
+    *rules = *fresh;
+    rules->hours.at = arena_alloc(arena, fresh->hours.count * sizeof *rules->hours.at);
+    for (size_t i = 0; i < fresh->hours.count; i++)
+        rules->hours.at[i] = arena_string(arena, fresh->hours.at[i]);
+    if (!self->desktop)
+        return;
+    if (desktop_rules_apply(rules))
+        executor_lower_priority(self->executor);
+    self->executor_settings.low_priority = desktop_rules_apply(rules);
+    desktop_configure(self->desktop, rules);
+}
+
 static void options_adopt(daemon_t *self, const options_t *fresh)
 {
     self->options.grace = self->executor_settings.grace = fresh->grace;
     self->options.runner_idle = self->executor_settings.runner_idle = fresh->runner_idle;
-    log_info("reloaded grace and runner_idle; other settings change at the next start");
+    desktop_rules_adopt(self, &fresh->desktop);
+    log_info("reloaded grace, runner_idle, hours and the yield settings; other settings change at "
+             "the next start");
 }
 
 static void reload(daemon_t *self)

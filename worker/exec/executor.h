@@ -18,6 +18,7 @@ typedef struct {
     size_t env_count;
     uint32_t slots;
     bool shared;
+    bool low_priority;
     uint32_t first_private_uid;
     uint64_t open_files; /* the soft limit for tasks */
     int tasks_lock;      /* each guardian holds it while it lives */
@@ -35,6 +36,9 @@ void executor_destroy(executor_t **self);
 
 /* Takes all of the core's actions. */
 void executor_act(executor_t *self);
+
+/* For the tasks that start from now on in slots that are already in use. */
+void executor_lower_priority(executor_t *self);
 
 /* On SIGCHLD. */
 void executor_reap(void);

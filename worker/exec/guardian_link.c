@@ -4,6 +4,7 @@
 #include "worker/exec/capture.h"
 #include "worker/exec/runner.h"
 #include "worker/host/cgroup.h"
+#include "worker/host/priority.h"
 #include "worker/host/process_tree.h"
 
 #include <errno.h>
@@ -205,6 +206,13 @@ static void setup_put(station_t *station)
         frames_add(&station->frames, settings->env[i], strlen(settings->env[i]) + 1);
 }
 
+void executor_lower_priority(executor_t *self)
+{
+    for (size_t i = 0; i < self->stations.count; i++)
+        if (self->stations.at[i]->guardian)
+            priority_lower(self->stations.at[i]->guardian);
+}
+
 bool guardian_link_open(station_t *station, fault_t *fault)
 {
     const executor_settings_t *settings = station->executor->settings;
@@ -223,6 +231,8 @@ bool guardian_link_open(station_t *station, fault_t *fault)
         return station_fault(fault, "start a slot");
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    if (settings->low_priority)
+        priority_lower(station->guardian);
     if (settings->cgroup)
         station->cgroup = cgroup_make_slot(settings->cgroup, station->number);
     setup_put(station);

@@ -1,0 +1,19 @@
+/* A worker on somebody's own machine: it keeps to its hours, and gives way to the owner. */
+#pragma once
+
+#include "worker/core/core.h"
+#include "worker/host/survey.h"
+#include "worker/options.h"
+
+typedef struct desktop desktop_t;
+
+/* Looks once before it returns, so that no task starts out of hours. It keeps *closes_at at the
+ * steady time when the hours next end, or 0. */
+desktop_t *desktop_new(loop_t *loop, worker_core_t *core, survey_t *survey,
+                       const desktop_rules_t *rules, int64_t *closes_at);
+void desktop_destroy(desktop_t **self);
+
+/* Takes a copy of the rules. */
+void desktop_configure(desktop_t *self, const desktop_rules_t *rules);
+
+bool desktop_rules_apply(const desktop_rules_t *rules);
