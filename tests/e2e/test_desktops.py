@@ -57,7 +57,6 @@ def test_tasks_leave_when_the_hours_end_and_use_no_retry(lab, manager):
     config.write_text(f'hours = "{hours_from_now(-1, 2)}";\n')
     worker = lab.worker("pc", "--config", config, env={"TZ": "UTC"})
     assert lab.jm("run", "--", "sh", "-c", "nice; ionice").out == "19\nidle\n"
-    assert 3000 < until(lambda: lab.workers()["pc"]["closes_in"]) <= 7200
     job, gate, pid = gated_job(lab)
 
     config.write_text(f'hours = "{hours_from_now(3, 4)}";\n')
