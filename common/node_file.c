@@ -69,11 +69,14 @@ static int node_open(const char *path)
 
 static void node_remove(const char *path)
 {
-    char *full = mem_format("%s.full", path);
+    static const char *const ENDINGS[] = {".full.draft", ".full", ".draft", ""};
 
-    unlink(full);
-    unlink(path);
-    free(full);
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++) {
+        char *file = mem_format("%s%s", path, ENDINGS[i]);
+
+        unlink(file);
+        free(file);
+    }
 }
 
 static void folder_sweep(const char *folder)

@@ -1,6 +1,7 @@
 """Installs and builds what a system needs, and measures it in a process of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,8 +32,18 @@ def takes_part(name, workload):
 
 
 def prepare(name, workload):
+    """False if it lacks a daemon whose package would open a port on this machine when installed."""
     system = SYSTEMS[name]
     purposes = ["build", *(["bench"] if system.isolated else [])]
+    if system.service and not shutil.which(system.service, path="/usr/sbin:/usr/bin"):
+        if Path("/run/systemd/system").exists():
+            print(
+                f"Leaving out {name}, since installing {system.service} also starts it as a "
+                f"service. To allow that: scripts/install-packages {system.service}",
+                file=sys.stderr,
+            )
+            return False
+        purposes.append(system.service)
     targets = system.targets
     if name == "jm" and workload == "functions":
         targets = ("bench/functions",)
@@ -42,6 +53,7 @@ def prepare(name, workload):
     subprocess.run([*make, *(f"{folder}/{each}" for each in targets)], stdout=2, check=True)
     if system.requirement:
         subprocess.run([HERE / "install-peer", CACHE / name, system.requirement], check=True)
+    return True
 
 
 def launch(name, workload, n, runs, **popen):

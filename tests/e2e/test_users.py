@@ -57,7 +57,7 @@ def test_a_user_cannot_promote_past_another(lab, ann, bob):
 
 def test_another_user_sees_the_queue_and_nothing_inside(lab, anns_job, bob):
     assert [(job["user"], job["state"]) for job in lab.json("jobs", **bob)] == [("ann", "failed")]
-    for command in ["output"], ["output", "--stderr"], ["tasks", "--csv"]:
+    for command in ["output"], ["output", "--stderr"], ["fetch"], ["tasks", "--csv"]:
         assert lab.jm(*command, anns_job, status=3, **bob).out == ""
     lab.jm("replay", anns_job, "1", status=3, **bob)
     for command in ["status", anns_job], ["why", anns_job], ["why", anns_job, 1], ["workers"]:

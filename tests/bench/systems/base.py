@@ -17,6 +17,7 @@ now = time.perf_counter
 
 class System:
     isolated = True  # runs where there is only loopback, since some peers call out by default
+    service = None  # a daemon that it needs, which is also a purpose in scripts/packages.txt
     requirement = None  # from PyPI
     targets = ()  # what `make` builds for it, in the build folder
     slowness = 1  # `make bench` divides its N by this where the result is a rate
@@ -39,7 +40,8 @@ class System:
 
 
 def output(*argv, input=None):
-    return subprocess.check_output(list(map(str, argv)), input=input, text=True)
+    with open("commands.log", "ab") as log:
+        return subprocess.check_output(list(map(str, argv)), input=input, stderr=log, text=True)
 
 
 def timed(function, *arguments):

@@ -32,6 +32,7 @@ class Gearman(Queue):
     """In memory: a crash loses every task."""
 
     PORT = 4730
+    service = "gearmand"
     targets = ("bench/gearman",)
     slowness = 5
     store = ()
@@ -53,6 +54,7 @@ class Beanstalkd(Queue):
     """With a log, synced at each write."""
 
     PORT = 11300
+    service = "beanstalkd"
     targets = ("bench/beanstalkd",)
     slowness = 200
 

@@ -61,6 +61,7 @@ class Scp(System):
     """With its default cipher, to an sshd of its own that has new keys. It does not fsync."""
 
     PORT = 2222
+    service = "sshd"
 
     def start(self, slots):
         here = Path.cwd()
