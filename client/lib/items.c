@@ -34,7 +34,7 @@ static bool page_read(items_t *self, uint32_t task, uint32_t last)
 bool items_get(items_t *self, uint32_t task, uint32_t last, jm_bytes_t *item)
 {
     *item = (jm_bytes_t){0};
-    if (self->info->spec->n_columns == 0)
+    if (self->info->spec->n_columns == 0 && !self->info->spec->function)
         return true;
 
     bool at_hand =

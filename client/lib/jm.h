@@ -106,6 +106,10 @@ jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
 
 typedef uint64_t jm_job_t;
 
+/* The new job takes the id of this one of the caller's, which has no tasks and goes. So a program
+ * can show a job's id before it knows the job's options. 0 replaces none. */
+void jm_spec_replace(jm_spec_t *spec, jm_job_t job);
+
 /* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
 
@@ -149,6 +153,16 @@ jm_status_t jm_feed_finish(jm_feed_t *feed);
 
 /* A job that had not yet appeared is destroyed. */
 void jm_feed_close(jm_feed_t *feed);
+
+/* Reads back what a function job was given. The bytes are good until the next call. */
+typedef struct jm_inputs jm_inputs_t;
+
+jm_status_t jm_inputs_open(jm_t *jm, jm_job_t job, jm_inputs_t **inputs);
+jm_status_t jm_inputs_job_data(jm_inputs_t *inputs, jm_bytes_t *data);
+
+/* Quick for rising tasks; `last` is the highest that may follow. */
+jm_status_t jm_inputs_item(jm_inputs_t *inputs, uint32_t task, uint32_t last, jm_bytes_t *item);
+void jm_inputs_close(jm_inputs_t *inputs);
 
 /* ---------------------------------------------------------------- being a runner
  * The program that jm_spec_runner names calls jm_serve. docs/runners.md is the guide. */

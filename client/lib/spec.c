@@ -83,6 +83,11 @@ void jm_spec_job_data(jm_spec_t *spec, const void *data, size_t size)
     bytes_append(&spec->job_data, data, size);
 }
 
+void jm_spec_replace(jm_spec_t *spec, jm_job_t job)
+{
+    spec->replaces = job;
+}
+
 static bool columns_check(const jm_spec_t *spec, const char *const *names, size_t count)
 {
     if (spec->columns.count)

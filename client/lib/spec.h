@@ -14,6 +14,7 @@ struct jm_spec {
     VECTOR(choice_t) choices;
     texts_t argv, columns;
     bool function, has_job_data;
+    jm_job_t replaces;
     bytes_t job_data;
     spool_t rows;
 };

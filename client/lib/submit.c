@@ -91,6 +91,7 @@ static bool job_create(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t 
         submit->options = &draft.options;
         submit->items = items.n_sizes ? &items : NULL;
         submit->hold = draft.hold;
+        submit->replaces = spec->replaces;
         submit->open = shape.open;
         submit->staged = shape.staged;
         info = CALL_RUN(jm, &call, JOB);
