@@ -53,11 +53,12 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     architecture_require(draft);
     gather_init(&gather, jm, draft->spec.directory);
     bool attached = gather_attachments(&gather, &draft->attach) &&
-                    named_gather(&gather, &draft->spec, &spec->rows) &&
-                    (gather.count == 0 || pack_send(&gather, draft));
+                    named_gather(&gather, &draft->spec, &spec->rows);
 
-    if (attached)
+    if (attached && gather.count > 0) {
         gather_report(&gather);
+        attached = pack_send(&gather, draft);
+    }
     gather_free(&gather);
     return attached;
 }

@@ -99,7 +99,9 @@ def test_placeholders_name_files(lab, worker, last):
         run = lab.jm("run", "--grid", "k=a", "--grid", "n=1-3", "--", *command)
         assert run.out == "a1 a2 ta3 "
     else:
-        assert lab.jm("submit", "--hold", "--array", f"1-{last}", "--", "cat", "{}", "in{}").err == ""
+        assert (
+            lab.jm("submit", "--hold", "--array", f"1-{last}", "--", "cat", "{}", "in{}").err == ""
+        )
         run = lab.jm("submit", "--hold", "--array", "2-5000", "--", "cat", "in-a-{}")
         assert "attached 'in-a-2', 'in-a-3' (" in run.err
 
@@ -112,7 +114,9 @@ def test_links(lab, worker):
     assert shell(lab, "readlink in", "--attach", "in", "--attach", "real").out == "real\n"
     assert "'./out'" in shell(lab, "test -L out -a ! -e out", "--attach", ".").err
     check = ("sh", "-c", 'test -L in -a ! -L abs && cat "$@"', "-")
-    assert lab.jm("run", "--attach", ".", "--", *check, "out/big", "in/x", "abs").out == "big x big "
+    assert (
+        lab.jm("run", "--attach", ".", "--", *check, "out/big", "in/x", "abs").out == "big x big "
+    )
 
 
 SPOILERS = [
@@ -146,7 +150,9 @@ def test_a_task_spoils_nothing_for_the_next(lab, manager):
 def test_an_untouched_attachment_is_not_copied_for_each_task(lab, manager):
     worker = lab.worker(slots=1)
     large_file(lab.work / "large", 5)
-    run = shell(lab, "stat -c '%i %z' large; touch out$JM_TASK", "--attach", "large", "--array", "1-5")
+    run = shell(
+        lab, "stat -c '%i %z' large; touch out$JM_TASK", "--attach", "large", "--array", "1-5"
+    )
     assert len(set(run.out.splitlines())) == 1
     until(lambda: not list((worker.state / "scratch").iterdir()), "the scratch folder to go")
 

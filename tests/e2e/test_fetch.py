@@ -69,7 +69,12 @@ def test_nothing_is_written_outside_the_target(lab):
     assert "above the task's directory" in shell(lab, text, "--array", "1-2").err
     assert read(outside) == {"file": "safe"}
     assert not (lab.root / "above").exists()
-    aside = {"1/door/file": "1\n", "1/window": "1\n", "1/outside/above": "1\n", "2/made/file": "2\n"}
+    aside = {
+        "1/door/file": "1\n",
+        "1/window": "1\n",
+        "1/outside/above": "1\n",
+        "2/made/file": "2\n",
+    }
     assert read(lab.work / "jm-1") == aside
 
 
@@ -102,6 +107,12 @@ def test_a_worker_that_dies_during_an_upload_leaves_no_partial_file(lab, manager
     lab.wait(job)
     lab.jm("fetch", job)
     assert read(lab.work) == {"out": "whole\n"}
+
+
+def test_results_past_the_limit_fail_their_task_at_once(lab):
+    run = lab.jm("run", "--", "truncate", "-s", "257G", "vast", status=1)
+    assert "with 'vast' the task's result files are over 256 GiB" in run.err
+    assert lab.tasks(1)[0]["reason"] == "output_limit"
 
 
 def test_a_damaged_result_is_refused(lab, manager):

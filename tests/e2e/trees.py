@@ -31,7 +31,15 @@ def large_file(path, mebibytes):
 
 
 def awkward_tree(folder):
-    names = ["a b", "line\nbreak", "-rf", "数据/样本.txt", os.fsdecode(b"\xb2\xe2"), "x" * 255, ".dot"]
+    names = [
+        "a b",
+        "line\nbreak",
+        "-rf",
+        "数据/样本.txt",
+        os.fsdecode(b"\xb2\xe2"),
+        "x" * 255,
+        ".dot",
+    ]
     write(folder, {name: os.fsencode(name) for name in names})
     write(folder, {"empty": "", "bytes": bytes(range(256)) * 4000, "a/b/c/run": "#!/bin/sh\n"})
     (folder / "a/b/c/run").chmod(0o755)

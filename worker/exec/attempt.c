@@ -256,7 +256,9 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     }
     attempt_execute(self, item);
     if (!workspace_finish(&self->workspace, guardian, attempt_has_results(self), &fault))
-        attempt_refuse(self, PB__REASON__HOST_FAULT, fault.text);
+        attempt_refuse(
+            self, fault.kind == FAULT_INPUT ? PB__REASON__OUTPUT_LIMIT : PB__REASON__HOST_FAULT,
+            fault.text);
 }
 
 static void attempt_answer(attempt_t *self)

@@ -1,5 +1,6 @@
 /* A task's result files, as the stream that proto/files.proto describes. */
 #include "common/file_path.h"
+#include "common/results_stream.h"
 #include "worker/exec/scratch.h"
 
 #include <endian.h>
@@ -121,6 +122,13 @@ static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry, diges
 
 static bool file_put(harvest_t *self, const Pb__FileEntry *entry)
 {
+    uint64_t so_far = self->capture->streams[PB__STREAM__FILES].size + self->pending.count;
+
+    if (so_far + entry->size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
+        return fault_set(self->fault, FAULT_INPUT,
+                         "with '%.300s' the task's result files are over %lu GiB: delete what is "
+                         "not needed, or write it to a shared disk",
+                         basename(entry->path), OUTPUT_LIMIT / GIB);
     if (!(entry->mode & S_IRUSR))
         chmod(entry->path, entry->mode | S_IRUSR);
 

@@ -26,7 +26,8 @@ bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
 bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
                        arena_t *arena, fault_t *fault);
 
-/* After the last of its processes is gone. With `harvest`, the capture gets its result files. */
+/* After the last of its processes is gone. With `harvest`, the capture gets its result files;
+ * a FAULT_INPUT means that they are too large. */
 bool workspace_finish(const workspace_t *self, guardian_t *guardian, bool harvest, fault_t *fault);
 
 /* Removes the scratch folders that wait for a task. */
