@@ -117,6 +117,8 @@ static void add_job_variables(arena_t *arena, variables_t *env, const task_reque
             VECTOR_PUSH(*env, spec->env[i]);
     variables_add_missing(env, request->base_env);
     variables_add_missing(env, DEFAULT_VARIABLES);
+    if (spec->shipped && !spec->function) /* or every task's __pycache__ would come home */
+        variables_add_missing(env, (char *[]){"PYTHONDONTWRITEBYTECODE=1", NULL});
     for (size_t i = 0; i < COUNT_OF(THREADED_LIBRARIES); i++) {
         char *threads =
             arena_format(arena, "%s_NUM_THREADS=%u", THREADED_LIBRARIES[i], MAX(request->cpus, 1));

@@ -53,6 +53,18 @@ static void say_causes(arena_t *arena, const json_t *causes)
         console_say("  and %zu other cause%s", count - CAUSES_SAID, plural(count - CAUSES_SAID));
 }
 
+static bool lacks_a_file(const json_t *job)
+{
+    const json_t *cause;
+    size_t i;
+
+    json_array_foreach (json_object_get(job, "causes"), i, cause)
+        if (strstr(report_text(cause, "example"), "No such file") ||
+            strstr(report_text(cause, "example"), "No module named"))
+            return true;
+    return false;
+}
+
 int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
 {
     if (progress->state == JM_JOB_FINISHED)
@@ -65,6 +77,8 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
                 progress->state == JM_JOB_CANCELLED ? "was cancelled" : "failed",
                 job_summary_counts(&arena, report), *stopped_by ? "; " : "", stopped_by);
     say_causes(&arena, json_object_get(report, "causes"));
+    if (report_is(report, "mode", "shipped") && lacks_a_file(report))
+        console_say("its tasks had only the attached files: --attach PATH sends more");
     if (progress->failed > 0)
         console_say("'jm why %" PRIu64 "' says more, and 'jm retry %" PRIu64
                     "' reruns what did not succeed",

@@ -282,10 +282,19 @@ static void word_take_folder(gather_t *self, arena_t *arena, const char *word, b
         folders_claim(self, place, on_demand);
 }
 
+/* "bin/../data" leads nowhere without "bin". */
+static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
+{
+    for (const char *turn = word; (turn = strstr(turn, "/..")); turn++)
+        word_take_folder(self, arena, arena_format(arena, "%.*s/", (int)(turn - word), word),
+                         false);
+}
+
 static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_demand)
 {
     struct stat status;
 
+    word_take_detours(self, arena, word);
     if (stat(word, &status) != 0) {
         word_take_folder(self, arena, word, on_demand);
         return true;

@@ -74,6 +74,19 @@ def test_what_a_command_names_is_attached_with_one_line(lab, worker):
     assert "attached './prog', 'a b', '../up' and 2 more" in line
 
 
+def test_a_path_may_take_a_detour(lab, worker):
+    write(lab.work, {"bin/other": "", "data": "found"})
+    assert lab.jm("run", "--", "cat", "bin/../data").out == "found"
+
+
+def test_a_script_whose_module_was_not_attached(lab, worker):
+    write(lab.work, {"main.py": "import own", "own.py": "print('ran')"})
+    command = ("--array", "1-2", "--", sys.executable, "main.py")
+    assert "--attach PATH sends more" in lab.jm("run", *command, status=1).err
+    assert lab.jm("run", "--attach", ".", *command).out == "ran\nran\n"
+    assert sorted(os.listdir(lab.work)) == ["main.py", "own.py"]
+
+
 def test_an_absolute_path_is_the_workers_own(lab, worker):
     write(lab.work, {"file": "before"})
     job = int(lab.jm("submit", "--hold", "--", "cat", lab.work / "file").out)
