@@ -224,7 +224,8 @@ static bool stint_may_reach_trial(const stint_t *stint)
     const job_t *job = stint->job;
 
     return stint->worker->row.presence == WORKER_PRESENT && !stint->worker->row.drained &&
-           (job->row.cursor <= job->row.total || stint->strikes + stint->held >= STREAK_LIMIT);
+           (job->row.cursor <= job->row.total ||
+            (stint->held > 0 && stint->strikes + stint->held >= STREAK_LIMIT));
 }
 
 static void stint_review(core_t *core, stint_t *stint)
