@@ -172,7 +172,7 @@ static const setting_t BUILT_IN[] = {
     {"check_config", SETTING_BOOL, .help = "check the settings, print them and exit"},
     {"version", SETTING_BOOL, .help = "print the version and exit"},
     {"help", SETTING_BOOL, .help = "print this and exit"},
-    {NULL},
+    {.key = NULL},
 };
 
 static bool is_built_in(const setting_t *setting)

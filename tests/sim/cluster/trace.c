@@ -59,6 +59,8 @@ void trace_failure(const char *format, ...)
     vfprintf(stderr, format, values);
     va_end(values);
     fprintf(stderr, "\n%s", replay);
+    if (!*replay)
+        abort(); /* so that a fuzzer keeps the input */
     _exit(EXIT_FAILURE);
 }
 

@@ -5,25 +5,6 @@
 
 #include <string.h>
 
-static void books_check(job_t *job)
-{
-    uint32_t next = 1, in_spans = 0, leased = 0;
-    span_t *span;
-
-    RB_FOREACH (span, span_tree, &job->spans) {
-        expect(span->row.first >= next && span->row.first <= span->row.last &&
-                   span->row.last < job->row.cursor,
-               "books: the spans of job %lu overlap", job->row.id);
-        next = span->row.last + 1;
-        in_spans += span_size(&span->row);
-        leased += span_is_leased(&span->row) ? span_size(&span->row) : 0;
-    }
-    expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
-           "books: job %lu has lost count of a task", job->row.id);
-    expect(!job->terms.options.max_workers || leased <= job->terms.options.max_workers,
-           "capacity: job %lu has %u tasks out", job->row.id, leased);
-}
-
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused &&
@@ -82,8 +63,6 @@ void queue_check(core_t *core, const batch_t *batch)
         expect(scenario.moves_asked || job->row.id > last_id,
                "order: job %lu is behind a younger one", job->row.id);
         last_id = job->row.id;
-        if (batch && batch->records)
-            books_check(job);
     }
     for (size_t i = 0; batch && i < batch->count; i++)
         if (batch->at[i].letter &&

@@ -1,5 +1,7 @@
 #include "tests/sim/faults/scenario.h"
 
+#include "tests/sim/cluster/snapshot.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,15 +22,13 @@ plan_t *plan_named(const char *name)
 static void on_taken(core_t *core, const batch_t *batch)
 {
     queue_check(core, batch);
-    if (batch && batch->records)
-        snapshot_on_taken(core);
+    snapshot_on_taken(core, batch);
 }
 
 static void on_written(const batch_t *batch)
 {
     ledger_on_written(batch);
-    if (batch->records)
-        snapshot_on_written();
+    snapshot_on_written(batch);
 }
 
 static void manager_make(const char *pragmas)

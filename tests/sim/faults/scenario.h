@@ -120,12 +120,6 @@ void ledger_on_results(plan_t *plan, const Pb__Results *results);
 void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info);
 uint64_t ledger_clear(void); /* returns the number of starts */
 
-/* snapshot.c */
-void snapshot_on_taken(core_t *core);
-void snapshot_on_written(void);
-void snapshot_on_recovered(core_t *core);
-void snapshot_clear(void);
-
 /* queue_checks.c */
 void queue_check(core_t *core, const batch_t *batch);
 void queue_check_empty(core_t *core);

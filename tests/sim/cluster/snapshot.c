@@ -1,7 +1,10 @@
-/* Recovered state equals live state. The live one is noted as each batch is taken, since that is
+/* The live state is noted as each batch is taken, since that is
  * what the store holds once the batch is committed. */
+#include "tests/sim/cluster/snapshot.h"
+
 #include "jobmanager/core/state.h"
-#include "tests/sim/faults/scenario.h"
+#include "tests/sim/cluster/chance.h"
+#include "tests/sim/cluster/trace.h"
 
 #include <string.h>
 
@@ -57,12 +60,32 @@ static void span_note(snapshot_t *into, const span_row_t *span)
     NOTE(span->job, span->suspect);
 }
 
+static void books_check(job_t *job)
+{
+    uint32_t next = 1, in_spans = 0, leased = 0;
+    span_t *span;
+
+    RB_FOREACH (span, span_tree, &job->spans) {
+        expect(span->row.first >= next && span->row.first <= span->row.last &&
+                   span->row.last < job->row.cursor,
+               "books: the spans of job %lu overlap", job->row.id);
+        next = span->row.last + 1;
+        in_spans += span_size(&span->row);
+        leased += span_is_leased(&span->row) ? span_size(&span->row) : 0;
+    }
+    expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
+           "books: job %lu has lost count of a task", job->row.id);
+    expect(!job->terms.options.max_workers || leased <= job->terms.options.max_workers,
+           "capacity: job %lu has %u tasks out", job->row.id, leased);
+}
+
 static void job_note(snapshot_t *into, job_t *job)
 {
     uint64_t id = job->row.id;
     span_t *span;
     stint_t *stint;
 
+    books_check(job);
     NOTE(id, job->row.rank);
     NOTE(id, job->row.total);
     NOTE(id, job->row.cursor);
@@ -158,13 +181,16 @@ static void pending_commit(void)
     pending.count = 0;
 }
 
-void snapshot_on_taken(core_t *core)
+void snapshot_on_taken(core_t *core, const batch_t *batch)
 {
-    snapshot_take(&pending, core);
+    if (batch && batch->records)
+        snapshot_take(&pending, core);
 }
 
-void snapshot_on_written(void)
+void snapshot_on_written(const batch_t *batch)
 {
+    if (!batch->records)
+        return;
     pending_commit();
     if (!one_in(16))
         return;

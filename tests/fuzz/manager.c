@@ -1,0 +1,160 @@
+/* Any messages from any key, to a manager that has a job under way, with crashes between them.
+ * Whatever it accepts must be stored, and must come back the same. */
+#include "jobmanager/core/state.h"
+#include "tests/fuzz/support/fuzz.h"
+#include "tests/sim/cluster/chance.h"
+#include "tests/sim/cluster/host.h"
+#include "tests/sim/cluster/snapshot.h"
+
+#include <stdlib.h>
+
+#define FIRST_PEER (1ULL << 32) /* no simulated connection has it, so replies go nowhere */
+#define STEPS_LIMIT 40
+
+enum {
+    ADMIN,
+    ANN,
+    BOB,
+    POOL,
+    ANNS_WORKER,
+    CALLERS
+};
+
+static curve_key_t keys[CALLERS];
+
+static void on_start(run_t *run)
+{
+    run->work = 30 * MILLISECOND;
+    run->reason = run->task % 3 ? PB__REASON__SUCCEEDED : PB__REASON__EXITED;
+}
+
+static void on_end(const run_t *run)
+{
+    (void)run;
+}
+
+static bool never(void)
+{
+    return false;
+}
+
+static void time_pass(int64_t how_long)
+{
+    agenda_run(never, agenda_now() + how_long);
+}
+
+static void message_send(unsigned caller, Pb__Message *message)
+{
+    sender_t from = {FIRST_PEER + caller, keys[caller], "fuzzer"};
+    const worker_t *worker = worker_at(head.core, from.peer);
+    job_folder_t folder;
+    bytes_t encoded = {0};
+
+    if (worker && !message->session) {
+        message->session = worker->session + (message->body_case == PB__MESSAGE__BODY_HELLO);
+        message->sequence = worker->received + 1;
+    }
+    if (message->body_case == PB__MESSAGE__BODY_PUT || message->body_case == PB__MESSAGE__BODY_GET)
+        core_permit(head.core, &from, message, &folder);
+    wire_encode(message, &encoded);
+    head_on_bytes(&from, encoded.at, encoded.count);
+    free(encoded.at);
+}
+
+/* Puts in what a request cannot do without, unless the input has. */
+static void message_complete(Pb__Message *message, arena_t *arena)
+{
+    static char *argv[] = {"true"};
+    static uint8_t key[JOB_KEY_SIZE];
+    Pb__Submit *submit = message->submit;
+
+    if (message->body_case != PB__MESSAGE__BODY_SUBMIT || submit->key.len > 0)
+        return;
+    key[0] = (uint8_t)head.messages;
+    submit->key = (ProtobufCBinaryData){sizeof key, key};
+    submit->spec = submit->spec ? submit->spec : WIRE_NEW(arena, job_spec);
+    submit->options = submit->options ? submit->options : WIRE_NEW(arena, job_options);
+    submit->options->name = "a";
+    submit->spec->n_argv = COUNT_OF(argv);
+    submit->spec->argv = argv;
+}
+
+static void work_begin(arena_t *arena)
+{
+    static uint32_t sizes[20];
+    Pb__Message *message = WIRE_NEW(arena, message);
+    Pb__Hello *hello = wire_set_body(arena, message, PB__MESSAGE__BODY_HELLO);
+
+    message->version = PROTOCOL_VERSION;
+    message->session = message->sequence = hello->incarnation = 1;
+    hello->node = WIRE_NEW(arena, node_status);
+    hello->node->name = "w2";
+    hello->node->slots = 3;
+    message_send(POOL, message);
+
+    Pb__Submit *submit = wire_set_body(arena, message, PB__MESSAGE__BODY_SUBMIT);
+
+    submit->items = WIRE_NEW(arena, items);
+    submit->items->n_sizes = COUNT_OF(sizes);
+    submit->items->sizes = sizes;
+    submit->open = true;
+    message_complete(message, arena);
+    message_send(ANN, message);
+    time_pass(MILLISECOND);
+}
+
+static void step_take(input_t *input, arena_t *arena)
+{
+    uint8_t choice = input_byte(input);
+    Pb__Message *message;
+
+    if (choice >= 250) {
+        head_crash(choice % 2, 1);
+        time_pass(MILLISECOND);
+    } else if (choice >= 245) {
+        head_on_disconnect(FIRST_PEER + choice % CALLERS);
+    } else if (choice >= 200) {
+        time_pass(choice == 200 ? 3 * SECOND : (choice - 200) * 2 * MILLISECOND);
+    } else if ((message = input_message(input, arena))) {
+        message_complete(message, arena);
+        message_send(choice % CALLERS, message);
+        time_pass(choice / CALLERS % 2 ? 0 : MILLISECOND);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const workload_t workload = {on_start, on_end};
+    host_t host = {.port.name = "w1", .slots = 2, .workload = &workload};
+    input_t input = {data, size};
+    arena_t arena = {0};
+
+    chance_seed(1);
+    weather = (weather_t){.latency = 100};
+    head = (head_t){
+        .settings = {.name = "lab", .worker_lease = 2 * SECOND, .client_lease = 5 * SECOND},
+        .watcher = {snapshot_on_recovered, NULL, snapshot_on_taken, snapshot_on_written},
+        .commit_time = 200,
+    };
+    head_start();
+    keys[ADMIN] = head_admin_key();
+    keys[ANN] = head_enrol("ann", PB__ROLE__USER);
+    keys[BOB] = head_enrol("bob", PB__ROLE__USER);
+    keys[POOL] = host.port.key = head_enrol("pool", PB__ROLE__WORKER);
+    keys[ANNS_WORKER] = head_enrol_own_worker(keys[ANN]);
+    host_start(&host);
+    work_begin(&arena);
+    for (int step = 0; input.left && step < STEPS_LIMIT; step++)
+        step_take(&input, &arena);
+    time_pass(MILLISECOND);
+    head_crash(true, 1);
+    time_pass(MILLISECOND);
+
+    host_stop(&host);
+    head_stop();
+    snapshot_clear();
+    network_clear();
+    agenda_rewind();
+    arena_clear(&arena);
+    return 0;
+}

@@ -1,0 +1,98 @@
+/* Any bytes from a runner that was lent two batches. Each task must be ended or given back at most
+ * once, with sane times. The rest of the worker is stood in for here. */
+#include "tests/fuzz/support/fuzz.h"
+#include "worker/exec/runner_state.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BATCH 3
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+static uint32_t settled;
+static bytes_t copied;
+
+void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
+                          uint64_t ticket)
+{
+    const stream_t *value = &outcome->streams[PB__STREAM__VALUE];
+
+    require(++settled <= 2 * BATCH && outcome->duration <= outcome->ended);
+    require(value->size <= INLINE_LIMIT);
+    bytes_append(&copied, value->data, value->size);
+}
+
+void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,
+                              uint32_t count, int64_t now)
+{
+    settled += count;
+    require(count > 0 && settled <= 2 * BATCH);
+}
+
+void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t size)
+{
+    bytes_append(&copied, data, size);
+}
+
+void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
+{
+    require(!words || strlen(words) <= NOTE_LIMIT);
+}
+
+void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
+{
+    require(verdict.words && verdict.task <= 2 * BATCH);
+}
+
+void capture_begin(capture_t *self, uint64_t ticket, int64_t started)
+{
+}
+
+void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome)
+{
+}
+
+void uploads_discard(uploads_t *self, uint64_t ticket)
+{
+}
+
+/* None of these is reached from the results alone. */
+#define UNREACHED(declaration)                                                                     \
+    declaration                                                                                    \
+    {                                                                                              \
+        abort();                                                                                   \
+    }
+
+UNREACHED(void blobs_release(blobs_t *self, uint32_t slot))
+UNREACHED(void runner_advance(runner_t *self))
+UNREACHED(void loop_watch(loop_t *self, watch_t *watch, int fd, uint32_t events))
+UNREACHED(ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd))
+UNREACHED(int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce,
+                                   void *context))
+UNREACHED(void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream,
+                            uint64_t size))
+/* NOLINTEND(misc-unused-parameters) */
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    worker_job_t job = {.id = 1};
+    executor_t executor = {0};
+    station_t station = {.executor = &executor};
+    runner_t runner = {.station = &station, .state = PROCESS_STARTING, .tasks = 2 * BATCH};
+
+    settled = copied.count = 0;
+    runner.results.fd = open(input_file(data, size), O_RDONLY);
+    for (uint32_t i = 0; i < 2; i++)
+        VECTOR_PUSH(runner.lent,
+                    (lent_t){{&job, 1 + i * BATCH, BATCH, .attempt = 1}, .serial = i + 1});
+    while (!runner.results_ended)
+        runner_results_drain(&runner);
+    require(settled + runner.tasks == 2 * BATCH);
+    frames_close(&runner.results);
+    free(runner.lent.at);
+    free(runner.note);
+    return 0;
+}

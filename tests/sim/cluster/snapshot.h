@@ -1,0 +1,11 @@
+/* Checks that recovered state equals live state, and that the state agrees with itself. */
+#pragma once
+
+#include "tests/sim/cluster/head.h"
+
+/* For the head's watcher. */
+void snapshot_on_taken(core_t *core, const batch_t *batch);
+void snapshot_on_written(const batch_t *batch);
+void snapshot_on_recovered(core_t *core);
+
+void snapshot_clear(void);
