@@ -10,9 +10,10 @@ PYTEST_AT_ONCE ?= 6
 
 # A unit test is linked with the parts whose headers it includes.
 part_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(shell find $(1) -name '*.c' 2>/dev/null))
-PART_ARCHIVES := $(addprefix $(BUILD)/tests/,jobmanager.a worker.a client/cli.a client/lib.a)
-parts_included = $(sort $(shell sed -En 's,^.include "(jobmanager|worker|client/cli|client/lib)/.*,\1,p' $(1)))
-parts_needed = $(subst client/cli,client/cli client/lib,$(call parts_included,$(1)))
+PART_ARCHIVES := $(addprefix $(BUILD)/tests/,jobmanager.a worker.a client/cli.a client/lib.a \
+	client/plan.a)
+parts_included = $(sort $(shell sed -En 's,^.include "(jobmanager|worker|client/cli|client/lib|client/plan)/.*,\1,p' $(1)))
+parts_needed = $(subst client/cli,client/cli client/lib client/plan,$(call parts_included,$(1)))
 UNIT_LIBS = $(shell pkg-config --libs check) -lczmq -lsqlite3 -lsystemd -larchive -lzstd -lcsv \
 	-lhwloc -lbsd $(COMMON_LIBS)
 UNIT_RUNS := $(patsubst tests/unit/test_%.c,unit-%,$(wildcard tests/unit/test_*.c))

@@ -1,6 +1,8 @@
 /* The list schedulers differ only in the rule that they give the engine. */
 #include "client/plan/algorithms.h"
 
+#define PRIORITY_BITS 36
+
 double *list_ranks(const graph_t *graph, direction_t direction)
 {
     return graph_levels(graph, direction, graph->mean_time, graph->mean_route);
@@ -23,12 +25,23 @@ static double *priorities(const graph_t *graph, list_kind_t kind, direction_t di
     }
 }
 
+/* So that equal priorities tie, and the task that was given first goes first. */
+static double without_rounding_errors(double value)
+{
+    int exponent;
+    double fraction = frexp(value, &exponent);
+
+    return ldexp(round(ldexp(fraction, PRIORITY_BITS)), exponent - PRIORITY_BITS);
+}
+
 void list_schedule(search_t *search, list_kind_t kind, direction_t direction)
 {
     double *priority = priorities(search->graph, kind, direction);
     rule_t rule = {
         .direction = direction, .priority = priority, .takes_earliest = kind == LIST_ETF};
 
+    for (uint32_t task = 0; task < search->graph->tasks; task++)
+        priority[task] = without_rounding_errors(priority[task]);
     search_run(search, &rule, &search->trial);
     free(priority);
 }

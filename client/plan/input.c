@@ -1,0 +1,43 @@
+#include "client/plan/readers.h"
+
+#include <string.h>
+
+#define BOM "\xEF\xBB\xBF"
+
+static bool read_json(const char *text, plan_problem_t *problem, fault_t *fault)
+{
+    json_error_t error;
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+
+    if (!root)
+        return fault_set(fault, FAULT_INPUT, "line %d, column %d is not valid JSON: %s", error.line,
+                         error.column, error.text);
+
+    const json_t *workflow = json_object_get(root, "workflow");
+    bool is_read =
+        workflow ? read_wfformat(workflow, problem, fault) : read_own_json(root, problem, fault);
+
+    json_decref(root);
+    return is_read;
+}
+
+bool plan_read(const char *text, size_t size, plan_overrides_t overrides, plan_problem_t *problem,
+               fault_t *fault)
+{
+    *problem = (plan_problem_t){.machine.processors = overrides.processors};
+    if (strlen(text) != size)
+        return fault_set(fault, FAULT_INPUT,
+                         "it has NUL bytes: if it is UTF-16, save it as UTF-8; if it is "
+                         "compressed, unpack it");
+    if (strncmp(text, BOM, strlen(BOM)) == 0)
+        text += strlen(BOM);
+
+    char first = text[strspn(text, " \t\r\n")];
+
+    if (!(first == '{' || first == '[' ? read_json : read_stg)(text, problem, fault))
+        return false;
+    if (overrides.rate)
+        problem->machine.rate = overrides.rate;
+    return problem->machine.processors ||
+           fault_set(fault, FAULT_INPUT, "it describes no machine: give --processors N");
+}

@@ -1,0 +1,10 @@
+# The planner is linked into jm. `make bench-planner DATA=FOLDER` measures it; see docs/planner.md.
+PLAN_OBJECTS := $(call objects,client/plan)
+
+$(BUILD)/bench/planner: $(PLAN_OBJECTS) $(COMMON)
+$(BUILD)/bench/planner: BENCH_LINK_FLAGS = $(PLAN_OBJECTS) $(COMMON) $(COMMON_LIBS)
+
+bench-planner: $(BUILD)/bench/planner
+	@$< $(BENCH_FLAGS) $(DATA)
+
+.PHONY: bench-planner
