@@ -2,6 +2,7 @@
 
 #include "client/lib/axes.h"
 #include "client/lib/error.h"
+#include "client/lib/needs.h"
 #include "common/task_values.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -17,7 +18,8 @@ struct option_row {
     option_setter_t *set;
     size_t offset;        /* of its field in the draft, for the setters that serve several */
     uint32_t least, most; /* of a count */
-    bool one_job;         /* never a default */
+    bool (*set_need)(draft_t *draft, const char *value);
+    bool one_job; /* never a default */
 };
 
 static void *field_of(const option_row_t *row, draft_t *draft)
@@ -107,6 +109,23 @@ static bool set_seed(const option_row_t *row, draft_t *draft, const char *value)
 {
     draft->seeded = true;
     return units_parse_count(value, 0, UINT64_MAX, field_of(row, draft), error_fault());
+}
+
+static bool set_need(const option_row_t *row, draft_t *draft, const char *value)
+{
+    return row->set_need(draft, value);
+}
+
+static bool set_priority(const option_row_t *row, draft_t *draft, const char *value)
+{
+    bool negative = *value == '-';
+    uint64_t size;
+
+    if (!units_parse_count(value + (negative || *value == '+'), 0, row->most, &size, error_fault()))
+        return error_set(FAULT_INPUT, "'%s' is not a whole number from -%u to %u", value, row->most,
+                         row->most);
+    draft->options.priority = negative ? -(int32_t)size : (int32_t)size;
+    return true;
 }
 
 static bool add_env(const option_row_t *row, draft_t *draft, const char *value)
@@ -205,7 +224,34 @@ static const option_row_t rows[] = {
      AT(options.max_workers),
      .least = 1,
      .most = JOB_TASKS_LIMIT},
-    {{"on", "HOST", "use only workers with this name or host", false}, set_label, AT(options.on)},
+    {{"priority", "N", "go before jobs with a lower one; 0 by default", false},
+     set_priority,
+     .most = 1000000},
+    {{"cpus", "N", "the cores that each task uses", false}, set_need, .set_need = needs_set_cpus},
+    {{"memory", "SIZE", "the memory that each task uses: 512M, 8G", false},
+     set_need,
+     .set_need = needs_set_memory},
+    {{"gpus", "N", "cards for each task: 2, 0.5, or 0-1 for one if it is free", false},
+     set_need,
+     .set_need = needs_set_gpus},
+    {{"gpu-memory", "SIZE", "the memory that each task uses on a card", false},
+     set_need,
+     .set_need = needs_set_gpu_memory},
+    {{"resource", "NAME=N", "something else that each task holds, such as a licence", true},
+     set_need,
+     .set_need = needs_add_resource},
+    {{"on", "HOST", "use only workers with this name, host or label", false},
+     set_label,
+     AT(options.on)},
+    {{"prefer", "WORKER", "use this worker when it has room", false},
+     set_label,
+     AT(options.prefer)},
+    {{"expect", "TIME", "how long a task should take, until one has been timed", false},
+     set_duration,
+     AT(options.expected_time)},
+    {{"speculate", NULL, "also start a straggler on an idle worker; the first result wins", false},
+     set_wire_switch,
+     AT(options.speculate)},
     {{"env", "NAME[=VALUE]", "give tasks this variable", true}, .set = add_env},
     {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},

@@ -40,10 +40,8 @@ static void architecture_require(draft_t *draft)
     bool is_attached = !draft->spec.shell && *program != '/' && strchr(program, '/');
     const char *name = is_attached ? architecture_of_program(program) : NULL;
 
-    if (name && !draft->options.needs)
-        draft->options.needs = WIRE_NEW(&draft->arena, needs);
     if (name)
-        draft->options.needs->architecture = (char *)name;
+        needs_of(draft)->architecture = (char *)name;
 }
 
 static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
