@@ -32,6 +32,7 @@
 #define GPU_SHARES 1000U
 #define RESOURCES_LIMIT 64U
 #define UPSTREAM_LIMIT 100000U /* jobs that a job waits for, or parents of one task */
+#define TOGETHER_LIMIT 4096U
 #define MAIL_SIZE_LIMIT MIB
 #define MAILBOX_NOTES_LIMIT 100000U
 #define MAILBOX_BYTES_LIMIT GIB

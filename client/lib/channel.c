@@ -143,6 +143,7 @@ static bool requests_send(channel_t *self)
         if (call->reply)
             continue;
         call->request.database = self->jm->database;
+        call->request.ticket = call->request.ticket ?: cluster_ticket(self->jm, &call->arena);
         if (!link_send(self->link, &call->request))
             break;
         call->sent_at = call->sent_at ? call->sent_at : clock_steady();

@@ -3,9 +3,11 @@
 #include "client/lib/channel.h"
 #include "client/lib/home.h"
 #include "client/lib/personal.h"
+#include "client/lib/task_credential.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 jm_t *cluster_new(const profile_t *profile)
 {
@@ -34,6 +36,36 @@ jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
     return error_status(chosen);
 }
 
+jm_status_t jm_connect_as_task(jm_t **jm, jm_job_t *job, uint32_t *task)
+{
+    profile_t profile = {.manager = "the job's manager"};
+    credential_t credential;
+
+    *jm = NULL;
+    if (!task_credential(&credential))
+        return error_status(error_set(FAULT_INPUT, "this process is not running a task"));
+    memcpy(profile.address, credential.address, sizeof profile.address);
+    profile.manager_key = credential.manager_key;
+    profile.keys = key_pair_from_secret(&credential.task_key);
+    *jm = cluster_new(&profile);
+    (*jm)->task = mem_copy(&credential, sizeof credential);
+    (*jm)->database = credential.database;
+    /* It has handed out this task, so if it does not answer it is restarting. */
+    (*jm)->contacted = true;
+    if (job)
+        *job = credential.job;
+    if (task)
+        *task = credential.task;
+    return JM_OK;
+}
+
+bool jm_is_task(void)
+{
+    credential_t credential;
+
+    return task_credential(&credential);
+}
+
 void jm_disconnect(jm_t *jm)
 {
     if (!jm)
@@ -42,6 +74,7 @@ void jm_disconnect(jm_t *jm)
     free(jm->profile_path);
     free(jm->personal);
     free(jm->moved_to);
+    free(jm->task);
     free(jm);
 }
 
@@ -71,6 +104,19 @@ void cluster_note_move(jm_t *jm, const char *address)
 
     if (!atomic_compare_exchange_strong(&jm->moved_to, &none, copy))
         free(copy);
+}
+
+Pb__Ticket *cluster_ticket(const jm_t *jm, arena_t *arena)
+{
+    Pb__Ticket ticket = PB__TICKET__INIT;
+
+    if (!jm->task)
+        return NULL;
+    ticket.job = jm->task->job;
+    ticket.task = jm->task->task;
+    ticket.attempt = jm->task->attempt;
+    ticket.proof = (ProtobufCBinaryData){TICKET_PROOF_SIZE, jm->task->proof.bytes};
+    return arena_copy(arena, &ticket, sizeof ticket);
 }
 
 bool cluster_go_on(const jm_t *jm)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "client/lib/error.h"
-#include "common/profile.h"
+#include "common/credential.h"
+#include "common/wire.h"
 
 #include <stdatomic.h>
 
@@ -13,6 +14,7 @@ struct jm {
     char *profile_path; /* where the default job options are; may be NULL */
     char *personal;     /* the personal cluster's folder, or NULL */
     bool may_start;
+    credential_t *task; /* whose ticket goes with each request, or NULL */
     jm_hooks_t hooks;
     atomic_bool contacted;
     char *_Atomic moved_to; /* where discovery first found the manager; else NULL */
@@ -26,6 +28,9 @@ jm_t *cluster_new(const profile_t *profile);
 /* Its profile, with the address that the manager was found at. */
 profile_t cluster_profile(const jm_t *jm);
 void cluster_note_move(jm_t *jm, const char *address);
+
+/* NULL unless the handle is a task's. */
+Pb__Ticket *cluster_ticket(const jm_t *jm, arena_t *arena);
 
 /* For long work that makes no request. False, with the error set, if the caller wants it ended. */
 bool cluster_go_on(const jm_t *jm);

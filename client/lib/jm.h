@@ -47,6 +47,7 @@ typedef struct {
 /* ---------------------------------------------------------------- the cluster */
 
 typedef struct jm jm_t;
+typedef uint64_t jm_job_t;
 
 enum {
     JM_NO_START = 1, /* a personal cluster that is not running is unreachable, and is not started */
@@ -58,6 +59,13 @@ enum {
  * restart of the manager: those with a timeout until it passes, and the others for a minute. */
 jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm);
 void jm_disconnect(jm_t *jm);
+
+/* Whether this is a command that a worker started, or a runner within a task. */
+bool jm_is_task(void);
+
+/* Connects with the running task's own credential, which needs no profile. It is good until the
+ * attempt ends, for messages and results of its own job and group. `job` and `task` may be NULL. */
+jm_status_t jm_connect_as_task(jm_t **jm, jm_job_t *job, uint32_t *task);
 
 /* Any of these may be NULL. They run on the thread that is inside a call. */
 typedef struct {
@@ -104,8 +112,6 @@ jm_status_t jm_spec_columns(jm_spec_t *spec, const char *const *names, size_t co
 /* Adds a task, with one value for each column. Memory stays flat: long lists wait in a file. */
 jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
 
-typedef uint64_t jm_job_t;
-
 /* The new job takes the id of this one of the caller's, which has no tasks and goes. So a program
  * can show a job's id before it knows the job's options. 0 replaces none. */
 void jm_spec_replace(jm_spec_t *spec, jm_job_t job);
@@ -144,6 +150,10 @@ jm_status_t jm_feed_add(jm_feed_t *feed, const jm_bytes_t *items, size_t count);
 
 /* Adds one task, whose item is the parts joined. A large one is sent from where it lies. */
 jm_status_t jm_feed_add_parts(jm_feed_t *feed, const jm_bytes_t *parts, size_t count);
+
+/* The tasks that are added from now on have this timeout and these retries in place of the job's.
+ * A negative one leaves the job's. */
+jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries);
 
 /* Returns once all that was added is on the manager's disk. */
 jm_status_t jm_feed_flush(jm_feed_t *feed);
@@ -239,6 +249,39 @@ jm_status_t jm_runner_next(jm_runner_t *runner, jm_runner_event_t *event, const 
 jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_bytes_t *parts,
                              size_t count, const char *note);
 void jm_runner_close(jm_runner_t *runner);
+
+/* ---------------------------------------------------------------- messages
+ * Each job has a mailbox on the manager's disk. docs/messages.md is the guide. */
+
+#define JM_MESSAGE_LIMIT (1U << 20)
+
+typedef struct {
+    uint32_t to_task; /* 0 for every task, and for clients */
+    uint64_t tag;
+    jm_bytes_t data; /* at most JM_MESSAGE_LIMIT bytes */
+    bool more;       /* the sender's next message to this task, with this tag, goes on from it */
+
+    /* Set on those that are received; 0 from a client. */
+    jm_job_t from_job;
+    uint32_t from_task;
+} jm_message_t;
+
+/* To `job`, or with a `group` to each of the caller's jobs in it that has not ended. Returns once
+ * they are on the manager's disk. One thread's messages arrive once each, and in order. */
+jm_status_t jm_send(jm_t *jm, jm_job_t job, const char *group, const jm_message_t *messages,
+                    size_t count);
+
+typedef struct jm_mailbox jm_mailbox_t;
+
+/* Goes on from where this attempt, or else the job's clients, last left off. */
+jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
+
+/* The next message, good until the next call; NULL with JM_OK once the job has ended and none is
+ * left. The mailbox may be used again after JM_TIMEOUT or JM_INTERRUPTED. */
+jm_status_t jm_receive(jm_mailbox_t *mailbox, double timeout, const jm_message_t **message);
+
+/* Tells the manager what was received. It frees the mailbox, whatever it returns. */
+jm_status_t jm_mailbox_close(jm_mailbox_t *mailbox);
 
 /* ---------------------------------------------------------------- watching and controlling */
 

@@ -149,6 +149,22 @@ static bool add_env(const option_row_t *row, draft_t *draft, const char *value)
     return true;
 }
 
+static bool set_together(const option_row_t *row, draft_t *draft, const char *value)
+{
+    char *most_text = arena_string(&draft->arena, value);
+    const char *least_text = strsep(&most_text, "-");
+    uint64_t least;
+    uint64_t most = row->most;
+
+    if (!units_parse_count(least_text, 1, row->most, &least, error_fault()) ||
+        ((!most_text || most_text[0]) &&
+         !units_parse_count(most_text ?: least_text, least, row->most, &most, error_fault())))
+        return false;
+    draft->options.together_min = (uint32_t)least;
+    draft->options.together_max = (uint32_t)most;
+    return true;
+}
+
 static bool axis_add(draft_t *draft, Pb__Axis *axis)
 {
     uint32_t count;
@@ -252,6 +268,11 @@ static const option_row_t rows[] = {
     {{"speculate", NULL, "also start a straggler on an idle worker; the first result wins", false},
      set_wire_switch,
      AT(options.speculate)},
+    {{"together", "N[-[M]]",
+      "start N copies at once or none, or as many as there are free slots from N to M", false},
+     set_together,
+     .most = TOGETHER_LIMIT,
+     .one_job = true},
     {{"env", "NAME[=VALUE]", "give tasks this variable", true}, .set = add_env},
     {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},

@@ -2,6 +2,7 @@
  * window of Appends. */
 #include "client/lib/bulk.h"
 #include "client/lib/ship.h"
+#include "common/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,8 @@ struct jm_feed {
     error_state_t refusal; /* after one the job has a gap, so the feed goes no further */
     uint32_t count;
     size_t sent;
+    Pb__Override override;          /* for the tasks to come */
+    VECTOR(Pb__Override) overrides; /* of the page being filled */
     struct {
         call_t call;
         page_t page;
@@ -138,6 +141,32 @@ static bool feed_drain(jm_feed_t *feed, size_t left)
     return !feed->refusal.fault.kind;
 }
 
+static void overrides_note(jm_feed_t *feed)
+{
+    const Pb__Override *next = &feed->override;
+    Pb__Override *last =
+        feed->overrides.count ? &feed->overrides.at[feed->overrides.count - 1] : NULL;
+
+    if (!next->timeout && !next->has_retries)
+        return;
+    if (!last || last->first + last->count != feed->count || last->timeout != next->timeout ||
+        last->has_retries != next->has_retries || last->retries != next->retries) {
+        VECTOR_PUSH(feed->overrides, *next);
+        last = &feed->overrides.at[feed->overrides.count - 1];
+        last->first = feed->count;
+    }
+    last->count++;
+}
+
+static void overrides_move(jm_feed_t *feed, Pb__Append *append, arena_t *arena)
+{
+    append->n_overrides = feed->overrides.count;
+    append->overrides = arena_alloc(arena, append->n_overrides * sizeof *append->overrides);
+    for (size_t i = 0; i < append->n_overrides; i++)
+        append->overrides[i] = arena_copy(arena, &feed->overrides.at[i], sizeof(Pb__Override));
+    feed->overrides.count = 0;
+}
+
 static bool feed_send(jm_feed_t *feed, bool last)
 {
     if (!feed_drain(feed, WINDOW - 1))
@@ -150,6 +179,7 @@ static bool feed_send(jm_feed_t *feed, bool last)
     append->job = feed->job;
     append->items = &feed->appends[slot].items;
     append->first = feed->count - (uint32_t)append->items->n_sizes + 1;
+    overrides_move(feed, append, &feed->appends[slot].call.arena);
     append->seal = last && feed->staged;
     append->close = feed->finished = last;
     channel_send(feed->channel, &feed->appends[slot].call);
@@ -167,6 +197,7 @@ static bool feed_add(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
         !item_place(feed->jm, feed->key, feed_page(feed), parts, count))
         return false;
     feed->count++;
+    overrides_note(feed);
     return true;
 }
 
@@ -200,6 +231,20 @@ jm_status_t jm_feed_add(jm_feed_t *feed, const jm_bytes_t *items, size_t count)
 jm_status_t jm_feed_add_parts(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
 {
     return error_status(feed_add(feed, parts, count));
+}
+
+jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries)
+{
+    if (timeout == 0 || !(timeout * SECOND <= (double)DURATION_LIMIT))
+        return error_status(error_set(FAULT_INPUT, "%g s cannot be a task's timeout", timeout));
+    if (retries > (int)RETRIES_LIMIT)
+        return error_status(
+            error_set(FAULT_INPUT, "a task can have at most %u retries", RETRIES_LIMIT));
+    pb__override__init(&feed->override);
+    feed->override.timeout = timeout > 0 ? MAX((uint64_t)(timeout * SECOND), 1) : 0;
+    feed->override.has_retries = retries >= 0;
+    feed->override.retries = (uint32_t)MAX(retries, 0);
+    return JM_OK;
 }
 
 jm_status_t jm_feed_flush(jm_feed_t *feed)
@@ -241,6 +286,7 @@ void jm_feed_close(jm_feed_t *feed)
         call_clear(&feed->appends[i].call);
         page_free(&feed->appends[i].page);
     }
+    free(feed->overrides.at);
     free(feed);
 }
 

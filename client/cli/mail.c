@@ -1,0 +1,147 @@
+/* jm send and jm receive. */
+#include "client/cli/commands.h"
+#include "common/clock.h"
+#include "common/limits.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Within a task, its own credential serves unless a profile is named. Gives the task's job, or 0.
+ */
+static jm_job_t connect_for_mail(call_t *call)
+{
+    jm_job_t own = 0;
+
+    if (call_flag(call, "profile") || !jm_is_task()) {
+        call_connect(call, 0);
+    } else {
+        must(jm_connect_as_task(&call->jm, &own, NULL));
+        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
+    }
+    return own;
+}
+
+static jm_job_t job_choose(call_t *call, bool named)
+{
+    if (!named && (call_flag(call, "profile") || !jm_is_task()))
+        call_refuse(call, "name a job: only a task has one of its own");
+
+    jm_job_t own = connect_for_mail(call);
+
+    return named ? call_job(call, 0) : own;
+}
+
+static jm_bytes_t message_read(call_t *call, const char *operand)
+{
+    if (strcmp(operand, "-") != 0)
+        return (jm_bytes_t){operand, strlen(operand)};
+
+    /* One byte too many, for jm_send to refuse. */
+    char *bytes = arena_alloc(&call->arena, JM_MESSAGE_LIMIT + 1);
+    size_t size = fread(bytes, 1, JM_MESSAGE_LIMIT + 1, stdin);
+
+    if (ferror(stdin))
+        console_fail(JM_FAILED, "cannot read standard input: %m");
+    return (jm_bytes_t){bytes, size};
+}
+
+static int run_send(call_t *call)
+{
+    const char *group = call_flag(call, "group");
+    bool named = call->operands.count == 2;
+    jm_message_t message = {.to_task = call_count(call, "task", JOB_TASKS_LIMIT, 0)};
+    jm_job_t job = 0;
+
+    if (group && (named || message.to_task))
+        call_refuse(call, "--group stands in place of a job and a task");
+    if (group)
+        connect_for_mail(call);
+    else
+        job = job_choose(call, named);
+    message.data = message_read(call, call->operands.at[named]);
+    must(jm_send(call->jm, job, group, &message, 1));
+    return JM_OK;
+}
+
+static void message_print(const jm_message_t *message, bool exactly)
+{
+    const char *bytes = message->data.size ? message->data.data : "";
+    size_t size = message->data.size;
+    bool ends_line = size && bytes[size - 1] == '\n';
+
+    if (isatty(STDOUT_FILENO)) {
+        console_print("%.*s", (int)(size - ends_line), bytes);
+    } else {
+        fwrite(bytes, 1, size, stdout);
+        if (!exactly && !ends_line && !message->more)
+            putchar('\n');
+    }
+    /* Before the manager is told that it was received. */
+    if (fflush(stdout) != 0 || ferror(stdout))
+        console_fail(JM_FAILED, "cannot write the message: %m");
+}
+
+static int run_receive(call_t *call)
+{
+    bool follows = call_flag(call, "follow");
+    uint32_t wanted = call_count(call, "count", UINT32_MAX, follows ? UINT32_MAX : 1);
+    double timeout = call_duration(call, "timeout", JM_FOREVER);
+    jm_job_t job = job_choose(call, call->operands.count);
+    int64_t began = clock_steady();
+    const jm_message_t *message = NULL;
+    jm_mailbox_t *mailbox;
+    jm_status_t status = JM_OK;
+
+    must(jm_mailbox_open(call->jm, job, &mailbox));
+    for (uint32_t count = 0; count < wanted; count += !message->more) {
+        double left = MAX(timeout - (double)(clock_steady() - began) / SECOND, 0);
+
+        status = jm_receive(mailbox, timeout < 0 ? JM_FOREVER : left, &message);
+        if (!message)
+            break;
+        message_print(message, call_flag(call, "raw"));
+    }
+    if (status != JM_OK && status != JM_TIMEOUT)
+        console_say("%s", jm_error());
+    if (status == JM_OK && !message && !follows) {
+        console_say("job %" PRIu64 " has ended, and has no more messages", job);
+        status = JM_FAILED;
+    }
+    must(jm_mailbox_close(mailbox));
+    return (int)status;
+}
+
+const command_t SEND_COMMAND = {
+    .name = "send",
+    .operands = "[JOB] MESSAGE",
+    .summary = "Send a message to a job's tasks and clients",
+    .details = "A task may leave out JOB, for its own. A MESSAGE of - is standard input. It has at "
+               "most 1 MiB, and is on the manager's disk when the command returns.",
+    .examples = WORDS("jm send search stop", "jm send --task 1 \"$result\""),
+    .flags = FLAGS({.name = "task", .value_name = "N", .help = "send it to this task alone"},
+                   {.name = "group",
+                    .value_name = "NAME",
+                    .help = "send it to each of your jobs in this group"}),
+    .least = 1,
+    .most = 2,
+    .run = run_send,
+};
+
+const command_t RECEIVE_COMMAND = {
+    .name = "receive",
+    .operands = "[JOB]",
+    .summary = "Wait for a job's next message, and print it",
+    .details =
+        "A task may leave out JOB, for its own. Each task gets every message that was sent "
+        "to it or to all, once an attempt. Outside tasks, each message to all is given once.\n"
+        "The exit status is 4, without a word, if the time passes, and 1 if the job has "
+        "ended with no message left.",
+    .examples = WORDS("jm receive search", "jm receive --timeout 0 && exit"),
+    .flags = FLAGS({.name = "timeout", .value_name = "TIME", .help = "wait at most this long"},
+                   {.name = "count", .value_name = "N", .help = "wait for N messages"},
+                   {.name = "follow", .help = "print messages until the job has ended"},
+                   {.name = "raw", .help = "do not end each message with a newline"}),
+    .most = 1,
+    .run = run_receive,
+};
