@@ -3,6 +3,7 @@
 #include "client/lib/architecture.h"
 #include "client/lib/cluster.h"
 #include "client/lib/named.h"
+#include "client/lib/needs.h"
 #include "client/lib/pack.h"
 #include "common/directory_id.h"
 
