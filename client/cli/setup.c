@@ -106,8 +106,7 @@ static void service_start(const service_t *service)
         service_fail(service, JM_FAILED, "did not start");
 }
 
-/* It runs as root and stops as soon as it has started; systemd then gives its account the folder.
- */
+/* The daemon restores as it starts, and here stops straight afterwards. */
 static void manager_restore(const service_t *service, const char *file)
 {
     arena_t *arena = service->arena;
@@ -122,10 +121,11 @@ static void manager_restore(const service_t *service, const char *file)
                      "'%s' holds a manager's state already: run 'systemctl stop jobmanagerd', and "
                      "move that folder away",
                      state);
-    if (!fs_make_folders(dirname(state), 0755, &fault))
+    if (!fs_make_folders(dirname(arena_string(arena, state)), 0755, &fault))
         console_fail_with(&fault);
     if (tool_run(arena, &restore) != 0)
         console_fail(JM_INVALID, "nothing was restored");
+    tool_must(arena, (tool_t){.argv = WORDS("chown", "-R", "jobmanager:", state)});
 }
 
 static void manager_set_up(call_t *call)
