@@ -17,7 +17,7 @@ UNWATCHED = ("unshare", "--mount", "sh", "-c", f'{HIDE} && exec "$@"', "sh")
 
 def hours_from_now(first, last):
     hour = time.gmtime().tm_hour
-    return f"{(hour + first) % 24}:00-{(hour + last) % 24}:00"
+    return f"{(hour + first) % 24:02}:00-{(hour + last) % 24:02}:00"
 
 
 def is_stopped(pid):

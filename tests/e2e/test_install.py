@@ -1,6 +1,7 @@
 """make install, and pip install of a wheel and of the source."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -81,9 +82,13 @@ def pip_install(lab, what, status=0, **env):
 def test_a_built_wheel_runs_jobs_with_its_own_libraries(lab):
     venv, _ = pip_install(lab, max(BUILD.glob("jmcluster-*.whl"), key=os.path.getmtime))
     runs_jobs_without_root(lab, venv, venv / "bin/python")
-    loaded = lab.run("ldd", venv / "bin/jobmanagerd", next(venv.rglob("_jm.abi3.so"))).out
-    needed = [line for line in loaded.splitlines() if "libzmq" in line or "libsqlite" in line]
-    assert len(needed) == 3 and all(str(venv) in line for line in needed)
+    loaded = lab.run(
+        "ldd", *venv.glob("bin/j*"), venv / "bin/workerd", next(venv.rglob("_jm.abi3.so"))
+    ).out
+    found = re.findall(r"lib(\S+?)\.so\S* => (\S+)", loaded)
+    from_system = {name for name, path in found if not path.startswith(str(venv))}
+    baseline = {"c", "m", "dl", "rt", "pthread", "resolv", "z", "gcc_s", "stdc++"}
+    assert "c" in from_system and from_system <= baseline
 
 
 @pytest.mark.wheel

@@ -59,6 +59,7 @@ START_TEST(hours_are_read_as_people_type_them)
         {"Wed 0-8, 18-24", "We00:00-We08:00 We18:00-Th00:00"},
         {"Wed noon-midnight", "We12:00-Th00:00"},
         {"Wed 12am-12pm", "We00:00-We12:00"},
+        {"Wed 06-08, 9-11, 6pm-02:00", "We06:00-We08:00 We09:00-We11:00 We18:00-Th02:00"},
         {"Fri-Mon", "Fr00:00-Tu00:00"},
         {"weekends, Wed 9-17", "We09:00-We17:00 Sa00:00-Mo00:00"},
         {"Mon-Tue 9-17, Sat-Sun", "Mo09:00-Mo17:00 Tu09:00-Tu17:00 Sa00:00-Mo00:00"},
@@ -77,13 +78,22 @@ END_TEST
 START_TEST(unclear_hours_are_refused)
 {
     static const char *const CASES[][2] = {
-        {"", "no day or time"},           {"evenings", "'evenings' is not"},
-        {"not weekends", "'not' is not"}, {"25:00-8", "'25:00' is not"},
-        {"18:75-8", "'18:75' is not"},    {"13pm-8am", "'13pm' is not"},
-        {"18:00", "a start and an end"},  {"18:00-", "a start and an end"},
-        {"Mon-", "between two days"},     {"6-8pm", "am or pm"},
-        {"8-8", "ends when it starts"},   {"Mon 8-9 Tue 9-10", "put ';'"},
-        {"Mon-Wed, Fri 9-17", "unclear"}, {"weekends, 18-8", "unclear"},
+        {"", "no day or time"},
+        {"evenings", "'evenings' is not"},
+        {"not weekends", "'not' is not"},
+        {"25:00-8", "'25:00' is not"},
+        {"18:75-8", "'18:75' is not"},
+        {"13pm-8am", "'13pm' is not"},
+        {"18:00", "a start and an end"},
+        {"18:00-", "a start and an end"},
+        {"Mon-", "between two days"},
+        {"6-8pm", "am or pm"},
+        {"9-5", "am and pm"},
+        {"6:00-8:00", "am and pm"},
+        {"18-18", "ends when it starts"},
+        {"Mon 8-12 Tue 9-10", "put ';'"},
+        {"Mon-Wed, Fri 9-17", "unclear"},
+        {"weekends, 18-8", "unclear"},
         {"18-8 on Mon, Tue", "unclear"},
     };
 

@@ -51,6 +51,9 @@ static bool times_take(const word_t **next, clause_t *clause, fault_t *fault)
         return fault_set(fault, FAULT_INPUT, "a time needs a start and an end");
     if (from->clock + to->clock == CLOCK_AM_PM + CLOCK_EITHER)
         return fault_set(fault, FAULT_INPUT, "give am or pm with both times, or with neither");
+    if (from->clock == CLOCK_EITHER && to->clock == CLOCK_EITHER &&
+        to->value < MAX(from->value, 10 * 60))
+        return fault_set(fault, FAULT_INPUT, "say am and pm, or write 24-hour times like 09:00");
 
     int period = names_last_day ? WEEK_MINUTES : DAY_MINUTES;
     int days_on = names_last_day ? to[-1].value - __builtin_ctz(clause->days) : 0;

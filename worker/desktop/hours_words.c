@@ -108,13 +108,14 @@ static bool time_take(const char **text, word_t *word)
     bool pm = phrase_take(&at, "pm") || phrase_take(&at, "p.m");
     bool halved = pm || phrase_take(&at, "am") || phrase_take(&at, "a.m");
     bool fits_half = hour >= 1 && hour <= 12;
+    bool is_open = fits_half && **text != '0';
 
     if (minute > 59 || hour * 60 + minute > 24 * 60 || (halved && !fits_half))
         return false;
     *word = (word_t){WORD_TIME, (halved ? hour % 12 + 12 * pm : hour) * 60 + minute,
-                     halved      ? CLOCK_AM_PM
-                     : fits_half ? CLOCK_EITHER
-                                 : CLOCK_PLAIN};
+                     halved    ? CLOCK_AM_PM
+                     : is_open ? CLOCK_EITHER
+                               : CLOCK_PLAIN};
     *text = at;
     return true;
 }

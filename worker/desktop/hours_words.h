@@ -21,7 +21,7 @@ typedef struct {
     enum {
         CLOCK_PLAIN, /* needs no am or pm */
         CLOCK_AM_PM,
-        CLOCK_EITHER, /* beside an am or pm, it could be either */
+        CLOCK_EITHER, /* from 1 to 12 with no leading zero: the am or pm may have been left out */
     } clock;
 } word_t;
 
