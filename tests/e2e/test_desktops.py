@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness import BIN, alive, needs_root, require, until
+from python import needs_python, spawn_script
 
 # A worker that sees none of this machine's terminals or logins.
 HIDE = "mount -t devpts -o ptmxmode=666 none /dev/pts && mount -t tmpfs none /run"
@@ -110,6 +111,29 @@ def test_tasks_move_if_the_owner_stays_and_use_no_retry(lab, desktop):
     gate.open()
     lab.wait(job)
     assert lab.output(job) == "server\n"
+
+
+@needs_root
+@needs_python
+def test_a_warm_runner_is_suspended_and_its_function_moves(lab, desktop):
+    worker, gate = desktop("--yield-load", 0, "--yield-move", "3s"), lab.gate()
+    client = spawn_script(
+        lab,
+        f"""
+        def work():
+            os.system("echo $PPID >>pids; {gate.wait}")
+            return os.environ["JM_WORKER"]
+        with jm.Executor(retries=0, in_place=True) as pool:
+            print(pool.submit(work).result())
+        """,
+    )
+    runner = lab.until_lines("pids", 1)[0]
+    lab.worker("server")
+    owner = Owner(lab, worker)
+    until(lambda: owner.type() and is_stopped(runner))
+    until(lambda: owner.type() and not alive(runner))
+    gate.open()
+    assert client.finish().out == "server\n"
 
 
 @needs_root
