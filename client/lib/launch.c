@@ -27,6 +27,7 @@ static void launch_make(launch_t *self, const char *directory)
         .item_size = self->task.item_size,
         .worker = home_host_name(&self->arena),
         .directory = directory,
+        .cpus = info->options && info->options->needs ? info->options->needs->cpus : 1,
         .base_env = environment_for_daemon(&self->arena),
     };
     task_launch_t made = task_launch_make(&self->arena, &request);

@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define RESOURCES_LIMIT 32
-
 Pb__Needs *needs_of(draft_t *draft)
 {
     if (!draft->options.needs)
@@ -89,7 +87,7 @@ static bool resource_put(draft_t *draft, char *name, uint64_t count)
     if (count == 0)
         return true;
     if (needs->n_resources == RESOURCES_LIMIT)
-        return error_set(FAULT_INPUT, "a job can ask for at most %d resources", RESOURCES_LIMIT);
+        return error_set(FAULT_INPUT, "a job can ask for at most %u resources", RESOURCES_LIMIT);
     Pb__Resource *resource = WIRE_NEW(&draft->arena, resource);
     resource->name = name;
     resource->count = count;

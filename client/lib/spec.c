@@ -4,6 +4,7 @@
 #include "client/lib/cluster.h"
 #include "client/lib/environment.h"
 #include "client/lib/options.h"
+#include "common/digest.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -224,6 +225,19 @@ static void name_choose(draft_t *draft)
         draft->options.name = draft->spec.shell ? "sh" : "job";
 }
 
+/* A runner's command says nothing of its functions, so only a name tells such jobs' kind. */
+static void kind_choose(draft_t *draft)
+{
+    if (draft->spec.function && !draft->options.name[0])
+        return;
+    digester_t *digester = digester_new();
+    digester_add(digester, draft->options.name, strlen(draft->options.name) + 1);
+    for (size_t i = 0; i < draft->spec.n_argv; i++)
+        digester_add(digester, draft->spec.argv[i], strlen(draft->spec.argv[i]) + 1);
+    digest_t digest = digester_finish(&digester);
+    memcpy(&draft->options.kind, digest.bytes, sizeof draft->options.kind);
+}
+
 bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
 {
     for (char **entry = environment_for_job(&draft->arena); *entry; entry++)
@@ -241,6 +255,7 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
     draft->spec.function = spec->function;
     if (draft->spec.shell && !script_join(&spec->argv, draft))
         return false;
+    kind_choose(draft);
     if (!draft->options.name[0])
         name_choose(draft);
     randombytes_buf(draft->key, sizeof draft->key);
