@@ -1,5 +1,6 @@
 """Workers on people's own machines. tests/systemd/run covers graphical sessions."""
 
+import json
 import os
 import signal
 import subprocess
@@ -8,8 +9,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import BIN, alive, needs_root, require, until
+import zmq
+from harness import BIN, PATIENCE, alive, needs_root, require, until
 from python import needs_python, spawn_script
+from wire import PROTOCOL_VERSION, pb
+from zmq.utils import z85
 
 # A worker that sees none of this machine's terminals or logins.
 HIDE = "mount -t devpts -o ptmxmode=666 none /dev/pts && mount -t tmpfs none /run"
@@ -80,6 +84,32 @@ def test_a_worker_started_out_of_hours_takes_nothing(lab, manager):
     lab.wait(job)
     assert (lab.work / "ran").read_text() == "server\n"
     assert lab.jm("run", "--", "nice").out == subprocess.getoutput("nice") + "\n"
+
+
+def test_a_worker_reports_how_long_its_hours_last(lab):
+    public, secret = (z85.decode(key) for key in zmq.curve_keypair())
+    manager = lab.cleanups.enter_context(zmq.Context.instance().socket(zmq.ROUTER))
+    manager.curve_server, manager.curve_secretkey = True, secret
+    manager.rcvtimeo, manager.linger = PATIENCE * 1000, 0
+    address = f"127.0.0.1:{lab.port()}"
+    manager.bind(f"tcp://{address}")
+    profile = lab.root / "profile"
+    keys = {"manager_key": public.hex(), "secret_key": os.urandom(32).hex()}
+    profile.write_text(json.dumps({"manager": "lab", "address": address, "user": "ann"} | keys))
+    closes_at = (time.time() // 3600 + 2) * 3600
+    hours = f"{time.gmtime(closes_at - 13 * 3600).tm_hour:02}-{time.gmtime(closes_at).tm_hour:02}"
+    lab.worker("pc", "--profile", profile, "--hours", hours, env={"TZ": "UTC"}, wait=False)
+
+    for kind, answer in (("join", "joined"), ("hello", "welcome"), ("report", "ack")):
+        asked = pb.Message()
+        while not asked.HasField(kind):
+            peer, frame = manager.recv_multipart()
+            asked.ParseFromString(frame)
+        reply = pb.Message(version=PROTOCOL_VERSION, request=asked.request, session=asked.session)
+        reply.database, reply.sequence = 1, int(kind == "hello")
+        getattr(reply, answer).SetInParent()
+        manager.send_multipart([peer, reply.SerializeToString()])
+    assert asked.report.closes_in / 1e6 == pytest.approx(closes_at - time.time(), abs=PATIENCE)
 
 
 def test_unclear_hours_name_their_line(lab):
