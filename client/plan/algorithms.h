@@ -42,4 +42,7 @@ typedef struct {
  * tasks. */
 #define EXACT_TASKS_LIMIT 2000
 void exact_plain(search_t *search, direction_t direction, memo_t *memo);
-void exact_general(search_t *search, direction_t direction);
+
+/* Looks only for schedules no longer than `ceiling`, which is not under the bound. Returns whether
+ * it saw them all; the bound has then risen. */
+bool exact_general(search_t *search, direction_t direction, double ceiling);

@@ -169,6 +169,27 @@ static double bound_by_speeds(const graph_t *graph)
     return round_up(graph, load / all_weights);
 }
 
+/* Of the k * processors + 1 longest tasks, some processor runs k + 1, one after another. */
+static double bound_by_long_tasks(const graph_t *graph, const bounds_t *bounds)
+{
+    uint32_t *longest = indexes_by_falling(graph->least_time, graph->tasks);
+    double *sums = NEW_ARRAY(double, graph->tasks), margins[2] = {INFINITY, INFINITY}, bound = 0;
+
+    for (uint32_t i = 0; i < graph->tasks; i++) {
+        double time = graph->least_time[longest[i]];
+
+        sums[i + 1] = sums[i] + time;
+        for (direction_t side = FORWARD; side <= BACKWARD; side++)
+            margins[side] = MIN(margins[side], bounds->tails[side][longest[i]] - time);
+        if (i % graph->processors == 0)
+            bound = fmax(bound, margins[FORWARD] + margins[BACKWARD] + sums[i + 1] -
+                                    sums[i - i / graph->processors]);
+    }
+    free(longest);
+    free(sums);
+    return bound;
+}
+
 bounds_t bounds_new(const graph_t *graph)
 {
     bounds_t bounds = {0};
@@ -177,6 +198,7 @@ bounds_t bounds_new(const graph_t *graph)
     find_tails(graph, BACKWARD, &bounds);
     bounds.length = fmax(bound_by_late_sets(graph, &bounds, FORWARD),
                          bound_by_late_sets(graph, &bounds, BACKWARD));
+    bounds.length = fmax(bounds.length, bound_by_long_tasks(graph, &bounds));
     if (!graph->has_equal_processors)
         bounds.length = fmax(bounds.length, bound_by_speeds(graph));
     return bounds;

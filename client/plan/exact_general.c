@@ -8,6 +8,7 @@ typedef struct {
     schedule_t schedule; /* a task not yet added has no processor */
     const double *tails;
     uint32_t *by_tail, *waiting;
+    double ceiling;
     double *free_at;
     uint32_t *task_counts; /* by processor */
     bool is_symmetric;     /* all processors without a task are alike */
@@ -39,7 +40,7 @@ static double least_length_with(const general_t *self, uint32_t task, double now
 static bool can_improve(const general_t *self, double now)
 {
     const graph_t *graph = self->graph;
-    double target = search_target(self->search), room = target * TOLERANCE / 4;
+    double target = MIN(self->ceiling, search_target(self->search)), room = target * TOLERANCE / 4;
 
     self->search->effort += graph->tasks + graph->processors;
     for (uint32_t processor = 0; processor < graph->processors; processor++) {
@@ -129,11 +130,12 @@ static bool explore(general_t *self, uint32_t depth, double now)
 
 // NOLINTEND(misc-no-recursion)
 
-void exact_general(search_t *search, direction_t direction)
+bool exact_general(search_t *search, direction_t direction, double ceiling)
 {
     const graph_t *graph = search->graph;
     general_t self = {.search = search,
                       .graph = graph,
+                      .ceiling = ceiling * (1 + TOLERANCE / 2),
                       .schedule = schedule_new(graph),
                       .tails = search->bounds.tails[direction],
                       .by_tail = indexes_by_falling(search->bounds.tails[direction], graph->tasks),
@@ -147,11 +149,18 @@ void exact_general(search_t *search, direction_t direction)
         self.schedule.processor[task] = NONE;
         self.waiting[task] = graph_degree(graph, direction, task);
     }
-    if (explore(&self, 0, 0))
-        search_note_proof(search);
+
+    bool is_whole = explore(&self, 0, 0);
+
+    if (is_whole) {
+        double above = graph->grain ? graph->grain * (floor(ceiling / graph->grain) + 1) : ceiling;
+
+        search->bounds.length = MIN(search->best.length, above);
+    }
     schedule_clear(&self.schedule);
     free(self.by_tail);
     free(self.waiting);
     free(self.free_at);
     free(self.task_counts);
+    return is_whole;
 }

@@ -34,6 +34,8 @@ bool plan_read(const char *text, size_t size, plan_overrides_t overrides, plan_p
 
     char first = text[strspn(text, " \t\r\n")];
 
+    if (!first)
+        return fault_set(fault, FAULT_INPUT, "it is empty");
     if (!(first == '{' || first == '[' ? read_json : read_stg)(text, problem, fault))
         return false;
     if (overrides.rate)

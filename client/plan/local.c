@@ -1,12 +1,19 @@
 /* Searches that walk from schedule to schedule by small moves. */
 #include "client/plan/algorithms.h"
-#include "client/plan/moves.h"
+#include "client/plan/walk.h"
 
 /* Temperatures are in mean task times. */
-#define HOTTEST 0.5
-#define COLDEST 0.01
+#define HEAT_OF_ONE_TASK 400
+#define LEAST_HEAT 0.15
+#define FINAL_HEAT 0.04
+#define SLOWEST_COOLING 4000 /* about the moves for each task */
+#define HEAT_OCTAVES 4       /* no one heat suits all graphs */
 #define FIRST_COOLING_EFFORT 2000000
-#define MOVES_A_TASK_BEFORE_TURNING 8
+#define MOVES_A_TASK_FOR_FULL_HEAT 500
+#define MOVES_A_TASK 4
+#define WINDOW_BASE 16
+#define WINDOW_A_PROCESSOR 4
+#define WINDOW_LIMIT 512
 
 #define TABU_NEIGHBOURS 48
 #define TABU_STEPS_BEFORE_TURNING 32
@@ -14,57 +21,40 @@
 #define POPULATION 32
 #define POPULATION_TASKS_LIMIT 4000000
 
-typedef struct {
-    search_t *search;
-    schedule_t current, neighbour;
-    double cost;
-    double *free_at;
-} walk_t;
-
-static void walk_measure(walk_t *walk)
+static void anneal_window(walk_t *walk, double temperature, uint64_t moves)
 {
-    schedule_sort(walk->search->graph, &walk->current);
-    walk->cost = move_cost(walk->search, &walk->current, 0, INFINITY, walk->free_at);
+    search_t *search = walk->search;
+
+    for (; moves && search_goes_on(search); moves--) {
+        double limit = walk->cost + search_leeway(search, temperature);
+        uint32_t place = walk->from + search_below(search, walk->until - walk->from);
+        double cost = walk_try(walk, place, limit);
+
+        if (cost <= limit)
+            walk_step(walk, &walk->neighbour, cost);
+    }
 }
 
-static walk_t walk_new(search_t *search)
+static uint32_t window_size(const graph_t *graph)
 {
-    const graph_t *graph = search->graph;
-    walk_t walk = {.search = search,
-                   .current = schedule_new(graph),
-                   .neighbour = schedule_new(graph),
-                   .free_at = NEW_ARRAY(double, graph->processors)};
+    uint32_t size = MIN(WINDOW_LIMIT, WINDOW_BASE + WINDOW_A_PROCESSOR * graph->processors);
 
-    schedule_copy(graph, &walk.current, &search->best);
-    walk_measure(&walk);
-    return walk;
+    return graph->tasks < 2 * size ? graph->tasks : size;
 }
 
-static void walk_clear(walk_t *walk)
+/* Each window overlaps half of the last. */
+static void sweep(walk_t *walk, double temperature)
 {
-    schedule_clear(&walk->current);
-    schedule_clear(&walk->neighbour);
-    free(walk->free_at);
-}
+    uint32_t tasks = walk->search->graph->tasks, size = window_size(walk->search->graph), until = 0;
 
-/* A pass in the other direction closes gaps, and frees moves that were blocked in this one. */
-static void walk_turn(walk_t *walk)
-{
-    rule_t rule = {.direction = !walk->current.direction,
-                   .priority = walk->current.end,
-                   .processor = walk->current.processor};
-
-    search_run(walk->search, &rule, &walk->neighbour);
-    schedule_swap(&walk->current, &walk->neighbour);
-    walk_measure(walk);
-}
-
-/* Makes a neighbour by a move at that place, and gives its cost. */
-static double walk_try(walk_t *walk, uint32_t place, double limit)
-{
-    schedule_copy(walk->search->graph, &walk->neighbour, &walk->current);
-    place = move_apply(walk->search, &walk->neighbour, place);
-    return move_cost(walk->search, &walk->neighbour, place, limit, walk->free_at);
+    if (size < tasks)
+        walk_begin_sweep(walk);
+    for (uint32_t from = 0; until < tasks && search_goes_on(walk->search); from += size / 2) {
+        until = MIN(tasks, from + size);
+        walk_open_window(walk, from, until);
+        anneal_window(walk, temperature, (uint64_t)MOVES_A_TASK * (until - from));
+    }
+    walk_turn(walk);
 }
 
 static void cool(search_t *search, uint64_t effort)
@@ -72,38 +62,34 @@ static void cool(search_t *search, uint64_t effort)
     const graph_t *graph = search->graph;
     walk_t walk = walk_new(search);
     uint64_t began = search->effort;
-    double task_time = 0, temperature = 0;
+    double task_time = 0;
 
     for (uint32_t task = 0; task < graph->tasks; task++)
         task_time += graph->mean_time[task] / graph->tasks;
 
-    /* A walk with few moves for each task could not mend what heat would break. */
-    double moves_a_task = (double)effort / graph->size / graph->tasks;
-    double hottest = HOTTEST * MIN(1, moves_a_task / 300);
+    /* A large graph, or a walk with few moves for each task, could not mend what heat would break.
+     */
+    double moves_a_task = (double)effort / graph->size / window_size(graph);
+    double unit = task_time * MIN(1, moves_a_task / MOVES_A_TASK_FOR_FULL_HEAT);
+    double heat = MAX(LEAST_HEAT, HEAT_OF_ONE_TASK / pow(graph->tasks, 1.5)) *
+                  exp2(HEAT_OCTAVES * (search_fraction(search) - 0.5));
 
-    for (uint64_t move = 0; search->effort - began < effort && search_goes_on(search); move++) {
-        if (move % graph->tasks == 0)
-            temperature = task_time * hottest *
-                          pow(COLDEST / HOTTEST, (double)(search->effort - began) / effort);
-        if ((move + 1) % ((uint64_t)MOVES_A_TASK_BEFORE_TURNING * graph->tasks) == 0)
-            walk_turn(&walk);
-
-        double limit = walk.cost + search_leeway(search, temperature);
-        double cost = walk_try(&walk, search_below(search, graph->tasks), limit);
-
-        if (cost <= limit) {
-            schedule_swap(&walk.current, &walk.neighbour);
-            walk.cost = cost;
-        }
-    }
+    while (search->effort - began < effort && search_goes_on(search))
+        sweep(&walk,
+              unit * heat * pow(FINAL_HEAT / heat, (double)(search->effort - began) / effort));
     walk_clear(&walk);
 }
 
-/* Not knowing how long it may run, it cools again and again, each time more slowly. */
+/* Not knowing how long it may run, it cools again and again, each time more slowly. A small graph
+ * gains more from another try than from a slower one. */
 void improve_by_annealing(search_t *search)
 {
-    for (uint64_t effort = FIRST_COOLING_EFFORT; search_goes_on(search); effort += effort / 2)
-        cool(search, search->turn_ends == ENDLESS ? effort : search->turn_ends - search->effort);
+    const graph_t *graph = search->graph;
+    uint64_t slowest = (uint64_t)SLOWEST_COOLING * graph->size * window_size(graph);
+    uint64_t effort = search->turn_ends == ENDLESS ? FIRST_COOLING_EFFORT : slowest;
+
+    for (; search_goes_on(search); effort = MIN(slowest, effort + effort / 2))
+        cool(search, MIN(effort, search->turn_ends - search->effort));
 }
 
 /* Takes the best of some neighbours, even a worse one. The task that was moved then rests for some
@@ -131,8 +117,7 @@ void improve_by_tabu(search_t *search)
             }
         }
         if (moved != NONE) {
-            schedule_swap(&walk.current, &chosen);
-            walk.cost = least;
+            walk_step(&walk, &chosen, least);
             rests_until[moved] = step + 1 + search_below(search, 1 + (uint32_t)sqrt(graph->tasks));
         }
         if (step % TABU_STEPS_BEFORE_TURNING == 0)
@@ -202,11 +187,11 @@ void improve_by_breeding(search_t *search)
         }
         const schedule_t *mother = pick_parent(search, members, count);
 
-        cross(search, mother, pick_parent(search, members, count), &walk.current);
+        cross(search, mother, pick_parent(search, members, count), &walk.neighbour);
         do
-            move_apply(search, &walk.current, search_below(search, graph->tasks));
+            move_apply(&walk, search_below(search, graph->tasks));
         while (search_below(search, 2));
-        schedule_retime(graph, &walk.current);
+        schedule_swap(&walk.current, &walk.neighbour);
         walk_turn(&walk);
         walk_turn(&walk);
     } while (search_goes_on(search));

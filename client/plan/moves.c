@@ -1,10 +1,7 @@
-#include "client/plan/moves.h"
+/* Small random changes to a schedule's order and processors. */
+#include "client/plan/walk.h"
 
 #define GROUP_LIMIT 12
-#define EFFORT_OF_MOVING 40
-/* What the mean end of the tasks, and of the processors, adds to the cost. */
-#define TASK_END_WEIGHT 1.0
-#define PROCESSOR_END_WEIGHT 0.5
 
 static bool are_joined(const graph_t *graph, direction_t direction, uint32_t parent, uint32_t child)
 {
@@ -15,13 +12,15 @@ static bool are_joined(const graph_t *graph, direction_t direction, uint32_t par
 }
 
 /* Moves a task some way along the order, as far as its parents or children allow. */
-static uint32_t shift(search_t *search, schedule_t *schedule, uint32_t place)
+static uint32_t shift(walk_t *walk, uint32_t place)
 {
+    search_t *search = walk->search;
+    schedule_t *schedule = &walk->neighbour;
     const graph_t *graph = search->graph;
     uint32_t *order = schedule->order, task = order[place], at = place;
     uint32_t reach = 1 + search_below(search, 2 * graph->processors << search_below(search, 3));
     bool is_earlier = search_below(search, 2);
-    uint32_t edge = is_earlier ? 0 : graph->tasks - 1;
+    uint32_t edge = is_earlier ? walk->from : walk->until - 1;
 
     for (; reach && at != edge; reach--) {
         uint32_t next = is_earlier ? at - 1 : at + 1;
@@ -54,11 +53,13 @@ static uint32_t other_processor(search_t *search, const schedule_t *schedule, ui
 }
 
 /* Takes along some of the tasks that it talks to on its processor. */
-static uint32_t move_group(search_t *search, schedule_t *schedule, uint32_t task, uint32_t to)
+static uint32_t move_group(walk_t *walk, uint32_t task, uint32_t to)
 {
+    search_t *search = walk->search;
+    schedule_t *schedule = &walk->neighbour;
     const graph_t *graph = search->graph;
     uint32_t group[GROUP_LIMIT] = {task}, count = 1, from = schedule->processor[task];
-    uint32_t most = 2 + search_below(search, GROUP_LIMIT - 1), first = 0;
+    uint32_t most = 2 + search_below(search, GROUP_LIMIT - 1), first = walk->from;
     double earliest = schedule->start[task];
 
     schedule->processor[task] = to;
@@ -66,6 +67,7 @@ static uint32_t move_group(search_t *search, schedule_t *schedule, uint32_t task
         for (direction_t side = FORWARD; side <= BACKWARD; side++)
             EACH_PARENT (arc, graph, side, group[i])
                 if (count < most && schedule->processor[arc->task] == from &&
+                    walk->place[arc->task] >= walk->from && walk->place[arc->task] < walk->until &&
                     search_below(search, 3)) {
                     schedule->processor[arc->task] = to;
                     group[count++] = arc->task;
@@ -87,58 +89,30 @@ static void trade(schedule_t *schedule, uint32_t from, uint32_t until, uint32_t 
     }
 }
 
-uint32_t move_apply(search_t *search, schedule_t *schedule, uint32_t place)
+uint32_t move_apply(walk_t *walk, uint32_t place)
 {
+    search_t *search = walk->search;
+    schedule_t *schedule = &walk->neighbour;
     const graph_t *graph = search->graph;
     uint32_t task = schedule->order[place], own = schedule->processor[task];
     uint32_t other = other_processor(search, schedule, task), kind = search_below(search, 10);
     uint32_t reach = 1 + search_below(search, 4 * graph->processors);
 
     if (kind < 2)
-        return shift(search, schedule, place);
+        return shift(walk, place);
     if (kind < 5) {
         schedule->processor[task] = other;
-        return kind == 2 ? place : shift(search, schedule, place);
+        return kind == 2 ? place : shift(walk, place);
     }
     if (kind == 5) {
-        uint32_t partner = schedule->order[MIN(place + reach, graph->tasks - 1)];
+        uint32_t partner = schedule->order[MIN(place + reach, walk->until - 1)];
 
         schedule->processor[task] = schedule->processor[partner];
         schedule->processor[partner] = own;
         return place;
     }
     if (kind < 8)
-        return move_group(search, schedule, task, other);
-    trade(schedule, place, kind == 8 ? graph->tasks : MIN(place + reach, graph->tasks), own, other);
+        return move_group(walk, task, other);
+    trade(schedule, place, kind == 8 ? walk->until : MIN(place + reach, walk->until), own, other);
     return place;
-}
-
-double move_cost(search_t *search, schedule_t *schedule, uint32_t place, double limit,
-                 double *free_at)
-{
-    const graph_t *graph = search->graph;
-    double task_ends = 0, processor_ends = 0, length = 0;
-    double task_weight = TASK_END_WEIGHT / graph->tasks;
-
-    memset(free_at, 0, graph->processors * sizeof *free_at);
-    search->effort += EFFORT_OF_MOVING + graph->tasks / 2 + graph->processors;
-    for (uint32_t i = 0; i < graph->tasks; i++) {
-        uint32_t task = schedule->order[i], processor = schedule->processor[task];
-
-        if (i >= place) {
-            schedule_append(graph, schedule, task, free_at[processor]);
-            search->effort += 1 + graph_degree(graph, schedule->direction, task);
-        }
-        free_at[processor] = schedule->end[task];
-        task_ends += schedule->end[task];
-        length = MAX(length, schedule->end[task]);
-        if (length + task_weight * task_ends > limit)
-            return INFINITY;
-    }
-    for (uint32_t processor = 0; processor < graph->processors; processor++)
-        processor_ends += free_at[processor];
-    schedule->length = length;
-    search_offer(search, schedule);
-    return length + task_weight * task_ends +
-           PROCESSOR_END_WEIGHT * processor_ends / graph->processors;
 }

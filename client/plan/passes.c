@@ -4,6 +4,8 @@
 #include "client/plan/algorithms.h"
 
 #define PASSES_A_STEP 3
+#define LEAST_GUIDE_WEIGHT 0.15
+#define GUIDE_WEIGHT_RANGE 0.65
 #define TEMPERATURE 0.05 /* in mean task times */
 
 typedef struct {
@@ -35,7 +37,9 @@ static void step(passes_t *self)
     search_t *search = self->search;
     const graph_t *graph = search->graph;
     double noise = self->task_time * exp2(6 * search_fraction(search) - 3);
-    double weight = graph->has_free_edges ? 0 : 1.5 * search_fraction(search);
+    double weight = graph->has_free_edges
+                        ? 0
+                        : LEAST_GUIDE_WEIGHT + GUIDE_WEIGHT_RANGE * search_fraction(search);
     double limit = self->current.length + search_leeway(search, TEMPERATURE * self->task_time);
 
     schedule_copy(graph, &self->candidate, &self->current);

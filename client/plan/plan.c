@@ -8,6 +8,9 @@
 /* Past these sizes the exact search rarely ends, so auto gives it less of the time. */
 #define PLAIN_PROOF_TASKS 150
 #define GENERAL_PROOF_TASKS 24
+#define PROBE_TASKS 120
+/* Of the way from the bound to the best length. */
+#define PROBE_STEP 0.0625
 
 typedef struct {
     const char *name;
@@ -31,7 +34,24 @@ static void take_exact_turns(search_t *search, memo_t memos[2], uint64_t effort)
         if (graph_is_plain(search->graph))
             exact_plain(search, direction, &memos[direction]);
         else
-            exact_general(search, direction);
+            exact_general(search, direction, INFINITY);
+    }
+    search->turn_ends = ENDLESS;
+}
+
+/* Close to the bound there is little room for idle time, and so little to search. That either finds
+ * a tight schedule or raises the bound. */
+static void probe_bound(search_t *search, uint64_t effort)
+{
+    for (direction_t direction = FORWARD; direction <= BACKWARD; direction++) {
+        double share = 0;
+
+        begin_turn(search, effort / 2);
+        while (search_goes_on(search) &&
+               exact_general(search, direction,
+                             search->bounds.length +
+                                 share * (search->best.length - search->bounds.length)))
+            share = MIN(1, share + PROBE_STEP);
     }
     search->turn_ends = ENDLESS;
 }
@@ -98,6 +118,8 @@ static void run_auto(search_t *search)
     for (; search_goes_on(search); effort += effort / 2) {
         take_turn(search, improve_by_passes, effort, &passes_share);
         take_turn(search, improve_by_annealing, effort, &annealing_share);
+        if (!is_plain && graph->tasks <= PROBE_TASKS)
+            probe_bound(search, effort / 2);
         if (graph->tasks <= EXACT_TASKS_LIMIT)
             take_exact_turns(search, memos, effort / (is_provable ? 1 : is_plain ? 4 : 32));
     }

@@ -109,13 +109,11 @@ static void drop_dummies(plan_problem_t *problem)
 
 static bool read_rows(stg_t *stg, plan_problem_t *problem)
 {
-    if (!next_row(stg))
-        return false;
-    if (stg->row.count != 1 || stg->row.at[0] != floor(stg->row.at[0]) ||
+    if (!next_row(stg) || stg->row.count != 1 || stg->row.at[0] != floor(stg->row.at[0]) ||
         stg->row.at[0] > PLAN_TASKS_LIMIT)
         return fault_set(stg->fault, FAULT_INPUT,
-                         "it is not JSON, and does not begin with the number of tasks (at most %d) "
-                         "as a file in STG form does",
+                         "it begins neither with { as JSON does, nor with the number of tasks (at "
+                         "most %d) as a file in STG form does",
                          PLAN_TASKS_LIMIT);
 
     size_t rows = (size_t)stg->row.at[0] + 2;

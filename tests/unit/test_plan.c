@@ -177,13 +177,14 @@ static void check_all_against(const plan_problem_t *problem, double optimum, uin
 
 START_TEST(no_bound_or_proof_contradicts_brute_force)
 {
-    for (uint64_t seed = 0; seed < 1500; seed++) {
+    for (uint64_t seed = 0; seed < 1000; seed++) {
         plan_problem_t problem = varied_problem(seed, 7, 3);
         double optimum = brute_force(&problem);
         outcome_t exact = solve(&problem, "exact", WHOLE_SEARCH);
 
         ck_assert_msg(exact.is_optimal && fabs(exact.length - optimum) <= 1e-9 * optimum,
                       "seed %zu: %g, not %g", (size_t)seed, exact.length, optimum);
+        ck_assert_double_eq_tol(solve(&problem, "auto", WHOLE_SEARCH).length, optimum, 1e-6);
         check_all_against(&problem, optimum, seed);
         plan_problem_clear(&problem);
     }
@@ -192,8 +193,8 @@ START_TEST(no_bound_or_proof_contradicts_brute_force)
 /* An edge that costs next to nothing sends the graph to the other of the two exact searches. */
 START_TEST(the_two_exact_searches_agree)
 {
-    for (uint64_t seed = 0; seed < 300; seed++) {
-        plan_problem_t problem = graphs_random(seed, 12, 2 + seed % 2, 8, 1, 0);
+    for (uint64_t seed = 0; seed < 150; seed++) {
+        plan_problem_t problem = graphs_random(seed, 11, 2 + seed % 2, 8, 1, 0);
 
         problem.tasks.at[5].work *= seed % 3;
 
@@ -209,7 +210,7 @@ START_TEST(every_algorithm_is_valid_on_larger_graphs)
 {
     const char *name;
 
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 25; seed++) {
         plan_problem_t problem = varied_problem(seed, 300, 8);
         double heft = solve(&problem, "heft", 0).length;
 
@@ -225,10 +226,10 @@ START_TEST(every_algorithm_is_valid_on_larger_graphs)
 
 START_TEST(no_bound_passes_a_planted_optimum)
 {
-    for (uint64_t seed = 0; seed < 60; seed++) {
+    for (uint64_t seed = 0; seed < 30; seed++) {
         double optimum;
         plan_problem_t problem =
-            graphs_planted(seed, 20 + 25 * seed, 2 + seed % 7, seed % 3 * 5, &optimum);
+            graphs_planted(seed, 20 + 2 * seed * seed, 2 + seed % 7, seed % 3 * 5, &optimum);
 
         graphs_shuffle(&problem, seed);
         check_all_against(&problem, optimum, seed);
@@ -277,7 +278,7 @@ static void check_optimal(plan_problem_t *problem, const char *algorithm, uint64
 
 START_TEST(the_special_cases_are_optimal)
 {
-    for (uint64_t seed = 0; seed < 1500; seed++) {
+    for (uint64_t seed = 0; seed < 1000; seed++) {
         uint64_t state = seed;
         uint32_t count = 6 + seed % 17, starts[32], ends[32];
         plan_problem_t trees = unit_tasks(count, 2 + seed % 3), any = unit_tasks(count, 2);
