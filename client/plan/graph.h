@@ -48,11 +48,13 @@ typedef struct {
     double grain; /* some best schedule's length is a multiple of this; 0 if none is known */
 } graph_t;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `arc` is a name to declare.
 #define EACH_PARENT(arc, graph, direction, of)                                                     \
     for (const arc_t *                                                                             \
              arc = (graph)->parents[direction].arcs + (graph)->parents[direction].first[of],       \
             *arc##_end = arc + graph_degree(graph, direction, of);                                 \
          (arc) < arc##_end; (arc)++)
+// NOLINTEND(bugprone-macro-parentheses)
 #define EACH_CHILD(arc, graph, direction, of) EACH_PARENT (arc, graph, !(direction), of)
 
 /* Clear the graph whether or not this succeeds. */
