@@ -1,0 +1,14 @@
+function jm__callbacks_watch(slot)
+  % Has a submitted job's callbacks run from now on, if it has any.
+  job = jm__record(slot);
+  if ~job.submitted || ~job.cluster || ~(job.has_task_callbacks ...
+      || any(isfield(job.own, {'QueuedFcn', 'RunningFcn', 'FinishedFcn'})))
+    return;
+  end
+  if ~jm__session('hooked')
+    jm__session('hooked', true);
+    add_input_event_hook(@() jm__callbacks_run());
+  end
+  jm__session('watched', union(jm__session('watched'), slot));
+  jm__callbacks_run();
+end

@@ -1,0 +1,13 @@
+function slot = jm__cluster_configured(name)
+  % The cluster that an MDCE configuration's name stands for.
+  name = jm__checked('text', 'A configuration or profile', name);
+  saved = cellfun(@(each) each.name, jm__report('profiles'), 'UniformOutput', false);
+  if any(strcmpi(name, {'local', 'Processes', 'Threads'}))
+    name = 'local';
+  elseif ~(isempty(name) || any(strcmp(name, saved)) || any(name == '/'))
+    jm__notice('otherScheduler', ...
+                      'there is no profile ''%s'', so the default one is used', name);
+    name = '';
+  end
+  slot = jm__cluster_open(name);
+end

@@ -1,0 +1,4 @@
+function folder = jm__home()
+  % Where this package is.
+  folder = fileparts(mfilename('fullpath'));
+end

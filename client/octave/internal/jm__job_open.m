@@ -1,0 +1,56 @@
+function code = jm__job_open(slot, runs_at_once, more_options)
+  % Sends the manager all of a job but its tasks. Gives the function files that went with it.
+  job = jm__record(slot);
+  [count, callee, words, width] = __jm__('draft_summary', job.draft);
+  [data, data_words] = __jm__('encode', job.data);
+  listed = jm__dependencies_resolve(job.values);
+  client = jm__client_path();
+  code = jm__code_collect([words, data_words, job.words], listed, job.values.AutoAttachFiles);
+  setup = struct('format', jm__format(), 'values', job.values, 'options', {job.options}, ...
+                 'type', job.type, 'created', job.created, 'count', count, 'width', width, ...
+                 'destroyed_tasks', job.destroyed_tasks, 'data', data, 'callee', callee, ...
+                 'code', code, 'directory', pwd(), 'attached_folders', {listed.worker_folders}, ...
+                 'path_folders', {listed.paths}, 'client_folders', {client.folders}, ...
+                 'packages', {client.packages});
+  attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
+  options = [property_options(job), attach, job.options, more_options];
+  id = __jm__('draft_open', job.draft, job.connection, options, runner_command(job), ...
+              __jm__('encode', setup), runs_at_once, job.id);
+  jm__job_identify(slot, id);
+  jm__record(slot, 'width', width, 'callee', callee);
+end
+
+function options = property_options(job)
+  values = job.values;
+  options = {'name'; jm__job_label(job)};
+  if values.RestartWorker
+    options(:, end + 1) = {'restart-worker'; 'true'};
+  end
+  if values.Timeout < 1e8
+    options(:, end + 1) = {'job-timeout'; sprintf('%.6f', values.Timeout)};
+  end
+  if values.MinimumNumberOfWorkers > values.MaximumNumberOfWorkers
+    error('jobmanager:invalid', ...
+          'MinimumNumberOfWorkers is %d, and MaximumNumberOfWorkers only %d', ...
+          values.MinimumNumberOfWorkers, values.MaximumNumberOfWorkers);
+  end
+  most = ifelse(values.MaximumNumberOfWorkers < 4096, ...
+                sprintf('%d', values.MaximumNumberOfWorkers), '');
+  if strcmp(job.type, 'spmd')
+    options(:, end + 1) = {'together'; sprintf('%d-%s', values.MinimumNumberOfWorkers, most)};
+  elseif values.MaximumNumberOfWorkers < 1e8
+    options(:, end + 1) = {'max-workers'; sprintf('%d', values.MaximumNumberOfWorkers)};
+  end
+end
+
+% A lab's worker uses its own copy of this package if it has one, and else the client's.
+function command = runner_command(job)
+  home = ['''' strrep(jm__home(), '''', '''''') ''''];
+  start = ['addpath(' home ');'];
+  if ~jm__record(job.cluster).personal
+    start = ['if ~exist(''__jm__''), if ~isempty(pkg(''list'', ''jobmanager'')), ' ...
+             'pkg load jobmanager; elseif isfolder(' home '), ' start ' else, ' ...
+             'fputs(stderr, "Octave here lacks the package jobmanager\n"); exit(126); end, end,'];
+  end
+  command = {'octave-cli', '--norc', '--no-history', '--quiet', '--eval', [start ' jm__serve()']};
+end

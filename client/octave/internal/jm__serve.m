@@ -1,0 +1,128 @@
+function jm__serve()
+  % The runner: a worker keeps one for each slot, and it takes one job after another.
+  mlock();
+  crash_dumps_octave_core(false);
+  page_screen_output(false);
+  atexit('jm__code_install');
+  slot = jm__record(0, struct());
+  while true
+    [id, data] = __jm__('next_job');
+    if id == 0
+      return;
+    end
+    try
+      job_start(slot, id, __jm__('decode', data));
+    catch failure
+      tasks_refuse(failure);
+      continue;
+    end
+    data = [];
+    tasks_run(jm__record(slot).callee, exist('taskStartup') || exist('taskFinish'));
+  end
+end
+
+function job_start(slot, id, setup)
+  if setup.format ~= jm__format()
+    error('jobmanager:unfit', 'this worker has another version of the Octave package than the job');
+  end
+  job = jm__job_record(0, id);
+  job.count = setup.count;
+  job.folder = '';
+  jm__record(slot, [fieldnames(job), struct2cell(job)]'{:});
+  jm__task_own(slot, 0);
+  jm__session('current_job', slot);
+  jm__code_install(setup);
+  jm__record(slot, 'folder', pwd());
+  jm__job_adopt(slot, setup);
+  if exist('jobStartup')
+    hook_call('jobStartup', @getCurrentJob);
+  end
+end
+
+function hook_call(name, current)
+  if nargin(name) == 0
+    feval(name);
+  else
+    feval(name, current());
+  end
+end
+
+function tasks_refuse(failure)
+  while __jm__('skip_task')
+    answer_error(failure);
+  end
+end
+
+% All that is done here is done for every task, so it is as little as can be.
+function tasks_run(shared_callee, has_hooks)
+  while true
+    try
+      [seed, count, inputs, changed] = __jm__('next_task');
+      if seed < 0
+        return;
+      elseif changed
+        callee = callee_decode(shared_callee);
+      end
+      % Each generator has a state of its own.
+      rand('state', seed);
+      randn('state', [seed; 1]);
+      rande('state', [seed; 2]);
+      randg('state', [seed; 3]);
+      randp('state', [seed; 4]);
+      if has_hooks
+        results = call_with_hooks(callee, count, inputs);
+      elseif count == 1
+        results = {};
+        results{1} = callee(inputs{:});
+      else
+        results = call(callee, count, inputs);
+      end
+      __jm__('answer', results);
+    catch failure
+      answer_error(failure);
+    end
+  end
+end
+
+function callee = callee_decode(shared)
+  bytes = __jm__('current_function');
+  callee = __jm__('decode', ifelse(isempty(bytes), shared, bytes));
+  if ischar(callee)
+    callee = jm__handle_parse(callee);
+  end
+end
+
+function results = call(callee, count, inputs)
+  results = cell(1, count);
+  if count == 0
+    callee(inputs{:});
+  else
+    [results{:}] = callee(inputs{:});
+  end
+end
+
+function results = call_with_hooks(callee, count, inputs)
+  unwind_protect
+    if exist('taskStartup')
+      hook_call('taskStartup', @getCurrentTask);
+    end
+    results = call(callee, count, inputs);
+  unwind_protect_cleanup
+    if exist('taskFinish')
+      hook_call('taskFinish', @getCurrentTask);
+    end
+  end_unwind_protect
+end
+
+function answer_error(caught)
+  stack = caught.stack(~strcmp({caught.stack.file}, [mfilename('fullpath') '.m']));
+  for i = 1:numel(stack)
+    stack(i).file = jm__code_location(stack(i).file, 'file', 'origin');
+  end
+  failure = struct('message', caught.message, 'identifier', caught.identifier, 'stack', stack);
+  if isempty(failure.identifier)
+    failure.identifier = 'jobmanager:taskError';
+  end
+  __jm__('answer_error', failure, [failure.message, jm__error_place(failure)], ...
+         strcmp(failure.identifier, 'jobmanager:unfit'));
+end

@@ -1,0 +1,20 @@
+function values = jm__tasks_read(slot, numbers, aspect)
+  % A cell with each task's 'status', 'results', 'failure' or 'printed'.
+  job = jm__job_living(slot);
+  if job.submitted && job.cluster
+    [rising, ~, at] = unique(numbers);
+    values = __jm__('tasks', job.connection, job.id, rising, aspect)(at);
+    return;
+  end
+  status = struct('state', 'waiting', 'started', 0, 'ended', 0, 'attempts', 0, 'worker', '');
+  if ~job.cluster
+    [~, status.attempts] = __jm__('current_task');
+    status.state = 'running';
+    status.worker = getenv('JM_WORKER');
+  end
+  so_far = struct('status', status, 'results', {cell(1, 0)}, 'failure', [], 'printed', '');
+  values = repmat({so_far.(aspect)}, numel(numbers), 1);
+  so_far.status.state = 'cancelled';
+  so_far.failure = {'cancelled', 'was cancelled', ''};
+  values(ismember(numbers, job.cancelled_tasks)) = {so_far.(aspect)};
+end

@@ -1,0 +1,3 @@
+function differ = ne(left, right)
+  differ = ~eq(left, right);
+end

@@ -1,0 +1,6 @@
+function folder = getAttachedFilesFolder()
+  % folder = getAttachedFilesFolder()
+  %
+  % The same as getFileDependencyDir.
+  folder = getFileDependencyDir();
+end

@@ -1,0 +1,8 @@
+function count = numlabs()
+  % count = numlabs()
+  %
+  % How many labs run this communicating job. Elsewhere, 1.
+  %
+  % See also: labindex, createParallelJob
+  [~, count] = __jm__('lab_place');
+end

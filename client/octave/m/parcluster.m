@@ -1,0 +1,13 @@
+function cluster = parcluster(profile)
+  % cluster = parcluster()
+  % cluster = parcluster(profile)
+  %
+  % The cluster of a profile that "jm join" saved. 'local' is your personal cluster, which starts
+  % by itself, and is the default until you join another.
+  %
+  % See also: findResource, createJob, batch
+  if nargin == 0
+    profile = '';
+  end
+  cluster = jm__objects('cluster', jm__cluster_configured(profile));
+end

@@ -1,0 +1,198 @@
+/* Messages between the labs of a communicating job. Lab N is the job's task N. */
+#include "client/octave/native/labs.h"
+
+#include "client/octave/native/task_link.h"
+#include "client/octave/native/value.h"
+
+#include <bsd/sys/queue.h>
+#include <stdlib.h>
+
+/* Users' tags are below this one, which is for collective operations. */
+#define TAG_COLLECTIVE (UINT64_C(1) << 32)
+#define ANY (-1)
+
+typedef struct letter {
+    uint32_t from;
+    uint64_t tag;
+    bytes_t value;
+    TAILQ_ENTRY(letter) next;
+} letter_t;
+
+typedef struct {
+    bytes_t so_far; /* of a value that comes in several messages */
+    bool finished;
+} peer_t;
+
+static struct {
+    const jm_call_t *call; /* NULL outside a group's task */
+    peer_t *peers;         /* by lab number */
+    uint32_t finished;
+    TAILQ_HEAD(, letter) letters; /* received, and not yet asked for */
+} group;
+
+void labs_begin(const jm_call_t *call)
+{
+    if (call->size <= 1)
+        return;
+    group.call = call;
+    group.peers = mem_zeroed((call->size + 1) * sizeof *group.peers);
+    group.finished = 0;
+    TAILQ_INIT(&group.letters);
+}
+
+static void labs_require(void)
+{
+    if (!group.call)
+        fail("invalid", "there is no other lab: this is not a communicating job of two or more");
+}
+
+static void letter_release(letter_t **letter)
+{
+    if (*letter)
+        free((*letter)->value.at);
+    free(*letter);
+}
+
+void labs_end(bool succeeded)
+{
+    if (!group.call)
+        return;
+    /* So that a lab that waits for this one gets an error. After a failure the manager ends it. */
+    if (succeeded)
+        check(jm_send(task_link_manager(NULL), group.call->job, NULL,
+                      &(jm_message_t){.tag = TAG_LAB_FINISHED}, 1));
+    for (letter_t *letter = TAILQ_FIRST(&group.letters), *next; letter; letter = next) {
+        next = TAILQ_NEXT(letter, next);
+        letter_release(&letter);
+    }
+    for (uint32_t lab = 1; lab <= group.call->size; lab++)
+        free(group.peers[lab].so_far.at);
+    free(group.peers);
+    group.call = NULL;
+}
+
+/* [labindex, numlabs] = lab_place() */
+static void lab_place(const call_t *call)
+{
+    out_number(call, 0, group.call ? group.call->rank + 1 : 1);
+    out_number(call, 1, group.call ? group.call->size : 1);
+}
+
+/* lab_send(value, labs, tag) */
+static void lab_send(const call_t *call)
+{
+    bytes_t value RELEASED_BY(bytes_release) = {0};
+
+    labs_require();
+    value_write(&value, call->in[0], NULL);
+
+    size_t receivers = mxGetNumberOfElements(call->in[1]);
+    jm_message_t *messages =
+        mxCalloc(receivers * howmany(value.count, JM_MESSAGE_LIMIT) + 1, sizeof *messages);
+    size_t count = 0;
+
+    for (size_t i = 0; i < receivers; i++)
+        for (size_t at = 0; at < value.count; at += JM_MESSAGE_LIMIT)
+            messages[count++] =
+                (jm_message_t){.to_task = (uint32_t)mxGetPr(call->in[1])[i],
+                               .tag = TAG_LAB + (uint64_t)in_number(call, 2),
+                               .data = {value.at + at, MIN(value.count - at, JM_MESSAGE_LIMIT)},
+                               .more = value.count - at > JM_MESSAGE_LIMIT};
+    check(jm_send(task_link_manager(NULL), group.call->job, NULL, messages, count));
+}
+
+/* Gives the letter that the message completes, if any. */
+static letter_t *message_accept(const jm_message_t *message)
+{
+    if (message->tag < TAG_LAB_FINISHED || message->from_job != group.call->job ||
+        message->from_task > group.call->size || message->from_task == group.call->rank + 1)
+        return NULL;
+
+    peer_t *peer = &group.peers[message->from_task];
+
+    if (message->tag == TAG_LAB_FINISHED) {
+        group.finished += !peer->finished;
+        peer->finished = true;
+        return NULL;
+    }
+    bytes_append(&peer->so_far, message->data.data, message->data.size);
+    if (message->more)
+        return NULL;
+
+    letter_t *letter = mem_zeroed(sizeof *letter);
+
+    *letter = (letter_t){
+        .from = message->from_task, .tag = message->tag - TAG_LAB, .value = peer->so_far};
+    peer->so_far = (bytes_t){0};
+    TAILQ_INSERT_TAIL(&group.letters, letter, next);
+    return letter;
+}
+
+static bool letter_fits(const letter_t *letter, double from, double tag)
+{
+    return letter && (from == ANY || letter->from == from) &&
+           (tag == ANY ? letter->tag < TAG_COLLECTIVE : (double)letter->tag == tag);
+}
+
+static void sender_check(double from)
+{
+    if (from == ANY && group.finished + 1 == group.call->size)
+        fail("labFinished", "lab %u waits for a message, but all the other labs have finished",
+             group.call->rank + 1);
+    if (from != ANY && group.peers[(size_t)from].finished)
+        fail("labFinished", "lab %u waits for a message from lab %g, which has finished",
+             group.call->rank + 1, from);
+}
+
+static letter_t *letter_find(double from, double tag, bool waits)
+{
+    const jm_message_t *message;
+    letter_t *letter;
+
+    labs_require();
+    TAILQ_FOREACH (letter, &group.letters, next)
+        if (letter_fits(letter, from, tag))
+            return letter;
+    do {
+        if (waits)
+            sender_check(from);
+        if (!in_time(jm_receive(task_link_mailbox(), waits ? JM_FOREVER : 0, &message)))
+            return NULL;
+        if (!message)
+            fail("labFinished", "the job has ended");
+        letter = message_accept(message);
+    } while (!letter_fits(letter, from, tag));
+    return letter;
+}
+
+/* [value, lab, tag] = lab_receive(lab, tag), where -1 is any. */
+static void lab_receive(const call_t *call)
+{
+    letter_t *letter RELEASED_BY(letter_release) = NULL;
+
+    letter = letter_find(in_number(call, 0), in_number(call, 1), true);
+    if (!letter)
+        fail("failed", "%s", jm_error());
+    TAILQ_REMOVE(&group.letters, letter, next);
+    out_array(call, 0, value_read(&(jm_bytes_t){letter->value.at, letter->value.count}));
+    out_number(call, 1, letter->from);
+    out_number(call, 2, (double)letter->tag);
+}
+
+/* [lab, tag] = lab_probe(lab, tag); the lab is 0 if there is no such message. */
+static void lab_probe(const call_t *call)
+{
+    const letter_t *letter =
+        group.call ? letter_find(in_number(call, 0), in_number(call, 1), false) : NULL;
+
+    out_number(call, 0, letter ? letter->from : 0);
+    out_number(call, 1, letter ? (double)letter->tag : 0);
+}
+
+const command_t lab_commands[] = {
+    {"lab_place", lab_place, 0},
+    {"lab_send", lab_send, 3},
+    {"lab_receive", lab_receive, 2},
+    {"lab_probe", lab_probe, 2},
+    {0},
+};

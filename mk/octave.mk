@@ -1,0 +1,49 @@
+# The Octave package, where Octave's headers are installed: $(BUILD)/octave for addpath, and with
+# `make octave-package` an archive for `pkg install`, which holds libjm and the daemons too.
+OCTAVE_HEADERS := $(shell mkoctfile -p OCTINCLUDEDIR 2>/dev/null)
+OCTAVE_FLAGS := -isystem $(OCTAVE_HEADERS) -fexceptions
+OCTAVE_MEX := $(BUILD)/octave/__jm__.mex
+OCTAVE_COPIES := $(patsubst client/octave/m/%,$(BUILD)/octave/%,$(shell find client/octave/m -name '*.m'))
+OCTAVE_INTERNALS := $(patsubst client/octave/internal/%,$(BUILD)/octave/%,$(wildcard client/octave/internal/*.m))
+OCTAVE_ARCHIVE = $(BUILD)/jobmanager-octave-$(VERSION).tar.gz
+
+# `help NAME` does not look in classes, so these methods each get a function with their help.
+OCTAVE_HELP := $(patsubst %,$(BUILD)/octave/%.m,cancel createCommunicatingJob createJob \
+	createParallelJob createTask demote destroy fetchNext fetchOutputs findJob findTask \
+	getAllOutputArguments promote resume submit wait waitForState)
+
+$(BUILD)/obj/client/octave/%.o: SOURCE_FLAGS += $(OCTAVE_FLAGS)
+tidy/client/octave/%.c: TIDY_FLAGS = $(OCTAVE_FLAGS)
+
+# nodelete: libzmq's threads outlive Octave's unloading of MEX files at exit.
+$(OCTAVE_MEX): $(call objects,client/octave/native) $(COMMON) $(LIBJM)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -shared -o $@ $(filter %.o,$^) $(COMMON) -L$(BUILD)/lib -ljm -lm \
+		-Wl,-z,nodelete,-rpath,'$$ORIGIN/lib:$$ORIGIN/../lib'
+
+$(OCTAVE_COPIES): $(BUILD)/octave/%: client/octave/m/%
+	@install -D -m 644 $< $@
+
+# One folder, so that one addpath is enough.
+$(OCTAVE_INTERNALS): $(BUILD)/octave/%: client/octave/internal/%
+	@install -D -m 644 $< $@
+
+$(OCTAVE_HELP): $(BUILD)/octave/%.m: client/octave/m/@jmobject/%.m
+	@mkdir -p $(@D)
+	@{ echo 'function varargout = $*(varargin)'; sed -n '2,/^ *[^ %]/{/^ *%/p}' $<; \
+		echo "  [varargout{1:nargout}] = jm__without_object('$*', varargin{:});"; echo end; } >$@
+
+octave: $(OCTAVE_MEX) $(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
+all: $(if $(OCTAVE_HEADERS),octave)
+
+octave-package: all
+	@rm -rf $(BUILD)/octave-package && mkdir -p $(BUILD)/octave-package/jobmanager
+	@cd $(BUILD)/octave-package/jobmanager && cp -r ../../octave inst && \
+		install -D -t inst/lib ../../lib/$(LIBJM_SONAME) && \
+		install -D -t inst/bin ../../bin/jobmanagerd ../../bin/workerd ../../bin/jm && \
+		cp $(abspath debian/copyright) COPYING && \
+		sed 's/@VERSION@/$(VERSION)/; s/@DATE@/'$$(date -I)/ $(abspath client/octave/DESCRIPTION.in) >DESCRIPTION
+	tar -czf $(OCTAVE_ARCHIVE) -C $(BUILD)/octave-package jobmanager
+
+.PHONY: octave octave-package
