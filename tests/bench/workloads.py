@@ -61,6 +61,8 @@ WORKLOADS = {
     "map": Workload("N identity functions in one Python map", "tasks/s", 200_000, rate),
     "submit": Workload("N identity functions, a Python submit each", "tasks/s", 100_000, rate),
     "roundtrip": Workload("submit from Python and wait, N times", "ms", 500, median_ms),
+    "jmmap": Workload("N identity functions in one Octave map", "tasks/s", 100_000, rate),
+    "createTask": Workload("a loop of N createTask calls in Octave", "tasks/s", 10_000, rate),
     "attach": Workload("a file of N MiB, over its slower hop", "MiB/s", 1024, repeated),
     "files": Workload("N files of 1 KiB, over their slower hop", "s", 10_000, repeated),
     "busy": Workload("a small job's round trip while N MiB move", "ms", 1024, repeated),

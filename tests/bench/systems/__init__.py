@@ -14,6 +14,7 @@ SYSTEMS = {
     "hyperqueue": frameworks.HyperQueue,
     "dask": frameworks.Dask,
     "ray": frameworks.Ray,
+    "parcellfun": tools.Parcellfun,
     "scp": tools.Scp,
     "tar": tools.Tar,
 }

@@ -44,6 +44,20 @@ def output(*argv, input=None):
         return subprocess.check_output(list(map(str, argv)), input=input, stderr=log, text=True)
 
 
+def octave(code):
+    """Runs code that prints the seconds that it took."""
+    flags = ("--norc", "--no-history", "--quiet", "--path", BUILD / "octave")
+    return float(output("octave-cli", *flags, "--eval", code))
+
+
+def octave_map(call, n, setup=""):
+    """Times an expression that maps an identity function over `inputs`, after a small one."""
+    return octave(
+        f"{setup} inputs = num2cell((1:20)'); {call}; inputs = num2cell((1:{n})');"
+        f"tic; results = {call}; seconds = toc; assert(isequal(results, inputs)); disp(seconds)"
+    )
+
+
 def timed(function, *arguments):
     began = now()
     function(*arguments)

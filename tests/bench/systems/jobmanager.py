@@ -16,6 +16,8 @@ from systems.base import (
     make_large_file,
     make_small_files,
     memory_mib,
+    octave,
+    octave_map,
     output,
     tail_seconds,
     timed,
@@ -107,6 +109,20 @@ class Cluster(Personal):
 
     def roundtrip(self, n):
         assert self.pool.submit(lambda x: x, n).result() == n
+
+    def jmmap(self, n):
+        return octave_map("jmmap(@(x) x, 1, inputs)", n)
+
+    def createTask(self, n):
+        def loop(count):
+            return octave(
+                "job = createJob(); createTask(job, @plus, 1, {0, 1}); tic;"
+                f"for i = 1:{count}, task = createTask(job, @plus, 1, {{i, 1}}); end; disp(toc)"
+            )
+
+        seconds = loop(n)
+        print(f"# {n} calls {seconds:.3f} s; four times as many {loop(4 * n):.3f} s")
+        return seconds
 
     # ------------------------------------------------------------ files
 

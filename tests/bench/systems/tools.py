@@ -11,6 +11,7 @@ from systems.base import (
     listening,
     make_large_file,
     make_small_files,
+    octave_map,
     output,
     tail_seconds,
     timed,
@@ -55,6 +56,17 @@ class Tar(System):
     def files(self, n):
         pipeline = f"tar -c {make_small_files(n)} | tar -x -C {tempfile.mkdtemp()}"
         return timed(output, "bash", "-o", "pipefail", "-c", pipeline)
+
+
+class Parcellfun(System):
+    """Of Octave's package parallel, which keeps its processes between calls."""
+
+    slowness = 4
+
+    def jmmap(self, n):
+        options = "'UniformOutput', false, 'VerboseLevel', 0"
+        call = f"parcellfun({self.slots}, @(x) x, inputs, {options})"
+        return octave_map(call, n, "pkg load parallel;")
 
 
 class Scp(System):
