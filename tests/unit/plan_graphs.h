@@ -46,7 +46,9 @@ static inline plan_problem_t graphs_planted(uint64_t seed, uint32_t tasks, uint3
     VECTOR(plan_placement_t) places = {0};
     double *free_at = mem_zeroed(processors * sizeof *free_at);
 
-    *length = 20 * (tasks / processors);
+    uint32_t tasks_each = tasks / processors;
+
+    *length = 20 * tasks_each;
     for (;;) {
         uint32_t processor = 0, task = places.count;
 

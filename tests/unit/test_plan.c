@@ -348,6 +348,7 @@ START_TEST(the_validator_sees_each_kind_of_flaw)
     plan_t plan = {.length = 5, .placements = places, .order = (uint32_t[]){0, 1}};
 
     VECTOR_PUSH(problem.edges, (plan_edge_t){0, 1, 1});
+    ck_assert_uint_eq(problem.tasks.count, COUNT_OF(places));
     ck_assert_ptr_null(plan_flaw(&problem, &plan));
     plan.lower_bound = 6;
     ck_assert_contains(plan_flaw(&problem, &plan), "under the bound");
