@@ -2,6 +2,7 @@ function values = jm__task_own(slot, numbers, name, value)
   % Gets or sets a task property that stays in this session.
   % task_own(slot, count) forgets those of all but the first tasks.
   persistent jobs = {};
+  slot = mod(slot, 2^24); % without its session's part
   if slot > numel(jobs)
     mlock();
     jobs{slot} = [];

@@ -6,8 +6,7 @@ function values = get(objects, names)
   % A name may be in any case, or a prefix that fits one property.
   [slots, numbers, kind] = jm__slots_of(objects, kinds_of(objects), 'get');
   if nargin < 2
-    table = jm__property_table(kind);
-    names = cellfun(@(names) names{1}, {table.rows(1:table.listed).names}, 'UniformOutput', false);
+    names = fieldnames(objects);
     values = cell2struct(get(objects, names), names, 2);
     return;
   end
