@@ -202,6 +202,23 @@ jm_t *call_connect(call_t *call, unsigned flags)
     return call->jm;
 }
 
+bool call_is_task(const call_t *call)
+{
+    return !call_flag(call, "profile") && jm_is_task();
+}
+
+jm_job_t call_connect_as_task(call_t *call)
+{
+    jm_job_t own = 0;
+
+    if (call_is_task(call)) {
+        must(jm_connect_as_task(&call->jm, &own, NULL));
+        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
+    }
+    call_connect(call, 0);
+    return own;
+}
+
 jm_job_t call_job(call_t *call, size_t operand)
 {
     jm_job_t job = 0;

@@ -63,6 +63,12 @@ uint32_t call_count(const call_t *call, const char *name, uint32_t most, uint32_
 /* The cluster that --profile names. `flags` are jm_connect's, and count the first time. */
 jm_t *call_connect(call_t *call, unsigned flags);
 
+/* Whether call_connect_as_task would use a task's credential. */
+bool call_is_task(const call_t *call);
+
+/* In a task its own credential serves, unless --profile is given. Gives the task's job, or 0. */
+jm_job_t call_connect_as_task(call_t *call);
+
 /* The job that an operand names; this connects. */
 jm_job_t call_job(call_t *call, size_t operand);
 

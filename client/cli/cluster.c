@@ -6,9 +6,24 @@
 
 #include <string.h>
 
-static void list_workers(const json_t *workers, bool is_personal)
+static void add_gpus(listing_t *listing, const json_t *gpus)
 {
-    listing_t listing = listing_begin("NAME HOST STATE >BUSY >SLOTS >LOAD NOTE");
+    const json_t *gpu;
+    double used = 0;
+    size_t i;
+
+    json_array_foreach (gpus, i, gpu)
+        used += report_flag(gpu, "taken_outside") ? 1 : report_number(gpu, "used");
+    if (json_array_size(gpus) > 0)
+        listing_add(listing, "%g/%zu", used, json_array_size(gpus));
+    else
+        listing_add(listing, "%s", "");
+}
+
+static void list_workers(arena_t *arena, const json_t *workers, bool is_personal)
+{
+    listing_t listing =
+        listing_begin("NAME HOST STATE >BUSY >SLOTS >GPUS >MEMORY >LOAD >SPEED NOTE");
     const json_t *worker;
     size_t i;
 
@@ -17,19 +32,24 @@ static void list_workers(const json_t *workers, bool is_personal)
             report_is(worker, "state", "lost") || report_is(worker, "state", "unreachable");
         double heard = report_number(worker, "heard_at");
         const char *user = is_personal ? "" : report_text(worker, "user");
+        const char *resources = report_resources(arena, worker);
 
         listing_add(&listing, "%s", report_text(worker, "name"));
         listing_add(&listing, "%s", report_text(worker, "host"));
         listing_add(&listing, "%s", report_text(worker, "state"));
         listing_add(&listing, "%" PRIu64, report_count(worker, "busy"));
         listing_add(&listing, "%" PRIu64, report_count(worker, "slots"));
+        add_gpus(&listing, json_object_get(worker, "gpus"));
+        listing_add(&listing, "%s", units_size(report_count(worker, "memory")).text);
         listing_add(&listing, "%.2f", report_number(worker, "load"));
+        listing_add(&listing, "%.2f", report_number(worker, "speed"));
         if (is_silent && heard > 0)
             listing_add(&listing, "last heard %s ago", report_elapsed(heard, 0).text);
         else if (*report_text(worker, "why"))
             listing_add(&listing, "%s", report_text(worker, "why"));
         else
-            listing_add(&listing, "%s%s", *user ? "only for " : "", user);
+            listing_add(&listing, "%s%s%s%s", resources, *resources && *user ? "; " : "",
+                        *user ? "only for " : "", user);
     }
     listing_end(&listing);
 }
@@ -41,7 +61,7 @@ static int run_workers(call_t *call)
 
     if (!report_print_if_asked(call, workers)) {
         if (json_array_size(workers) > 0)
-            list_workers(workers, report_flag(cluster, "personal"));
+            list_workers(&call->arena, workers, report_flag(cluster, "personal"));
         else
             console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
         if (report_flag(cluster, "paused"))
@@ -54,7 +74,9 @@ static int run_workers(call_t *call)
 const command_t WORKERS_COMMAND = {
     .name = "workers",
     .summary = "List the workers",
-    .details = "A worker takes tasks while its state is 'ready'.",
+    .details =
+        "A worker takes tasks while its state is 'ready'. GPUS are those in use, by tasks or from "
+        "outside, and all. SPEED is a core's, as learnt from run times; 1 is ordinary.",
     .examples = WORDS("jm workers", "jm workers --json"),
     .flags = FLAGS(JSON_FLAG),
     .run = run_workers,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define CAUSES_SAID 5
+#define UPSTREAM_SAID 20
 
 const char *job_summary_counts(arena_t *arena, const json_t *job)
 {
@@ -18,6 +19,51 @@ const char *job_summary_counts(arena_t *arena, const json_t *job)
                                 STATES[i]);
     }
     return *text ? text : "no tasks";
+}
+
+const char *job_summary_upstream(arena_t *arena, const json_t *job)
+{
+    static const char *const KINDS[][2] = {{"after", "after"},
+                                           {"after_each", "task by task after"},
+                                           {"after_end", "after the end of"}};
+    const char *text = "";
+
+    for (size_t kind = 0; kind < COUNT_OF(KINDS); kind++) {
+        const json_t *ids = json_object_get(job, KINDS[kind][0]);
+        size_t count = json_array_size(ids);
+
+        if (count > 0)
+            text = arena_format(arena, "%s%s%s job%s", text, *text ? "; " : "", KINDS[kind][1],
+                                plural(count));
+        for (size_t i = 0; i < MIN(count, UPSTREAM_SAID); i++)
+            text = arena_format(arena, "%s%s %lld", text, i ? "," : "",
+                                json_integer_value(json_array_get(ids, i)));
+        if (count > UPSTREAM_SAID)
+            text = arena_format(arena, "%s and %zu more", text, count - UPSTREAM_SAID);
+    }
+    return text;
+}
+
+const char *job_summary_needs(arena_t *arena, const json_t *job)
+{
+    const json_t *needs = json_object_get(job, "options");
+    const char *text = "";
+
+    if (report_count(needs, "cpus") > 1)
+        text = arena_format(arena, "cpus=%" PRIu64 " ", report_count(needs, "cpus"));
+    if (report_count(needs, "memory"))
+        text = arena_format(arena, "%smemory=%s ", text,
+                            units_size(report_count(needs, "memory")).text);
+    if (report_number(needs, "gpus") > 0)
+        text = arena_format(arena, "%sgpus=%s%g ", text,
+                            report_flag(needs, "gpu_optional") ? "0-" : "",
+                            report_number(needs, "gpus"));
+    if (report_count(needs, "gpu_memory"))
+        text = arena_format(arena, "%sgpu-memory=%s ", text,
+                            units_size(report_count(needs, "gpu_memory")).text);
+    text = arena_format(arena, "%s%s", text, report_resources(arena, needs));
+    return arena_format(arena, "%.*s", (int)strlen(text) - (*text && text[strlen(text) - 1] == ' '),
+                        text);
 }
 
 char *job_summary_untabbed(arena_t *arena, const char *text)
@@ -79,6 +125,9 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
     say_causes(&arena, json_object_get(report, "causes"));
     if (report_is(report, "mode", "shipped") && lacks_a_file(report))
         console_say("its tasks had only the attached files: --attach PATH sends more");
+    if (progress->skipped > 0 && *job_summary_upstream(&arena, report))
+        console_say("it comes %s, where not every task succeeded",
+                    job_summary_upstream(&arena, report));
     if (progress->failed > 0)
         console_say("'jm why %" PRIu64 "' says more, and 'jm retry %" PRIu64
                     "' reruns what did not succeed",

@@ -6,6 +6,12 @@
 /* "40 succeeded, 3 failed, 57 waiting", in the arena. */
 const char *job_summary_counts(arena_t *arena, const json_t *job);
 
+/* "after jobs 3, 4; after the end of job 5", or "", in the arena. */
+const char *job_summary_upstream(arena_t *arena, const json_t *job);
+
+/* What each task takes beyond one slot: "cpus=4 gpus=1", or "", in the arena. */
+const char *job_summary_needs(arena_t *arena, const json_t *job);
+
 /* What a task wrote, with spaces for its tabs, in the arena. */
 char *job_summary_untabbed(arena_t *arena, const char *text);
 

@@ -2,32 +2,19 @@
 #include "client/cli/commands.h"
 #include "common/clock.h"
 #include "common/limits.h"
+#include "common/text.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Within a task, its own credential serves unless a profile is named. Gives the task's job, or 0.
- */
-static jm_job_t connect_for_mail(call_t *call)
-{
-    jm_job_t own = 0;
-
-    if (call_flag(call, "profile") || !jm_is_task()) {
-        call_connect(call, 0);
-    } else {
-        must(jm_connect_as_task(&call->jm, &own, NULL));
-        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
-    }
-    return own;
-}
-
 static jm_job_t job_choose(call_t *call, bool named)
 {
-    if (!named && (call_flag(call, "profile") || !jm_is_task()))
+    if (!named && !call_is_task(call))
         call_refuse(call, "name a job: only a task has one of its own");
 
-    jm_job_t own = connect_for_mail(call);
+    jm_job_t own = call_connect_as_task(call);
 
     return named ? call_job(call, 0) : own;
 }
@@ -37,7 +24,7 @@ static jm_bytes_t message_read(call_t *call, const char *operand)
     if (strcmp(operand, "-") != 0)
         return (jm_bytes_t){operand, strlen(operand)};
 
-    /* One byte too many, for jm_send to refuse. */
+    /* One byte too many, for jm_send to refuse. Only the pages that are filled take memory. */
     char *bytes = arena_alloc(&call->arena, JM_MESSAGE_LIMIT + 1);
     size_t size = fread(bytes, 1, JM_MESSAGE_LIMIT + 1, stdin);
 
@@ -50,13 +37,14 @@ static int run_send(call_t *call)
 {
     const char *group = call_flag(call, "group");
     bool named = call->operands.count == 2;
-    jm_message_t message = {.to_task = call_count(call, "task", JOB_TASKS_LIMIT, 0)};
+    jm_message_t message = {.to_task = call_count(call, "task", JOB_TASKS_LIMIT, 0),
+                            .tag = call_count(call, "tag", UINT32_MAX, 0)};
     jm_job_t job = 0;
 
     if (group && (named || message.to_task))
         call_refuse(call, "--group stands in place of a job and a task");
     if (group)
-        connect_for_mail(call);
+        call_connect_as_task(call);
     else
         job = job_choose(call, named);
     message.data = message_read(call, call->operands.at[named]);
@@ -64,17 +52,33 @@ static int run_send(call_t *call)
     return JM_OK;
 }
 
-static void message_print(const jm_message_t *message, bool exactly)
+static void message_print_json(const jm_message_t *message, const char *bytes)
+{
+    arena_t arena = {0};
+    json_t *json = json_pack("{sI sI sI sI ss}", "from_job", (json_int_t)message->from_job,
+                             "from_task", (json_int_t)message->from_task, "to_task",
+                             (json_int_t)message->to_task, "tag", (json_int_t)message->tag, "text",
+                             text_to_utf8(&arena, bytes, message->data.size));
+
+    json_dumpf(json, stdout, JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(json);
+    arena_clear(&arena);
+}
+
+static void message_print(const call_t *call, const jm_message_t *message)
 {
     const char *bytes = message->data.size ? message->data.data : "";
     size_t size = message->data.size;
     bool ends_line = size && bytes[size - 1] == '\n';
 
-    if (isatty(STDOUT_FILENO)) {
+    if (call_flag(call, "json")) {
+        message_print_json(message, bytes);
+    } else if (isatty(STDOUT_FILENO)) {
         console_print("%.*s", (int)(size - ends_line), bytes);
     } else {
         fwrite(bytes, 1, size, stdout);
-        if (!exactly && !ends_line && !message->more)
+        if (!call_flag(call, "raw") && !ends_line)
             putchar('\n');
     }
     /* Before the manager is told that it was received. */
@@ -84,7 +88,7 @@ static void message_print(const jm_message_t *message, bool exactly)
 
 static int run_receive(call_t *call)
 {
-    bool follows = call_flag(call, "follow");
+    bool follows = call_flag(call, "follow"), peeks = call_flag(call, "peek");
     uint32_t wanted = call_count(call, "count", UINT32_MAX, follows ? UINT32_MAX : 1);
     double timeout = call_duration(call, "timeout", JM_FOREVER);
     jm_job_t job = job_choose(call, call->operands.count);
@@ -93,14 +97,17 @@ static int run_receive(call_t *call)
     jm_mailbox_t *mailbox;
     jm_status_t status = JM_OK;
 
+    if (peeks && wanted > 1)
+        call_refuse(call, "--peek shows one message, so it goes with neither --count nor --follow");
     must(jm_mailbox_open(call->jm, job, &mailbox));
-    for (uint32_t count = 0; count < wanted; count += !message->more) {
+    for (uint32_t count = 0; count < wanted; count++) {
         double left = MAX(timeout - (double)(clock_steady() - began) / SECOND, 0);
 
-        status = jm_receive(mailbox, timeout < 0 ? JM_FOREVER : left, &message);
+        status =
+            (peeks ? jm_probe : jm_receive)(mailbox, timeout < 0 ? JM_FOREVER : left, &message);
         if (!message)
             break;
-        message_print(message, call_flag(call, "raw"));
+        message_print(call, message);
     }
     if (status != JM_OK && status != JM_TIMEOUT)
         console_say("%s", jm_error());
@@ -117,9 +124,10 @@ const command_t SEND_COMMAND = {
     .operands = "[JOB] MESSAGE",
     .summary = "Send a message to a job's tasks and clients",
     .details = "A task may leave out JOB, for its own. A MESSAGE of - is standard input. It has at "
-               "most 1 MiB, and is on the manager's disk when the command returns.",
+               "most 512 MiB, and is on the manager's disk when the command returns.",
     .examples = WORDS("jm send search stop", "jm send --task 1 \"$result\""),
     .flags = FLAGS({.name = "task", .value_name = "N", .help = "send it to this task alone"},
+                   {.name = "tag", .value_name = "N", .help = "a number for the receiver to go by"},
                    {.name = "group",
                     .value_name = "NAME",
                     .help = "send it to each of your jobs in this group"}),
@@ -138,10 +146,13 @@ const command_t RECEIVE_COMMAND = {
         "The exit status is 4, without a word, if the time passes, and 1 if the job has "
         "ended with no message left.",
     .examples = WORDS("jm receive search", "jm receive --timeout 0 && exit"),
-    .flags = FLAGS({.name = "timeout", .value_name = "TIME", .help = "wait at most this long"},
-                   {.name = "count", .value_name = "N", .help = "wait for N messages"},
-                   {.name = "follow", .help = "print messages until the job has ended"},
-                   {.name = "raw", .help = "do not end each message with a newline"}),
+    .flags =
+        FLAGS({.name = "timeout", .value_name = "TIME", .help = "wait at most this long"},
+              {.name = "count", .value_name = "N", .help = "wait for N messages"},
+              {.name = "follow", .help = "print messages until the job has ended"},
+              {.name = "raw", .help = "do not end each message with a newline"},
+              {.name = "peek", .help = "leave the message to be received again"},
+              {.name = "json", .help = "print a line of JSON for each, with its sender and tag"}),
     .most = 1,
     .run = run_receive,
 };

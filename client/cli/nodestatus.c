@@ -14,9 +14,10 @@
 static const char *const *const LEVEL_KEYS[LEVELS] = {
     WORDS("kind", "name", "host", "pid", "state", "why", "started_at", "slots", "busy", "paused",
           "disk_full", "workers"),
-    WORDS("load", "running", "jobs"),
+    WORDS("load", "outside_load", "running", "jobs"),
     WORDS("cpus", "memory", "architecture", "disk_free", "version", "address", "peer_address",
-          "user", "heard_at", "settings", "faults"),
+          "user", "heard_at", "speed", "gpu_speed", "scratch", "labels", "resources", "gpus",
+          "settings", "faults"),
 };
 
 typedef struct {
@@ -171,7 +172,27 @@ static void add_work(arena_t *arena, listing_t *pairs, const json_t *node)
                      report_elapsed(report_number(entry, "started"), 0).text);
 }
 
-static void add_details(listing_t *pairs, const json_t *node)
+static void add_resources(arena_t *arena, listing_t *pairs, const json_t *node)
+{
+    const json_t *gpu;
+    size_t i;
+
+    if (report_count(node, "scratch"))
+        listing_pair(pairs, "Free scratch", "%s", units_size(report_count(node, "scratch")).text);
+    if (report_number(node, "speed") > 0)
+        listing_pair(pairs, "Speed", "%.2f", report_number(node, "speed"));
+    json_array_foreach (json_object_get(node, "gpus"), i, gpu)
+        listing_pair(pairs, i ? "" : "GPUs", "%s %s %s, %.0f%% booked%s", report_text(gpu, "id"),
+                     report_text(gpu, "model"),
+                     report_count(gpu, "memory") ? units_size(report_count(gpu, "memory")).text
+                                                 : "",
+                     100 * report_number(gpu, "used"),
+                     report_flag(gpu, "taken_outside") ? ", in use from outside" : "");
+    listing_pair(pairs, "Resources", "%s", report_resources(arena, node));
+    listing_pair(pairs, "Labels", "%s", report_command(arena, json_object_get(node, "labels")));
+}
+
+static void add_details(arena_t *arena, listing_t *pairs, const json_t *node)
 {
     const json_t *line;
     size_t i;
@@ -182,6 +203,7 @@ static void add_details(listing_t *pairs, const json_t *node)
         listing_pair(pairs, "Memory", "%s", units_size(report_count(node, "memory")).text);
     if (json_object_get(node, "disk_free"))
         listing_pair(pairs, "Free disk", "%s", units_size(report_count(node, "disk_free")).text);
+    add_resources(arena, pairs, node);
     listing_pair(pairs, "Architecture", "%s", report_text(node, "architecture"));
     listing_pair(pairs, "Version", "%s", report_text(node, "version"));
     listing_pair(pairs, report_is(node, "kind", "manager") ? "Listens on" : "Manager at", "%s",
@@ -214,7 +236,7 @@ static void print_node(arena_t *arena, const json_t *node)
         listing_pair(&pairs, "Slots", "%" PRIu64 ", %" PRIu64 " busy", report_count(node, "slots"),
                      report_count(node, "busy"));
     add_work(arena, &pairs, node);
-    add_details(&pairs, node);
+    add_details(arena, &pairs, node);
     listing_end(&pairs);
 }
 

@@ -36,7 +36,7 @@ double progress_patience(const progress_t *self)
 
 static uint32_t count_done(const jm_progress_t *now)
 {
-    return now->succeeded + now->failed + now->cancelled;
+    return now->succeeded + now->failed + now->cancelled + now->skipped;
 }
 
 static void write_rate(FILE *line, double rate)
@@ -72,16 +72,18 @@ progress_line_t progress_format(const jm_progress_t *now, double rate, int64_t e
     fprintf(line, "%u/%u", count_done(now), now->total);
     if (now->failed > 0)
         fprintf(line, "  %u failed", now->failed);
+    if (now->skipped > 0)
+        fprintf(line, "  %u skipped", now->skipped);
     if (now->state == JM_JOB_RUNNING)
         fprintf(line, "  %u running", now->running);
     else
         fprintf(line, "  %s", jm_job_state_name(now->state));
-    if (rate > 0) {
+    if (rate > 0)
         write_rate(line, rate);
-        fprintf(line, "  %s left", report_span(ceil((now->total - count_done(now)) / rate)).text);
-    } else {
+    if (now->time_left > 0)
+        fprintf(line, "  %s left", report_span(ceil(now->time_left)).text);
+    else
         fprintf(line, "  %s", units_duration(elapsed - elapsed % SECOND).text);
-    }
     fclose(line);
     return out;
 }

@@ -95,6 +95,18 @@ units_text_t report_moment(double moment)
     return out;
 }
 
+const char *report_resources(arena_t *arena, const json_t *object)
+{
+    json_t *resources = json_object_get(object, "resources"), *count;
+    const char *text = "", *name;
+
+    json_object_foreach (resources, name, count) {
+        text = arena_format(arena, "%s%s%s=%lld", text, *text ? " " : "", name,
+                            json_integer_value(count));
+    }
+    return text;
+}
+
 static bool needs_quotes(const char *word)
 {
     if (!*word || *word == '#' || (strchr(word, '{') && (strchr(word, ',') || strstr(word, ".."))))

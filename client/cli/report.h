@@ -29,6 +29,9 @@ units_text_t report_elapsed(double from, double until);
 /* In local time; "" for 0. */
 units_text_t report_moment(double moment);
 
+/* Its "resources" as "a=1 b=2", in the arena. */
+const char *report_resources(arena_t *arena, const json_t *object);
+
 /* As it would be typed to a shell, in the arena. */
 const char *report_quoted(arena_t *arena, const char *word);
 const char *report_command(arena_t *arena, const json_t *words);

@@ -2,6 +2,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/job_input.h"
 #include "client/cli/job_summary.h"
+#include "client/cli/notifier.h"
 #include "client/cli/relay.h"
 #include "client/cli/shell_hint.h"
 
@@ -29,12 +30,15 @@ static jm_job_t submit_job(call_t *call)
 
 static int run_submit(call_t *call)
 {
+    jm_spec_t *notifier = notifier_read(call);
     jm_job_t job = submit_job(call);
     jm_progress_t now = {0};
 
     if (printf("%" PRIu64 "\n", job) < 0 || fflush(stdout) != 0)
         console_fail(JM_FAILED, "job %" PRIu64 " is submitted, but its id cannot be written: %m",
                      job);
+    if (notifier)
+        notifier_submit(call, notifier, job);
     jm_wait(call->jm, job, 0, &now);
     if (*now.warning && now.state != JM_JOB_PENDING)
         console_say("job %" PRIu64 " waits: %s", job, now.warning);
@@ -155,7 +159,10 @@ const command_t SUBMIT_COMMAND = {
     .examples = WORDS("jm submit --grid lr=0.1,0.01 --grid seed=1-5 -- ./train {lr} {seed}",
                       "job=$(jm submit --array 1-100 -- ./simulate {}) && jm wait $job",
                       "jm submit --hold --name nightly --timeout 2h -- ./analyse"),
-    .flags = FLAGS(JOB_INPUT_FLAGS),
+    .flags = FLAGS(JOB_INPUT_FLAGS, {.name = "notify",
+                                     .value_name = "SCRIPT",
+                                     .help = "when the job ends, in any way, run this as a task; "
+                                             "'jm status $JM_ENDED_JOB' there says how"}),
     .least = 1,
     .most = ANY_NUMBER,
     .makes_job = true,

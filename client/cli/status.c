@@ -3,7 +3,15 @@
 #include "client/cli/job_summary.h"
 #include "client/cli/listing.h"
 
+#include <math.h>
 #include <string.h>
+
+static units_text_t time_left(const json_t *job)
+{
+    double seconds = report_number(job, "time_left");
+
+    return seconds > 0 ? report_span(ceil(seconds)) : (units_text_t){""};
+}
 
 static void list_job(listing_t *listing, const json_t *job)
 {
@@ -22,12 +30,14 @@ static void list_job(listing_t *listing, const json_t *job)
     listing_add(
         listing, "%s",
         report_elapsed(report_number(job, "started_at"), report_number(job, "ended_at")).text);
+    listing_add(listing, "%s", time_left(job).text);
     listing_add(listing, "%s", report_text(job, "name"));
 }
 
 static void list_jobs(const json_t *jobs)
 {
-    listing_t listing = listing_begin(">ID USER STATE >DONE >RUNNING >FAILED SUBMITTED >TIME NAME");
+    listing_t listing =
+        listing_begin(">ID USER STATE >DONE >RUNNING >FAILED SUBMITTED >TIME >LEFT NAME");
 
     for (size_t i = 0; i < json_array_size(jobs); i++)
         list_job(&listing, json_array_get(jobs, i));
@@ -37,16 +47,20 @@ static void list_jobs(const json_t *jobs)
 static int run_jobs(call_t *call)
 {
     bool active = call_flag(call, "active");
+    const char *group = call_flag(call, "group");
     char *text = NULL;
 
-    must(jm_report_jobs(call_connect(call, 0), active, &text));
+    if (group && active)
+        call_refuse(call, "give --group or --active, not both");
+    must(group ? jm_report_group(call_connect(call, 0), group, &text)
+               : jm_report_jobs(call_connect(call, 0), active, &text));
     json_t *jobs = report_parse(text);
 
     if (!report_print_if_asked(call, jobs)) {
         if (json_array_size(jobs) > 0)
             list_jobs(jobs);
         else
-            console_say("there are no %sjobs", active ? "active " : "");
+            console_say("there are no %sjobs", active ? "active " : group ? "such " : "");
     }
     json_decref(jobs);
     return JM_OK;
@@ -56,7 +70,9 @@ const command_t JOBS_COMMAND = {
     .name = "jobs",
     .summary = "List the jobs, in queue order",
     .examples = WORDS("jm jobs", "jm jobs --active --json"),
-    .flags = FLAGS({.name = "active", .help = "leave out the jobs that have ended"}, JSON_FLAG),
+    .flags = FLAGS({.name = "active", .help = "leave out the jobs that have ended"},
+                   {.name = "group", .value_name = "NAME", .help = "only your jobs of this group"},
+                   JSON_FLAG),
     .run = run_jobs,
 };
 
@@ -78,6 +94,12 @@ static void print_job(arena_t *arena, const json_t *job)
     if (*report_text(job, "directory"))
         listing_pair(&pairs, "Folder", "%s (%s)", report_text(job, "directory"),
                      report_text(job, "mode"));
+    listing_pair(&pairs, "Needs", "%s", job_summary_needs(arena, job));
+    if (report_number(job, "priority") != 0)
+        listing_pair(&pairs, "Priority", "%.0f", report_number(job, "priority"));
+    listing_pair(&pairs, "Group", "%s", report_text(job, "group"));
+    listing_pair(&pairs, "Comes", "%s", job_summary_upstream(arena, job));
+    listing_pair(&pairs, "Messages", "%.0" PRIu64, report_count(job, "messages"));
     listing_pair(&pairs, "Submitted", "%s", report_moment(report_number(job, "submitted_at")).text);
     listing_pair(&pairs, "Started", "%s", report_moment(started).text);
     listing_pair(&pairs, "Ended", "%s", report_moment(ended).text);
@@ -86,6 +108,7 @@ static void print_job(arena_t *arena, const json_t *job)
                      task_time > 0
                          ? arena_format(arena, " (about %s a task)", report_span(task_time).text)
                          : "");
+    listing_pair(&pairs, "Time left", "%s", time_left(job).text);
     listing_end(&pairs);
     job_summary_print_troubles(arena, job, false);
 }

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CSV_OUTCOME "state,exit_code,reason,worker,attempts,started,ended,seconds"
+#define CSV_OUTCOME                                                                                \
+    "state,exit_code,reason,worker,attempts,started,ended,seconds,cpu_time,peak_memory"
 #define ALL_STATES (~0U)
 #define STATE_BIT(state) (1U << (state))
 
@@ -39,9 +40,9 @@ static const char *column_name(const printer_t *self, size_t column)
 
 static void table_begin(printer_t *self)
 {
-    self->listing =
-        listing_begin(self->column_count > 0 ? ">TASK STATE >ATTEMPTS >TIME WORKER REASON VALUES"
-                                             : ">TASK STATE >ATTEMPTS >TIME WORKER REASON");
+    self->listing = listing_begin(
+        self->column_count > 0 ? ">TASK STATE >ATTEMPTS >TIME >CPU >MEMORY WORKER REASON VALUES"
+                               : ">TASK STATE >ATTEMPTS >TIME >CPU >MEMORY WORKER REASON");
 }
 
 static void table_add_values(printer_t *self, const jm_task_t *task)
@@ -67,6 +68,8 @@ static void table_print(printer_t *self, const jm_task_t *task)
     listing_add(listing, "%s", jm_task_state_name(task->state));
     listing_add(listing, "%u", task->attempts);
     listing_add(listing, "%s", report_elapsed(task->started, task->ended).text);
+    listing_add(listing, "%s", task->cpu_time > 0 ? report_span(task->cpu_time).text : "");
+    listing_add(listing, "%s", task->peak_memory ? units_size(task->peak_memory).text : "");
     listing_add(listing, "%s", task->worker);
     if (task->state != JM_TASK_FAILED)
         listing_add(listing, "%s", "");
@@ -112,6 +115,14 @@ static void print_exit_code(const jm_task_t *task, const char *otherwise)
         fputs(otherwise, stdout);
 }
 
+static void print_peak_memory(const jm_task_t *task, const char *otherwise)
+{
+    if (task->peak_memory)
+        printf("%" PRIu64, task->peak_memory);
+    else
+        fputs(otherwise, stdout);
+}
+
 static void json_begin(printer_t *self)
 {
     (void)self;
@@ -135,6 +146,10 @@ static void json_print(printer_t *self, const jm_task_t *task)
     print_seconds(task->started, task->started > 0, "null");
     fputs(", \"ended\": ", stdout);
     print_seconds(task->ended, task->ended > 0, "null");
+    fputs(", \"cpu_time\": ", stdout);
+    print_seconds(task->cpu_time, task->cpu_time > 0, "null");
+    fputs(", \"peak_memory\": ", stdout);
+    print_peak_memory(task, "null");
     fputs(", \"values\": {", stdout);
     for (size_t i = 0; i < self->column_count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
@@ -184,6 +199,10 @@ static void csv_print(printer_t *self, const jm_task_t *task)
     print_seconds(task->ended, task->ended > 0, "");
     putchar(',');
     print_seconds(task->ended - task->started, task->started > 0 && task->ended > 0, "");
+    putchar(',');
+    print_seconds(task->cpu_time, task->cpu_time > 0, "");
+    putchar(',');
+    print_peak_memory(task, "");
     putchar('\n');
 }
 
@@ -195,10 +214,7 @@ static unsigned parse_state(const call_t *call, const char *name)
 {
     text_guess_t guess = {.typed = name};
 
-    /* Only a task whose dependency failed is skipped, and the tasks of a job have none. */
-    if (strcasecmp(name, "skipped") == 0)
-        return 0;
-    for (jm_task_state_t state = JM_TASK_WAITING; state <= JM_TASK_CANCELLED; state++) {
+    for (jm_task_state_t state = JM_TASK_WAITING; state <= JM_TASK_SKIPPED; state++) {
         if (strcasecmp(name, jm_task_state_name(state)) == 0)
             return STATE_BIT(state);
         text_guess_offer(&guess, jm_task_state_name(state));
@@ -206,8 +222,8 @@ static unsigned parse_state(const call_t *call, const char *name)
     if (guess.best)
         call_refuse(call, "'%s' is not a task's state: did you mean '%s'?", name, guess.best);
     call_refuse(call,
-                "'%s' is not a task's state: give waiting, running, succeeded, failed or "
-                "cancelled",
+                "'%s' is not a task's state: give waiting, running, succeeded, failed, "
+                "cancelled or skipped",
                 name);
 }
 
@@ -280,8 +296,8 @@ const command_t TASKS_COMMAND = {
     .examples = WORDS("jm tasks last --state failed", "jm tasks sweep --csv > sweep.csv"),
     .flags = FLAGS({.name = "state",
                     .value_name = "STATE",
-                    .help = "only those that are waiting, running, succeeded, failed or cancelled; "
-                            "commas join several"},
+                    .help = "only those that are waiting, running, succeeded, failed, cancelled or "
+                            "skipped; commas join several"},
                    JSON_FLAG, {.name = "csv", .help = "print CSV"}),
     .least = 1,
     .most = 1,

@@ -5,6 +5,18 @@
 
 #include <string.h>
 
+static void explain_skips(arena_t *arena, const json_t *job)
+{
+    const char *upstream = job_summary_upstream(arena, job);
+
+    if (report_count(json_object_get(job, "tasks"), "skipped") == 0)
+        return;
+    puts("\nA skipped task waited for one that did not succeed, and 'jm retry' of that one's job "
+         "resumes it.");
+    if (*upstream)
+        console_print("This job comes %s.", upstream);
+}
+
 static void explain_job(arena_t *arena, const json_t *job)
 {
     uint64_t id = report_count(job, "id");
@@ -20,6 +32,7 @@ static void explain_job(arena_t *arena, const json_t *job)
     if (!json_object_get(job, "command"))
         console_print("Only its owner, %s, and admins can see more.", report_text(job, "user"));
     job_summary_print_troubles(arena, job, true);
+    explain_skips(arena, job);
     if (!cause)
         return;
     uint64_t task = report_count(cause, "example_task");
@@ -74,6 +87,8 @@ static void explain_task(call_t *call, jm_job_t job, const json_t *task)
     else if (report_is(task, "state", "running"))
         console_print("has been running on %s for %s, in attempt %" PRIu64 ".", worker,
                       report_elapsed(report_number(task, "started"), 0).text, attempts);
+    else if (report_is(task, "state", "skipped"))
+        console_print("%s.", report_text(task, "text"));
     else if (attempts == 0)
         console_print("was %s before it ran.", report_text(task, "state"));
     else

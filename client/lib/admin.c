@@ -4,6 +4,7 @@
 #include "client/lib/bulk.h"
 #include "client/lib/json.h"
 #include "common/fs.h"
+#include "common/limits.h"
 #include "common/node_file.h"
 
 #include <fcntl.h>
@@ -39,6 +40,17 @@ jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t act
     return error_status(call_finish(jm, &call));
 }
 
+static json_t *gpus_json(const Pb__NodeStatus *node)
+{
+    json_t *gpus = json_array();
+
+    for (size_t i = 0; i < MIN(node->n_gpus, GPUS_LIMIT); i++)
+        json_array_append_new(gpus, json_pack("{so so so}", "id", json_text(node->gpus[i]->id),
+                                              "model", json_text(node->gpus[i]->model), "memory",
+                                              json_count_or_null((long)node->gpus[i]->memory)));
+    return gpus;
+}
+
 static json_t *node_json(const Pb__NodeStatus *node)
 {
     static const Pb__NodeStatus blank = PB__NODE_STATUS__INIT;
@@ -57,7 +69,11 @@ static json_t *node_json(const Pb__NodeStatus *node)
     json_put(json, "started_at", json_seconds(node->started_at));
     json_put(json, "cpus", json_integer(node->cpus));
     json_put(json, "memory", json_integer((json_int_t)node->memory));
+    json_put(json, "scratch", json_integer((json_int_t)node->scratch));
     json_put(json, "architecture", json_text(node->architecture));
+    json_put(json, "labels", json_texts(node->labels, node->n_labels));
+    json_put(json, "resources", json_resources(node->resources, node->n_resources));
+    json_put(json, "gpus", gpus_json(node));
     json_put(json, "settings", json_texts(node->settings, node->n_settings));
     json_put(json, "faults", json_texts(node->faults, node->n_faults));
     return json;
@@ -67,6 +83,24 @@ static json_t *running_json(const Pb__RunningTask *task)
 {
     return json_pack("{sI sI sI so}", "job", (json_int_t)task->job, "task", (json_int_t)task->task,
                      "attempt", (json_int_t)task->attempt, "started", json_seconds(task->started));
+}
+
+static json_t *hundredths_json(float value)
+{
+    return json_real(isfinite(value) ? round(value * 100.0) / 100 : 0);
+}
+
+static void gpu_use_add(json_t *gpus, const Pb__WorkerInfo *worker)
+{
+    json_t *gpu;
+    size_t i;
+
+    json_array_foreach (gpus, i, gpu) {
+        uint32_t shares = i < worker->n_gpu_shares_used ? worker->gpu_shares_used[i] : 0;
+
+        json_put(gpu, "used", json_real((double)shares / GPU_SHARES));
+        json_put(gpu, "taken_outside", json_boolean(worker->gpus_taken_outside >> i & 1));
+    }
 }
 
 static json_t *worker_json(const Pb__WorkerInfo *worker)
@@ -79,8 +113,13 @@ static json_t *worker_json(const Pb__WorkerInfo *worker)
     json_put(json, "why", json_text(worker->why));
     json_put(json, "user", json_text(worker->user));
     json_put(json, "peer_address", json_text(worker->peer_address));
-    json_put(json, "load",
-             json_real(isfinite(worker->load) ? round(worker->load * 100.0) / 100 : 0));
+    json_put(json, "load", hundredths_json(worker->load));
+    json_put(json, "outside_load", hundredths_json(worker->outside_load));
+    json_put(json, "speed", hundredths_json(worker->speed));
+    json_put(json, "gpu_speed", hundredths_json(worker->gpu_speed));
+    json_put(json, "memory_used", json_integer((json_int_t)worker->memory_used));
+    json_put(json, "closes_in", json_seconds(worker->closes_in));
+    gpu_use_add(json_object_get(json, "gpus"), worker);
     json_put(json, "heard_at", json_seconds(worker->heard_at));
     json_put(json, "running", running);
     return json;
@@ -121,6 +160,42 @@ jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json)
     json_put(report, "workers", workers);
 
     jm_status_t status = json_deliver(report, page, json);
+
+    call_clear(&call);
+    return status;
+}
+
+static json_t *usage_json(const Pb__Usage *usage)
+{
+    json_t *json = json_object();
+
+    json_put(json, "user", json_text(usage->user));
+    json_put(json, "tasks", json_integer((json_int_t)usage->tasks));
+    json_put(json, "slot_time", json_real((double)usage->slot_time / SECOND));
+    json_put(json, "cpu_time", json_real((double)usage->cpu_time / SECOND));
+    json_put(json, "gpu_time", json_real((double)usage->gpu_time / SECOND));
+    json_put(json, "recent", json_real((double)usage->recent / SECOND));
+    json_put(json, "weight", json_integer(usage->weight));
+    json_put(json, "slots", json_integer(usage->slots));
+    json_put(json, "slot_limit", json_count_or_null(usage->slot_limit));
+    return json;
+}
+
+jm_status_t jm_report_usage(jm_t *jm, char **json)
+{
+    json_t *users = json_array();
+    call_t call = {0};
+
+    CALL_BEGIN(&call, LIST_USAGE);
+
+    const Pb__Usages *usages = CALL_RUN(jm, &call, USAGES);
+    json_t *report = json_pack("{ss so}", "scheduling", usages && usages->fair ? "fair" : "fifo",
+                               "users", users);
+
+    for (size_t i = 0; usages && i < usages->n_users; i++)
+        json_array_append_new(users, usage_json(usages->users[i]));
+
+    jm_status_t status = json_deliver(report, usages, json);
 
     call_clear(&call);
     return status;

@@ -17,6 +17,14 @@ jm_t *cluster_new(const profile_t *profile)
     return jm;
 }
 
+/* Only a personal cluster listens on a socket file. */
+static bool is_lab_task(void)
+{
+    credential_t credential;
+
+    return task_credential(&credential) && credential.address[0] != '/';
+}
+
 jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
 {
     arena_t arena = {0};
@@ -26,7 +34,9 @@ jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
                   (choice.local || profile_read(choice.path, &read, error_fault()));
 
     *jm = NULL;
-    if (chosen) {
+    if (chosen && choice.local && !choice.named && is_lab_task()) {
+        chosen = jm_connect_as_task(jm, NULL, NULL) == JM_OK;
+    } else if (chosen) {
         *jm = cluster_new(&read);
         (*jm)->profile_path = mem_string(choice.path);
         (*jm)->personal = choice.local ? mem_string(home_personal_folder(&arena)) : NULL;

@@ -14,6 +14,9 @@ void draft_free(draft_t *draft)
     free(draft->env.at);
     free(draft->paths.at);
     free(draft->attach.at);
+    free(draft->after.at);
+    free(draft->after_each.at);
+    free(draft->after_end.at);
     arena_clear(&draft->arena);
 }
 

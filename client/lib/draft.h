@@ -12,6 +12,7 @@ typedef struct {
     Pb__JobOptions options;
     VECTOR(Pb__Axis *) axes;
     texts_t env, paths, attach;
+    texts_t after, after_each, after_end; /* as jm_find takes them */
     bool hold, in_place, scratch, seeded;
     uint8_t key[JOB_KEY_SIZE];
 } draft_t;

@@ -131,6 +131,7 @@ bool home_choose_profile(arena_t *arena, const char *wanted, profile_choice_t *c
 
     if (!name)
         return false;
+    choice->named = given;
     choice->local = strcmp(name, LOCAL_PROFILE) == 0;
     choice->path = name_valid(name) ? home_profile_path(arena, name) : NULL;
     if (choice->local || (choice->path && file_exists(choice->path)))

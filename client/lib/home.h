@@ -25,6 +25,7 @@ bool home_default_write(const char *name);
 typedef struct {
     const char *path; /* for the personal cluster it holds only defaults, and may be missing */
     bool local;
+    bool named; /* by the caller or by JM_PROFILE */
 } profile_choice_t;
 
 /* As jm_connect says. */

@@ -54,7 +54,8 @@ enum {
 };
 
 /* `profile` is a name, a file, or "local" for the personal cluster. NULL means $JM_PROFILE, else
- * the default profile, else the personal cluster. Nothing is contacted until it is needed. If the
+ * the default profile, else the personal cluster; in a lab cluster's task the last is replaced by
+ * jm_connect_as_task. Nothing is contacted until it is needed. If the
  * first request cannot reach the manager it fails promptly. After that, calls ride through a
  * restart of the manager: those with a timeout until it passes, and the others for a minute. */
 jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm);
@@ -64,7 +65,7 @@ void jm_disconnect(jm_t *jm);
 bool jm_is_task(void);
 
 /* Connects with the running task's own credential, which needs no profile. It is good until the
- * attempt ends, for messages and results of its own job and group. `job` and `task` may be NULL. */
+ * attempt ends, for what docs/messages.md lists. `job` and `task` may be NULL. */
 jm_status_t jm_connect_as_task(jm_t **jm, jm_job_t *job, uint32_t *task);
 
 /* Any of these may be NULL. They run on the thread that is inside a call. */
@@ -116,8 +117,25 @@ jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
  * can show a job's id before it knows the job's options. 0 replaces none. */
 void jm_spec_replace(jm_spec_t *spec, jm_job_t job);
 
+/* Its tasks may add tasks to this open job, which is closed when the new job succeeds, and stopped
+ * if it fails. */
+void jm_spec_feeds(jm_spec_t *spec, jm_job_t job);
+
+/* Its tasks mostly wait for others, so they run beside a worker's slots and take none. */
+void jm_spec_slotless(jm_spec_t *spec);
+
+/* The job never runs: the manager only keeps its command, options and files. */
+void jm_spec_template(jm_spec_t *spec);
+
+/* Jobs with the same name, command and these bytes share what is learnt of their run times. A
+ * function job shares nothing until it is given bytes that tell its function from others. */
+void jm_spec_kind(jm_spec_t *spec, const void *data, size_t size);
+
 /* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
+
+/* For each spec, how long the manager has learnt that a task takes at speed 1, or 0. */
+jm_status_t jm_estimate(jm_t *jm, const jm_spec_t *const *specs, size_t count, double *seconds);
 
 /* ---------------------------------------------------------------- function jobs
  * A function job's command starts a runner, which stays alive and takes one item after another. */
@@ -137,8 +155,22 @@ enum {
     JM_FEED_EPHEMERAL = 2,
 };
 
-/* Makes a job to add items to. The spec may then be freed. */
+/* Makes a job to add items to: a function job, or one of commands with columns and no rows. The
+ * spec may then be freed. With JM_FEED_OPEN and no jm_feed_finish, the job stays open for others.
+ */
 jm_status_t jm_feed_open(jm_t *jm, const jm_spec_t *spec, unsigned flags, jm_feed_t **feed);
+
+enum {
+    /* This feed alone fills the job, and gives the same items from the start each time that it is
+     * run. Those that the job has already are passed over, so each counts once through any crash.
+     */
+    JM_FEED_RESUME = 4,
+};
+
+/* Adds to a job that exists. To a task's connection, 0 is the job that its own feeds, or else its
+ * own. Without JM_FEED_RESUME the tasks go at the end, and a batch that an earlier attempt of the
+ * same task added is not added again. */
+jm_status_t jm_feed_join(jm_t *jm, jm_job_t job, unsigned flags, jm_feed_t **feed);
 jm_job_t jm_feed_job(const jm_feed_t *feed);
 
 /* How many tasks it has taken, also after an error. */
@@ -150,6 +182,14 @@ jm_status_t jm_feed_add(jm_feed_t *feed, const jm_bytes_t *items, size_t count);
 
 /* Adds one task, whose item is the parts joined. A large one is sent from where it lies. */
 jm_status_t jm_feed_add_parts(jm_feed_t *feed, const jm_bytes_t *parts, size_t count);
+
+/* For a job of commands: its placeholders, where "" is {}, and a task with a value for each. */
+const char *const *jm_feed_columns(const jm_feed_t *feed, size_t *count);
+jm_status_t jm_feed_add_row(jm_feed_t *feed, const char *const *values);
+
+/* The next task that is added waits until these earlier tasks of the job have succeeded, and is
+ * skipped if one has not. A function gets their values, as jm_call_t.inputs. */
+jm_status_t jm_feed_after(jm_feed_t *feed, const uint32_t *tasks, size_t count);
 
 /* The tasks that are added from now on have this timeout and these retries in place of the job's.
  * A negative one leaves the job's. */
@@ -253,13 +293,12 @@ void jm_runner_close(jm_runner_t *runner);
 /* ---------------------------------------------------------------- messages
  * Each job has a mailbox on the manager's disk. docs/messages.md is the guide. */
 
-#define JM_MESSAGE_LIMIT (1U << 20)
+#define JM_MESSAGE_LIMIT (512U << 20)
 
 typedef struct {
     uint32_t to_task; /* 0 for every task, and for clients */
     uint64_t tag;
     jm_bytes_t data; /* at most JM_MESSAGE_LIMIT bytes */
-    bool more;       /* the sender's next message to this task, with this tag, goes on from it */
 
     /* Set on those that are received; 0 from a client. */
     jm_job_t from_job;
@@ -280,12 +319,18 @@ jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
  * left. The mailbox may be used again after JM_TIMEOUT or JM_INTERRUPTED. */
 jm_status_t jm_receive(jm_mailbox_t *mailbox, double timeout, const jm_message_t **message);
 
+/* The same, but the message stays to be received. */
+jm_status_t jm_probe(jm_mailbox_t *mailbox, double timeout, const jm_message_t **message);
+
 /* Tells the manager what was received. It frees the mailbox, whatever it returns. */
 jm_status_t jm_mailbox_close(jm_mailbox_t *mailbox);
 
 /* ---------------------------------------------------------------- watching and controlling */
 
-/* An id as text, "last", or the name of one of the caller's jobs. */
+/* A job whose name starts so, and that has one "after-end", only tells of that job's end. */
+#define JM_NOTIFIER_PREFIX "notify-"
+
+/* An id as text, "last" (which passes over such a job), or the name of one of the caller's jobs. */
 jm_status_t jm_find(jm_t *jm, const char *text, jm_job_t *job);
 
 typedef enum {
@@ -300,8 +345,9 @@ typedef enum {
 typedef struct {
     jm_job_state_t state;
     bool ended; /* a cancelled job has ended only once its processes are gone */
-    uint32_t total, waiting, running, succeeded, failed, cancelled;
+    uint32_t total, waiting, running, succeeded, failed, cancelled, skipped;
     double task_time;  /* a recent mean; 0 if unknown */
+    double time_left;  /* 0 if unknown */
     char warning[256]; /* why no worker can take it yet; often empty */
 } jm_progress_t;
 
@@ -318,7 +364,7 @@ typedef enum {
     JM_DEMOTE,
     JM_TO_FRONT,
     JM_TO_BACK,
-    JM_RETRY,     /* the failed and cancelled tasks */
+    JM_RETRY,     /* the tasks that did not succeed */
     JM_DELIVERED, /* its results are home, so it may expire */
 } jm_action_t;
 
@@ -352,7 +398,8 @@ jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t act
  * U+FFFD. Times are seconds since the epoch, and null where there is none. */
 
 /* {id, name, user, state, ended, open, tasks: {total, waiting, running, succeeded, failed,
- * cancelled, skipped}, submitted_at, started_at, ended_at, task_time, stopped_by, warning}, and for
+ * cancelled, skipped}, submitted_at, started_at, ended_at, task_time, time_left, stopped_by,
+ * warning, priority, group, after: [], after_each: [], after_end: [], feeds, messages}, and for
  * its owner and admins {command: [], directory, mode, options: {}, waits_for: [], set_aside:
  * [{worker, why}], causes: [{reason, code, text, count, example_task, example}]} */
 jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json);
@@ -360,17 +407,28 @@ jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json);
 /* [the first part of the above], in queue order. */
 jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json);
 
-/* {task, state, exit_code, reason, text, worker, attempts, started, ended, waits_for,
- *  history: [{attempt, reason, exit_code, text, worker, started, ended, note}]}
+/* The same for the caller's jobs of one group, and for the caller's templates. */
+jm_status_t jm_report_group(jm_t *jm, const char *group, char **json);
+jm_status_t jm_report_templates(jm_t *jm, char **json);
+
+/* {task, state, attempts, waits_for, history: [{attempt, note}]}, where the task and each attempt
+ * also have {exit_code, reason, text, worker, started, ended, cpu_time, peak_memory}.
  * The history holds the attempts that did not succeed. */
 jm_status_t jm_report_task(jm_t *jm, jm_job_t job, uint32_t task, char **json);
 
 /* {manager: NODE, workers: [NODE + {why, user, peer_address, load, heard_at,
+ *  speed, gpu_speed, outside_load, memory_used, closes_in,
  *  running: [{job, task, attempt, started}]}], paused, disk_full, disk_free, personal, jobs,
  *  unended_jobs, user, role}
  * NODE is {kind, name, host, pid, state, version, address, started_at, slots, busy, cpus, memory,
- *  architecture, settings: [], faults: []}. Without `details` those lists are empty. */
+ *  scratch, architecture, labels: [], resources: {NAME: COUNT}, gpus: [{id, model, memory}],
+ *  settings: [], faults: []}. A worker's cards also have {used, taken_outside}, where 1 is a whole
+ *  card. Without `details`, running, settings and faults are empty. */
 jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json);
+
+/* {scheduling, users: [{user, tasks, slot_time, cpu_time, gpu_time, recent, weight, slots,
+ *  slot_limit}]} */
+jm_status_t jm_report_usage(jm_t *jm, char **json);
 
 /* [NODE] for the daemons on this host. It needs no manager. */
 jm_status_t jm_report_host(char **json);
@@ -383,6 +441,7 @@ typedef enum {
     JM_TASK_SUCCEEDED,
     JM_TASK_FAILED,
     JM_TASK_CANCELLED,
+    JM_TASK_SKIPPED, /* it waited for a task that did not succeed */
 } jm_task_state_t;
 
 typedef enum {
@@ -399,6 +458,7 @@ typedef enum {
     JM_RAISED, /* a function failed; JM_VALUE holds its error */
     JM_OUTPUT_LIMIT,
     JM_HOST_FAULT,
+    JM_SKIPPED,
 } jm_reason_t;
 
 typedef enum {
@@ -418,6 +478,8 @@ typedef struct {
     int code;                  /* see jm_reason_t */
     const char *worker;        /* "" if none */
     double started, ended;     /* 0 if it has not */
+    double cpu_time;           /* 0 if it was not measured */
+    uint64_t peak_memory;      /* the same */
     const char *const *values; /* with JM_WITH_VALUES: one for each of jm_reader_columns */
     /* A long stream has a size but no data here: jm_read_stream gets it. */
     jm_bytes_t streams[JM_STREAM_COUNT];

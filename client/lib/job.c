@@ -30,7 +30,9 @@ jm_progress_t job_progress(const Pb__JobInfo *info)
         .succeeded = info->succeeded,
         .failed = info->failed,
         .cancelled = info->cancelled,
+        .skipped = info->skipped,
         .task_time = (double)info->task_time / SECOND,
+        .time_left = (double)info->time_left / SECOND,
     };
 
     stpncpy(progress.warning, info->warning, sizeof progress.warning - 1);
@@ -62,11 +64,14 @@ jm_task_t job_task_from_outcome(const Pb__Results *page, const outcome_t *outcom
         .attempts = outcome->attempt,
         .state = outcome->reason == PB__REASON__SUCCEEDED   ? JM_TASK_SUCCEEDED
                  : outcome->reason == PB__REASON__CANCELLED ? JM_TASK_CANCELLED
+                 : outcome->reason == PB__REASON__SKIPPED   ? JM_TASK_SKIPPED
                                                             : JM_TASK_FAILED,
         .reason = (jm_reason_t)outcome->reason,
         .code = (int)outcome->code,
         .worker = worker_name(page, outcome->worker),
         .ended = (double)outcome->ended / SECOND,
+        .cpu_time = (double)outcome->cpu_time / SECOND,
+        .peak_memory = outcome->peak_memory,
     };
 
     if (outcome->attempt && outcome->ended > outcome->duration)
@@ -102,6 +107,17 @@ const Pb__Results *job_results_check(const Pb__Results *page)
     return page;
 }
 
+/* What `jm submit --notify` adds comes after the job that people mean by "last". */
+static jm_job_t job_meant_by_last(const Pb__JobInfo *info)
+{
+    const Pb__JobOptions *options = info->options;
+    bool only_notifies =
+        options && options->n_after_end == 1 &&
+        strncmp(options->name, JM_NOTIFIER_PREFIX, strlen(JM_NOTIFIER_PREFIX)) == 0;
+
+    return only_notifies ? options->after_end[0] : info->id;
+}
+
 jm_status_t jm_find(jm_t *jm, const char *text, jm_job_t *job)
 {
     if (!text[strspn(text, "0123456789")]) {
@@ -118,7 +134,7 @@ jm_status_t jm_find(jm_t *jm, const char *text, jm_job_t *job)
 
     const Pb__JobInfo *info = CALL_RUN(jm, &call, JOB);
 
-    *job = info ? info->id : 0;
+    *job = !info ? 0 : strcmp(text, "last") == 0 ? job_meant_by_last(info) : info->id;
     call_clear(&call);
     return error_status(*job);
 }

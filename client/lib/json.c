@@ -36,6 +36,18 @@ json_t *json_texts(char *const *texts, size_t count)
     return list;
 }
 
+json_t *json_resources(Pb__Resource *const *resources, size_t count)
+{
+    json_t *object = json_object();
+    arena_t arena = {0};
+
+    for (size_t i = 0; i < count; i++)
+        json_put(object, text_to_utf8(&arena, resources[i]->name, strlen(resources[i]->name)),
+                 json_integer((json_int_t)resources[i]->count));
+    arena_clear(&arena);
+    return object;
+}
+
 json_t *json_seconds(uint64_t microseconds)
 {
     return microseconds ? json_real((double)microseconds / SECOND) : json_null();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/jm.h"
+#include "common/wire.h"
 
 #include <jansson.h>
 
@@ -11,6 +12,7 @@ json_t *json_bytes(const void *bytes, size_t size);
 json_t *json_text(const char *text);
 json_t *json_text_or_null(const char *text); /* null for "" */
 json_t *json_texts(char *const *texts, size_t count);
+json_t *json_resources(Pb__Resource *const *resources, size_t count); /* {NAME: COUNT} */
 
 json_t *json_count_or_null(long count); /* null unless above 0 */
 

@@ -23,6 +23,7 @@ static const struct {
     [JM_RAISED] = {"raised", "raised an error"},
     [JM_OUTPUT_LIMIT] = {"output_limit", "wrote more than the output limit"},
     [JM_HOST_FAULT] = {"host_fault", "met a fault of its worker"},
+    [JM_SKIPPED] = {"skipped", "was skipped, since it waited for a task that did not succeed"},
 };
 
 const char *jm_job_state_name(jm_job_state_t state)
@@ -35,7 +36,8 @@ const char *jm_job_state_name(jm_job_state_t state)
 
 const char *jm_task_state_name(jm_task_state_t state)
 {
-    static const char *const names[] = {"waiting", "running", "succeeded", "failed", "cancelled"};
+    static const char *const names[] = {"waiting", "running",   "succeeded",
+                                        "failed",  "cancelled", "skipped"};
 
     return (size_t)state < COUNT_OF(names) ? names[state] : "unknown";
 }

@@ -105,6 +105,25 @@ static bool add_path(const option_row_t *row, draft_t *draft, const char *value)
     return true;
 }
 
+/* Commas part ids, but may be in a name. */
+static bool add_jobs(const option_row_t *row, draft_t *draft, const char *value)
+{
+    texts_t *jobs = field_of(row, draft);
+    const char *separator = value[strspn(value, "0123456789,")] ? "" : ",";
+
+    for (char *rest = arena_string(&draft->arena, value); rest;) {
+        char *job = strsep(&rest, separator);
+
+        if (!job[0])
+            return error_set(FAULT_INPUT, "'%s' is not a job's id or name, or a list of ids",
+                             value);
+        if (jobs->count == UPSTREAM_LIMIT)
+            return error_set(FAULT_INPUT, "a job can wait for at most %u others", UPSTREAM_LIMIT);
+        VECTOR_PUSH(*jobs, job);
+    }
+    return true;
+}
+
 static bool set_seed(const option_row_t *row, draft_t *draft, const char *value)
 {
     draft->seeded = true;
@@ -273,6 +292,32 @@ static const option_row_t rows[] = {
      set_together,
      .most = TOGETHER_LIMIT,
      .one_job = true},
+    {{"after", "JOB", "start once every task of this job has succeeded", true},
+     add_jobs,
+     AT(after),
+     .one_job = true},
+    {{"after-each", "JOB", "start each task once this job's task of the same number has succeeded",
+      true},
+     add_jobs,
+     AT(after_each),
+     .one_job = true},
+    {{"after-end", "JOB", "start once this job has ended, in any way", true},
+     add_jobs,
+     AT(after_end),
+     .one_job = true},
+    {{"group", "NAME", "share slots and messages with your other jobs of this group", false},
+     set_label,
+     AT(options.group)},
+    {{"weight", "N", "its share of the group's slots; 1 by default", false},
+     set_count,
+     AT(options.weight),
+     .least = 1,
+     .most = 1000000},
+    {{"group-slots", "N", "run at most N of the group's tasks at once", false},
+     set_count,
+     AT(options.group_slots),
+     .least = 1,
+     .most = JOB_TASKS_LIMIT},
     {{"env", "NAME[=VALUE]", "give tasks this variable", true}, .set = add_env},
     {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},

@@ -3,6 +3,7 @@
 #include "common/limits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Well under PAGE_BYTES, so that one crosses a slow network within SILENCE_LIMIT. */
 #define FULL_BYTES (512 * KIB)
@@ -13,6 +14,15 @@ void page_add(page_t *page, const jm_bytes_t *parts, size_t count)
 
     for (size_t i = 0; i < count; i++)
         bytes_append(&page->data, parts[i].data, parts[i].size);
+    VECTOR_PUSH(page->sizes, (uint32_t)(page->data.count - start));
+}
+
+void page_add_row(page_t *page, const char *const *values, size_t count)
+{
+    size_t start = page->data.count;
+
+    for (size_t i = 0; i < count; i++)
+        bytes_append(&page->data, values[i], strlen(values[i]) + (i + 1 < count));
     VECTOR_PUSH(page->sizes, (uint32_t)(page->data.count - start));
 }
 

@@ -11,6 +11,9 @@ typedef struct {
 
 /* One item: the parts, joined. */
 void page_add(page_t *page, const jm_bytes_t *parts, size_t count);
+
+/* A command's item: its values, with a NUL between them. */
+void page_add_row(page_t *page, const char *const *values, size_t count);
 bool page_full(const page_t *page);
 
 /* Points into the page. */

@@ -2,6 +2,7 @@
 #include "client/lib/job.h"
 #include "client/lib/json.h"
 #include "client/lib/reader.h"
+#include "common/limits.h"
 
 static json_t *seconds_or_null(double seconds)
 {
@@ -10,10 +11,32 @@ static json_t *seconds_or_null(double seconds)
 
 static json_t *counts_json(const Pb__JobInfo *info)
 {
-    return json_pack("{sI sI sI sI sI sI si}", "total", (json_int_t)info->total, "waiting",
+    return json_pack("{sI sI sI sI sI sI sI}", "total", (json_int_t)info->total, "waiting",
                      (json_int_t)info->waiting, "running", (json_int_t)info->running, "succeeded",
                      (json_int_t)info->succeeded, "failed", (json_int_t)info->failed, "cancelled",
-                     (json_int_t)info->cancelled, "skipped", 0);
+                     (json_int_t)info->cancelled, "skipped", (json_int_t)info->skipped);
+}
+
+static json_t *ids_json(const uint64_t *ids, size_t count)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_integer((json_int_t)ids[i]));
+    return list;
+}
+
+static void relations_add(json_t *job, const Pb__JobOptions *options)
+{
+    static const Pb__JobOptions blank = PB__JOB_OPTIONS__INIT;
+
+    options = options ?: &blank;
+    json_put(job, "priority", json_integer(options->priority));
+    json_put(job, "group", json_text_or_null(options->group));
+    json_put(job, "after", ids_json(options->after, options->n_after));
+    json_put(job, "after_each", ids_json(options->after_each, options->n_after_each));
+    json_put(job, "after_end", ids_json(options->after_end, options->n_after_end));
+    json_put(job, "feeds", json_count_or_null((long)options->feeds));
 }
 
 static json_t *job_json(const Pb__JobInfo *info)
@@ -31,9 +54,27 @@ static json_t *job_json(const Pb__JobInfo *info)
     json_put(job, "started_at", json_seconds(info->started_at));
     json_put(job, "ended_at", json_seconds(info->ended_at));
     json_put(job, "task_time", json_seconds(info->task_time));
+    json_put(job, "time_left", json_seconds(info->time_left));
     json_put(job, "stopped_by", json_text(info->stopped_by));
     json_put(job, "warning", json_text(info->warning));
+    json_put(job, "messages", json_integer(info->messages));
+    relations_add(job, info->options);
     return job;
+}
+
+static void needs_add(json_t *json, const Pb__Needs *needs)
+{
+    static const Pb__Needs blank = PB__NEEDS__INIT;
+
+    needs = needs ?: &blank;
+    json_put(json, "cpus", json_integer(MAX(needs->cpus, 1)));
+    json_put(json, "memory", json_count_or_null((long)needs->memory));
+    json_put(json, "gpus", json_real((double)needs->gpu_shares / GPU_SHARES));
+    json_put(json, "gpu_optional", json_boolean(needs->gpu_optional));
+    json_put(json, "gpu_memory", json_count_or_null((long)needs->gpu_memory));
+    json_put(json, "resources", json_resources(needs->resources, needs->n_resources));
+    json_put(json, "architecture", json_text_or_null(needs->architecture));
+    json_put(json, "slotless", json_boolean(needs->slotless));
 }
 
 static json_t *options_json(const Pb__JobSpec *spec, const Pb__JobOptions *options)
@@ -47,6 +88,14 @@ static json_t *options_json(const Pb__JobSpec *spec, const Pb__JobOptions *optio
     json_put(json, "timeout", json_seconds(spec->timeout));
     json_put(json, "job_timeout", json_seconds(options->job_timeout));
     json_put(json, "on", json_text_or_null(options->on));
+    json_put(json, "prefer", json_text_or_null(options->prefer));
+    json_put(json, "expect", json_seconds(options->expected_time));
+    json_put(json, "speculate", json_boolean(options->speculate));
+    json_put(json, "together_min", json_count_or_null(options->together_min));
+    json_put(json, "together_max", json_count_or_null(options->together_max));
+    json_put(json, "weight", json_integer(MAX(options->weight, 1)));
+    json_put(json, "group_slots", json_count_or_null(options->group_slots));
+    needs_add(json, options->needs);
     json_put(json, "shell", json_boolean(spec->shell));
     json_put(json, "function", json_boolean(spec->function));
     json_put(json, "restart_worker", json_boolean(spec->restart_worker));
@@ -98,7 +147,8 @@ jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json)
     return json_deliver(report, report, json);
 }
 
-jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
+static jm_status_t jobs_report(jm_t *jm, bool unended, bool templates, const char *group,
+                               char **json)
 {
     json_t *report = json_array();
     const Pb__Jobs *page;
@@ -109,7 +159,9 @@ jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
         Pb__ListJobs *list = CALL_BEGIN(&call, LIST_JOBS);
 
         list->after_rank = rank;
-        list->unended = unended_only;
+        list->unended = unended;
+        list->templates = templates;
+        list->group = (char *)group;
         page = CALL_RUN(jm, &call, JOBS);
         for (size_t i = 0; page && i < page->n_jobs; i++) {
             json_array_append_new(report, job_json(page->jobs[i]));
@@ -121,6 +173,24 @@ jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
 
     call_clear(&call);
     return status;
+}
+
+jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
+{
+    return jobs_report(jm, unended_only, false, "", json);
+}
+
+jm_status_t jm_report_group(jm_t *jm, const char *group, char **json)
+{
+    *json = NULL;
+    if (!group[0])
+        return error_status(error_set(FAULT_INPUT, "the group's name is empty"));
+    return jobs_report(jm, false, false, group, json);
+}
+
+jm_status_t jm_report_templates(jm_t *jm, char **json)
+{
+    return jobs_report(jm, false, true, "", json);
 }
 
 /* What a task and each of its attempts have in common. */
@@ -135,6 +205,8 @@ static void ending_add(json_t *json, const jm_task_t *task)
     json_put(json, "worker", json_text_or_null(task->worker));
     json_put(json, "started", seconds_or_null(task->started));
     json_put(json, "ended", seconds_or_null(task->ended));
+    json_put(json, "cpu_time", seconds_or_null(task->cpu_time));
+    json_put(json, "peak_memory", json_count_or_null((long)task->peak_memory));
 }
 
 static json_t *attempt_json(const jm_task_t *attempt)

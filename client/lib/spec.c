@@ -3,8 +3,8 @@
 #include "client/lib/axes.h"
 #include "client/lib/cluster.h"
 #include "client/lib/environment.h"
+#include "client/lib/needs.h"
 #include "client/lib/options.h"
-#include "common/digest.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -89,6 +89,27 @@ void jm_spec_replace(jm_spec_t *spec, jm_job_t job)
     spec->replaces = job;
 }
 
+void jm_spec_feeds(jm_spec_t *spec, jm_job_t job)
+{
+    spec->feeds = job;
+}
+
+void jm_spec_slotless(jm_spec_t *spec)
+{
+    spec->slotless = true;
+}
+
+void jm_spec_template(jm_spec_t *spec)
+{
+    spec->is_template = true;
+}
+
+void jm_spec_kind(jm_spec_t *spec, const void *data, size_t size)
+{
+    spec->has_kind = true;
+    spec->kind = digest_of(data, size);
+}
+
 static bool columns_check(const jm_spec_t *spec, const char *const *names, size_t count)
 {
     if (spec->columns.count)
@@ -114,21 +135,26 @@ jm_status_t jm_spec_columns(jm_spec_t *spec, const char *const *names, size_t co
     return JM_OK;
 }
 
-static bool row_check(const jm_spec_t *spec, const char *const *values)
+bool spec_row_check(const char *const *values, size_t count)
 {
     size_t size = 0;
 
-    if (spec->columns.count == 0)
-        return error_set(FAULT_INPUT, "a row needs columns: call jm_spec_columns first");
-    if (spec->rows.rows == JOB_TASKS_LIMIT)
-        return error_set(FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
-    for (size_t i = 0; i < spec->columns.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!argument_check(values[i]))
             return false;
         size += strlen(values[i]) + 1;
     }
     return size <= ITEM_LIMIT ||
            error_set(FAULT_INPUT, "a row can have at most %lu bytes", ITEM_LIMIT);
+}
+
+static bool row_check(const jm_spec_t *spec, const char *const *values)
+{
+    if (spec->columns.count == 0)
+        return error_set(FAULT_INPUT, "a row needs columns: call jm_spec_columns first");
+    if (spec->rows.rows == JOB_TASKS_LIMIT)
+        return error_set(FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
+    return spec_row_check(values, spec->columns.count);
 }
 
 jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values)
@@ -147,8 +173,6 @@ static bool spec_check(const jm_spec_t *spec)
         return error_set(FAULT_INPUT,
                          "tasks come from --array and --grid, or from a list or table, "
                          "and not from both");
-    if (spec->columns.count && spec->rows.rows == 0)
-        return error_set(FAULT_INPUT, "the list is empty, so the job would have no tasks");
     if (own->in_place && (own->scratch || own->attach.count))
         return error_set(FAULT_INPUT, "--in-place and --%s contradict each other",
                          own->scratch ? "scratch" : "attach");
@@ -225,12 +249,13 @@ static void name_choose(draft_t *draft)
         draft->options.name = draft->spec.shell ? "sh" : "job";
 }
 
-/* A runner's command says nothing of its functions, so only a name tells such jobs' kind. */
-static void kind_choose(draft_t *draft)
+/* A runner's command says nothing of its functions, so the caller must. */
+static void kind_choose(const jm_spec_t *spec, draft_t *draft)
 {
-    if (draft->spec.function && !draft->options.name[0])
+    if (spec->function && !spec->has_kind)
         return;
     digester_t *digester = digester_new();
+    digester_add(digester, spec->kind.bytes, DIGEST_SIZE);
     digester_add(digester, draft->options.name, strlen(draft->options.name) + 1);
     for (size_t i = 0; i < draft->spec.n_argv; i++)
         digester_add(digester, draft->spec.argv[i], strlen(draft->spec.argv[i]) + 1);
@@ -255,7 +280,13 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
     draft->spec.function = spec->function;
     if (draft->spec.shell && !script_join(&spec->argv, draft))
         return false;
-    kind_choose(draft);
+    if (!draft->options.group[0] && (spec->trial.options.weight || spec->trial.options.group_slots))
+        return error_set(FAULT_INPUT, "--weight and --group-slots go with --group NAME");
+    if (spec->slotless)
+        needs_of(draft)->slotless = true;
+    draft->options.feeds = spec->feeds;
+    draft->options.is_template = spec->is_template;
+    kind_choose(spec, draft);
     if (!draft->options.name[0])
         name_choose(draft);
     randombytes_buf(draft->key, sizeof draft->key);

@@ -3,6 +3,7 @@
 
 #include "client/lib/draft.h"
 #include "client/lib/spool.h"
+#include "common/digest.h"
 
 typedef struct {
     const jm_option_t *option;
@@ -13,11 +14,15 @@ struct jm_spec {
     draft_t trial; /* the options alone, to check each as it is set; its arena holds all text */
     VECTOR(choice_t) choices;
     texts_t argv, columns;
-    bool function, has_job_data;
-    jm_job_t replaces;
+    bool function, has_job_data, slotless, is_template, has_kind;
+    jm_job_t replaces, feeds;
+    digest_t kind;
     bytes_t job_data;
     spool_t rows;
 };
+
+/* Whether one task can have these values. */
+bool spec_row_check(const char *const *values, size_t count);
 
 /* Fills a fresh draft: the environment, the profile's defaults, the spec, a key and a seed. It
  * points into the spec. Nothing is sent. */

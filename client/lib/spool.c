@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static const char *temporary_folder(void)
@@ -61,12 +60,7 @@ bool spool_add(spool_t *spool, const char *const *values, size_t count)
 
     if (page_full(page) && !page_store(spool))
         return false;
-
-    size_t start = page->data.count;
-
-    for (size_t i = 0; i < count; i++)
-        bytes_append(&page->data, values[i], strlen(values[i]) + (i + 1 < count));
-    VECTOR_PUSH(page->sizes, (uint32_t)(page->data.count - start));
+    page_add_row(page, values, count);
     spool->rows++;
     return true;
 }

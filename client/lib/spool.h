@@ -13,7 +13,6 @@ typedef struct {
     uint32_t rows;
 } spool_t;
 
-/* A row's item is its values with a NUL between them. */
 bool spool_add(spool_t *spool, const char *const *values, size_t count);
 
 typedef bool spool_visitor_t(void *context, jm_bytes_t item);

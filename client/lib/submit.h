@@ -1,0 +1,16 @@
+/* From a spec to a job on the manager, in one Submit. */
+#pragma once
+
+#include "client/lib/page.h"
+
+typedef struct {
+    const page_t *items; /* may be NULL */
+    bool open, staged, ephemeral;
+} shape_t;
+
+/* `key` gets JOB_KEY_SIZE bytes. */
+bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job, uint8_t *key);
+
+/* An item past ITEM_LIMIT goes ahead as a blob, and the page gets its digest. */
+bool submit_place_item(jm_t *jm, const uint8_t *key, page_t *page, const jm_bytes_t *parts,
+                       size_t count);
