@@ -18,14 +18,9 @@ typedef struct letter {
     TAILQ_ENTRY(letter) next;
 } letter_t;
 
-typedef struct {
-    bytes_t so_far; /* of a value that comes in several messages */
-    bool finished;
-} peer_t;
-
 static struct {
     const jm_call_t *call; /* NULL outside a group's task */
-    peer_t *peers;         /* by lab number */
+    bool *has_finished;    /* by lab number */
     uint32_t finished;
     TAILQ_HEAD(, letter) letters; /* received, and not yet asked for */
 } group;
@@ -35,7 +30,7 @@ void labs_begin(const jm_call_t *call)
     if (call->size <= 1)
         return;
     group.call = call;
-    group.peers = mem_zeroed((call->size + 1) * sizeof *group.peers);
+    group.has_finished = mem_zeroed((call->size + 1) * sizeof *group.has_finished);
     group.finished = 0;
     TAILQ_INIT(&group.letters);
 }
@@ -65,9 +60,7 @@ void labs_end(bool succeeded)
         next = TAILQ_NEXT(letter, next);
         letter_release(&letter);
     }
-    for (uint32_t lab = 1; lab <= group.call->size; lab++)
-        free(group.peers[lab].so_far.at);
-    free(group.peers);
+    free(group.has_finished);
     group.call = NULL;
 }
 
@@ -86,44 +79,32 @@ static void lab_send(const call_t *call)
     labs_require();
     value_write(&value, call->in[0], NULL);
 
-    size_t receivers = mxGetNumberOfElements(call->in[1]);
-    jm_message_t *messages =
-        mxCalloc(receivers * howmany(value.count, JM_MESSAGE_LIMIT) + 1, sizeof *messages);
-    size_t count = 0;
+    size_t count = mxGetNumberOfElements(call->in[1]);
+    jm_message_t *messages = mxCalloc(count + 1, sizeof *messages);
 
-    for (size_t i = 0; i < receivers; i++)
-        for (size_t at = 0; at < value.count; at += JM_MESSAGE_LIMIT)
-            messages[count++] =
-                (jm_message_t){.to_task = (uint32_t)mxGetPr(call->in[1])[i],
-                               .tag = TAG_LAB + (uint64_t)in_number(call, 2),
-                               .data = {value.at + at, MIN(value.count - at, JM_MESSAGE_LIMIT)},
-                               .more = value.count - at > JM_MESSAGE_LIMIT};
+    for (size_t i = 0; i < count; i++)
+        messages[i] = (jm_message_t){.to_task = (uint32_t)mxGetPr(call->in[1])[i],
+                                     .tag = TAG_LAB + (uint64_t)in_number(call, 2),
+                                     .data = {value.at, value.count}};
     check(jm_send(task_link_manager(NULL), group.call->job, NULL, messages, count));
 }
 
-/* Gives the letter that the message completes, if any. */
+/* Gives the letter that the message is, if any. */
 static letter_t *message_accept(const jm_message_t *message)
 {
     if (message->tag < TAG_LAB_FINISHED || message->from_job != group.call->job ||
         message->from_task > group.call->size || message->from_task == group.call->rank + 1)
         return NULL;
-
-    peer_t *peer = &group.peers[message->from_task];
-
     if (message->tag == TAG_LAB_FINISHED) {
-        group.finished += !peer->finished;
-        peer->finished = true;
+        group.finished += !group.has_finished[message->from_task];
+        group.has_finished[message->from_task] = true;
         return NULL;
     }
-    bytes_append(&peer->so_far, message->data.data, message->data.size);
-    if (message->more)
-        return NULL;
 
     letter_t *letter = mem_zeroed(sizeof *letter);
 
-    *letter = (letter_t){
-        .from = message->from_task, .tag = message->tag - TAG_LAB, .value = peer->so_far};
-    peer->so_far = (bytes_t){0};
+    *letter = (letter_t){.from = message->from_task, .tag = message->tag - TAG_LAB};
+    bytes_append(&letter->value, message->data.data, message->data.size);
     TAILQ_INSERT_TAIL(&group.letters, letter, next);
     return letter;
 }
@@ -139,7 +120,7 @@ static void sender_check(double from)
     if (from == ANY && group.finished + 1 == group.call->size)
         fail("labFinished", "lab %u waits for a message, but all the other labs have finished",
              group.call->rank + 1);
-    if (from != ANY && group.peers[(size_t)from].finished)
+    if (from != ANY && group.has_finished[(size_t)from])
         fail("labFinished", "lab %u waits for a message from lab %g, which has finished",
              group.call->rank + 1, from);
 }

@@ -98,7 +98,7 @@ static mxArray *task_results(walk_t *walk, const jm_task_t *task)
 /* The error that it raised, or else {reason, text, note}, or [] if it has not failed. */
 static mxArray *task_failure(walk_t *walk, const jm_task_t *task)
 {
-    if (task->state != JM_TASK_FAILED && task->state != JM_TASK_CANCELLED)
+    if (task->state < JM_TASK_FAILED)
         return mxCreateDoubleMatrix(0, 0, mxREAL);
     if (task->reason == JM_RAISED) {
         jm_bytes_t error = walk_stream(walk, task, JM_VALUE);
