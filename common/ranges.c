@@ -65,6 +65,13 @@ bool ranges_contain(const ranges_t *set, uint32_t number)
     return index < set->count && set->at[index].first <= number;
 }
 
+const range_t *ranges_from(const ranges_t *set, uint32_t number)
+{
+    size_t index = range_reaching(set, number);
+
+    return index < set->count ? &set->at[index] : NULL;
+}
+
 uint64_t ranges_size(const ranges_t *set)
 {
     uint64_t size = 0;

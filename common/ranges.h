@@ -13,6 +13,9 @@ typedef VECTOR(range_t) ranges_t;
 void ranges_add(ranges_t *set, uint32_t first, uint32_t last);
 void ranges_remove(ranges_t *set, uint32_t first, uint32_t last);
 bool ranges_contain(const ranges_t *set, uint32_t number);
+
+/* The range that holds `number`, or else the next; NULL if there is none. */
+const range_t *ranges_from(const ranges_t *set, uint32_t number);
 uint64_t ranges_size(const ranges_t *set);
 
 /* The set in its wire form, pointing into it. */

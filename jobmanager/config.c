@@ -26,6 +26,38 @@ static bool name_check(const char *text, fault_t *fault)
            fault_set(fault, FAULT_INPUT, "a name has from 1 to %u bytes", NAME_LIMIT);
 }
 
+static bool scheduling_check(const char *text, fault_t *fault)
+{
+    return strcasecmp(text, "fifo") == 0 || strcasecmp(text, "fair") == 0 ||
+           fault_set(fault, FAULT_INPUT, "'%s' is neither \"fifo\" nor \"fair\"", text);
+}
+
+static bool placement_check(const char *text, fault_t *fault)
+{
+    return strcasecmp(text, "learned") == 0 || strcasecmp(text, "first-free") == 0 ||
+           fault_set(fault, FAULT_INPUT, "'%s' is neither \"learned\" nor \"first-free\"", text);
+}
+
+static bool named_count_parse(const char *text, int *name_length, uint64_t *count, fault_t *fault)
+{
+    const char *equals = strrchr(text, '=');
+
+    *name_length = equals ? (int)(equals - text) : 0;
+    while (*name_length > 0 && text[*name_length - 1] == ' ')
+        --*name_length;
+    if (*name_length == 0)
+        return fault_set(fault, FAULT_INPUT, "'%s' is not NAME=COUNT", text);
+    return units_parse_count(equals + 1, 1, INT32_MAX, count, fault);
+}
+
+static bool named_count_check(const char *text, fault_t *fault)
+{
+    uint64_t count;
+    int length;
+
+    return named_count_parse(text, &length, &count, fault);
+}
+
 #define FIELD(key, type) #key, type, offsetof(config_t, key)
 
 static const setting_t table[] = {
@@ -43,6 +75,22 @@ static const setting_t table[] = {
      .help = "how long a job stays once 'jm run' has delivered it (7d)"},
     {FIELD(idle_exit, SETTING_DURATION), 0, DURATION_LIMIT, "TIME",
      .help = "exit after this long with no job and no client (never)"},
+    {FIELD(scheduling, SETTING_TEXT), .value_name = "fifo|fair", .check = scheduling_check,
+     .help = "the oldest job first, or the user with the least recent use (fifo)"},
+    {FIELD(share, SETTING_TEXTS), .value_name = "USER=N", .check = named_count_check,
+     .help = "a user's weight under fair scheduling (1)"},
+    {FIELD(usage_half_life, SETTING_DURATION), SECOND, DURATION_LIMIT, "TIME",
+     .help = "past use counts half after this long (1d)"},
+    {FIELD(user_slots, SETTING_TEXTS), .value_name = "USER=N", .check = named_count_check,
+     .help = "the most slots that a user may hold; * is every other user"},
+    {FIELD(user_priority, SETTING_COUNT), 0, INT32_MAX, "N",
+     .help = "the highest --priority for users who are not admins, under fifo (0)"},
+    {FIELD(preemption, SETTING_BOOL),
+     .help = "end running tasks for a higher priority or a fair share; they run again later"},
+    {FIELD(resource, SETTING_TEXTS), .value_name = "NAME=N", .check = named_count_check,
+     .help = "a count that the whole cluster shares, such as licence seats"},
+    {FIELD(placement, SETTING_TEXT), .value_name = "learned|first-free", .check = placement_check,
+     .help = "whether a job's last tasks are kept for faster workers (learned)"},
     {FIELD(personal, SETTING_BOOL), .flag_only = true,
      .help = "serve this account alone, and stop the workers on exit"},
     {FIELD(restore, SETTING_TEXT), .value_name = "FILE", .flag_only = true,
@@ -64,6 +112,9 @@ static void config_default(config_t *config)
         .worker_lease = 20 * SECOND,
         .client_lease = 10 * MINUTE,
         .keep_delivered = 7 * DAY,
+        .scheduling = "fifo",
+        .placement = "learned",
+        .usage_half_life = DAY,
     };
     config->name = arena_string(&config->arena, host);
     config->listen = arena_format(&config->arena, "0.0.0.0:%d", DEFAULT_PORT);
@@ -109,14 +160,50 @@ bool config_reload(config_t *config, int argc, char **argv, fault_t *fault)
 
     bool read = settings_reload(&program, &fresh, &fresh.arena, argc, argv, fault);
 
-    if (read) {
-        config->worker_lease = fresh.worker_lease;
-        config->client_lease = fresh.client_lease;
-        config->keep_delivered = fresh.keep_delivered;
-        config->idle_exit = fresh.idle_exit;
+    if (!read) {
+        arena_clear(&fresh.arena);
+        return false;
     }
-    arena_clear(&fresh.arena);
-    return read;
+    fresh.state = config->state;
+    fresh.listen = config->listen;
+    fresh.name = config->name;
+    arena_adopt(&fresh.arena, &config->arena); /* the arguments point into it too */
+    *config = fresh;
+    return true;
+}
+
+static named_counts_t named_counts_parse(arena_t *arena, setting_texts_t texts)
+{
+    named_count_t *counts = arena_alloc(arena, texts.count * sizeof *counts);
+    fault_t checked_before;
+
+    for (size_t i = 0; i < texts.count; i++) {
+        int length;
+
+        named_count_parse(texts.at[i], &length, &counts[i].count, &checked_before);
+        counts[i].name = arena_format(arena, "%.*s", length, texts.at[i]);
+    }
+    return (named_counts_t){counts, texts.count};
+}
+
+core_settings_t config_for_core(config_t *config, const curve_key_t *secret)
+{
+    return (core_settings_t){
+        .name = config->name,
+        .personal = config->personal,
+        .worker_lease = config->worker_lease,
+        .client_lease = config->client_lease,
+        .keep_delivered = config->keep_delivered,
+        .secret = *secret,
+        .fair = strcasecmp(config->scheduling, "fair") == 0,
+        .preemption = config->preemption,
+        .first_free_slot = strcasecmp(config->placement, "first-free") == 0,
+        .usage_half_life = config->usage_half_life,
+        .user_priority = (int32_t)config->user_priority,
+        .shares = named_counts_parse(&config->arena, config->share),
+        .user_slots = named_counts_parse(&config->arena, config->user_slots),
+        .resources = named_counts_parse(&config->arena, config->resource),
+    };
 }
 
 char **config_describe(const config_t *config, arena_t *arena, size_t *count)

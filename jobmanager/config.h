@@ -2,12 +2,18 @@
 #pragma once
 
 #include "common/settings.h"
+#include "jobmanager/core/core.h"
 
 typedef struct {
     arena_t arena;
     char *state, *listen, *name, *restore;
     bool personal;
     int64_t worker_lease, client_lease, keep_delivered, idle_exit;
+    char *scheduling, *placement;
+    bool preemption;
+    int64_t usage_half_life;
+    uint64_t user_priority;
+    setting_texts_t share, user_slots, resource;
 } config_t;
 
 /* Exits on an error, and after --help and its kin. */
@@ -17,3 +23,6 @@ void config_load(config_t *config, int argc, char **argv);
 bool config_reload(config_t *config, int argc, char **argv, fault_t *fault);
 
 char **config_describe(const config_t *config, arena_t *arena, size_t *count);
+
+/* What it points to lies in the config. */
+core_settings_t config_for_core(config_t *config, const curve_key_t *secret);

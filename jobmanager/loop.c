@@ -105,7 +105,7 @@ static void on_reload(manager_t *manager)
         return;
     }
 
-    core_settings_t settings = core_settings_of(&manager->config);
+    core_settings_t settings = config_for_core(&manager->config, &manager->identity.secret_key);
 
     core_configure(manager->core, &settings);
     log_info("read the settings again; state, listen and name change only with a restart");
@@ -230,5 +230,9 @@ void manager_run(manager_t *manager, int signals)
             break;
         events_await(&loop, MIN(MIN(until, commit_at), core_deadline(manager->core)));
     }
+    core_flush(manager->core);
+    while (!lane_is_idle(manager->lanes[LANE_STORE]))
+        lane_collect(manager->lanes[LANE_STORE]);
+    commits_advance(manager);
     node_file_withdraw();
 }

@@ -56,7 +56,6 @@ typedef struct {
 /* state_folder.c: locks and enters it, restores if asked, and recovers the core */
 bool state_folder_open(manager_t *manager, fault_t *fault);
 bool admin_profile_write(manager_t *manager, fault_t *fault);
-core_settings_t core_settings_of(const config_t *config);
 
 /* commits.c: keeps the store's lane busy, and returns when it next needs a turn */
 int64_t commits_advance(manager_t *manager);

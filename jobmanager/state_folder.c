@@ -79,12 +79,6 @@ static bool folder_restore(manager_t *manager, fault_t *fault)
     return restored;
 }
 
-core_settings_t core_settings_of(const config_t *config)
-{
-    return (core_settings_t){config->name, config->personal, config->worker_lease,
-                             config->client_lease, config->keep_delivered};
-}
-
 static void record_recover(void *core, const record_t *record)
 {
     core_recover(core, record);
@@ -92,11 +86,12 @@ static void record_recover(void *core, const record_t *record)
 
 static bool database_open(manager_t *manager, fault_t *fault)
 {
-    core_settings_t settings = core_settings_of(&manager->config);
-
     manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
     if (!manager->store && disk_free_bytes() < manager->reserve && ballast_drop())
         manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
+
+    core_settings_t settings = config_for_core(&manager->config, &manager->identity.secret_key);
+
     manager->core = core_new(&settings);
     return manager->store && store_load(manager->store, record_recover, manager->core, fault);
 }

@@ -56,7 +56,7 @@ static void stint_adopt(core_t *core, stint_t *stint)
         }
     }
     LIST_FOREACH (span, &stint->leased, in_list)
-        if (span->row.state == SPAN_CANCELLING)
+        if (span->row.state != SPAN_LEASED)
             lease_tell_cancel(core, &span->row);
     free(missing.at);
     free(stint->confirmed.at);

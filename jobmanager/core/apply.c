@@ -40,70 +40,97 @@ void job_touch(core_t *core, job_t *job)
     job->touched = true;
 }
 
+static void job_enter_ready(core_t *core, job_t *job)
+{
+    if (RB_EMPTY(&job->user->ready)) {
+        TAILQ_INSERT_TAIL(&core->active_users, job->user, in_active);
+        core->active_count++;
+    }
+    RB_INSERT(ready_jobs, &core->ready, job);
+    RB_INSERT(own_ready, &job->user->ready, job);
+    if (job->needs.slotless || job_runs_together(job))
+        RB_INSERT(apart_jobs, &core->apart, job);
+    if (job_divides(job))
+        TAILQ_INSERT_TAIL(&job->group->dividing, job, in_dividing);
+    core->offer = true;
+}
+
+static void job_leave_ready(core_t *core, job_t *job)
+{
+    RB_REMOVE(ready_jobs, &core->ready, job);
+    RB_REMOVE(own_ready, &job->user->ready, job);
+    if (RB_EMPTY(&job->user->ready)) {
+        TAILQ_REMOVE(&core->active_users, job->user, in_active);
+        core->active_count--;
+    }
+    if (job->needs.slotless || job_runs_together(job))
+        RB_REMOVE(apart_jobs, &core->apart, job);
+    if (job_divides(job))
+        TAILQ_REMOVE(&job->group->dividing, job, in_dividing);
+    core->offer |= !job->plain; /* it may have held a reservation */
+}
+
 static void job_set_ready(core_t *core, job_t *job, bool ready)
 {
-    if (ready && !job->ready) {
-        RB_INSERT(ready_jobs, &core->ready, job);
-        core->offer = true;
-    } else if (!ready && job->ready) {
-        RB_REMOVE(ready_jobs, &core->ready, job);
-    }
+    if (ready && !job->ready)
+        job_enter_ready(core, job);
+    else if (!ready && job->ready)
+        job_leave_ready(core, job);
     job->ready = ready;
 }
 
-static void job_changed(core_t *core, job_t *job)
+void job_changed(core_t *core, job_t *job)
 {
     const job_row_t *row = &job->row;
 
-    job_set_ready(core, job, !row->held && !row->staged && !row->stop && job_backlog(job) > 0);
+    job_set_ready(core, job,
+                  !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
+                      !job_is_gated(job) && !job->terms.options.is_template);
     job_touch(core, job);
 }
 
-static void lease_count(stint_t *stint, const span_row_t *row, int sign)
+static void span_count(core_t *core, job_t *job, const span_row_t *row, int sign)
 {
     uint32_t change = (uint32_t)sign * span_size(row);
 
-    stint->held += change;
-    stint->job->leased += change;
-    stint->worker->held += change;
-    stint->worker->suspects += row->losses >= SUSPECT_LOSSES ? change : 0;
+    job->requeued += row->state == SPAN_WAITING ? change : 0;
+    job->blocked += row->state == SPAN_BLOCKED ? change : 0;
+    job->gathered += row->state == SPAN_GATHERED ? change : 0;
+    job->recalled += row->state == SPAN_RECALLED ? change : 0;
+    core->recalled += row->state == SPAN_RECALLED ? change : 0;
+    if (span_is_leased(row))
+        booking_change(core, stint_get(job, worker_find(core, row->worker)), row, sign);
 }
 
 static void span_link(core_t *core, job_t *job, span_t *span)
 {
+    span_count(core, job, &span->row, 1);
     if (span->row.state == SPAN_WAITING) {
         RB_INSERT(waiting_tree, &job->waiting, span);
-        job->requeued += span_size(&span->row);
         core->offer = true;
         if (span->row.trial)
             LIST_INSERT_HEAD(&job->trials, span, in_list);
-        return;
-    }
+    } else if (span->row.state == SPAN_PARKED) {
+        stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
 
-    stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
-
-    if (span->row.state == SPAN_PARKED) {
         LIST_INSERT_HEAD(&stint->parked, span, in_list);
         stint_review_later(stint);
-    } else {
+    } else if (span_is_leased(&span->row)) {
+        stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
+
         LIST_INSERT_HEAD(&stint->leased, span, in_list);
-        lease_count(stint, &span->row, 1);
     }
 }
 
 static void span_unlink(core_t *core, job_t *job, span_t *span)
 {
-    if (span->row.state == SPAN_WAITING) {
+    bool waiting = span->row.state == SPAN_WAITING;
+
+    span_count(core, job, &span->row, -1);
+    if (waiting)
         RB_REMOVE(waiting_tree, &job->waiting, span);
-        job->requeued -= span_size(&span->row);
-    }
-    if (span->row.state != SPAN_WAITING || span->row.trial)
+    if (waiting ? span->row.trial : span->row.state == SPAN_PARKED || span_is_leased(&span->row))
         LIST_REMOVE(span, in_list);
-    if (span_is_leased(&span->row)) {
-        lease_count(stint_find(job, worker_find(core, span->row.worker)), &span->row, -1);
-        if (job->terms.options.max_workers)
-            core->offer = true;
-    }
 }
 
 static void span_free(core_t *core, job_t *job, span_t *span)
@@ -144,10 +171,8 @@ static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t 
 
     job->row = *row;
     job->terms = *terms;
-    job->terms.options.name = mem_string(terms->options.name);
-    job->terms.options.on = mem_string(terms->options.on);
-    job->terms.options.base.n_unknown_fields = 0;
-    job->terms.options.base.unknown_fields = NULL;
+    job->user = user_find(core, terms->owner);
+    job_extras_link(core, job);
     RB_INSERT(job_ids, &core->jobs, job);
     RB_INSERT(job_ranks, &core->queue, job);
     RB_INSERT(job_keys, &core->job_keys, job);
@@ -178,10 +203,13 @@ static void apply_job(core_t *core, const job_row_t *row)
 
 static void job_free(core_t *core, job_t *job)
 {
-    while (!RB_EMPTY(&job->spans))
-        span_free(core, job, RB_ROOT(&job->spans));
-    while (!RB_EMPTY(&job->stints))
-        stint_free(RB_ROOT(&job->stints));
+    span_t *span, *next_span;
+    stint_t *stint, *next_stint;
+
+    RB_FOREACH_SAFE (span, span_tree, &job->spans, next_span)
+        span_free(core, job, span);
+    RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next_stint)
+        stint_free(stint);
     job_set_ready(core, job, false);
     if (job->touched)
         TAILQ_REMOVE(&core->touched, job, in_touched);
@@ -192,8 +220,7 @@ static void job_free(core_t *core, job_t *job)
     RB_REMOVE(job_names, &core->job_names, job);
     core->job_count--;
     core->unended_jobs -= !job->row.ended_at;
-    free(job->terms.options.name);
-    free(job->terms.options.on);
+    job_extras_free(core, job);
     free(job);
 }
 
@@ -208,10 +235,12 @@ static void apply_blame(core_t *core, const blame_row_t *row)
 
 static void apply_reopened(core_t *core, uint64_t id)
 {
+    job_t *job = job_find(core, id);
     stint_t *stint;
 
-    RB_FOREACH (stint, stint_tree, &job_find(core, id)->stints)
+    RB_FOREACH (stint, stint_tree, &job->stints)
         stint->blamed = false;
+    job->setbacks.count = job->skipped.count = 0;
 }
 
 /* Users and workers are numbered in order and never removed, so a new one is always the next. */
@@ -222,6 +251,8 @@ static void apply_user(core_t *core, const user_row_t *row)
     if (!user) {
         user = mem_zeroed(sizeof *user);
         user->row = (user_row_t){.id = row->id, .name = mem_string(row->name), .pool = row->pool};
+        user->usage.user = user->tally.user = row->id;
+        user_configure(core, user);
         VECTOR_PUSH(core->users, user);
         RB_INSERT(user_names, &core->user_names, user);
     }
@@ -233,6 +264,8 @@ static void apply_key(core_t *core, const key_row_t *row)
     known_key_t *key = key_find(core, &row->key);
     user_t *user = user_find(core, row->user);
 
+    if (row->role == PB__ROLE__TASK && (!row->revoked || user->task_key_salt == row->uses))
+        user->task_key_salt = row->revoked ? 0 : row->uses;
     if (key) {
         key->row = *row;
         return;
@@ -263,6 +296,8 @@ static void apply_worker(core_t *core, const worker_row_t *row)
     kept.host = mem_string(row->host);
     free(worker->row.host);
     worker->row = kept;
+    worker->speeds[0] = worker->speeds[0] ?: row->speed;
+    worker->speeds[1] = worker->speeds[1] ?: row->gpu_speed;
 }
 
 void state_apply(core_t *core, const record_t *record)
@@ -301,11 +336,8 @@ void state_apply(core_t *core, const record_t *record)
     case RECORD_REOPENED:
         apply_reopened(core, record->tasks.job);
         break;
-    case RECORD_ITEMS:
-    case RECORD_OUTCOMES:
-    case RECORD_FAILED:
-    case RECORD_CANCELLED:
-        break;
+    default:
+        apply_extra(core, record);
     }
 }
 
@@ -316,6 +348,7 @@ static void worker_free(worker_t *worker)
     free(worker->address);
     free(worker->paused);
     free(worker->running.at);
+    counts_free(&worker->booked.counts);
     arena_clear(&worker->node_arena);
     free(worker);
 }
@@ -333,8 +366,15 @@ static void user_free(user_t *user)
 
 void state_free(core_t *core)
 {
-    while (!RB_EMPTY(&core->jobs))
-        job_free(core, RB_ROOT(&core->jobs));
+    job_t *job, *next_job;
+    kind_t *kind, *next_kind;
+
+    RB_FOREACH_SAFE (job, job_ids, &core->jobs, next_job)
+        job_free(core, job);
+    RB_FOREACH_SAFE (kind, kind_tree, &core->kinds, next_kind)
+        free(RB_REMOVE(kind_tree, &core->kinds, kind));
+    counts_free(&core->counts);
+    free(core->fastest.at);
     for (size_t i = 0; i < core->workers.count; i++)
         worker_free(core->workers.at[i]);
     for (size_t i = 0; i < core->users.count; i++)

@@ -30,7 +30,10 @@ static void passes_apply(core_t *core, stint_t *stint, ranges_t *passed)
                 span_part(span_holding(stint->job, range.first), range.first, range.last);
 
             range.first = part.last + 1;
-            tasks_succeed(core, stint->job, part);
+            if (job_runs_together(stint->job))
+                together_on_pass(core, stint->job, part);
+            else
+                tasks_succeed(core, stint->job, part);
             verdict_on_pass(core, stint, &part);
         }
     }
@@ -46,13 +49,15 @@ static void on_unsuccessful(core_t *core, stint_t *stint, span_row_t part, const
     } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
         tasks_return(core, job, part);
         verdict_on_no_directory(core, stint);
-    } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED) {
-        part.attempt++;
-        verdict_on_failure(core, stint, part, outcome);
+    } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED &&
+               !(part.state == SPAN_RECALLED && job_runs_together(job))) {
+        span_next_attempt(&part);
+        (job_runs_together(job) ? verdict_on_member_failure : verdict_on_failure)(core, stint, part,
+                                                                                  outcome);
     } else if (job->terms.options.at_most_once) {
-        tasks_fail(core, job, part);
+        (outcome->reason == PB__REASON__CANCELLED ? tasks_cancel : tasks_fail)(core, job, part);
     } else {
-        part.attempt++;
+        span_next_attempt(&part);
         part.trial = TRIAL_NONE;
         tasks_requeue(core, job, part);
     }
@@ -86,7 +91,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     job_t *job = job_find(core, outcomes->job);
     stint_t *stint = job ? stint_find(job, worker) : NULL;
 
-    if (!stint || stint->held == 0)
+    if (!stint || (stint->held == 0 && job->twins.count == 0))
         return;
 
     bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
@@ -98,6 +103,10 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
 
     outcomes_record(core, worker, outcomes, accepted);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
+        if (job->twins.count && !ranges_contain(&passed, outcome.task) &&
+            twin_on_outcome(core, job, worker, &outcome))
+            lease = (span_row_t){0};
+
         bool current = outcome_is_current(job, worker, &outcome, &lease) &&
                        !ranges_contain(&passed, outcome.task);
 
@@ -106,7 +115,9 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
             continue;
         total_time += outcome.duration;
         timed++;
+        usage_add(core, job, &lease, &outcome);
         if (outcome.reason == PB__REASON__SUCCEEDED) {
+            pace_learn(core, stint, &lease, &outcome);
             ranges_add(&passed, outcome.task, outcome.task);
             continue;
         }
@@ -120,6 +131,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     job_learn_time(job, total_time, timed);
     stint->ceiling += stint->ceiling ? (timed + 7) / 8 : 0;
     worker->flowing |= timed > 0;
+    flush_later(core);
 }
 
 void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned)
@@ -128,6 +140,8 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     range_t range = {returned->first, returned->first + returned->count - 1};
     span_row_t part;
 
+    if (job)
+        twin_on_returned(job, worker, returned);
     while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
         stint_t *stint = stint_find(job, worker);
 
@@ -162,10 +176,10 @@ static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char 
                            "its worker was lost on each of %u attempts: the task may be the cause",
                            part.losses + 1);
     losses_record(core, stint->worker, &part, why);
-    part.attempt++;
-    part.losses++;
+    span_next_attempt(&part);
+    part.losses += part.state != SPAN_RECALLED;
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
-    if (given_up && part.state == SPAN_LEASED)
+    if (given_up && part.state != SPAN_CANCELLING)
         tasks_fail(core, job, part);
     else
         tasks_requeue(core, job, part);

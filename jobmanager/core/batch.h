@@ -15,6 +15,8 @@ typedef enum {
     FILL_RESULTS = 1 << 3,      /* Results.outcomes for Results.covered, cut to a page */
     FILL_ATTEMPTS = 1 << 4,     /* Results.outcomes for task `first` */
     FILL_UNSUCCESSFUL = 1 << 5, /* Not a message: `found` comes back to the core, for a retry */
+    FILL_INPUTS = 1 << 6,       /* Assign.inputs */
+    FILL_NOTES = 1 << 7,        /* Mail.notes, which have only their numbers */
 } fill_t;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     uint32_t first, count;
     uint32_t streams;
     bool skip_succeeded;
+    ranges_t skipped; /* among the covered tasks; in the arena */
 
     /* From the store. */
     bytes_t encoded;

@@ -16,7 +16,7 @@ static job_t *job_neighbour(job_t *job, bool ahead)
 {
     do
         job = ahead ? RB_PREV(job_ranks, NULL, job) : RB_NEXT(job_ranks, NULL, job);
-    while (job && (job->row.ended_at || job->row.staged));
+    while (job && (job->row.ended_at || job->row.staged || job->terms.options.is_template));
     return job;
 }
 
@@ -117,6 +117,20 @@ static void on_delivered(core_t *core, const request_t *request, job_t *job)
     job_info_reply(core, reply_to(request), job);
 }
 
+static void on_destroy(core_t *core, const request_t *request, job_t *job)
+{
+    const job_t *dependant = dependant_unended(core, job);
+
+    if (dependant) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "job %lu depends on job %lu: cancel or destroy that one first",
+                      dependant->row.id, job->row.id);
+        return;
+    }
+    job_destroy(core, job);
+    outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
+}
+
 static bool job_is_queued(core_t *core, const request_t *request, const job_t *job)
 {
     if (job->row.ended_at || job->row.stop)
@@ -128,7 +142,7 @@ static bool job_is_queued(core_t *core, const request_t *request, const job_t *j
 void on_control(core_t *core, const request_t *request)
 {
     Pb__Control__Action action = request->message->control->action;
-    job_t *job = job_for(core, request, request->message->control->job, true);
+    job_t *job = job_for(core, request, request->message->control->job, ACCESS_OWN);
 
     if (!job)
         return;
@@ -142,8 +156,7 @@ void on_control(core_t *core, const request_t *request)
         on_cancel(core, request, job, action == PB__CONTROL__ACTION__CANCEL);
         break;
     case PB__CONTROL__ACTION__DESTROY:
-        job_destroy(core, job);
-        outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
+        on_destroy(core, request, job);
         break;
     case PB__CONTROL__ACTION__HOLD:
         if (job_is_queued(core, request, job))

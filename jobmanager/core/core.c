@@ -15,7 +15,8 @@ enum {
     FOR_USER = 1 << PB__ROLE__USER,
     FOR_ADMIN = 1 << PB__ROLE__ADMIN,
     FOR_WORKER = 1 << PB__ROLE__WORKER,
-    FOR_TOKEN = 1 << 3,
+    FOR_TASK = 1 << PB__ROLE__TASK,
+    FOR_TOKEN = 1 << 4,
     FOR_PEOPLE = FOR_USER | FOR_ADMIN,
 };
 
@@ -24,23 +25,27 @@ static const struct route {
     void (*handle)(core_t *core, const request_t *request);
 } routes[] = {
     [PB__MESSAGE__BODY_SUBMIT] = {FOR_PEOPLE, on_submit},
-    [PB__MESSAGE__BODY_APPEND] = {FOR_PEOPLE, on_append},
-    [PB__MESSAGE__BODY_DESCRIBE] = {FOR_PEOPLE, on_describe},
-    [PB__MESSAGE__BODY_LIST_JOBS] = {FOR_PEOPLE, on_list_jobs},
-    [PB__MESSAGE__BODY_READ_RESULTS] = {FOR_PEOPLE, on_read_results},
-    [PB__MESSAGE__BODY_READ_ITEMS] = {FOR_PEOPLE, on_read_items},
+    [PB__MESSAGE__BODY_APPEND] = {FOR_PEOPLE | FOR_TASK, on_append},
+    [PB__MESSAGE__BODY_DESCRIBE] = {FOR_PEOPLE | FOR_TASK, on_describe},
+    [PB__MESSAGE__BODY_LIST_JOBS] = {FOR_PEOPLE | FOR_TASK, on_list_jobs},
+    [PB__MESSAGE__BODY_READ_RESULTS] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, on_read_results},
+    [PB__MESSAGE__BODY_READ_ITEMS] = {FOR_PEOPLE | FOR_TASK, on_read_items},
     [PB__MESSAGE__BODY_READ_ATTEMPTS] = {FOR_PEOPLE, on_read_attempts},
     [PB__MESSAGE__BODY_CONTROL] = {FOR_PEOPLE, on_control},
     [PB__MESSAGE__BODY_QUEUE_CONTROL] = {FOR_ADMIN, on_queue_control},
     [PB__MESSAGE__BODY_WORKER_CONTROL] = {FOR_PEOPLE, on_worker_control},
     [PB__MESSAGE__BODY_LIST_WORKERS] = {FOR_PEOPLE, on_list_workers},
-    [PB__MESSAGE__BODY_INVITE] = {FOR_ADMIN, on_invite},
+    [PB__MESSAGE__BODY_INVITE] = {FOR_PEOPLE, on_invite},
     [PB__MESSAGE__BODY_JOIN] = {FOR_PEOPLE | FOR_TOKEN, on_join},
     [PB__MESSAGE__BODY_LIST_USERS] = {FOR_ADMIN, on_list_users},
     [PB__MESSAGE__BODY_REVOKE] = {FOR_ADMIN, on_revoke},
+    [PB__MESSAGE__BODY_SEND] = {FOR_PEOPLE | FOR_TASK, on_send},
+    [PB__MESSAGE__BODY_RECEIVE] = {FOR_PEOPLE | FOR_TASK, on_receive},
+    [PB__MESSAGE__BODY_LIST_USAGE] = {FOR_PEOPLE, on_list_usage},
+    [PB__MESSAGE__BODY_ESTIMATE] = {FOR_PEOPLE, on_estimate},
     [PB__MESSAGE__BODY_BACKUP] = {FOR_ADMIN, NULL},
-    [PB__MESSAGE__BODY_PUT] = {FOR_PEOPLE | FOR_WORKER, NULL},
-    [PB__MESSAGE__BODY_GET] = {FOR_PEOPLE | FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_PUT] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_GET] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, NULL},
     [PB__MESSAGE__BODY_HELLO] = {FOR_WORKER, on_hello},
     [PB__MESSAGE__BODY_REPORT] = {FOR_WORKER, NULL},
 };
@@ -58,6 +63,7 @@ core_t *core_new(const core_settings_t *settings)
     core_configure(core, settings);
     core->status = WIRE_NEW(&core->status_arena, node_status);
     TAILQ_INIT(&core->touched);
+    TAILQ_INIT(&core->active_users);
     for (int list = 0; list < WORKER_LISTS; list++)
         TAILQ_INIT(&core->lists[list]);
     batch_open(core);
@@ -77,18 +83,34 @@ void core_destroy(core_t **self)
     batch_destroy(&core->batch);
     arena_clear(&core->status_arena);
     arena_clear(&core->reply_arena);
-    free((char *)core->settings.name);
+    arena_clear(&core->settings_arena);
     free(core);
     *self = NULL;
 }
 
+static void counts_keep(arena_t *arena, named_counts_t *counts)
+{
+    named_count_t *kept = arena_copy(arena, counts->at, counts->count * sizeof *kept);
+
+    for (size_t i = 0; i < counts->count; i++)
+        kept[i].name = arena_string(arena, kept[i].name);
+    counts->at = kept;
+}
+
 void core_configure(core_t *core, const core_settings_t *settings)
 {
-    char *name = mem_string(settings->name);
+    arena_t *arena = &core->settings_arena;
 
-    free((char *)core->settings.name);
+    arena_clear(arena);
     core->settings = *settings;
-    core->settings.name = name;
+    core->settings.name = arena_string(arena, settings->name);
+    core->settings.usage_half_life = settings->usage_half_life ?: DAY;
+    counts_keep(arena, &core->settings.shares);
+    counts_keep(arena, &core->settings.user_slots);
+    counts_keep(arena, &core->settings.resources);
+    for (size_t i = 0; i < core->users.count; i++)
+        user_configure(core, core->users.at[i]);
+    core->offer = true;
 }
 
 void core_recover(core_t *core, const record_t *record)
@@ -107,6 +129,8 @@ void core_start(core_t *core, moment_t now)
             session_renew_lease(core, core->workers.at[i]);
     RB_FOREACH (job, job_ids, &core->jobs) {
         job->asked_at = now.steady;
+        job->reconsider = true;
+        pace_begin(core, job);
         verdicts_recover(core, job);
     }
 }
@@ -129,6 +153,12 @@ int64_t core_deadline(const core_t *core)
     return alarm ? alarm->at : NEVER;
 }
 
+/* Only the keys of borrowed workers end by themselves. */
+static bool key_has_ended(const core_t *core, const key_row_t *key)
+{
+    return key->revoked || (!key->token && key->expires_at && core->now.wall > key->expires_at);
+}
+
 int core_check_key(core_t *core, const curve_key_t *key)
 {
     const known_key_t *known = key_find(core, key);
@@ -136,7 +166,7 @@ int core_check_key(core_t *core, const curve_key_t *key)
     if (!known ||
         (known->row.token && core->now.wall - EXPIRED_TOKEN_MEMORY > known->row.expires_at))
         return ZAP_UNKNOWN_KEY;
-    return known->row.revoked ? ZAP_REVOKED_KEY : 200;
+    return key_has_ended(core, &known->row) ? ZAP_REVOKED_KEY : 200;
 }
 
 const Pb__Message *refusal_disk_full(core_t *core, const Pb__Message *of)
@@ -151,6 +181,8 @@ static const char *forbidden_text(const key_row_t *key, unsigned callers)
 {
     if (key->token)
         return "a token is good only for joining";
+    if (key->role == PB__ROLE__TASK)
+        return "a task's credential is good only for messages, results and adding tasks";
     if (key->role == PB__ROLE__WORKER)
         return "this is a worker's key, which cannot act as a user";
     return callers == FOR_WORKER ? "this is a user's key, not a worker's"
@@ -164,7 +196,7 @@ const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__M
     size_t kind = message->body_case;
     unsigned callers = kind < COUNT_OF(routes) ? routes[kind].callers : 0;
 
-    if (!key || key->row.revoked)
+    if (!key || key_has_ended(core, &key->row))
         return refusal_now(core, message, PB__REFUSAL__CAUSE__REVOKED,
                            "%s has revoked this key: ask its admin for a new invitation",
                            core->settings.name);
@@ -181,7 +213,10 @@ const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__M
         return refusal_now(core, message, PB__REFUSAL__CAUSE__RESTORED,
                            "%s was restored from a backup, so its job ids may now mean other jobs",
                            core->settings.name);
-    *request = (request_t){from, &key->row, user_find(core, key->row.user), message};
+    *request = (request_t){from, &key->row, user_find(core, key->row.user), message, NULL};
+    if (key->row.role == PB__ROLE__TASK && !ticket_check(core, request))
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__FORBIDDEN,
+                           "this credential is that of a task's attempt that is not running");
     return NULL;
 }
 
@@ -210,7 +245,7 @@ static const Pb__Message *on_worker_message(core_t *core, const request_t *reque
 const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Message *message,
                                    arena_t *arena)
 {
-    request_t request;
+    request_t request = {from, .message = message};
     const Pb__Message *refusal = request_admit(core, from, message, &request);
 
     if (refusal)
@@ -220,6 +255,8 @@ const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Messa
 
     if (route->callers == FOR_WORKER)
         return on_worker_message(core, &request, arena);
+    if (!request.task_job)
+        message->ticket = NULL;
     if (!route->handle)
         return NULL;
     core->active_at = core->now.steady;

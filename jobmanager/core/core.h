@@ -9,10 +9,28 @@
 
 typedef struct core core_t;
 
+/* "*" stands for every user who is not named. */
+typedef struct {
+    const char *name;
+    uint64_t count;
+} named_count_t;
+
+typedef struct {
+    const named_count_t *at;
+    size_t count;
+} named_counts_t;
+
 typedef struct {
     const char *name;
     bool personal;
     int64_t worker_lease, client_lease, keep_delivered;
+    curve_key_t secret; /* from which tasks' keys and tickets are derived */
+
+    bool fair, preemption;
+    bool first_free_slot;    /* place without regard to what was learnt */
+    int64_t usage_half_life; /* 0 for a day */
+    int32_t user_priority;   /* the highest that a user who is no admin may ask for, under FIFO */
+    named_counts_t shares, user_slots, resources;
 } core_settings_t;
 
 typedef struct {
@@ -75,6 +93,9 @@ typedef struct {
 } core_summary_t;
 
 core_summary_t core_summary(const core_t *core);
+
+/* Before an exit: records what would otherwise be stored a little later. */
+void core_flush(core_t *core);
 void core_stop_workers(core_t *core);
 
 /* Makes `key` an admin's, unless it is already. False if that key was revoked. */

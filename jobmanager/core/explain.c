@@ -51,18 +51,33 @@ static void set_aside_list(core_t *core, job_t *job, Pb__JobInfo *info)
     }
 }
 
+static char *explain_together(core_t *core, job_t *job)
+{
+    if (!job_runs_together(job) || together_is_feasible(core, job))
+        return NULL;
+    return arena_format(outbox_arena(core),
+                        "it needs %u slots together, which is more than the cluster has for it",
+                        MAX(job->terms.options.together_min, job->row.cloned ? 0 : job->row.total));
+}
+
 static char *explain_no_worker(core_t *core, job_t *job)
 {
-    bool suited = false, taking = false, lacks_directory = false;
+    bool suited = false, taking = false, lacks_directory = false, closing = false;
+    const char *lacking = NULL;
 
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
         const stint_t *stint = stint_find(job, worker);
 
-        if (!worker->peer || !worker_suits(worker, job))
+        if (!worker->peer || !worker_serves(worker, job))
             continue;
-        if (worker_takes_tasks(worker) && worker_may_run(worker, job))
-            return NULL;
+        if (!worker_suits(core, worker, job)) {
+            lacking = resources_lacking(core, worker, job);
+            continue;
+        }
+        if (worker_takes_tasks(worker) && worker_may_run(core, worker, job))
+            return explain_together(core, job);
+        closing |= pace_outlasts(core, job, worker);
         suited = true;
         taking |= worker_takes_tasks(worker);
         lacks_directory |= stint && stint->standing == STANDING_NO_DIRECTORY;
@@ -70,12 +85,18 @@ static char *explain_no_worker(core_t *core, job_t *job)
     if (lacks_directory)
         return "no worker has the directory that this job runs in: submit it with --scratch, or "
                "from a folder that the workers share";
+    if (closing)
+        return "every worker that could run it closes before a task would end";
     if (taking)
         return "every worker that could run it is set aside for now: mend one, or add another";
     if (suited)
         return "every worker that could run it is drained or paused: see 'jm workers'";
+    if (lacking)
+        return arena_format(outbox_arena(core),
+                            "no connected worker has the %s that a task asks for: see 'jm workers'",
+                            lacking);
     if (*job->terms.options.on)
-        return arena_format(outbox_arena(core), "no worker or host named '%s' is connected",
+        return arena_format(outbox_arena(core), "no worker, host or label named '%s' is connected",
                             job->terms.options.on);
     return core->connected ? "no connected worker runs this user's tasks: start one with 'workerd'"
                            : "no worker is connected: the job waits for one";
@@ -86,7 +107,8 @@ char *explain_stall(core_t *core, job_t *job)
     /* A personal cluster's worker may still be starting. */
     bool starting = core->settings.personal && core->connected == 0;
 
-    if (starting || job->row.ended_at || job->row.stop || job->leased)
+    if (starting || job->row.ended_at || job->row.stop || job->leased ||
+        job->terms.options.is_template)
         return "";
     if (core->cluster.paused)
         return "the queue is paused: an admin's 'jm queue resume' lets tasks start";
@@ -96,12 +118,16 @@ char *explain_stall(core_t *core, job_t *job)
 char *explain_span(core_t *core, const span_row_t *span)
 {
     arena_t *arena = outbox_arena(core);
-    const worker_t *worker = worker_find(core, span->trial ? span->suspect : span->worker);
+    bool on_trial = span->trial && !span_is_leased(span);
+    const worker_t *worker = worker_find(core, on_trial ? span->suspect : span->worker);
 
-    if (span->state == SPAN_CANCELLING)
+    if (span->state == SPAN_BLOCKED)
+        return "waits for the tasks that it depends on";
+    if (span->state == SPAN_GATHERED)
+        return "has ended, and waits for the tasks that run together with it";
+    if (span->state == SPAN_CANCELLING || span->state == SPAN_RECALLED)
         return arena_format(arena, "being ended on %s", worker->row.name);
     if (span->state == SPAN_LEASED) {
-        worker = worker_find(core, span->worker);
         return arena_format(arena,
                             worker->peer ? "handed to %s" : "with %s, which has not reconnected",
                             worker->row.name);
@@ -129,6 +155,16 @@ static char *explain_queue(core_t *core, job_t *job)
     if (cap && job->leased >= cap)
         return arena_format(outbox_arena(core), "it runs its --max-workers of %u tasks at once",
                             cap);
+    if (job_room(job) == 0)
+        return "its user or its group holds all the slots that it may";
+    if (job_runs_together(job))
+        return "its tasks start together, once enough slots are free at one time";
+    if (job->declined)
+        return "a faster worker will be free soon enough to end its last tasks earlier";
+    if (!job->plain)
+        return "the cores, memory, cards or other resources that a task asks for are in use";
+    if (core->settings.fair && core->active_count > 1)
+        return "the slots are shared among users, by their recent use: see 'jm usage'";
     if (job->row.cursor > job->row.total && core->list_sizes[WORKERS_IDLE])
         return NULL;
     if (first && first != job)
@@ -151,6 +187,16 @@ static void span_reason_add(core_t *core, Pb__JobInfo *info, const span_t *span)
                                       explain_span(core, &span->row)));
 }
 
+static char *explain_gate(core_t *core, const job_t *job)
+{
+    const Pb__JobOptions *options = &job->terms.options;
+    size_t gate = MIN(job->gates_passed, options->n_after + options->n_after_end - 1);
+
+    return arena_format(outbox_arena(core), "it comes after job %lu, which has not ended",
+                        gate < options->n_after ? options->after[gate]
+                                                : options->after_end[gate - options->n_after]);
+}
+
 void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
 {
     const span_t *latest = RB_MAX(waiting_tree, &job->waiting);
@@ -163,6 +209,11 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
     if (job->row.held)
         reason_add(info, arena_format(outbox_arena(core),
                                       "it is on hold: 'jm release %lu' frees it", job->row.id));
+    if (job_is_gated(job))
+        reason_add(info, explain_gate(core, job));
+    if (job->blocked)
+        reason_add(info, arena_format(outbox_arena(core),
+                                      "%u tasks wait for those that they depend on", job->blocked));
     if (core->cluster.paused)
         reason_add(info, "the queue is paused: 'jm queue resume' starts it again");
     if (core->disk != DISK_FINE)

@@ -46,6 +46,40 @@ static int job_rank_order(const job_t *a, const job_t *b)
     return a->row.rank != b->row.rank ? ORDER(a->row.rank, b->row.rank) : job_id_order(a, b);
 }
 
+static int job_turn_order(const job_t *a, const job_t *b)
+{
+    int32_t left = a->terms.options.priority, right = b->terms.options.priority;
+
+    return left != right ? ORDER(right, left) : job_rank_order(a, b);
+}
+
+static int group_order(const group_t *a, const group_t *b)
+{
+    return a->owner != b->owner ? ORDER(a->owner, b->owner) : strcmp(a->name, b->name);
+}
+
+static int kind_order(const kind_t *a, const kind_t *b)
+{
+    return a->row.owner != b->row.owner ? ORDER(a->row.owner, b->row.owner)
+                                        : ORDER(a->row.kind, b->row.kind);
+}
+
+static int mark_order(const mark_t *a, const mark_t *b)
+{
+    return a->row.reader != b->row.reader ? ORDER(a->row.reader, b->row.reader)
+                                          : ORDER(a->row.who, b->row.who);
+}
+
+static int node_task_order(const node_t *a, const node_t *b)
+{
+    return ORDER(a->task, b->task);
+}
+
+static int node_watch_order(const node_t *a, const node_t *b)
+{
+    return a->watched != b->watched ? ORDER(a->watched, b->watched) : node_task_order(a, b);
+}
+
 static int job_key_order(const job_t *a, const job_t *b)
 {
     return a->terms.owner != b->terms.owner ? ORDER(a->terms.owner, b->terms.owner)
@@ -83,7 +117,14 @@ RB_GENERATE(job_ids, job, by_id, job_id_order)
 RB_GENERATE(job_ranks, job, by_rank, job_rank_order)
 RB_GENERATE(job_keys, job, by_key, job_key_order)
 RB_GENERATE(job_names, job, by_name, job_name_order)
-RB_GENERATE(ready_jobs, job, in_ready, job_rank_order)
+RB_GENERATE(ready_jobs, job, in_ready, job_turn_order)
+RB_GENERATE(own_ready, job, in_own_ready, job_turn_order)
+RB_GENERATE(apart_jobs, job, in_apart, job_turn_order)
+RB_GENERATE(group_tree, group, entry, group_order)
+RB_GENERATE(kind_tree, kind, entry, kind_order)
+RB_GENERATE(mark_tree, mark, entry, mark_order)
+RB_GENERATE(node_tasks, node, by_task, node_task_order)
+RB_GENERATE(node_watches, node, by_watched, node_watch_order)
 RB_GENERATE(worker_names, worker, by_name, worker_name_order)
 RB_GENERATE(worker_peers, worker, by_peer, worker_peer_order)
 /* NOLINTEND */
@@ -151,6 +192,36 @@ span_t *span_holding(job_t *job, uint32_t task)
     span_t *span = span_from(job, task);
 
     return span && span->row.first <= task ? span : NULL;
+}
+
+group_t *group_find(core_t *core, uint32_t owner, const char *name)
+{
+    return RB_FIND(group_tree, &core->groups, &((group_t){.owner = owner, .name = (char *)name}));
+}
+
+kind_t *kind_find(core_t *core, uint32_t owner, uint64_t kind)
+{
+    return RB_FIND(kind_tree, &core->kinds, &((kind_t){.row = {.owner = owner, .kind = kind}}));
+}
+
+mark_t *mark_find(job_t *job, bool reader, uint64_t who)
+{
+    return RB_FIND(mark_tree, &job->marks, &((mark_t){.row = {.reader = reader, .who = who}}));
+}
+
+const override_row_t *override_from(const job_t *job, uint32_t task)
+{
+    size_t low = 0, high = job->overrides.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (job->overrides.at[middle].last < task)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < job->overrides.count ? &job->overrides.at[low] : NULL;
 }
 
 void worker_list_set(core_t *core, worker_list_t list, worker_t *worker, bool member)

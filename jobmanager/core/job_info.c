@@ -13,11 +13,11 @@ static Pb__JobInfo__State job_state(const job_t *job)
     if (row->stop)
         return row->stop == STOP_CANCELLED ? PB__JOB_INFO__STATE__CANCELLED
                                            : PB__JOB_INFO__STATE__FAILED;
-    if (row->ended_at && row->failed)
+    if (row->ended_at && (row->failed || row->skipped))
         return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at)
         return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
-    if (row->held || row->staged)
+    if (row->held || row->staged || job->terms.options.is_template)
         return PB__JOB_INFO__STATE__PENDING;
     return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;
 }
@@ -27,6 +27,8 @@ static const char *const stop_words[] = {
     [STOP_CANCELLED] = "it was cancelled",
     [STOP_MAX_FAILS] = "it reached its --max-fails",
     [STOP_TIMEOUT] = "it reached its --job-timeout",
+    [STOP_MEMBER] = "one of the tasks that run together did not succeed",
+    [STOP_FEEDER] = "the job that gave it its tasks did not succeed",
 };
 
 void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
@@ -52,9 +54,10 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->ended_at = (uint64_t)row->ended_at;
     info->task_time = (uint64_t)job->task_time;
     info->stopped_by = (char *)stop_words[row->stop];
-    info->options = arena_copy(arena, &job->terms.options, sizeof job->terms.options);
-    info->options->name = arena_string(arena, job->terms.options.name);
-    info->options->on = arena_string(arena, job->terms.options.on);
+    info->skipped = row->skipped;
+    info->time_left = (uint64_t)pace_time_left(core, job);
+    info->messages = (uint32_t)job->notes.count;
+    info->options = wire_copy(arena, &job->terms.options);
 }
 
 letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
@@ -86,7 +89,8 @@ static job_t *job_last_of(core_t *core, const request_t *request)
 {
     job_t *job = RB_MAX(job_ids, &core->jobs);
 
-    while (job && (job->terms.owner != request->user->row.id || job->row.staged))
+    while (job && (job->terms.owner != request->user->row.id || job->row.staged ||
+                   job->terms.options.is_template))
         job = RB_PREV(job_ids, &core->jobs, job);
     if (!job)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
@@ -105,7 +109,8 @@ static job_t *job_named(core_t *core, const request_t *request, char *name)
          job && count <= NAMESAKES_LISTED && job->terms.owner == probe.terms.owner &&
          strcmp(job->terms.options.name, name) == 0;
          job = RB_NEXT(job_names, &core->job_names, job)) {
-        if (job->row.staged)
+        if (job->row.staged || job->terms.options.is_template ||
+            (request->task_job && job_access(core, request, job) < ACCESS_READ))
             continue;
         found = job;
         ids = ++count > NAMESAKES_LISTED
@@ -135,29 +140,44 @@ void on_describe(core_t *core, const request_t *request)
         describe->job = named->row.id;
     }
 
-    job_t *job = job_for(core, request, describe->job, describe->spec);
+    job_t *job = job_for(core, request, describe->job, describe->spec ? ACCESS_READ : ACCESS_SEE);
 
     if (!job)
         return;
-    describe->details &= job_is_open_to(job, request->key);
+    describe->details &= job_access(core, request, job) >= ACCESS_READ;
     if (job->row.ended_at || !waiter_add(core, request, job, describe->wait))
         job_describe(core, reply_to(request), job, describe);
 }
 
-void on_list_jobs(core_t *core, const request_t *request)
+static bool job_is_listed(core_t *core, const request_t *request, job_t *job)
 {
     const Pb__ListJobs *list = request->message->list_jobs;
+    const Pb__JobOptions *options = &job->terms.options;
+
+    if ((list->templates || *list->group) && job->user != request->user)
+        return false;
+    return !job->row.staged && !(list->unended && job->row.ended_at) &&
+           list->templates == options->is_template &&
+           (!*list->group || strcmp(list->group, options->group) == 0) &&
+           job_access(core, request, job) >= ACCESS_SEE;
+}
+
+void on_list_jobs(core_t *core, const request_t *request)
+{
     Pb__Jobs *page = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_JOBS);
-    job_t probe = {.row = {.rank = list->after_rank, .id = UINT64_MAX}};
+    job_t probe = {.row = {.rank = request->message->list_jobs->after_rank, .id = UINT64_MAX}};
     job_t *job = RB_NFIND(job_ranks, &core->queue, &probe);
     size_t most = MIN(core->job_count, JOBS_PER_PAGE);
+    size_t bytes = 0;
 
     page->jobs = arena_alloc(outbox_arena(core), most * sizeof(Pb__JobInfo *));
-    for (; job && page->n_jobs < most; job = RB_NEXT(job_ranks, &core->queue, job)) {
-        if (job->row.staged || (list->unended && job->row.ended_at))
+    for (; job && page->n_jobs < most && bytes < PAGE_BYTES;
+         job = RB_NEXT(job_ranks, &core->queue, job)) {
+        if (!job_is_listed(core, request, job))
             continue;
         page->jobs[page->n_jobs] = WIRE_NEW(outbox_arena(core), job_info);
         job_info_fill(core, job, page->jobs[page->n_jobs++]);
+        bytes += pb__job_options__get_packed_size(&job->terms.options);
     }
     page->more = job != NULL;
 }

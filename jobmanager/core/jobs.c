@@ -3,13 +3,7 @@
 
 #define REVIEW_INTERVAL SECOND
 
-bool job_is_open_to(const job_t *job, const key_row_t *key)
-{
-    return key->role == PB__ROLE__ADMIN ||
-           (key->role == PB__ROLE__USER && key->user == job->terms.owner);
-}
-
-job_t *job_for(core_t *core, const request_t *request, uint64_t id, bool owner_only)
+job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed)
 {
     job_t *job = job_find(core, id);
 
@@ -20,15 +14,22 @@ job_t *job_for(core_t *core, const request_t *request, uint64_t id, bool owner_o
                       id);
         return NULL;
     }
-    if (job_is_open_to(job, request->key)) {
+
+    access_t access = job_access(core, request, job);
+
+    if (access == ACCESS_OWN)
         job->asked_at = core->now.steady;
-    } else if (owner_only) {
+    if (access >= needed)
+        return job;
+    if (request->task_job)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "a task of job %lu may not do that to job %lu", request->task_job->row.id,
+                      id);
+    else
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
                       "job %lu belongs to %s: only its owner or an admin may do that", id,
-                      user_find(core, job->terms.owner)->row.name);
-        return NULL;
-    }
-    return job;
+                      job->user->row.name);
+    return NULL;
 }
 
 void job_stop(core_t *core, job_t *job, stop_t why)
@@ -48,11 +49,13 @@ static void job_drop_from_workers(core_t *core, job_t *job)
 {
     stint_t *stint;
 
+    twins_forget(core, job);
     RB_FOREACH (stint, stint_tree, &job->stints) {
         worker_t *worker = stint->worker;
 
         if (worker->peer && stint->known) {
             outbox_tell(core, worker, PB__MESSAGE__BODY_DROP)->message->drop->job = job->row.id;
+            worker->dying += job->plain ? 0 : stint->held * job->needs.cpus;
             worker_list_set(core, WORKERS_HUNGRY, worker, worker_takes_tasks(worker));
         }
         stint->has_spec = stint->known = false;
@@ -66,6 +69,8 @@ void job_destroy(core_t *core, job_t *job)
     waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__NOT_FOUND,
                    arena_format(outbox_arena(core), "job %lu was destroyed", job->row.id));
     job_drop_from_workers(core, job);
+    if (!job->row.ended_at)
+        fed_job_release(core, job);
     core_record(core, (record_t){.kind = RECORD_CLUSTER, .cluster = core->cluster});
     core_record(core, (record_t){.kind = RECORD_JOB_GONE, .tasks.job = job->row.id});
     VECTOR_PUSH(core->batch->destroyed, folder);
@@ -84,6 +89,8 @@ static void job_end(core_t *core, job_t *job)
         if (!stint->blamed)
             stint_free(stint);
     job->timeout_at = 0;
+    pace_remember(core, job);
+    fed_job_release(core, job);
     core->active_at = core->now.steady;
 }
 
@@ -118,7 +125,10 @@ static int64_t job_expires_at(const core_t *core, const job_t *job)
 /* Back-offs end and standings lapse with time alone. */
 static int64_t job_review_at(const core_t *core, job_t *job)
 {
-    if (job->row.ended_at || (RB_EMPTY(&job->waiting) && LIST_EMPTY(&job->reviews)))
+    bool watched = job->declined || (job->terms.options.speculate && job->leased) ||
+                   (job->ready && (core->settings.preemption || job_runs_together(job)));
+
+    if (job->row.ended_at || (RB_EMPTY(&job->waiting) && LIST_EMPTY(&job->reviews) && !watched))
         return NEVER;
 
     span_t probe = {.row.ready_at = core->now.steady + 1};
@@ -131,35 +141,60 @@ static void job_on_alarm(core_t *core, alarm_t *alarm)
 {
     job_t *job = CONTAINER_OF(alarm, job_t, alarm);
 
-    if (job_expires_at(core, job) <= core->now.steady) {
+    if (job_expires_at(core, job) <= core->now.steady && !dependant_unended(core, job)) {
         job_destroy(core, job);
         return;
     }
+    job->rang = true;
+    job->declined = false;
     core->offer |= job->ready;
     job_touch(core, job);
 }
 
-static void job_settle(core_t *core, job_t *job)
+static bool job_is_complete(const job_t *job)
 {
-    const job_row_t *row = &job->row;
+    return !job->row.open && !job->row.staged && !job->terms.options.is_template &&
+           job_ended_tasks(job) == job->row.total &&
+           (job->row.stop || job->row.total || !job_is_gated(job));
+}
+
+static void job_review(core_t *core, job_t *job)
+{
     uint32_t max_fails = job->terms.options.max_fails;
 
-    if (!row->ended_at)
-        verdicts_review(core, job);
-
-    bool complete = !row->open && !row->staged && job_ended_tasks(job) == row->total;
-
-    if (!complete && max_fails && row->failed >= max_fails)
+    verdicts_review(core, job);
+    dependencies_review(core, job);
+    if (job_runs_together(job))
+        together_review(core, job);
+    if (job->terms.options.speculate)
+        twins_review(core, job);
+    if (job->rang && core->settings.preemption)
+        preemption_review(core, job);
+    if (!job_is_complete(job) && max_fails && job->row.failed >= max_fails)
         job_stop(core, job, STOP_MAX_FAILS);
-    if (!complete && job_timeout_at(core, job) <= core->now.steady)
+    if (!job_is_complete(job) && job_timeout_at(core, job) <= core->now.steady)
         job_stop(core, job, STOP_TIMEOUT);
-    if (!row->ended_at && !row->open && !row->staged && job_ended_tasks(job) == row->total)
+    if (job_is_complete(job))
         job_end(core, job);
+}
+
+static void job_settle(core_t *core, job_t *job)
+{
+    if (job->unskip)
+        skipped_reopen(core, job);
+    if (!job->row.ended_at)
+        job_review(core, job);
+    job->rang = false;
+    dependencies_tell(core, job);
     waiters_wake(core, job);
 
-    int64_t at = MIN(job_timeout_at(core, job), job_expires_at(core, job));
+    /* An expiry that a dependant holds up is looked at again later. */
+    int64_t expires_at = job_expires_at(core, job);
+    int64_t at = MIN(job_timeout_at(core, job), job_review_at(core, job));
 
-    at = MIN(at, job_review_at(core, job));
+    if (expires_at <= core->now.steady && job->dependants.count)
+        expires_at = core->now.steady + MINUTE;
+    at = MIN(at, expires_at);
     if (!job->alarm.serial || at < job->alarm.at)
         alarm_set(core, &job->alarm, at, job_on_alarm);
 }

@@ -10,28 +10,19 @@ bool core_owns_folder(core_t *core, const job_folder_t *folder)
     return job_keyed(core, folder->owner, &folder->key) != NULL;
 }
 
-static bool worker_has_key(const worker_t *worker, const request_t *request)
-{
-    return memcmp(&worker->row.key, &request->from->key, KEY_SIZE) == 0;
-}
-
 static bool worker_holds_attempt(core_t *core, const request_t *request, job_t *job,
                                  const Pb__FileRef *file)
 {
     const span_t *span = span_holding(job, file->task);
 
+    for (size_t i = 0; i < job->twins.count; i++) {
+        const twin_t *twin = &job->twins.at[i];
+
+        if (twin->task == file->task && twin->attempt == file->attempt)
+            return worker_has_key(worker_find(core, twin->worker), request);
+    }
     return span && span_is_leased(&span->row) && span->row.attempt == file->attempt &&
            worker_has_key(worker_find(core, span->row.worker), request);
-}
-
-static bool worker_holds_job(const request_t *request, job_t *job)
-{
-    stint_t *stint;
-
-    RB_FOREACH (stint, stint_tree, &job->stints)
-        if (stint->held && worker_has_key(stint->worker, request))
-            return true;
-    return false;
 }
 
 static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
@@ -39,11 +30,12 @@ static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
 {
     bool blob = file->digest.len > 0;
 
-    if (request->key->role != PB__ROLE__WORKER)
-        return job_is_open_to(job, request->key) && (blob || !writing);
-    if (blob)
+    if (request->key->role == PB__ROLE__WORKER && blob)
         return !writing && worker_holds_job(request, job);
-    return writing && worker_holds_attempt(core, request, job, file);
+    if (request->key->role == PB__ROLE__WORKER && writing)
+        return worker_holds_attempt(core, request, job, file);
+    return job_access(core, request, job) >= (writing ? ACCESS_FEED : ACCESS_READ) &&
+           (blob || !writing);
 }
 
 static bool file_ref_valid(const Pb__FileRef *file)
@@ -67,7 +59,7 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
     if (file->backup) {
         allowed = request->key->role == PB__ROLE__ADMIN && !writing;
     } else if (!file->job && file->job_key.len) {
-        allowed = request->key->role != PB__ROLE__WORKER && file->digest.len;
+        allowed = request->key->role <= PB__ROLE__ADMIN && file->digest.len;
         folder->owner = request->user->row.id;
         memcpy(&folder->key, file->job_key.data, JOB_KEY_SIZE);
     } else if (job) {

@@ -12,19 +12,39 @@ bool worker_takes_tasks(const worker_t *worker)
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused;
 }
 
-bool worker_suits(const worker_t *worker, const job_t *job)
+static bool worker_answers_to(const worker_t *worker, const char *name)
+{
+    for (size_t i = 0; worker->node && i < worker->node->n_labels; i++)
+        if (strcmp(worker->node->labels[i], name) == 0)
+            return true;
+    return strcmp(name, worker->row.name) == 0 || strcmp(name, worker->row.host) == 0;
+}
+
+bool worker_serves(const worker_t *worker, const job_t *job)
 {
     const char *on = job->terms.options.on;
 
     return (!worker->row.scope || worker->row.scope == job->terms.owner) &&
-           (!*on || strcmp(on, worker->row.name) == 0 || strcmp(on, worker->row.host) == 0);
+           (!*on || worker_answers_to(worker, on));
 }
 
-bool worker_may_run(worker_t *worker, job_t *job)
+bool worker_suits(const core_t *core, const worker_t *worker, const job_t *job)
+{
+    return worker_serves(worker, job) && !resources_lacking(core, worker, job);
+}
+
+bool worker_may_run(const core_t *core, worker_t *worker, job_t *job)
 {
     const stint_t *stint = stint_find(job, worker);
 
-    return worker_suits(worker, job) && (!stint || stint->standing == STANDING_GOOD);
+    return worker_suits(core, worker, job) && (!stint || stint->standing == STANDING_GOOD) &&
+           !pace_outlasts(core, job, worker);
+}
+
+bool job_has_task_for(core_t *core, job_t *job, worker_t *worker)
+{
+    return job_room(job) > 0 && worker_may_run(core, worker, job) &&
+           (job->row.cursor <= job->row.total || span_for_worker(core, job, worker, false));
 }
 
 /* One that holds a lease counts, so that nothing is decided while workers are reconnecting. */
@@ -35,7 +55,8 @@ bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, b
 
         if (worker->row.presence == WORKER_PRESENT && worker->row.id != but &&
             worker->row.id != nor && !worker->row.drained && !*worker->paused &&
-            worker_may_run(worker, job) && (!witness || stint_is_witness(stint_find(job, worker))))
+            worker_may_run(core, worker, job) &&
+            (!witness || stint_is_witness(stint_find(job, worker))))
             return true;
     }
     return false;

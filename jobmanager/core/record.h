@@ -44,6 +44,7 @@ typedef struct {
     presence_t presence;
     int64_t left_at;
     bool drained;
+    double speed, gpu_speed; /* learnt; 0 until then */
 } worker_row_t;
 
 typedef struct {
@@ -64,14 +65,18 @@ typedef enum {
     STOP_CANCELLED,
     STOP_MAX_FAILS,
     STOP_TIMEOUT,
+    STOP_MEMBER, /* one of the tasks that run together failed */
+    STOP_FEEDER,
 } stop_t;
 
 /* A task below the cursor is in a span or has ended; the others were never handed out. */
 typedef struct {
     uint64_t id, rank;
-    uint32_t total, cursor, succeeded, failed, cancelled;
-    uint32_t widest_item;
+    uint32_t total, cursor, succeeded, failed, cancelled, skipped;
+    uint32_t widest_item, last_note;
     bool held, open, staged;
+    bool released; /* from the whole jobs that it waited for */
+    bool cloned;   /* every task is a copy of the first */
     stop_t stop;
     int64_t started_at, ended_at, delivered_at;
     uint64_t last_request; /* so that a repeated promote or retry acts once */
@@ -82,6 +87,9 @@ typedef enum {
     SPAN_LEASED,
     SPAN_CANCELLING, /* leased, and its worker has been told to end it */
     SPAN_PARKED,     /* failed on a worker that may itself be at fault */
+    SPAN_RECALLED,   /* leased, and told to end so that it can run again later */
+    SPAN_GATHERED,   /* succeeded, unless one that runs together with it does not */
+    SPAN_BLOCKED,    /* waits for other tasks */
 } span_state_t;
 
 /* Why a failed task is being tried on another worker, free. */
@@ -102,7 +110,11 @@ typedef struct {
     uint32_t failures, losses;
     trial_t trial;
     uint32_t tries, suspect; /* of a trial: workers tried so far, and the one on trial */
-    int64_t ready_at;        /* the end of a back-off; steady time, so not stored */
+    uint64_t gpus;           /* of a lease: its cards, and how much of each in CARD_PARTS */
+    uint32_t card_parts;
+    bool extra;       /* of a lease: it takes no slot */
+    bool twinned;     /* the next attempt number went to a speculative copy */
+    int64_t ready_at; /* the end of a back-off; steady time, so not stored */
 } span_row_t;
 
 typedef struct {
@@ -111,6 +123,42 @@ typedef struct {
     Pb__Reason reason;
     uint32_t code;
 } blame_row_t;
+
+#define CARD_PARTS 1000000000U
+
+typedef struct {
+    uint64_t job;
+    uint32_t first, last;
+    uint64_t timeout;
+    bool has_retries;
+    uint32_t retries;
+} override_row_t;
+
+/* How far one sender or reader of a job has come. */
+typedef struct {
+    uint64_t job;
+    bool reader;
+    uint64_t who, reached;
+} mark_row_t;
+
+typedef struct {
+    uint64_t job;
+    uint32_t number, to_task, size;
+    bool own; /* from one of the job's tasks */
+} note_row_t;
+
+typedef struct {
+    uint32_t user;
+    uint64_t tasks, slot_time, cpu_time, gpu_time;
+    double recent; /* slot time, decayed up to `at` */
+    int64_t at;
+} usage_row_t;
+
+typedef struct {
+    uint32_t owner;
+    uint64_t kind;
+    double work, load; /* a task's time at speed 1, and the cores that it keeps busy */
+} kind_row_t;
 
 typedef enum {
     RECORD_CLUSTER,
@@ -123,7 +171,15 @@ typedef enum {
     RECORD_SPAN,
     RECORD_SPAN_GONE,
     RECORD_BLAME,
-    RECORD_REOPENED, /* forgets a job's blame, and counts the causes of its failures afresh */
+    RECORD_REOPENED, /* forgets a job's blame and setbacks, and counts its causes afresh */
+    RECORD_SETBACK,  /* a longest run of tasks that ended without success, or that were skipped */
+    RECORD_PARENTS,
+    RECORD_OVERRIDE,
+    RECORD_MARK,
+    RECORD_NOTE,
+    RECORD_NOTE_GONE,
+    RECORD_USAGE,
+    RECORD_KIND,
 
     /* These change only what is on disk. */
     RECORD_ITEMS,
@@ -150,7 +206,21 @@ typedef struct {
         struct {
             uint64_t job;
             uint32_t first, last;
+            bool skipped;
         } tasks;
+        override_row_t override;
+        mark_row_t mark;
+        usage_row_t usage;
+        kind_row_t learnt;
+        struct {
+            note_row_t row;
+            const Pb__Note *whole; /* NULL in recovery */
+        } note;
+        struct {
+            uint64_t job;
+            uint32_t task, count;
+            const uint32_t *tasks;
+        } parents;
         struct {
             uint64_t job;
             uint32_t first;

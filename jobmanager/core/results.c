@@ -121,6 +121,16 @@ static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
     return letter;
 }
 
+static ranges_t skipped_within(const page_t *page)
+{
+    const ranges_t *all = &page->job->skipped;
+    const range_t *first = page->covered.count ? ranges_from(all, page->covered.at[0].first) : NULL;
+    const range_t *last = ranges_from(all, page->through);
+    size_t count = first ? (size_t)((last ? last + 1 : all->at + all->count) - first) : 0;
+
+    return (ranges_t){arena_copy(outbox_arena(page->core), first, count * sizeof *first), count, 0};
+}
+
 static void page_send(const page_t *page, reply_to_t to)
 {
     letter_t *letter = results_letter(page->core, to, page->job);
@@ -130,6 +140,7 @@ static void page_send(const page_t *page, reply_to_t to)
     results->covered = wire_copy(outbox_arena(page->core), &covered);
     results->through = page->through;
     underway_list(page, results);
+    letter->skipped = skipped_within(page);
     letter->streams = page->read->streams;
     letter->skip_succeeded = page->read->unsuccessful;
     outbox_fill(page->core, letter, page->job, page->covered.count ? FILL_RESULTS : FILL_NOTHING);
@@ -160,7 +171,7 @@ bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResul
 void on_read_results(core_t *core, const request_t *request)
 {
     const Pb__ReadResults *read = request->message->read_results;
-    job_t *job = job_for(core, request, read->job, true);
+    job_t *job = job_for(core, request, read->job, ACCESS_READ);
     ranges_t wanted;
 
     if (!job)
@@ -175,7 +186,7 @@ void on_read_results(core_t *core, const request_t *request)
 
 static job_t *job_with_task(core_t *core, const request_t *request, uint64_t id, uint32_t task)
 {
-    job_t *job = job_for(core, request, id, true);
+    job_t *job = job_for(core, request, id, ACCESS_READ);
 
     if (job && (task < 1 || task > job->row.total)) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
@@ -196,8 +207,9 @@ void on_read_items(core_t *core, const request_t *request)
 
     letter_t *letter = outbox_letter(core, reply_to(request), PB__MESSAGE__BODY_ITEMS);
 
-    letter->first = read->first;
-    letter->count = MIN(MIN(read->count, PAGE_TASKS), job->row.total - read->first + 1);
+    letter->first = job->row.cloned ? 1 : read->first;
+    letter->count =
+        MIN(MIN(read->count, job->row.cloned ? 1 : PAGE_TASKS), job->row.total - read->first + 1);
     outbox_fill(core, letter, job, job->terms.has_items ? FILL_ITEMS : FILL_NOTHING);
 }
 

@@ -33,8 +33,14 @@ static void running_add(core_t *core, worker_t *worker, const Pb__RunningTask *t
     int64_t age = (int64_t)MIN(task->started, DURATION_LIMIT);
     span_row_t part;
 
-    if (!job || !lease_find(job, worker, task->attempt, &range, &part))
+    if (job && twin_find(job, worker, task->task, task->attempt))
         return;
+
+    /* It has yet to hear that it should end this one, which meanwhile keeps what it took. */
+    if (!job || !lease_find(job, worker, task->attempt, &range, &part)) {
+        worker->dying++;
+        return;
+    }
     VECTOR_PUSH(worker->running,
                 (running_t){task->job, task->task, task->attempt, core->now.wall - age});
     worker->long_running += age > LONG_RUNNING;
@@ -50,6 +56,8 @@ static void session_close(core_t *core, worker_t *worker)
     core->connected--;
     core->connected_slots -= worker->row.slots;
     worker->peer = 0;
+    core->ranked_until = 0;
+    core->offer |= core->list_sizes[WORKERS_IDLE] > 0; /* they may have left tasks to it */
     worker_reconsider(core, worker);
 }
 
@@ -131,6 +139,7 @@ static bool hello_valid(const Pb__Hello *hello)
 
     return node && hello->incarnation && *node->name && strlen(node->name) <= NAME_LIMIT &&
            strlen(node->host) <= NAME_LIMIT && node->slots >= 1 && node->slots <= SLOTS_LIMIT &&
+           node->n_gpus <= GPUS_LIMIT && node->n_resources <= RESOURCES_LIMIT &&
            pb__node_status__get_packed_size(node) <= NODE_STATUS_LIMIT &&
            holdings_valid(hello->held, hello->n_held);
 }
@@ -162,6 +171,8 @@ static worker_t *worker_register(core_t *core, const request_t *request, worker_
         .incarnation = hello->incarnation,
         .slots = hello->node->slots,
         .drained = known && known->row.drained,
+        .speed = known ? known->row.speed : 0,
+        .gpu_speed = known ? known->row.gpu_speed : 0,
     };
 
     if (!known || known->row.presence != WORKER_PRESENT || known->row.slots != row.slots) {
@@ -203,6 +214,9 @@ static void session_open(core_t *core, worker_t *worker, const request_t *reques
     worker->sent = 0;
     worker->retracting = false;
     worker->dying = 0;
+    worker->gpus_taken_outside = UINT64_MAX; /* until it has said which are */
+    core->ranked_until = 0;
+    core->offer |= !RB_EMPTY(&core->apart);
     RB_INSERT(worker_peers, &core->worker_peers, worker);
     core->connected++;
     core->connected_slots += worker->row.slots;
@@ -255,7 +269,7 @@ static bool report_valid(const Pb__Report *report)
         if (!outcomes_valid(report->outcomes[i]))
             return false;
     return holdings_valid(report->returned, report->n_returned) &&
-           report->n_running <= SLOTS_LIMIT && strlen(report->paused) <= NOTE_LIMIT;
+           report->n_running <= 2 * (size_t)SLOTS_LIMIT && strlen(report->paused) <= NOTE_LIMIT;
 }
 
 static void faults_replace(worker_t *worker, const Pb__Report *report)
@@ -280,12 +294,16 @@ static void report_apply(core_t *core, worker_t *worker, const Pb__Report *repor
         attempts_on_returned(core, worker, report->returned[i]);
     if (report->n_returned)
         worker->flowing = false;
-    if (report->n_returned || worker->held <= worker->row.slots)
+    if (report->n_returned || worker->booked.cpus <= worker->row.slots)
         worker->retracting = false;
     running_clear(core, worker);
+    worker->dying = MIN(report->dying, SLOTS_LIMIT);
     for (size_t i = 0; i < report->n_running; i++)
         running_add(core, worker, report->running[i]);
-    worker->dying = MIN(report->dying, SLOTS_LIMIT);
+    worker->outside_load = report->outside_load > 0 ? MIN(report->outside_load, 1e6F) : 0;
+    worker->gpus_taken_outside = report->gpus_taken_outside;
+    worker->closes_at =
+        report->closes_in ? core->now.steady + (int64_t)MIN(report->closes_in, DURATION_LIMIT) : 0;
     worker->load = report->load;
     if (strcmp(worker->paused, report->paused) != 0)
         mem_replace(&worker->paused, report->paused);

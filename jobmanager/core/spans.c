@@ -46,36 +46,68 @@ static void span_remove(core_t *core, job_t *job, const span_row_t *part)
 
 static void tasks_record(core_t *core, record_kind_t kind, const span_row_t *part)
 {
-    core_record(core, (record_t){.kind = kind, .tasks = {part->job, part->first, part->last}});
+    core_record(core,
+                (record_t){.kind = kind, .tasks = {part->job, part->first, part->last, false}});
+}
+
+/* The record holds the whole run that these tasks join, so the store keeps one row for it. */
+void setback_record(core_t *core, job_t *job, range_t range, bool skipped)
+{
+    const ranges_t *set = skipped ? &job->skipped : &job->setbacks;
+    const range_t *before = ranges_from(set, range.first - 1);
+    const range_t *after = ranges_from(set, range.last + 1);
+
+    if (before && before->first < range.first)
+        range.first = before->first;
+    if (after && after->first == range.last + 1)
+        range.last = after->last;
+    core_record(core, (record_t){.kind = RECORD_SETBACK,
+                                 .tasks = {job->row.id, range.first, range.last, skipped}});
+}
+
+static void tasks_end(core_t *core, job_t *job, const span_row_t *part, job_row_t counted)
+{
+    span_remove(core, job, part);
+    job_record(core, job, counted);
+    if (job->dependants.count || job->blocked)
+        ranges_add(&job->just_ended, part->first, part->last);
 }
 
 void tasks_succeed(core_t *core, job_t *job, span_row_t part)
 {
     job_row_t row = job->row;
 
-    span_remove(core, job, &part);
     row.succeeded += span_size(&part);
-    job_record(core, job, row);
+    tasks_end(core, job, &part, row);
 }
 
 void tasks_fail(core_t *core, job_t *job, span_row_t part)
 {
     job_row_t row = job->row;
 
-    span_remove(core, job, &part);
-    tasks_record(core, RECORD_FAILED, &part);
     row.failed += span_size(&part);
-    job_record(core, job, row);
+    tasks_end(core, job, &part, row);
+    tasks_record(core, RECORD_FAILED, &part);
+    setback_record(core, job, (range_t){part.first, part.last}, false);
 }
 
 void tasks_cancel(core_t *core, job_t *job, span_row_t part)
 {
     job_row_t row = job->row;
 
-    span_remove(core, job, &part);
-    tasks_record(core, RECORD_CANCELLED, &part);
     row.cancelled += span_size(&part);
-    job_record(core, job, row);
+    tasks_end(core, job, &part, row);
+    tasks_record(core, RECORD_CANCELLED, &part);
+    setback_record(core, job, (range_t){part.first, part.last}, false);
+}
+
+void tasks_skip(core_t *core, job_t *job, span_row_t part)
+{
+    job_row_t row = job->row;
+
+    row.skipped += span_size(&part);
+    tasks_end(core, job, &part, row);
+    setback_record(core, job, (range_t){part.first, part.last}, true);
 }
 
 void tasks_requeue(core_t *core, job_t *job, span_row_t part)
@@ -85,6 +117,8 @@ void tasks_requeue(core_t *core, job_t *job, span_row_t part)
         return;
     }
     part.state = SPAN_WAITING;
+    part.gpus = part.card_parts = 0;
+    part.extra = false;
     span_put(core, job, part);
 }
 
@@ -127,14 +161,13 @@ void lease_tell_cancel(core_t *core, const span_row_t *part)
 }
 
 /* Brings the tasks up to `last` under the cursor, so that they can be treated like any others. */
-static void cursor_advance(core_t *core, job_t *job, uint32_t last)
+void cursor_advance(core_t *core, job_t *job, uint32_t last, span_state_t state)
 {
     job_row_t row = job->row;
 
     if (last < row.cursor)
         return;
-    span_record(core, RECORD_SPAN,
-                (span_row_t){.job = row.id, .first = row.cursor, .last = last, .attempt = 1});
+    span_record(core, RECORD_SPAN, (span_row_t){row.id, row.cursor, last, state, .attempt = 1});
     row.cursor = last + 1;
     job_record(core, job, row);
 }
@@ -146,17 +179,19 @@ void tasks_cancel_range(core_t *core, job_t *job, range_t range, bool leased_too
     range.last = MIN(range.last, job->row.total);
     if (range.first > range.last)
         return;
-    cursor_advance(core, job, range.last);
+    cursor_advance(core, job, range.last, SPAN_WAITING);
     while (range.first <= range.last && (span = span_from(job, range.first)) &&
            span->row.first <= range.last) {
         span_row_t part = span_part(span, range.first, range.last);
 
         range.first = part.last + 1;
-        if (!span_is_leased(&part)) {
+        if (part.state == SPAN_GATHERED) {
+            tasks_succeed(core, job, part);
+        } else if (!span_is_leased(&part)) {
             tasks_cancel(core, job, part);
             if (ended)
                 ranges_add(ended, part.first, part.last);
-        } else if (leased_too && part.state == SPAN_LEASED) {
+        } else if (leased_too && part.state != SPAN_CANCELLING) {
             part.state = SPAN_CANCELLING;
             span_put(core, job, part);
             lease_tell_cancel(core, &part);

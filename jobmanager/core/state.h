@@ -25,8 +25,18 @@ struct alarm {
     void (*ring)(core_t *core, alarm_t *alarm);
 };
 
+RB_HEAD(own_ready, job);
+
 typedef struct user {
     user_row_t row;
+    usage_row_t usage, tally; /* as stored, and as it is now */
+    uint32_t task_key_salt;   /* 0 until its tasks have a key */
+    uint32_t weight, slot_limit;
+    uint64_t cpus;
+    double charge; /* what the tasks that it holds are expected to add to its use */
+    struct own_ready ready;
+    TAILQ_ENTRY(user) in_active;
+    uint64_t passed_over;
     RB_ENTRY(user) by_name;
     LIST_HEAD(, known_key) keys;
     uint32_t key_count;
@@ -60,7 +70,8 @@ struct stint {
     RB_ENTRY(stint) in_job;
     LIST_ENTRY(stint) in_worker, in_review;
     struct span_list leased, parked;
-    uint32_t held;
+    uint32_t held, timed;
+    double charge;
     bool has_spec; /* sent in this session */
     bool known;    /* the worker remembers the job, and needs a Drop */
     bool under_review;
@@ -78,10 +89,82 @@ struct stint {
     uint32_t code;
 };
 
+typedef struct group {
+    uint32_t owner;
+    char *name;
+    RB_ENTRY(group) entry;
+    TAILQ_HEAD(, job) members, dividing; /* the second: ready, and sharing by weight */
+    uint32_t leased;
+} group_t;
+
+/* A task that may still wait for parents. It watches one at a time. */
+typedef struct node {
+    RB_ENTRY(node) by_task, by_watched;
+    uint32_t task, watched, next, count;
+    uint32_t parents[];
+} node_t;
+
+typedef struct mark {
+    mark_row_t row;
+    RB_ENTRY(mark) entry;
+} mark_t;
+
+typedef struct kind {
+    kind_row_t row;
+    RB_ENTRY(kind) entry;
+} kind_t;
+
+/* A speculative copy of a running task. It is not stored: after a crash it is stale. */
+typedef struct {
+    uint32_t task, attempt, worker, session;
+} twin_t;
+
+typedef VECTOR(struct count_in_use {
+    char *name;
+    uint64_t count;
+}) counts_t;
+
+/* What leases have taken of a worker. */
+typedef struct {
+    uint32_t cpus, extra;
+    uint64_t memory;
+    uint32_t card_parts[GPUS_LIMIT];
+    counts_t counts;
+} booked_t;
+
 struct job {
     job_row_t row;
     job_terms_t terms;
-    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready;
+    Pb__JobOptions *own_options; /* holds what terms.options points to */
+    Pb__Needs needs;             /* with cpus at least 1 */
+    bool plain;                  /* one slot a task and nothing else, so it may be prefetched */
+    user_t *user;
+    group_t *group;
+    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready, in_own_ready, in_apart;
+    TAILQ_ENTRY(job) in_group, in_dividing;
+    uint64_t passed_over;
+
+    ranges_t setbacks, skipped, just_ended;
+    VECTOR(uint64_t) dependants;
+    RB_HEAD(node_tasks, node) nodes;
+    RB_HEAD(node_watches, node) watches;
+    uint32_t blocked, gathered, recalled;
+    size_t gates_passed;
+    uint32_t widest_parents;
+    bool reconsider, unskip, end_told;
+
+    VECTOR(override_row_t) overrides;
+    VECTOR(note_row_t) notes;
+    RB_HEAD(mark_tree, mark) marks;
+    uint32_t mark_count;
+    uint64_t note_bytes;
+
+    double work, log_work, load; /* of a task at speed 1; 0 if unknown */
+    uint32_t timed;
+    VECTOR(twin_t) twins;
+    bool declined, rang, feasible;
+    int64_t feasible_until;
+
     TAILQ_ENTRY(job) in_touched;
     bool ready, touched, retrying;
 
@@ -117,6 +200,7 @@ typedef enum {
     WORKERS_IDLE,     /* taking tasks, with a free slot */
     WORKERS_HUNGRY,   /* have reported or been given tasks since the last dispatch */
     WORKERS_OVERFULL, /* hold more tasks than slots, and were not yet asked for them */
+    WORKERS_LEARNT,   /* have a speed that is not yet stored */
     WORKER_LISTS,
 } worker_list_t;
 
@@ -125,7 +209,13 @@ struct worker {
     RB_ENTRY(worker) by_name, by_peer;
     worker_link_t links[WORKER_LISTS];
     LIST_HEAD(, stint) stints;
-    uint32_t held, suspects;
+    uint32_t held, suspects, twins;
+    booked_t booked;
+    double speeds[2]; /* of a core, and of a card */
+    uint32_t timed[2];
+    float outside_load;
+    uint64_t gpus_taken_outside;
+    int64_t closes_at; /* 0 for never */
 
     peer_t peer; /* 0 without a session */
     uint32_t session;
@@ -168,6 +258,18 @@ struct core {
     RB_HEAD(job_keys, job) job_keys;
     RB_HEAD(job_names, job) job_names;
     RB_HEAD(ready_jobs, job) ready; /* those with a task to hand out, in queue order */
+    RB_HEAD(apart_jobs, job) apart; /* of those, the slotless and the ones that run together */
+    TAILQ_HEAD(, user) active_users;
+    uint32_t active_count, recalled, kind_count;
+    uint64_t lineup_serial;
+    RB_HEAD(group_tree, group) groups;
+    RB_HEAD(kind_tree, kind) kinds;
+    counts_t counts;
+    arena_t settings_arena;
+    alarm_t flush;
+    VECTOR(worker_t *) fastest;
+    double capacity; /* slots, times their pace */
+    int64_t ranked_at, ranked_until;
     TAILQ_HEAD(, job) touched;
     uint32_t job_count, unended_jobs;
     bool offer; /* something has changed that may give an idle worker a task */
@@ -191,6 +293,13 @@ RB_PROTOTYPE(job_ranks, job, by_rank, )
 RB_PROTOTYPE(job_keys, job, by_key, )
 RB_PROTOTYPE(job_names, job, by_name, )
 RB_PROTOTYPE(ready_jobs, job, in_ready, )
+RB_PROTOTYPE(own_ready, job, in_own_ready, )
+RB_PROTOTYPE(apart_jobs, job, in_apart, )
+RB_PROTOTYPE(group_tree, group, entry, )
+RB_PROTOTYPE(kind_tree, kind, entry, )
+RB_PROTOTYPE(mark_tree, mark, entry, )
+RB_PROTOTYPE(node_tasks, node, by_task, )
+RB_PROTOTYPE(node_watches, node, by_watched, )
 RB_PROTOTYPE(worker_names, worker, by_name, )
 RB_PROTOTYPE(worker_peers, worker, by_peer, )
 
@@ -202,7 +311,27 @@ void stint_free(stint_t *stint);
 void stint_review_later(stint_t *stint);
 void job_touch(core_t *core, job_t *job);
 
+void job_changed(core_t *core, job_t *job);
+
+/* apply_extras.c: what most jobs never have */
+void apply_extra(core_t *core, const record_t *record);
+void job_extras_link(core_t *core, job_t *job);
+void job_extras_free(core_t *core, job_t *job);
+void node_free(job_t *job, node_t *node);
+size_t note_index_after(const job_t *job, uint32_t number);
+
+/* booking.c */
+void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign);
+uint64_t count_in_use(const counts_t *counts, const char *name);
+void counts_free(counts_t *counts);
+uint64_t named_count(named_counts_t counts, const char *name, uint64_t otherwise);
+void user_configure(const core_t *core, user_t *user);
+
 /* indexes.c */
+group_t *group_find(core_t *core, uint32_t owner, const char *name);
+kind_t *kind_find(core_t *core, uint32_t owner, uint64_t kind);
+mark_t *mark_find(job_t *job, bool reader, uint64_t who);
+const override_row_t *override_from(const job_t *job, uint32_t task); /* holding it, or the next */
 user_t *user_find(const core_t *core, uint32_t id);
 user_t *user_named(core_t *core, const char *name);
 known_key_t *key_find(core_t *core, const curve_key_t *key);
@@ -225,12 +354,44 @@ static inline uint32_t span_size(const span_row_t *span)
 
 static inline bool span_is_leased(const span_row_t *span)
 {
-    return span->state == SPAN_LEASED || span->state == SPAN_CANCELLING;
+    return span->state == SPAN_LEASED || span->state == SPAN_CANCELLING ||
+           span->state == SPAN_RECALLED;
 }
 
 static inline uint32_t job_ended_tasks(const job_t *job)
 {
-    return job->row.succeeded + job->row.failed + job->row.cancelled;
+    return job->row.succeeded + job->row.failed + job->row.cancelled + job->row.skipped;
+}
+
+static inline bool job_succeeded(const job_t *job)
+{
+    return job->row.ended_at && !job->row.stop && job->row.succeeded == job->row.total;
+}
+
+static inline bool job_is_gated(const job_t *job)
+{
+    return !job->row.released && job->terms.options.n_after + job->terms.options.n_after_end > 0;
+}
+
+static inline bool job_runs_together(const job_t *job)
+{
+    return job->terms.options.together_min > 0;
+}
+
+static inline bool job_divides(const job_t *job)
+{
+    return job->group && !job->terms.options.in_order && !job->needs.slotless;
+}
+
+static inline bool job_wants_gpus(const job_t *job)
+{
+    return job->needs.gpu_shares || job->needs.gpu_memory;
+}
+
+static inline void span_next_attempt(span_row_t *span)
+{
+    span->attempt += 1 + span->twinned;
+    span->twinned = false;
 }
 
 /* Those that could be handed out, now or after a back-off. */

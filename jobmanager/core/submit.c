@@ -1,6 +1,5 @@
 /* Submit makes a job, once for each key. Append adds tasks to an open or staged one; `first` says
  * where they go, so that a repeat adds nothing. Both answer with the job. */
-#include "common/task_values.h"
 #include "jobmanager/core/operations.h"
 
 #include <string.h>
@@ -10,56 +9,7 @@
 /* Jobs can be moved to the front this many times. */
 #define FIRST_RANK (1ULL << 40)
 
-static bool options_check(const Pb__JobOptions *options, fault_t *fault)
-{
-    if (options->name[strspn(options->name, "0123456789")] == '\0')
-        return fault_set(fault, FAULT_INPUT, "a job's name cannot be a number like '%s'",
-                         options->name);
-    if (options->retries > RETRIES_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "a task can have at most %u retries", RETRIES_LIMIT);
-    if (options->job_timeout > DURATION_LIMIT || strlen(options->on) > NAME_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "the job's time limit or worker name is too long");
-    return true;
-}
-
-static bool items_check(const Pb__Items *items, uint32_t total, fault_t *fault)
-{
-    if (items && !wire_items_valid(items))
-        return fault_set(fault, FAULT_INPUT, "the items are malformed, or one is over %lu bytes",
-                         ITEM_LIMIT);
-    if (items && items->n_sizes > JOB_TASKS_LIMIT - total)
-        return fault_set(fault, FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
-    return true;
-}
-
-static bool spec_check(const Pb__JobSpec *spec, fault_t *fault)
-{
-    if (spec->n_argv == 0)
-        return fault_set(fault, FAULT_INPUT, "the job has no command");
-    if (pb__job_spec__get_packed_size(spec) > SPEC_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "the job's command and options are over %lu MiB",
-                         SPEC_LIMIT / MIB);
-    if (spec->timeout > DURATION_LIMIT || spec->grace > DURATION_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "the tasks' time limit is too long");
-    return items_check(spec->job_data, 0, fault);
-}
-
-static bool submit_takes_items(const Pb__Submit *submit)
-{
-    return submit->items || submit->open || (submit->staged && submit->spec->n_axes == 0);
-}
-
-static bool submit_check(const Pb__Submit *submit, uint32_t *count, fault_t *fault)
-{
-    if (submit->spec->n_axes && submit_takes_items(submit))
-        return fault_set(fault, FAULT_INPUT, "a job with ranges cannot also take items");
-    *count = 0;
-    return options_check(submit->options, fault) && spec_check(submit->spec, fault) &&
-           items_check(submit->items, 0, fault) &&
-           (submit_takes_items(submit) || task_values_count(submit->spec, count, fault));
-}
-
-static bool room_check(core_t *core, const request_t *request)
+bool room_check(core_t *core, const request_t *request)
 {
     if (core->disk != DISK_FINE)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__DISK_FULL, "%s",
@@ -77,6 +27,46 @@ static void items_add(core_t *core, job_row_t *row, const Pb__Items *items)
         row->widest_item = MAX(row->widest_item, items->sizes[i]);
 }
 
+static void overrides_add(core_t *core, const job_t *job, Pb__Override *const *overrides,
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Pb__Override *own = overrides[i];
+        override_row_t row = {job->row.id,  own->first,       own->first + own->count - 1,
+                              own->timeout, own->has_retries, own->retries};
+
+        core_record(core, (record_t){.kind = RECORD_OVERRIDE, .override = row});
+    }
+}
+
+/* Under FIFO a higher priority delays everyone else; under fair shares, only the user's own jobs.
+ */
+static bool priority_check(core_t *core, const request_t *request)
+{
+    bool allowed = request->key->role == PB__ROLE__ADMIN || core->settings.fair ||
+                   request->message->submit->options->priority <= core->settings.user_priority;
+
+    if (!allowed)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "only an admin may ask for a priority above %d: the manager's user_priority "
+                      "setting raises that",
+                      core->settings.user_priority);
+    return allowed;
+}
+
+static bool replaced_check(core_t *core, const request_t *request)
+{
+    uint64_t id = request->message->submit->replaces;
+    const job_t *job = id ? job_for(core, request, id, ACCESS_OWN) : NULL;
+    bool empty = job && job->row.total == 0 && job->user == request->user &&
+                 job->row.last_note == 0 && job->dependants.count == 0;
+
+    if (job && !empty)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "job %lu is in use already, and cannot be replaced", id);
+    return !id || empty;
+}
+
 static job_t *job_make(core_t *core, const request_t *request, const job_key_t *key, uint32_t count)
 {
     const Pb__Submit *submit = request->message->submit;
@@ -84,7 +74,7 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
     job_terms_t terms = {*key, request->user->row.id, core->now.wall, submit_takes_items(submit),
                          *submit->options};
     job_row_t row = {
-        .id = core->cluster.last_job + 1,
+        .id = submit->replaces ?: core->cluster.last_job + 1,
         .rank = youngest ? youngest->row.rank + 1 : FIRST_RANK,
         .total = count,
         .cursor = 1,
@@ -93,12 +83,21 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
         .staged = submit->staged,
     };
 
+    if (submit->replaces)
+        job_destroy(core, job_find(core, row.id));
+    task_key_ensure(core, request->user);
     items_add(core, &row, submit->items);
     core_record(core,
                 (record_t){.kind = RECORD_JOB_NEW,
                            .new_job = {row, arena_copy(outbox_arena(core), &terms, sizeof terms),
                                        submit->spec}});
-    return job_find(core, row.id);
+
+    job_t *job = job_find(core, row.id);
+
+    pace_begin(core, job);
+    overrides_add(core, job, submit->overrides, submit->n_overrides);
+    dependencies_on_tasks(core, job, 1, submit->parents);
+    return job;
 }
 
 static void submitted_reply(core_t *core, const request_t *request, job_t *job)
@@ -132,59 +131,83 @@ void on_submit(core_t *core, const request_t *request)
     } else if (core->job_count >= JOBS_LIMIT || core->cluster.last_job >= INT32_MAX) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED,
                       "the manager holds its limit of jobs: remove old ones with 'jm destroy'");
-    } else if (room_check(core, request)) {
+    } else if (priority_check(core, request) && replaced_check(core, request) &&
+               dependencies_check(core, request, submit->options) && room_check(core, request)) {
         submitted_reply(core, request, job_make(core, request, &key, count));
     }
 }
 
-static bool append_check(const job_t *job, const Pb__Append *append, fault_t *fault)
+/* A feeding task that runs again may cut its pieces into other batches than before. */
+static void append_drop_known(Pb__Append *append, uint32_t total)
 {
-    if (job->row.stop)
-        return fault_set(fault, FAULT_INPUT, "job %lu was stopped, and takes no more tasks",
-                         job->row.id);
-    if (!job->terms.has_items || !(job->row.open || job->row.staged))
-        return fault_set(fault, FAULT_INPUT, "job %lu is closed, and takes no more tasks",
-                         job->row.id);
-    if (append->first <= job->row.total)
-        return fault_set(fault, FAULT_INPUT, "job %lu has a task %u already", job->row.id,
-                         append->first);
-    return items_check(append->items, job->row.total, fault);
+    Pb__Items *items = append->items;
+    size_t known = MIN(total + 1 - append->first, items->n_sizes);
+    size_t blobs = 0;
+
+    for (size_t i = 0; i < known; i++) {
+        items->data.data += items->sizes[i];
+        items->data.len -= items->sizes[i];
+    }
+    for (size_t i = 0; i < items->n_in_blob; i++)
+        if (items->in_blob[i] >= known)
+            items->in_blob[blobs++] = items->in_blob[i] - (uint32_t)known;
+    items->n_in_blob = blobs;
+    items->sizes += known;
+    items->n_sizes -= known;
+}
+
+static bool append_items(core_t *core, const request_t *request, job_t *job)
+{
+    Pb__Append *append = request->message->append;
+    const mark_t *mark = append->first ? NULL : mark_find(job, false, append->sender);
+    job_row_t row = job->row;
+    fault_t fault;
+
+    if (append->first && append->first <= row.total && wire_items_valid(append->items))
+        append_drop_known(append, row.total);
+    if (append->items->n_sizes == 0 || (mark && append->sequence <= mark->row.reached))
+        return true;
+    if (!append_check(request, job, &fault)) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID, "%s", fault.text);
+        return false;
+    }
+    if (!room_check(core, request))
+        return false;
+    if (!append->first)
+        mark_is_new(core, job, append->sender, append->sequence);
+
+    uint32_t first = row.total + 1;
+
+    items_add(core, &row, append->items);
+    job_record(core, job, row);
+    overrides_add(core, job, append->overrides, append->n_overrides);
+    dependencies_on_tasks(core, job, first, append->parents);
+    return true;
 }
 
 void on_append(core_t *core, const request_t *request)
 {
     const Pb__Append *append = request->message->append;
-    job_t *job = job_for(core, request, append->job, true);
-    uint64_t count = append->items ? append->items->n_sizes : 0;
-    fault_t fault;
+    job_t *job = job_for(core, request, append->job, ACCESS_FEED);
 
     if (!job)
         return;
 
-    job_row_t row = job->row;
-    bool is_new = count > 0 && append->first + count - 1 > row.total;
-
-    if (is_new && !append_check(job, append, &fault)) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID, "%s", fault.text);
-        return;
-    }
-    if (is_new && !room_check(core, request))
-        return;
-
     /* One before it in the pipeline was lost or turned away. */
-    if (append->first > row.total + 1) {
+    if (append->first > job->row.total + 1) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
-                      "job %lu has %u tasks, so task %u cannot come next", row.id, row.total,
-                      append->first);
+                      "job %lu has %u tasks, so task %u cannot come next", job->row.id,
+                      job->row.total, append->first);
         return;
     }
-    if (is_new)
-        items_add(core, &row, append->items);
+    if (append->items && !append_items(core, request, job))
+        return;
+
+    job_row_t row = job->row;
+
+    /* A fed job closes when its feeder succeeds, which a feeding task cannot yet know. */
     row.staged &= !append->seal;
-    row.open &= !append->close;
+    row.open &= !append->close || request->task_job;
     job_record(core, job, row);
-    if (append->seal)
-        submitted_reply(core, request, job);
-    else
-        job_info_reply(core, reply_to(request), job);
+    job_info_reply(core, reply_to(request), job);
 }

@@ -46,12 +46,17 @@ static bool key_from_wire(core_t *core, const request_t *request, ProtobufCBinar
     return bytes.len == KEY_SIZE;
 }
 
+static bool invite_makes_pool(const Pb__Invite *invite)
+{
+    return invite->role == PB__ROLE__WORKER && !invite->own_workers;
+}
+
 static const char *invite_problem(core_t *core, const Pb__Invite *invite)
 {
     const user_t *user = user_named(core, invite->name);
-    bool pool = invite->role == PB__ROLE__WORKER;
+    bool pool = invite_makes_pool(invite);
 
-    if (core->settings.personal)
+    if (core->settings.personal && !invite->own_workers)
         return "a personal cluster is yours alone: 'sudo jm setup manager' makes one to share";
     if ((unsigned)invite->role > PB__ROLE__WORKER || invite->uses == 0 || invite->lifetime == 0 ||
         invite->lifetime > DURATION_LIMIT || strlen(invite->run_as) > NAME_LIMIT)
@@ -70,7 +75,18 @@ static const char *invite_problem(core_t *core, const Pb__Invite *invite)
 
 void on_invite(core_t *core, const request_t *request)
 {
-    const Pb__Invite *invite = request->message->invite;
+    Pb__Invite *invite = request->message->invite;
+
+    if (invite->own_workers) {
+        invite->name = request->user->row.name;
+        invite->run_as = "";
+        invite->role = PB__ROLE__WORKER;
+    } else if (request->key->role != PB__ROLE__ADMIN) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "only an admin may do that");
+        return;
+    }
+
     key_row_t row = {.role = invite->role, .token = true, .uses = invite->uses};
 
     if (!name_check(core, request, "a user's name", invite->name) ||
@@ -85,8 +101,8 @@ void on_invite(core_t *core, const request_t *request)
     }
     if (!key_find(core, &row.key)) {
         row.expires_at = core->now.wall + (int64_t)invite->lifetime;
-        row.user = user_record(core, invite->name, invite->run_as, invite->role == PB__ROLE__WORKER)
-                       ->row.id;
+        row.user =
+            user_record(core, invite->name, invite->run_as, invite_makes_pool(invite))->row.id;
         key_record(core, row);
         outbox_notice(core, false, "%s invited %s", request->user->row.name, invite->name);
     }
@@ -121,6 +137,8 @@ void on_join(core_t *core, const request_t *request)
     key_row_t by = *request->key;
     key_row_t row = {.user = by.user, .role = by.token ? by.role : PB__ROLE__WORKER};
 
+    if (by.token && by.role == PB__ROLE__WORKER && !request->user->row.pool)
+        row.expires_at = by.expires_at;
     if (!key_from_wire(core, request, request->message->join->key, &row.key))
         return;
 
@@ -155,7 +173,7 @@ static Pb__UserInfo *user_describe(core_t *core, const user_t *user)
     info->role = user->row.pool ? PB__ROLE__WORKER : PB__ROLE__USER;
     info->revoked = true;
     LIST_FOREACH (key, &user->keys, of_user) {
-        if (key->row.revoked)
+        if (key->row.revoked || key->row.role == PB__ROLE__TASK)
             continue;
         info->revoked = false;
         info->role = key->row.role == PB__ROLE__ADMIN ? PB__ROLE__ADMIN : info->role;

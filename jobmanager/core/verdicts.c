@@ -46,10 +46,18 @@ static void stint_restore(core_t *core, stint_t *stint)
     core->offer = true;
 }
 
+static uint32_t task_retries(const job_t *job, uint32_t task)
+{
+    const override_row_t *own = override_from(job, task);
+
+    return own && own->first <= task && own->has_retries ? own->retries
+                                                         : job->terms.options.retries;
+}
+
 static void failure_settle(core_t *core, job_t *job, span_row_t part)
 {
     if (job->row.stop || job->terms.options.at_most_once ||
-        part.failures >= job->terms.options.retries) {
+        part.failures >= task_retries(job, part.first)) {
         tasks_fail(core, job, part);
         return;
     }
@@ -200,6 +208,26 @@ void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const out
         trial_on_failure(core, stint, part, start_fault);
     else
         on_first_failure(core, stint, part, start_fault);
+}
+
+/* Tasks that run together cannot be tried one by one, so they start again without that worker. */
+void verdict_on_member_failure(core_t *core, stint_t *stint, span_row_t part,
+                               const outcome_t *outcome)
+{
+    job_t *job = stint->job;
+
+    if (failed_to_start(outcome) && !job->terms.options.at_most_once && part.tries < TRIES_LIMIT) {
+        stint_set_aside(core, stint, STANDING_BLAMED, LONGEST_ASIDE);
+        job->feasible_until = 0;
+        if (together_is_feasible(core, job)) {
+            part.tries++;
+            tasks_requeue(core, job, part);
+            return;
+        }
+        stint_restore(core, stint);
+        job->feasible_until = 0;
+    }
+    failure_settle(core, job, part);
 }
 
 void verdict_on_no_directory(core_t *core, stint_t *stint)

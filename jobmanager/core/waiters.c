@@ -34,6 +34,8 @@ static void waiter_try(core_t *core, waiter_t *waiter, bool due)
     if (message->body_case == PB__MESSAGE__BODY_DESCRIBE) {
         if (answered)
             job_describe(core, waiter->to, job, message->describe);
+    } else if (message->body_case == PB__MESSAGE__BODY_RECEIVE) {
+        answered = mail_answer(core, waiter->to, job, message, due);
     } else if (answered || waiter->ended_tasks != job_ended_tasks(job)) {
         waiter->ended_tasks = job_ended_tasks(job);
         answered = results_answer(core, waiter->to, job, message->read_results, due);

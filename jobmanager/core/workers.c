@@ -46,6 +46,18 @@ static void running_list(arena_t *arena, const worker_t *worker, Pb__WorkerInfo 
     }
 }
 
+static uint32_t worker_busy(core_t *core, const worker_t *worker)
+{
+    uint32_t busy = worker->peer ? worker->dying + worker->twins : 0;
+
+    for (size_t i = 0; i < worker->running.count; i++) {
+        const job_t *job = job_find(core, worker->running.at[i].job);
+
+        busy += job && !job->needs.slotless ? job->needs.cpus : 0;
+    }
+    return busy;
+}
+
 static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
                                        const worker_t *worker)
 {
@@ -59,12 +71,24 @@ static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
     info->node->host = arena_string(arena, worker->row.host);
     info->node->state = worker_state(worker);
     info->node->slots = worker->row.slots;
-    info->node->busy = (uint32_t)worker->running.count + (worker->peer ? worker->dying : 0);
+    info->node->busy = MIN(worker_busy(core, worker), worker->row.slots);
     info->why = arena_string(arena, worker->paused);
     if (worker->row.scope)
         info->user = arena_string(arena, user_find(core, worker->row.scope)->row.name);
     info->peer_address = arena_string(arena, worker->address);
     info->load = worker->load;
+    info->speed = (float)worker_speed(worker, false);
+    info->gpu_speed = info->node->n_gpus ? (float)worker_speed(worker, true) : 0;
+    info->outside_load = worker->outside_load;
+    info->gpus_taken_outside =
+        worker->gpus_taken_outside == UINT64_MAX ? 0 : worker->gpus_taken_outside;
+    info->memory_used = worker->booked.memory;
+    info->closes_in =
+        worker->closes_at ? (uint64_t)MAX(worker->closes_at - core->now.steady, 1) : 0;
+    info->n_gpu_shares_used = info->node->n_gpus;
+    info->gpu_shares_used = arena_alloc(arena, info->node->n_gpus * sizeof(uint32_t));
+    for (size_t g = 0; g < info->node->n_gpus; g++)
+        info->gpu_shares_used[g] = howmany(worker->booked.card_parts[g], CARD_PARTS / GPU_SHARES);
     info->heard_at = (uint64_t)worker->heard_at;
     if (details)
         running_list(arena, worker, info);
@@ -91,6 +115,19 @@ static void workers_list(core_t *core, const request_t *request, Pb__Cluster *cl
     cluster->more = next < core->workers.count ? (uint32_t)next : 0;
 }
 
+static void resources_list(core_t *core, Pb__NodeStatus *node)
+{
+    named_counts_t counts = core->settings.resources;
+
+    node->n_resources = counts.count;
+    node->resources = arena_alloc(outbox_arena(core), counts.count * sizeof(Pb__Resource *));
+    for (size_t i = 0; i < counts.count; i++) {
+        node->resources[i] = WIRE_NEW(outbox_arena(core), resource);
+        node->resources[i]->name = arena_string(outbox_arena(core), counts.at[i].name);
+        node->resources[i]->count = counts.at[i].count;
+    }
+}
+
 void on_list_workers(core_t *core, const request_t *request)
 {
     Pb__Cluster *cluster = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_CLUSTER);
@@ -100,6 +137,7 @@ void on_list_workers(core_t *core, const request_t *request)
                   request->message->list_workers->details && request->key->role == PB__ROLE__ADMIN);
     cluster->manager->slots = core->connected_slots;
     cluster->manager->busy = core->running;
+    resources_list(core, cluster->manager);
     cluster->paused = core->cluster.paused;
     cluster->disk_full = core->disk != DISK_FINE;
     cluster->disk_free = core->disk_free;

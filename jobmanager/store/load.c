@@ -26,6 +26,11 @@ static uint32_t next_number(cursor_t *cursor)
     return (uint32_t)next_signed(cursor);
 }
 
+static double next_real(cursor_t *cursor)
+{
+    return sqlite3_column_double(cursor->row, cursor->column++);
+}
+
 static char *next_text(cursor_t *cursor)
 {
     const char *text = (const char *)sqlite3_column_text(cursor->row, cursor->column++);
@@ -85,6 +90,8 @@ static void worker_load(cursor_t *cursor, record_t *record)
     row->presence = next_number(cursor);
     row->left_at = next_signed(cursor);
     row->drained = next_number(cursor);
+    row->speed = next_real(cursor);
+    row->gpu_speed = next_real(cursor);
 }
 
 static const job_terms_t *terms_load(cursor_t *cursor)
@@ -128,6 +135,10 @@ static void job_load(cursor_t *cursor, record_t *record)
     row->ended_at = next_signed(cursor);
     row->delivered_at = next_signed(cursor);
     row->last_request = next_wide(cursor);
+    row->skipped = next_number(cursor);
+    row->last_note = next_number(cursor);
+    row->released = next_number(cursor);
+    row->cloned = next_number(cursor);
     record->new_job.terms = terms_load(cursor);
 }
 
@@ -146,6 +157,10 @@ static void span_load(cursor_t *cursor, record_t *record)
     row->trial = next_number(cursor);
     row->tries = next_number(cursor);
     row->suspect = next_number(cursor);
+    row->gpus = next_wide(cursor);
+    row->card_parts = next_number(cursor);
+    row->extra = next_number(cursor);
+    row->twinned = next_number(cursor);
 }
 
 static void blame_load(cursor_t *cursor, record_t *record)
@@ -155,6 +170,76 @@ static void blame_load(cursor_t *cursor, record_t *record)
     record->blame.reason = next_number(cursor);
     record->blame.code = next_number(cursor);
 }
+
+static void setback_load(cursor_t *cursor, record_t *record)
+{
+    record->tasks.job = next_wide(cursor);
+    record->tasks.skipped = next_number(cursor);
+    record->tasks.first = next_number(cursor);
+    record->tasks.last = next_number(cursor);
+}
+
+static void override_load(cursor_t *cursor, record_t *record)
+{
+    record->override.job = next_wide(cursor);
+    record->override.first = next_number(cursor);
+    record->override.last = next_number(cursor);
+    record->override.timeout = next_wide(cursor);
+    record->override.has_retries = next_number(cursor);
+    record->override.retries = next_number(cursor);
+}
+
+static void mark_load(cursor_t *cursor, record_t *record)
+{
+    record->mark.job = next_wide(cursor);
+    record->mark.reader = next_number(cursor);
+    record->mark.who = next_wide(cursor);
+    record->mark.reached = next_wide(cursor);
+}
+
+static void note_load(cursor_t *cursor, record_t *record)
+{
+    record->note.row.job = next_wide(cursor);
+    record->note.row.number = next_number(cursor);
+    record->note.row.to_task = next_number(cursor);
+    record->note.row.size = next_number(cursor);
+    record->note.row.own = next_number(cursor);
+}
+
+static void usage_load(cursor_t *cursor, record_t *record)
+{
+    record->usage.user = next_number(cursor);
+    record->usage.tasks = next_wide(cursor);
+    record->usage.slot_time = next_wide(cursor);
+    record->usage.cpu_time = next_wide(cursor);
+    record->usage.gpu_time = next_wide(cursor);
+    record->usage.recent = next_real(cursor);
+    record->usage.at = next_signed(cursor);
+}
+
+static void kind_load(cursor_t *cursor, record_t *record)
+{
+    record->learnt.owner = next_number(cursor);
+    record->learnt.kind = next_wide(cursor);
+    record->learnt.work = next_real(cursor);
+    record->learnt.load = next_real(cursor);
+}
+
+static void parents_load(cursor_t *cursor, record_t *record)
+{
+    record->parents.job = next_wide(cursor);
+    record->parents.task = next_number(cursor);
+
+    const Pb__Parents *parents = column_message(cursor->store, cursor->row, cursor->column,
+                                                &cursor->arena, &pb__parents__descriptor);
+
+    record->parents.tasks = parents ? parents->tasks : NULL;
+    record->parents.count = parents ? (uint32_t)parents->n_tasks : 0;
+}
+
+#define ROWS_OF_JOBS(table)                                                                        \
+    " FROM jobs CROSS JOIN " table                                                                 \
+    " AS t ON t.id BETWEEN jobs.id << 32 AND (jobs.id << 32) + 0xffffffff"
 
 static const struct {
     record_kind_t kind;
@@ -171,6 +256,19 @@ static const struct {
      job_load},
     {RECORD_SPAN, "SELECT * FROM spans", span_load},
     {RECORD_BLAME, "SELECT * FROM blames", blame_load},
+    {RECORD_SETBACK, "SELECT * FROM setbacks", setback_load},
+    {RECORD_OVERRIDE, "SELECT * FROM overrides ORDER BY job, first", override_load},
+    {RECORD_MARK, "SELECT * FROM marks", mark_load},
+    {RECORD_USAGE, "SELECT * FROM usage", usage_load},
+    {RECORD_KIND, "SELECT * FROM kinds", kind_load},
+    {RECORD_NOTE,
+     "SELECT jobs.id, t.id & 0xffffffff, to_task, size, own" ROWS_OF_JOBS(
+         "notes") " WHERE last_note > 0",
+     note_load},
+    {RECORD_PARENTS,
+     "SELECT jobs.id, t.id & 0xffffffff, t.tasks" ROWS_OF_JOBS(
+         "parents") " WHERE succeeded < total",
+     parents_load},
 };
 
 bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault)

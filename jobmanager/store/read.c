@@ -6,8 +6,8 @@
 
 #define ATTEMPTS_LISTED 2000
 
-static void *column_message(store_t *store, sqlite3_stmt *row, int column, arena_t *arena,
-                            const ProtobufCMessageDescriptor *type)
+void *column_message(store_t *store, sqlite3_stmt *row, int column, arena_t *arena,
+                     const ProtobufCMessageDescriptor *type)
 {
     const void *bytes = sqlite3_column_blob(row, column);
     void *message = wire_decode_as(arena, type, bytes, (size_t)sqlite3_column_bytes(row, column));
@@ -96,6 +96,8 @@ static outcome_t outcome_read(sqlite3_stmt *row, uint32_t streams)
         .worker = (uint32_t)sqlite3_column_int64(row, 4),
         .ended = (uint64_t)sqlite3_column_int64(row, 5),
         .duration = (uint64_t)sqlite3_column_int64(row, 6),
+        .cpu_time = (uint64_t)sqlite3_column_int64(row, 12),
+        .peak_memory = (uint64_t)sqlite3_column_int64(row, 13),
     };
 
     for (int s = 0; s < STREAM_COUNT; s++) {
@@ -118,7 +120,7 @@ static bool page_is_full(const outcomes_builder_t *page)
 }
 
 /* Adds the range's outcomes until the page is full, and returns the first task not reached. An
- * ended task without a row was cancelled before it ever ran. */
+ * ended task without a row was skipped, or cancelled before it ever ran. */
 static uint32_t range_read(store_t *store, const letter_t *letter, range_t range)
 {
     outcomes_builder_t *page = &store->outcomes;
@@ -130,7 +132,11 @@ static uint32_t range_read(store_t *store, const letter_t *letter, range_t range
 
     for (; task <= range.last && !page_is_full(page); task++) {
         if (!has_row || (uint32_t)sqlite3_column_int64(row, 0) != task) {
-            outcomes_add(page, &(outcome_t){.task = task, .reason = PB__REASON__CANCELLED});
+            bool skipped = ranges_contain(&letter->skipped, task);
+
+            outcomes_add(page, &(outcome_t){.task = task,
+                                            .reason = skipped ? PB__REASON__SKIPPED
+                                                              : PB__REASON__CANCELLED});
             continue;
         }
         if (!letter->skip_succeeded || sqlite3_column_int(row, 2) != PB__REASON__SUCCEEDED) {
@@ -178,7 +184,7 @@ static void attempts_read(store_t *store, const letter_t *letter)
     sqlite3_stmt *row = sql_query(
         store,
         "SELECT * FROM (SELECT id, attempt, reason, code, worker, ended_at, duration, NULL, NULL,"
-        " NULL, NULL, note FROM attempts WHERE id = ? ORDER BY attempt DESC LIMIT ?)"
+        " NULL, NULL, note, 0, 0 FROM attempts WHERE id = ? ORDER BY attempt DESC LIMIT ?)"
         " ORDER BY attempt",
         VALUES(NUMBER(task_key(letter->job, letter->first)), NUMBER(ATTEMPTS_LISTED)));
 
@@ -286,6 +292,11 @@ static void message_fill(store_t *store, const letter_t *letter, Pb__Message *me
     case PB__MESSAGE__BODY_ASSIGN:
         message->assign->spec = spec;
         message->assign->items = items;
+        if (letter->fill & FILL_INPUTS)
+            message->assign->inputs = inputs_read(store, letter, arena);
+        break;
+    case PB__MESSAGE__BODY_MAIL:
+        notes_read(store, letter->job, message->mail, arena);
         break;
     case PB__MESSAGE__BODY_ITEMS:
         message->items = items;

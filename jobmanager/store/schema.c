@@ -11,30 +11,42 @@ static const char *const migrations[] = {
     "CREATE TABLE keys (key PRIMARY KEY, user, role, token, revoked, uses, expires_at)"
     " WITHOUT ROWID;"
     "CREATE TABLE workers (id INTEGER PRIMARY KEY, name, host, key, scope, incarnation, slots,"
-    " presence, left_at, drained);"
+    " presence, left_at, drained, speed, gpu_speed);"
 
     /* What never changes lies apart from what every commit rewrites. */
     "CREATE TABLE submissions (id INTEGER PRIMARY KEY, key, owner, submitted_at, has_items,"
     " name, options, spec);"
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, rank, total, cursor, succeeded, failed, cancelled,"
-    " widest_item, held, open, staged, stop, started_at, ended_at, delivered_at, last_request);"
+    " widest_item, held, open, staged, stop, started_at, ended_at, delivered_at, last_request,"
+    " skipped, last_note, released, cloned);"
     "CREATE TABLE spans (job, last, first, state, attempt, worker, failures, losses, trial, tries,"
-    " suspect, PRIMARY KEY (job, last)) WITHOUT ROWID;"
+    " suspect, gpus, card_parts, extra, twinned, PRIMARY KEY (job, last)) WITHOUT ROWID;"
     "CREATE TABLE blames (job, worker, reason, code, PRIMARY KEY (job, worker)) WITHOUT ROWID;"
     "CREATE TABLE causes (job, reason, code, pattern, count, task,"
     " PRIMARY KEY (job, reason, code, pattern)) WITHOUT ROWID;"
+    "CREATE TABLE setbacks (job, skipped, first, last, PRIMARY KEY (job, skipped, first))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE overrides (job, first, last, timeout, has_retries, retries,"
+    " PRIMARY KEY (job, first)) WITHOUT ROWID;"
+    "CREATE TABLE marks (job, reader, who, reached, PRIMARY KEY (job, reader, who)) WITHOUT ROWID;"
+    "CREATE TABLE usage (user INTEGER PRIMARY KEY, tasks, slot_time, cpu_time, gpu_time, recent, "
+    "at);"
+    "CREATE TABLE kinds (owner, kind, work, load, PRIMARY KEY (owner, kind)) WITHOUT ROWID;"
     "CREATE TABLE destroyed (job INTEGER PRIMARY KEY);"
 
     /* Keyed by job << 32 | task: of a chunk of items, its last task. A stream is its bytes, or the
      * size of a stored file. */
     "CREATE TABLE items (id INTEGER PRIMARY KEY, items);"
     "CREATE TABLE tasks (id INTEGER PRIMARY KEY, attempt, reason, code, worker, ended_at, duration,"
-    " stdout, stderr, value, files, note);"
+    " stdout, stderr, value, files, note, cpu_time, peak_memory);"
+    "CREATE TABLE parents (id INTEGER PRIMARY KEY, tasks);"
+    "CREATE TABLE notes (id INTEGER PRIMARY KEY, to_task, size, own, note);"
     "CREATE TABLE attempts (id, attempt, reason, code, worker, ended_at, duration, note,"
     " PRIMARY KEY (id, attempt)) WITHOUT ROWID;"
 
     "CREATE VIEW results AS SELECT tasks.id >> 32 AS job, tasks.id & 0xffffffff AS task, attempt,"
-    " reason, code, workers.name AS worker, ended_at, duration, stdout, stderr, value, note"
+    " reason, code, workers.name AS worker, ended_at, duration, cpu_time, peak_memory,"
+    " stdout, stderr, value, note"
     " FROM tasks LEFT JOIN workers ON workers.id = tasks.worker"
     " WHERE tasks.id >> 32 NOT IN destroyed AND " TASK_HAS_ENDED ";",
 };

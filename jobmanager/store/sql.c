@@ -34,6 +34,8 @@ sqlite3_stmt *sql_query(store_t *store, const char *query, const value_t *values
 
         if (value->kind == VALUE_NUMBER)
             sqlite3_bind_int64(statement, i + 1, value->number);
+        else if (value->kind == VALUE_REAL)
+            sqlite3_bind_double(statement, i + 1, value->real);
         else if (value->kind == VALUE_TEXT)
             sqlite3_bind_text(statement, i + 1, value->bytes, -1, SQLITE_STATIC);
         else

@@ -30,15 +30,18 @@ typedef struct {
     enum {
         VALUE_NUMBER,
         VALUE_TEXT,
-        VALUE_BLOB
+        VALUE_BLOB,
+        VALUE_REAL
     } kind;
     int64_t number;
     const void *bytes;
+    double real;
 } value_t;
 
-#define NUMBER(n) ((value_t){VALUE_NUMBER, (int64_t)(n), NULL})
-#define TEXT(text) ((value_t){VALUE_TEXT, -1, text})
-#define BLOB(bytes, size) ((value_t){VALUE_BLOB, (int64_t)(size), bytes})
+#define NUMBER(n) ((value_t){VALUE_NUMBER, (int64_t)(n), NULL, 0})
+#define REAL(x) ((value_t){VALUE_REAL, 0, NULL, x})
+#define TEXT(text) ((value_t){VALUE_TEXT, -1, text, 0})
+#define BLOB(bytes, size) ((value_t){VALUE_BLOB, (int64_t)(size), bytes, 0})
 #define NO_VALUES NULL, 0
 #define VALUES(...) (value_t[]){__VA_ARGS__}, sizeof((value_t[]){__VA_ARGS__}) / sizeof(value_t)
 
@@ -68,10 +71,16 @@ static inline int64_t task_key(uint64_t job, uint64_t task)
     "coalesce((SELECT first > (tasks.id & 0xffffffff) FROM spans WHERE job = tasks.id >> 32"       \
     " AND last >= (tasks.id & 0xffffffff) ORDER BY last LIMIT 1), 1)"
 
-/* schema.c, write.c, read.c, causes.c */
+/* schema.c, write.c, read.c, extras.c, causes.c */
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
 void record_write(store_t *store, const record_t *record);
 void letter_fill(store_t *store, letter_t *letter, arena_t *arena);
+void extra_write(store_t *store, const record_t *record);
+Pb__Items *inputs_read(store_t *store, const letter_t *letter, arena_t *arena);
+void notes_read(store_t *store, uint64_t job, Pb__Mail *mail, arena_t *arena);
+void *column_message(store_t *store, sqlite3_stmt *row, int column, arena_t *arena,
+                     const ProtobufCMessageDescriptor *type);
+value_t value_encoded(bytes_t *buffer, const void *message);
 void causes_register(store_t *store);
 void causes_add(store_t *store, uint64_t job, uint32_t first, uint32_t last);
 void causes_read(store_t *store, uint64_t job, Pb__JobInfo *info, arena_t *arena);

@@ -7,7 +7,7 @@
 #define CHUNK_ITEMS 1024
 #define CHUNK_BYTES (32 * KIB)
 
-static value_t encoded(bytes_t *buffer, const void *message)
+value_t value_encoded(bytes_t *buffer, const void *message)
 {
     buffer->count = 0;
     wire_encode(message, buffer);
@@ -16,12 +16,15 @@ static value_t encoded(bytes_t *buffer, const void *message)
 
 static void job_write(store_t *store, const job_row_t *row)
 {
-    sql_run(store, "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store,
+            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(row->id), NUMBER(row->rank), NUMBER(row->total), NUMBER(row->cursor),
                    NUMBER(row->succeeded), NUMBER(row->failed), NUMBER(row->cancelled),
                    NUMBER(row->widest_item), NUMBER(row->held), NUMBER(row->open),
                    NUMBER(row->staged), NUMBER(row->stop), NUMBER(row->started_at),
-                   NUMBER(row->ended_at), NUMBER(row->delivered_at), NUMBER(row->last_request)));
+                   NUMBER(row->ended_at), NUMBER(row->delivered_at), NUMBER(row->last_request),
+                   NUMBER(row->skipped), NUMBER(row->last_note), NUMBER(row->released),
+                   NUMBER(row->cloned)));
 }
 
 static void submission_write(store_t *store, uint64_t id, const job_terms_t *terms,
@@ -29,19 +32,23 @@ static void submission_write(store_t *store, uint64_t id, const job_terms_t *ter
 {
     bytes_t options = {0};
 
+    /* It may take over the id of a job that had no tasks. */
+    sql_run(store, "DELETE FROM destroyed WHERE job = ?", VALUES(NUMBER(id)));
     sql_run(store, "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(id), BLOB(&terms->key, JOB_KEY_SIZE), NUMBER(terms->owner),
                    NUMBER(terms->submitted_at), NUMBER(terms->has_items), TEXT(terms->options.name),
-                   encoded(&options, &terms->options), encoded(&store->scratch, spec)));
+                   value_encoded(&options, &terms->options), value_encoded(&store->scratch, spec)));
     free(options.at);
 }
 
 static void job_remove(store_t *store, uint64_t job)
 {
     static const char *const steps[] = {
-        "DELETE FROM jobs WHERE id = ?",    "DELETE FROM submissions WHERE id = ?",
-        "DELETE FROM spans WHERE job = ?",  "DELETE FROM blames WHERE job = ?",
-        "DELETE FROM causes WHERE job = ?", "INSERT INTO destroyed VALUES (?)",
+        "DELETE FROM jobs WHERE id = ?",       "DELETE FROM submissions WHERE id = ?",
+        "DELETE FROM spans WHERE job = ?",     "DELETE FROM blames WHERE job = ?",
+        "DELETE FROM causes WHERE job = ?",    "DELETE FROM setbacks WHERE job = ?",
+        "DELETE FROM overrides WHERE job = ?", "DELETE FROM marks WHERE job = ?",
+        "INSERT INTO destroyed VALUES (?)",
     };
 
     for (size_t i = 0; i < COUNT_OF(steps); i++)
@@ -51,11 +58,12 @@ static void job_remove(store_t *store, uint64_t job)
 
 static void span_write(store_t *store, const span_row_t *row)
 {
-    sql_run(store, "REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store, "REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(row->job), NUMBER(row->last), NUMBER(row->first), NUMBER(row->state),
                    NUMBER(row->attempt), NUMBER(row->worker), NUMBER(row->failures),
                    NUMBER(row->losses), NUMBER(row->trial), NUMBER(row->tries),
-                   NUMBER(row->suspect)));
+                   NUMBER(row->suspect), NUMBER(row->gpus), NUMBER(row->card_parts),
+                   NUMBER(row->extra), NUMBER(row->twinned)));
 }
 
 static void items_write(store_t *store, uint64_t job, uint32_t first, const Pb__Items *items)
@@ -81,7 +89,8 @@ static void items_write(store_t *store, uint64_t job, uint32_t first, const Pb__
         chunk.data.data = chunk.data.len ? items->data.data + offset : NULL;
         offset += chunk.data.len;
         sql_run(store, "INSERT INTO items VALUES (?, ?)",
-                VALUES(NUMBER(task_key(job, first + done - 1)), encoded(&store->scratch, &chunk)));
+                VALUES(NUMBER(task_key(job, first + done - 1)),
+                       value_encoded(&store->scratch, &chunk)));
     }
 }
 
@@ -114,7 +123,7 @@ static void outcomes_write(store_t *store, const record_t *record)
         int64_t ended_at =
             record->outcomes.received_at - (int64_t)MIN(outcome.ended, DURATION_LIMIT);
         sqlite3_stmt *insert =
-            sql_query(store, "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            sql_query(store, "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                       VALUES(NUMBER(id), NUMBER(outcome.attempt), NUMBER(outcome.reason),
                              NUMBER(outcome.code), NUMBER(record->outcomes.worker),
                              NUMBER(ended_at), NUMBER(outcome.duration)));
@@ -122,6 +131,8 @@ static void outcomes_write(store_t *store, const record_t *record)
         if (!insert)
             return;
         streams_bind(insert, 8, outcome.streams, &bound);
+        sqlite3_bind_int64(insert, 13, (int64_t)outcome.cpu_time);
+        sqlite3_bind_int64(insert, 14, (int64_t)outcome.peak_memory);
         sql_row(store, insert);
         if (outcome.reason != PB__REASON__SUCCEEDED)
             sql_run(store,
@@ -133,10 +144,11 @@ static void outcomes_write(store_t *store, const record_t *record)
 
 static void worker_write(store_t *store, const worker_row_t *row)
 {
-    sql_run(store, "REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store, "REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(row->id), TEXT(row->name), TEXT(row->host), BLOB(&row->key, KEY_SIZE),
                    NUMBER(row->scope), NUMBER(row->incarnation), NUMBER(row->slots),
-                   NUMBER(row->presence), NUMBER(row->left_at), NUMBER(row->drained)));
+                   NUMBER(row->presence), NUMBER(row->left_at), NUMBER(row->drained),
+                   REAL(row->speed), REAL(row->gpu_speed)));
 }
 
 static void key_write(store_t *store, const key_row_t *row)
@@ -151,6 +163,7 @@ static void job_reopen(store_t *store, uint64_t job, uint32_t total)
 {
     sql_run(store, "DELETE FROM blames WHERE job = ?", VALUES(NUMBER(job)));
     sql_run(store, "DELETE FROM causes WHERE job = ?", VALUES(NUMBER(job)));
+    sql_run(store, "DELETE FROM setbacks WHERE job = ?", VALUES(NUMBER(job)));
     causes_add(store, job, 1, total);
 }
 
@@ -213,5 +226,7 @@ void record_write(store_t *store, const record_t *record)
                        NUMBER(task_key(record->tasks.job, record->tasks.first)),
                        NUMBER(task_key(record->tasks.job, record->tasks.last))));
         break;
+    default:
+        extra_write(store, record);
     }
 }

@@ -1,0 +1,123 @@
+/* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
+#include "common/ticket.h"
+#include "jobmanager/core/operations.h"
+
+#include <string.h>
+
+bool job_is_open_to(const job_t *job, const key_row_t *key)
+{
+    return key->role == PB__ROLE__ADMIN ||
+           (key->role == PB__ROLE__USER && key->user == job->terms.owner);
+}
+
+bool worker_has_key(const worker_t *worker, const request_t *request)
+{
+    return memcmp(&worker->row.key, &request->from->key, KEY_SIZE) == 0;
+}
+
+bool worker_holds_job(const request_t *request, job_t *job)
+{
+    stint_t *stint;
+
+    RB_FOREACH (stint, stint_tree, &job->stints)
+        if ((stint->held || (stint->worker->twins && stint->known)) &&
+            worker_has_key(stint->worker, request))
+            return true;
+    return false;
+}
+
+static access_t task_access(const job_t *own, const job_t *job)
+{
+    if (job == own || job->row.id == own->terms.options.feeds ||
+        (own->group && job->group == own->group))
+        return ACCESS_FEED;
+    for (size_t i = 0; i < job->dependants.count; i++)
+        if (job->dependants.at[i] == own->row.id)
+            return ACCESS_READ;
+    return ACCESS_NONE;
+}
+
+static access_t worker_access(core_t *core, const request_t *request, const job_t *job)
+{
+    for (size_t i = 0; i < job->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->dependants.at[i]);
+
+        if (dependant && worker_holds_job(request, dependant))
+            return ACCESS_READ;
+    }
+    return ACCESS_NONE;
+}
+
+access_t job_access(core_t *core, const request_t *request, job_t *job)
+{
+    if (request->task_job)
+        return task_access(request->task_job, job);
+    if (request->key->role == PB__ROLE__WORKER)
+        return worker_access(core, request, job);
+    return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;
+}
+
+/* The job's key is mixed in, since a restored manager may give its id to another job. */
+static curve_key_t ticket_secret(const core_t *core, const job_t *job, uint32_t worker)
+{
+    uint64_t key;
+
+    memcpy(&key, &job->terms.key, sizeof key);
+    return secret_derive(&core->settings.secret, 'j', job->row.id << 32 | worker, key);
+}
+
+static uint32_t attempt_holder(job_t *job, const Pb__Ticket *ticket)
+{
+    const span_t *span = span_holding(job, ticket->task);
+
+    for (size_t i = 0; i < job->twins.count; i++)
+        if (job->twins.at[i].task == ticket->task && job->twins.at[i].attempt == ticket->attempt)
+            return job->twins.at[i].worker;
+    return span && span_is_leased(&span->row) && span->row.attempt == ticket->attempt
+               ? span->row.worker
+               : 0;
+}
+
+bool ticket_check(core_t *core, request_t *request)
+{
+    const Pb__Ticket *ticket = request->message->ticket;
+    job_t *job = ticket ? job_find(core, ticket->job) : NULL;
+    uint32_t worker = job && job->user == request->user ? attempt_holder(job, ticket) : 0;
+
+    if (!worker || ticket->proof.len != TICKET_PROOF_SIZE)
+        return false;
+
+    curve_key_t secret = ticket_secret(core, job, worker);
+
+    request->task_job = job;
+    return ticket_proof_holds(&secret, ticket->task, ticket->attempt, ticket->proof.data);
+}
+
+static curve_key_t task_key_secret(const core_t *core, uint32_t user, uint32_t salt)
+{
+    return secret_derive(&core->settings.secret, 'k', user, salt);
+}
+
+/* A user who is invited again after a revocation gets a new one. Its row's `uses` is its salt. */
+void task_key_ensure(core_t *core, user_t *user)
+{
+    if (user->task_key_salt)
+        return;
+
+    key_row_t row = {.user = user->row.id, .role = PB__ROLE__TASK, .uses = user->key_count + 1};
+    curve_key_t secret = task_key_secret(core, row.user, row.uses);
+
+    row.key = key_pair_from_secret(&secret).public_key;
+    core_record(core, (record_t){.kind = RECORD_KEY, .key = row});
+}
+
+void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb__Assign *assign)
+{
+    curve_key_t key = task_key_secret(core, job->terms.owner, job->user->task_key_salt);
+    curve_key_t secret = ticket_secret(core, job, worker->row.id);
+
+    assign->owner->task_key =
+        (ProtobufCBinaryData){KEY_SIZE, arena_copy(outbox_arena(core), &key, KEY_SIZE)};
+    assign->ticket_secret =
+        (ProtobufCBinaryData){KEY_SIZE, arena_copy(outbox_arena(core), &secret, KEY_SIZE)};
+}

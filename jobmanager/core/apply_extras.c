@@ -1,0 +1,217 @@
+/* Applies the records of what most jobs never have: groups, parents, messages and overrides. */
+#include "jobmanager/core/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void job_keep_options(job_t *job)
+{
+    bytes_t encoded = {0};
+
+    /* Not in an arena, whose smallest block is many times the size of most options. */
+    wire_encode(&job->terms.options, &encoded);
+    job->own_options = pb__job_options__unpack(NULL, encoded.count, encoded.at);
+    free(encoded.at);
+    if (!job->own_options)
+        abort();
+    job->terms.options = *job->own_options;
+    job->needs = job->own_options->needs ? *job->own_options->needs : (Pb__Needs)PB__NEEDS__INIT;
+    job->needs.cpus = MAX(job->needs.cpus, 1);
+    job->plain = job->needs.cpus == 1 && !job->needs.memory && !job_wants_gpus(job) &&
+                 !job->needs.n_resources && !job->needs.slotless && !job_runs_together(job);
+}
+
+static void group_join(core_t *core, job_t *job)
+{
+    group_t *group = group_find(core, job->terms.owner, job->terms.options.group);
+
+    if (!group) {
+        group = mem_zeroed(sizeof *group);
+        group->owner = job->terms.owner;
+        group->name = mem_string(job->terms.options.group);
+        TAILQ_INIT(&group->members);
+        TAILQ_INIT(&group->dividing);
+        RB_INSERT(group_tree, &core->groups, group);
+    }
+    TAILQ_INSERT_TAIL(&group->members, job, in_group);
+    job->group = group;
+}
+
+static void group_leave(core_t *core, job_t *job)
+{
+    group_t *group = job->group;
+
+    TAILQ_REMOVE(&group->members, job, in_group);
+    if (TAILQ_EMPTY(&group->members)) {
+        RB_REMOVE(group_tree, &core->groups, group);
+        free(group->name);
+        free(group);
+    }
+}
+
+static void upstream_link(core_t *core, const job_t *job, const uint64_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        job_t *upstream = job_find(core, ids[i]);
+
+        if (upstream)
+            VECTOR_PUSH(upstream->dependants, job->row.id);
+    }
+}
+
+void job_extras_link(core_t *core, job_t *job)
+{
+    const Pb__JobOptions *options = &job->terms.options;
+
+    job_keep_options(job);
+    if (*options->group)
+        group_join(core, job);
+    upstream_link(core, job, options->after, options->n_after);
+    upstream_link(core, job, options->after_each, options->n_after_each);
+    upstream_link(core, job, options->after_end, options->n_after_end);
+}
+
+void node_free(job_t *job, node_t *node)
+{
+    if (node->watched)
+        RB_REMOVE(node_watches, &job->watches, node);
+    RB_REMOVE(node_tasks, &job->nodes, node);
+    free(node);
+}
+
+void job_extras_free(core_t *core, job_t *job)
+{
+    node_t *node, *next_node;
+    mark_t *mark, *next_mark;
+
+    RB_FOREACH_SAFE (node, node_tasks, &job->nodes, next_node)
+        node_free(job, node);
+    RB_FOREACH_SAFE (mark, mark_tree, &job->marks, next_mark)
+        free(RB_REMOVE(mark_tree, &job->marks, mark));
+    if (job->group)
+        group_leave(core, job);
+    free(job->setbacks.at);
+    free(job->skipped.at);
+    free(job->just_ended.at);
+    free(job->dependants.at);
+    free(job->overrides.at);
+    free(job->notes.at);
+    free(job->twins.at);
+    pb__job_options__free_unpacked(job->own_options, NULL);
+}
+
+/* A task that has been released never waits again, so it needs no node. */
+static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count)
+{
+    const span_t *span = span_holding(job, task);
+
+    job->widest_parents = MAX(job->widest_parents, count);
+    if (span ? span->row.state != SPAN_BLOCKED
+             : !ranges_contain(&job->skipped, task) && !ranges_contain(&job->setbacks, task))
+        return;
+
+    node_t *node = mem_zeroed(sizeof *node + count * sizeof *parents);
+
+    node->task = task;
+    node->count = count;
+    memcpy(node->parents, parents, count * sizeof *parents);
+    RB_INSERT(node_tasks, &job->nodes, node);
+}
+
+static void apply_mark(job_t *job, const mark_row_t *row)
+{
+    mark_t *mark = mark_find(job, row->reader, row->who);
+
+    if (mark) {
+        mark->row = *row;
+        return;
+    }
+    mark = mem_zeroed(sizeof *mark);
+    mark->row = *row;
+    RB_INSERT(mark_tree, &job->marks, mark);
+    job->mark_count++;
+}
+
+size_t note_index_after(const job_t *job, uint32_t number)
+{
+    size_t low = 0, high = job->notes.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (job->notes.at[middle].number <= number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void apply_note(job_t *job, const note_row_t *row, bool gone)
+{
+    if (!gone) {
+        VECTOR_PUSH(job->notes, *row);
+        job->note_bytes += row->size;
+        return;
+    }
+
+    size_t next = note_index_after(job, row->number);
+
+    memmove(job->notes.at + next - 1, job->notes.at + next,
+            (job->notes.count - next) * sizeof *row);
+    job->notes.count--;
+    job->note_bytes -= row->size;
+}
+
+static void apply_kind(core_t *core, const kind_row_t *row)
+{
+    kind_t *kind = kind_find(core, row->owner, row->kind);
+
+    if (kind) {
+        kind->row = *row;
+        return;
+    }
+    kind = mem_zeroed(sizeof *kind);
+    kind->row = *row;
+    RB_INSERT(kind_tree, &core->kinds, kind);
+    core->kind_count++;
+}
+
+void apply_extra(core_t *core, const record_t *record)
+{
+    job_t *job;
+    user_t *user;
+
+    switch (record->kind) {
+    case RECORD_SETBACK:
+        job = job_find(core, record->tasks.job);
+        ranges_add(record->tasks.skipped ? &job->skipped : &job->setbacks, record->tasks.first,
+                   record->tasks.last);
+        break;
+    case RECORD_PARENTS:
+        apply_parents(job_find(core, record->parents.job), record->parents.task,
+                      record->parents.tasks, record->parents.count);
+        break;
+    case RECORD_OVERRIDE:
+        job = job_find(core, record->override.job);
+        VECTOR_PUSH(job->overrides, record->override);
+        break;
+    case RECORD_MARK:
+        apply_mark(job_find(core, record->mark.job), &record->mark);
+        break;
+    case RECORD_NOTE:
+    case RECORD_NOTE_GONE:
+        apply_note(job_find(core, record->note.row.job), &record->note.row,
+                   record->kind == RECORD_NOTE_GONE);
+        break;
+    case RECORD_USAGE:
+        user = user_find(core, record->usage.user);
+        user->usage = user->tally = record->usage;
+        break;
+    case RECORD_KIND:
+        apply_kind(core, &record->learnt);
+        break;
+    default: /* the others change only what is on disk */
+        break;
+    }
+}

@@ -1,0 +1,103 @@
+/* Keeps the sums of what leases take: of a worker, the cluster, a user, a group and a job. */
+#include "jobmanager/core/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What a task of unknown length is taken to add to its user's use. */
+#define UNKNOWN_TASK_TIME (10 * SECOND)
+
+static struct count_in_use *count_find(const counts_t *counts, const char *name)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        if (strcmp(counts->at[i].name, name) == 0)
+            return &counts->at[i];
+    return NULL;
+}
+
+uint64_t count_in_use(const counts_t *counts, const char *name)
+{
+    const struct count_in_use *found = count_find(counts, name);
+
+    return found ? found->count : 0;
+}
+
+static void count_change(counts_t *counts, const char *name, uint64_t change)
+{
+    struct count_in_use *found = count_find(counts, name);
+
+    if (!found) {
+        VECTOR_PUSH(*counts, (struct count_in_use){mem_string(name), change});
+    } else if ((found->count += change) == 0) {
+        free(found->name);
+        *found = counts->at[--counts->count];
+    }
+}
+
+void counts_free(counts_t *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        free(counts->at[i].name);
+    free(counts->at);
+}
+
+uint64_t named_count(named_counts_t counts, const char *name, uint64_t otherwise)
+{
+    for (size_t i = 0; i < counts.count; i++)
+        if (strcmp(counts.at[i].name, name) == 0)
+            return counts.at[i].count;
+    return otherwise;
+}
+
+void user_configure(const core_t *core, user_t *user)
+{
+    named_counts_t shares = core->settings.shares, slots = core->settings.user_slots;
+
+    user->weight = (uint32_t)named_count(shares, user->row.name, named_count(shares, "*", 1));
+    user->slot_limit = (uint32_t)named_count(slots, user->row.name, named_count(slots, "*", 0));
+}
+
+static void resources_book(core_t *core, booked_t *booked, const Pb__Needs *needs,
+                           const span_row_t *lease, int64_t tasks)
+{
+    booked->memory += needs->memory * (uint64_t)tasks;
+    for (uint64_t left = lease->gpus; left; left &= left - 1)
+        booked->card_parts[__builtin_ctzll(left)] += lease->card_parts * (uint32_t)tasks;
+    for (size_t i = 0; i < needs->n_resources; i++) {
+        const Pb__Resource *resource = needs->resources[i];
+
+        count_change(&booked->counts, resource->name, resource->count * (uint64_t)tasks);
+        count_change(&core->counts, resource->name, resource->count * (uint64_t)tasks);
+    }
+}
+
+void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign)
+{
+    job_t *job = stint->job;
+    worker_t *worker = stint->worker;
+    int64_t tasks = sign * (int64_t)span_size(lease);
+    int64_t cpus = lease->extra ? 0 : tasks * job->needs.cpus;
+
+    stint->held += (uint32_t)tasks;
+    job->leased += (uint32_t)tasks;
+    worker->held += (uint32_t)tasks;
+    worker->suspects += lease->losses >= SUSPECT_LOSSES ? (uint32_t)tasks : 0;
+    worker->booked.cpus += (uint32_t)cpus;
+    worker->booked.extra += lease->extra ? (uint32_t)tasks : 0;
+    job->user->cpus += (uint64_t)cpus;
+    if (job->group)
+        job->group->leased += (uint32_t)cpus;
+    if (!job->plain)
+        resources_book(core, &worker->booked, &job->needs, lease, tasks);
+
+    double each = job->task_time ? (double)job->task_time : job->work ?: UNKNOWN_TASK_TIME;
+
+    job->user->charge -= stint->charge;
+    stint->charge = job->needs.slotless ? 0 : each * stint->held * job->needs.cpus;
+    job->user->charge += stint->charge;
+
+    /* What one worker gives back may be what another lacked. */
+    if (sign < 0 && (job->terms.options.max_workers || job->terms.options.group_slots ||
+                     job->user->slot_limit || job->needs.n_resources))
+        core->offer = true;
+}

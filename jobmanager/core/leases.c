@@ -1,0 +1,118 @@
+/* Gives tasks to a worker, and tells it. */
+#include "common/task_inputs.h"
+#include "jobmanager/core/operations.h"
+
+static void assign_introduce(core_t *core, const job_t *job, const worker_t *worker,
+                             Pb__Assign *assign)
+{
+    arena_t *arena = outbox_arena(core);
+    const Pb__JobOptions *options = &job->terms.options;
+
+    assign->owner = WIRE_NEW(arena, owner);
+    assign->owner->id = job->user->row.id;
+    assign->owner->name = arena_string(arena, job->user->row.name);
+    assign->owner->run_as = arena_string(arena, job->user->row.run_as);
+    assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
+    assign->n_upstream = options->n_after;
+    assign->upstream = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t));
+    assign->n_upstream_each = options->n_after_each;
+    assign->upstream_each =
+        arena_copy(arena, options->after_each, options->n_after_each * sizeof(uint64_t));
+    credentials_add(core, job, worker, assign);
+}
+
+void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
+{
+    stint_t *stint = stint_get(job, worker);
+    letter_t *letter = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
+    Pb__Assign *assign = letter->message->assign;
+    const override_row_t *own = override_from(job, part->first);
+
+    assign->tasks = WIRE_NEW(outbox_arena(core), holding);
+    assign->tasks->job = part->job;
+    assign->tasks->first = part->first;
+    assign->tasks->count = letter->count = span_size(part);
+    assign->tasks->attempt = part->attempt;
+    assign->task_time = (uint64_t)job->task_time;
+    assign->timeout = own && own->first <= part->first ? own->timeout : 0;
+    assign->gpus = part->gpus;
+    assign->extra_slot = part->extra;
+    if (job_runs_together(job))
+        assign->together = job->row.total;
+    else
+        assign->patience = (uint64_t)(2 * prefetch_horizon(core));
+    if (!stint->has_spec)
+        assign_introduce(core, job, worker, assign);
+    letter->first = job->row.cloned ? 1 : part->first;
+    outbox_fill(core, letter, job,
+                (stint->has_spec ? 0 : FILL_SPEC) | (job->terms.has_items ? FILL_ITEMS : 0) |
+                    (job->widest_parents ? FILL_INPUTS : 0));
+    stint->has_spec = stint->known = true;
+}
+
+/* `part` lies in a waiting span, or begins at the cursor. */
+void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
+{
+    job_row_t row = job->row;
+    bool fresh = part.first >= row.cursor;
+
+    part.state = SPAN_LEASED;
+    part.worker = worker->row.id;
+    part.ready_at = 0;
+    if (fresh) {
+        core_record(core, (record_t){.kind = RECORD_SPAN, .span = part});
+        row.cursor = part.last + 1;
+    } else {
+        span_put(core, job, part);
+    }
+    if (fresh || !row.started_at) {
+        row.started_at = row.started_at ?: core->now.wall;
+        job_record(core, job, row);
+    }
+    assign_send(core, job, worker, &part);
+}
+
+/* One Assign has one timeout and one set of cards, and has to fit a page. */
+static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most)
+{
+    const override_row_t *own = override_from(job, part->first);
+    size_t widest = job->row.widest_item + job->widest_parents * sizeof(task_input_t);
+    uint32_t last = part->last;
+
+    if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job))
+        return part->first;
+    if (own)
+        last = MIN(last, own->first <= part->first ? own->last : own->first - 1);
+    most = MIN(most, MIN(PAGE_TASKS, PAGE_BYTES / MAX(widest, 1)));
+    return MIN(last, part->first + most - 1);
+}
+
+/* Without `reserved`, they are prefetched. */
+uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
+                      const reserved_t *reserved)
+{
+    uint32_t given = 0;
+
+    for (most = MIN(most, job_room(job)); given < most;) {
+        const span_t *span = span_for_worker(core, job, worker, !reserved);
+        span_row_t part = {job->row.id, job->row.cursor, job->row.total, .attempt = 1};
+
+        if (span)
+            part = span->row;
+        if (part.first > part.last)
+            break;
+        part.last = run_last(job, &part, most - given);
+        part.extra = job->needs.slotless;
+        cards_choose(worker, job, reserved, &part);
+        lease_make(core, job, worker, part);
+        given += span_size(&part);
+    }
+    return given;
+}
+
+void lease_recall(core_t *core, job_t *job, span_row_t part)
+{
+    part.state = SPAN_RECALLED;
+    span_put(core, job, part);
+    lease_tell_cancel(core, &part);
+}

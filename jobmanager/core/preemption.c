@@ -1,0 +1,101 @@
+/* Where the admin allows it, a job that has waited its turn ends tasks that it outranks. They go
+ * back to the queue and use no retry. */
+#include "jobmanager/core/operations.h"
+
+#define RECALLS_PER_REVIEW 256
+
+/* Under fair shares, only while the other user would still have as much as this one. */
+static bool job_outranks(const core_t *core, const job_t *job, const job_t *other)
+{
+    if (other->terms.options.at_most_once || other->needs.slotless || job_runs_together(other))
+        return false;
+    if (!core->settings.fair || job->user == other->user)
+        return job->terms.options.priority > other->terms.options.priority;
+
+    double recalled = core->recalled;
+
+    return ((double)other->user->cpus - recalled - other->needs.cpus) / other->user->weight >=
+           ((double)job->user->cpus + recalled + job->needs.cpus) / job->user->weight;
+}
+
+/* The lowest priority, and then the youngest, which loses least. */
+static job_t *victim_find(core_t *core, const job_t *job, const worker_t *worker,
+                          span_row_t *victim, uint32_t *cpus)
+{
+    job_t *best = NULL;
+    int64_t youngest = 0;
+
+    *cpus = worker_free_slots(worker);
+    for (size_t i = 0; i < worker->running.count; i++) {
+        const running_t *running = &worker->running.at[i];
+        job_t *other = job_find(core, running->job);
+        range_t task = {running->task, running->task};
+        span_row_t part;
+
+        if (!other || !lease_find(other, worker, running->attempt, &task, &part) ||
+            part.state != SPAN_LEASED || !job_outranks(core, job, other))
+            continue;
+        *cpus += other->needs.cpus;
+
+        bool helps = !resources_scarce(core, worker, job) || (job_wants_gpus(job) && part.gpus) ||
+                     (job->needs.memory && other->needs.memory) ||
+                     (job->needs.n_resources && other->needs.n_resources);
+        int32_t priority = other->terms.options.priority;
+
+        if (helps &&
+            (!best || priority < best->terms.options.priority ||
+             (priority == best->terms.options.priority && running->started_at > youngest))) {
+            best = other;
+            youngest = running->started_at;
+            *victim = part;
+        }
+    }
+    return best;
+}
+
+/* Returns how many tasks it made room for, at most `wanted`. */
+static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t wanted)
+{
+    uint32_t freed = resources_scarce(core, worker, job) ? 0 : worker_free_slots(worker);
+    uint32_t cpus, recalls = 0;
+    span_row_t victim;
+    job_t *other;
+
+    while (freed / job->needs.cpus < wanted &&
+           (other = victim_find(core, job, worker, &victim, &cpus)) &&
+           (recalls > 0 || cpus >= job->needs.cpus)) {
+        lease_recall(core, other, victim);
+        outbox_notice(core, false, "task %u of job %lu gives way to job %lu", victim.first,
+                      victim.job, job->row.id);
+        freed += other->needs.cpus;
+        recalls++;
+    }
+    return recalls ? howmany(freed, job->needs.cpus) : 0;
+}
+
+/* Nothing more is ended until the last ones have gone, and their slots have been handed out. */
+void preemption_review(core_t *core, job_t *job)
+{
+    uint32_t wanted = MIN(MIN(job_backlog(job), job_room(job)), RECALLS_PER_REVIEW);
+
+    if (!job->ready || core->recalled || core->cluster.paused || job->needs.slotless ||
+        (job_runs_together(job) && !together_is_feasible(core, job)))
+        return;
+
+    /* Room would go to the first job that can use it. */
+    for (size_t i = 0; i < core->workers.count && wanted > 0; i++) {
+        worker_t *worker = core->workers.at[i];
+        job_t *first;
+
+        if (!worker_takes_tasks(worker) || !job_has_task_for(core, job, worker) ||
+            (!job_runs_together(job) && resources_room(core, worker, job, NULL) > 0))
+            continue;
+
+        lineup_t lineup = lineup_start(core);
+
+        while ((first = lineup_next(core, &lineup)) && !job_has_task_for(core, first, worker))
+            continue;
+        if (first == job)
+            wanted -= MIN(wanted, room_make(core, job, worker, wanted));
+    }
+}

@@ -1,0 +1,211 @@
+/* Jobs that are not handed out slot by slot: those whose tasks start together, and slotless ones.
+ * Together, a success stands only once all have succeeded, and if one is lost all start again. */
+#include "jobmanager/core/operations.h"
+
+#define FEASIBLE_LASTS SECOND
+#define FEW_WORKERS 64
+#define SLOTLESS_PER_WORKER 64
+
+static uint32_t members_most(const job_t *job)
+{
+    bool elastic = job->row.cloned && job->row.cursor == 1;
+
+    return elastic ? MAX(job->terms.options.together_max, job->row.total) : job->row.total;
+}
+
+/* Counts that the whole cluster shares bound the sum, however many workers have room. */
+static uint32_t cluster_room(const core_t *core, const job_t *job, bool now)
+{
+    uint64_t room = now ? job_room(job) : job->user->slot_limit / job->needs.cpus;
+
+    room = now || job->user->slot_limit ? room : UINT32_MAX;
+    for (size_t i = 0; i < job->needs.n_resources; i++) {
+        const Pb__Resource *wanted = job->needs.resources[i];
+        uint64_t shared = named_count(core->settings.resources, wanted->name, 0);
+        uint64_t taken = now ? count_in_use(&core->counts, wanted->name) : 0;
+
+        if (shared)
+            room = MIN(room, (shared - MIN(shared, taken)) / wanted->count);
+    }
+    return (uint32_t)room;
+}
+
+static uint32_t members_capacity(core_t *core, job_t *job)
+{
+    uint64_t capacity = 0;
+    worker_t *worker;
+
+    RB_FOREACH (worker, worker_peers, &core->worker_peers)
+        if (worker_takes_tasks(worker) && worker_may_run(core, worker, job))
+            capacity += resources_capacity(core, worker, job);
+    return (uint32_t)MIN(capacity, cluster_room(core, job, false));
+}
+
+static bool may_oversubscribe(const core_t *core, const job_t *job)
+{
+    return core->settings.personal && !job_wants_gpus(job) && !job->needs.memory &&
+           !job->needs.n_resources;
+}
+
+bool together_is_feasible(core_t *core, job_t *job)
+{
+    if (core->now.steady >= job->feasible_until || core->connected <= FEW_WORKERS) {
+        uint32_t capacity = members_capacity(core, job);
+        uint32_t least = job->row.total > 1 ? job->row.total : job->terms.options.together_min;
+
+        job->feasible = capacity >= least || (capacity > 0 && may_oversubscribe(core, job));
+        job->feasible_until = core->now.steady + FEASIBLE_LASTS;
+    }
+    return job->feasible;
+}
+
+bool together_is_due(const core_t *core, job_t *job)
+{
+    const span_t *latest = RB_MAX(waiting_tree, &job->waiting);
+
+    return !job->row.open && job_backlog(job) == job->row.total &&
+           (!latest || latest->row.ready_at <= core->now.steady);
+}
+
+static uint32_t members_room(core_t *core, job_t *job)
+{
+    uint64_t room = 0;
+    worker_t *worker;
+
+    TAILQ_FOREACH (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry)
+        if (worker_may_run(core, worker, job))
+            room += resources_room(core, worker, job, NULL);
+    return (uint32_t)MIN(room, cluster_room(core, job, true));
+}
+
+static void member_start(core_t *core, job_t *job, worker_t *worker, span_row_t member, bool extra)
+{
+    span_row_t part = span_part(span_holding(job, member.first), member.first, member.first);
+
+    part.attempt = member.attempt;
+    part.extra = extra;
+    cards_choose(worker, job, NULL, &part);
+    lease_make(core, job, worker, part);
+}
+
+static void members_start(core_t *core, job_t *job, uint32_t size)
+{
+    job_row_t row = job->row;
+    span_row_t member = {.first = 1, .attempt = 1};
+    worker_t *worker, *next, *last = NULL;
+    span_t *span;
+
+    row.total = size;
+    job_record(core, job, row);
+    cursor_advance(core, job, size, SPAN_WAITING);
+    mail_restart(core, job);
+    RB_FOREACH (span, span_tree, &job->spans)
+        member.attempt = MAX(member.attempt, span->row.attempt);
+    TAILQ_FOREACH_SAFE (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry, next) {
+        uint32_t room =
+            worker_may_run(core, worker, job) ? resources_room(core, worker, job, NULL) : 0;
+
+        for (; room > 0 && member.first <= size; room--, member.first++) {
+            member_start(core, job, worker, member, false);
+            last = worker;
+        }
+        worker_relist(core, worker);
+    }
+    for (; last && member.first <= size; member.first++)
+        member_start(core, job, last, member, true);
+}
+
+/* False if it has to wait for slots, which later jobs then must leave. */
+static bool together_try(core_t *core, job_t *job)
+{
+    if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
+        return true;
+
+    uint32_t room = members_room(core, job);
+    bool all_there_is =
+        may_oversubscribe(core, job) && room > 0 && room >= members_capacity(core, job);
+
+    if (room < job->row.total && !all_there_is)
+        return false;
+    members_start(core, job, MAX(MIN(room, members_most(job)), job->row.total));
+    return true;
+}
+
+static void slotless_dispatch(core_t *core, job_t *job)
+{
+    static const reserved_t nothing;
+
+    while (job->ready) {
+        worker_t *worker, *best = NULL;
+
+        RB_FOREACH (worker, worker_peers, &core->worker_peers)
+            if (worker_takes_tasks(worker) && worker->booked.extra < SLOTLESS_PER_WORKER &&
+                (!best || worker->booked.extra < best->booked.extra) &&
+                job_has_task_for(core, job, worker) && resources_room(core, worker, job, NULL) > 0)
+                best = worker;
+        if (!best || assign_tasks(core, job, best, 1, &nothing) == 0)
+            return;
+    }
+}
+
+void apart_dispatch(core_t *core)
+{
+    bool unblocked = true;
+    job_t *job, *next;
+
+    RB_FOREACH_SAFE (job, apart_jobs, &core->apart, next) {
+        if (job->needs.slotless)
+            slotless_dispatch(core, job);
+        else if (unblocked)
+            unblocked = together_try(core, job);
+    }
+}
+
+void together_on_pass(core_t *core, job_t *job, span_row_t part)
+{
+    if (part.state == SPAN_CANCELLING) {
+        tasks_succeed(core, job, part);
+        return;
+    }
+    part.state = SPAN_GATHERED;
+    span_put(core, job, part);
+}
+
+static void members_release(core_t *core, job_t *job, bool all_succeeded)
+{
+    const span_t *span;
+
+    for (uint32_t task = 1; (span = span_from(job, task));) {
+        span_row_t part = span->row;
+
+        task = part.last + 1;
+        if (part.state == SPAN_LEASED) {
+            lease_recall(core, job, part);
+        } else if (part.state == SPAN_GATHERED && all_succeeded) {
+            tasks_succeed(core, job, part);
+        } else if (part.state == SPAN_GATHERED) {
+            span_next_attempt(&part);
+            tasks_requeue(core, job, part);
+        }
+    }
+}
+
+void together_review(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+    bool broken = job->requeued > 0 && job->leased - job->recalled + job->gathered > 0;
+
+    if (row.stop || row.open || row.staged)
+        return;
+    if (row.total == 1 && row.cursor == 1 && !row.cloned) {
+        row.cloned = true;
+        row.total = job->terms.options.together_min;
+        job_record(core, job, row);
+    } else if (row.failed + row.cancelled > 0 && job_ended_tasks(job) < row.total) {
+        job_stop(core, job, row.failed ? STOP_MEMBER : STOP_CANCELLED);
+    } else if (broken && job->terms.options.at_most_once) {
+        job_stop(core, job, STOP_MEMBER);
+    } else if (broken || (job->gathered > 0 && job->gathered == row.total)) {
+        members_release(core, job, !broken);
+    }
+}
