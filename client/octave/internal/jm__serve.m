@@ -93,10 +93,11 @@ function callee = callee_decode(shared)
 end
 
 function results = call(callee, count, inputs)
-  results = cell(1, count);
   if count == 0
     callee(inputs{:});
+    results = {};
   else
+    results = cell(1, count);
     [results{:}] = callee(inputs{:});
   end
 end

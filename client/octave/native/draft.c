@@ -212,6 +212,7 @@ static void draft_open(const call_t *call)
         argv[i] = text_of(mxGetCell(call->in[3], (mwIndex)i));
     check(jm_spec_runner(spec, argv));
     jm_spec_job_data(spec, data.data, data.size);
+    jm_spec_kind(spec, self->shared.at, self->shared.count);
     jm_spec_replace(spec, (jm_job_t)in_number(call, 6));
     jm_feed_close(self->feed);
     check(jm_feed_open(in_held(call, 1, HELD_CLUSTER), spec,
