@@ -1,0 +1,7 @@
+# A real pipeline on five workers that share no folder with their client. Needs root.
+test-five-hosts:
+	@scripts/install-packages build test five-hosts
+	@$(MAKE) $(PARALLEL) e2e-programs
+	$(PYTEST) tests/e2e/five_hosts.py -v -rP --show-capture=stdout
+
+.PHONY: test-five-hosts
