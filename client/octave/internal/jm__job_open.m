@@ -13,7 +13,7 @@ function code = jm__job_open(slot, runs_at_once, more_options)
                  'path_folders', {listed.paths}, 'client_folders', {client.folders}, ...
                  'packages', {client.packages});
   attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
-  options = [property_options(job), attach, job.options, more_options];
+  options = [property_options(job), attach, job.options, lab_options(job, count), more_options];
   id = __jm__('draft_open', job.draft, job.connection, options, runner_command(job), ...
               __jm__('encode', setup), runs_at_once, job.id);
   jm__job_identify(slot, id);
@@ -40,6 +40,16 @@ function options = property_options(job)
     options(:, end + 1) = {'together'; sprintf('%d-%s', values.MinimumNumberOfWorkers, most)};
   elseif values.MaximumNumberOfWorkers < 1e8
     options(:, end + 1) = {'max-workers'; sprintf('%d', values.MaximumNumberOfWorkers)};
+  end
+end
+
+% Every lab is a copy of the one task, so what was set on that is the job's.
+function options = lab_options(job, count)
+  options = cell(2, 0);
+  if strcmp(job.type, 'spmd') && count > 0
+    item = __jm__('draft_items', job.draft, 1, false);
+    options = {'retries', 'timeout'; sprintf('%d', item.retries), sprintf('%.6f', item.timeout)};
+    options = options(:, ~isnan([item.retries, item.timeout]));
   end
 end
 

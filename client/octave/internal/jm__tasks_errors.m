@@ -6,7 +6,7 @@ function errors = jm__tasks_errors(slot, numbers)
   for i = find(cellfun('isclass', errors, 'cell'))(:)'
     [reason, text, note] = errors{i}{:};
     message = ['the task ' text];
-    if ~isempty(strtrim(note))
+    if ~isempty(strtrim(note)) && ~any(strcmp(reason, {'cancelled', 'timed_out'}))
       message = [message ': ' strtrim(note)];
     end
     words = strsplit(reason, '_');

@@ -137,7 +137,7 @@ static letter_t *letter_find(double from, double tag, bool waits)
     do {
         if (waits)
             sender_check(from);
-        if (!in_time(jm_receive(task_link_mailbox(), waits ? JM_FOREVER : 0, &message)))
+        if (!message_await(task_link_mailbox(), waits ? JM_FOREVER : 0, &message))
             return NULL;
         if (!message)
             fail("labFinished", "the job has ended");

@@ -39,7 +39,7 @@ static void message_receive(const call_t *call)
 
     jm_mailbox_t *mailbox = clients ? clients : task_link_mailbox();
 
-    while (in_time(jm_receive(mailbox, in_timeout(call, 2), &message)) && message) {
+    while (message_await(mailbox, in_timeout(call, 2), &message) && message) {
         jm_bytes_t data = message->data;
 
         if (message->tag == TAG_LAB_FINISHED)

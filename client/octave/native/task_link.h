@@ -14,5 +14,8 @@ enum {
 jm_t *task_link_manager(jm_job_t *job);
 jm_mailbox_t *task_link_mailbox(void);
 
+/* As jm_receive, but false on a timeout, and Octave gets to act on signals meanwhile. */
+bool message_await(jm_mailbox_t *from, double timeout, const jm_message_t **message);
+
 /* Before the task's answer, which ends its credential. */
 void task_link_close(void);
