@@ -282,12 +282,9 @@ void dependencies_review(core_t *core, job_t *job)
     endings_spread(core, job);
 }
 
-void dependencies_tell(core_t *core, job_t *job)
+void dependants_wake(core_t *core, const job_t *job)
 {
-    bool ended = job->row.ended_at != 0;
-
-    endings_spread(core, job);
-    for (size_t i = 0; ended && !job->end_told && i < job->dependants.count; i++) {
+    for (size_t i = 0; i < job->dependants.count; i++) {
         job_t *dependant = job_find(core, job->dependants.at[i]);
 
         if (dependant) {
@@ -295,6 +292,15 @@ void dependencies_tell(core_t *core, job_t *job)
             job_touch(core, dependant);
         }
     }
+}
+
+void dependencies_tell(core_t *core, job_t *job)
+{
+    bool ended = job->row.ended_at != 0;
+
+    endings_spread(core, job);
+    if (ended && !job->end_told)
+        dependants_wake(core, job);
     job->end_told = ended;
 }
 

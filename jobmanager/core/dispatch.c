@@ -58,6 +58,23 @@ static bool turn_give(core_t *core, worker_t *worker, uint32_t sharers)
     return turn == TURN_TAKEN;
 }
 
+/* What the reservations of the jobs ahead leave for one whose tasks start together. */
+uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker)
+{
+    lineup_t lineup = lineup_start(core);
+    reserved_t reserved = {0};
+
+    if (!worker_may_run(core, worker, job))
+        return 0;
+    for (job_t *ahead; worker_free_slots(worker) > reserved.cpus &&
+                       (ahead = lineup_next(core, &lineup)) && ahead != job;)
+        if (!ahead->needs.slotless && !job_runs_together(ahead) &&
+            job_has_task_for(core, ahead, worker) &&
+            resources_room(core, worker, ahead, &reserved) == 0)
+            resources_reserve(core, worker, ahead, &reserved);
+    return resources_room(core, worker, job, &reserved);
+}
+
 /* With `sharers`, takes only its share of one job, so that a small job spreads over machines. */
 static void slots_fill(core_t *core, worker_t *worker, uint32_t sharers)
 {
@@ -101,8 +118,8 @@ void dispatch(core_t *core)
     offer_take_up(core);
     TAILQ_FOREACH (worker, hungry, links[WORKERS_HUNGRY].entry)
         slots_fill(core, worker, 0);
-    apart_dispatch(core);
-    offer_take_up(core);
+    for (bool started = true; started; offer_take_up(core))
+        started = apart_dispatch(core);
     prefetch_rebalance(core);
     while ((worker = TAILQ_FIRST(hungry))) {
         worker_list_set(core, WORKERS_HUNGRY, worker, false);

@@ -71,6 +71,7 @@ void job_destroy(core_t *core, job_t *job)
     job_drop_from_workers(core, job);
     if (!job->row.ended_at)
         fed_job_release(core, job);
+    dependants_wake(core, job);
     core_record(core, (record_t){.kind = RECORD_CLUSTER, .cluster = core->cluster});
     core_record(core, (record_t){.kind = RECORD_JOB_GONE, .tasks.job = job->row.id});
     VECTOR_PUSH(core->batch->destroyed, folder);

@@ -97,6 +97,7 @@ bool stint_is_witness(const stint_t *stint);
 
 /* dispatch.c and placement.c */
 void dispatch(core_t *core);
+uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker);
 void dispatch_retract(core_t *core, worker_t *worker);
 void dispatch_retract_all(core_t *core);
 void worker_reconsider(core_t *core, worker_t *worker);
@@ -174,7 +175,7 @@ void twin_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned)
 void preemption_review(core_t *core, job_t *job);
 
 /* together.c */
-void apart_dispatch(core_t *core);
+bool apart_dispatch(core_t *core); /* true if it started tasks together, and may have more to do */
 bool together_is_feasible(core_t *core, job_t *job);
 bool together_is_due(const core_t *core, job_t *job);
 void together_on_pass(core_t *core, job_t *job, span_row_t part);
@@ -185,6 +186,7 @@ bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOpt
 bool parents_check(const Pb__Parents *parents, uint32_t first, size_t count, fault_t *fault);
 void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__Parents *parents);
 void dependencies_review(core_t *core, job_t *job);
+void dependants_wake(core_t *core, const job_t *job);
 void dependencies_tell(core_t *core, job_t *job);
 job_t *dependant_unended(core_t *core, const job_t *job);
 void fed_job_release(core_t *core, const job_t *feeder);

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define WORTH_TIMING (20 * MILLISECOND) /* shorter tasks show overheads, not speed */
 #define WORK_MEMORY 200
@@ -211,12 +212,12 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
     return count;
 }
 
-static bool preferred_has_room(core_t *core, job_t *job, const worker_t *worker)
+static bool preferred_has_room(core_t *core, job_t *job)
 {
     worker_t *preferred =
         *job->terms.options.prefer ? worker_named(core, job->terms.options.prefer) : NULL;
 
-    return preferred && preferred != worker && worker_takes_tasks(preferred) &&
+    return preferred && worker_takes_tasks(preferred) &&
            job_has_task_for(core, job, preferred) && resources_room(core, preferred, job, NULL) > 0;
 }
 
@@ -242,7 +243,10 @@ static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 
 bool pace_declines(core_t *core, job_t *job, worker_t *worker)
 {
-    bool declines = preferred_has_room(core, job, worker) ||
+    if (strcmp(job->terms.options.prefer, worker->row.name) == 0)
+        return false;
+
+    bool declines = preferred_has_room(core, job) ||
                     (pace_is_near_end(core, job) && faster_would_do(core, job, worker));
 
     if (declines && !job->declined)

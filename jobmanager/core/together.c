@@ -73,8 +73,7 @@ static uint32_t members_room(core_t *core, job_t *job)
     worker_t *worker;
 
     TAILQ_FOREACH (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry)
-        if (worker_may_run(core, worker, job))
-            room += resources_room(core, worker, job, NULL);
+        room += dispatch_room_left(core, job, worker);
     return (uint32_t)MIN(room, cluster_room(core, job, true));
 }
 
@@ -102,8 +101,7 @@ static void members_start(core_t *core, job_t *job, uint32_t size)
     RB_FOREACH (span, span_tree, &job->spans)
         member.attempt = MAX(member.attempt, span->row.attempt);
     TAILQ_FOREACH_SAFE (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry, next) {
-        uint32_t room =
-            worker_may_run(core, worker, job) ? resources_room(core, worker, job, NULL) : 0;
+        uint32_t room = member.first <= size ? dispatch_room_left(core, job, worker) : 0;
 
         for (; room > 0 && member.first <= size; room--, member.first++) {
             member_start(core, job, worker, member, false);
@@ -148,23 +146,29 @@ static void slotless_dispatch(core_t *core, job_t *job)
     }
 }
 
-void apart_dispatch(core_t *core)
+/* The slots that a start leaves over go to the jobs next in line, so it starts one job a call. */
+bool apart_dispatch(core_t *core)
 {
     bool unblocked = true;
     job_t *job, *next;
 
     RB_FOREACH_SAFE (job, apart_jobs, &core->apart, next) {
-        if (job->needs.slotless)
+        if (job->needs.slotless) {
             slotless_dispatch(core, job);
-        else if (unblocked)
+        } else if (unblocked) {
             unblocked = together_try(core, job);
+            if (!job->ready)
+                return core->offer = true;
+        }
     }
+    return false;
 }
 
 void together_on_pass(core_t *core, job_t *job, span_row_t part)
 {
+    /* While the job goes on, one success cannot stand apart from the others. */
     if (part.state == SPAN_CANCELLING) {
-        tasks_succeed(core, job, part);
+        (job->row.stop ? tasks_succeed : tasks_cancel)(core, job, part);
         return;
     }
     part.state = SPAN_GATHERED;
