@@ -23,7 +23,7 @@ $(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/braces)
 
 # $(call fuzz_run,TARGET,FOLDER FOR NEW INPUTS,FLAGS)
 fuzz_run = mkdir -p $(2) && $(BUILD)/fuzzers/$(1) -artifact_prefix=$(BUILD)/$(1)- -timeout=20 \
-	-max_len=1024 $(3) $(2) $(wildcard tests/fuzz/seeds/$(1))
+	-max_len=512 -len_control=0 $(3) $(2) $(wildcard tests/fuzz/seeds/$(1))
 
 fuzz-quick/%: $(BUILD)/fuzzers/%
 	@rm -rf $(BUILD)/quick/$*

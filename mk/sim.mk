@@ -2,11 +2,16 @@
 SEEDS ?= 100000
 FIRST_SEED ?= 1
 SIM := $(BUILD)/tests/simulate
+STUDY := $(BUILD)/tests/study
 SIM_CLUSTER := $(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(COMMON)
 
 $(SIM): $(call objects,tests/sim/faults) $(SIM_CLUSTER)
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ -lsqlite3 $(COMMON_LIBS)
+
+$(STUDY): $(call objects,tests/sim/studies) $(SIM_CLUSTER)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ -lsqlite3 -larchive $(COMMON_LIBS)
 
 test-sim: $(SIM)
 	$(SIM) --seed $(FIRST_SEED) --count $(SEEDS)

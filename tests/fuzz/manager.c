@@ -33,14 +33,9 @@ static void on_end(const run_t *run)
     (void)run;
 }
 
-static bool never(void)
-{
-    return false;
-}
-
 static void time_pass(int64_t how_long)
 {
-    agenda_run(never, agenda_now() + how_long);
+    agenda_run(NULL, agenda_now() + how_long);
 }
 
 static void message_send(unsigned caller, Pb__Message *message)

@@ -21,11 +21,6 @@ static void on_end(const run_t *run)
     require(run->job->spec && run->task >= 1 && run->task <= JOB_TASKS_LIMIT);
 }
 
-static bool never(void)
-{
-    return false;
-}
-
 /* Puts in what an Assign cannot do without, unless the input has. */
 static void assign_complete(Pb__Assign *assign, input_t *input, arena_t *arena)
 {
@@ -73,7 +68,7 @@ static void step_take(host_t *host, input_t *input, arena_t *arena)
             worker_core_evict(host->core);
         host_pump(host);
     } else if (choice >= 180) {
-        agenda_run(never, agenda_now() + (choice - 179) * MILLISECOND);
+        agenda_run(NULL, agenda_now() + (choice - 179) * MILLISECOND);
     } else if ((message = input_message(input, arena))) {
         if (message->body_case == PB__MESSAGE__BODY_ASSIGN)
             assign_complete(message->assign, input, arena);

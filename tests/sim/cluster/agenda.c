@@ -49,7 +49,7 @@ void event_after(event_t *event, int64_t delay, void (*happen)(void *), void *su
 
 bool agenda_run(bool (*reached)(void), int64_t limit)
 {
-    for (long at_once = 0; !reached();) {
+    for (long at_once = 0; !reached || !reached();) {
         event_t *event = RB_MIN(event_tree, &events);
 
         if (!event || event->at > limit) {

@@ -24,7 +24,8 @@ void event_set(event_t *event, int64_t at, void (*happen)(void *), void *subject
 void event_after(event_t *event, int64_t delay, void (*happen)(void *), void *subject);
 void event_clear(event_t *event);
 
-/* Lets events happen until `reached` is true. False if the time `limit` comes first. */
+/* Lets events happen until `reached` is true. False if the time `limit` comes first, as it
+ * always does when `reached` is NULL. */
 bool agenda_run(bool (*reached)(void), int64_t limit);
 
 /* Back to time 0. No event may be set. */

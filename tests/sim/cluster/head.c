@@ -8,6 +8,7 @@
 #include "tests/sim/cluster/trace.h"
 
 #include <string.h>
+#include <time.h>
 
 #define WALL_AT_START (1800000000 * SECOND)
 #define RETRY_DELAY (250 * MILLISECOND)
@@ -23,6 +24,33 @@ static moment_t moment(void)
 {
     return (moment_t){agenda_now() + head.steady_offset,
                       agenda_now() + WALL_AT_START + head.wall_offset};
+}
+
+static int64_t stopwatch(void)
+{
+    struct timespec now = {0};
+
+    if (head.costs)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 * SECOND + now.tv_nsec;
+}
+
+static void core_charge(int64_t since)
+{
+    int64_t took = stopwatch() - since;
+
+    if (head.costs) {
+        head.costs->core += took;
+        head.costs->longest = MAX(head.costs->longest, took);
+    }
+}
+
+static void time_tell(void)
+{
+    int64_t since = stopwatch();
+
+    core_set_time(head.core, moment());
+    core_charge(since);
 }
 
 static void disk_tell(void)
@@ -62,8 +90,12 @@ static void batch_release(int64_t took)
 static bool batch_write(void)
 {
     fault_t fault;
+    int64_t since = stopwatch();
+    bool written = store_execute(head.store, head.batch, &fault);
 
-    if (!store_execute(head.store, head.batch, &fault)) {
+    if (head.costs)
+        head.costs->store += stopwatch() - since;
+    if (!written) {
         expect(head.full || disk_has_stopped(), "store: %s", fault.text);
         return false;
     }
@@ -82,7 +114,7 @@ static void on_written(void *unused)
 {
     if (crashes_at(CRASH_BEFORE_REPLY))
         return;
-    core_set_time(head.core, moment());
+    time_tell();
     batch_release(agenda_now() - head.taken_at);
     if (head.planned.commits_before > 0)
         head.planned.commits_before--;
@@ -123,7 +155,10 @@ static void chores_do(void)
 
 static bool batch_take(void)
 {
+    int64_t since = stopwatch();
+
     head.batch = core_take_batch(head.core);
+    core_charge(since);
     head.taken_at = agenda_now();
     if (head.watcher.taken)
         head.watcher.taken(head.core, head.batch);
@@ -132,7 +167,7 @@ static bool batch_take(void)
 
 static void on_turn(void *unused)
 {
-    core_set_time(head.core, moment());
+    time_tell();
     while (!head.batch && batch_take()) {
         if (head.batch->records || head.batch->fills) {
             chores_do();
@@ -160,10 +195,12 @@ void head_on_bytes(const sender_t *from, const uint8_t *bytes, size_t size)
     if (head.watcher.heard)
         head.watcher.heard(message);
     head.messages++;
-    core_set_time(head.core, moment());
+    time_tell();
 
+    int64_t since = stopwatch();
     const Pb__Message *reply = core_on_message(head.core, from, message, &arena);
 
+    core_charge(since);
     if (reply) {
         encoded.count = 0;
         wire_encode(reply, &encoded);
@@ -177,7 +214,7 @@ void head_on_disconnect(peer_t peer)
 {
     if (!head.core)
         return;
-    core_set_time(head.core, moment());
+    time_tell();
     core_on_disconnect(head.core, peer);
     event_after(&head.turn, 0, on_turn, NULL);
 }
@@ -208,7 +245,11 @@ static void on_boot(void *unused)
     expect(head.store, "recovery: %s", fault.text);
     if (head.pragmas)
         sql_script(head.store, head.pragmas);
+
+    int64_t since = stopwatch();
+
     head.core = head_load();
+    core_charge(since);
     if (head.watcher.recovered)
         head.watcher.recovered(head.core);
     core_start(head.core, moment());

@@ -28,10 +28,17 @@ typedef struct {
     int64_t downtime;
 } crash_t;
 
+/* Real processor time, in nanoseconds. */
+typedef struct {
+    int64_t core, store;
+    int64_t longest; /* of one call into the core */
+} head_costs_t;
+
 typedef struct {
     core_settings_t settings;
     head_watcher_t watcher;
     int64_t commit_time;
+    head_costs_t *costs; /* added to, unless NULL */
     const char *pragmas; /* run after each opening of the store; may be NULL */
 
     core_t *core; /* NULL while it is down */

@@ -72,6 +72,14 @@ void host_set_pace(host_t *host, double pace)
     pace_change(host, pace, host->suspended);
 }
 
+const run_t *host_next_run(const host_t *host, size_t *slot)
+{
+    while (*slot < host->bays.count)
+        if (host->bays.at[(*slot)++]->runs.count)
+            return host->bays.at[*slot - 1]->runs.at;
+    return NULL;
+}
+
 static void bay_hand_back(bay_t *bay, uint32_t kept)
 {
     uint32_t count = (uint32_t)bay->runs.count - kept;
@@ -155,12 +163,14 @@ static void run_report(bay_t *bay, const run_t *run)
     host_t *host = bay->host;
     outcome_t outcome = {.reason = run->reason,
                          .code = run->code,
+                         .cpu_time = run->reason == PB__REASON__CANCELLED ? 0 : run->cpu_time,
                          .ended = (uint64_t)host_now(host),
                          .duration = (uint64_t)(agenda_now() - bay->started_at)};
 
     trace("%s ends task %lu.%u: %s", host->port.name, run->job->id, run->task,
           pb__reason__descriptor.values[run->reason].name);
     outcome.streams[PB__STREAM__STDOUT] = (stream_t){sizeof run->output, (uint8_t *)&run->output};
+    outcome.streams[PB__STREAM__VALUE] = outcome.streams[PB__STREAM__STDOUT];
     host->tickets++;
     if (run->stored) {
         outcome.streams[PB__STREAM__STDERR].size = 2 * INLINE_LIMIT;
@@ -174,14 +184,13 @@ static void on_run_end(void *subject)
 {
     bay_t *bay = subject;
     run_t run = bay->runs.at[0];
-    bool stopping = bay->stop.serial || run.reason == PB__REASON__CANCELLED;
 
     if (run.fatal) {
         host_crash(bay->host, chance_spread(10 * MILLISECOND, 10 * SECOND));
         return;
     }
     bay_clear_events(bay);
-    if (stopping)
+    if (run.stopping)
         bay_hand_back(bay, 1);
     memmove(bay->runs.at, bay->runs.at + 1, --bay->runs.count * sizeof run);
     run_report(bay, &run);
@@ -242,6 +251,7 @@ static void action_take(host_t *host, const worker_action_t *action)
     case WORKER_STOP:
     case WORKER_KILL:
         expect(bay->runs.count, "%s stops an empty slot", host->port.name);
+        bay->runs.at->stopping = true;
         event_after(&bay->stop,
                     chance_spread(10, action->kind == WORKER_KILL ? MILLISECOND : 2 * SECOND),
                     on_stopped, bay);
@@ -269,6 +279,16 @@ static void on_turn(void *subject)
     host_pump(subject);
 }
 
+static void node_complete(host_t *host, Pb__NodeStatus *node, arena_t *arena)
+{
+    node->host = host->port.name;
+    node->state = worker_core_status(host->core).paused ? "paused" : "";
+    node->cpus = host->slots;
+    node->calibration = host->calibration;
+    if (host->describe)
+        host->describe(host, node, arena);
+}
+
 static void on_exit_due(void *subject)
 {
     host_crash(subject, chance_spread(10 * MILLISECOND, 10 * SECOND));
@@ -281,12 +301,10 @@ void host_pump(host_t *host)
 
     actions_take(host);
     while ((message = worker_core_next_message(host->core, host_now(host), &arena))) {
-        if (message->body_case == PB__MESSAGE__BODY_HELLO) {
-            message->hello->node->host = host->port.name;
-            message->hello->node->state = worker_core_status(host->core).paused ? "paused" : "";
-        } else if (message->body_case == PB__MESSAGE__BODY_REPORT) {
-            message->report->load = host->load;
-        }
+        if (message->body_case == PB__MESSAGE__BODY_HELLO)
+            node_complete(host, message->hello->node, &arena);
+        else
+            message->report->outside_load = host->outside_load;
         port_send(&host->port, message);
     }
     arena_clear(&arena);

@@ -16,13 +16,14 @@ typedef struct {
     const uint8_t *inputs;
     uint32_t inputs_size;
     worker_terms_t terms;
-    bool extra; /* it runs beside the slots */
+    bool extra;    /* it runs beside the slots */
+    bool stopping; /* it has been told to end */
 
     /* What will come of it, unless it is stopped. */
     double work; /* microseconds at a pace of 1 */
     Pb__Reason reason;
     uint32_t code;
-    uint64_t output;
+    uint64_t output, cpu_time;
     bool stored; /* it also makes a stream too long to ride in the outcome */
     bool fatal;  /* it takes the machine down */
 } run_t;
@@ -35,9 +36,10 @@ typedef struct {
 
 struct host {
     port_t port;
-    uint32_t slots;
+    uint32_t number, slots;
     const workload_t *workload;
-    float load;
+    float calibration, outside_load;
+    void (*describe)(const host_t *host, Pb__NodeStatus *node, arena_t *arena); /* may be NULL */
 
     worker_core_t *core; /* NULL while it is down */
     VECTOR(struct bay *) bays;
@@ -56,6 +58,9 @@ void host_crash(host_t *host, int64_t downtime);
 
 /* How fast each of its tasks gets on from now. */
 void host_set_pace(host_t *host, double pace);
+
+/* The run in that slot or a later one, which it moves past; NULL when there are no more. */
+const run_t *host_next_run(const host_t *host, size_t *slot);
 
 /* Call it after anything is done to the core. */
 void host_pump(host_t *host);

@@ -58,6 +58,10 @@ static void span_note(snapshot_t *into, const span_row_t *span)
     NOTE(span->job, span->trial);
     NOTE(span->job, span->tries);
     NOTE(span->job, span->suspect);
+    NOTE(span->job, span->gpus);
+    NOTE(span->job, span->card_parts);
+    NOTE(span->job, span->extra);
+    NOTE(span->job, span->twinned);
 }
 
 static void books_check(job_t *job)
@@ -75,8 +79,27 @@ static void books_check(job_t *job)
     }
     expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
            "books: job %lu has lost count of a task", job->row.id);
-    expect(!job->terms.options.max_workers || leased <= job->terms.options.max_workers,
+    expect(!job->terms.options.max_workers || leased <= job->terms.options.max_workers ||
+               job_runs_together(job),
            "capacity: job %lu has %u tasks out", job->row.id, leased);
+}
+
+static void extras_note(snapshot_t *into, job_t *job)
+{
+    uint64_t id = job->row.id;
+    mark_t *mark;
+
+    NOTE(id, job->blocked);
+    NOTE(id, job->gathered);
+    NOTE(id, job->recalled);
+    NOTE(id, job->overrides.count);
+    NOTE(id, job->note_bytes);
+    NOTE(id, bytes_digest(job->setbacks.at, job->setbacks.count * sizeof(range_t)));
+    NOTE(id, bytes_digest(job->skipped.at, job->skipped.count * sizeof(range_t)));
+    for (size_t i = 0; i < job->notes.count; i++)
+        NOTE(id, job->notes.at[i].number);
+    RB_FOREACH (mark, mark_tree, &job->marks)
+        NOTE(mark->row.who, mark->row.reached);
 }
 
 static void job_note(snapshot_t *into, job_t *job)
@@ -92,6 +115,10 @@ static void job_note(snapshot_t *into, job_t *job)
     NOTE(id, job->row.succeeded);
     NOTE(id, job->row.failed);
     NOTE(id, job->row.cancelled);
+    NOTE(id, job->row.skipped);
+    NOTE(id, job->row.last_note);
+    NOTE(id, job->row.released);
+    NOTE(id, job->row.cloned);
     NOTE(id, job->row.widest_item);
     NOTE(id, job->row.held);
     NOTE(id, job->row.open);
@@ -109,6 +136,7 @@ static void job_note(snapshot_t *into, job_t *job)
     NOTE(id, job->leased);
     NOTE(id, job->requeued);
     NOTE(id, job->ready);
+    extras_note(into, job);
     RB_FOREACH (span, span_tree, &job->spans)
         span_note(into, &span->row);
     RB_FOREACH (stint, stint_tree, &job->stints)
@@ -131,6 +159,11 @@ static void worker_note(snapshot_t *into, const worker_t *worker)
     NOTE(id, worker->row.drained);
     NOTE(id, worker->held);
     NOTE(id, worker->suspects);
+    NOTE(id, worker->row.speed * 1e9);
+    NOTE(id, worker->booked.cpus);
+    NOTE(id, worker->booked.memory);
+    NOTE(id, worker->booked.counts.count);
+    NOTE(id, worker->booked.card_parts[0]);
 }
 
 static void snapshot_take(snapshot_t *into, core_t *core)
@@ -144,8 +177,12 @@ static void snapshot_take(snapshot_t *into, core_t *core)
     NOTE(0, core->job_count);
     NOTE(0, core->unended_jobs);
     NOTE(0, core->workers.count);
-    for (size_t i = 0; i < core->users.count; i++)
+    NOTE(0, core->kind_count);
+    for (size_t i = 0; i < core->users.count; i++) {
         NOTE(i + 1, core->users.at[i]->key_count);
+        NOTE(i + 1, core->users.at[i]->cpus);
+        NOTE(i + 1, core->users.at[i]->usage.slot_time);
+    }
     for (size_t i = 0; i < core->workers.count; i++)
         worker_note(into, core->workers.at[i]);
     RB_FOREACH (job, job_ranks, &core->queue)

@@ -5,9 +5,9 @@
 
 static void client_step(void *subject);
 
-static void client_pause(plan_t *plan)
+void client_pause(plan_t *plan)
 {
-    bool meddles = plan->whims > 0 || !plan->complete;
+    bool meddles = plan->whims > 0 || plan->mail.steps > 0 || !plan->complete;
 
     event_after(&plan->next, meddles ? chance_spread(10, scenario.span / 4) : 0, client_step, plan);
 }
@@ -29,7 +29,7 @@ static const Pb__JobInfo *info_take(plan_t *plan, const Pb__Message *reply)
     expect(info->total >= plan->acknowledged && info->total <= plan->sent,
            "durability: job %lu has %u tasks, of %u sent and %u acknowledged", info->id,
            info->total, plan->sent, plan->acknowledged);
-    expect(info->waiting + info->running + info->succeeded + info->failed + info->cancelled ==
+    expect(info->waiting + info->running + info->succeeded + info->failed + info->cancelled + info->skipped ==
                info->total,
            "the counts of job %lu do not add up", info->id);
     plan->id = info->id;
@@ -80,10 +80,28 @@ static Pb__JobSpec *spec_make(plan_t *plan)
     return spec;
 }
 
+static void on_submitted(void *owner, const Pb__Message *reply)
+{
+    plan_t *plan = owner;
+
+    if (plan->upstream && (plan->upstream->destroy_asked || !plan->upstream->id) &&
+        is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND))
+        plan->gone = plan->done = true;
+    else
+        on_job(plan, reply);
+}
+
 static void client_submit(void *subject)
 {
     plan_t *plan = subject;
-    Pb__Submit *submit = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_job);
+
+    if (plan->upstream && !plan->upstream->id && !plan->upstream->gone) {
+        event_after(&plan->next, scenario.span / 8, client_submit, plan);
+        return;
+    }
+    dependencies_name(plan);
+
+    Pb__Submit *submit = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_submitted);
     uint8_t key[JOB_KEY_SIZE] = {(uint8_t)plan->number};
 
     submit->key =
@@ -99,14 +117,18 @@ static void client_submit(void *subject)
     if (plan->feed != FEED_RANGE)
         submit->items = items_make(plan, plan->complete ? plan->total
                                                         : (uint32_t)chance_between(0, plan->total));
+    if (plan->copied) {
+        submit->items->n_sizes = 1;
+        submit->items->data.len = submit->items->sizes[0];
+    }
+    submit->parents = dependencies_list(plan, 1, &plan->caller.arena);
 }
 
 static void on_appended(void *owner, const Pb__Message *reply)
 {
     plan_t *plan = owner;
-    bool may_stop = plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout;
 
-    if (may_stop && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)) {
+    if (job_may_stop(plan) && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)) {
         plan->complete = true;
         client_pause(plan);
         return;
@@ -123,6 +145,7 @@ static void client_append(plan_t *plan)
     append->job = plan->id;
     append->first = plan->sent + 1;
     append->items = items_make(plan, one_in(3) ? left : (uint32_t)chance_between(0, left));
+    append->parents = dependencies_list(plan, append->first, &plan->caller.arena);
     plan->complete = plan->sealed = plan->sent == plan->total;
     append->seal = append->close = plan->complete;
 }
@@ -141,6 +164,10 @@ static void on_gone(void *owner, const Pb__Message *reply)
 {
     plan_t *plan = owner;
 
+    if (plan->has_dependants && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)) {
+        client_pause(plan);
+        return;
+    }
     expect(is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND) ||
                reply->body_case == PB__MESSAGE__BODY_DONE,
            "durability: job %lu should be gone", plan->id);
@@ -187,7 +214,7 @@ static void client_retry(plan_t *plan)
     plan->retries_asked++;
     plan->ended = false;
     for (uint32_t task = 1; task <= plan->total; task++)
-        plan->tasks[task].seen &= plan->tasks[task].result.reason == PB__REASON__SUCCEEDED;
+        plan->tasks[task].seen &= plan->tasks[task].result.reason == PB__REASON__SUCCEEDED && !plan->options.together_min;
 }
 
 static void client_hold(plan_t *plan, bool held)
@@ -242,6 +269,12 @@ static void client_describe(plan_t *plan, reply_handler_t *on_reply)
     describe->details = describe->spec = true;
 }
 
+/* A retry of the job that it waits for brings its skipped tasks back. */
+static bool may_be_reopened(const plan_t *plan)
+{
+    return plan->upstream && !plan->upstream->done;
+}
+
 static void client_meddle(plan_t *plan)
 {
     int64_t whim = chance_between(0, 19);
@@ -263,7 +296,7 @@ static void client_meddle(plan_t *plan)
         client_retry(plan);
     } else if (whim < 16) {
         client_control(plan, PB__CONTROL__ACTION__DESTROY);
-    } else if (whim < 18) {
+    } else if (whim < 18 || may_be_reopened(plan)) {
         client_describe(plan, on_job);
     } else {
         client_read(plan, 1, 0);
@@ -303,12 +336,18 @@ static void client_step(void *subject)
                     on_abandoned, plan);
     else if (plan->whims > 0 && (plan->complete || one_in(3)))
         client_meddle(plan);
+    else if (plan->mail.steps > 0 && (plan->complete || one_in(2)))
+        mail_step(plan);
     else if (!plan->complete)
         client_append(plan);
     else if (plan->held)
         client_hold(plan, false);
+    else if (may_be_reopened(plan))
+        event_after(&plan->next, MAX(agenda_now() / 8, SECOND), client_step, plan);
     else if (!plan->ended)
         client_read(plan, first_unseen(plan), WAIT_LIMIT)->in_order = true;
+    else if (plan->mail.received < plan->mail.acknowledged)
+        mail_step(plan);
     else
         client_finish(plan);
 }

@@ -19,14 +19,14 @@ static plan_t *plans_by_id[2 * PLANS_LIMIT];
 
 size_t ledger_item(const plan_t *plan, uint32_t task, uint8_t item[8])
 {
-    uint64_t bits = chance_mix((uint64_t)plan->number, task);
+    uint64_t bits = chance_mix((uint64_t)plan->number, plan->copied ? 1 : task);
     size_t size = plan->feed == FEED_RANGE ? 0 : bits % 9;
 
     memcpy(item, &bits, size);
     return size;
 }
 
-static bool workers_are_reliable(void)
+bool workers_are_reliable(void)
 {
     return scenario.regime != REGIME_ANYTHING && !head.was_stuck;
 }
@@ -59,9 +59,16 @@ static void start_check(const run_t *run, const plan_t *plan, const fact_t *fact
 
 static void rerun_check(const run_t *run, const plan_t *plan, const fact_t *fact)
 {
+    uint32_t excused = head.settings.preemption ? fact->stops : 0;
+
+    if (plan->options.speculate)
+        excused = fact->starts;
+    if (plan->options.together_min)
+        excused += plan->setbacks;
     expect(!plan->options.at_most_once || fact->starts <= plan->retries_asked,
            "at most once: task %lu.%u runs again", run->job->id, run->task);
-    expect(!workers_are_reliable() || fact->starts <= fact->failures + plan->retries_asked,
+    expect(!workers_are_reliable() ||
+               fact->starts <= fact->failures + plan->retries_asked + excused,
            "once: task %lu.%u starts again though no worker was at fault", run->job->id, run->task);
 }
 
@@ -85,13 +92,15 @@ static void fate_decide(run_t *run, const fact_t *fact)
 
 static void on_start(run_t *run)
 {
-    plan_t *plan = plan_named(run->job->spec->argv[0]);
+    plan_t *plan = plan_of(run);
 
     expect(run->task <= plan->sent, "job %lu has no task %u", run->job->id, run->task);
 
     fact_t *fact = &plan->tasks[run->task];
 
     start_check(run, plan, fact);
+    demands_check(run);
+    dependencies_start_check(run);
     fate_decide(run, fact);
     run->work = (double)chance_spread(1, 200);
     if (run->reason != PB__REASON__NO_DIRECTORY && run->reason != PB__REASON__NOT_STARTED) {
@@ -111,14 +120,24 @@ static void on_start(run_t *run)
 
 static void on_end(const run_t *run)
 {
-    plan_t *plan = plan_named(run->job->spec->argv[0]);
+    plan_t *plan = plan_of(run);
     entry_t *entry = &entries.at[run->output];
 
     plan->running--;
+    plan->setbacks +=
+        run->reason != PB__REASON__SUCCEEDED || entry->reason == PB__REASON__NO_DIRECTORY;
+    plan->tasks[run->task].stops += run->stopping;
+    plan->tasks[run->task].passed |= run->reason == PB__REASON__SUCCEEDED;
     plan->tasks[run->task].failures +=
         run->reason == PB__REASON__EXITED || run->reason == PB__REASON__NOT_STARTED;
     if (entry->reason != PB__REASON__NO_DIRECTORY)
         entry->reason = run->reason;
+}
+
+bool ledger_is_success_of(uint64_t output, const fact_t *fact)
+{
+    return output < entries.count && entries.at[output].fact == fact &&
+           entries.at[output].reason == PB__REASON__SUCCEEDED;
 }
 
 const workload_t ledger_workload = {on_start, on_end};
@@ -171,15 +190,18 @@ static void origin_check(const plan_t *plan, const outcome_t *outcome, const cha
                entry->reason == outcome->reason && strcmp(entry->host->port.name, worker) == 0 &&
                entry->stored == (outcome->streams[PB__STREAM__STDERR].size > 0),
            "results: no run of task %lu.%u gave the result that it has", plan->id, outcome->task);
+    if (plan->options.speculate)
+        return;
     expect(outcome->attempt >= fact->latest_started && (outcome->attempt >= fact->latest_assigned ||
                                                         outcome->reason != PB__REASON__SUCCEEDED),
            "fencing: task %lu.%u has the result of attempt %u, which had been replaced", plan->id,
            outcome->task, outcome->attempt);
 }
 
-static bool job_may_stop(const plan_t *plan)
+bool job_may_stop(const plan_t *plan)
 {
-    return plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout;
+    return plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout ||
+           plan->options.together_min || (plan->upstream && plan->feed == FEED_OPEN);
 }
 
 static bool job_can_start_somewhere(const plan_t *plan)
@@ -187,7 +209,8 @@ static bool job_can_start_somewhere(const plan_t *plan)
     for (uint32_t task = 1; task <= plan->total; task++)
         if (plan->tasks[task].nature != NATURE_GOOD)
             return false;
-    return !*plan->options.on && scenario.regime == REGIME_CALM && !job_may_stop(plan);
+    return !*plan->options.on && !plan->options.needs && scenario.regime == REGIME_CALM &&
+           !job_may_stop(plan);
 }
 
 static bool reason_is_earned(const plan_t *plan, const outcome_t *outcome)
@@ -200,6 +223,8 @@ static bool reason_is_earned(const plan_t *plan, const outcome_t *outcome)
         return true;
     case PB__REASON__CANCELLED:
         return fact->cancel_asked || job_may_stop(plan);
+    case PB__REASON__SKIPPED:
+        return dependencies_allow_skip(plan, outcome->task);
     case PB__REASON__WORKER_LOST:
         return !workers_are_reliable() && (once || outcome->attempt > LOSSES_ALLOWED);
     case PB__REASON__EVICTED:
@@ -264,8 +289,13 @@ void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info)
     expect(succeeded == info->succeeded && cancelled == info->cancelled,
            "results: job %lu counts %u succeeded and %u cancelled, its results %u and %u", plan->id,
            info->succeeded, info->cancelled, succeeded, cancelled);
-    expect(info->total == plan->total || job_may_stop(plan), "job %lu ended while it was open",
-           plan->id);
+    expect(info->total == plan->total || plan->copied || job_may_stop(plan),
+           "job %lu ended while it was open", plan->id);
+    for (uint32_t task = 2;
+         plan->options.together_min && succeeded == info->total && task <= info->total; task++)
+        expect(plan->tasks[task].result.attempt == plan->tasks[1].result.attempt ||
+                   plan->cancel_asked,
+               "together: the results of job %lu come from different starts", plan->id);
     expect(info->ended_at >= MAX(info->started_at, info->submitted_at),
            "job %lu ended before it began", plan->id);
 }

@@ -1,9 +1,18 @@
 /* What must hold of the manager's state each time that it has handed out all it can. The rules are
  * stated here afresh, from the rows, and use none of the core's own placement. */
-#include "jobmanager/core/state.h"
+#include "jobmanager/core/operations.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>
+
+static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
+{
+    const letter_t *letter = batch->at[step].letter;
+
+    return letter && letter->message->body_case == PB__MESSAGE__BODY_ASSIGN
+               ? letter->message->assign
+               : NULL;
+}
 
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
@@ -11,24 +20,68 @@ static bool worker_is_open(const core_t *core, const worker_t *worker)
            !core->cluster.paused && core->disk == DISK_FINE;
 }
 
-/* A worker that has failed a task of the job may be set aside, which is not judged here. */
-static bool job_waits_for(job_t *job, worker_t *worker)
+static uint32_t job_cpus(const job_t *job)
+{
+    const Pb__Needs *needs = job->terms.options.needs;
+
+    return MAX(needs ? needs->cpus : 0, 1);
+}
+
+/* One that needs only cores, and whose turn only its place decides. */
+static bool job_is_simple(const job_t *job)
+{
+    const Pb__Needs *needs = job->terms.options.needs;
+
+    return !*job->terms.options.group && !job->terms.options.together_min &&
+           (!needs ||
+            needs->memory + needs->gpu_shares + needs->gpu_memory + needs->n_resources == 0);
+}
+
+/* Not judged here: a worker that has failed a task of the job, and a task left to a faster one. */
+static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
 {
     const job_row_t *row = &job->row;
     const Pb__JobOptions *options = &job->terms.options;
     const stint_t *stint = stint_find(job, worker);
 
     return row->cursor <= row->total && !row->held && !row->staged && !row->stop &&
+           !job_is_gated(job) && job_is_simple(job) && job_cpus(job) <= worker->row.slots &&
            (!options->max_workers || job->leased < options->max_workers) &&
            (!worker->row.scope || worker->row.scope == job->terms.owner) &&
            (!*options->on || strcmp(options->on, worker->row.name) == 0) &&
-           (!stint || (stint->standing == STANDING_GOOD && !stint->aside_until));
+           (!stint || (stint->standing == STANDING_GOOD && !stint->aside_until)) &&
+           !job->declined && core->settings.user_slots.count == 0;
 }
 
-static void assign_check(core_t *core, const letter_t *letter)
+static bool job_precedes(const core_t *core, const job_t *one, const job_t *other)
 {
+    int32_t lead = one->terms.options.priority - other->terms.options.priority;
+
+    return (!core->settings.fair || one->terms.owner == other->terms.owner) &&
+           (lead ? lead > 0 : one->row.rank < other->row.rank);
+}
+
+static void members_check(const batch_t *batch, const Pb__Assign *assign, const job_t *job)
+{
+    uint32_t members = 0;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const Pb__Assign *other = step_assign(batch, i);
+
+        if (other && other->tasks->job == job->row.id &&
+            other->tasks->attempt == assign->tasks->attempt)
+            members += other->tasks->count;
+    }
+    expect(members == assign->together && members == job->row.total &&
+               (members >= job->terms.options.together_min || plan_named(job->terms.options.name)->retries_asked),
+           "together: job %lu starts %u of its tasks", job->row.id, members);
+}
+
+static void assign_check(core_t *core, const batch_t *batch, const letter_t *letter)
+{
+    const Pb__Assign *assign = letter->message->assign;
     worker_t *worker = worker_at(core, letter->peer);
-    job_t *job = job_find(core, letter->message->assign->tasks->job);
+    job_t *job = job_find(core, assign->tasks->job), *other;
 
     expect(worker && worker_is_open(core, worker), "placement: a task goes where none may");
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
@@ -38,20 +91,27 @@ static void assign_check(core_t *core, const letter_t *letter)
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
-    for (job_t *ahead = job; (ahead = RB_PREV(job_ranks, &core->queue, ahead));)
-        expect(!job_waits_for(ahead, worker), "order: job %lu passes job %lu on %s", job->row.id,
-               ahead->row.id, worker->row.name);
+    if (job->terms.options.together_min)
+        members_check(batch, assign, job);
+    if (*job->terms.options.group ||
+        twin_find(job, worker, assign->tasks->first, assign->tasks->attempt))
+        return;
+    RB_FOREACH (other, job_ranks, &core->queue)
+        expect(!job_precedes(core, other, job) || !job_waits_for(core, other, worker),
+               "order: job %lu passes job %lu on %s", job->row.id, other->row.id, worker->row.name);
 }
 
+/* Slots may be kept free for a job that needs more than one. */
 static void idle_check(core_t *core, worker_t *worker)
 {
     job_t *job;
 
-    if (!worker_is_open(core, worker) || worker->held + worker->dying >= worker->row.slots)
+    if (!worker_is_open(core, worker) || scenario.features.demands || scenario.features.together ||
+        worker->held + worker->dying + worker->twins >= worker->row.slots)
         return;
     RB_FOREACH (job, job_ranks, &core->queue)
-        expect(!job_waits_for(job, worker), "order: %s idles while job %lu waits", worker->row.name,
-               job->row.id);
+        expect(!job_waits_for(core, job, worker), "order: %s idles while job %lu waits",
+               worker->row.name, job->row.id);
 }
 
 void queue_check(core_t *core, const batch_t *batch)
@@ -65,9 +125,8 @@ void queue_check(core_t *core, const batch_t *batch)
         last_id = job->row.id;
     }
     for (size_t i = 0; batch && i < batch->count; i++)
-        if (batch->at[i].letter &&
-            batch->at[i].letter->message->body_case == PB__MESSAGE__BODY_ASSIGN)
-            assign_check(core, batch->at[i].letter);
+        if (step_assign(batch, i))
+            assign_check(core, batch, batch->at[i].letter);
     for (size_t i = 0; !batch && i < core->workers.count; i++)
         idle_check(core, core->workers.at[i]);
 }

@@ -6,17 +6,21 @@
 #include <stdlib.h>
 
 /* Far beyond the longest that a worker is set aside, and every back-off. */
-#define PATIENCE (6 * HOUR)
+#define PATIENCE (2 * HOUR)
 #define MESSAGES_LIMIT 200000 /* a hundred times what a seed needs */
 
 scenario_t scenario;
 
 static char *const person_names[PEOPLE] = {"admin", "ann", "bob"};
-static char *const plan_names[PLANS_LIMIT] = {"a", "b", "c", "d", "e", "f"};
 
 plan_t *plan_named(const char *name)
 {
     return &scenario.plans[*name - 'a'];
+}
+
+plan_t *plan_of(const run_t *run)
+{
+    return plan_named(run->job->spec->argv[0]);
 }
 
 static void on_taken(core_t *core, const batch_t *batch)
@@ -33,6 +37,9 @@ static void on_written(const batch_t *batch)
 
 static void manager_make(const char *pragmas)
 {
+    static const named_count_t seats[] = {{"seat", SEATS}}, shares[] = {{"ann", 3}},
+                               user_slots[] = {{"*", SLOTS_MOST}};
+
     head = (head_t){
         .settings = {.name = "lab",
                      .worker_lease = ONE_OF(int64_t, 6 * SECOND, 20 * SECOND, 20 * SECOND),
@@ -42,6 +49,15 @@ static void manager_make(const char *pragmas)
         .commit_time = chance_spread(100, 100 * MILLISECOND),
         .pragmas = one_in(3) ? "PRAGMA wal_autocheckpoint = 20" : NULL,
     };
+    head.settings.resources = (named_counts_t){seats, COUNT_OF(seats)};
+    head.settings.first_free_slot = one_in(3);
+    if (scenario.features.priorities) {
+        head.settings.user_priority = 2;
+        head.settings.fair = one_in(2);
+        head.settings.preemption = one_in(2);
+        head.settings.shares = (named_counts_t){shares, COUNT_OF(shares)};
+        head.settings.user_slots = (named_counts_t){user_slots, one_in(3)};
+    }
     head.pragmas = pragmas ? pragmas : head.pragmas;
     head_start();
     scenario.people[0] = head_admin_key();
@@ -61,57 +77,11 @@ static void machine_make(machine_t *machine, int number, curve_key_t pool_key)
     host->port.key = machine->only_for < 0
                          ? pool_key
                          : head_enrol_own_worker(scenario.people[machine->only_for]);
-    host->slots = (uint32_t)chance_spread(1, 6);
+    host->slots = (uint32_t)chance_spread(1, SLOTS_MOST);
+    demands_equip(machine);
     host->workload = &ledger_workload;
     host_start(host);
     host_set_pace(host, ONE_OF(double, 0.5, 1, 1, 4));
-}
-
-static void options_draw(plan_t *plan)
-{
-    Pb__JobOptions *options = &plan->options;
-    machine_t *machine = &scenario.machines[chance_between(0, scenario.machine_count - 1)];
-
-    *options = (Pb__JobOptions)PB__JOB_OPTIONS__INIT;
-    options->name = plan_names[plan->number];
-    options->at_most_once = one_in(5);
-    options->retries = one_in(3) ? (uint32_t)chance_between(1, 3) : 0;
-    options->max_fails = one_in(8) ? (uint32_t)chance_between(1, 5) : 0;
-    options->max_workers = one_in(5) ? (uint32_t)chance_between(1, 4) : 0;
-    options->job_timeout = one_in(10) ? (uint64_t)chance_spread(MILLISECOND, scenario.span) : 0;
-    options->ephemeral = one_in(5);
-    if (one_in(8) && machine->health != HEALTH_NO_DIRECTORY && machine->only_for < 0)
-        options->on = machine->host.port.name;
-}
-
-static void natures_draw(plan_t *plan)
-{
-    unsigned bad_one_in = ONE_OF(unsigned, 0, 0, 0, 20, 5, 1);
-    nature_t bad = (nature_t)chance_between(NATURE_FLAKY, NATURE_CANNOT_START);
-
-    plan->tasks = mem_zeroed((plan->total + 1) * sizeof *plan->tasks);
-    for (uint32_t task = 1; task <= plan->total; task++)
-        if (one_in(bad_one_in))
-            plan->tasks[task].nature = bad;
-    if (scenario.regime == REGIME_ANYTHING && one_in(25))
-        plan->tasks[chance_between(1, plan->total)].nature = NATURE_FATAL;
-}
-
-static void plan_make(plan_t *plan, int number)
-{
-    plan->number = number;
-    plan->person = (int)chance_between(0, PEOPLE - 1);
-    plan->feed = (feed_t)chance_between(FEED_RANGE, FEED_STAGED);
-    plan->function = plan->feed != FEED_RANGE && one_in(2);
-    plan->hold = one_in(8);
-    plan->abandoned = plan->feed == FEED_STAGED && one_in(16);
-    plan->task_time = one_in(3) ? chance_spread(5, 20 * MILLISECOND)
-                                : chance_spread(scenario.span / 300, scenario.span / 3);
-    plan->total = (uint32_t)chance_spread(1, plan->task_time < MILLISECOND ? 200 : 30);
-    plan->whims = ONE_OF(unsigned, 0, 0, 1, 2, 5);
-    options_draw(plan);
-    natures_draw(plan);
-    client_start(plan);
 }
 
 static void scenario_make(const char *pragmas)
@@ -120,6 +90,9 @@ static void scenario_make(const char *pragmas)
     scenario.regime = ONE_OF(regime_t, REGIME_CALM, REGIME_MANAGER, REGIME_MANAGER, REGIME_ANYTHING,
                              REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING);
     scenario.span = chance_spread(200 * MILLISECOND, MINUTE);
+    if (!one_in(4))
+        scenario.features = (features_t){one_in(3), one_in(3), one_in(4), one_in(3),
+                                         one_in(4), one_in(4), one_in(4)};
     scenario.sick_machines = one_in(3);
     scenario.machine_count = (int)chance_spread(1, MACHINES_LIMIT);
     scenario.plan_count = (int)chance_spread(1, PLANS_LIMIT);
@@ -186,6 +159,7 @@ static void scenario_clear(tally_t *tally)
     for (int i = 0; i < scenario.plan_count; i++) {
         caller_close(&scenario.plans[i].caller);
         free(scenario.plans[i].tasks);
+        arena_clear(&scenario.plans[i].arena);
         tally->tasks += scenario.plans[i].total;
     }
     tally->starts += ledger_clear();

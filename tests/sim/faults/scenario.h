@@ -9,7 +9,9 @@
 
 #define MACHINES_LIMIT 6
 #define PLANS_LIMIT 6
-#define PEOPLE 3 /* the first is the admin */
+#define SEATS 3      /* of the whole cluster */
+#define SLOTS_MOST 6 /* of a machine, and the least that a limit on a user or group allows */
+#define PEOPLE 3     /* the first is the admin */
 
 /* The fewer the kinds of fault, the more can be promised. */
 typedef enum {
@@ -28,6 +30,8 @@ typedef enum {
 typedef struct {
     host_t host;
     health_t health;
+    uint64_t memory;
+    uint32_t cards, dongles;
     int only_for; /* the person whose own it is, or -1 */
     event_t owner_leaves;
 } machine_t;
@@ -43,7 +47,8 @@ typedef enum {
 /* The truth about a task, and what its client has been told. */
 typedef struct {
     nature_t nature;
-    uint32_t starts, failures;
+    uint32_t starts, failures, stops;
+    bool passed;
     uint32_t latest_started, latest_assigned; /* attempts */
     bool cancel_asked;
     bool seen;
@@ -58,12 +63,23 @@ typedef enum {
     FEED_STAGED,
 } feed_t;
 
+typedef enum {
+    LINK_AFTER,
+    LINK_EACH,
+    LINK_END,
+} link_t;
+
 /* One job, and the client that sees it through. */
-typedef struct {
+typedef struct plan {
     int number, person;
     feed_t feed;
     bool function, hold, abandoned;
+    bool copied; /* one task is sent, and the manager makes copies that run together */
+    bool has_parents, has_dependants;
+    const struct plan *upstream;
+    link_t link;
     Pb__JobOptions options;
+    arena_t arena;
     uint32_t total;
     int64_t task_time;
     fact_t *tasks; /* from 1 */
@@ -73,17 +89,26 @@ typedef struct {
     uint32_t retries_asked;
 
     uint64_t id;
-    uint32_t running;
+    uint32_t running, setbacks;
     caller_t caller;
     event_t next;
     unsigned whims;
     uint32_t sent, acknowledged;
+    struct {
+        uint32_t steps, sequence, sent, acknowledged, received, mark;
+    } mail;
     bool met_all_workers; /* they had joined when it was submitted */
     bool held, complete, ended, gone, done;
 } plan_t;
 
+/* A seed uses only some of these, so that none hides the faults of another. */
+typedef struct {
+    bool demands, priorities, groups, dependencies, together, speculation, mail;
+} features_t;
+
 typedef struct {
     regime_t regime;
+    features_t features;
     int64_t span; /* faults stop after this long */
     bool faults_over, moves_asked, sick_machines;
     curve_key_t people[PEOPLE];
@@ -102,9 +127,29 @@ typedef struct {
 void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally);
 
 plan_t *plan_named(const char *name);
+plan_t *plan_of(const run_t *run);
+
+/* plans.c */
+void plan_make(plan_t *plan, int number);
+
+/* demands.c */
+void demands_equip(machine_t *machine);
+void demands_draw(plan_t *plan, const machine_t *fitting);
+void demands_check(const run_t *started);
+
+/* dependencies.c */
+void dependencies_draw(plan_t *plan);
+void dependencies_name(plan_t *plan);
+Pb__Parents *dependencies_list(const plan_t *plan, uint32_t first, arena_t *arena);
+void dependencies_start_check(const run_t *run);
+bool dependencies_allow_skip(const plan_t *plan, uint32_t task);
+
+/* mail.c */
+void mail_step(plan_t *plan);
 
 /* client.c */
 void client_start(plan_t *plan);
+void client_pause(plan_t *plan);
 void client_audit(plan_t *plan);
 
 /* mishaps.c */
@@ -115,6 +160,9 @@ void mishaps_stop(void);
 /* ledger.c */
 extern const workload_t ledger_workload;
 size_t ledger_item(const plan_t *plan, uint32_t task, uint8_t item[8]);
+bool workers_are_reliable(void);
+bool job_may_stop(const plan_t *plan);
+bool ledger_is_success_of(uint64_t output, const fact_t *fact);
 void ledger_on_written(const batch_t *batch);
 void ledger_on_results(plan_t *plan, const Pb__Results *results);
 void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info);
