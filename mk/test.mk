@@ -51,7 +51,7 @@ test:
 	@$(MAKE) test-e2e
 
 test-slow test-chaos: test-%:
-	@scripts/install-packages build test
+	@scripts/install-packages build test $(filter slow,$*)
 	@$(MAKE) $(PARALLEL) e2e-programs
 	$(PYTEST) -m $* -v -rP --show-capture=stdout
 

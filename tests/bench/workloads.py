@@ -60,6 +60,8 @@ WORKLOADS = {
     "functions": Workload("N identity functions in C", "tasks/s", 1_000_000, rate),
     "map": Workload("N identity functions in one Python map", "tasks/s", 200_000, rate),
     "submit": Workload("N identity functions, a Python submit each", "tasks/s", 100_000, rate),
+    "tree": Workload("a reduction tree of N no-op Python tasks", "tasks/s", 100_000, rate),
+    "layers": Workload("N such tasks in layers, with two parents each", "tasks/s", 100_000, rate),
     "roundtrip": Workload("submit from Python and wait, N times", "ms", 500, median_ms),
     "jmmap": Workload("N identity functions in one Octave map", "tasks/s", 100_000, rate),
     "createTask": Workload("a loop of N createTask calls in Octave", "tasks/s", 10_000, rate),

@@ -69,6 +69,14 @@ def numbered(count):
     return "".join(f"{number}\n" for number in range(1, count + 1))
 
 
+def manual_blocks(page, heading, language):
+    """The examples in one section of a page under docs/."""
+    text = (
+        (ROOT / "docs" / page).read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    )
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
 def fill_disk(folder):
     """Takes every free byte, and gives the file to delete."""
     filler = folder / "filler"

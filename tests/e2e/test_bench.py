@@ -10,7 +10,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize(
     "workload",
-    "commands latency tail queue array functions map submit roundtrip attach files busy".split(),
+    "commands latency tail queue array functions map submit tree layers roundtrip attach files "
+    "busy".split(),
 )
 def test_run_ends_with_its_figure(lab, workload):
     if sanitized():

@@ -13,7 +13,12 @@ pytestmark = needs_python
 def test_the_manuals_examples(lab):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     printed = [script(lab, example).out for example in examples]
-    assert printed == ["333328333350000 1024\n", "[1.0, 10.0, 4]\n", "[0, 1, 2, 3]\n"]
+    assert printed == [
+        "333328333350000 1024\n",
+        "[1.0, 10.0, 4]\n",
+        "328350\n" * 2,
+        "[0, 1, 2, 3]\n",
+    ]
     assert lab.json("jobs") == []
 
 

@@ -17,8 +17,11 @@ from jmcluster.errors import (
     UnreachableError,
 )
 from jmcluster.executor import Executor
+from jmcluster.graph import TaskId
+from jmcluster.inside import Task, add_task, current_task, probe, receive, send
 from jmcluster.job import Job
-from jmcluster.runner import Task, current_task, job_data
+from jmcluster.messages import Message
+from jmcluster.runner import job_data
 
 __version__ = VERSION
 __all__ = [
@@ -28,13 +31,19 @@ __all__ = [
     "Executor",
     "InputError",
     "Job",
+    "Message",
     "NotFoundError",
     "RemoteTraceback",
     "StartupError",
     "Task",
     "TaskError",
+    "TaskId",
     "UnreachableError",
+    "add_task",
     "connect",
     "current_task",
     "job_data",
+    "probe",
+    "receive",
+    "send",
 ]

@@ -4,10 +4,10 @@ import json
 import os
 from typing import Any
 
-from jmcluster import _jm
+from jmcluster import _jm, messages
 from jmcluster.job import Job
 from jmcluster.program import Program
-from jmcluster.results import log
+from jmcluster.results import notice
 
 Profile = str | os.PathLike[str] | None
 
@@ -17,7 +17,7 @@ class Cluster:
 
     def __init__(self, profile: Profile = None) -> None:
         chosen = None if profile is None else os.fsencode(profile)
-        self.handle = _jm.connect(chosen, lambda text: log.warning("%s", text))
+        self.handle = _jm.connect(chosen, notice)
 
     def create_job(self, **options: Any) -> Job:
         """An empty job, which stays on the manager once it is submitted.
@@ -42,6 +42,14 @@ class Cluster:
     def status(self) -> dict[str, Any]:
         """The manager, and under "workers" what `jm workers --json` gives."""
         return dict(json.loads(_jm.report_cluster(self.handle)))
+
+    def usage(self) -> dict[str, Any]:
+        """What `jm usage --json` gives."""
+        return dict(json.loads(_jm.report_usage(self.handle)))
+
+    def send(self, value: object, *, group: str, tag: int = 0) -> None:
+        """Sends a message to each of your jobs of that group that has not ended."""
+        messages.send(self.handle, 0, value, None, group, tag)
 
     def slots(self) -> int:
         """How many of your tasks can run at once now."""

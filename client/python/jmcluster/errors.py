@@ -33,7 +33,7 @@ class TaskError(Error):
     """A task gave neither a value nor an exception that can be raised here.
 
     `reason` is "crashed", "exited", "timed_out", "out_of_memory", "not_started", "worker_lost",
-    "raised" or another of those that `jm tasks` shows.
+    "skipped", "raised" or another of those that `jm tasks` shows.
     """
 
     def __init__(self, text: str, job: int = 0, task: int = 0, reason: str = "") -> None:

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from jmcluster import codec, lanes
+from jmcluster import codec, graph, lanes
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
 from jmcluster.functions import freeze, imported_by
@@ -111,23 +111,32 @@ class Executor(concurrent.futures.Executor):
     def submit(
         self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> concurrent.futures.Future[T]:
-        """Schedules fn(*args, **kwargs), with the function and arguments as they are now."""
-        try:
-            if frozen := freeze(fn):
-                item = codec.encode((frozen.pickled, args, kwargs), frozen.mains)
-            else:
-                item = codec.encode((fn, args, kwargs))
-        except Exception as error:
-            self._check_open()
-            failed: concurrent.futures.Future[T] = concurrent.futures.Future()
-            failed.set_exception(error)
-            return failed
-        with self._lock:
-            self._check_open()
-            future = self._call_lane(fn).add(item)
-        if type(item) is tuple:  # it points into the arguments, which the caller may now change
-            future.lane.wait_until_stored(future.task)
-        return future
+        """Schedules fn(*args, **kwargs), with the function and arguments as they are now. A future
+        anywhere among them stands for its value, and the call waits for it on the cluster."""
+        while True:
+            expected = self._calls[0] if self._calls else None
+            try:
+                frozen = freeze(fn)
+                call, mains = (frozen.pickled, frozen.mains) if frozen else (fn, 0)
+                payload, parents = graph.encode((call, args, kwargs), expected, mains)
+                item = graph.item(payload, parents)
+            except Exception as error:
+                self._check_open()
+                failed = lanes.Future()
+                failed.set_exception(error)
+                return failed
+            with self._lock:
+                self._check_open()
+                lane = self._call_lane(fn)
+                if parents and lane is not expected:
+                    continue
+                future = lane.add(item, parents)
+            if type(payload) is tuple:  # it points into the arguments, which may now be changed
+                lane.wait_until_stored(future.task)
+            return future
+
+    def _holds_futures(self, args: object) -> bool:
+        return bool(self._calls and graph.encode(args, self._calls[0])[1])
 
     def map(
         self,
@@ -143,11 +152,12 @@ class Executor(concurrent.futures.Executor):
         self._check_open()
         deadline = None if timeout is None else time.monotonic() + timeout
         calls = zip(*iterables, strict=False)
-        if self._limited:  # the limit is a job's, so all its tasks must be in one
-            futures = [self.submit(fn, *args) for args in calls]
-            return _in_order(futures, deadline, progress)
         if (first := next(calls, None)) is None:
             return _in_order([], deadline, progress)
+        # A limit is a job's, and so are a task's parents, so such tasks must all be in one.
+        if self._limited or self._holds_futures(first):
+            futures = [self.submit(fn, *args) for args in itertools.chain([first], calls)]
+            return _in_order(futures, deadline, progress)
         table = [codec.joined(codec.encode(fn))]
         with self._lock:
             self._check_open()

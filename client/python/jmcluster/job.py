@@ -6,11 +6,13 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jmcluster import _jm, codec
+from jmcluster import _jm, codec, graph, messages
 from jmcluster.errors import InputError
 from jmcluster.functions import freeze, imported_by
+from jmcluster.graph import TaskId, TaskIds
+from jmcluster.messages import Message
 from jmcluster.program import BOOTSTRAP, Function, Program, label
-from jmcluster.results import Outcome, Results, value_of
+from jmcluster.results import Outcome, Result, Results, value_of
 
 
 class Job:
@@ -21,7 +23,7 @@ class Job:
         self._trusted = program is not None
         self._functions: list[Function] = []
         self._table: dict[bytes, int] = {}
-        self._items: list[bytes] = []
+        self._items: list[graph.Item] = []
 
     def __repr__(self) -> str:
         return f"<Job {self._id}>" if self._id else f"<Job of {len(self._items)} unsubmitted tasks>"
@@ -38,22 +40,27 @@ class Job:
         if not callable(function):
             raise TypeError(f"{function!r} is not callable")
         frozen = freeze(function)
-        pickled = frozen.pickled if frozen else codec.joined(codec.encode(function))
+        pickled = frozen.pickled if frozen else codec.joined(graph.encode(function, None)[0])
         if pickled not in self._table:
             self._functions.append(function)
         return self._table.setdefault(pickled, len(self._table))
 
-    def add(self, function: Function, /, *args: object, **kwargs: object) -> int:
-        """Adds the task function(*args, **kwargs), as they are now, and returns its number."""
-        self._items.append(codec.joined(codec.encode((self._enlist(function), args, kwargs))))
-        return len(self._items)
+    def _item(self, call: object) -> graph.Item:
+        payload, parents = graph.encode(call, self)
+        return graph.item(codec.joined(payload), parents)
 
-    def map(self, function: Function, /, *iterables: Iterable[object]) -> range:
+    def add(self, function: Function, /, *args: object, **kwargs: object) -> TaskId:
+        """Adds the task function(*args, **kwargs), as they are now, and returns its number. That
+        number, anywhere in a later task's arguments, stands for this task's value."""
+        self._items.append(self._item((self._enlist(function), args, kwargs)))
+        return TaskId.of(self, len(self._items))
+
+    def map(self, function: Function, /, *iterables: Iterable[object]) -> TaskIds:
         """Adds a task for each set of arguments, as `map` takes them, and returns their numbers."""
-        index, first = self._enlist(function), len(self._items) + 1
-        calls = zip(*iterables, strict=False)
-        self._items += [codec.joined(codec.encode((index, args, None))) for args in calls]
-        return range(first, len(self._items) + 1)
+        index = self._enlist(function)
+        items = [self._item((index, args, None)) for args in zip(*iterables, strict=False)]
+        self._items += items
+        return TaskIds(self, range(len(self._items) - len(items) + 1, len(self._items) + 1))
 
     def submit(self) -> Job:
         """Returns once the whole job is on the manager's disk."""
@@ -91,16 +98,20 @@ class Job:
             return False
         return True
 
-    def _check_trusted(self) -> None:
-        if self._trusted:
-            return
+    def _own_status(self) -> dict[str, Any]:
         status = self.status()
         if status["user"] != json.loads(_jm.report_cluster(self._cluster))["user"]:
             raise InputError(
-                f"job {self.id} is {status['user']}'s, and to unpickle its results would run "
+                f"job {self.id} is {status['user']}'s, and to unpickle its values would run "
                 "their code here"
             )
-        if not any(word.endswith(BOOTSTRAP.rpartition("\n")[2]) for word in status["command"]):
+        return status
+
+    def _check_trusted(self) -> None:
+        if self._trusted:
+            return
+        command = self._own_status()["command"]
+        if not any(word.endswith(BOOTSTRAP.rpartition("\n")[2]) for word in command):
             raise InputError(f"job {self.id} is not a Python job: use 'jm output {self.id}'")
         self._trusted = True
 
@@ -151,20 +162,46 @@ class Job:
         """Like in_order(), but (task number, value) for each task as it ends."""
         return self._values(_jm.AS_COMPLETED, timeout, progress, return_exceptions)
 
+    def _read(self, number: int, streams: int, timeout: float | None = None) -> Result:
+        results = Results(self._cluster, self.id, streams, number, number)
+        [(_, [raw])] = results.batches(timeout)
+        return results.fetch(raw)
+
+    def result(self, number: int, timeout: float | None = None) -> Any:
+        """Waits for one task, and gives its value or raises its exception."""
+        self._check_trusted()
+        return value_of(self.id, self._read(number, _jm.WITH_VALUE, timeout))
+
     def output(self, number: int) -> tuple[bytes, bytes]:
         """Waits for a task, and gives what it wrote to stdout and to stderr."""
-        results = Results(self._cluster, self.id, _jm.WITH_OUTPUT, number, number)
-        [(_, [raw])] = results.batches()
-        result = results.fetch(raw)
+        result = self._read(number, _jm.WITH_OUTPUT)
         if isinstance(result, Outcome):
             return bytes(result.stdout), bytes(result.stderr)
         return b"", b""
+
+    def send(self, value: object, *, task: int | None = None, tag: int = 0) -> None:
+        """Sends a message to every task and client of the job, or to one task."""
+        messages.send(self._cluster, self.id, value, task, None, tag)
+
+    def _receive(self, timeout: float | None, takes: bool) -> Message | None:
+        if not self._trusted:
+            self._own_status()
+        return messages.receive(self._cluster, self.id, timeout, takes)
+
+    def receive(self, timeout: float | None = None) -> Message | None:
+        """The next message to all, which no client has received. None if there is none within
+        that many seconds, or the job has ended."""
+        return self._receive(timeout, takes=True)
+
+    def probe(self, timeout: float | None = 0) -> Message | None:
+        """Like receive(), but the message stays, and by default it does not wait."""
+        return self._receive(timeout, takes=False)
 
     def cancel(self) -> None:
         _jm.control(self._cluster, self.id, _jm.CANCEL)
 
     def retry(self) -> int:
-        """Runs the failed and cancelled tasks again, and returns how many."""
+        """Runs the tasks that did not succeed again, and returns how many."""
         return _jm.control(self._cluster, self.id, _jm.RETRY)
 
     def hold(self) -> None:

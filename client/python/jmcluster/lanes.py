@@ -8,15 +8,16 @@ from __future__ import annotations
 import concurrent.futures
 import contextlib
 import json
+import operator
 import os
 import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, SupportsIndex
 
-from jmcluster import _jm, codec
-from jmcluster.errors import Error, StartupError, patiently
+from jmcluster import _jm, codec, graph
+from jmcluster.errors import Error, StartupError, TaskError, patiently
 from jmcluster.results import Outcome, Result, Results, show_output, value_of
 
 FLAGS = _jm.FEED_OPEN | _jm.FEED_EPHEMERAL
@@ -61,7 +62,7 @@ class Lane:
         with contextlib.suppress(Error):
             _jm.control(self._cluster, self.job, _jm.DESTROY)
 
-    def _send(self, items: list[codec.Payload], last: bool) -> None:
+    def _send(self, items: list[graph.Item], last: bool) -> None:
         before = _jm.feed_count(self._feed)
         patiently(
             lambda: _jm.feed_add(self._feed, tuple(items[_jm.feed_count(self._feed) - before :]))
@@ -101,7 +102,7 @@ class MapLane(Lane):
     def fill(self, calls: Iterable[tuple[object, ...]]) -> None:
         """Tasks start while later arguments are still being made."""
         encode, now = codec.encode, time.monotonic
-        items: list[codec.Payload] = []
+        items: list[graph.Item] = []
         pause, due = FIRST_FLUSH, now() + FIRST_FLUSH
         for args in calls:
             items.append(item := encode((0, args, None)))
@@ -149,11 +150,40 @@ class MapLane(Lane):
             raise
 
 
+def _is_skip(error: BaseException) -> bool:
+    return isinstance(error, TaskError) and error.reason == "skipped"
+
+
 class Future(concurrent.futures.Future[Any]):
     """Only the manager knows whether a task has started, so cancel() and running() ask it."""
 
     lane: CallLane
-    task: int
+    task = 0  # for a call that failed before it became a task
+    parents: Iterable[Future] = ()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> graph.Reduced:
+        """A task of another job cannot wait on the manager, so it waits here."""
+        if self.task and (reduced := graph.reduce_as_parent(self, self.lane, self.task)):
+            return reduced
+        if self._settled_badly():
+            error = TaskError(
+                "an argument is the future of a call that did not succeed", reason="skipped"
+            )
+            raise error from self.root_failure()
+        return operator.getitem, ((self.result(),), 0)
+
+    def _settled_badly(self) -> bool:
+        try:
+            return self.exception() is not None
+        except concurrent.futures.CancelledError:
+            return True
+
+    def root_failure(self) -> BaseException | None:
+        """Once it is done: its exception, or that of the ancestor for which it was skipped."""
+        if self.cancelled():
+            return concurrent.futures.CancelledError(f"task {self.task} was cancelled")
+        error = self.exception()
+        return error.__cause__ if error and _is_skip(error) else error
 
     def cancel(self) -> bool:
         if not self.done():
@@ -174,7 +204,7 @@ class CallLane(Lane):
     def __init__(self, cluster: _jm.Cluster, feed: _jm.Feed, job: int) -> None:
         super().__init__(cluster, feed, job)
         self.startup_error: StartupError | None = None
-        self._outbox: queue.SimpleQueue[codec.Payload | None] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[graph.Item | None] = queue.SimpleQueue()
         self._futures: dict[int, Future] = {}
         self._count = self._stored = 0
         self._change = threading.Condition()
@@ -182,10 +212,12 @@ class CallLane(Lane):
         self._start()
         threading.Thread(target=self._send_all, name=f"jm-{job}-send", daemon=True).start()
 
-    def add(self, item: codec.Payload) -> Future:
+    def add(self, item: graph.Item, parents: dict[int, Future]) -> Future:
         """For one thread at a time."""
         future = Future()
         future.lane, future.task = self, self._count + 1
+        if parents:
+            future.parents = parents.values()
         try:
             self._count += 1
             self._futures[future.task] = future
@@ -238,11 +270,15 @@ class CallLane(Lane):
                 return
         if (future := self._futures.pop(number, None)) is None:
             return
+        parents, future.parents = future.parents, ()
         try:
             value = value_of(self.job, result)
         except BaseException as error:
             if isinstance(error, StartupError):
                 self.startup_error = error
+            elif _is_skip(error):
+                failures = (each.root_failure() for each in parents if each.done())
+                error.__cause__ = next(filter(None, failures), None)
             future.set_exception(error.with_traceback(None))
         else:
             future.set_result(value)

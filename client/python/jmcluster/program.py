@@ -47,6 +47,8 @@ def _option_values(value: object) -> Iterator[bytes]:
             yield from _option_values(each)
     elif isinstance(value, str | bytes | os.PathLike):
         yield os.fsencode(value)
+    elif hasattr(type(value), "id"):  # a job, as for `after`
+        yield str(value.id).encode()  # type: ignore[attr-defined]
     elif isinstance(value, float):
         yield f"{value:f}".rstrip("0").rstrip(".").encode()
     elif value is not None:
@@ -103,4 +105,5 @@ class Program:
         job_data = codec.joined(codec.frame([snapshot.pickled, self._setup, *table]))
         options = [("name", name.encode()), *self.options]
         words = [os.fsencode(word) for word in runner]
-        return _jm.feed_open(cluster, options, words, job_data, flags)
+        # Without a table it may run anything, so its run times say nothing of another job's.
+        return _jm.feed_open(cluster, options, words, job_data, b"".join(table), flags)

@@ -16,6 +16,7 @@ class Bar:
         self._counts = (0, 0, 0)
         self._ended_before: int | None = None
         self._length = 0
+        self._time_left = 0.0
 
     def __enter__(self) -> "Bar":
         return self
@@ -24,8 +25,9 @@ class Bar:
         if self._shown:
             self._draw("\n")
 
-    def update(self, total: int, succeeded: int, failed: int) -> None:
-        self._counts = (total, succeeded, failed)
+    def update(self, total: int, succeeded: int, failed: int, time_left: float = 0) -> None:
+        """Without the manager's `time_left`, the rate so far gives one."""
+        self._counts, self._time_left = (total, succeeded, failed), time_left
         if self._ended_before is None:
             self._ended_before, self._began = succeeded + failed, time.monotonic()
         if self._live and time.monotonic() - self._drawn >= INTERVAL:
@@ -43,7 +45,8 @@ class Bar:
             rate = recent / max(self._drawn - self._began, 1e-6)
             line += f", {rate:,.0f}/s" if rate >= 10 else f", {rate:.2g}/s"
             if ended < total:
-                line += f", {timedelta(seconds=round((total - ended) / rate))} left"
+                left = self._time_left or (total - ended) / rate
+                line += f", {timedelta(seconds=round(left))} left"
         sys.stderr.write(("\r" if self._live else "") + line.ljust(self._length) + end)
         sys.stderr.flush()
         self._length = len(line)

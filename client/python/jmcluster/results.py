@@ -15,6 +15,11 @@ from jmcluster.progress import Bar
 
 log = logging.getLogger("jmcluster")
 
+
+def notice(text: str) -> None:
+    log.warning("%s", text)
+
+
 POLL = 1.0  # it also keeps an Executor's job alive on the manager
 REDRAW = 0.1
 
@@ -72,11 +77,11 @@ class Results:
                 yield batch
 
     def _report(self, bar: Bar, idle: bool) -> None:
-        total, succeeded, failed, warning = _jm.reader_progress(self._reader)
+        total, succeeded, failed, time_left, warning = _jm.reader_progress(self._reader)
         if idle and warning and not self._warned:
             self._warned = True
             log.warning("job %d: %s", self._job, warning.decode(errors="replace"))
-        bar.update(total, succeeded, failed)
+        bar.update(total, succeeded, failed, time_left)
 
     def fetch(self, raw: Any) -> Result:
         """Gets what is stored apart, after which the job is no longer needed."""

@@ -19,15 +19,6 @@ REMEMBERED = 256
 MISSING = object()
 
 
-class Task(NamedTuple):
-    """`seed` is the same on every attempt, and differs between tasks."""
-
-    job: int
-    number: int
-    attempt: int
-    seed: int
-
-
 class Failure(NamedTuple):
     answer: int
     value: codec.Payload
@@ -170,12 +161,6 @@ class Runner:
 
 
 _runner = Runner()
-
-
-def current_task() -> Task | None:
-    """The task that this process is running, or None."""
-    task = _jm.runner_task()
-    return Task(*task) if task else None
 
 
 def job_data() -> Any:

@@ -57,19 +57,21 @@ static PyObject *py_feed_open(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *options;
     PyObject *runner;
-    const char *data;
-    Py_ssize_t size;
+    const char *data, *kind;
+    Py_ssize_t size, kind_size;
     unsigned flags;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&O!O!y#I", native_cluster, &jm, &PyList_Type, &options,
-                          &PyList_Type, &runner, &data, &size, &flags))
+    if (!PyArg_ParseTuple(args, "O&O!O!y#y#I", native_cluster, &jm, &PyList_Type, &options,
+                          &PyList_Type, &runner, &data, &size, &kind, &kind_size, &flags))
         return NULL;
 
     jm_spec_t *spec = jm_spec_new();
     jm_feed_t *feed = NULL;
 
     jm_spec_job_data(spec, data, (size_t)size);
+    if (kind_size > 0)
+        jm_spec_kind(spec, kind, (size_t)kind_size);
 
     bool opened = spec_set_options(spec, options) && spec_set_runner(spec, runner) &&
                   NATIVE_RUN(jm_feed_open(jm, spec, flags, &feed));
@@ -83,51 +85,81 @@ static PyObject *py_feed_open(PyObject *Py_UNUSED(module), PyObject *args)
                          (unsigned long long)jm_feed_job(feed));
 }
 
-static bool add_in_parts(jm_feed_t *feed, PyObject *payload)
+static PyObject *py_feed_join(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    native_parts_t parts;
-    bool added = native_parts_get(payload, &parts) &&
-                 NATIVE_RUN(jm_feed_add_parts(feed, parts.parts, parts.count));
+    jm_feed_t *feed = NULL;
+    jm_t *jm;
 
-    native_parts_release(&parts);
-    return added;
+    if (PyArg_ParseTuple(args, "O&", native_cluster, &jm) &&
+        NATIVE_RUN(jm_feed_join(jm, 0, 0, &feed)))
+        return native_wrap(feed, FEED, feed_release, PyTuple_GetItem(args, 0));
+    jm_feed_close(feed);
+    return NULL;
 }
 
-/* Each run of plain bytes is one call, since to get the interpreter's lock back can take long. */
-static bool add_all(jm_feed_t *feed, PyObject *payloads, jm_bytes_t *run)
+/* A task that can be added without the interpreter's lock. Its parents are an array of uint32_t. */
+typedef struct {
+    jm_bytes_t item, parents;
+    native_parts_t parts; /* in place of the item */
+} addition_t;
+
+static jm_bytes_t bytes_of(PyObject *bytes)
 {
-    size_t count = 0;
+    return (jm_bytes_t){PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes)};
+}
 
-    for (Py_ssize_t i = 0; i < PyTuple_Size(payloads); i++) {
-        PyObject *payload = PyTuple_GetItem(payloads, i);
+/* A payload, or a list of one and its parents. */
+static bool addition_read(PyObject *item, addition_t *addition)
+{
+    if (PyList_Check(item)) {
+        PyObject *parents = PyList_GetItem(item, 1);
 
-        if (PyBytes_Check(payload)) {
-            run[count++] = (jm_bytes_t){PyBytes_AsString(payload), (size_t)PyBytes_Size(payload)};
-            continue;
-        }
-        if (!NATIVE_RUN(jm_feed_add(feed, run, count)) || !add_in_parts(feed, payload))
+        if (!parents || !(addition->parents = bytes_of(parents)).data)
             return false;
-        count = 0;
+        item = PyList_GetItem(item, 0);
     }
-    return NATIVE_RUN(jm_feed_add(feed, run, count));
+    if (!PyBytes_Check(item))
+        return native_parts_get(item, &addition->parts);
+    addition->item = bytes_of(item);
+    return true;
 }
 
+static jm_status_t additions_add(jm_feed_t *feed, const addition_t *additions, size_t count)
+{
+    jm_status_t status = JM_OK;
+
+    for (const addition_t *next = additions; status == JM_OK && next < additions + count; next++) {
+        if (next->parents.size)
+            status = jm_feed_after(feed, next->parents.data, next->parents.size / sizeof(uint32_t));
+        if (status == JM_OK)
+            status = next->item.data
+                         ? jm_feed_add(feed, &next->item, 1)
+                         : jm_feed_add_parts(feed, next->parts.parts, next->parts.count);
+    }
+    return status;
+}
+
+/* All in one call, since to get the interpreter's lock back can take long. */
 static PyObject *py_feed_add(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *payloads;
+    PyObject *items;
     jm_feed_t *feed;
 
-    if (!PyArg_ParseTuple(args, "O&O!", feed_of, &feed, &PyTuple_Type, &payloads))
+    if (!PyArg_ParseTuple(args, "O&O!", feed_of, &feed, &PyTuple_Type, &items))
         return NULL;
 
-    jm_bytes_t *run = PyMem_Calloc((size_t)PyTuple_Size(payloads), sizeof *run);
+    size_t count = (size_t)PyTuple_Size(items);
+    addition_t *additions = PyMem_Calloc(count, sizeof *additions);
+    bool added = true;
 
-    if (!run)
+    if (!additions)
         return PyErr_NoMemory();
-
-    bool added = add_all(feed, payloads, run);
-
-    PyMem_Free(run);
+    for (size_t i = 0; added && i < count; i++)
+        added = addition_read(PyTuple_GetItem(items, (Py_ssize_t)i), &additions[i]);
+    added = added && NATIVE_RUN(additions_add(feed, additions, count));
+    for (size_t i = 0; i < count; i++)
+        native_parts_release(&additions[i].parts);
+    PyMem_Free(additions);
     return added ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -155,6 +187,7 @@ static PyObject *py_feed_finish(PyObject *Py_UNUSED(module), PyObject *capsule)
 PyMethodDef feed_methods[] = {
     {"check_options", py_check_options, METH_VARARGS, NULL},
     {"feed_open", py_feed_open, METH_VARARGS, NULL},
+    {"feed_join", py_feed_join, METH_VARARGS, NULL},
     {"feed_add", py_feed_add, METH_VARARGS, NULL},
     {"feed_count", py_feed_count, METH_O, NULL},
     {"feed_flush", py_feed_flush, METH_O, NULL},

@@ -131,6 +131,12 @@ static void cluster_release(PyObject *capsule)
     native_release_owner(capsule);
 }
 
+static PyObject *cluster_wrap(jm_t *jm, PyObject *notice)
+{
+    jm_set_hooks(jm, &(jm_hooks_t){on_interruption_check, on_notice, notice});
+    return native_wrap(jm, CLUSTER, cluster_release, notice);
+}
+
 static PyObject *py_connect(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *profile;
@@ -141,8 +147,17 @@ static PyObject *py_connect(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "z#O", &profile, &size, &notice) ||
         !native_check(jm_connect(profile, 0, &jm)))
         return NULL;
-    jm_set_hooks(jm, &(jm_hooks_t){on_interruption_check, on_notice, notice});
-    return native_wrap(jm, CLUSTER, cluster_release, notice);
+    return cluster_wrap(jm, notice);
+}
+
+static PyObject *py_connect_as_task(PyObject *Py_UNUSED(module), PyObject *notice)
+{
+    jm_job_t job;
+    jm_t *jm;
+
+    if (!native_check(jm_connect_as_task(&jm, &job, NULL)))
+        return NULL;
+    return Py_BuildValue("NK", cluster_wrap(jm, notice), (unsigned long long)job);
 }
 
 static PyObject *py_find(PyObject *Py_UNUSED(module), PyObject *args)
@@ -239,6 +254,16 @@ static PyObject *py_report_jobs(PyObject *Py_UNUSED(module), PyObject *args)
                        &json);
 }
 
+static PyObject *py_report_usage(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    char *json = NULL;
+    jm_t *jm;
+
+    return report_take(PyArg_ParseTuple(args, "O&", native_cluster, &jm) &&
+                           NATIVE_RUN(jm_report_usage(jm, &json)),
+                       &json);
+}
+
 static PyObject *py_report_job(PyObject *Py_UNUSED(module), PyObject *args)
 {
     unsigned long long job;
@@ -264,12 +289,14 @@ static PyObject *py_report_task(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyMethodDef cluster_methods[] = {
     {"connect", py_connect, METH_VARARGS, NULL},
+    {"connect_as_task", py_connect_as_task, METH_O, NULL},
     {"find", py_find, METH_VARARGS, NULL},
     {"wait", py_wait, METH_VARARGS, NULL},
     {"control", py_control, METH_VARARGS, NULL},
     {"withdraw", py_withdraw, METH_VARARGS, NULL},
     {"report_cluster", py_report_cluster, METH_VARARGS, NULL},
     {"report_jobs", py_report_jobs, METH_VARARGS, NULL},
+    {"report_usage", py_report_usage, METH_VARARGS, NULL},
     {"report_job", py_report_job, METH_VARARGS, NULL},
     {"report_task", py_report_task, METH_VARARGS, NULL},
     {0},
@@ -309,6 +336,7 @@ static int module_fill(PyObject *module)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) != 0)
             return -1;
     if (PyModule_AddFunctions(module, feed_methods) != 0 ||
+        PyModule_AddFunctions(module, mail_methods) != 0 ||
         PyModule_AddFunctions(module, reader_methods) != 0 ||
         PyModule_AddFunctions(module, runner_methods) != 0)
         return -1;

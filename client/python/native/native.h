@@ -34,4 +34,4 @@ typedef struct {
 bool native_parts_get(PyObject *payload, native_parts_t *parts);
 void native_parts_release(native_parts_t *parts);
 
-extern PyMethodDef feed_methods[], reader_methods[], runner_methods[];
+extern PyMethodDef feed_methods[], mail_methods[], reader_methods[], runner_methods[];

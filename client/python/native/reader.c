@@ -95,9 +95,9 @@ static PyObject *py_reader_progress(PyObject *Py_UNUSED(module), PyObject *capsu
 
     const jm_progress_t *progress = jm_reader_progress(reader);
 
-    return Py_BuildValue("IIIy", progress->total, progress->succeeded,
+    return Py_BuildValue("IIIdy", progress->total, progress->succeeded,
                          progress->failed + progress->cancelled + progress->skipped,
-                         progress->warning);
+                         progress->time_left, progress->warning);
 }
 
 static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)

@@ -48,13 +48,29 @@ static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 {
     if (!call || !call->task)
         Py_RETURN_NONE;
-    return Py_BuildValue("KIII", (unsigned long long)call->job, call->task, call->attempt,
-                         call->seed);
+    return Py_BuildValue("KIIIII", (unsigned long long)call->job, call->task, call->attempt,
+                         call->seed, call->rank, call->size);
+}
+
+/* Inputs are asked for in the order that they were named, so the search goes on where it was. */
+static PyObject *py_runner_input(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    static size_t next;
+    unsigned long task = PyLong_AsUnsignedLong(number);
+
+    for (size_t tried = 0; call && tried < call->input_count; tried++) {
+        const jm_input_t *input = &call->inputs[next++ % call->input_count];
+
+        if (input->task == task)
+            return input->elsewhere ? Py_NewRef(Py_None) : data_object(input->value, NULL);
+    }
+    return PyErr_Format(PyExc_LookupError, "this task did not wait for task %S", number);
 }
 
 PyMethodDef runner_methods[] = {
     {"runner_next", py_runner_next, METH_NOARGS, NULL},
     {"runner_answer", py_runner_answer, METH_VARARGS, NULL},
+    {"runner_input", py_runner_input, METH_O, NULL},
     {"runner_task", py_runner_task, METH_NOARGS, NULL},
     {0},
 };

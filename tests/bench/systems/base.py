@@ -86,6 +86,40 @@ def tail_seconds(n):
     return "0\n" * n + "2\n" * 4
 
 
+def tree(n):
+    """Each task's parents, by index. Every task but the last is the parent of one."""
+    leaves = (n + 1) // 2
+    return [()] * leaves + [
+        tuple(range(2 * inner, min(2 * inner + 2, n - 1))) for inner in range(n - leaves)
+    ]
+
+
+def layers(n):
+    """The same for a hundred layers, and a last task that takes the last layer."""
+    width = max(n // 100, 2)
+    inner = [(i - width, i // width * width - width + (i + 1) % width) for i in range(width, n - 1)]
+    return ([()] * width + inner)[: n - 1] + [tuple(range(max(n - 1 - width, 0), n - 1))]
+
+
+class Graphs:
+    """For a system whose graph(parents) runs a task for each, and gives the last one's value.
+    A task returns one more than its deepest parent, so a wrong order would show."""
+
+    def timed_graph(self, parents):
+        depths = []
+        for each in parents:
+            depths.append(1 + max((depths[index] for index in each), default=0))
+        began = now()
+        assert self.graph(lambda *values: 1 + max(values, default=0), parents) == depths[-1]
+        return now() - began
+
+    def tree(self, n):
+        return self.timed_graph(tree(n))
+
+    def layers(self, n):
+        return self.timed_graph(layers(n))
+
+
 def make_large_file(mib):
     """With new random bytes each time, on the disk, so that no cache or compression helps."""
     with open("large", "wb") as file:

@@ -6,10 +6,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from systems.base import LOOPBACK, System, listening, memory_mib, now, until
+from systems.base import LOOPBACK, Graphs, System, listening, memory_mib, now, until
 
 
-class Dask(System):
+class Dask(System, Graphs):
     """Tuned for short tasks: no queueing at the scheduler, no stealing, no profiler.
 
     Every address is given, since Dask otherwise finds its own by routing towards a public one."""
@@ -65,6 +65,16 @@ class Dask(System):
 
     def roundtrip(self, n):
         assert self.client.submit(lambda x: x, n, pure=False).result() == n
+
+    def timed_graph(self, parents):
+        until(lambda: self.known() == 0, 0.05)
+        return super().timed_graph(parents)
+
+    def graph(self, step, parents):
+        """The whole graph in one call, which is its quickest way."""
+        keys = [("step", number) for number in range(len(parents))]
+        tasks = ((step, *(keys[index] for index in each)) for each in parents)
+        return self.client.get(dict(zip(keys, tasks, strict=True)), keys[-1])
 
     def queue(self, n):
         self.held = self.client.map(lambda x: x, range(n), pure=False)

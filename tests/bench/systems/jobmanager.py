@@ -12,6 +12,7 @@ from systems.base import (
     BUILD,
     LOOPBACK,
     MIB,
+    Graphs,
     System,
     make_large_file,
     make_small_files,
@@ -56,7 +57,7 @@ class Personal(System):
         jm("run", "--each-line", "-", "--", "sleep", "{}", input=tail_seconds(n))
 
 
-class Cluster(Personal):
+class Cluster(Personal, Graphs):
     """A manager and a worker over TCP, where each command has a scratch folder."""
 
     def start(self, slots):
@@ -123,6 +124,12 @@ class Cluster(Personal):
         seconds = loop(n)
         print(f"# {n} calls {seconds:.3f} s; four times as many {loop(4 * n):.3f} s")
         return seconds
+
+    def graph(self, step, parents):
+        job, tasks = self.pool.cluster.create_job(), []
+        for each in parents:
+            tasks.append(job.add(step, *(tasks[index] for index in each)))
+        return job.submit().result(tasks[-1])
 
     # ------------------------------------------------------------ files
 
