@@ -50,13 +50,13 @@ def test_a_task_starts_as_soon_as_its_own_match_has_succeeded(lab, worker):
 
 
 def test_run_says_why_its_tasks_were_skipped(lab, worker):
-    for end in "cancel", "destroy":
-        first = lab.submit("true", "--hold")
-        run = lab.jm_spawn("run", "--after", "last", "--", "echo", "ran")
-        until(lambda first=first: lab.status("last")["id"] != first)
-        lab.jm(end, first)
-        assert run.finish(1).out == ""
-        assert "1 skipped" in run.err and f"after job {first}" in run.err
+    first = lab.submit("true", "--hold")
+    run = lab.jm_spawn("run", "--after", "last", "--", "echo", "ran")
+    until(lambda: lab.status("last")["id"] != first)
+    assert f"job {first + 1}" in lab.jm("destroy", first, status=2).err
+    lab.jm("cancel", first)
+    assert run.finish(1).out == ""
+    assert "1 skipped" in run.err and f"after job {first}" in run.err
 
 
 def test_a_wrong_dependency_is_named_and_makes_no_job(lab, manager):
