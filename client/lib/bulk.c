@@ -128,8 +128,8 @@ static bool parts_read(void *context, uint64_t offset, void *buffer, size_t size
     return true;
 }
 
-bool bulk_put_blob(jm_t *jm, const uint8_t *job_key, const jm_bytes_t *parts, size_t count,
-                   digest_t *digest)
+bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
+                   size_t count, digest_t *digest)
 {
     digester_t *digester = digester_new();
     uint64_t size = 0;
@@ -142,6 +142,7 @@ bool bulk_put_blob(jm_t *jm, const uint8_t *job_key, const jm_bytes_t *parts, si
 
     Pb__FileRef file = bulk_blob_ref(job_key, digest);
 
+    file.job = job;
     return bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts});
 }
 
@@ -149,7 +150,7 @@ Pb__FileRef bulk_blob_ref(const uint8_t *job_key, const digest_t *digest)
 {
     Pb__FileRef file = PB__FILE_REF__INIT;
 
-    file.job_key = (ProtobufCBinaryData){JOB_KEY_SIZE, (uint8_t *)job_key};
+    file.job_key = (ProtobufCBinaryData){job_key ? JOB_KEY_SIZE : 0, (uint8_t *)job_key};
     file.digest = (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)digest->bytes};
     return file;
 }

@@ -13,9 +13,9 @@ typedef bool bulk_source_t(void *context, uint64_t offset, void *buffer, size_t 
 bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,
               void *context);
 
-/* Puts the parts, joined, as a blob of the job with that key. */
-bool bulk_put_blob(jm_t *jm, const uint8_t *job_key, const jm_bytes_t *parts, size_t count,
-                   digest_t *digest);
+/* Puts the parts, joined, as a blob of the job with that id or, before it has one, that key. */
+bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
+                   size_t count, digest_t *digest);
 
 /* These point into their arguments. */
 Pb__FileRef bulk_blob_ref(const uint8_t *job_key, const digest_t *digest);

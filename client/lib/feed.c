@@ -6,14 +6,12 @@
 #include "client/lib/submit.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define WINDOW 8
 
 struct jm_feed {
     jm_t *jm;
     jm_job_t job;
-    uint8_t key[JOB_KEY_SIZE];
     channel_t *channel;
     bool staged, finished;
     bool shared;           /* others add tasks too, so the manager numbers them */
@@ -42,7 +40,7 @@ static jm_feed_t *feed_new(jm_t *jm, const jm_spec_t *spec, unsigned flags)
     feed->jm = jm;
     feed->staged = shape.staged;
     columns_keep(feed, spec->columns.at, spec->columns.count);
-    if (submit_job(jm, spec, shape, &feed->job, feed->key) && (feed->channel = channel_take(jm)))
+    if (submit_job(jm, spec, shape, &feed->job) && (feed->channel = channel_take(jm)))
         return feed;
     jm_feed_close(feed);
     return NULL;
@@ -118,7 +116,7 @@ static bool feed_add(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
 {
     if (!feed_make_room(feed) ||
         (feed_wants_item(feed) &&
-         !submit_place_item(feed->jm, feed->key, &feed_parcel(feed)->page, parts, count)))
+         !submit_place_item(feed->jm, feed->job, NULL, &feed_parcel(feed)->page, parts, count)))
         return false;
     feed_count_item(feed);
     return true;
@@ -138,7 +136,7 @@ static bool join_check(const jm_feed_t *feed, const Pb__JobInfo *info)
     const credential_t *task = feed->jm->task;
     uintmax_t id = info->id;
 
-    if (!info->spec || info->key.len != JOB_KEY_SIZE)
+    if (!info->spec)
         return error_set(FAULT_MANAGER, "job %ju is not yours to add to", id);
     if (!info->spec->function && info->spec->n_columns == 0)
         return error_set(FAULT_INPUT,
@@ -166,7 +164,6 @@ static bool feed_join(jm_feed_t *feed, call_t *call, jm_job_t job)
         return false;
     feed->job = info->id;
     feed->passed_over = feed->shared ? 0 : info->total;
-    memcpy(feed->key, info->key.data, JOB_KEY_SIZE);
     columns_keep(feed, info->spec->columns, info->spec->n_columns);
     return (feed->channel = channel_take(jm));
 }
@@ -321,14 +318,12 @@ static bool row_feed(void *feed, jm_bytes_t item)
 
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job)
 {
-    uint8_t key[JOB_KEY_SIZE];
-
     *job = 0;
     if (spec->columns.count && spec->rows.rows == 0)
         return error_status(
             error_set(FAULT_INPUT, "the list is empty, so the job would have no tasks"));
     if (spec->rows.ends.count == 0)
-        return error_status(submit_job(jm, spec, (shape_t){.items = &spec->rows.last}, job, key));
+        return error_status(submit_job(jm, spec, (shape_t){.items = &spec->rows.last}, job));
 
     jm_feed_t *feed = feed_new(jm, spec, 0);
     bool whole = feed && spool_each(&spec->rows, row_feed, feed) && jm_feed_finish(feed) == JM_OK;

@@ -72,7 +72,7 @@ static bool pack_flush(packer_t *self)
     if (bytes.size == 0)
         return true;
     self->pack.count = 0;
-    if (!bulk_put_blob(self->gather->jm, self->key, &bytes, 1, &digest))
+    if (!bulk_put_blob(self->gather->jm, 0, self->key, &bytes, 1, &digest))
         return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send the attached files");
     self->blobs.at[self->pack_blob] = digest_keep(self, &digest);
     return true;
@@ -199,8 +199,8 @@ static bool manifest_send(packer_t *self, digest_t *digest)
     wire_encode(&manifest, &encoded);
 
     bool sent = encoded.count <= MANIFEST_LIMIT
-                    ? bulk_put_blob(gather->jm, self->key, &(jm_bytes_t){encoded.at, encoded.count},
-                                    1, digest)
+                    ? bulk_put_blob(gather->jm, 0, self->key,
+                                    &(jm_bytes_t){encoded.at, encoded.count}, 1, digest)
                     : error_set(FAULT_INPUT,
                                 "the list of attached files is over %lu MiB: attach fewer, or pack "
                                 "them in an archive",

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool submit_place_item(jm_t *jm, const uint8_t *key, page_t *page, const jm_bytes_t *parts,
-                       size_t count)
+bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
+                       const jm_bytes_t *parts, size_t count)
 {
     size_t size = 0;
     digest_t digest;
@@ -18,7 +18,7 @@ bool submit_place_item(jm_t *jm, const uint8_t *key, page_t *page, const jm_byte
         page_add(page, parts, count);
         return true;
     }
-    if (!bulk_put_blob(jm, key, parts, count, &digest))
+    if (!bulk_put_blob(jm, job, key, parts, count, &digest))
         return false;
     VECTOR_PUSH(page->in_blob, (uint32_t)page->sizes.count);
     page_add(page, &(jm_bytes_t){digest.bytes, DIGEST_SIZE}, 1);
@@ -28,7 +28,7 @@ bool submit_place_item(jm_t *jm, const uint8_t *key, page_t *page, const jm_byte
 static bool job_data_place(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     page_t page = {0};
-    bool placed = submit_place_item(jm, draft->key, &page,
+    bool placed = submit_place_item(jm, 0, draft->key, &page,
                                     &(jm_bytes_t){spec->job_data.at, spec->job_data.count}, 1);
     Pb__Items items = page_view(&page);
 
@@ -87,7 +87,7 @@ static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     return cluster_wake(jm);
 }
 
-bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job, uint8_t *key)
+bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job)
 {
     call_t call = {0};
     Pb__Submit *submit = CALL_BEGIN(&call, SUBMIT);
@@ -109,7 +109,6 @@ bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job, u
         info = CALL_RUN(jm, &call, JOB);
     }
     *job = info ? info->id : 0;
-    memcpy(key, draft.key, JOB_KEY_SIZE);
     call_clear(&call);
     draft_free(&draft);
     return *job;

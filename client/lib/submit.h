@@ -8,9 +8,9 @@ typedef struct {
     bool open, staged, ephemeral;
 } shape_t;
 
-/* `key` gets JOB_KEY_SIZE bytes. */
-bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job, uint8_t *key);
+bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job);
 
-/* An item past ITEM_LIMIT goes ahead as a blob, and the page gets its digest. */
-bool submit_place_item(jm_t *jm, const uint8_t *key, page_t *page, const jm_bytes_t *parts,
-                       size_t count);
+/* An item past ITEM_LIMIT goes ahead as a blob, as bulk_put_blob puts it, and the page gets its
+ * digest. */
+bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
+                       const jm_bytes_t *parts, size_t count);

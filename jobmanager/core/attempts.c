@@ -19,6 +19,13 @@ static void job_learn_time(job_t *job, uint64_t total_time, uint32_t count)
     job->samples = MIN(job->samples + count, JOB_TASKS_LIMIT);
 }
 
+/* One that was cut short can show only that tasks take longer than was thought. */
+static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
+{
+    return (outcome->reason != PB__REASON__CANCELLED && outcome->reason != PB__REASON__EVICTED) ||
+           (job->samples && outcome->duration > (uint64_t)job->task_time);
+}
+
 static void passes_apply(core_t *core, stint_t *stint, ranges_t *passed)
 {
     for (size_t i = 0; i < passed->count; i++) {
@@ -99,7 +106,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     span_row_t lease = {0};
     ranges_t passed = {0}; /* gathered, so that a run of them is one change */
     uint64_t total_time = 0;
-    uint32_t timed = 0;
+    uint32_t ended = 0, timed = 0;
 
     outcomes_record(core, worker, outcomes, accepted);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
@@ -113,8 +120,11 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         accepted[reader.index - 1] = current && outcome.reason != PB__REASON__NO_DIRECTORY;
         if (!current)
             continue;
-        total_time += outcome.duration;
-        timed++;
+        ended++;
+        if (outcome_tells_time(job, &outcome)) {
+            total_time += outcome.duration;
+            timed++;
+        }
         usage_add(core, job, &lease, &outcome);
         if (outcome.reason == PB__REASON__SUCCEEDED) {
             pace_learn(core, stint, &lease, &outcome);
@@ -129,8 +139,8 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     passes_apply(core, stint, &passed);
     free(passed.at);
     job_learn_time(job, total_time, timed);
-    stint->ceiling += stint->ceiling ? (timed + 7) / 8 : 0;
-    worker->flowing |= timed > 0;
+    stint->ceiling += stint->ceiling ? (ended + 7) / 8 : 0;
+    worker->flowing |= ended > 0;
     flush_later(core);
 }
 

@@ -7,6 +7,13 @@
 /* What a task of unknown length is taken to add to its user's use. */
 #define UNKNOWN_TASK_TIME (10 * SECOND)
 
+double job_task_charge(const job_t *job)
+{
+    double each = job->task_time ? (double)job->task_time : job->work ?: UNKNOWN_TASK_TIME;
+
+    return job->needs.slotless ? 0 : each * job->needs.cpus;
+}
+
 static struct count_in_use *count_find(const counts_t *counts, const char *name)
 {
     for (size_t i = 0; i < counts->count; i++)
@@ -90,10 +97,8 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     if (!job->plain)
         resources_book(core, &worker->booked, &job->needs, lease, tasks);
 
-    double each = job->task_time ? (double)job->task_time : job->work ?: UNKNOWN_TASK_TIME;
-
     job->user->charge -= stint->charge;
-    stint->charge = job->needs.slotless ? 0 : each * stint->held * job->needs.cpus;
+    stint->charge = job_task_charge(job) * stint->held;
     job->user->charge += stint->charge;
 
     /* What one worker gives back may be what another lacked. */

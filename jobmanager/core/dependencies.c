@@ -33,10 +33,29 @@ static bool upstream_check(core_t *core, const request_t *request, const uint64_
     return true;
 }
 
-bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOptions *options)
+static bool matches_check(core_t *core, const request_t *request, const Pb__JobOptions *options,
+                          uint32_t count)
+{
+    for (size_t i = 0; i < options->n_after_each; i++) {
+        const job_row_t *row = &job_find(core, options->after_each[i])->row;
+
+        if (!row->open && !row->staged && row->total < count) {
+            outbox_refuse(
+                core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                "job %lu has no task %u for this job's to wait for: --after waits for a whole job",
+                row->id, row->total + 1);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOptions *options,
+                        uint32_t count)
 {
     return upstream_check(core, request, options->after, options->n_after) &&
            upstream_check(core, request, options->after_each, options->n_after_each) &&
+           matches_check(core, request, options, count) &&
            upstream_check(core, request, options->after_end, options->n_after_end) &&
            upstream_check(core, request, &options->feeds, options->feeds != 0);
 }

@@ -144,6 +144,20 @@ char *explain_span(core_t *core, const span_row_t *span)
     return span->attempt > 1 ? "waits for a slot, to run again" : "waits for a slot";
 }
 
+static char *explain_scarcity(core_t *core, job_t *job)
+{
+    const char *scarce = NULL;
+
+    for (size_t i = 0; !scarce && i < core->workers.count; i++)
+        if (worker_takes_tasks(core->workers.at[i]) &&
+            worker_may_run(core, core->workers.at[i], job))
+            scarce = resources_scarce(core, core->workers.at[i], job);
+    return arena_format(
+        outbox_arena(core),
+        "no worker has the %s free that a task asks for, or an earlier job has reserved them",
+        scarce ?: "cores");
+}
+
 static char *explain_queue(core_t *core, job_t *job)
 {
     const job_t *first = RB_MIN(ready_jobs, &core->ready);
@@ -162,7 +176,7 @@ static char *explain_queue(core_t *core, job_t *job)
     if (job->declined)
         return "a faster worker will be free soon enough to end its last tasks earlier";
     if (!job->plain)
-        return "the cores, memory, cards or other resources that a task asks for are in use";
+        return explain_scarcity(core, job);
     if (core->settings.fair && core->active_count > 1)
         return "the slots are shared among users, by their recent use: see 'jm usage'";
     if (job->row.cursor > job->row.total && core->list_sizes[WORKERS_IDLE])

@@ -129,7 +129,7 @@ const char *resources_lacking(const core_t *core, const worker_t *worker, const 
 uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t *job,
                         const reserved_t *reserved);
 uint32_t resources_capacity(const core_t *core, const worker_t *worker, const job_t *job);
-bool resources_scarce(const core_t *core, const worker_t *worker, const job_t *job);
+const char *resources_scarce(const core_t *core, const worker_t *worker, const job_t *job);
 void resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved);
 void cards_choose(const worker_t *worker, const job_t *job, const reserved_t *reserved,
                   span_row_t *lease);
@@ -139,6 +139,7 @@ lineup_t lineup_start(core_t *core);
 job_t *lineup_next(core_t *core, lineup_t *lineup);
 bool lineup_is_contested(const core_t *core, const job_t *job);
 uint32_t job_room(const job_t *job);
+double job_task_charge(const job_t *job); /* what one that is held adds to its user's score */
 double usage_score(core_t *core, user_t *user);
 void usage_add(core_t *core, const job_t *job, const span_row_t *lease, const outcome_t *outcome);
 void flush_later(core_t *core);
@@ -182,7 +183,8 @@ void together_on_pass(core_t *core, job_t *job, span_row_t part);
 void together_review(core_t *core, job_t *job);
 
 /* dependencies.c */
-bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOptions *options);
+bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOptions *options,
+                        uint32_t count);
 bool parents_check(const Pb__Parents *parents, uint32_t first, size_t count, fault_t *fault);
 void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__Parents *parents);
 void dependencies_review(core_t *core, job_t *job);

@@ -4,8 +4,9 @@
 
 #define RECALLS_PER_REVIEW 256
 
-/* Under fair shares, only while the other user would still have as much as this one. */
-static bool job_outranks(const core_t *core, const job_t *job, const job_t *other)
+/* Under fair shares, only while the other user would still have as much as this one, and
+ * would not be given the slot straight back. */
+static bool job_outranks(core_t *core, const job_t *job, const job_t *other)
 {
     if (other->terms.options.at_most_once || other->needs.slotless || job_runs_together(other))
         return false;
@@ -14,6 +15,10 @@ static bool job_outranks(const core_t *core, const job_t *job, const job_t *othe
 
     double recalled = core->recalled;
 
+    if (usage_score(core, job->user) + recalled * job_task_charge(job) / job->user->weight >=
+        usage_score(core, other->user) -
+            (recalled + 1) * job_task_charge(other) / other->user->weight)
+        return false;
     return ((double)other->user->cpus - recalled - other->needs.cpus) / other->user->weight >=
            ((double)job->user->cpus + recalled + job->needs.cpus) / job->user->weight;
 }

@@ -191,9 +191,11 @@ void resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserve
 }
 
 /* Whether it lacks anything there now, cores aside. */
-bool resources_scarce(const core_t *core, const worker_t *worker, const job_t *job)
+/* What a task lacks there now, cores aside; NULL if nothing. */
+const char *resources_scarce(const core_t *core, const worker_t *worker, const job_t *job)
 {
-    const char *scarce;
+    const char *scarce = NULL;
 
-    return room_beside(core, worker, job, &worker->booked, &nothing_reserved, &scarce) == 0;
+    return room_beside(core, worker, job, &worker->booked, &nothing_reserved, &scarce) ? NULL
+                                                                                       : scarce;
 }

@@ -132,7 +132,9 @@ void on_submit(core_t *core, const request_t *request)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED,
                       "the manager holds its limit of jobs: remove old ones with 'jm destroy'");
     } else if (priority_check(core, request) && replaced_check(core, request) &&
-               dependencies_check(core, request, submit->options) && room_check(core, request)) {
+               dependencies_check(core, request, submit->options,
+                                  submit->items ? (uint32_t)submit->items->n_sizes : count) &&
+               room_check(core, request)) {
         submitted_reply(core, request, job_make(core, request, &key, count));
     }
 }

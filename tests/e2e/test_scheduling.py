@@ -125,6 +125,19 @@ def test_preemption_gives_a_user_their_fair_share(lab):
     lab.jm("wait", first, second)
 
 
+@needs_root
+def test_no_task_is_preempted_for_a_user_who_would_not_get_its_slot(lab):
+    manager = lab.manager("--scheduling", "fair", "--preemption")
+    shared_worker(lab, 4)
+    gate, ann, bob = lab.gate(), lab.user("ann"), lab.user("bob")
+    first = lab.submit(gate.wait, "--expect", "1s", tasks=4, **ann)
+    lab.until_count(first, "running", 4)
+    second = lab.submit(gate.wait, "--expect", "1h", tasks=4, **bob)
+    until(lambda: running(lab, first, second) == [3, 1])
+    lab.jm("wait", second, "--timeout", 2, status=4)
+    assert manager.log.count("gives way") == 1
+
+
 def test_licence_seats_are_counted_over_all_workers_and_through_a_crash(lab):
     manager = lab.manager("--resource", "seats=3")
     lab.worker("w1", slots=3)
