@@ -46,4 +46,6 @@ octave-package: all
 		sed 's/@VERSION@/$(VERSION)/; s/@DATE@/'$$(date -I)/ $(abspath client/octave/DESCRIPTION.in) >DESCRIPTION
 	tar -czf $(OCTAVE_ARCHIVE) -C $(BUILD)/octave-package jobmanager
 
+e2e-programs: $(if $(OCTAVE_HEADERS),octave-package)
+
 .PHONY: octave octave-package

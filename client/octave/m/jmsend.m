@@ -3,7 +3,7 @@ function jmsend(varargin)
   % jmsend(job, value, 'Task', n)
   % jmsend(value, 'Group', name)
   %
-  % Sends a value of at most 1 MiB to all of a job's tasks and its client, to one task, or to each
+  % Sends a value of at most 512 MiB to all of a job's tasks and its client, to one task, or to each
   % of your jobs in a group. A task may leave out the job, for its own. A string can also be read
   % with "jm receive".
   %

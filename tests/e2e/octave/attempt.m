@@ -1,0 +1,3 @@
+function number = attempt()
+  number = getCurrentTask().AttemptedNumberOfRetries + 1;
+end
