@@ -139,7 +139,6 @@ lineup_t lineup_start(core_t *core);
 job_t *lineup_next(core_t *core, lineup_t *lineup);
 bool lineup_is_contested(const core_t *core, const job_t *job);
 uint32_t job_room(const job_t *job);
-double job_task_charge(const job_t *job); /* what one that is held adds to its user's score */
 double usage_score(core_t *core, user_t *user);
 void usage_add(core_t *core, const job_t *job, const span_row_t *lease, const outcome_t *outcome);
 void flush_later(core_t *core);

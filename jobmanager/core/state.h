@@ -402,3 +402,6 @@ static inline uint32_t job_backlog(const job_t *job)
 
 /* A task lost this often may be what kills its workers. */
 #define SUSPECT_LOSSES 3
+
+/* What a task that is held adds to its user's score. */
+double job_task_charge(const job_t *job);

@@ -48,11 +48,11 @@ def test_long_messages_that_alternate_or_break_off_are_not_mixed(lab, manager):
     def piece(message, index, count, text):
         return {"more": True, "data": struct.pack("<QII", message, index, count) + text}
 
-    job = lab.submit("true")
     notes = [piece(1, 0, 2, b"a1 "), piece(2, 0, 3, b"b1 "), piece(3, 0, 2, b"dead")]
     notes += [{"data": b"short"}, piece(2, 1, 3, b"b2 "), piece(1, 1, 2, b"a2")]
     notes += [piece(2, 2, 3, b"b3"), {"data": b"end"}]
-    for job, counts in (job, [4]), (lab.submit("true"), [1, 1, 1, 1]):
+    for counts in [4], [1, 1, 1, 1]:
+        job = lab.submit("true")
         send = {"job": job, "sender": job, "sequence": 1, "notes": notes}
         assert Peer(lab, manager.profile).ask(send=send).HasField("done")
         got = "".join(lab.jm("receive", job, "--count", count).out for count in counts)
