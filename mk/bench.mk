@@ -2,12 +2,16 @@
 #   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
-$(BUILD)/bench/functions: BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
-$(BUILD)/bench/functions: $(BUILD)/lib/libjm.so
+BENCH_CLIENTS := $(BUILD)/bench/functions $(BUILD)/bench/jobs
+$(BENCH_CLIENTS): BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
+$(BENCH_CLIENTS): $(BUILD)/lib/libjm.so
+$(BUILD)/bench/slow_disk: BENCH_LINK_FLAGS := -shared
+$(BUILD)/bench/fleet: BENCH_LINK_FLAGS = $(COMMON) $(COMMON_LIBS)
+$(BUILD)/bench/fleet: $(call objects,worker/core) $(COMMON)
 
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $< $(BENCH_LINK_FLAGS)
+	@$(LINK) -o $@ $(filter %.o,$^) $(BENCH_LINK_FLAGS)
 
 bench:
 	@scripts/install-packages build

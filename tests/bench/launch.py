@@ -28,10 +28,11 @@ mount --bind nsswitch.conf /etc/nsswitch.conf
 
 
 def takes_part(name, workload):
-    return callable(getattr(SYSTEMS[name], workload, None))
+    system = SYSTEMS[name]
+    return callable(getattr(system, workload, None)) and workload in (system.only or [workload])
 
 
-def prepare(name, workload):
+def prepare(name):
     """False if it lacks a daemon whose package would open a port on this machine when installed."""
     system = SYSTEMS[name]
     purposes = ["build", *(["bench"] if system.isolated else [])]
@@ -44,13 +45,10 @@ def prepare(name, workload):
             )
             return False
         purposes.append(system.service)
-    targets = system.targets
-    if name == "jm" and workload == "functions":
-        targets = ("bench/functions",)
     folder = os.path.relpath(BUILD, ROOT)
     make = ["make", "-s", "-C", ROOT, f"BUILD={folder}", "all"]
     subprocess.run([ROOT / "scripts/install-packages", *purposes], check=True)
-    subprocess.run([*make, *(f"{folder}/{each}" for each in targets)], stdout=2, check=True)
+    subprocess.run([*make, *(f"{folder}/{each}" for each in system.targets)], stdout=2, check=True)
     if system.requirement:
         subprocess.run([HERE / "install-peer", CACHE / name, system.requirement], check=True)
     return True

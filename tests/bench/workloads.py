@@ -48,10 +48,10 @@ class Workload:
 
     @property
     def more_is_better(self):
-        return self.unit.endswith("/s")
+        return self.unit.endswith("/s") or self.unit == "%busy"
 
 
-WORKLOADS = {
+USUAL = {
     "commands": Workload("N runs of /bin/true, submit to last result", "tasks/s", 10_000, rate),
     "latency": Workload("one /bin/true from the shell and back, N times", "ms", 100, median_ms),
     "tail": Workload("N instant tasks, then four of 2 s, on four slots", "s", 200, duration, 4),
@@ -69,3 +69,23 @@ WORKLOADS = {
     "files": Workload("N files of 1 KiB, over their slower hop", "s", 10_000, repeated),
     "busy": Workload("a small job's round trip while N MiB move", "ms", 1024, repeated),
 }
+
+# `make bench` runs these only by name.
+AT_SCALE = {
+    "status": Workload("jm status with N listed tasks queued, against idle", "x", 10**6, once),
+    "recovery": Workload("kill -9 to an answer, with N listed tasks queued", "s", 10**6, once),
+    "history": Workload("the same, with N finished and a tenth as many queued", "s", 10**7, once),
+    "idle": Workload("both daemons' share of a core, over N idle seconds", "%", 30, once),
+    "jobs": Workload("N one-task jobs from one client", "jobs/s", 100_000, once),
+    "clients": Workload("N one-task jobs from 50 clients that each wait", "jobs/s", 10_000, once),
+    "requests": Workload("N different requests, behind N that fit nowhere", "jobs/s", 5000, once),
+    "results_1k": Workload("N Python results of 1 KiB", "MiB/s", 100_000, repeated),
+    "results_1m": Workload("N Python results of 1 MiB", "MiB/s", 500, repeated),
+    "results_100m": Workload("N Python results of 100 MiB", "MiB/s", 6, repeated),
+    "listing": Workload("jm tasks, of a job of N", "tasks/s", 10**6, once),
+    "output": Workload("jm output, of N tasks that wrote a line each", "tasks/s", 10**6, once),
+    "destroy": Workload("jm destroy of N tasks, until the space is back", "s", 10**6, once),
+    "fleet": Workload("N one-slot workers, with tasks of 1 s", "%busy", 5000, once, 0),
+    "adoption": Workload("a restart, until those N workers are all back", "s", 5000, once, 0),
+}
+WORKLOADS = USUAL | AT_SCALE

@@ -41,10 +41,11 @@ def test_killed_just_after_acknowledging(lab, manager):
     assert [lab.output(job) for job in jobs] == [numbered(20)] * 5
 
 
-def test_killed_at_100_random_moments(lab, manager, worker):
+@pytest.mark.parametrize("kills", [20, pytest.param(100, marks=pytest.mark.slow)])
+def test_killed_at_random_moments(lab, manager, worker, kills):
     chance, jobs, size = random.Random(1), [], 100
     started = lab.work / "started"
-    for _ in range(100):
+    for _ in range(kills):
         if len(lines(started)) > size * len(jobs) - size // 2:
             script = "echo $JM_JOB.$JM_TASK >>started; sleep 0.01; echo $JM_TASK"
             jobs.append(lab.submit(script, tasks=size))

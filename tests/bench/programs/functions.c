@@ -1,25 +1,21 @@
-/* functions N: identity tasks through libjm. The program is its own runner. */
-#include "client/lib/jm.h"
-#include "tests/bench/programs/bench.h"
-
-static void must(jm_status_t status)
-{
-    require(status == JM_OK, jm_error(), __FILE__, __LINE__);
-}
+/* functions N [print]: identity tasks through libjm, which with `print` also write a line each.
+ * The program is its own runner. */
+#include "tests/bench/programs/library.h"
 
 static void identity(const jm_call_t *call, void *context)
 {
-    (void)context;
+    if (context)
+        printf("%u\n", call->task);
     jm_return(call, call->item.data, call->item.size);
 }
 
-static jm_job_t job_submit(jm_t *jm, const char *program, long count)
+static jm_job_t job_submit(jm_t *jm, char **argv, long count)
 {
     jm_spec_t *spec = jm_spec_new();
     jm_feed_t *feed;
     char task[TASK_SIZE];
 
-    must(jm_spec_runner(spec, (const char *[]){program, NULL}));
+    must(jm_spec_runner(spec, (const char *[]){argv[0], argv[2], NULL}));
     must(jm_feed_open(jm, spec, JM_FEED_OPEN, &feed));
     for (long number = 1; number <= count; number++)
         must(jm_feed_add(feed, &(jm_bytes_t){task, task_format(task, "f", number)}, 1));
@@ -56,17 +52,14 @@ static void results_check(jm_t *jm, jm_job_t job, long count)
 int main(int argc, char **argv)
 {
     if (jm_is_runner())
-        return (int)jm_serve(&(jm_service_t){.function = identity});
-    REQUIRE(argc == 2);
+        return (int)jm_serve(&(jm_service_t){.function = identity, .context = argv[1]});
+    REQUIRE(argc >= 2);
 
     long count = strtol(argv[1], NULL, 10);
-    jm_t *jm;
-
-    must(jm_connect(NULL, 0, &jm));
-
+    jm_t *jm = cluster_connect();
     double began = seconds_now();
 
-    results_check(jm, job_submit(jm, argv[0], count), count);
+    results_check(jm, job_submit(jm, argv, count), count);
     printf("%.9f\n", seconds_now() - began);
     jm_disconnect(jm);
     return 0;

@@ -1,10 +1,11 @@
 """Each system that can be measured, by name. The first is the one that ratios are about."""
 
-from systems import frameworks, jobmanager, queues, tools
+from systems import frameworks, jobmanager, queues, scale, tools
 
 SYSTEMS = {
-    "jm": jobmanager.Cluster,
+    "jm": scale.Scale,
     "jm-local": jobmanager.Personal,
+    "jm-slow-disk": jobmanager.SlowDisk,
     "posix_spawn": tools.Spawn,
     "xargs": tools.Xargs,
     "parallel": tools.Parallel,

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import MappingProxyType
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / os.environ.get("JM_BUILD", "build")
@@ -21,6 +22,8 @@ class System:
     requirement = None  # from PyPI
     targets = ()  # what `make` builds for it, in the build folder
     slowness = 1  # `make bench` divides its N by this where the result is a rate
+    sizes = MappingProxyType({})  # its own N for a workload, in place of that
+    only = ()  # the workloads that it is kept to
 
     def __init__(self):
         self.daemons = []
@@ -37,6 +40,25 @@ class System:
         for daemon in reversed(self.daemons):
             daemon.terminate()
             daemon.wait()
+
+
+class Results:
+    """For a system whose gather_calls(function, n) gives the results of that many calls."""
+
+    def results(self, n, size):
+        began = now()
+        results = self.gather_calls(lambda: b"x" * size, n)
+        assert [len(result) for result in results] == [size] * n
+        return n * size / MIB / (now() - began)
+
+    def results_1k(self, n):
+        return self.results(n, 1024)
+
+    def results_1m(self, n):
+        return self.results(n, MIB)
+
+    def results_100m(self, n):
+        return self.results(n, 100 * MIB)
 
 
 def output(*argv, input=None):

@@ -5,17 +5,21 @@ Functions are lambdas, so that they travel by value."""
 import os
 import subprocess
 from pathlib import Path
+from types import MappingProxyType
 
-from systems.base import LOOPBACK, Graphs, System, listening, memory_mib, now, until
+from systems.base import LOOPBACK, Graphs, Results, System, listening, memory_mib, now, until
+
+QUIET = {"stdout": None, "stderr": None}
 
 
-class Dask(System, Graphs):
+class Dask(System, Graphs, Results):
     """Tuned for short tasks: no queueing at the scheduler, no stealing, no profiler.
 
     Every address is given, since Dask otherwise finds its own by routing towards a public one."""
 
     requirement = "distributed==2026.11.0"
     slowness = 40
+    sizes = MappingProxyType({"results_1k": 5000})
 
     def start(self, slots):
         os.environ.update(
@@ -76,18 +80,22 @@ class Dask(System, Graphs):
         tasks = ((step, *(keys[index] for index in each)) for each in parents)
         return self.client.get(dict(zip(keys, tasks, strict=True)), keys[-1])
 
+    def gather_calls(self, function, n):
+        return self.client.gather(self.client.map(lambda _: function(), range(n), pure=False))
+
     def queue(self, n):
         self.held = self.client.map(lambda x: x, range(n), pure=False)
         until(lambda: self.known() >= n, 0.1)
         return memory_mib(self.scheduler.pid)
 
 
-class Ray(System):
+class Ray(System, Results):
     """With its dashboard, metrics and task events off."""
 
     # Before raising this, read get_cluster_config_to_report in the new usage_lib.py: see start.
     requirement = "ray==2.54.0"
     slowness = 40
+    sizes = MappingProxyType({"results_1k": 5000})
 
     def start(self, slots):
         # Unless this file exists, Ray asks cloud metadata services where it is, statistics or no.
@@ -111,7 +119,7 @@ class Ray(System):
             include_dashboard=False,
             log_to_driver=False,
             logging_level="ERROR",
-            object_store_memory=200 << 20,
+            object_store_memory=2 << 30,
             _node_ip_address=LOOPBACK,
         )
         self.ray = ray
@@ -129,35 +137,63 @@ class Ray(System):
 
     map = roundtrip = submit
 
+    def gather_calls(self, function, n):
+        remote = self.ray.remote(function)
+        return self.ray.get([remote.remote() for _ in range(n)])
+
 
 class HyperQueue(System):
     """The server and worker of its Python package, with no journal and no output kept."""
 
     requirement = "hyperqueue==0.27.0"
     slowness = 2
+    sizes = MappingProxyType({"map": 100, "roundtrip": 10, "latency": 10})
 
     def start(self, slots):
         os.environ["TQDM_DISABLE"] = "1"
-        from hyperqueue import LocalCluster
+        import hyperqueue
         from hyperqueue.cluster import WorkerConfig
 
-        self.cluster = LocalCluster(worker_config=WorkerConfig(cores=slots))
+        self.new_job = hyperqueue.Job
+        worker = WorkerConfig(cores=slots) if slots else None
+        self.cluster = hyperqueue.LocalCluster(worker_config=worker)
         self.client = self.cluster.client()
+        self.mark = Path("mark").absolute()
 
     def stop(self):
         self.cluster.stop()
 
-    def commands(self, n):
-        from hyperqueue import Job
-
-        # A last task marks the end, since wait_for_jobs only polls.
-        job, mark, quiet = Job(), Path("mark"), {"stdout": None, "stderr": None}
-        tasks = [job.program(["/bin/true"], **quiet) for _ in range(n)]
-        job.program(["/bin/touch", str(mark.absolute())], deps=tasks, **quiet)
+    def run_to_mark(self, job):
+        """The job's last task makes a file, since wait_for_jobs only polls, and slowly."""
         began = now()
         submitted = self.client.submit(job)
-        until(mark.exists)
+        until(self.mark.exists, 0.001)
         seconds = now() - began
         assert self.client.wait_for_jobs([submitted])
-        mark.unlink()
+        self.mark.unlink()
         return seconds
+
+    def commands(self, n):
+        job = self.new_job()
+        tasks = [job.program(["/bin/true"], **QUIET) for _ in range(n - 1)]
+        job.program(["/bin/touch", str(self.mark)], deps=tasks, **QUIET)
+        return self.run_to_mark(job)
+
+    def map(self, n):
+        """It starts an interpreter for each function, and returns no value."""
+        job = self.new_job()
+        tasks = [job.function(lambda x: x, args=(x,), **QUIET) for x in range(n - 1)]
+        job.function(Path.touch, args=(self.mark,), deps=tasks, **QUIET)
+        return self.run_to_mark(job)
+
+    latency = commands  # from its Python client, so with no program to start first
+    roundtrip = map
+
+    def queue(self, n):
+        """The server lives in this process, so this is what the submission adds to it."""
+        job = self.new_job()
+        for number in range(n):
+            job.program(["echo", str(number)], **QUIET)
+        before = memory_mib("self")
+        self.client.submit(job)
+        return memory_mib("self") - before

@@ -13,6 +13,7 @@ from systems.base import (
     LOOPBACK,
     MIB,
     Graphs,
+    Results,
     System,
     make_large_file,
     make_small_files,
@@ -57,15 +58,22 @@ class Personal(System):
         jm("run", "--each-line", "-", "--", "sleep", "{}", input=tail_seconds(n))
 
 
-class Cluster(Personal, Graphs):
+class Cluster(Personal, Graphs, Results):
     """A manager and a worker over TCP, where each command has a scratch folder."""
+
+    targets = ("bench/functions", "bench/jobs", "bench/fleet", "bench/slow_disk")
+    manager_prefix = ()
+
+    def manager_start(self, address):
+        flags = ("--state", Path("manager").absolute(), "--listen", address)
+        self.manager = self.spawn(*self.manager_prefix, BUILD / "bin/jobmanagerd", *flags)
 
     def start(self, slots):
         profile = Path("manager/admin.profile").absolute()
         os.environ["JM_PROFILE"] = str(profile)
-        listen = ("--listen", f"{LOOPBACK}:0")
-        self.manager = self.spawn(BUILD / "bin/jobmanagerd", "--state", profile.parent, *listen)
+        self.manager_start(f"{LOOPBACK}:0")
         until(profile.exists)
+        self.address = json.loads(profile.read_text())["address"]
         if slots:
             flags = ("--state", Path("worker").absolute(), "--profile", profile, "--slots", slots)
             self.worker = self.spawn(BUILD / "bin/workerd", *flags)
@@ -110,6 +118,9 @@ class Cluster(Personal, Graphs):
 
     def roundtrip(self, n):
         assert self.pool.submit(lambda x: x, n).result() == n
+
+    def gather_calls(self, function, n):
+        return list(self.pool.map(lambda _: function(), range(n)))
 
     def jmmap(self, n):
         return octave_map("jmmap(@(x) x, 1, inputs)", n)
@@ -168,3 +179,10 @@ class Cluster(Personal, Graphs):
         print(f"# {len(trips)} trips: p99 {trips[len(trips) * 99 // 100]:.1f} ms, ", end="")
         print(f"slowest {trips[-1]:.1f} ms")
         return statistics.median(trips)
+
+
+class SlowDisk(Cluster):
+    """With 5 ms added to each of the manager's syncs."""
+
+    only = ("commands", "latency", "functions", "map", "submit")
+    manager_prefix = ("env", f"LD_PRELOAD={BUILD / 'bench/slow_disk'}")
