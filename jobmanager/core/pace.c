@@ -12,6 +12,7 @@
 #define SPEED_MEMORY 30
 #define LARGEST_SURPRISE 1.0 /* as a logarithm: one odd task moves a speed only so far */
 #define SPEED_RANGE 100.0
+#define CAUTION 0.7 /* in standard deviations */
 #define FASTER 1.2
 #define SURELY_FASTER 1.5
 #define FASTEST_KEPT 64
@@ -212,13 +213,32 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
     return count;
 }
 
+/* The same before any task has been timed: it ends `ratio` of them in the time of one. */
+static double tasks_ended_untimed(core_t *core, job_t *job, worker_t *worker, double ratio)
+{
+    const stint_t *stint = stint_find(job, worker);
+    uint32_t held = stint ? MIN(stint->held, resources_capacity(core, worker, job)) : 0;
+    double rounds = job == RB_MIN(ready_jobs, &core->ready) ? floor(ratio / FASTER) : 1;
+
+    return resources_room(core, worker, job, NULL) * rounds + held * (rounds - 1);
+}
+
 static bool preferred_has_room(core_t *core, job_t *job)
 {
     worker_t *preferred =
         *job->terms.options.prefer ? worker_named(core, job->terms.options.prefer) : NULL;
 
-    return preferred && worker_takes_tasks(preferred) &&
-           job_has_task_for(core, job, preferred) && resources_room(core, preferred, job, NULL) > 0;
+    return preferred && worker_takes_tasks(preferred) && job_has_task_for(core, job, preferred) &&
+           resources_room(core, preferred, job, NULL) > 0;
+}
+
+/* The last task to end is likely to be a long one. The mean lies further above the geometric mean
+ * the more that times vary: for a lognormal, by half of the variance of their logarithms. */
+static double long_task_work(const job_t *job)
+{
+    double variance = job->timed ? 2 * (log(job->work) - job->log_work) : 0;
+
+    return job->work * exp(CAUTION * sqrt(fmax(fmin(variance, 1), 0)));
 }
 
 static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
@@ -235,8 +255,8 @@ static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
             next_task_pace(job, other) < pace * (timed ? FASTER : SURELY_FASTER) ||
             !job_has_task_for(core, job, other))
             continue;
-        count += timed ? tasks_ended_within(core, job, other, job->work / pace)
-                       : resources_room(core, other, job, NULL);
+        count += timed ? tasks_ended_within(core, job, other, long_task_work(job) / pace)
+                       : tasks_ended_untimed(core, job, other, next_task_pace(job, other) / pace);
     }
     return count >= job_backlog(job);
 }
