@@ -65,6 +65,7 @@ void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIK
 
 /* spans.c: `part` is some of one span, with that span's other fields */
 void span_put(core_t *core, job_t *job, span_row_t part);
+void tasks_resize(core_t *core, job_t *job, uint32_t last);
 void tasks_succeed(core_t *core, job_t *job, span_row_t part);
 void tasks_fail(core_t *core, job_t *job, span_row_t part);
 void tasks_cancel(core_t *core, job_t *job, span_row_t part);

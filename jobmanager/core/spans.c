@@ -73,6 +73,21 @@ static void tasks_end(core_t *core, job_t *job, const span_row_t *part, job_row_
         ranges_add(&job->just_ended, part->first, part->last);
 }
 
+/* Makes `last` its last task. Any after that must be waiting, and are forgotten. */
+void tasks_resize(core_t *core, job_t *job, uint32_t last)
+{
+    job_row_t row = job->row;
+
+    for (const span_t *span; (span = span_from(job, last + 1));) {
+        span_row_t part = span_part(span, last + 1, row.total);
+
+        span_remove(core, job, &part);
+    }
+    row.total = last;
+    row.cursor = MIN(row.cursor, last + 1);
+    job_record(core, job, row);
+}
+
 void tasks_succeed(core_t *core, job_t *job, span_row_t part)
 {
     job_row_t row = job->row;
@@ -185,7 +200,7 @@ void tasks_cancel_range(core_t *core, job_t *job, range_t range, bool leased_too
         span_row_t part = span_part(span, range.first, range.last);
 
         range.first = part.last + 1;
-        if (part.state == SPAN_GATHERED) {
+        if (part.state == SPAN_GATHERED && job->row.stop) {
             tasks_succeed(core, job, part);
         } else if (!span_is_leased(&part)) {
             tasks_cancel(core, job, part);

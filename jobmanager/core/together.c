@@ -51,7 +51,8 @@ bool together_is_feasible(core_t *core, job_t *job)
 {
     if (core->now.steady >= job->feasible_until || core->connected <= FEW_WORKERS) {
         uint32_t capacity = members_capacity(core, job);
-        uint32_t least = job->row.total > 1 ? job->row.total : job->terms.options.together_min;
+        uint32_t least = job->row.total > 1 && !job->row.cloned ? job->row.total
+                                                                : job->terms.options.together_min;
 
         job->feasible = capacity >= least || (capacity > 0 && may_oversubscribe(core, job));
         job->feasible_until = core->now.steady + FEASIBLE_LASTS;
@@ -89,17 +90,15 @@ static void member_start(core_t *core, job_t *job, worker_t *worker, span_row_t 
 
 static void members_start(core_t *core, job_t *job, uint32_t size)
 {
-    job_row_t row = job->row;
     span_row_t member = {.first = 1, .attempt = 1};
     worker_t *worker, *next, *last = NULL;
     span_t *span;
 
-    row.total = size;
-    job_record(core, job, row);
-    cursor_advance(core, job, size, SPAN_WAITING);
-    mail_restart(core, job);
     RB_FOREACH (span, span_tree, &job->spans)
         member.attempt = MAX(member.attempt, span->row.attempt);
+    tasks_resize(core, job, size);
+    cursor_advance(core, job, size, SPAN_WAITING);
+    mail_restart(core, job);
     TAILQ_FOREACH_SAFE (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry, next) {
         uint32_t room = member.first <= size ? dispatch_room_left(core, job, worker) : 0;
 
@@ -122,10 +121,14 @@ static bool together_try(core_t *core, job_t *job)
     uint32_t room = members_room(core, job);
     bool all_there_is =
         may_oversubscribe(core, job) && room > 0 && room >= members_capacity(core, job);
+    uint32_t least = job->row.total;
 
-    if (room < job->row.total && !all_there_is)
+    /* Copies start again with fewer when the slots that they had are no longer in the cluster. */
+    if (room < least && !all_there_is && job->row.cloned && room >= job->terms.options.together_min)
+        least = MIN(least, members_capacity(core, job));
+    if (room < least && !all_there_is)
         return false;
-    members_start(core, job, MAX(MIN(room, members_most(job)), job->row.total));
+    members_start(core, job, MAX(MIN(room, members_most(job)), least));
     return true;
 }
 

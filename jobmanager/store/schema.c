@@ -48,7 +48,8 @@ static const char *const migrations[] = {
     " reason, code, workers.name AS worker, ended_at, duration, cpu_time, peak_memory,"
     " stdout, stderr, value, note"
     " FROM tasks LEFT JOIN workers ON workers.id = tasks.worker"
-    " WHERE tasks.id >> 32 NOT IN destroyed AND " TASK_HAS_ENDED ";",
+    " WHERE tasks.id & 0xffffffff <= (SELECT total FROM jobs WHERE id = tasks.id >> 32)"
+    " AND " TASK_HAS_ENDED ";",
 };
 
 static void identity_read(store_t *store, identity_t *identity)

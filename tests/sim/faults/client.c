@@ -26,10 +26,11 @@ static const Pb__JobInfo *info_take(plan_t *plan, const Pb__Message *reply)
         reply->body_case == PB__MESSAGE__BODY_RESULTS ? reply->results->job : reply->job;
 
     expect(!plan->id || info->id == plan->id, "job %lu is now job %lu", plan->id, info->id);
-    expect(info->total >= plan->acknowledged && info->total <= plan->sent,
+    expect((info->total >= plan->acknowledged || plan->copied) && info->total <= plan->sent,
            "durability: job %lu has %u tasks, of %u sent and %u acknowledged", info->id,
            info->total, plan->sent, plan->acknowledged);
-    expect(info->waiting + info->running + info->succeeded + info->failed + info->cancelled + info->skipped ==
+    expect(info->waiting + info->running + info->succeeded + info->failed + info->cancelled +
+                   info->skipped ==
                info->total,
            "the counts of job %lu do not add up", info->id);
     plan->id = info->id;
@@ -214,7 +215,8 @@ static void client_retry(plan_t *plan)
     plan->retries_asked++;
     plan->ended = false;
     for (uint32_t task = 1; task <= plan->total; task++)
-        plan->tasks[task].seen &= plan->tasks[task].result.reason == PB__REASON__SUCCEEDED && !plan->options.together_min;
+        plan->tasks[task].seen &=
+            plan->tasks[task].result.reason == PB__REASON__SUCCEEDED && !plan->options.together_min;
 }
 
 static void client_hold(plan_t *plan, bool held)

@@ -64,7 +64,7 @@ static void rerun_check(const run_t *run, const plan_t *plan, const fact_t *fact
     if (plan->options.speculate)
         excused = fact->starts;
     if (plan->options.together_min)
-        excused += plan->setbacks;
+        excused += plan->setbacks + (uint32_t)head.crashes; /* which may lose one member's Assign */
     expect(!plan->options.at_most_once || fact->starts <= plan->retries_asked,
            "at most once: task %lu.%u runs again", run->job->id, run->task);
     expect(!workers_are_reliable() ||

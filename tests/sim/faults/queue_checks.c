@@ -73,7 +73,8 @@ static void members_check(const batch_t *batch, const Pb__Assign *assign, const 
             members += other->tasks->count;
     }
     expect(members == assign->together && members == job->row.total &&
-               (members >= job->terms.options.together_min || plan_named(job->terms.options.name)->retries_asked),
+               (members >= job->terms.options.together_min ||
+                plan_named(job->terms.options.name)->retries_asked),
            "together: job %lu starts %u of its tasks", job->row.id, members);
 }
 
