@@ -48,6 +48,8 @@ static void job_enter_ready(core_t *core, job_t *job)
     }
     RB_INSERT(ready_jobs, &core->ready, job);
     RB_INSERT(own_ready, &job->user->ready, job);
+    if (!job_needs_gpus(job))
+        RB_INSERT(cardless_jobs, &core->cardless, job);
     if (job->needs.slotless || job_runs_together(job))
         RB_INSERT(apart_jobs, &core->apart, job);
     if (job_divides(job))
@@ -59,6 +61,8 @@ static void job_leave_ready(core_t *core, job_t *job)
 {
     RB_REMOVE(ready_jobs, &core->ready, job);
     RB_REMOVE(own_ready, &job->user->ready, job);
+    if (!job_needs_gpus(job))
+        RB_REMOVE(cardless_jobs, &core->cardless, job);
     if (RB_EMPTY(&job->user->ready)) {
         TAILQ_REMOVE(&core->active_users, job->user, in_active);
         core->active_count--;

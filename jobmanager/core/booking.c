@@ -78,6 +78,19 @@ static void resources_book(core_t *core, booked_t *booked, const Pb__Needs *need
     }
 }
 
+/* Limits are on what runs at once, to which tasks queued behind a worker's slots add nothing. */
+static void slots_book(stint_t *stint)
+{
+    job_t *job = stint->job;
+    int64_t change = (int64_t)MIN(stint->cpus, stint->worker->row.slots) - stint->slots;
+
+    stint->slots += (uint32_t)change;
+    job->slots += (uint32_t)change;
+    job->user->cpus += (uint64_t)change;
+    if (job->group)
+        job->group->leased += (uint32_t)change;
+}
+
 void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign)
 {
     job_t *job = stint->job;
@@ -91,9 +104,9 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     worker->suspects += lease->losses >= SUSPECT_LOSSES ? (uint32_t)tasks : 0;
     worker->booked.cpus += (uint32_t)cpus;
     worker->booked.extra += lease->extra ? (uint32_t)tasks : 0;
-    job->user->cpus += (uint64_t)cpus;
-    if (job->group)
-        job->group->leased += (uint32_t)cpus;
+    job->extra += lease->extra ? (uint32_t)tasks : 0;
+    stint->cpus += (uint32_t)cpus;
+    slots_book(stint);
     if (!job->plain)
         resources_book(core, &worker->booked, &job->needs, lease, tasks);
 

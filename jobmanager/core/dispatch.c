@@ -53,8 +53,10 @@ static bool turn_give(core_t *core, worker_t *worker, uint32_t sharers)
     job_t *job;
 
     while (turn == TURN_PASSED && worker_free_slots(worker) > reserved.cpus &&
-           (job = lineup_next(core, &lineup)))
+           (job = lineup_next(core, &lineup))) {
         turn = job_take_turn(core, job, worker, &reserved, sharers);
+        lineup.without_gpus = reserved.gpus || worker->node->n_gpus == 0;
+    }
     return turn == TURN_TAKEN;
 }
 

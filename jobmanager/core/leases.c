@@ -93,7 +93,9 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
 {
     uint32_t given = 0;
 
-    for (most = MIN(most, job_room(job)); given < most;) {
+    if (reserved || !job_may_fill(job, worker))
+        most = MIN(most, job_room(job));
+    while (given < most) {
         const span_t *span = span_for_worker(core, job, worker, !reserved);
         span_row_t part = {job->row.id, job->row.cursor, job->row.total, .attempt = 1};
 

@@ -49,13 +49,27 @@ static job_t *member_next(group_t *group, uint64_t serial)
     return best;
 }
 
+/* From here, the first that needs no GPU. It passes a long queue for GPUs in one step. */
+static job_t *cardless_from(core_t *core, const user_t *user, job_t *job)
+{
+    while (job && job_needs_gpus(job)) {
+        job = RB_NFIND(cardless_jobs, &core->cardless, job);
+        if (job && user && job->user != user)
+            job = RB_NFIND(own_ready, (struct own_ready *)&user->ready, job);
+    }
+    return job;
+}
+
 static job_t *queue_next(core_t *core, lineup_t *lineup)
 {
-    if (!lineup->next && core->settings.fair && (lineup->user = user_next(core, lineup->serial)))
-        lineup->next = RB_MIN(own_ready, &lineup->user->ready);
-
     job_t *job = lineup->next;
 
+    for (;;) {
+        job = lineup->without_gpus ? cardless_from(core, lineup->user, job) : job;
+        if (job || !core->settings.fair || !(lineup->user = user_next(core, lineup->serial)))
+            break;
+        job = RB_MIN(own_ready, &lineup->user->ready);
+    }
     if (job)
         lineup->next =
             lineup->user ? RB_NEXT(own_ready, NULL, job) : RB_NEXT(ready_jobs, NULL, job);
@@ -94,7 +108,8 @@ static uint32_t room_under(uint64_t limit, uint64_t taken, uint32_t each)
 /* How many more tasks the limits on the job, its group and its user allow. */
 uint32_t job_room(const job_t *job)
 {
-    uint32_t room = room_under(job->terms.options.max_workers, job->leased, 1);
+    uint32_t room =
+        room_under(job->terms.options.max_workers, job->slots / job->needs.cpus + job->extra, 1);
 
     if (job->needs.slotless)
         return room;
@@ -102,4 +117,12 @@ uint32_t job_room(const job_t *job)
         room = MIN(room,
                    room_under(job->terms.options.group_slots, job->group->leased, job->needs.cpus));
     return MIN(room, room_under(job->user->slot_limit, job->user->cpus, job->needs.cpus));
+}
+
+/* Whether those limits allow it all of that worker's slots, and so any number queued there. */
+bool job_may_fill(job_t *job, worker_t *worker)
+{
+    const stint_t *stint = stint_find(job, worker);
+
+    return job->plain && stint && job_room(job) >= worker->row.slots - stint->slots;
 }

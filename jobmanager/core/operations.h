@@ -35,6 +35,7 @@ typedef struct {
     user_t *user;
     job_t *next;
     group_t *group;
+    bool without_gpus;
 } lineup_t;
 
 /* Where an answer goes. */
@@ -140,6 +141,7 @@ lineup_t lineup_start(core_t *core);
 job_t *lineup_next(core_t *core, lineup_t *lineup);
 bool lineup_is_contested(const core_t *core, const job_t *job);
 uint32_t job_room(const job_t *job);
+bool job_may_fill(job_t *job, worker_t *worker);
 double usage_score(core_t *core, user_t *user);
 void usage_add(core_t *core, const job_t *job, const span_row_t *lease, const outcome_t *outcome);
 void flush_later(core_t *core);

@@ -43,7 +43,7 @@ bool worker_may_run(const core_t *core, worker_t *worker, job_t *job)
 
 bool job_has_task_for(core_t *core, job_t *job, worker_t *worker)
 {
-    return job_room(job) > 0 && worker_may_run(core, worker, job) &&
+    return (job_room(job) > 0 || job_may_fill(job, worker)) && worker_may_run(core, worker, job) &&
            (job->row.cursor <= job->row.total || span_for_worker(core, job, worker, false));
 }
 

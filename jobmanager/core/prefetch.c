@@ -64,6 +64,7 @@ void worker_prefetch(core_t *core, worker_t *worker)
     lineup_t lineup = lineup_start(core);
     job_t *job;
 
+    lineup.without_gpus = worker->node->n_gpus == 0;
     while ((job = lineup_next(core, &lineup)) &&
            (job->needs.slotless || !job_has_task_for(core, job, worker)))
         continue;

@@ -110,7 +110,7 @@ static uint32_t room_beside(const core_t *core, const worker_t *worker, const jo
         room = times_within(worker->node->memory, booked->memory + reserved->memory, needs->memory);
         *scarce = "memory";
     }
-    if (room && job_wants_gpus(job) && !needs->gpu_optional) {
+    if (room && job_needs_gpus(job)) {
         room = reserved->gpus ? 0 : MIN(room, cards_room(worker, needs, booked));
         *scarce = "GPUs or GPU memory";
     }
@@ -183,7 +183,7 @@ void resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserve
         reserved->cpus += needs->cpus - !only_cores;
     if (!own_will_do || strcmp(scarce, "memory") == 0)
         reserved->memory += needs->memory;
-    reserved->gpus |= job_wants_gpus(job) && !needs->gpu_optional;
+    reserved->gpus |= job_needs_gpus(job);
     for (size_t i = 0; i < needs->n_resources && reserved->name_count < COUNT_OF(reserved->names);
          i++)
         if (!name_is_reserved(reserved, needs->resources[i]->name))

@@ -71,6 +71,7 @@ struct stint {
     LIST_ENTRY(stint) in_worker, in_review;
     struct span_list leased, parked;
     uint32_t held, timed;
+    uint32_t cpus, slots; /* that its leases add up to, and can take at once */
     double charge;
     bool has_spec; /* sent in this session */
     bool known;    /* the worker remembers the job, and needs a Drop */
@@ -140,7 +141,7 @@ struct job {
     bool plain;                  /* one slot a task and nothing else, so it may be prefetched */
     user_t *user;
     group_t *group;
-    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready, in_own_ready, in_apart;
+    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready, in_own_ready, in_apart, in_cardless;
     TAILQ_ENTRY(job) in_group, in_dividing;
     uint64_t passed_over;
 
@@ -172,6 +173,7 @@ struct job {
     RB_HEAD(waiting_tree, span) waiting;
     struct span_list trials;
     uint32_t leased, requeued, running;
+    uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
     RB_HEAD(stint_tree, stint) stints;
     LIST_HEAD(, stint) reviews;
     LIST_HEAD(, waiter) waiters;
@@ -259,6 +261,7 @@ struct core {
     RB_HEAD(job_names, job) job_names;
     RB_HEAD(ready_jobs, job) ready; /* those with a task to hand out, in queue order */
     RB_HEAD(apart_jobs, job) apart; /* of those, the slotless and the ones that run together */
+    RB_HEAD(cardless_jobs, job) cardless; /* of those, the ones that can run without a GPU */
     TAILQ_HEAD(, user) active_users;
     uint32_t active_count, recalled, kind_count;
     uint64_t lineup_serial;
@@ -295,6 +298,7 @@ RB_PROTOTYPE(job_names, job, by_name, )
 RB_PROTOTYPE(ready_jobs, job, in_ready, )
 RB_PROTOTYPE(own_ready, job, in_own_ready, )
 RB_PROTOTYPE(apart_jobs, job, in_apart, )
+RB_PROTOTYPE(cardless_jobs, job, in_cardless, )
 RB_PROTOTYPE(group_tree, group, entry, )
 RB_PROTOTYPE(kind_tree, kind, entry, )
 RB_PROTOTYPE(mark_tree, mark, entry, )
@@ -386,6 +390,11 @@ static inline bool job_divides(const job_t *job)
 static inline bool job_wants_gpus(const job_t *job)
 {
     return job->needs.gpu_shares || job->needs.gpu_memory;
+}
+
+static inline bool job_needs_gpus(const job_t *job)
+{
+    return job_wants_gpus(job) && !job->needs.gpu_optional;
 }
 
 static inline void span_next_attempt(span_row_t *span)
