@@ -64,6 +64,17 @@ static void span_note(snapshot_t *into, const span_row_t *span)
     NOTE(span->job, span->twinned);
 }
 
+/* Tasks queued behind a worker's slots cannot run at once. */
+static uint32_t most_at_once(job_t *job)
+{
+    uint32_t most = 0;
+    stint_t *stint;
+
+    RB_FOREACH (stint, stint_tree, &job->stints)
+        most += job->plain ? MIN(stint->held, stint->worker->row.slots) : stint->held;
+    return most;
+}
+
 static void books_check(job_t *job)
 {
     uint32_t next = 1, in_spans = 0, leased = 0;
@@ -79,7 +90,7 @@ static void books_check(job_t *job)
     }
     expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
            "books: job %lu has lost count of a task", job->row.id);
-    expect(!job->terms.options.max_workers || leased <= job->terms.options.max_workers ||
+    expect(!job->terms.options.max_workers || most_at_once(job) <= job->terms.options.max_workers ||
                job_runs_together(job),
            "capacity: job %lu has %u tasks out", job->row.id, leased);
 }
