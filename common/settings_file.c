@@ -193,43 +193,43 @@ static bool entry_apply(const setting_t *table, const config_setting_t *entry, v
            fault_set(fault, FAULT_INPUT, "%s: %s", key, fault->text);
 }
 
-/* Leaves the line of a fault in scan->line. */
-static bool copy_apply(scan_t *scan, const setting_t *table, void *values, arena_t *arena,
-                       fault_t *fault)
+static bool copy_parse(scan_t *scan, config_t *config, fault_t *fault)
 {
-    config_t config;
+    if (config_read_string(config, (const char *)scan->copy.at))
+        return true;
+    scan->line = (unsigned)config_error_line(config);
+    return fault_set(fault, FAULT_INPUT, "%s: give each setting once, as key = \"value\";",
+                     config_error_text(config));
+}
 
-    config_init(&config);
-    bool applied = config_read_string(&config, (const char *)scan->copy.at);
-    const config_setting_t *root = config_root_setting(&config);
+bool settings_parse(const bytes_t *file, const char *path, config_t *config, fault_t *fault)
+{
+    scan_t scan = {.line = 1};
+    bool parsed = scan_file(&scan, file, fault) && copy_parse(&scan, config, fault);
 
-    if (!applied) {
-        scan->line = (unsigned)config_error_line(&config);
-        fault_record(fault, FAULT_INPUT, "%s: give each setting once, as key = \"value\";",
-                     config_error_text(&config));
-    }
-    for (int i = 0; applied && i < config_setting_length(root); i++) {
-        const config_setting_t *entry = config_setting_get_elem(root, i);
-
-        scan->line = config_setting_source_line(entry);
-        applied = entry_apply(table, entry, values, arena, fault);
-    }
-    config_destroy(&config);
-    return applied;
+    free(scan.copy.at);
+    return parsed || fault_set(fault, FAULT_INPUT, "%s:%u: %s", path, scan.line, fault->text);
 }
 
 bool settings_read_file(const setting_t *table, void *values, arena_t *arena, const char *path,
                         fault_t *fault)
 {
     bytes_t file = {0};
-    scan_t scan = {.line = 1};
-    bool read = fs_read_file(path, FILE_LIMIT, &file, fault);
-    bool applied =
-        read && scan_file(&scan, &file, fault) && copy_apply(&scan, table, values, arena, fault);
+    config_t config;
 
-    if (read && !applied)
-        fault_record(fault, FAULT_INPUT, "%s:%u: %s", path, scan.line, fault->text);
-    free(scan.copy.at);
+    config_init(&config);
+    bool applied =
+        fs_read_file(path, FILE_LIMIT, &file, fault) && settings_parse(&file, path, &config, fault);
+    const config_setting_t *root = config_root_setting(&config);
+
+    for (int i = 0; applied && i < config_setting_length(root); i++) {
+        const config_setting_t *entry = config_setting_get_elem(root, i);
+
+        applied = entry_apply(table, entry, values, arena, fault) ||
+                  fault_set(fault, FAULT_INPUT, "%s:%u: %s", path,
+                            config_setting_source_line(entry), fault->text);
+    }
+    config_destroy(&config);
     free(file.at);
     return applied;
 }

@@ -1,7 +1,12 @@
-/* What settings.c and settings_file.c share. */
+/* Reading libconfig files, and what settings.c and settings_file.c share. */
 #pragma once
 
 #include "common/settings.h"
+
+struct config_t;
+
+/* Parses what fs_read_file gave into an initialised `config`. Every number becomes a string. */
+bool settings_parse(const bytes_t *file, const char *path, struct config_t *config, fault_t *fault);
 
 /* Sets a field from a text as a person typed it, or adds the text to a list. */
 bool setting_assign(const setting_t *setting, void *values, arena_t *arena, const char *text,

@@ -47,6 +47,7 @@ void call_refuse(const call_t *call, const char *format, ...)
     va_end(values);
     console_say("%s", text);
     free(text);
+    console_set_context(NULL);
     console_fail(JM_INVALID, "see '%s%s %shelp'", command->is_program ? "" : "jm ", command->name,
                  dashes(call));
 }

@@ -14,6 +14,7 @@
 #define USUAL_WIDTH 80
 
 static const char *program_name = "jm";
+static const char *line_context;
 static bool status_shown, inside_line;
 static volatile sig_atomic_t interrupted;
 
@@ -36,17 +37,24 @@ int console_finish(int status)
     return status ? status : JM_FAILED;
 }
 
+void console_set_context(const char *context)
+{
+    line_context = context;
+}
+
 PRINTF_LIKE(3, 0)
 static void write_line(FILE *to, const char *speaker, const char *format, va_list values)
 {
     arena_t arena = {0};
     char *text = mem_vformat(format, values);
+    const char *line =
+        to == stderr && line_context ? arena_format(&arena, "%s: %s", line_context, text) : text;
 
     console_hide_status();
     if (to == stderr)
         fflush(stdout);
     fprintf(to, "%s%s%s%s\n", to == stderr && inside_line ? "\n" : "", speaker,
-            *speaker ? ": " : "", text_for_terminal(&arena, text, strlen(text)));
+            *speaker ? ": " : "", text_for_terminal(&arena, line, strlen(line)));
     inside_line = false;
     arena_clear(&arena);
     free(text);

@@ -13,6 +13,9 @@ int console_finish(int status);
 /* One line, after the program's name. Control characters are shown, never sent. */
 void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* What each line begins with from now on, such as a place in a file; NULL for nothing. */
+void console_set_context(const char *context);
+
 /* Says it, and exits. */
 _Noreturn void console_fail(jm_status_t status, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void console_fail_with(const fault_t *fault);

@@ -1,5 +1,6 @@
 /* jm plan. */
 #include "client/cli/commands.h"
+#include "client/cli/flow_plan.h"
 #include "client/cli/plan_chart.h"
 #include "client/cli/report.h"
 #include "client/plan/input.h"
@@ -15,7 +16,7 @@
 #define PATH_NAMES_SHOWN 20
 #define DEFAULT_COLUMNS 100
 
-static void read_problem(const call_t *call, plan_problem_t *problem)
+static void read_problem(call_t *call, plan_problem_t *problem)
 {
     const char *path = call->operands.at[0], *rate = call_flag(call, "rate");
     plan_overrides_t overrides = {.processors =
@@ -29,7 +30,9 @@ static void read_problem(const call_t *call, plan_problem_t *problem)
     overrides.rate = bytes_a_second;
     if (!fs_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, PLAN_FILE_LIMIT, &text, &fault))
         console_fail_with(&fault);
-    if (!plan_read((const char *)text.at, text.count, overrides, problem, &fault))
+    if (flow_file_recognise(&text))
+        flow_plan_read(call, &text, overrides.processors, problem);
+    else if (!plan_read((const char *)text.at, text.count, overrides, problem, &fault))
         console_fail(JM_INVALID, "'%s': %s", path, fault.text);
     free(text.at);
 }
@@ -150,13 +153,15 @@ const command_t PLAN_COMMAND = {
     .name = "plan",
     .operands = "FILE",
     .summary = "Find a short schedule for a graph of tasks",
-    .details = "FILE is in STG form, WfFormat 1.5, or JSON with tasks, edges and a machine. The "
-               "plan comes with a lower bound, the critical path and a Gantt chart. Ctrl-C ends "
-               "the search and prints the best plan so far.\n"
-               "The algorithm auto tries the others in turn, and stops once its plan is proven "
-               "optimal. List schedulers: hlf, lpf, lgcf, etf, lptf, heft. Searches: annealing, "
-               "tabu, genetic, exact. Clustering: cluster-merge, cluster-split. Exact for tasks of "
-               "one length: hu (trees), coffman-graham (two processors), interval-order.",
+    .details =
+        "FILE is a flow file, which is planned in seconds on the workers that are ready now, or a "
+        "graph in STG form, WfFormat 1.5, or JSON with tasks, edges and a machine. The "
+        "plan comes with a lower bound, the critical path and a Gantt chart. Ctrl-C ends "
+        "the search and prints the best plan so far.\n"
+        "The algorithm auto tries the others in turn, and stops once its plan is proven "
+        "optimal. List schedulers: hlf, lpf, lgcf, etf, lptf, heft. Searches: annealing, "
+        "tabu, genetic, exact. Clustering: cluster-merge, cluster-split. Exact for tasks of "
+        "one length: hu (trees), coffman-graham (two processors), interval-order.",
     .examples = WORDS("jm plan graph.json --gantt plan.svg",
                       "jm plan graph.stg --processors 4 --algorithm heft",
                       "jm plan montage.json --processors 16 --rate 100M --time-limit 10s"),
@@ -175,6 +180,5 @@ const command_t PLAN_COMMAND = {
         JSON_FLAG),
     .least = 1,
     .most = 1,
-    .has_no_profile = true,
     .run = run_plan,
 };

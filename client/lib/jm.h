@@ -124,12 +124,24 @@ void jm_spec_feeds(jm_spec_t *spec, jm_job_t job);
 /* Its tasks mostly wait for others, so they run beside a worker's slots and take none. */
 void jm_spec_slotless(jm_spec_t *spec);
 
+/* In its group it takes its turn in the queue, and no weighted share of the slots. */
+void jm_spec_in_order(jm_spec_t *spec);
+
 /* The job never runs: the manager only keeps its command, options and files. */
 void jm_spec_template(jm_spec_t *spec);
 
 /* Jobs with the same name, command and these bytes share what is learnt of their run times. A
  * function job shares nothing until it is given bytes that tell its function from others. */
 void jm_spec_kind(jm_spec_t *spec, const void *data, size_t size);
+
+typedef struct {
+    uint32_t tasks, cpus;
+    uint32_t max_workers; /* 0 for no limit */
+    double expected_time; /* 0 if none was given */
+} jm_outline_t;
+
+/* Checks that the options go together, and says what the job would be. It contacts nothing. */
+jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline);
 
 /* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);

@@ -5,6 +5,7 @@
 #include "client/lib/environment.h"
 #include "client/lib/needs.h"
 #include "client/lib/options.h"
+#include "common/task_values.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -99,6 +100,11 @@ void jm_spec_slotless(jm_spec_t *spec)
     spec->slotless = true;
 }
 
+void jm_spec_in_order(jm_spec_t *spec)
+{
+    spec->in_order = true;
+}
+
 void jm_spec_template(jm_spec_t *spec)
 {
     spec->is_template = true;
@@ -181,6 +187,20 @@ static bool spec_check(const jm_spec_t *spec)
     if (spec->function && own->spec.shell)
         return error_set(FAULT_INPUT, "a runner cannot be a --shell script");
     return true;
+}
+
+jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)
+{
+    const Pb__JobOptions *options = &spec->trial.options;
+    uint32_t tasks = (uint32_t)spec->rows.rows;
+
+    if (!spec_check(spec) ||
+        (!spec->columns.count && !task_values_count(&spec->trial.spec, &tasks, error_fault())))
+        return error_status(false);
+    *outline = (jm_outline_t){MAX(tasks, options->together_min),
+                              MAX(options->needs ? options->needs->cpus : 1, 1),
+                              options->max_workers, (double)options->expected_time / SECOND};
+    return JM_OK;
 }
 
 static bool defaults_apply(const char *path, draft_t *draft)
@@ -285,6 +305,7 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
     if (spec->slotless)
         needs_of(draft)->slotless = true;
     draft->options.feeds = spec->feeds;
+    draft->options.in_order = spec->in_order;
     draft->options.is_template = spec->is_template;
     kind_choose(spec, draft);
     if (!draft->options.name[0])

@@ -14,7 +14,7 @@ struct jm_spec {
     draft_t trial; /* the options alone, to check each as it is set; its arena holds all text */
     VECTOR(choice_t) choices;
     texts_t argv, columns;
-    bool function, has_job_data, slotless, is_template, has_kind;
+    bool function, has_job_data, slotless, in_order, is_template, has_kind;
     jm_job_t replaces, feeds;
     digest_t kind;
     bytes_t job_data;

@@ -1,0 +1,284 @@
+/* Each step becomes the command line of a `jm submit`, so both take the same options and files. */
+#include "client/cli/flow_file.h"
+
+#include "client/cli/commands.h"
+#include "client/cli/flow_links.h"
+#include "client/cli/job_input.h"
+#include "common/limits.h"
+#include "common/settings_file.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <libconfig.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BOM "\xEF\xBB\xBF"
+#define STEPS_LIMIT 20000 /* libconfig's time grows with the square of a group's size */
+
+const char *const WAIT_OPTIONS[WAIT_KINDS] = {"after", "after-each", "after-end"};
+
+typedef struct {
+    flow_t *flow;
+    step_t *step;
+    call_t call;
+} reading_t;
+
+static bool is_among(const char *key, const char *const *keys)
+{
+    while (*keys && strcmp(*keys, key) != 0)
+        keys++;
+    return *keys;
+}
+
+static const char *key_of(flow_t *flow, const config_setting_t *entry)
+{
+    char *key = arena_string(&flow->arena, config_setting_name(entry));
+
+    flow_point_at(flow, config_setting_source_line(entry));
+    for (char *next = key; *next; next++)
+        *next = *next == '_' ? '-' : *next;
+    return key;
+}
+
+static bool is_listed(const config_setting_t *entry)
+{
+    return config_setting_is_array(entry) || config_setting_is_list(entry);
+}
+
+static size_t values_count(const config_setting_t *entry)
+{
+    return is_listed(entry) ? (size_t)config_setting_length(entry) : 1;
+}
+
+/* A lone value is a list of one. */
+static char *value_at(flow_t *flow, const config_setting_t *entry, size_t index)
+{
+    const config_setting_t *value =
+        is_listed(entry) ? config_setting_get_elem(entry, (unsigned)index) : entry;
+
+    if (config_setting_type(value) == CONFIG_TYPE_BOOL)
+        return config_setting_get_bool(value) ? "true" : "false";
+    if (config_setting_type(value) != CONFIG_TYPE_STRING)
+        console_fail(JM_INVALID, "%s takes a value in double quotes, or a list like [\"a\", \"b\"]",
+                     config_setting_name(entry));
+    return arena_string(&flow->arena, config_setting_get_string(value));
+}
+
+static char *value_only(flow_t *flow, const config_setting_t *entry)
+{
+    if (values_count(entry) != 1)
+        console_fail(JM_INVALID, "%s takes one value", config_setting_name(entry));
+    return value_at(flow, entry, 0);
+}
+
+static given_flag_t flag_find(const char *key)
+{
+    text_guess_t guess = {.typed = key};
+    given_flag_t given = {0};
+
+    for (size_t i = 0; (given.flag = command_flag(&SUBMIT_COMMAND, i, &given.is_job_option)); i++) {
+        if (!given.is_job_option && !is_among(given.flag->name, WORDS("each-line", "table")))
+            continue;
+        if (strcmp(given.flag->name, key) == 0)
+            return given;
+        text_guess_offer(&guess, given.flag->name);
+    }
+    for (const char *const *own = WORDS("steps", "command", "items"); *own; own++)
+        text_guess_offer(&guess, *own);
+    if (guess.best)
+        console_fail(JM_INVALID, "unknown key '%s': did you mean '%s'?", key, guess.best);
+    console_fail(JM_INVALID, "unknown key '%s': 'jm flow --help' lists the keys", key);
+}
+
+static void option_add(reading_t *self, const char *key, const char *value)
+{
+    given_flag_t given = flag_find(key);
+
+    given.value = value;
+    VECTOR_PUSH(self->call.flags, given);
+}
+
+static void options_add(reading_t *self, const char *key, const config_setting_t *entry)
+{
+    if (!flag_find(key).flag->repeatable)
+        value_only(self->flow, entry);
+    for (size_t i = 0; i < values_count(entry); i++)
+        option_add(self, key, value_at(self->flow, entry, i));
+}
+
+static void waits_add(reading_t *self, wait_kind_t kind, const config_setting_t *entry)
+{
+    for (size_t i = 0; i < values_count(entry); i++)
+        VECTOR_PUSH(self->step->waits, (wait_t){kind, value_at(self->flow, entry, i),
+                                                .line = config_setting_source_line(entry)});
+}
+
+static void entry_read(reading_t *self, const config_setting_t *entry)
+{
+    const char *key = key_of(self->flow, entry);
+
+    for (wait_kind_t kind = 0; kind < WAIT_KINDS; kind++) {
+        if (strcmp(key, WAIT_OPTIONS[kind]) == 0) {
+            waits_add(self, kind, entry);
+            return;
+        }
+    }
+    if (is_among(key, WORDS("name", "group", "steps")))
+        console_fail(JM_INVALID, "%s is for the whole flow: put it before the steps", key);
+    if (!is_among(key, WORDS("command", "items")))
+        options_add(self, key, entry);
+}
+
+static void defaults_read(reading_t *self, const config_setting_t *root)
+{
+    for (int i = 0; i < config_setting_length(root); i++) {
+        const config_setting_t *entry = config_setting_get_elem(root, (unsigned)i);
+        const char *key = key_of(self->flow, entry);
+
+        if (is_among(key, WORDS("command", "items", "after", "after-each", "after-end")))
+            console_fail(JM_INVALID, "%s belongs in a step: steps = { NAME = { %s = ...; }; };",
+                         key, config_setting_name(entry));
+        if (!is_among(key, WORDS("name", "group", "steps")))
+            options_add(self, key, entry);
+    }
+}
+
+static void operands_add(reading_t *self, const config_setting_t *entry)
+{
+    flow_point_at(self->flow, config_setting_source_line(entry));
+    for (size_t i = 0; i < values_count(entry); i++)
+        VECTOR_PUSH(self->call.operands, value_at(self->flow, entry, i));
+}
+
+static void command_read(reading_t *self, const config_setting_t *entry)
+{
+    const config_setting_t *command = config_setting_get_member(entry, "command");
+    const config_setting_t *items = config_setting_get_member(entry, "items");
+
+    flow_point_at(self->flow, self->step->line);
+    if (!command)
+        console_fail(JM_INVALID, "step '%s' has no command", self->step->name);
+    if (!is_listed(command) && !call_flag(&self->call, "shell"))
+        option_add(self, "shell", "true");
+    operands_add(self, command);
+    if (items) {
+        VECTOR_PUSH(self->call.operands, ":::");
+        operands_add(self, items);
+    }
+}
+
+/* Gives whether the step has a weight. */
+static bool step_read(flow_t *flow, const config_setting_t *root, const config_setting_t *entry)
+{
+    VECTOR_PUSH(flow->steps, (step_t){arena_string(&flow->arena, config_setting_name(entry)),
+                                      .line = config_setting_source_line(entry)});
+
+    step_t *step = &flow->steps.at[flow->steps.count - 1];
+    reading_t self = {flow, step, {.command = &FLOW_COMMAND}};
+
+    flow_point_at(flow, step->line);
+    if (!config_setting_is_group(entry))
+        console_fail(JM_INVALID, "write a step as %s = { command = \"...\"; };", step->name);
+    defaults_read(&self, root);
+    for (int i = 0; i < config_setting_length(entry); i++)
+        entry_read(&self, config_setting_get_elem(entry, (unsigned)i));
+    command_read(&self, entry);
+    option_add(&self, "name", arena_format(&flow->arena, "%s.%s", flow->name, step->name));
+    option_add(&self, "group", flow->group);
+    console_set_context(
+        arena_format(&flow->arena, "%s:%u: step '%s'", flow->path, step->line, step->name));
+    step->spec = job_input_read(&self.call);
+    must(jm_spec_outline(step->spec, &step->outline));
+    step->is_held = strcmp(call_flag(&self.call, "hold") ?: "false", "false") != 0;
+    step->has_preference = call_flag(&self.call, "prefer") || call_flag(&self.call, "on");
+
+    bool has_weight = call_flag(&self.call, "weight");
+
+    free(self.call.flags.at);
+    free(self.call.operands.at);
+    arena_clear(&self.call.arena);
+    return has_weight;
+}
+
+static void names_read(flow_t *flow, const config_setting_t *root)
+{
+    const config_setting_t *name = config_setting_get_member(root, "name");
+    const config_setting_t *group = config_setting_get_member(root, "group");
+    const char *file = basename(flow->path);
+
+    flow->name = name ? value_only(flow, name)
+                      : arena_format(&flow->arena, "%.*s", (int)strcspn(file, "."), file);
+    if (!*flow->name || *flow->name == '-')
+        flow->name = "flow";
+    flow->group = group ? value_only(flow, group)
+                        : arena_format(&flow->arena, "%s-%08x", flow->name, randombytes_random());
+}
+
+static void steps_read(flow_t *flow, const config_setting_t *root)
+{
+    const config_setting_t *steps = config_setting_get_member(root, "steps");
+    bool has_weights = false;
+
+    if (!steps || !config_setting_is_group(steps) || config_setting_length(steps) == 0)
+        console_fail(JM_INVALID,
+                     "there are no steps: write steps = { NAME = { command = \"...\"; }; };");
+    for (int i = 0; i < config_setting_length(steps); i++)
+        has_weights |= step_read(flow, root, config_setting_get_elem(steps, (unsigned)i));
+    for (size_t i = 0; !has_weights && i < flow->steps.count; i++)
+        jm_spec_in_order(flow->steps.at[i].spec);
+}
+
+/* Before it is parsed, which is what takes the time. */
+static void size_check(const char *path, const bytes_t *text)
+{
+    size_t commands = 0;
+
+    for (const char *next = (const char *)text->at; (next = strstr(next, "command")); next++)
+        commands++;
+    if (commands > STEPS_LIMIT)
+        console_fail(JM_INVALID,
+                     "%s has over %u steps: make those that are alike one step, with an "
+                     "array, items or a table",
+                     path, STEPS_LIMIT);
+}
+
+bool flow_file_recognise(const bytes_t *text)
+{
+    const char *next = (const char *)text->at;
+
+    next += strncmp(next, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+    for (next += strspn(next, " \t\r\n"); *next == '#'; next += strspn(next, " \t\r\n"))
+        next += strcspn(next, "\r\n");
+    return *next == '/' || (isalpha((unsigned char)*next) && strstr(next, "steps"));
+}
+
+flow_t flow_file_read(const char *path, const bytes_t *text)
+{
+    flow_t flow = {.path = path};
+    fault_t fault = {0};
+    config_t config;
+
+    size_check(path, text);
+    config_init(&config);
+    if (!settings_parse(text, path, &config, &fault))
+        console_fail_with(&fault);
+    console_set_context(path);
+    names_read(&flow, config_root_setting(&config));
+    steps_read(&flow, config_root_setting(&config));
+    config_destroy(&config);
+    flow_link(&flow);
+    console_set_context(NULL);
+    return flow;
+}
+
+void flow_free(flow_t *flow)
+{
+    for (size_t i = 0; i < flow->steps.count; i++) {
+        jm_spec_free(flow->steps.at[i].spec);
+        free(flow->steps.at[i].waits.at);
+    }
+    free(flow->steps.at);
+    arena_clear(&flow->arena);
+}
