@@ -30,7 +30,7 @@ typedef struct {
     jm_outline_t outline;
     VECTOR(wait_t) waits;
     bool is_held, has_preference;
-    double time; /* of one task, once flow_plan.c has found it */
+    double time; /* of one task at speed 1, once flow_plan.c has found it */
     jm_job_t job;
 } step_t;
 

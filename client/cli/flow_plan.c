@@ -24,9 +24,21 @@ typedef struct {
     VECTOR(const char *) workers; /* by processor; empty if there is none to name */
 } model_t;
 
-/* Gives how many steps have no known time. */
-static size_t times_find(jm_t *jm, flow_t *flow)
+static double mean_speed(const plan_machine_t *machine)
 {
+    double sum = 0;
+
+    for (uint32_t i = 0; machine->speeds && i < machine->processors; i++)
+        sum += machine->speeds[i];
+    return machine->speeds ? sum / machine->processors : 1;
+}
+
+/* A learned time is at speed 1, and a declared one on an average slot. Gives how many steps have
+ * neither. */
+static size_t times_find(model_t *self, jm_t *jm)
+{
+    flow_t *flow = self->flow;
+    double speed = mean_speed(&self->problem->machine);
     size_t count = flow->steps.count, unknown = 0;
     const jm_spec_t **specs = arena_alloc(&flow->arena, count * sizeof(jm_spec_t *));
     double *learned = arena_alloc(&flow->arena, count * sizeof *learned);
@@ -39,10 +51,10 @@ static size_t times_find(jm_t *jm, flow_t *flow)
         must(jm_estimate(jm, specs, count, learned));
     for (size_t i = 0; i < count; i++) {
         step_t *step = &flow->steps.at[i];
-        double known = learned[i] > 0 ? learned[i] : step->outline.expected_time;
+        double known = learned[i] > 0 ? learned[i] : step->outline.expected_time * speed;
 
         unknown += known == 0;
-        step->time = known > 0 ? known : UNKNOWN_TIME;
+        step->time = known > 0 ? known : UNKNOWN_TIME * speed;
     }
     return unknown;
 }
@@ -185,7 +197,7 @@ void flow_plan_read(call_t *call, const bytes_t *text, uint32_t processors, plan
     if (problem->machine.processors == 0)
         console_fail(JM_INVALID, "no worker is ready to plan for: give --processors N");
 
-    size_t unknown = times_find(jm, &flow);
+    size_t unknown = times_find(&model, jm);
 
     if (unknown)
         console_say("the time of %zu step%s is not known, and counts as %g s a task: add expect = "
@@ -230,13 +242,15 @@ size_t *flow_plan_order(call_t *call, flow_t *flow)
 {
     plan_problem_t problem = {0};
     model_t model = {flow, &problem, .parts = NULL};
-    bool has_times = times_find(call->jm, flow) < flow->steps.count;
-    plan_options_t options = {.should_stop = has_times ? is_effort_spent : NULL};
     fault_t fault = {0};
     plan_t plan;
 
     machine_find(&model, call->jm);
     problem.machine.processors = MAX(problem.machine.processors, 1);
+
+    bool has_times = times_find(&model, call->jm) < flow->steps.count;
+    plan_options_t options = {.should_stop = has_times ? is_effort_spent : NULL};
+
     graph_make(&model);
     if (!plan_solve(&problem, &options, &plan, &fault))
         console_fail_with(&fault);

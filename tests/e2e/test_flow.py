@@ -118,7 +118,7 @@ def test_the_step_that_the_most_waits_for_goes_first(lab, manager):
                         brief = { command = ["true"]; expect = "1m"; };
                         head = { command = ["true"]; expect = "1m"; };
                         tail = { command = ["true"]; expect = "9m"; after = "head"; }; };"""
-    assert lab.json("plan", flow(lab, text))["makespan"] == 600
+    assert lab.json("plan", flow(lab, text))["makespan"] == pytest.approx(600)
     lab.jm("flow", "submit", "f.flow")
     assert "head" in list(steps(lab))[:2]
 
@@ -136,6 +136,6 @@ def test_a_plan_counts_cores_limits_and_huge_arrays(lab):
 
 def test_a_learned_time_replaces_the_declared_one(lab, worker):
     name = flow(lab, 'steps = { a = { command = ["sleep", "0.1"]; expect = "1h"; }; };')
-    assert lab.json("plan", name)["makespan"] == 3600
+    assert lab.json("plan", name)["makespan"] == pytest.approx(3600)
     lab.jm("flow", "run", name)
     until(lambda: 0.05 < lab.json("plan", name)["makespan"] < 600)
