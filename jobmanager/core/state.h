@@ -325,6 +325,7 @@ void node_free(job_t *job, node_t *node);
 size_t note_index_after(const job_t *job, uint32_t number);
 
 /* booking.c */
+double job_task_charge(const job_t *job); /* what one that is held adds to its user's score */
 void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign);
 uint64_t count_in_use(const counts_t *counts, const char *name);
 void counts_free(counts_t *counts);
@@ -411,6 +412,3 @@ static inline uint32_t job_backlog(const job_t *job)
 
 /* A task lost this often may be what kills its workers. */
 #define SUSPECT_LOSSES 3
-
-/* What a task that is held adds to its user's score. */
-double job_task_charge(const job_t *job);
