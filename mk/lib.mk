@@ -21,3 +21,9 @@ $(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/limits.h
 	@sed 's/@VERSION@/$(VERSION)/; s,@INCLUDEDIR@,$${pcfiledir}/../../include,' $< > $@
 
 all: $(LIBJM) $(BUILD)/include/jm.h $(BUILD)/lib/pkgconfig/jm.pc
+
+$(BUILD)/tests/feeds: $(BUILD)/obj/tests/e2e/programs/feeds.o $(LIBJM)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $< -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
+
+e2e-programs: $(BUILD)/tests/feeds

@@ -1,5 +1,6 @@
 """libjm as a C programmer gets it."""
 
+import json
 import re
 
 import pytest
@@ -20,6 +21,17 @@ def test_the_manuals_examples_print_what_it_says(lab, index):
     flags += ["-fsanitize=address,undefined"] if sanitized() else []
     lab.run("gcc", "-std=c99", "-Wall", "-Werror", "-o", "example", "example.c", *flags)
     assert lab.run("./example", env=env).out == printed
+
+
+def test_parents_overrides_feeders_estimates_and_templates(lab, worker):
+    templates = json.loads(lab.run(BUILD / "tests/feeds").out)
+    lab.wait(1, status=1)
+    ends = [(task["reason"], task["attempts"]) for task in lab.tasks(1)]
+    assert ends == [("timed_out", 1), ("succeeded", 2), ("succeeded", 1), ("skipped", 0)]
+    lab.wait(2)
+    assert lab.output(2) == "a\nb\nc\n"
+    assert [each["id"] for each in templates] == [5]
+    assert [each["id"] for each in lab.json("jobs")] == [1, 2, 3, 4]
 
 
 def symbols(lab, kind):
