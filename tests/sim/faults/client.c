@@ -84,9 +84,12 @@ static Pb__JobSpec *spec_make(plan_t *plan)
 static void on_submitted(void *owner, const Pb__Message *reply)
 {
     plan_t *plan = owner;
+    const plan_t *upstream = plan->upstream;
+    bool may_be_gone = upstream && (upstream->destroy_asked || !upstream->id);
+    bool may_be_short = upstream && plan->link == LINK_EACH && job_may_stop(upstream);
 
-    if (plan->upstream && (plan->upstream->destroy_asked || !plan->upstream->id) &&
-        is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND))
+    if ((may_be_gone && is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND)) ||
+        (may_be_short && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)))
         plan->gone = plan->done = true;
     else
         on_job(plan, reply);

@@ -56,6 +56,7 @@ void demands_draw(plan_t *plan, const machine_t *fitting)
 {
     Pb__Needs *needs = plan->options.needs = WIRE_NEW(&plan->arena, needs);
 
+    needs->slotless = one_in(8);
     if (one_in(3))
         needs->cpus = (uint32_t)chance_between(1, fitting->host.slots);
     if (one_in(3))
@@ -126,8 +127,8 @@ static void cluster_check(const plan_t *plan)
             if (run->stopping || other->destroy_asked)
                 continue;
             seats += resource_count(other->options.needs, "seat");
-            of_user += other->person == plan->person;
-            in_group += *other->options.group && other->person == plan->person;
+            of_user += !run->extra && other->person == plan->person;
+            in_group += !run->extra && *other->options.group && other->person == plan->person;
         }
     }
     expect(seats <= SEATS, "capacity: %lu licence seats are in use", seats);

@@ -32,7 +32,7 @@ static bool job_is_simple(const job_t *job)
 {
     const Pb__Needs *needs = job->terms.options.needs;
 
-    return !*job->terms.options.group && !job->terms.options.together_min &&
+    return !job->needs.slotless && !*job->terms.options.group && !job->terms.options.together_min &&
            (!needs ||
             needs->memory + needs->gpu_shares + needs->gpu_memory + needs->n_resources == 0);
 }
@@ -87,14 +87,14 @@ static void assign_check(core_t *core, const batch_t *batch, const letter_t *let
     expect(worker && worker_is_open(core, worker), "placement: a task goes where none may");
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
-    expect(worker->held <= worker->row.slots ||
+    expect(worker->held - worker->booked.extra <= worker->row.slots ||
                (job->samples > 0 && !job->terms.options.at_most_once) ||
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
     if (job->terms.options.together_min)
         members_check(batch, assign, job);
-    if (*job->terms.options.group ||
+    if (*job->terms.options.group || job->needs.slotless ||
         twin_find(job, worker, assign->tasks->first, assign->tasks->attempt))
         return;
     RB_FOREACH (other, job_ranks, &core->queue)
