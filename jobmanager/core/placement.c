@@ -77,12 +77,13 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
            !worker_other_exists(core, job, id, 0, false);
 }
 
+/* A lost worker may have held thousands of short tasks, so one loss does not end prefetching. */
 span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetch)
 {
     span_t *span = RB_MIN(waiting_tree, &job->waiting);
 
     for (int i = 0; span && span->row.ready_at <= core->now.steady && i < SPANS_EXAMINED; i++) {
-        if (!(prefetch && span->row.losses > 0) && span_suits(core, job, &span->row, worker))
+        if (!(prefetch && span->row.losses > 1) && span_suits(core, job, &span->row, worker))
             return span;
         span = RB_NEXT(waiting_tree, &job->waiting, span);
     }
