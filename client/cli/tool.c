@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OUTPUT_KEPT (64 * KIB)
 #define WAIT_PAUSE (20 * MILLISECOND)
 
 static int memory_file(const char *text)
@@ -23,7 +22,7 @@ static int memory_file(const char *text)
     return fd;
 }
 
-static pid_t tool_start(const tool_t *tool, int input, int output)
+static pid_t tool_start(const tool_t *tool, int input, int output, int errors)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -39,6 +38,8 @@ static pid_t tool_start(const tool_t *tool, int input, int output)
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    if (tool->keeps_errors)
+        posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
 
     int error =
         posix_spawnp(&pid, tool->argv[0], &files, &attributes, (char **)tool->argv, environ);
@@ -65,17 +66,25 @@ static int tool_await(pid_t pid, int64_t time_limit)
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
+/* Closes it. */
+static char *memory_file_take(arena_t *arena, int fd)
+{
+    off_t end = lseek(fd, 0, SEEK_END);
+    char *text = arena_alloc(arena, (size_t)end + 1);
+    ssize_t size = pread(fd, text, (size_t)end, 0);
+
+    text[MAX(size, 0)] = '\0';
+    close(fd);
+    return text;
+}
+
 int tool_run(arena_t *arena, tool_t *tool)
 {
-    int input = memory_file(tool->input ?: ""), output = memory_file("");
-    int status = tool_await(tool_start(tool, input, output), tool->time_limit);
+    int input = memory_file(tool->input ?: ""), output = memory_file(""), errors = memory_file("");
+    int status = tool_await(tool_start(tool, input, output, errors), tool->time_limit);
 
-    tool->output = arena_alloc(arena, OUTPUT_KEPT + 1);
-
-    ssize_t size = pread(output, tool->output, OUTPUT_KEPT, 0);
-
-    tool->output[MAX(size, 0)] = '\0';
+    tool->output = memory_file_take(arena, output);
+    tool->errors = memory_file_take(arena, errors);
     close(input);
-    close(output);
     return status;
 }

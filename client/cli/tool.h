@@ -1,4 +1,4 @@
-/* Another program, run to its end. Its stderr is ours. */
+/* Another program, run to its end. Its stderr is ours, unless it is kept. */
 #pragma once
 
 #include "common/arena.h"
@@ -11,7 +11,8 @@ typedef struct {
     const char *input;    /* may be NULL */
     int64_t time_limit;   /* 0 for none */
     bool is_told_to_stop; /* it finds a SIGTERM waiting, once it attends to signals */
-    char *output;         /* what it printed, in the arena */
+    bool keeps_errors;
+    char *output, *errors; /* what it printed, in the arena */
 } tool_t;
 
 /* Its exit status, or -1 if it was killed or ran out of time. */

@@ -641,6 +641,9 @@ typedef struct {
     double lifetime;     /* 0 for 7 days */
     const char *run_as;  /* may be NULL */
     const char *address; /* HOST[:PORT] by which others reach the manager; NULL works it out */
+    /* Any user may: for workers that run only the caller's tasks, and whose keys end when the token
+     * does. The name, the role and run_as are then ignored. */
+    bool own_workers;
 } jm_invitation_t;
 
 /* Gives a token to free(). */

@@ -120,7 +120,8 @@ jm_status_t jm_invite(jm_t *jm, const jm_invitation_t *invitation, char **token)
     char *made = token_make(&profile, &key);
     Pb__Invite *invite = CALL_BEGIN(&call, INVITE);
 
-    invite->name = (char *)invitation->name;
+    invite->name = invitation->own_workers ? "" : (char *)invitation->name;
+    invite->own_workers = invitation->own_workers;
     invite->role = (Pb__Role)invitation->role;
     invite->key = (ProtobufCBinaryData){KEY_SIZE, key.bytes};
     invite->uses = MAX(invitation->uses, 1);
