@@ -27,6 +27,12 @@ mount --bind nsswitch.conf /etc/nsswitch.conf
 """
 
 
+def isolated(command):
+    spaces = ["--net", "--uts", "--ipc", "--pid", "--mount-proc", "--fork", "--kill-child"]
+    spaces += [] if os.geteuid() == 0 else ["--map-root-user"]
+    return ["unshare", *spaces, "bash", "-c", ISOLATE, "-", *command]
+
+
 def takes_part(name, workload):
     system = SYSTEMS[name]
     return callable(getattr(system, workload, None)) and workload in (system.only or [workload])
@@ -59,9 +65,7 @@ def launch(name, workload, n, runs, **popen):
     tools = CACHE / name / "bin" if system.requirement else Path(sys.executable).parent
     command = [tools / "python3", HERE / "measure.py", name, workload, str(n), str(runs)]
     if system.isolated:
-        spaces = ["--net", "--uts", "--ipc", "--pid", "--mount-proc", "--fork", "--kill-child"]
-        spaces += [] if os.geteuid() == 0 else ["--map-root-user"]
-        command = ["unshare", *spaces, "bash", "-c", ISOLATE, "-", *command]
+        command = isolated(command)
     # /tmp is often in memory, where fsync costs nothing.
     with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as scratch:
         env = dict.fromkeys(["HOME", "TMPDIR"], scratch) | {
