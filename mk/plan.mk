@@ -7,4 +7,8 @@ $(BUILD)/bench/planner: BENCH_LINK_FLAGS = $(PLAN_OBJECTS) $(COMMON) $(COMMON_LI
 bench-planner: $(BUILD)/bench/planner
 	@$< $(BENCH_FLAGS) $(DATA)
 
-.PHONY: bench-planner
+# Real runs against their plans; see docs/workflows.md.
+bench-flows: all
+	@JM_BUILD=$(abspath $(BUILD)) tests/bench/flows $(BENCH_FLAGS) $(DATA)
+
+.PHONY: bench-planner bench-flows

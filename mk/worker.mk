@@ -9,11 +9,12 @@ $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)
 all: $(BUILD)/bin/workerd
 
 # The runner that the end-to-end tests drive.
-$(BUILD)/tests/runner: $(BUILD)/obj/tests/e2e/programs/runner.o $(BUILD)/lib/libjm.so
+$(BUILD)/tests/runner $(BUILD)/tests/dcr: $(BUILD)/tests/%: $(BUILD)/obj/tests/e2e/programs/%.o \
+		$(BUILD)/lib/libjm.so
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $< -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
 
-e2e-programs: $(BUILD)/tests/runner
+e2e-programs: $(BUILD)/tests/runner $(BUILD)/tests/dcr
 
 NVML_STAND_IN := $(BUILD)/tests/nvml/libnvidia-ml.so.1
 $(NVML_STAND_IN): $(BUILD)/obj/tests/e2e/programs/nvml.o

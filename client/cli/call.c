@@ -105,7 +105,7 @@ static void take_arguments(call_t *call, char **arguments)
 
         if (flags_ended || argument[0] != '-' || !argument[1]) {
             VECTOR_PUSH(call->operands, argument);
-            flags_ended |= call->command->makes_job;
+            flags_ended |= call->command->makes_job && !call->command->actions;
         } else if (strcmp(argument, "--") == 0) {
             flags_ended = true;
         } else {

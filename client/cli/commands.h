@@ -19,7 +19,7 @@ extern const char *const JM_EXAMPLES[];
 const command_t *commands_find(const char *name);
 
 extern const command_t RUN_COMMAND, SUBMIT_COMMAND;
-extern const command_t FLOW_COMMAND, PLAN_COMMAND;
+extern const command_t FLOW_COMMAND, DCR_COMMAND, TEMPLATE_COMMAND, PLAN_COMMAND;
 extern const command_t WAIT_COMMAND, STATUS_COMMAND, JOBS_COMMAND, TASKS_COMMAND, OUTPUT_COMMAND;
 extern const command_t WHY_COMMAND, FETCH_COMMAND, REPLAY_COMMAND;
 extern const command_t CANCEL_COMMAND, RETRY_COMMAND, DESTROY_COMMAND, HOLD_COMMAND,

@@ -44,7 +44,7 @@ void follow_cancel_all(const follow_t *self)
         jm_wait(self->call->jm, self->jobs[i], CANCEL_WAIT, &now);
 }
 
-static int abandon_all(const follow_t *self, const char *why)
+void follow_abandon(const follow_t *self, const char *why)
 {
     follow_cancel_all(self);
     console_fail(JM_FAILED, "%s, so the rest is cancelled; '%s' goes on from here", why,
@@ -97,8 +97,7 @@ int follow_job(follow_t *self, jm_job_t job)
     jm_output_close(relay.output);
     finish_files(&relay, job, end);
     if (self->count && (end == RELAY_INTERRUPTED || end == RELAY_PIPE_CLOSED))
-        return abandon_all(self,
-                           end == RELAY_INTERRUPTED ? "interrupted" : "nothing reads the output");
+        follow_abandon(self, end == RELAY_INTERRUPTED ? "interrupted" : "nothing reads the output");
     switch (end) {
     case RELAY_ENDED:
         return finish_job(self, job);

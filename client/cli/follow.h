@@ -20,3 +20,6 @@ int follow_job(follow_t *self, jm_job_t job);
 
 /* Returns once their processes are gone. */
 void follow_cancel_all(const follow_t *self);
+
+/* The same, and then says why and exits. */
+_Noreturn void follow_abandon(const follow_t *self, const char *why);

@@ -60,14 +60,14 @@ static void check_command(const input_t *input)
         console_fail_with(&fault);
 }
 
-static void set_options(const input_t *input)
+void job_input_set_options(const call_t *call, jm_spec_t *spec)
 {
-    for (size_t i = 0; i < input->call->flags.count; i++) {
-        const given_flag_t *given = &input->call->flags.at[i];
+    for (size_t i = 0; i < call->flags.count; i++) {
+        const given_flag_t *given = &call->flags.at[i];
         bool is_bare = !given->flag->value_name && !*given->value;
 
         if (given->is_job_option)
-            must(jm_spec_set(input->spec, given->flag->name, is_bare ? NULL : given->value));
+            must(jm_spec_set(spec, given->flag->name, is_bare ? NULL : given->value));
     }
 }
 
@@ -250,7 +250,7 @@ jm_spec_t *job_input_read(call_t *call)
     input.braces = braces_find(&call->arena, input.words, input.length);
     check_one_source(&input);
     check_command(&input);
-    set_options(&input);
+    job_input_set_options(call, input.spec);
     set_command(&input);
     if (input.length < call->operands.count)
         add_arguments(&input);

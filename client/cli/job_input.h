@@ -25,5 +25,8 @@
 /* Reads all of the input before anything is sent. */
 jm_spec_t *job_input_read(call_t *call);
 
+/* Only the job options. */
+void job_input_set_options(const call_t *call, jm_spec_t *spec);
+
 /* How many of the operands are the command. */
 size_t job_input_command_length(const call_t *call);

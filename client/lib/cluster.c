@@ -38,7 +38,8 @@ jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
         chosen = jm_connect_as_task(jm, NULL, NULL) == JM_OK;
     } else if (chosen) {
         *jm = cluster_new(&read);
-        (*jm)->profile_path = mem_string(choice.path);
+        /* It is read again at each submit, maybe from another directory. */
+        (*jm)->profile_path = realpath(choice.path, NULL) ?: mem_string(choice.path);
         (*jm)->personal = choice.local ? mem_string(home_personal_folder(&arena)) : NULL;
         (*jm)->may_start = choice.local && !(flags & JM_NO_START);
     }

@@ -1,5 +1,7 @@
 /* A job that fits one message is one Submit. Any other is a Submit, staged or open, and then a
  * window of Appends. */
+#include "client/lib/feed.h"
+
 #include "client/lib/job.h"
 #include "client/lib/parcel.h"
 #include "client/lib/spec.h"
@@ -186,6 +188,11 @@ jm_status_t jm_feed_join(jm_t *jm, jm_job_t job, unsigned flags, jm_feed_t **fee
 jm_job_t jm_feed_job(const jm_feed_t *feed)
 {
     return feed->job;
+}
+
+uint32_t feed_passed_over(const jm_feed_t *feed)
+{
+    return feed->passed_over;
 }
 
 uint32_t jm_feed_count(const jm_feed_t *feed)

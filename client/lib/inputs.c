@@ -10,10 +10,19 @@ struct jm_inputs {
     bytes_t blob;
 };
 
+jm_inputs_t *inputs_open(jm_t *jm, jm_job_t job)
+{
+    jm_inputs_t *inputs = mem_zeroed(sizeof *inputs);
+
+    if (items_open(&inputs->items, jm, job))
+        return inputs;
+    jm_inputs_close(inputs);
+    return NULL;
+}
+
 jm_status_t jm_inputs_open(jm_t *jm, jm_job_t job, jm_inputs_t **inputs)
 {
-    *inputs = mem_zeroed(sizeof **inputs);
-    if (items_open(&(*inputs)->items, jm, job) &&
+    if ((*inputs = inputs_open(jm, job)) &&
         ((*inputs)->items.info->spec->function ||
          error_set(FAULT_INPUT, "job %ju runs commands, not functions", (uintmax_t)job)))
         return JM_OK;

@@ -18,3 +18,6 @@ bool items_open(items_t *self, jm_t *jm, jm_job_t job);
 /* Good until the next call. Quick for rising tasks; `last` is the highest that may follow. */
 bool items_get(items_t *self, uint32_t task, uint32_t last, jm_bytes_t *item);
 void items_close(items_t *self);
+
+/* As jm_inputs_open, for a job of either kind. NULL on an error. */
+jm_inputs_t *inputs_open(jm_t *jm, jm_job_t job);

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import lines, until
+from harness import lines, manual_blocks, until
 
 PIPELINE = """
 scratch = true;
@@ -139,3 +139,10 @@ def test_a_learned_time_replaces_the_declared_one(lab, worker):
     assert lab.json("plan", name)["makespan"] == pytest.approx(3600)
     lab.jm("flow", "run", name)
     until(lambda: 0.05 < lab.json("plan", name)["makespan"] < 600)
+
+
+def test_the_manuals_example(lab, worker):
+    flow(lab, manual_blocks("workflows.md", "A flow", "libconfig")[0], "squares.flow")
+    said = lab.run("sh", "-ec", manual_blocks("workflows.md", "A flow", "sh")[0]).out
+    assert said.startswith("3 steps, 9 tasks\n") and said.endswith("\n30\n")
+    assert (lab.work / "total").read_text() == "30\n"

@@ -1,5 +1,6 @@
-function code = jm__job_open(slot, runs_at_once, more_options)
+function [code, id] = jm__job_open(slot, runs_at_once, more_options, dcr)
   % Sends the manager all of a job but its tasks. Gives the function files that went with it.
+  % With `dcr`, which is {commutative, backlog}, it submits the three jobs of jmdcr instead.
   job = jm__record(slot);
   [count, callee, words, width] = __jm__('draft_summary', job.draft);
   [data, data_words] = __jm__('encode', job.data);
@@ -14,9 +15,13 @@ function code = jm__job_open(slot, runs_at_once, more_options)
                  'packages', {client.packages});
   attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
   options = [property_options(job), attach, job.options, lab_options(job, count), more_options];
-  id = __jm__('draft_open', job.draft, job.connection, options, runner_command(job), ...
-              __jm__('encode', setup), runs_at_once, job.id);
-  jm__job_identify(slot, id);
+  described = {job.draft, job.connection, options, runner_command(job), __jm__('encode', setup)};
+  if nargin > 3
+    id = __jm__('draft_dcr', described{:}, dcr{:});
+  else
+    id = __jm__('draft_open', described{:}, runs_at_once, job.id);
+  end
+  jm__job_identify(slot, id(end));
   jm__record(slot, 'width', width, 'callee', callee);
 end
 

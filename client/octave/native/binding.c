@@ -149,9 +149,9 @@ void bytes_release(bytes_t *bytes)
 
 static const command_t *command_find(const char *name)
 {
-    static const command_t *const tables[] = {runner_commands, draft_commands,   value_commands,
-                                              lab_commands,    message_commands, result_commands,
-                                              cluster_commands};
+    static const command_t *const tables[] = {runner_commands,  draft_commands,   value_commands,
+                                              lab_commands,     message_commands, result_commands,
+                                              cluster_commands, dcr_commands};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const command_t *command = tables[i]; command->name; command++)

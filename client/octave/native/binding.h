@@ -22,8 +22,8 @@ typedef struct {
 } command_t;
 
 /* Each ends with an empty entry. */
-extern const command_t cluster_commands[], draft_commands[], lab_commands[], message_commands[],
-    result_commands[], runner_commands[], value_commands[];
+extern const command_t cluster_commands[], dcr_commands[], draft_commands[], lab_commands[],
+    message_commands[], result_commands[], runner_commands[], value_commands[];
 
 /* Raises the error "jobmanager:ID". */
 _Noreturn void fail(const char *id, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -194,12 +194,10 @@ static void spec_release(jm_spec_t **spec)
     jm_spec_free(*spec);
 }
 
-/* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job)
- * The options are a cell with a name and a value in each column. */
-static void draft_open(const call_t *call)
+/* From the options, command and job data. The options are a cell with a name and a value in each
+ * column. */
+static void spec_fill(const call_t *call, const draft_t *self, jm_spec_t *spec)
 {
-    draft_t *self = in_draft(call);
-    jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
     const mxArray *options = call->in[2];
     size_t words = mxGetNumberOfElements(call->in[3]);
     const char **argv = mxCalloc(words + 1, sizeof *argv);
@@ -213,11 +211,46 @@ static void draft_open(const call_t *call)
     check(jm_spec_runner(spec, argv));
     jm_spec_job_data(spec, data.data, data.size);
     jm_spec_kind(spec, self->shared.at, self->shared.count);
+}
+
+/* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job) */
+static void draft_open(const call_t *call)
+{
+    draft_t *self = in_draft(call);
+    jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
+
+    spec_fill(call, self, spec);
     jm_spec_replace(spec, (jm_job_t)in_number(call, 6));
     jm_feed_close(self->feed);
     check(jm_feed_open(in_held(call, 1, HELD_CLUSTER), spec,
                        in_number(call, 5) != 0 ? JM_FEED_OPEN : 0, &self->feed));
     out_number(call, 0, (double)jm_feed_job(self->feed));
+}
+
+/* ids = draft_dcr(draft, cluster, options, command, job_data, commutative, backlog)
+ * The shared function computes, and the one task both decomposes and reduces. */
+static void draft_dcr(const call_t *call)
+{
+    draft_t *self = in_draft(call);
+    jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
+    bytes_t whole RELEASED_BY(bytes_release) = {0};
+    item_t item = task_item(self, task_find(self, 1));
+    mxArray *ids = mxCreateDoubleMatrix(1, 3, mxREAL);
+    jm_dcr_jobs_t jobs;
+
+    spec_fill(call, self, spec);
+    item_write_head(&whole, &item);
+    bytes_append(&whole, item.function.data, item.function.size);
+    bytes_append(&whole, item.arguments.data, item.arguments.size);
+    check(jm_dcr_submit(in_held(call, 1, HELD_CLUSTER), spec,
+                        &(jm_dcr_t){.item = {whole.at, whole.count},
+                                    .commutative = in_number(call, 5) != 0,
+                                    .backlog = (uint32_t)in_number(call, 6)},
+                        &jobs));
+    memcpy(mxGetPr(ids),
+           (double[]){(double)jobs.decompose, (double)jobs.compute, (double)jobs.reduce},
+           3 * sizeof(double));
+    out_array(call, 0, ids);
 }
 
 /* draft_send(draft, is_last): returns once the manager has the tasks. */
@@ -247,9 +280,15 @@ static void draft_send(const call_t *call)
 }
 
 const command_t draft_commands[] = {
-    {"draft_add", draft_add, 5},         {"draft_set", draft_set, 4},
-    {"draft_new", draft_new, 0},         {"draft_free", draft_free, 1},
-    {"draft_keep", draft_keep, 2},       {"draft_items", draft_items, 3},
-    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 7},
-    {"draft_send", draft_send, 2},       {0},
+    {"draft_add", draft_add, 5},
+    {"draft_set", draft_set, 4},
+    {"draft_new", draft_new, 0},
+    {"draft_free", draft_free, 1},
+    {"draft_keep", draft_keep, 2},
+    {"draft_items", draft_items, 3},
+    {"draft_summary", draft_summary, 1},
+    {"draft_open", draft_open, 7},
+    {"draft_send", draft_send, 2},
+    {"draft_dcr", draft_dcr, 7},
+    {0},
 };

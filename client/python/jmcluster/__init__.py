@@ -6,6 +6,7 @@ with jmcluster.Executor() as pool:
 
 from jmcluster._jm import VERSION
 from jmcluster.cluster import Cluster, connect
+from jmcluster.dcr import Reduction
 from jmcluster.errors import (
     ClusterError,
     Error,
@@ -33,6 +34,7 @@ __all__ = [
     "Job",
     "Message",
     "NotFoundError",
+    "Reduction",
     "RemoteTraceback",
     "StartupError",
     "Task",

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from jmcluster import _jm, messages
+from jmcluster.dcr import Reduction
 from jmcluster.job import Job
 from jmcluster.program import Program
 from jmcluster.results import notice
@@ -27,6 +29,22 @@ class Cluster:
         task_finish, data and python.
         """
         return Job(self.handle, program=Program(**options))
+
+    def dcr(
+        self,
+        decompose: Callable[..., Iterable[Any]],
+        compute: Callable[[Any], Any],
+        reduce: Callable[[Any, Any], Any],
+        /,
+        *args: object,
+        **options: Any,
+    ) -> Reduction:
+        """Starts functools.reduce(reduce, map(compute, decompose(*args))), all on the cluster.
+
+        Options are create_job's, and initial (the value that the fold starts from), commutative
+        (results may be folded as they come) and backlog (how many pieces may wait for a slot).
+        """
+        return Reduction(self.handle, decompose, compute, reduce, args, **options)
 
     def job(self, which: int | str) -> Job:
         """Finds a job by its id, by its name, or as "last"."""

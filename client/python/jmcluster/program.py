@@ -97,6 +97,9 @@ class Program:
         self, cluster: _jm.Cluster, snapshot: Snapshot, table: list[bytes], name: str, flags: int
     ) -> tuple[_jm.Feed, int]:
         """Makes a job whose items can name the pickled functions in `table` by their index."""
+        return _jm.feed_open(cluster, self.spec(snapshot, table, name), flags)
+
+    def spec(self, snapshot: Snapshot, table: list[bytes], name: str) -> _jm._Spec:
         version = "{}.{}".format(*sys.version_info)
         home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         # A worker keeps a runner for jobs with the same command, so that names all its state.
@@ -106,4 +109,4 @@ class Program:
         options = [("name", name.encode()), *self.options]
         words = [os.fsencode(word) for word in runner]
         # Without a table it may run anything, so its run times say nothing of another job's.
-        return _jm.feed_open(cluster, options, words, job_data, b"".join(table), flags)
+        return options, words, job_data, b"".join(table)

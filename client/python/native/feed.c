@@ -53,28 +53,35 @@ static int feed_of(PyObject *capsule, void *feed)
     return (*(jm_feed_t **)feed = PyCapsule_GetPointer(capsule, FEED)) != NULL;
 }
 
-static PyObject *py_feed_open(PyObject *Py_UNUSED(module), PyObject *args)
+bool native_spec_fill(jm_spec_t *spec, PyObject *description)
 {
     PyObject *options;
     PyObject *runner;
     const char *data, *kind;
     Py_ssize_t size, kind_size;
+
+    if (!PyArg_ParseTuple(description, "O!O!y#y#", &PyList_Type, &options, &PyList_Type, &runner,
+                          &data, &size, &kind, &kind_size))
+        return false;
+    jm_spec_job_data(spec, data, (size_t)size);
+    if (kind_size > 0)
+        jm_spec_kind(spec, kind, (size_t)kind_size);
+    return spec_set_options(spec, options) && spec_set_runner(spec, runner);
+}
+
+static PyObject *py_feed_open(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *description;
     unsigned flags;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&O!O!y#y#I", native_cluster, &jm, &PyList_Type, &options,
-                          &PyList_Type, &runner, &data, &size, &kind, &kind_size, &flags))
+    if (!PyArg_ParseTuple(args, "O&O!I", native_cluster, &jm, &PyTuple_Type, &description, &flags))
         return NULL;
 
     jm_spec_t *spec = jm_spec_new();
     jm_feed_t *feed = NULL;
-
-    jm_spec_job_data(spec, data, (size_t)size);
-    if (kind_size > 0)
-        jm_spec_kind(spec, kind, (size_t)kind_size);
-
-    bool opened = spec_set_options(spec, options) && spec_set_runner(spec, runner) &&
-                  NATIVE_RUN(jm_feed_open(jm, spec, flags, &feed));
+    bool opened =
+        native_spec_fill(spec, description) && NATIVE_RUN(jm_feed_open(jm, spec, flags, &feed));
 
     jm_spec_free(spec);
     if (!opened) {

@@ -34,4 +34,8 @@ typedef struct {
 bool native_parts_get(PyObject *payload, native_parts_t *parts);
 void native_parts_release(native_parts_t *parts);
 
-extern PyMethodDef feed_methods[], mail_methods[], reader_methods[], runner_methods[];
+/* From the tuple that _jm.pyi calls a _Spec. */
+bool native_spec_fill(jm_spec_t *spec, PyObject *description);
+
+extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
+    runner_methods[];

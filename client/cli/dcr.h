@@ -1,0 +1,28 @@
+/* Decompose-compute-reduce from three scripts, for `jm dcr` and `jm template`. */
+#pragma once
+
+#include "client/cli/call.h"
+
+#define DCR_FLAGS                                                                                  \
+    {.name = "decompose", .value_name = "SCRIPT", .help = "prints one piece on each line"},        \
+        {.name = "compute", .value_name = "SCRIPT", .help = "prints the result of the piece {}"},  \
+        {.name = "reduce",                                                                         \
+         .value_name = "SCRIPT",                                                                   \
+         .help = "reads the results, and prints the answer"},                                      \
+        {.name = "commutative", .help = "reduce may get the results in any order"},                \
+        {.name = "backlog",                                                                        \
+         .value_name = "N",                                                                        \
+         .help = "decompose pauses while N pieces wait for a slot (default 10000)"},               \
+    {                                                                                              \
+        .name = "quiet", .help = "show no progress"                                                \
+    }
+
+/* Ends the program unless the call has all three scripts, and options that can go with them. */
+void dcr_check(const call_t *call);
+jm_dcr_jobs_t dcr_submit(call_t *call);
+
+/* Writes the answer and brings result files home. Gives the exit status. */
+int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs);
+
+/* On a worker: is the decompose or the reduce task. */
+int dcr_stage_run(const call_t *call);
