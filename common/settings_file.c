@@ -107,6 +107,10 @@ static bool scan_token(scan_t *scan, fault_t *fault)
     if (*at == '@')
         return fault_set(fault, FAULT_INPUT,
                          "@include is not supported: put the settings in this file");
+    if (!isascii(*at))
+        return fault_set(fault, FAULT_INPUT,
+                         "a character outside quotes is not ASCII, such as a no-break space or a "
+                         "curly quote: type it again");
     if (strncmp(at, "/*", 2) == 0)
         return scan_block_comment(scan, fault);
     if (strchr("\"+-.0123456789", *at))

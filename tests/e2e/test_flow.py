@@ -98,6 +98,7 @@ def test_nothing_is_left_of_a_flow_that_cannot_be_submitted(lab, worker):
         ('steps={a={command=["echo" "x"]}}', "a comma is missing"),
         ("steps={a={retries=1}}", "has no command"),
         ('steps={a={command="x"};a={command="y"}}', "duplicate"),
+        ("steps={a={command=\u201cx\u201d}}", "curly quote"),
         ('command="x"', "no steps"),
     ],
 )
