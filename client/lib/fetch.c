@@ -22,7 +22,7 @@ struct jm_fetcher {
 
 typedef struct {
     jm_fetcher_t *fetcher;
-    uint32_t task;
+    const jm_task_t *task;
     download_t *download; /* NULL if all of it is at hand */
     jm_bytes_t at_hand;
     uint64_t left;
@@ -30,7 +30,7 @@ typedef struct {
 
 static bool refuse_malformed(const stream_reader_t *self)
 {
-    return error_set(FAULT_MANAGER, "the result files of task %u are malformed", self->task);
+    return error_set(FAULT_MANAGER, "the result files of task %u are malformed", self->task->task);
 }
 
 /* At least one byte, and at most `wanted`. */
@@ -79,7 +79,7 @@ static const Pb__FileEntry *entry_read(stream_reader_t *self, arena_t *arena)
 static bool refuse_unwritten(const stream_reader_t *self, const Pb__FileEntry *entry)
 {
     return error_set(FAULT_FAILED, "cannot write '%s', from task %u, in '%s': %m",
-                     basename(entry->path), self->task, self->fetcher->folder);
+                     basename(entry->path), self->task->task, self->fetcher->folder);
 }
 
 static bool file_draft(stream_reader_t *self, const Pb__FileEntry *entry, digest_t *digest)
@@ -110,7 +110,7 @@ static bool digest_check(stream_reader_t *self, const Pb__FileEntry *entry, cons
     return stream_read(self, &sent, sizeof sent) &&
            (memcmp(&sent, found, sizeof sent) == 0 ||
             error_set(FAULT_MANAGER, "the manager's copy of '%s', from task %u, is damaged",
-                      entry->path, self->task));
+                      entry->path, self->task->task));
 }
 
 static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
@@ -159,7 +159,7 @@ jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
         return JM_OK;
 
     Pb__FileRef file = bulk_stream_ref(fetcher->job, task, JM_FILES);
-    stream_reader_t reader = {fetcher, task->task, .left = whole.size};
+    stream_reader_t reader = {fetcher, task, .left = whole.size};
     bool going = fetcher->landing || fetcher_begin(fetcher);
 
     if (whole.data)

@@ -31,6 +31,8 @@ typedef enum {
     WHY_CONTESTED,
     WHY_IN_THE_WAY,
     WHY_OUTSIDE,
+    WHY_FAILED,
+    WHY_SUPERSEDED,
     WHY_COUNT,
 } why_t;
 
@@ -80,12 +82,12 @@ static bool place_fill(const landing_t *self, const char *from, const char *to,
 
 /* Moves `from` to jm-JOB/TASK/PATH, unless the same is there. If something else is, as after a
  * retry, it goes to jm-JOB.2/TASK/PATH and so on. Gives the place, or NULL. */
-static const char *aside_put(landing_t *self, why_t why, uint32_t task, const char *from,
-                             const char *path, const content_t *content)
+static const char *aside_put(landing_t *self, why_t why, jm_job_t job, uint32_t task,
+                             const char *from, const char *path, const content_t *content)
 {
     for (unsigned try = 1; try <= ASIDE_TRIES; try++) {
         const char *place =
-            result_aside_path(&self->arena, self->job, task, try, path, why == WHY_OUTSIDE);
+            result_aside_path(&self->arena, job, task, try, path, why == WHY_OUTSIDE);
         target_state_t state = target_look(self->target, place, content);
 
         if (state == TARGET_SAME ||
@@ -114,7 +116,7 @@ static bool aside_note(landing_t *self, why_t why, const char *path, const char 
 static bool draft_set_aside(landing_t *self, why_t why, uint32_t task, const char *path,
                             const content_t *content)
 {
-    const char *place = aside_put(self, why, task, self->target->draft, path, content);
+    const char *place = aside_put(self, why, self->job, task, self->target->draft, path, content);
 
     return content->kind == PB__FILE_ENTRY__KIND__FOLDER ? place != NULL
                                                          : aside_note(self, why, path, place);
@@ -138,8 +140,9 @@ static bool claim_set_aside(landing_t *self, claim_t *claim, why_t why)
         } else if (state == CLAIM_WAITING) {
             aside_note(self, why, claim->path, from);
         } else {
-            if (!aside_note(self, why, claim->path,
-                            aside_put(self, why, task, from, claim->path, &claim->content)))
+            if (!aside_note(
+                    self, why, claim->path,
+                    aside_put(self, why, self->job, task, from, claim->path, &claim->content)))
                 return false;
             target_remove(self->target, from);
         }
@@ -164,8 +167,32 @@ static bool is_unchanged_original(landing_t *self, const char *path)
     return target_look(self->target, path, &original) == TARGET_SAME;
 }
 
-static bool claim_make(landing_t *self, uint32_t task, const char *path, const content_t *content)
+/* What a failed task gave makes way for a later result, unless it has been changed since. */
+static bool failed_file_set_aside(landing_t *self, const char *path)
 {
+    failure_mark_t mark;
+
+    if (!target_is_marked(self->target, path, &mark))
+        return false;
+
+    content_t content = {PB__FILE_ENTRY__KIND__FILE, mark.size, mark.digest};
+    const char *place =
+        aside_put(self, WHY_SUPERSEDED, mark.job, (uint32_t)mark.task, path, path, &content);
+
+    if (!aside_note(self, WHY_SUPERSEDED, path, place))
+        return false;
+    target_remove(self->target, path);
+    return true;
+}
+
+/* A failed task's file may be partial, so it replaces no original, and takes its path only with a
+ * mark by which it can make way again. */
+static bool claim_make(landing_t *self, const jm_task_t *giver, const char *path,
+                       const content_t *content)
+{
+    uint32_t task = giver->task;
+    bool failed = giver->state != JM_TASK_SUCCEEDED;
+    failure_mark_t mark = {self->job, task, content->size, content->digest};
     claim_t *claim = arena_alloc(&self->arena, sizeof *claim);
     target_state_t state = target_look(self->target, path, content);
 
@@ -173,15 +200,25 @@ static bool claim_make(landing_t *self, uint32_t task, const char *path, const c
         .path = arena_string(&self->arena, path), .state = CLAIM_ASIDE, .content = *content};
     VECTOR_PUSH(claim->tasks, task);
     RB_INSERT(claims, &self->claims, claim);
+
+    bool replaces = state == TARGET_TAKEN && !failed && is_unchanged_original(self, path);
+
+    if (state == TARGET_TAKEN && !replaces && failed_file_set_aside(self, path))
+        state = TARGET_FREE;
     if (state == TARGET_SAME)
         claim->state = CLAIM_FOUND;
+    else if (failed &&
+             (state != TARGET_FREE || !target_mark(self->target, self->target->draft, &mark)))
+        return draft_set_aside(self, WHY_FAILED, task, path, content);
     else if (state == TARGET_FREE && place_fill(self, self->target->draft, path, content))
         claim->state = CLAIM_PLACED;
-    else if (!is_unchanged_original(self, path))
+    else if (!replaces)
         return draft_set_aside(self, WHY_IN_THE_WAY, task, path, content);
-    else if ((claim->waits_at =
-                  aside_put(self, WHY_IN_THE_WAY, task, self->target->draft, path, content)))
+    else if ((claim->waits_at = aside_put(self, WHY_IN_THE_WAY, self->job, task,
+                                          self->target->draft, path, content)))
         claim->state = CLAIM_WAITING;
+    if (claim->state == CLAIM_FOUND && !failed)
+        target_unmark(self->target, path);
     return claim->state != CLAIM_ASIDE;
 }
 
@@ -190,14 +227,18 @@ static bool content_equal(const content_t *one, const content_t *other)
     return one->kind == other->kind && memcmp(&one->digest, &other->digest, DIGEST_SIZE) == 0;
 }
 
-static bool file_add(landing_t *self, uint32_t task, const char *path, const content_t *content)
+static bool file_add(landing_t *self, const jm_task_t *giver, const char *path,
+                     const content_t *content)
 {
+    uint32_t task = giver->task;
     claim_t *claim = RB_FIND(claims, &self->claims, &(claim_t){.path = path});
 
     if (!claim)
-        return claim_make(self, task, path, content);
+        return claim_make(self, giver, path, content);
     if (claim->state != CLAIM_ASIDE && content_equal(&claim->content, content)) {
         VECTOR_PUSH(claim->tasks, task);
+        if (giver->state == JM_TASK_SUCCEEDED)
+            target_unmark(self->target, path);
         return true;
     }
     return draft_set_aside(self, WHY_CONTESTED, task, path, content) &&
@@ -213,7 +254,7 @@ static bool folder_add(landing_t *self, uint32_t task, const char *path, const c
            draft_set_aside(self, WHY_IN_THE_WAY, task, path, content);
 }
 
-bool landing_add(landing_t *self, uint32_t task, const Pb__FileEntry *entry,
+bool landing_add(landing_t *self, const jm_task_t *task, const Pb__FileEntry *entry,
                  const content_t *content)
 {
     bool is_folder = content->kind == PB__FILE_ENTRY__KIND__FOLDER;
@@ -221,8 +262,9 @@ bool landing_add(landing_t *self, uint32_t task, const Pb__FileEntry *entry,
     self->fetched.files += !is_folder;
     self->fetched.bytes += content->size;
     if (entry->outside)
-        return draft_set_aside(self, WHY_OUTSIDE, task, entry->path, content);
-    return (is_folder ? folder_add : file_add)(self, task, entry->path, content);
+        return draft_set_aside(self, WHY_OUTSIDE, task->task, entry->path, content);
+    return is_folder ? folder_add(self, task->task, entry->path, content)
+                     : file_add(self, task, entry->path, content);
 }
 
 /* Synced first, so that a power cut cannot take both the old and the new. */
@@ -241,21 +283,21 @@ static void asides_report(landing_t *self)
         [WHY_CONTESTED] = "comes from several tasks",
         [WHY_IN_THE_WAY] = "would replace something that is here",
         [WHY_OUTSIDE] = "was written above the task's directory",
+        [WHY_FAILED] = "comes from a task that failed",
+        [WHY_SUPERSEDED] = "was here from a task that failed, and has made way",
     };
 
     for (why_t why = 0; why < WHY_COUNT; why++) {
         uint64_t count = self->asides[why].count;
-        const char *path = self->asides[why].path;
+        const char *path = self->asides[why].path, *place = self->asides[why].place;
 
         if (count == 0)
             continue;
         if (count == 1)
-            cluster_notice(self->jm, "'%s' %s, so it is at '%s'", path, REASONS[why],
-                           self->asides[why].place);
+            cluster_notice(self->jm, "'%s' %s, so it is at '%s'", path, REASONS[why], place);
         else
-            cluster_notice(self->jm, "'%s' %s: %ju such files are in jm-%ju/TASK/, as '%s'", path,
-                           REASONS[why], (uintmax_t)count, (uintmax_t)self->job,
-                           self->asides[why].place);
+            cluster_notice(self->jm, "'%s' %s: %ju such files are in %.*s/TASK/, as '%s'", path,
+                           REASONS[why], (uintmax_t)count, (int)strcspn(place, "/"), place, place);
     }
 }
 

@@ -12,7 +12,7 @@ landing_t *landing_new(jm_t *jm, jm_job_t job, const manifest_t *manifest, const
                        const char *folder);
 
 /* Puts the target's draft, or a folder, in its place. */
-bool landing_add(landing_t *self, uint32_t task, const Pb__FileEntry *entry,
+bool landing_add(landing_t *self, const jm_task_t *task, const Pb__FileEntry *entry,
                  const content_t *content);
 
 /* Replaces the originals, and says what was set aside. Also destroys the landing. */

@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define MARK_NAME "user.jobmanager.failed"
 #define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
 /* Is `result`, with errno as it was. */
@@ -178,10 +180,42 @@ bool target_draft_copy(const target_t *self, const char *path)
     return closing(folder, closing(source, draft_copy_file(self, source)));
 }
 
-bool target_sync(const target_t *self, const char *path)
+static int file_open(const target_t *self, const char *path)
 {
     int folder = folder_open(self, &path, false);
     int fd = folder >= 0 ? openat(folder, path, READ_FLAGS) : -1;
 
-    return closing(folder, closing(fd, fd >= 0 ? fsync(fd) == 0 : errno == ELOOP));
+    closing(folder, true);
+    return fd;
+}
+
+bool target_mark(const target_t *self, const char *path, const failure_mark_t *mark)
+{
+    int fd = file_open(self, path);
+
+    return closing(fd, fd >= 0 && fsetxattr(fd, MARK_NAME, mark, sizeof *mark, 0) == 0);
+}
+
+void target_unmark(const target_t *self, const char *path)
+{
+    int fd = file_open(self, path);
+
+    closing(fd, fd >= 0 && fremovexattr(fd, MARK_NAME) == 0);
+}
+
+bool target_is_marked(const target_t *self, const char *path, failure_mark_t *mark)
+{
+    int fd = file_open(self, path);
+
+    return closing(fd, fd >= 0 && fgetxattr(fd, MARK_NAME, mark, sizeof *mark) == sizeof *mark) &&
+           target_look(self, path,
+                       &(content_t){PB__FILE_ENTRY__KIND__FILE, mark->size, mark->digest}) ==
+               TARGET_SAME;
+}
+
+bool target_sync(const target_t *self, const char *path)
+{
+    int fd = file_open(self, path);
+
+    return closing(fd, fd >= 0 ? fsync(fd) == 0 : errno == ELOOP);
 }

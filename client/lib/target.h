@@ -43,4 +43,17 @@ int target_draft_file(const target_t *self, uint32_t mode);
 bool target_draft_link(const target_t *self, const char *text);
 bool target_draft_copy(const target_t *self, const char *path);
 
+/* Kept with a file that a failed task gave, in an extended attribute. */
+typedef struct {
+    uint64_t job, task, size;
+    digest_t digest;
+} failure_mark_t;
+
+/* False for a link, or on a filesystem that keeps no such attributes. */
+bool target_mark(const target_t *self, const char *path, const failure_mark_t *mark);
+void target_unmark(const target_t *self, const char *path);
+
+/* Whether it has a mark, and is still as it was then. */
+bool target_is_marked(const target_t *self, const char *path, failure_mark_t *mark);
+
 bool target_sync(const target_t *self, const char *path);

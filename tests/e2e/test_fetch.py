@@ -96,6 +96,32 @@ def test_only_the_last_attempt_counts_even_if_it_failed(lab):
     assert read(lab.work) == {"try2": ""}
 
 
+def test_a_failed_tasks_files_make_way_for_those_of_its_retry(lab):
+    write(lab.work, {"data": "original"})
+    text = "for f in out data edited; do echo $JM_ATTEMPT >$f; done; [ $JM_ATTEMPT = 2 ]"
+    shell(lab, text, "--attach", "data", status=1)
+    assert read(lab.work) == {
+        "out": "1\n",
+        "edited": "1\n",
+        "data": "original",
+        "jm-1/1/data": "1\n",
+    }
+    (lab.work / "edited").write_text("mine")
+    lab.jm("retry", 1)
+    lab.wait(1)
+    assert "has made way, so it is at 'jm-1/1/out'" in lab.jm("fetch", 1).err
+    aside = {"jm-1/1/out": "1\n", "jm-1/1/data": "1\n", "jm-1/1/edited": "2\n"}
+    assert read(lab.work) == {"out": "2\n", "data": "2\n", "edited": "mine"} | aside
+
+
+def test_a_failed_tasks_files_make_way_for_a_later_job_until_one_confirms_them(lab):
+    shell(lab, "echo part >out; echo whole >log; exit 1", "--scratch", status=1)
+    shell(lab, "echo whole | tee out >log", "--scratch")
+    shell(lab, "echo other | tee out >log", "--scratch")
+    aside = {"jm-1/1/out": "part\n", "jm-3/1/out": "other\n", "jm-3/1/log": "other\n"}
+    assert read(lab.work) == {"out": "whole\n", "log": "whole\n"} | aside
+
+
 def test_a_worker_that_dies_during_an_upload_leaves_no_partial_file(lab, manager, worker):
     large_file(lab.root / "large", 200)
     text = f"[ $JM_ATTEMPT != 1 ] || exec cp {lab.root}/large out; echo whole >out"
