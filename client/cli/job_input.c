@@ -147,6 +147,7 @@ static void add_lines(const input_t *input, const char *path)
     fault_t fault = {0};
     lines_t *lines = lines_open(path, &fault);
     bool has_items = false;
+    size_t fence_line = 0;
 
     must(jm_spec_columns(input->spec, ITEM_COLUMN, 1));
     for (const char *line; lines && (line = lines_next(lines, &fault));) {
@@ -156,11 +157,16 @@ static void add_lines(const input_t *input, const char *path)
             console_fail(status, "%s line %zu: %s", lines_name(lines), lines_number(lines),
                          jm_error());
         has_items |= *line != '\0';
+        if (!fence_line && lines_is_fence(line))
+            fence_line = lines_number(lines);
     }
     if (fault.kind)
         console_fail_with(&fault);
     if (!has_items)
         console_fail(JM_INVALID, "%s is empty, so there are no tasks", lines_name(lines));
+    if (fence_line)
+        console_say("%s line %zu looks like a Markdown fence, and is a task like the others",
+                    lines_name(lines), fence_line);
     lines_close(&lines);
     hint_at_placeholders(input, ITEM_COLUMN, 1);
 }
@@ -220,6 +226,10 @@ static void add_table(const input_t *input, const char *path)
     if (table_file_is_titled(table))
         console_say("%s: line %zu is the header, and the text above it is left out",
                     table_file_name(table), table_file_header_line(table));
+    if (table_file_may_have_units(table))
+        console_say("the first row of %s has text where the next has numbers, and is task 1: "
+                    "if it gives units, remove it",
+                    table_file_name(table));
     if (ends_with_sums)
         console_say("the last row of %s looks like a total, and is task %zu",
                     table_file_name(table), rows);

@@ -108,3 +108,10 @@ const char *lines_name(const lines_t *self)
 {
     return self->name;
 }
+
+bool lines_is_fence(const char *line)
+{
+    size_t ticks = strspn(line, "`");
+
+    return ticks >= 3 && !strpbrk(line + ticks, "`,;|\t");
+}

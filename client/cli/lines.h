@@ -13,6 +13,9 @@ void lines_close(lines_t **self);
  * NULL at the end, and with `fault` set on an error. */
 const char *lines_next(lines_t *self, fault_t *fault);
 
+/* Whether it opens or closes a block of Markdown, as text copied from a page may. */
+bool lines_is_fence(const char *line);
+
 /* Of the line last returned. */
 size_t lines_number(const lines_t *self);
 

@@ -19,6 +19,9 @@ struct table_file {
     size_t blank_lines;    /* before those */
     size_t taken;          /* lines, from the sample's first on */
     size_t row_line, header_line;
+    size_t rows;        /* below the header, so far */
+    const char **words; /* the first of those, if it has no number */
+    bool has_units;
     table_layout_t layout;
     csv_row_t row;
     VECTOR(char *) header; /* every cell, also those that are empty */
@@ -45,7 +48,7 @@ static bool read_sample(table_file_t *self, fault_t *fault)
 
     while (self->arena.total < SAMPLE_BYTES && self->sample.count < SAMPLE_LINES &&
            (line = lines_next(self->lines, fault))) {
-        if (*line || self->sample.count > 0)
+        if ((*line && !lines_is_fence(line)) || self->sample.count > 0)
             VECTOR_PUSH(self->sample, arena_string(&self->arena, line));
         else
             self->blank_lines++;
@@ -60,6 +63,13 @@ static const char *take_line(table_file_t *self, fault_t *fault)
     return index < self->sample.count ? self->sample.at[index] : lines_next(self->lines, fault);
 }
 
+/* Markdown's fence, or a line drawn under the header. */
+static bool is_decoration(const table_file_t *self, const char *line)
+{
+    return lines_is_fence(line) || (self->header_line > 0 && self->rows == 0 &&
+                                    strstr(line, "--") && !line[strspn(line, "-:|+,; \t")]);
+}
+
 /* The next row that is not empty. */
 static bool take_row(table_file_t *self, fault_t *fault)
 {
@@ -67,6 +77,8 @@ static bool take_row(table_file_t *self, fault_t *fault)
     const char *line;
 
     while (row->size <= ITEM_LIMIT + 1 && (line = take_line(self, fault))) {
+        if (row->state != ROW_OPEN && is_decoration(self, line))
+            continue;
         if (row->state != ROW_OPEN)
             self->row_line = self->blank_lines + self->taken;
         if (csv_row_feed(row, line) == ROW_MALFORMED)
@@ -243,9 +255,33 @@ static bool collect_values(table_file_t *self, fault_t *fault)
     return true;
 }
 
+static void watch_for_units(table_file_t *self)
+{
+    size_t count = self->values.count, numbers = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        bool numeric = is_number(self->values.at[i]);
+
+        numbers += numeric;
+        self->has_units |= numeric && self->words && *self->words[i];
+    }
+    if (self->rows > 1 || numbers > 0)
+        return;
+    self->words = arena_alloc(&self->arena, count * sizeof *self->words);
+    for (size_t i = 0; i < count; i++)
+        self->words[i] = arena_string(&self->arena, self->values.at[i]);
+}
+
+bool table_file_may_have_units(const table_file_t *self)
+{
+    return self->has_units;
+}
+
 const char *const *table_file_next(table_file_t *self, fault_t *fault)
 {
     bool found = take_row(self, fault) && check_width(self, fault) && collect_values(self, fault);
 
+    if (found && ++self->rows <= 2)
+        watch_for_units(self);
     return found ? self->values.at : NULL;
 }

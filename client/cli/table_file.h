@@ -18,6 +18,9 @@ const char *table_file_name(const table_file_t *self);
 size_t table_file_header_line(const table_file_t *self);
 bool table_file_is_titled(const table_file_t *self);
 
+/* Once it is read: whether its first row has no number, and has text above one of the second's. */
+bool table_file_may_have_units(const table_file_t *self);
+
 /* A value for each column, good until the next call. NULL at the end, and with `fault` set on an
  * error. */
 const char *const *table_file_next(table_file_t *self, fault_t *fault);

@@ -78,3 +78,13 @@ def test_what_only_looks_like_a_script_runs_as_typed(lab, argv, output):
     program.write_text("#!/bin/sh\necho ran # >\n")
     program.chmod(0o755)
     assert lab.jm("run", *argv).out == output
+
+
+def test_a_line_that_may_be_no_task_is_pointed_out(lab):
+    def warnings(flag, text):
+        (lab.work / "input").write_text(text)
+        return lab.jm("submit", "--hold", flag, "input", "--", "printenv", "JM_ITEM").err
+
+    assert "if it gives units" in warnings("--table", "name,dose\n,mg\nann,1.5\n")
+    assert "units" not in warnings("--table", "name,dose,n\nbo,NA,1\nann,1.5,2\n")
+    assert "line 2 looks like a Markdown fence" in warnings("--each-line", "a\n```\n")

@@ -62,6 +62,8 @@ START_TEST(tables_as_people_save_them_read_as_clean_ones)
         "\n\nname;dose\n\nann;1.5\n;\n  \nbo b;2\n\n",
         "name\tdose\nann\t1.5\n\t\nbo b\t2\n",
         "name|dose\nann|1.5\nbo b|2\n",
+        "```csv\nname,dose\nann,1.5\nbo b,2\n```\n",
+        "| name | dose |\n|:--|---:|\n| ann | 1.5 |\n| bo b | 2 |\n",
         "sep=;\nname;dose\nann;1.5\nbo b;2\n",
         "\"name\",\"dose\"\n\"ann\",\"1.5\"\n\"bo b\",\"2\"\n",
         "Doses\n\nname,dose\nann,1.5\nbo b,2\n",
@@ -96,6 +98,8 @@ START_TEST(values_arrive_exact)
 {
     ck_assert_str_eq(read_table("name,dose\r\n\" a,\"\"b\"\"\r\n\r\nc\",\r\n3.5\" disk,007\r\n"),
                      "name= a,\"b\"\n\nc|dose=|\nname=3.5\" disk|dose=007|\n");
+    ck_assert_str_eq(read_table("```\nname\n\"a\n```\n\"\n--\n```\n"),
+                     "name=a\n```\n|\nname=--|\n");
     ck_assert_str_eq(read_table("name\tdose\n\t2\nx\t\n"), "name=|dose=2|\nname=x|dose=|\n");
     ck_assert_str_eq(read_table("Title\nname\nSmith, J\n\"a;b\"\n"), "name=Smith, J|\nname=a;b|\n");
     ck_assert_str_eq(read_for("", "name\nann\nSmith, J\nbo\n"),
