@@ -99,6 +99,8 @@ static bool uses_values(const input_t *input, const char *const *names, size_t c
 /* Braces that name nothing stay as typed, which is seldom meant where they nearly do. */
 static void hint_at_slips(const input_t *input, const char *const *names, size_t count)
 {
+    bool from_table = call_flag(input->call, "table");
+
     for (size_t i = 0; i < input->braces.count; i++) {
         text_guess_t guess = {.typed = input->braces.names[i]};
         bool is_known = false;
@@ -107,9 +109,13 @@ static void hint_at_slips(const input_t *input, const char *const *names, size_t
             is_known |= strcmp(names[n], guess.typed) == 0;
             text_guess_offer(&guess, names[n]);
         }
-        if (!is_known && guess.best && *guess.best && braces_is_word(guess.typed))
+        if (is_known || !braces_is_word(guess.typed))
+            continue;
+        if (guess.best && *guess.best)
             console_say("{%s} is no placeholder, and stays as typed: did you mean {%s}?",
                         guess.typed, guess.best);
+        else if (from_table)
+            console_say("the table has no column for {%s}, so that stays as typed", guess.typed);
     }
 }
 

@@ -88,3 +88,10 @@ def test_a_line_that_may_be_no_task_is_pointed_out(lab):
     assert "if it gives units" in warnings("--table", "name,dose\n,mg\nann,1.5\n")
     assert "units" not in warnings("--table", "name,dose,n\nbo,NA,1\nann,1.5,2\n")
     assert "line 2 looks like a Markdown fence" in warnings("--each-line", "a\n```\n")
+
+
+def test_a_column_that_the_table_lacks_is_pointed_out(lab):
+    (lab.work / "table").write_text("dose,n\n1,2\n")
+    run = lab.jm("run", "--table", "table", "--", "echo", "{name}", "{dose}")
+    assert run.out == "{name} 1\n"
+    assert "no column for {name}" in run.err
