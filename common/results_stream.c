@@ -1,10 +1,34 @@
 #include "common/results_stream.h"
 
-#include "common/digest.h"
 #include "common/file_path.h"
 #include "common/limits.h"
 
+#include <endian.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
+
+void result_entry_encode(const Pb__FileEntry *entry, bytes_t *stream)
+{
+    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(entry));
+
+    bytes_append(stream, &length, sizeof length);
+    wire_encode(entry, stream);
+}
+
+size_t result_bytes_read(int fd, uint64_t left, digester_t *digester, bytes_t *stream)
+{
+    VECTOR_RESERVE(*stream, MIN(left, BULK_CHUNK));
+    ssize_t got = read(fd, stream->at + stream->count, MIN(left, BULK_CHUNK));
+
+    if (got == 0)
+        errno = ENODATA;
+    if (got <= 0)
+        return 0;
+    digester_add(digester, stream->at + stream->count, (size_t)got);
+    stream->count += (size_t)got;
+    return (size_t)got;
+}
 
 uint64_t result_body_size(const Pb__FileEntry *entry)
 {

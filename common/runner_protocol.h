@@ -5,7 +5,8 @@
 #include "common/keys.h"
 
 #define RUNNER_PROTOCOL_VERSION 1
-#define RUNNER_VARIABLE "JM_RUNNER" /* holds the worker's version of this protocol */
+#define RUNNER_VARIABLE "JM_RUNNER"             /* holds the worker's version of this protocol */
+#define RUNNER_FILES_VARIABLE "JM_RUNNER_FILES" /* set if the job is shipped */
 #define RUNNER_ORDERS_FD 3
 #define RUNNER_RESULTS_FD 4
 
@@ -23,6 +24,7 @@ typedef enum {
     RUNNER_NOTE = 18,    /* why the next result is not a success, in words */
     RUNNER_RESULT = 19,  /* runner_result_t, and the value or its last part */
     RUNNER_SKIPPED = 20, /* uint64_t batch: the rest of it was not started */
+    RUNNER_FILES = 21,   /* a part of the next result's files: see proto/files.proto */
 } runner_frame_t;
 
 typedef struct {

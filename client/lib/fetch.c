@@ -15,6 +15,7 @@ struct jm_fetcher {
     jm_t *jm;
     jm_job_t job;
     char *folder;
+    bool of_functions;
     manifest_t manifest;
     target_t target;
     landing_t *landing; /* from the first file on */
@@ -131,6 +132,7 @@ static bool fetcher_begin(jm_fetcher_t *self)
     items_t job = {0};
     bool read = items_open(&job, self->jm, self->job) && snapshot_read(&job, &self->manifest);
 
+    self->of_functions = read && job.info->spec->function;
     items_close(&job);
     if (read && fs_make_folders(self->folder, 0777, error_fault()) &&
         (target_open(&self->target, self->folder) ||
@@ -162,6 +164,10 @@ jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
     stream_reader_t reader = {fetcher, task, .left = whole.size};
     bool going = fetcher->landing || fetcher_begin(fetcher);
 
+    /* So may a runner that was ended. */
+    if (going && fetcher->of_functions && task->state != JM_TASK_SUCCEEDED &&
+        task->reason != JM_RAISED)
+        return JM_OK;
     if (whole.data)
         reader.at_hand = whole;
     else

@@ -585,6 +585,8 @@ enum {
     JM_UNSUCCESSFUL = 1 << 3, /* leave out the tasks that succeeded */
     JM_WITH_VALUES = 1 << 4,
     JM_LIVE = 1 << 5, /* jm_output_open: also what the first unended task writes while it runs */
+    JM_FETCH =
+        1 << 6, /* bring each task's result files into the current directory, as jm_fetch does */
 };
 #define JM_WITH(stream) (1U << (8 + (stream)))
 

@@ -2,6 +2,7 @@
  * is repeated or missed whatever happens to the connection. */
 #include "client/lib/reader.h"
 
+#include "client/lib/cluster.h"
 #include "client/lib/items.h"
 #include "client/lib/job.h"
 #include "common/clock.h"
@@ -10,8 +11,11 @@
 #include "common/task_values.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #define STREAM_FLAGS_SHIFT 8
+#define FETCH_PAUSE (100 * MILLISECOND)
 
 struct jm_reader {
     channel_t *channel;
@@ -34,6 +38,10 @@ struct jm_reader {
     VECTOR(jm_task_t) batch;
     bool batch_given;
 
+    jm_t *jm;
+    jm_fetcher_t *fetcher; /* with JM_FETCH, until the last task */
+    size_t fetched;        /* of the batch */
+
     items_t items;
     task_values_t columns;
     arena_t columns_arena, values_arena;
@@ -50,6 +58,14 @@ jm_status_t jm_reader_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last
     jm_reader_t *self = mem_zeroed(sizeof *self);
 
     *self = (jm_reader_t){.job = job, .first = first, .last = last, .flags = flags, .cursor = 1};
+    self->jm = jm;
+    if (flags & JM_FETCH) {
+        char *here = getcwd(NULL, 0);
+
+        self->fetcher = jm_fetcher_new(jm, job, here ?: ".");
+        self->flags |= JM_WITH(JM_FILES);
+        free(here);
+    }
     ranges_add(&self->wanted, first, MIN(last, JOB_TASKS_LIMIT));
     if (((flags & JM_WITH_VALUES) && !items_open(&self->items, jm, job)) ||
         !(self->channel = channel_take(jm))) {
@@ -62,10 +78,18 @@ jm_status_t jm_reader_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last
     return JM_OK;
 }
 
+static void fetcher_finish(jm_reader_t *self)
+{
+    if (self->fetcher && jm_fetcher_finish(self->fetcher, NULL) != JM_OK)
+        cluster_notice(self->jm, "%s", jm_error());
+    self->fetcher = NULL;
+}
+
 void jm_reader_close(jm_reader_t *reader)
 {
     if (!reader)
         return;
+    fetcher_finish(reader);
     channel_give_back(&reader->channel);
     call_clear(&reader->call);
     items_close(&reader->items);
@@ -227,12 +251,38 @@ static bool batch_add_values(jm_reader_t *self)
     return true;
 }
 
+/* A file that cannot be written here is no reason to withhold a value. */
+static bool batch_fetch_files(jm_reader_t *self, int64_t deadline)
+{
+    while (self->fetched < self->batch.count) {
+        jm_status_t status = jm_fetcher_add(self->fetcher, &self->batch.at[self->fetched]);
+
+        if (status == JM_INTERRUPTED)
+            return false;
+        if (status != JM_OK && strcmp(jm_error_cause(), "unreachable") == 0) {
+            usleep(FETCH_PAUSE);
+            if (clock_steady() >= deadline)
+                return error_set(FAULT_TIMEOUT, "job %ju has given no result in time",
+                                 (uintmax_t)self->job);
+            if (!cluster_go_on(self->jm))
+                return false;
+            continue;
+        }
+        if (status != JM_OK)
+            cluster_notice(self->jm, "%s", jm_error());
+        self->fetched++;
+    }
+    if (self->batch.count == 0)
+        fetcher_finish(self);
+    return true;
+}
+
 bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, size_t *count)
 {
     *tasks = NULL;
     *count = 0;
     if (self->batch_given)
-        self->batch.count = 0;
+        self->batch.count = self->fetched = 0;
     self->batch_given = false;
     batch_fill(self);
     for (bool asked = false; self->batch.count == 0 && !self->exhausted; asked = true) {
@@ -244,6 +294,8 @@ bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, s
         batch_fill(self);
     }
     if (self->flags & JM_WITH_VALUES && self->batch.count && !batch_add_values(self))
+        return false;
+    if (self->fetcher && !batch_fetch_files(self, deadline))
         return false;
     self->batch_given = true;
     *tasks = self->batch.at;

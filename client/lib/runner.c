@@ -1,5 +1,6 @@
 /* The runner's end of common/runner_protocol.h. */
 #include "client/lib/error.h"
+#include "client/lib/runner_files.h"
 #include "client/lib/task_credential.h"
 #include "common/clock.h"
 #include "common/fs.h"
@@ -33,13 +34,14 @@ typedef struct {
 
 struct jm_runner {
     frames_t orders, results;
-    int outputs[2]; /* copies, since a task may redirect its own */
+    int outputs[2];        /* copies, since a task may redirect its own */
+    runner_files_t *files; /* NULL in place */
     jm_call_t call;
     runner_job_t job;
     credential_t credential;
     bool has_credential;
     int64_t cpu_charged; /* of the process's CPU time, to earlier tasks */
-    bool in_job, job_has_ended, owes_answer;
+    bool in_job, job_has_ended, job_has_tasks, owes_answer;
     bytes_t job_data; /* or the path of its file */
     bool job_data_is_file;
 
@@ -105,6 +107,9 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     self->results.fd = RUNNER_RESULTS_FD;
     self->outputs[0] = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     self->outputs[1] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (getenv(RUNNER_FILES_VARIABLE))
+        self->files = runner_files_new(&self->results);
+    unsetenv(RUNNER_FILES_VARIABLE);
     frames_put(&self->results, RUNNER_READY, &version, sizeof version);
     frames_flush(&self->results); /* if the worker has gone, the first event says so */
     return JM_OK;
@@ -143,7 +148,7 @@ static void job_release(jm_runner_t *self)
     bytes_release(&self->call.job_data, &self->call.job_data_file);
     free(self->job_data.at);
     self->job_data = (bytes_t){0};
-    self->job_data_is_file = self->job_has_ended = false;
+    self->job_data_is_file = self->job_has_ended = self->job_has_tasks = false;
     self->call.job = 0;
 }
 
@@ -153,6 +158,7 @@ void jm_runner_close(jm_runner_t *runner)
         return;
     bytes_release(&runner->call.item, &runner->call.item_file);
     job_release(runner);
+    runner_files_destroy(&runner->files);
     frames_close(&runner->orders);
     frames_close(&runner->results);
     close(runner->outputs[0]);
@@ -262,6 +268,9 @@ static bool task_begin(jm_runner_t *self)
 
     if (!inputs_read(self, column_next(&self->inputs)))
         return false;
+    if (self->files && !self->job_has_tasks)
+        runner_files_accept(self->files);
+    self->job_has_tasks = true;
     call->task = self->batch.first++;
     call->attempt = self->batch.attempt;
     call->seed = task_launch_seed(self->job.seed, call->task);
@@ -398,7 +407,8 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
     output_await_read(runner->outputs[0]);
     output_await_read(runner->outputs[1]);
 
-    bool sent = answer_send(runner, &result, parts, count, note);
+    bool sent = (!runner->files || runner_files_send(runner->files)) &&
+                answer_send(runner, &result, parts, count, note);
     bytes_release(&call->item, &call->item_file);
     call->task = call->attempt = call->seed = call->rank = call->size = 0;
     call->input_count = 0;

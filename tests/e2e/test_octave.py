@@ -40,6 +40,11 @@ def test_code_on_a_worker_that_shares_no_folder(lab, manager):
     checks(lab, "code_checks")
 
 
+def test_what_a_shipped_task_writes_comes_home(lab, worker):
+    script(lab, "jmmap(@(n) dlmwrite(sprintf('out%d', n), n), 0, {1, 2});")
+    assert [(lab.work / f"out{n}").read_text() for n in (1, 2)] == ["1\n", "2\n"]
+
+
 def test_the_personal_cluster_oversubscribes_for_a_group(lab):
     lab.jm("local", "start", "--slots", 1)
     script(

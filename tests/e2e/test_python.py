@@ -271,3 +271,56 @@ def test_a_shipped_task_imports_from_its_scratch_folder_first(lab, worker):
             assert pool.submit(work, "extra").result() == "scratch"
         """,
     )
+
+
+def test_what_a_shipped_task_writes_comes_home_with_its_value(lab, manager):
+    lab.worker(slots=1)
+    (lab.work / "notes").write_text("old")
+    script(
+        lab,
+        """
+        from pathlib import Path
+        def start():
+            Path("cache").write_text("kept")
+        def work(n):
+            os.makedirs(f"runs/{n}")
+            Path(f"runs/{n}/model").write_bytes(bytes([n]) * 3_000_000)
+            Path("draft").write_text(str(n))
+            os.rename("draft", f"runs/score{n}")
+            with open("log", "a") as log:
+                log.write(str(n))
+            return Path("cache").read_text()
+        job = jm.connect().create_job(attach=["notes"], initializer=start)
+        job.map(work, range(1, 5))
+        job.add(abs, 0)
+        assert job.submit().results() == ["kept"] * 4 + [0]
+        for n in range(1, 5):
+            assert Path(f"runs/{n}/model").read_bytes() == bytes([n]) * 3_000_000
+            assert Path(f"runs/score{n}").read_text() == str(n)
+        assert [Path(f"jm-1/{n}/log").read_text() for n in range(1, 5)] == ["1", "12", "3", "4"]
+        assert not {"cache", "draft", "log"} & set(os.listdir())
+
+        with jm.Executor(attach=["notes"]) as pool:
+            pool.submit(Path("made").write_text, "here").result()
+            assert Path("made").read_text() == "here"
+            list(pool.map(Path("notes").write_text, ["new"]))
+        assert Path("notes").read_text() == "new"
+        """,
+    )
+
+
+def test_more_result_files_than_the_kernel_reports_all_come_home(lab, worker):
+    script(
+        lab,
+        """
+        from pathlib import Path
+        def work(events):
+            for n in range(events):
+                Path(f"busy{n % 2}").write_text("")
+            Path("last").write_text("seen")
+        with jm.Executor(scratch=True) as pool:
+            limit = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+            pool.submit(work, min(limit, 20_000) + 1).result()
+        assert Path("last").read_text() == "seen"
+        """,
+    )

@@ -69,6 +69,8 @@ static void base_env_make(guardian_t *guardian)
     *next++ = arena_format(arena, "LOGNAME=%s", job->account.name);
     if (job->spec->function)
         *next++ = RUNNER_VARIABLE "=" NUMBER_TEXT(RUNNER_PROTOCOL_VERSION);
+    if (job->spec->function && job->spec->shipped)
+        *next++ = RUNNER_FILES_VARIABLE "=1";
     *next = NULL;
 }
 
@@ -234,7 +236,7 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 
-/* One that was stopped or never began has none, and a runner's tasks return values instead. */
+/* One that was stopped or never began has none, and a runner sends its tasks' files itself. */
 static bool attempt_has_results(const attempt_t *self)
 {
     return self->run->task > 0 && self->outcome.reason <= PB__REASON__OUT_OF_MEMORY &&

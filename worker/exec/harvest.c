@@ -3,7 +3,6 @@
 #include "common/results_stream.h"
 #include "worker/exec/scratch.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -94,26 +93,17 @@ static void header_put(harvest_t *self, Pb__FileEntry entry)
 
     entry.outside = !inside || !*inside;
     entry.path = entry.outside ? entry.path : (char *)inside;
-
-    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(&entry));
-
-    bytes_append(&self->pending, &length, sizeof length);
-    wire_encode(&entry, &self->pending);
+    result_entry_encode(&entry, &self->pending);
 }
 
 static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry, digester_t *digester)
 {
     for (uint64_t left = entry->size; left > 0;) {
-        VECTOR_RESERVE(self->pending, MIN(left, BULK_CHUNK));
-        ssize_t got = read(fd, self->pending.at + self->pending.count, MIN(left, BULK_CHUNK));
+        size_t size = result_bytes_read(fd, left, digester, &self->pending);
 
-        if (got == 0)
-            errno = ENODATA;
-        if (got <= 0)
+        if (size == 0)
             return refuse_unread(self, entry->path);
-        digester_add(digester, self->pending.at + self->pending.count, (size_t)got);
-        self->pending.count += (size_t)got;
-        left -= (uint64_t)got;
+        left -= size;
         if (self->pending.count >= BULK_CHUNK && !pending_flush(self))
             return false;
     }

@@ -164,15 +164,17 @@ static bool on_frame(runner_t *self, frame_t *frame)
         return false;
     if (frame->kind == RUNNER_RESULT)
         return on_result(self, frame);
-    if (frame->kind == RUNNER_VALUE) {
+    if (frame->kind == RUNNER_VALUE || frame->kind == RUNNER_FILES) {
         runner_capture_open(self);
-        capture_add(&self->capture, PB__STREAM__VALUE, frame->data, frame->size);
+        capture_add(&self->capture,
+                    frame->kind == RUNNER_VALUE ? PB__STREAM__VALUE : PB__STREAM__FILES,
+                    frame->data, frame->size);
     } else if (frame->kind == RUNNER_NOTE) {
         size_t size = MIN(frame->size, NOTE_LIMIT);
         free(self->note);
         self->note = mem_format("%.*s", (int)size, frame->data + frame->size - size);
     }
-    return frame->kind == RUNNER_VALUE || frame->kind == RUNNER_NOTE;
+    return frame->kind == RUNNER_VALUE || frame->kind == RUNNER_FILES || frame->kind == RUNNER_NOTE;
 }
 
 static void on_nonsense(runner_t *self)

@@ -57,7 +57,7 @@ static void outputs(const call_t *call)
     mxArray *cell = mxCreateCellMatrix(rows, columns);
     mxArray *succeeded = mxCreateLogicalMatrix(rows, 1);
 
-    walk_start(&walk, call, 1, (uint32_t)rows, JM_ENDED_ONLY | JM_WITH(JM_VALUE));
+    walk_start(&walk, call, 1, (uint32_t)rows, JM_ENDED_ONLY | JM_WITH(JM_VALUE) | JM_FETCH);
     for (const jm_task_t *task; (task = walk_next(&walk));) {
         if (task->state != JM_TASK_SUCCEEDED || task->task > rows)
             continue;
@@ -138,7 +138,7 @@ static const aspect_t *aspect_find(const char *name)
 {
     static const aspect_t aspects[] = {
         {"status", task_status, 0},
-        {"results", task_results, JM_WITH(JM_VALUE)},
+        {"results", task_results, JM_WITH(JM_VALUE) | JM_FETCH},
         {"failure", task_failure, JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
         {"printed", task_printed, JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},
     };

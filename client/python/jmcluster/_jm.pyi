@@ -37,6 +37,7 @@ ANSWER_VALUE: int
 ANSWER_ERROR: int
 ANSWER_UNFIT: int
 WITH_OUTPUT: int
+FETCH: int
 WITH_VALUE: int
 
 def connect(profile: bytes | None, notice: Callable[[str], object], /) -> Cluster: ...

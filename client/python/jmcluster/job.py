@@ -119,7 +119,7 @@ class Job:
         self, order: int, timeout: float | None, progress: bool, return_exceptions: bool
     ) -> Iterator[tuple[int, Any]]:
         self._check_trusted()
-        results = Results(self._cluster, self.id, order | _jm.WITH_VALUE)
+        results = Results(self._cluster, self.id, order | _jm.WITH_VALUE | _jm.FETCH)
         for numbers, raws in results.batches(timeout, progress):
             for number, raw in zip(numbers, raws, strict=True):
                 result = results.fetch(raw)
@@ -170,7 +170,7 @@ class Job:
     def result(self, number: int, timeout: float | None = None) -> Any:
         """Waits for one task, and gives its value or raises its exception."""
         self._check_trusted()
-        return value_of(self.id, self._read(number, _jm.WITH_VALUE, timeout))
+        return value_of(self.id, self._read(number, _jm.WITH_VALUE | _jm.FETCH, timeout))
 
     def output(self, number: int) -> tuple[bytes, bytes]:
         """Waits for a task, and gives what it wrote to stdout and to stderr."""

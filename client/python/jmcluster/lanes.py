@@ -21,6 +21,7 @@ from jmcluster.errors import Error, StartupError, TaskError, patiently
 from jmcluster.results import Outcome, Result, Results, show_output, value_of
 
 FLAGS = _jm.FEED_OPEN | _jm.FEED_EPHEMERAL
+COLLECTED = _jm.WITH_VALUE | _jm.WITH_OUTPUT | _jm.FETCH
 FIRST_FLUSH, LONGEST_FLUSH = 0.001, 0.05
 
 # Those with a job on the manager. A forked child owns none of its parent's.
@@ -114,7 +115,7 @@ class MapLane(Lane):
         self._send(items, last=True)
 
     def _collect(self) -> None:
-        results = Results(self._cluster, self.job, _jm.WITH_VALUE | _jm.WITH_OUTPUT)
+        results = Results(self._cluster, self.job, COLLECTED)
         for _, batch in results.batches(progress=self._progress):
             if any(type(raw) is not bytes for raw in batch):
                 batch = [results.fetch(raw) for raw in batch]
@@ -256,7 +257,7 @@ class CallLane(Lane):
         return last
 
     def _collect(self) -> None:
-        flags = _jm.AS_COMPLETED | _jm.WITH_VALUE | _jm.WITH_OUTPUT
+        flags = _jm.AS_COMPLETED | COLLECTED
         results = Results(self._cluster, self.job, flags)
         for numbers, raws in results.batches():
             for number, raw in zip(numbers, raws, strict=True):

@@ -329,6 +329,7 @@ static int module_fill(PyObject *module)
         {"ANSWER_ERROR", JM_ANSWER_ERROR},
         {"ANSWER_UNFIT", JM_ANSWER_UNFIT},
         {"WITH_OUTPUT", JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},
+        {"FETCH", JM_FETCH},
         {"WITH_VALUE", JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
     };
 
