@@ -341,7 +341,8 @@ static void client_step(void *subject)
                     on_abandoned, plan);
     else if (plan->whims > 0 && (plan->complete || one_in(3)))
         client_meddle(plan);
-    else if (plan->mail.steps > 0 && (plan->complete || one_in(2)))
+    else if (plan->mail.steps > 0 ? plan->complete || one_in(2)
+                                  : plan->ended && plan->mail.received < plan->mail.acknowledged)
         mail_step(plan);
     else if (!plan->complete)
         client_append(plan);
@@ -351,8 +352,6 @@ static void client_step(void *subject)
         event_after(&plan->next, MAX(agenda_now() / 8, SECOND), client_step, plan);
     else if (!plan->ended)
         client_read(plan, first_unseen(plan), WAIT_LIMIT)->in_order = true;
-    else if (plan->mail.received < plan->mail.acknowledged)
-        mail_step(plan);
     else
         client_finish(plan);
 }

@@ -92,8 +92,8 @@ void dependencies_start_check(const run_t *run)
     for (uint32_t task = 1; upstream && task <= upstream->acknowledged; task++) {
         const fact_t *fact = &upstream->tasks[task];
         bool met = plan->link == LINK_END
-                       ? fact->latest_assigned || fact->cancel_asked || job_may_stop(upstream) ||
-                             upstream->upstream || upstream->has_parents
+                       ? fact->latest_started || !workers_are_reliable() || fact->cancel_asked ||
+                             job_may_stop(upstream) || upstream->upstream || upstream->has_parents
                        : fact->passed || (plan->link == LINK_EACH && task != run->task);
 
         expect(met, "dependencies: task %lu.%u starts before task %lu.%u", run->job->id, run->task,
