@@ -80,11 +80,12 @@ const batch_system_t *batch_system(size_t index)
     return &SYSTEMS[index];
 }
 
+/* The values end at one without a name. */
 static const char *value_find(const value_t *values, const char *name)
 {
-    while (strncmp(values->name, name, strlen(values->name)) != 0)
+    while (values->name && strncmp(values->name, name, strlen(values->name)) != 0)
         values++;
-    return values->text;
+    return values->text ?: "";
 }
 
 static words_t command_expand(arena_t *arena, const char *command, const value_t *values)
@@ -166,6 +167,7 @@ static words_t submit_words(const batch_system_t *system, arena_t *arena,
         {"{mib_per_cpu}", count_text(arena, howmany(mib, shape->cpus))},
         {"{minutes}", count_text(arena, shape->minutes)},
         {"{clock}", arena_format(arena, "%02u:%02u:00", shape->minutes / 60, shape->minutes % 60)},
+        {0},
     };
     words_t words = command_expand(arena, system->submit, values);
 
@@ -216,9 +218,9 @@ bool batch_submit(const batch_system_t *system, arena_t *arena, const batch_requ
 bool batch_list(const batch_system_t *system, arena_t *arena, const char **listing)
 {
     const struct passwd *account = getpwuid(getuid());
-    const value_t user = {"{user}", account ? account->pw_name : count_text(arena, getuid())};
+    const value_t user[2] = {{"{user}", account ? account->pw_name : count_text(arena, getuid())}};
 
-    return words_run(arena, command_expand(arena, system->list, &user), NULL, listing) ||
+    return words_run(arena, command_expand(arena, system->list, user), NULL, listing) ||
            (system->none_listed && strstr(*listing, system->none_listed));
 }
 
@@ -235,7 +237,8 @@ const char *batch_explain(const batch_system_t *system, arena_t *arena, const ch
 {
     const char *said;
 
-    words_run(arena, command_expand(arena, system->explain, &(value_t){"{id}", id}), NULL, &said);
+    words_run(arena, command_expand(arena, system->explain, (value_t[2]){{"{id}", id}}), NULL,
+              &said);
     said = strstr(said, system->reason_prefix) ?: said;
     return arena_format(arena, "%.*s", (int)strcspn(said, "\n"), said);
 }
