@@ -1,8 +1,11 @@
 """jm burst, against a stand-in scheduler. batch.py has the real ones."""
 
+import contextlib
 import shutil
 import signal
+import time
 
+import psutil
 import pytest
 from harness import BIN, WallClock, needs_root, numbered, until
 from scheduler import DIALECTS, Scheduler
@@ -38,6 +41,28 @@ def test_an_allocation_runs_the_tasks_and_leaves(lab, manager, name):
     assert scheduler.read("ids") == ["1"]
     assert list(lab.folder("node").iterdir()) == []
     assert list(scheduler.log(1).parent.iterdir()) == [scheduler.log(1)]
+
+
+@pytest.mark.parametrize("tasks_first", [False, True])
+def test_a_cancelled_allocation_fails_no_task_whichever_is_signalled_first(lab, slurm, tasks_first):
+    gate = lab.gate()
+    job = lab.submit(f"echo >>started; {gate.wait} && echo $JM_TASK", tasks=2)
+    slurm.burst(*ONE, "--idle-exit", "2s")
+    slurm.until_submitted(1)
+    node = slurm.start(1)
+    lab.until_lines("started", 2)
+    processes = psutil.Process(node.pid).children(recursive=True)
+    for process in sorted(processes, key=lambda each: len(each.parents()), reverse=tasks_first):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.terminate()
+        time.sleep(0.002)  # a scheduler goes through them one by one
+    node.finish()
+    gate.open()
+    slurm.until_submitted(2)
+    node = slurm.start(2)
+    lab.wait(job)
+    assert lab.output(job) == numbered(2)
+    node.finish()
 
 
 def test_the_queue_follows_the_demand(lab, slurm):

@@ -18,6 +18,8 @@
 
 /* For what a task leaves behind to end by itself, as a `>(gzip)` at the end of its input does. */
 #define LEFTOVER_WAIT (500 * MILLISECOND)
+/* For a scheduler that signals the processes of an allocation one by one to reach the guardian. */
+#define SHUTDOWN_WAIT (200 * MILLISECOND)
 #define KILL_INTERVAL (20 * MILLISECOND)
 #define KILLS_BEFORE_CGROUP 500
 
@@ -35,7 +37,7 @@ typedef struct {
     struct pollfd watched[WATCH_COUNT];
     pid_t pid; /* 0 once it has ended */
     int status;
-    bool tree_gone;
+    bool tree_gone, is_shutdown;
     Pb__Reason stopped_for; /* SUCCEEDED unless the guardian is ending it */
     int64_t now, ended, time_limit, kill_at, suspended_at;
     uint64_t cpu_time, peak_memory;
@@ -99,8 +101,10 @@ static void on_signals(supervision_t *self)
     ssize_t size = read(self->guardian->signals, signals, sizeof signals);
 
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
-        if (signals[i].ssi_signo == SIGTERM)
-            task_stop(self, PB__REASON__CANCELLED, self->run->grace);
+        if (signals[i].ssi_signo != SIGTERM)
+            continue;
+        self->is_shutdown = true;
+        task_stop(self, PB__REASON__CANCELLED, self->run->grace);
     }
     children_reap(self);
 }
@@ -208,6 +212,21 @@ static void events_await(supervision_t *self, int64_t until)
         on_workerd(self);
 }
 
+/* The task may have had a shutdown's SIGTERM before the guardian did. */
+static void shutdown_await(supervision_t *self)
+{
+    int code = WIFSIGNALED(self->status) ? 128 + WTERMSIG(self->status) : WEXITSTATUS(self->status);
+    int64_t until = self->ended + SHUTDOWN_WAIT;
+
+    if (self->stopped_for != PB__REASON__SUCCEEDED || code != 128 + SIGTERM)
+        return;
+    for (int64_t wait; !self->is_shutdown && (wait = until - clock_steady()) > 0;)
+        if (poll(&self->watched[WATCH_SIGNALS], 1, (int)howmany(wait, MILLISECOND)) > 0)
+            on_signals(self);
+    if (self->is_shutdown)
+        self->stopped_for = PB__REASON__CANCELLED;
+}
+
 static void outcome_judge(const supervision_t *self, outcome_t *outcome)
 {
     bool signalled = WIFSIGNALED(self->status);
@@ -253,5 +272,6 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
     outcome->duration = (uint64_t)(self.ended - started);
     outcome->cpu_time = self.cpu_time;
     outcome->peak_memory = self.peak_memory;
+    shutdown_await(&self);
     outcome_judge(&self, outcome);
 }
