@@ -37,6 +37,7 @@ typedef struct {
     /* From the store. */
     bytes_t encoded;
     VECTOR(unsuccessful_t) found;
+    uint32_t highest_attempt; /* with `found`: of any task that has ended */
 } letter_t;
 
 /* Where a job's files lie. */

@@ -21,14 +21,18 @@ typedef enum {
     TURN_KEEPS_ALL,
 } turn_t;
 
+static bool job_keeps_all(core_t *core, job_t *job)
+{
+    return job_runs_together(job) && together_is_due(core, job) && together_is_feasible(core, job);
+}
+
 static turn_t job_take_turn(core_t *core, job_t *job, worker_t *worker, reserved_t *reserved,
                             uint32_t sharers)
 {
     if (job->needs.slotless || !job_has_task_for(core, job, worker))
         return TURN_PASSED;
     if (job_runs_together(job))
-        return together_is_due(core, job) && together_is_feasible(core, job) ? TURN_KEEPS_ALL
-                                                                             : TURN_PASSED;
+        return job_keeps_all(core, job) ? TURN_KEEPS_ALL : TURN_PASSED;
 
     uint32_t most = resources_room(core, worker, job, reserved);
 
@@ -69,11 +73,14 @@ uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker)
     if (!worker_may_run(core, worker, job))
         return 0;
     for (job_t *ahead; worker_free_slots(worker) > reserved.cpus &&
-                       (ahead = lineup_next(core, &lineup)) && ahead != job;)
-        if (!ahead->needs.slotless && !job_runs_together(ahead) &&
-            job_has_task_for(core, ahead, worker) &&
-            resources_room(core, worker, ahead, &reserved) == 0)
+                       (ahead = lineup_next(core, &lineup)) && ahead != job;) {
+        if (ahead->needs.slotless || !job_has_task_for(core, ahead, worker))
+            continue;
+        if (job_keeps_all(core, ahead))
+            return 0;
+        if (!job_runs_together(ahead) && resources_room(core, worker, ahead, &reserved) == 0)
             resources_reserve(core, worker, ahead, &reserved);
+    }
     return resources_room(core, worker, job, &reserved);
 }
 

@@ -150,11 +150,11 @@ static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, 
 }
 
 /* Those that succeeded beside a failure have to run again with it. */
-static void members_reopen(core_t *core, job_t *job, job_row_t *row)
+static void members_reopen(core_t *core, job_t *job, job_row_t *row, uint32_t attempt)
 {
     for (uint32_t task = 1; task <= row->total; task++)
         if (!span_holding(job, task) && !ranges_contain(&job->skipped, task))
-            tasks_reopen(core, job, (range_t){task, task}, 2);
+            tasks_reopen(core, job, (range_t){task, task}, attempt);
     row->succeeded = 0;
 }
 
@@ -178,7 +178,7 @@ void retry_finish(core_t *core, const letter_t *letter)
     for (size_t i = 0; i < letter->found.count; i++)
         found_reopen(core, job, &letter->found.at[i], &row, &reopened);
     if (job_runs_together(job) && row.succeeded)
-        members_reopen(core, job, &row);
+        members_reopen(core, job, &row, letter->highest_attempt + 1);
     row.last_request = to.request;
     job_reopen(core, job, row, &reopened);
     fed_job_reopen(core, job);

@@ -112,11 +112,10 @@ static void members_start(core_t *core, job_t *job, uint32_t size)
         member_start(core, job, last, member, true);
 }
 
-/* False if it has to wait for slots, which later jobs then must leave. */
-static bool together_try(core_t *core, job_t *job)
+static bool together_start(core_t *core, job_t *job)
 {
     if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
-        return true;
+        return false;
 
     uint32_t room = members_room(core, job);
     bool all_there_is =
@@ -152,17 +151,13 @@ static void slotless_dispatch(core_t *core, job_t *job)
 /* The slots that a start leaves over go to the jobs next in line, so it starts one job a call. */
 bool apart_dispatch(core_t *core)
 {
-    bool unblocked = true;
     job_t *job, *next;
 
     RB_FOREACH_SAFE (job, apart_jobs, &core->apart, next) {
-        if (job->needs.slotless) {
+        if (job->needs.slotless)
             slotless_dispatch(core, job);
-        } else if (unblocked) {
-            unblocked = together_try(core, job);
-            if (!job->ready)
-                return core->offer = true;
-        }
+        else if (core->list_sizes[WORKERS_IDLE] > 0 && together_start(core, job))
+            return core->offer = true;
     }
     return false;
 }

@@ -254,11 +254,13 @@ static void unsuccessful_find_in(store_t *store, letter_t *letter, range_t ended
     while (sql_row(store, row)) {
         uint32_t task = (uint32_t)sqlite3_column_int64(row, 0);
         Pb__Reason reason = sqlite3_column_int(row, 2);
+        uint32_t attempt = (uint32_t)sqlite3_column_int64(row, 1);
 
+        letter->highest_attempt = MAX(letter->highest_attempt, attempt);
         found_add(letter, (unsuccessful_t){ended.first, task - 1, 0, true});
         if (reason != PB__REASON__SUCCEEDED)
-            found_add(letter, (unsuccessful_t){task, task, (uint32_t)sqlite3_column_int64(row, 1),
-                                               reason == PB__REASON__CANCELLED});
+            found_add(letter,
+                      (unsuccessful_t){task, task, attempt, reason == PB__REASON__CANCELLED});
         ended.first = task + 1;
     }
     found_add(letter, (unsuccessful_t){ended.first, ended.last, 0, true});
