@@ -29,3 +29,9 @@ void *wire_copy(arena_t *arena, const void *message);
 
 /* Whether sizes, data and in_blob agree, within the limits. */
 bool wire_items_valid(const Pb__Items *items);
+
+/* The one task that is waited for in job `index` of `after`, or 0 for all of them. */
+static inline uint32_t wire_after_task(const Pb__JobOptions *options, size_t index)
+{
+    return index < MIN(options->n_after, options->n_after_tasks) ? options->after_tasks[index] : 0;
+}

@@ -31,15 +31,20 @@ static flow_t flow_open(const char *path)
     return flow;
 }
 
+static const char *wait_text(flow_t *flow, const wait_t *wait)
+{
+    const char *job = arena_format(&flow->arena, "%" PRIu64, flow->steps.at[wait->step].job);
+
+    return wait->task ? arena_format(&flow->arena, "%s[%u]", job, wait->task) : job;
+}
+
 static jm_status_t step_submit(jm_t *jm, flow_t *flow, step_t *step)
 {
     jm_status_t status = step->waits.count ? JM_OK : jm_spec_set(step->spec, "hold", "true");
 
     for (const wait_t *wait = step->waits.at;
          status == JM_OK && wait < step->waits.at + step->waits.count; wait++)
-        status =
-            jm_spec_set(step->spec, WAIT_OPTIONS[wait->kind],
-                        arena_format(&flow->arena, "%" PRIu64, flow->steps.at[wait->step].job));
+        status = jm_spec_set(step->spec, WAIT_OPTIONS[wait->kind], wait_text(flow, wait));
     if (status == JM_OK && console_interrupted())
         return JM_INTERRUPTED;
     return status == JM_OK ? jm_submit(jm, step->spec, &step->job) : status;

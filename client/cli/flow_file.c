@@ -7,6 +7,7 @@
 #include "common/limits.h"
 #include "common/settings_file.h"
 #include "common/text.h"
+#include "common/units.h"
 
 #include <ctype.h>
 #include <libconfig.h>
@@ -108,11 +109,31 @@ static void options_add(reading_t *self, const char *key, const config_setting_t
         option_add(self, key, value_at(self->flow, entry, i));
 }
 
+/* Cuts STEP[TASK] to STEP. Gives the task, or 0. */
+static uint32_t task_cut(char *name, wait_kind_t kind)
+{
+    char *open = strchr(name, '['), *close = strchr(name, ']');
+    uint64_t task = 0;
+    fault_t fault;
+
+    if (!open)
+        return 0;
+    if (kind != WAIT_SUCCESS || !close || close < open || close[1])
+        console_fail(JM_INVALID, "'%s': wait for one task as after = \"STEP[3]\";", name);
+    *open = *close = '\0';
+    if (!units_parse_count(open + 1, 1, JOB_TASKS_LIMIT, &task, &fault))
+        console_fail(JM_INVALID, "the task of '%s': %s", name, fault.text);
+    return (uint32_t)task;
+}
+
 static void waits_add(reading_t *self, wait_kind_t kind, const config_setting_t *entry)
 {
-    for (size_t i = 0; i < values_count(entry); i++)
-        VECTOR_PUSH(self->step->waits, (wait_t){kind, value_at(self->flow, entry, i),
+    for (size_t i = 0; i < values_count(entry); i++) {
+        char *name = value_at(self->flow, entry, i);
+
+        VECTOR_PUSH(self->step->waits, (wait_t){kind, name, .task = task_cut(name, kind),
                                                 .line = config_setting_source_line(entry)});
+    }
 }
 
 static void entry_read(reading_t *self, const config_setting_t *entry)

@@ -19,6 +19,7 @@ typedef struct {
     wait_kind_t kind;
     const char *name;
     size_t step;
+    uint32_t task; /* 0 for the whole step */
     unsigned line;
 } wait_t;
 

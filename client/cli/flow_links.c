@@ -1,6 +1,7 @@
 #include "client/cli/flow_links.h"
 
 #include "common/text.h"
+#include "common/units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,9 +30,6 @@ static _Noreturn void refuse_unknown(const flow_t *flow, const char *name)
 {
     text_guess_t guess = {.typed = name};
 
-    if (strchr(name, '['))
-        console_fail(JM_INVALID, "'%s': to wait for one task alone, make it a step of its own",
-                     name);
     for (size_t i = 0; i < flow->steps.count; i++)
         text_guess_offer(&guess, flow->steps.at[i].name);
     if (guess.best)
@@ -57,6 +55,9 @@ static void wait_resolve(flow_t *flow, const step_t **by_name, const step_t *ste
                      "after_each matches task with task, but '%s' has %u and '%s' has %u: use "
                      "after to wait for the whole step",
                      step->name, step->outline.tasks, wait->name, tasks);
+    if (wait->task > tasks)
+        console_fail(JM_INVALID, "step '%s' has no task %u: its tasks are 1 to %u", wait->name,
+                     wait->task, tasks);
 }
 
 static _Noreturn void refuse_cycle(flow_t *flow, const frame_t *path, size_t depth,

@@ -138,8 +138,9 @@ static void step_add(model_t *self, size_t index)
             edge_add(self, part - (uint32_t)lanes, part);
         for (const wait_t *wait = step->waits.at; wait < step->waits.at + step->waits.count; wait++)
             edge_add(self,
-                     wait->kind == WAIT_EACH ? part_holding(self, wait->step, last)
-                                             : self->parts[wait->step].end,
+                     wait->kind == WAIT_EACH || wait->task
+                         ? part_holding(self, wait->step, wait->task ?: last)
+                         : self->parts[wait->step].end,
                      part);
     }
 }
@@ -163,7 +164,7 @@ static void graph_make(model_t *self)
 
     for (const step_t *step = flow->steps.at; step < flow->steps.at + flow->steps.count; step++)
         for (const wait_t *wait = step->waits.at; wait < step->waits.at + step->waits.count; wait++)
-            is_awaited[wait->step] |= wait->kind != WAIT_EACH;
+            is_awaited[wait->step] |= wait->kind != WAIT_EACH && !wait->task;
     self->problem->machine.rate = INFINITY;
     self->parts = arena_alloc(&flow->arena, flow->steps.count * sizeof *self->parts);
     for (size_t i = 0; i < flow->steps.count; i++) {

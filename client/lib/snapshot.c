@@ -151,7 +151,7 @@ static bool inherited_get(unpacker_t *self, uint32_t task)
         return true;
     self->results = mem_zeroed((options->n_after + options->n_after_each + 1) * sizeof(parcel_t));
     for (size_t i = 0; i < options->n_after; i++)
-        if (!results_get(self, options->after[i], 0))
+        if (!results_get(self, options->after[i], wire_after_task(options, i)))
             return false;
     for (size_t i = 0; i < options->n_after_each; i++)
         if (!results_get(self, options->after_each[i], task))

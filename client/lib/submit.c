@@ -2,6 +2,7 @@
 
 #include "client/lib/bulk.h"
 #include "client/lib/ship.h"
+#include "common/units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,26 +38,62 @@ static bool job_data_place(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     return placed;
 }
 
-static int job_compare(const void *one, const void *other)
-{
-    jm_job_t first = *(const jm_job_t *)one, second = *(const jm_job_t *)other;
+typedef struct {
+    jm_job_t job;
+    uint32_t task; /* 0 for all */
+} awaited_t;
 
-    return (first > second) - (first < second);
+static int awaited_compare(const void *one, const void *other)
+{
+    const awaited_t *first = one, *second = other;
+
+    if (first->job != second->job)
+        return first->job > second->job ? 1 : -1;
+    return (first->task > second->task) - (first->task < second->task);
 }
 
-/* Gives each job once. */
-static bool jobs_find(jm_t *jm, arena_t *arena, const texts_t *names, uint64_t **jobs,
-                      size_t *count)
+/* JOB, or where `takes_task` also JOB[TASK]. */
+static bool awaited_find(jm_t *jm, arena_t *arena, const char *text, bool takes_task,
+                         awaited_t *awaited)
 {
-    uint64_t *ids = *jobs = arena_alloc(arena, names->count * sizeof *ids);
+    const char *bracket = takes_task ? strrchr(text, '[') : NULL;
+    size_t digits = bracket ? strspn(bracket + 1, "0123456789") : 0;
+    uint64_t task = 0;
 
+    if (digits && strcmp(bracket + 1 + digits, "]") == 0) {
+        if (!units_parse_count(arena_format(arena, "%.*s", (int)digits, bracket + 1), 1,
+                               JOB_TASKS_LIMIT, &task, error_fault()))
+            return error_prefix("the task in '%s'", text);
+        text = arena_format(arena, "%.*s", (int)(bracket - text), text);
+    }
+    awaited->task = (uint32_t)task;
+    return jm_find(jm, text, &awaited->job) == JM_OK;
+}
+
+/* Gives each once, and no task of a job that is awaited whole. Only with `singles` may there be
+ * tasks, which go to its after_tasks. */
+static bool jobs_find(jm_t *jm, arena_t *arena, const texts_t *names, uint64_t **jobs,
+                      size_t *count, Pb__JobOptions *singles)
+{
+    awaited_t *all = arena_alloc(arena, names->count * sizeof *all), kept = {0};
+    uint32_t *tasks = arena_alloc(arena, names->count * sizeof *tasks);
+
+    *jobs = arena_alloc(arena, names->count * sizeof **jobs);
     for (size_t i = 0; i < names->count; i++)
-        if (jm_find(jm, names->at[i], &ids[i]) != JM_OK)
+        if (!awaited_find(jm, arena, names->at[i], singles, &all[i]))
             return false;
-    qsort(ids, names->count, sizeof *ids, job_compare);
-    for (size_t i = 0; i < names->count; i++)
-        if (i == 0 || ids[i] != ids[*count - 1])
-            ids[(*count)++] = ids[i];
+    qsort(all, names->count, sizeof *all, awaited_compare);
+    for (size_t i = 0; i < names->count; i++) {
+        if (all[i].job == kept.job && (!kept.task || all[i].task == kept.task))
+            continue;
+        kept = all[i];
+        tasks[*count] = kept.task;
+        (*jobs)[(*count)++] = kept.job;
+        if (singles && kept.task) {
+            singles->after_tasks = tasks;
+            singles->n_after_tasks = *count;
+        }
+    }
     return true;
 }
 
@@ -65,9 +102,11 @@ static bool upstream_find(jm_t *jm, draft_t *draft)
     Pb__JobOptions *options = &draft->options;
     arena_t *arena = &draft->arena;
 
-    return jobs_find(jm, arena, &draft->after, &options->after, &options->n_after) &&
-           jobs_find(jm, arena, &draft->after_each, &options->after_each, &options->n_after_each) &&
-           jobs_find(jm, arena, &draft->after_end, &options->after_end, &options->n_after_end);
+    return jobs_find(jm, arena, &draft->after, &options->after, &options->n_after, options) &&
+           jobs_find(jm, arena, &draft->after_each, &options->after_each, &options->n_after_each,
+                     NULL) &&
+           jobs_find(jm, arena, &draft->after_end, &options->after_end, &options->n_after_end,
+                     NULL);
 }
 
 static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)

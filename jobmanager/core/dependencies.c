@@ -50,10 +50,30 @@ static bool matches_check(core_t *core, const request_t *request, const Pb__JobO
     return true;
 }
 
+static bool singles_check(core_t *core, const request_t *request, const Pb__JobOptions *options)
+{
+    if (options->n_after_tasks > options->n_after) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "the tasks to wait for are malformed");
+        return false;
+    }
+    for (size_t i = 0; i < options->n_after_tasks; i++) {
+        const job_row_t *row = &job_find(core, options->after[i])->row;
+
+        if (options->after_tasks[i] > (row->open || row->staged ? JOB_TASKS_LIMIT : row->total)) {
+            outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                          "job %lu has no task %u to wait for", row->id, options->after_tasks[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool dependencies_check(core_t *core, const request_t *request, const Pb__JobOptions *options,
                         uint32_t count)
 {
     return upstream_check(core, request, options->after, options->n_after) &&
+           singles_check(core, request, options) &&
            upstream_check(core, request, options->after_each, options->n_after_each) &&
            matches_check(core, request, options, count) &&
            upstream_check(core, request, options->after_end, options->n_after_end) &&
@@ -253,6 +273,8 @@ static void endings_spread(core_t *core, job_t *job)
 
             if (dependant && dependant->blocked)
                 blocked_reconsider(core, dependant, &ended);
+            if (dependant && dependant->terms.options.n_after_tasks && job_is_gated(dependant))
+                job_touch(core, dependant);
         }
         free(ended.at);
     }
@@ -267,20 +289,32 @@ static void job_skip(core_t *core, job_t *job)
         tasks_skip(core, job, span->row);
 }
 
+/* The gates are `after` and then `after_end`. */
+static fate_t gate_fate(core_t *core, const Pb__JobOptions *options, size_t gate)
+{
+    bool must_succeed = gate < options->n_after;
+    uint32_t task = wire_after_task(options, gate);
+    job_t *upstream = job_find(core, must_succeed ? options->after[gate]
+                                                  : options->after_end[gate - options->n_after]);
+
+    if (task)
+        return run_fate(upstream, &(range_t){task, task});
+    if (upstream && !upstream->row.ended_at)
+        return FATE_OPEN;
+    return !must_succeed || (upstream && job_succeeded(upstream)) ? FATE_SUCCEEDED : FATE_SETBACK;
+}
+
 static void gates_review(core_t *core, job_t *job)
 {
     const Pb__JobOptions *options = &job->terms.options;
     job_row_t row = job->row;
 
     for (; job->gates_passed < options->n_after + options->n_after_end; job->gates_passed++) {
-        bool must_succeed = job->gates_passed < options->n_after;
-        const job_t *upstream =
-            job_find(core, must_succeed ? options->after[job->gates_passed]
-                                        : options->after_end[job->gates_passed - options->n_after]);
+        fate_t fate = gate_fate(core, options, job->gates_passed);
 
-        if (upstream && !upstream->row.ended_at)
+        if (fate == FATE_OPEN)
             return;
-        if (must_succeed && !(upstream && job_succeeded(upstream))) {
+        if (fate == FATE_SETBACK) {
             job_skip(core, job);
             if (job->row.total == 0 && !job->row.staged)
                 job_stop(core, job, STOP_FEEDER);

@@ -206,6 +206,10 @@ static char *explain_gate(core_t *core, const job_t *job)
     const Pb__JobOptions *options = &job->terms.options;
     size_t gate = MIN(job->gates_passed, options->n_after + options->n_after_end - 1);
 
+    if (wire_after_task(options, gate))
+        return arena_format(outbox_arena(core),
+                            "it comes after task %u of job %lu, which has not ended",
+                            wire_after_task(options, gate), options->after[gate]);
     return arena_format(outbox_arena(core), "it comes after job %lu, which has not ended",
                         gate < options->n_after ? options->after[gate]
                                                 : options->after_end[gate - options->n_after]);

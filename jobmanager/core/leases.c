@@ -15,6 +15,9 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
     assign->n_upstream = options->n_after;
     assign->upstream = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t));
+    assign->n_upstream_tasks = options->n_after_tasks;
+    assign->upstream_tasks =
+        arena_copy(arena, options->after_tasks, options->n_after_tasks * sizeof(uint32_t));
     assign->n_upstream_each = options->n_after_each;
     assign->upstream_each =
         arena_copy(arena, options->after_each, options->n_after_each * sizeof(uint64_t));

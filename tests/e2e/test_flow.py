@@ -58,6 +58,32 @@ def test_a_failure_skips_only_its_descendants_and_retry_resumes(lab, worker):
     assert lines(lab.work / "ran")[5:] == ["a2", "b2", "c"]
 
 
+def test_a_step_waits_for_single_tasks_and_gets_their_files(lab, manager):
+    lab.worker(slots=4)
+    gate, mended = lab.gate(), lab.work / "mended"
+    script = f"touch part-{{}}; case {{}} in 1) {gate.wait};; 4) test -e {mended};; esac"
+    text = f"""scratch = true; steps = {{
+      a = {{ command = "{script}"; array = "1-4"; }};
+      early = {{ command = "ls"; after = ["a[3]", "a[2]", "a[3]"]; }};
+      first = {{ command = "ls"; after = "a[1]"; }};
+      last = {{ command = "ls"; after = "a[4]"; }}; }};"""
+    name = lab.jm("flow", "submit", flow(lab, text)).out.strip()
+    lab.wait("f.early")
+    assert lab.output("f.early") == "part-2\npart-3\n"
+    assert lab.wait("f.last", status=1)["tasks"]["skipped"] == 1
+    manager.kill()
+    manager.start()
+    assert "after task 1 of job" in lab.jm("why", "f.first").out
+    mended.touch()
+    lab.jm("retry", "f.a")
+    lab.wait("f.last")
+    assert lab.status("f.first")["tasks"]["waiting"] == 1
+    gate.open()
+    lab.jm("flow", "wait", name)
+    assert lab.output("f.first") + lab.output("f.last") == "part-1\npart-4\n"
+    assert "has no task 5" in lab.jm("submit", "--after", "f.a[5]", "true", status=2).err
+
+
 def test_ctrl_c_cancels_every_step_and_retry_goes_on(lab, worker):
     gate = lab.gate()
     text = f"""in_place = true; steps = {{
@@ -99,6 +125,8 @@ def test_nothing_is_left_of_a_flow_that_cannot_be_submitted(lab, worker):
         ("steps={a={retries=1}}", "has no command"),
         ('steps={a={command="x"};a={command="y"}}', "duplicate"),
         ("steps={a={command=\u201cx\u201d}}", "curly quote"),
+        ('steps={a={command="x"};b={command="x";after="a[2]"}}', "'a' has no task 2"),
+        ('steps={a={command="x"};b={command="x";after_end="a[1]"}}', "wait for one task as"),
         ('command="x"', "no steps"),
     ],
 )

@@ -39,10 +39,11 @@ static parcel_t *parcels_name(arena_t *arena, const guarded_job_t *job, uint32_t
     parcel_t *parcels = arena_alloc(arena, count * sizeof *parcels);
 
     for (size_t i = 0; i < count; i++) {
-        uint64_t name[] = {(task ? assign->upstream_each : assign->upstream)[i], task,
+        uint32_t only = !task && i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : task;
+        uint64_t name[] = {(task ? assign->upstream_each : assign->upstream)[i], only,
                            task ? job->ids.id : 0};
 
-        parcels[i] = (parcel_t){digest_of(name, sizeof name), name[0], task};
+        parcels[i] = (parcel_t){digest_of(name, sizeof name), name[0], only};
         memset(parcels[i].digest.bytes, 0, sizeof(uint64_t)); /* as no blob's digest begins */
     }
     return parcels;

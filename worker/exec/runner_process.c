@@ -42,6 +42,8 @@ digest_t runner_key(const worker_job_t *job)
     lasting.needs = (Pb__Needs *)job->needs;
     lasting.upstream = job->assign->upstream;
     lasting.n_upstream = job->assign->n_upstream;
+    lasting.upstream_tasks = job->assign->upstream_tasks;
+    lasting.n_upstream_tasks = job->assign->n_upstream_tasks;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
     digester_add(key, encoded.at, encoded.count);
