@@ -140,6 +140,7 @@ static bool stage_submit(making_t *self, jm_dcr_stage_t stage, jm_job_t *job)
 
     bool submitted = spec_derive(self, spec, decomposes ? ".decompose" : "", false) &&
                      needs_drop(spec) && tell(self, spec, DCR_STAGE, stage) &&
+                     tell(self, spec, DCR_DECOMPOSE, self->jobs->decompose) &&
                      tell(self, spec, DCR_COMPUTE, self->jobs->compute) &&
                      tell(self, spec, DCR_STREAM, spec->function ? JM_VALUE : JM_STDOUT) &&
                      tell(self, spec, DCR_BACKLOG, self->dcr->backlog ?: DEFAULT_BACKLOG) &&

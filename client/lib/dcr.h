@@ -4,6 +4,7 @@
 #include "client/lib/error.h"
 
 #define DCR_STAGE "JM_DCR_STAGE"
+#define DCR_DECOMPOSE "JM_DCR_DECOMPOSE"
 #define DCR_COMPUTE "JM_DCR_COMPUTE"
 #define DCR_STREAM "JM_DCR_STREAM" /* the one that holds a piece's result */
 #define DCR_BACKLOG "JM_DCR_BACKLOG"

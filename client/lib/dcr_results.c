@@ -10,6 +10,7 @@ struct jm_results {
     jm_reader_t *reader;
     const jm_task_t *tasks;
     size_t count;
+    uint32_t given;
     jm_bytes_t result;
     bytes_t long_result;
     error_state_t failure;
@@ -58,6 +59,21 @@ static bool result_take(jm_results_t *self, const jm_task_t *task)
     return status == JM_OK;
 }
 
+/* The compute job alone cannot tell: it may have been stopped, or retried without decompose. */
+static bool wholeness_check(jm_results_t *self)
+{
+    jm_progress_t decompose, compute;
+    jm_status_t status;
+
+    DCR_PERSIST(status, jm_wait(self->jm, dcr_told(DCR_DECOMPOSE), JM_FOREVER, &decompose));
+    if (status == JM_OK)
+        DCR_PERSIST(status, jm_wait(self->jm, self->job, JM_FOREVER, &compute));
+    return status == JM_OK &&
+           ((decompose.state == JM_JOB_FINISHED && compute.total == self->given) ||
+            error_set(FAULT_FAILED, "job %ju was stopped before it had all the pieces",
+                      (uintmax_t)self->job));
+}
+
 static bool results_advance(jm_results_t *self, double timeout, const jm_bytes_t **result)
 {
     jm_status_t status = JM_OK;
@@ -67,13 +83,12 @@ static bool results_advance(jm_results_t *self, double timeout, const jm_bytes_t
     if (status != JM_OK)
         return false;
     if (self->count == 0)
-        return jm_reader_progress(self->reader)->state == JM_JOB_FINISHED ||
-               error_set(FAULT_FAILED, "job %ju was stopped before it had all the pieces",
-                         (uintmax_t)self->job);
+        return wholeness_check(self);
     if (!result_take(self, self->tasks))
         return false;
     self->tasks++;
     self->count--;
+    self->given++;
     *result = &self->result;
     return true;
 }

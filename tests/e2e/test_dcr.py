@@ -119,6 +119,19 @@ def test_a_failure_gives_no_answer_and_retry_goes_on(lab, worker, stage):
     assert lab.run("sh", "-c", re.search("'(jm retry.*)'", failed.err)[1]).out == "55\n"
 
 
+def test_a_retry_without_decompose_gives_no_answer_for_part_of_the_work(lab, worker):
+    gate = lab.gate()
+    running = lab.jm_spawn(*dcr("seq 3; sleep 600", f"echo >> began; {gate.wait}; echo {{}}", SUM))
+    lab.until_lines("began", 1)
+    running.signal(signal.SIGINT)
+    running.finish(1)
+    gate.open()
+    lab.jm("retry", "dcr.compute", "dcr")
+    lab.wait("dcr.compute")
+    lab.wait("dcr", status=1)
+    assert lab.output("dcr") == ""
+
+
 def test_ctrl_c_cancels_and_a_decompose_that_changes_is_refused(lab, worker):
     (lab.work / "list").write_text("a\nb\n")
     gate = lab.gate()
