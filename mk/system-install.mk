@@ -16,7 +16,7 @@ PYTHONDIR ?= $(shell $(JM_PYTHON) -c 'import site, sys, sysconfig; prefix = sys.
 	print(next((path for path in site.getsitepackages() if path.startswith(prefix + "/lib")), \
 	sysconfig.get_path("purelib", "posix_prefix", {"base": prefix})))' $(PREFIX) 2>/dev/null)
 COMPLETIONS = $(SHAREDIR)/bash-completion/completions
-PROGRAMS := jm nodestatus jobmanagerd workerd
+PROGRAMS := jm jm-watch nodestatus jobmanagerd workerd
 DAEMONS := jobmanagerd workerd
 
 # Only a system-wide install touches /etc.
@@ -42,7 +42,7 @@ install-library: all
 install-manual: all man
 	for section in 1 5 8; do install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/man/man$$section \
 		$(BUILD)/man/man$$section/* || exit; done
-	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/jobmanager $(wildcard README.md) docs/*.md
+	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/jobmanager $(wildcard README.md) docs/*.md docs/*.png
 	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/jobmanager/examples $(DAEMONS:%=conf/%.conf)
 
 install-services: all

@@ -8,14 +8,8 @@
 
 static void add_gpus(listing_t *listing, const json_t *gpus)
 {
-    const json_t *gpu;
-    double used = 0;
-    size_t i;
-
-    json_array_foreach (gpus, i, gpu)
-        used += report_flag(gpu, "taken_outside") ? 1 : report_number(gpu, "used");
     if (json_array_size(gpus) > 0)
-        listing_add(listing, "%g/%zu", used, json_array_size(gpus));
+        listing_add(listing, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus));
     else
         listing_add(listing, "%s", "");
 }

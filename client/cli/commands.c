@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define COMMANDS(...) ((const command_t *const[]){__VA_ARGS__, NULL})
-#define SUMMARY_COLUMN 12
+#define SUMMARY_COLUMN 13
 
 const command_group_t COMMAND_GROUPS[] = {
     {"Start a job", COMMANDS(&RUN_COMMAND, &SUBMIT_COMMAND)},
@@ -17,6 +17,7 @@ const command_group_t COMMAND_GROUPS[] = {
     {"Control it", COMMANDS(&CANCEL_COMMAND, &RETRY_COMMAND, &DESTROY_COMMAND, &HOLD_COMMAND,
                             &RELEASE_COMMAND, &PROMOTE_COMMAND, &DEMOTE_COMMAND)},
     {"Talk to it, or from it", COMMANDS(&SEND_COMMAND, &RECEIVE_COMMAND, &ADD_COMMAND)},
+    {"See the cluster", COMMANDS(&DASHBOARD_COMMAND, &TOP_COMMAND, &METRICS_COMMAND)},
     {"Look after the cluster",
      COMMANDS(&WORKERS_COMMAND, &WORKER_COMMAND, &QUEUE_COMMAND, &USAGE_COMMAND, &LOCAL_COMMAND,
               &DOCTOR_COMMAND, &BACKUP_COMMAND, &BURST_COMMAND)},

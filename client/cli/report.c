@@ -107,6 +107,17 @@ const char *report_resources(arena_t *arena, const json_t *object)
     return text;
 }
 
+double report_gpus_used(const json_t *gpus)
+{
+    const json_t *gpu;
+    double used = 0;
+    size_t i;
+
+    json_array_foreach (gpus, i, gpu)
+        used += report_flag(gpu, "taken_outside") ? 1 : report_number(gpu, "used");
+    return used;
+}
+
 static bool needs_quotes(const char *word)
 {
     if (!*word || *word == '#' || (strchr(word, '{') && (strchr(word, ',') || strstr(word, ".."))))

@@ -32,6 +32,9 @@ units_text_t report_moment(double moment);
 /* Its "resources" as "a=1 b=2", in the arena. */
 const char *report_resources(arena_t *arena, const json_t *object);
 
+/* How many of a worker's cards are in use, by tasks or from outside. */
+double report_gpus_used(const json_t *gpus);
+
 /* As it would be typed to a shell, in the arena. */
 const char *report_quoted(arena_t *arena, const char *word);
 const char *report_command(arena_t *arena, const json_t *words);

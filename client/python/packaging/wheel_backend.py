@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[3]
 VERSION = re.findall(r'SOFTWARE_VERSION "(.*)"', (ROOT / "common/limits.h").read_text())[0]
 NAME = f"jmcluster-{VERSION}"
 TAG = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_")
-PROGRAMS = ("jm", "nodestatus", "jobmanagerd", "workerd")
+PROGRAMS = ("jm", "jm-watch", "nodestatus", "jobmanagerd", "workerd")
 SOURCE_FOLDERS = ("common", "jobmanager", "worker", "client")
 
 # From PREFIX/lib/pythonX.Y/site-packages/jmcluster, and from where pip's --target puts it.

@@ -1,0 +1,241 @@
+#include "client/watch/source.h"
+
+#include "common/clock.h"
+#include "common/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PATIENCE (4 * SECOND)
+#define LISTING_PATIENCE (30 * SECOND)
+/* Listing more than a few jobs may take one part in this many of the time. */
+#define LISTING_SHARE 20
+#define FEW_JOBS 1000
+
+static bool is_out_of_patience(void *context)
+{
+    const source_t *self = context;
+
+    return console_interrupted() || clock_steady() > self->deadline;
+}
+
+void source_open(source_t *self, call_t *call)
+{
+    *self = (source_t){0};
+    json_decref(report_cluster(call_connect(call, 0), false));
+    /* That started a personal cluster. Watching must not undo a later 'jm local stop'. */
+    must(jm_connect(call_flag(call, "profile"), JM_NO_START, &self->jm));
+    jm_set_hooks(self->jm, &(jm_hooks_t){.interrupted = is_out_of_patience, .context = self});
+    console_catch_interrupts();
+}
+
+void source_close(source_t *self)
+{
+    json_decref(self->listed);
+    jm_disconnect(self->jm);
+}
+
+jm_t *source_jm(source_t *self)
+{
+    self->deadline = clock_steady() + PATIENCE;
+    return self->jm;
+}
+
+bool source_check(source_t *self, jm_status_t status)
+{
+    self->is_cut_off = false;
+    if (status == JM_OK)
+        return true;
+    if (status == JM_INTERRUPTED || status == JM_TIMEOUT) {
+        self->is_cut_off = true;
+        return fault_set(&self->fault, FAULT_MANAGER, "the manager does not answer");
+    }
+    self->is_cut_off = strcmp(jm_error_cause(), "unreachable") == 0;
+    return fault_set(&self->fault, (fault_kind_t)status, "%s", jm_error());
+}
+
+static json_t *report_taken(source_t *self, jm_status_t status, char **text)
+{
+    return source_check(self, status) ? report_parse(*text) : NULL;
+}
+
+json_t *source_cluster(source_t *self, bool details)
+{
+    char *text = NULL;
+
+    return report_taken(self, jm_report_cluster(source_jm(self), details, &text), &text);
+}
+
+json_t *source_usage(source_t *self)
+{
+    char *text = NULL;
+
+    return report_taken(self, jm_report_usage(source_jm(self), &text), &text);
+}
+
+static json_t *job_as_listed(source_t *self, jm_job_t id)
+{
+    json_t *jobs = source_jobs(self), *job, *found = NULL;
+    size_t i;
+
+    json_array_foreach (jobs, i, job)
+        if (!found && report_count(job, "id") == id)
+            found = json_incref(job);
+    if (jobs && !found)
+        fault_record(&self->fault, FAULT_INPUT, "there is no job %" PRIu64, id);
+    json_decref(jobs);
+    return found;
+}
+
+json_t *source_job(source_t *self, jm_job_t job)
+{
+    char *text = NULL;
+    jm_status_t status = jm_report_job(source_jm(self), job, &text);
+
+    if (status != JM_OK && strcmp(jm_error_cause(), "forbidden") == 0)
+        return job_as_listed(self, job);
+    return report_taken(self, status, &text);
+}
+
+json_t *source_task(source_t *self, jm_job_t job, uint32_t task)
+{
+    char *text = NULL;
+
+    return report_taken(self, jm_report_task(source_jm(self), job, task, &text), &text);
+}
+
+static json_t *jobs_fetch(source_t *self, bool unended_only)
+{
+    char *text = NULL;
+
+    self->deadline = clock_steady() + LISTING_PATIENCE;
+    return report_taken(self, jm_report_jobs(self->jm, unended_only, &text), &text);
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+    double a = report_number(*(json_t *const *)left, "ended_at");
+    double b = report_number(*(json_t *const *)right, "ended_at");
+
+    return (a < b) - (a > b);
+}
+
+static json_t *jobs_in_order(json_t *jobs)
+{
+    json_t *ordered = json_array(), *job;
+    json_t **ended = mem_zeroed((json_array_size(jobs) + 1) * sizeof *ended);
+    size_t count = 0, i;
+
+    json_array_foreach (jobs, i, job) {
+        if (report_flag(job, "ended"))
+            ended[count++] = job;
+        else
+            json_array_append(ordered, job);
+    }
+    qsort(ended, count, sizeof *ended, compare_ends);
+    for (i = 0; i < count; i++)
+        json_array_append(ordered, ended[i]);
+    free(ended);
+    return ordered;
+}
+
+static json_t *jobs_list_anew(source_t *self)
+{
+    int64_t began = clock_steady();
+    json_t *jobs = jobs_fetch(self, false);
+    int64_t took = clock_steady() - began;
+
+    if (!jobs)
+        return NULL;
+    json_decref(self->listed);
+    self->listed = jobs_in_order(jobs);
+    if (json_array_size(jobs) > FEW_JOBS)
+        self->list_again_at = began + LISTING_SHARE * took;
+    json_decref(jobs);
+    return json_incref(self->listed);
+}
+
+json_t *source_jobs(source_t *self)
+{
+    if (clock_steady() >= self->list_again_at)
+        return jobs_list_anew(self);
+
+    json_t *jobs = jobs_fetch(self, true), *unended = json_object(), *job;
+    size_t i;
+
+    json_array_foreach (jobs, i, job) {
+        uint64_t id = report_count(job, "id");
+
+        json_object_setn_new_nocheck(unended, (const char *)&id, sizeof id, json_true());
+    }
+    json_array_foreach (self->listed, i, job) {
+        uint64_t id = report_count(job, "id");
+
+        if (jobs && report_flag(job, "ended") &&
+            !json_object_getn(unended, (const char *)&id, sizeof id))
+            json_array_append(jobs, job);
+    }
+    json_decref(unended);
+    return jobs;
+}
+
+static const char *job_control(source_t *self, arena_t *arena, jm_action_t action, const char *done,
+                               const char *target)
+{
+    uint32_t affected = 0;
+    uint64_t job;
+
+    self->is_cut_off = false;
+    if (!units_parse_count(target, 1, INT64_MAX, &job, &self->fault) ||
+        !source_check(self, jm_control(source_jm(self), job, action, &affected)))
+        return NULL;
+    if (action == JM_RETRY)
+        return arena_format(arena, "job %s has %u task%s %s", target, affected, plural(affected),
+                            done);
+    return arena_format(arena, "job %s %s", target, done);
+}
+
+const char *source_act(source_t *self, arena_t *arena, const char *action, const char *target)
+{
+    static const struct {
+        const char *name, *done;
+        jm_action_t on_job;
+        jm_worker_action_t on_worker;
+    } ACTIONS[] = {
+        {"cancel", "is cancelled", .on_job = JM_CANCEL},
+        {"retry", "queued again", .on_job = JM_RETRY},
+        {"hold", "is held", .on_job = JM_HOLD},
+        {"release", "is released", .on_job = JM_RELEASE},
+        {"promote", "is promoted", .on_job = JM_PROMOTE},
+        {"drain", "takes no more tasks", .on_worker = JM_WORKER_DRAIN},
+        {"resume", "takes tasks again", .on_worker = JM_WORKER_RESUME},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
+        if (strcmp(ACTIONS[i].name, action) != 0)
+            continue;
+        if (ACTIONS[i].on_job)
+            return job_control(self, arena, ACTIONS[i].on_job, ACTIONS[i].done, target);
+        if (!source_check(self,
+                          jm_control_worker(source_jm(self), target, ACTIONS[i].on_worker, false)))
+            return NULL;
+        return arena_format(arena, "worker %s %s", target, ACTIONS[i].done);
+    }
+    self->is_cut_off = false;
+    fault_record(&self->fault, FAULT_INPUT, "there is no action '%.40s'", action);
+    return NULL;
+}
+
+uint64_t job_tasks_ended(const json_t *job)
+{
+    const json_t *tasks = json_object_get(job, "tasks");
+
+    return report_count(tasks, "total") - report_count(tasks, "waiting") -
+           report_count(tasks, "running");
+}
+
+bool worker_is_present(const json_t *worker)
+{
+    return !report_is(worker, "state", "lost") && !report_is(worker, "state", "stopped") &&
+           !report_is(worker, "state", "unreachable");
+}

@@ -1,0 +1,101 @@
+/* Every path starts with the token. A cookie would go to all other ports of this machine too. */
+#include "client/web/dashboard.h"
+
+#include "client/web/assets.h"
+#include "client/web/views.h"
+#include "common/text.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TOKEN_BYTES 16
+#define TOKEN_LENGTH (2 * TOKEN_BYTES)
+
+typedef struct {
+    char token[TOKEN_LENGTH + 1];
+    views_t views;
+} dashboard_t;
+
+static http_answer_t json_answer(http_request_t *request, unsigned status, json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    http_answer_t answer = {status, "application/json", arena_string(&request->arena, text)};
+
+    free(text);
+    json_decref(json);
+    return answer;
+}
+
+static http_answer_t words_answer(http_request_t *request, unsigned status, const char *words)
+{
+    return json_answer(
+        request, status,
+        json_pack("{ss}", "message", text_to_utf8(&request->arena, words, strlen(words))));
+}
+
+static http_answer_t fault_answer(http_request_t *request, const source_t *source)
+{
+    unsigned status = source->is_cut_off                  ? MHD_HTTP_SERVICE_UNAVAILABLE
+                      : source->fault.kind == FAULT_INPUT ? MHD_HTTP_BAD_REQUEST
+                                                          : MHD_HTTP_CONFLICT;
+
+    return words_answer(request, status, source->fault.text);
+}
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static const char *after_token(const dashboard_t *self, const char *path)
+{
+    if (strlen(path) < TOKEN_LENGTH + 2 || sodium_memcmp(path + 1, self->token, TOKEN_LENGTH) != 0)
+        return NULL;
+    return after_prefix(path + 1 + TOKEN_LENGTH, "/");
+}
+
+static http_answer_t dashboard_answer(void *context, http_request_t *request)
+{
+    dashboard_t *self = context;
+    source_t *source = &self->views.source;
+    const char *path = after_token(self, request->path), *name;
+
+    if (!path)
+        return (http_answer_t){MHD_HTTP_FORBIDDEN, HTTP_TEXT,
+                               "Open the whole address that 'jm dashboard' printed, with its last "
+                               "slash. It is new at each start.\n"};
+    if (request->is_post && (name = after_prefix(path, "do/"))) {
+        const char *done = source_act(source, &request->arena, name, http_argument(request, "to"));
+
+        return done ? words_answer(request, MHD_HTTP_OK, done) : fault_answer(request, source);
+    }
+    if ((name = after_prefix(path, "view/"))) {
+        json_t *view = views_get(&self->views, name, request);
+
+        return view ? json_answer(request, MHD_HTTP_OK, view) : fault_answer(request, source);
+    }
+    return assets_answer(path);
+}
+
+int dashboard_run(call_t *call)
+{
+    unsigned char secret[TOKEN_BYTES];
+    dashboard_t self = {0};
+
+    if (sodium_init() < 0)
+        console_fail(JM_FAILED, "cannot start libsodium");
+    randombytes_buf(secret, sizeof secret);
+    sodium_bin2hex(self.token, sizeof self.token, secret, sizeof secret);
+    source_open(&self.views.source, call);
+    http_serve(&(http_site_t){
+        .host = HTTP_LOOPBACK,
+        .port = call_flag(call, "port") ?: "0",
+        .path = arena_format(&call->arena, "/%s/", self.token),
+        .answer = dashboard_answer,
+        .context = &self,
+    });
+    views_clear(&self.views);
+    source_close(&self.views.source);
+    return JM_OK;
+}

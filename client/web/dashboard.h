@@ -1,0 +1,6 @@
+/* jm dashboard. */
+#pragma once
+
+#include "client/cli/call.h"
+
+int dashboard_run(call_t *call);
