@@ -104,7 +104,7 @@ def test_another_parallel_environment_can_be_named(lab, manager):
     start_sge(lab)
     (lab.work / "pe").write_text(lab.run("qconf", "-sp", "smp").out.replace("smp", "threads"))
     lab.run("qconf", "-Ap", "pe")
-    lab.run("qconf", "-mattr", "queue", "pe_list", "threads", "all.q")
+    lab.run("qconf", "-rattr", "queue", "pe_list", "threads", "all.q")
     lab.run("qconf", "-dp", "smp")
     job = lab.submit("true")
     burst(lab, "sge", "--until-done", "--", "-pe", "threads", CPUS).finish()
