@@ -22,3 +22,11 @@ $(NVML_STAND_IN): $(BUILD)/obj/tests/e2e/programs/nvml.o
 	@$(LINK) -shared -Wl,-soname,$(@F) -o $@ $<
 
 e2e-programs: $(NVML_STAND_IN)
+
+test-memory: deb
+	@scripts/install-packages boot
+	@rm -rf $(BUILD)/memory-test && mkdir $(BUILD)/memory-test
+	@cp $(DEB) $(BUILD)/memory-test && cp tests/systemd/memory $(BUILD)/memory-test/run
+	BOOT_MEMORY_MB=384 tests/systemd/boot --qemu $(BUILD)/memory-test
+
+.PHONY: test-memory
