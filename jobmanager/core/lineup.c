@@ -108,8 +108,8 @@ static uint32_t room_under(uint64_t limit, uint64_t taken, uint32_t each)
 /* How many more tasks the limits on the job, its group and its user allow. */
 uint32_t job_room(const job_t *job)
 {
-    uint32_t room =
-        room_under(job->terms.options.max_workers, job->slots / job->needs.cpus + job->extra, 1);
+    uint32_t room = room_under(job->terms.options.max_workers,
+                               job->slots / job->needs.cpus + job->extra + job->twins.count, 1);
 
     if (job->needs.slotless)
         return room;

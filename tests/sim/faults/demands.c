@@ -116,7 +116,7 @@ static void cards_check(const run_t *run, const use_t *use)
 /* A worker that is cut off may still run what has been given to another. */
 static void cluster_check(const plan_t *plan)
 {
-    uint64_t seats = 0, in_group = 0, of_user = 0;
+    uint64_t seats = 0, in_group = 0, of_user = 0, of_job = 0;
 
     for (int i = 0; i < scenario.machine_count; i++) {
         const run_t *run;
@@ -124,6 +124,9 @@ static void cluster_check(const plan_t *plan)
         for (size_t slot = 0; (run = host_next_run(&scenario.machines[i].host, &slot));) {
             const plan_t *other = plan_of(run);
 
+            /* The slower copy of a task that was speculated has its grace period beside the limit.
+             */
+            of_job += other == plan && !(run->stopping && plan->options.speculate);
             if (run->stopping || other->destroy_asked)
                 continue;
             seats += resource_count(other->options.needs, "seat");
@@ -131,6 +134,8 @@ static void cluster_check(const plan_t *plan)
             in_group += !run->extra && *other->options.group && other->person == plan->person;
         }
     }
+    expect(!plan->options.max_workers || of_job <= plan->options.max_workers,
+           "capacity: job %lu runs %lu tasks at once", plan->id, of_job);
     expect(seats <= SEATS, "capacity: %lu licence seats are in use", seats);
     expect(!head.settings.user_slots.count || of_user <= SLOTS_MOST,
            "capacity: a user runs %lu tasks at once", of_user);

@@ -48,9 +48,6 @@ static void start_check(const run_t *run, const plan_t *plan, const fact_t *fact
     expect((!*plan->options.on || strcmp(plan->options.on, name) == 0) &&
                (machine->only_for < 0 || machine->only_for == plan->person),
            "placement: job %lu may not run on %s", job, name);
-    expect(!plan->options.max_workers || plan->running < plan->options.max_workers ||
-               !workers_are_reliable(),
-           "capacity: job %lu runs more than %u tasks at once", job, plan->running);
     for (size_t i = 0; fact->latest_started >= run->attempt && i < entries.count; i++)
         expect(entries.at[i].fact != fact || entries.at[i].attempt != run->attempt ||
                    entries.at[i].reason == PB__REASON__NO_DIRECTORY,
@@ -112,7 +109,6 @@ static void on_start(run_t *run)
     run->output = entries.count;
     if (run->reason != PB__REASON__NO_DIRECTORY)
         fact->latest_started = MAX(fact->latest_started, run->attempt);
-    plan->running++;
     VECTOR_PUSH(entries,
                 (entry_t){fact, run->host, run->attempt,
                           run->reason ? run->reason : PB__REASON__WORKER_LOST, run->stored});
@@ -123,7 +119,6 @@ static void on_end(const run_t *run)
     plan_t *plan = plan_of(run);
     entry_t *entry = &entries.at[run->output];
 
-    plan->running--;
     plan->setbacks +=
         run->reason != PB__REASON__SUCCEEDED || entry->reason == PB__REASON__NO_DIRECTORY;
     plan->tasks[run->task].stops += run->stopping;

@@ -46,7 +46,7 @@ static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
 
     return row->cursor <= row->total && !row->held && !row->staged && !row->stop &&
            !job_is_gated(job) && job_is_simple(job) && job_cpus(job) <= worker->row.slots &&
-           (!options->max_workers || job->leased < options->max_workers) &&
+           (!options->max_workers || job->leased + job->twins.count < options->max_workers) &&
            (!worker->row.scope || worker->row.scope == job->terms.owner) &&
            (!*options->on || strcmp(options->on, worker->row.name) == 0) &&
            (!stint || (stint->standing == STANDING_GOOD && !stint->aside_until)) &&

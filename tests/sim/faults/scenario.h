@@ -89,7 +89,7 @@ typedef struct plan {
     uint32_t retries_asked;
 
     uint64_t id;
-    uint32_t running, setbacks;
+    uint32_t setbacks;
     caller_t caller;
     event_t next;
     unsigned whims;
