@@ -164,9 +164,9 @@ static void job_review(core_t *core, job_t *job)
     uint32_t max_fails = job->terms.options.max_fails;
 
     verdicts_review(core, job);
-    dependencies_review(core, job);
     if (job_runs_together(job))
-        together_review(core, job);
+        together_review(core, job); /* first, so that its copies exist before they are skipped */
+    dependencies_review(core, job);
     if (job->terms.options.speculate)
         twins_review(core, job);
     if (job->rang && core->settings.preemption)

@@ -199,7 +199,7 @@ void together_review(core_t *core, job_t *job)
 
     if (row.stop || row.open || row.staged)
         return;
-    if (row.total == 1 && job_backlog(job) == 1 && !row.cloned) {
+    if (row.total == 1 && row.cursor == 1 && !row.cloned) {
         row.cloned = true;
         row.total = job->terms.options.together_min;
         job_record(core, job, row);
