@@ -157,7 +157,8 @@ bool table_layout_find(char *const *lines, size_t count, const braces_t *braces,
 
     for (size_t i = 0; i < (stated ? 1 : COUNT_OF(SEPARATORS)); i++) {
         char separator = stated ? stated : SEPARATORS[i];
-        shapes_t rows = measure_rows(skipped ? lines + 1 : lines, count - skipped, separator, braces);
+        shapes_t rows =
+            measure_rows(skipped ? lines + 1 : lines, count - skipped, separator, braces);
         reading_t reading;
 
         if (rows.count > 0 && (read_shapes(&rows, separator, &reading) || stated)) {
