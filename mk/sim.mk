@@ -18,7 +18,7 @@ test-sim: $(SIM)
 
 # Without syncs a power cut must lose acknowledged work, or else the simulated disk proves nothing.
 test-sim-quick: $(SIM) $(STUDY)
-	@$(STUDY) groups 4 >$(BUILD)/tests/groups.log || { cat $(BUILD)/tests/groups.log; exit 1; }
+	@$(STUDY) groups 10 >$(BUILD)/tests/groups.log || { cat $(BUILD)/tests/groups.log; exit 1; }
 	@$(SIM) --count 1000
 	@$(SIM) --count 100 --unsynced 2>&1 | grep -Eq '^FAILED.* (recovery|durability): '
 
