@@ -29,7 +29,7 @@ fuzz-quick/%: $(BUILD)/fuzzers/%
 	@rm -rf $(BUILD)/quick/$*
 	@$(call fuzz_run,$*,$(BUILD)/quick/$*,-seed=1 -runs=$(FUZZ_RUNS)) >$(BUILD)/$*.log 2>&1 || \
 		{ tail -n 60 $(BUILD)/$*.log; exit 1; }
-	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
+	@echo "fuzz $*: $$(grep ^Done $(BUILD)/$*.log)"
 
 fuzz-long/%: $(BUILD)/fuzzers/%
 	$(call fuzz_run,$*,$(BUILD)/corpus/$*,$(FUZZ_FLAGS))
