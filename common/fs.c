@@ -13,6 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PASS_STEP (4 * MIB)
+#define PASS_KEPT (64 * MIB) /* of its start, and behind where it has got to */
+
 static void close_quietly(int fd)
 {
     int cause = errno;
@@ -122,6 +125,15 @@ bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mod
         close(fd);
     free(draft);
     return done;
+}
+
+void fs_pass_through(int fd, uint64_t from, uint64_t to)
+{
+    if (from / PASS_STEP == to / PASS_STEP)
+        return;
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (to >= 3 * PASS_KEPT)
+        posix_fadvise(fd, (off_t)(to - 2 * PASS_KEPT), PASS_KEPT, POSIX_FADV_DONTNEED);
 }
 
 bool fs_sync_folder(const char *path)

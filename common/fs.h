@@ -3,6 +3,7 @@
 
 #include "common/fault.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Like mkdir -p; each folder that it makes gets `mode`. */
@@ -15,6 +16,11 @@ bool fs_read_file(const char *path, size_t limit, bytes_t *out, fault_t *fault);
 
 /* The file appears whole and synced, or not at all. */
 bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mode, fault_t *fault);
+
+/* For a large file that is passing through, after reading or writing bytes `from` to `to`: starts
+ * writing them back, and lets go of those well behind. Its pages are then reused, and do not push
+ * everything else out of memory. */
+void fs_pass_through(int fd, uint64_t from, uint64_t to);
 
 bool fs_sync_folder(const char *path);
 

@@ -15,9 +15,6 @@
 
 #define UPLOADS_KEPT 256
 
-/* Writing back as it comes keeps the last sync short, and with it the database's syncs. */
-#define WRITEBACK_STEP (2 * MIB)
-
 /* A blob on its way in. Its hash is kept running, so that finishing needs no second pass. */
 typedef struct {
     char *path;
@@ -138,8 +135,8 @@ static bool put_append(const Pb__Put *put, int fd, uint64_t reserve, uint64_t *s
         return false;
     if (!fs_write_all(fd, fresh->data, fresh->len))
         return false;
-    if (*size / WRITEBACK_STEP != (*size + fresh->len) / WRITEBACK_STEP)
-        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    /* This also keeps the last sync short, and with it the database's syncs. */
+    fs_pass_through(fd, *size, *size + fresh->len);
     *size += fresh->len;
     return true;
 }
@@ -245,6 +242,8 @@ static bool file_get(const place_t *place, const Pb__Get *get, int *fd)
     ssize_t got = pread(*fd, chunk->data.data, length, (off_t)get->offset);
 
     chunk->data.len = (size_t)MAX(got, 0);
+    if (got > 0)
+        fs_pass_through(*fd, get->offset, get->offset + chunk->data.len);
     return got >= 0;
 }
 

@@ -72,6 +72,7 @@ static bool chunk_keep(download_t *self, const Pb__Chunk *chunk, fault_t *fault)
     if (self->fd < 0 || !fs_write_all(self->fd, chunk->data.data, chunk->data.len))
         return fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->draft);
     digester_add(self->digester, chunk->data.data, chunk->data.len);
+    fs_pass_through(self->fd, self->received, self->received + chunk->data.len);
     self->received += chunk->data.len;
     self->size = chunk->size;
     if (chunk->data.len == 0 && self->received < self->size)
