@@ -60,7 +60,7 @@ def test_the_personal_cluster_oversubscribes_for_a_group(lab):
 
 def test_a_seed_gives_the_same_streams_on_any_number_of_workers(lab, manager):
     draw = """
-        draw = @(~) [rand, randn, rande, randg(2), randp(99), randi(1e9)];
+        draw = @(~) [rand, randn, rande, randg(2), randp(99), randi(1e9), rande];
         drawn = jmmap(draw, 1, 1:40, 'Seed', 7);
         printf('%.17g\\n', drawn{:});
         """

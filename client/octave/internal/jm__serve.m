@@ -4,6 +4,7 @@ function jm__serve()
   crash_dumps_octave_core(false);
   page_screen_output(false);
   atexit('jm__code_install');
+  rare_generators_wrap();
   slot = jm__record(0, struct());
   while true
     [id, data] = __jm__('next_job');
@@ -18,6 +19,20 @@ function jm__serve()
     end
     data = [];
     tasks_run(jm__record(slot).callee, exist('taskStartup') || exist('taskFinish'));
+  end
+end
+
+% Seeding costs more than a short task, so these are seeded when a task first uses them.
+function rare_generators_wrap()
+  names = {'rande', 'randg', 'randp'};
+  for i = 1:numel(names)
+    eval(sprintf(['function varargout = %s(varargin)\n' ...
+                  '  mlock();\n' ...
+                  '  seed = __jm__(''first_draw'', %d);\n' ...
+                  '  if seed >= 0, builtin(''%s'', ''state'', [seed; %d]); end\n' ...
+                  '  [varargout{1:nargout}] = builtin(''%s'', varargin{:});\n' ...
+                  'end'], names{i}, i, names{i}, i + 1, names{i}));
+    [~] = feval(names{i}, 1);  % which locks it against clear
   end
 end
 
@@ -66,9 +81,6 @@ function tasks_run(shared_callee, has_hooks)
       % Each generator has a state of its own.
       rand('state', seed);
       randn('state', [seed; 1]);
-      rande('state', [seed; 2]);
-      randg('state', [seed; 3]);
-      randp('state', [seed; 4]);
       if has_hooks
         results = call_with_hooks(callee, count, inputs);
       elseif count == 1

@@ -8,6 +8,7 @@
 static jm_runner_t *runner;
 static const jm_call_t *current;
 static bool in_task;
+static unsigned seeded; /* a bit for each generator that this task has drawn from */
 
 /* The function that the Octave code holds, so that it is decoded only when it changes. */
 static bytes_t function;
@@ -21,6 +22,7 @@ static jm_runner_event_t event_next(void)
         check(jm_runner_open(&runner));
     check(jm_runner_next(runner, &event, &current));
     in_task = event == JM_RUNNER_TASK;
+    seeded = 0;
     if (in_task)
         labs_begin(current);
     return event;
@@ -109,6 +111,15 @@ static void current_task(const call_t *call)
     out_number(call, 2, in_task ? current->seed : 0);
 }
 
+/* seed = first_draw(generator); -1 unless this is the task's first use of that one. */
+static void first_draw(const call_t *call)
+{
+    unsigned bit = 1U << (unsigned)in_number(call, 0);
+
+    out_number(call, 0, in_task && !(seeded & bit) ? (double)current->seed : -1);
+    seeded |= bit;
+}
+
 static item_t item_now(void)
 {
     if (!in_task)
@@ -139,6 +150,7 @@ const command_t runner_commands[] = {
     {"skip_task", skip_task, 0},
     {"next_job", next_job, 0},
     {"current_task", current_task, 0},
+    {"first_draw", first_draw, 1},
     {"current_item", current_item, 1},
     {"current_function", current_function, 0},
     {0},
