@@ -2,7 +2,7 @@
  * back when they could start sooner elsewhere or should not start. */
 #include "jobmanager/core/operations.h"
 
-#define HORIZON (50 * MILLISECOND)
+#define HORIZON (90 * MILLISECOND)
 #define PREFETCH_PER_SLOT 8192
 #define PREFETCH_PER_WORKER 131072
 #define PREFETCH_BYTES (32 * MIB)

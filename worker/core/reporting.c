@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#define LINGER (15 * MILLISECOND)
+#define LINGER (40 * MILLISECOND)
 #define AT_ONCE 0
 
 void reporting_soon(worker_core_t *self, int64_t now)
