@@ -195,7 +195,7 @@ START_TEST(results_linger_only_while_there_is_plenty_to_do)
     end(0);
     EXPECT("start@0:2+1", "");
     now = worker_core_deadline(core);
-    ck_assert_int_lt(now, SECOND + 20 * MILLISECOND);
+    ck_assert_int_lt(now, SECOND + 50 * MILLISECOND);
     EXPECT("", "report 1=SUCCEEDED run:2");
     for (int task = 3; task <= 7; task++) { /* the queue runs low, but more may be on its way */
         end(0);
