@@ -83,9 +83,10 @@ static _Noreturn void refuse_cycle(flow_t *flow, const frame_t *path, size_t dep
 static void steps_order(flow_t *flow)
 {
     size_t count = flow->steps.count, placed = 0;
-    visit_t *visits = mem_zeroed(count * sizeof *visits);
-    frame_t *path = mem_zeroed(count * sizeof *path);
+    visit_t *visits = arena_alloc(&flow->arena, count * sizeof *visits);
+    frame_t *path = arena_alloc(&flow->arena, count * sizeof *path);
 
+    memset(visits, 0, count * sizeof *visits);
     flow->order = arena_alloc(&flow->arena, count * sizeof *flow->order);
     for (size_t start = 0; start < count; start++) {
         path[0] = (frame_t){start, 0};
@@ -109,8 +110,6 @@ static void steps_order(flow_t *flow)
                 path[depth++] = (frame_t){wait->step, 0};
         }
     }
-    free(visits);
-    free(path);
 }
 
 void flow_link(flow_t *flow)

@@ -3,6 +3,7 @@
 #include "client/cli/console.h"
 #include "common/units.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -118,12 +119,16 @@ static int listener_open(const http_site_t *site)
     arena_t arena = {0};
     struct addrinfo *address = address_of(site, &arena);
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool listening =
+        fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0;
+    int cause = errno;
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0)
-        console_fail(JM_FAILED, "cannot listen on %s:%s: %m", site->host, site->port);
     freeaddrinfo(address);
     arena_clear(&arena);
+    if (!listening)
+        console_fail(JM_FAILED, "cannot listen on %s:%s: %s", site->host, site->port,
+                     strerror(cause));
     return fd;
 }
 
