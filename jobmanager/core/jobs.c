@@ -39,7 +39,8 @@ void job_stop(core_t *core, job_t *job, stop_t why)
     if (row.stop || row.ended_at)
         return;
     row.stop = why;
-    row.open = row.staged = row.held = false;
+    row.open = row.staged = false;
+    row.held &= why == STOP_FEEDER;
     job_record(core, job, row);
     verdicts_close(core, job);
     tasks_cancel_range(core, job, (range_t){1, row.total}, true, NULL);
@@ -83,7 +84,7 @@ static void job_end(core_t *core, job_t *job)
     stint_t *stint, *next;
 
     row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->terms.submitted_at));
-    row.held = false;
+    row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
     job_drop_from_workers(core, job);
     RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next)

@@ -91,3 +91,15 @@ def test_notify_runs_however_the_job_ends_and_with_every_slot_taken(lab, worker)
     assert lab.status("last")["id"] == job
     lab.jm("cancel", job)
     assert "cancelled" in lab.until_lines("told", 2)[1]
+
+
+def test_a_held_job_that_was_skipped_is_still_held_after_a_retry(lab, manager, worker):
+    first = lab.submit("test -e mended", "--in-place")
+    second = lab.submit("true", "--hold", "--after", first)
+    lab.jm("wait", second, status=1)
+    (lab.work / "mended").touch()
+    lab.jm("retry", first)
+    lab.wait(first)
+    assert lab.status(second)["state"] == "pending"
+    lab.jm("release", second)
+    lab.wait(second)
