@@ -225,11 +225,12 @@ static jm_status_t fleet_turn(fleet_t *self)
     if (self->allocations.count && clock_steady() >= self->list_at)
         scheduler_ask(self);
 
-    jm_status_t status = jm_report_jobs(self->jm, true, &jobs_text)
-                             ?: jm_report_cluster(self->jm, false, &cluster_text);
+    /* Workers first: a task that starts in between must not seem to wait behind a busy one. */
+    jm_status_t status = jm_report_cluster(self->jm, false, &cluster_text)
+                             ?: jm_report_jobs(self->jm, true, &jobs_text);
 
     if (status != JM_OK) {
-        free(jobs_text);
+        free(cluster_text);
         return status;
     }
     json_t *jobs = report_parse(jobs_text), *cluster = report_parse(cluster_text);

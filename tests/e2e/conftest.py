@@ -1,4 +1,5 @@
 import ctypes
+import signal
 
 import pytest
 from harness import Lab
@@ -6,6 +7,9 @@ from network import Network
 
 PR_SET_CHILD_SUBREAPER = 36
 LOG_TAIL = 3000
+
+# A shell starts background commands with SIGINT ignored, and the tests' programs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import random
 import struct
 
-from harness import lines, manual_blocks
+from harness import lines, manual_blocks, until
 from python import needs_python, script
 from wire import Peer
 
@@ -96,7 +96,7 @@ def test_a_credential_reaches_only_its_own_job_and_ends_with_its_attempt(lab, wo
     job = lab.submit(f"echo $JM_CREDENTIAL >>credential; {gate.wait}; false")
     task = {"env": {"JM_CREDENTIAL": lab.until_lines("credential", 1)[0], "JM_PROFILE": ""}}
     lab.jm("send", "mine", **task)
-    assert lab.status(job, **task)["tasks"]["running"] == 1
+    until(lambda: lab.status(job, **task)["tasks"]["running"] == 1)
     for command in ("output", stranger), ("send", stranger, "x"), ("cancel", job), ("users",):
         assert lab.jm(*command, status=3, **task).out == ""
     assert "name a profile" in lab.jm("submit", "--", "true", status=2, **task).err

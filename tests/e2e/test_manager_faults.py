@@ -78,7 +78,7 @@ def test_tasks_end_or_go_on_while_it_is_down(lab, manager, worker, how):
     lab.until_lines("ended", 1)
     manager.start()
     lab.until_count(job, "succeeded", 5)
-    assert lab.tasks(job)[0]["state"] == "running"
+    until(lambda: lab.tasks(job)[0]["state"] == "running")
     late.open()
     lab.wait(job)
     assert lab.output(job) == numbered(6)

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 
 #define LINGER (40 * MILLISECOND)
+#define SHORT_LINGER (3 * MILLISECOND) /* with nothing queued, so that a start shows promptly */
 #define AT_ONCE 0
 
 void reporting_soon(worker_core_t *self, int64_t now)
 {
-    self->reporting.due = MIN(self->reporting.due, now + LINGER);
+    bool has_plenty = self->queued + self->lent > self->busy;
+
+    self->reporting.due = MIN(self->reporting.due, now + (has_plenty ? LINGER : SHORT_LINGER));
 }
 
 /* The manager sends new tasks for the results that it gets. So results go once they are half of
