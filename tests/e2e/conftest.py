@@ -8,7 +8,7 @@ from network import Network
 PR_SET_CHILD_SUBREAPER = 36
 LOG_TAIL = 3000
 
-# A shell starts background commands with SIGINT ignored, and the tests' programs would inherit that.
+# A shell starts background commands with SIGINT ignored, which the tests' programs would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
