@@ -1,4 +1,6 @@
-/* The hash that names a blob: SHA-256, which current processors compute in hardware. */
+/* What names a file's bytes: 24 bytes of a SHA-256 hash, and an XXH3 checksum of 8. The hash tells
+ * files apart, also ones that were made to collide. The checksum alone shows damage, and is ten
+ * times quicker. Both are taken over those of pieces, so that threads can share a large file. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,14 +20,20 @@ typedef struct {
 typedef struct digester digester_t;
 
 digester_t *digester_new(void);
+
+/* One that takes only the checksum, for digester_confirms. */
+digester_t *digester_new_checking(void);
+
 void digester_add(digester_t *self, const void *data, size_t size);
 
-/* Adds the file's bytes from `from` up to `to`. False with errno, which is ENODATA if it is short.
+/* Add the file's bytes from `from` up to `to`. False with errno, which is ENODATA if it is short.
  */
 bool digester_add_file(digester_t *self, int fd, uint64_t from, uint64_t to);
+bool digester_add_file_in_threads(digester_t *self, int fd, uint64_t from, uint64_t to);
 
-/* Also destroys the digester. */
+/* These also destroy the digester. */
 digest_t digester_finish(digester_t **self);
+bool digester_confirms(digester_t **self, const uint8_t *digest);
 
 digest_t digest_of(const void *data, size_t size);
 

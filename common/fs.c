@@ -1,7 +1,5 @@
 #include "common/fs.h"
 
-#include "common/limits.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -14,7 +12,7 @@
 #include <unistd.h>
 
 #define PASS_STEP (4 * MIB)
-#define PASS_KEPT (64 * MIB) /* of its start, and behind where it has got to */
+#define PASS_KEPT (FS_PASSING_SIZE / 3) /* of its start, and behind where it has got to */
 
 static void close_quietly(int fd)
 {
@@ -70,6 +68,20 @@ bool fs_write_all(int fd, const void *data, size_t size)
             return false;
         next += written;
         size -= (size_t)written;
+    }
+    return true;
+}
+
+bool fs_read_at(int fd, void *buffer, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+        if (got == 0)
+            errno = ENODATA;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(got, 0);
     }
     return true;
 }
@@ -132,7 +144,7 @@ void fs_pass_through(int fd, uint64_t from, uint64_t to)
     if (from / PASS_STEP == to / PASS_STEP)
         return;
     sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (to >= 3 * PASS_KEPT)
+    if (to >= FS_PASSING_SIZE)
         posix_fadvise(fd, (off_t)(to - 2 * PASS_KEPT), PASS_KEPT, POSIX_FADV_DONTNEED);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/fault.h"
+#include "common/limits.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -11,11 +12,16 @@ bool fs_make_folders(const char *path, mode_t mode, fault_t *fault);
 
 bool fs_write_all(int fd, const void *data, size_t size);
 
+/* Exactly `size` bytes; a file that ends before them is ENODATA. */
+bool fs_read_at(int fd, void *buffer, size_t size, uint64_t offset);
+
 /* Reads a whole file of at most `limit` bytes, and puts a NUL after its end. */
 bool fs_read_file(const char *path, size_t limit, bytes_t *out, fault_t *fault);
 
 /* The file appears whole and synced, or not at all. */
 bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mode, fault_t *fault);
+
+#define FS_PASSING_SIZE (96 * MIB) /* a smaller file stays in memory */
 
 /* For a large file that is passing through, after reading or writing bytes `from` to `to`: starts
  * writing them back, and lets go of those well behind. Its pages are then reused, and do not push

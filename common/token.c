@@ -20,7 +20,7 @@ static key_pair_t keys_from_secret(const uint8_t *secret)
 {
     curve_key_t key;
 
-    memcpy(key.bytes, digest_of(secret, SECRET_SIZE).bytes, KEY_SIZE);
+    crypto_hash_sha256(key.bytes, secret, SECRET_SIZE);
     return key_pair_from_secret(&key);
 }
 

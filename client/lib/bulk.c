@@ -1,6 +1,7 @@
 #include "client/lib/bulk.h"
 
-#include "common/limits.h"
+#include "common/bulk_window.h"
+#include "common/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct {
     Pb__FileRef file;
     call_t calls[WINDOW]; /* a ring */
     size_t sent;
+    bulk_window_t window;
     uint64_t offset, end; /* what is still to be sent, or asked for */
 } transfer_t;
 
@@ -27,6 +29,21 @@ static call_t *transfer_new_call(transfer_t *self)
 static call_t *transfer_oldest_call(transfer_t *self)
 {
     return &self->calls[(self->sent - channel_pending(self->channel)) % WINDOW];
+}
+
+static bool transfer_has_room(const transfer_t *self)
+{
+    return channel_pending(self->channel) < bulk_window_bytes(&self->window) / BULK_CHUNK;
+}
+
+static void *transfer_next_reply(transfer_t *self, Pb__Message__BodyCase kind, int64_t deadline)
+{
+    const call_t *call = transfer_oldest_call(self);
+    void *reply = channel_next(self->channel, kind, deadline);
+
+    if (reply)
+        bulk_window_note_reply(&self->window, clock_steady() - call->sent_at);
+    return reply;
 }
 
 static void transfer_end(transfer_t *self)
@@ -55,7 +72,7 @@ static bool put_send(transfer_t *self, size_t size, bulk_source_t *source, void 
 static bool put_fill_window(transfer_t *self, bulk_source_t *source, void *context)
 {
     while (channel_pending(self->channel) == 0 ||
-           (channel_pending(self->channel) < WINDOW && self->offset < self->end))
+           (transfer_has_room(self) && self->offset < self->end))
         if (!put_send(self, MIN(self->end - self->offset, BULK_CHUNK), source, context))
             return false;
     return true;
@@ -69,7 +86,7 @@ static bool put_run(transfer_t *self, bulk_source_t *source, void *context)
     do {
         const Pb__Put *put = transfer_oldest_call(self)->request.put;
         const Pb__Stored *stored =
-            channel_next(self->channel, PB__MESSAGE__BODY_STORED, DEADLINE_PLAIN);
+            transfer_next_reply(self, PB__MESSAGE__BODY_STORED, DEADLINE_PLAIN);
 
         if (!stored || stored->complete)
             return stored;
@@ -181,9 +198,9 @@ download_t *download_open(jm_t *jm, const Pb__FileRef *file, uint64_t offset, ui
 
 static void get_fill_window(transfer_t *self)
 {
-    size_t window = self->end == DOWNLOAD_SO_FAR ? 1 : WINDOW;
-
-    while (self->offset < self->end && channel_pending(self->channel) < window) {
+    while (self->offset < self->end &&
+           (self->end == DOWNLOAD_SO_FAR ? channel_pending(self->channel) == 0
+                                         : transfer_has_room(self))) {
         call_t *call = transfer_new_call(self);
         Pb__Get *get = CALL_BEGIN(call, GET);
 
@@ -205,7 +222,7 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
         return true;
 
     const Pb__Get *get = transfer_oldest_call(transfer)->request.get;
-    const Pb__Chunk *chunk = channel_next(transfer->channel, PB__MESSAGE__BODY_CHUNK, deadline);
+    const Pb__Chunk *chunk = transfer_next_reply(transfer, PB__MESSAGE__BODY_CHUNK, deadline);
 
     if (!chunk)
         return false;

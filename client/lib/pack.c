@@ -2,6 +2,7 @@
 
 #include "client/lib/bulk.h"
 #include "common/file_path.h"
+#include "common/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,32 +37,21 @@ static ProtobufCBinaryData digest_keep(packer_t *self, const digest_t *digest)
                                  arena_copy(&self->gather->arena, digest, DIGEST_SIZE)};
 }
 
-static bool refuse_changed(const opened_t *file)
+static bool refuse_unread(const opened_t *file)
 {
+    if (errno != ENODATA)
+        return error_set(FAULT_INPUT, "cannot attach '%s': %m", file->item->source);
     return error_set(FAULT_INPUT,
                      "cannot attach '%s': it changed while it was being read. Submit again once "
                      "nothing writes to it",
                      file->item->source);
 }
 
-static bool refuse_unread(const opened_t *file)
-{
-    return errno == ENODATA ? refuse_changed(file)
-                            : error_set(FAULT_INPUT, "cannot attach '%s': %m", file->item->source);
-}
-
 static bool file_read(void *context, uint64_t offset, void *buffer, size_t size)
 {
     const opened_t *file = context;
 
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(file->fd, (char *)buffer + done, size - done, (off_t)(offset + done));
-
-        if (got <= 0)
-            return got == 0 ? refuse_changed(file) : refuse_unread(file);
-        done += (size_t)got;
-    }
-    return true;
+    return fs_read_at(file->fd, buffer, size, offset) || refuse_unread(file);
 }
 
 static bool pack_flush(packer_t *self)
@@ -113,9 +103,10 @@ static bool large_file_hash(const packer_t *self, const opened_t *file, digest_t
     bool going = true;
 
     for (uint64_t from = 0; going && from < size; from += HASH_STEP)
-        going = (digester_add_file(digester, file->fd, from, MIN(from + HASH_STEP, size)) ||
-                 refuse_unread(file)) &&
-                cluster_go_on(self->gather->jm);
+        going =
+            (digester_add_file_in_threads(digester, file->fd, from, MIN(from + HASH_STEP, size)) ||
+             refuse_unread(file)) &&
+            cluster_go_on(self->gather->jm);
     *digest = digester_finish(&digester);
     return going;
 }

@@ -40,19 +40,30 @@ static bool checked_take(void *context, jm_bytes_t bytes)
     return self->sink(self->context, bytes);
 }
 
+static bool refuse_damaged(jm_t *jm, Pb__FileRef *file)
+{
+    call_t call = {0};
+    Pb__Get *get = CALL_BEGIN(&call, GET);
+
+    get->file = file;
+    get->damaged = true;
+    CALL_RUN(jm, &call, CHUNK);
+    call_clear(&call);
+    return error_set(FAULT_MANAGER, BLOB_DAMAGED_WORDS);
+}
+
 static bool blob_get(const items_t *job, const uint8_t *digest, bulk_sink_t *sink, void *context)
 {
-    checked_t checked = {digester_new(), sink, context};
+    checked_t checked = {digester_new_checking(), sink, context};
     Pb__FileRef file = PB__FILE_REF__INIT;
 
     file.job = job->info->id;
     file.digest = (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)digest};
 
     bool got = bulk_get(job->jm, &file, DOWNLOAD_SO_FAR, checked_take, &checked);
-    digest_t found = digester_finish(&checked.digester);
+    bool sound = digester_confirms(&checked.digester, digest);
 
-    return got && (memcmp(found.bytes, digest, DIGEST_SIZE) == 0 ||
-                   error_set(FAULT_MANAGER, "the manager's copy of an attached file is damaged"));
+    return got && (sound || refuse_damaged(job->jm, &file));
 }
 
 static bool manifest_append(void *context, jm_bytes_t bytes)

@@ -63,7 +63,7 @@ static bool files_pack(const packer_t *packer)
     bool packed = walk != NULL;
 
     for (FTSENT *file; packed && (file = fts_read(walk));)
-        if (file->fts_info == FTS_F && !strstr(file->fts_name, ".part"))
+        if (file->fts_info == FTS_F && !strstr(file->fts_name, DRAFT_SUFFIX))
             packed = file_pack(packer, file);
 
     int cause = errno;

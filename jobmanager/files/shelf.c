@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define UPLOADS_KEPT 256
+#define READINGS_KEPT 61
 
 /* A blob on its way in. Its hash is kept running, so that finishing needs no second pass. */
 typedef struct {
@@ -22,8 +23,16 @@ typedef struct {
     uint64_t hashed, used_at;
 } upload_t;
 
+/* A large file's latest Get. Only a sole reader lets go of its pages, which others would need. */
+typedef struct {
+    ino_t inode;
+    uint64_t next;
+    bool shared;
+} reading_t;
+
 struct shelf {
     uint64_t reserve, turn;
+    reading_t readings[READINGS_KEPT]; /* by inode */
     upload_t uploads[UPLOADS_KEPT];
 };
 
@@ -31,6 +40,7 @@ typedef struct {
     shelf_t *shelf;
     arena_t *arena;
     Pb__Message *reply;
+    uint32_t owner;
     char *folder, *path;
     char *pool, *pooled; /* of a blob */
 } place_t;
@@ -43,13 +53,12 @@ shelf_t *shelf_new(uint64_t reserve)
     return self;
 }
 
-static digest_t upload_end(upload_t *upload)
+static void upload_end(upload_t *upload)
 {
-    digest_t digest = upload->path ? digester_finish(&upload->digester) : (digest_t){0};
-
+    if (upload->digester)
+        digester_finish(&upload->digester);
     free(upload->path);
     *upload = (upload_t){0};
-    return digest;
 }
 
 void shelf_destroy(shelf_t **self)
@@ -60,7 +69,7 @@ void shelf_destroy(shelf_t **self)
     *self = NULL;
 }
 
-static upload_t *upload_for(shelf_t *shelf, const char *path, uint64_t size)
+static upload_t *upload_for(shelf_t *shelf, const char *path, uint64_t size, bool vouched)
 {
     upload_t *upload = shelf->uploads;
 
@@ -73,7 +82,8 @@ static upload_t *upload_for(shelf_t *shelf, const char *path, uint64_t size)
     }
     if (!upload->path || strcmp(upload->path, path) != 0 || upload->hashed > size) {
         upload_end(upload);
-        *upload = (upload_t){.path = mem_string(path), .digester = digester_new()};
+        *upload = (upload_t){.path = mem_string(path),
+                             .digester = vouched ? digester_new_checking() : digester_new()};
     }
     upload->used_at = ++shelf->turn;
     return upload;
@@ -183,20 +193,27 @@ static bool blob_finish(const place_t *place, const Pb__Put *put, upload_t *uplo
                         Pb__Stored *stored)
 {
     char *draft = arena_string(place->arena, upload->path);
-    digest_t digest = upload_end(upload);
+    bool confirmed = digester_confirms(&upload->digester, put->file->digest.data);
 
-    if (memcmp(&digest, put->file->digest.data, DIGEST_SIZE) != 0) {
+    upload_end(upload);
+    if (!confirmed) {
         unlink(draft);
         errno = EBADMSG;
         return false;
     }
-    return fdatasync(fd) == 0 && blob_link(place, draft, stored) &&
-           rename(draft, place->pooled) == 0;
+    if (fdatasync(fd) != 0 || !blob_link(place, draft, stored) || rename(draft, place->pooled) != 0)
+        return false;
+    shelf_mend(place->arena, place->owner, place->pooled);
+    return true;
 }
 
+/* Only the owner puts by a job's key, and can fool nobody else with a false name, so the checksum
+ * is enough. What comes by a job's id may be a task's, and is hashed, in a draft of its own. */
 static bool blob_put(const place_t *place, const Pb__Put *put, int *fd, Pb__Stored *stored)
 {
-    char *draft = arena_format(place->arena, "%s.part", place->pooled);
+    bool vouched = put->file->job == 0;
+    char *draft =
+        arena_format(place->arena, "%s%s" DRAFT_SUFFIX, place->pooled, vouched ? "" : ".fed");
     ProtobufCBinaryData fresh;
 
     if (access(place->path, F_OK) == 0 || access(place->pooled, F_OK) == 0) {
@@ -209,7 +226,7 @@ static bool blob_put(const place_t *place, const Pb__Put *put, int *fd, Pb__Stor
         (*fd = file_open_to_append(draft, &stored->size)) < 0)
         return false;
 
-    upload_t *upload = upload_for(place->shelf, draft, stored->size);
+    upload_t *upload = upload_for(place->shelf, draft, stored->size, vouched);
 
     if (!upload_catch_up(upload, *fd, stored->size) ||
         !put_append(put, *fd, place->shelf->reserve, &stored->size, &fresh))
@@ -223,32 +240,43 @@ static bool blob_put(const place_t *place, const Pb__Put *put, int *fd, Pb__Stor
     return !ends || blob_finish(place, put, upload, *fd, stored);
 }
 
+static void reading_note(shelf_t *shelf, int fd, const struct stat *status, uint64_t from,
+                         uint64_t to)
+{
+    reading_t *reading = &shelf->readings[status->st_ino % READINGS_KEPT];
+    bool same = reading->inode == status->st_ino && reading->next < (uint64_t)status->st_size;
+
+    *reading = (reading_t){status->st_ino, to, same && (reading->shared || reading->next != from)};
+    if (!reading->shared)
+        fs_pass_through(fd, from, to);
+}
+
 static bool file_get(const place_t *place, const Pb__Get *get, int *fd)
 {
     Pb__Chunk *chunk = wire_set_body(place->arena, place->reply, PB__MESSAGE__BODY_CHUNK);
+    struct stat status;
 
+    if (get->damaged && place->pooled)
+        shelf_distrust(place->arena, place->owner, place->pooled, place->path);
     chunk->offset = get->offset;
     *fd = open(place->path, O_RDONLY | O_CLOEXEC);
-    if (*fd < 0)
+    if (*fd < 0 || fstat(*fd, &status) != 0)
         return errno == ENOENT && !place->pooled && !get->file->backup;
-    chunk->size = (uint64_t)lseek(*fd, 0, SEEK_END);
+    chunk->size = (uint64_t)status.st_size;
     if (get->offset >= chunk->size)
         return true;
-
-    size_t length = MIN(MIN(get->length, BULK_CHUNK), chunk->size - get->offset);
-
-    chunk->data.data = arena_alloc(place->arena, length);
-
-    ssize_t got = pread(*fd, chunk->data.data, length, (off_t)get->offset);
-
-    chunk->data.len = (size_t)MAX(got, 0);
-    if (got > 0)
-        fs_pass_through(*fd, get->offset, get->offset + chunk->data.len);
-    return got >= 0;
+    chunk->data.len = MIN(MIN(get->length, BULK_CHUNK), chunk->size - get->offset);
+    chunk->data.data = arena_alloc(place->arena, chunk->data.len);
+    if (!fs_read_at(*fd, chunk->data.data, chunk->data.len, get->offset))
+        return false;
+    if (chunk->size >= FS_PASSING_SIZE)
+        reading_note(place->shelf, *fd, &status, get->offset, get->offset + chunk->data.len);
+    return true;
 }
 
 static void place_locate(place_t *place, const job_folder_t *folder, const Pb__FileRef *file)
 {
+    place->owner = folder->owner;
     place->folder = shelf_folder_path(place->arena, folder);
     if (file->backup) {
         place->path = BACKUP_ARCHIVE;

@@ -13,6 +13,8 @@
 #define FILES_FOLDER "files"
 #define BLOBS_FOLDER "blobs"
 #define BACKUP_ARCHIVE "backup.tar"
+#define DRAFT_SUFFIX ".part"
+#define DAMAGED_SUFFIX ".damaged"
 
 typedef struct shelf shelf_t;
 
@@ -23,6 +25,10 @@ void shelf_destroy(shelf_t **self);
 /* Carries out a permitted Put or Get, and gives `reply` its body. */
 void shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
                  arena_t *arena, Pb__Message *reply);
+
+/* mend.c: the job's blob at `held` was found damaged; a blob has entered the pool. */
+void shelf_distrust(arena_t *arena, uint32_t owner, const char *pooled, const char *held);
+void shelf_mend(arena_t *arena, uint32_t owner, const char *pooled);
 
 /* sweep.c; these may run beside the above. */
 char *shelf_folder_path(arena_t *arena, const job_folder_t *folder);

@@ -36,9 +36,9 @@ static bool folder_parse(const char *name, job_folder_t *folder)
            size == JOB_KEY_SIZE;
 }
 
-static void blob_release(uint32_t owner, const char *digest)
+static void blob_release(uint32_t owner, const char *digest, const char *suffix)
 {
-    char *pooled = mem_format(BLOBS_FOLDER "/%u/%s", owner, digest);
+    char *pooled = mem_format(BLOBS_FOLDER "/%u/%s%s", owner, digest, suffix);
     struct stat status;
 
     if (stat(pooled, &status) == 0 && status.st_nlink == 1)
@@ -55,8 +55,10 @@ void shelf_remove_folder(const job_folder_t *folder)
     if (listing) {
         for (struct dirent *entry; (entry = readdir(listing));)
             if (unlinkat(dirfd(listing), entry->d_name, 0) == 0 &&
-                strlen(entry->d_name) == 2 * (size_t)DIGEST_SIZE)
-                blob_release(folder->owner, entry->d_name);
+                strlen(entry->d_name) == 2 * (size_t)DIGEST_SIZE) {
+                blob_release(folder->owner, entry->d_name, "");
+                blob_release(folder->owner, entry->d_name, DAMAGED_SUFFIX);
+            }
         closedir(listing);
         fs_remove_tree(path);
     }

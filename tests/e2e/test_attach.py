@@ -1,15 +1,18 @@
 """What a shipped task finds in its scratch folder, and how it gets there."""
 
+import contextlib
 import hashlib
 import os
 import shutil
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 from harness import memory_mib, needs_root, sanitized, until
 from python import needs_python, script
 from trees import LISTING, MIB, awkward_tree, cached, large_file, listing, shell, write
+from wire import Peer
 
 
 def test_names_modes_links_and_empty_folders_arrive_as_they_were(lab, worker):
@@ -187,13 +190,22 @@ def test_nothing_is_sent_twice_and_an_edit_sends_little(lab, manager, worker):
     assert 0 < len(blobs() - first) <= 4 < len(first) / 2
 
 
+def largest(paths):
+    return max(paths, key=lambda path: path.stat().st_size)
+
+
+def holds_large_file(folder):
+    with contextlib.suppress(FileNotFoundError):
+        return any(path.stat().st_size > MIB for path in folder.rglob("*"))
+
+
 def test_the_cache_keeps_to_its_size(lab, manager):
     worker = lab.worker("w1", "--cache-size", "5M")
     for number, size in enumerate([2, 2, 2, 8, 2]):
         digest = large_file(lab.work / f"f{number}", size)
         assert lab.jm("run", "--", "sha256sum", f"f{number}").out.split()[0] == digest
         assert sum(path.stat().st_size for path in cached(worker)) <= 5 * MIB
-    assert any(digest in path.name for path in cached(worker))
+    assert (lab.work / "f4").read_bytes() in map(Path.read_bytes, cached(worker))
 
 
 @pytest.mark.parametrize("damage", ["none", "cut short", "changed"])
@@ -201,8 +213,7 @@ def test_the_cache_is_checked_and_resumed_after_a_restart(lab, manager, worker, 
     digest = large_file(lab.work / "large", 20)
     lab.jm("run", "--", "cksum", "large")
     worker.stop()
-    (copy,) = (path for path in cached(worker) if digest in path.name)
-    (stored,) = manager.state.glob(f"blobs/*/{digest}")
+    copy, stored = largest(cached(worker)), largest(manager.state.glob("blobs/*/*"))
     with open(stored if damage != "changed" else copy, "r+b") as file:
         file.write(b"a worker that resumes never asks the manager for these bytes")
     if damage == "cut short":
@@ -211,23 +222,48 @@ def test_the_cache_is_checked_and_resumed_after_a_restart(lab, manager, worker, 
     assert lab.jm("run", "--", "sha256sum", "large").out.split()[0] == digest
 
 
-@pytest.mark.parametrize("size", [2, 40])
-def test_a_damaged_copy_never_reaches_a_task(lab, manager, size):
+@pytest.mark.parametrize(("size", "finder"), [(2, "worker"), (40, "worker"), (2, "replay")])
+def test_a_damaged_copy_reaches_no_task_and_the_next_submit_mends_it(lab, manager, size, finder):
     digest = large_file(lab.work / "large", size)
-    job = int(lab.jm("submit", "--", "cksum", "large").out)
-    (stored,) = manager.state.glob(f"blobs/*/{digest}")
-    with open(stored, "r+b") as file:
+    command = ("--", "sha256sum", "large")
+    job = int(lab.jm("submit", *command).out)
+    with open(largest(manager.state.glob("blobs/*/*")), "r+b") as file:
         file.write(b"rot")
-    lab.worker()
-    assert "damaged" in lab.jm("wait", job, status=1).err
-    assert lab.output(job) == ""
+    if finder == "worker":
+        lab.worker()
+        assert "damaged" in lab.jm("wait", job, status=1).err
+        assert lab.output(job) == ""
+    else:
+        assert "damaged" in lab.jm("replay", job, 1, status=3).err
+    lab.jm("submit", "--hold", *command)
+    if finder == "worker":
+        lab.jm("retry", job)
+    else:
+        lab.worker()
+    lab.wait(job)
+    assert lab.output(job).split()[0] == digest
+    assert not list(manager.state.glob("blobs/*/*.*"))
+
+
+def test_what_comes_by_a_jobs_id_must_match_all_of_its_digest(lab, manager):
+    content = b"x" * MIB
+    write(lab.work, {"large": content})
+    job = int(lab.jm("submit", "--", "cksum", "large").out)
+    digest = bytes.fromhex(largest(manager.state.glob("blobs/*/*")).name)
+    peer = Peer(lab, manager.profile)
+    for file, data in [
+        ({"job": job, "digest": bytes(8) + digest[8:]}, content),
+        ({"job_key": bytes(16), "digest": bytes(8) + digest[8:]}, content + b"y"),
+    ]:
+        reply = peer.ask(put={"file": file, "data": data, "finish": True})
+        assert "does not match its digest" in reply.refusal.text
 
 
 def test_an_upload_and_a_download_ride_through_a_restart_of_the_manager(lab, manager, worker):
     digest = large_file(lab.work / "large", 150)
     run = lab.jm_spawn("run", "--", "sha256sum", "large")
     for folder in manager.state / "blobs", worker.state / "cache":
-        until(lambda: list(folder.rglob(f"*{digest}*")))  # noqa: B023
+        until(lambda: holds_large_file(folder))  # noqa: B023
         manager.kill()
         manager.start()
     assert run.finish().out.split()[0] == digest
@@ -246,8 +282,7 @@ def test_a_huge_file_moves_in_flat_memory_beside_small_jobs(lab, manager, worker
 def test_a_task_that_waits_for_its_files_can_be_cancelled(lab, manager, worker):
     digest = large_file(lab.work / "large", 1)
     job = int(lab.jm("submit", "--hold", "--array", "1-2", "--", "cksum", "large").out)
-    (stored,) = manager.state.glob(f"files/*/{digest}")
-    stored.unlink()
+    largest(manager.state.glob("files/*/*")).unlink()
     lab.jm("release", job)
     lab.until_count(job, "running", 2)
     lab.jm("cancel", job)

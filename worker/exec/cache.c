@@ -174,7 +174,7 @@ static void fetch_ensure(cache_t *self, const order_t *order, size_t index, char
                        .path = path,
                        .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path),
                        .hashing = {.handler = fetch_resume, .context = fetch},
-                       .digester = digester_new()};
+                       .digester = digester_new_checking()};
     LIST_INSERT_HEAD(&self->fetches, fetch, link);
     if (fetch->parcel.job)
         fetch->legacy =

@@ -1,7 +1,7 @@
 #include "worker/net/bulk.h"
 
+#include "common/bulk_window.h"
 #include "common/clock.h"
-#include "common/limits.h"
 #include "common/log.h"
 
 #include <sodium.h>
@@ -30,6 +30,7 @@ struct bulk {
     TAILQ_HEAD(, transfer) awake;
     request_t requests[REQUESTS_LIMIT]; /* oldest first */
     size_t request_count, unanswered_bytes;
+    bulk_window_t window;
     uint64_t last_id;
 };
 
@@ -100,6 +101,7 @@ static void on_message(void *context, const Pb__Message *reply)
     memmove(&self->requests[i], &self->requests[i + 1],
             (--self->request_count - i) * sizeof request);
     self->unanswered_bytes -= request.bytes;
+    bulk_window_note_reply(&self->window, clock_steady() - request.sent_at);
     loop_alarm(self->loop, &self->alarm, 0);
 
     if (!request.transfer)
@@ -114,8 +116,11 @@ static void on_message(void *context, const Pb__Message *reply)
 
 static void on_change(void *context, link_t *link)
 {
+    bulk_t *self = context;
+
     (void)link;
-    requests_abandon(context);
+    self->window = (bulk_window_t){0};
+    requests_abandon(self);
 }
 
 static const profile_t *control_profile(const bulk_t *self)
@@ -154,7 +159,7 @@ static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
 static int64_t send_requests(bulk_t *self, int64_t now)
 {
     while (self->request_count < REQUESTS_LIMIT &&
-           self->unanswered_bytes + BULK_CHUNK <= BULK_WINDOW) {
+           self->unanswered_bytes + BULK_CHUNK <= bulk_window_bytes(&self->window)) {
         int64_t earliest = ALARM_OFF;
         transfer_t *transfer;
 

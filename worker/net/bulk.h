@@ -1,5 +1,5 @@
 /* The second connection, for bytes too many for the first. Transfers take turns on it, a chunk
- * each, within BULK_WINDOW, and go on from where they were after any break. */
+ * each, within one window, and go on from where they were after any break. */
 #pragma once
 
 #include "worker/net/connection.h"

@@ -1,7 +1,7 @@
 #include "worker/net/download.h"
 
 #include "common/fs.h"
-#include "common/limits.h"
+#include "common/manifest.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,6 +19,7 @@ struct download {
     digester_t *digester;
     uint64_t size; /* until the first reply, one chunk */
     uint64_t asked, received;
+    bool damaged; /* all that is left is to tell the manager */
 };
 
 void download_cancel(download_t **self_at)
@@ -61,6 +62,7 @@ static size_t download_request(transfer_t *transfer, Pb__Message *message, arena
     get->file->digest = (ProtobufCBinaryData){DIGEST_SIZE, self->order.digest.bytes};
     get->offset = self->asked;
     get->length = (uint32_t)MIN(self->size - self->asked, BULK_CHUNK);
+    get->damaged = self->damaged;
     transfer->mark = self->asked += get->length;
     return get->length;
 }
@@ -80,15 +82,24 @@ static bool chunk_keep(download_t *self, const Pb__Chunk *chunk, fault_t *fault)
     return true;
 }
 
-static bool download_complete(download_t *self, fault_t *fault)
+static void download_complete(download_t *self)
 {
-    digest_t digest = digester_finish(&self->digester);
+    fault_t fault;
 
-    if (memcmp(&digest, &self->order.digest, sizeof digest) != 0)
-        return fault_set(fault, FAULT_FAILED, "the manager's copy of a file is damaged");
-    if (fchmod(self->fd, self->order.mode) != 0 || rename(self->draft, self->path) != 0)
-        return fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->path);
-    return true;
+    if (digester_confirms(&self->digester, self->order.digest.bytes)) {
+        bool kept = fchmod(self->fd, self->order.mode) == 0 && rename(self->draft, self->path) == 0;
+
+        if (!kept)
+            fault_record(&fault, FAULT_FAILED, "cannot write '%s': %m", self->path);
+        download_end(&self->transfer, kept ? NULL : fault.text);
+    } else if (self->order.resume_at > 0) {
+        download_end(&self->transfer, "the part of a file that the worker had is damaged");
+    } else {
+        self->damaged = true;
+        self->received = 0;
+        self->size = 1;
+        bulk_restart(self->bulk, &self->transfer);
+    }
 }
 
 static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
@@ -100,10 +111,12 @@ static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, ui
         bulk_restart(self->bulk, transfer);
         return;
     }
-    if (!chunk_keep(self, reply->chunk, &fault))
+    if (self->damaged)
+        download_end(transfer, BLOB_DAMAGED_WORDS);
+    else if (!chunk_keep(self, reply->chunk, &fault))
         download_end(transfer, fault.text);
     else if (self->received >= self->size)
-        download_end(transfer, download_complete(self, &fault) ? NULL : fault.text);
+        download_complete(self);
     else if (self->received != mark)
         bulk_restart(self->bulk, transfer);
     else
@@ -130,7 +143,7 @@ download_t *download_start(bulk_t *bulk, const download_order_t *order)
         .path = mem_string(order->path),
         .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, order->path),
         .fd = -1,
-        .digester = order->resumed ?: digester_new(),
+        .digester = order->resumed ?: digester_new_checking(),
         .size = order->resume_at + BULK_CHUNK,
         .asked = order->resume_at,
         .received = order->resume_at,

@@ -1,7 +1,6 @@
 #include "worker/net/enrol.h"
 
 #include "common/clock.h"
-#include "common/digest.h"
 #include "common/discovery.h"
 #include "common/fs.h"
 #include "common/limits.h"
@@ -72,8 +71,7 @@ static bool keys_derive(enrolment_t *self, key_pair_t *keys, fault_t *fault)
         kept = fault_set(fault, FAULT_INPUT, "'%s' is damaged: remove it and join again", path);
     if (kept) {
         bytes_append(&secret, &self->sponsor.keys.public_key, KEY_SIZE);
-        digest_t digest = digest_of(secret.at, secret.count);
-        memcpy(&key, &digest, sizeof key);
+        crypto_hash_sha256(key.bytes, secret.at, secret.count);
         *keys = key_pair_from_secret(&key);
     }
     free(secret.at);

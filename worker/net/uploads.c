@@ -1,9 +1,9 @@
 #include "worker/net/uploads.h"
 
+#include "common/fs.h"
 #include "common/limits.h"
 #include "worker/io/spool.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,8 +57,7 @@ static bool chunk_read(const upload_t *self, ProtobufCBinaryData *chunk)
 
     if (fd < 0)
         return false;
-    errno = ENODATA;
-    bool whole = pread(fd, chunk->data, chunk->len, (off_t)self->sent) == (ssize_t)chunk->len;
+    bool whole = fs_read_at(fd, chunk->data, chunk->len, self->sent);
     close(fd);
     return whole;
 }

@@ -1,0 +1,50 @@
+/* Replaces a blob that a reader has found damaged. It leaves the pool, so that its owner's next
+ * submit sends it again, and that copy then takes its place in every job. A false report costs
+ * only the sending. */
+#include "common/log.h"
+#include "jobmanager/files/shelf.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *damaged_path(arena_t *arena, const char *pooled)
+{
+    return arena_format(arena, "%s" DAMAGED_SUFFIX, pooled);
+}
+
+static void holders_relink(arena_t *arena, uint32_t owner, const char *pooled)
+{
+    char *spare = arena_format(arena, "%s.link" DRAFT_SUFFIX, pooled);
+    glob_t holders = {0};
+
+    glob(arena_format(arena, FILES_FOLDER "/%u-*/%s", owner, basename(pooled)), GLOB_NOSORT, NULL,
+         &holders);
+    for (size_t i = 0; i < holders.gl_pathc; i++) {
+        if (link(pooled, spare) == 0)
+            rename(spare, holders.gl_pathv[i]);
+        unlink(spare);
+    }
+    globfree(&holders);
+    unlink(damaged_path(arena, pooled));
+}
+
+void shelf_distrust(arena_t *arena, uint32_t owner, const char *pooled, const char *held)
+{
+    struct stat in_pool, in_job;
+
+    if (stat(pooled, &in_pool) != 0 || stat(held, &in_job) != 0)
+        return;
+    if (in_pool.st_ino != in_job.st_ino)
+        holders_relink(arena, owner, pooled); /* a crash has cut the mending short */
+    else if (rename(pooled, damaged_path(arena, pooled)) == 0)
+        log_fault("the stored file '%s' is damaged: check the disk", held);
+}
+
+void shelf_mend(arena_t *arena, uint32_t owner, const char *pooled)
+{
+    if (access(damaged_path(arena, pooled), F_OK) == 0)
+        holders_relink(arena, owner, pooled);
+}
