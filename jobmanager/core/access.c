@@ -6,8 +6,7 @@
 
 bool job_is_open_to(const job_t *job, const key_row_t *key)
 {
-    return key->role == PB__ROLE__ADMIN ||
-           (key->role == PB__ROLE__USER && key->user == job->terms.owner);
+    return key->role == PB__ROLE__ADMIN || (key->role == PB__ROLE__USER && key->user == job->owner);
 }
 
 bool worker_has_key(const worker_t *worker, const request_t *request)
@@ -28,19 +27,19 @@ bool worker_holds_job(const request_t *request, job_t *job)
 
 static access_t task_access(const job_t *own, const job_t *job)
 {
-    if (job == own || job->row.id == own->terms.options.feeds ||
+    if (job == own || job->row.id == own->options->feeds ||
         (own->group && job->group == own->group))
         return ACCESS_FEED;
-    for (size_t i = 0; i < job->dependants.count; i++)
-        if (job->dependants.at[i] == own->row.id)
+    for (size_t i = 0; i < job->extras->dependants.count; i++)
+        if (job->extras->dependants.at[i] == own->row.id)
             return ACCESS_READ;
     return ACCESS_NONE;
 }
 
 static access_t worker_access(core_t *core, const request_t *request, const job_t *job)
 {
-    for (size_t i = 0; i < job->dependants.count; i++) {
-        job_t *dependant = job_find(core, job->dependants.at[i]);
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant && worker_holds_job(request, dependant))
             return ACCESS_READ;
@@ -62,7 +61,7 @@ static curve_key_t ticket_secret(const core_t *core, const job_t *job, uint32_t 
 {
     uint64_t key;
 
-    memcpy(&key, &job->terms.key, sizeof key);
+    memcpy(&key, &job->key, sizeof key);
     return secret_derive(&core->settings.secret, 'j', job->row.id << 32 | worker, key);
 }
 
@@ -70,9 +69,10 @@ static uint32_t attempt_holder(job_t *job, const Pb__Ticket *ticket)
 {
     const span_t *span = span_holding(job, ticket->task);
 
-    for (size_t i = 0; i < job->twins.count; i++)
-        if (job->twins.at[i].task == ticket->task && job->twins.at[i].attempt == ticket->attempt)
-            return job->twins.at[i].worker;
+    for (size_t i = 0; i < job->extras->twins.count; i++)
+        if (job->extras->twins.at[i].task == ticket->task &&
+            job->extras->twins.at[i].attempt == ticket->attempt)
+            return job->extras->twins.at[i].worker;
     return span && span_is_leased(&span->row) && span->row.attempt == ticket->attempt
                ? span->row.worker
                : 0;
@@ -113,7 +113,7 @@ void task_key_ensure(core_t *core, user_t *user)
 
 void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb__Assign *assign)
 {
-    curve_key_t key = task_key_secret(core, job->terms.owner, job->user->task_key_salt);
+    curve_key_t key = task_key_secret(core, job->owner, job->user->task_key_salt);
     curve_key_t secret = ticket_secret(core, job, worker->row.id);
 
     assign->owner->task_key =

@@ -40,56 +40,13 @@ void job_touch(core_t *core, job_t *job)
     job->touched = true;
 }
 
-static void job_enter_ready(core_t *core, job_t *job)
-{
-    if (RB_EMPTY(&job->user->ready)) {
-        TAILQ_INSERT_TAIL(&core->active_users, job->user, in_active);
-        core->active_count++;
-    }
-    RB_INSERT(ready_jobs, &core->ready, job);
-    RB_INSERT(own_ready, &job->user->ready, job);
-    if (!job_needs_gpus(job))
-        RB_INSERT(cardless_jobs, &core->cardless, job);
-    if (job->needs.slotless || job_runs_together(job))
-        RB_INSERT(apart_jobs, &core->apart, job);
-    if (job_divides(job))
-        TAILQ_INSERT_TAIL(&job->group->dividing, job, in_dividing);
-    core->offer = true;
-}
-
-static void job_leave_ready(core_t *core, job_t *job)
-{
-    RB_REMOVE(ready_jobs, &core->ready, job);
-    RB_REMOVE(own_ready, &job->user->ready, job);
-    if (!job_needs_gpus(job))
-        RB_REMOVE(cardless_jobs, &core->cardless, job);
-    if (RB_EMPTY(&job->user->ready)) {
-        TAILQ_REMOVE(&core->active_users, job->user, in_active);
-        core->active_count--;
-    }
-    if (job->needs.slotless || job_runs_together(job))
-        RB_REMOVE(apart_jobs, &core->apart, job);
-    if (job_divides(job))
-        TAILQ_REMOVE(&job->group->dividing, job, in_dividing);
-    core->offer |= !job->plain; /* it may have held a reservation */
-}
-
-static void job_set_ready(core_t *core, job_t *job, bool ready)
-{
-    if (ready && !job->ready)
-        job_enter_ready(core, job);
-    else if (!ready && job->ready)
-        job_leave_ready(core, job);
-    job->ready = ready;
-}
-
 void job_changed(core_t *core, job_t *job)
 {
     const job_row_t *row = &job->row;
 
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_is_gated(job) && !job->terms.options.is_template);
+                      !job_is_gated(job) && !job->options->is_template);
     job_touch(core, job);
 }
 
@@ -99,9 +56,12 @@ static void span_count(core_t *core, job_t *job, const span_row_t *row, int sign
 
     job->requeued += row->state == SPAN_WAITING ? change : 0;
     job->blocked += row->state == SPAN_BLOCKED ? change : 0;
-    job->gathered += row->state == SPAN_GATHERED ? change : 0;
-    job->recalled += row->state == SPAN_RECALLED ? change : 0;
-    core->recalled += row->state == SPAN_RECALLED ? change : 0;
+    if (row->state == SPAN_GATHERED)
+        job_extras(job)->gathered += change;
+    if (row->state == SPAN_RECALLED) {
+        job_extras(job)->recalled += change;
+        core->recalled += change;
+    }
     if (span_is_leased(row))
         booking_change(core, stint_get(job, worker_find(core, row->worker)), row, sign);
 }
@@ -111,7 +71,7 @@ static void span_link(core_t *core, job_t *job, span_t *span)
     span_count(core, job, &span->row, 1);
     if (span->row.state == SPAN_WAITING) {
         RB_INSERT(waiting_tree, &job->waiting, span);
-        core->offer = true;
+        job_offer(core, job);
         if (span->row.trial)
             LIST_INSERT_HEAD(&job->trials, span, in_list);
     } else if (span->row.state == SPAN_PARKED) {
@@ -174,8 +134,12 @@ static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t 
     job_t *job = mem_zeroed(sizeof *job);
 
     job->row = *row;
-    job->terms = *terms;
+    job->key = terms->key;
+    job->owner = terms->owner;
+    job->submitted_at = terms->submitted_at;
+    job->has_items = terms->has_items;
     job->user = user_find(core, terms->owner);
+    job_options_take(core, job, &terms->options);
     job_extras_link(core, job);
     RB_INSERT(job_ids, &core->jobs, job);
     RB_INSERT(job_ranks, &core->queue, job);
@@ -198,7 +162,8 @@ static void apply_job(core_t *core, const job_row_t *row)
     }
     core->unended_jobs += !row->ended_at;
     core->unended_jobs -= !job->row.ended_at;
-    core->offer |= row->total > job->row.total;
+    if (row->total > job->row.total)
+        job_offer(core, job);
     job->row = *row;
     if (moves)
         RB_INSERT(job_ranks, &core->queue, job);
@@ -217,7 +182,7 @@ static void job_free(core_t *core, job_t *job)
     job_set_ready(core, job, false);
     if (job->touched)
         TAILQ_REMOVE(&core->touched, job, in_touched);
-    alarm_clear(core, &job->alarm);
+    job_alarm_free(core, job);
     RB_REMOVE(job_ids, &core->jobs, job);
     RB_REMOVE(job_ranks, &core->queue, job);
     RB_REMOVE(job_keys, &core->job_keys, job);
@@ -225,6 +190,7 @@ static void job_free(core_t *core, job_t *job)
     core->job_count--;
     core->unended_jobs -= !job->row.ended_at;
     job_extras_free(core, job);
+    job_options_release(core, job);
     free(job);
 }
 
@@ -244,7 +210,8 @@ static void apply_reopened(core_t *core, uint64_t id)
 
     RB_FOREACH (stint, stint_tree, &job->stints)
         stint->blamed = false;
-    job->setbacks.count = job->skipped.count = 0;
+    job_extras(job)->setbacks.count = 0;
+    job_extras(job)->skipped.count = 0;
 }
 
 /* Users and workers are numbered in order and never removed, so a new one is always the next. */

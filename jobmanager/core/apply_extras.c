@@ -4,36 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void job_keep_options(job_t *job)
-{
-    bytes_t encoded = {0};
+static const job_extras_t no_extras;
 
-    /* Not in an arena, whose smallest block is many times the size of most options. */
-    wire_encode(&job->terms.options, &encoded);
-    job->own_options = pb__job_options__unpack(NULL, encoded.count, encoded.at);
-    free(encoded.at);
-    if (!job->own_options)
-        abort();
-    job->terms.options = *job->own_options;
-    job->needs = job->own_options->needs ? *job->own_options->needs : (Pb__Needs)PB__NEEDS__INIT;
-    job->needs.cpus = MAX(job->needs.cpus, 1);
-    job->plain = job->needs.cpus == 1 && !job->needs.memory && !job_wants_gpus(job) &&
-                 !job->needs.n_resources && !job->needs.slotless && !job_runs_together(job);
+job_extras_t *job_extras(job_t *job)
+{
+    if (job->extras == &no_extras)
+        job->own_extras = mem_zeroed(sizeof *job->own_extras);
+    return job->own_extras;
 }
 
 static void group_join(core_t *core, job_t *job)
 {
-    group_t *group = group_find(core, job->terms.owner, job->terms.options.group);
+    group_t *group = group_find(core, job->owner, job->options->group);
 
     if (!group) {
         group = mem_zeroed(sizeof *group);
-        group->owner = job->terms.owner;
-        group->name = mem_string(job->terms.options.group);
+        group->owner = job->owner;
+        group->name = mem_string(job->options->group);
         TAILQ_INIT(&group->members);
-        TAILQ_INIT(&group->dividing);
         RB_INSERT(group_tree, &core->groups, group);
     }
-    TAILQ_INSERT_TAIL(&group->members, job, in_group);
+    job_extras(job);
+    TAILQ_INSERT_TAIL(&group->members, job, own_extras->in_group);
     job->group = group;
 }
 
@@ -41,7 +33,7 @@ static void group_leave(core_t *core, job_t *job)
 {
     group_t *group = job->group;
 
-    TAILQ_REMOVE(&group->members, job, in_group);
+    TAILQ_REMOVE(&group->members, job, own_extras->in_group);
     if (TAILQ_EMPTY(&group->members)) {
         RB_REMOVE(group_tree, &core->groups, group);
         free(group->name);
@@ -55,15 +47,15 @@ static void upstream_link(core_t *core, const job_t *job, const uint64_t *ids, s
         job_t *upstream = job_find(core, ids[i]);
 
         if (upstream)
-            VECTOR_PUSH(upstream->dependants, job->row.id);
+            VECTOR_PUSH(job_extras(upstream)->dependants, job->row.id);
     }
 }
 
 void job_extras_link(core_t *core, job_t *job)
 {
-    const Pb__JobOptions *options = &job->terms.options;
+    const Pb__JobOptions *options = job->options;
 
-    job_keep_options(job);
+    job->extras = &no_extras;
     if (*options->group)
         group_join(core, job);
     upstream_link(core, job, options->after, options->n_after);
@@ -74,8 +66,8 @@ void job_extras_link(core_t *core, job_t *job)
 void node_free(job_t *job, node_t *node)
 {
     if (node->watched)
-        RB_REMOVE(node_watches, &job->watches, node);
-    RB_REMOVE(node_tasks, &job->nodes, node);
+        RB_REMOVE(node_watches, &job_extras(job)->watches, node);
+    RB_REMOVE(node_tasks, &job_extras(job)->nodes, node);
     free(node);
 }
 
@@ -84,20 +76,22 @@ void job_extras_free(core_t *core, job_t *job)
     node_t *node, *next_node;
     mark_t *mark, *next_mark;
 
-    RB_FOREACH_SAFE (node, node_tasks, &job->nodes, next_node)
+    if (job->extras == &no_extras)
+        return;
+    RB_FOREACH_SAFE (node, node_tasks, &job_extras(job)->nodes, next_node)
         node_free(job, node);
-    RB_FOREACH_SAFE (mark, mark_tree, &job->marks, next_mark)
-        free(RB_REMOVE(mark_tree, &job->marks, mark));
+    RB_FOREACH_SAFE (mark, mark_tree, &job_extras(job)->marks, next_mark)
+        free(RB_REMOVE(mark_tree, &job_extras(job)->marks, mark));
     if (job->group)
         group_leave(core, job);
-    free(job->setbacks.at);
-    free(job->skipped.at);
-    free(job->just_ended.at);
-    free(job->dependants.at);
-    free(job->overrides.at);
-    free(job->notes.at);
-    free(job->twins.at);
-    pb__job_options__free_unpacked(job->own_options, NULL);
+    free(job->extras->setbacks.at);
+    free(job->extras->skipped.at);
+    free(job->extras->just_ended.at);
+    free(job->extras->dependants.at);
+    free(job->extras->overrides.at);
+    free(job->extras->notes.at);
+    free(job->extras->twins.at);
+    free(job->own_extras);
 }
 
 /* A task that has been released never waits again, so it needs no node. */
@@ -107,7 +101,8 @@ static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, ui
 
     job->widest_parents = MAX(job->widest_parents, count);
     if (span ? span->row.state != SPAN_BLOCKED
-             : !ranges_contain(&job->skipped, task) && !ranges_contain(&job->setbacks, task))
+             : !ranges_contain(&job->extras->skipped, task) &&
+                   !ranges_contain(&job->extras->setbacks, task))
         return;
 
     node_t *node = mem_zeroed(sizeof *node + count * sizeof *parents);
@@ -115,7 +110,7 @@ static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, ui
     node->task = task;
     node->count = count;
     memcpy(node->parents, parents, count * sizeof *parents);
-    RB_INSERT(node_tasks, &job->nodes, node);
+    RB_INSERT(node_tasks, &job_extras(job)->nodes, node);
 }
 
 static void apply_mark(job_t *job, const mark_row_t *row)
@@ -128,18 +123,17 @@ static void apply_mark(job_t *job, const mark_row_t *row)
     }
     mark = mem_zeroed(sizeof *mark);
     mark->row = *row;
-    RB_INSERT(mark_tree, &job->marks, mark);
-    job->mark_count++;
+    RB_INSERT(mark_tree, &job_extras(job)->marks, mark);
 }
 
 size_t note_index_after(const job_t *job, uint32_t number)
 {
-    size_t low = 0, high = job->notes.count;
+    size_t low = 0, high = job->extras->notes.count;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (job->notes.at[middle].number <= number)
+        if (job->extras->notes.at[middle].number <= number)
             low = middle + 1;
         else
             high = middle;
@@ -150,17 +144,17 @@ size_t note_index_after(const job_t *job, uint32_t number)
 static void apply_note(job_t *job, const note_row_t *row, bool gone)
 {
     if (!gone) {
-        VECTOR_PUSH(job->notes, *row);
-        job->note_bytes += row->size;
+        VECTOR_PUSH(job_extras(job)->notes, *row);
+        job_extras(job)->note_bytes += row->size;
         return;
     }
 
     size_t next = note_index_after(job, row->number);
 
-    memmove(job->notes.at + next - 1, job->notes.at + next,
-            (job->notes.count - next) * sizeof *row);
-    job->notes.count--;
-    job->note_bytes -= row->size;
+    memmove(job->extras->notes.at + next - 1, job->extras->notes.at + next,
+            (job->extras->notes.count - next) * sizeof *row);
+    job_extras(job)->notes.count--;
+    job_extras(job)->note_bytes -= row->size;
 }
 
 static void apply_kind(core_t *core, const kind_row_t *row)
@@ -185,8 +179,8 @@ void apply_extra(core_t *core, const record_t *record)
     switch (record->kind) {
     case RECORD_SETBACK:
         job = job_find(core, record->tasks.job);
-        ranges_add(record->tasks.skipped ? &job->skipped : &job->setbacks, record->tasks.first,
-                   record->tasks.last);
+        ranges_add(record->tasks.skipped ? &job_extras(job)->skipped : &job_extras(job)->setbacks,
+                   record->tasks.first, record->tasks.last);
         break;
     case RECORD_PARENTS:
         apply_parents(job_find(core, record->parents.job), record->parents.task,
@@ -194,7 +188,7 @@ void apply_extra(core_t *core, const record_t *record)
         break;
     case RECORD_OVERRIDE:
         job = job_find(core, record->override.job);
-        VECTOR_PUSH(job->overrides, record->override);
+        VECTOR_PUSH(job_extras(job)->overrides, record->override);
         break;
     case RECORD_MARK:
         apply_mark(job_find(core, record->mark.job), &record->mark);

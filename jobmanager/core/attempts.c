@@ -61,7 +61,7 @@ static void on_unsuccessful(core_t *core, stint_t *stint, span_row_t part, const
         span_next_attempt(&part);
         (job_runs_together(job) ? verdict_on_member_failure : verdict_on_failure)(core, stint, part,
                                                                                   outcome);
-    } else if (job->terms.options.at_most_once) {
+    } else if (job->options->at_most_once) {
         (outcome->reason == PB__REASON__CANCELLED ? tasks_cancel : tasks_fail)(core, job, part);
     } else {
         span_next_attempt(&part);
@@ -98,7 +98,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     job_t *job = job_find(core, outcomes->job);
     stint_t *stint = job ? stint_find(job, worker) : NULL;
 
-    if (!stint || (stint->held == 0 && job->twins.count == 0))
+    if (!stint || (stint->held == 0 && job->extras->twins.count == 0))
         return;
 
     bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
@@ -110,7 +110,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
 
     outcomes_record(core, worker, outcomes, accepted);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
-        if (job->twins.count && !ranges_contain(&passed, outcome.task) &&
+        if (job->extras->twins.count && !ranges_contain(&passed, outcome.task) &&
             twin_on_outcome(core, job, worker, &outcome))
             lease = (span_row_t){0};
 
@@ -179,7 +179,7 @@ static void losses_record(core_t *core, worker_t *worker, const span_row_t *part
 static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char *why)
 {
     job_t *job = stint->job;
-    bool given_up = job->terms.options.at_most_once || part.losses >= LOSSES_LIMIT;
+    bool given_up = job->options->at_most_once || part.losses >= LOSSES_LIMIT;
 
     if (part.losses >= LOSSES_LIMIT)
         why = arena_format(outbox_arena(core),

@@ -11,7 +11,7 @@ double job_task_charge(const job_t *job)
 {
     double each = job->task_time ? (double)job->task_time : job->work ?: UNKNOWN_TASK_TIME;
 
-    return job->needs.slotless ? 0 : each * job->needs.cpus;
+    return job->needs->slotless ? 0 : each * job->needs->cpus;
 }
 
 static struct count_in_use *count_find(const counts_t *counts, const char *name)
@@ -96,10 +96,11 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     job_t *job = stint->job;
     worker_t *worker = stint->worker;
     int64_t tasks = sign * (int64_t)span_size(lease);
-    int64_t cpus = lease->extra ? 0 : tasks * job->needs.cpus;
+    int64_t cpus = lease->extra ? 0 : tasks * job->needs->cpus;
 
     stint->held += (uint32_t)tasks;
     job->leased += (uint32_t)tasks;
+    core->leased += (uint64_t)tasks;
     worker->held += (uint32_t)tasks;
     worker->suspects += lease->losses >= SUSPECT_LOSSES ? (uint32_t)tasks : 0;
     worker->booked.cpus += (uint32_t)cpus;
@@ -108,14 +109,15 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     stint->cpus += (uint32_t)cpus;
     slots_book(stint);
     if (!job->plain)
-        resources_book(core, &worker->booked, &job->needs, lease, tasks);
+        resources_book(core, &worker->booked, job->needs, lease, tasks);
 
     job->user->charge -= stint->charge;
     stint->charge = job_task_charge(job) * stint->held;
     job->user->charge += stint->charge;
 
     /* What one worker gives back may be what another lacked. */
-    if (sign < 0 && (job->terms.options.max_workers || job->terms.options.group_slots ||
-                     job->user->slot_limit || job->needs.n_resources))
-        core->offer = true;
+    if (sign < 0 && job->options->max_workers)
+        job_offer(core, job);
+    core->offer |=
+        sign < 0 && (job->options->group_slots || job->user->slot_limit || job->needs->n_resources);
 }

@@ -16,7 +16,7 @@ static job_t *job_neighbour(job_t *job, bool ahead)
 {
     do
         job = ahead ? RB_PREV(job_ranks, NULL, job) : RB_NEXT(job_ranks, NULL, job);
-    while (job && (job->row.ended_at || job->row.staged || job->terms.options.is_template));
+    while (job && (job->row.ended_at || job->row.staged || job->options->is_template));
     return job;
 }
 
@@ -38,7 +38,7 @@ static bool job_promote(core_t *core, const request_t *request, job_t *job, bool
             outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
                           "job %lu of %s is ahead: only an admin may move a job past another "
                           "user's",
-                          passed->row.id, user_find(core, passed->terms.owner)->row.name);
+                          passed->row.id, user_find(core, passed->owner)->row.name);
             return false;
         }
     }

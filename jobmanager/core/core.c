@@ -274,6 +274,7 @@ batch_t *core_take_batch(core_t *core)
 {
     jobs_settle(core);
     dispatch(core);
+    preemption_watch(core);
     jobs_settle(core);
 
     batch_t *batch = core->batch;
@@ -308,21 +309,13 @@ void core_set_status(core_t *core, const Pb__NodeStatus *status)
     core->status = wire_copy(&core->status_arena, status);
 }
 
-static bool workers_hold_tasks(const core_t *core)
-{
-    for (size_t i = 0; i < core->workers.count; i++)
-        if (core->workers.at[i]->held)
-            return true;
-    return false;
-}
-
 core_summary_t core_summary(const core_t *core)
 {
     return (core_summary_t){
         .workers = core->connected,
         .slots = core->connected_slots,
         .busy = core->running,
-        .working = workers_hold_tasks(core) || (!RB_EMPTY(&core->ready) && !core->cluster.paused),
+        .working = core->leased || (!RB_EMPTY(&core->lanes) && !core->cluster.paused),
         .paused = core->cluster.paused,
         .active_at = core->active_at,
     };

@@ -21,7 +21,7 @@ static bool upstream_check(core_t *core, const request_t *request, const uint64_
 
         if (!job)
             return false;
-        if (job->user != request->user || job->terms.options.is_template || ids[i] >= own ||
+        if (job->user != request->user || job->options->is_template || ids[i] >= own ||
             count > UPSTREAM_LIMIT) {
             outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
                           "cannot wait for job %lu: a job waits only for earlier jobs of your own, "
@@ -111,8 +111,8 @@ static fate_t run_fate(job_t *job, range_t *run)
         return job->row.ended_at ? FATE_SETBACK : FATE_OPEN;
 
     const span_t *span = span_from(job, run->first);
-    const range_t *bad[] = {ranges_from(&job->setbacks, run->first),
-                            ranges_from(&job->skipped, run->first)};
+    const range_t *bad[] = {ranges_from(&job->extras->setbacks, run->first),
+                            ranges_from(&job->extras->skipped, run->first)};
 
     run->last = MIN(run->last, job->row.cursor - 1);
     if (span && span->row.first <= run->first) {
@@ -135,7 +135,7 @@ static fate_t node_fate(job_t *job, node_t *node)
     fate_t fate = FATE_SUCCEEDED;
 
     if (node->watched)
-        RB_REMOVE(node_watches, &job->watches, node);
+        RB_REMOVE(node_watches, &job_extras(job)->watches, node);
     node->watched = 0;
     while (node->next < node->count) {
         uint32_t parent = node->parents[node->next];
@@ -146,7 +146,7 @@ static fate_t node_fate(job_t *job, node_t *node)
     }
     if (fate == FATE_OPEN) {
         node->watched = node->parents[node->next];
-        RB_INSERT(node_watches, &job->watches, node);
+        RB_INSERT(node_watches, &job_extras(job)->watches, node);
     }
     return fate;
 }
@@ -154,8 +154,8 @@ static fate_t node_fate(job_t *job, node_t *node)
 /* The fate of all that the run's first task waits for; cuts the run to the tasks that share it. */
 static fate_t blocked_fate(core_t *core, job_t *job, range_t *run)
 {
-    const Pb__JobOptions *options = &job->terms.options;
-    node_t *node = RB_NFIND(node_tasks, &job->nodes, &(node_t){.task = run->first});
+    const Pb__JobOptions *options = job->options;
+    node_t *node = RB_NFIND(node_tasks, &job_extras(job)->nodes, &(node_t){.task = run->first});
     fate_t fate = FATE_SUCCEEDED;
 
     if (node && node->task == run->first) {
@@ -221,8 +221,7 @@ void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__P
 {
     const uint32_t *next = parents ? parents->tasks : NULL;
 
-    if (first > job->row.total ||
-        (!(parents && parents->n_tasks) && !job->terms.options.n_after_each))
+    if (first > job->row.total || (!(parents && parents->n_tasks) && !job->options->n_after_each))
         return;
     cursor_advance(core, job, first - 1, SPAN_WAITING);
     cursor_advance(core, job, job->row.total, SPAN_BLOCKED);
@@ -247,8 +246,8 @@ static void children_reconsider(core_t *core, job_t *job, const ranges_t *ended)
     ranges_t children = {0};
 
     for (size_t i = 0; i < ended->count; i++)
-        for (node_t *node =
-                 RB_NFIND(node_watches, &job->watches, &(node_t){.watched = ended->at[i].first});
+        for (node_t *node = RB_NFIND(node_watches, &job_extras(job)->watches,
+                                     &(node_t){.watched = ended->at[i].first});
              node && node->watched <= ended->at[i].last; node = RB_NEXT(node_watches, NULL, node))
             VECTOR_PUSH(watchers, node->task);
     if (watchers.count)
@@ -263,17 +262,17 @@ static void children_reconsider(core_t *core, job_t *job, const ranges_t *ended)
 /* Skipping ends more tasks, which may have children in turn. */
 static void endings_spread(core_t *core, job_t *job)
 {
-    while (job->just_ended.count) {
-        ranges_t ended = job->just_ended;
+    while (job->extras->just_ended.count) {
+        ranges_t ended = job->extras->just_ended;
 
-        job->just_ended = (ranges_t){0};
+        job_extras(job)->just_ended = (ranges_t){0};
         children_reconsider(core, job, &ended);
-        for (size_t i = 0; i < job->dependants.count; i++) {
-            job_t *dependant = job_find(core, job->dependants.at[i]);
+        for (size_t i = 0; i < job->extras->dependants.count; i++) {
+            job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
             if (dependant && dependant->blocked)
                 blocked_reconsider(core, dependant, &ended);
-            if (dependant && dependant->terms.options.n_after_tasks && job_is_gated(dependant))
+            if (dependant && dependant->options->n_after_tasks && job_is_gated(dependant))
                 job_touch(core, dependant);
         }
         free(ended.at);
@@ -306,11 +305,12 @@ static fate_t gate_fate(core_t *core, const Pb__JobOptions *options, size_t gate
 
 static void gates_review(core_t *core, job_t *job)
 {
-    const Pb__JobOptions *options = &job->terms.options;
+    const Pb__JobOptions *options = job->options;
     job_row_t row = job->row;
 
-    for (; job->gates_passed < options->n_after + options->n_after_end; job->gates_passed++) {
-        fate_t fate = gate_fate(core, options, job->gates_passed);
+    for (; job->extras->gates_passed < options->n_after + options->n_after_end;
+         job_extras(job)->gates_passed++) {
+        fate_t fate = gate_fate(core, options, job->extras->gates_passed);
 
         if (fate == FATE_OPEN)
             return;
@@ -337,8 +337,8 @@ void dependencies_review(core_t *core, job_t *job)
 
 void dependants_wake(core_t *core, const job_t *job)
 {
-    for (size_t i = 0; i < job->dependants.count; i++) {
-        job_t *dependant = job_find(core, job->dependants.at[i]);
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant) {
             dependant->reconsider = true;
@@ -359,11 +359,11 @@ void dependencies_tell(core_t *core, job_t *job)
 
 job_t *dependant_unended(core_t *core, const job_t *job)
 {
-    for (size_t i = 0; i < job->dependants.count; i++) {
-        job_t *dependant = job_find(core, job->dependants.at[i]);
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant && !dependant->row.ended_at && !dependant->row.stop &&
-            dependant->terms.options.n_after + dependant->terms.options.n_after_each > 0)
+            dependant->options->n_after + dependant->options->n_after_each > 0)
             return dependant;
     }
     return NULL;
@@ -371,7 +371,7 @@ job_t *dependant_unended(core_t *core, const job_t *job)
 
 void fed_job_release(core_t *core, const job_t *feeder)
 {
-    job_t *fed = job_find(core, feeder->terms.options.feeds);
+    job_t *fed = job_find(core, feeder->options->feeds);
 
     if (fed && fed->row.open && job_succeeded(feeder)) {
         job_row_t row = fed->row;

@@ -23,21 +23,23 @@ typedef enum {
 
 static bool job_keeps_all(core_t *core, job_t *job)
 {
-    return job_runs_together(job) && together_is_due(core, job) && together_is_feasible(core, job);
+    bool keeps =
+        job_runs_together(job) && together_is_due(core, job) && together_is_feasible(core, job);
+
+    job->reserving |= keeps;
+    return keeps;
 }
 
-static turn_t job_take_turn(core_t *core, job_t *job, worker_t *worker, reserved_t *reserved,
-                            uint32_t sharers)
+static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t *worker,
+                            reserved_t *reserved, uint32_t sharers)
 {
-    if (job->needs.slotless || !job_has_task_for(core, job, worker))
-        return TURN_PASSED;
     if (job_runs_together(job))
         return job_keeps_all(core, job) ? TURN_KEEPS_ALL : TURN_PASSED;
 
     uint32_t most = resources_room(core, worker, job, reserved);
 
     if (most == 0) {
-        resources_reserve(core, worker, job, reserved);
+        lineup_reserve(core, lineup, job, worker, reserved);
         return TURN_PASSED;
     }
     if (pace_declines(core, job, worker))
@@ -57,10 +59,8 @@ static bool turn_give(core_t *core, worker_t *worker, uint32_t sharers)
     job_t *job;
 
     while (turn == TURN_PASSED && worker_free_slots(worker) > reserved.cpus &&
-           (job = lineup_next(core, &lineup))) {
-        turn = job_take_turn(core, job, worker, &reserved, sharers);
-        lineup.without_gpus = reserved.gpus || worker->node->n_gpus == 0;
-    }
+           (job = lineup_next_for(core, &lineup, worker)))
+        turn = job_take_turn(core, &lineup, job, worker, &reserved, sharers);
     return turn == TURN_TAKEN;
 }
 
@@ -74,47 +74,65 @@ uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker)
         return 0;
     for (job_t *ahead; worker_free_slots(worker) > reserved.cpus &&
                        (ahead = lineup_next(core, &lineup)) && ahead != job;) {
-        if (ahead->needs.slotless || !job_has_task_for(core, ahead, worker))
+        if (lineup_passes(core, &lineup, ahead, worker))
             continue;
         if (job_keeps_all(core, ahead))
             return 0;
         if (!job_runs_together(ahead) && resources_room(core, worker, ahead, &reserved) == 0)
-            resources_reserve(core, worker, ahead, &reserved);
+            lineup_reserve(core, &lineup, ahead, worker, &reserved);
     }
     return resources_room(core, worker, job, &reserved);
 }
 
 /* With `sharers`, takes only its share of one job, so that a small job spreads over machines. */
-static void slots_fill(core_t *core, worker_t *worker, uint32_t sharers)
+static bool slots_fill(core_t *core, worker_t *worker, uint32_t sharers)
 {
-    while (turn_give(core, worker, sharers)) {
-        worker->flowing = true;
+    bool taken = false;
+
+    while (!(taken && sharers) && turn_give(core, worker, sharers)) {
+        taken = worker->flowing = true;
         worker_list_set(core, WORKERS_HUNGRY, worker, true);
-        if (sharers)
-            break;
     }
     worker_relist(core, worker);
+    return taken;
 }
 
-static void idle_offer(core_t *core, bool sharing)
+static bool offers_remain(core_t *core)
+{
+    lane_t *lane;
+
+    while ((lane = LIST_FIRST(&core->offered)) && !lane_may_start(core, lane))
+        lane_set_offered(core, lane, false);
+    return lane != NULL;
+}
+
+/* What is not on offer, idle workers have passed before. So the round ends with the offers. */
+static bool idle_offer(core_t *core, bool sharing)
 {
     uint32_t left = core->list_sizes[WORKERS_IDLE];
     worker_t *worker, *next;
+    bool taken = false;
 
     TAILQ_FOREACH_SAFE (worker, &core->lists[WORKERS_IDLE], links[WORKERS_IDLE].entry, next) {
-        if (RB_EMPTY(&core->ready))
+        if (!offers_remain(core))
             break;
-        slots_fill(core, worker, sharing ? left-- : 0);
+        taken |= slots_fill(core, worker, sharing ? left-- : 0);
     }
+    return taken;
 }
 
 static void offer_take_up(core_t *core)
 {
-    if (!core->offer)
-        return;
+    lane_t *lane;
+
+    if (core->offer && core->list_sizes[WORKERS_IDLE] > 0)
+        RB_FOREACH (lane, lane_turns, &core->lanes)
+            lane_set_offered(core, lane, true);
     core->offer = false;
-    idle_offer(core, true);
-    idle_offer(core, false);
+    if (idle_offer(core, true))
+        idle_offer(core, false);
+    while ((lane = LIST_FIRST(&core->offered)))
+        lane_set_offered(core, lane, false);
 }
 
 void dispatch(core_t *core)
@@ -122,7 +140,8 @@ void dispatch(core_t *core)
     struct worker_queue *hungry = &core->lists[WORKERS_HUNGRY];
     worker_t *worker;
 
-    if (core->cluster.paused || core->disk != DISK_FINE || (!core->offer && TAILQ_EMPTY(hungry)))
+    if (core->cluster.paused || core->disk != DISK_FINE ||
+        (!core->offer && LIST_EMPTY(&core->offered) && TAILQ_EMPTY(hungry)))
         return;
     offer_take_up(core);
     TAILQ_FOREACH (worker, hungry, links[WORKERS_HUNGRY].entry)

@@ -57,7 +57,7 @@ static char *explain_together(core_t *core, job_t *job)
         return NULL;
     return arena_format(outbox_arena(core),
                         "it needs %u slots together, which is more than the cluster has for it",
-                        MAX(job->terms.options.together_min, job->row.cloned ? 0 : job->row.total));
+                        MAX(job->options->together_min, job->row.cloned ? 0 : job->row.total));
 }
 
 static char *explain_no_worker(core_t *core, job_t *job)
@@ -72,7 +72,7 @@ static char *explain_no_worker(core_t *core, job_t *job)
         if (!worker->peer || !worker_serves(worker, job))
             continue;
         if (!worker_suits(core, worker, job)) {
-            lacking = resources_lacking(core, worker, job);
+            lacking = resources_lacking(core, worker, job->needs);
             continue;
         }
         if (worker_takes_tasks(worker) && worker_may_run(core, worker, job))
@@ -95,9 +95,9 @@ static char *explain_no_worker(core_t *core, job_t *job)
         return arena_format(outbox_arena(core),
                             "no connected worker has the %s that a task asks for: see 'jm workers'",
                             lacking);
-    if (*job->terms.options.on)
+    if (*job->options->on)
         return arena_format(outbox_arena(core), "no worker, host or label named '%s' is connected",
-                            job->terms.options.on);
+                            job->options->on);
     return core->connected ? "no connected worker runs this user's tasks: start one with 'workerd'"
                            : "no worker is connected: the job waits for one";
 }
@@ -107,8 +107,7 @@ char *explain_stall(core_t *core, job_t *job)
     /* A personal cluster's worker may still be starting. */
     bool starting = core->settings.personal && core->connected == 0;
 
-    if (starting || job->row.ended_at || job->row.stop || job->leased ||
-        job->terms.options.is_template)
+    if (starting || job->row.ended_at || job->row.stop || job->leased || job->options->is_template)
         return "";
     if (core->cluster.paused)
         return "the queue is paused: an admin's 'jm queue resume' lets tasks start";
@@ -160,8 +159,8 @@ static char *explain_scarcity(core_t *core, job_t *job)
 
 static char *explain_queue(core_t *core, job_t *job)
 {
-    const job_t *first = RB_MIN(ready_jobs, &core->ready);
-    uint32_t cap = job->terms.options.max_workers;
+    const job_t *first = job_first_ready(core);
+    uint32_t cap = job->options->max_workers;
     char *no_worker = explain_no_worker(core, job);
 
     if (no_worker)
@@ -203,8 +202,8 @@ static void span_reason_add(core_t *core, Pb__JobInfo *info, const span_t *span)
 
 static char *explain_gate(core_t *core, const job_t *job)
 {
-    const Pb__JobOptions *options = &job->terms.options;
-    size_t gate = MIN(job->gates_passed, options->n_after + options->n_after_end - 1);
+    const Pb__JobOptions *options = job->options;
+    size_t gate = MIN(job->extras->gates_passed, options->n_after + options->n_after_end - 1);
 
     if (wire_after_task(options, gate))
         return arena_format(outbox_arena(core),

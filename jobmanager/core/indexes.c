@@ -1,9 +1,8 @@
 /* How the core's objects are ordered and found. */
 #include "jobmanager/core/state.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int alarm_order(const alarm_t *a, const alarm_t *b)
 {
@@ -46,13 +45,6 @@ static int job_rank_order(const job_t *a, const job_t *b)
     return a->row.rank != b->row.rank ? ORDER(a->row.rank, b->row.rank) : job_id_order(a, b);
 }
 
-static int job_turn_order(const job_t *a, const job_t *b)
-{
-    int32_t left = a->terms.options.priority, right = b->terms.options.priority;
-
-    return left != right ? ORDER(right, left) : job_rank_order(a, b);
-}
-
 static int group_order(const group_t *a, const group_t *b)
 {
     return a->owner != b->owner ? ORDER(a->owner, b->owner) : strcmp(a->name, b->name);
@@ -82,16 +74,16 @@ static int node_watch_order(const node_t *a, const node_t *b)
 
 static int job_key_order(const job_t *a, const job_t *b)
 {
-    return a->terms.owner != b->terms.owner ? ORDER(a->terms.owner, b->terms.owner)
-                                            : memcmp(&a->terms.key, &b->terms.key, JOB_KEY_SIZE);
+    return a->owner != b->owner ? ORDER(a->owner, b->owner)
+                                : memcmp(&a->key, &b->key, JOB_KEY_SIZE);
 }
 
 static int job_name_order(const job_t *a, const job_t *b)
 {
-    if (a->terms.owner != b->terms.owner)
-        return ORDER(a->terms.owner, b->terms.owner);
+    if (a->owner != b->owner)
+        return ORDER(a->owner, b->owner);
 
-    int names = strcmp(a->terms.options.name, b->terms.options.name);
+    int names = strcmp(a->options->name, b->options->name);
 
     return names ? names : job_id_order(a, b);
 }
@@ -117,10 +109,6 @@ RB_GENERATE(job_ids, job, by_id, job_id_order)
 RB_GENERATE(job_ranks, job, by_rank, job_rank_order)
 RB_GENERATE(job_keys, job, by_key, job_key_order)
 RB_GENERATE(job_names, job, by_name, job_name_order)
-RB_GENERATE(ready_jobs, job, in_ready, job_turn_order)
-RB_GENERATE(own_ready, job, in_own_ready, job_turn_order)
-RB_GENERATE(apart_jobs, job, in_apart, job_turn_order)
-RB_GENERATE(cardless_jobs, job, in_cardless, job_turn_order)
 RB_GENERATE(group_tree, group, entry, group_order)
 RB_GENERATE(kind_tree, kind, entry, kind_order)
 RB_GENERATE(mark_tree, mark, entry, mark_order)
@@ -155,7 +143,7 @@ job_t *job_find(core_t *core, uint64_t id)
 
 job_t *job_keyed(core_t *core, uint32_t owner, const job_key_t *key)
 {
-    job_t probe = {.terms = {.owner = owner, .key = *key}};
+    job_t probe = {.owner = owner, .key = *key};
 
     return RB_FIND(job_keys, &core->job_keys, &probe);
 }
@@ -207,22 +195,24 @@ kind_t *kind_find(core_t *core, uint32_t owner, uint64_t kind)
 
 mark_t *mark_find(job_t *job, bool reader, uint64_t who)
 {
-    return RB_FIND(mark_tree, &job->marks, &((mark_t){.row = {.reader = reader, .who = who}}));
+    mark_t probe = {.row = {.reader = reader, .who = who}};
+
+    return RB_FIND(mark_tree, &job_extras(job)->marks, &probe);
 }
 
 const override_row_t *override_from(const job_t *job, uint32_t task)
 {
-    size_t low = 0, high = job->overrides.count;
+    size_t low = 0, high = job->extras->overrides.count;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (job->overrides.at[middle].last < task)
+        if (job->extras->overrides.at[middle].last < task)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < job->overrides.count ? &job->overrides.at[low] : NULL;
+    return low < job->extras->overrides.count ? &job->extras->overrides.at[low] : NULL;
 }
 
 void worker_list_set(core_t *core, worker_list_t list, worker_t *worker, bool member)
@@ -253,4 +243,12 @@ void alarm_clear(core_t *core, alarm_t *alarm)
     if (alarm->serial)
         RB_REMOVE(alarm_tree, &core->alarms, alarm);
     alarm->serial = 0;
+}
+
+void job_alarm_free(core_t *core, job_t *job)
+{
+    if (job->alarm)
+        alarm_clear(core, &job->alarm->alarm);
+    free(job->alarm);
+    job->alarm = NULL;
 }

@@ -17,7 +17,7 @@ static Pb__JobInfo__State job_state(const job_t *job)
         return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at)
         return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
-    if (row->held || row->staged || job->terms.options.is_template)
+    if (row->held || row->staged || job->options->is_template)
         return PB__JOB_INFO__STATE__PENDING;
     return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;
 }
@@ -39,7 +39,7 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
 
     info->id = row->id;
     info->rank = row->rank;
-    info->user = arena_string(arena, user_find(core, job->terms.owner)->row.name);
+    info->user = arena_string(arena, job->user->row.name);
     info->state = job_state(job);
     info->ended = row->ended_at != 0;
     info->open = row->open;
@@ -49,15 +49,16 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->succeeded = row->succeeded;
     info->failed = row->failed;
     info->cancelled = row->cancelled + (row->stop ? unended : 0);
-    info->submitted_at = (uint64_t)job->terms.submitted_at;
+    info->submitted_at = (uint64_t)job->submitted_at;
     info->started_at = (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->task_time = (uint64_t)job->task_time;
     info->stopped_by = (char *)stop_words[row->stop];
     info->skipped = row->skipped;
     info->time_left = (uint64_t)pace_time_left(core, job);
-    info->messages = (uint32_t)job->notes.count;
-    info->options = wire_copy(arena, &job->terms.options);
+    info->messages = (uint32_t)job->extras->notes.count;
+    info->options = wire_copy(arena, job->options);
+    info->options->kind = job->kind;
 }
 
 letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
@@ -79,7 +80,7 @@ void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *d
         outbox_fill(core, letter, job, job->row.failed ? FILL_CAUSES : FILL_NOTHING);
     }
     if (describe->spec) {
-        info->key.data = arena_copy(outbox_arena(core), &job->terms.key, JOB_KEY_SIZE);
+        info->key.data = arena_copy(outbox_arena(core), &job->key, JOB_KEY_SIZE);
         info->key.len = JOB_KEY_SIZE;
         outbox_fill(core, letter, job, FILL_SPEC);
     }
@@ -89,8 +90,8 @@ static job_t *job_last_of(core_t *core, const request_t *request)
 {
     job_t *job = RB_MAX(job_ids, &core->jobs);
 
-    while (job && (job->terms.owner != request->user->row.id || job->row.staged ||
-                   job->terms.options.is_template))
+    while (job &&
+           (job->owner != request->user->row.id || job->row.staged || job->options->is_template))
         job = RB_PREV(job_ids, &core->jobs, job);
     if (!job)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
@@ -100,16 +101,16 @@ static job_t *job_last_of(core_t *core, const request_t *request)
 
 static job_t *job_named(core_t *core, const request_t *request, char *name)
 {
-    job_t probe = {.terms = {.owner = request->user->row.id, .options.name = name}};
+    job_t probe = {.owner = request->user->row.id, .options = &(Pb__JobOptions){.name = name}};
     const char *ids = "";
     job_t *found = NULL;
     unsigned count = 0;
 
     for (job_t *job = RB_NFIND(job_names, &core->job_names, &probe);
-         job && count <= NAMESAKES_LISTED && job->terms.owner == probe.terms.owner &&
-         strcmp(job->terms.options.name, name) == 0;
+         job && count <= NAMESAKES_LISTED && job->owner == probe.owner &&
+         strcmp(job->options->name, name) == 0;
          job = RB_NEXT(job_names, &core->job_names, job)) {
-        if (job->row.staged || job->terms.options.is_template ||
+        if (job->row.staged || job->options->is_template ||
             (request->task_job && job_access(core, request, job) < ACCESS_READ))
             continue;
         found = job;
@@ -152,7 +153,7 @@ void on_describe(core_t *core, const request_t *request)
 static bool job_is_listed(core_t *core, const request_t *request, job_t *job)
 {
     const Pb__ListJobs *list = request->message->list_jobs;
-    const Pb__JobOptions *options = &job->terms.options;
+    const Pb__JobOptions *options = job->options;
 
     if ((list->templates || *list->group) && job->user != request->user)
         return false;
@@ -177,7 +178,7 @@ void on_list_jobs(core_t *core, const request_t *request)
             continue;
         page->jobs[page->n_jobs] = WIRE_NEW(outbox_arena(core), job_info);
         job_info_fill(core, job, page->jobs[page->n_jobs++]);
-        bytes += pb__job_options__get_packed_size(&job->terms.options);
+        bytes += pb__job_options__get_packed_size(job->options);
     }
     page->more = job != NULL;
 }

@@ -56,7 +56,7 @@ static void job_drop_from_workers(core_t *core, job_t *job)
 
         if (worker->peer && stint->known) {
             outbox_tell(core, worker, PB__MESSAGE__BODY_DROP)->message->drop->job = job->row.id;
-            worker->dying += job->plain ? 0 : stint->held * job->needs.cpus;
+            worker->dying += job->plain ? 0 : stint->held * job->needs->cpus;
             worker_list_set(core, WORKERS_HUNGRY, worker, worker_takes_tasks(worker));
         }
         stint->has_spec = stint->known = false;
@@ -65,7 +65,7 @@ static void job_drop_from_workers(core_t *core, job_t *job)
 
 void job_destroy(core_t *core, job_t *job)
 {
-    job_folder_t folder = {job->terms.owner, job->terms.key};
+    job_folder_t folder = {job->owner, job->key};
 
     waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__NOT_FOUND,
                    arena_format(outbox_arena(core), "job %lu was destroyed", job->row.id));
@@ -83,14 +83,15 @@ static void job_end(core_t *core, job_t *job)
     job_row_t row = job->row;
     stint_t *stint, *next;
 
-    row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->terms.submitted_at));
+    row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->submitted_at));
     row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
     job_drop_from_workers(core, job);
     RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next)
         if (!stint->blamed)
             stint_free(stint);
-    job->timeout_at = 0;
+    if (job->extras->timeout_at)
+        job_extras(job)->timeout_at = 0;
     pace_remember(core, job);
     fed_job_release(core, job);
     core->active_at = core->now.steady;
@@ -104,20 +105,20 @@ static int64_t steady_after(const core_t *core, int64_t wall, int64_t delay)
 /* Fixed in steady time once, so that a step of the wall clock ends no job early. */
 static int64_t job_timeout_at(core_t *core, job_t *job)
 {
-    int64_t limit = (int64_t)job->terms.options.job_timeout;
+    int64_t limit = (int64_t)job->options->job_timeout;
 
     if (!limit || !job->row.started_at || job->row.ended_at || job->row.stop)
         return NEVER;
-    if (!job->timeout_at)
-        job->timeout_at = MAX(steady_after(core, job->row.started_at, limit), 1);
-    return job->timeout_at;
+    if (!job->extras->timeout_at)
+        job_extras(job)->timeout_at = MAX(steady_after(core, job->row.started_at, limit), 1);
+    return job->extras->timeout_at;
 }
 
 static int64_t job_expires_at(const core_t *core, const job_t *job)
 {
-    if (!LIST_EMPTY(&job->waiters) && job->terms.options.ephemeral)
+    if (!LIST_EMPTY(&job->waiters) && job->options->ephemeral)
         return core->now.steady + core->settings.client_lease;
-    if (job->terms.options.ephemeral || job->row.staged)
+    if (job->options->ephemeral || job->row.staged)
         return job->asked_at + core->settings.client_lease;
     if (job->row.delivered_at)
         return steady_after(core, job->row.delivered_at, core->settings.keep_delivered);
@@ -127,8 +128,8 @@ static int64_t job_expires_at(const core_t *core, const job_t *job)
 /* Back-offs end and standings lapse with time alone. */
 static int64_t job_review_at(const core_t *core, job_t *job)
 {
-    bool watched = job->declined || (job->terms.options.speculate && job->leased) ||
-                   (job->ready && (core->settings.preemption || job_runs_together(job)));
+    bool watched = job->declined || (job->options->speculate && job->leased) ||
+                   (job->ready && job_runs_together(job));
 
     if (job->row.ended_at || (RB_EMPTY(&job->waiting) && LIST_EMPTY(&job->reviews) && !watched))
         return NEVER;
@@ -141,37 +142,36 @@ static int64_t job_review_at(const core_t *core, job_t *job)
 
 static void job_on_alarm(core_t *core, alarm_t *alarm)
 {
-    job_t *job = CONTAINER_OF(alarm, job_t, alarm);
+    job_t *job = CONTAINER_OF(alarm, job_alarm_t, alarm)->job;
 
+    job_alarm_free(core, job);
     if (job_expires_at(core, job) <= core->now.steady && !dependant_unended(core, job)) {
         job_destroy(core, job);
         return;
     }
     job->rang = true;
     job->declined = false;
-    core->offer |= job->ready;
+    job_offer(core, job);
     job_touch(core, job);
 }
 
 static bool job_is_complete(const job_t *job)
 {
-    return !job->row.open && !job->row.staged && !job->terms.options.is_template &&
+    return !job->row.open && !job->row.staged && !job->options->is_template &&
            job_ended_tasks(job) == job->row.total &&
            (job->row.stop || job->row.total || !job_is_gated(job));
 }
 
 static void job_review(core_t *core, job_t *job)
 {
-    uint32_t max_fails = job->terms.options.max_fails;
+    uint32_t max_fails = job->options->max_fails;
 
     verdicts_review(core, job);
     if (job_runs_together(job))
         together_review(core, job); /* first, so that its copies exist before they are skipped */
     dependencies_review(core, job);
-    if (job->terms.options.speculate)
+    if (job->options->speculate)
         twins_review(core, job);
-    if (job->rang && core->settings.preemption)
-        preemption_review(core, job);
     if (!job_is_complete(job) && max_fails && job->row.failed >= max_fails)
         job_stop(core, job, STOP_MAX_FAILS);
     if (!job_is_complete(job) && job_timeout_at(core, job) <= core->now.steady)
@@ -194,11 +194,13 @@ static void job_settle(core_t *core, job_t *job)
     int64_t expires_at = job_expires_at(core, job);
     int64_t at = MIN(job_timeout_at(core, job), job_review_at(core, job));
 
-    if (expires_at <= core->now.steady && job->dependants.count)
+    if (expires_at <= core->now.steady && job->extras->dependants.count)
         expires_at = core->now.steady + MINUTE;
     at = MIN(at, expires_at);
-    if (!job->alarm.serial || at < job->alarm.at)
-        alarm_set(core, &job->alarm, at, job_on_alarm);
+    if (at >= (job->alarm ? job->alarm->alarm.at : NEVER))
+        return;
+    job->alarm = job->alarm ?: mem_copy(&(job_alarm_t){.job = job}, sizeof *job->alarm);
+    alarm_set(core, &job->alarm->alarm, at, job_on_alarm);
 }
 
 void jobs_settle(core_t *core)

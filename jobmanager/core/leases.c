@@ -6,7 +6,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
                              Pb__Assign *assign)
 {
     arena_t *arena = outbox_arena(core);
-    const Pb__JobOptions *options = &job->terms.options;
+    const Pb__JobOptions *options = job->options;
 
     assign->owner = WIRE_NEW(arena, owner);
     assign->owner->id = job->user->row.id;
@@ -48,7 +48,7 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
         assign_introduce(core, job, worker, assign);
     letter->first = job->row.cloned ? 1 : part->first;
     outbox_fill(core, letter, job,
-                (stint->has_spec ? 0 : FILL_SPEC) | (job->terms.has_items ? FILL_ITEMS : 0) |
+                (stint->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
                     (job->widest_parents ? FILL_INPUTS : 0));
     stint->has_spec = stint->known = true;
 }
@@ -107,7 +107,7 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
         if (part.first > part.last)
             break;
         part.last = run_last(job, &part, most - given);
-        part.extra = job->needs.slotless;
+        part.extra = job->needs->slotless;
         cards_choose(worker, job, reserved, &part);
         lease_make(core, job, worker, part);
         given += span_size(&part);

@@ -10,7 +10,7 @@ static void mark_record(core_t *core, const job_t *job, bool reader, uint64_t wh
     core_record(core, (record_t){.kind = RECORD_MARK, .mark = {job->row.id, reader, who, reached}});
 }
 
-static bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence)
+bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence)
 {
     const mark_t *mark = mark_find(job, false, sender);
 
@@ -30,7 +30,7 @@ static bool send_check(core_t *core, const request_t *request, job_t *job)
 {
     const Pb__Send *send = request->message->send;
     reply_to_t to = reply_to(request);
-    uint64_t bytes = job->note_bytes;
+    uint64_t bytes = job->extras->note_bytes;
 
     if (mark_has_reached(job, send->sender, send->sequence))
         return true;
@@ -49,8 +49,8 @@ static bool send_check(core_t *core, const request_t *request, job_t *job)
             return false;
         }
     }
-    if (job->notes.count + send->n_notes <= MAILBOX_NOTES_LIMIT && bytes <= MAILBOX_BYTES_LIMIT &&
-        job->row.last_note < UINT32_MAX - MAILBOX_NOTES_LIMIT)
+    if (job->extras->notes.count + send->n_notes <= MAILBOX_NOTES_LIMIT &&
+        bytes <= MAILBOX_BYTES_LIMIT && job->row.last_note < UINT32_MAX - MAILBOX_NOTES_LIMIT)
         return true;
 
     /* Tasks that run together empty their mailbox as they read it. */
@@ -98,10 +98,10 @@ static bool group_send(core_t *core, const request_t *request)
                       name);
         return false;
     }
-    TAILQ_FOREACH (job, &group->members, in_group)
+    TAILQ_FOREACH (job, &group->members, extras->in_group)
         if (!job->row.ended_at && !send_check(core, request, job))
             return false;
-    TAILQ_FOREACH (job, &group->members, in_group)
+    TAILQ_FOREACH (job, &group->members, extras->in_group)
         if (!job->row.ended_at)
             send_deliver(core, request, job);
     return true;
@@ -131,9 +131,9 @@ static void note_remove(core_t *core, note_row_t row)
 
 void mail_restart(core_t *core, job_t *job)
 {
-    for (size_t i = job->notes.count; i-- > 0;)
-        if (job->notes.at[i].own)
-            note_remove(core, job->notes.at[i]);
+    for (size_t i = job->extras->notes.count; i-- > 0;)
+        if (job->extras->notes.at[i].own)
+            note_remove(core, job->extras->notes.at[i]);
 }
 
 /* A task that reads another job's mailbox reads what is to all, under a mark of its own. */
@@ -168,9 +168,9 @@ static void reader_advance(core_t *core, job_t *job, const Pb__Message *message)
         return;
     mark_record(core, job, true, reader_name(message->ticket), to);
     for (size_t i = note_index_after(job, to);
-         task && job_runs_together(job) && i-- > 0 && job->notes.at[i].number > from;)
-        if (job->notes.at[i].to_task == task && job->notes.at[i].own)
-            note_remove(core, job->notes.at[i]);
+         task && job_runs_together(job) && i-- > 0 && job->extras->notes.at[i].number > from;)
+        if (job->extras->notes.at[i].to_task == task && job->extras->notes.at[i].own)
+            note_remove(core, job->extras->notes.at[i]);
 }
 
 bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *message,
@@ -182,10 +182,10 @@ bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *mes
     size_t count = 0, bytes = 0;
 
     for (size_t i = note_index_after(job, reader_mark(job, message));
-         i < job->notes.count && count < most && bytes < PAGE_BYTES; i++) {
-        if (job->notes.at[i].to_task == 0 || job->notes.at[i].to_task == task) {
-            numbers[count++] = job->notes.at[i].number;
-            bytes += job->notes.at[i].size;
+         i < job->extras->notes.count && count < most && bytes < PAGE_BYTES; i++) {
+        if (job->extras->notes.at[i].to_task == 0 || job->extras->notes.at[i].to_task == task) {
+            numbers[count++] = job->extras->notes.at[i].number;
+            bytes += job->extras->notes.at[i].size;
         }
     }
     if (count == 0 && most > 0 && !even_if_empty && !job->row.ended_at)

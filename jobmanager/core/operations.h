@@ -29,13 +29,14 @@ typedef struct {
     size_t name_count;
 } reserved_t;
 
-/* The ready jobs, in the order in which they may take a slot. Starts as lineup_start gives it. */
+/* The ready jobs, in the order in which they may take a slot. Only one is walked at a time,
+ * and no job may change meanwhile. */
 typedef struct {
     uint64_t serial;
     user_t *user;
-    job_t *next;
-    group_t *group;
-    bool without_gpus;
+    lane_t *unopened, *current; /* the second: of the job given last */
+    struct open_lanes open;
+    job_t *member; /* given last, of a group that divides its slots */
 } lineup_t;
 
 /* Where an answer goes. */
@@ -127,18 +128,26 @@ void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb_
 
 /* resources.c */
 uint32_t worker_free_slots(const worker_t *worker);
-const char *resources_lacking(const core_t *core, const worker_t *worker, const job_t *job);
+const char *resources_lacking(const core_t *core, const worker_t *worker, const Pb__Needs *needs);
 uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t *job,
                         const reserved_t *reserved);
 uint32_t resources_capacity(const core_t *core, const worker_t *worker, const job_t *job);
 const char *resources_scarce(const core_t *core, const worker_t *worker, const job_t *job);
-void resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved);
+bool resources_fit(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
+                   const reserved_t *reserved);
+uint32_t resources_shared_room(const core_t *core, const Pb__Needs *needs, bool now);
+bool resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved);
 void cards_choose(const worker_t *worker, const job_t *job, const reserved_t *reserved,
                   span_row_t *lease);
 
 /* lineup.c and usage.c */
 lineup_t lineup_start(core_t *core);
 job_t *lineup_next(core_t *core, lineup_t *lineup);
+bool lineup_passes(core_t *core, lineup_t *lineup, job_t *job, worker_t *worker);
+job_t *lineup_next_for(core_t *core, lineup_t *lineup, worker_t *worker);
+void lineup_reserve(core_t *core, lineup_t *lineup, job_t *job, worker_t *worker,
+                    reserved_t *reserved);
+bool lane_may_start(const core_t *core, lane_t *lane);
 bool lineup_is_contested(const core_t *core, const job_t *job);
 uint32_t job_room(const job_t *job);
 bool job_may_fill(job_t *job, worker_t *worker);
@@ -175,7 +184,7 @@ void twins_forget(core_t *core, job_t *job);
 const twin_t *twin_find(const job_t *job, const worker_t *worker, uint32_t task, uint32_t attempt);
 bool twin_on_outcome(core_t *core, job_t *job, worker_t *worker, const outcome_t *outcome);
 void twin_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned);
-void preemption_review(core_t *core, job_t *job);
+void preemption_watch(core_t *core);
 
 /* together.c */
 bool apart_dispatch(core_t *core); /* true if it started tasks together, and may have more to do */
@@ -197,6 +206,7 @@ void fed_job_release(core_t *core, const job_t *feeder);
 void skipped_reopen(core_t *core, job_t *job);
 
 /* mail.c */
+bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence);
 bool mark_is_new(core_t *core, job_t *job, uint64_t sender, uint64_t sequence);
 bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *message,
                  bool even_if_empty);

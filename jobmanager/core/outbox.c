@@ -25,7 +25,7 @@ void job_record(core_t *core, job_t *job, job_row_t row)
         return;
     }
     job->recorded_in = core->batch_serial;
-    job->recorded_at = core->batch->count;
+    job->recorded_at = (uint32_t)core->batch->count;
     core_record(core, record);
 }
 

@@ -40,7 +40,7 @@ static double core_share(const worker_t *worker, double load, uint32_t tasks)
 
 static double job_load(const job_t *job)
 {
-    return job->load > 0 ? job->load / job->needs.cpus : 1;
+    return job->load > 0 ? job->load / job->needs->cpus : 1;
 }
 
 static double worker_pace(const job_t *job, const worker_t *worker, bool gpu, uint32_t tasks)
@@ -56,7 +56,7 @@ static double next_task_pace(const job_t *job, const worker_t *worker)
 {
     bool gpu = job_wants_gpus(job) && worker->node && worker->node->n_gpus;
 
-    return worker_pace(job, worker, gpu, worker->booked.cpus + job->needs.cpus);
+    return worker_pace(job, worker, gpu, worker->booked.cpus + job->needs->cpus);
 }
 
 double pace_task_time(const job_t *job, const worker_t *worker)
@@ -66,9 +66,9 @@ double pace_task_time(const job_t *job, const worker_t *worker)
 
 void pace_begin(core_t *core, job_t *job)
 {
-    const kind_t *kind = kind_find(core, job->terms.owner, job->terms.options.kind);
+    const kind_t *kind = kind_find(core, job->owner, job->kind);
 
-    job->work = (double)job->terms.options.expected_time ?: kind ? kind->row.work : 0;
+    job->work = (double)job->options->expected_time ?: kind ? kind->row.work : 0;
     job->load = kind ? kind->row.load : 0;
 }
 
@@ -97,7 +97,7 @@ void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const out
     double rate = 1.0 / MIN(job->timed + 1, WORK_MEMORY);
 
     /* Only a job that other workers have timed too can say how this one compares. */
-    if (job->timed > stint->timed && outcome->duration >= WORTH_TIMING && !job->needs.gpu_optional)
+    if (job->timed > stint->timed && outcome->duration >= WORTH_TIMING && !job->needs->gpu_optional)
         speed_learn(core, worker, gpu, job->log_work - log(work));
     job->work += rate * (work - job->work);
     job->log_work += rate * (log(work) - job->log_work);
@@ -113,7 +113,7 @@ void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const out
 
 void pace_remember(core_t *core, const job_t *job)
 {
-    kind_row_t row = {job->terms.owner, job->terms.options.kind, job->work, job->load};
+    kind_row_t row = {job->owner, job->kind, job->work, job->load};
     bool known = kind_find(core, row.owner, row.kind);
 
     if (row.kind && job->timed &&
@@ -218,15 +218,14 @@ static double tasks_ended_untimed(core_t *core, job_t *job, worker_t *worker, do
 {
     const stint_t *stint = stint_find(job, worker);
     uint32_t held = stint ? MIN(stint->held, resources_capacity(core, worker, job)) : 0;
-    double rounds = job == RB_MIN(ready_jobs, &core->ready) ? floor(ratio / FASTER) : 1;
+    double rounds = job == job_first_ready(core) ? floor(ratio / FASTER) : 1;
 
     return resources_room(core, worker, job, NULL) * rounds + held * (rounds - 1);
 }
 
 static bool preferred_has_room(core_t *core, job_t *job)
 {
-    worker_t *preferred =
-        *job->terms.options.prefer ? worker_named(core, job->terms.options.prefer) : NULL;
+    worker_t *preferred = *job->options->prefer ? worker_named(core, job->options->prefer) : NULL;
 
     return preferred && worker_takes_tasks(preferred) && job_has_task_for(core, job, preferred) &&
            resources_room(core, preferred, job, NULL) > 0;
@@ -244,7 +243,7 @@ static double long_task_work(const job_t *job)
 static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 {
     double pace = next_task_pace(job, worker);
-    bool timed = job->work > 0 && job == RB_MIN(ready_jobs, &core->ready);
+    bool timed = job->work > 0 && job == job_first_ready(core);
     double count = 0;
 
     workers_rank(core);
@@ -263,7 +262,7 @@ static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 
 bool pace_declines(core_t *core, job_t *job, worker_t *worker)
 {
-    if (strcmp(job->terms.options.prefer, worker->row.name) == 0)
+    if (strcmp(job->options->prefer, worker->row.name) == 0)
         return false;
 
     bool declines = preferred_has_room(core, job) ||
@@ -281,7 +280,7 @@ static double work_left(const job_t *job)
         job->task_time && job->task_time < WORTH_TIMING ? (double)job->task_time : job->work;
     uint32_t unended = job->row.total - job_ended_tasks(job);
 
-    return each * job->needs.cpus * (unended - MIN(job->running, unended) / 2.0);
+    return each * job->needs->cpus * (unended - MIN(job->running, unended) / 2.0);
 }
 
 /* The longest that one of its running tasks still needs, and the pace of all that it holds. */
@@ -298,7 +297,7 @@ static double running_survey(core_t *core, job_t *job, double *pace)
             break;
         counted += stint->held;
         *pace +=
-            MIN(stint->held * job->needs.cpus, worker->row.slots) * next_task_pace(job, worker);
+            MIN(stint->held * job->needs->cpus, worker->row.slots) * next_task_pace(job, worker);
         for (size_t i = 0; i < worker->running.count; i++)
             if (worker->running.at[i].job == job->row.id)
                 longest = fmax(longest, running_time_left(core, worker, &worker->running.at[i]));
@@ -316,14 +315,15 @@ int64_t pace_time_left(core_t *core, job_t *job)
     double pace = 0;
     double longest = running_survey(core, job, &pace);
     double work = work_left(job);
-    job_t *ahead = job->ready ? RB_PREV(ready_jobs, NULL, job) : NULL;
+    lineup_t lineup = lineup_start(core);
+    const job_t *ahead;
 
     workers_rank(core);
     if (job_backlog(job) + job->blocked == 0 && job->leased <= job->running)
         return (int64_t)fmin(longest, DURATION_LIMIT);
     if (job->leased == 0)
         pace = core->capacity;
-    for (int i = 0; job->leased == 0 && ahead; i++, ahead = RB_PREV(ready_jobs, NULL, ahead)) {
+    for (int i = 0; job->leased == 0 && (ahead = lineup_next(core, &lineup)) != job; i++) {
         if (i == JOBS_AHEAD_COUNTED || ahead->work == 0)
             return 0;
         work += work_left(ahead);

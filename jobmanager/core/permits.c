@@ -15,8 +15,8 @@ static bool worker_holds_attempt(core_t *core, const request_t *request, job_t *
 {
     const span_t *span = span_holding(job, file->task);
 
-    for (size_t i = 0; i < job->twins.count; i++) {
-        const twin_t *twin = &job->twins.at[i];
+    for (size_t i = 0; i < job->extras->twins.count; i++) {
+        const twin_t *twin = &job->extras->twins.at[i];
 
         if (twin->task == file->task && twin->attempt == file->attempt)
             return worker_has_key(worker_find(core, twin->worker), request);
@@ -64,7 +64,7 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
         memcpy(&folder->key, file->job_key.data, JOB_KEY_SIZE);
     } else if (job) {
         allowed = file_is_open_to(core, request, job, file, writing);
-        *folder = (job_folder_t){job->terms.owner, job->terms.key};
+        *folder = (job_folder_t){job->owner, job->key};
         if (job_is_open_to(job, request->key))
             job->asked_at = core->now.steady;
     } else {

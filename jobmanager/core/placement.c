@@ -22,15 +22,15 @@ static bool worker_answers_to(const worker_t *worker, const char *name)
 
 bool worker_serves(const worker_t *worker, const job_t *job)
 {
-    const char *on = job->terms.options.on;
+    const char *on = job->options->on;
 
-    return (!worker->row.scope || worker->row.scope == job->terms.owner) &&
+    return (!worker->row.scope || worker->row.scope == job->owner) &&
            (!*on || worker_answers_to(worker, on));
 }
 
 bool worker_suits(const core_t *core, const worker_t *worker, const job_t *job)
 {
-    return worker_serves(worker, job) && !resources_lacking(core, worker, job);
+    return worker_serves(worker, job) && !resources_lacking(core, worker, job->needs);
 }
 
 bool worker_may_run(const core_t *core, worker_t *worker, job_t *job)

@@ -2,16 +2,17 @@
  * back to the queue and use no retry. */
 #include "jobmanager/core/operations.h"
 
+#define REVIEW_INTERVAL SECOND
 #define RECALLS_PER_REVIEW 256
 
 /* Under fair shares, only while the other user would still have as much as this one, and
  * would not be given the slot straight back. */
 static bool job_outranks(core_t *core, const job_t *job, const job_t *other)
 {
-    if (other->terms.options.at_most_once || other->needs.slotless || job_runs_together(other))
+    if (other->options->at_most_once || other->needs->slotless || job_runs_together(other))
         return false;
     if (!core->settings.fair || job->user == other->user)
-        return job->terms.options.priority > other->terms.options.priority;
+        return job->options->priority > other->options->priority;
 
     double recalled = core->recalled;
 
@@ -19,8 +20,8 @@ static bool job_outranks(core_t *core, const job_t *job, const job_t *other)
         usage_score(core, other->user) -
             (recalled + 1) * job_task_charge(other) / other->user->weight)
         return false;
-    return ((double)other->user->cpus - recalled - other->needs.cpus) / other->user->weight >=
-           ((double)job->user->cpus + recalled + job->needs.cpus) / job->user->weight;
+    return ((double)other->user->cpus - recalled - other->needs->cpus) / other->user->weight >=
+           ((double)job->user->cpus + recalled + job->needs->cpus) / job->user->weight;
 }
 
 /* The lowest priority, and then the youngest, which loses least. */
@@ -40,16 +41,15 @@ static job_t *victim_find(core_t *core, const job_t *job, const worker_t *worker
         if (!other || !lease_find(other, worker, running->attempt, &task, &part) ||
             part.state != SPAN_LEASED || !job_outranks(core, job, other))
             continue;
-        *cpus += other->needs.cpus;
+        *cpus += other->needs->cpus;
 
         bool helps = !resources_scarce(core, worker, job) || (job_wants_gpus(job) && part.gpus) ||
-                     (job->needs.memory && other->needs.memory) ||
-                     (job->needs.n_resources && other->needs.n_resources);
-        int32_t priority = other->terms.options.priority;
+                     (job->needs->memory && other->needs->memory) ||
+                     (job->needs->n_resources && other->needs->n_resources);
+        int32_t priority = other->options->priority;
 
-        if (helps &&
-            (!best || priority < best->terms.options.priority ||
-             (priority == best->terms.options.priority && running->started_at > youngest))) {
+        if (helps && (!best || priority < best->options->priority ||
+                      (priority == best->options->priority && running->started_at > youngest))) {
             best = other;
             youngest = running->started_at;
             *victim = part;
@@ -66,41 +66,55 @@ static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t w
     span_row_t victim;
     job_t *other;
 
-    while (freed / job->needs.cpus < wanted &&
+    while (freed / job->needs->cpus < wanted &&
            (other = victim_find(core, job, worker, &victim, &cpus)) &&
-           (recalls > 0 || cpus >= job->needs.cpus)) {
+           (recalls > 0 || cpus >= job->needs->cpus)) {
         lease_recall(core, other, victim);
         outbox_notice(core, false, "task %u of job %lu gives way to job %lu", victim.first,
                       victim.job, job->row.id);
-        freed += other->needs.cpus;
+        freed += other->needs->cpus;
         recalls++;
     }
-    return recalls ? howmany(freed, job->needs.cpus) : 0;
+    return recalls ? howmany(freed, job->needs->cpus) : 0;
 }
 
-/* Nothing more is ended until the last ones have gone, and their slots have been handed out. */
-void preemption_review(core_t *core, job_t *job)
+/* Room would go to the first job that can use it. NULL if that one needs none made. */
+static job_t *job_in_want(core_t *core, worker_t *worker)
 {
-    uint32_t wanted = MIN(MIN(job_backlog(job), job_room(job)), RECALLS_PER_REVIEW);
+    lineup_t lineup = lineup_start(core);
+    job_t *job = worker_takes_tasks(worker) ? lineup_next_for(core, &lineup, worker) : NULL;
 
-    if (!job->ready || core->recalled || core->cluster.paused || job->needs.slotless ||
-        (job_runs_together(job) && !together_is_feasible(core, job)))
+    if (job && job_runs_together(job))
+        return together_is_feasible(core, job) ? job : NULL;
+    return job && resources_room(core, worker, job, NULL) == 0 ? job : NULL;
+}
+
+/* For one job at a time. Nothing more is ended until the last ones have gone, and their slots have
+ * been handed out. */
+static void on_review(core_t *core, alarm_t *alarm)
+{
+    const job_t *chosen = NULL;
+    uint32_t made = 0;
+
+    (void)alarm;
+    if (!core->settings.preemption || core->recalled || core->cluster.paused ||
+        core->disk != DISK_FINE)
         return;
+    for (size_t i = 0; i < core->workers.count; i++) {
+        job_t *job = job_in_want(core, core->workers.at[i]);
 
-    /* Room would go to the first job that can use it. */
-    for (size_t i = 0; i < core->workers.count && wanted > 0; i++) {
-        worker_t *worker = core->workers.at[i];
-        job_t *first;
-
-        if (!worker_takes_tasks(worker) || !job_has_task_for(core, job, worker) ||
-            (!job_runs_together(job) && resources_room(core, worker, job, NULL) > 0))
+        if (!job || (chosen && job != chosen))
             continue;
 
-        lineup_t lineup = lineup_start(core);
+        uint32_t wanted = MIN(MIN(job_backlog(job), job_room(job)), RECALLS_PER_REVIEW);
 
-        while ((first = lineup_next(core, &lineup)) && !job_has_task_for(core, first, worker))
-            continue;
-        if (first == job)
-            wanted -= MIN(wanted, room_make(core, job, worker, wanted));
+        made += room_make(core, job, core->workers.at[i], wanted - MIN(made, wanted));
+        chosen = made ? job : NULL;
     }
+}
+
+void preemption_watch(core_t *core)
+{
+    if (core->settings.preemption && !core->preemption.serial && !RB_EMPTY(&core->lanes))
+        alarm_set(core, &core->preemption, core->now.steady + REVIEW_INTERVAL, on_review);
 }

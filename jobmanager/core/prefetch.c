@@ -41,7 +41,7 @@ static uint32_t prefetch_size(core_t *core, job_t *job, worker_t *worker)
     uint32_t wide = worker->booked.cpus - (worker->held - worker->booked.extra);
     uint32_t stuck = MIN(worker->dying + worker->twins + worker->long_running + wide, slots);
 
-    if (job->samples == 0 || !job->plain || job->terms.options.at_most_once || !stint ||
+    if (job->samples == 0 || !job->plain || job->options->at_most_once || !stint ||
         !LIST_EMPTY(&stint->parked) || job->declined)
         return 0;
 
@@ -62,12 +62,8 @@ static uint32_t prefetch_size(core_t *core, job_t *job, worker_t *worker)
 void worker_prefetch(core_t *core, worker_t *worker)
 {
     lineup_t lineup = lineup_start(core);
-    job_t *job;
+    job_t *job = lineup_next_for(core, &lineup, worker);
 
-    lineup.without_gpus = worker->node->n_gpus == 0;
-    while ((job = lineup_next(core, &lineup)) &&
-           (job->needs.slotless || !job_has_task_for(core, job, worker)))
-        continue;
     if (job && assign_tasks(core, job, worker, prefetch_size(core, job, worker), NULL))
         worker->prefetched_job = job->row.id;
     worker_relist(core, worker);

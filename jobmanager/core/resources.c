@@ -55,13 +55,13 @@ void cards_choose(const worker_t *worker, const job_t *job, const reserved_t *re
     const booked_t *booked = &worker->booked;
 
     if (!job_wants_gpus(job) || (reserved && reserved->gpus) ||
-        cards_room(worker, &job->needs, booked) == 0)
+        cards_room(worker, job->needs, booked) == 0)
         return;
-    for (uint32_t n = 0; n < cards_wanted(&job->needs); n++) {
+    for (uint32_t n = 0; n < cards_wanted(job->needs); n++) {
         size_t best = GPUS_LIMIT;
 
         for (size_t g = 0; g < worker->node->n_gpus; g++) {
-            uint64_t parts = card_parts(&job->needs, worker->node->gpus[g]);
+            uint64_t parts = card_parts(job->needs, worker->node->gpus[g]);
 
             if (!((worker->gpus_taken_outside | lease->gpus) >> g & 1) &&
                 times_within(CARD_PARTS, booked->card_parts[g], parts) > 0 &&
@@ -100,17 +100,16 @@ static uint32_t count_room(const core_t *core, const worker_t *worker, const Pb_
 }
 
 /* Cores aside. Names in *scarce what allows none. */
-static uint32_t room_beside(const core_t *core, const worker_t *worker, const job_t *job,
+static uint32_t room_beside(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
                             const booked_t *booked, const reserved_t *reserved, const char **scarce)
 {
-    const Pb__Needs *needs = &job->needs;
     uint32_t room = UINT32_MAX;
 
     if (needs->memory) {
         room = times_within(worker->node->memory, booked->memory + reserved->memory, needs->memory);
         *scarce = "memory";
     }
-    if (room && job_needs_gpus(job)) {
+    if (room && needs_require_gpus(needs)) {
         room = reserved->gpus ? 0 : MIN(room, cards_room(worker, needs, booked));
         *scarce = "GPUs or GPU memory";
     }
@@ -124,29 +123,51 @@ static uint32_t room_beside(const core_t *core, const worker_t *worker, const jo
 }
 
 /* One that has not reconnected since the manager started is taken to lack nothing. */
-const char *resources_lacking(const core_t *core, const worker_t *worker, const job_t *job)
+const char *resources_lacking(const core_t *core, const worker_t *worker, const Pb__Needs *needs)
 {
     const char *scarce = NULL;
 
     if (!worker->node)
         return NULL;
-    if (*job->needs.architecture &&
-        strcmp(job->needs.architecture, worker->node->architecture) != 0)
+    if (*needs->architecture && strcmp(needs->architecture, worker->node->architecture) != 0)
         return "architecture";
-    if (job->plain)
-        return NULL;
-    if (job->needs.cpus > worker->row.slots)
+    if (needs->cpus > worker->row.slots)
         return "cores";
-    return room_beside(core, worker, job, &nothing_booked, &nothing_reserved, &scarce) ? NULL
-                                                                                       : scarce;
+    return room_beside(core, worker, needs, &nothing_booked, &nothing_reserved, &scarce) ? NULL
+                                                                                         : scarce;
+}
+
+/* Now, cores aside. */
+bool resources_fit(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
+                   const reserved_t *reserved)
+{
+    const char *scarce;
+
+    return room_beside(core, worker, needs, &worker->booked, reserved, &scarce) > 0;
+}
+
+/* Under the counts that the whole cluster shares: now, or ever. */
+uint32_t resources_shared_room(const core_t *core, const Pb__Needs *needs, bool now)
+{
+    uint32_t room = UINT32_MAX;
+
+    for (size_t i = 0; i < needs->n_resources; i++) {
+        const Pb__Resource *wanted = needs->resources[i];
+        uint64_t shared = named_count(core->settings.resources, wanted->name, 0);
+        uint64_t taken = now ? count_in_use(&core->counts, wanted->name) : 0;
+
+        if (shared)
+            room = MIN(room, times_within(shared, taken, wanted->count));
+    }
+    return room;
 }
 
 uint32_t resources_capacity(const core_t *core, const worker_t *worker, const job_t *job)
 {
     const char *scarce;
 
-    return MIN(worker->row.slots / job->needs.cpus,
-               room_beside(core, worker, job, &nothing_booked, &nothing_reserved, &scarce));
+    return MIN(worker->row.slots / job->needs->cpus,
+               room_beside(core, worker, job->needs, &nothing_booked, &nothing_reserved, &scarce));
 }
 
 uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t *job,
@@ -156,46 +177,49 @@ uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t 
 
     reserved = reserved ?: &nothing_reserved;
 
-    uint32_t room = job->needs.slotless
+    uint32_t room = job->needs->slotless
                         ? UINT32_MAX
-                        : times_within(worker_free_slots(worker), reserved->cpus, job->needs.cpus);
+                        : times_within(worker_free_slots(worker), reserved->cpus, job->needs->cpus);
 
     if (job->plain || room == 0)
         return room;
 
-    uint32_t beside = room_beside(core, worker, job, &worker->booked, reserved, &scarce);
+    uint32_t beside = room_beside(core, worker, job->needs, &worker->booked, reserved, &scarce);
 
     /* Tasks that are being ended still hold what they had, and which that is is not known. */
     return worker->dying && (beside != UINT32_MAX || job_wants_gpus(job)) ? 0 : MIN(room, beside);
 }
 
 /* Keeps for a waiting job all that it will need from what is free now. If it waits for something
- * other than cores, the task that gives that back gives a core back too. */
-void resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved)
+ * other than cores, the task that gives that back gives a core back too. True if another
+ * such job would keep no more cores. */
+bool resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved)
 {
-    const Pb__Needs *needs = &job->needs;
+    const Pb__Needs *needs = job->needs;
     const stint_t *stint = stint_find(job, worker);
     const char *scarce = NULL;
-    bool only_cores = room_beside(core, worker, job, &worker->booked, reserved, &scarce) > 0;
+    bool only_cores = room_beside(core, worker, job->needs, &worker->booked, reserved, &scarce) > 0;
     bool own_will_do = !only_cores && stint && stint->held;
 
     if (!own_will_do)
         reserved->cpus += needs->cpus - !only_cores;
     if (!own_will_do || strcmp(scarce, "memory") == 0)
         reserved->memory += needs->memory;
-    reserved->gpus |= job_needs_gpus(job);
+    reserved->gpus |= needs_require_gpus(needs);
     for (size_t i = 0; i < needs->n_resources && reserved->name_count < COUNT_OF(reserved->names);
          i++)
         if (!name_is_reserved(reserved, needs->resources[i]->name))
             reserved->names[reserved->name_count++] = needs->resources[i]->name;
+    job->reserving = true;
+    return !own_will_do && !only_cores && needs->cpus == 1;
 }
 
-/* Whether it lacks anything there now, cores aside. */
 /* What a task lacks there now, cores aside; NULL if nothing. */
 const char *resources_scarce(const core_t *core, const worker_t *worker, const job_t *job)
 {
     const char *scarce = NULL;
 
-    return room_beside(core, worker, job, &worker->booked, &nothing_reserved, &scarce) ? NULL
-                                                                                       : scarce;
+    return room_beside(core, worker, job->needs, &worker->booked, &nothing_reserved, &scarce)
+               ? NULL
+               : scarce;
 }

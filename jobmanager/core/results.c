@@ -123,7 +123,7 @@ static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
 
 static ranges_t skipped_within(const page_t *page)
 {
-    const ranges_t *all = &page->job->skipped;
+    const ranges_t *all = &page->job->extras->skipped;
     const range_t *first = page->covered.count ? ranges_from(all, page->covered.at[0].first) : NULL;
     const range_t *last = ranges_from(all, page->through);
     size_t count = first ? (size_t)((last ? last + 1 : all->at + all->count) - first) : 0;
@@ -210,7 +210,7 @@ void on_read_items(core_t *core, const request_t *request)
     letter->first = job->row.cloned ? 1 : read->first;
     letter->count =
         MIN(MIN(read->count, job->row.cloned ? 1 : PAGE_TASKS), job->row.total - read->first + 1);
-    outbox_fill(core, letter, job, job->terms.has_items ? FILL_ITEMS : FILL_NOTHING);
+    outbox_fill(core, letter, job, job->has_items ? FILL_ITEMS : FILL_NOTHING);
 }
 
 void on_read_attempts(core_t *core, const request_t *request)

@@ -12,7 +12,7 @@ static bool job_is_settled(const job_t *job)
 
 static bool settled_check(core_t *core, reply_to_t to, const job_t *job)
 {
-    bool settled = job_is_settled(job) && job_is_settled(job_find(core, job->terms.options.feeds));
+    bool settled = job_is_settled(job) && job_is_settled(job_find(core, job->options->feeds));
 
     if (!settled && to.peer)
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__BUSY, "job %lu is still ending its tasks",
@@ -31,7 +31,7 @@ static job_row_t row_reopened(job_row_t row)
 /* One that has never run may still have others to wait for. */
 static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attempt)
 {
-    bool waits = attempt == 1 && (job->terms.options.n_after_each || job->widest_parents);
+    bool waits = attempt == 1 && (job->options->n_after_each || job->widest_parents);
     span_row_t span = {job->row.id, tasks.first, tasks.last, waits ? SPAN_BLOCKED : SPAN_WAITING,
                        .attempt = attempt};
 
@@ -42,14 +42,15 @@ static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attem
 /* Every skipped task is reopened with `reopened`; the other setbacks stay. */
 static void job_reopen(core_t *core, job_t *job, job_row_t row, const ranges_t *reopened)
 {
-    ranges_t kept = {mem_copy(job->setbacks.at, job->setbacks.count * sizeof(range_t)),
-                     job->setbacks.count, job->setbacks.count};
+    ranges_t kept = {
+        mem_copy(job->extras->setbacks.at, job->extras->setbacks.count * sizeof(range_t)),
+        job->extras->setbacks.count, job->extras->setbacks.count};
     size_t next = 0;
 
-    for (size_t i = 0; i < job->skipped.count; i++)
-        tasks_reopen(core, job, job->skipped.at[i], 1);
+    for (size_t i = 0; i < job->extras->skipped.count; i++)
+        tasks_reopen(core, job, job->extras->skipped.at[i], 1);
     row.skipped = 0;
-    job->gates_passed = 0;
+    job_extras(job)->gates_passed = 0;
     job_record(core, job, row_reopened(row));
     core_record(core, (record_t){.kind = RECORD_REOPENED, .tasks = {row.id, 1, row.total, false}});
     for (size_t i = 0; i < kept.count; i++) {
@@ -67,8 +68,8 @@ static void job_reopen(core_t *core, job_t *job, job_row_t row, const ranges_t *
         }
     }
     free(kept.at);
-    for (size_t i = 0; i < job->dependants.count; i++) {
-        job_t *dependant = job_find(core, job->dependants.at[i]);
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant) {
             dependant->unskip = true;
@@ -79,7 +80,7 @@ static void job_reopen(core_t *core, job_t *job, job_row_t row, const ranges_t *
 
 static void fed_job_reopen(core_t *core, const job_t *feeder)
 {
-    job_t *fed = job_find(core, feeder->terms.options.feeds);
+    job_t *fed = job_find(core, feeder->options->feeds);
 
     if (!fed || fed->row.open || !job_is_settled(fed))
         return;
@@ -134,11 +135,11 @@ static void standings_forget(job_t *job)
 static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, job_row_t *row,
                          ranges_t *reopened)
 {
-    uint32_t attempt = found->attempt + 1 + (found->attempt && job->terms.options.speculate);
+    uint32_t attempt = found->attempt + 1 + (found->attempt && job->options->speculate);
     const range_t *setback;
 
     for (range_t rest = {found->first, found->last};
-         rest.first <= rest.last && (setback = ranges_from(&job->setbacks, rest.first)) &&
+         rest.first <= rest.last && (setback = ranges_from(&job->extras->setbacks, rest.first)) &&
          setback->first <= rest.last;) {
         range_t tasks = {MAX(rest.first, setback->first), MIN(rest.last, setback->last)};
 
@@ -153,7 +154,7 @@ static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, 
 static void members_reopen(core_t *core, job_t *job, job_row_t *row, uint32_t attempt)
 {
     for (uint32_t task = 1; task <= row->total; task++)
-        if (!span_holding(job, task) && !ranges_contain(&job->skipped, task))
+        if (!span_holding(job, task) && !ranges_contain(&job->extras->skipped, task))
             tasks_reopen(core, job, (range_t){task, task}, attempt);
     row->succeeded = 0;
 }

@@ -53,7 +53,7 @@ static void tasks_record(core_t *core, record_kind_t kind, const span_row_t *par
 /* The record holds the whole run that these tasks join, so the store keeps one row for it. */
 void setback_record(core_t *core, job_t *job, range_t range, bool skipped)
 {
-    const ranges_t *set = skipped ? &job->skipped : &job->setbacks;
+    const ranges_t *set = skipped ? &job->extras->skipped : &job->extras->setbacks;
     const range_t *before = ranges_from(set, range.first - 1);
     const range_t *after = ranges_from(set, range.last + 1);
 
@@ -69,8 +69,8 @@ static void tasks_end(core_t *core, job_t *job, const span_row_t *part, job_row_
 {
     span_remove(core, job, part);
     job_record(core, job, counted);
-    if (job->dependants.count || job->blocked)
-        ranges_add(&job->just_ended, part->first, part->last);
+    if (job->extras->dependants.count || job->blocked)
+        ranges_add(&job_extras(job)->just_ended, part->first, part->last);
 }
 
 /* Makes `last` its last task. Any after that must be waiting, and are forgotten. */

@@ -7,8 +7,8 @@
 
 const twin_t *twin_find(const job_t *job, const worker_t *worker, uint32_t task, uint32_t attempt)
 {
-    for (const twin_t *twin = job->twins.at; twin && twin < job->twins.at + job->twins.count;
-         twin++)
+    for (const twin_t *twin = job->extras->twins.at;
+         twin && twin < job->extras->twins.at + job->extras->twins.count; twin++)
         if (twin->task == task && twin->attempt == attempt && twin->worker == worker->row.id)
             return twin;
     return NULL;
@@ -17,16 +17,17 @@ const twin_t *twin_find(const job_t *job, const worker_t *worker, uint32_t task,
 static void twin_remove(job_t *job, worker_t *worker, const twin_t *twin)
 {
     worker->twins--;
-    job->twins.at[twin - job->twins.at] = job->twins.at[job->twins.count - 1];
-    job->twins.count--;
+    job->extras->twins.at[twin - job->extras->twins.at] =
+        job->extras->twins.at[job->extras->twins.count - 1];
+    job_extras(job)->twins.count--;
 }
 
 void twins_forget(core_t *core, job_t *job)
 {
-    while (job->twins.count) {
-        worker_t *worker = worker_find(core, job->twins.at[0].worker);
+    while (job->extras->twins.count) {
+        worker_t *worker = worker_find(core, job->extras->twins.at[0].worker);
 
-        twin_remove(job, worker, job->twins.at);
+        twin_remove(job, worker, job->extras->twins.at);
         worker_reconsider(core, worker);
     }
 }
@@ -74,8 +75,8 @@ void twin_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned)
 
 static void twins_prune(core_t *core, job_t *job)
 {
-    for (size_t i = job->twins.count; i-- > 0;) {
-        twin_t twin = job->twins.at[i];
+    for (size_t i = job->extras->twins.count; i-- > 0;) {
+        twin_t twin = job->extras->twins.at[i];
         worker_t *worker = worker_find(core, twin.worker);
         bool connected = worker->peer && worker->session == twin.session;
 
@@ -90,7 +91,7 @@ static void twins_prune(core_t *core, job_t *job)
                 core, &(span_row_t){job->row.id, twin.task, twin.task, .worker = twin.worker});
             worker->dying++;
         }
-        twin_remove(job, worker, &job->twins.at[i]);
+        twin_remove(job, worker, &job->extras->twins.at[i]);
         worker_reconsider(core, worker);
     }
 }
@@ -123,7 +124,8 @@ static void straggler_twin(core_t *core, job_t *job, worker_t *worker, const run
     part.twinned = true;
     span_put(core, job, part);
     part.attempt++;
-    VECTOR_PUSH(job->twins, (twin_t){part.first, part.attempt, idle->row.id, idle->session});
+    VECTOR_PUSH(job_extras(job)->twins,
+                (twin_t){part.first, part.attempt, idle->row.id, idle->session});
     idle->twins++;
     assign_send(core, job, idle, &part);
     worker_relist(core, idle);
@@ -135,10 +137,12 @@ void twins_review(core_t *core, job_t *job)
 
     twins_prune(core, job);
     if (!job->rang || !job->plain || job->work == 0 || job_backlog(job) > 0 || job->row.held ||
-        job_room(job) <= job->twins.count || core->cluster.paused || core->disk != DISK_FINE)
+        job_room(job) <= job->extras->twins.count || core->cluster.paused ||
+        core->disk != DISK_FINE)
         return;
     RB_FOREACH (stint, stint_tree, &job->stints)
         for (size_t i = 0; i < stint->worker->running.count; i++)
-            if (stint->worker->running.at[i].job == job->row.id && job_room(job) > job->twins.count)
+            if (stint->worker->running.at[i].job == job->row.id &&
+                job_room(job) > job->extras->twins.count)
                 straggler_twin(core, job, stint->worker, &stint->worker->running.at[i]);
 }

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #define NEVER INT64_MAX
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 typedef struct alarm alarm_t;
@@ -25,7 +26,8 @@ struct alarm {
     void (*ring)(core_t *core, alarm_t *alarm);
 };
 
-RB_HEAD(own_ready, job);
+RB_HEAD(own_lanes, lane);
+RB_HEAD(open_lanes, lane);
 
 typedef struct user {
     user_row_t row;
@@ -34,7 +36,7 @@ typedef struct user {
     uint32_t weight, slot_limit;
     uint64_t cpus;
     double charge; /* what the tasks that it holds are expected to add to its use */
-    struct own_ready ready;
+    struct own_lanes lanes;
     TAILQ_ENTRY(user) in_active;
     uint64_t passed_over;
     RB_ENTRY(user) by_name;
@@ -94,7 +96,8 @@ typedef struct group {
     uint32_t owner;
     char *name;
     RB_ENTRY(group) entry;
-    TAILQ_HEAD(, job) members, dividing; /* the second: ready, and sharing by weight */
+    TAILQ_HEAD(, job) members;
+    RB_HEAD(dividing_jobs, job) dividing; /* ready, and sharing by weight */
     uint32_t leased;
 } group_t;
 
@@ -133,59 +136,99 @@ typedef struct {
     counts_t counts;
 } booked_t;
 
-struct job {
-    job_row_t row;
-    job_terms_t terms;
-    Pb__JobOptions *own_options; /* holds what terms.options points to */
-    Pb__Needs needs;             /* with cpus at least 1 */
-    bool plain;                  /* one slot a task and nothing else, so it may be prefetched */
-    user_t *user;
-    group_t *group;
-    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready, in_own_ready, in_apart, in_cardless;
-    TAILQ_ENTRY(job) in_group, in_dividing;
-    uint64_t passed_over;
+/* One copy for all the jobs that have the same options. */
+typedef struct shared_options {
+    RB_ENTRY(shared_options) entry;
+    Pb__JobOptions *options;
+    Pb__Needs needs; /* with cpus at least 1 */
+    uint32_t jobs, size;
+    uint8_t encoded[];
+} shared_options_t;
+
+/* What most jobs never have. */
+typedef struct {
+    RB_ENTRY(job) in_apart, in_dividing;
+    TAILQ_ENTRY(job) in_group;
+    double score; /* its place in `in_dividing` */
 
     ranges_t setbacks, skipped, just_ended;
     VECTOR(uint64_t) dependants;
     RB_HEAD(node_tasks, node) nodes;
     RB_HEAD(node_watches, node) watches;
-    uint32_t blocked, gathered, recalled;
+    uint32_t gathered, recalled;
     size_t gates_passed;
-    uint32_t widest_parents;
-    bool reconsider, unskip, end_told;
 
     VECTOR(override_row_t) overrides;
     VECTOR(note_row_t) notes;
     RB_HEAD(mark_tree, mark) marks;
-    uint32_t mark_count;
     uint64_t note_bytes;
 
-    double work, log_work, load; /* of a task at speed 1; 0 if unknown */
-    uint32_t timed;
     VECTOR(twin_t) twins;
-    bool declined, rang, feasible;
-    int64_t feasible_until;
+    bool feasible;
+    int64_t feasible_until, timeout_at;
+} job_extras_t;
 
-    TAILQ_ENTRY(job) in_touched;
-    bool ready, touched, retrying;
+typedef struct {
+    alarm_t alarm;
+    job_t *job;
+} job_alarm_t;
+
+/* A manager may hold millions of these. */
+struct job {
+    job_row_t row;
+    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_lane;
+    job_key_t key;
+    int64_t submitted_at;
+    uint64_t kind;
+    const Pb__JobOptions *options; /* less the kind */
+    const Pb__Needs *needs;        /* lies in the shared_options_t */
+    user_t *user;
+    group_t *group;
+    union {
+        const job_extras_t *extras; /* empty ones, until job_extras is called */
+        job_extras_t *own_extras;
+    };
 
     RB_HEAD(span_tree, span) spans;
     RB_HEAD(waiting_tree, span) waiting;
     struct span_list trials;
-    uint32_t leased, requeued, running;
-    uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
     RB_HEAD(stint_tree, stint) stints;
     LIST_HEAD(, stint) reviews;
     LIST_HEAD(, waiter) waiters;
-
-    int64_t task_time;
-    uint32_t samples;
-    alarm_t alarm;
-    int64_t asked_at, timeout_at;
-
+    TAILQ_ENTRY(job) in_touched;
+    job_alarm_t *alarm;
+    int64_t asked_at;
     uint64_t recorded_in; /* its row is written once a batch, at this step */
-    size_t recorded_at;
+    uint32_t recorded_at;
+
+    uint32_t owner;
+    uint32_t leased, requeued, running, blocked;
+    uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
+    uint32_t widest_parents;
+
+    uint32_t samples, timed;
+    float work, log_work, load; /* of a task at speed 1; 0 if unknown */
+    int64_t task_time;
+
+    bool has_items : 1;
+    bool plain : 1; /* one slot a task and nothing else */
+    bool ready : 1, touched : 1, retrying : 1;
+    bool reconsider : 1, unskip : 1, end_told : 1;
+    bool declined : 1, rang : 1;
+    bool reserving : 1; /* has kept something free from later jobs */
 };
+
+/* One user's ready jobs that ask for much the same, or that divide a group's slots. A worker that
+ * can take none of them passes them all in one step. */
+typedef struct lane {
+    RB_ENTRY(lane) by_shape, in_turn, in_own_turn, in_lineup;
+    LIST_ENTRY(lane) in_offered;
+    RB_HEAD(lane_jobs, job) jobs;
+    job_t *first;
+    job_t *next;     /* in the lineup that is being walked */
+    Pb__Needs least; /* no job here needs less */
+    bool offered;
+} lane_t;
 
 typedef struct {
     uint64_t job;
@@ -259,9 +302,11 @@ struct core {
     RB_HEAD(job_ranks, job) queue;
     RB_HEAD(job_keys, job) job_keys;
     RB_HEAD(job_names, job) job_names;
-    RB_HEAD(ready_jobs, job) ready; /* those with a task to hand out, in queue order */
-    RB_HEAD(apart_jobs, job) apart; /* of those, the slotless and the ones that run together */
-    RB_HEAD(cardless_jobs, job) cardless; /* of those, the ones that can run without a GPU */
+    RB_HEAD(options_tree, shared_options) options;
+    RB_HEAD(lane_shapes, lane) lane_shapes;
+    RB_HEAD(lane_turns, lane) lanes; /* by the turn of their first jobs */
+    LIST_HEAD(, lane) offered;       /* may have a task for an idle worker */
+    RB_HEAD(apart_jobs, job) apart;  /* ready, and slotless or running together */
     TAILQ_HEAD(, user) active_users;
     uint32_t active_count, recalled, kind_count;
     uint64_t lineup_serial;
@@ -269,13 +314,13 @@ struct core {
     RB_HEAD(kind_tree, kind) kinds;
     counts_t counts;
     arena_t settings_arena;
-    alarm_t flush;
+    alarm_t flush, preemption;
     VECTOR(worker_t *) fastest;
     double capacity; /* slots, times their pace */
     int64_t ranked_at, ranked_until;
     TAILQ_HEAD(, job) touched;
     uint32_t job_count, unended_jobs;
-    bool offer; /* something has changed that may give an idle worker a task */
+    bool offer; /* every lane is to be offered */
 
     VECTOR(worker_t *) workers; /* by id, from 1 */
     RB_HEAD(worker_names, worker) worker_names;
@@ -283,6 +328,7 @@ struct core {
     TAILQ_HEAD(worker_queue, worker) lists[WORKER_LISTS];
     uint32_t list_sizes[WORKER_LISTS];
     uint32_t connected, connected_slots, running;
+    uint64_t leased;
 };
 
 RB_PROTOTYPE(alarm_tree, alarm, entry, )
@@ -295,10 +341,12 @@ RB_PROTOTYPE(job_ids, job, by_id, )
 RB_PROTOTYPE(job_ranks, job, by_rank, )
 RB_PROTOTYPE(job_keys, job, by_key, )
 RB_PROTOTYPE(job_names, job, by_name, )
-RB_PROTOTYPE(ready_jobs, job, in_ready, )
-RB_PROTOTYPE(own_ready, job, in_own_ready, )
+RB_PROTOTYPE(lane_jobs, job, in_lane, )
 RB_PROTOTYPE(apart_jobs, job, in_apart, )
-RB_PROTOTYPE(cardless_jobs, job, in_cardless, )
+RB_PROTOTYPE(dividing_jobs, job, in_dividing, )
+RB_PROTOTYPE(lane_turns, lane, in_turn, )
+RB_PROTOTYPE(own_lanes, lane, in_own_turn, )
+RB_PROTOTYPE(open_lanes, lane, in_lineup, )
 RB_PROTOTYPE(group_tree, group, entry, )
 RB_PROTOTYPE(kind_tree, kind, entry, )
 RB_PROTOTYPE(mark_tree, mark, entry, )
@@ -314,15 +362,27 @@ stint_t *stint_get(job_t *job, worker_t *worker);
 void stint_free(stint_t *stint);
 void stint_review_later(stint_t *stint);
 void job_touch(core_t *core, job_t *job);
-
 void job_changed(core_t *core, job_t *job);
 
 /* apply_extras.c: what most jobs never have */
 void apply_extra(core_t *core, const record_t *record);
+job_extras_t *job_extras(job_t *job);
 void job_extras_link(core_t *core, job_t *job);
 void job_extras_free(core_t *core, job_t *job);
 void node_free(job_t *job, node_t *node);
 size_t note_index_after(const job_t *job, uint32_t number);
+
+/* options.c */
+void job_options_take(core_t *core, job_t *job, const Pb__JobOptions *options);
+void job_options_release(core_t *core, job_t *job);
+
+/* lanes.c */
+int job_turn_order(const job_t *a, const job_t *b);
+void job_set_ready(core_t *core, job_t *job, bool ready);
+job_t *job_first_ready(core_t *core);
+lane_t *lane_of(core_t *core, job_t *job); /* of a ready one */
+void lane_set_offered(core_t *core, lane_t *lane, bool offered);
+void job_offer(core_t *core, job_t *job); /* it may now have a task for an idle worker */
 
 /* booking.c */
 double job_task_charge(const job_t *job); /* what one that is held adds to its user's score */
@@ -351,6 +411,7 @@ span_t *span_holding(job_t *job, uint32_t task);
 void worker_list_set(core_t *core, worker_list_t list, worker_t *worker, bool member);
 void alarm_set(core_t *core, alarm_t *alarm, int64_t at, void (*ring)(core_t *, alarm_t *));
 void alarm_clear(core_t *core, alarm_t *alarm);
+void job_alarm_free(core_t *core, job_t *job);
 
 static inline uint32_t span_size(const span_row_t *span)
 {
@@ -375,27 +436,34 @@ static inline bool job_succeeded(const job_t *job)
 
 static inline bool job_is_gated(const job_t *job)
 {
-    return !job->row.released && job->terms.options.n_after + job->terms.options.n_after_end > 0;
+    return !job->row.released && job->options->n_after + job->options->n_after_end > 0;
 }
 
 static inline bool job_runs_together(const job_t *job)
 {
-    return job->terms.options.together_min > 0;
+    return job->options->together_min > 0;
 }
 
 static inline bool job_divides(const job_t *job)
 {
-    return job->group && !job->terms.options.in_order && !job->needs.slotless;
+    return job->group && !job->options->in_order && !job->needs->slotless;
 }
 
 static inline bool job_wants_gpus(const job_t *job)
 {
-    return job->needs.gpu_shares || job->needs.gpu_memory;
+    return job->needs->gpu_shares || job->needs->gpu_memory;
 }
 
-static inline bool job_needs_gpus(const job_t *job)
+static inline bool needs_require_gpus(const Pb__Needs *needs)
 {
-    return job_wants_gpus(job) && !job->needs.gpu_optional;
+    return (needs->gpu_shares || needs->gpu_memory) && !needs->gpu_optional;
+}
+
+/* And nothing else but perhaps memory, so that it may be prefetched. */
+static inline bool job_takes_one_slot(const job_t *job)
+{
+    return job->needs->cpus == 1 && !job_wants_gpus(job) && !job->needs->n_resources &&
+           !job->needs->slotless && !job_runs_together(job);
 }
 
 static inline void span_next_attempt(span_row_t *span)

@@ -59,7 +59,7 @@ static bool replaced_check(core_t *core, const request_t *request)
     uint64_t id = request->message->submit->replaces;
     const job_t *job = id ? job_for(core, request, id, ACCESS_OWN) : NULL;
     bool empty = job && job->row.total == 0 && job->user == request->user &&
-                 job->row.last_note == 0 && job->dependants.count == 0;
+                 job->row.last_note == 0 && job->extras->dependants.count == 0;
 
     if (job && !empty)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
@@ -161,13 +161,13 @@ static void append_drop_known(Pb__Append *append, uint32_t total)
 static bool append_items(core_t *core, const request_t *request, job_t *job)
 {
     Pb__Append *append = request->message->append;
-    const mark_t *mark = append->first ? NULL : mark_find(job, false, append->sender);
     job_row_t row = job->row;
     fault_t fault;
 
     if (append->first && append->first <= row.total && wire_items_valid(append->items))
         append_drop_known(append, row.total);
-    if (append->items->n_sizes == 0 || (mark && append->sequence <= mark->row.reached))
+    if (append->items->n_sizes == 0 ||
+        (!append->first && mark_has_reached(job, append->sender, append->sequence)))
         return true;
     if (!append_check(request, job, &fault)) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID, "%s", fault.text);

@@ -137,7 +137,7 @@ bool append_check(const request_t *request, const job_t *job, fault_t *fault)
     if (job->row.stop)
         return fault_set(fault, FAULT_INPUT, "job %lu was stopped, and takes no more tasks",
                          job->row.id);
-    if (!job->terms.has_items)
+    if (!job->has_items)
         return fault_set(fault, FAULT_INPUT,
                          "job %lu was not made from a list of items, so none can be added",
                          job->row.id);

@@ -10,24 +10,16 @@ static uint32_t members_most(const job_t *job)
 {
     bool elastic = job->row.cloned && job->row.cursor == 1;
 
-    return elastic ? MAX(job->terms.options.together_max, job->row.total) : job->row.total;
+    return elastic ? MAX(job->options->together_max, job->row.total) : job->row.total;
 }
 
 /* Counts that the whole cluster shares bound the sum, however many workers have room. */
 static uint32_t cluster_room(const core_t *core, const job_t *job, bool now)
 {
-    uint64_t room = now ? job_room(job) : job->user->slot_limit / job->needs.cpus;
+    uint64_t room = now ? job_room(job) : job->user->slot_limit / job->needs->cpus;
 
     room = now || job->user->slot_limit ? room : UINT32_MAX;
-    for (size_t i = 0; i < job->needs.n_resources; i++) {
-        const Pb__Resource *wanted = job->needs.resources[i];
-        uint64_t shared = named_count(core->settings.resources, wanted->name, 0);
-        uint64_t taken = now ? count_in_use(&core->counts, wanted->name) : 0;
-
-        if (shared)
-            room = MIN(room, (shared - MIN(shared, taken)) / wanted->count);
-    }
-    return (uint32_t)room;
+    return (uint32_t)MIN(room, resources_shared_room(core, job->needs, now));
 }
 
 static uint32_t members_capacity(core_t *core, job_t *job)
@@ -43,21 +35,22 @@ static uint32_t members_capacity(core_t *core, job_t *job)
 
 static bool may_oversubscribe(const core_t *core, const job_t *job)
 {
-    return core->settings.personal && !job_wants_gpus(job) && !job->needs.memory &&
-           !job->needs.n_resources;
+    return core->settings.personal && !job_wants_gpus(job) && !job->needs->memory &&
+           !job->needs->n_resources;
 }
 
 bool together_is_feasible(core_t *core, job_t *job)
 {
-    if (core->now.steady >= job->feasible_until || core->connected <= FEW_WORKERS) {
+    if (core->now.steady >= job->extras->feasible_until || core->connected <= FEW_WORKERS) {
         uint32_t capacity = members_capacity(core, job);
-        uint32_t least = job->row.total > 1 && !job->row.cloned ? job->row.total
-                                                                : job->terms.options.together_min;
+        uint32_t least =
+            job->row.total > 1 && !job->row.cloned ? job->row.total : job->options->together_min;
 
-        job->feasible = capacity >= least || (capacity > 0 && may_oversubscribe(core, job));
-        job->feasible_until = core->now.steady + FEASIBLE_LASTS;
+        job_extras(job)->feasible =
+            capacity >= least || (capacity > 0 && may_oversubscribe(core, job));
+        job_extras(job)->feasible_until = core->now.steady + FEASIBLE_LASTS;
     }
-    return job->feasible;
+    return job->extras->feasible;
 }
 
 bool together_is_due(const core_t *core, job_t *job)
@@ -123,7 +116,7 @@ static bool together_start(core_t *core, job_t *job)
     uint32_t least = job->row.total;
 
     /* Copies start again with fewer when the slots that they had are no longer in the cluster. */
-    if (room < least && !all_there_is && job->row.cloned && room >= job->terms.options.together_min)
+    if (room < least && !all_there_is && job->row.cloned && room >= job->options->together_min)
         least = MIN(least, members_capacity(core, job));
     if (room < least && !all_there_is)
         return false;
@@ -154,7 +147,7 @@ bool apart_dispatch(core_t *core)
     job_t *job, *next;
 
     RB_FOREACH_SAFE (job, apart_jobs, &core->apart, next) {
-        if (job->needs.slotless)
+        if (job->needs->slotless)
             slotless_dispatch(core, job);
         else if (core->list_sizes[WORKERS_IDLE] > 0 && together_start(core, job))
             return core->offer = true;
@@ -195,19 +188,20 @@ static void members_release(core_t *core, job_t *job, bool all_succeeded)
 void together_review(core_t *core, job_t *job)
 {
     job_row_t row = job->row;
-    bool broken = job->requeued > 0 && job->leased - job->recalled + job->gathered > 0;
+    bool broken =
+        job->requeued > 0 && job->leased - job->extras->recalled + job->extras->gathered > 0;
 
     if (row.stop || row.open || row.staged)
         return;
     if (row.total == 1 && row.cursor == 1 && !row.cloned) {
         row.cloned = true;
-        row.total = job->terms.options.together_min;
+        row.total = job->options->together_min;
         job_record(core, job, row);
     } else if (row.failed + row.cancelled > 0 && job_ended_tasks(job) < row.total) {
         job_stop(core, job, row.failed ? STOP_MEMBER : STOP_CANCELLED);
-    } else if (broken && job->terms.options.at_most_once) {
+    } else if (broken && job->options->at_most_once) {
         job_stop(core, job, STOP_MEMBER);
-    } else if (broken || (job->gathered > 0 && job->gathered == row.total)) {
+    } else if (broken || (job->extras->gathered > 0 && job->extras->gathered == row.total)) {
         members_release(core, job, !broken);
     }
 }

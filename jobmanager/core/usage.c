@@ -24,7 +24,7 @@ double usage_score(core_t *core, user_t *user)
 void usage_add(core_t *core, const job_t *job, const span_row_t *lease, const outcome_t *outcome)
 {
     usage_row_t *tally = &job->user->tally;
-    uint64_t slot_time = lease->extra ? 0 : MAX(outcome->duration, 1) * job->needs.cpus;
+    uint64_t slot_time = lease->extra ? 0 : MAX(outcome->duration, 1) * job->needs->cpus;
 
     if (tally->at != core->now.wall)
         usage_decay(core, tally);
@@ -76,8 +76,8 @@ static void slots_count(core_t *core, Pb__Usage **by_user)
         for (size_t i = 0; i < worker->running.count; i++) {
             const job_t *job = job_find(core, worker->running.at[i].job);
 
-            if (job && !job->needs.slotless)
-                by_user[job->terms.owner - 1]->slots += job->needs.cpus;
+            if (job && !job->needs->slotless)
+                by_user[job->owner - 1]->slots += job->needs->cpus;
         }
     }
 }

@@ -226,7 +226,7 @@ static void user_revoke(core_t *core, user_t *user, const char *why)
         key_revoke(core, key);
     RB_FOREACH (job, job_ids, &core->jobs) {
         waiters_refuse(core, job, user, PB__REFUSAL__CAUSE__REVOKED, why);
-        if (job->terms.owner == user->row.id)
+        if (job->owner == user->row.id)
             job_stop(core, job, STOP_CANCELLED);
     }
 }

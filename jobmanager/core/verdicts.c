@@ -43,20 +43,19 @@ static void stint_restore(core_t *core, stint_t *stint)
 {
     stint->standing = STANDING_GOOD;
     stint->strikes = 0;
-    core->offer = true;
+    job_offer(core, stint->job);
 }
 
 static uint32_t task_retries(const job_t *job, uint32_t task)
 {
     const override_row_t *own = override_from(job, task);
 
-    return own && own->first <= task && own->has_retries ? own->retries
-                                                         : job->terms.options.retries;
+    return own && own->first <= task && own->has_retries ? own->retries : job->options->retries;
 }
 
 static void failure_settle(core_t *core, job_t *job, span_row_t part)
 {
-    if (job->row.stop || job->terms.options.at_most_once ||
+    if (job->row.stop || job->options->at_most_once ||
         part.failures >= task_retries(job, part.first)) {
         tasks_fail(core, job, part);
         return;
@@ -184,7 +183,7 @@ void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const out
     job_t *job = stint->job;
     bool start_fault = failed_to_start(outcome);
 
-    if (job->terms.options.at_most_once && outcome->reason != PB__REASON__NOT_STARTED) {
+    if (job->options->at_most_once && outcome->reason != PB__REASON__NOT_STARTED) {
         tasks_fail(core, job, part);
         return;
     }
@@ -216,16 +215,16 @@ void verdict_on_member_failure(core_t *core, stint_t *stint, span_row_t part,
 {
     job_t *job = stint->job;
 
-    if (failed_to_start(outcome) && !job->terms.options.at_most_once && part.tries < TRIES_LIMIT) {
+    if (failed_to_start(outcome) && !job->options->at_most_once && part.tries < TRIES_LIMIT) {
         stint_set_aside(core, stint, STANDING_BLAMED, LONGEST_ASIDE);
-        job->feasible_until = 0;
+        job_extras(job)->feasible_until = 0;
         if (together_is_feasible(core, job)) {
             part.tries++;
             tasks_requeue(core, job, part);
             return;
         }
         stint_restore(core, stint);
-        job->feasible_until = 0;
+        job_extras(job)->feasible_until = 0;
     }
     failure_settle(core, job, part);
 }

@@ -53,7 +53,7 @@ static uint32_t worker_busy(core_t *core, const worker_t *worker)
     for (size_t i = 0; i < worker->running.count; i++) {
         const job_t *job = job_find(core, worker->running.at[i].job);
 
-        busy += job && !job->needs.slotless ? job->needs.cpus : 0;
+        busy += job && !job->needs->slotless ? job->needs->cpus : 0;
     }
     return busy;
 }

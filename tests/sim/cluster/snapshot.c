@@ -90,7 +90,7 @@ static void books_check(job_t *job)
     }
     expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
            "books: job %lu has lost count of a task", job->row.id);
-    expect(!job->terms.options.max_workers || most_at_once(job) <= job->terms.options.max_workers ||
+    expect(!job->options->max_workers || most_at_once(job) <= job->options->max_workers ||
                job_runs_together(job),
            "capacity: job %lu has %u tasks out", job->row.id, leased);
 }
@@ -101,15 +101,15 @@ static void extras_note(snapshot_t *into, job_t *job)
     mark_t *mark;
 
     NOTE(id, job->blocked);
-    NOTE(id, job->gathered);
-    NOTE(id, job->recalled);
-    NOTE(id, job->overrides.count);
-    NOTE(id, job->note_bytes);
-    NOTE(id, bytes_digest(job->setbacks.at, job->setbacks.count * sizeof(range_t)));
-    NOTE(id, bytes_digest(job->skipped.at, job->skipped.count * sizeof(range_t)));
-    for (size_t i = 0; i < job->notes.count; i++)
-        NOTE(id, job->notes.at[i].number);
-    RB_FOREACH (mark, mark_tree, &job->marks)
+    NOTE(id, job->extras->gathered);
+    NOTE(id, job->extras->recalled);
+    NOTE(id, job->extras->overrides.count);
+    NOTE(id, job->extras->note_bytes);
+    NOTE(id, bytes_digest(job->extras->setbacks.at, job->extras->setbacks.count * sizeof(range_t)));
+    NOTE(id, bytes_digest(job->extras->skipped.at, job->extras->skipped.count * sizeof(range_t)));
+    for (size_t i = 0; i < job->extras->notes.count; i++)
+        NOTE(id, job->extras->notes.at[i].number);
+    RB_FOREACH (mark, mark_tree, &job_extras(job)->marks)
         NOTE(mark->row.who, mark->row.reached);
 }
 
@@ -139,11 +139,12 @@ static void job_note(snapshot_t *into, job_t *job)
     NOTE(id, job->row.ended_at);
     NOTE(id, job->row.delivered_at);
     NOTE(id, job->row.last_request);
-    NOTE(id, job->terms.owner);
-    NOTE(id, job->terms.submitted_at);
-    NOTE(id, job->terms.has_items);
-    NOTE(id, bytes_digest(&job->terms.key, JOB_KEY_SIZE));
-    NOTE(id, message_digest(&job->terms.options));
+    NOTE(id, job->owner);
+    NOTE(id, job->submitted_at);
+    NOTE(id, job->has_items);
+    NOTE(id, job->kind);
+    NOTE(id, bytes_digest(&job->key, JOB_KEY_SIZE));
+    NOTE(id, message_digest(job->options));
     NOTE(id, job->leased);
     NOTE(id, job->requeued);
     NOTE(id, job->ready);

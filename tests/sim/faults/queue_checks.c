@@ -22,7 +22,7 @@ static bool worker_is_open(const core_t *core, const worker_t *worker)
 
 static uint32_t job_cpus(const job_t *job)
 {
-    const Pb__Needs *needs = job->terms.options.needs;
+    const Pb__Needs *needs = job->options->needs;
 
     return MAX(needs ? needs->cpus : 0, 1);
 }
@@ -30,9 +30,9 @@ static uint32_t job_cpus(const job_t *job)
 /* One that needs only cores, and whose turn only its place decides. */
 static bool job_is_simple(const job_t *job)
 {
-    const Pb__Needs *needs = job->terms.options.needs;
+    const Pb__Needs *needs = job->options->needs;
 
-    return !job->needs.slotless && !*job->terms.options.group && !job->terms.options.together_min &&
+    return !job->needs->slotless && !*job->options->group && !job->options->together_min &&
            (!needs ||
             needs->memory + needs->gpu_shares + needs->gpu_memory + needs->n_resources == 0);
 }
@@ -41,13 +41,14 @@ static bool job_is_simple(const job_t *job)
 static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
 {
     const job_row_t *row = &job->row;
-    const Pb__JobOptions *options = &job->terms.options;
+    const Pb__JobOptions *options = job->options;
     const stint_t *stint = stint_find(job, worker);
 
     return row->cursor <= row->total && !row->held && !row->staged && !row->stop &&
            !job_is_gated(job) && job_is_simple(job) && job_cpus(job) <= worker->row.slots &&
-           (!options->max_workers || job->leased + job->twins.count < options->max_workers) &&
-           (!worker->row.scope || worker->row.scope == job->terms.owner) &&
+           (!options->max_workers ||
+            job->leased + job->extras->twins.count < options->max_workers) &&
+           (!worker->row.scope || worker->row.scope == job->owner) &&
            (!*options->on || strcmp(options->on, worker->row.name) == 0) &&
            (!stint || (stint->standing == STANDING_GOOD && !stint->aside_until)) &&
            !job->declined && core->settings.user_slots.count == 0;
@@ -55,9 +56,9 @@ static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
 
 static bool job_precedes(const core_t *core, const job_t *one, const job_t *other)
 {
-    int32_t lead = one->terms.options.priority - other->terms.options.priority;
+    int32_t lead = one->options->priority - other->options->priority;
 
-    return (!core->settings.fair || one->terms.owner == other->terms.owner) &&
+    return (!core->settings.fair || one->owner == other->owner) &&
            (lead ? lead > 0 : one->row.rank < other->row.rank);
 }
 
@@ -73,8 +74,8 @@ static void members_check(const batch_t *batch, const Pb__Assign *assign, const 
             members += other->tasks->count;
     }
     expect(members == assign->together && members == job->row.total &&
-               (members >= job->terms.options.together_min ||
-                plan_named(job->terms.options.name)->retries_asked),
+               (members >= job->options->together_min ||
+                plan_named(job->options->name)->retries_asked),
            "together: job %lu starts %u of its tasks", job->row.id, members);
 }
 
@@ -88,13 +89,13 @@ static void assign_check(core_t *core, const batch_t *batch, const letter_t *let
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
     expect(worker->held - worker->booked.extra <= worker->row.slots ||
-               (job->samples > 0 && !job->terms.options.at_most_once) ||
+               (job->samples > 0 && !job->options->at_most_once) ||
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
-    if (job->terms.options.together_min)
+    if (job->options->together_min)
         members_check(batch, assign, job);
-    if (*job->terms.options.group || job->needs.slotless ||
+    if (*job->options->group || job->needs->slotless ||
         twin_find(job, worker, assign->tasks->first, assign->tasks->attempt))
         return;
     RB_FOREACH (other, job_ranks, &core->queue)
