@@ -5,19 +5,6 @@
 #include <string.h>
 
 #define LOSSES_LIMIT 5
-#define ESTIMATE_MEMORY 32U
-
-static void job_learn_time(job_t *job, uint64_t total_time, uint32_t count)
-{
-    uint32_t remembered = MIN(job->samples, ESTIMATE_MEMORY);
-
-    if (count == 0)
-        return;
-    job->task_time = (int64_t)(((uint64_t)job->task_time * remembered + total_time) /
-                               ((uint64_t)remembered + count));
-    job->task_time = MAX(job->task_time, 1);
-    job->samples = MIN(job->samples + count, JOB_TASKS_LIMIT);
-}
 
 /* One that was cut short can show only that tasks take longer than was thought. */
 static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
@@ -138,10 +125,28 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     }
     passes_apply(core, stint, &passed);
     free(passed.at);
-    job_learn_time(job, total_time, timed);
+    if (timed) {
+        estimates_learn(core, job, total_time, timed);
+        worker->brisk = total_time / timed < (uint64_t)prefetch_horizon(core);
+    }
     stint->ceiling += stint->ceiling ? (ended + 7) / 8 : 0;
     worker->flowing |= ended > 0;
     flush_later(core);
+}
+
+/* A job whose only leases came back unstarted is queued again. */
+static void start_forget(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+    span_t *span;
+
+    if (job->leased || job->samples || job_ended_tasks(job) || job->options->job_timeout)
+        return;
+    RB_FOREACH (span, span_tree, &job->spans)
+        if (span->row.attempt > 1 || span->row.state == SPAN_GATHERED)
+            return;
+    row.started_at = 0;
+    job_record(core, job, row);
 }
 
 void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned)
@@ -155,9 +160,12 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
         stint_t *stint = stint_find(job, worker);
 
-        if (!worker->retracting)
+        if (!worker->retracting) {
             stint->ceiling = MAX(stint->held / 2, 2 * worker->row.slots);
+            family_doubt(core, job);
+        }
         tasks_return(core, job, part);
+        start_forget(core, job);
     }
 }
 

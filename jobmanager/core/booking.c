@@ -82,8 +82,14 @@ static void resources_book(core_t *core, booked_t *booked, const Pb__Needs *need
 static void slots_book(stint_t *stint)
 {
     job_t *job = stint->job;
-    int64_t change = (int64_t)MIN(stint->cpus, stint->worker->row.slots) - stint->slots;
+    worker_t *worker = stint->worker;
+    uint32_t most = MIN(job_cap(job) ?: UINT32_MAX, worker->row.slots);
+    int64_t change = (int64_t)MIN(stint->cpus, most) - stint->slots;
+    uint32_t behind = most < worker->row.slots ? stint->cpus - MIN(stint->cpus, most) : 0;
 
+    worker->booked.cpus -= behind - stint->behind;
+    worker->booked.behind += behind - stint->behind;
+    stint->behind = behind;
     stint->slots += (uint32_t)change;
     job->slots += (uint32_t)change;
     job->user->cpus += (uint64_t)change;

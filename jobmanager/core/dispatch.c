@@ -6,7 +6,7 @@ void worker_relist(core_t *core, worker_t *worker)
 {
     worker_list_set(core, WORKERS_IDLE, worker, worker_free_slots(worker) > 0);
     worker_list_set(core, WORKERS_OVERFULL, worker,
-                    worker->peer && worker->booked.cpus > worker->row.slots && !worker->retracting);
+                    worker->peer && worker_has_queue(worker) && !worker->retracting);
 }
 
 void worker_reconsider(core_t *core, worker_t *worker)
@@ -44,6 +44,7 @@ static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t
     }
     if (pace_declines(core, job, worker))
         return TURN_PASSED;
+    most = MIN(most, job_room(job));
     if (sharers)
         most = MIN(most, howmany(job_backlog(job), sharers));
     if (lineup_is_contested(core, job) || pace_is_near_end(core, job))

@@ -120,7 +120,7 @@ void job_offer(core_t *core, job_t *job)
         lane_set_offered(core, lane_of(core, job), true);
 }
 
-/* `least` points into its first job's needs, which outlast that job's time in the lane. */
+/* `least` points into its first job's needs, so it is renewed with the first. */
 static void lane_enter_turns(core_t *core, lane_t *lane)
 {
     Pb__Needs before = lane->least;

@@ -13,6 +13,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     assign->owner->name = arena_string(arena, job->user->row.name);
     assign->owner->run_as = arena_string(arena, job->user->row.run_as);
     assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
+    assign->max_workers = job_cap(job);
     assign->n_upstream = options->n_after;
     assign->upstream = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t));
     assign->n_upstream_tasks = options->n_after_tasks;
@@ -90,14 +91,12 @@ static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most
     return MIN(last, part->first + most - 1);
 }
 
-/* Without `reserved`, they are prefetched. */
+/* Without `reserved`, they are prefetched. The caller keeps `most` within the job's limits. */
 uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
                       const reserved_t *reserved)
 {
     uint32_t given = 0;
 
-    if (reserved || !job_may_fill(job, worker))
-        most = MIN(most, job_room(job));
     while (given < most) {
         const span_t *span = span_for_worker(core, job, worker, !reserved);
         span_row_t part = {job->row.id, job->row.cursor, job->row.total, .attempt = 1};

@@ -106,7 +106,7 @@ bool job_may_fill(job_t *job, worker_t *worker)
 {
     const stint_t *stint = stint_find(job, worker);
 
-    return job->plain && stint && job_room(job) >= worker->row.slots - stint->slots;
+    return job_takes_one_slot(job) && stint && job_room(job) >= worker->row.slots - stint->slots;
 }
 
 /* Whether the job that the lineup gave last has no task for that worker's slots. If the rest of
@@ -140,7 +140,7 @@ void lineup_reserve(core_t *core, lineup_t *lineup, job_t *job, worker_t *worker
     const lane_t *lane = lineup->current;
 
     if (resources_reserve(core, worker, job, reserved) && lane &&
-        !resources_fit(core, worker, &lane->least, reserved))
+        resources_spare(core, worker, &lane->least, reserved) == 0)
         lineup->current = NULL;
 }
 

@@ -133,8 +133,8 @@ uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t 
                         const reserved_t *reserved);
 uint32_t resources_capacity(const core_t *core, const worker_t *worker, const job_t *job);
 const char *resources_scarce(const core_t *core, const worker_t *worker, const job_t *job);
-bool resources_fit(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
-                   const reserved_t *reserved);
+uint32_t resources_spare(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
+                         const reserved_t *reserved);
 uint32_t resources_shared_room(const core_t *core, const Pb__Needs *needs, bool now);
 bool resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved);
 void cards_choose(const worker_t *worker, const job_t *job, const reserved_t *reserved,
@@ -166,6 +166,11 @@ void worker_prefetch(core_t *core, worker_t *worker);
 void prefetch_rebalance(core_t *core);
 void worker_relist(core_t *core, worker_t *worker);
 bool job_has_task_for(core_t *core, job_t *job, worker_t *worker);
+
+/* estimates.c */
+void estimates_learn(core_t *core, job_t *job, uint64_t total_time, uint32_t count);
+const family_t *family_trusted(core_t *core, const job_t *job); /* NULL if it tells nothing */
+void family_doubt(core_t *core, const job_t *job);
 
 /* pace.c */
 void pace_begin(core_t *core, job_t *job);

@@ -7,6 +7,9 @@
 #define PREFETCH_PER_WORKER 131072
 #define PREFETCH_BYTES (32 * MIB)
 #define PREFETCH_PER_SAMPLE 16 /* a few quick tasks say little about the rest */
+#define GUESSED_PER_SLOT 32
+#define GUESSED_PER_WORKER 512
+#define CAPPED_SERVED 8
 #define WORTH_RETRACTING (10 * MILLISECOND)
 #define WORKERS_EXAMINED 8
 
@@ -17,7 +20,7 @@ int64_t prefetch_horizon(const core_t *core)
 
 void dispatch_retract(core_t *core, worker_t *worker)
 {
-    if (!worker->peer || worker->booked.cpus <= worker->row.slots)
+    if (!worker->peer || !worker_has_queue(worker))
         return;
     outbox_tell(core, worker, PB__MESSAGE__BODY_RETRACT);
     worker->retracting = true;
@@ -34,38 +37,110 @@ void dispatch_retract_all(core_t *core)
     }
 }
 
-static uint32_t prefetch_size(core_t *core, job_t *job, worker_t *worker)
+/* A guess that proves wrong costs its task the worker's patience. It must not start a job's clock,
+ * nor count as slots for which others are preempted. */
+static const family_t *guess_basis(core_t *core, const job_t *job, const worker_t *worker)
+{
+    return worker->brisk && !job->options->job_timeout && !core->settings.preemption
+               ? family_trusted(core, job)
+               : NULL;
+}
+
+/* How many of its tasks would keep that many slots busy until the horizon. */
+static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t slots)
 {
     const stint_t *stint = stint_find(job, worker);
-    uint32_t slots = worker->row.slots;
-    uint32_t wide = worker->booked.cpus - (worker->held - worker->booked.extra);
-    uint32_t stuck = MIN(worker->dying + worker->twins + worker->long_running + wide, slots);
+    const family_t *family = guess_basis(core, job, worker);
+    uint64_t horizon = (uint64_t)prefetch_horizon(core), queue = 0;
 
-    if (job->samples == 0 || !job->plain || job->options->at_most_once || !stint ||
-        !LIST_EMPTY(&stint->parked) || job->declined)
+    if (!job_takes_one_slot(job) || job->options->at_most_once || job->declined ||
+        (stint && !LIST_EMPTY(&stint->parked)))
         return 0;
+    if (job->samples && stint) {
+        queue = MIN(horizon / (uint64_t)job->task_time, PREFETCH_PER_SLOT) * slots;
+        queue = MIN(queue, (uint64_t)job->samples * PREFETCH_PER_SAMPLE);
+    } else if (family) {
+        uint64_t time = (uint64_t)MAX(MAX(family->task_time, job->task_time), (int64_t)job->work);
 
-    uint64_t each = (uint64_t)MIN(prefetch_horizon(core) / job->task_time, PREFETCH_PER_SLOT);
-    uint64_t queue = MIN(each * (slots - stuck), (uint64_t)job->samples * PREFETCH_PER_SAMPLE);
-
+        queue = MIN(horizon / time, GUESSED_PER_SLOT) * slots;
+        queue = MIN(queue, MIN(family->samples, GUESSED_PER_WORKER));
+    }
     queue = MIN(queue, MIN(PREFETCH_PER_WORKER, PREFETCH_BYTES / MAX(job->row.widest_item, 1)));
-    queue = stint->ceiling ? MIN(queue, stint->ceiling) : queue;
-    if (queue == 0 || worker->booked.cpus >= slots + queue)
-        return 0;
+    return stint && stint->ceiling ? MIN(queue, stint->ceiling) : queue;
+}
+
+/* Memory is booked for queued tasks too, so that any of them may start. */
+static bool queue_extend(core_t *core, job_t *job, worker_t *worker, uint64_t count)
+{
+    count = MIN(count, resources_spare(core, worker, job->needs, NULL));
+    if ((worker->dying && !job->plain) || !assign_tasks(core, job, worker, (uint32_t)count, NULL))
+        return false;
+    worker->prefetched_job = job->row.id;
+    return true;
+}
+
+static bool slots_prefetch(core_t *core, job_t *job, worker_t *worker)
+{
+    const booked_t *booked = &worker->booked;
+    uint32_t slots = worker->row.slots;
+    uint32_t wide = booked->cpus + booked->behind - (worker->held - booked->extra);
+    uint32_t stuck = MIN(worker->dying + worker->twins + worker->long_running + wide, slots);
+    uint64_t queue = queue_size(core, job, worker, slots - stuck);
+
+    if (queue == 0 || booked->cpus >= slots + queue)
+        return false;
 
     /* Near the end, leave the other workers their part. */
     uint64_t share = howmany((uint64_t)job_backlog(job) * slots, core->connected_slots);
+    uint64_t count = MIN(slots + queue - booked->cpus, share);
 
-    return (uint32_t)MIN(slots + queue - worker->booked.cpus, share);
+    return queue_extend(core, job, worker,
+                        job_may_fill(job, worker) ? count : MIN(count, job_room(job)));
+}
+
+/* Whether that worker has all that the job may run at once, and slots besides. */
+static bool job_is_capped_on(core_t *core, job_t *job, worker_t *worker)
+{
+    const stint_t *stint = job_cap(job) ? stint_find(job, worker) : NULL;
+
+    return stint && stint->slots == job_cap(job) && stint->slots < worker->row.slots &&
+           worker_may_run(core, worker, job);
+}
+
+static void capped_prefetch(core_t *core, job_t *job, worker_t *worker)
+{
+    uint32_t moving = job_cap(job), behind = stint_find(job, worker)->behind;
+
+    for (size_t i = 0; moving && i < worker->running.count; i++)
+        moving -= worker->running.at[i].job == job->row.id &&
+                  core->now.wall - worker->running.at[i].started_at > LONG_RUNNING;
+
+    uint64_t queue = queue_size(core, job, worker, moving);
+
+    if (queue > behind)
+        queue_extend(core, job, worker, queue - behind);
+}
+
+/* Serves the first job that has a task for the worker, and the capped ones before it. True if
+ * that was all of the job, so that the next may follow. */
+static bool turn_prefetch(core_t *core, worker_t *worker)
+{
+    lineup_t lineup = lineup_start(core);
+    job_t *job, *capped[CAPPED_SERVED];
+    size_t count = 0;
+
+    while ((job = lineup_next(core, &lineup)) && lineup_passes(core, &lineup, job, worker))
+        if (count < CAPPED_SERVED && job_is_capped_on(core, job, worker))
+            capped[count++] = job;
+    for (size_t i = 0; i < count; i++)
+        capped_prefetch(core, capped[i], worker);
+    return job && slots_prefetch(core, job, worker) && !job->ready;
 }
 
 void worker_prefetch(core_t *core, worker_t *worker)
 {
-    lineup_t lineup = lineup_start(core);
-    job_t *job = lineup_next_for(core, &lineup, worker);
-
-    if (job && assign_tasks(core, job, worker, prefetch_size(core, job, worker), NULL))
-        worker->prefetched_job = job->row.id;
+    while (turn_prefetch(core, worker))
+        continue;
     worker_relist(core, worker);
 }
 
@@ -81,6 +156,14 @@ static bool idle_worker_could_run(core_t *core, job_t *job)
     return false;
 }
 
+static int64_t queue_time(core_t *core, const job_t *job, const worker_t *worker)
+{
+    const family_t *family = job->samples ? NULL : family_trusted(core, job);
+
+    return (family ? family->task_time : job->task_time) *
+           (worker->booked.cpus / worker->row.slots);
+}
+
 /* Any that this misses come back by themselves, when the worker's patience runs out. */
 void prefetch_rebalance(core_t *core)
 {
@@ -93,8 +176,8 @@ void prefetch_rebalance(core_t *core)
 
         if (left-- == 0)
             break;
-        if (job && !job->ready && idle_worker_could_run(core, job) &&
-            job->task_time * (worker->booked.cpus / worker->row.slots) > WORTH_RETRACTING)
+        if (job && !job->ready && job_room(job) > 0 && idle_worker_could_run(core, job) &&
+            queue_time(core, job, worker) > WORTH_RETRACTING)
             dispatch_retract(core, worker);
     }
 }

@@ -138,12 +138,13 @@ const char *resources_lacking(const core_t *core, const worker_t *worker, const 
 }
 
 /* Now, cores aside. */
-bool resources_fit(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
-                   const reserved_t *reserved)
+uint32_t resources_spare(const core_t *core, const worker_t *worker, const Pb__Needs *needs,
+                         const reserved_t *reserved)
 {
     const char *scarce;
 
-    return room_beside(core, worker, needs, &worker->booked, reserved, &scarce) > 0;
+    return room_beside(core, worker, needs, &worker->booked, reserved ?: &nothing_reserved,
+                       &scarce);
 }
 
 /* Under the counts that the whole cluster shares: now, or ever. */

@@ -8,7 +8,6 @@
 
 #define WORKERS_LIMIT 100000U
 #define NODE_STATUS_LIMIT (64 * KIB)
-#define LONG_RUNNING (100 * MILLISECOND)
 
 /* A live worker whose connection was closed is back at once. */
 #define LEASE_AFTER_CLOSE (5 * SECOND)
@@ -294,7 +293,7 @@ static void report_apply(core_t *core, worker_t *worker, const Pb__Report *repor
         attempts_on_returned(core, worker, report->returned[i]);
     if (report->n_returned)
         worker->flowing = false;
-    if (report->n_returned || worker->booked.cpus <= worker->row.slots)
+    if (report->n_returned || !worker_has_queue(worker))
         worker->retracting = false;
     running_clear(core, worker);
     worker->dying = MIN(report->dying, SLOTS_LIMIT);

@@ -74,6 +74,7 @@ struct stint {
     struct span_list leased, parked;
     uint32_t held, timed;
     uint32_t cpus, slots; /* that its leases add up to, and can take at once */
+    uint32_t behind;      /* of `cpus`: queued behind a --max-workers below the worker's slots */
     double charge;
     bool has_spec; /* sent in this session */
     bool known;    /* the worker remembers the job, and needs a Drop */
@@ -131,6 +132,7 @@ typedef VECTOR(struct count_in_use {
 /* What leases have taken of a worker. */
 typedef struct {
     uint32_t cpus, extra;
+    uint32_t behind; /* as in stint_t, and not among `cpus` */
     uint64_t memory;
     uint32_t card_parts[GPUS_LIMIT];
     counts_t counts;
@@ -275,8 +277,17 @@ struct worker {
     VECTOR(running_t) running;
     uint32_t dying, long_running;
     bool stopping, flowing, retracting;
+    bool brisk; /* the tasks that it last ended were short */
     uint64_t prefetched_job;
 };
+
+/* How long the tasks of one user's small jobs with much the same name have lately taken. */
+typedef struct {
+    uint32_t key, samples;
+    int64_t task_time;
+} family_t;
+
+#define FAMILIES_KEPT 256
 
 struct core {
     core_settings_t settings;
@@ -312,6 +323,7 @@ struct core {
     uint64_t lineup_serial;
     RB_HEAD(group_tree, group) groups;
     RB_HEAD(kind_tree, kind) kinds;
+    family_t families[FAMILIES_KEPT];
     counts_t counts;
     arena_t settings_arena;
     alarm_t flush, preemption;
@@ -466,6 +478,17 @@ static inline bool job_takes_one_slot(const job_t *job)
            !job->needs->slotless && !job_runs_together(job);
 }
 
+/* The limit that each worker keeps to by itself, so that tasks may queue behind it; 0 for none. */
+static inline uint32_t job_cap(const job_t *job)
+{
+    return job_takes_one_slot(job) ? job->options->max_workers : 0;
+}
+
+static inline bool worker_has_queue(const worker_t *worker)
+{
+    return worker->booked.cpus > worker->row.slots || worker->booked.behind > 0;
+}
+
 static inline void span_next_attempt(span_row_t *span)
 {
     span->attempt += 1 + span->twinned;
@@ -480,3 +503,6 @@ static inline uint32_t job_backlog(const job_t *job)
 
 /* A task lost this often may be what kills its workers. */
 #define SUSPECT_LOSSES 3
+
+/* A slot whose task has run this long is not expected to get through a queue. */
+#define LONG_RUNNING (100 * MILLISECOND)

@@ -55,11 +55,13 @@ static void slot_settle(worker_core_t *self, slot_t *slot)
     slot->list = list;
 }
 
-static void slot_count_tasks(worker_core_t *self, slot_t *slot, int64_t change)
+static void slot_count_tasks(worker_core_t *self, slot_t *slot, held_job_t *job, int64_t change)
 {
     self->busy -= slot->tasks > 0;
+    job->slots -= slot->tasks > 0;
     slot->tasks = (uint32_t)(slot->tasks + change);
     self->busy += slot->tasks > 0;
+    job->slots += slot->tasks > 0;
     self->lent += (uint64_t)change;
 }
 
@@ -122,6 +124,11 @@ static slot_t *idle_slot_for(worker_core_t *self, const span_t *span)
     return cold ? cold : warm;
 }
 
+static bool job_is_at_limit(const held_job_t *job)
+{
+    return job->view.assign->max_workers && job->slots >= job->view.assign->max_workers;
+}
+
 static slot_t *slot_choose(worker_core_t *self, const span_t *span)
 {
     bool fits = self->cpus_used == 0 || self->cpus_used + cpus_taken(span) <= self->slot_count;
@@ -131,7 +138,7 @@ static slot_t *slot_choose(worker_core_t *self, const span_t *span)
         return NULL;
     if (span->extra)
         return TAILQ_EMPTY(&self->idle_extra) ? slot_add(self) : TAILQ_FIRST(&self->idle_extra);
-    slot = fits ? idle_slot_for(self, span) : NULL;
+    slot = fits && !job_is_at_limit(span->job) ? idle_slot_for(self, span) : NULL;
     if (slot || span_goes_singly(span))
         return slot;
     TAILQ_FOREACH (slot, &self->hungry, link)
@@ -145,8 +152,11 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
     span_t *span = TAILQ_FIRST(&self->extra_queue);
     slot_t *slot = span ? slot_choose(self, span) : NULL;
 
-    if (!slot && (span = TAILQ_FIRST(&self->queue)))
-        slot = slot_choose(self, span);
+    /* Only tasks that wait behind their own job's limit are passed. */
+    if (!slot)
+        TAILQ_FOREACH (span, &self->queue, link)
+            if ((slot = slot_choose(self, span)) || !job_is_at_limit(span->job))
+                break;
     if (!slot)
         return false;
     uint64_t share = howmany(self->queued + self->lent, self->slot_count);
@@ -158,7 +168,7 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
     }
     TAILQ_INSERT_TAIL(&slot->spans, span, link);
     slot->warm = span->job->view.spec->function;
-    slot_count_tasks(self, slot, span->count);
+    slot_count_tasks(self, slot, span->job, span->count);
     slot_settle(self, slot);
     *action =
         (worker_action_t){.kind = WORKER_START, .slot = slot->number, .batch = span_batch(span)};
@@ -226,6 +236,7 @@ void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcom
 
     result_keep(self, span, *outcome, ticket);
     job_learn_time(span->job, outcome->duration);
+    slot_count_tasks(self, slot, span->job, -1);
     span_advance(span, 1);
     if (span->count == 0) {
         TAILQ_REMOVE(&slot->spans, span, link);
@@ -233,7 +244,6 @@ void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcom
     }
     slot->started = (int64_t)outcome->ended;
     slot->stopping = false;
-    slot_count_tasks(self, slot, -1);
     slot_settle(self, slot);
     reporting_soon(self, slot->started);
 }
@@ -244,6 +254,8 @@ void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t
     slot_t *slot = self->slots.at[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
+    if (count > 0)
+        slot_count_tasks(self, slot, span->job, -(int64_t)count);
     for (uint32_t left = kept + count; left > 0;) {
         span = span_split(span, left > count ? left - count : left);
         left -= span->count;
@@ -259,7 +271,6 @@ void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t
     }
     slot->stalled = slot->stalled || kept > 0;
     slot->stopping = slot->stopping && kept > 0;
-    slot_count_tasks(self, slot, -(int64_t)count);
     slot_settle(self, slot);
     reporting_soon(self, now);
 }

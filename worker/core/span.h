@@ -11,6 +11,7 @@ typedef struct held_job {
     TAILQ_ENTRY(held_job) link;
     arena_t arena;
     size_t spans;
+    uint32_t slots;    /* that run its tasks */
     bool forgotten;    /* it goes with its last span */
     int64_t task_time; /* a recent mean in nanoseconds, since functions can be that short; or 0 */
 } held_job_t;

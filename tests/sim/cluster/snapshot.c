@@ -64,14 +64,17 @@ static void span_note(snapshot_t *into, const span_row_t *span)
     NOTE(span->job, span->twinned);
 }
 
-/* Tasks queued behind a worker's slots cannot run at once. */
+/* Tasks queued behind a worker's slots, or behind the limit that it keeps to, cannot run at once.
+ */
 static uint32_t most_at_once(job_t *job)
 {
     uint32_t most = 0;
     stint_t *stint;
 
     RB_FOREACH (stint, stint_tree, &job->stints)
-        most += job->plain ? MIN(stint->held, stint->worker->row.slots) : stint->held;
+        most += job_takes_one_slot(job)
+                    ? MIN(stint->held, MIN(stint->worker->row.slots, job->options->max_workers))
+                    : stint->held;
     return most;
 }
 

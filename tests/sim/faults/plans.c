@@ -1,7 +1,8 @@
 /* Draws a job that can end on the scenario's machines. */
 #include "tests/sim/faults/scenario.h"
 
-static char *const plan_names[PLANS_LIMIT] = {"a", "b", "c", "d", "e", "f"};
+/* Alike, so that what one job shows of run times is applied to the others. */
+static char *const plan_names[PLANS_LIMIT] = {"j0", "j1", "j2", "j3", "j4", "j5"};
 
 static void options_draw(plan_t *plan)
 {
@@ -23,7 +24,7 @@ static void options_draw(plan_t *plan)
         demands_draw(plan, machine);
     if (one_in(10))
         options->prefer = scenario.machines[scenario.machine_count - 1].host.port.name;
-    options->kind = one_in(2);
+    options->kind = ONE_OF(uint64_t, 0, 1, 2, 3);
     options->expected_time = one_in(4) ? (uint64_t)plan->task_time : 0;
 }
 

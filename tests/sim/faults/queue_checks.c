@@ -89,7 +89,7 @@ static void assign_check(core_t *core, const batch_t *batch, const letter_t *let
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
     expect(worker->held - worker->booked.extra <= worker->row.slots ||
-               (job->samples > 0 && !job->options->at_most_once) ||
+               ((job->samples > 0 || family_trusted(core, job)) && !job->options->at_most_once) ||
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
@@ -109,7 +109,7 @@ static void idle_check(core_t *core, worker_t *worker)
     job_t *job;
 
     if (!worker_is_open(core, worker) || scenario.features.demands || scenario.features.together ||
-        worker->held + worker->dying + worker->twins >= worker->row.slots)
+        worker->held - worker->booked.behind + worker->dying + worker->twins >= worker->row.slots)
         return;
     RB_FOREACH (job, job_ranks, &core->queue)
         expect(!job_waits_for(core, job, worker), "order: %s idles while job %lu waits",

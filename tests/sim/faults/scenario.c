@@ -15,7 +15,7 @@ static char *const person_names[PEOPLE] = {"admin", "ann", "bob"};
 
 plan_t *plan_named(const char *name)
 {
-    return &scenario.plans[*name - 'a'];
+    return &scenario.plans[name[1] - '0'];
 }
 
 plan_t *plan_of(const run_t *run)
