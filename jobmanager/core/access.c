@@ -1,6 +1,6 @@
 /* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
 #include "common/ticket.h"
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/requests.h"
 
 #include <string.h>
 
@@ -54,6 +54,35 @@ access_t job_access(core_t *core, const request_t *request, job_t *job)
     if (request->key->role == PB__ROLE__WORKER)
         return worker_access(core, request, job);
     return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;
+}
+
+job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed)
+{
+    job_t *job = job_find(core, id);
+
+    if (!job) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
+                      id && id <= core->cluster.last_job ? "job %lu no longer exists"
+                                                         : "there is no job %lu",
+                      id);
+        return NULL;
+    }
+
+    access_t access = job_access(core, request, job);
+
+    if (access == ACCESS_OWN)
+        job->asked_at = core->now.steady;
+    if (access >= needed)
+        return job;
+    if (request->task_job)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "a task of job %lu may not do that to job %lu", request->task_job->row.id,
+                      id);
+    else
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "job %lu belongs to %s: only its owner or an admin may do that", id,
+                      job->user->row.name);
+    return NULL;
 }
 
 /* The job's key is mixed in, since a restored manager may give its id to another job. */

@@ -1,6 +1,7 @@
 /* Reconciles what a worker says it holds with what it was leased. What both have goes on; what
  * only the worker has is stale; what only the manager has never started. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/sessions.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

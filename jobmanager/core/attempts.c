@@ -1,5 +1,8 @@
 /* How a leased task comes back: with an outcome, unstarted, or not at all. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 /* Control changes one job, and QueueControl the whole queue. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

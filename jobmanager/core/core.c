@@ -1,5 +1,9 @@
 /* The core's life, and the door that every message passes: version, key, role, then pressure. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/sessions.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

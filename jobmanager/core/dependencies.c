@@ -1,7 +1,7 @@
 /* What waits for what. A job waits as a whole behind its gates (after, after_end). Single tasks
  * wait in blocked spans: for the same task of other jobs (after_each), and for parents in their
  * own. What waits for a task that ended without success is skipped. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,8 @@
 /* Fills free slots. Each takes a task from the first job in the lineup that has one eligible there.
  * A job whose task does not fit yet reserves what it needs, and later jobs get only the rest. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
 
 void worker_relist(core_t *core, worker_t *worker)
 {

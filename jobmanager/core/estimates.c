@@ -1,6 +1,6 @@
 /* How long a job's tasks have lately taken, wherever they ran. A small job is over before it has
  * told much, so its family speaks for it. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/pace.h"
 
 #define ESTIMATE_MEMORY 32U
 #define SMALL_JOB_TASKS 16

@@ -1,6 +1,9 @@
 /* Puts into words why tasks wait, and what would help. */
 #include "common/units.h"
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
 
 #define SET_ASIDE_LISTED 100
 #define REASONS_LIMIT 8

@@ -1,5 +1,6 @@
 /* Describe and ListJobs. Every user sees the queue; the details are for owners and admins. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/pace.h"
 
 #include <string.h>
 

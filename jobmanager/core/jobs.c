@@ -1,36 +1,10 @@
 /* What follows from a change to a job: limits, its end, its expiry, and its next alarm. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/tasks.h"
 
 #define REVIEW_INTERVAL SECOND
-
-job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed)
-{
-    job_t *job = job_find(core, id);
-
-    if (!job) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
-                      id && id <= core->cluster.last_job ? "job %lu no longer exists"
-                                                         : "there is no job %lu",
-                      id);
-        return NULL;
-    }
-
-    access_t access = job_access(core, request, job);
-
-    if (access == ACCESS_OWN)
-        job->asked_at = core->now.steady;
-    if (access >= needed)
-        return job;
-    if (request->task_job)
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
-                      "a task of job %lu may not do that to job %lu", request->task_job->row.id,
-                      id);
-    else
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
-                      "job %lu belongs to %s: only its owner or an admin may do that", id,
-                      job->user->row.name);
-    return NULL;
-}
 
 void job_stop(core_t *core, job_t *job, stop_t why)
 {

@@ -1,6 +1,7 @@
 /* Gives tasks to a worker, and tells it. */
 #include "common/task_inputs.h"
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/tasks.h"
 
 static void assign_introduce(core_t *core, const job_t *job, const worker_t *worker,
                              Pb__Assign *assign)

@@ -1,6 +1,7 @@
 /* Whose turn it is. By priority and then age; under fair scheduling, user by user from the one with
  * the least use. Where a group's turn comes, its members go by who has least for their weight. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/dispatch.h"
 
 #define JOBS_EXAMINED 8
 

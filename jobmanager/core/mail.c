@@ -1,5 +1,5 @@
 /* Send and Receive. Each job has a mailbox of numbered notes; the core keeps only their headers. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
 
 #include <string.h>
 

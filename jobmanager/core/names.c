@@ -1,5 +1,5 @@
 /* The names that people give to jobs, workers and users. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/requests.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Adds records and messages to the open batch. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/outbox.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,10 @@
 /* How long tasks take where. A job has its work (a task's time at speed 1) and a worker its speed;
  * each task that succeeds corrects both. A slow worker leaves a task to faster ones when they would
  * end all that remains sooner than it would end that one. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/requests.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Who may move which bulk bytes. A file is always reached through a job, so knowing its digest
  * gives no access. */
 #include "common/digest.h"
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/requests.h"
 
 #include <string.h>
 

@@ -1,5 +1,8 @@
 /* Which worker may run which task. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/tasks.h"
 
 #include <string.h>
 

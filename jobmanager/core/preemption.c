@@ -1,6 +1,8 @@
 /* Where the admin allows it, a job that has waited its turn ends tasks that it outranks. They go
  * back to the queue and use no retry. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/tasks.h"
 
 #define REVIEW_INTERVAL SECOND
 #define RECALLS_PER_REVIEW 256

@@ -1,6 +1,9 @@
 /* Gives a busy worker enough short tasks to last until its next report is answered, and takes them
  * back when they could start sooner elsewhere or should not start. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/outbox.h"
+#include "jobmanager/core/pace.h"
 
 #define HORIZON (90 * MILLISECOND)
 #define PREFETCH_PER_SLOT 8192

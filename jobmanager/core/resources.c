@@ -1,5 +1,5 @@
 /* How many of a job's tasks fit a worker: ever, and now. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 /* ReadResults, ReadItems and ReadAttempts. The core works out which tasks to speak for, and the
  * store adds their rows. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

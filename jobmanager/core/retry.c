@@ -1,7 +1,8 @@
 /* Puts a job's failed and cancelled tasks back in the queue. Only the store knows their attempts,
  * so this takes two batches: one to ask, and one to act. What was skipped for want of them waits
  * again, in this job and in those that depend on it. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 

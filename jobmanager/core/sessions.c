@@ -1,7 +1,9 @@
 /* A worker's conversation. Hello opens a session and says what the worker holds; Reports follow in
  * sequence, each acknowledged once it is on disk. Any gap ends the session, and a new Hello mends
  * whatever was lost. A worker that stays silent for its lease has lost its tasks. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/sessions.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The ways that tasks move between spans and out of them. Each takes `part`: tasks that now lie in
  * one span. Any of these may free that span, so callers hold rows and never pointers. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/tasks.h"
 
 static void span_record(core_t *core, record_kind_t kind, span_row_t row)
 {

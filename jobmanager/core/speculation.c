@@ -1,5 +1,8 @@
 /* With --speculate, a straggler is also started on an idle worker, and the first success wins. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/tasks.h"
 
 #define STRAGGLING 1.5
 #define YOUNGEST_STRAGGLER SECOND

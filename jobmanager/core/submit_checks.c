@@ -1,6 +1,6 @@
 /* What a Submit or an Append has to be. */
 #include "common/task_values.h"
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/tasks.h"
 
 #include <string.h>
 

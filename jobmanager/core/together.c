@@ -1,6 +1,9 @@
 /* Jobs that are not handed out slot by slot: those whose tasks start together, and slotless ones.
  * Together, a success stands only once all have succeeded, and if one is lost all start again. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/tasks.h"
 
 #define FEASIBLE_LASTS SECOND
 #define FEW_WORKERS 64

@@ -1,6 +1,7 @@
 /* What each user has used, and ListUsage. These sums and the workers' speeds are stored a few
  * seconds late, so that they add nothing to a busy manager's commits. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/requests.h"
 
 #include <math.h>
 

@@ -1,5 +1,7 @@
 /* Invite, Join, ListUsers and Revoke. The manager holds only public keys, a token's included. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
+#include "jobmanager/core/sessions.h"
+#include "jobmanager/core/tasks.h"
 
 #include <string.h>
 

@@ -4,7 +4,8 @@
  * could not start goes on trial elsewhere at once; other failures on a worker that has passed
  * nothing are parked, and the tenth goes on trial for them all. Every failure wears down its
  * worker's worth as a witness, so a job that fails everywhere soon runs out of trials. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/tasks.h"
 
 #define STREAK_LIMIT 10U
 #define TRIES_LIMIT 3U /* for a trial */

@@ -1,5 +1,5 @@
 /* Requests that wait for a job to move. Nothing is lost with one: its client asks again. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/answers.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,7 @@
 /* ListWorkers and WorkerControl. An admin controls any worker, and a user their own. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/pace.h"
+#include "jobmanager/core/requests.h"
 
 #define LISTED_AFTER_LEAVING DAY
 #define WORKERS_PER_PAGE 1024

@@ -1,6 +1,7 @@
 /* What must hold of the manager's state each time that it has handed out all it can. The rules are
  * stated here afresh, from the rows, and use none of the core's own placement. */
-#include "jobmanager/core/operations.h"
+#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/pace.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>

@@ -1,0 +1,24 @@
+/* All that the core stores or says. */
+#pragma once
+
+#include "jobmanager/core/state.h"
+
+/* Where an answer goes. */
+typedef struct {
+    peer_t peer;
+    uint64_t request;
+} reply_to_t;
+
+arena_t *outbox_arena(core_t *core);
+void core_record(core_t *core, record_t record);
+void job_record(core_t *core, job_t *job, job_row_t row);
+void worker_record(core_t *core, worker_row_t row);
+letter_t *outbox_letter(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
+void *outbox_reply(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
+void outbox_fill(core_t *core, letter_t *letter, const job_t *job, unsigned fill);
+letter_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind);
+void outbox_refuse(core_t *core, reply_to_t to, Pb__Refusal__Cause cause, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+const Pb__Message *refusal_now(core_t *core, const Pb__Message *of, Pb__Refusal__Cause cause,
+                               const char *format, ...) PRINTF_LIKE(4, 5);
+void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIKE(3, 4);

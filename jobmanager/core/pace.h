@@ -1,0 +1,20 @@
+/* What is learnt of how long tasks take where. */
+#pragma once
+
+#include "jobmanager/core/state.h"
+
+/* estimates.c */
+void estimates_learn(core_t *core, job_t *job, uint64_t total_time, uint32_t count);
+const family_t *family_trusted(core_t *core, const job_t *job); /* NULL if it tells nothing */
+void family_doubt(core_t *core, const job_t *job);
+
+/* pace.c */
+void pace_begin(core_t *core, job_t *job);
+void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const outcome_t *outcome);
+void pace_remember(core_t *core, const job_t *job);
+double worker_speed(const worker_t *worker, bool gpu);
+double pace_task_time(const job_t *job, const worker_t *worker);
+bool pace_outlasts(const core_t *core, const job_t *job, const worker_t *worker);
+bool pace_is_near_end(const core_t *core, const job_t *job);
+bool pace_declines(core_t *core, job_t *job, worker_t *worker);
+int64_t pace_time_left(core_t *core, job_t *job);
