@@ -13,6 +13,11 @@
 /* Chores take their turn only this often while batches keep coming. */
 #define CHORE_INTERVAL (50 * MILLISECOND)
 
+/* A batch this small, on a disk this quick, takes little longer than handing it to the lane. */
+#define SMALL_BATCH_STEPS 32
+#define SMALL_BATCH_BYTES (32 * KIB)
+#define QUICK_COMMIT MILLISECOND
+
 typedef struct {
     errand_t errand;
     manager_t *manager;
@@ -71,6 +76,8 @@ static void batch_written(errand_t *errand)
     manager_t *manager = commit->manager;
     bool was_stuck = manager->stuck != NULL;
 
+    if (commit->batch->records || commit->batch->fills)
+        manager->commit_time = commit->took;
     manager->stuck = commit->succeeded ? NULL : commit->batch;
     manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
     if (commit->succeeded)
@@ -130,34 +137,44 @@ static bool chore_post(manager_t *manager, int64_t now)
     return true;
 }
 
-/* One that needs nothing of the database is spared the trip to the other thread. */
-static bool batch_post(manager_t *manager)
+static bool batch_is_quick(const manager_t *manager, const batch_t *batch)
 {
-    fault_t fault;
+    return (!batch->records && !batch->fills) ||
+           (batch->count <= SMALL_BATCH_STEPS && batch->arena.total <= SMALL_BATCH_BYTES &&
+            manager->commit_time <= QUICK_COMMIT);
+}
 
-    for (batch_t *batch; (batch = core_take_batch(manager->core));) {
-        if (batch->records || batch->fills) {
-            commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = batch});
-            return true;
-        }
-        store_execute(manager->store, batch, &fault);
-        batch_release(manager, batch, 0);
-    }
-    return false;
+static void batch_write_here(manager_t *manager, batch_t *batch)
+{
+    commit_t *commit = mem_copy(&(commit_t){.manager = manager, .batch = batch}, sizeof *commit);
+
+    manager->committing = true;
+    understudy_cover(manager->understudy);
+    batch_write(&commit->errand);
+    understudy_relieve(manager->understudy);
+    manager->committing = false;
+    batch_written(&commit->errand);
 }
 
 int64_t commits_advance(manager_t *manager)
 {
     int64_t now = clock_steady();
 
-    if (!lane_is_idle(manager->lanes[LANE_STORE]))
+    if (manager->committing || !lane_is_idle(manager->lanes[LANE_STORE]))
         return INT64_MAX;
-    if (manager->stuck && now >= manager->retry_at) {
-        commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = manager->stuck});
+    if (manager->stuck && now < manager->retry_at)
+        return manager->retry_at;
+    if (!manager->stuck && now >= manager->chore_at && chore_post(manager, now))
         return INT64_MAX;
+
+    batch_t *batch = manager->stuck ?: core_take_batch(manager->core);
+
+    if (!batch)
+        return chore_post(manager, now) || manager->retry_at <= now ? INT64_MAX : manager->retry_at;
+    if (!manager->stuck && batch_is_quick(manager, batch)) {
+        batch_write_here(manager, batch);
+        return now;
     }
-    if (!manager->stuck && ((now >= manager->chore_at && chore_post(manager, now)) ||
-                            batch_post(manager) || chore_post(manager, now)))
-        return INT64_MAX;
-    return manager->retry_at > now ? manager->retry_at : INT64_MAX;
+    commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = batch});
+    return INT64_MAX;
 }

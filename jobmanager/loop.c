@@ -21,6 +21,7 @@
 enum {
     POLL_SIGNALS = GATE_SOCKETS,
     POLL_BEACON,
+    POLL_UNDERSTUDY,
     POLL_LANES,
     POLL_COUNT = POLL_LANES + LANE_COUNT
 };
@@ -177,6 +178,8 @@ static void events_await(loop_t *loop, int64_t until)
     gate_poll_items(manager->gate, items);
     items[POLL_SIGNALS] = (zmq_pollitem_t){.fd = loop->signals, .events = ZMQ_POLLIN};
     items[POLL_BEACON] = (zmq_pollitem_t){.fd = beacon_fd(manager->beacon), .events = ZMQ_POLLIN};
+    items[POLL_UNDERSTUDY] =
+        (zmq_pollitem_t){.fd = understudy_fd(manager->understudy), .events = ZMQ_POLLIN};
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         if (!lane_is_idle(manager->lanes[lane])) {
             busy[polled - POLL_LANES] = manager->lanes[lane];
@@ -208,31 +211,39 @@ static bool exit_is_due(const loop_t *loop)
             (core_summary(manager->core).workers == 0 && lane_is_idle(manager->lanes[LANE_STORE])));
 }
 
+static void loop_turn(void *context)
+{
+    loop_t *loop = context;
+    manager_t *manager = loop->manager;
+    int64_t now = clock_steady();
+
+    if (now >= loop->tick_at)
+        on_tick(loop, now);
+    if (loop->exit_at && manager->config.personal)
+        core_stop_workers(manager->core);
+
+    int64_t commit_at = commits_advance(manager);
+    int64_t until = MIN(loop->tick_at, gate_pulse(manager->gate));
+
+    events_await(loop, MIN(MIN(until, commit_at), core_deadline(manager->core)));
+}
+
 void manager_run(manager_t *manager, int signals)
 {
     loop_t loop = {manager, signals, .woke_at = clock_steady()};
 
+    manager->understudy = understudy_new(loop_turn, &loop);
     on_tick(&loop, clock_steady());
     log_info("%s is listening on %s", manager->config.name, gate_address(manager->gate));
     sd_notify(0, "READY=1");
-    for (;;) {
-        int64_t now = clock_steady();
-
-        if (now >= loop.tick_at)
-            on_tick(&loop, now);
-        if (loop.exit_at && manager->config.personal)
-            core_stop_workers(manager->core);
-
-        int64_t until = MIN(loop.tick_at, gate_pulse(manager->gate));
-        int64_t commit_at = commits_advance(manager);
-
-        if (exit_is_due(&loop))
-            break;
-        events_await(&loop, MIN(MIN(until, commit_at), core_deadline(manager->core)));
-    }
+    while (!exit_is_due(&loop))
+        loop_turn(&loop);
     core_flush(manager->core);
-    while (!lane_is_idle(manager->lanes[LANE_STORE]))
-        lane_collect(manager->lanes[LANE_STORE]);
-    commits_advance(manager);
+    for (int round = 0; round < 2; round++) {
+        commits_advance(manager);
+        while (!lane_is_idle(manager->lanes[LANE_STORE]))
+            lane_collect(manager->lanes[LANE_STORE]);
+    }
+    understudy_destroy(&manager->understudy);
     node_file_withdraw();
 }

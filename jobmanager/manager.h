@@ -7,6 +7,7 @@
 #include "jobmanager/net/beacon.h"
 #include "jobmanager/net/gate.h"
 #include "jobmanager/store/store.h"
+#include "jobmanager/understudy.h"
 
 typedef enum {
     LANE_STORE,   /* the database */
@@ -35,13 +36,16 @@ typedef struct {
     gate_t *gate;
     beacon_t *beacon; /* may be NULL */
     lane_t *lanes[LANE_COUNT];
+    understudy_t *understudy;
     int64_t started_at;
     uint32_t cpus;
 
     uint64_t reserve;
     disk_t disk;
     batch_t *stuck; /* its commit failed, and is tried again */
+    bool committing;
     int64_t retry_at, chore_at;
+    int64_t commit_time; /* the latest */
     size_t bulk_bytes;
 
     struct {

@@ -236,8 +236,10 @@ static bool absence_watch(channel_t *self, int64_t now, int64_t deadline)
         return true;
     if (!self->absent_since)
         self->absent_since = now;
-    if (!absence_bearable(self, now - self->absent_since, deadline))
+    if (!absence_bearable(self, now - self->absent_since, deadline)) {
+        self->absent_since = 0; /* whoever tries again waits as long again */
         return link_refuse(self);
+    }
     if (self->jm->contacted && !self->absence_noticed &&
         now - self->absent_since > ABSENCE_NOTICE) {
         self->absence_noticed = true;
@@ -324,6 +326,18 @@ static bool call_refused_as_busy(const call_t *call)
 {
     return call->reply && call->reply->body_case == PB__MESSAGE__BODY_REFUSAL &&
            call->reply->refusal->cause == PB__REFUSAL__CAUSE__BUSY;
+}
+
+bool channel_has_reply(const channel_t *self)
+{
+    const call_t *call = TAILQ_FIRST(&self->calls);
+
+    return call && call->reply && !call_refused_as_busy(call);
+}
+
+bool channel_has_sent_all(const channel_t *self)
+{
+    return !self->unsent;
 }
 
 void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline)

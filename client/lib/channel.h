@@ -56,4 +56,6 @@ void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t dead
 
 /* Calls sent and not yet taken. */
 size_t channel_pending(const channel_t *self);
+bool channel_has_reply(const channel_t *self); /* so that channel_next would not wait */
+bool channel_has_sent_all(const channel_t *self);
 void channel_forget(channel_t *self);

@@ -275,6 +275,17 @@ jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries)
     return JM_OK;
 }
 
+bool jm_feed_push(jm_feed_t *feed)
+{
+    size_t pending = channel_pending(feed->channel);
+    bool has_room = pending < (feed->shared ? 1 : WINDOW) ||
+                    (!feed->shared && channel_has_reply(feed->channel));
+
+    if (feed_parcel(feed)->page.sizes.count && !(has_room && feed_send(feed, false)))
+        return false;
+    return channel_has_sent_all(feed->channel);
+}
+
 jm_status_t jm_feed_flush(jm_feed_t *feed)
 {
     return error_status((feed_parcel(feed)->page.sizes.count == 0 || feed_send(feed, false)) &&

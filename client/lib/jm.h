@@ -207,6 +207,10 @@ jm_status_t jm_feed_after(jm_feed_t *feed, const uint32_t *tasks, size_t count);
  * A negative one leaves the job's. */
 jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries);
 
+/* Sends what was added if that needs no wait, and says whether it did. Only a flush or a finish
+ * tells that it arrived, and sends it again if it did not. */
+bool jm_feed_push(jm_feed_t *feed);
+
 /* Returns once all that was added is on the manager's disk. */
 jm_status_t jm_feed_flush(jm_feed_t *feed);
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import enum
 import json
 import operator
 import os
@@ -17,12 +18,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex
 
 from jmcluster import _jm, codec, graph
-from jmcluster.errors import Error, StartupError, TaskError, patiently
+from jmcluster.errors import Error, StartupError, TaskError, UnreachableError, patiently
 from jmcluster.results import Outcome, Result, Results, show_output, value_of
 
 FLAGS = _jm.FEED_OPEN | _jm.FEED_EPHEMERAL
 COLLECTED = _jm.WITH_VALUE | _jm.WITH_OUTPUT | _jm.FETCH
 FIRST_FLUSH, LONGEST_FLUSH = 0.001, 0.05
+SMALL_ITEM = 1 << 14
+NEEDLESS_WAITS = 3
 
 # Those with a job on the manager. A forked child owns none of its parent's.
 live: set[Lane] = set()
@@ -61,7 +64,8 @@ class Lane:
     def _destroy(self) -> None:
         # Failing that, the manager does it once the client lease is over.
         with contextlib.suppress(Error):
-            _jm.control(self._cluster, self.job, _jm.DESTROY)
+            if not isinstance(self.failure, UnreachableError):
+                _jm.control(self._cluster, self.job, _jm.DESTROY)
 
     def _send(self, items: list[graph.Item], last: bool) -> None:
         before = _jm.feed_count(self._feed)
@@ -199,15 +203,23 @@ class Future(concurrent.futures.Future[Any]):
         self.set_running_or_notify_cancel()
 
 
+class Order(enum.Enum):
+    FLUSH = enum.auto()
+    FINISH = enum.auto()
+
+
 class CallLane(Lane):
-    """A second thread sends, so calls made during one commit share the next."""
+    """A second thread sends, so calls made during one commit share the next. A call that is alone
+    is sent by its caller, and that thread looks after it only if its result is slow to come."""
 
     def __init__(self, cluster: _jm.Cluster, feed: _jm.Feed, job: int) -> None:
         super().__init__(cluster, feed, job)
         self.startup_error: StartupError | None = None
-        self._outbox: queue.SimpleQueue[graph.Item | None] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[graph.Item | Order] = queue.SimpleQueue()
         self._futures: dict[int, Future] = {}
-        self._count = self._stored = 0
+        self._count = self._stored = self._needless_waits = 0
+        self._closed = False
+        self._feeding = threading.Lock()
         self._change = threading.Condition()
         self._settling = threading.RLock()
         self._start()
@@ -222,7 +234,8 @@ class CallLane(Lane):
         try:
             self._count += 1
             self._futures[future.task] = future
-            self._outbox.put(item)
+            if len(self._futures) > 1 or not self._push(item):
+                self._outbox.put(item)
         except BaseException:
             self.abort()  # or later tasks would get the wrong futures
             raise
@@ -230,12 +243,25 @@ class CallLane(Lane):
             self._conclude()
         return future
 
+    def _push(self, item: graph.Item) -> bool:
+        if type(item) is not bytes or len(item) > SMALL_ITEM or not self._feeding.acquire(False):
+            return False
+        try:
+            if not _jm.feed_push(self._feed, item):
+                self._outbox.put(Order.FLUSH)
+        finally:
+            self._feeding.release()
+        return True
+
     def wait_until_stored(self, task: int) -> None:
+        if self._stored < task:
+            self._outbox.put(Order.FLUSH)
         with self._change:
             self._change.wait_for(lambda: self._stored >= task or self.failure)
 
     def close(self) -> None:
-        self._outbox.put(None)
+        self._closed = True
+        self._outbox.put(Order.FINISH)
 
     def _send_all(self) -> None:
         try:
@@ -247,21 +273,31 @@ class CallLane(Lane):
     def _send_next(self) -> bool:
         taken = [self._outbox.get()]
         taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
-        items = [item for item in taken if item is not None]
-        last = len(items) < len(taken)
-        if not self.failure:
-            self._send(items, last)
+        items = [item for item in taken if not isinstance(item, Order)]
+        last = len(items) < len(taken) and Order.FINISH in taken
+        with self._feeding:
+            if not self.failure:
+                self._send(items, last)
+            stored = _jm.feed_count(self._feed)
         with self._change:
-            self._stored += len(items)
+            self._stored = stored
             self._change.notify_all()
         return last
 
     def _collect(self) -> None:
         flags = _jm.AS_COMPLETED | COLLECTED
         results = Results(self._cluster, self.job, flags)
-        for numbers, raws in results.batches():
+        for numbers, raws in results.batches(on_idle=self._on_idle):
             for number, raw in zip(numbers, raws, strict=True):
                 self._settle(number, raw if type(raw) is bytes else results.fetch(raw))
+
+    def _on_idle(self) -> None:
+        if self._stored < self._count:
+            self._outbox.put(Order.FLUSH)
+        # With every result here, an absent manager is no reason to keep the program from ending.
+        self._needless_waits += self._closed and not self._futures
+        if self._needless_waits == NEEDLESS_WAITS:
+            raise UnreachableError("the manager does not answer")
 
     def _settle(self, number: int, result: Result) -> None:
         if isinstance(result, Outcome):

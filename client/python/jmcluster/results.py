@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, NamedTuple, TextIO
 
@@ -57,7 +57,10 @@ class Results:
         self._reader = _jm.reader_open(cluster, job, first, last, flags)
 
     def batches(
-        self, timeout: float | None = None, progress: bool = False
+        self,
+        timeout: float | None = None,
+        progress: bool = False,
+        on_idle: Callable[[], None] = lambda: None,
     ) -> Iterator[tuple[list[int], list[Any]]]:
         """Task numbers, and for each what `fetch` takes."""
         deadline = float("inf") if timeout is None else time.monotonic() + timeout
@@ -70,8 +73,10 @@ class Results:
                     if time.monotonic() >= deadline:
                         raise
                     self._report(bar, idle=True)
+                    on_idle()
                     continue
-                self._report(bar, idle=False)
+                if progress:
+                    self._report(bar, idle=False)
                 if not batch[0]:
                     return
                 yield batch
