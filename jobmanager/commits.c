@@ -154,6 +154,7 @@ static void batch_write_here(manager_t *manager, batch_t *batch)
     understudy_relieve(manager->understudy);
     manager->committing = false;
     batch_written(&commit->errand);
+    dialogue_on_answered(&manager->dialogue, clock_steady());
 }
 
 int64_t commits_advance(manager_t *manager)

@@ -5,6 +5,7 @@
 #include "jobmanager/manager.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/sysinfo.h>
@@ -137,6 +138,8 @@ static void on_message(manager_t *manager, const sender_t *from, Pb__Message *me
     if (kind == PB__MESSAGE__BODY_SUBMIT || kind == PB__MESSAGE__BODY_LIST_WORKERS)
         disk_check(manager);
 
+    dialogue_on_message(&manager->dialogue, from->peer, clock_steady());
+
     const Pb__Message *reply = core_on_message(manager->core, from, message, arena);
 
     if (reply)
@@ -168,6 +171,14 @@ static void time_advance(loop_t *loop)
     core_set_time(loop->manager->core, now);
 }
 
+static void items_await(zmq_pollitem_t *items, int count, int64_t awake_until, int64_t until)
+{
+    for (; clock_steady() < MIN(awake_until, until); sched_yield())
+        if (zmq_poll(items, count, 0) != 0)
+            return;
+    zmq_poll(items, count, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
+}
+
 static void events_await(loop_t *loop, int64_t until)
 {
     manager_t *manager = loop->manager;
@@ -186,7 +197,8 @@ static void events_await(loop_t *loop, int64_t until)
             items[polled++] = lane_poll_item(manager->lanes[lane]);
         }
     }
-    zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
+    items_await(items, polled,
+                polled == POLL_LANES ? dialogue_expects_until(&manager->dialogue) : 0, until);
     time_advance(loop);
     for (int i = POLL_LANES; i < polled; i++)
         if (items[i].revents)

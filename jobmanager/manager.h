@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobmanager/config.h"
+#include "jobmanager/dialogue.h"
 #include "jobmanager/files/shelf.h"
 #include "jobmanager/lane.h"
 #include "jobmanager/net/beacon.h"
@@ -37,6 +38,7 @@ typedef struct {
     beacon_t *beacon; /* may be NULL */
     lane_t *lanes[LANE_COUNT];
     understudy_t *understudy;
+    dialogue_t dialogue;
     int64_t started_at;
     uint32_t cpus;
 
