@@ -1,6 +1,8 @@
 #include "jobmanager/dialogue.h"
 
-#define LONGEST_PAUSE 500 /* microseconds */
+#include "common/limits.h"
+
+#define LONGEST_PAUSE MILLISECOND
 
 /* More than a command that runs one job sends. */
 #define TURNS_TO_BEGIN 16

@@ -6,3 +6,9 @@ $(BUILD)/bin/jobmanagerd: $(call objects,jobmanager) $(MANAGER_OBJECTS) $(COMMON
 	$(LINK) -o $@ $^ $(MANAGER_LIBS) $(COMMON_LIBS)
 
 all: $(BUILD)/bin/jobmanagerd
+
+$(BUILD)/tests/stall.so: $(BUILD)/obj/tests/e2e/programs/stall.o
+	@mkdir -p $(@D)
+	@$(LINK) -shared -o $@ $<
+
+e2e-programs: $(BUILD)/tests/stall.so

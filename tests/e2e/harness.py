@@ -221,9 +221,12 @@ class Gate:
     """A task that runs the shell text `wait` stays there, using no CPU, until open()."""
 
     def __init__(self, path):
-        self.fd = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
-        fcntl.flock(self.fd, fcntl.LOCK_EX)
+        self.path, self.fd = path, os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
         self.wait = f"flock -s {path} true"
+        self.shut()
+
+    def shut(self):
+        fcntl.flock(self.fd, fcntl.LOCK_EX)
 
     def open(self):
         fcntl.flock(self.fd, fcntl.LOCK_UN)

@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import (
     BIN,
+    BUILD,
     Manager,
     WallClock,
     fill_disk,
@@ -20,7 +21,7 @@ from harness import (
     sanitized,
     until,
 )
-from wire import InstantWorker, Peer, Relay
+from wire import InstantWorker, Peer, Relay, pb
 
 PULSE_INTERVAL = 2
 
@@ -265,6 +266,22 @@ def test_destroying_a_million_tasks_misses_no_heartbeat(lab):
     gate.open()
     lab.wait(witness)
     assert lab.tasks(witness)[0]["attempts"] == 1
+
+
+def test_a_sync_that_hangs_holds_back_replies_but_no_heartbeat(lab):
+    disk = lab.gate()
+    disk.open()
+    manager = lab.manager(env={"LD_PRELOAD": BUILD / "tests/stall.so", "STALL": disk.path})
+    peer = Peer(lab, manager.profile)
+    for paused in [True, False] * 5:  # so that it takes the disk for a quick one
+        peer.ask(queue_control={"paused": paused})
+    disk.shut()
+    request = peer.send(queue_control={"paused": True})
+    assert pb.Message.FromString(peer.socket.recv()).HasField("pulse")
+    disk.open()
+    while (reply := pb.Message.FromString(peer.socket.recv())).HasField("pulse"):
+        pass
+    assert reply.request == request and reply.HasField("done")
 
 
 def test_memory_and_disk_level_off_over_ten_rounds(lab, manager):

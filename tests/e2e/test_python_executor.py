@@ -126,6 +126,46 @@ def test_it_rides_through_a_crash_of_the_manager(lab, manager, worker):
     assert sorted(map(int, lines(lab.work / "ran"))) == list(range(21))
 
 
+def test_a_lone_call_that_a_dying_manager_swallowed_is_sent_again(lab, manager, worker):
+    gate = lab.gate()
+    run = spawn_script(
+        lab,
+        f"""
+        with jm.Executor() as pool:
+            assert [pool.submit(abs, -n).result() for n in range(20)] == list(range(20))
+            open("warm", "w").close()
+            os.system("{gate.wait}")
+            future = pool.submit(abs, -20)
+            open("submitted", "w").close()
+            assert future.result() == 20
+        """,
+    )
+    until((lab.work / "warm").exists)
+    manager.command.signal(signal.SIGSTOP)
+    gate.open()
+    until((lab.work / "submitted").exists)
+    manager.kill()
+    manager.start()
+    run.finish()
+
+
+def test_a_program_with_all_its_results_ends_without_the_manager(lab, manager, worker):
+    gate = lab.gate()
+    run = spawn_script(
+        lab,
+        f"""
+        pool = jm.Executor()
+        assert pool.submit(abs, -1).result() == 1
+        open("finished", "w").close()
+        os.system("{gate.wait}")
+        """,
+    )
+    until((lab.work / "finished").exists)
+    manager.kill()
+    gate.open()
+    run.finish()
+
+
 def test_a_job_destroyed_from_outside_fails_its_futures_and_no_later_ones(lab, worker):
     script(
         lab,
