@@ -49,6 +49,31 @@ static void address_settle(daemon_t *self, const profile_t *profile)
     arena_clear(&arena);
 }
 
+/* A manager that was restored from before this worker joined admits its user's key again. */
+static void rejoin_begin(daemon_t *self)
+{
+    fault_t why;
+
+    if (self->rejoining)
+        return;
+    log_info("%s does not know this worker; joining again", self->identity.profile.manager);
+    self->rejoining =
+        enrolment_new(self->loop, self->folders.state, self->options.profile, NULL, &why);
+    if (!self->rejoining)
+        log_fault("%s", why.text);
+}
+
+static void rejoin_advance(daemon_t *self)
+{
+    if (enrolment_failure(self->rejoining))
+        log_fault("%s", enrolment_failure(self->rejoining)->text);
+    else if (enrolment_identity(self->rejoining))
+        connection_retry_now(self->connection);
+    else
+        return;
+    enrolment_destroy(&self->rejoining);
+}
+
 static void on_change(void *context, link_t *link)
 {
     daemon_t *self = context;
@@ -64,6 +89,8 @@ static void on_change(void *context, link_t *link)
     link_explain(link, &why);
     if (state == LINK_REVOKED)
         self->failure = why;
+    else if (state == LINK_UNKNOWN_KEY && self->options.profile)
+        rejoin_begin(self);
     else
         log_fault("%s; still trying", why.text);
 }
@@ -115,6 +142,8 @@ void control_pump(daemon_t *self)
 {
     arena_t arena = {0};
 
+    if (self->rejoining)
+        rejoin_advance(self);
     executor_act(self->executor);
     int64_t now = clock_steady();
     for (Pb__Message *message; (message = worker_core_next_message(self->core, now, &arena));) {

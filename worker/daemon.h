@@ -44,6 +44,7 @@ typedef struct {
     /* control.c */
     alarm_t core_alarm;
     seeker_t seeker;
+    enrolment_t *rejoining;
     bool welcomed;
     int64_t name_taken_since, refusal_logged_at;
     unsigned long faults_reported;

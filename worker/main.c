@@ -182,6 +182,7 @@ static void run(daemon_t *self)
     executor_destroy(&self->executor);
     survey_stop(&self->survey);
     bulk_destroy(&self->bulk);
+    enrolment_destroy(&self->rejoining);
     connection_destroy(&self->connection);
     worker_core_destroy(&self->core);
     free(cgroup);

@@ -46,6 +46,14 @@ def test_no_old_result_fits_a_job_made_after_a_restore(lab, manager, worker):
     assert len(lines(lab.work / "pids")) == 2
 
 
+def test_a_users_worker_that_joined_after_the_backup_joins_again(lab, manager):
+    lab.jm("backup", "lab.backup")
+    lab.worker()
+    manager.kill()
+    restore(lab, manager, "lab.backup")
+    assert lab.jm("run", "--", "echo", "again").out == "again\n"
+
+
 def test_a_restore_never_overwrites_a_state(lab, manager):
     lab.jm("backup", "lab.backup")
     job = lab.submit("true")

@@ -51,6 +51,18 @@ def test_a_warm_runner_has_those_of_its_own_job(lab):
         assert lab.output(job) == f"{word}\n" * 4
 
 
+def test_a_function_has_those_of_the_task_with_its_number(lab):
+    first = lab.submit("echo $JM_TASK | tee out >only$JM_TASK", "--scratch", tasks=12)
+    items = ["shell cat out only*"] * 12
+    lab.wait(submit(lab, ["shell true"] * 4, "scratch"))
+    job = submit(lab, items, "scratch", f"after-each={first}")
+    lab.wait(job)
+    assert lab.output(job) == "".join(f"{n}\n{n}\n" for n in range(1, 13))
+    later = submit(lab, ["shell ls"] * 4, "scratch")
+    lab.wait(later)
+    assert lab.output(later) == ""
+
+
 def test_an_attached_binary_goes_only_to_its_architecture(lab):
     shutil.copy("/bin/echo", lab.work / "native")
     assert lab.jm("run", "--", "./native", "ran").out == "ran\n"

@@ -183,6 +183,27 @@ def test_a_worker_with_another_python_says_both_versions(lab, worker):
     assert f"needs Python {needed}, and this worker has Python 3.8" in script(lab, call, 1).err
 
 
+def test_large_bytes_travel_as_they_were_beside_a_class_of_main(lab, worker):
+    script(
+        lab,
+        """
+        import os
+        class Tail: pass
+        def refilled(buffer):
+            for n in range(3):
+                buffer[0] = n
+                yield buffer
+        with jm.Executor() as pool:
+            for size in 70_000, 600_000, 5_000_000:
+                data = os.urandom(size)
+                value = [data, bytearray(data), data.hex(), Tail()]
+                *back, tail = pool.submit(lambda x: x, value).result()
+                assert back == value[:3] and type(tail).__name__ == "Tail"
+                assert list(pool.map(lambda x: x[0], refilled(bytearray(size)))) == [0, 1, 2]
+        """,
+    )
+
+
 def test_large_arrays_come_back_exact_and_are_not_copied(lab, worker):
     pytest.importorskip("numpy")
     done = script(

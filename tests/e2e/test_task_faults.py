@@ -115,3 +115,8 @@ def test_short_commands_behind_a_slow_one_move_on_and_run_once(lab, worker):
     gate.open()
     lab.wait(job)
     assert sorted(map(int, lines(lab.work / "started"))) == list(range(1, 1001))
+
+
+def test_a_tiny_command_is_not_charged_its_guardians_memory(lab, worker):
+    lab.jm("run", "--array", "1-6", "--", "true")
+    assert all((task["peak_memory"] or 0) < 3 << 20 for task in lab.tasks("last"))

@@ -10,8 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define OWN_PEAK_SLACK (512 * KIB) /* for the pages touched on the way to exec */
 
 #define TEXT_OF(number) #number
 #define NUMBER_TEXT(macro) TEXT_OF(macro)
@@ -40,6 +43,8 @@ typedef struct {
     const char *words;
     volatile int error; /* set by the child, which shares this memory until it execs */
     volatile step_t failed_step;
+    volatile long
+        own_peak; /* in KiB: the guardian's memory, as the kernel charges it to the child */
 } attempt_t;
 
 static char **variables_inherit(arena_t *arena, char **next, const char *const *names, size_t count)
@@ -136,9 +141,10 @@ static void pipes_close(attempt_t *self)
 }
 
 /* A scratch folder is entered before the account changes, since the way to it may be closed. */
-static step_t child_exec(const attempt_t *self)
+static step_t child_exec(attempt_t *self)
 {
     const workspace_t *workspace = &self->workspace;
+    struct rusage usage;
     sigset_t none;
 
     for (size_t i = 0; i < self->child_fd_count; i++)
@@ -152,6 +158,8 @@ static step_t child_exec(const attempt_t *self)
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    if (getrusage(RUSAGE_SELF, &usage) == 0)
+        self->own_peak = usage.ru_maxrss;
     task_launch_exec(&self->launch);
     return STEP_EXEC;
 }
@@ -229,6 +237,8 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         supervise(guardian, self->run, pid, self->pipes, &self->outcome);
     else
         spawn_explain(self);
+    if (self->outcome.peak_memory <= (uint64_t)self->own_peak * KIB + OWN_PEAK_SLACK)
+        self->outcome.peak_memory = 0; /* the task's own was lower, by an unknown amount */
 
     fault_t full;
     if (self->outcome.reason == PB__REASON__EXITED && self->workspace.scratch &&
@@ -249,7 +259,8 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     task_name_t task = {guardian->job.spec, self->run->task, item->data, item->size};
     fault_t fault;
 
-    guardian->preparation = (preparation_t){.ticket = self->run->ticket};
+    guardian->preparation =
+        (preparation_t){.ticket = self->run->ticket, .heir = (uint32_t)self->run->heir};
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
         attempt_refuse(
             self, guardian->preparation.stopped ? PB__REASON__CANCELLED : PB__REASON__NOT_STARTED,

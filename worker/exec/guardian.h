@@ -29,6 +29,7 @@ typedef struct {
 /* Of the attempt whose files are being put in place. */
 typedef struct {
     uint64_t ticket;
+    uint32_t heir; /* as in guardian_run_t */
     bool waiting, suspended, stopped;
 } preparation_t;
 

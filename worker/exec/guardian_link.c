@@ -294,6 +294,7 @@ void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint
         .timeout = runner_fds ? 0 : batch->terms.timeout,
         .task = runner_fds ? 0 : batch->first,
         .attempt = batch->attempt,
+        .heir = batch->first,
         .env_size = env.count,
     };
     if (station->known_job != batch->job->serial)

@@ -44,6 +44,7 @@ typedef struct {
     int64_t start_by; /* skipped if it is still queued behind another then */
     int64_t grace, timeout;
     uint32_t task, attempt;
+    uint64_t heir;   /* the task that gets the results of --after-each jobs: a runner's first */
     size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
 } guardian_run_t;
 

@@ -120,8 +120,8 @@ static bool own_load(provisions_t *self, guardian_t *guardian, uint32_t task, fa
 bool provisions_lay(provisions_t *self, guardian_t *guardian, const task_name_t *task,
                     layout_t *layout, fault_t *fault)
 {
-    if (task->task > 0 && guardian->job.assign->n_upstream_each > 0 &&
-        !own_load(self, guardian, task->task, fault))
+    if (guardian->job.assign->n_upstream_each > 0 &&
+        !own_load(self, guardian, guardian->preparation.heir, fault))
         return false;
     if (!self->laid) {
         free(self->inherited.at);

@@ -120,6 +120,9 @@ static bool process_serves(runner_t *self, const worker_batch_t *batch)
 
     if (self->outdated || self->station->claim.gpus != batch->terms.gpus)
         return false;
+    if (self->sole_task || runner_is_for_one_task(job))
+        return self->keyed_job == job->serial && self->sole_task == batch->first &&
+               batch->count == 1;
     if (self->keyed_job == job->serial)
         return true;
     digest_t key = runner_key(job);

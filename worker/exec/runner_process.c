@@ -53,6 +53,11 @@ digest_t runner_key(const worker_job_t *job)
     return digester_finish(&key);
 }
 
+bool runner_is_for_one_task(const worker_job_t *job)
+{
+    return job->spec->shipped && job->assign->n_upstream_each > 0;
+}
+
 void runner_process_close(runner_t *self)
 {
     loop_t *loop = self->station->executor->loop;
@@ -109,6 +114,7 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
     self->state = PROCESS_STARTING;
     self->key = runner_key(batch->job);
     self->keyed_job = batch->job->serial;
+    self->sole_task = runner_is_for_one_task(batch->job) ? batch->first : 0;
     self->since = clock_steady();
     self->ticket = ++executor->tickets;
     guardian_link_put_run(self->station, batch, self->ticket, theirs);

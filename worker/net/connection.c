@@ -81,6 +81,12 @@ bool connection_send(connection_t *self, Pb__Message *message)
     return link_send(self->link, message);
 }
 
+void connection_retry_now(connection_t *self)
+{
+    link_retry_now(self->link);
+    loop_alarm(self->loop, &self->alarm, 0);
+}
+
 link_t *connection_link(const connection_t *self)
 {
     return self->link;

@@ -19,4 +19,5 @@ connection_t *connection_new(loop_t *loop, const profile_t *profile,
 void connection_destroy(connection_t **self);
 
 bool connection_send(connection_t *self, Pb__Message *message);
+void connection_retry_now(connection_t *self);
 link_t *connection_link(const connection_t *self);

@@ -9,18 +9,29 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from jmcluster import _jm
+
 Payload = bytes | tuple[bytes | memoryview, ...]
 Encoded = bytes | bytearray | memoryview
 
 PROTOCOL = 5
 FRAMED = 0  # a pickle starts with 0x80
 LARGE = 1 << 16
+WORTH_PIECES = 1 << 19
 ALIGNMENT = 64
 MAIN = b"__main__"
 
 
+class _Pieces(list[bytes]):
+    """A pickle, as it is written. Its large strings of bytes come as they are, with no copy."""
+
+    __slots__ = ()
+    write = list.append
+
+
 def encode(value: object, mains: int = 0) -> Payload:
     """`mains` is how often MAIN occurs in bytes within the value, where it names nothing."""
+    pieces = _Pieces()
     large: list[memoryview] = []
 
     def stays_inside(buffer: pickle.PickleBuffer) -> bool:
@@ -32,16 +43,21 @@ def encode(value: object, mains: int = 0) -> Payload:
     # pickle is ten times quicker, but only names a function or class, and a worker has another
     # __main__.
     try:
-        data = pickle.dumps(value, PROTOCOL, buffer_callback=stays_inside)
-        complete = data.count(MAIN) <= mains
+        pickle.dump(value, pieces, PROTOCOL, buffer_callback=stays_inside)
+        complete = _jm.count(pieces, MAIN) <= mains
     except Exception:
         complete = False
     if not complete:
         import cloudpickle
 
         large.clear()
-        data = cloudpickle.dumps(value, PROTOCOL, buffer_callback=stays_inside)
-    return frame([data, *large]) if large else data
+        pieces.clear()
+        cloudpickle.dump(value, pieces, PROTOCOL, buffer_callback=stays_inside)
+    if large:
+        return frame([b"".join(pieces), *large])
+    if len(pieces) == 1:
+        return pieces[0]
+    return b"".join(pieces) if sum(map(len, pieces)) < WORTH_PIECES else tuple(pieces)
 
 
 def frame(sections: Sequence[bytes | memoryview]) -> Payload:

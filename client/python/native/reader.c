@@ -1,7 +1,12 @@
 /* Reading results. A task that succeeded in silence, as most do, becomes just its value's bytes. */
 #include "client/python/native/native.h"
 
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #define READER "jmcluster.reader"
+#define HUGE_PAGES_FROM (4 << 20)
 
 static void reader_release(PyObject *capsule)
 {
@@ -100,6 +105,17 @@ static PyObject *py_reader_progress(PyObject *Py_UNUSED(module), PyObject *capsu
                          progress->time_left, progress->warning);
 }
 
+/* Faults cost more than the filling, so there should be few. Both calls are only advice. */
+static void buffer_prepare(char *buffer, size_t size)
+{
+    size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)buffer % page;
+
+    if (size < skipped + page)
+        return;
+    madvise(buffer + skipped, (size - skipped) / page * page,
+            size >= HUGE_PAGES_FROM ? MADV_HUGEPAGE : MADV_POPULATE_WRITE);
+}
+
 static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)
 {
     jm_task_t task = {0};
@@ -118,12 +134,38 @@ static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)
     char *buffer = bytes ? PyByteArray_AsString(bytes) : NULL;
 
     task.streams[stream].size = (size_t)size;
+    if (bytes)
+        buffer_prepare(buffer, (size_t)size);
     if (bytes && !NATIVE_RUN(jm_read_stream(jm, job, &task, (jm_stream_t)stream, buffer)))
         Py_CLEAR(bytes);
     return bytes;
 }
 
+/* Several times quicker than bytes.count on a large value. */
+static PyObject *py_count(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t given)
+{
+    Py_ssize_t word_size, pieces = given == 2 ? PyList_Size(args[0]) : -1;
+    size_t count = 0;
+    char *word;
+
+    if (pieces < 0 || PyBytes_AsStringAndSize(args[1], &word, &word_size) != 0 || word_size == 0)
+        return PyErr_Format(PyExc_TypeError, "count takes a list of bytes, and a word");
+    for (Py_ssize_t i = 0; i < pieces; i++) {
+        Py_buffer view;
+
+        if (PyObject_GetBuffer(PyList_GetItem(args[0], i), &view, PyBUF_SIMPLE) != 0)
+            return NULL;
+        for (const char *next = view.buf, *end = next + view.len;
+             (next = memmem(next, (size_t)(end - next), word, (size_t)word_size));
+             next += word_size)
+            count++;
+        PyBuffer_Release(&view);
+    }
+    return PyLong_FromSize_t(count);
+}
+
 PyMethodDef reader_methods[] = {
+    {"count", (PyCFunction)(void (*)(void))py_count, METH_FASTCALL, NULL},
     {"reader_open", py_reader_open, METH_VARARGS, NULL},
     {"reader_next", py_reader_next, METH_VARARGS, NULL},
     {"reader_progress", py_reader_progress, METH_O, NULL},
