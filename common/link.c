@@ -20,7 +20,6 @@
 #define RETRY_REFUSED (5 * SECOND)
 #define CONNECT_LIMIT (3 * SECOND)
 #define FAREWELL_LIMIT (200 * MILLISECOND)
-#define CURVE_OVERHEAD 33
 
 struct link {
     profile_t profile;
@@ -108,7 +107,7 @@ static char *endpoint_make(link_t *self)
 static bool dealer_configure(const link_t *self)
 {
     const profile_t *profile = &self->profile;
-    int64_t largest = MESSAGE_LIMIT + CURVE_OVERHEAD;
+    int64_t largest = WIRE_FRAME_LIMIT;
     void *dealer = self->dealer;
 
     /* The interval only has to outlast a try: its CONNECT_RETRIED event is what ends one. */

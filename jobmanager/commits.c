@@ -179,3 +179,13 @@ int64_t commits_advance(manager_t *manager)
     commit_post(manager, (commit_t){{batch_write, batch_written}, .batch = batch});
     return INT64_MAX;
 }
+
+void commits_finish(manager_t *manager)
+{
+    lane_finish(manager->lanes[LANE_STORE]);
+
+    batch_t *last = manager->stuck ? NULL : core_take_batch(manager->core);
+
+    if (last)
+        batch_write_here(manager, last);
+}

@@ -44,8 +44,7 @@ void lane_destroy(lane_t **self)
 {
     if (!*self)
         return;
-    while (!lane_is_idle(*self))
-        lane_collect(*self);
+    lane_finish(*self);
     zactor_destroy(&(*self)->actor);
     free(*self);
     *self = NULL;
@@ -73,4 +72,10 @@ void lane_collect(lane_t *self)
 
     self->posted--;
     errand->done(errand);
+}
+
+void lane_finish(lane_t *self)
+{
+    while (!lane_is_idle(self))
+        lane_collect(self);
 }

@@ -23,3 +23,4 @@ zmq_pollitem_t lane_poll_item(const lane_t *self);
 
 /* Calls `done` for one errand, waiting for it if need be. */
 void lane_collect(lane_t *self);
+void lane_finish(lane_t *self); /* the same for all */

@@ -251,11 +251,7 @@ void manager_run(manager_t *manager, int signals)
     while (!exit_is_due(&loop))
         loop_turn(&loop);
     core_flush(manager->core);
-    for (int round = 0; round < 2; round++) {
-        commits_advance(manager);
-        while (!lane_is_idle(manager->lanes[LANE_STORE]))
-            lane_collect(manager->lanes[LANE_STORE]);
-    }
+    commits_finish(manager);
     understudy_destroy(&manager->understudy);
     node_file_withdraw();
 }

@@ -65,6 +65,7 @@ bool admin_profile_write(manager_t *manager, fault_t *fault);
 
 /* commits.c: keeps the store's lane busy, and returns when it next needs a turn */
 int64_t commits_advance(manager_t *manager);
+void commits_finish(manager_t *manager);
 void disk_check(manager_t *manager);
 
 /* bulk.c */

@@ -11,7 +11,6 @@
 #define ZMQ_ZAP_ENFORCE_DOMAIN 93 /* without it, any key is let in while no handler is bound */
 #define ZAP_ENDPOINT "inproc://zeromq.zap.01"
 #define ROUTING_ID_SIZE 5
-#define CURVE_OVERHEAD 33
 #define BACKLOG 4096
 #define CLOSE_LINGER_MS 500
 #define PULSE_GRAIN (250 * MILLISECOND)
@@ -86,7 +85,7 @@ gate_t *gate_new(const char *address, const curve_key_t *secret_key, core_t *cor
     zsock_set_zap_domain(self->router, "jobmanager");
     zmq_setsockopt(zsock_resolve(self->router), ZMQ_ZAP_ENFORCE_DOMAIN, &on, sizeof on);
     zsock_set_router_mandatory(self->router, 1);
-    zsock_set_maxmsgsize(self->router, (int)MESSAGE_LIMIT + CURVE_OVERHEAD);
+    zsock_set_maxmsgsize(self->router, (int)WIRE_FRAME_LIMIT);
     zsock_set_rcvhwm(self->router, RECEIVE_QUEUE);
     zsock_set_sndhwm(self->router, SEND_QUEUE);
     zsock_set_backlog(self->router, BACKLOG);

@@ -4,12 +4,21 @@ Functions are lambdas, so that they travel by value."""
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 from types import MappingProxyType
 
 from systems.base import LOOPBACK, Graphs, Results, System, listening, memory_mib, now, until
 
 QUIET = {"stdout": None, "stderr": None}
+HYPERQUEUE_CLUSTER = """
+import os, signal, sys
+from hyperqueue.cluster import LocalCluster, WorkerConfig
+slots = int(sys.argv[1])
+cluster = LocalCluster(os.path.abspath("server"), WorkerConfig(slots) if slots else None)
+open("started", "w").close()
+signal.pause()
+"""
 
 
 class Dask(System, Graphs, Results):
@@ -143,7 +152,9 @@ class Ray(System, Results):
 
 
 class HyperQueue(System):
-    """The server and worker of its Python package, with no journal and no output kept."""
+    """The server and worker of its Python package, with no journal and no output kept.
+
+    They have a small process of their own, since its size slows each fork."""
 
     requirement = "hyperqueue==0.27.0"
     slowness = 2
@@ -152,16 +163,13 @@ class HyperQueue(System):
     def start(self, slots):
         os.environ["TQDM_DISABLE"] = "1"
         import hyperqueue
-        from hyperqueue.cluster import WorkerConfig
 
+        Path("server").mkdir()
+        self.server = self.spawn(sys.executable, "-c", HYPERQUEUE_CLUSTER, slots)
+        until(lambda: Path("started").exists() or self.server.poll() is not None)
         self.new_job = hyperqueue.Job
-        worker = WorkerConfig(cores=slots) if slots else None
-        self.cluster = hyperqueue.LocalCluster(worker_config=worker)
-        self.client = self.cluster.client()
+        self.client = hyperqueue.Client(os.path.abspath("server"))
         self.mark = Path("mark").absolute()
-
-    def stop(self):
-        self.cluster.stop()
 
     def run_to_mark(self, job):
         """The job's last task makes a file, since wait_for_jobs only polls, and slowly."""
@@ -190,10 +198,10 @@ class HyperQueue(System):
     roundtrip = map
 
     def queue(self, n):
-        """The server lives in this process, so this is what the submission adds to it."""
+        """What the submission adds, since the server's process also holds a Python."""
         job = self.new_job()
         for number in range(n):
             job.program(["echo", str(number)], **QUIET)
-        before = memory_mib("self")
+        before = memory_mib(self.server.pid)
         self.client.submit(job)
-        return memory_mib("self") - before
+        return memory_mib(self.server.pid) - before
