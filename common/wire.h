@@ -2,9 +2,13 @@
 #pragma once
 
 #include "common/arena.h"
+#include "common/limits.h"
 #include "proto/jm.pb-c.h"
 
 #include <stdbool.h>
+
+/* libzmq counts CURVE's own 33 bytes in a frame's size. */
+#define WIRE_FRAME_LIMIT (MESSAGE_LIMIT + 33)
 
 /* A message of that type with default values, in the arena: WIRE_NEW(arena, job_info). */
 #define WIRE_NEW(arena, type) wire_new(arena, &pb__##type##__descriptor)
