@@ -83,35 +83,32 @@ static bool refuse_unwritten(const stream_reader_t *self, const Pb__FileEntry *e
                      basename(entry->path), self->task->task, self->fetcher->folder);
 }
 
-static bool file_draft(stream_reader_t *self, const Pb__FileEntry *entry, digest_t *digest)
+static bool bytes_write(stream_reader_t *self, const Pb__FileEntry *entry, digester_t *checker)
 {
     int fd = target_draft_file(&self->fetcher->target, entry->mode);
-
-    if (fd < 0)
-        return refuse_unwritten(self, entry);
-
-    digester_t *digester = digester_new();
     jm_bytes_t bytes = {0};
     bool going = true;
 
+    if (fd < 0)
+        return refuse_unwritten(self, entry);
     for (uint64_t left = entry->size; going && left > 0; left -= bytes.size) {
         going = stream_next(self, left, &bytes) &&
                 (fs_write_all(fd, bytes.data, bytes.size) || refuse_unwritten(self, entry));
         if (going)
-            digester_add(digester, bytes.data, bytes.size);
+            digester_add(checker, bytes.data, bytes.size);
     }
-    *digest = digester_finish(&digester);
     return (close(fd) == 0 || refuse_unwritten(self, entry)) && going;
 }
 
-static bool digest_check(stream_reader_t *self, const Pb__FileEntry *entry, const digest_t *found)
+static bool file_draft(stream_reader_t *self, const Pb__FileEntry *entry, digest_t *digest)
 {
-    digest_t sent;
+    digester_t *checker = digester_new_checking();
+    bool read = bytes_write(self, entry, checker) && stream_read(self, digest, sizeof *digest);
+    bool sound = digester_confirms(&checker, digest->bytes);
 
-    return stream_read(self, &sent, sizeof sent) &&
-           (memcmp(&sent, found, sizeof sent) == 0 ||
-            error_set(FAULT_MANAGER, "the manager's copy of '%s', from task %u, is damaged",
-                      entry->path, self->task->task));
+    return read && (sound || error_set(FAULT_MANAGER,
+                                       "the manager's copy of '%s', from task %u, is damaged",
+                                       entry->path, self->task->task));
 }
 
 static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
@@ -119,7 +116,7 @@ static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
     content_t content = {entry->kind, entry->size, digest_of(entry->target, strlen(entry->target))};
 
     if (entry->kind == PB__FILE_ENTRY__KIND__FILE &&
-        !(file_draft(self, entry, &content.digest) && digest_check(self, entry, &content.digest)))
+        !file_draft(self, entry, &content.digest))
         return false;
     if (entry->kind == PB__FILE_ENTRY__KIND__LINK &&
         !target_draft_link(&self->fetcher->target, entry->target))

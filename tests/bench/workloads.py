@@ -84,7 +84,7 @@ AT_SCALE = {
     "results_100m": Workload("N Python results of 100 MiB", "MiB/s", 6, repeated),
     "listing": Workload("jm tasks, of a job of N", "tasks/s", 10**6, once),
     "output": Workload("jm output, of N tasks that wrote a line each", "tasks/s", 10**6, once),
-    "fetch": Workload("jm fetch, of N tasks that wrote a small file each", "files/s", 10**5, once),
+    "fetch": Workload("jm fetch, of N files of 1 KiB, 20 a task", "files/s", 10**5, once),
     "fetch_large": Workload("jm fetch, of N MiB in four files", "MiB/s", 2048, once),
     "destroy": Workload("jm destroy of N tasks, until the space is back", "s", 10**6, once),
     "fleet": Workload("N one-slot workers, with tasks of 1 s", "%busy", 5000, once, 0),

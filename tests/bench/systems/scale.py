@@ -1,6 +1,8 @@
 """This project at scale: long queues and histories, huge jobs, many clients, many workers."""
 
+import contextlib
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -10,6 +12,7 @@ from systems.base import BUILD, listening, memory_mib, now, output, timed, until
 from systems.jobmanager import Cluster, jm
 
 STATUS_SAMPLES = 30
+FILES_A_TASK = 20
 FLEET_SETTLING = 2
 FLEET_WINDOW = 10
 
@@ -104,6 +107,36 @@ class Scale(Cluster):
 
     def output(self, n):
         return self.read_huge_job(n, "output", "last")
+
+    def fetch_results(self, tasks, *command):
+        """The seconds that it takes, and the sizes of the files that came."""
+        jm("submit", "--scratch", "--array", f"1-{tasks}", "--", *command)
+        jm("wait", "last")
+        os.sync()
+        began, peak = now(), 0
+        command = [BUILD / "bin/jm", "fetch", "last", "--into", "home"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as fetch:
+            while fetch.poll() is None:
+                with contextlib.suppress(TypeError):  # it has just ended
+                    peak = memory_mib(fetch.pid, "VmHWM")
+                time.sleep(0.005)
+        seconds = now() - began
+        assert fetch.returncode == 0
+        print(f"# {seconds:.3f} s, in {peak:.1f} MiB")
+        return seconds, [path.stat().st_size for path in Path("home").iterdir()]
+
+    def fetch(self, n):
+        tasks, each = max(n // FILES_A_TASK, 1), min(n, FILES_A_TASK)
+        script = f"head -c {each}K /dev/urandom | split -b 1K - $JM_TASK-"
+        seconds, sizes = self.fetch_results(tasks, "sh", "-c", script)
+        assert sizes == [1024] * (tasks * each)
+        return len(sizes) / seconds
+
+    def fetch_large(self, n):
+        script = f"head -c {n * 256}K /dev/urandom >$JM_TASK"
+        seconds, sizes = self.fetch_results(4, "sh", "-c", script)
+        assert sizes == [n << 18] * 4
+        return n / seconds
 
     def destroy(self, n):
         empty = disk_mib("manager")
