@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 #define DIGEST_SIZE 32
+#define BLOB_DAMAGED_WORDS                                                                         \
+    "the manager's copy of a file is damaged: submitting the same file again mends it"
 
 typedef struct {
     uint8_t bytes[DIGEST_SIZE];

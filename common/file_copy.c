@@ -1,6 +1,6 @@
 #include "common/file_copy.h"
 
-#include "common/limits.h"
+#include "common/fs.h"
 #include "common/mem.h"
 
 #include <errno.h>

@@ -5,8 +5,6 @@
 
 #include <stdbool.h>
 
-#define NANOSECONDS 1000000000L
-
 typedef struct {
     int fd;
     uint64_t offset;

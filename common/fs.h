@@ -6,6 +6,15 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
+
+#define NANOSECONDS 1000000000L
+
+/* Wraps round for a time that is centuries away. */
+static inline int64_t fs_nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec);
+}
 
 /* Like mkdir -p; each folder that it makes gets `mode`. */
 bool fs_make_folders(const char *path, mode_t mode, fault_t *fault);

@@ -1,6 +1,7 @@
 #include "common/inherited.h"
 
 #include "common/file_path.h"
+#include "common/fs.h"
 #include "common/results_stream.h"
 
 #include <endian.h>
@@ -10,20 +11,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define CHECK_STEP (64 * MIB)
+
 typedef VECTOR(heirloom_t) heirlooms_t;
 
 typedef struct {
-    int fd;
+    const file_source_t *source;
     uint64_t at, end;
 } cursor_t;
 
 static bool cursor_read(cursor_t *self, void *buffer, size_t size)
 {
-    if (size > self->end - self->at ||
-        pread(self->fd, buffer, size, (off_t)self->at) != (ssize_t)size)
+    if (size > self->end - self->at || !fs_read_at(self->source->fd, buffer, size, self->at))
         return false;
     self->at += size;
     return true;
+}
+
+static bool bytes_are_sound(const file_source_t *source, const Pb__FileEntry *entry)
+{
+    digester_t *checker = digester_new_checking();
+    uint64_t end = entry->offset + entry->size;
+    bool read = true;
+
+    for (uint64_t from = entry->offset; read && from < end; from += CHECK_STEP)
+        read = (from == entry->offset || !source->go_on || source->go_on(source->context)) &&
+               digester_add_file(checker, source->fd, from, MIN(from + CHECK_STEP, end));
+    return digester_confirms(&checker, entry->digest.data) && read;
 }
 
 static Pb__FileEntry *entry_read(arena_t *arena, cursor_t *cursor)
@@ -43,7 +57,10 @@ static Pb__FileEntry *entry_read(arena_t *arena, cursor_t *cursor)
     entry->offset = cursor->at;
     entry->digest = (ProtobufCBinaryData){DIGEST_SIZE, arena_alloc(arena, DIGEST_SIZE)};
     cursor->at += entry->size;
-    return cursor_read(cursor, entry->digest.data, DIGEST_SIZE) ? entry : NULL;
+    return cursor_read(cursor, entry->digest.data, DIGEST_SIZE) &&
+                   bytes_are_sound(cursor->source, entry)
+               ? entry
+               : NULL;
 }
 
 static bool task_read(inherited_t *self, cursor_t *all, const parcel_t *parcel)
@@ -53,7 +70,7 @@ static bool task_read(inherited_t *self, cursor_t *all, const parcel_t *parcel)
     if (!cursor_read(all, &header, sizeof header) || header.size > all->end - all->at)
         return false;
 
-    cursor_t stream = {all->fd, all->at, all->at + header.size};
+    cursor_t stream = {all->source, all->at, all->at + header.size};
 
     all->at = stream.end;
     while (stream.at < stream.end && self->files.count <= ATTACHED_FILES_LIMIT) {
@@ -66,14 +83,16 @@ static bool task_read(inherited_t *self, cursor_t *all, const parcel_t *parcel)
     return true;
 }
 
-bool inherited_read(inherited_t *self, int fd, const parcel_t *parcel, fault_t *fault)
+bool inherited_read(inherited_t *self, const file_source_t *source, const parcel_t *parcel,
+                    fault_t *fault)
 {
-    cursor_t all = {fd, 0, (uint64_t)MAX(lseek(fd, 0, SEEK_END), 0)};
+    cursor_t all = {source, 0, (uint64_t)MAX(lseek(source->fd, 0, SEEK_END), 0)};
 
     while (all.at < all.end) {
         if (!task_read(self, &all, parcel))
             return fault_set(fault, FAULT_FAILED,
-                             "the result files of job %" PRIu64 " are malformed", parcel->job);
+                             "the result files of job %" PRIu64 " are damaged: run it again",
+                             parcel->job);
         if (self->files.count > ATTACHED_FILES_LIMIT)
             return fault_set(fault, FAULT_FAILED,
                              "a task can get at most %u result files from earlier jobs, and job "

@@ -1,6 +1,7 @@
 /* The result files of the jobs that a task comes after, which it finds in its scratch folder. */
 #pragma once
 
+#include "common/file_copy.h"
 #include "common/layout.h"
 
 /* A parcel of results is, for each task that has any, this and then its FILES stream. It is made
@@ -20,8 +21,9 @@ typedef struct {
     VECTOR(heirloom_t) files;
 } inherited_t;
 
-/* Lists the files in a parcel, which is kept by its pointer. */
-bool inherited_read(inherited_t *self, int fd, const parcel_t *parcel, fault_t *fault);
+/* Lists and checks the files in a parcel, which is kept by its pointer. */
+bool inherited_read(inherited_t *self, const file_source_t *source, const parcel_t *parcel,
+                    fault_t *fault);
 void inherited_free(inherited_t *self);
 
 /* Gives each file of both its place under the folder `work`, as `jm fetch` would in an empty one.

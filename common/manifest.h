@@ -10,8 +10,6 @@
 #define ATTACHED_FILES_LIMIT 500000U
 #define MANIFEST_LIMIT (96 * MIB)
 #define MANIFEST_NONE SIZE_MAX
-#define BLOB_DAMAGED_WORDS                                                                         \
-    "the manager's copy of a file is damaged: submitting the same file again mends it"
 
 typedef VECTOR(size_t) indexes_t;
 

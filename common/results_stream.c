@@ -1,33 +1,103 @@
 #include "common/results_stream.h"
 
 #include "common/file_path.h"
-#include "common/limits.h"
+#include "common/fs.h"
 
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-void result_entry_encode(const Pb__FileEntry *entry, bytes_t *stream)
+bool result_refuse_unread(const char *path, fault_t *fault)
 {
-    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(entry));
-
-    bytes_append(stream, &length, sizeof length);
-    wire_encode(entry, stream);
+    return fault_set(fault, FAULT_FAILED, "the worker cannot take the result '%.300s': %m", path);
 }
 
-size_t result_bytes_read(int fd, uint64_t left, digester_t *digester, bytes_t *stream)
+bool results_flush_pending(results_writer_t *self, fault_t *fault)
 {
-    VECTOR_RESERVE(*stream, MIN(left, BULK_CHUNK));
-    ssize_t got = read(fd, stream->at + stream->count, MIN(left, BULK_CHUNK));
+    bool drained = self->pending.count == 0 || self->drain(self->context, &self->pending, fault);
 
-    if (got == 0)
-        errno = ENODATA;
-    if (got <= 0)
-        return 0;
-    digester_add(digester, stream->at + stream->count, (size_t)got);
-    stream->count += (size_t)got;
-    return (size_t)got;
+    self->pending.count = 0;
+    return drained;
+}
+
+static bool pending_limit(results_writer_t *self, fault_t *fault)
+{
+    return self->pending.count < BULK_CHUNK || results_flush_pending(self, fault);
+}
+
+static void entry_write(results_writer_t *self, Pb__FileEntry entry)
+{
+    const char *inside = file_path_within(self->work, entry.path);
+
+    entry.outside = !inside || !*inside;
+    entry.path = entry.outside ? entry.path : (char *)inside;
+
+    uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(&entry));
+
+    bytes_append(&self->pending, &length, sizeof length);
+    wire_encode(&entry, &self->pending);
+}
+
+static bool bytes_write(results_writer_t *self, int fd, const Pb__FileEntry *entry,
+                        digester_t *digester, fault_t *fault)
+{
+    bytes_t *pending = &self->pending;
+
+    for (uint64_t done = 0, step; done < entry->size; done += step) {
+        step = MIN(entry->size - done, BULK_CHUNK);
+        VECTOR_RESERVE(*pending, step);
+        if (!fs_read_at(fd, pending->at + pending->count, step, done))
+            return result_refuse_unread(entry->path, fault);
+        digester_add(digester, pending->at + pending->count, step);
+        pending->count += step;
+        if (!pending_limit(self, fault))
+            return false;
+    }
+    return true;
+}
+
+static bool file_write(results_writer_t *self, int top, const Pb__FileEntry *entry, fault_t *fault)
+{
+    bool readable =
+        entry->mode & S_IRUSR || fchmodat(top, entry->path, entry->mode | S_IRUSR, 0) == 0;
+    int fd =
+        readable ? openat(top, entry->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
+
+    if (fd < 0)
+        return errno == ENOENT || result_refuse_unread(entry->path, fault);
+    entry_write(self, *entry);
+
+    digester_t *digester = digester_new();
+    bool written = bytes_write(self, fd, entry, digester, fault);
+    digest_t digest = digester_finish(&digester);
+
+    bytes_append(&self->pending, &digest, sizeof digest);
+    close(fd);
+    return written;
+}
+
+bool results_write(results_writer_t *self, int top, const char *path, const struct stat *status,
+                   fault_t *fault)
+{
+    Pb__FileEntry entry = PB__FILE_ENTRY__INIT;
+    char target[PATH_MAX] = "";
+
+    entry.path = (char *)path;
+    entry.mode = status->st_mode & ACCESSPERMS;
+    entry.modified = fs_nanoseconds(status->st_mtim);
+    if (S_ISREG(status->st_mode)) {
+        entry.size = (uint64_t)status->st_size;
+        return file_write(self, top, &entry, fault) && pending_limit(self, fault);
+    }
+    if (S_ISLNK(status->st_mode) && readlinkat(top, path, target, sizeof target - 1) < 0)
+        return errno == ENOENT || result_refuse_unread(path, fault);
+    entry.kind = *target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
+    entry.target = target;
+    if (*target || S_ISDIR(status->st_mode))
+        entry_write(self, entry);
+    return pending_limit(self, fault);
 }
 
 uint64_t result_body_size(const Pb__FileEntry *entry)

@@ -2,17 +2,30 @@
 #pragma once
 
 #include "common/digest.h"
+#include "common/fault.h"
 #include "common/wire.h"
 #include "proto/files.pb-c.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #define RESULT_ENTRY_LIMIT (4 * PATH_MAX)
 
-void result_entry_encode(const Pb__FileEntry *entry, bytes_t *stream);
+typedef struct {
+    bytes_t pending;
+    bool (*drain)(void *context, const bytes_t *bytes, fault_t *fault); /* takes them all */
+    void *context;
+    const char *work; /* the task's directory, from the top */
+} results_writer_t;
 
-/* Adds the next piece of a file that has `left` bytes to go. Gives its size, or 0 with errno. */
-size_t result_bytes_read(int fd, uint64_t left, digester_t *digester, bytes_t *stream);
+/* Adds what is at `path` under the folder `top`, unless it is a socket, pipe or device, or is gone.
+ */
+bool results_write(results_writer_t *self, int top, const char *path, const struct stat *status,
+                   fault_t *fault);
+bool results_flush_pending(results_writer_t *self, fault_t *fault);
+
+/* Says that errno keeps `path` from being a result. Is false. */
+bool result_refuse_unread(const char *path, fault_t *fault);
 
 /* NULL if it is malformed, or is followed by more than `left` bytes. */
 Pb__FileEntry *result_entry_decode(arena_t *arena, const void *bytes, size_t size, uint64_t left);

@@ -259,6 +259,46 @@ bool bulk_get(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_sink_t *sin
     return going;
 }
 
+typedef struct {
+    digester_t *digester;
+    bulk_sink_t *sink;
+    void *context;
+} checked_t;
+
+static bool checked_take(void *context, jm_bytes_t bytes)
+{
+    checked_t *self = context;
+
+    digester_add(self->digester, bytes.data, bytes.size);
+    return self->sink(self->context, bytes);
+}
+
+static bool refuse_damaged(jm_t *jm, Pb__FileRef *file)
+{
+    call_t call = {0};
+    Pb__Get *get = CALL_BEGIN(&call, GET);
+
+    get->file = file;
+    get->damaged = true;
+    CALL_RUN(jm, &call, CHUNK);
+    call_clear(&call);
+    return error_set(FAULT_MANAGER, BLOB_DAMAGED_WORDS);
+}
+
+bool bulk_get_blob(jm_t *jm, jm_job_t job, const uint8_t *digest, bulk_sink_t *sink, void *context)
+{
+    checked_t checked = {digester_new_checking(), sink, context};
+    Pb__FileRef file = PB__FILE_REF__INIT;
+
+    file.job = job;
+    file.digest = (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)digest};
+
+    bool got = bulk_get(jm, &file, DOWNLOAD_SO_FAR, checked_take, &checked);
+    bool sound = digester_confirms(&checked.digester, digest);
+
+    return got && (sound || refuse_damaged(jm, &file));
+}
+
 static bool buffer_fill(void *context, jm_bytes_t bytes)
 {
     void **next = context;

@@ -38,3 +38,6 @@ typedef bool bulk_sink_t(void *context, jm_bytes_t bytes);
 
 /* A whole download, into a sink that records its own errors. */
 bool bulk_get(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_sink_t *sink, void *context);
+
+/* The same for a blob, which is checked at its end. */
+bool bulk_get_blob(jm_t *jm, jm_job_t job, const uint8_t *digest, bulk_sink_t *sink, void *context);

@@ -1,7 +1,7 @@
 #include "client/lib/gather.h"
 
-#include "common/file_copy.h"
 #include "common/file_path.h"
+#include "common/fs.h"
 #include "common/units.h"
 
 #include <errno.h>

@@ -57,12 +57,10 @@ static bool is_blob(const Pb__Items *page, size_t index)
 /* Replaces a digest with the bytes that it names. */
 static bool blob_fetch(jm_inputs_t *self, jm_bytes_t *bytes)
 {
-    Pb__FileRef file = PB__FILE_REF__INIT;
-
-    file.job = self->items.info->id;
-    file.digest = (ProtobufCBinaryData){bytes->size, (uint8_t *)bytes->data};
     self->blob.count = 0;
-    if (!bulk_get(self->items.jm, &file, DOWNLOAD_SO_FAR, blob_fill, &self->blob))
+    if (bytes->size != DIGEST_SIZE)
+        return error_set(FAULT_MANAGER, "the job's data is malformed");
+    if (!bulk_get_blob(self->items.jm, self->items.info->id, bytes->data, blob_fill, &self->blob))
         return false;
     *bytes = (jm_bytes_t){self->blob.at, self->blob.count};
     return true;

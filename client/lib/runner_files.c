@@ -1,13 +1,10 @@
 #include "client/lib/runner_files.h"
 
 #include "client/lib/error.h"
-#include "common/digest.h"
-#include "common/file_copy.h"
 #include "common/results_stream.h"
 #include "common/runner_protocol.h"
 
 #include <bsd/sys/tree.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <stdio.h>
@@ -31,7 +28,7 @@ typedef struct known {
 } known_t;
 
 struct runner_files {
-    frames_t *results;
+    results_writer_t writer;
     int top, events;
     char top_path[32]; /* by its descriptor, since a task may change directory */
     bool blind;        /* past the system's limits on watches, so each round reads every folder */
@@ -41,7 +38,6 @@ struct runner_files {
     RB_HEAD(knowns, known) paths;
     VECTOR(const char *) folders; /* by watch descriptor */
     VECTOR(known_t *) reported;
-    bytes_t pending;
 };
 
 static int known_compare(const known_t *one, const known_t *other)
@@ -75,73 +71,10 @@ static void folder_watch(runner_files_t *self, const known_t *folder, const char
     self->folders.at[watch] = folder->path;
 }
 
-static bool pending_flush(runner_files_t *self)
+static bool frame_send(void *results, const bytes_t *bytes, fault_t *fault)
 {
-    if (self->pending.count == 0)
-        return true;
-    frames_put(self->results, RUNNER_FILES, self->pending.at, self->pending.count);
-    self->pending.count = 0;
-    return frames_flush(self->results) || error_set(FAULT_FAILED, "the worker has gone");
-}
-
-static bool refuse_unread(const char *path)
-{
-    return error_set(FAULT_FAILED, "cannot take the result file '%s': %m", path);
-}
-
-static bool bytes_send(runner_files_t *self, int fd, const Pb__FileEntry *entry)
-{
-    digester_t *digester = digester_new();
-    bool going = true;
-
-    for (uint64_t left = entry->size; going && left > 0;) {
-        size_t size = result_bytes_read(fd, left, digester, &self->pending);
-
-        left -= size;
-        going = (size > 0 || refuse_unread(entry->path)) &&
-                (self->pending.count < BULK_CHUNK || pending_flush(self));
-    }
-
-    digest_t digest = digester_finish(&digester);
-
-    bytes_append(&self->pending, &digest, sizeof digest);
-    return going;
-}
-
-static bool file_send(runner_files_t *self, const Pb__FileEntry *entry)
-{
-    int fd = openat(self->top, entry->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-
-    if (fd < 0)
-        return errno == ENOENT || refuse_unread(entry->path);
-    result_entry_encode(entry, &self->pending);
-
-    bool sent = bytes_send(self, fd, entry);
-
-    close(fd);
-    return sent;
-}
-
-/* Sockets, pipes and devices are no results. */
-static bool entry_send(runner_files_t *self, const char *path, const struct stat *status)
-{
-    Pb__FileEntry entry = PB__FILE_ENTRY__INIT;
-    char target[PATH_MAX] = "";
-
-    entry.path = (char *)path;
-    entry.mode = status->st_mode & ACCESSPERMS;
-    entry.modified = (int64_t)((uint64_t)status->st_mtim.tv_sec * NANOSECONDS +
-                               (uint64_t)status->st_mtim.tv_nsec);
-    if (S_ISREG(status->st_mode)) {
-        entry.size = (uint64_t)status->st_size;
-        return file_send(self, &entry);
-    }
-    if (S_ISDIR(status->st_mode) || readlinkat(self->top, path, target, sizeof target - 1) > 0) {
-        entry.kind = *target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
-        entry.target = target;
-        result_entry_encode(&entry, &self->pending);
-    }
-    return true;
+    frames_put(results, RUNNER_FILES, bytes->at, bytes->count);
+    return frames_flush(results) || fault_set(fault, FAULT_FAILED, "the worker has gone");
 }
 
 /* A file stays for later tasks, which may count on a download. One that task after task writes is
@@ -166,18 +99,18 @@ static bool known_visit(runner_files_t *self, known_t *known, const struct stat 
         return true;
     known->writer = self->round;
 
-    bool sent = entry_send(self, known->path, status);
+    bool sent = results_write(&self->writer, self->top, known->path, status, error_fault());
 
     if (recurs && unlinkat(self->top, known->path, 0) == 0)
         known->inode = 0;
-    return sent && (self->pending.count < BULK_CHUNK || pending_flush(self));
+    return sent;
 }
 
 static bool tree_visit(runner_files_t *self, const char *path)
 {
     char *roots[] = {mem_format("%s/%s", self->top_path, path), NULL};
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    bool going = walk || refuse_unread(path);
+    bool going = walk || result_refuse_unread(path, error_fault());
 
     for (const FTSENT *found; going && (found = fts_read(walk));) {
         if (found->fts_info == FTS_DP || found->fts_info == FTS_NS || found->fts_info == FTS_ERR)
@@ -240,7 +173,7 @@ static bool round_run(runner_files_t *self, bool sending)
         known->reported = false;
     }
     self->reported.count = 0;
-    return going && pending_flush(self);
+    return going && results_flush_pending(&self->writer, error_fault());
 }
 
 void runner_files_accept(runner_files_t *self)
@@ -257,7 +190,7 @@ runner_files_t *runner_files_new(frames_t *results)
 {
     runner_files_t *self = mem_zeroed(sizeof *self);
 
-    self->results = results;
+    self->writer = (results_writer_t){.drain = frame_send, .context = results, .work = ""};
     self->top = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     self->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     self->round = 1;
@@ -277,7 +210,7 @@ void runner_files_destroy(runner_files_t **self_at)
     arena_clear(&self->arena);
     free(self->folders.at);
     free(self->reported.at);
-    free(self->pending.at);
+    free(self->writer.pending.at);
     free(self);
     *self_at = NULL;
 }

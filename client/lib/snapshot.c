@@ -26,46 +26,6 @@ typedef struct {
     int fd;
 } appender_t;
 
-typedef struct {
-    digester_t *digester;
-    bulk_sink_t *sink;
-    void *context;
-} checked_t;
-
-static bool checked_take(void *context, jm_bytes_t bytes)
-{
-    checked_t *self = context;
-
-    digester_add(self->digester, bytes.data, bytes.size);
-    return self->sink(self->context, bytes);
-}
-
-static bool refuse_damaged(jm_t *jm, Pb__FileRef *file)
-{
-    call_t call = {0};
-    Pb__Get *get = CALL_BEGIN(&call, GET);
-
-    get->file = file;
-    get->damaged = true;
-    CALL_RUN(jm, &call, CHUNK);
-    call_clear(&call);
-    return error_set(FAULT_MANAGER, BLOB_DAMAGED_WORDS);
-}
-
-static bool blob_get(const items_t *job, const uint8_t *digest, bulk_sink_t *sink, void *context)
-{
-    checked_t checked = {digester_new_checking(), sink, context};
-    Pb__FileRef file = PB__FILE_REF__INIT;
-
-    file.job = job->info->id;
-    file.digest = (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)digest};
-
-    bool got = bulk_get(job->jm, &file, DOWNLOAD_SO_FAR, checked_take, &checked);
-    bool sound = digester_confirms(&checked.digester, digest);
-
-    return got && (sound || refuse_damaged(job->jm, &file));
-}
-
 static bool manifest_append(void *context, jm_bytes_t bytes)
 {
     bytes_t *encoded = context;
@@ -85,7 +45,7 @@ bool snapshot_read(const items_t *job, manifest_t *manifest)
         return true;
     }
 
-    bool read = blob_get(job, digest.data, manifest_append, &encoded) &&
+    bool read = bulk_get_blob(job->jm, job->info->id, digest.data, manifest_append, &encoded) &&
                 manifest_decode(manifest, encoded.at, encoded.count, error_fault());
 
     free(encoded.at);
@@ -151,7 +111,8 @@ static bool results_get(unpacker_t *self, jm_job_t job, uint32_t task)
             going = task_results_get(&to, job, &tasks[i]);
     }
     jm_reader_close(reader);
-    return going && inherited_read(&self->inherited, to.fd, parcel, error_fault());
+    return going &&
+           inherited_read(&self->inherited, &(file_source_t){.fd = to.fd}, parcel, error_fault());
 }
 
 static bool inherited_get(unpacker_t *self, uint32_t task)
@@ -180,8 +141,8 @@ static bool laid_unpack(unpacker_t *self, laid_t laid)
         self->blob = laid.parcel;
         if (ftruncate(source.fd, 0) != 0)
             return refuse_unwritten(self);
-        if (!blob_get(self->job, laid.parcel->digest.bytes, file_append,
-                      &(appender_t){self, source.fd}))
+        if (!bulk_get_blob(self->job->jm, self->job->info->id, laid.parcel->digest.bytes,
+                           file_append, &(appender_t){self, source.fd}))
             return false;
     }
     return file_copy_entry(self->top, laid.entry, &source) || refuse_unwritten(self);

@@ -81,7 +81,7 @@ static const Pb__Items *page_load(const spool_t *spool, size_t index, arena_t *a
     void *bytes = arena_alloc(arena, size);
     const Pb__Items *items = NULL;
 
-    if (pread(fileno(spool->file), bytes, size, (off_t)page_start(spool, index)) == (ssize_t)size)
+    if (fs_read_at(fileno(spool->file), bytes, size, page_start(spool, index)))
         items = wire_decode_as(arena, &pb__items__descriptor, bytes, size);
     if (!items)
         fault_record(error_fault(), FAULT_FAILED, "cannot read the list of tasks back: %m");

@@ -43,6 +43,19 @@ def test_large_and_many_results_pass_on(lab):
     assert run.out.split() == ["6000000", digest, "large"]
 
 
+def test_a_damaged_result_is_not_passed_on(lab, manager):
+    first = lab.submit("head -c 200000 /dev/zero >out", "--scratch")
+    lab.wait(first)
+    (stored,) = manager.state.glob("files/*/1.1.*")
+    with open(stored, "r+b") as file:
+        file.seek(100000)
+        file.write(b"rot")
+    run = shell(lab, "echo ran", "--after", first, status=1)
+    assert run.out == "" and f"the result files of job {first} are damaged" in run.err
+    assert "damaged" in lab.jm("fetch", first, status=3).err
+    assert read(lab.work) == {}
+
+
 def test_a_warm_runner_has_those_of_its_own_job(lab):
     for word in "one", "two":
         first = lab.submit(f"echo {word} >out", "--scratch")

@@ -3,7 +3,7 @@
 #include "common/limits.h"
 #include "worker/exec/cache_folder.h"
 #include "worker/net/download.h"
-#include "worker/net/legacy.h"
+#include "worker/net/inheritance.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,7 +33,7 @@ typedef struct fetch {
     digester_t *digester;
     uint64_t hashed;
     download_t *download;
-    legacy_t *legacy; /* in place of all that, for results */
+    inheritance_t *inheritance; /* in place of all that, for results */
 } fetch_t;
 
 struct cache {
@@ -84,7 +84,7 @@ static void fetch_end(fetch_t *fetch)
     LIST_REMOVE(fetch, link);
     loop_alarm(fetch->cache->loop, &fetch->hashing, ALARM_OFF);
     download_cancel(&fetch->download);
-    legacy_cancel(&fetch->legacy);
+    inheritance_cancel(&fetch->inheritance);
     if (fetch->digester)
         digester_finish(&fetch->digester);
     fetch->cache->size += file_size(fetch->path) + file_size(fetch->draft);
@@ -121,7 +121,7 @@ static void on_downloaded(void *context, const char *failure)
     cache_t *self = fetch->cache;
 
     fetch->download = NULL;
-    fetch->legacy = NULL;
+    fetch->inheritance = NULL;
     if (failure && cache_folder_is_cramped(self->settings.folder))
         cache_trim(self, 0);
     if (failure)
@@ -177,9 +177,9 @@ static void fetch_ensure(cache_t *self, const order_t *order, size_t index, char
                        .digester = digester_new_checking()};
     LIST_INSERT_HEAD(&self->fetches, fetch, link);
     if (fetch->parcel.job)
-        fetch->legacy =
-            legacy_start(self->bulk, &(legacy_order_t){fetch->client.database, fetch->parcel, path,
-                                                       fetch->draft, on_downloaded, fetch});
+        fetch->inheritance = inheritance_start(
+            self->bulk, &(inheritance_order_t){fetch->client.database, fetch->parcel, path,
+                                               fetch->draft, on_downloaded, fetch});
     else
         fetch_resume(fetch);
 }

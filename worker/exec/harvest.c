@@ -17,7 +17,7 @@ typedef struct {
     scratch_t *scratch;
     capture_t *capture;
     fault_t *fault;
-    bytes_t pending; /* for the capture, whose spool is closed to the owner */
+    results_writer_t writer;
 } harvest_t;
 
 static bool content_is_original(const scratch_t *self, const Pb__FileEntry *entry,
@@ -73,90 +73,31 @@ static bool scratch_is_untouched(const scratch_t *self)
 
 static bool refuse_unread(const harvest_t *self, const char *path)
 {
-    return fault_set(self->fault, FAULT_FAILED, "the worker cannot take the result '%.300s': %m",
-                     path);
+    return result_refuse_unread(path, self->fault);
 }
 
-static bool pending_flush(harvest_t *self)
+/* The capture's spool is closed to the owner. */
+static bool capture_take(void *context, const bytes_t *bytes, fault_t *fault)
 {
+    const harvest_t *self = context;
+
     account_leave(&self->scratch->account);
-    capture_add(self->capture, PB__STREAM__FILES, self->pending.at, self->pending.count);
-    self->pending.count = 0;
-    return account_enter(&self->scratch->account, self->fault) &&
+    capture_add(self->capture, PB__STREAM__FILES, bytes->at, bytes->count);
+    return account_enter(&self->scratch->account, fault) &&
            (!capture_has_failed(self->capture) ||
-            fault_set(self->fault, FAULT_FAILED, "the worker cannot keep the result files"));
+            fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files"));
 }
 
-static void header_put(harvest_t *self, Pb__FileEntry entry)
+static bool result_put(harvest_t *self, const char *path, const struct stat *status)
 {
-    const char *inside = file_path_within(self->scratch->provisions.manifest.work, entry.path);
+    uint64_t so_far = self->capture->streams[PB__STREAM__FILES].size + self->writer.pending.count;
 
-    entry.outside = !inside || !*inside;
-    entry.path = entry.outside ? entry.path : (char *)inside;
-    result_entry_encode(&entry, &self->pending);
-}
-
-static bool bytes_put(harvest_t *self, int fd, const Pb__FileEntry *entry, digester_t *digester)
-{
-    for (uint64_t left = entry->size; left > 0;) {
-        size_t size = result_bytes_read(fd, left, digester, &self->pending);
-
-        if (size == 0)
-            return refuse_unread(self, entry->path);
-        left -= size;
-        if (self->pending.count >= BULK_CHUNK && !pending_flush(self))
-            return false;
-    }
-    return true;
-}
-
-static bool file_put(harvest_t *self, const Pb__FileEntry *entry)
-{
-    uint64_t so_far = self->capture->streams[PB__STREAM__FILES].size + self->pending.count;
-
-    if (so_far + entry->size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
+    if (so_far + (uint64_t)status->st_size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
         return fault_set(self->fault, FAULT_INPUT,
                          "with '%.300s' the task's result files are over %lu GiB: delete what is "
                          "not needed, or write it to a shared disk",
-                         basename(entry->path), OUTPUT_LIMIT / GIB);
-    if (!(entry->mode & S_IRUSR))
-        chmod(entry->path, entry->mode | S_IRUSR);
-
-    int fd = open(entry->path, READ_FLAGS);
-
-    if (fd < 0)
-        return refuse_unread(self, entry->path);
-    header_put(self, *entry);
-
-    digester_t *digester = digester_new();
-    bool put = bytes_put(self, fd, entry, digester);
-    digest_t digest = digester_finish(&digester);
-
-    bytes_append(&self->pending, &digest, sizeof digest);
-    close(fd);
-    return put;
-}
-
-/* Sockets, pipes and devices are no results. */
-static bool result_put(harvest_t *self, char *path, const struct stat *status)
-{
-    Pb__FileEntry entry = PB__FILE_ENTRY__INIT;
-    char target[PATH_MAX] = "";
-
-    entry.path = path;
-    entry.mode = status->st_mode & ACCESSPERMS;
-    entry.modified = stamp_of(status).modified;
-    if (S_ISREG(status->st_mode)) {
-        entry.size = (uint64_t)status->st_size;
-        return file_put(self, &entry);
-    }
-    if (S_ISLNK(status->st_mode) && readlink(path, target, sizeof target - 1) < 0)
-        return refuse_unread(self, path);
-    entry.kind = *target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
-    entry.target = target;
-    if (*target || S_ISDIR(status->st_mode))
-        header_put(self, entry);
-    return self->pending.count < BULK_CHUNK || pending_flush(self);
+                         basename(path), OUTPUT_LIMIT / GIB);
+    return results_write(&self->writer, self->scratch->fd, path, status, self->fault);
 }
 
 static int placed_compare(const void *path, const void *placed)
@@ -234,7 +175,7 @@ static bool harvest_walk(harvest_t *self)
     if (walk)
         fts_close(walk);
     missing_forget(&self->scratch->placed);
-    return going && (self->pending.count == 0 || pending_flush(self));
+    return going && results_flush_pending(&self->writer, self->fault);
 }
 
 bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault)
@@ -242,6 +183,8 @@ bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault)
     harvest_t harvest = {.scratch = self, .capture = capture, .fault = fault};
     bool done = account_enter(&self->account, fault);
 
+    harvest.writer = (results_writer_t){
+        .drain = capture_take, .context = &harvest, .work = self->provisions.manifest.work};
     if (done && !scratch_is_untouched(self)) {
         self->whole = false;
         done = ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
@@ -250,6 +193,6 @@ bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault)
         done = (chdir("/") == 0 || refuse_unread(&harvest, "/")) && done;
     }
     account_leave(&self->account);
-    free(harvest.pending.at);
+    free(harvest.writer.pending.at);
     return done;
 }

@@ -49,20 +49,45 @@ static parcel_t *parcels_name(arena_t *arena, const guarded_job_t *job, uint32_t
     return parcels;
 }
 
+static bool check_may_go_on(void *guardian)
+{
+    fault_t ignored;
+
+    return supply_may_go_on(guardian, &ignored);
+}
+
+/* One that cannot be used leaves the cache, since the fault may be this worker's. */
+static bool parcel_read(inherited_t *into, guardian_t *guardian, const parcel_t *parcel,
+                        fault_t *fault)
+{
+    file_source_t source = {supply_open(guardian, parcel, fault), 0, check_may_go_on,
+                            .context = guardian};
+
+    if (source.fd < 0)
+        return false;
+
+    bool read = inherited_read(into, &source, parcel, fault);
+
+    close(source.fd);
+    if (!read && guardian->preparation.stopped)
+        return supply_may_go_on(guardian, fault);
+    if (!read) {
+        char *path = supply_path(guardian, parcel);
+
+        unlink(path);
+        free(path);
+    }
+    return read;
+}
+
 static bool parcels_read(inherited_t *into, guardian_t *guardian, const parcel_t *parcels,
                          size_t count, fault_t *fault)
 {
-    bool read = true;
-
     supply_order(guardian, parcels, count);
-    for (size_t i = 0; read && i < count; i++) {
-        int fd = supply_open(guardian, &parcels[i], fault);
-
-        read = fd >= 0 && inherited_read(into, fd, &parcels[i], fault);
-        if (fd >= 0)
-            close(fd);
-    }
-    return read;
+    for (size_t i = 0; i < count; i++)
+        if (!parcel_read(into, guardian, &parcels[i], fault))
+            return false;
+    return true;
 }
 
 bool provisions_load(provisions_t *self, guardian_t *guardian, fault_t *fault)

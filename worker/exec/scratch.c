@@ -1,6 +1,5 @@
 #include "worker/exec/scratch.h"
 
-#include "common/file_copy.h"
 #include "common/fs.h"
 #include "common/log.h"
 #include "worker/exec/workspace.h"
@@ -12,15 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
-int64_t stamp_time(struct timespec time)
-{
-    return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec);
-}
-
 stamp_t stamp_of(const struct stat *status)
 {
-    return (stamp_t){status->st_ino, stamp_time(status->st_mtim), stamp_time(status->st_ctim),
-                     status->st_mode};
+    return (stamp_t){status->st_ino, fs_nanoseconds(status->st_mtim),
+                     fs_nanoseconds(status->st_ctim), status->st_mode};
 }
 
 bool stamp_equal(const stamp_t *one, const stamp_t *other)

@@ -46,7 +46,6 @@ bool scratch_serves(const scratch_t *self, const guarded_job_t *job);
 /* Removes it from the disk too. */
 void scratch_destroy(scratch_t **self);
 
-int64_t stamp_time(struct timespec time);
 stamp_t stamp_of(const struct stat *status);
 bool stamp_equal(const stamp_t *one, const stamp_t *other);
 

@@ -1,6 +1,7 @@
 /* Brings a scratch folder from what the last task left to what the next one gets. */
 #include "common/file_copy.h"
 #include "common/file_path.h"
+#include "common/fs.h"
 #include "worker/exec/scratch.h"
 #include "worker/exec/supply.h"
 
@@ -243,7 +244,7 @@ bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task
         account_leave(&self->account);
     }
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    self->filled_at = stamp_time(now);
+    self->filled_at = fs_nanoseconds(now);
     free(layout.at);
     if (filler.fd >= 0)
         close(filler.fd);

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define PAUSE (5 * MILLISECOND)
+#define ORDER_LIMIT                                                                                \
+    (FRAME_LIMIT / 2 / sizeof(parcel_t)) /* the rest are ordered when they are opened */
 
 static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
 {
@@ -86,7 +88,7 @@ static void needs_send(guardian_t *self, const parcel_t *parcels, size_t count)
     guardian_needs_t needs = {self->preparation.ticket, client_of(self)};
 
     frames_put(&self->frames, GUARDIAN_NEEDS, &needs, sizeof needs);
-    frames_add(&self->frames, parcels, count * sizeof *parcels);
+    frames_add(&self->frames, parcels, MIN(count, ORDER_LIMIT) * sizeof *parcels);
     frames_flush(&self->frames);
     self->preparation.waiting = true;
 }

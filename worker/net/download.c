@@ -1,7 +1,6 @@
 #include "worker/net/download.h"
 
 #include "common/fs.h"
-#include "common/manifest.h"
 
 #include <fcntl.h>
 #include <stdio.h>

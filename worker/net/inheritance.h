@@ -5,7 +5,7 @@
 #include "common/manifest.h"
 #include "worker/net/bulk.h"
 
-typedef struct legacy legacy_t;
+typedef struct inheritance inheritance_t;
 
 typedef struct {
     uint64_t database;
@@ -14,9 +14,9 @@ typedef struct {
     /* Called from the loop, when the transfer is already gone; `failure` is NULL for success. */
     void (*done)(void *context, const char *failure);
     void *context;
-} legacy_order_t;
+} inheritance_order_t;
 
-legacy_t *legacy_start(bulk_t *bulk, const legacy_order_t *order);
+inheritance_t *inheritance_start(bulk_t *bulk, const inheritance_order_t *order);
 
 /* Only before `done`, which is then never called. */
-void legacy_cancel(legacy_t **self);
+void inheritance_cancel(inheritance_t **self);

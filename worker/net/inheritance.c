@@ -1,4 +1,4 @@
-#include "worker/net/legacy.h"
+#include "worker/net/inheritance.h"
 
 #include "common/fs.h"
 #include "common/inherited.h"
@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 /* It asks for a page of results, and then for each stored stream in that page. */
-struct legacy {
+struct inheritance {
     transfer_t transfer;
     bulk_t *bulk;
-    legacy_order_t order;
+    inheritance_order_t order;
     int fd;
     uint32_t next_task, last_task; /* of those not yet in a page */
     bool page_asked;
@@ -23,7 +23,7 @@ struct legacy {
     uint64_t size, asked, received; /* of the current one's stream, if that is stored */
 };
 
-void legacy_cancel(legacy_t **self)
+void inheritance_cancel(inheritance_t **self)
 {
     if (!*self)
         return;
@@ -37,16 +37,16 @@ void legacy_cancel(legacy_t **self)
     *self = NULL;
 }
 
-static void legacy_end(transfer_t *transfer, const char *failure)
+static void inheritance_end(transfer_t *transfer, const char *failure)
 {
-    legacy_t *self = (legacy_t *)transfer;
-    legacy_order_t order = self->order;
+    inheritance_t *self = (inheritance_t *)transfer;
+    inheritance_order_t order = self->order;
 
-    legacy_cancel(&self);
+    inheritance_cancel(&self);
     order.done(order.context, failure);
 }
 
-static size_t page_request(legacy_t *self, Pb__Message *message, arena_t *arena)
+static size_t page_request(inheritance_t *self, Pb__Message *message, arena_t *arena)
 {
     Pb__ReadResults *read = wire_set_body(arena, message, PB__MESSAGE__BODY_READ_RESULTS);
     uint32_t bounds[] = {self->next_task, self->last_task};
@@ -60,9 +60,9 @@ static size_t page_request(legacy_t *self, Pb__Message *message, arena_t *arena)
     return BULK_CHUNK;
 }
 
-static size_t legacy_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
+static size_t inheritance_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
 {
-    legacy_t *self = (legacy_t *)transfer;
+    inheritance_t *self = (inheritance_t *)transfer;
 
     if (self->received == self->size)
         return self->page_asked ? 0 : page_request(self, message, arena);
@@ -82,7 +82,7 @@ static size_t legacy_request(transfer_t *transfer, Pb__Message *message, arena_t
     return get->length;
 }
 
-static bool draft_append(legacy_t *self, const void *data, size_t size, fault_t *fault)
+static bool draft_append(inheritance_t *self, const void *data, size_t size, fault_t *fault)
 {
     if (self->fd < 0)
         self->fd = open(self->order.draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -91,7 +91,7 @@ static bool draft_append(legacy_t *self, const void *data, size_t size, fault_t 
 }
 
 /* Up to the page's next stored stream. */
-static bool outcomes_take(legacy_t *self, fault_t *fault)
+static bool outcomes_take(inheritance_t *self, fault_t *fault)
 {
     while (self->received == self->size && self->outcomes.from &&
            outcomes_next(&self->outcomes, &self->current)) {
@@ -109,7 +109,7 @@ static bool outcomes_take(legacy_t *self, fault_t *fault)
     return true;
 }
 
-static bool page_take(legacy_t *self, const Pb__Results *results, fault_t *fault)
+static bool page_take(inheritance_t *self, const Pb__Results *results, fault_t *fault)
 {
     if (!results->job || (results->outcomes && !outcomes_valid(results->outcomes)))
         return fault_set(fault, FAULT_FAILED, "the manager's list of results is malformed");
@@ -122,7 +122,7 @@ static bool page_take(legacy_t *self, const Pb__Results *results, fault_t *fault
     return true;
 }
 
-static bool chunk_take(legacy_t *self, const Pb__Chunk *chunk, uint64_t mark, fault_t *fault)
+static bool chunk_take(inheritance_t *self, const Pb__Chunk *chunk, uint64_t mark, fault_t *fault)
 {
     if (chunk->offset != self->received || chunk->offset + chunk->data.len != mark)
         return fault_set(fault, FAULT_FAILED, "the manager's copy of a result is cut short");
@@ -130,16 +130,16 @@ static bool chunk_take(legacy_t *self, const Pb__Chunk *chunk, uint64_t mark, fa
     return draft_append(self, chunk->data.data, chunk->data.len, fault);
 }
 
-static bool draft_complete(legacy_t *self, fault_t *fault)
+static bool draft_complete(inheritance_t *self, fault_t *fault)
 {
     return draft_append(self, "", 0, fault) &&
            (rename(self->order.draft, self->order.path) == 0 ||
             fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->order.path));
 }
 
-static void legacy_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
+static void inheritance_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
 {
-    legacy_t *self = (legacy_t *)transfer;
+    inheritance_t *self = (inheritance_t *)transfer;
     bool is_page = reply->body_case == PB__MESSAGE__BODY_RESULTS;
     fault_t fault;
 
@@ -149,28 +149,28 @@ static void legacy_on_reply(transfer_t *transfer, const Pb__Message *reply, uint
     else if (!(is_page ? page_take(self, reply->results, &fault)
                        : chunk_take(self, reply->chunk, mark, &fault)) ||
              !outcomes_take(self, &fault))
-        legacy_end(transfer, fault.text);
+        inheritance_end(transfer, fault.text);
     else if (self->received == self->size && self->next_task > self->last_task)
-        legacy_end(transfer, draft_complete(self, &fault) ? NULL : fault.text);
+        inheritance_end(transfer, draft_complete(self, &fault) ? NULL : fault.text);
     else
         bulk_wake(self->bulk, transfer);
 }
 
-static void legacy_rewind(transfer_t *transfer)
+static void inheritance_rewind(transfer_t *transfer)
 {
-    legacy_t *self = (legacy_t *)transfer;
+    inheritance_t *self = (inheritance_t *)transfer;
 
     self->asked = self->received;
     self->page_asked = false;
 }
 
-legacy_t *legacy_start(bulk_t *bulk, const legacy_order_t *order)
+inheritance_t *inheritance_start(bulk_t *bulk, const inheritance_order_t *order)
 {
-    static const transfer_kind_t KIND = {legacy_request, legacy_on_reply, legacy_rewind,
-                                         legacy_end};
-    legacy_t *self = mem_zeroed(sizeof *self);
+    static const transfer_kind_t KIND = {inheritance_request, inheritance_on_reply,
+                                         inheritance_rewind, inheritance_end};
+    inheritance_t *self = mem_zeroed(sizeof *self);
 
-    *self = (legacy_t){
+    *self = (inheritance_t){
         .transfer = {.kind = &KIND, .database = order->database},
         .bulk = bulk,
         .order = *order,
