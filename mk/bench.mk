@@ -2,7 +2,7 @@
 #   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
-BENCH_CLIENTS := $(BUILD)/bench/functions $(BUILD)/bench/jobs
+BENCH_CLIENTS := $(BUILD)/bench/dcr $(BUILD)/bench/functions $(BUILD)/bench/jobs
 $(BENCH_CLIENTS): BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
 $(BENCH_CLIENTS): $(BUILD)/lib/libjm.so
 $(BUILD)/bench/slow_disk: BENCH_LINK_FLAGS := -shared

@@ -90,4 +90,16 @@ AT_SCALE = {
     "fleet": Workload("N one-slot workers, with tasks of 1 s", "%busy", 5000, once, 0),
     "adoption": Workload("a restart, until those N workers are all back", "s", 5000, once, 0),
 }
-WORKLOADS = USUAL | AT_SCALE
+FEATURES = {
+    "table": Workload("jm submit of a CSV table of N rows", "rows/s", 10**6, once),
+    "flow_deep": Workload("a flow of N steps in a chain", "steps/s", 2000, once),
+    "flow_wide": Workload("a flow that forks into N steps and joins them", "steps/s", 2000, once),
+    "dcr": Workload("jm dcr of N pieces", "pieces/s", 10_000, rate),
+    "dcr_c": Workload("decompose-compute-reduce of N pieces in C", "pieces/s", 10**6, rate),
+    "parfeval": Workload("a loop of N parfeval calls in Octave", "tasks/s", 1000, rate),
+    "findJob": Workload("findJob in Octave, among N jobs", "jobs/s", 10_000, once),
+    "job_list": Workload("jm jobs, with N held jobs", "jobs/s", 100_000, once),
+    "dashboard": Workload("an update of the queue's page, with N held jobs", "ms", 100_000, once),
+    "dashboard_job": Workload("the first read of a job of N tasks", "tasks/s", 10**6, once),
+}
+WORKLOADS = USUAL | AT_SCALE | FEATURES

@@ -1,9 +1,9 @@
 """Each system that can be measured, by name. The first is the one that ratios are about."""
 
-from systems import frameworks, jobmanager, queues, scale, tools
+from systems import features, frameworks, jobmanager, queues, tools
 
 SYSTEMS = {
-    "jm": scale.Scale,
+    "jm": features.Features,
     "jm-local": jobmanager.Personal,
     "jm-slow-disk": jobmanager.SlowDisk,
     "posix_spawn": tools.Spawn,
