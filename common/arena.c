@@ -1,9 +1,11 @@
 #include "common/arena.h"
 
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define USUAL_TEXT 256
 #define SMALLEST_BLOCK 2048
 #define LARGEST_SHARED_BLOCK 65536
 
@@ -54,16 +56,26 @@ char *arena_string(arena_t *arena, const char *text)
 
 char *arena_format(arena_t *arena, const char *format, ...)
 {
+    char usual[USUAL_TEXT];
     va_list values;
 
     va_start(values, format);
-    char *text = mem_vformat(format, values);
+    int length = vsnprintf(usual, sizeof usual, format, values);
     va_end(values);
+    if (length < 0)
+        abort();
 
-    char *copy = arena_string(arena, text);
+    size_t size = (size_t)length + 1;
 
-    free(text);
-    return copy;
+    if (size <= sizeof usual)
+        return arena_copy(arena, usual, size);
+
+    char *text = arena_alloc(arena, size);
+
+    va_start(values, format);
+    vsnprintf(text, size, format, values);
+    va_end(values);
+    return text;
 }
 
 void arena_adopt(arena_t *arena, arena_t *from)

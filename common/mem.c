@@ -72,6 +72,41 @@ void bytes_append(bytes_t *bytes, const void *data, size_t size)
     bytes->count += size;
 }
 
+void bytes_add_text(bytes_t *bytes, const char *text)
+{
+    bytes_append(bytes, text, strlen(text));
+}
+
+void bytes_vformat(bytes_t *bytes, const char *format, va_list values)
+{
+    for (size_t size = 0;;) {
+        va_list copy;
+
+        VECTOR_RESERVE(*bytes, size + 1);
+        va_copy(copy, values);
+
+        size_t room = bytes->capacity - bytes->count;
+        int needed = vsnprintf((char *)bytes->at + bytes->count, room, format, copy);
+
+        va_end(copy);
+        if (needed < 0)
+            abort();
+        if ((size = (size_t)needed) < room) {
+            bytes->count += size;
+            return;
+        }
+    }
+}
+
+void bytes_format(bytes_t *bytes, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    bytes_vformat(bytes, format, values);
+    va_end(values);
+}
+
 void mem_keep_freed(void)
 {
     mallopt(M_MMAP_THRESHOLD, BULK_WINDOW);

@@ -44,3 +44,8 @@ static inline void *mem_reserve(void *block, size_t *capacity, size_t wanted, si
 typedef VECTOR(unsigned char) bytes_t;
 
 void bytes_append(bytes_t *bytes, const void *data, size_t size);
+void bytes_add_text(bytes_t *bytes, const char *text);
+
+/* Leaves a NUL after the end, which is not counted. */
+void bytes_format(bytes_t *bytes, const char *format, ...) PRINTF_LIKE(2, 3);
+void bytes_vformat(bytes_t *bytes, const char *format, va_list values) PRINTF_LIKE(2, 0);

@@ -36,21 +36,31 @@ bool placeholders_occur(const placeholders_t *self, const char *text)
     return false;
 }
 
-char *placeholders_fill(arena_t *arena, const placeholders_t *self, char *text)
+/* Gives the length. Writes nothing if `out` is NULL. */
+static size_t fill_into(char *out, const placeholders_t *self, const char *text)
 {
-    bytes_t filled = {0};
+    size_t size = 0;
 
-    if (!strchr(text, '{'))
-        return text;
     while (*text) {
         size_t index, length = placeholders_match(self, text, &index);
-        const char *value = length > 0 ? placeholders_value(self, index) : text;
+        const char *piece = length > 0 ? placeholders_value(self, index) : text;
+        size_t piece_size = length > 0 ? strlen(piece) : 1 + strcspn(text + 1, "{");
 
-        bytes_append(&filled, value, length > 0 ? strlen(value) : 1);
-        text += MAX(length, 1);
+        if (out)
+            memcpy(out + size, piece, piece_size);
+        size += piece_size;
+        text += length ?: piece_size;
     }
-    bytes_append(&filled, "", 1);
-    text = arena_copy(arena, filled.at, filled.count);
-    free(filled.at);
-    return text;
+    return size;
+}
+
+char *placeholders_fill(arena_t *arena, const placeholders_t *self, char *text)
+{
+    if (!strchr(text, '{'))
+        return text;
+
+    char *filled = arena_alloc(arena, fill_into(NULL, self, text) + 1);
+
+    filled[fill_into(filled, self, text)] = '\0';
+    return filled;
 }

@@ -16,16 +16,6 @@ static uint64_t tasks_in(const json_t *job, const char *state)
     return report_count(json_object_get(job, "tasks"), state);
 }
 
-static uint64_t tasks_unended(const json_t *job)
-{
-    return tasks_in(job, "waiting") + tasks_in(job, "running");
-}
-
-static uint64_t tasks_ended(const json_t *job)
-{
-    return tasks_in(job, "total") - tasks_unended(job);
-}
-
 static double tasks_at_once(const batch_shape_t *shape, const json_t *options)
 {
     double count = floor(shape->cpus / MAX(report_number(options, "cpus"), 1));
@@ -69,7 +59,7 @@ static const char *id_key(arena_t *arena, const json_t *id)
 static uint64_t tasks_ready(arena_t *arena, const json_t *job, const json_t *options,
                             const json_t *unended)
 {
-    uint64_t running = tasks_in(job, "running"), started = running + tasks_ended(job);
+    uint64_t running = tasks_in(job, "running"), started = running + report_tasks_ended(job);
     uint64_t ready = tasks_in(job, "waiting"), cap = report_count(options, "max_workers");
     const json_t *id;
     size_t i;
@@ -77,7 +67,7 @@ static uint64_t tasks_ready(arena_t *arena, const json_t *job, const json_t *opt
     for (const char *const *gate = WORDS("after", "after_end", "after_each"); *gate; gate++)
         json_array_foreach (json_object_get(job, *gate), i, id) {
             const json_t *earlier = json_object_get(unended, id_key(arena, id));
-            uint64_t freed = strcmp(*gate, "after_each") == 0 ? tasks_ended(earlier) : 0;
+            uint64_t freed = strcmp(*gate, "after_each") == 0 ? report_tasks_ended(earlier) : 0;
 
             if (earlier)
                 ready = MIN(ready, freed - MIN(freed, started));
@@ -110,8 +100,8 @@ static bool job_is_spurned(json_t *memo, const burst_terms_t *terms, const json_
 {
     int64_t now = clock_steady(), since = (int64_t)report_count(memo, "idler_since");
 
-    if (tasks_ended(job) != report_count(memo, "ended")) {
-        memo_put(memo, "ended", (int64_t)tasks_ended(job));
+    if (report_tasks_ended(job) != report_count(memo, "ended")) {
+        memo_put(memo, "ended", (int64_t)report_tasks_ended(job));
         memo_put(memo, "spurned_until", since = 0);
     }
     memo_put(memo, "idler_since", has_idler ? since ?: now : 0);

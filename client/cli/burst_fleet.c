@@ -134,9 +134,7 @@ static void worker_note(fleet_t *self, allocation_t *allocation, const json_t *w
         allocation->has_joined = true;
         self->failures = 0;
     }
-    allocation->is_connected = !report_is(worker, "state", "stopped") &&
-                               !report_is(worker, "state", "lost") &&
-                               !report_is(worker, "state", "unreachable");
+    allocation->is_connected = report_worker_is_present(worker);
     if (report_is(worker, "state", "ready") && report_count(worker, "busy") == 0) {
         /* One near its end may be refusing tasks that a new one would take. */
         bool is_young =

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -228,19 +229,31 @@ jm_job_t call_job(call_t *call, size_t operand)
     return job;
 }
 
+int job_id_compare(const void *one, const void *other)
+{
+    jm_job_t first = *(const jm_job_t *)one, second = *(const jm_job_t *)other;
+
+    return (first > second) - (first < second);
+}
+
+static void key_keep(void *key)
+{
+    (void)key;
+}
+
 jm_job_t *call_jobs(call_t *call, size_t *count)
 {
     jm_job_t *jobs = arena_alloc(&call->arena, call->operands.count * sizeof *jobs);
+    void *seen = NULL;
 
     *count = 0;
     for (size_t i = 0; i < call->operands.count; i++) {
-        size_t place = 0;
+        jm_job_t *job = &jobs[*count];
 
-        jobs[*count] = call_job(call, i);
-        while (jobs[place] != jobs[*count])
-            place++;
-        *count += place == *count;
+        *job = call_job(call, i);
+        *count += *(jm_job_t **)tsearch(job, &seen, job_id_compare) == job;
     }
+    tdestroy(seen, key_keep);
     return jobs;
 }
 

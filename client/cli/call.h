@@ -75,6 +75,8 @@ jm_job_t call_job(call_t *call, size_t operand);
 /* Those that all operands name, each once, in the arena. */
 jm_job_t *call_jobs(call_t *call, size_t *count);
 
+int job_id_compare(const void *one, const void *other);
+
 /* The task that an operand names, or 0 if there is no such operand. */
 uint32_t call_task(const call_t *call, size_t operand);
 

@@ -11,7 +11,7 @@ static void add_gpus(listing_t *listing, const json_t *gpus)
     if (json_array_size(gpus) > 0)
         listing_add(listing, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus));
     else
-        listing_add(listing, "%s", "");
+        listing_add_text(listing, "");
 }
 
 static void list_workers(arena_t *arena, const json_t *workers, bool is_personal)
@@ -28,19 +28,19 @@ static void list_workers(arena_t *arena, const json_t *workers, bool is_personal
         const char *user = is_personal ? "" : report_text(worker, "user");
         const char *resources = report_resources(arena, worker);
 
-        listing_add(&listing, "%s", report_text(worker, "name"));
-        listing_add(&listing, "%s", report_text(worker, "host"));
-        listing_add(&listing, "%s", report_text(worker, "state"));
+        listing_add_text(&listing, report_text(worker, "name"));
+        listing_add_text(&listing, report_text(worker, "host"));
+        listing_add_text(&listing, report_text(worker, "state"));
         listing_add(&listing, "%" PRIu64, report_count(worker, "busy"));
         listing_add(&listing, "%" PRIu64, report_count(worker, "slots"));
         add_gpus(&listing, json_object_get(worker, "gpus"));
-        listing_add(&listing, "%s", units_size(report_count(worker, "memory")).text);
+        listing_add_text(&listing, units_size(report_count(worker, "memory")).text);
         listing_add(&listing, "%.2f", report_number(worker, "load"));
         listing_add(&listing, "%.2f", report_number(worker, "speed"));
         if (is_silent && heard > 0)
             listing_add(&listing, "last heard %s ago", report_elapsed(heard, 0).text);
         else if (*report_text(worker, "why"))
-            listing_add(&listing, "%s", report_text(worker, "why"));
+            listing_add_text(&listing, report_text(worker, "why"));
         else
             listing_add(&listing, "%s%s%s%s", resources, *resources && *user ? "; " : "",
                         *user ? "only for " : "", user);

@@ -13,7 +13,7 @@ static void list_managers(const json_t *managers)
 
     json_array_foreach (managers, i, manager)
         for (size_t key = 0; key < COUNT_OF(KEYS); key++)
-            listing_add(&listing, "%s", report_text(manager, KEYS[key]));
+            listing_add_text(&listing, report_text(manager, KEYS[key]));
     listing_end(&listing);
 }
 

@@ -88,11 +88,6 @@ static void check_manager(doctor_t *self, const json_t *cluster)
         find(self, WARNING, "queue", "it is paused: 'jm queue resume' lets tasks start");
 }
 
-static bool serves_caller(const json_t *worker, const json_t *cluster)
-{
-    return report_is(worker, "user", "") || report_is(worker, "user", report_text(cluster, "user"));
-}
-
 /* The names of those that take the caller's tasks. */
 static json_t *check_workers(doctor_t *self, const json_t *cluster)
 {
@@ -104,7 +99,7 @@ static json_t *check_workers(doctor_t *self, const json_t *cluster)
     json_array_foreach (json_object_get(cluster, "workers"), i, worker) {
         const char *why = report_text(worker, "why");
 
-        if (!serves_caller(worker, cluster))
+        if (!report_worker_serves(worker, cluster))
             continue;
         if (report_is(worker, "state", "ready")) {
             json_array_append(ready, json_object_get(worker, "name"));
@@ -235,9 +230,9 @@ static void print_findings(const json_t *findings)
     size_t i;
 
     json_array_foreach (findings, i, finding) {
-        listing_add(&listing, "%s", report_text(finding, "result"));
-        listing_add(&listing, "%s", report_text(finding, "check"));
-        listing_add(&listing, "%s", report_text(finding, "text"));
+        listing_add_text(&listing, report_text(finding, "result"));
+        listing_add_text(&listing, report_text(finding, "check"));
+        listing_add_text(&listing, report_text(finding, "text"));
     }
     listing_end(&listing);
 }

@@ -17,6 +17,8 @@ enum {
     CANCEL
 };
 
+typedef VECTOR(jm_job_t) job_ids_t;
+
 static flow_t flow_open(const char *path)
 {
     bytes_t text = {0};
@@ -147,32 +149,28 @@ static int run_file(call_t *call)
     return status;
 }
 
-static int id_compare(const void *one, const void *other)
+static void id_note(void *ids, jm_jobs_t *jobs, const jm_listed_t *job)
 {
-    jm_job_t first = *(const jm_job_t *)one, second = *(const jm_job_t *)other;
-
-    return (first > second) - (first < second);
+    (void)jobs;
+    VECTOR_PUSH(*(job_ids_t *)ids, job->id);
 }
 
 /* Oldest first, which puts each after those that it waits for. */
 static jm_job_t *group_jobs(call_t *call, const char *group, size_t *count)
 {
-    char *text;
+    job_ids_t ids = {0};
 
-    must(jm_report_group(call_connect(call, 0), group, &text));
-
-    json_t *report = report_parse(text);
-    jm_job_t *jobs = arena_alloc(&call->arena, json_array_size(report) * sizeof *jobs);
-
-    for (*count = 0; *count < json_array_size(report); (*count)++)
-        jobs[*count] = report_count(json_array_get(report, *count), "id");
-    json_decref(report);
-    if (*count == 0 || !*group)
+    *count = report_each_job(call_connect(call, 0), 0, group, id_note, &ids);
+    if (*count == 0)
         console_fail(JM_INVALID,
                      "you have no flow '%s': give the name that 'jm flow submit' "
                      "printed, which 'jm status JOB' shows as a step's group",
                      group);
-    qsort(jobs, *count, sizeof *jobs, id_compare);
+
+    jm_job_t *jobs = arena_copy(&call->arena, ids.at, *count * sizeof *jobs);
+
+    free(ids.at);
+    qsort(jobs, *count, sizeof *jobs, job_id_compare);
     return jobs;
 }
 

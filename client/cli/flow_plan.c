@@ -69,10 +69,8 @@ static void machine_find(model_t *self, jm_t *jm)
     json_array_foreach (json_object_get(cluster, "workers"), i, worker) {
         const char *name = arena_string(&problem->arena, report_text(worker, "name"));
         double speed = report_number(worker, "speed");
-        bool is_mine = report_is(worker, "user", "") ||
-                       report_is(worker, "user", report_text(cluster, "user"));
 
-        if (!is_mine || !report_is(worker, "state", "ready"))
+        if (!report_worker_serves(worker, cluster) || !report_is(worker, "state", "ready"))
             continue;
         for (uint64_t slot = report_count(worker, "slots");
              slot > 0 && speeds.count < PLAN_PROCESSORS_LIMIT; slot--) {

@@ -52,11 +52,12 @@ static void print_row(const listing_t *self, char *const *cells, size_t edge)
 
         if (!*cells[i])
             continue;
-        printf("%*s", (int)(place - written), "");
+        for (; written < place; written++)
+            putchar_unlocked(' ');
         if (i + 1 == self->columns && edge > 0)
             print_last_cell(cells[i], MAX(edge, place + NARROWEST_CLIP) - place);
         else
-            fputs(cells[i], stdout);
+            fputs_unlocked(cells[i], stdout);
         written = place + width;
     }
     putchar('\n');
@@ -78,11 +79,19 @@ static void print_page(listing_t *self)
     arena_clear(&self->arena);
 }
 
-static void add_text(listing_t *self, const char *text)
+void listing_add_text(listing_t *self, const char *text)
 {
     VECTOR_PUSH(self->cells, text_for_terminal(&self->arena, text, strlen(text)));
     if (self->cells.count == PAGE_ROWS * self->columns)
         print_page(self);
+}
+
+PRINTF_LIKE(2, 0)
+static const char *cell_format(listing_t *self, const char *format, va_list values)
+{
+    self->cell.count = 0;
+    bytes_vformat(&self->cell, format, values);
+    return (const char *)self->cell.at;
 }
 
 void listing_add(listing_t *self, const char *format, ...)
@@ -90,10 +99,8 @@ void listing_add(listing_t *self, const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    char *text = mem_vformat(format, values);
+    listing_add_text(self, cell_format(self, format, values));
     va_end(values);
-    add_text(self, text);
-    free(text);
 }
 
 void listing_pair(listing_t *self, const char *label, const char *format, ...)
@@ -101,18 +108,18 @@ void listing_pair(listing_t *self, const char *label, const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    char *text = mem_vformat(format, values);
+    const char *text = cell_format(self, format, values);
     va_end(values);
     if (*text) {
-        add_text(self, label);
-        add_text(self, text);
+        listing_add_text(self, label);
+        listing_add_text(self, text);
     }
-    free(text);
 }
 
 void listing_end(listing_t *self)
 {
     print_page(self);
     free(self->cells.at);
+    free(self->cell.at);
     *self = (listing_t){0};
 }

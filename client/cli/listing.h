@@ -13,6 +13,7 @@ typedef struct {
     bool to_right[LISTING_COLUMNS_LIMIT];
     bool is_clipped; /* at the terminal's edge */
     VECTOR(char *) cells;
+    bytes_t cell; /* the one being formatted */
     arena_t arena;
 } listing_t;
 
@@ -23,6 +24,7 @@ listing_t listing_begin(const char *headings);
 listing_t listing_begin_pairs(size_t indent);
 
 /* The next cell; rows fill from the left. */
+void listing_add_text(listing_t *self, const char *text);
 void listing_add(listing_t *self, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A label and its value, unless that is empty. */

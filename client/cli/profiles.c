@@ -46,14 +46,15 @@ static void list_profiles(arena_t *arena, const json_t *profiles)
     json_array_foreach (profiles, i, profile) {
         const char *error = report_text(profile, "error");
 
-        listing_add(&listing, "%s", report_text(profile, "name"));
-        listing_add(&listing, "%s", report_flag(profile, "default") ? "yes" : "");
-        listing_add(&listing, "%s",
-                    report_flag(profile, "personal") ? "this machine"
-                                                     : report_text(profile, "address"));
-        listing_add(&listing, "%s", report_text(profile, "user"));
-        listing_add(&listing, "%s",
-                    *error ? error : describe_options(arena, json_object_get(profile, "options")));
+        listing_add_text(&listing, report_text(profile, "name"));
+        listing_add_text(&listing, report_flag(profile, "default") ? "yes" : "");
+        listing_add_text(&listing, report_flag(profile, "personal")
+                                       ? "this machine"
+                                       : report_text(profile, "address"));
+        listing_add_text(&listing, report_text(profile, "user"));
+        listing_add_text(&listing,
+                         *error ? error
+                                : describe_options(arena, json_object_get(profile, "options")));
     }
     listing_end(&listing);
 }

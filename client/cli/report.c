@@ -35,6 +35,40 @@ json_t *report_cluster(jm_t *jm, bool details)
     return report_parse(text);
 }
 
+size_t report_each_job(jm_t *jm, unsigned flags, const char *group, job_visitor_t *visit,
+                       void *context)
+{
+    const jm_listed_t *page;
+    size_t count, total = 0;
+    jm_jobs_t *jobs;
+
+    must(jm_jobs_open(jm, flags, group, &jobs));
+    do {
+        must(jm_jobs_next(jobs, &page, &count));
+        for (size_t i = 0; i < count; i++)
+            visit(context, jobs, &page[i]);
+        total += count;
+    } while (count > 0);
+    jm_jobs_close(jobs);
+    return total;
+}
+
+static void job_print_json(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
+{
+    const char **before = context;
+
+    fputs(*before, stdout);
+    fputs(jm_jobs_json(jobs, job), stdout);
+    *before = ",\n";
+}
+
+void report_print_jobs(jm_t *jm, unsigned flags, const char *group)
+{
+    const char *before = "[\n";
+
+    puts(report_each_job(jm, flags, group, job_print_json, (void *)&before) ? "\n]" : "[]");
+}
+
 bool report_print_if_asked(const call_t *call, const json_t *report)
 {
     if (!call_flag(call, "json"))
@@ -105,6 +139,25 @@ const char *report_resources(arena_t *arena, const json_t *object)
                             json_integer_value(count));
     }
     return text;
+}
+
+bool report_worker_is_present(const json_t *worker)
+{
+    return !report_is(worker, "state", "lost") && !report_is(worker, "state", "stopped") &&
+           !report_is(worker, "state", "unreachable");
+}
+
+bool report_worker_serves(const json_t *worker, const json_t *cluster)
+{
+    return report_is(worker, "user", "") || report_is(worker, "user", report_text(cluster, "user"));
+}
+
+uint64_t report_tasks_ended(const json_t *job)
+{
+    const json_t *tasks = json_object_get(job, "tasks");
+
+    return report_count(tasks, "total") - report_count(tasks, "waiting") -
+           report_count(tasks, "running");
 }
 
 double report_gpus_used(const json_t *gpus)

@@ -6,63 +6,45 @@
 #include <math.h>
 #include <string.h>
 
-static units_text_t time_left(const json_t *job)
+static units_text_t time_left(double seconds)
 {
-    double seconds = report_number(job, "time_left");
-
     return seconds > 0 ? report_span(ceil(seconds)) : (units_text_t){""};
 }
 
-static void list_job(listing_t *listing, const json_t *job)
+static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
 {
-    const json_t *tasks = json_object_get(job, "tasks");
-    double submitted = report_number(job, "submitted_at");
+    const jm_progress_t *now = &job->progress;
+    listing_t *listing = context;
 
-    listing_add(listing, "%" PRIu64, report_count(job, "id"));
-    listing_add(listing, "%s", report_text(job, "user"));
-    listing_add(listing, "%s", report_text(job, "state"));
-    listing_add(listing, "%" PRIu64 "/%" PRIu64, report_count(tasks, "succeeded"),
-                report_count(tasks, "total"));
-    listing_add(listing, "%" PRIu64, report_count(tasks, "running"));
-    listing_add(listing, "%" PRIu64, report_count(tasks, "failed"));
-    listing_add(listing, "%.11s",
-                submitted > 0 ? report_moment(submitted).text + strlen("YYYY-") : "");
-    listing_add(
-        listing, "%s",
-        report_elapsed(report_number(job, "started_at"), report_number(job, "ended_at")).text);
-    listing_add(listing, "%s", time_left(job).text);
-    listing_add(listing, "%s", report_text(job, "name"));
-}
-
-static void list_jobs(const json_t *jobs)
-{
-    listing_t listing =
-        listing_begin(">ID USER STATE >DONE >RUNNING >FAILED SUBMITTED >TIME >LEFT NAME");
-
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        list_job(&listing, json_array_get(jobs, i));
-    listing_end(&listing);
+    (void)jobs;
+    if (!listing->columns)
+        *listing =
+            listing_begin(">ID USER STATE >DONE >RUNNING >FAILED SUBMITTED >TIME >LEFT NAME");
+    listing_add(listing, "%" PRIu64, job->id);
+    listing_add_text(listing, job->user);
+    listing_add_text(listing, jm_job_state_name(now->state));
+    listing_add(listing, "%u/%u", now->succeeded, now->total);
+    listing_add(listing, "%u", now->running);
+    listing_add(listing, "%u", now->failed);
+    listing_add(listing, "%.11s", report_moment(job->submitted_at).text + strlen("YYYY-"));
+    listing_add_text(listing, report_elapsed(job->started_at, job->ended_at).text);
+    listing_add_text(listing, time_left(now->time_left).text);
+    listing_add_text(listing, job->name);
 }
 
 static int run_jobs(call_t *call)
 {
-    bool active = call_flag(call, "active");
+    unsigned flags = call_flag(call, "active") ? JM_JOBS_UNENDED : 0;
     const char *group = call_flag(call, "group");
-    char *text = NULL;
+    jm_t *jm = call_connect(call, 0);
+    listing_t listing = {0};
 
-    if (group && active)
-        call_refuse(call, "give --group or --active, not both");
-    must(group ? jm_report_group(call_connect(call, 0), group, &text)
-               : jm_report_jobs(call_connect(call, 0), active, &text));
-    json_t *jobs = report_parse(text);
-
-    if (!report_print_if_asked(call, jobs)) {
-        if (json_array_size(jobs) > 0)
-            list_jobs(jobs);
-        else
-            console_say("there are no %sjobs", active ? "active " : group ? "such " : "");
-    }
-    json_decref(jobs);
+    if (call_flag(call, "json"))
+        report_print_jobs(jm, flags, group);
+    else if (report_each_job(jm, flags, group, list_job, &listing))
+        listing_end(&listing);
+    else
+        console_say("there are no %sjobs", group ? "such " : flags ? "active " : "");
     return JM_OK;
 }
 
@@ -108,7 +90,7 @@ static void print_job(arena_t *arena, const json_t *job)
                      task_time > 0
                          ? arena_format(arena, " (about %s a task)", report_span(task_time).text)
                          : "");
-    listing_pair(&pairs, "Time left", "%s", time_left(job).text);
+    listing_pair(&pairs, "Time left", "%s", time_left(report_number(job, "time_left")).text);
     listing_end(&pairs);
     job_summary_print_troubles(arena, job, false);
 }

@@ -65,20 +65,20 @@ static void table_print(printer_t *self, const jm_task_t *task)
     listing_t *listing = &self->listing;
 
     listing_add(listing, "%u", task->task);
-    listing_add(listing, "%s", jm_task_state_name(task->state));
+    listing_add_text(listing, jm_task_state_name(task->state));
     listing_add(listing, "%u", task->attempts);
-    listing_add(listing, "%s", report_elapsed(task->started, task->ended).text);
-    listing_add(listing, "%s", task->cpu_time > 0 ? report_span(task->cpu_time).text : "");
-    listing_add(listing, "%s", task->peak_memory ? units_size(task->peak_memory).text : "");
-    listing_add(listing, "%s", task->worker);
+    listing_add_text(listing, report_elapsed(task->started, task->ended).text);
+    listing_add_text(listing, task->cpu_time > 0 ? report_span(task->cpu_time).text : "");
+    listing_add_text(listing, task->peak_memory ? units_size(task->peak_memory).text : "");
+    listing_add_text(listing, task->worker);
     if (task->state != JM_TASK_FAILED)
-        listing_add(listing, "%s", "");
+        listing_add_text(listing, "");
     else if (task->reason == JM_EXITED)
         listing_add(listing, "exit %d", task->code);
     else if (task->reason == JM_CRASHED && sigabbrev_np(task->code))
         listing_add(listing, "SIG%s", sigabbrev_np(task->code));
     else
-        listing_add(listing, "%s", jm_reason_name(task->reason));
+        listing_add_text(listing, jm_reason_name(task->reason));
     if (self->column_count > 0)
         table_add_values(self, task);
 }

@@ -28,26 +28,27 @@ static bool flag_is(const given_flag_t *given, const char *name)
     return strcmp(given->flag->name, name) == 0;
 }
 
-static json_t *templates_report(call_t *call)
-{
-    char *text;
+typedef struct {
+    const char *name;
+    jm_job_t newest;
+} search_t;
 
-    must(jm_report_templates(call_connect(call, 0), &text));
-    return report_parse(text);
+static void template_match(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
+{
+    search_t *search = context;
+
+    (void)jobs;
+    if (strcmp(job->name, search->name) == 0)
+        search->newest = MAX(search->newest, job->id);
 }
 
 /* The newest of that name, or 0. */
 static jm_job_t template_find(call_t *call, const char *name)
 {
-    json_t *all = templates_report(call), *each;
-    jm_job_t found = 0;
-    size_t i;
+    search_t search = {.name = name};
 
-    json_array_foreach (all, i, each)
-        if (report_is(each, "name", name))
-            found = MAX(found, report_count(each, "id"));
-    json_decref(all);
-    return found;
+    report_each_job(call->jm, JM_JOBS_TEMPLATES, NULL, template_match, &search);
+    return search.newest;
 }
 
 static jm_job_t template_named(call_t *call)
@@ -60,21 +61,24 @@ static jm_job_t template_named(call_t *call)
     return job;
 }
 
+static void template_row(void *listing, jm_jobs_t *jobs, const jm_listed_t *job)
+{
+    (void)jobs;
+    listing_add_text(listing, job->name);
+    listing_add_text(listing, report_moment(job->submitted_at).text);
+}
+
 static int template_list(call_t *call)
 {
-    json_t *all = templates_report(call), *each;
-    size_t i;
-
-    if (!report_print_if_asked(call, all)) {
-        listing_t listing = listing_begin("NAME SAVED");
-
-        json_array_foreach (all, i, each) {
-            listing_add(&listing, "%s", report_text(each, "name"));
-            listing_add(&listing, "%s", report_moment(report_number(each, "submitted_at")).text);
-        }
-        listing_end(&listing);
+    if (call_flag(call, "json")) {
+        report_print_jobs(call->jm, JM_JOBS_TEMPLATES, NULL);
+        return JM_OK;
     }
-    json_decref(all);
+
+    listing_t listing = listing_begin("NAME SAVED");
+
+    report_each_job(call->jm, JM_JOBS_TEMPLATES, NULL, template_row, &listing);
+    listing_end(&listing);
     return JM_OK;
 }
 

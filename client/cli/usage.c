@@ -13,7 +13,7 @@ static void add_time(listing_t *listing, const json_t *user, const char *key)
     if (seconds >= 100 * HOUR_SECONDS)
         listing_add(listing, "%.0fh", seconds / HOUR_SECONDS);
     else
-        listing_add(listing, "%s", report_span(seconds).text);
+        listing_add_text(listing, report_span(seconds).text);
 }
 
 static void list_usage(const json_t *users)
@@ -24,7 +24,7 @@ static void list_usage(const json_t *users)
     size_t i;
 
     json_array_foreach (users, i, user) {
-        listing_add(&listing, "%s", report_text(user, "user"));
+        listing_add_text(&listing, report_text(user, "user"));
         listing_add(&listing, "%" PRIu64, report_count(user, "tasks"));
         for (const char *const *key = WORDS("slot_time", "cpu_time", "gpu_time", "recent"); *key;
              key++)

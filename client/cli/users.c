@@ -110,12 +110,12 @@ static void list_users(const json_t *users)
         uint64_t keys = report_count(user, "keys"), invitations = report_count(user, "invitations");
         const char *state = keys ? "joined" : invitations ? "invited" : "expired";
 
-        listing_add(&listing, "%s", report_text(user, "name"));
-        listing_add(&listing, "%s", report_text(user, "role"));
-        listing_add(&listing, "%s", report_flag(user, "revoked") ? "revoked" : state);
+        listing_add_text(&listing, report_text(user, "name"));
+        listing_add_text(&listing, report_text(user, "role"));
+        listing_add_text(&listing, report_flag(user, "revoked") ? "revoked" : state);
         listing_add(&listing, "%" PRIu64, keys);
         listing_add(&listing, "%" PRIu64, invitations);
-        listing_add(&listing, "%s", report_text(user, "run_as"));
+        listing_add_text(&listing, report_text(user, "run_as"));
     }
     listing_end(&listing);
 }

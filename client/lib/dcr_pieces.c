@@ -12,7 +12,7 @@
 
 #define SEND_INTERVAL (20 * MILLISECOND)
 #define BACKLOG_BYTES (256 * MIB)
-#define FIRST_PAUSE 0.005
+#define FIRST_PAUSE 0.001
 #define LONGEST_PAUSE 0.25
 
 struct jm_pieces {
@@ -141,13 +141,16 @@ static bool pieces_flush(jm_pieces_t *self)
     return status == JM_OK;
 }
 
+/* A full backlog is left to fall to half, or pieces would go a few at a time, with a commit each.
+ */
 static bool room_await(jm_pieces_t *self)
 {
     uint64_t mean_size = self->bytes / MAX(self->count, 1) + 1;
     uint64_t limit = MAX(MIN(self->backlog, BACKLOG_BYTES / mean_size), 1);
+    uint64_t wanted = self->waiting >= limit ? limit / 2 : limit;
     jm_progress_t now;
 
-    for (double pause = 0; self->waiting >= limit;) {
+    for (double pause = 0; self->waiting > wanted;) {
         if (!pieces_flush(self) || !compute_look(self, pause, &now))
             return false;
         self->waiting = MIN(self->waiting, now.waiting);

@@ -121,7 +121,8 @@ void jm_spec_replace(jm_spec_t *spec, jm_job_t job);
  * if it fails. */
 void jm_spec_feeds(jm_spec_t *spec, jm_job_t job);
 
-/* Its tasks mostly wait for others, so they run beside a worker's slots and take none. */
+/* Its tasks mostly wait for others, so they run beside a worker's slots and take none. What the
+ * profile's defaults ask for real work does not apply: resources, a timeout and the like. */
 void jm_spec_slotless(jm_spec_t *spec);
 
 /* In its group it takes its turn in the queue, and no weighted share of the slots. */
@@ -479,6 +480,33 @@ typedef enum {
 
 jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t action, bool now);
 
+/* ---------------------------------------------------------------- listing jobs */
+
+typedef struct {
+    jm_job_t id;
+    const char *name, *user, *group;           /* the last is "" for none */
+    double submitted_at, started_at, ended_at; /* 0 if it has not */
+    jm_progress_t progress;                    /* with no warning */
+} jm_listed_t;
+
+enum {
+    JM_JOBS_UNENDED = 1,
+    JM_JOBS_TEMPLATES = 2, /* the caller's templates, in place of jobs */
+};
+
+typedef struct jm_jobs jm_jobs_t;
+
+/* Reads everyone's jobs in queue order, in flat memory; with a `group`, the caller's jobs of it. */
+jm_status_t jm_jobs_open(jm_t *jm, unsigned flags, const char *group, jm_jobs_t **jobs);
+
+/* The next page, good until the next call; a count of 0 with JM_OK is the end. After an error, only
+ * close it. */
+jm_status_t jm_jobs_next(jm_jobs_t *jobs, const jm_listed_t **page, size_t *count);
+
+/* One of that page as jm_report_jobs gives it, on one line. Good until the next call. */
+const char *jm_jobs_json(jm_jobs_t *jobs, const jm_listed_t *job);
+void jm_jobs_close(jm_jobs_t *jobs);
+
 /* ---------------------------------------------------------------- reports
  * Each gives JSON text to free(). It is valid whatever the bytes: those that are not UTF-8 become
  * U+FFFD. Times are seconds since the epoch, and null where there is none. */
@@ -492,10 +520,6 @@ jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json);
 
 /* [the first part of the above], in queue order. */
 jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json);
-
-/* The same for the caller's jobs of one group, and for the caller's templates. */
-jm_status_t jm_report_group(jm_t *jm, const char *group, char **json);
-jm_status_t jm_report_templates(jm_t *jm, char **json);
 
 /* {task, state, attempts, waits_for, history: [{attempt, note}]}, where the task and each attempt
  * also have {exit_code, reason, text, worker, started, ended, cpu_time, peak_memory}.

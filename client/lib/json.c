@@ -53,6 +53,20 @@ json_t *json_seconds(uint64_t microseconds)
     return microseconds ? json_real((double)microseconds / SECOND) : json_null();
 }
 
+static int dump_take(const char *text, size_t size, void *to)
+{
+    bytes_append(to, text, size);
+    return 0;
+}
+
+void json_write_text(bytes_t *to, const char *text)
+{
+    json_t *value = text ? json_string(text) ?: json_text(text) : json_null();
+
+    json_dump_callback(value, dump_take, to, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(value);
+}
+
 jm_status_t json_deliver(json_t *report, bool ok, char **text)
 {
     *text = ok ? json_dumps(report, JSON_REAL_PRECISION(MICROSECOND_DIGITS)) : NULL;

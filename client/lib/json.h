@@ -19,5 +19,8 @@ json_t *json_count_or_null(long count); /* null unless above 0 */
 /* Microseconds as seconds; null for 0. */
 json_t *json_seconds(uint64_t microseconds);
 
+/* Appends a string in ASCII, or null for NULL. */
+void json_write_text(bytes_t *to, const char *text);
+
 /* Ends a public call: releases the report and, if `ok`, gives it as text. */
 jm_status_t json_deliver(json_t *report, bool ok, char **text);

@@ -2,10 +2,12 @@
 
 #include "common/placeholders.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* Up to this many, looking at each task is quicker than reading folders. */
@@ -17,18 +19,41 @@
 typedef struct {
     gather_t *gather;
     task_name_t task;
+    struct dirent **names; /* of this directory, once the tasks have proved many */
+    int name_count;        /* -1 until then, or if it cannot be read */
 } search_t;
+
+/* In any letter case, as some filesystems have it. */
+static int entry_compare(const struct dirent **one, const struct dirent **other)
+{
+    return strcasecmp((*one)->d_name, (*other)->d_name);
+}
+
+static int entry_match(const void *word, const void *entry)
+{
+    const char *name = (*(const struct dirent *const *)entry)->d_name;
+    size_t length = strcspn(word, "/");
+
+    return strncasecmp(word, name, length) ?: -(name[length] != '\0');
+}
 
 static bool word_gather(void *context, const char *word)
 {
     search_t *self = context;
 
+    if (self->name_count > 0 && !bsearch(word, (void *)self->names, (size_t)self->name_count,
+                                         sizeof(struct dirent *), entry_match))
+        return true;
     return gather_word(self->gather, word, self->task.task > 0);
 }
 
 static bool task_search(search_t *self)
 {
     arena_t arena = {0};
+
+    if (self->task.task == FEW_TASKS)
+        self->name_count = scandir(".", &self->names, NULL, entry_compare);
+
     bool searched = manifest_each_word(&arena, &self->task, word_gather, self);
 
     arena_clear(&arena);
@@ -130,23 +155,34 @@ static bool tasks_name_nothing(const gather_t *gather, const Pb__JobSpec *spec)
     return nothing;
 }
 
-bool named_gather(gather_t *gather, const Pb__JobSpec *spec, const spool_t *rows)
+static bool tasks_search(search_t *self, const spool_t *rows)
 {
-    search_t search = {gather, {.spec = spec}};
+    const Pb__JobSpec *spec = self->task.spec;
     uint32_t count = 1;
 
-    if (!task_search(&search))
+    if (!task_search(self))
         return false;
     if (spec->function)
         return true;
     if (spec->n_columns)
-        return spool_each(rows, row_search, &search);
+        return spool_each(rows, row_search, self);
     if (!task_values_count(spec, &count, error_fault()))
         return false;
-    if (count > FEW_TASKS && tasks_name_nothing(gather, spec))
+    if (count > FEW_TASKS && tasks_name_nothing(self->gather, spec))
         return true;
-    while (search.task.task <= count)
-        if (!task_search(&search))
+    while (self->task.task <= count)
+        if (!task_search(self))
             return false;
     return true;
+}
+
+bool named_gather(gather_t *gather, const Pb__JobSpec *spec, const spool_t *rows)
+{
+    search_t search = {.gather = gather, .task.spec = spec, .name_count = -1};
+    bool searched = tasks_search(&search, rows);
+
+    for (int i = 0; i < search.name_count; i++)
+        free(search.names[i]);
+    free((void *)search.names);
+    return searched;
 }

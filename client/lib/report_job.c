@@ -1,64 +1,27 @@
 /* Jobs and tasks as JSON. */
 #include "client/lib/job.h"
+#include "client/lib/jobs.h"
 #include "client/lib/json.h"
 #include "client/lib/reader.h"
 #include "common/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static json_t *seconds_or_null(double seconds)
 {
     return seconds > 0 ? json_real(seconds) : json_null();
 }
 
-static json_t *counts_json(const Pb__JobInfo *info)
-{
-    return json_pack("{sI sI sI sI sI sI sI}", "total", (json_int_t)info->total, "waiting",
-                     (json_int_t)info->waiting, "running", (json_int_t)info->running, "succeeded",
-                     (json_int_t)info->succeeded, "failed", (json_int_t)info->failed, "cancelled",
-                     (json_int_t)info->cancelled, "skipped", (json_int_t)info->skipped);
-}
-
-static json_t *ids_json(const uint64_t *ids, size_t count)
-{
-    json_t *list = json_array();
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, json_integer((json_int_t)ids[i]));
-    return list;
-}
-
-static void relations_add(json_t *job, const Pb__JobOptions *options)
-{
-    static const Pb__JobOptions blank = PB__JOB_OPTIONS__INIT;
-
-    options = options ?: &blank;
-    json_put(job, "priority", json_integer(options->priority));
-    json_put(job, "group", json_text_or_null(options->group));
-    json_put(job, "after", ids_json(options->after, options->n_after));
-    json_put(job, "after_each", ids_json(options->after_each, options->n_after_each));
-    json_put(job, "after_end", ids_json(options->after_end, options->n_after_end));
-    json_put(job, "feeds", json_count_or_null((long)options->feeds));
-}
-
 static json_t *job_json(const Pb__JobInfo *info)
 {
-    json_t *job = json_object();
+    bytes_t text = {0};
 
-    json_put(job, "id", json_integer((json_int_t)info->id));
-    json_put(job, "name", json_text(info->options ? info->options->name : ""));
-    json_put(job, "user", json_text(info->user));
-    json_put(job, "state", json_string(jm_job_state_name((jm_job_state_t)info->state)));
-    json_put(job, "ended", json_boolean(info->ended));
-    json_put(job, "open", json_boolean(info->open));
-    json_put(job, "tasks", counts_json(info));
-    json_put(job, "submitted_at", json_seconds(info->submitted_at));
-    json_put(job, "started_at", json_seconds(info->started_at));
-    json_put(job, "ended_at", json_seconds(info->ended_at));
-    json_put(job, "task_time", json_seconds(info->task_time));
-    json_put(job, "time_left", json_seconds(info->time_left));
-    json_put(job, "stopped_by", json_text(info->stopped_by));
-    json_put(job, "warning", json_text(info->warning));
-    json_put(job, "messages", json_integer(info->messages));
-    relations_add(job, info->options);
+    jobs_write_json(&text, info);
+
+    json_t *job = json_loads((const char *)text.at, 0, NULL);
+
+    free(text.at);
     return job;
 }
 
@@ -127,70 +90,35 @@ static void details_add(json_t *job, const Pb__JobInfo *info)
     json_put(job, "causes", causes);
     json_put(job, "set_aside", set_aside);
     json_put(job, "waits_for", json_texts(info->waits_for, info->n_waits_for));
-    if (!info->spec || !info->options)
-        return;
+
     json_put(job, "command", json_texts(info->spec->argv, info->spec->n_argv));
     json_put(job, "directory", json_text(info->spec->directory));
     json_put(job, "mode", json_string(info->spec->shipped ? "shipped" : "in-place"));
     json_put(job, "options", options_json(info->spec, info->options));
 }
 
+static const Pb__JobInfo *job_describe_public(jm_t *jm, call_t *call, jm_job_t job)
+{
+    Pb__Describe *describe = CALL_BEGIN(call, DESCRIBE);
+
+    describe->job = job;
+    return CALL_RUN(jm, call, JOB);
+}
+
 jm_status_t jm_report_job(jm_t *jm, jm_job_t job, char **json)
 {
     call_t call = {0};
     const Pb__JobInfo *info = job_describe(jm, &call, job, true);
+
+    if (!info && strcmp(jm_error_cause(), "forbidden") == 0)
+        info = job_describe_public(jm, &call, job);
+
     json_t *report = info ? job_json(info) : NULL;
 
-    if (info)
+    if (info && info->spec && info->options)
         details_add(report, info);
     call_clear(&call);
     return json_deliver(report, report, json);
-}
-
-static jm_status_t jobs_report(jm_t *jm, bool unended, bool templates, const char *group,
-                               char **json)
-{
-    json_t *report = json_array();
-    const Pb__Jobs *page;
-    call_t call = {0};
-    uint64_t rank = 0;
-
-    do {
-        Pb__ListJobs *list = CALL_BEGIN(&call, LIST_JOBS);
-
-        list->after_rank = rank;
-        list->unended = unended;
-        list->templates = templates;
-        list->group = (char *)group;
-        page = CALL_RUN(jm, &call, JOBS);
-        for (size_t i = 0; page && i < page->n_jobs; i++) {
-            json_array_append_new(report, job_json(page->jobs[i]));
-            rank = page->jobs[i]->rank;
-        }
-    } while (page && page->more);
-
-    jm_status_t status = json_deliver(report, page, json);
-
-    call_clear(&call);
-    return status;
-}
-
-jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
-{
-    return jobs_report(jm, unended_only, false, "", json);
-}
-
-jm_status_t jm_report_group(jm_t *jm, const char *group, char **json)
-{
-    *json = NULL;
-    if (!group[0])
-        return error_status(error_set(FAULT_INPUT, "the group's name is empty"));
-    return jobs_report(jm, false, false, group, json);
-}
-
-jm_status_t jm_report_templates(jm_t *jm, char **json)
-{
-    return jobs_report(jm, false, true, "", json);
 }
 
 /* What a task and each of its attempts have in common. */

@@ -116,54 +116,41 @@ static void workers_write(FILE *out, const json_t *workers)
                      report_is(worker, "state", "ready"));
         json_object_set_new(worker, "gpu_count", json_real((double)json_array_size(gpus)));
         json_object_set_new(worker, "gpus_used", json_real(report_gpus_used(gpus)));
-        if (worker_is_present(worker))
+        if (report_worker_is_present(worker))
             json_array_append(present, worker);
     }
     each_write(out, OF_WORKER, present, "worker", "name");
     json_decref(present);
 }
 
-static void jobs_write(FILE *out, const json_t *jobs)
+static void counts_write(FILE *out, const char *name, const char *help, const json_t *survey)
 {
-    const json_t *job;
-    size_t i;
+    json_t *counts = json_object_get(survey, name), *count;
+    const char *state;
 
-    states_write(out, "jobs", "Jobs that the manager keeps, by state.", jobs,
-                 WORDS("pending", "queued", "running", "finished", "failed", "cancelled"));
-    family_write(out, "tasks", "Tasks of those jobs, by state.");
-    for (jm_task_state_t state = JM_TASK_WAITING; state <= JM_TASK_SKIPPED; state++) {
-        double count = 0;
-
-        json_array_foreach (jobs, i, job)
-            count += report_number(json_object_get(job, "tasks"), jm_task_state_name(state));
-        sample_write(out, "tasks", "state", jm_task_state_name(state), count);
+    family_write(out, name, help);
+    json_object_foreach (counts, state, count) {
+        if (strcmp(state, "total") != 0)
+            sample_write(out, name, "state", state, json_number_value(count));
     }
 }
 
-static void users_write(FILE *out, const json_t *users, const json_t *jobs)
+static void users_write(FILE *out, const json_t *users, const json_t *waiting)
 {
-    json_t *by_name = json_object(), *user, *job;
+    json_t *user;
     size_t i;
 
     json_array_foreach (users, i, user)
-        json_object_set(by_name, report_text(user, "user"), user);
-    json_array_foreach (jobs, i, job) {
-        double waiting = report_number(json_object_get(job, "tasks"), "waiting");
-
-        if (waiting > 0 && (user = json_object_get(by_name, report_text(job, "user"))))
-            json_object_set_new(user, "waiting",
-                                json_real(report_number(user, "waiting") + waiting));
-    }
+        json_object_set(user, "waiting", json_object_get(waiting, report_text(user, "user")));
     each_write(out, OF_USER, users, "user", "user");
-    json_decref(by_name);
 }
 
 /* Without the manager it writes only jm_up, and is false. */
 static bool metrics_write(FILE *out, source_t *source)
 {
     json_t *cluster = source_cluster(source, false);
-    json_t *jobs = cluster ? source_jobs(source) : NULL;
-    json_t *usage = jobs ? source_usage(source) : NULL;
+    const json_t *survey = cluster ? source_survey(source, 0) : NULL;
+    json_t *usage = survey ? source_usage(source) : NULL;
     bool is_up = usage;
 
     family_write(out, "up", "Whether the manager answers.");
@@ -173,12 +160,12 @@ static bool metrics_write(FILE *out, source_t *source)
 
         each_write(out, OF_CLUSTER, alone, NULL, "");
         json_decref(alone);
-        jobs_write(out, jobs);
+        counts_write(out, "jobs", "Jobs that the manager keeps, by state.", survey);
+        counts_write(out, "tasks", "Tasks of those jobs, by state.", survey);
         workers_write(out, json_object_get(cluster, "workers"));
-        users_write(out, json_object_get(usage, "users"), jobs);
+        users_write(out, json_object_get(usage, "users"), json_object_get(survey, "waiting"));
     }
     json_decref(cluster);
-    json_decref(jobs);
     json_decref(usage);
     return is_up;
 }

@@ -125,7 +125,7 @@ static const column_t JOB_COLUMNS[] = {
 static const char *const *job_cells(arena_t *arena, const json_t *job)
 {
     const json_t *tasks = json_object_get(job, "tasks");
-    uint64_t ended = job_tasks_ended(job), total = report_count(tasks, "total");
+    uint64_t ended = report_tasks_ended(job), total = report_count(tasks, "total");
     double left = report_number(job, "time_left");
     units_text_t time =
         report_elapsed(report_number(job, "started_at"), report_number(job, "ended_at"));
@@ -158,7 +158,7 @@ static const char *const *worker_cells(arena_t *arena, const json_t *worker)
                      ? arena_format(arena, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus))
                      : "",
                  arena_format(arena, "%.2f", report_number(worker, "speed")),
-                 !worker_is_present(worker) && heard > 0
+                 !report_worker_is_present(worker) && heard > 0
                      ? arena_format(arena, "last heard %s ago", report_elapsed(heard, 0).text)
                      : report_text(worker, "why"));
 }
@@ -255,22 +255,21 @@ static void worker_details_draw(arena_t *arena, int y, const json_t *worker)
 
 static void heading_draw(const screen_t *self, arena_t *arena)
 {
-    double busy = 0, slots = 0, waiting = 0;
+    double busy = 0, slots = 0;
     const json_t *item;
     size_t i;
 
     json_array_foreach (self->panes[PANE_WORKERS].rows, i, item) {
-        double used = worker_is_present(item) ? report_number(item, "busy") : 0;
+        double used = report_worker_is_present(item) ? report_number(item, "busy") : 0;
 
         busy += used;
         slots += report_is(item, "state", "ready") ? report_number(item, "slots") : used;
     }
-    json_array_foreach (self->panes[PANE_JOBS].rows, i, item)
-        waiting += report_number(json_object_get(item, "tasks"), "waiting");
+
     line_draw(arena, 0, A_BOLD,
-              arena_format(arena, "%s: %.0f of %.0f slots busy, %.0f task%s waiting",
+              arena_format(arena, "%s: %.0f of %.0f slots busy, %" PRIu64 " task%s waiting",
                            report_text(json_object_get(self->cluster, "manager"), "name"), busy,
-                           slots, waiting, plural((uint64_t)waiting)));
+                           slots, self->waiting, plural(self->waiting)));
     if (self->trouble)
         line_draw(arena, 1, COLOR_PAIR(BAD), arena_format(arena, "Out of date: %s", self->trouble));
     else if (report_flag(self->cluster, "disk_full"))

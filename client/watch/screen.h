@@ -16,6 +16,7 @@ enum {
 
 typedef struct {
     json_t *cluster;
+    uint64_t waiting; /* tasks */
     pane_t panes[PANE_COUNT];
     size_t focus;
     json_t *details;     /* a job or a worker, shown in place of the panes; or NULL */

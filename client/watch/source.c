@@ -1,5 +1,6 @@
 #include "client/watch/source.h"
 
+#include "client/watch/survey.h"
 #include "common/clock.h"
 #include "common/limits.h"
 
@@ -9,7 +10,7 @@
 #define PATIENCE (4 * SECOND)
 #define LISTING_PATIENCE (30 * SECOND)
 /* Listing more than a few jobs may take one part in this many of the time. */
-#define LISTING_SHARE 20
+#define LISTING_SHARE 10
 #define FEW_JOBS 1000
 
 static bool is_out_of_patience(void *context)
@@ -31,7 +32,7 @@ void source_open(source_t *self, call_t *call)
 
 void source_close(source_t *self)
 {
-    json_decref(self->listed);
+    json_decref(self->survey);
     jm_disconnect(self->jm);
 }
 
@@ -73,28 +74,11 @@ json_t *source_usage(source_t *self)
     return report_taken(self, jm_report_usage(source_jm(self), &text), &text);
 }
 
-static json_t *job_as_listed(source_t *self, jm_job_t id)
-{
-    json_t *jobs = source_jobs(self), *job, *found = NULL;
-    size_t i;
-
-    json_array_foreach (jobs, i, job)
-        if (!found && report_count(job, "id") == id)
-            found = json_incref(job);
-    if (jobs && !found)
-        fault_record(&self->fault, FAULT_INPUT, "there is no job %" PRIu64, id);
-    json_decref(jobs);
-    return found;
-}
-
 json_t *source_job(source_t *self, jm_job_t job)
 {
     char *text = NULL;
-    jm_status_t status = jm_report_job(source_jm(self), job, &text);
 
-    if (status != JM_OK && strcmp(jm_error_cause(), "forbidden") == 0)
-        return job_as_listed(self, job);
-    return report_taken(self, status, &text);
+    return report_taken(self, jm_report_job(source_jm(self), job, &text), &text);
 }
 
 json_t *source_task(source_t *self, jm_job_t job, uint32_t task)
@@ -104,79 +88,32 @@ json_t *source_task(source_t *self, jm_job_t job, uint32_t task)
     return report_taken(self, jm_report_task(source_jm(self), job, task, &text), &text);
 }
 
-static json_t *jobs_fetch(source_t *self, bool unended_only)
+static jm_t *source_jm_for_listing(source_t *self)
 {
-    char *text = NULL;
-
     self->deadline = clock_steady() + LISTING_PATIENCE;
-    return report_taken(self, jm_report_jobs(self->jm, unended_only, &text), &text);
+    return self->jm;
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-    double a = report_number(*(json_t *const *)left, "ended_at");
-    double b = report_number(*(json_t *const *)right, "ended_at");
-
-    return (a < b) - (a > b);
-}
-
-static json_t *jobs_in_order(json_t *jobs)
-{
-    json_t *ordered = json_array(), *job;
-    json_t **ended = mem_zeroed((json_array_size(jobs) + 1) * sizeof *ended);
-    size_t count = 0, i;
-
-    json_array_foreach (jobs, i, job) {
-        if (report_flag(job, "ended"))
-            ended[count++] = job;
-        else
-            json_array_append(ordered, job);
-    }
-    qsort(ended, count, sizeof *ended, compare_ends);
-    for (i = 0; i < count; i++)
-        json_array_append(ordered, ended[i]);
-    free(ended);
-    return ordered;
-}
-
-static json_t *jobs_list_anew(source_t *self)
+const json_t *source_survey(source_t *self, size_t shown)
 {
     int64_t began = clock_steady();
-    json_t *jobs = jobs_fetch(self, false);
-    int64_t took = clock_steady() - began;
 
-    if (!jobs)
+    if (began < self->survey_again_at)
+        return self->survey;
+    json_decref(self->survey);
+    if (!source_check(self, survey_take(source_jm_for_listing(self), shown, &self->survey)))
         return NULL;
-    json_decref(self->listed);
-    self->listed = jobs_in_order(jobs);
-    if (json_array_size(jobs) > FEW_JOBS)
-        self->list_again_at = began + LISTING_SHARE * took;
-    json_decref(jobs);
-    return json_incref(self->listed);
+    if (report_count(json_object_get(self->survey, "jobs"), "total") > FEW_JOBS)
+        self->survey_again_at = began + LISTING_SHARE * (clock_steady() - began);
+    return self->survey;
 }
 
-json_t *source_jobs(source_t *self)
+json_t *source_flow(source_t *self, const char *user, const char *group, bool is_own)
 {
-    if (clock_steady() >= self->list_again_at)
-        return jobs_list_anew(self);
+    json_t *flow;
 
-    json_t *jobs = jobs_fetch(self, true), *unended = json_object(), *job;
-    size_t i;
-
-    json_array_foreach (jobs, i, job) {
-        uint64_t id = report_count(job, "id");
-
-        json_object_setn_new_nocheck(unended, (const char *)&id, sizeof id, json_true());
-    }
-    json_array_foreach (self->listed, i, job) {
-        uint64_t id = report_count(job, "id");
-
-        if (jobs && report_flag(job, "ended") &&
-            !json_object_getn(unended, (const char *)&id, sizeof id))
-            json_array_append(jobs, job);
-    }
-    json_decref(unended);
-    return jobs;
+    source_check(self, survey_flow(source_jm_for_listing(self), user, group, is_own, &flow));
+    return flow;
 }
 
 static const char *job_control(source_t *self, arena_t *arena, jm_action_t action, const char *done,
@@ -186,6 +123,7 @@ static const char *job_control(source_t *self, arena_t *arena, jm_action_t actio
     uint64_t job;
 
     self->is_cut_off = false;
+    self->survey_again_at = 0;
     if (!units_parse_count(target, 1, INT64_MAX, &job, &self->fault) ||
         !source_check(self, jm_control(source_jm(self), job, action, &affected)))
         return NULL;
@@ -224,18 +162,4 @@ const char *source_act(source_t *self, arena_t *arena, const char *action, const
     self->is_cut_off = false;
     fault_record(&self->fault, FAULT_INPUT, "there is no action '%.40s'", action);
     return NULL;
-}
-
-uint64_t job_tasks_ended(const json_t *job)
-{
-    const json_t *tasks = json_object_get(job, "tasks");
-
-    return report_count(tasks, "total") - report_count(tasks, "waiting") -
-           report_count(tasks, "running");
-}
-
-bool worker_is_present(const json_t *worker)
-{
-    return !report_is(worker, "state", "lost") && !report_is(worker, "state", "stopped") &&
-           !report_is(worker, "state", "unreachable");
 }

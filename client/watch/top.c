@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define ESCAPE 27
+#define JOBS_SHOWN 1000
 #define SHORTEST_INTERVAL 0.1
 #define MESSAGE_TIME (5 * SECOND)
 #define KEY_WAIT_MILLISECONDS 100
@@ -49,14 +50,19 @@ static void top_update(top_t *self)
 {
     screen_t *screen = &self->screen;
     json_t *cluster = source_cluster(&self->source, self->shows_details);
-    json_t *jobs = cluster ? source_jobs(&self->source) : NULL;
+    const json_t *survey = cluster ? source_survey(&self->source, JOBS_SHOWN) : NULL;
 
     self->trouble = self->source.fault;
-    screen->trouble = jobs ? NULL : self->trouble.text;
-    if (!jobs) {
+    screen->trouble = survey ? NULL : self->trouble.text;
+    if (!survey) {
         json_decref(cluster);
         return;
     }
+
+    json_t *jobs = json_copy(json_object_get(survey, "unended"));
+
+    json_array_extend(jobs, json_object_get(survey, "ended"));
+    screen->waiting = report_count(json_object_get(survey, "unended_tasks"), "waiting");
     json_decref(screen->cluster);
     screen->cluster = cluster;
     pane_replace(&screen->panes[PANE_JOBS], jobs, "id");

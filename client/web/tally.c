@@ -154,7 +154,7 @@ bool tally_update(tally_t *self, source_t *source, const json_t *job)
     self->job_ended_at = report_number(job, "ended_at");
     if (self->lanes.count == 0)
         self->origin = self->end = report_number(job, "started_at") ?: self->job_submitted_at;
-    while (count > 0 && self->read < job_tasks_ended(job) && clock_steady() < until) {
+    while (count > 0 && self->read < report_tasks_ended(job) && clock_steady() < until) {
         jm_status_t status = jm_reader_next(self->reader, 0, &tasks, &count);
 
         if (status != JM_TIMEOUT && !source_check(source, status)) {

@@ -7,10 +7,7 @@
 #include <string.h>
 
 #define UNENDED_SHOWN 200
-#define ENDED_SHOWN 50
 #define WARNINGS_ASKED 10
-#define FLOWS_SHOWN 100
-#define FLOW_JOBS_SHOWN 500
 
 typedef bool view_fill_t(views_t *self, http_request_t *request, json_t *view);
 
@@ -18,22 +15,6 @@ typedef bool view_fill_t(views_t *self, http_request_t *request, json_t *view);
 static bool member_put(json_t *view, const char *name, json_t *value)
 {
     return json_object_set_new(view, name, value) == 0;
-}
-
-static void count_add(json_t *object, const char *key, uint64_t count)
-{
-    member_put(object, key,
-               json_integer((json_int_t)report_count(object, key) + (json_int_t)count));
-}
-
-static void tasks_add(json_t *sums, const json_t *job)
-{
-    json_t *tasks = json_object_get(job, "tasks"), *count;
-    const char *state;
-
-    json_object_foreach (tasks, state, count) {
-        count_add(sums, state, (uint64_t)json_integer_value(count));
-    }
 }
 
 /* A listing does not say which jobs no worker can take, so the first few that wait are asked. */
@@ -57,33 +38,19 @@ static void warnings_add(source_t *source, arena_t *arena, const json_t *jobs)
     }
 }
 
+static bool member_share(json_t *view, const char *name, const json_t *survey, const char *key)
+{
+    return member_put(view, name, json_incref(json_object_get(survey, key)));
+}
+
 static bool queue_fill(views_t *self, http_request_t *request, json_t *view)
 {
-    json_t *jobs = source_jobs(&self->source), *job;
-    json_t *unended = json_array(), *ended = json_array(), *tasks = json_object();
-    size_t i;
+    const json_t *survey = source_survey(&self->source, UNENDED_SHOWN);
 
-    json_array_foreach (jobs, i, job) {
-        if (report_flag(job, "ended")) {
-            json_array_append(ended, job);
-            if (json_array_size(ended) == ENDED_SHOWN)
-                break;
-            continue;
-        }
-        tasks_add(tasks, job);
-        if (i < UNENDED_SHOWN ||
-            (report_is(job, "state", "running") && json_array_size(unended) < 2 * UNENDED_SHOWN))
-            json_array_append(unended, job);
-    }
-    warnings_add(&self->source, &request->arena, unended);
-    member_put(view, "unended", unended);
-    member_put(view, "ended", ended);
-    member_put(view, "tasks", tasks);
-
-    bool is_listed = jobs;
-
-    json_decref(jobs);
-    return is_listed;
+    warnings_add(&self->source, &request->arena, json_object_get(survey, "unended"));
+    return member_share(view, "unended", survey, "unended") &&
+           member_share(view, "ended", survey, "ended") &&
+           member_share(view, "tasks", survey, "unended_tasks");
 }
 
 static bool usage_fill(views_t *self, http_request_t *request, json_t *view)
@@ -92,55 +59,18 @@ static bool usage_fill(views_t *self, http_request_t *request, json_t *view)
     return member_put(view, "usage", source_usage(&self->source));
 }
 
-static void flow_add(json_t *flows, arena_t *arena, const json_t *job)
-{
-    const char *user = report_text(job, "user"), *group = report_text(job, "group");
-    const char *key = arena_format(arena, "%s/%s", user, group);
-    json_t *flow = json_object_get(flows, key);
-
-    if (!flow && json_object_size(flows) < FLOWS_SHOWN) {
-        flow = json_pack("{ss ss s{} s{}}", "user", user, "group", group, "tasks", "jobs");
-        member_put(flows, key, flow);
-    }
-    if (flow) {
-        tasks_add(json_object_get(flow, "tasks"), job);
-        count_add(json_object_get(flow, "jobs"), report_text(job, "state"), 1);
-    }
-}
-
 static bool flows_fill(views_t *self, http_request_t *request, json_t *view)
 {
-    json_t *jobs = source_jobs(&self->source), *job;
-    size_t i;
-
-    if (!jobs)
-        return false;
-    member_put(view, "flows", json_object());
-    json_array_foreach (jobs, i, job)
-        if (*report_text(job, "group"))
-            flow_add(json_object_get(view, "flows"), &request->arena, job);
-    json_decref(jobs);
-    return true;
+    (void)request;
+    return member_share(view, "flows", source_survey(&self->source, UNENDED_SHOWN), "flows");
 }
 
 static bool flow_fill(views_t *self, http_request_t *request, json_t *view)
 {
     const char *user = http_argument(request, "user"), *group = http_argument(request, "group");
-    json_t *jobs = source_jobs(&self->source), *job;
-    size_t i;
+    bool is_own = report_is(json_object_get(view, "cluster"), "user", user);
 
-    if (!jobs)
-        return false;
-    member_put(view, "jobs", json_array());
-    json_array_foreach (jobs, i, job) {
-        if (!report_is(job, "group", group) || !report_is(job, "user", user))
-            continue;
-        if (report_count(view, "count") < FLOW_JOBS_SHOWN)
-            json_array_append(json_object_get(view, "jobs"), job);
-        count_add(view, "count", 1);
-    }
-    json_decref(jobs);
-    return true;
+    return json_object_update_new(view, source_flow(&self->source, user, group, is_own)) == 0;
 }
 
 /* Where the key is kept. A new one takes the place of the one longest unused. */

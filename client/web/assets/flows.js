@@ -5,7 +5,7 @@ import { jobList } from "./queue.js";
 import { count, most, sum } from "./words.js";
 
 const WIDTH = 184, HEIGHT = 84, COLUMN = WIDTH + 56, ROW = HEIGHT + 28;
-const EDGES = { after: "after all of it", after_each: "task by task", after_end: "after it ends" };
+const EDGES = { after: "after all of it", after_each: "task by task", after_end: "after it ends", feeds: "as it goes" };
 const MOST_TELLING = ["running", "failed", "queued", "pending", "cancelled", "finished"];
 
 function flowRow({ user, group, tasks, jobs }) {
@@ -14,15 +14,14 @@ function flowRow({ user, group, tasks, jobs }) {
     html(
       "div.name",
       html("a", { href: parts.link("flow", { user, group }) }, group),
-      html("div.quiet", `${count(sum(Object.values(jobs), Number), "job")} · ${user}`),
+      html("div.quiet", `${count(jobs.total, "job")} · ${user}`),
     ),
     parts.state(MOST_TELLING.find((state) => jobs[state])),
     html("div.progress", parts.progress(tasks), parts.counts(tasks)),
   );
 }
 
-export function flows(view) {
-  const all = Object.values(view.flows);
+export function flows({ flows: all }) {
   return parts.section(
     "Flows",
     all.length
@@ -31,13 +30,28 @@ export function flows(view) {
   );
 }
 
-// A job can wait only for older ones, so the order of ids puts each after its parents.
+// The jobs that feed each job. What NAME.compute gives goes on to NAME, the next job of that name.
+function feedersOf(jobs) {
+  const feeders = new Map(jobs.map((job) => [job.id, []]));
+  for (const feeder of jobs.filter((job) => feeders.has(job.feeds))) {
+    const fed = jobs.find((job) => job.id === feeder.feeds);
+    const reader = jobs.find((job) => job.id > feeder.id && `${job.name}.compute` === fed.name);
+    feeders.get(fed.id).push(feeder.id);
+    if (reader) feeders.get(reader.id).push(fed.id);
+  }
+  return feeders;
+}
+
+// A job can wait only for older ones, but it is older than those that feed it.
 function layOut(jobs) {
   const nodes = new Map();
   const columns = [];
-  for (const job of jobs) {
+  const feeders = feedersOf(jobs);
+  const turn = (job) => Math.max(job.id, ...feeders.get(job.id).map((id) => id + 0.5));
+  for (const job of [...jobs].sort((a, b) => turn(a) - turn(b))) {
+    const parents = { ...job, feeds: feeders.get(job.id) };
     const edges = Object.keys(EDGES).flatMap((kind) =>
-      job[kind].filter((id) => nodes.has(id)).map((id) => ({ kind, from: nodes.get(id) })));
+      parents[kind].filter((id) => nodes.has(id)).map((id) => ({ kind, from: nodes.get(id) })));
     const node = { job, edges, column: most(edges, ({ from }) => from.column + 1) };
     nodes.set(job.id, node);
     (columns[node.column] ??= []).push(node);
