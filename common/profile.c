@@ -3,6 +3,7 @@
 
 #include "common/fs.h"
 #include "common/limits.h"
+#include "common/text.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -10,16 +11,12 @@
 #include <unistd.h>
 
 #define PROFILE_LIMIT MIB
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static json_t *document_parse(const char *path, const char *text, fault_t *fault)
 {
     json_error_t error;
 
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-
-    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+    json_t *document = json_loads(text_after_bom(text), JSON_REJECT_DUPLICATES, &error);
 
     if (json_is_object(document))
         return document;

@@ -126,11 +126,9 @@ static bool scan_token(scan_t *scan, fault_t *fault)
 
 static bool scan_file(scan_t *scan, const bytes_t *file, fault_t *fault)
 {
-    scan->next = (const char *)file->at;
+    scan->next = text_after_bom((const char *)file->at);
     if (memchr(file->at, '\0', file->count))
         return fault_set(fault, FAULT_INPUT, "this is UTF-16 or not text: save the file as UTF-8");
-    if (strncmp(scan->next, "\xEF\xBB\xBF", 3) == 0)
-        scan->next += 3;
     while (*scan->next)
         if (!scan_token(scan, fault))
             return false;

@@ -46,22 +46,17 @@ static char *text_take(arena_t *arena, bytes_t *text)
     return copy;
 }
 
-static void text_add(bytes_t *text, const char *more)
-{
-    bytes_append(text, more, strlen(more));
-}
-
 /* The value of {}, or NAME=VALUE for each named one. */
 static char *item_variable(arena_t *arena, const task_values_t *values)
 {
     bytes_t text = {0};
 
-    text_add(&text, "JM_ITEM=");
+    bytes_add_text(&text, "JM_ITEM=");
     for (size_t i = 0; i < values->count; i++) {
-        text_add(&text, i > 0 ? " " : "");
-        text_add(&text, values->names[i]);
-        text_add(&text, *values->names[i] ? "=" : "");
-        text_add(&text, values->values[i]);
+        bytes_add_text(&text, i > 0 ? " " : "");
+        bytes_add_text(&text, values->names[i]);
+        bytes_add_text(&text, *values->names[i] ? "=" : "");
+        bytes_add_text(&text, values->values[i]);
     }
     return text_take(arena, &text);
 }
@@ -94,13 +89,13 @@ static void add_search_folders(arena_t *arena, variables_t *env, const Pb__JobSp
     const char *old_value = old ? *old + strlen(name) + 1 : "";
     bytes_t text = {0};
 
-    text_add(&text, name);
+    bytes_add_text(&text, name);
     for (size_t i = 0; i < spec->n_paths; i++) {
-        text_add(&text, i == 0 ? "=" : ":");
-        text_add(&text, spec->paths[i]);
+        bytes_add_text(&text, i == 0 ? "=" : ":");
+        bytes_add_text(&text, spec->paths[i]);
     }
-    text_add(&text, *old_value ? ":" : "");
-    text_add(&text, old_value);
+    bytes_add_text(&text, *old_value ? ":" : "");
+    bytes_add_text(&text, old_value);
     if (old)
         *old = text_take(arena, &text);
     else

@@ -12,6 +12,7 @@
 
 #define LAST_CODE_POINT 0x10FFFF
 #define GUESS_LIMIT 40
+#define BOM "\xEF\xBB\xBF"
 
 typedef struct {
     size_t size; /* 0 if the bytes are not UTF-8 */
@@ -126,6 +127,18 @@ size_t text_fit(const char *text, size_t columns)
     size_t width;
 
     return measure(text, columns, &width);
+}
+
+const char *text_after_bom(const char *text)
+{
+    return text + (strncmp(text, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0);
+}
+
+bool text_is_among(const char *text, const char *const *list)
+{
+    while (*list && strcmp(*list, text) != 0)
+        list++;
+    return *list;
 }
 
 static bool same_letter(char a, char b)

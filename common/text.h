@@ -3,6 +3,8 @@
 
 #include "common/arena.h"
 
+#include <stdbool.h>
+
 /* Valid UTF-8, as JSON needs: U+FFFD stands for each NUL and each byte that is not. */
 char *text_to_utf8(arena_t *arena, const void *bytes, size_t size);
 
@@ -14,6 +16,12 @@ size_t text_width(const char *text);
 
 /* How many of its bytes fit in that many columns. */
 size_t text_fit(const char *text, size_t columns);
+
+/* What follows a byte order mark, or all of it if there is none. */
+const char *text_after_bom(const char *text);
+
+/* The list ends with NULL. */
+bool text_is_among(const char *text, const char *const *list);
 
 /* Finds what a mistyped word was meant to be. Starts as {.typed = word}; after each choice has been
  * offered, `best` is the nearest, or NULL if none is near. */

@@ -33,6 +33,16 @@ const flag_t *command_flag(const command_t *command, size_t index, bool *is_job_
     return command->makes_job ? jm_option(index) : NULL;
 }
 
+given_flag_t command_find_flag(const command_t *command, const char *name)
+{
+    given_flag_t given = {0};
+
+    for (size_t i = 0; (given.flag = command_flag(command, i, &given.is_job_option)); i++)
+        if (strcmp(given.flag->name, name) == 0)
+            break;
+    return given;
+}
+
 static const char *dashes(const call_t *call)
 {
     return call->command->is_program ? "-" : "--";
@@ -58,15 +68,13 @@ static given_flag_t find_flag(call_t *call, const char *argument)
     const char *start = argument + (argument[1] == '-' ? 2 : 1);
     const char *name = arena_format(&call->arena, "%.*s", (int)strcspn(start, "="), start);
     text_guess_t guess = {.typed = name};
-    given_flag_t given = {0};
+    given_flag_t given =
+        command_find_flag(call->command, strcmp(argument, "-h") == 0 ? "help" : name);
 
-    if (strcmp(argument, "-h") == 0)
-        return (given_flag_t){.flag = &HELP_FLAG};
-    for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++) {
-        if (strcmp(given.flag->name, name) == 0)
-            return given;
+    if (given.flag)
+        return given;
+    for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++)
         text_guess_offer(&guess, given.flag->name);
-    }
     int length = (int)strcspn(argument, "=");
 
     if (guess.best)

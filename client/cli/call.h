@@ -50,6 +50,9 @@ struct call {
 /* Every flag that the command takes, from 0; NULL past the last. */
 const flag_t *command_flag(const command_t *command, size_t index, bool *is_job_option);
 
+/* Its `flag` is NULL if the command has none of that name. */
+given_flag_t command_find_flag(const command_t *command, const char *name);
+
 /* Parses the arguments that follow the command's name, runs it, and gives the exit status. */
 int command_run(const command_t *command, char **arguments);
 

@@ -21,6 +21,8 @@ static volatile sig_atomic_t interrupted;
 void console_start(const char *program)
 {
     program_name = program;
+    /* If it were inherited as ignored, no child would leave an exit status. */
+    signal(SIGCHLD, SIG_DFL);
     /* A socket must not take the number of a closed stream. Opened the wrong way, these still fail
      * when used. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

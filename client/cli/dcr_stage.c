@@ -1,5 +1,6 @@
 /* Joins the user's decompose or reduce script to the cluster, through a pipe. */
 #include "client/cli/dcr.h"
+#include "common/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -7,8 +8,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define BOM "\xEF\xBB\xBF"
 
 static FILE *script_start(const char *script, const char *mode)
 {
@@ -39,7 +38,7 @@ static int script_finish(FILE *pipe)
 
 static void line_add(jm_pieces_t *pieces, const char *line, size_t size)
 {
-    size_t start = strncmp(line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+    size_t start = (size_t)(text_after_bom(line) - line);
 
     while (size > start && (line[size - 1] == '\n' || line[size - 1] == '\r'))
         size--;

@@ -135,9 +135,8 @@ static jm_job_t submit_probe(doctor_t *self, const char *worker)
     must(jm_spec_columns(spec, WORDS(""), 1));
     for (size_t i = 0; i < call->operands.count; i++)
         must(jm_spec_add_row(spec, WORDS(call->operands.at[i])));
-    /* Only an admin may pass others' jobs; for the rest this is refused, and it waits its turn. */
-    if (diagnose(self, "program", jm_submit(call->jm, spec, &job)))
-        jm_control(call->jm, job, JM_TO_FRONT, NULL);
+    jm_spec_slotless(spec);
+    diagnose(self, "program", jm_submit(call->jm, spec, &job));
     jm_spec_free(spec);
     return job;
 }
@@ -148,9 +147,7 @@ static void judge_probe(doctor_t *self, const char *worker, const jm_task_t *tas
     jm_bytes_t path = task->streams[JM_STDOUT];
 
     if (task->state < JM_TASK_SUCCEEDED)
-        find(self, PROBLEM, "program",
-             "%s had no slot free in time to look for %s: try a longer "
-             "--timeout",
+        find(self, PROBLEM, "program", "%s did not look for %s in time: try a longer --timeout",
              worker, program);
     else if (task->state != JM_TASK_SUCCEEDED)
         find(self, PROBLEM, "program", "%s cannot look for %s: the task %s", worker, program,
@@ -253,14 +250,14 @@ const command_t DOCTOR_COMMAND = {
     .name = "doctor",
     .operands = "[PROGRAM...]",
     .summary = "Check the cluster, and that each worker has a program",
-    .details = "It tells apart a manager that is unreachable, a wrong or revoked key, a version "
-               "mismatch and a full disk; with any of those the exit status is 3. Each PROGRAM is "
-               "looked for by a small job on each worker, which waits for a free slot; if "
-               "one is not found, the exit status is 1.",
+    .details =
+        "It tells apart a manager that is unreachable, a wrong or revoked key, a version "
+        "mismatch and a full disk; with any of those the exit status is 3. Each PROGRAM is "
+        "looked for by a small job on each worker; if one is not found, the exit status is 1.",
     .examples = WORDS("jm doctor", "jm doctor bowtie2 samtools"),
     .flags = FLAGS({.name = "timeout",
                     .value_name = "TIME",
-                    .help = "how long to wait for busy workers (default 30s)"},
+                    .help = "how long to wait for the workers (default 30s)"},
                    JSON_FLAG),
     .most = ANY_NUMBER,
     .run = run_doctor,

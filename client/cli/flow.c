@@ -83,7 +83,7 @@ static void flow_submit(call_t *call, flow_t *flow)
     for (size_t i = 0; i < flow->steps.count; i++) {
         const step_t *step = &flow->steps.at[order[i]];
 
-        if (!step->waits.count && !step->is_held &&
+        if (!step->waits.count && !step->outline.held &&
             jm_control(jm, step->job, JM_RELEASE, NULL) != JM_OK)
             console_fail(JM_REFUSED,
                          "%s. The flow is submitted, and 'jm flow retry %s' starts the "
@@ -109,7 +109,8 @@ static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, si
 {
     follow_t follow = {call, jobs, count,
                        .resume = arena_format(&call->arena, "jm flow retry %s",
-                                              report_quoted(&call->arena, group))};
+                                              report_quoted(&call->arena, group)),
+                       .only_watches = call->action == WAIT};
     size_t unfinished = 0;
 
     console_catch_interrupts();
@@ -204,11 +205,11 @@ const command_t FLOW_COMMAND = {
         "A flow file has steps = { NAME = { command = \"SCRIPT\"; after = [\"OTHER\"]; }; }; A "
         "command is a script, or a list of arguments. A step may also have after_each, after_end, "
         "items, and the options of 'jm submit', such as array = \"1-10\"; An option before the "
-        "steps "
-        "is for all of them.\n"
+        "steps is for all of them.\n"
         "run writes each step's output and brings its result files home; Ctrl-C cancels the flow. "
         "check only reads the file. submit prints the name by which wait, retry and cancel know "
-        "this run. retry runs what failed, was cancelled, held or skipped, and then waits.",
+        "this run. Ctrl-C in wait leaves the flow running. retry runs what failed, was cancelled, "
+        "held or skipped, and then waits.",
     .examples =
         WORDS("jm flow check analysis.flow", "jm plan analysis.flow", "jm flow run analysis.flow",
               "flow=$(jm flow submit analysis.flow) && jm flow wait $flow"),

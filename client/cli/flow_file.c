@@ -15,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BOM "\xEF\xBB\xBF"
 #define STEPS_LIMIT 20000 /* libconfig's time grows with the square of a group's size */
 
 const char *const WAIT_OPTIONS[WAIT_KINDS] = {"after", "after-each", "after-end"};
@@ -25,13 +24,6 @@ typedef struct {
     step_t *step;
     call_t call;
 } reading_t;
-
-static bool is_among(const char *key, const char *const *keys)
-{
-    while (*keys && strcmp(*keys, key) != 0)
-        keys++;
-    return *keys;
-}
 
 static const char *key_of(flow_t *flow, const config_setting_t *entry)
 {
@@ -80,12 +72,16 @@ static given_flag_t flag_find(const char *key)
     given_flag_t given = {0};
 
     for (size_t i = 0; (given.flag = command_flag(&SUBMIT_COMMAND, i, &given.is_job_option)); i++) {
-        if (!given.is_job_option && !is_among(given.flag->name, WORDS("each-line", "table")))
+        if (!given.is_job_option && !text_is_among(given.flag->name, WORDS("each-line", "table")))
             continue;
         if (strcmp(given.flag->name, key) == 0)
             return given;
         text_guess_offer(&guess, given.flag->name);
     }
+    if (text_is_among(key, WORDS("decompose", "compute", "reduce", "template")))
+        console_fail(
+            JM_INVALID,
+            "a step cannot be a 'jm dcr' or a template: join those with their --group and --after");
     for (const char *const *own = WORDS("steps", "command", "items"); *own; own++)
         text_guess_offer(&guess, *own);
     if (guess.best)
@@ -146,9 +142,9 @@ static void entry_read(reading_t *self, const config_setting_t *entry)
             return;
         }
     }
-    if (is_among(key, WORDS("name", "group", "steps")))
+    if (text_is_among(key, WORDS("name", "group", "steps")))
         console_fail(JM_INVALID, "%s is for the whole flow: put it before the steps", key);
-    if (!is_among(key, WORDS("command", "items")))
+    if (!text_is_among(key, WORDS("command", "items")))
         options_add(self, key, entry);
 }
 
@@ -158,10 +154,10 @@ static void defaults_read(reading_t *self, const config_setting_t *root)
         const config_setting_t *entry = config_setting_get_elem(root, (unsigned)i);
         const char *key = key_of(self->flow, entry);
 
-        if (is_among(key, WORDS("command", "items", "after", "after-each", "after-end")))
+        if (text_is_among(key, WORDS("command", "items", "after", "after-each", "after-end")))
             console_fail(JM_INVALID, "%s belongs in a step: steps = { NAME = { %s = ...; }; };",
                          key, config_setting_name(entry));
-        if (!is_among(key, WORDS("name", "group", "steps")))
+        if (!text_is_among(key, WORDS("name", "group", "steps")))
             options_add(self, key, entry);
     }
 }
@@ -212,7 +208,6 @@ static bool step_read(flow_t *flow, const config_setting_t *root, const config_s
         arena_format(&flow->arena, "%s:%u: step '%s'", flow->path, step->line, step->name));
     step->spec = job_input_read(&self.call);
     must(jm_spec_outline(step->spec, &step->outline));
-    step->is_held = strcmp(call_flag(&self.call, "hold") ?: "false", "false") != 0;
     step->has_preference = call_flag(&self.call, "prefer") || call_flag(&self.call, "on");
 
     bool has_weight = call_flag(&self.call, "weight");
@@ -251,13 +246,23 @@ static void steps_read(flow_t *flow, const config_setting_t *root)
         jm_spec_in_order(flow->steps.at[i].spec);
 }
 
+/* In a key: not in a longer word, and before = or :. */
+static bool is_command_key(const char *start, const char *word)
+{
+    const char *rest = word + strlen("command");
+
+    return (word == start || !isalnum((unsigned char)word[-1])) &&
+           strspn(rest + strspn(rest, " \t"), "=:") > 0;
+}
+
 /* Before it is parsed, which is what takes the time. */
 static void size_check(const char *path, const bytes_t *text)
 {
+    const char *start = (const char *)text->at;
     size_t commands = 0;
 
-    for (const char *next = (const char *)text->at; (next = strstr(next, "command")); next++)
-        commands++;
+    for (const char *next = start; (next = strstr(next, "command")); next++)
+        commands += is_command_key(start, next);
     if (commands > STEPS_LIMIT)
         console_fail(JM_INVALID,
                      "%s has over %u steps: make those that are alike one step, with an "
@@ -267,9 +272,8 @@ static void size_check(const char *path, const bytes_t *text)
 
 bool flow_file_recognise(const bytes_t *text)
 {
-    const char *next = (const char *)text->at;
+    const char *next = text_after_bom((const char *)text->at);
 
-    next += strncmp(next, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
     for (next += strspn(next, " \t\r\n"); *next == '#'; next += strspn(next, " \t\r\n"))
         next += strcspn(next, "\r\n");
     return *next == '/' || (isalpha((unsigned char)*next) && strstr(next, "steps"));

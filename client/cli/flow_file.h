@@ -29,7 +29,7 @@ typedef struct {
     jm_spec_t *spec;
     jm_outline_t outline;
     VECTOR(wait_t) waits;
-    bool is_held, has_preference;
+    bool has_preference;
     double time; /* of one task at speed 1, once flow_plan.c has found it */
     jm_job_t job;
 } step_t;

@@ -10,6 +10,7 @@
 #define UNKNOWN_TIME 1.0
 #define PARTS_LIMIT 20000U /* over all steps, beyond a round of the slots for each */
 #define SEARCH_EFFORT 3000000U
+#define PLACINGS_LIMIT 1e8 /* of one schedule, when a flow is to start */
 
 typedef struct {
     uint32_t first, count;
@@ -244,7 +245,12 @@ size_t *flow_plan_order(call_t *call, flow_t *flow)
     plan_t plan;
 
     machine_find(&model, call->jm);
-    problem.machine.processors = MAX(problem.machine.processors, 1);
+
+    /* A step may have a part for each slot, and each part is tried on each slot. */
+    uint32_t affordable = (uint32_t)sqrt(PLACINGS_LIMIT / (double)flow->steps.count);
+    bool has_every_slot = model.workers.count > 0 && model.workers.count <= affordable;
+
+    problem.machine.processors = MAX(MIN(problem.machine.processors, affordable), 1);
 
     bool has_times = times_find(&model, call->jm) < flow->steps.count;
     plan_options_t options = {.should_stop = has_times ? is_effort_spent : NULL};
@@ -253,7 +259,7 @@ size_t *flow_plan_order(call_t *call, flow_t *flow)
     if (!plan_solve(&problem, &options, &plan, &fault))
         console_fail_with(&fault);
 
-    size_t *order = order_take(&model, &plan, has_times && model.workers.count);
+    size_t *order = order_take(&model, &plan, has_times && has_every_slot);
 
     plan_clear(&plan);
     plan_problem_clear(&problem);

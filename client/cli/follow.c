@@ -46,6 +46,8 @@ void follow_cancel_all(const follow_t *self)
 
 void follow_abandon(const follow_t *self, const char *why)
 {
+    if (self->only_watches)
+        console_fail(JM_FAILED, "%s; the jobs go on", why);
     follow_cancel_all(self);
     console_fail(JM_FAILED, "%s, so the rest is cancelled; '%s' goes on from here", why,
                  self->resume);

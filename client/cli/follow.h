@@ -11,6 +11,7 @@ typedef struct {
     const jm_job_t *jobs;
     size_t count;
     const char *resume;
+    bool only_watches; /* then Ctrl-C leaves them running */
 
     jm_progress_t now; /* of the job that was followed last */
 } follow_t;

@@ -1,13 +1,12 @@
 #include "client/cli/lines.h"
 
 #include "common/limits.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BOM "\xEF\xBB\xBF"
 
 struct lines {
     FILE *file;
@@ -96,7 +95,7 @@ const char *lines_next(lines_t *self, fault_t *fault)
         return NULL;
     VECTOR_PUSH(self->line, '\0');
     /* On any line, since files joined with cat keep theirs. */
-    return self->line.at + (begins_with(self, BOM) ? strlen(BOM) : 0);
+    return text_after_bom(self->line.at);
 }
 
 size_t lines_number(const lines_t *self)

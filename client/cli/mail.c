@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,18 +20,19 @@ static jm_job_t job_choose(call_t *call, bool named)
     return named ? call_job(call, 0) : own;
 }
 
-static jm_bytes_t message_read(call_t *call, const char *operand)
+static void message_read(const char *operand, bytes_t *bytes)
 {
-    if (strcmp(operand, "-") != 0)
-        return (jm_bytes_t){operand, strlen(operand)};
-
-    /* One byte too many, for jm_send to refuse. Only the pages that are filled take memory. */
-    char *bytes = arena_alloc(&call->arena, JM_MESSAGE_LIMIT + 1);
-    size_t size = fread(bytes, 1, JM_MESSAGE_LIMIT + 1, stdin);
-
-    if (ferror(stdin))
-        console_fail(JM_FAILED, "cannot read standard input: %m");
-    return (jm_bytes_t){bytes, size};
+    if (strcmp(operand, "-") != 0) {
+        bytes_add_text(bytes, operand);
+        return;
+    }
+    /* As far as one piece too many, for jm_send to refuse. */
+    while (!feof(stdin) && bytes->count <= JM_MESSAGE_LIMIT) {
+        VECTOR_RESERVE(*bytes, MIB);
+        bytes->count += fread(bytes->at + bytes->count, 1, MIB, stdin);
+        if (ferror(stdin))
+            console_fail(JM_FAILED, "cannot read standard input: %m");
+    }
 }
 
 static int run_send(call_t *call)
@@ -39,6 +41,7 @@ static int run_send(call_t *call)
     bool named = call->operands.count == 2;
     jm_message_t message = {.to_task = call_count(call, "task", JOB_TASKS_LIMIT, 0),
                             .tag = call_count(call, "tag", UINT32_MAX, 0)};
+    bytes_t bytes = {0};
     jm_job_t job = 0;
 
     if (group && (named || message.to_task))
@@ -47,8 +50,13 @@ static int run_send(call_t *call)
         call_connect_as_task(call);
     else
         job = job_choose(call, named);
-    message.data = message_read(call, call->operands.at[named]);
-    must(jm_send(call->jm, job, group, &message, 1));
+    message_read(call->operands.at[named], &bytes);
+    message.data = (jm_bytes_t){bytes.at, bytes.count};
+
+    jm_status_t status = jm_send(call->jm, job, group, &message, 1);
+
+    free(bytes.at);
+    must(status);
     return JM_OK;
 }
 

@@ -1,22 +1,13 @@
 #include "client/cli/notifier.h"
+#include "common/text.h"
 
 #include <string.h>
 
 /* It runs where the job does, with the same files and variables. */
-static bool is_shared(const char *option)
-{
-    for (const char *const *name = WORDS("attach", "scratch", "in-place", "path", "env", "on");
-         *name; name++)
-        if (strcmp(*name, option) == 0)
-            return true;
-    return false;
-}
+static const char *const SHARED[] = {"attach", "scratch", "in-place", "path", "env", "on", NULL};
 
 jm_spec_t *notifier_read(const call_t *call)
 {
-    /* A profile's defaults are meant for real work. */
-    static const char *const PLAIN[][2] = {
-        {"hold", "false"}, {"cpus", "1"}, {"memory", "0"}, {"gpus", "0"}, {"gpu-memory", "0"}};
     const char *script = call_flag(call, "notify");
 
     if (!script)
@@ -28,11 +19,10 @@ jm_spec_t *notifier_read(const call_t *call)
 
     must(jm_spec_command(spec, WORDS("sh", "-c", script)));
     jm_spec_slotless(spec);
-    for (size_t i = 0; i < COUNT_OF(PLAIN); i++)
-        must(jm_spec_set(spec, PLAIN[i][0], PLAIN[i][1]));
+    must(jm_spec_set(spec, "hold", "false"));
     for (const given_flag_t *given = call->flags.at; given < call->flags.at + call->flags.count;
          given++)
-        if (is_shared(given->flag->name))
+        if (text_is_among(given->flag->name, SHARED))
             must(jm_spec_set(spec, given->flag->name, *given->value ? given->value : NULL));
     return spec;
 }

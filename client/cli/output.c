@@ -7,6 +7,21 @@
 
 #include <string.h>
 
+static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
+{
+    char *text = NULL;
+
+    must(jm_report_task(jm, job, task, &text));
+
+    json_t *report = report_parse(text);
+    bool succeeded = report_is(report, "state", "succeeded");
+
+    if (!succeeded)
+        console_say("task %u of job %" PRIu64 " %s", task, job, report_text(report, "text"));
+    json_decref(report);
+    return succeeded ? JM_OK : JM_FAILED;
+}
+
 static int run_output(call_t *call)
 {
     uint32_t task = call_task(call, 1);
@@ -28,7 +43,13 @@ static int run_output(call_t *call)
     if (!follows && !task && now.waiting + now.running > 0)
         console_say("%u of the %u task%s of job %" PRIu64 " may write more: --follow waits for it",
                     now.waiting + now.running, now.total, plural(now.total), job);
-    return JM_OK;
+    if (!follows)
+        return JM_OK;
+    if (task)
+        return task_verdict(call->jm, job, task);
+    if (!now.ended)
+        must(jm_wait(call->jm, job, JM_FOREVER, &now));
+    return job_summary_verdict(call->jm, job, &now);
 }
 
 const command_t OUTPUT_COMMAND = {
@@ -36,7 +57,8 @@ const command_t OUTPUT_COMMAND = {
     .operands = "JOB [TASK]",
     .summary = "Write a job's output, byte for byte, in task order",
     .details = "A task that has ended gives the output of its last attempt. One that still runs "
-               "gives what it has written so far.",
+               "gives what it has written so far. With --follow, the exit status is 1 unless the "
+               "job, or that task, succeeds.",
     .examples = WORDS("jm output last > results.txt", "jm output 12 7 --stderr",
                       "jm output sweep --follow"),
     .flags = FLAGS({.name = "stderr", .help = "what the tasks wrote to stderr, in place of stdout"},

@@ -1,30 +1,22 @@
 #include "client/cli/shell_hint.h"
+#include "common/text.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-static const char *const OPERATORS[] = {">", ">>", "<", "|", "||", "&&", "2>", "&>", "2>&1"};
+static const char *const OPERATORS[] = {">", ">>", "<", "|", "||", "&&", "2>", "&>", "2>&1", NULL};
 
 /* Programs that take such a sign as a pattern, separator or value: grep -c '>' genes.fasta. */
 static const char *const TAKE_SIGNS[] = {
-    "grep", "egrep", "fgrep", "zgrep", "rg",   "tr",     "cut",    "awk", "gawk",
-    "sort", "join",  "paste", "expr",  "test", "column", "printf", "[",   "ssh",
-};
-
-static bool is_among(const char *word, const char *const *list, size_t count)
-{
-    while (count-- > 0)
-        if (strcmp(word, list[count]) == 0)
-            return true;
-    return false;
-}
+    "grep", "egrep", "fgrep", "zgrep", "rg",     "tr",     "cut", "awk", "gawk", "sort",
+    "join", "paste", "expr",  "test",  "column", "printf", "[",   "ssh", NULL};
 
 const char *shell_hint_operator(char *const *words, size_t count)
 {
     for (size_t i = 1; i < count; i++)
-        if (is_among(words[i], OPERATORS, COUNT_OF(OPERATORS)))
+        if (text_is_among(words[i], OPERATORS))
             return words[i];
     return NULL;
 }
@@ -59,7 +51,7 @@ bool shell_hint_check(char *const *words, size_t count, fault_t *fault)
                          "'%.200s' would be taken as a program: set a variable with --env, or add "
                          "--shell",
                          program);
-    if (sign && !is_among(basename(program), TAKE_SIGNS, COUNT_OF(TAKE_SIGNS)))
+    if (sign && !text_is_among(basename(program), TAKE_SIGNS))
         return fault_set(
             fault, FAULT_INPUT,
             "no shell sees the command, so '%s' would reach %.200s as an argument: add "

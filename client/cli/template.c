@@ -6,6 +6,7 @@
 #include "client/cli/listing.h"
 #include "client/cli/report.h"
 #include "client/cli/template_files.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -106,6 +107,11 @@ static int template_save(call_t *call)
     argv[count++] = "/jm/dcr";
     for (const given_flag_t *given = call->flags.at; given < call->flags.at + call->flags.count;
          given++) {
+        /* They come back as JSON, which would change other bytes. */
+        if (strcmp(text_to_utf8(&call->arena, given->value, strlen(given->value)), given->value) !=
+            0)
+            call_refuse(call, "--%s is not UTF-8, which a template's options must be",
+                        given->flag->name);
         if (flag_is(given, "attach"))
             must(jm_spec_set(spec, "attach", given->value));
         if (flag_is(given, "param"))
@@ -144,11 +150,9 @@ static int template_show(call_t *call)
 
 static void flag_add(call_t *call, const char *name, const char *value)
 {
-    given_flag_t given = {.value = value};
+    given_flag_t given = command_find_flag(call->command, name);
 
-    for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++)
-        if (flag_is(&given, name))
-            break;
+    given.value = value;
     if (!given.flag)
         console_fail(JM_INVALID, "the template has --%s, which this jm does not know", name);
     VECTOR_PUSH(call->flags, given);

@@ -1,12 +1,11 @@
 #include "client/cli/template_files.h"
 
+#include "client/cli/tool.h"
 #include "common/fs.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static char *top, *directory;
@@ -53,16 +52,18 @@ void template_files_unpack(jm_t *jm, jm_job_t job)
 
 void template_files_add(const char *path)
 {
-    const char *const *argv = WORDS("cp", "-RH", "--reflink=auto", "--preserve=mode,timestamps",
-                                    "--remove-destination", "--parents", "--", path, directory);
-    int status = 0;
-    pid_t child;
+    tool_t copy = {.argv = WORDS("cp", "-RH", "--reflink=auto", "--preserve=mode,timestamps",
+                                 "--remove-destination", "--parents", "--", path, directory)};
+    arena_t arena = {0};
 
     if (!is_inside(path))
         console_fail(JM_INVALID, "cannot add '%s' to a template's files: give its absolute path",
                      path);
-    if (posix_spawnp(&child, argv[0], NULL, NULL, (char *const *)argv, environ) != 0 ||
-        waitpid(child, &status, 0) < 0 || status != 0)
+
+    int status = tool_run(&arena, &copy);
+
+    arena_clear(&arena);
+    if (status != 0)
         console_fail(JM_INVALID, "cannot attach '%s'", path);
 }
 

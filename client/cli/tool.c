@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/limits.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -58,7 +59,7 @@ static int tool_await(pid_t pid, int64_t time_limit)
     int64_t deadline = clock_steady() + time_limit;
     int status = 0;
 
-    while (waitpid(pid, &status, time_limit ? WNOHANG : 0) == 0) {
+    while (TEMP_FAILURE_RETRY(waitpid(pid, &status, time_limit ? WNOHANG : 0)) == 0) {
         if (clock_steady() > deadline)
             kill(pid, SIGKILL);
         usleep(WAIT_PAUSE);

@@ -4,6 +4,7 @@
 
 #include "client/lib/spec.h"
 #include "client/lib/submit.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -50,17 +51,9 @@ bool dcr_must_repeat(jm_status_t status)
     return is_away;
 }
 
-static bool is_shared(const char *option)
-{
-    static const char *const SHARED[] = {"attach", "scratch",  "in-place",    "path",  "env",
-                                         "on",     "priority", "group-slots", "after", "after-end",
-                                         "seed",   "hold",     "job-timeout"};
-
-    for (size_t i = 0; i < COUNT_OF(SHARED); i++)
-        if (strcmp(SHARED[i], option) == 0)
-            return true;
-    return false;
-}
+static const char *const SHARED[] = {"attach", "scratch",  "in-place",    "path",  "env",
+                                     "on",     "priority", "group-slots", "after", "after-end",
+                                     "seed",   "hold",     "job-timeout", NULL};
 
 static bool option_set(jm_spec_t *spec, const char *name, const char *value)
 {
@@ -79,7 +72,7 @@ static bool spec_derive(making_t *self, jm_spec_t *spec, const char *suffix, boo
 
     for (const choice_t *choice = given->choices.at;
          choice < given->choices.at + given->choices.count; choice++)
-        if ((computes || is_shared(choice->option->name)) &&
+        if ((computes || text_is_among(choice->option->name, SHARED)) &&
             !option_set(spec, choice->option->name, choice->value))
             return false;
     for (size_t i = 0; i < given->argv.count; i++)
@@ -105,20 +98,6 @@ static bool compute_submit(making_t *self)
     return submitted;
 }
 
-/* A profile's defaults are meant for the tasks that compute. */
-static bool needs_drop(jm_spec_t *spec)
-{
-    static const char *const PLAIN[][2] = {
-        {"cpus", "1"},          {"memory", "0"},           {"gpus", "0"},       {"gpu-memory", "0"},
-        {"speculate", "false"}, {"at-most-once", "false"}, {"timeout", "3650d"}};
-
-    jm_spec_slotless(spec);
-    for (size_t i = 0; i < COUNT_OF(PLAIN); i++)
-        if (!option_set(spec, PLAIN[i][0], PLAIN[i][1]))
-            return false;
-    return true;
-}
-
 static bool item_submit(making_t *self, const jm_spec_t *spec, jm_job_t *job)
 {
     jm_feed_t *feed = NULL;
@@ -136,10 +115,11 @@ static bool stage_submit(making_t *self, jm_dcr_stage_t stage, jm_job_t *job)
     jm_spec_t *spec = jm_spec_new();
     bool decomposes = stage == JM_DCR_DECOMPOSE;
 
+    jm_spec_slotless(spec);
     jm_spec_feeds(spec, decomposes ? self->jobs->compute : 0);
 
     bool submitted = spec_derive(self, spec, decomposes ? ".decompose" : "", false) &&
-                     needs_drop(spec) && tell(self, spec, DCR_STAGE, stage) &&
+                     tell(self, spec, DCR_STAGE, stage) &&
                      tell(self, spec, DCR_DECOMPOSE, self->jobs->decompose) &&
                      tell(self, spec, DCR_COMPUTE, self->jobs->compute) &&
                      tell(self, spec, DCR_STREAM, spec->function ? JM_VALUE : JM_STDOUT) &&

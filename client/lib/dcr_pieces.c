@@ -141,13 +141,14 @@ static bool pieces_flush(jm_pieces_t *self)
     return status == JM_OK;
 }
 
-/* A full backlog is left to fall to half, or pieces would go a few at a time, with a commit each.
+/* A full backlog is left to fall by an eighth, or pieces would go a few at a time, with a commit
+ * each.
  */
 static bool room_await(jm_pieces_t *self)
 {
     uint64_t mean_size = self->bytes / MAX(self->count, 1) + 1;
     uint64_t limit = MAX(MIN(self->backlog, BACKLOG_BYTES / mean_size), 1);
-    uint64_t wanted = self->waiting >= limit ? limit / 2 : limit;
+    uint64_t wanted = self->waiting >= limit ? limit - 1 - limit / 8 : limit;
     jm_progress_t now;
 
     for (double pause = 0; self->waiting > wanted;) {

@@ -139,6 +139,7 @@ typedef struct {
     uint32_t tasks, cpus;
     uint32_t max_workers; /* 0 for no limit */
     double expected_time; /* 0 if none was given */
+    bool held;
 } jm_outline_t;
 
 /* Checks that the options go together, and says what the job would be. It contacts nothing. */

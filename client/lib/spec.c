@@ -197,9 +197,9 @@ jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)
     if (!spec_check(spec) ||
         (!spec->columns.count && !task_values_count(&spec->trial.spec, &tasks, error_fault())))
         return error_status(false);
-    *outline = (jm_outline_t){MAX(tasks, options->together_min),
-                              MAX(options->needs ? options->needs->cpus : 1, 1),
-                              options->max_workers, (double)options->expected_time / SECOND};
+    *outline = (jm_outline_t){
+        MAX(tasks, options->together_min), MAX(options->needs ? options->needs->cpus : 1, 1),
+        options->max_workers, (double)options->expected_time / SECOND, spec->trial.hold};
     return JM_OK;
 }
 
@@ -233,6 +233,13 @@ static void defaults_yield(const draft_t *own, draft_t *draft)
         draft->options.retries = 0;
     if (own->options.retries)
         draft->options.at_most_once = false;
+}
+
+static void defaults_drop_work(draft_t *draft)
+{
+    draft->options.needs = NULL;
+    draft->options.speculate = draft->options.at_most_once = false;
+    draft->spec.timeout = 0;
 }
 
 static bool script_join(const texts_t *words, draft_t *draft)
@@ -290,6 +297,8 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
     if (!spec_check(spec) || (jm->profile_path && !defaults_apply(jm->profile_path, draft)))
         return false;
     defaults_yield(&spec->trial, draft);
+    if (spec->slotless)
+        defaults_drop_work(draft);
     for (size_t i = 0; i < spec->choices.count; i++)
         if (!option_apply(spec->choices.at[i].option, draft, spec->choices.at[i].value))
             return false;

@@ -1,8 +1,7 @@
 #include "client/plan/readers.h"
+#include "common/text.h"
 
 #include <string.h>
-
-#define BOM "\xEF\xBB\xBF"
 
 static bool read_json(const char *text, plan_problem_t *problem, fault_t *fault)
 {
@@ -29,8 +28,7 @@ bool plan_read(const char *text, size_t size, plan_overrides_t overrides, plan_p
         return fault_set(fault, FAULT_INPUT,
                          "it has NUL bytes: if it is UTF-16, save it as UTF-8; if it is "
                          "compressed, unpack it");
-    if (strncmp(text, BOM, strlen(BOM)) == 0)
-        text += strlen(BOM);
+    text = text_after_bom(text);
 
     char first = text[strspn(text, " \t\r\n")];
 

@@ -1,19 +1,13 @@
 /* The planner's own JSON. A key that it does not know is refused, since a misspelt one would
  * silently change the answer. */
 #include "client/plan/readers.h"
+#include "common/text.h"
 
 #include <math.h>
 #include <string.h>
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define LEAST_RATE (1 / PLAN_VALUE_LIMIT)
-
-static bool is_among(const char *key, const char *const *keys)
-{
-    while (*keys && strcmp(*keys, key) != 0)
-        keys++;
-    return *keys;
-}
 
 static bool check_keys(json_t *object, const char *const *known, fault_t *fault)
 {
@@ -23,8 +17,8 @@ static bool check_keys(json_t *object, const char *const *known, fault_t *fault)
                     fault_set(fault, FAULT_INPUT, "expected an object in { }, with the keys");
 
     json_object_foreach (object, key, value)
-        if (is_right && !is_among(key, known) &&
-            !is_among(key, KEYS("name", "label", "comment", "description")))
+        if (is_right && !text_is_among(key, known) &&
+            !text_is_among(key, KEYS("name", "label", "comment", "description")))
             is_right = fault_set(fault, FAULT_INPUT, "unknown key '%.60s'; the keys are", key);
     for (size_t i = 0; !is_right && known[i]; i++)
         fault_record(fault, FAULT_INPUT, "%s%s %s", fault->text, i ? "," : "", known[i]);

@@ -8,6 +8,8 @@
 
 #define READING_TIME (200 * MILLISECOND)
 #define BARS_LIMIT 1000
+#define LANES_LIMIT 200
+#define OTHER_WORKERS "other workers"
 #define FINEST_STEP 1e-4
 
 void tally_clear(tally_t *self)
@@ -23,6 +25,8 @@ static size_t lane_number(tally_t *self, const char *worker)
 {
     const json_t *known = json_object_get(self->lane_numbers, worker);
 
+    if (!known && self->lanes.count >= LANES_LIMIT)
+        known = json_object_get(self->lane_numbers, worker = OTHER_WORKERS);
     if (known)
         return (size_t)json_integer_value(known);
     json_object_set_new(self->lane_numbers, worker, json_integer((json_int_t)self->lanes.count));

@@ -171,3 +171,38 @@ def test_local_start_says_how_many_slots_there_are(lab):
     (worker,) = lab.json("workers")
     assert f"with {worker['slots']} slot" in done.err
     assert lab.json("local", "status")["slots"] == worker["slots"]
+
+
+def test_following_a_job_gives_its_verdict(lab, worker):
+    job = lab.submit("echo $JM_TASK; [ $JM_TASK = 1 ]", tasks=2)
+    followed = lab.jm("output", job, "--follow", status=1)
+    assert followed.out == "1\n2\n" and "task 2 exited with status 1" in followed.err
+    assert lab.jm("output", job, 1, "--follow").out == "1\n"
+    assert "exited with status 1" in lab.jm("output", job, 2, "--follow", status=1).err
+    assert lab.jm("output", job).out == "1\n2\n"
+
+
+def test_doctor_needs_no_slot_and_none_of_the_profiles_resources(lab, manager):
+    lab.worker(slots=1)
+    lab.until_count(lab.submit(lab.gate().wait), "running", 1)
+    lab.jm("profiles", "set", "gpus", 1)
+    assert "w1 has" in lab.jm("doctor", "env").out
+
+
+def test_odd_names_in_the_list_of_jobs(lab, manager):
+    lab.submit("true", "--name", b'"\\\xff\xc3\xa9', "--group", "g")
+    lab.submit("true", "--after", 1, "--priority", -3)
+    first, second = sorted(lab.json("jobs"), key=lambda job: job["id"])
+    assert (first["name"], first["group"], second["group"]) == ('"\\\ufffd\xe9', "g", None)
+    assert (second["after"], second["priority"]) == ([1], -3)
+    assert second.items() <= (lab.status(2) | {"warning": ""}).items()
+
+
+def test_a_long_list_attaches_the_files_that_it_names(lab, worker):
+    (lab.work / "Data").mkdir()
+    for name in ("Data/a", "data-b", "z"):
+        (lab.work / name).write_text(name)
+    items = "".join(f"{item}\n" for item in [*range(3000), "Data/a", "./data-b", "z", "Z", "Dat"])
+    job = lab.jm("submit", "--hold", "--each-line", "-", "--", "cat", "{}", input=items).out.strip()
+    shown = [lab.jm("replay", job, task, status=None).out for task in range(3001, 3006)]
+    assert shown == ["Data/a", "data-b", "z", "", ""]

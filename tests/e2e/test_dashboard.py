@@ -147,3 +147,22 @@ def test_it_does_not_restart_a_stopped_personal_cluster(lab):
     lab.jm("local", "start")
     until(lambda: dashboard.ask("view/queue").status == 200)
     dashboard.stop()
+
+
+def test_a_queue_of_several_pages(lab, dashboard):
+    ended = [lab.submit("true") for _ in range(2)]
+    lab.jm("wait", *ended)
+    text = "".join(f's{n} = {{ command = ["true"]; }};' for n in range(4200))
+    (lab.work / "f.flow").write_text(f'group = "g"; hold = true; steps = {{ {text} }};')
+    lab.jm("flow", "submit", "f.flow")
+    assert [job["id"] for job in lab.json("jobs")] == list(range(1, 4203))
+    queue = dashboard.view("queue")
+    assert [job["id"] for job in queue["unended"]] == list(range(3, 203))
+    assert sorted(job["id"] for job in queue["ended"]) == ended
+    assert queue["tasks"]["waiting"] == 4200
+    [flow] = dashboard.view("flows")["flows"]
+    assert flow["jobs"]["pending"] == 4200
+    graph = dashboard.view(f"flow?user={flow['user']}&group=g")
+    assert (graph["count"], len(graph["jobs"])) == (4200, 500)
+    assert dashboard.ask("do/cancel?to=4202", "POST").status == 200
+    assert dashboard.view("queue")["ended"][0]["id"] == 4202

@@ -134,6 +134,18 @@ def test_a_flow_is_a_graph(lab, worker, page):
     page.sees("map", "h1")
 
 
+def test_the_stages_of_a_dcr_are_joined(lab, worker, page):
+    stages = ("--decompose", "seq 2", "--compute", "echo {}", "--reduce", "cat")
+    lab.jm("dcr", "--in-place", "--name", "n", *stages)
+    page.go("flows")
+    page.click(".row a")
+    page.sees("n.compute", ".node")
+    assert len(page.texts(".graph .feeds")) == 2
+    names = ("n.decompose", "n.compute", "n")
+    places = [page.find(f".node[title='{name}']").location["x"] for name in names]
+    assert places[0] < places[1] < places[2]
+
+
 def test_every_view_fits_a_phone_in_the_dark(lab, worker, page):
     job = lab.submit("printf %0300d 1; false", "--name", "n" * 100, "--group", "g" * 60, tasks=2)
     user = lab.wait(job, status=1)["user"]

@@ -229,3 +229,15 @@ def test_octave_functions(lab, manager):
         fail("jmdcr(@(emit) emit(1), @(x) error('it broke'), @plus)", 'compute.*it broke');
         """,
     )
+
+
+def test_only_compute_takes_the_profiles_resources(lab):
+    lab.manager("--resource", "licence=1")
+    lab.worker()
+    lab.jm("profiles", "set", "resource", "licence=1")
+    assert lab.jm(*dcr("seq 4", "echo {}", SUM)).out == "10\n"
+
+
+def test_a_template_that_would_not_come_back_the_same_is_refused(lab, manager):
+    stages = ("--decompose", b"echo \xe9", "--compute", "echo {}", "--reduce", "cat")
+    assert "--decompose is not UTF-8" in lab.jm("template", "save", "t", *stages, status=2).err

@@ -128,6 +128,7 @@ def test_nothing_is_left_of_a_flow_that_cannot_be_submitted(lab, worker):
         ('steps={a={command="x"};b={command="x";after="a[2]"}}', "'a' has no task 2"),
         ('steps={a={command="x"};b={command="x";after_end="a[1]"}}', "wait for one task as"),
         ('command="x"', "no steps"),
+        ('steps={a={decompose="x"}}', "cannot be a 'jm dcr'"),
     ],
 )
 def test_check_names_what_is_wrong(lab, text, said):
@@ -175,3 +176,23 @@ def test_the_manuals_example(lab, worker):
     said = lab.run("sh", "-ec", manual_blocks("workflows.md", "A flow", "sh")[0]).out
     assert said.startswith("3 steps, 9 tasks\n") and said.endswith("\n30\n")
     assert (lab.work / "total").read_text() == "30\n"
+
+
+def test_ctrl_c_in_wait_leaves_the_flow_running(lab, worker):
+    gate = lab.gate()
+    text = f"""in_place = true; hold = "no"; steps = {{ a = {{ command = "echo begun"; }};
+               b = {{ command = "{gate.wait}"; after = "a"; }}; }};"""
+    name = lab.jm("flow", "submit", flow(lab, text)).out.strip()
+    waiting = lab.jm_spawn("flow", "wait", name)
+    until(lambda: waiting.out)
+    waiting.signal(signal.SIGINT)
+    assert "the jobs go on" in waiting.finish(1).err
+    gate.open()
+    lab.jm("flow", "wait", name)
+
+
+def test_only_keys_count_towards_the_limit_of_steps(lab):
+    text = "# a command\n" * 20_001 + 'steps = { a = { command = "x"; }; };'
+    assert lab.jm("flow", "check", flow(lab, text)).out == "1 step, 1 task\n"
+    text = "steps = {" + "".join(f's{n} = {{ command = "x"; }};' for n in range(20_001)) + "};"
+    assert "over 20000 steps" in lab.jm("flow", "check", flow(lab, text), status=2).err

@@ -172,3 +172,11 @@ def test_the_last_admin_cannot_be_revoked(lab, manager):
     (admin,) = lab.json("users")
     assert lab.jm("revoke", admin["name"], status=None).status in (2, 3)
     assert lab.json("jobs") == []
+
+
+def test_another_user_gets_the_public_part_of_a_job(lab, anns_job, bob):
+    status = lab.json("status", anns_job, **bob)
+    assert (status["user"], status["state"]) == ("ann", "failed")
+    assert not {"command", "causes", "directory"} & set(status)
+    assert "Only its owner, ann" in lab.jm("why", anns_job, **bob).out
+    lab.jm("wait", anns_job, status=1, **bob)

@@ -1,16 +1,17 @@
 function slots = jm__jobs_listed(cluster_slot)
   % All of a cluster's jobs, in queue order.
   cluster = jm__record(cluster_slot);
-  listed = jm__report('jobs', cluster.connection);
-  [known, at] = ismember(cellfun(@(each) each.id, listed), cluster.ids);
-  slots = zeros(size(listed));
+  [ids, names, times] = __jm__('jobs', cluster.connection);
+  [known, at] = ismember(ids, cluster.ids);
+  slots = zeros(size(ids));
   slots(known) = cluster.jobs(at(known));
+  job = jm__job_record(cluster_slot, 0);
+  job.loaded = false;
   for i = find(~known)
-    job = jm__job_record(cluster_slot, 0);
-    job.values.Name = listed{i}.name;
-    job.created = listed{i}.submitted_at;
-    job.loaded = false;
+    job.id = ids(i);
+    job.values.Name = names{i};
+    job.created = times(i);
     slots(i) = jm__record(0, job);
-    jm__job_identify(slots(i), listed{i}.id);
   end
+  jm__record(cluster_slot, 'ids', [cluster.ids, ids(~known)], 'jobs', [cluster.jobs, slots(~known)]);
 end

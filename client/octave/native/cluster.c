@@ -73,11 +73,47 @@ static void report_cluster(const call_t *call)
     out_json(call, jm_report_cluster(in_cluster(call), false, &json), &json);
 }
 
-static void report_jobs(const call_t *call)
-{
-    char *json;
+typedef struct {
+    jm_jobs_t *jobs;
+    VECTOR(double) ids, times;
+    VECTOR(mxArray *) names;
+} queue_t;
 
-    out_json(call, jm_report_jobs(in_cluster(call), false, &json), &json);
+static void queue_release(queue_t *self)
+{
+    jm_jobs_close(self->jobs);
+    free(self->ids.at);
+    free(self->times.at);
+    free((void *)self->names.at);
+}
+
+/* [ids, names, times_of_submission] = jobs(cluster) */
+static void jobs_list(const call_t *call)
+{
+    queue_t queue RELEASED_BY(queue_release) = {0};
+    const jm_listed_t *page;
+    size_t count;
+
+    check(jm_jobs_open(in_cluster(call), 0, NULL, &queue.jobs));
+    while (check(jm_jobs_next(queue.jobs, &page, &count)), count > 0)
+        for (size_t i = 0; i < count; i++) {
+            VECTOR_PUSH(queue.ids, (double)page[i].id);
+            VECTOR_PUSH(queue.times, page[i].submitted_at);
+            VECTOR_PUSH(queue.names, mxCreateString(page[i].name));
+        }
+
+    mwSize total = (mwSize)queue.ids.count;
+    mxArray *ids = mxCreateDoubleMatrix(1, total, mxREAL), *names = mxCreateCellMatrix(1, total);
+    mxArray *times = mxCreateDoubleMatrix(1, total, mxREAL);
+
+    for (mwSize i = 0; i < total; i++) {
+        mxGetPr(ids)[i] = queue.ids.at[i];
+        mxGetPr(times)[i] = queue.times.at[i];
+        mxSetCell(names, i, queue.names.at[i]);
+    }
+    out_array(call, 0, ids);
+    out_array(call, 1, names);
+    out_array(call, 2, times);
 }
 
 static void report_job(const call_t *call)
@@ -102,7 +138,8 @@ static void job_wait(const call_t *call)
                mxCreateString(answered ? jm_job_state_name(progress.state) : ""));
     field_set_number(found, 0, "ended", progress.ended);
     field_set_number(found, 0, "total", answered ? progress.total : 0);
-    field_set_number(found, 0, "done", progress.succeeded + progress.failed + progress.cancelled);
+    field_set_number(found, 0, "done",
+                     progress.succeeded + progress.failed + progress.cancelled + progress.skipped);
     field_set_number(found, 0, "failed", progress.failed);
     mxSetField(found, 0, "warning", mxCreateString(progress.warning));
     out_array(call, 0, found);
@@ -181,7 +218,7 @@ const command_t cluster_commands[] = {
     {"report_profiles", report_profiles, 0},
     {"report_managers", report_managers, 1},
     {"report_cluster", report_cluster, 1},
-    {"report_jobs", report_jobs, 1},
+    {"jobs", jobs_list, 1},
     {"report_job", report_job, 2},
     {"wait", job_wait, 3},
     {"control", control, 3},

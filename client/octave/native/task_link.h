@@ -3,13 +3,11 @@
 
 #include "client/octave/native/binding.h"
 
-/* A message's tag. A lab's own tags count on from the last. */
-enum {
-    TAG_TEXT, /* as `jm send` gives */
-    TAG_VALUE,
-    TAG_LAB_FINISHED,
-    TAG_LAB,
-};
+/* A message with a lower tag is text, as `jm send --tag` gives. A lab's own count on from the last.
+ */
+#define TAG_VALUE (UINT64_C(1) << 62)
+#define TAG_LAB_FINISHED (TAG_VALUE + 1)
+#define TAG_LAB (TAG_VALUE + 2)
 
 jm_t *task_link_manager(jm_job_t *job);
 jm_mailbox_t *task_link_mailbox(void);

@@ -4,6 +4,7 @@ import { empty, link } from "./parts.js";
 import { byName, count, duration, most, number, percent, sum } from "./words.js";
 
 const HISTOGRAM_BARS = 32;
+const LANES = 200; // as in tally.c
 const LANE_HEIGHT = 36;
 const TICKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120,
   300, 600, 1200, 1800, 3600, 7200, 21600, 43200, 86400, 172800, 604800, 2592000];
@@ -57,8 +58,9 @@ function lanesOf({ job, tally, cluster, now }) {
   const ended = new Set(tally.bars?.map(([task]) => task)); // the tally is the later report
   for (const { name, running } of cluster.workers)
     for (const { task, started } of running.filter((each) => each.job === job.id && !ended.has(each.task))) {
-      if (!named.has(name)) named.set(name, { worker: name, tasks: 0, busy: [], failed: [], bars: [], running: [] });
-      named.get(name).running.push({ task, started, ended: now, state: "running" });
+      const worker = named.has(name) || named.size < LANES ? name : "other workers";
+      if (!named.has(worker)) named.set(worker, { worker, tasks: 0, busy: [], failed: [], bars: [], running: [] });
+      named.get(worker).running.push({ task, started, ended: now, state: "running" });
     }
   return [...named.values()].sort((a, b) => byName(a.worker, b.worker));
 }

@@ -80,7 +80,7 @@ function check_messages(cluster)
   fails(@() jmsend(job, 1), 'submit it first');
   submit(job);
   jmsend(job, int8(5), 'Task', 1);
-  assert(system(sprintf('jm send %d --task 1 hello', job.ID)), 0);
+  assert(system(sprintf('jm send %d --task 1 --tag 2 hello', job.ID)), 0);
   [value, task] = jmreceive(job);
   assert({value, task, jmreceive(job)}, {{int8(5), 'hello', []}, 1, []});
   fails(@() jmreceive(), 'takes a job first');

@@ -86,8 +86,10 @@ static void estimate_and_keep(jm_t *jm)
 {
     jm_spec_t *known = spec_for("sleep 0.1"), *other = spec_for("sleep 0.1");
     double seconds[2];
+    const jm_listed_t *listed;
+    jm_jobs_t *templates;
     jm_job_t job;
-    char *json;
+    size_t count;
 
     jm_spec_kind(other, "other", strlen("other"));
     submit_and_wait(jm, known);
@@ -95,9 +97,11 @@ static void estimate_and_keep(jm_t *jm)
     CHECK(seconds[0] > 0 && seconds[1] == 0);
     jm_spec_template(other);
     TRY(jm_submit(jm, other, &job));
-    TRY(jm_report_templates(jm, &json));
-    puts(json);
-    free(json);
+    TRY(jm_jobs_open(jm, JM_JOBS_TEMPLATES, NULL, &templates));
+    TRY(jm_jobs_next(templates, &listed, &count));
+    CHECK(count == 1);
+    printf("[%s]\n", jm_jobs_json(templates, listed));
+    jm_jobs_close(templates);
     jm_spec_free(known);
     jm_spec_free(other);
 }
