@@ -145,9 +145,13 @@ void target_prune(const target_t *self, const char *path)
 
 int target_draft_file(const target_t *self, uint32_t mode)
 {
-    unlinkat(self->fd, self->draft, 0);
-    return openat(self->fd, self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  (mode & ACCESSPERMS) | S_IRUSR);
+    int fd;
+
+    do
+        fd = openat(self->fd, self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    (mode & ACCESSPERMS) | S_IRUSR);
+    while (fd < 0 && errno == EEXIST && unlinkat(self->fd, self->draft, 0) == 0);
+    return fd;
 }
 
 bool target_draft_link(const target_t *self, const char *text)

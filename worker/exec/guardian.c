@@ -111,10 +111,12 @@ static void on_order(guardian_t *self, frame_t *frame)
         guardian_enqueue(self, frame);
 }
 
-static bool order_comes_soon(const guardian_t *self)
+static bool order_comes_soon(guardian_t *self)
 {
     struct pollfd socket = {.fd = self->frames.fd, .events = POLLIN};
 
+    while (self->shredder.count > 0 && poll(&socket, 1, 0) == 0)
+        shredder_step(&self->shredder);
     return !self->kept[0] || poll(&socket, 1, WORKSPACE_LINGER / MILLISECOND) != 0;
 }
 

@@ -6,6 +6,7 @@
 #include "worker/exec/account.h"
 #include "worker/exec/capture.h"
 #include "worker/exec/guardian_protocol.h"
+#include "worker/exec/shredder.h"
 #include "worker/host/oom.h"
 
 typedef struct {
@@ -48,6 +49,7 @@ typedef struct {
     guarded_job_t job;
     preparation_t preparation;
     struct scratch *kept[2]; /* for later tasks; the one last used is first */
+    shredder_t shredder;
     capture_t capture;
     oom_watch_t oom;
 } guardian_t;

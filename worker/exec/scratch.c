@@ -59,7 +59,10 @@ scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault)
     const account_t *account = &guardian->job.account;
     scratch_t *self = mem_zeroed(sizeof *self);
 
-    *self = (scratch_t){.account = *account, .key = guardian->job.scratch_key, .fd = -1};
+    *self = (scratch_t){.account = *account,
+                        .key = guardian->job.scratch_key,
+                        .shredder = &guardian->shredder,
+                        .fd = -1};
     self->account.name = arena_string(&self->arena, account->name);
     self->account.home = NULL;
     self->account.groups =
@@ -76,6 +79,9 @@ static void top_remove(const scratch_t *self)
 
     if (self->fd >= 0 && fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0 &&
         account_enter(&self->account, &ignored)) {
+        for (size_t i = 0; i < self->placed.count; i++)
+            if (self->placed.at[i].laid.entry->size > SHREDDER_STEP)
+                shredder_hold(self->shredder, self->fd, self->placed.at[i].laid.entry->path);
         fs_remove_tree(".");
         account_leave(&self->account);
     }

@@ -26,6 +26,7 @@ typedef struct scratch {
     arena_t arena;
     account_t account;
     digest_t key; /* of the jobs that it may serve */
+    shredder_t *shredder;
     provisions_t provisions;
     const char *path;
     int fd;

@@ -73,10 +73,12 @@ static bool parcels_order(const filler_t *self)
     const placements_t *all = &self->scratch->placed;
     const parcel_t *last = NULL;
     VECTOR(parcel_t) parcels = {0};
+    uint64_t bytes = 0;
 
     for (size_t i = 0; i < all->count; i++) {
         const parcel_t *parcel = all->at[i].laid.parcel;
 
+        bytes += all->at[i].stamp.inode ? 0 : all->at[i].laid.entry->size;
         if (!all->at[i].stamp.inode && parcel && parcel != last) {
             VECTOR_PUSH(parcels, *parcel);
             last = parcel;
@@ -84,6 +86,8 @@ static bool parcels_order(const filler_t *self)
     }
     if (parcels.count == 0)
         return true;
+    if (bytes > SHREDDER_STEP) /* it may need their room */
+        shredder_finish(self->scratch->shredder);
     account_leave(&self->scratch->account);
     supply_order(self->guardian, parcels.at, parcels.count);
     free(parcels.at);

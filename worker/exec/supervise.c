@@ -197,7 +197,8 @@ static int64_t deadlines_keep(supervision_t *self)
 
 static void events_await(supervision_t *self, int64_t until)
 {
-    int64_t wait = MIN(MAX(until - self->now, 0), HOUR);
+    int64_t wait =
+        shredder_step(&self->guardian->shredder) ? 0 : MIN(MAX(until - self->now, 0), HOUR);
     int ready = poll(self->watched, WATCH_COUNT, (int)howmany(wait, MILLISECOND));
 
     self->now = clock_steady();

@@ -94,6 +94,7 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
     }
     if (scratch_is_full(guardian, fault)) {
         workspace_drop_kept(guardian);
+        shredder_finish(&guardian->shredder);
         if (scratch_is_full(guardian, fault))
             return false;
     }
