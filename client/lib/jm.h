@@ -243,7 +243,7 @@ typedef struct jm_runner jm_runner_t;
 /* The value of a task that this one waited for. */
 typedef struct {
     uint32_t task;
-    bool elsewhere; /* it is too long to come along: read it from the job, as any result */
+    bool elsewhere; /* there was no room for it: read it from the job, as any result */
     jm_bytes_t value;
 } jm_input_t;
 
@@ -627,6 +627,9 @@ typedef struct jm_reader jm_reader_t;
 /* Reads tasks `first` to `last`, each once, in batches and in flat memory. */
 jm_status_t jm_reader_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
                            jm_reader_t **reader);
+
+/* Before the first batch, and not for a snapshot: read just these of its tasks. */
+jm_status_t jm_reader_only(jm_reader_t *reader, const uint32_t *tasks, size_t count);
 
 /* The next batch, good until the next call; a count of 0 with JM_OK is the end. The reader may be
  * used again after JM_TIMEOUT or JM_INTERRUPTED. */

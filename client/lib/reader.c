@@ -105,6 +105,22 @@ static bool is_snapshot(const jm_reader_t *self)
     return self->flags & JM_SNAPSHOT;
 }
 
+jm_status_t jm_reader_only(jm_reader_t *reader, const uint32_t *tasks, size_t count)
+{
+    ranges_t only = {0};
+
+    if (is_snapshot(reader) || reader->page || channel_pending(reader->channel))
+        return error_status(
+            error_set(FAULT_INPUT, "a snapshot, or a reader that has begun, cannot choose tasks"));
+    for (size_t i = 0; i < count; i++)
+        if (ranges_contain(&reader->wanted, tasks[i]))
+            ranges_add(&only, tasks[i], tasks[i]);
+    free(reader->wanted.at);
+    reader->wanted = only;
+    reader->exhausted = only.count == 0;
+    return JM_OK;
+}
+
 static void page_ask(jm_reader_t *self, int64_t deadline)
 {
     Pb__ReadResults *read = CALL_BEGIN(&self->call, READ_RESULTS);

@@ -108,6 +108,22 @@ def test_a_named_jobs_graph_resumes_from_its_failure(lab, worker):
     )
 
 
+def test_parents_too_many_or_too_large_to_come_along_arrive_in_any_order(lab, worker):
+    script(
+        lab,
+        """
+        import random
+        def value(n):
+            return bytes([n % 256]) * (100_000 if n % 1000 == 0 else 500)
+        job = jm.connect().create_job()
+        parents = job.map(value, range(4000))
+        chosen = random.Random(1).choices(range(4000), k=3000)
+        last = job.add(list, [parents[n] for n in chosen])
+        assert job.submit().result(last) == [value(n) for n in chosen]
+        """,
+    )
+
+
 def test_a_large_tree_is_right_through_crashes(lab, manager, worker):
     running = spawn_script(
         lab,

@@ -5,6 +5,7 @@ Messages also work in a Python program that runs as a command.
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from jmcluster import _jm, codec, messages
 from jmcluster.errors import InputError
 from jmcluster.messages import Message
-from jmcluster.results import Results, notice, value_of
+from jmcluster.results import Results, fetch, notice, value_of
 
 
 class Task(NamedTuple):
@@ -66,10 +67,21 @@ def add_task(function: Callable[..., Any], /, *args: object, **kwargs: object) -
     _jm.feed_flush(feed)
 
 
+@lru_cache(1)
+def _read_ahead(_attempt: object) -> dict[int, Any]:
+    """Parents' results, by number; None for one that has been used."""
+    return {}
+
+
 def value_of_parent(number: int) -> Any:
     if (encoded := _jm.runner_input(number)) is not None:
         return codec.decode(encoded)
     cluster, job = _connection()
-    results = Results(cluster, job, _jm.WITH_VALUE, number, number)
-    [(_, [raw])] = results.batches()
-    return value_of(job, results.fetch(raw))
+    read = _read_ahead(_jm.runner_task())
+    if read.get(number) is None:
+        results = Results(cluster, job, _jm.WITH_VALUE)
+        results.only(struct.pack("I", number) if number in read else _jm.runner_inputs_elsewhere())
+        for numbers, raws in results.batches():
+            read.update(zip(numbers, raws, strict=True))
+    raw, read[number] = read[number], None
+    return value_of(job, fetch(cluster, job, raw))

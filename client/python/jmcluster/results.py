@@ -88,22 +88,31 @@ class Results:
             log.warning("job %d: %s", self._job, warning.decode(errors="replace"))
         bar.update(total, succeeded, failed, time_left)
 
-    def fetch(self, raw: Any) -> Result:
-        """Gets what is stored apart, after which the job is no longer needed."""
-        if type(raw) is bytes:
-            return raw
-        outcome = Outcome._make(raw)
-        return outcome._replace(
-            stdout=self._stream(outcome, _jm.STDOUT, outcome.stdout),
-            stderr=self._stream(outcome, _jm.STDERR, outcome.stderr),
-            value=self._stream(outcome, _jm.VALUE, outcome.value),
-        )
+    def only(self, tasks: bytes) -> None:
+        """An array of 32-bit numbers."""
+        _jm.reader_only(self._reader, tasks)
 
-    def _stream(self, outcome: Outcome, stream: int, held: bytes | int) -> bytes | bytearray:
+    def fetch(self, raw: Any) -> Result:
+        return fetch(self._cluster, self._job, raw)
+
+
+def fetch(cluster: _jm.Cluster, job: int, raw: Any) -> Result:
+    """Gets what is stored apart, after which the job is no longer needed."""
+    if type(raw) is bytes:
+        return raw
+    outcome = Outcome._make(raw)
+
+    def stream(which: int, held: bytes | int) -> bytes | bytearray:
         if isinstance(held, bytes):
             return held
-        where = (self._cluster, self._job, outcome.task, outcome.attempt, stream, held)
+        where = (cluster, job, outcome.task, outcome.attempt, which, held)
         return patiently(lambda: _jm.read_stream(*where))
+
+    return outcome._replace(
+        stdout=stream(_jm.STDOUT, outcome.stdout),
+        stderr=stream(_jm.STDERR, outcome.stderr),
+        value=stream(_jm.VALUE, outcome.value),
+    )
 
 
 def _write(stream: TextIO | None, data: bytes) -> None:

@@ -35,6 +35,18 @@ static PyObject *py_reader_open(PyObject *Py_UNUSED(module), PyObject *args)
     return NULL;
 }
 
+static PyObject *py_reader_only(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    jm_reader_t *reader;
+    const void *tasks;
+    Py_ssize_t size;
+
+    if (!PyArg_ParseTuple(args, "O&y#", reader_of, &reader, &tasks, &size) ||
+        !native_check(jm_reader_only(reader, tasks, (size_t)size / sizeof(uint32_t))))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 /* Its bytes, or the size of a stored one. */
 static PyObject *stream_object(const jm_task_t *task, jm_stream_t stream)
 {
@@ -167,6 +179,7 @@ static PyObject *py_count(PyObject *Py_UNUSED(module), PyObject *const *args, Py
 PyMethodDef reader_methods[] = {
     {"count", (PyCFunction)(void (*)(void))py_count, METH_FASTCALL, NULL},
     {"reader_open", py_reader_open, METH_VARARGS, NULL},
+    {"reader_only", py_reader_only, METH_VARARGS, NULL},
     {"reader_next", py_reader_next, METH_VARARGS, NULL},
     {"reader_progress", py_reader_progress, METH_O, NULL},
     {"read_stream", py_read_stream, METH_VARARGS, NULL},

@@ -1,8 +1,11 @@
 /* The worker's end: this process as a task runner. It has one, for its whole life. */
 #include "client/python/native/native.h"
 
+#define INPUTS_AT_ONCE 1024
+
 static jm_runner_t *runner;
 static const jm_call_t *call;
+static size_t next_input;
 
 /* Its bytes, or the path of its file: Python maps that itself, so that a value can outlive its
  * task. */
@@ -55,11 +58,10 @@ static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 /* Inputs are asked for in the order that they were named, so the search goes on where it was. */
 static PyObject *py_runner_input(PyObject *Py_UNUSED(module), PyObject *number)
 {
-    static size_t next;
     unsigned long task = PyLong_AsUnsignedLong(number);
 
     for (size_t tried = 0; call && tried < call->input_count; tried++) {
-        const jm_input_t *input = &call->inputs[next++ % call->input_count];
+        const jm_input_t *input = &call->inputs[next_input++ % call->input_count];
 
         if (input->task == task)
             return input->elsewhere ? Py_NewRef(Py_None) : data_object(input->value, NULL);
@@ -67,10 +69,23 @@ static PyObject *py_runner_input(PyObject *Py_UNUSED(module), PyObject *number)
     return PyErr_Format(PyExc_LookupError, "this task did not wait for task %S", number);
 }
 
+/* The input that was last asked for, and those after it that did not come along either. */
+static PyObject *py_runner_inputs_elsewhere(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    uint32_t tasks[INPUTS_AT_ONCE];
+    size_t total = call ? call->input_count : 0, count = 0;
+
+    for (size_t i = total ? (next_input - 1) % total : 0; i < total && count < INPUTS_AT_ONCE; i++)
+        if (call->inputs[i].elsewhere)
+            tasks[count++] = call->inputs[i].task;
+    return PyBytes_FromStringAndSize((char *)tasks, (Py_ssize_t)(count * sizeof *tasks));
+}
+
 PyMethodDef runner_methods[] = {
     {"runner_next", py_runner_next, METH_NOARGS, NULL},
     {"runner_answer", py_runner_answer, METH_VARARGS, NULL},
     {"runner_input", py_runner_input, METH_O, NULL},
+    {"runner_inputs_elsewhere", py_runner_inputs_elsewhere, METH_NOARGS, NULL},
     {"runner_task", py_runner_task, METH_NOARGS, NULL},
     {0},
 };
