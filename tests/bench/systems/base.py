@@ -1,6 +1,7 @@
 """What the drivers share. A driver runs in a scratch folder, which is also its HOME."""
 
 import os
+import random
 import re
 import socket
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 from types import MappingProxyType
+
+from workloads import SLOTS
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / os.environ.get("JM_BUILD", "build")
@@ -43,13 +46,21 @@ class System:
 
 
 class Results:
-    """For a system whose gather_calls(function, n) gives the results of that many calls."""
+    """For a system whose gather_calls(function, arguments) gives the result for each argument."""
 
     def results(self, n, size):
         began = now()
-        results = self.gather_calls(lambda: b"x" * size, n)
+        results = self.gather_calls(lambda _: b"x" * size, range(n))
         assert [len(result) for result in results] == [size] * n
         return n * size / MIB / (now() - began)
+
+    def mixed(self, n):
+        """Log-normal sleeps: half are under 0.3 ms, and one in a thousand is over 0.1 s."""
+        draw = random.Random(n)
+        lengths = [min(draw.lognormvariate(-8, 2), 0.5) for _ in range(n)]
+        self.gather_calls(lambda _: None, range(20))
+        seconds = timed(self.gather_calls, lambda length: time.sleep(length), lengths)
+        return 100 * sum(lengths) / SLOTS / seconds
 
     def results_1k(self, n):
         return self.results(n, 1024)
@@ -140,6 +151,12 @@ class Graphs:
 
     def layers(self, n):
         return self.timed_graph(layers(n))
+
+    def chain(self, n):
+        return self.timed_graph([(), *((index,) for index in range(n - 1))])
+
+    def fan_in(self, n):
+        return self.timed_graph([()] * (n - 1) + [tuple(range(n - 1))])
 
 
 def make_large_file(mib):

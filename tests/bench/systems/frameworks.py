@@ -28,7 +28,7 @@ class Dask(System, Graphs, Results):
 
     requirement = "distributed==2026.11.0"
     slowness = 40
-    sizes = MappingProxyType({"results_1k": 5000})
+    sizes = MappingProxyType({"results_1k": 5000, "chain": 1000})
 
     def start(self, slots):
         os.environ.update(
@@ -89,8 +89,8 @@ class Dask(System, Graphs, Results):
         tasks = ((step, *(keys[index] for index in each)) for each in parents)
         return self.client.get(dict(zip(keys, tasks, strict=True)), keys[-1])
 
-    def gather_calls(self, function, n):
-        return self.client.gather(self.client.map(lambda _: function(), range(n), pure=False))
+    def gather_calls(self, function, arguments):
+        return self.client.gather(self.client.map(function, arguments, pure=False))
 
     def queue(self, n):
         self.held = self.client.map(lambda x: x, range(n), pure=False)
@@ -146,9 +146,9 @@ class Ray(System, Results):
 
     map = roundtrip = submit
 
-    def gather_calls(self, function, n):
+    def gather_calls(self, function, arguments):
         remote = self.ray.remote(function)
-        return self.ray.get([remote.remote() for _ in range(n)])
+        return self.ray.get([remote.remote(each) for each in arguments])
 
 
 class HyperQueue(System):

@@ -119,8 +119,8 @@ class Cluster(Personal, Graphs, Results):
     def roundtrip(self, n):
         assert self.pool.submit(lambda x: x, n).result() == n
 
-    def gather_calls(self, function, n):
-        return list(self.pool.map(lambda _: function(), range(n)))
+    def gather_calls(self, function, arguments):
+        return list(self.pool.map(function, arguments))
 
     def jmmap(self, n):
         return octave_map("jmmap(@(x) x, 1, inputs)", n)
