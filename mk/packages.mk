@@ -23,6 +23,10 @@ test-systemd: deb
 	@cp $(DEB) tests/systemd/run docs/lab.md $(wildcard README.md) $(BUILD)/systemd-test
 	tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
 
+test-fresh:
+	@scripts/install-packages fresh
+	tests/fresh/run
+
 wheel:
 	@scripts/install-packages build wheel
 	$(JM_PYTHON) client/python/packaging/wheel_backend.py $(BUILD)
@@ -31,4 +35,4 @@ test-wheel: wheel
 	@scripts/install-packages test
 	$(PYTEST) -m wheel
 
-.PHONY: deb lint-deb test-systemd wheel test-wheel
+.PHONY: deb lint-deb test-systemd test-fresh wheel test-wheel
