@@ -345,7 +345,7 @@ void state_free(core_t *core)
     RB_FOREACH_SAFE (kind, kind_tree, &core->kinds, next_kind)
         free(RB_REMOVE(kind_tree, &core->kinds, kind));
     counts_free(&core->counts);
-    free(core->fastest.at);
+    free(core->ranked.at);
     for (size_t i = 0; i < core->workers.count; i++)
         worker_free(core->workers.at[i]);
     for (size_t i = 0; i < core->users.count; i++)

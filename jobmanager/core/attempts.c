@@ -134,6 +134,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     }
     stint->ceiling += stint->ceiling ? (ended + 7) / 8 : 0;
     worker->flowing |= ended > 0;
+    balance_reconsider(core, job);
     flush_later(core);
 }
 

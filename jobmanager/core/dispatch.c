@@ -44,12 +44,12 @@ static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t
         lineup_reserve(core, lineup, job, worker, reserved);
         return TURN_PASSED;
     }
-    if (pace_declines(core, job, worker))
+    if (balance_declines(core, job, worker))
         return TURN_PASSED;
     most = MIN(most, job_room(job));
     if (sharers)
         most = MIN(most, howmany(job_backlog(job), sharers));
-    if (lineup_is_contested(core, job) || pace_is_near_end(core, job))
+    if (lineup_is_contested(core, job) || balance_is_near_end(core, job, worker))
         most = 1;
     return assign_tasks(core, job, worker, most, reserved) ? TURN_TAKEN : TURN_PASSED;
 }
@@ -132,6 +132,8 @@ static void offer_take_up(core_t *core)
         RB_FOREACH (lane, lane_turns, &core->lanes)
             lane_set_offered(core, lane, true);
     core->offer = false;
+    if (offers_remain(core))
+        balance_order_idle(core);
     if (idle_offer(core, true))
         idle_offer(core, false);
     while ((lane = LIST_FIRST(&core->offered)))

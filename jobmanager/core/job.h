@@ -39,8 +39,10 @@ struct stint {
     uint32_t cpus, slots; /* that its leases add up to, and can take at once */
     uint32_t behind;      /* of `cpus`: queued behind a --max-workers below the worker's slots */
     double charge;
-    bool has_spec; /* sent in this session */
-    bool known;    /* the worker remembers the job, and needs a Drop */
+    float last_time;    /* of a task, less what other load added */
+    uint32_t surprises; /* such times in a row that were unlikely */
+    bool has_spec;      /* sent in this session */
+    bool known;         /* the worker remembers the job, and needs a Drop */
     bool under_review;
     ranges_t confirmed; /* during an adoption */
     uint32_t ceiling;   /* on prefetch, learnt from hand-backs; 0 for none */
@@ -152,8 +154,9 @@ struct job {
     uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
     uint32_t widest_parents;
 
-    uint32_t samples, timed;
-    float work, log_work, load; /* of a task at speed 1; 0 if unknown */
+    uint32_t samples, timed, pairs;
+    float variance;   /* of its work, from `pairs` of tasks that ran in turn on one worker */
+    float work, load; /* of a task at speed 1; 0 if unknown */
     int64_t task_time;
 
     bool has_items : 1;

@@ -40,6 +40,11 @@ typedef struct {
     int64_t task_time;
 } family_t;
 
+typedef struct {
+    worker_t *worker;
+    double pace;
+} ranked_t;
+
 #define FAMILIES_KEPT 256
 
 struct core {
@@ -80,8 +85,10 @@ struct core {
     counts_t counts;
     arena_t settings_arena;
     alarm_t flush, preemption;
-    VECTOR(worker_t *) fastest;
-    double capacity; /* slots, times their pace */
+    VECTOR(ranked_t) ranked; /* fastest first; of a large cluster, a sample */
+    double ranked_weight;    /* how many workers each stands for */
+    double load_per_slot;    /* from outside, over the cluster */
+    double capacity;         /* slots, times their pace */
     int64_t ranked_at, ranked_until;
     TAILQ_HEAD(, job) touched;
     uint32_t job_count, unended_jobs;

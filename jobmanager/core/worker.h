@@ -46,8 +46,8 @@ struct worker {
     LIST_HEAD(, stint) stints;
     uint32_t held, suspects, twins;
     booked_t booked;
-    double speeds[2]; /* of a core, and of a card */
-    uint32_t timed[2];
+    double speeds[2];  /* of a core, and of a card */
+    float evidence[2]; /* for each speed: one over the variance that its tasks leave */
     float outside_load;
     uint64_t gpus_taken_outside;
     int64_t closes_at; /* 0 for never */

@@ -1,0 +1,65 @@
+/* How long a job still needs. */
+#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/pace.h"
+
+#include <math.h>
+
+#define JOBS_AHEAD_COUNTED 32
+#define STINTS_COUNTED 64
+
+static double work_left(const job_t *job)
+{
+    double each =
+        job->task_time && job->task_time < WORTH_TIMING ? (double)job->task_time : job->work;
+    uint32_t unended = job->row.total - job_ended_tasks(job);
+
+    return each * job->needs->cpus * (unended - MIN(job->running, unended) / 2.0);
+}
+
+/* The longest that one of its running tasks still needs, and the pace of all that it holds. */
+static double running_survey(core_t *core, job_t *job, double *pace)
+{
+    double longest = 0;
+    uint32_t seen = 0, counted = 0;
+    stint_t *stint;
+
+    RB_FOREACH (stint, stint_tree, &job->stints) {
+        const worker_t *worker = stint->worker;
+
+        if (++seen > STINTS_COUNTED)
+            break;
+        counted += stint->held;
+        *pace += MIN(stint->held * job->needs->cpus, worker->row.slots) *
+                 pace_beside(job, worker, worker->outside_load);
+        for (size_t i = 0; i < worker->running.count; i++)
+            if (worker->running.at[i].job == job->row.id)
+                longest = fmax(longest, pace_running_left(core, worker, &worker->running.at[i]));
+    }
+    *pace *= counted ? (double)job->leased / counted : 0;
+    return longest;
+}
+
+int64_t pace_time_left(core_t *core, job_t *job)
+{
+    if (job->work == 0 || job->row.ended_at || job->row.stop || core->cluster.paused ||
+        (!job->ready && !job->leased))
+        return 0;
+
+    double pace = 0;
+    double longest = running_survey(core, job, &pace);
+    double work = work_left(job);
+    lineup_t lineup = lineup_start(core);
+    const job_t *ahead;
+
+    workers_rank(core);
+    if (job_backlog(job) + job->blocked == 0 && job->leased <= job->running)
+        return (int64_t)fmin(longest, DURATION_LIMIT);
+    if (job->leased == 0)
+        pace = core->capacity;
+    for (int i = 0; job->leased == 0 && (ahead = lineup_next(core, &lineup)) != job; i++) {
+        if (i == JOBS_AHEAD_COUNTED || ahead->work == 0)
+            return 0;
+        work += work_left(ahead);
+    }
+    return pace > 0 ? (int64_t)fmin(fmax(work / pace, longest), DURATION_LIMIT) : 0;
+}
