@@ -1,6 +1,6 @@
 # workerd.
 WORKER_OBJECTS := $(call objects,worker $(patsubst %/,%,$(wildcard worker/*/)))
-WORKER_LIBS = -lsystemd -larchive -lzstd
+WORKER_LIBS = -lhwloc -lsystemd -larchive -lzstd
 
 $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)
 	@mkdir -p $(@D)

@@ -2,11 +2,12 @@
 
 #include "common/clock.h"
 #include "common/limits.h"
+#include "common/log.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/kernel_file.h"
 
 #include <ctype.h>
-#include <sched.h>
+#include <hwloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -16,27 +17,53 @@
 #define SPEED_STEPS 200000
 #define ORDINARY_ROUND_TIME 500.0F /* microseconds */
 
-typedef struct {
-    cpu_set_t sets[SLOTS_LIMIT / CPU_SETSIZE];
-} cores_t;
+#define TOPOLOGY_FLAGS                                                                             \
+    (HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |              \
+     HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |                  \
+     HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS)
+#define PLUGINS_VARIABLE "HWLOC_PLUGINS_PATH"
 
-/* The kernel keeps a process's affinity within its cpuset. */
-static cores_t cores_allowed(void)
+/* hwloc loads every plugin as it starts, and they bring in graphics and OpenCL drivers. Only this
+ * variable keeps them out, and tasks must not inherit it. */
+static bool topology_init(hwloc_topology_t *topology)
 {
-    cores_t cores;
+    char *before = getenv(PLUGINS_VARIABLE) ? mem_string(getenv(PLUGINS_VARIABLE)) : NULL;
 
-    if (sched_getaffinity(0, sizeof cores, cores.sets) != 0)
-        memset(&cores, 0xFF, sizeof cores);
+    setenv(PLUGINS_VARIABLE, "", true);
+    bool made = hwloc_topology_init(topology) == 0;
+    if (before)
+        setenv(PLUGINS_VARIABLE, before, true);
+    else
+        unsetenv(PLUGINS_VARIABLE);
+    free(before);
+    return made;
+}
+
+/* Within this process's cpuset and affinity. */
+static hwloc_const_cpuset_t cores_allowed(void)
+{
+    static hwloc_cpuset_t cores;
+    hwloc_topology_t topology;
+
+    if (cores)
+        return cores;
+    if (!topology_init(&topology) ||
+        hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE) != 0 ||
+        hwloc_topology_set_flags(topology, TOPOLOGY_FLAGS) != 0 ||
+        hwloc_topology_load(topology) != 0 ||
+        !(cores = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology)))) {
+        log_fault("hwloc cannot list this machine's cores: %m");
+        exit(EXIT_FAILURE);
+    }
+    hwloc_topology_destroy(topology);
     return cores;
 }
 
 uint32_t machine_cpus(void)
 {
-    cores_t allowed = cores_allowed();
-    uint32_t count = (uint32_t)CPU_COUNT_S(sizeof allowed, allowed.sets),
-             quota = cgroup_cpu_quota();
+    uint32_t count = (uint32_t)hwloc_bitmap_weight(cores_allowed()), quota = cgroup_cpu_quota();
 
-    return MIN(count, quota);
+    return MIN(MIN(count, quota), SLOTS_LIMIT);
 }
 
 uint64_t machine_memory(void)
@@ -87,7 +114,6 @@ float machine_speed(void)
 int64_t machine_busy_time(void)
 {
     static const bool BUSY[] = {true, true, true, false, false, true, true};
-    cores_t allowed = cores_allowed();
     arena_t arena = {0};
     char *text = kernel_file_read(&arena, "/proc", "stat");
     int64_t ticks = 0;
@@ -95,9 +121,8 @@ int64_t machine_busy_time(void)
     for (char *line; (line = strsep(&text, "\n")) && strncmp(line, "cpu", 3) == 0;) {
         if (!isdigit((unsigned char)line[3]))
             continue;
-        size_t core = strtoul(line + 3, &line, 10);
-        for (size_t i = 0; CPU_ISSET_S(core, sizeof allowed, allowed.sets) && i < COUNT_OF(BUSY);
-             i++)
+        unsigned core = (unsigned)strtoul(line + 3, &line, 10);
+        for (size_t i = 0; hwloc_bitmap_isset(cores_allowed(), core) && i < COUNT_OF(BUSY); i++)
             ticks += strtoll(line, &line, 10) * BUSY[i];
     }
     arena_clear(&arena);

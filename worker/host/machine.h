@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-/* The cores that this process may use: its affinity, within any CPU quota of its cgroups. */
+/* The cores that this process may use: its affinity, within any cpuset and CPU quota of its
+ * cgroups. The first call must come before any thread is started. */
 uint32_t machine_cpus(void);
 
 /* Within any limit of its cgroups. */
