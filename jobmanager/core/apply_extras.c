@@ -1,4 +1,5 @@
 /* Applies the records of what most jobs never have: groups, parents, messages and overrides. */
+#include "common/task_inputs.h"
 #include "jobmanager/core/state.h"
 
 #include <stdlib.h>
@@ -88,6 +89,8 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->skipped.at);
     free(job->extras->just_ended.at);
     free(job->extras->dependants.at);
+    free(job->extras->wide_items.at);
+    free(job->extras->wide_inputs.at);
     free(job->extras->overrides.at);
     free(job->extras->notes.at);
     free(job->extras->twins.at);
@@ -99,7 +102,8 @@ static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, ui
 {
     const span_t *span = span_holding(job, task);
 
-    job->widest_parents = MAX(job->widest_parents, count);
+    job->has_parents = true;
+    widths_note_inputs(job, task, count * sizeof(task_input_t));
     if (span ? span->row.state != SPAN_BLOCKED
              : !ranges_contain(&job->extras->skipped, task) &&
                    !ranges_contain(&job->extras->setbacks, task))

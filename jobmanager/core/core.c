@@ -134,6 +134,8 @@ void core_start(core_t *core, moment_t now)
     RB_FOREACH (job, job_ids, &core->jobs) {
         job->asked_at = now.steady;
         job->reconsider = true;
+        if (!job_succeeded(job)) /* only the widest item is stored */
+            widths_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);
         pace_begin(core, job);
         verdicts_recover(core, job);
     }

@@ -3,6 +3,8 @@
 
 #include "jobmanager/core/resources.h"
 
+#define PREFETCH_BYTES (32 * MIB)
+
 /* dispatch.c and placement.c */
 void dispatch(core_t *core);
 uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker);

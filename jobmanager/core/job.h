@@ -93,6 +93,12 @@ typedef struct shared_options {
     uint8_t encoded[];
 } shared_options_t;
 
+typedef struct {
+    uint32_t first, last, width;
+} wide_run_t;
+
+typedef VECTOR(wide_run_t) widths_t;
+
 /* What most jobs never have. */
 typedef struct {
     RB_ENTRY(job) in_apart, in_dividing;
@@ -106,6 +112,7 @@ typedef struct {
     uint32_t gathered, recalled;
     size_t gates_passed;
 
+    widths_t wide_items, wide_inputs;
     VECTOR(override_row_t) overrides;
     VECTOR(note_row_t) notes;
     RB_HEAD(mark_tree, mark) marks;
@@ -152,14 +159,13 @@ struct job {
     uint32_t owner;
     uint32_t leased, requeued, running, blocked;
     uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
-    uint32_t widest_parents;
 
     uint32_t samples, timed, pairs;
     float variance;   /* of its work, from `pairs` of tasks that ran in turn on one worker */
     float work, load; /* of a task at speed 1; 0 if unknown */
     int64_t task_time;
 
-    bool has_items : 1;
+    bool has_items : 1, has_parents : 1;
     bool plain : 1; /* one slot a task and nothing else */
     bool ready : 1, touched : 1, retrying : 1;
     bool reconsider : 1, unskip : 1, end_told : 1;

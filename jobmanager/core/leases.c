@@ -1,5 +1,4 @@
 /* Gives tasks to a worker, and tells it. */
-#include "common/task_inputs.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/tasks.h"
 
@@ -51,7 +50,7 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
     letter->first = job->row.cloned ? 1 : part->first;
     outbox_fill(core, letter, job,
                 (stint->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
-                    (job->widest_parents ? FILL_INPUTS : 0));
+                    (job->has_parents ? FILL_INPUTS : 0));
     stint->has_spec = stint->known = true;
 }
 
@@ -81,15 +80,14 @@ void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
 static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most)
 {
     const override_row_t *own = override_from(job, part->first);
-    size_t widest = job->row.widest_item + job->widest_parents * sizeof(task_input_t);
     uint32_t last = part->last;
 
     if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job))
         return part->first;
     if (own)
         last = MIN(last, own->first <= part->first ? own->last : own->first - 1);
-    most = MIN(most, MIN(PAGE_TASKS, PAGE_BYTES / MAX(widest, 1)));
-    return MIN(last, part->first + most - 1);
+    most = MIN(MIN(most, PAGE_TASKS), last - part->first + 1);
+    return part->first + widths_fit(job, part->first, most, PAGE_BYTES) - 1;
 }
 
 /* Without `reserved`, they are prefetched. The caller keeps `most` within the job's limits. */
@@ -97,8 +95,9 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
                       const reserved_t *reserved)
 {
     uint32_t given = 0;
+    uint64_t bytes = 0;
 
-    while (given < most) {
+    while (given < most && (reserved || bytes < PREFETCH_BYTES)) {
         const span_t *span = span_for_worker(core, job, worker, !reserved);
         span_row_t part = {job->row.id, job->row.cursor, job->row.total, .attempt = 1};
 
@@ -111,6 +110,7 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
         cards_choose(worker, job, reserved, &part);
         lease_make(core, job, worker, part);
         given += span_size(&part);
+        bytes += widths_bytes(job, (range_t){part.first, part.last});
     }
     return given;
 }

@@ -8,7 +8,6 @@
 #define HORIZON (90 * MILLISECOND)
 #define PREFETCH_PER_SLOT 8192
 #define PREFETCH_PER_WORKER 131072
-#define PREFETCH_BYTES (32 * MIB)
 #define PREFETCH_PER_SAMPLE 16 /* a few quick tasks say little about the rest */
 #define GUESSED_PER_SLOT 32
 #define GUESSED_PER_WORKER 512
@@ -67,8 +66,14 @@ static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t 
 
         queue = MIN(horizon / time, GUESSED_PER_SLOT) * slots;
         queue = MIN(queue, MIN(family->samples, GUESSED_PER_WORKER));
+        queue = MIN(queue, PREFETCH_BYTES / MAX(job->row.widest_item, 1));
     }
-    queue = MIN(queue, MIN(PREFETCH_PER_WORKER, PREFETCH_BYTES / MAX(job->row.widest_item, 1)));
+
+    /* What it holds is taken to be as wide as what comes next. */
+    const span_t *next = RB_MIN(waiting_tree, &job->waiting);
+
+    queue = widths_fit(job, next ? next->row.first : job->row.cursor,
+                       (uint32_t)MIN(queue, PREFETCH_PER_WORKER), PREFETCH_BYTES);
     return stint && stint->ceiling ? MIN(queue, stint->ceiling) : queue;
 }
 

@@ -32,7 +32,7 @@ static job_row_t row_reopened(job_row_t row)
 /* One that has never run may still have others to wait for. */
 static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attempt)
 {
-    bool waits = attempt == 1 && (job->options->n_after_each || job->widest_parents);
+    bool waits = attempt == 1 && (job->options->n_after_each || job->has_parents);
     span_row_t span = {job->row.id, tasks.first, tasks.last, waits ? SPAN_BLOCKED : SPAN_WAITING,
                        .attempt = attempt};
 

@@ -144,6 +144,13 @@ void job_extras_free(core_t *core, job_t *job);
 void node_free(job_t *job, node_t *node);
 size_t note_index_after(const job_t *job, uint32_t number);
 
+/* widths.c: tasks are noted in rising order, and narrow ones count as nothing */
+void widths_note_items(job_t *job, range_t tasks, uint32_t bytes);
+void widths_note_inputs(job_t *job, uint32_t task, uint32_t bytes);
+uint64_t widths_bytes(const job_t *job, range_t tasks);
+uint32_t widths_fit(const job_t *job, uint32_t first, uint32_t most,
+                    uint64_t bytes); /* or else 1 */
+
 /* options.c */
 void job_options_take(core_t *core, job_t *job, const Pb__JobOptions *options);
 void job_options_release(core_t *core, job_t *job);

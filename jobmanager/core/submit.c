@@ -29,6 +29,12 @@ static void items_add(core_t *core, job_row_t *row, const Pb__Items *items)
         row->widest_item = MAX(row->widest_item, items->sizes[i]);
 }
 
+static void widths_note(job_t *job, uint32_t first, const Pb__Items *items)
+{
+    for (uint32_t i = 0; items && i < items->n_sizes; i++)
+        widths_note_items(job, (range_t){first + i, first + i}, items->sizes[i]);
+}
+
 static void overrides_add(core_t *core, const job_t *job, Pb__Override *const *overrides,
                           size_t count)
 {
@@ -97,6 +103,7 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
     job_t *job = job_find(core, row.id);
 
     pace_begin(core, job);
+    widths_note(job, 1, submit->items);
     overrides_add(core, job, submit->overrides, submit->n_overrides);
     dependencies_on_tasks(core, job, 1, submit->parents);
     return job;
@@ -184,6 +191,7 @@ static bool append_items(core_t *core, const request_t *request, job_t *job)
 
     items_add(core, &row, append->items);
     job_record(core, job, row);
+    widths_note(job, first, append->items);
     overrides_add(core, job, append->overrides, append->n_overrides);
     dependencies_on_tasks(core, job, first, append->parents);
     return true;
