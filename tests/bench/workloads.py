@@ -82,6 +82,8 @@ AT_SCALE = {
     "chain": Workload("N Python tasks that each need the one before", "tasks/s", 5000, rate),
     "fan_in": Workload("a Python task that needs N others", "tasks/s", 100_000, rate),
     "mixed": Workload("N Python tasks of very different lengths", "%busy", 3000, repeated),
+    "capped": Workload("N runs of /bin/true under --max-workers 1", "tasks/s", 5000, rate),
+    "slowed": Workload("jobs of 1 to N tasks on two workers, one slowed", "s", 10, once, 0),
     "results_1k": Workload("N Python results of 1 KiB", "MiB/s", 100_000, repeated),
     "results_1m": Workload("N Python results of 1 MiB", "MiB/s", 500, repeated),
     "results_100m": Workload("N Python results of 100 MiB", "MiB/s", 6, repeated),

@@ -1,5 +1,6 @@
 """Whose task starts next."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -189,6 +190,64 @@ def test_a_groups_jobs_divide_its_slots_by_weight_and_again_when_one_ends(lab, m
     assert [job["id"] for job in lab.json("jobs", "--group", "g")] == [light, heavy]
     gates[1].open()
     until(lambda: running(lab, light, heavy, outsider) == [6, 0, 1])
+
+
+def test_a_flows_ready_steps_divide_its_slots_by_weight(lab, manager):
+    gates = {"light": lab.gate(), "heavy": lab.gate()}
+    steps = [
+        f'{name} = {{ command = {json.dumps(gate.wait)}; array = "1-9"; weight = {weight}; }};'
+        for (name, gate), weight in zip(gates.items(), (1, 3), strict=True)
+    ]
+    (lab.work / "f.flow").write_text(f"scratch = true; steps = {{ {' '.join(steps)} }};")
+    lab.jm("flow", "submit", "f.flow")
+    lab.worker(slots=8)
+    until(lambda: running(lab, "f.light", "f.heavy") == [2, 6])
+    gates["heavy"].open()
+    until(lambda: running(lab, "f.light", "f.heavy") == [8, 0])
+
+
+def test_dcr_jobs_divide_their_groups_slots_by_weight(lab, manager):
+    lab.worker(slots=8)
+    first, second = lab.gate(), lab.gate()
+    blocker = lab.submit(first.wait, tasks=8)
+    lab.until_count(blocker, "running", 8)
+    for name, weight in ("light", 1), ("heavy", 3):
+        stages = ("--decompose", "seq 9", "--compute", second.wait, "--reduce", "cat")
+        lab.jm_spawn("dcr", "--in-place", *stages, "--name", name, "--group", "g", "--weight", weight)
+    until(lambda: [job["tasks"]["total"] for job in lab.json("jobs")].count(9) == 2)
+    first.open()
+    until(lambda: running(lab, "light.compute", "heavy.compute") == [2, 6])
+    second.open()
+    lab.jm("wait", "light.compute", "heavy.compute")
+
+
+def test_small_jobs_keep_their_order_when_prefetched(lab, manager):
+    gate = lab.gate()
+    jobs = [lab.submit(note(number)) for number in range(40)]
+    slow = lab.submit(gate.wait)
+    behind = [lab.submit(note(number)) for number in range(40, 44)]
+    lab.worker(slots=1)
+    lab.until_count(slow, "running", 1)
+    assert lines(lab.work / "order") == [str(number) for number in range(len(jobs))]
+    until(lambda: {lab.status(job)["state"] for job in behind} == {"queued"})
+    lab.submit(note("urgent"), "--priority", 1)
+    gate.open()
+    assert lab.until_lines("order", 45)[40:] == ["urgent", "40", "41", "42", "43"]
+
+
+def test_short_tasks_keep_to_max_workers_and_leave_the_other_slots_free(lab, worker):
+    job = lab.submit("mkdir lock && echo >>ran && rmdir lock", "--max-workers", 1, tasks=10**6)
+    until(lambda: len(lines(lab.work / "ran")) > 200)
+    lab.wait(lab.submit("true", tasks=20))
+    assert lab.status(job)["tasks"]["failed"] == 0
+    lab.jm("cancel", job)
+
+
+def test_a_job_passes_those_that_ask_for_a_little_more_than_there_is(lab, manager):
+    jobs = [lab.submit(note(size), "--memory", f"{size}M") for size in (1101, 1102, 1100, 1103, 1099)]
+    lab.worker("w1", "--memory", "1100M")
+    lab.jm("wait", jobs[2], jobs[4])
+    assert lines(lab.work / "order") == ["1100", "1099"]
 
 
 def test_commands_start_together_or_not_at_all(lab, worker):

@@ -21,23 +21,6 @@
     (HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |              \
      HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |                  \
      HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS)
-#define PLUGINS_VARIABLE "HWLOC_PLUGINS_PATH"
-
-/* hwloc loads every plugin as it starts, and they bring in graphics and OpenCL drivers. Only this
- * variable keeps them out, and tasks must not inherit it. */
-static bool topology_init(hwloc_topology_t *topology)
-{
-    char *before = getenv(PLUGINS_VARIABLE) ? mem_string(getenv(PLUGINS_VARIABLE)) : NULL;
-
-    setenv(PLUGINS_VARIABLE, "", true);
-    bool made = hwloc_topology_init(topology) == 0;
-    if (before)
-        setenv(PLUGINS_VARIABLE, before, true);
-    else
-        unsetenv(PLUGINS_VARIABLE);
-    free(before);
-    return made;
-}
 
 /* Within this process's cpuset and affinity. */
 static hwloc_const_cpuset_t cores_allowed(void)
@@ -47,7 +30,10 @@ static hwloc_const_cpuset_t cores_allowed(void)
 
     if (cores)
         return cores;
-    if (!topology_init(&topology) ||
+
+    /* Only this keeps hwloc from loading its plugins, and graphics and OpenCL drivers with them. */
+    setenv("HWLOC_PLUGINS_PATH", "", true);
+    if (hwloc_topology_init(&topology) != 0 ||
         hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE) != 0 ||
         hwloc_topology_set_flags(topology, TOPOLOGY_FLAGS) != 0 ||
         hwloc_topology_load(topology) != 0 ||

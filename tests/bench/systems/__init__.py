@@ -1,9 +1,10 @@
 """Each system that can be measured, by name. The first is the one that ratios are about."""
 
-from systems import features, frameworks, jobmanager, queues, tools
+from systems import frameworks, jobmanager, placement, queues, tools
 
 SYSTEMS = {
-    "jm": features.Features,
+    "jm": placement.Learned,
+    "jm-first-free": placement.FirstFree,
     "jm-local": jobmanager.Personal,
     "jm-slow-disk": jobmanager.SlowDisk,
     "posix_spawn": tools.Spawn,

@@ -62,10 +62,10 @@ class Cluster(Personal, Graphs, Results):
     """A manager and a worker over TCP, where each command has a scratch folder."""
 
     targets = ("bench/functions", "bench/jobs", "bench/fleet", "bench/slow_disk")
-    manager_prefix = ()
+    manager_prefix = manager_flags = ()
 
     def manager_start(self, address):
-        flags = ("--state", Path("manager").absolute(), "--listen", address)
+        flags = ("--state", Path("manager").absolute(), "--listen", address, *self.manager_flags)
         self.manager = self.spawn(*self.manager_prefix, BUILD / "bin/jobmanagerd", *flags)
 
     def start(self, slots):
