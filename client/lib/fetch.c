@@ -106,17 +106,16 @@ static bool file_draft(stream_reader_t *self, const Pb__FileEntry *entry, digest
     bool read = bytes_write(self, entry, checker) && stream_read(self, digest, sizeof *digest);
     bool sound = digester_confirms(&checker, digest->bytes);
 
-    return read && (sound || error_set(FAULT_MANAGER,
-                                       "the manager's copy of '%s', from task %u, is damaged",
-                                       entry->path, self->task->task));
+    return read && (sound ||
+                    error_set(FAULT_MANAGER, "the manager's copy of '%s', from task %u, is damaged",
+                              entry->path, self->task->task));
 }
 
 static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
 {
     content_t content = {entry->kind, entry->size, digest_of(entry->target, strlen(entry->target))};
 
-    if (entry->kind == PB__FILE_ENTRY__KIND__FILE &&
-        !file_draft(self, entry, &content.digest))
+    if (entry->kind == PB__FILE_ENTRY__KIND__FILE && !file_draft(self, entry, &content.digest))
         return false;
     if (entry->kind == PB__FILE_ENTRY__KIND__LINK &&
         !target_draft_link(&self->fetcher->target, entry->target))
