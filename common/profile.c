@@ -168,7 +168,15 @@ bool profile_defaults(const char *path, arena_t *arena, profile_default_t **defa
 
     if (!document)
         return false;
-    json_object_foreach (json_object_get(document, "defaults"), option, values) {
+
+    json_t *all = json_object_get(document, "defaults");
+
+    if (all && !json_is_object(all)) {
+        json_decref(document);
+        return fault_set(fault, FAULT_INPUT, "in '%s', write \"defaults\": {\"OPTION\": \"VALUE\"}",
+                         path);
+    }
+    json_object_foreach (all, option, values) {
         json_t *list = default_as_list(values);
 
         for (size_t i = 0; i < json_array_size(list); i++)

@@ -246,13 +246,13 @@ static void steps_read(flow_t *flow, const config_setting_t *root)
         jm_spec_in_order(flow->steps.at[i].spec);
 }
 
-/* In a key: not in a longer word, and before = or :. */
-static bool is_command_key(const char *start, const char *word)
+/* Whether it is not the end of a longer word, and stands before = or :. */
+static bool is_key(const char *start, const char *word, size_t length)
 {
-    const char *rest = word + strlen("command");
+    const char *rest = word + length;
 
     return (word == start || !isalnum((unsigned char)word[-1])) &&
-           strspn(rest + strspn(rest, " \t"), "=:") > 0;
+           strspn(rest + strspn(rest, " \t\r\n"), "=:") > 0;
 }
 
 /* Before it is parsed, which is what takes the time. */
@@ -262,7 +262,7 @@ static void size_check(const char *path, const bytes_t *text)
     size_t commands = 0;
 
     for (const char *next = start; (next = strstr(next, "command")); next++)
-        commands += is_command_key(start, next);
+        commands += is_key(start, next, strlen("command"));
     if (commands > STEPS_LIMIT)
         console_fail(JM_INVALID,
                      "%s has over %u steps: make those that are alike one step, with an "
@@ -272,11 +272,16 @@ static void size_check(const char *path, const bytes_t *text)
 
 bool flow_file_recognise(const bytes_t *text)
 {
-    const char *next = text_after_bom((const char *)text->at);
+    const char *start = text_after_bom((const char *)text->at);
 
-    for (next += strspn(next, " \t\r\n"); *next == '#'; next += strspn(next, " \t\r\n"))
-        next += strcspn(next, "\r\n");
-    return *next == '/' || (isalpha((unsigned char)*next) && strstr(next, "steps"));
+    for (start += strspn(start, " \t\r\n"); *start == '#'; start += strspn(start, " \t\r\n"))
+        start += strcspn(start, "\r\n");
+    if (strchr("{[0123456789", *start))
+        return false;
+    for (const char *word = start; (word = strstr(word, "steps")); word++)
+        if (is_key(start, word, strlen("steps")))
+            return true;
+    return false;
 }
 
 flow_t flow_file_read(const char *path, const bytes_t *text)

@@ -42,7 +42,7 @@ typedef struct {
     arena_t arena;
 } flow_t;
 
-/* Whether it begins as a flow file does, and as none of the planner's other inputs. */
+/* Whether it has steps, and begins as none of the planner's other inputs. */
 bool flow_file_recognise(const bytes_t *text);
 
 flow_t flow_file_read(const char *path, const bytes_t *text);

@@ -34,7 +34,11 @@ bool plan_read(const char *text, size_t size, plan_overrides_t overrides, plan_p
 
     if (!first)
         return fault_set(fault, FAULT_INPUT, "it is empty");
-    if (!(first == '{' || first == '[' ? read_json : read_stg)(text, problem, fault))
+
+    /* Also behind a comment or a Markdown fence, so that the error names that. */
+    bool is_json = first == '[' || (!strchr("#0123456789", first) && strchr(text, '{'));
+
+    if (!(is_json ? read_json : read_stg)(text, problem, fault))
         return false;
     if (overrides.rate)
         problem->machine.rate = overrides.rate;

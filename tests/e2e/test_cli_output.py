@@ -206,3 +206,9 @@ def test_a_long_list_attaches_the_files_that_it_names(lab, worker):
     job = lab.jm("submit", "--hold", "--each-line", "-", "--", "cat", "{}", input=items).out.strip()
     shown = [lab.jm("replay", job, task, status=None).out for task in range(3001, 3006)]
     assert shown == ["Data/a", "data-b", "z", "", ""]
+
+
+def test_defaults_in_the_wrong_shape_are_not_ignored(lab, manager):
+    profile = json.loads(manager.profile.read_text()) | {"defaults": ["retries", 2]}
+    (lab.work / "edited").write_text(json.dumps(profile))
+    assert '"defaults"' in lab.jm("submit", "--profile", "./edited", "--", "true", status=2).err

@@ -170,3 +170,9 @@ def test_names_stay_text_in_both_charts(plan, tmp_path):
     elements = list(ElementTree.parse(svg).iter())
     assert not any("script" in element.tag for element in elements)
     assert any((element.text or "").startswith("<script>&'") for element in elements)
+
+
+@pytest.mark.parametrize("before", ["// a graph\n", "```json\n"])
+def test_what_stands_before_json_is_named(lab, before):
+    text = before + '{"tasks": [{"id": "steps", "work": 1}]}'
+    assert "line 1, column 1 is not valid JSON" in lab.jm("plan", "-", input=text, status=2).err
