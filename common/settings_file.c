@@ -1,6 +1,9 @@
 /* libconfig wraps long integers, drops the text after an unclosed quote or comment, and exits on
  * some @includes, all without a word. So it is given a copy of the file that has been checked for
- * those, has no comments, and has every number in quotes. Lines keep their numbers. */
+ * those, has no comments, and has every number in quotes. Lines keep their numbers.
+ *
+ * Its time also grows with the square of a group's size. So in the copy an outermost group is a
+ * list of groups, with a new one after each member that is a group itself. */
 #include "common/settings_file.h"
 
 #include "common/fs.h"
@@ -18,7 +21,8 @@
 typedef struct {
     const char *next;
     unsigned line;
-    bool after_value;
+    unsigned depth; /* in braces */
+    bool after_value, after_group;
     bytes_t copy;
 } scan_t;
 
@@ -91,10 +95,24 @@ static bool scan_value(scan_t *scan, fault_t *fault)
     return true;
 }
 
+static void scan_brace(scan_t *scan)
+{
+    bool opens = *scan->next == '{';
+
+    bytes_add_text(&scan->copy, opens && scan->depth++ == 0 ? "(" : "");
+    scan_keep(scan, 1);
+    bytes_add_text(&scan->copy, !opens && scan->depth && --scan->depth == 0 ? ")" : "");
+    scan->after_group = !opens && scan->depth == 1;
+    scan->after_value = false;
+}
+
 static void scan_word_or_mark(scan_t *scan)
 {
     bool word = isalpha((unsigned char)*scan->next);
 
+    if (word && scan->after_group)
+        bytes_add_text(&scan->copy, "},{");
+    scan->after_group &= !word;
     if (!isblank((unsigned char)*scan->next))
         scan->after_value = false;
     scan_keep(scan, word ? strcspn(scan->next, WORD_ENDS "=:/@") : 1);
@@ -119,6 +137,8 @@ static bool scan_token(scan_t *scan, fault_t *fault)
         scan->next += strcspn(at, "\r\n");
     else if (*at == '\r' || *at == '\n')
         scan_line_end(scan);
+    else if (*at == '{' || *at == '}')
+        scan_brace(scan);
     else
         scan_word_or_mark(scan);
     return true;

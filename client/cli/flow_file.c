@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STEPS_LIMIT 20000 /* libconfig's time grows with the square of a group's size */
+#define STEPS_LIMIT 20000
 
 const char *const WAIT_OPTIONS[WAIT_KINDS] = {"after", "after-each", "after-end"};
 
@@ -234,40 +234,34 @@ static void names_read(flow_t *flow, const config_setting_t *root)
 
 static void steps_read(flow_t *flow, const config_setting_t *root)
 {
-    const config_setting_t *steps = config_setting_get_member(root, "steps");
+    const config_setting_t *parts = config_setting_get_member(root, "steps");
+    int count = parts ? config_setting_length(parts) : 0;
     bool has_weights = false;
 
-    if (!steps || !config_setting_is_group(steps) || config_setting_length(steps) == 0)
+    if (count > STEPS_LIMIT)
+        console_fail(JM_INVALID,
+                     "there are over %u steps: make those that are alike one step, with an "
+                     "array, items or a table",
+                     STEPS_LIMIT);
+    for (int i = 0; i < count; i++) {
+        const config_setting_t *part = config_setting_get_elem(parts, (unsigned)i);
+
+        for (int k = 0; config_setting_is_group(part) && k < config_setting_length(part); k++)
+            has_weights |= step_read(flow, root, config_setting_get_elem(part, (unsigned)k));
+    }
+    if (flow->steps.count == 0)
         console_fail(JM_INVALID,
                      "there are no steps: write steps = { NAME = { command = \"...\"; }; };");
-    for (int i = 0; i < config_setting_length(steps); i++)
-        has_weights |= step_read(flow, root, config_setting_get_elem(steps, (unsigned)i));
     for (size_t i = 0; !has_weights && i < flow->steps.count; i++)
         jm_spec_in_order(flow->steps.at[i].spec);
 }
 
-/* Whether it is not the end of a longer word, and stands before = or :. */
-static bool is_key(const char *start, const char *word, size_t length)
+static bool is_steps_key(const char *start, const char *word)
 {
-    const char *rest = word + length;
+    const char *rest = word + strlen("steps");
 
     return (word == start || !isalnum((unsigned char)word[-1])) &&
            strspn(rest + strspn(rest, " \t\r\n"), "=:") > 0;
-}
-
-/* Before it is parsed, which is what takes the time. */
-static void size_check(const char *path, const bytes_t *text)
-{
-    const char *start = (const char *)text->at;
-    size_t commands = 0;
-
-    for (const char *next = start; (next = strstr(next, "command")); next++)
-        commands += is_key(start, next, strlen("command"));
-    if (commands > STEPS_LIMIT)
-        console_fail(JM_INVALID,
-                     "%s has over %u steps: make those that are alike one step, with an "
-                     "array, items or a table",
-                     path, STEPS_LIMIT);
 }
 
 bool flow_file_recognise(const bytes_t *text)
@@ -279,7 +273,7 @@ bool flow_file_recognise(const bytes_t *text)
     if (strchr("{[0123456789", *start))
         return false;
     for (const char *word = start; (word = strstr(word, "steps")); word++)
-        if (is_key(start, word, strlen("steps")))
+        if (is_steps_key(start, word))
             return true;
     return false;
 }
@@ -290,7 +284,6 @@ flow_t flow_file_read(const char *path, const bytes_t *text)
     fault_t fault = {0};
     config_t config;
 
-    size_check(path, text);
     config_init(&config);
     if (!settings_parse(text, path, &config, &fault))
         console_fail_with(&fault);

@@ -37,6 +37,13 @@ static _Noreturn void refuse_unknown(const flow_t *flow, const char *name)
     console_fail(JM_INVALID, "there is no step '%s'", name);
 }
 
+static _Noreturn void refuse_duplicate(flow_t *flow, const step_t *one, const step_t *other)
+{
+    flow_point_at(flow, MAX(one->line, other->line));
+    console_fail(JM_INVALID, "step '%s' is a duplicate of that in line %u: rename one", one->name,
+                 MIN(one->line, other->line));
+}
+
 static void wait_resolve(flow_t *flow, const step_t **by_name, const step_t *step, wait_t *wait)
 {
     const step_t *key = &(step_t){.name = wait->name};
@@ -120,6 +127,9 @@ void flow_link(flow_t *flow)
     for (size_t i = 0; i < count; i++)
         by_name[i] = &flow->steps.at[i];
     qsort(by_name, count, sizeof(step_t *), name_compare);
+    for (size_t i = 1; i < count; i++)
+        if (name_compare(&by_name[i - 1], &by_name[i]) == 0)
+            refuse_duplicate(flow, by_name[i - 1], by_name[i]);
     for (step_t *step = flow->steps.at; step < flow->steps.at + count; step++)
         for (size_t i = 0; i < step->waits.count; i++)
             wait_resolve(flow, by_name, step, &step->waits.at[i]);

@@ -128,6 +128,9 @@ def test_nothing_is_left_of_a_flow_that_cannot_be_submitted(lab, worker):
         ('steps={a={command="x"};b={command="x";after="a[2]"}}', "'a' has no task 2"),
         ('steps={a={command="x"};b={command="x";after_end="a[1]"}}', "wait for one task as"),
         ('command="x"', "no steps"),
+        ('steps=({command="x"})', "no steps"),
+        ('steps={a={command="x"};b="x"}', "write a step as b = {"),
+        ('steps={a={command="x"}}}', "syntax error"),
         ('steps={a={decompose="x"}}', "cannot be a 'jm dcr'"),
     ],
 )
@@ -191,8 +194,10 @@ def test_ctrl_c_in_wait_leaves_the_flow_running(lab, worker):
     lab.jm("flow", "wait", name)
 
 
-def test_only_keys_count_towards_the_limit_of_steps(lab):
-    text = "# a command\n" * 20_001 + 'steps = { a = { command = "x"; }; };'
-    assert lab.jm("flow", "check", flow(lab, text)).out == "1 step, 1 task\n"
-    text = "steps = {" + "".join(f's{n} = {{ command = "x"; }};' for n in range(20_001)) + "};"
-    assert "over 20000 steps" in lab.jm("flow", "check", flow(lab, text), status=2).err
+def test_the_limit_of_steps(lab):
+    def check(count, status):
+        steps = "".join(f's{n} = {{ command = "x"; }}{";, "[n % 3]}' for n in range(count))
+        return lab.jm("flow", "check", flow(lab, f"steps = {{{steps}}}; retries = 1"), status=status)
+
+    assert check(20_000, 0).out == "20000 steps, 20000 tasks\n"
+    assert "over 20000 steps" in check(20_001, 2).err
