@@ -41,7 +41,7 @@ def takes_part(name, workload):
 def prepare(name):
     """False if it lacks a daemon whose package would open a port on this machine when installed."""
     system = SYSTEMS[name]
-    purposes = ["build", *(["bench"] if system.isolated else [])]
+    purposes = ["build", "measure", *(["bench"] if system.isolated else [])]
     if system.service and not shutil.which(system.service, path="/usr/sbin:/usr/bin"):
         if Path("/run/systemd/system").exists():
             print(
