@@ -170,7 +170,7 @@ jm_status_t jm_report_jobs(jm_t *jm, bool unended_only, char **json)
     size_t count;
 
     bytes_add_text(&text, "[");
-    while (!status && !(status = jm_jobs_next(jobs, &page, &count)) && count)
+    while (jobs && !(status = jm_jobs_next(jobs, &page, &count)) && count)
         for (size_t i = 0; i < count; i++) {
             bytes_add_text(&text, text.count > 1 ? ", " : "");
             jobs_write_json(&text, jobs->page->jobs[i]);

@@ -197,7 +197,9 @@ def test_ctrl_c_in_wait_leaves_the_flow_running(lab, worker):
 def test_the_limit_of_steps(lab):
     def check(count, status):
         steps = "".join(f's{n} = {{ command = "x"; }}{";, "[n % 3]}' for n in range(count))
-        return lab.jm("flow", "check", flow(lab, f"steps = {{{steps}}}; retries = 1"), status=status)
+        return lab.jm(
+            "flow", "check", flow(lab, f"steps = {{{steps}}}; retries = 1"), status=status
+        )
 
     assert check(20_000, 0).out == "20000 steps, 20000 tasks\n"
     assert "over 20000 steps" in check(20_001, 2).err

@@ -103,7 +103,9 @@ def test_resources(lab, manager):
 def test_notifying(lab, worker):
     program(lab, "simulate", "true")
     program(lab, "bin/mail", f'{{ echo "$2"; cat; }} > draft; mv draft {lab.work}/mailed')
-    shell(lab, "jm profiles set in-place; " + manual_blocks("scheduling.md", "Dependencies", "sh")[1])
+    shell(
+        lab, "jm profiles set in-place; " + manual_blocks("scheduling.md", "Dependencies", "sh")[1]
+    )
     mailed = until(lambda: lines(lab.work / "mailed"))
     assert mailed[0] == "job 1" and any("finished" in line for line in mailed)
 
@@ -158,7 +160,9 @@ def test_octave(lab):
     lab.manager("--name", "lab")
     lab.worker(slots=4)
     write(lab, "model.m", "function y = model(a, b)\n  y = a * b;\nend\n")
-    first = opening_blocks("docs/octave.md", "matlab")[0].replace("'head'", repr(os.uname().nodename))
+    first = opening_blocks("docs/octave.md", "matlab")[0].replace(
+        "'head'", repr(os.uname().nodename)
+    )
     job, mapped = first.split("\n\n")
     labs = manual_blocks("octave.md", "Communicating jobs", "matlab")[0]
     check = "\nassert(results, {10; 20}); clear results;\n"
