@@ -8,7 +8,10 @@ from systems.base import BUILD, timed, until
 from systems.features import Features
 from systems.jobmanager import jm
 
-SPIN = ("awk", "BEGIN { for (i = 0; i < 5e6; i++); }")
+SPIN = ("awk", "BEGIN { for (i = 0; i < 2e7; i++); }")
+
+# In a session of its own, since the kernel may share a core between sessions first.
+HOG = ("setsid", "sh", "-c", "while :; do :; done")
 HOGS = 3
 
 
@@ -27,11 +30,11 @@ class Learned(Features):
         """Two workers have a core each, and one shares its core with programs from outside."""
         cores = sorted(os.sched_getaffinity(0))
         for _ in range(HOGS):
-            self.spawn("taskset", "--cpu-list", cores[-1], "sh", "-c", "while :; do :; done")
+            self.spawn("taskset", "--cpu-list", cores[-1], *HOG)
         self.pinned_worker("free", cores[0])
         self.pinned_worker("slowed", cores[-1])
         until(lambda: jm("workers", "--json").count('"ready"') == 2)
-        self.spin(4 * n)
+        self.spin(3 * n)
         for worker in json.loads(jm("workers", "--json")):
             print("# {name}: speed {speed:.2f}, outside load {outside_load:.1f}".format(**worker))
         seconds = [self.spin(tasks) for tasks in range(1, n + 1)]

@@ -10,6 +10,7 @@
     "usage: study placement FIRST_SEED CASES\n"                                                    \
     "       study fairness LOG.swf[.gz]\n"                                                         \
     "       study groups WORKERS\n"                                                                \
+    "       study queues JOBS\n"                                                                   \
     "       study scale WORKERS\n"
 
 static uint32_t count_read(const char *text)
@@ -35,6 +36,8 @@ int main(int argc, char **argv)
         met = study_fairness(argv[2]);
     } else if (argc == 3 && strcmp(argv[1], "groups") == 0) {
         met = study_groups(count_read(argv[2]));
+    } else if (argc == 3 && strcmp(argv[1], "queues") == 0) {
+        met = study_queues(count_read(argv[2]));
     } else if (argc == 3 && strcmp(argv[1], "scale") == 0) {
         met = study_scale(count_read(argv[2]));
     } else {

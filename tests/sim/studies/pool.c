@@ -11,7 +11,7 @@ static struct {
     curve_key_t key;
     VECTOR(host_t *) hosts;
     VECTOR(port_t *) users;
-    uint64_t submissions;
+    VECTOR(bytes_t) submissions; /* by request, from 1; empty once answered */
 } pool;
 
 core_settings_t pool_settings(void)
@@ -41,7 +41,9 @@ void pool_close(void)
         port_close(pool.users.at[i]);
         free(pool.users.at[i]);
     }
-    pool.hosts.count = pool.users.count = 0;
+    for (size_t i = 0; i < pool.submissions.count; i++)
+        free(pool.submissions.at[i].at);
+    pool.hosts.count = pool.users.count = pool.submissions.count = 0;
     head_stop();
     network_clear();
     agenda_rewind();
@@ -66,17 +68,33 @@ static void on_link(void *owner, bool up)
     (void)owner, (void)up;
 }
 
+static void submission_send(port_t *user, const bytes_t *submission)
+{
+    arena_t arena = {0};
+
+    port_send(user, wire_decode(&arena, submission->at, submission->count));
+    arena_clear(&arena);
+}
+
 static void on_reply(void *owner, const Pb__Message *reply)
 {
-    (void)owner;
-    expect(reply->body_case != PB__MESSAGE__BODY_REFUSAL, "a job is refused: %s",
+    bytes_t *submission = &pool.submissions.at[reply->request - 1];
+
+    if (reply->body_case != PB__MESSAGE__BODY_REFUSAL) {
+        free(submission->at);
+        *submission = (bytes_t){0};
+        return;
+    }
+    expect(reply->refusal->cause == PB__REFUSAL__CAUSE__BUSY, "a job is refused: %s",
            reply->refusal->text);
+    submission_send(owner, submission);
 }
 
 port_t *pool_add_user(void)
 {
     port_t *port = mem_copy(&(port_t){.on_link = on_link, .on_message = on_reply}, sizeof *port);
 
+    port->owner = port;
     VECTOR_PUSH(pool.users, port);
     snprintf(port->name, sizeof port->name, "user%u", (unsigned)pool.users.count);
     port->key = head_enrol(port->name, PB__ROLE__USER);
@@ -109,9 +127,11 @@ void pool_submit(port_t *user, Pb__JobOptions options, uint32_t tasks, size_t la
     Pb__Axis *axis = WIRE_NEW(&arena, axis);
     Pb__NumberRun *run = WIRE_NEW(&arena, number_run);
     char *command = arena_format(&arena, "%zu", label);
-    uint64_t key[JOB_KEY_SIZE / sizeof(uint64_t)] = {++pool.submissions};
+    uint64_t key[JOB_KEY_SIZE / sizeof(uint64_t)] = {pool.submissions.count + 1};
+    bytes_t encoded = {0};
 
     message->version = PROTOCOL_VERSION;
+    message->request = key[0];
     options.name = "study";
     submit->key = (ProtobufCBinaryData){sizeof key, (uint8_t *)key};
     submit->options = &options;
@@ -122,6 +142,8 @@ void pool_submit(port_t *user, Pb__JobOptions options, uint32_t tasks, size_t la
     axis->numbers = &run;
     run->step = 1;
     run->count = tasks;
+    wire_encode(message, &encoded);
+    VECTOR_PUSH(pool.submissions, encoded);
     port_send(user, message);
     arena_clear(&arena);
 }

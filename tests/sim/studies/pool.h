@@ -34,4 +34,5 @@ double figures_quantile(figures_t *figures, double fraction);
 bool study_placement(uint64_t first_seed, uint64_t cases);
 bool study_fairness(const char *path);
 bool study_groups(uint32_t workers);
+bool study_queues(uint32_t count);
 bool study_scale(uint32_t workers);
