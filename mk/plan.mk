@@ -2,7 +2,7 @@
 PLAN_OBJECTS := $(call objects,client/plan)
 
 $(BUILD)/bench/planner: $(PLAN_OBJECTS) $(COMMON)
-$(BUILD)/bench/planner: BENCH_LINK_FLAGS = $(PLAN_OBJECTS) $(COMMON) $(COMMON_LIBS)
+$(BUILD)/bench/planner: BENCH_LINK_FLAGS = $(COMMON) $(COMMON_LIBS)
 
 bench-planner: $(BUILD)/bench/planner
 	@$< $(BENCH_FLAGS) $(DATA)
