@@ -25,34 +25,34 @@ bool worker_holds_job(const request_t *request, job_t *job)
     return false;
 }
 
-static access_t task_access(const job_t *own, const job_t *job)
+/* Whether the request comes from a task of a job that depends on this one, or from a worker that
+ * has one. They run in about their order, so the search starts at the first that had not ended. */
+static bool dependant_asks(core_t *core, const request_t *request, job_t *job)
 {
-    if (job == own || job->row.id == own->options->feeds ||
-        (own->group && job->group == own->group))
-        return ACCESS_FEED;
-    for (size_t i = 0; i < job->extras->dependants.count; i++)
-        if (job->extras->dependants.at[i] == own->row.id)
-            return ACCESS_READ;
-    return ACCESS_NONE;
-}
+    size_t count = job->extras->dependants.count, start = job->extras->dependants_ended;
 
-static access_t worker_access(core_t *core, const request_t *request, const job_t *job)
-{
-    for (size_t i = 0; i < job->extras->dependants.count; i++) {
-        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
+    for (size_t i = start; i < start + count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i % count]);
 
-        if (dependant && worker_holds_job(request, dependant))
-            return ACCESS_READ;
+        if (i == job->extras->dependants_ended && i < count &&
+            (!dependant || dependant->row.ended_at))
+            job_extras(job)->dependants_ended++;
+        if (dependant && (request->task_job ? dependant == request->task_job
+                                            : worker_holds_job(request, dependant)))
+            return true;
     }
-    return ACCESS_NONE;
+    return false;
 }
 
 access_t job_access(core_t *core, const request_t *request, job_t *job)
 {
-    if (request->task_job)
-        return task_access(request->task_job, job);
-    if (request->key->role == PB__ROLE__WORKER)
-        return worker_access(core, request, job);
+    const job_t *own = request->task_job;
+
+    if (own && (job == own || job->row.id == own->options->feeds ||
+                (own->group && job->group == own->group)))
+        return ACCESS_FEED;
+    if (own || request->key->role == PB__ROLE__WORKER)
+        return dependant_asks(core, request, job) ? ACCESS_READ : ACCESS_NONE;
     return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;
 }
 
@@ -94,24 +94,24 @@ static curve_key_t ticket_secret(const core_t *core, const job_t *job, uint32_t 
     return secret_derive(&core->settings.secret, 'j', job->row.id << 32 | worker, key);
 }
 
-static uint32_t attempt_holder(job_t *job, const Pb__Ticket *ticket)
+/* The worker that runs it, or 0. */
+uint32_t attempt_holder(job_t *job, uint32_t task, uint32_t attempt)
 {
-    const span_t *span = span_holding(job, ticket->task);
+    const span_t *span = span_holding(job, task);
 
     for (size_t i = 0; i < job->extras->twins.count; i++)
-        if (job->extras->twins.at[i].task == ticket->task &&
-            job->extras->twins.at[i].attempt == ticket->attempt)
+        if (job->extras->twins.at[i].task == task && job->extras->twins.at[i].attempt == attempt)
             return job->extras->twins.at[i].worker;
-    return span && span_is_leased(&span->row) && span->row.attempt == ticket->attempt
-               ? span->row.worker
-               : 0;
+    return span && span_is_leased(&span->row) && span->row.attempt == attempt ? span->row.worker
+                                                                              : 0;
 }
 
 bool ticket_check(core_t *core, request_t *request)
 {
     const Pb__Ticket *ticket = request->message->ticket;
     job_t *job = ticket ? job_find(core, ticket->job) : NULL;
-    uint32_t worker = job && job->user == request->user ? attempt_holder(job, ticket) : 0;
+    uint32_t worker =
+        job && job->user == request->user ? attempt_holder(job, ticket->task, ticket->attempt) : 0;
 
     if (!worker || ticket->proof.len != TICKET_PROOF_SIZE)
         return false;

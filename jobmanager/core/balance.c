@@ -124,6 +124,10 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
 /* Only the first job in the queue can count on the slots that come free later. */
 static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 {
+    /* The speeds of cards and of cores do not compare. */
+    if (job->needs->gpu_optional && worker->node->n_gpus)
+        return false;
+
     double pace = pace_expected(core, job, worker), length = long_task(core, job, pace);
     bool first = job == job_first_ready(core);
     double needed = job_backlog(job) / core->ranked_weight, count = 0;

@@ -110,7 +110,7 @@ typedef struct {
     RB_HEAD(node_tasks, node) nodes;
     RB_HEAD(node_watches, node) watches;
     uint32_t gathered, recalled;
-    size_t gates_passed;
+    size_t gates_passed, dependants_ended;
 
     widths_t wide_items, wide_inputs;
     VECTOR(override_row_t) overrides;

@@ -14,16 +14,24 @@
 
 /* Variances, relative to the mean. */
 #define CALIBRATION_VARIANCE 0.015
+#define CARD_VARIANCE 0.25 /* its figures say less of a card */
 #define LEAST_VARIANCE 0.06
 #define USUAL_VARIANCE 0.45 /* of a job's run times, until it shows its own */
 #define USUAL_WEIGHT 3
 
+static double worker_calibration(const worker_t *worker, bool gpu)
+{
+    const Pb__NodeStatus *node = worker->node;
+    double figure = node && !gpu ? node->calibration : 0;
+
+    for (size_t g = 0; node && gpu && g < node->n_gpus; g++)
+        figure += node->gpus[g]->speed / (double)node->n_gpus;
+    return figure > 1 / SPEED_RANGE && figure < SPEED_RANGE ? figure : 1;
+}
+
 double worker_speed(const worker_t *worker, bool gpu)
 {
-    double calibration = !gpu && worker->node ? worker->node->calibration : 0;
-    bool sane = calibration > 1 / SPEED_RANGE && calibration < SPEED_RANGE;
-
-    return worker->speeds[gpu] ?: sane ? calibration : 1;
+    return worker->speeds[gpu] ?: worker_calibration(worker, gpu);
 }
 
 /* The part of a core that each of `tasks` gets, beside that load from outside. */
@@ -95,7 +103,8 @@ static void speed_learn(core_t *core, stint_t *stint, bool gpu, double work)
 
     bool refuted = stint->surprises > worker->row.slots;
     double evidence = (refuted ? 0 : worker->evidence[gpu]) + weight;
-    double rate = refuted ? 0.5 : weight / (1 / CALIBRATION_VARIANCE + evidence);
+    double rate =
+        refuted ? 0.5 : weight / (1 / (gpu ? CARD_VARIANCE : CALIBRATION_VARIANCE) + evidence);
     double speed = worker_speed(worker, gpu) / (1 + rate * error);
 
     worker->speeds[gpu] = fmax(fmin(speed, SPEED_RANGE), 1 / SPEED_RANGE);

@@ -13,16 +13,9 @@ bool core_owns_folder(core_t *core, const job_folder_t *folder)
 static bool worker_holds_attempt(core_t *core, const request_t *request, job_t *job,
                                  const Pb__FileRef *file)
 {
-    const span_t *span = span_holding(job, file->task);
+    const worker_t *holder = worker_find(core, attempt_holder(job, file->task, file->attempt));
 
-    for (size_t i = 0; i < job->extras->twins.count; i++) {
-        const twin_t *twin = &job->extras->twins.at[i];
-
-        if (twin->task == file->task && twin->attempt == file->attempt)
-            return worker_has_key(worker_find(core, twin->worker), request);
-    }
-    return span && span_is_leased(&span->row) && span->row.attempt == file->attempt &&
-           worker_has_key(worker_find(core, span->row.worker), request);
+    return holder && worker_has_key(holder, request);
 }
 
 static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,

@@ -35,6 +35,7 @@ bool job_is_open_to(const job_t *job, const key_row_t *key);
 access_t job_access(core_t *core, const request_t *request, job_t *job);
 bool worker_has_key(const worker_t *worker, const request_t *request);
 bool worker_holds_job(const request_t *request, job_t *job);
+uint32_t attempt_holder(job_t *job, uint32_t task, uint32_t attempt);
 bool ticket_check(core_t *core, request_t *request);
 void task_key_ensure(core_t *core, user_t *user);
 void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb__Assign *assign);

@@ -232,7 +232,8 @@ void on_hello(core_t *core, const request_t *request)
 {
     const Pb__Hello *hello = request->message->hello;
 
-    if (!hello_valid(hello) || core->workers.count >= WORKERS_LIMIT) {
+    if (!hello_valid(hello) ||
+        (core->workers.count >= WORKERS_LIMIT && !worker_named(core, hello->node->name))) {
         hello_refuse(core, request, PB__REFUSAL__CAUSE__INVALID,
                      arena_format(outbox_arena(core),
                                   "a worker needs a name of at most %u bytes and 1 to %u slots, "

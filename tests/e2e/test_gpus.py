@@ -2,7 +2,9 @@
 
 import os
 
+import octave
 import pytest
+import python
 from harness import BIN, BUILD, alive, lines, until
 from test_runners import call, submit, values
 from wire import Peer
@@ -37,6 +39,46 @@ def test_a_task_sees_the_cards_that_it_was_given_and_no_others(lab, manager):
     assert visible(lab, "--gpus", "2") == ",".join(CARDS[:2])
     assert visible(lab, "--gpus", "1", "--env", "CUDA_VISIBLE_DEVICES=0,1") in CARDS
     assert visible(lab) == ""
+
+
+def test_a_cards_first_speed_comes_from_its_cores_and_clock(lab, manager):
+    gpu_worker(lab, 2)
+    assert lab.workers()["w1"]["gpu_speed"] == pytest.approx(16384 * 1500 / 1e7, abs=0.01)
+
+
+NEEDS = {"cpus": 2, "memory": 1 << 30, "gpus": 0.5, "gpu_memory": 2 << 30, "resources": {"seat": 1}}
+
+
+def needs_of_last(lab):
+    options = lab.status("last")["options"]
+    return {name: options[name] for name in NEEDS}
+
+
+@python.needs_python
+def test_python_asks_for_the_same(lab, manager):
+    gpu_worker(lab, 1, "--resource", "seat=1")
+    text = """
+        pool = jm.Executor(cpus=2, memory="1G", gpus=0.5, gpu_memory="2G", resource={"seat": 1},
+                           on="w1")
+        print(pool.submit(lambda: os.environ["CUDA_VISIBLE_DEVICES"]).result())
+        os._exit(sys.stdout.flush() or 0)
+    """
+    assert python.script(lab, text).out.split() == CARDS[:1]
+    assert needs_of_last(lab) == NEEDS
+
+
+@octave.needs_octave
+def test_octave_asks_for_the_same(lab, manager):
+    gpu_worker(lab, 1, "--resource", "seat=1")
+    text = """
+        job = createJob('CPUs', 2, 'Memory', '1G', 'GPUs', 0.5, 'GPUMemory', '2G', ...
+                        'Resource', 'seat=1', 'On', 'w1');
+        createTask(job, @getenv, 1, {'CUDA_VISIBLE_DEVICES'});
+        submit(job); wait(job);
+        disp(fetchOutputs(job){1})
+    """
+    assert octave.script(lab, text).out.split() == CARDS[:1]
+    assert needs_of_last(lab) == NEEDS
 
 
 def test_a_worker_without_cards_leaves_the_variable_alone(lab, manager):

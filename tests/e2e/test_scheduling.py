@@ -315,6 +315,32 @@ def test_a_preferred_worker_is_used_while_it_has_room(lab, manager):
         assert lab.jm("run", "--prefer", name, "--", "printenv", "JM_WORKER").out == f"{name}\n"
 
 
+def test_no_task_starts_on_a_worker_that_closes_before_it_would_end(lab, manager):
+    lab.worker("closing", "--wall-time", "1h")
+    until(lambda: lab.workers()["closing"]["closes_in"])
+    long = lab.submit("echo $JM_WORKER", "--expect", "1000h")
+    lab.wait(lab.submit("true", "--expect", "1s"))
+    assert "closes before" in lab.jm("why", long).out
+    lab.worker("staying")
+    lab.wait(long)
+    assert lab.output(long) == "staying\n"
+
+
+def test_a_slow_worker_is_found_out_and_left_without_a_last_task(lab, manager):
+    lab.worker("slow", slots=1)
+    lab.worker("fast", slots=1)
+    script = "echo $JM_WORKER; [ $JM_WORKER = fast ] && sleep 0.03 || sleep 0.4"
+
+    def speeds_differ():
+        lab.wait(lab.submit(script, tasks=40))
+        return lab.workers()["fast"]["speed"] > 3 * lab.workers()["slow"]["speed"]
+
+    until(speeds_differ)
+    last = lab.submit(script)
+    lab.wait(last)
+    assert lab.output(last) == "fast\n"
+
+
 def test_time_left_comes_from_what_was_declared_or_learnt_before_a_restart(lab, manager, worker):
     gate = lab.gate()
     job = lab.submit(gate.wait, "--expect", "1h", tasks=20)

@@ -7,6 +7,8 @@
 
 #define LIBRARY "libnvidia-ml.so.1"
 #define TEXT_SIZE 96 /* the size that NVML asks for, for both a UUID and a name */
+#define CLOCK_SM 1
+#define ORDINARY_CORES_MHZ 1e7F /* a card of the early 2020s */
 
 enum {
     STATUS_SUCCESS = 0,
@@ -36,10 +38,13 @@ struct nvml {
     int (*get_name)(void *card, char *text, unsigned size);
     int (*get_memory)(void *card, card_memory_t *memory);
     int (*get_users)(void *card, unsigned *count, card_user_t *users);
+    int (*get_clock)(void *card, int clock, unsigned *mhz);
+    int (*get_cores)(void *card, unsigned *cores); /* NULL in older drivers */
 };
 
 static bool functions_find(nvml_t *self, void *library)
 {
+    self->get_cores = dlsym(library, "nvmlDeviceGetNumGpuCores");
     return (self->init = dlsym(library, "nvmlInit_v2")) &&
            (self->shutdown = dlsym(library, "nvmlShutdown")) &&
            (self->explain = dlsym(library, "nvmlErrorString")) &&
@@ -48,6 +53,7 @@ static bool functions_find(nvml_t *self, void *library)
            (self->get_uuid = dlsym(library, "nvmlDeviceGetUUID")) &&
            (self->get_name = dlsym(library, "nvmlDeviceGetName")) &&
            (self->get_memory = dlsym(library, "nvmlDeviceGetMemoryInfo")) &&
+           (self->get_clock = dlsym(library, "nvmlDeviceGetMaxClockInfo")) &&
            (self->get_users = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v2"));
 }
 
@@ -85,6 +91,17 @@ unsigned nvml_count(const nvml_t *self)
     return self->count;
 }
 
+/* NVML runs no code on a card, so its figures stand in for a calibration. */
+static float card_speed(const nvml_t *self, void *card)
+{
+    unsigned cores, mhz;
+
+    if (!self->get_cores || self->get_cores(card, &cores) != STATUS_SUCCESS ||
+        self->get_clock(card, CLOCK_SM, &mhz) != STATUS_SUCCESS)
+        return 0;
+    return (float)cores * (float)mhz / ORDINARY_CORES_MHZ;
+}
+
 Pb__Gpu *nvml_describe(const nvml_t *self, unsigned index, arena_t *arena)
 {
     char uuid[TEXT_SIZE], name[TEXT_SIZE];
@@ -103,6 +120,7 @@ Pb__Gpu *nvml_describe(const nvml_t *self, unsigned index, arena_t *arena)
         gpu->model = arena_string(arena, name);
     if (self->get_memory(card, &memory) == STATUS_SUCCESS)
         gpu->memory = memory.total;
+    gpu->speed = card_speed(self, card);
     return gpu;
 }
 

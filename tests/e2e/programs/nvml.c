@@ -1,7 +1,7 @@
 /* A stand-in for libnvidia-ml.so.1, after the NVML API Reference Guide. The folder $NVML_STAND_IN
  * plays the machine: `cards` has a line "UUID MIB NAME" for each card, `users-N` the pids that
  * compute on card N, and a file `lost-N` makes that card fall off the bus. With no `cards`, the
- * driver is not loaded. */
+ * driver is not loaded. A card has a core for each MiB. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,6 +127,23 @@ int nvmlDeviceGetMemoryInfo(const card_t *card, unsigned long long memory[3])
 {
     memory[0] = memory[1] = card->memory;
     memory[2] = 0;
+    return card_check(card);
+}
+
+int nvmlDeviceGetNumGpuCores(const card_t *card, unsigned *cores)
+{
+    *cores = (unsigned)(card->memory >> 20);
+    return card_check(card);
+}
+
+/* The clocks are graphics, SM, memory and video. */
+int nvmlDeviceGetMaxClockInfo(const card_t *card, int clock, unsigned *mhz)
+{
+    static const unsigned clocks[] = {1400, 1500, 9000, 1200};
+
+    if (clock < 0 || clock > 3)
+        return INVALID_ARGUMENT;
+    *mhz = clocks[clock];
     return card_check(card);
 }
 
