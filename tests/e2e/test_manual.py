@@ -157,6 +157,8 @@ def test_the_runner_in_c(lab):
 
 @octave.needs_octave
 def test_octave(lab):
+    if sanitized():
+        pytest.skip("a runner's Octave would need ASan loaded first")
     lab.manager("--name", "lab")
     lab.worker(slots=4)
     write(lab, "model.m", "function y = model(a, b)\n  y = a * b;\nend\n")
