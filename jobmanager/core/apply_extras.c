@@ -1,4 +1,5 @@
-/* Applies the records of what most jobs never have: groups, parents, messages and overrides. */
+/* Applies the records of what most jobs never have (groups, parents, messages and overrides), and
+ * of what was learnt and used. */
 #include "common/task_inputs.h"
 #include "jobmanager/core/state.h"
 

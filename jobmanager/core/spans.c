@@ -44,12 +44,6 @@ static void span_remove(core_t *core, job_t *job, const span_row_t *part)
         span_record(core, RECORD_SPAN_GONE, *part);
 }
 
-static void tasks_record(core_t *core, record_kind_t kind, const span_row_t *part)
-{
-    core_record(core,
-                (record_t){.kind = kind, .tasks = {part->job, part->first, part->last, false}});
-}
-
 /* The record holds the whole run that these tasks join, so the store keeps one row for it. */
 void setback_record(core_t *core, job_t *job, range_t range, bool skipped)
 {
@@ -96,14 +90,21 @@ void tasks_succeed(core_t *core, job_t *job, span_row_t part)
     tasks_end(core, job, &part, row);
 }
 
+static void tasks_set_back(core_t *core, job_t *job, const span_row_t *part, job_row_t counted,
+                           record_kind_t how)
+{
+    tasks_end(core, job, part, counted);
+    core_record(core,
+                (record_t){.kind = how, .tasks = {part->job, part->first, part->last, false}});
+    setback_record(core, job, (range_t){part->first, part->last}, false);
+}
+
 void tasks_fail(core_t *core, job_t *job, span_row_t part)
 {
     job_row_t row = job->row;
 
     row.failed += span_size(&part);
-    tasks_end(core, job, &part, row);
-    tasks_record(core, RECORD_FAILED, &part);
-    setback_record(core, job, (range_t){part.first, part.last}, false);
+    tasks_set_back(core, job, &part, row, RECORD_FAILED);
 }
 
 void tasks_cancel(core_t *core, job_t *job, span_row_t part)
@@ -111,9 +112,7 @@ void tasks_cancel(core_t *core, job_t *job, span_row_t part)
     job_row_t row = job->row;
 
     row.cancelled += span_size(&part);
-    tasks_end(core, job, &part, row);
-    tasks_record(core, RECORD_CANCELLED, &part);
-    setback_record(core, job, (range_t){part.first, part.last}, false);
+    tasks_set_back(core, job, &part, row, RECORD_CANCELLED);
 }
 
 void tasks_skip(core_t *core, job_t *job, span_row_t part)

@@ -359,8 +359,10 @@ static void client_step(void *subject)
 void client_start(plan_t *plan)
 {
     caller_open(&plan->caller, plan->options.name, scenario.people[plan->person], plan);
-    event_after(&plan->next, one_in(2) ? 0 : chance_between(0, scenario.span / 2), client_submit,
-                plan);
+    event_after(&plan->next,
+                scenario.features.small_jobs || one_in(2) ? 0
+                                                          : chance_between(0, scenario.span / 2),
+                client_submit, plan);
 }
 
 static void on_audited(void *owner, const Pb__Message *reply)

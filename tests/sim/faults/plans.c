@@ -81,6 +81,13 @@ static void natures_draw(plan_t *plan)
         plan->tasks[chance_between(1, plan->total)].nature = NATURE_FATAL;
 }
 
+static void small_draw(plan_t *plan)
+{
+    plan->person = 1;
+    plan->task_time = one_in(4) ? SECOND : chance_spread(5, 5 * MILLISECOND);
+    plan->total = (uint32_t)chance_between(1, 16);
+}
+
 void plan_make(plan_t *plan, int number)
 {
     plan->number = number;
@@ -92,6 +99,8 @@ void plan_make(plan_t *plan, int number)
     plan->task_time = one_in(3) ? chance_spread(5, 20 * MILLISECOND)
                                 : chance_spread(scenario.span / 300, scenario.span / 3);
     plan->total = (uint32_t)chance_spread(1, plan->task_time < MILLISECOND ? 200 : 30);
+    if (scenario.features.small_jobs)
+        small_draw(plan);
     plan->whims = ONE_OF(unsigned, 0, 0, 1, 2, 5);
     plan->options = (Pb__JobOptions)PB__JOB_OPTIONS__INIT;
     options_draw(plan);

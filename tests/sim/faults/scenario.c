@@ -92,7 +92,7 @@ static void scenario_make(const char *pragmas)
     scenario.span = chance_spread(200 * MILLISECOND, MINUTE);
     if (!one_in(4))
         scenario.features = (features_t){one_in(3), one_in(3), one_in(4), one_in(3),
-                                         one_in(4), one_in(4), one_in(4)};
+                                         one_in(4), one_in(4), one_in(4), one_in(4)};
     scenario.sick_machines = one_in(3);
     scenario.machine_count = (int)chance_spread(1, MACHINES_LIMIT);
     scenario.plan_count = (int)chance_spread(1, PLANS_LIMIT);

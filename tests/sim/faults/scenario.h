@@ -104,6 +104,7 @@ typedef struct plan {
 /* A seed uses only some of these, so that none hides the faults of another. */
 typedef struct {
     bool demands, priorities, groups, dependencies, together, speculation, mail;
+    bool small_jobs; /* of one user, at once, and mostly short: prefetched on each other's word */
 } features_t;
 
 typedef struct {
