@@ -22,8 +22,11 @@ typedef struct {
     bool any_fits;
 } demand_t;
 
-/* How many more allocations the caller's waiting tasks would fill, up to the limit. `jobs` is the
- * report of the unended ones. `has_idler`: one of our workers, with time to spare, has no task. */
+/* Adds the first of that user's unended jobs to an array. */
+jm_status_t demand_list_jobs(jm_t *jm, const char *user, json_t *own);
+
+/* How many more allocations the waiting tasks of those jobs would fill, up to the limit.
+ * `has_idler`: one of our workers, with time to spare, has no task. */
 uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, const json_t *jobs,
                         const json_t *cluster, bool has_idler);
 

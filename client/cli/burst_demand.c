@@ -10,6 +10,8 @@
 #define SPURNED_AFTER (3 * SECOND)
 /* But reasons pass, so it is tried again after this many times --idle-exit. */
 #define SPURNED_IDLE_TIMES 10
+/* Later ones are weighed as they move up the queue. */
+#define JOBS_WEIGHED 5000
 
 static uint64_t tasks_in(const json_t *job, const char *state)
 {
@@ -149,6 +151,23 @@ static double job_demand(survey_t *survey, const json_t *job, json_t *memo)
     return (double)ready / tasks_at_once(&survey->terms->shape, options);
 }
 
+jm_status_t demand_list_jobs(jm_t *jm, const char *user, json_t *own)
+{
+    const jm_listed_t *page;
+    size_t count = 1;
+    jm_jobs_t *jobs;
+    jm_status_t status = jm_jobs_open(jm, JM_JOBS_UNENDED, NULL, &jobs);
+
+    while (status == JM_OK && count > 0 && json_array_size(own) < JOBS_WEIGHED) {
+        status = jm_jobs_next(jobs, &page, &count);
+        for (size_t i = 0; status == JM_OK && i < count; i++)
+            if (strcmp(page[i].user, user) == 0)
+                json_array_append_new(own, report_parse(mem_string(jm_jobs_json(jobs, &page[i]))));
+    }
+    jm_jobs_close(jobs);
+    return status;
+}
+
 uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, const json_t *jobs,
                         const json_t *cluster, bool has_idler)
 {
@@ -156,15 +175,15 @@ uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, co
                        .terms = terms,
                        .unended = json_object(),
                        .is_paused = report_flag(cluster, "paused"),
-                       .has_idler = has_idler};
+                       .has_idler = has_idler,
+                       .any_fits = json_array_size(jobs) >= JOBS_WEIGHED};
     json_t *memos = json_object(), *job;
     double wanted = 0;
     const char *key;
     size_t i;
 
     json_array_foreach (jobs, i, job)
-        if (report_is(job, "user", report_text(cluster, "user")))
-            json_object_set(survey.unended, id_key(&survey.arena, json_object_get(job, "id")), job);
+        json_object_set(survey.unended, id_key(&survey.arena, json_object_get(job, "id")), job);
     json_object_foreach (survey.unended, key, job) {
         json_t *memo = json_incref(json_object_get(self->jobs, key)) ?: json_object();
 

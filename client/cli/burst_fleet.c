@@ -215,24 +215,8 @@ static void allocations_match(fleet_t *self, uint32_t wanted)
         allocation_submit(self);
 }
 
-/* The workers are read last, so one that has just ended or taken a task is known to have joined. */
-static jm_status_t fleet_turn(fleet_t *self)
+static void fleet_adjust(fleet_t *self, const json_t *cluster, const json_t *jobs)
 {
-    char *jobs_text = NULL, *cluster_text = NULL;
-
-    if (self->allocations.count && clock_steady() >= self->list_at)
-        scheduler_ask(self);
-
-    /* Workers first: a task that starts in between must not seem to wait behind a busy one. */
-    jm_status_t status = jm_report_cluster(self->jm, false, &cluster_text)
-                             ?: jm_report_jobs(self->jm, true, &jobs_text);
-
-    if (status != JM_OK) {
-        free(cluster_text);
-        return status;
-    }
-    json_t *jobs = report_parse(jobs_text), *cluster = report_parse(cluster_text);
-
     workers_note(self, cluster);
     allocations_review(self);
 
@@ -241,9 +225,29 @@ static jm_status_t fleet_turn(fleet_t *self)
 
     if (self->failures < FAILURES_LIMIT)
         allocations_match(self, wanted - MIN(wanted, self->idle));
+}
+
+static jm_status_t fleet_turn(fleet_t *self)
+{
+    char *cluster_text = NULL;
+
+    if (self->allocations.count && clock_steady() >= self->list_at)
+        scheduler_ask(self);
+
+    /* Workers first: a task that starts in between must not seem to wait behind a busy one. */
+    jm_status_t status = jm_report_cluster(self->jm, false, &cluster_text);
+
+    if (status != JM_OK)
+        return status;
+
+    json_t *cluster = report_parse(cluster_text), *jobs = json_array();
+
+    status = demand_list_jobs(self->jm, report_text(cluster, "user"), jobs);
+    if (status == JM_OK)
+        fleet_adjust(self, cluster, jobs);
     json_decref(jobs);
     json_decref(cluster);
-    return JM_OK;
+    return status;
 }
 
 static int fleet_serve(fleet_t *self, bool until_done)

@@ -2,8 +2,8 @@
  * window of Appends. */
 #include "client/lib/feed.h"
 
+#include "client/lib/instalment.h"
 #include "client/lib/job.h"
-#include "client/lib/parcel.h"
 #include "client/lib/spec.h"
 #include "client/lib/submit.h"
 
@@ -22,9 +22,10 @@ struct jm_feed {
     size_t sent;
     arena_t arena;
     texts_t columns;
-    Pb__Override override;        /* for the tasks to come */
-    VECTOR(uint32_t) parents;     /* of the next task */
-    parcel_t parcels[WINDOW + 1]; /* a ring: those on their way, and then the one being filled */
+    Pb__Override override;    /* for the tasks to come */
+    VECTOR(uint32_t) parents; /* of the next task */
+    instalment_t
+        instalments[WINDOW + 1]; /* a ring: those on their way, and then the one being filled */
 };
 
 static void columns_keep(jm_feed_t *feed, char *const *names, size_t count)
@@ -48,9 +49,9 @@ static jm_feed_t *feed_new(jm_t *jm, const jm_spec_t *spec, unsigned flags)
     return NULL;
 }
 
-static parcel_t *feed_parcel(jm_feed_t *feed)
+static instalment_t *feed_instalment(jm_feed_t *feed)
 {
-    return &feed->parcels[feed->sent % COUNT_OF(feed->parcels)];
+    return &feed->instalments[feed->sent % COUNT_OF(feed->instalments)];
 }
 
 static bool feed_drain(jm_feed_t *feed, size_t left)
@@ -75,19 +76,19 @@ static bool feed_send(jm_feed_t *feed, bool last)
     if (!feed_drain(feed, feed->shared ? 0 : WINDOW - 1))
         return false;
 
-    parcel_t *parcel = feed_parcel(feed);
-    Pb__Append *append = parcel_pack(parcel);
+    instalment_t *instalment = feed_instalment(feed);
+    Pb__Append *append = instalment_pack(instalment);
 
     append->job = feed->job;
     if (feed->shared)
-        parcel_sign(append, feed->jm->task);
+        instalment_sign(append, feed->jm->task);
     else
         append->first = feed->count - (uint32_t)append->items->n_sizes + 1;
     append->seal = last && feed->staged;
     append->close = feed->finished = last;
-    channel_send(feed->channel, &parcel->call);
+    channel_send(feed->channel, &instalment->call);
     feed->sent++;
-    parcel_reset(feed_parcel(feed));
+    instalment_reset(feed_instalment(feed));
     return true;
 }
 
@@ -97,7 +98,7 @@ static bool feed_make_room(jm_feed_t *feed)
         return error_set(FAULT_INPUT, "the job takes no more tasks");
     if (feed->count == JOB_TASKS_LIMIT)
         return error_set(FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
-    return !parcel_full(feed_parcel(feed)) || feed_send(feed, false);
+    return !instalment_full(feed_instalment(feed)) || feed_send(feed, false);
 }
 
 static bool feed_wants_item(const jm_feed_t *feed)
@@ -108,8 +109,8 @@ static bool feed_wants_item(const jm_feed_t *feed)
 static void feed_count_item(jm_feed_t *feed)
 {
     if (feed_wants_item(feed))
-        parcel_describe(feed_parcel(feed), feed->count + 1, &feed->override, feed->parents.at,
-                        feed->parents.count);
+        instalment_describe(feed_instalment(feed), feed->count + 1, &feed->override,
+                            feed->parents.at, feed->parents.count);
     feed->parents.count = 0;
     feed->count++;
 }
@@ -118,7 +119,7 @@ static bool feed_add(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
 {
     if (!feed_make_room(feed) ||
         (feed_wants_item(feed) &&
-         !submit_place_item(feed->jm, feed->job, NULL, &feed_parcel(feed)->page, parts, count)))
+         !submit_place_item(feed->jm, feed->job, NULL, &feed_instalment(feed)->page, parts, count)))
         return false;
     feed_count_item(feed);
     return true;
@@ -227,7 +228,7 @@ jm_status_t jm_feed_add_row(jm_feed_t *feed, const char *const *values)
     if (!spec_row_check(values, feed->columns.count) || !feed_make_room(feed))
         return error_status(false);
     if (feed_wants_item(feed))
-        page_add_row(&feed_parcel(feed)->page, values, feed->columns.count);
+        page_add_row(&feed_instalment(feed)->page, values, feed->columns.count);
     feed_count_item(feed);
     return JM_OK;
 }
@@ -281,14 +282,14 @@ bool jm_feed_push(jm_feed_t *feed)
     bool has_room = pending < (feed->shared ? 1 : WINDOW) ||
                     (!feed->shared && channel_has_reply(feed->channel));
 
-    if (feed_parcel(feed)->page.sizes.count && !(has_room && feed_send(feed, false)))
+    if (feed_instalment(feed)->page.sizes.count && !(has_room && feed_send(feed, false)))
         return false;
     return channel_has_sent_all(feed->channel);
 }
 
 jm_status_t jm_feed_flush(jm_feed_t *feed)
 {
-    return error_status((feed_parcel(feed)->page.sizes.count == 0 || feed_send(feed, false)) &&
+    return error_status((feed_instalment(feed)->page.sizes.count == 0 || feed_send(feed, false)) &&
                         feed_drain(feed, 0));
 }
 
@@ -321,8 +322,8 @@ void jm_feed_close(jm_feed_t *feed)
     channel_give_back(&feed->channel);
     if (feed->job && feed->staged)
         job_abandon(feed);
-    for (size_t i = 0; i < COUNT_OF(feed->parcels); i++)
-        parcel_free(&feed->parcels[i]);
+    for (size_t i = 0; i < COUNT_OF(feed->instalments); i++)
+        instalment_free(&feed->instalments[i]);
     arena_clear(&feed->arena);
     free(feed->columns.at);
     free(feed->parents.at);

@@ -65,7 +65,7 @@ class Executor(concurrent.futures.Executor):
             raise ValueError("max_workers must be greater than 0")
         self.cluster = Cluster(profile)
         status = self.cluster.status()
-        # A limit costs the batching that makes short tasks quick: drop one that cannot bind.
+        # Under a limit, map goes call by call, which is slower: drop one that cannot bind.
         if max_workers and status["personal"] and 0 < self.cluster.slots() <= max_workers:
             max_workers = None
         self._program = Program(max_workers=max_workers, **options)

@@ -1,4 +1,4 @@
-#include "client/lib/parcel.h"
+#include "client/lib/instalment.h"
 
 #include "common/clock.h"
 #include "common/digest.h"
@@ -10,12 +10,12 @@
 
 #define TIME_BITS 47 /* years of microseconds */
 
-bool parcel_full(const parcel_t *self)
+bool instalment_full(const instalment_t *self)
 {
     return page_full(&self->page) || self->parents.count >= UPSTREAM_LIMIT;
 }
 
-static void override_note(parcel_t *self, uint32_t task, const Pb__Override *next)
+static void override_note(instalment_t *self, uint32_t task, const Pb__Override *next)
 {
     Pb__Override *last =
         self->overrides.count ? &self->overrides.at[self->overrides.count - 1] : NULL;
@@ -29,8 +29,8 @@ static void override_note(parcel_t *self, uint32_t task, const Pb__Override *nex
     last->count++;
 }
 
-void parcel_describe(parcel_t *self, uint32_t task, const Pb__Override *override,
-                     const uint32_t *parents, size_t count)
+void instalment_describe(instalment_t *self, uint32_t task, const Pb__Override *override,
+                         const uint32_t *parents, size_t count)
 {
     if (override->timeout || override->has_retries)
         override_note(self, task, override);
@@ -39,7 +39,7 @@ void parcel_describe(parcel_t *self, uint32_t task, const Pb__Override *override
         VECTOR_PUSH(self->parents, parents[i]);
 }
 
-Pb__Append *parcel_pack(parcel_t *self)
+Pb__Append *instalment_pack(instalment_t *self)
 {
     Pb__Append *append = CALL_BEGIN(&self->call, APPEND);
     arena_t *arena = &self->call.arena;
@@ -63,7 +63,7 @@ Pb__Append *parcel_pack(parcel_t *self)
 /* The manager takes only a sender's rising sequences. A task's sender stands for the task and these
  * items, and its sequence rises with time but falls with the attempt: so an attempt can add the
  * same items twice, and a later one cannot add them again. */
-void parcel_sign(Pb__Append *append, const credential_t *task)
+void instalment_sign(Pb__Append *append, const credential_t *task)
 {
     const Pb__Items *items = append->items;
 
@@ -89,13 +89,13 @@ void parcel_sign(Pb__Append *append, const credential_t *task)
                        (uint64_t)clock_steady() % (1ULL << TIME_BITS);
 }
 
-void parcel_reset(parcel_t *self)
+void instalment_reset(instalment_t *self)
 {
     page_reset(&self->page);
     self->overrides.count = self->parent_counts.count = self->parents.count = 0;
 }
 
-void parcel_free(parcel_t *self)
+void instalment_free(instalment_t *self)
 {
     call_clear(&self->call);
     page_free(&self->page);
