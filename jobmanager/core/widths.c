@@ -28,7 +28,7 @@ static void widths_add(widths_t *self, wide_run_t run)
         last->width = MAX(last->width, run.width);
         return;
     }
-    if (self->count == RUNS_LIMIT)
+    if (last && self->count == RUNS_LIMIT)
         widths_coarsen(self);
     VECTOR_PUSH(*self, run);
 }

@@ -213,7 +213,9 @@ def test_dcr_jobs_divide_their_groups_slots_by_weight(lab, manager):
     lab.until_count(blocker, "running", 8)
     for name, weight in ("light", 1), ("heavy", 3):
         stages = ("--decompose", "seq 9", "--compute", second.wait, "--reduce", "cat")
-        lab.jm_spawn("dcr", "--in-place", *stages, "--name", name, "--group", "g", "--weight", weight)
+        lab.jm_spawn(
+            "dcr", "--in-place", *stages, "--name", name, "--group", "g", "--weight", weight
+        )
     until(lambda: [job["tasks"]["total"] for job in lab.json("jobs")].count(9) == 2)
     first.open()
     until(lambda: running(lab, "light.compute", "heavy.compute") == [2, 6])
@@ -244,7 +246,9 @@ def test_short_tasks_keep_to_max_workers_and_leave_the_other_slots_free(lab, wor
 
 
 def test_a_job_passes_those_that_ask_for_a_little_more_than_there_is(lab, manager):
-    jobs = [lab.submit(note(size), "--memory", f"{size}M") for size in (1101, 1102, 1100, 1103, 1099)]
+    jobs = [
+        lab.submit(note(size), "--memory", f"{size}M") for size in (1101, 1102, 1100, 1103, 1099)
+    ]
     lab.worker("w1", "--memory", "1100M")
     lab.jm("wait", jobs[2], jobs[4])
     assert lines(lab.work / "order") == ["1100", "1099"]
