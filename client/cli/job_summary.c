@@ -66,6 +66,16 @@ const char *job_summary_needs(arena_t *arena, const json_t *job)
                         text);
 }
 
+const char *job_summary_command(arena_t *arena, const json_t *job)
+{
+    const char *command = report_command(arena, json_object_get(job, "command"));
+
+    /* Such a script is a library's way to start its runner, and nothing that the user wrote. */
+    if (report_flag(json_object_get(job, "options"), "function") && strchr(command, '\n'))
+        return "(functions, in a runner)";
+    return command;
+}
+
 char *job_summary_untabbed(arena_t *arena, const char *text)
 {
     char *copy = arena_string(arena, text);

@@ -12,6 +12,9 @@ const char *job_summary_upstream(arena_t *arena, const json_t *job);
 /* What each task takes beyond one slot: "cpus=4 gpus=1", or "", in the arena. */
 const char *job_summary_needs(arena_t *arena, const json_t *job);
 
+/* Its command as it would be typed, in the arena; "" for another user's job. */
+const char *job_summary_command(arena_t *arena, const json_t *job);
+
 /* What a task wrote, with spaces for its tabs, in the arena. */
 char *job_summary_untabbed(arena_t *arena, const char *text);
 

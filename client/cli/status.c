@@ -72,7 +72,7 @@ static void print_job(arena_t *arena, const json_t *job)
     listing_pair(&pairs, "Tasks", "%" PRIu64 ": %s",
                  report_count(json_object_get(job, "tasks"), "total"),
                  job_summary_counts(arena, job));
-    listing_pair(&pairs, "Command", "%s", report_command(arena, json_object_get(job, "command")));
+    listing_pair(&pairs, "Command", "%s", job_summary_command(arena, job));
     if (*report_text(job, "directory"))
         listing_pair(&pairs, "Folder", "%s (%s)", report_text(job, "directory"),
                      report_text(job, "mode"));

@@ -230,7 +230,7 @@ static void job_details_draw(arena_t *arena, int y, const json_t *job)
         pair_draw(arena, &y, "Waiting", json_string_value(item));
     json_array_foreach (json_object_get(job, "causes"), i, item)
         pair_draw(arena, &y, "Failed", job_summary_cause(arena, item));
-    pair_draw(arena, &y, "Command", report_command(arena, json_object_get(job, "command")));
+    pair_draw(arena, &y, "Command", job_summary_command(arena, job));
 }
 
 static void worker_details_draw(arena_t *arena, int y, const json_t *worker)

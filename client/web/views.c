@@ -1,5 +1,6 @@
 #include "client/web/views.h"
 
+#include "client/cli/job_summary.h"
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/text.h"
@@ -157,12 +158,12 @@ static bool job_fill(views_t *self, http_request_t *request, json_t *view)
         !member_put(view, "job", source_job(&self->source, id)))
         return false;
 
-    const json_t *job = json_object_get(view, "job"), *command = json_object_get(job, "command");
+    const json_t *job = json_object_get(view, "job");
 
     /* Others see no command, and may read no task. */
-    if (!command)
+    if (!json_object_get(job, "command"))
         return true;
-    member_put(view, "command", json_string(report_command(&request->arena, command)));
+    member_put(view, "command", json_string(job_summary_command(&request->arena, job)));
     return tally_fill(self, job, view) && output_fill(self, request, job, view);
 }
 

@@ -345,3 +345,11 @@ def test_more_result_files_than_the_kernel_reports_all_come_home(lab, worker):
         assert Path("last").read_text() == "seen"
         """,
     )
+
+
+def test_status_leaves_out_the_script_that_starts_a_runner(lab):
+    script(lab, "job = jm.connect().create_job(); job.add(abs, 1); job.submit()")
+    assert re.search(r"^Command +\(functions, in a runner\)$", lab.jm("status", "last").out, re.M)
+    assert "jmcluster.runner" in " ".join(lab.json("status", "last")["command"])
+    lab.jm("submit", "--scratch", "--shell", "--", "echo one\necho two")
+    assert "echo two" in lab.jm("status", "last").out
