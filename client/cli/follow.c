@@ -10,14 +10,28 @@
 
 #define CANCEL_PATIENCE 1.0
 #define CANCEL_WAIT 30.0
+#define NO_ANSWER (-1.0) /* a time left that the manager never gives */
+
+/* Whether the job has ended. Says so if the manager is away, since a cancel then waits for it. */
+static bool look_before_cancel(jm_t *jm, jm_job_t job, jm_progress_t *now)
+{
+    *now = (jm_progress_t){.time_left = NO_ANSWER};
+    console_forget_interrupt();
+    jm_status_t status = jm_wait(jm, job, 0, now);
+
+    if (status == JM_TIMEOUT && now->time_left == NO_ANSWER)
+        console_say("waiting up to a minute for the manager, to cancel; Ctrl-C leaves job %" PRIu64
+                    " running",
+                    job);
+    return status == JM_OK;
+}
 
 /* Returns once the job's processes are gone, so that what follows finds its files at rest. */
 static int cancel_job(jm_t *jm, jm_job_t job, const char *why)
 {
-    jm_progress_t now = {0};
+    jm_progress_t now;
 
-    console_forget_interrupt();
-    if (jm_wait(jm, job, 0, &now) == JM_OK && now.state != JM_JOB_CANCELLED)
+    if (look_before_cancel(jm, job, &now) && now.state != JM_JOB_CANCELLED)
         return job_summary_verdict(jm, job, &now);
     if (jm_control(jm, job, JM_CANCEL, NULL) != JM_OK)
         console_fail(JM_REFUSED, "job %" PRIu64 " is not cancelled: %s", job, jm_error());
@@ -35,7 +49,8 @@ void follow_cancel_all(const follow_t *self)
 {
     jm_progress_t now;
 
-    console_forget_interrupt();
+    if (self->count)
+        look_before_cancel(self->call->jm, self->jobs[self->count - 1], &now);
     for (size_t i = self->count; i-- > 0;)
         if (jm_control(self->call->jm, self->jobs[i], JM_CANCEL, NULL) != JM_OK)
             console_fail(JM_REFUSED, "job %" PRIu64 " is not cancelled: %s", self->jobs[i],

@@ -102,6 +102,24 @@ def test_ctrl_c_cancels(lab):
     assert lab.status("last")["tasks"]["cancelled"] == 1
 
 
+def test_ctrl_c_says_that_it_waits_for_a_manager_that_is_away(lab, manager, worker):
+    run = lab.jm_spawn("run", "--in-place", "--shell", "--", f"echo > started; {lab.gate().wait}")
+    lab.until_lines("started", 1)
+    manager.kill()
+    run.signal(signal.SIGINT)
+    until(lambda: "Ctrl-C leaves job 1 running" in run.err)
+    manager.start()
+    assert "is cancelled" in run.finish(1).err
+
+
+def test_ctrl_c_of_a_held_job_does_not_blame_the_manager(lab, manager):
+    run = lab.jm_spawn("run", "--hold", "--", "true")
+    until(lambda: lab.json("jobs"))
+    run.signal(signal.SIGINT)
+    assert "is cancelled" in run.finish(1).err
+    assert "for the manager" not in run.err
+
+
 def test_a_closed_pipe_cancels(lab):
     run = lab.jm_spawn("run", "--array", "1-1000000", "--", "echo", "{}", stdout=subprocess.PIPE)
     assert run.process.stdout.readline() == b"1\n"

@@ -7,6 +7,7 @@ import re
 import sqlite3
 
 import octave
+import pytest
 import python
 from harness import BUILD, ROOT, lines, manual_blocks, sanitized, until
 
