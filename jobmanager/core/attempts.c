@@ -111,6 +111,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         if (!current)
             continue;
         ended++;
+        job->sent_ahead = false;
         if (outcome_tells_time(job, &outcome)) {
             total_time += outcome.duration;
             timed++;

@@ -94,6 +94,11 @@ static char *explain_no_worker(core_t *core, job_t *job)
         return "every worker that could run it is set aside for now: mend one, or add another";
     if (suited)
         return "every worker that could run it is drained or paused: see 'jm workers'";
+    if (lacking && named_count(core->settings.resources, lacking, 0))
+        return arena_format(outbox_arena(core),
+                            "a task asks for more %s than the %lu that the cluster has: see the "
+                            "manager's 'resource' setting",
+                            lacking, named_count(core->settings.resources, lacking, 0));
     if (lacking)
         return arena_format(outbox_arena(core),
                             "no connected worker has the %s that a task asks for: see 'jm workers'",
@@ -154,6 +159,10 @@ static char *explain_scarcity(core_t *core, job_t *job)
         if (worker_takes_tasks(core->workers.at[i]) &&
             worker_may_run(core, core->workers.at[i], job))
             scarce = resources_scarce(core, core->workers.at[i], job);
+    if (scarce && named_count(core->settings.resources, scarce, 0))
+        return arena_format(outbox_arena(core), "running tasks hold %lu of the cluster's %lu %s",
+                            count_in_use(&core->counts, scarce),
+                            named_count(core->settings.resources, scarce, 0), scarce);
     return arena_format(
         outbox_arena(core),
         "no worker has the %s free that a task asks for, or an earlier job has reserved them",
@@ -183,6 +192,8 @@ static char *explain_queue(core_t *core, job_t *job)
         return "the slots are shared among users, by their recent use: see 'jm usage'";
     if (job->row.cursor > job->row.total && core->list_sizes[WORKERS_IDLE])
         return NULL;
+    if (first && first->options->priority > job->options->priority)
+        return arena_format(outbox_arena(core), "job %lu has a higher --priority", first->row.id);
     if (first && first != job)
         return arena_format(outbox_arena(core),
                             "job %lu is ahead in the queue: 'jm promote %lu' moves this one up",

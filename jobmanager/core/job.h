@@ -170,7 +170,8 @@ struct job {
     bool ready : 1, touched : 1, retrying : 1;
     bool reconsider : 1, unskip : 1, end_told : 1;
     bool declined : 1, rang : 1;
-    bool reserving : 1; /* has kept something free from later jobs */
+    bool sent_ahead : 1; /* its first tasks were prefetched, and none is known to have started */
+    bool reserving : 1;  /* has kept something free from later jobs */
 };
 
 /* One user's ready jobs that ask for much the same, or that divide a group's slots. A worker that

@@ -20,7 +20,8 @@ static Pb__JobInfo__State job_state(const job_t *job)
         return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
     if (row->held || row->staged || job->options->is_template)
         return PB__JOB_INFO__STATE__PENDING;
-    return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;
+    return row->started_at && !job->sent_ahead ? PB__JOB_INFO__STATE__RUNNING
+                                               : PB__JOB_INFO__STATE__QUEUED;
 }
 
 static const char *const stop_words[] = {

@@ -46,6 +46,7 @@ static void running_add(core_t *core, worker_t *worker, const Pb__RunningTask *t
                 (running_t){task->job, task->task, task->attempt, core->now.wall - age});
     worker->long_running += age > LONG_RUNNING && !job->needs->slotless;
     job->running++;
+    job->sent_ahead = false;
     core->running++;
 }
 

@@ -34,7 +34,13 @@ typedef struct kind {
     RB_ENTRY(kind) entry;
 } kind_t;
 
-/* How long the tasks of one user's small jobs with much the same name have lately taken. */
+typedef enum {
+    KIN_BY_KIND,
+    KIN_BY_NAME,
+    KINSHIPS,
+} kinship_t;
+
+/* How long the tasks of one user's related small jobs have lately taken. */
 typedef struct {
     uint32_t key, samples;
     int64_t task_time;
@@ -81,7 +87,7 @@ struct core {
     uint64_t lineup_serial;
     RB_HEAD(group_tree, group) groups;
     RB_HEAD(kind_tree, kind) kinds;
-    family_t families[FAMILIES_KEPT];
+    family_t families[KINSHIPS][FAMILIES_KEPT];
     counts_t counts;
     arena_t settings_arena;
     alarm_t flush, preemption;

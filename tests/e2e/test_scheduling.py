@@ -150,8 +150,8 @@ def test_licence_seats_are_counted_over_all_workers_and_through_a_crash(lab):
     manager.start()
     lab.wait(lab.submit("true", tasks=12))
     assert len(lines(lab.work / "order")) == 3
-    assert "seats" in lab.jm("why", job).out
-    assert "seats" in lab.jm("submit", "--resource", "seats=4", "--", "true").err
+    assert "3 of the cluster's 3 seats" in lab.jm("why", job).out
+    assert "seats than the 3" in lab.jm("submit", "--resource", "seats=4", "--", "true").err
     gate.open()
     lab.wait(job)
 
@@ -231,10 +231,32 @@ def test_small_jobs_keep_their_order_when_prefetched(lab, manager):
     lab.worker(slots=1)
     lab.until_count(slow, "running", 1)
     assert lines(lab.work / "order") == [str(number) for number in range(len(jobs))]
-    until(lambda: {lab.status(job)["state"] for job in behind} == {"queued"})
+    assert {lab.status(job)["state"] for job in behind} == {"queued"}
+    until(lambda: not any(lab.status(job)["started_at"] for job in behind))
     lab.submit(note("urgent"), "--priority", 1)
     gate.open()
     assert lab.until_lines("order", 45)[40:] == ["urgent", "40", "41", "42", "43"]
+
+
+def test_a_name_alone_lets_no_job_pass_another_on_a_second_worker(lab, manager):
+    lab.worker("w1", slots=1)
+    lab.worker("w2", slots=1)
+    lab.jm("queue", "pause")
+    gate = lab.gate()
+    for number in range(60):
+        lab.submit(f": {number}")
+    for number in range(8):
+        lab.submit(f"{note(number)}; {gate.wait}")
+    lab.jm("queue", "resume")
+    assert sorted(lab.until_lines("order", 2)) == ["0", "1"]
+
+
+def test_why_names_a_higher_priority(lab, manager):
+    lab.worker(slots=1)
+    low = lab.submit("true", "--hold")
+    high = lab.submit(lab.gate().wait, "--priority", 5, tasks=2)
+    lab.jm("release", low)
+    assert f"job {high} has a higher --priority" in lab.jm("why", low).out
 
 
 def test_short_tasks_keep_to_max_workers_and_leave_the_other_slots_free(lab, worker):

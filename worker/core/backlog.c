@@ -176,15 +176,18 @@ void backlog_condemn(worker_core_t *self, const selection_t *selection, fate_t f
     queue_condemn(self, &self->extra_queue, selection, fate);
 }
 
+/* Those behind a late one go back with it, so that they do not pass it. */
 void backlog_expire(worker_core_t *self, int64_t now)
 {
     span_t *span, *next;
+    bool late = false;
 
     if (now < self->next_expiry)
         return;
     self->next_expiry = WORKER_NEVER;
     TAILQ_FOREACH_SAFE (span, &self->queue, link, next) {
-        if (span->expires <= now)
+        late |= span->expires <= now && !held_job_is_at_limit(span->job);
+        if (span->expires <= now || (late && span->expires != WORKER_NEVER))
             span_hand_back(self, queue_remove(self, span));
         else
             self->next_expiry = MIN(self->next_expiry, span->expires);

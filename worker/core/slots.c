@@ -124,11 +124,6 @@ static slot_t *idle_slot_for(worker_core_t *self, const span_t *span)
     return cold ? cold : warm;
 }
 
-static bool job_is_at_limit(const held_job_t *job)
-{
-    return job->view.assign->max_workers && job->slots >= job->view.assign->max_workers;
-}
-
 static slot_t *slot_choose(worker_core_t *self, const span_t *span)
 {
     bool fits = self->cpus_used == 0 || self->cpus_used + cpus_taken(span) <= self->slot_count;
@@ -138,7 +133,7 @@ static slot_t *slot_choose(worker_core_t *self, const span_t *span)
         return NULL;
     if (span->extra)
         return TAILQ_EMPTY(&self->idle_extra) ? slot_add(self) : TAILQ_FIRST(&self->idle_extra);
-    slot = fits && !job_is_at_limit(span->job) ? idle_slot_for(self, span) : NULL;
+    slot = fits && !held_job_is_at_limit(span->job) ? idle_slot_for(self, span) : NULL;
     if (slot || span_goes_singly(span))
         return slot;
     TAILQ_FOREACH (slot, &self->hungry, link)
@@ -155,7 +150,7 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
     /* Only tasks that wait behind their own job's limit are passed. */
     if (!slot)
         TAILQ_FOREACH (span, &self->queue, link)
-            if ((slot = slot_choose(self, span)) || !job_is_at_limit(span->job))
+            if ((slot = slot_choose(self, span)) || !held_job_is_at_limit(span->job))
                 break;
     if (!slot)
         return false;

@@ -18,6 +18,11 @@ typedef struct held_job {
 
 typedef TAILQ_HEAD(held_job_list, held_job) held_job_list_t;
 
+static inline bool held_job_is_at_limit(const held_job_t *job)
+{
+    return job->view.assign->max_workers && job->slots >= job->view.assign->max_workers;
+}
+
 /* What is to become of tasks. A later one overrides an earlier one. */
 typedef enum {
     FATE_RUN,
