@@ -301,16 +301,15 @@ jm_status_t jm_feed_finish(jm_feed_t *feed)
     return JM_OK;
 }
 
-/* One brief try: the manager removes an abandoned job by itself, only later. */
-static void job_abandon(jm_feed_t *feed)
+void jm_abandon(jm_t *jm, jm_job_t job)
 {
     error_state_t before = *error_state();
     call_t call = {0};
     Pb__Control *control = CALL_BEGIN(&call, CONTROL);
 
-    control->job = feed->job;
+    control->job = job;
     control->action = PB__CONTROL__ACTION__DESTROY;
-    call_run(feed->jm, &call, PB__MESSAGE__BODY_DONE, deadline_after(0));
+    call_run(jm, &call, PB__MESSAGE__BODY_DONE, deadline_after(0));
     call_clear(&call);
     *error_state() = before;
 }
@@ -321,7 +320,7 @@ void jm_feed_close(jm_feed_t *feed)
         return;
     channel_give_back(&feed->channel);
     if (feed->job && feed->staged)
-        job_abandon(feed);
+        jm_abandon(feed->jm, feed->job);
     for (size_t i = 0; i < COUNT_OF(feed->instalments); i++)
         instalment_free(&feed->instalments[i]);
     arena_clear(&feed->arena);

@@ -219,6 +219,9 @@ jm_status_t jm_feed_flush(jm_feed_t *feed);
 /* The same, and the job takes no more tasks, so it can end. */
 jm_status_t jm_feed_finish(jm_feed_t *feed);
 
+/* One brief try to destroy an ephemeral job, which the manager otherwise does later by itself. */
+void jm_abandon(jm_t *jm, jm_job_t job);
+
 /* A job that had not yet appeared is destroyed. */
 void jm_feed_close(jm_feed_t *feed);
 
@@ -497,7 +500,8 @@ enum {
 
 typedef struct jm_jobs jm_jobs_t;
 
-/* Reads everyone's jobs in queue order, in flat memory; with a `group`, the caller's jobs of it. */
+/* Reads everyone's jobs in queue order, in flat memory; with a `group`, the caller's jobs of it.
+ * A job that is promoted or demoted between two pages may come twice, or not at all. */
 jm_status_t jm_jobs_open(jm_t *jm, unsigned flags, const char *group, jm_jobs_t **jobs);
 
 /* The next page, good until the next call; a count of 0 with JM_OK is the end. After an error, only

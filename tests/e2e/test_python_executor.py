@@ -166,6 +166,16 @@ def test_a_program_with_all_its_results_ends_without_the_manager(lab, manager, w
     run.finish()
 
 
+@pytest.mark.parametrize("wait", ["pool.submit(stuck, 1).result()", "list(pool.map(stuck, [1]))"])
+def test_ctrl_c_does_not_wait_for_an_absent_manager(lab, manager, worker, wait):
+    run = spawn_script(lab, f"{STUCK}\n    with jm.Executor(in_place=True) as pool: {wait}")
+    lab.until_lines("started", 1)
+    manager.kill()
+    until(lambda: "waiting for it to come back" in run.err)
+    run.signal(signal.SIGINT)
+    run.finish(-signal.SIGINT, limit=30)
+
+
 def test_a_job_destroyed_from_outside_fails_its_futures_and_no_later_ones(lab, worker):
     script(
         lab,

@@ -87,10 +87,10 @@ class Lane:
         self._withdraw(1, _jm.ALL_TASKS)
 
     def abort(self, reason: BaseException | None = None) -> None:
-        """Ends the running tasks too."""
+        """Ends the running tasks too. If the manager is away, the collector sees to that."""
         self.failure = self.failure or reason or concurrent.futures.CancelledError()
         live.discard(self)
-        self._destroy()
+        _jm.abandon(self._cluster, self.job)
 
     def join(self) -> None:
         if self in live and threading.current_thread() is not self._collector:
@@ -118,9 +118,14 @@ class MapLane(Lane):
                 due = now() + pause
         self._send(items, last=True)
 
+    def _stop_if_aborted(self) -> None:
+        if self.failure:
+            raise self.failure
+
     def _collect(self) -> None:
         results = Results(self._cluster, self.job, COLLECTED)
-        for _, batch in results.batches(progress=self._progress):
+        for _, batch in results.batches(progress=self._progress, on_idle=self._stop_if_aborted):
+            self._stop_if_aborted()
             if any(type(raw) is not bytes for raw in batch):
                 batch = [results.fetch(raw) for raw in batch]
                 for result in batch:

@@ -205,6 +205,17 @@ static PyObject *py_feed_finish(PyObject *Py_UNUSED(module), PyObject *capsule)
     return feed_of(capsule, &feed) && NATIVE_RUN(jm_feed_finish(feed)) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *py_abandon(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    unsigned long long job;
+    jm_t *jm;
+
+    if (!PyArg_ParseTuple(args, "O&K", native_cluster, &jm, &job) ||
+        !NATIVE_RUN((jm_abandon(jm, job), JM_OK)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 PyMethodDef feed_methods[] = {
     {"check_options", py_check_options, METH_VARARGS, NULL},
     {"feed_open", py_feed_open, METH_VARARGS, NULL},
@@ -214,5 +225,6 @@ PyMethodDef feed_methods[] = {
     {"feed_count", py_feed_count, METH_O, NULL},
     {"feed_flush", py_feed_flush, METH_O, NULL},
     {"feed_finish", py_feed_finish, METH_O, NULL},
+    {"abandon", py_abandon, METH_VARARGS, NULL},
     {0},
 };
