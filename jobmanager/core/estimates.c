@@ -1,5 +1,5 @@
 /* How long a job's tasks have lately taken, wherever they ran. A small job is over before it has
- * told much, so its family speaks for it: the jobs of its kind, or those of much the same name. */
+ * told much, so its family speaks for it. */
 #include "jobmanager/core/pace.h"
 
 #define ESTIMATE_MEMORY 32U
@@ -15,13 +15,11 @@ static void mean_add(int64_t *mean, uint32_t *samples, uint64_t total_time, uint
     *samples = MIN(*samples + count, JOB_TASKS_LIMIT);
 }
 
-/* A name's digits are left out, so that run-1 and run-2 are related. Never 0. */
-static uint32_t family_key(const job_t *job, kinship_t kinship)
+/* Without the name's digits, so that run-1 and run-2 are related. Never 0. */
+static uint32_t family_key(const job_t *job)
 {
     uint32_t key = job->owner;
 
-    if (kinship == KIN_BY_KIND)
-        return (key ^ (uint32_t)job->kind) ?: 1;
     for (const char *at = job->options->name; *at; at++)
         if (*at < '0' || *at > '9')
             key = key * 31 + (uint8_t)*at;
@@ -29,13 +27,13 @@ static uint32_t family_key(const job_t *job, kinship_t kinship)
 }
 
 /* One family takes another's place, so that there is never more to remember. */
-static family_t *family_find(core_t *core, const job_t *job, kinship_t kinship, bool claim)
+static family_t *family_find(core_t *core, const job_t *job, bool claim)
 {
     if (!job->kind || job->row.total > SMALL_JOB_TASKS || job->row.open)
         return NULL;
 
-    uint32_t key = family_key(job, kinship);
-    family_t *family = &core->families[kinship][key % FAMILIES_KEPT];
+    uint32_t key = family_key(job);
+    family_t *family = &core->families[key % FAMILIES_KEPT];
 
     if (claim && family->key != key)
         *family = (family_t){.key = key};
@@ -44,32 +42,24 @@ static family_t *family_find(core_t *core, const job_t *job, kinship_t kinship, 
 
 void estimates_learn(core_t *core, job_t *job, uint64_t total_time, uint32_t count)
 {
-    mean_add(&job->task_time, &job->samples, total_time, count);
-    for (kinship_t kinship = 0; kinship < KINSHIPS; kinship++) {
-        family_t *family = family_find(core, job, kinship, true);
+    family_t *family = family_find(core, job, true);
 
-        if (family)
-            mean_add(&family->task_time, &family->samples, total_time, count);
-    }
+    mean_add(&job->task_time, &job->samples, total_time, count);
+    if (family)
+        mean_add(&family->task_time, &family->samples, total_time, count);
 }
 
-/* A name is weak evidence. Were a job long after all, those behind it would be passed by later
- * ones that wait on other workers, so a name counts only where there is no other. */
 const family_t *family_trusted(core_t *core, const job_t *job)
 {
-    const family_t *family = family_find(core, job, KIN_BY_KIND, false);
+    const family_t *family = family_find(core, job, false);
 
-    if ((!family || family->samples < SAMPLES_TRUSTED) && core->connected == 1)
-        family = family_find(core, job, KIN_BY_NAME, false);
     return family && family->samples >= SAMPLES_TRUSTED ? family : NULL;
 }
 
 void family_doubt(core_t *core, const job_t *job)
 {
-    for (kinship_t kinship = 0; kinship < KINSHIPS; kinship++) {
-        family_t *family = family_find(core, job, kinship, false);
+    family_t *family = family_find(core, job, false);
 
-        if (family)
-            family->samples = 0;
-    }
+    if (family)
+        family->samples = 0;
 }

@@ -52,7 +52,7 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->failed = row->failed;
     info->cancelled = row->cancelled + (row->stop ? unended : 0);
     info->submitted_at = (uint64_t)job->submitted_at;
-    info->started_at = (uint64_t)row->started_at;
+    info->started_at = job->sent_ahead ? 0 : (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->task_time = (uint64_t)job->task_time;
     info->stopped_by = (char *)stop_words[row->stop];

@@ -11,6 +11,7 @@
 #define PREFETCH_PER_SAMPLE 16 /* a few quick tasks say little about the rest */
 #define GUESSED_PER_SLOT 32
 #define GUESSED_PER_WORKER 512
+#define GUESSES_AWAITED SECOND
 #define CAPPED_SERVED 8
 #define WORTH_RETRACTING (10 * MILLISECOND)
 #define WORKERS_EXAMINED 8
@@ -39,11 +40,41 @@ void dispatch_retract_all(core_t *core)
     }
 }
 
-/* A guess that proves wrong costs its task the worker's patience. It must not start a job's clock,
- * nor count as slots for which others are preempted. */
+static void on_await_end(core_t *core, alarm_t *alarm)
+{
+    (void)alarm;
+    core->awaited = NULL;
+}
+
+void prefetch_on_join(core_t *core)
+{
+    worker_t *worker;
+
+    if (core->connected != 2)
+        return;
+    RB_FOREACH (worker, worker_peers, &core->worker_peers) {
+        if (worker->guessed && worker_has_queue(worker)) {
+            dispatch_retract(core, worker);
+            core->awaited = worker;
+            alarm_set(core, &core->await_end, core->now.steady + GUESSES_AWAITED, on_await_end);
+        }
+        worker->guessed = false;
+    }
+}
+
+bool prefetch_is_awaited(core_t *core)
+{
+    if (core->awaited && !(core->awaited->peer && core->awaited->retracting))
+        core->awaited = NULL;
+    return core->awaited != NULL;
+}
+
+/* One queue keeps jobs in order whatever they turn out to take, and two do not. Nor may a guess
+ * start a job's clock, or count as slots for which others are preempted. */
 static const family_t *guess_basis(core_t *core, const job_t *job, const worker_t *worker)
 {
-    return worker->brisk && !job->options->job_timeout && !core->settings.preemption
+    return core->connected == 1 && worker->brisk && !job->options->job_timeout &&
+                   !core->settings.preemption
                ? family_trusted(core, job)
                : NULL;
 }
@@ -84,6 +115,7 @@ static bool queue_extend(core_t *core, job_t *job, worker_t *worker, uint64_t co
     if ((worker->dying && !job->plain) || !assign_tasks(core, job, worker, (uint32_t)count, NULL))
         return false;
     worker->prefetched_job = job->row.id;
+    worker->guessed |= job->samples == 0;
     return true;
 }
 

@@ -261,6 +261,7 @@ void on_hello(core_t *core, const request_t *request)
     worker = worker_register(core, request, worker);
     session_open(core, worker, request);
     adoption_run(core, worker, request->message);
+    prefetch_on_join(core);
     if (worker->stopping)
         outbox_tell(core, worker, PB__MESSAGE__BODY_STOP);
     worker_reconsider(core, worker);

@@ -34,13 +34,7 @@ typedef struct kind {
     RB_ENTRY(kind) entry;
 } kind_t;
 
-typedef enum {
-    KIN_BY_KIND,
-    KIN_BY_NAME,
-    KINSHIPS,
-} kinship_t;
-
-/* How long the tasks of one user's related small jobs have lately taken. */
+/* How long the tasks of one user's small jobs with much the same name have lately taken. */
 typedef struct {
     uint32_t key, samples;
     int64_t task_time;
@@ -87,10 +81,11 @@ struct core {
     uint64_t lineup_serial;
     RB_HEAD(group_tree, group) groups;
     RB_HEAD(kind_tree, kind) kinds;
-    family_t families[KINSHIPS][FAMILIES_KEPT];
+    family_t families[FAMILIES_KEPT];
     counts_t counts;
     arena_t settings_arena;
-    alarm_t flush, preemption;
+    alarm_t flush, preemption, await_end;
+    worker_t *awaited;       /* to hand back what it was sent on a guess */
     VECTOR(ranked_t) ranked; /* fastest first; of a large cluster, a sample */
     double ranked_weight;    /* how many workers each stands for */
     double load_per_slot;    /* from outside, over the cluster */

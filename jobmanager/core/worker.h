@@ -65,7 +65,8 @@ struct worker {
     VECTOR(running_t) running;
     uint32_t dying, long_running;
     bool stopping, flowing, retracting;
-    bool brisk; /* the tasks that it last ended were short */
+    bool guessed; /* it may hold jobs that have not been timed, queued */
+    bool brisk;   /* the tasks that it last ended were short */
     uint64_t prefetched_job;
 };
 

@@ -232,23 +232,28 @@ def test_small_jobs_keep_their_order_when_prefetched(lab, manager):
     lab.until_count(slow, "running", 1)
     assert lines(lab.work / "order") == [str(number) for number in range(len(jobs))]
     assert {lab.status(job)["state"] for job in behind} == {"queued"}
-    until(lambda: not any(lab.status(job)["started_at"] for job in behind))
+    assert not any(lab.status(job)["started_at"] for job in behind)
+    until(lambda: all(lab.status(job)["waits_for"] for job in behind))
     lab.submit(note("urgent"), "--priority", 1)
     gate.open()
     assert lab.until_lines("order", 45)[40:] == ["urgent", "40", "41", "42", "43"]
 
 
-def test_a_name_alone_lets_no_job_pass_another_on_a_second_worker(lab, manager):
-    lab.worker("w1", slots=1)
-    lab.worker("w2", slots=1)
-    lab.jm("queue", "pause")
+@pytest.mark.parametrize("joins_late", [False, True])
+def test_long_jobs_behind_short_ones_start_in_order_on_two_workers(lab, manager, joins_late):
     gate = lab.gate()
-    for number in range(60):
-        lab.submit(f": {number}")
-    for number in range(8):
-        lab.submit(f"{note(number)}; {gate.wait}")
+    script = f"[ $JM_JOB -le 60 ] || {{ {note('$JM_JOB')}; {gate.wait}; }}"
+    lab.jm("queue", "pause")
+    for _ in range(76):
+        lab.submit(script)
+    lab.worker("w1", slots=2)
+    if not joins_late:
+        lab.worker("w2", slots=2)
     lab.jm("queue", "resume")
-    assert sorted(lab.until_lines("order", 2)) == ["0", "1"]
+    if joins_late:
+        lab.until_lines("order", 2)
+        lab.worker("w2", slots=2)
+    assert sorted(lab.until_lines("order", 4)) == ["61", "62", "63", "64"]
 
 
 def test_why_names_a_higher_priority(lab, manager):

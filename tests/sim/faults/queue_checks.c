@@ -1,7 +1,6 @@
 /* What must hold of the manager's state each time that it has handed out all it can. The rules are
  * stated here afresh, from the rows, and use none of the core's own placement. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/pace.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>
@@ -18,7 +17,7 @@ static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused &&
-           !core->cluster.paused && core->disk == DISK_FINE;
+           !core->cluster.paused && core->disk == DISK_FINE && !core->awaited;
 }
 
 static uint32_t job_cpus(const job_t *job)
@@ -90,10 +89,13 @@ static void assign_check(core_t *core, const batch_t *batch, const letter_t *let
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
     expect(worker->held - worker->booked.extra <= worker->row.slots ||
-               ((job->samples > 0 || family_trusted(core, job)) && !job->options->at_most_once) ||
+               ((job->samples > 0 || core->connected == 1) && !job->options->at_most_once) ||
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
+    expect(!job->sent_ahead || job->samples > 0 || core->connected == 1,
+           "order: job %lu waits untimed on %s, where later ones may pass it", job->row.id,
+           worker->row.name);
     if (job->options->together_min)
         members_check(batch, assign, job);
     if (*job->options->group || job->needs->slotless ||
