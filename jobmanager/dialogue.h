@@ -9,12 +9,15 @@
 typedef struct {
     peer_t peers[DIALOGUE_PEERS];
     unsigned newcomers;
-    unsigned turns; /* messages since the last pause or newcomer */
+    int turns; /* recent quick ones, less what staying awake has cost others */
     int64_t quiet_since;
 } dialogue_t;
 
 void dialogue_on_message(dialogue_t *self, peer_t from, int64_t now);
 void dialogue_on_answered(dialogue_t *self, int64_t now);
+
+/* While it stayed awake, others had its processor for that long. */
+void dialogue_on_yielded(dialogue_t *self, int64_t took);
 
 /* Until when the next message is worth staying awake for. */
 int64_t dialogue_expects_until(const dialogue_t *self);

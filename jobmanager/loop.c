@@ -171,12 +171,19 @@ static void time_advance(loop_t *loop)
     core_set_time(loop->manager->core, now);
 }
 
-static void items_await(zmq_pollitem_t *items, int count, int64_t awake_until, int64_t until)
+/* Returns whether any became ready. */
+static bool items_watch(zmq_pollitem_t *items, int count, dialogue_t *dialogue, int64_t until)
 {
-    for (; clock_steady() < MIN(awake_until, until); sched_yield())
+    for (int64_t now = clock_steady(); now < MIN(dialogue_expects_until(dialogue), until);) {
+        int64_t before = now;
+
         if (zmq_poll(items, count, 0) != 0)
-            return;
-    zmq_poll(items, count, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
+            return true;
+        sched_yield();
+        now = clock_steady();
+        dialogue_on_yielded(dialogue, now - before);
+    }
+    return false;
 }
 
 static void events_await(loop_t *loop, int64_t until)
@@ -197,8 +204,8 @@ static void events_await(loop_t *loop, int64_t until)
             items[polled++] = lane_poll_item(manager->lanes[lane]);
         }
     }
-    items_await(items, polled,
-                polled == POLL_LANES ? dialogue_expects_until(&manager->dialogue) : 0, until);
+    if (polled > POLL_LANES || !items_watch(items, polled, &manager->dialogue, until))
+        zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
     time_advance(loop);
     for (int i = POLL_LANES; i < polled; i++)
         if (items[i].revents)

@@ -30,4 +30,20 @@ START_TEST(a_crowd_a_slow_peer_or_one_command_does_not)
 }
 END_TEST
 
-UNIT_MAIN("dialogue", a_few_quick_peers_keep_it_awake, a_crowd_a_slow_peer_or_one_command_does_not)
+START_TEST(it_sleeps_once_others_need_the_processor)
+{
+    dialogue_t dialogue = {0};
+
+    for (int turn = 0; turn < 1000; turn++)
+        dialogue_on_message(&dialogue, 1, 0);
+    for (int yield = 0; yield < 100; yield++)
+        dialogue_on_yielded(&dialogue, 20);
+    ck_assert_int_gt(dialogue_expects_until(&dialogue), 0);
+    dialogue_on_yielded(&dialogue, 500);
+    dialogue_on_yielded(&dialogue, 500);
+    ck_assert_int_eq(dialogue_expects_until(&dialogue), 0);
+}
+END_TEST
+
+UNIT_MAIN("dialogue", it_sleeps_once_others_need_the_processor, a_few_quick_peers_keep_it_awake,
+          a_crowd_a_slow_peer_or_one_command_does_not)
