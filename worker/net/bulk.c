@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ALONE_AFTER (100 * MILLISECOND)
 #define REQUESTS_LIMIT 64
 #define RETRY_PAUSE (250 * MILLISECOND)
 #define ANSWER_LIMIT (5 * MINUTE) /* the last Put of a huge file waits for its sync */
@@ -158,8 +159,11 @@ static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
 /* Returns when to try again. */
 static int64_t send_requests(bulk_t *self, int64_t now)
 {
-    while (self->request_count < REQUESTS_LIMIT &&
-           self->unanswered_bytes + BULK_CHUNK <= bulk_window_bytes(&self->window)) {
+    /* A full window rides out a slow write, and delays only tasks that are being handed out. */
+    bool alone = now - connection_heard_at(self->control) > ALONE_AFTER;
+    size_t window = alone ? BULK_WINDOW : bulk_window_bytes(&self->window);
+
+    while (self->request_count < REQUESTS_LIMIT && self->unanswered_bytes + BULK_CHUNK <= window) {
         int64_t earliest = ALARM_OFF;
         transfer_t *transfer;
 

@@ -1,5 +1,7 @@
 #include "worker/net/connection.h"
 
+#include "common/clock.h"
+
 #include <stdlib.h>
 
 #define MESSAGES_A_TURN 16
@@ -12,6 +14,7 @@ struct connection {
     alarm_t alarm;
     link_state_t state;
     unsigned generation;
+    int64_t heard_at;
 };
 
 static void notice_change(connection_t *self)
@@ -36,8 +39,10 @@ static void on_ready(void *context)
         received = message != NULL;
         loop_alarm(self->loop, &self->alarm, received ? 0 : link_deadline(self->link));
         notice_change(self);
-        if (received)
+        if (received) {
+            self->heard_at = clock_steady();
             self->handlers.on_message(self->handlers.context, message);
+        }
         arena_clear(&arena);
     }
 }
@@ -90,4 +95,9 @@ void connection_retry_now(connection_t *self)
 link_t *connection_link(const connection_t *self)
 {
     return self->link;
+}
+
+int64_t connection_heard_at(const connection_t *self)
+{
+    return self->heard_at;
 }

@@ -21,3 +21,4 @@ void connection_destroy(connection_t **self);
 bool connection_send(connection_t *self, Pb__Message *message);
 void connection_retry_now(connection_t *self);
 link_t *connection_link(const connection_t *self);
+int64_t connection_heard_at(const connection_t *self); /* its last message, pulses aside */
