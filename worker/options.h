@@ -1,14 +1,7 @@
 /* workerd's settings, from its file and flags. */
 #pragma once
 
-#include "common/settings.h"
-
-typedef struct {
-    setting_texts_t hours;
-    bool yield;
-    int64_t yield_resume, yield_move;
-    uint64_t yield_load;
-} desktop_rules_t;
+#include "worker/desktop/rules.h"
 
 typedef struct {
     arena_t arena;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "worker/core/core.h"
+#include "worker/desktop/rules.h"
 #include "worker/host/survey.h"
-#include "worker/options.h"
 
 typedef struct desktop desktop_t;
 
