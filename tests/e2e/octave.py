@@ -3,12 +3,13 @@
 import textwrap
 
 import pytest
-from harness import BUILD, PATIENCE, ROOT
+from harness import BUILD, PATIENCE, ROOT, sanitized
 
 CHECKS = ROOT / "tests/e2e/octave"
 
 needs_octave = pytest.mark.skipif(
-    not (BUILD / "octave/__jm__.mex").exists(), reason="the Octave package was not built"
+    not (BUILD / "octave/__jm__.mex").exists() or sanitized(),
+    reason="the Octave package was not built, or a runner's Octave would need ASan loaded first",
 )
 
 

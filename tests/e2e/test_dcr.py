@@ -8,7 +8,7 @@ from collections import Counter
 import octave
 import pytest
 import python
-from harness import BUILD, ROOT, lines, manual_blocks, numbered, sanitized, until
+from harness import BUILD, ROOT, lines, manual_blocks, numbered, until
 
 SUM = "awk '{ sum += $1 } END { print sum + 0 }'"
 SQUARES = sum(number * number for number in range(1, 1001))
@@ -216,8 +216,6 @@ def test_python_functions(lab, manager):
 
 @octave.needs_octave
 def test_octave_functions(lab, manager):
-    if sanitized():
-        pytest.skip("a runner's Octave would need ASan loaded first")
     lab.worker(slots=1)
     octave.script(
         lab,

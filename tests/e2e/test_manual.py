@@ -7,7 +7,6 @@ import re
 import sqlite3
 
 import octave
-import pytest
 import python
 from harness import BUILD, ROOT, lines, manual_blocks, sanitized, until
 
@@ -158,8 +157,6 @@ def test_the_runner_in_c(lab):
 
 @octave.needs_octave
 def test_octave(lab):
-    if sanitized():
-        pytest.skip("a runner's Octave would need ASan loaded first")
     lab.manager("--name", "lab")
     lab.worker(slots=4)
     write(lab, "model.m", "function y = model(a, b)\n  y = a * b;\nend\n")

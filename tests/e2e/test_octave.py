@@ -5,16 +5,10 @@ import pty
 import signal
 
 import pytest
-from harness import BUILD, ROOT, needs_root, require, sanitized, until
+from harness import BUILD, ROOT, needs_root, require, until
 from octave import checks, needs_octave, script, spawn_octave, spawn_script
 
-pytestmark = [
-    needs_octave,
-    pytest.mark.skipif(
-        (BUILD / "bin/jobmanagerd").exists() and sanitized(),
-        reason="a runner's Octave would need ASan loaded first",
-    ),
-]
+pytestmark = needs_octave
 
 
 @pytest.mark.parametrize(
