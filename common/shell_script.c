@@ -142,7 +142,11 @@ static void scan_backticks(scanner_t *self, quoting_t quoting)
     const char *escaped = quoting == QUOTED ? "$`\\\"" : "$`\\";
     bytes_t script = {0};
 
-    for (copy(self, 1); *self->at && *self->at != '`'; self->at++) {
+    copy(self, 1);
+
+    const char *start = self->at;
+
+    for (; *self->at && *self->at != '`'; self->at++) {
         if (self->at[0] == '\\' && self->at[1] && strchr(escaped, self->at[1]))
             self->at++;
         bytes_append(&script, self->at, 1);
@@ -150,7 +154,13 @@ static void scan_backticks(scanner_t *self, quoting_t quoting)
     bytes_append(&script, "", 1);
     scanner_t inner = scanner_nested(self, (char *)script.at);
     scan_commands(&inner, false);
-    for (const char *at = scanner_finish(&inner); *at; at++) {
+
+    const char *bound = scanner_finish(&inner);
+    bool unchanged = strcmp(bound, (char *)script.at) == 0;
+
+    if (unchanged)
+        bytes_append(&self->out, start, (size_t)(self->at - start));
+    for (const char *at = bound; !unchanged && *at; at++) {
         emit(self, strchr(escaped + 1, *at) ? "\\" : "");
         bytes_append(&self->out, at, 1);
     }

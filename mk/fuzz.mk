@@ -4,6 +4,8 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_MAKE = $(MAKE) $(PARALLEL) BUILD=$(BUILD)/fuzz CC=clang CFLAGS="-O1 -g" \
 	SANITIZE=fuzzer-no-link,address,undefined
 FUZZ_FLAGS ?= -max_total_time=600
+# Compared values include addresses, and the corpus is reloaded by the clock.
+SAME_EACH_TIME = -seed=1 -use_cmp=0 -use_memmem=0 -reload=0
 FUZZ_RUNS = 20000
 fuzz-quick/manager: FUZZ_RUNS = 3000
 
@@ -27,7 +29,7 @@ fuzz_run = mkdir -p $(2) && $(BUILD)/fuzzers/$(1) -artifact_prefix=$(BUILD)/$(1)
 
 fuzz-quick/%: $(BUILD)/fuzzers/%
 	@rm -rf $(BUILD)/quick/$*
-	@$(call fuzz_run,$*,$(BUILD)/quick/$*,-seed=1 -runs=$(FUZZ_RUNS)) >$(BUILD)/$*.log 2>&1 || \
+	@$(call fuzz_run,$*,$(BUILD)/quick/$*,$(SAME_EACH_TIME) -runs=$(FUZZ_RUNS)) >$(BUILD)/$*.log 2>&1 || \
 		{ tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(grep ^Done $(BUILD)/$*.log)"
 
