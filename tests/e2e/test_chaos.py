@@ -31,7 +31,9 @@ class Storm:
         self.started = lab.work / "started"
         self.started.touch()
         flags = ("--in-place", "--array", f"1-{tasks}")
-        self.run = lab.jm_spawn("run", *flags, "--", "sh", "-c", SCRIPT)
+        self.last_task = lab.gate()  # or a quick job could end before the last fault
+        script = f"[ $JM_TASK != {tasks} ] || {self.last_task.wait}; {SCRIPT}"
+        self.run = lab.jm_spawn("run", *flags, "--", "sh", "-c", script)
 
     def cut_a_host(self):
         host = self.chance.choice(self.hosts)
@@ -53,6 +55,7 @@ class Storm:
             until(lambda size=size: self.mend_hosts() or self.started.stat().st_size >= size)
             assert self.run.status is None, self.run.err
             yield
+        self.last_task.open()
 
     def check_results(self):
         """Gives how many times a task started, beyond each one's first."""
