@@ -11,3 +11,6 @@ typedef struct {
 
 /* As a size: no bytes follow, and the task reads that parent's value from the manager. */
 #define TASK_INPUT_ELSEWHERE UINT32_MAX
+
+/* Added to a task's number, which is always lower: that parent has result files. */
+#define TASK_INPUT_HAS_FILES (1U << 31)

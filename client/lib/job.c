@@ -107,15 +107,16 @@ const Pb__Results *job_results_check(const Pb__Results *page)
     return page;
 }
 
+bool job_only_notifies(const Pb__JobOptions *options)
+{
+    return options && options->n_after_end == 1 &&
+           strncmp(options->name, JM_NOTIFIER_PREFIX, strlen(JM_NOTIFIER_PREFIX)) == 0;
+}
+
 /* What `jm submit --notify` adds comes after the job that people mean by "last". */
 static jm_job_t job_meant_by_last(const Pb__JobInfo *info)
 {
-    const Pb__JobOptions *options = info->options;
-    bool only_notifies =
-        options && options->n_after_end == 1 &&
-        strncmp(options->name, JM_NOTIFIER_PREFIX, strlen(JM_NOTIFIER_PREFIX)) == 0;
-
-    return only_notifies ? options->after_end[0] : info->id;
+    return job_only_notifies(info->options) ? info->options->after_end[0] : info->id;
 }
 
 jm_status_t jm_find(jm_t *jm, const char *text, jm_job_t *job)

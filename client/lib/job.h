@@ -14,3 +14,6 @@ jm_task_t job_task_from_outcome(const Pb__Results *page, const outcome_t *outcom
 
 /* The Results that a call got, or NULL if it failed or they are not safe to read. */
 const Pb__Results *job_results_check(const Pb__Results *page);
+
+/* See JM_NOTIFIER_PREFIX. */
+bool job_only_notifies(const Pb__JobOptions *options);

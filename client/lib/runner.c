@@ -239,8 +239,9 @@ static bool inputs_read(jm_runner_t *self, frame_t inputs)
 
         if (size > inputs.size)
             return orders_malformed();
-        VECTOR_PUSH(self->parents,
-                    (jm_input_t){le32toh(header.task), elsewhere, {inputs.data, size}});
+        VECTOR_PUSH(self->parents, (jm_input_t){le32toh(header.task) & ~TASK_INPUT_HAS_FILES,
+                                                elsewhere,
+                                                {inputs.data, size}});
         inputs.data += size;
         inputs.size -= size;
     }

@@ -121,9 +121,13 @@ static bool inherited_get(unpacker_t *self, uint32_t task)
 
     if (!options)
         return true;
-    self->results = mem_zeroed((options->n_after + options->n_after_each + 1) * sizeof(parcel_t));
+    self->results = mem_zeroed(
+        (options->n_after + options->n_after_end + options->n_after_each + 1) * sizeof(parcel_t));
     for (size_t i = 0; i < options->n_after; i++)
         if (!results_get(self, options->after[i], wire_after_task(options, i)))
+            return false;
+    for (size_t i = 0; options->after_end_files && i < options->n_after_end; i++)
+        if (!results_get(self, options->after_end[i], 0))
             return false;
     for (size_t i = 0; i < options->n_after_each; i++)
         if (!results_get(self, options->after_each[i], task))

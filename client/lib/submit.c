@@ -1,6 +1,7 @@
 #include "client/lib/submit.h"
 
 #include "client/lib/bulk.h"
+#include "client/lib/job.h"
 #include "client/lib/ship.h"
 #include "common/units.h"
 
@@ -117,6 +118,8 @@ static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     if (!spec_draft(spec, jm, draft) || !upstream_find(jm, draft) ||
         !ship_prepare(jm, spec, draft) || (spec->has_job_data && !job_data_place(jm, spec, draft)))
         return false;
+    draft->options.after_end_files =
+        draft->spec.shipped && draft->options.n_after_end && !job_only_notifies(&draft->options);
     draft_seal(draft);
     if (pb__job_spec__get_packed_size(&draft->spec) > SPEC_LIMIT)
         return error_set(FAULT_INPUT,

@@ -51,6 +51,8 @@ access_t job_access(core_t *core, const request_t *request, job_t *job)
     if (own && (job == own || job->row.id == own->options->feeds ||
                 (own->group && job->group == own->group)))
         return ACCESS_FEED;
+    if (request->key->role == PB__ROLE__WORKER && worker_holds_job(request, job))
+        return ACCESS_READ;
     if (own || request->key->role == PB__ROLE__WORKER)
         return dependant_asks(core, request, job) ? ACCESS_READ : ACCESS_NONE;
     return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;

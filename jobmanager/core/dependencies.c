@@ -363,7 +363,8 @@ job_t *dependant_unended(core_t *core, const job_t *job)
         job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant && !dependant->row.ended_at && !dependant->row.stop &&
-            dependant->options->n_after + dependant->options->n_after_each > 0)
+            (dependant->options->n_after + dependant->options->n_after_each > 0 ||
+             dependant->options->after_end_files))
             return dependant;
     }
     return NULL;

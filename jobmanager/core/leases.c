@@ -2,6 +2,24 @@
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/tasks.h"
 
+static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assign *assign)
+{
+    size_t ended = options->after_end_files ? options->n_after_end : 0;
+
+    assign->upstream =
+        arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
+    for (size_t i = 0; i < options->n_after; i++)
+        assign->upstream[assign->n_upstream++] = options->after[i];
+    for (size_t i = 0; i < ended; i++) {
+        const job_t *upstream = job_find(core, options->after_end[i]);
+
+        if (upstream) {
+            assign->upstream[assign->n_upstream++] = upstream->row.id;
+            assign->upstream_succeeded += upstream->row.succeeded;
+        }
+    }
+}
+
 static void assign_introduce(core_t *core, const job_t *job, const worker_t *worker,
                              Pb__Assign *assign)
 {
@@ -14,8 +32,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     assign->owner->run_as = arena_string(arena, job->user->row.run_as);
     assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
     assign->max_workers = job_cap(job);
-    assign->n_upstream = options->n_after;
-    assign->upstream = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t));
+    upstream_list(core, options, assign);
     assign->n_upstream_tasks = options->n_after_tasks;
     assign->upstream_tasks =
         arena_copy(arena, options->after_tasks, options->n_after_tasks * sizeof(uint32_t));

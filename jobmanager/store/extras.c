@@ -92,7 +92,7 @@ void notes_read(store_t *store, uint64_t job, Pb__Mail *mail, arena_t *arena)
 static void input_add(store_t *store, uint64_t job, uint32_t parent, size_t task_began)
 {
     bytes_t *inputs = &store->scratch;
-    sqlite3_stmt *row = sql_query(store, "SELECT value FROM tasks WHERE id = ?",
+    sqlite3_stmt *row = sql_query(store, "SELECT value, files IS NOT NULL FROM tasks WHERE id = ?",
                                   VALUES(NUMBER(task_key(job, parent))));
 
     while (sql_row(store, row)) {
@@ -102,8 +102,9 @@ static void input_add(store_t *store, uint64_t job, uint32_t parent, size_t task
         bool here =
             !stored && inputs->count + size <= PAGE_BYTES &&
             inputs->count - task_began + size <= ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t);
-        task_input_t head = {htole32(parent),
-                             htole32(here ? (uint32_t)size : TASK_INPUT_ELSEWHERE)};
+        task_input_t head = {
+            htole32(parent | (sqlite3_column_int(row, 1) ? TASK_INPUT_HAS_FILES : 0)),
+            htole32(here ? (uint32_t)size : TASK_INPUT_ELSEWHERE)};
 
         bytes_append(inputs, &head, sizeof head);
         bytes_append(inputs, value, here ? size : 0);
