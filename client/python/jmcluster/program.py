@@ -6,6 +6,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from jmcluster import _jm, codec
@@ -36,6 +37,11 @@ except ImportError as error:
     sys.exit(126)
 del sys.path[0]
 jmcluster.runner.main()"""
+
+
+@cache
+def _token_of(_process: int) -> str:
+    return secrets.token_hex(8)
 
 
 def _option_values(value: object) -> Iterator[bytes]:
@@ -87,7 +93,7 @@ class Program:
         self._python = os.fspath(python) if python else sys.executable
         self._imports = [name for hook in hooks for name in imported_by(hook)]
         self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data)))
-        # What an initializer does to a process must not reach other programs' tasks.
+        # What an initializer does to a process must not reach other pools' tasks.
         self._identity = secrets.token_hex(8) if initializer else ""
 
     def snapshot(self, imports: Iterable[str]) -> Snapshot:
@@ -102,11 +108,13 @@ class Program:
     def spec(self, snapshot: Snapshot, table: list[bytes], name: str) -> _jm._Spec:
         version = "{}.{}".format(*sys.version_info)
         home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-        # A worker keeps a runner for jobs with the same command, so that names all its state.
         runner = ["/bin/sh", "-c", FIND_PYTHON, self._python, f"python{version}", "-c", BOOTSTRAP]
-        runner += [version, home, snapshot.digest, self._identity]
+        runner += [version, home, snapshot.digest]
         job_data = codec.joined(codec.frame([snapshot.pickled, self._setup, *table]))
-        options = [("name", name.encode()), *self.options]
+        # A worker keeps a runner for jobs with the same command and variables. Run times are
+        # learnt by command, so what differs from run to run goes in a variable.
+        program = f"JM_PROGRAM={_token_of(os.getpid())}{self._identity}"
+        options = [("name", name.encode()), *self.options, ("env", program.encode())]
         words = [os.fsencode(word) for word in runner]
         # Without a table it may run anything, so its run times say nothing of another job's.
         return options, words, job_data, b"".join(table)
