@@ -33,6 +33,13 @@ static bool is_networked(const struct statfs *filesystem)
     return false;
 }
 
+bool directory_is_networked(const char *path)
+{
+    struct statfs filesystem;
+
+    return statfs(path, &filesystem) == 0 && is_networked(&filesystem);
+}
+
 /* Cloned machines share a machine id, and unrelated ones a host name, so both are used. */
 static char *machine_name(arena_t *arena)
 {

@@ -62,5 +62,6 @@ bool file_copy_entry(int top, const Pb__FileEntry *entry, const file_source_t *s
         return file_make(top, entry, source);
     if (entry->kind == PB__FILE_ENTRY__KIND__LINK)
         return symlinkat(entry->target, top, entry->path) == 0;
-    return mkdirat(top, entry->path, (entry->mode & ACCESSPERMS) | S_IRWXU) == 0;
+    return mkdirat(top, entry->path, S_IRWXU) == 0 &&
+           fchmodat(top, entry->path, (entry->mode & ACCESSPERMS) | S_IRWXU, 0) == 0;
 }

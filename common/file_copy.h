@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define FOLDER_MODE_PLAIN 0755 /* for one that is only on the way to something */
+
 typedef struct {
     int fd;
     uint64_t offset;

@@ -62,6 +62,17 @@ const char *file_path_within(const char *folder, const char *path)
     return path + length + (path[length] == '/');
 }
 
+char *file_path_between(arena_t *arena, const char *folder, const char *path)
+{
+    char *shared = arena_string(arena, folder);
+    const char *up = "", *rest;
+
+    for (; !(rest = file_path_within(shared, path)); shared[file_path_folder_length(shared)] = '\0')
+        up = *up ? arena_format(arena, "../%s", up) : "..";
+    rest += strspn(rest, "/");
+    return arena_format(arena, "%s%s%s", *up || *rest ? up : ".", *up && *rest ? "/" : "", rest);
+}
+
 size_t file_path_folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');

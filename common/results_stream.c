@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 bool result_refuse_unread(const char *path, fault_t *fault)
@@ -78,26 +79,95 @@ static bool file_write(results_writer_t *self, int top, const Pb__FileEntry *ent
     return written;
 }
 
+/* What follows the folder `top` in an absolute path, however that is spelt; else NULL. */
+static const char *path_from_top(int top, char *path)
+{
+    struct stat wanted, status;
+
+    if (*path != '/' || fstat(top, &wanted) != 0)
+        return NULL;
+    for (char *end = path; *end;) {
+        end += 1 + strcspn(end + 1, "/");
+
+        char after = *end;
+
+        *end = '\0';
+        bool exists = stat(path, &status) == 0;
+
+        *end = after;
+        if (!exists)
+            return NULL;
+        if (status.st_dev == wanted.st_dev && status.st_ino == wanted.st_ino)
+            return end + strspn(end, "/");
+    }
+    return NULL;
+}
+
+/* The scratch folder is gone by the time that anyone follows the link. */
+static void link_write(results_writer_t *self, int top, Pb__FileEntry entry)
+{
+    const char *inside = path_from_top(top, entry.target);
+    arena_t arena = {0};
+
+    if (inside)
+        entry.target = file_path_between(&arena, file_path_folder(&arena, entry.path), inside);
+    entry.kind = PB__FILE_ENTRY__KIND__LINK;
+    entry.was_absolute = inside != NULL;
+    entry_write(self, entry);
+    arena_clear(&arena);
+}
+
 bool results_write(results_writer_t *self, int top, const char *path, const struct stat *status,
-                   fault_t *fault)
+                   const Pb__FileEntry *given, fault_t *fault)
 {
     Pb__FileEntry entry = PB__FILE_ENTRY__INIT;
+    digest_t identity = given ? result_identity(given) : (digest_t){0};
     char target[PATH_MAX] = "";
 
     entry.path = (char *)path;
     entry.mode = status->st_mode & ACCESSPERMS;
     entry.modified = fs_nanoseconds(status->st_mtim);
+    entry.clocked = self->began && entry.modified >= self->began &&
+                    entry.modified <= fs_nanoseconds(status->st_ctim);
+    entry.given = (ProtobufCBinaryData){given ? DIGEST_SIZE : 0, identity.bytes};
     if (S_ISREG(status->st_mode)) {
         entry.size = (uint64_t)status->st_size;
         return file_write(self, top, &entry, fault) && pending_limit(self, fault);
     }
     if (S_ISLNK(status->st_mode) && readlinkat(top, path, target, sizeof target - 1) < 0)
         return errno == ENOENT || result_refuse_unread(path, fault);
-    entry.kind = *target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
+    entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
     entry.target = target;
-    if (*target || S_ISDIR(status->st_mode))
+    if (*target)
+        link_write(self, top, entry);
+    else if (S_ISDIR(status->st_mode))
         entry_write(self, entry);
     return pending_limit(self, fault);
+}
+
+bool results_write_removal(results_writer_t *self, const Pb__FileEntry *given, fault_t *fault)
+{
+    Pb__FileEntry entry = PB__FILE_ENTRY__INIT;
+    digest_t identity = result_identity(given);
+
+    if (file_path_within(given->path, self->work))
+        return true;
+    entry.path = given->path;
+    entry.kind = PB__FILE_ENTRY__KIND__REMOVED;
+    entry.given = (ProtobufCBinaryData){DIGEST_SIZE, identity.bytes};
+    entry_write(self, entry);
+    return pending_limit(self, fault);
+}
+
+digest_t result_identity(const Pb__FileEntry *entry)
+{
+    digest_t identity = {0};
+
+    if (entry->kind == PB__FILE_ENTRY__KIND__LINK)
+        return digest_of(entry->target, strlen(entry->target));
+    if (entry->kind == PB__FILE_ENTRY__KIND__FILE && entry->digest.len == DIGEST_SIZE)
+        memcpy(identity.bytes, entry->digest.data, DIGEST_SIZE);
+    return identity;
 }
 
 uint64_t result_body_size(const Pb__FileEntry *entry)
@@ -109,7 +179,8 @@ Pb__FileEntry *result_entry_decode(arena_t *arena, const void *bytes, size_t siz
 {
     Pb__FileEntry *entry = wire_decode_as(arena, &pb__file_entry__descriptor, bytes, size);
     bool valid = entry && *entry->path && file_path_is_plain(entry->path) &&
-                 (unsigned)entry->kind <= PB__FILE_ENTRY__KIND__LINK &&
+                 (unsigned)entry->kind <= PB__FILE_ENTRY__KIND__REMOVED &&
+                 (entry->given.len == 0 || entry->given.len == DIGEST_SIZE) &&
                  entry->size <= (entry->kind == PB__FILE_ENTRY__KIND__FILE ? OUTPUT_LIMIT : 0) &&
                  result_body_size(entry) <= left;
 

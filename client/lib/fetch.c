@@ -115,6 +115,8 @@ static bool entry_land(stream_reader_t *self, const Pb__FileEntry *entry)
 {
     content_t content = {entry->kind, entry->size, digest_of(entry->target, strlen(entry->target))};
 
+    if (entry->kind == PB__FILE_ENTRY__KIND__REMOVED)
+        return true;
     if (entry->kind == PB__FILE_ENTRY__KIND__FILE && !file_draft(self, entry, &content.digest))
         return false;
     if (entry->kind == PB__FILE_ENTRY__KIND__LINK &&

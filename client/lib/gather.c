@@ -1,5 +1,6 @@
 #include "client/lib/gather.h"
 
+#include "common/file_copy.h"
 #include "common/file_path.h"
 #include "common/fs.h"
 #include "common/units.h"
@@ -58,7 +59,7 @@ static gathered_t *place_claim(gather_t *self, const char *place, bool on_demand
     *found = (gathered_t){.entry = PB__FILE_ENTRY__INIT};
     found->entry.path = arena_string(&self->arena, place);
     found->entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
-    found->entry.mode = ACCESSPERMS;
+    found->entry.mode = FOLDER_MODE_PLAIN;
     found->entry.on_demand = on_demand;
     RB_INSERT(gathered_tree, &self->places, found);
     self->count++;

@@ -72,6 +72,11 @@ const char *home_personal_folder(arena_t *arena)
                         home_host_name(arena));
 }
 
+const char *home_marks_folder(arena_t *arena)
+{
+    return arena_format(arena, "%s/marks", base_folder(arena, "XDG_STATE_HOME", ".local/state"));
+}
+
 static bool name_valid(const char *name)
 {
     return name[0] && name[0] != '.' && strlen(name) <= NAME_LIMIT && !strpbrk(name, "/\r\n");

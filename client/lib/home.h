@@ -13,6 +13,9 @@ const char *home_profiles_folder(arena_t *arena);
 /* This host's own, since a home folder may be shared between machines. */
 const char *home_personal_folder(arena_t *arena);
 
+/* Where the marks of result files go that cannot carry their own. */
+const char *home_marks_folder(arena_t *arena);
+
 const char *home_host_name(arena_t *arena);
 
 /* NULL if `name` cannot be a profile's. */
