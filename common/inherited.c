@@ -78,7 +78,8 @@ static bool task_read(inherited_t *self, cursor_t *all, const parcel_t *parcel)
 
         if (!entry)
             return false;
-        VECTOR_PUSH(self->files, (heirloom_t){{entry, parcel}, (uint32_t)header.task});
+        if (entry->kind != PB__FILE_ENTRY__KIND__REMOVED)
+            VECTOR_PUSH(self->files, (heirloom_t){{entry, parcel}, (uint32_t)header.task});
     }
     return true;
 }
@@ -140,7 +141,7 @@ static void heirloom_add(arena_t *arena, heirlooms_t *list, heirloom_t file, cha
 
         made->path = folder;
         made->kind = PB__FILE_ENTRY__KIND__FOLDER;
-        made->mode = ACCESSPERMS;
+        made->mode = FOLDER_MODE_PLAIN;
         VECTOR_PUSH(*list, (heirloom_t){.laid.entry = made});
     }
     entry->path = path;

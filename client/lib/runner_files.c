@@ -99,7 +99,7 @@ static bool known_visit(runner_files_t *self, known_t *known, const struct stat 
         return true;
     known->writer = self->round;
 
-    bool sent = results_write(&self->writer, self->top, known->path, status, error_fault());
+    bool sent = results_write(&self->writer, self->top, known->path, status, NULL, error_fault());
 
     if (recurs && unlinkat(self->top, known->path, 0) == 0)
         known->inode = 0;

@@ -5,6 +5,7 @@
 #include "client/lib/named.h"
 #include "client/lib/needs.h"
 #include "client/lib/pack.h"
+#include "common/clock.h"
 #include "common/directory_id.h"
 
 #include <limits.h>
@@ -59,6 +60,7 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
         attached = pack_send(&gather, draft);
     }
     gather_free(&gather);
+    draft->spec.attached_at = (uint64_t)clock_wall();
     return attached;
 }
 

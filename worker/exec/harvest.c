@@ -88,7 +88,8 @@ static bool capture_take(void *context, const bytes_t *bytes, fault_t *fault)
             fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files"));
 }
 
-static bool result_put(harvest_t *self, const char *path, const struct stat *status)
+static bool result_put(harvest_t *self, const char *path, const struct stat *status,
+                       const placed_t *placed)
 {
     uint64_t so_far = self->capture->streams[PB__STREAM__FILES].size + self->writer.pending.count;
 
@@ -97,7 +98,8 @@ static bool result_put(harvest_t *self, const char *path, const struct stat *sta
                          "with '%.300s' the task's result files are over %lu GiB: delete what is "
                          "not needed, or write it to a shared disk",
                          basename(path), OUTPUT_LIMIT / GIB);
-    return results_write(&self->writer, self->scratch->fd, path, status, self->fault);
+    return results_write(&self->writer, self->scratch->fd, path, status,
+                         placed ? placed->laid.entry : NULL, self->fault);
 }
 
 static int placed_compare(const void *path, const void *placed)
@@ -124,7 +126,7 @@ static bool folder_visit(harvest_t *self, const FTSENT *found, char *path)
         return refuse_unread(self, path);
     if (given)
         placed->seen = true;
-    return given || result_put(self, path, found->fts_statp);
+    return given || result_put(self, path, found->fts_statp, placed);
 }
 
 static bool file_visit(harvest_t *self, const FTSENT *found, char *path)
@@ -139,7 +141,7 @@ static bool file_visit(harvest_t *self, const FTSENT *found, char *path)
 
     bool unchanged = placed && content_is_original(self->scratch, placed->laid.entry, status);
 
-    return (unchanged || result_put(self, path, status)) &&
+    return (unchanged || result_put(self, path, status, placed)) &&
            (unlink(path) == 0 || refuse_unread(self, path));
 }
 
@@ -155,6 +157,22 @@ static bool found_visit(harvest_t *self, const FTSENT *found)
         self, found, found->fts_path + strlen("./"));
 }
 
+/* Before the walk, which takes away what has changed. */
+static bool removals_put(harvest_t *self)
+{
+    const placements_t *all = &self->scratch->placed;
+    struct stat status;
+
+    /* A task that has moved its own directory has not thereby removed all that is in it. */
+    if (*self->writer.work && lstat(self->writer.work, &status) != 0)
+        return true;
+    for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
+        if (lstat(placed->laid.entry->path, &status) != 0 && errno == ENOENT &&
+            !results_write_removal(&self->writer, placed->laid.entry, self->fault))
+            return false;
+    return true;
+}
+
 static void missing_forget(const placements_t *all)
 {
     for (size_t i = 0; i < all->count; i++) {
@@ -168,7 +186,7 @@ static bool harvest_walk(harvest_t *self)
 {
     char *roots[] = {".", NULL};
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    bool going = walk || refuse_unread(self, ".");
+    bool going = (walk || refuse_unread(self, ".")) && removals_put(self);
 
     for (const FTSENT *found; going && (found = fts_read(walk));)
         going = found_visit(self, found);
@@ -183,8 +201,10 @@ bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault)
     harvest_t harvest = {.scratch = self, .capture = capture, .fault = fault};
     bool done = account_enter(&self->account, fault);
 
-    harvest.writer = (results_writer_t){
-        .drain = capture_take, .context = &harvest, .work = self->provisions.manifest.work};
+    harvest.writer = (results_writer_t){.drain = capture_take,
+                                        .context = &harvest,
+                                        .work = self->provisions.manifest.work,
+                                        .began = self->filled_at};
     if (done && !scratch_is_untouched(self)) {
         self->whole = false;
         done = ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
