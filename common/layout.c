@@ -81,22 +81,37 @@ static void layout_add(layout_t *self, laid_t laid)
         VECTOR_PUSH(*self, laid);
 }
 
+layout_t layout_merge(const layout_t *upper, layout_t lower)
+{
+    layout_t layout = {0};
+
+    if (upper->count == 0)
+        return lower;
+    for (size_t l = 0, u = 0; l < lower.count || u < upper->count;) {
+        bool is_upper = l == lower.count ||
+                        (u < upper->count &&
+                         file_path_compare(upper->at[u].entry->path, lower.at[l].entry->path) <= 0);
+
+        layout_add(&layout, is_upper ? upper->at[u++] : lower.at[l++]);
+    }
+    free(lower.at);
+    return layout;
+}
+
 layout_t layout_make(const manifest_t *manifest, const task_name_t *task, const layout_t *inherited)
 {
-    layout_t attached = attached_lay(manifest, task), layout = {0};
+    return layout_merge(inherited, attached_lay(manifest, task));
+}
 
-    if (inherited->count == 0)
-        return attached;
-    for (size_t a = 0, i = 0; a < attached.count || i < inherited->count;) {
-        bool is_inherited =
-            a == attached.count ||
-            (i < inherited->count &&
-             file_path_compare(inherited->at[i].entry->path, attached.at[a].entry->path) <= 0);
+static int laid_compare(const void *path, const void *laid)
+{
+    return file_path_compare(path, ((const laid_t *)laid)->entry->path);
+}
 
-        layout_add(&layout, is_inherited ? inherited->at[i++] : attached.at[a++]);
-    }
-    free(attached.at);
-    return layout;
+const laid_t *layout_find(const layout_t *self, const char *path)
+{
+    return self->count ? bsearch(path, self->at, self->count, sizeof *self->at, laid_compare)
+                       : NULL;
 }
 
 bool layout_entries_agree(const Pb__FileEntry *one, const Pb__FileEntry *other)

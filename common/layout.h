@@ -15,4 +15,10 @@ typedef VECTOR(laid_t) layout_t;
 layout_t layout_make(const manifest_t *manifest, const task_name_t *task,
                      const layout_t *inherited);
 
+/* Both, with `upper`'s entry where they have one path. It takes `lower`, and is to free(). */
+layout_t layout_merge(const layout_t *upper, layout_t lower);
+
+/* NULL if it has no such path. */
+const laid_t *layout_find(const layout_t *self, const char *path);
+
 bool layout_entries_agree(const Pb__FileEntry *one, const Pb__FileEntry *other);

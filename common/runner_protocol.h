@@ -5,10 +5,15 @@
 #include "common/keys.h"
 
 #define RUNNER_PROTOCOL_VERSION 1
-#define RUNNER_VARIABLE "JM_RUNNER"             /* holds the worker's version of this protocol */
-#define RUNNER_FILES_VARIABLE "JM_RUNNER_FILES" /* set if the job is shipped */
+#define RUNNER_VARIABLE "JM_RUNNER"               /* holds the worker's version of this protocol */
+#define RUNNER_FILES_VARIABLE "JM_RUNNER_FILES"   /* set if the job is shipped */
+#define RUNNER_FOLDER_VARIABLE "JM_RUNNER_FOLDER" /* the runner's own, for as long as it lives */
 #define RUNNER_ORDERS_FD 3
 #define RUNNER_RESULTS_FD 4
+
+/* Only if the job is shipped. */
+#define RUNNER_FILES_FD 5   /* a socket to the guardian */
+#define RUNNER_CHANGES_FD 6 /* readable once anything in the directory has changed */
 
 typedef enum {
     /* Orders. */
@@ -25,7 +30,21 @@ typedef enum {
     RUNNER_RESULT = 19,  /* runner_result_t, and the value or its last part */
     RUNNER_SKIPPED = 20, /* uint64_t batch: the rest of it was not started */
     RUNNER_FILES = 21,   /* a part of the next result's files: see proto/files.proto */
+    RUNNER_LAST = 22,    /* it will start no more tasks, and is to be replaced */
+
+    /* Requests about the directory, each with a uint32_t task or 0, and their one answer. */
+    RUNNER_PREPARE = 32,     /* for that task; its parents that have files follow, as uint32_t */
+    RUNNER_RESET = 33,       /* the same, without what was kept */
+    RUNNER_KEEP = 34,        /* later tasks start with what has been made since */
+    RUNNER_COLLECT = 35,     /* what has been made since is the next result's files */
+    RUNNER_FILES_STATE = 36, /* uint32_t flags */
 } runner_frame_t;
+
+enum {
+    RUNNER_UNPREPARED = 1 << 0,    /* the next task needs a RUNNER_PREPARE */
+    RUNNER_UNWATCHED = 1 << 1,     /* RUNNER_CHANGES_FD may miss a change */
+    RUNNER_HOLDS_REMOVED = 1 << 2, /* the runner has a file open that was taken away */
+};
 
 typedef struct {
     uint64_t id, seed;

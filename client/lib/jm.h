@@ -302,11 +302,23 @@ typedef enum {
 
 jm_status_t jm_runner_open(jm_runner_t **runner);
 
+/* Each task starts with the directory, variables, umask, files and child processes that its job's
+ * start left, and each job with those that the runner had when it was opened.
+ *
+ * A dedicated runner has a command that only one program's jobs use. What a job's start leaves
+ * then lasts into later jobs. And since its globals may count on the processes that a task left, it
+ * is replaced when those have been killed. */
+void jm_runner_dedicate(jm_runner_t *runner);
+
+/* Within a task: the later tasks of its job get this variable as it is now, or keep this child. */
+void jm_runner_keep_variable(jm_runner_t *runner, const char *name);
+void jm_runner_keep_child(jm_runner_t *runner, int pid);
+
 /* Waits for the next event. The call stays at one address for the runner's whole life. */
 jm_status_t jm_runner_next(jm_runner_t *runner, jm_runner_event_t *event, const jm_call_t **call);
 
 /* The value is the parts joined, sent from where they lie. `note`, which may be NULL, says for
- * people why it did not succeed. It flushes C's stdout and stderr; flush any other buffer first. */
+ * people why it did not succeed. It flushes C's streams; flush any other buffer first. */
 jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_bytes_t *parts,
                              size_t count, const char *note);
 void jm_runner_close(jm_runner_t *runner);

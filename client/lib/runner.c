@@ -1,6 +1,8 @@
 /* The runner's end of common/runner_protocol.h. */
 #include "client/lib/error.h"
 #include "client/lib/runner_files.h"
+#include "client/lib/runner_output.h"
+#include "client/lib/runner_state.h"
 #include "client/lib/task_credential.h"
 #include "common/clock.h"
 #include "common/fs.h"
@@ -10,19 +12,17 @@
 
 #include <endian.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define YIELDS_BEFORE_SLEEP 20
 #define MEASURED_FROM MILLISECOND /* asking would slow shorter tasks down */
-#define LONGEST_OUTPUT_PAUSE (20 * MILLISECOND)
+#define QUICKEST_FORK 8           /* microseconds; a task that took less has started no process */
 
 _Static_assert((int)JM_ANSWER_ERROR == RUNNER_RAISED && (int)JM_ANSWER_UNFIT == RUNNER_UNFIT,
                "an answer is sent as it is");
@@ -34,8 +34,10 @@ typedef struct {
 
 struct jm_runner {
     frames_t orders, results;
-    int outputs[2];        /* copies, since a task may redirect its own */
-    runner_files_t *files; /* NULL in place */
+    runner_output_t output;
+    runner_files_t files;
+    runner_state_t at_start, in_tasks; /* as each job starts, and as each of its tasks does */
+    bool dedicated, is_last;
     jm_call_t call;
     runner_job_t job;
     credential_t credential;
@@ -49,6 +51,7 @@ struct jm_runner {
     runner_tasks_t batch;
     column_t items, inputs;
     VECTOR(jm_input_t) parents;
+    task_numbers_t parents_with_files;
     int64_t started;
 };
 
@@ -105,14 +108,28 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     the_runner = self;
     self->orders.fd = RUNNER_ORDERS_FD;
     self->results.fd = RUNNER_RESULTS_FD;
-    self->outputs[0] = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    self->outputs[1] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (getenv(RUNNER_FILES_VARIABLE))
-        self->files = runner_files_new(&self->results);
-    unsetenv(RUNNER_FILES_VARIABLE);
+    runner_files_open(&self->files);
+    runner_output_open(&self->output, self->files.guardian.fd >= 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 1L); /* so that no process can hide from its task's end */
+    runner_state_save(&self->at_start);
     frames_put(&self->results, RUNNER_READY, &version, sizeof version);
     frames_flush(&self->results); /* if the worker has gone, the first event says so */
     return JM_OK;
+}
+
+void jm_runner_dedicate(jm_runner_t *runner)
+{
+    runner->dedicated = true;
+}
+
+void jm_runner_keep_variable(jm_runner_t *runner, const char *name)
+{
+    runner_state_keep_variable(&runner->in_tasks, name);
+}
+
+void jm_runner_keep_child(jm_runner_t *runner, int pid)
+{
+    VECTOR_PUSH(runner->in_tasks.children, pid);
 }
 
 static bool file_map(const char *path, jm_bytes_t *bytes, const char **mapped_path)
@@ -158,11 +175,13 @@ void jm_runner_close(jm_runner_t *runner)
         return;
     bytes_release(&runner->call.item, &runner->call.item_file);
     job_release(runner);
-    runner_files_destroy(&runner->files);
+    runner_files_close(&runner->files);
+    runner_state_free(&runner->at_start);
+    runner_state_free(&runner->in_tasks);
     frames_close(&runner->orders);
     frames_close(&runner->results);
-    close(runner->outputs[0]);
-    close(runner->outputs[1]);
+    runner_output_close(&runner->output);
+    free(runner->parents_with_files.at);
     the_runner = NULL;
     free(runner->parents.at);
     free(runner);
@@ -173,12 +192,21 @@ static bool orders_malformed(void)
     return error_set(FAULT_FAILED, "the worker sent what this runner cannot read");
 }
 
+/* What the next job starts from. */
+static runner_state_t *setup_state(jm_runner_t *self)
+{
+    return self->dedicated && self->in_tasks.path ? &self->in_tasks : &self->at_start;
+}
+
 static bool job_begin(jm_runner_t *self, frame_t *frame)
 {
     uint64_t peak_memory;
 
     if (!frame_take(frame, &self->job, sizeof self->job))
         return orders_malformed();
+    if (!runner_files_start_job(&self->files, self->dedicated))
+        return false;
+    runner_state_restore(setup_state(self), true);
     self->in_job = true;
     self->call.job = self->job.id;
     self->has_credential = memchr(frame->data, 0, frame->size) &&
@@ -232,16 +260,17 @@ static bool batch_begin(jm_runner_t *self, frame_t *frame)
 
 static bool inputs_read(jm_runner_t *self, frame_t inputs)
 {
-    self->parents.count = 0;
+    self->parents.count = self->parents_with_files.count = 0;
     for (task_input_t header; frame_take(&inputs, &header, sizeof header);) {
         bool elsewhere = le32toh(header.size) == TASK_INPUT_ELSEWHERE;
+        uint32_t task = le32toh(header.task) & ~TASK_INPUT_HAS_FILES;
         size_t size = elsewhere ? 0 : le32toh(header.size);
 
         if (size > inputs.size)
             return orders_malformed();
-        VECTOR_PUSH(self->parents, (jm_input_t){le32toh(header.task) & ~TASK_INPUT_HAS_FILES,
-                                                elsewhere,
-                                                {inputs.data, size}});
+        VECTOR_PUSH(self->parents, (jm_input_t){task, elsewhere, {inputs.data, size}});
+        if (task != le32toh(header.task))
+            VECTOR_PUSH(self->parents_with_files, task);
         inputs.data += size;
         inputs.size -= size;
     }
@@ -262,16 +291,31 @@ static bool batch_is_due(jm_runner_t *self)
     return false;
 }
 
+/* A task starts from what the job's start left, whatever the tasks before it did. */
+static bool task_prepare(jm_runner_t *self)
+{
+    if (!self->job_has_tasks) {
+        runner_state_save(&self->in_tasks);
+        if (!runner_files_keep(&self->files, runner_output_await(&self->output)))
+            return false;
+    }
+    self->job_has_tasks = true;
+
+    bool refills = self->files.state & RUNNER_UNPREPARED;
+
+    if (!runner_files_prepare(&self->files, self->batch.first, &self->parents_with_files))
+        return false;
+    runner_state_restore(&self->in_tasks, refills);
+    return true;
+}
+
 static bool task_begin(jm_runner_t *self)
 {
     jm_call_t *call = &self->call;
     frame_t item = column_next(&self->items);
 
-    if (!inputs_read(self, column_next(&self->inputs)))
+    if (!inputs_read(self, column_next(&self->inputs)) || !task_prepare(self))
         return false;
-    if (self->files && !self->job_has_tasks)
-        runner_files_accept(self->files);
-    self->job_has_tasks = true;
     call->task = self->batch.first++;
     call->attempt = self->batch.attempt;
     call->seed = task_launch_seed(self->job.seed, call->task);
@@ -304,6 +348,9 @@ static bool job_end(jm_runner_t *self, jm_runner_event_t *event)
 static bool event_next(jm_runner_t *self, jm_runner_event_t *event)
 {
     for (frame_t frame;;) {
+        if (self->is_last) {
+            return job_end(self, event);
+        }
         if (self->batch.count > 0 && batch_is_due(self)) {
             *event = JM_RUNNER_TASK;
             if (task_begin(self))
@@ -326,28 +373,35 @@ static bool event_next(jm_runner_t *self, jm_runner_event_t *event)
     }
 }
 
+/* The worker gives back the tasks that it has sent, and starts another process for them. */
+static void last_announce(jm_runner_t *self)
+{
+    frames_put(&self->results, RUNNER_LAST, NULL, 0);
+    self->is_last = true;
+}
+
+/* No process outlives its job. Those of a lasting set-up cannot be ended without it. */
+static void job_children_end(jm_runner_t *self)
+{
+    if (!self->dedicated) {
+        runner_state_end_children(&self->at_start);
+    } else if (self->in_tasks.children.count > 0 && !self->is_last) {
+        last_announce(self);
+        frames_flush(&self->results);
+    }
+}
+
 jm_status_t jm_runner_next(jm_runner_t *runner, jm_runner_event_t *event, const jm_call_t **call)
 {
     *event = JM_RUNNER_DONE;
     *call = &runner->call;
     if (runner->owes_answer)
         return error_status(error_set(FAULT_INPUT, "task %u has no answer yet", (*call)->task));
-    if (runner->job_has_ended)
+    if (runner->job_has_ended) {
+        job_children_end(runner);
         job_release(runner);
-    return error_status(event_next(runner, event));
-}
-
-/* The worker gives what it reads to the task that has no result yet. */
-static void output_await_read(int pipe)
-{
-    int unread = 0;
-
-    for (int tries = 0; ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0; tries++) {
-        if (tries < YIELDS_BEFORE_SLEEP)
-            sched_yield();
-        else
-            usleep((useconds_t)MIN(tries, LONGEST_OUTPUT_PAUSE));
     }
+    return error_status(event_next(runner, event));
 }
 
 static bool value_send_early(jm_runner_t *self, const jm_bytes_t *part)
@@ -363,7 +417,7 @@ static bool value_send_early(jm_runner_t *self, const jm_bytes_t *part)
 }
 
 static bool answer_send(jm_runner_t *self, const runner_result_t *result, const jm_bytes_t *parts,
-                        size_t count, const char *note)
+                        size_t count, const char *note, bool is_last)
 {
     size_t total = 0;
 
@@ -379,6 +433,8 @@ static bool answer_send(jm_runner_t *self, const runner_result_t *result, const 
     frames_put(&self->results, RUNNER_RESULT, result, sizeof *result);
     for (size_t i = 0; i < count; i++)
         frames_add(&self->results, parts[i].data, parts[i].size);
+    if (is_last)
+        last_announce(self);
     return results_flush(self);
 }
 
@@ -402,14 +458,17 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
 
     if (!runner->owes_answer || answer > JM_ANSWER_UNFIT)
         return error_status(error_set(FAULT_INPUT, "there is no task to give that answer to"));
-    usage_charge(runner, &result);
-    fflush(stdout);
-    fflush(stderr);
-    output_await_read(runner->outputs[0]);
-    output_await_read(runner->outputs[1]);
+    fflush(NULL);
 
-    bool sent = (!runner->files || runner_files_send(runner->files)) &&
-                answer_send(runner, &result, parts, count, note);
+    bool killed = result.ended - result.started >= QUICKEST_FORK &&
+                  runner_state_end_children(&runner->in_tasks);
+
+    usage_charge(runner, &result);
+
+    bool sent =
+        runner_files_collect(&runner->files, runner_output_await(&runner->output)) &&
+        answer_send(runner, &result, parts, count, note,
+                    (killed && runner->dedicated) || runner->files.state & RUNNER_HOLDS_REMOVED);
     bytes_release(&call->item, &call->item_file);
     call->task = call->attempt = call->seed = call->rank = call->size = 0;
     call->input_count = 0;

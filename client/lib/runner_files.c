@@ -1,216 +1,62 @@
 #include "client/lib/runner_files.h"
 
 #include "client/lib/error.h"
-#include "common/results_stream.h"
-#include "common/runner_protocol.h"
 
-#include <bsd/sys/tree.h>
 #include <fcntl.h>
-#include <fts.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define WATCHED (IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE | IN_ONLYDIR | IN_DONT_FOLLOW)
-
-typedef struct known {
-    RB_ENTRY(known) node;
-    const char *path; /* from the top, which is "" */
-    ino_t inode;      /* with `size` and `changed`, as it was last seen */
-    off_t size;
-    struct timespec changed;
-    bool given;      /* it was there before any task wrote it */
-    bool reported;   /* by the kernel, and not yet looked at */
-    uint64_t writer; /* the round in which it was last sent, or 0 */
-} known_t;
-
-struct runner_files {
-    results_writer_t writer;
-    int top, events;
-    char top_path[32]; /* by its descriptor, since a task may change directory */
-    bool blind;        /* past the system's limits on watches, so each round reads every folder */
-    bool sending;
-    uint64_t round;
-    arena_t arena;
-    RB_HEAD(knowns, known) paths;
-    VECTOR(const char *) folders; /* by watch descriptor */
-    VECTOR(known_t *) reported;
-};
-
-static int known_compare(const known_t *one, const known_t *other)
+void runner_files_open(runner_files_t *self)
 {
-    return strcmp(one->path, other->path);
+    bool shipped = getenv(RUNNER_FILES_VARIABLE) &&
+                   fcntl(RUNNER_FILES_FD, F_SETFD, FD_CLOEXEC) == 0 &&
+                   fcntl(RUNNER_CHANGES_FD, F_SETFD, FD_CLOEXEC) == 0;
+
+    *self = (runner_files_t){.guardian.fd = shipped ? RUNNER_FILES_FD : -1};
+    unsetenv(RUNNER_FILES_VARIABLE);
 }
 
-RB_GENERATE_INTERNAL(knowns, known, node, known_compare, __attribute__((unused)) static)
-
-static known_t *known_get(runner_files_t *self, const char *path)
+void runner_files_close(runner_files_t *self)
 {
-    known_t *known = RB_FIND(knowns, &self->paths, &(known_t){.path = path});
-
-    if (known)
-        return known;
-    known = arena_alloc(&self->arena, sizeof *known);
-    *known = (known_t){.path = arena_string(&self->arena, path)};
-    RB_INSERT(knowns, &self->paths, known);
-    return known;
+    if (self->guardian.fd >= 0)
+        close(RUNNER_CHANGES_FD);
+    frames_close(&self->guardian);
 }
 
-static void folder_watch(runner_files_t *self, const known_t *folder, const char *full_path)
+static bool request(runner_files_t *self, runner_frame_t kind, uint32_t task,
+                    const task_numbers_t *parents)
 {
-    int watch = self->blind ? -1 : inotify_add_watch(self->events, full_path, WATCHED);
+    frames_t *guardian = &self->guardian;
+    frame_t answer;
 
-    self->blind = watch < 0;
-    if (self->blind)
-        return;
-    while (self->folders.count <= (size_t)watch)
-        VECTOR_PUSH(self->folders, "");
-    self->folders.at[watch] = folder->path;
-}
-
-static bool frame_send(void *results, const bytes_t *bytes, fault_t *fault)
-{
-    frames_put(results, RUNNER_FILES, bytes->at, bytes->count);
-    return frames_flush(results) || fault_set(fault, FAULT_FAILED, "the worker has gone");
-}
-
-/* A file stays for later tasks, which may count on a download. One that task after task writes is
- * taken away, or each would give a log with the lines of all before it. */
-static bool known_visit(runner_files_t *self, known_t *known, const struct stat *status)
-{
-    bool is_folder = S_ISDIR(status->st_mode);
-    bool changed = known->reported || known->inode != status->st_ino ||
-                   (!is_folder && (known->size != status->st_size ||
-                                   known->changed.tv_sec != status->st_ctim.tv_sec ||
-                                   known->changed.tv_nsec != status->st_ctim.tv_nsec));
-    bool recurs = known->writer > 0 && !known->given && !is_folder;
-
-    known->reported = false;
-    if (!changed || !*known->path || known->writer == self->round)
+    if (guardian->fd < 0)
         return true;
-    known->inode = status->st_ino;
-    known->size = status->st_size;
-    known->changed = status->st_ctim;
-    known->given |= !self->sending;
-    if (!self->sending)
-        return true;
-    known->writer = self->round;
-
-    bool sent = results_write(&self->writer, self->top, known->path, status, NULL, error_fault());
-
-    if (recurs && unlinkat(self->top, known->path, 0) == 0)
-        known->inode = 0;
-    return sent;
+    frames_put(guardian, kind, &task, sizeof task);
+    if (parents)
+        frames_add(guardian, parents->at, parents->count * sizeof *parents->at);
+    for (bool alive = frames_flush(guardian); alive; alive = frames_fill(guardian) != FRAMES_ENDED)
+        if (frames_next(guardian, &answer))
+            return frame_take(&answer, &self->state, sizeof self->state);
+    return error_set(FAULT_FAILED, "the worker has gone");
 }
 
-static bool tree_visit(runner_files_t *self, const char *path)
+bool runner_files_start_job(runner_files_t *self, bool keeps_setup)
 {
-    char *roots[] = {mem_format("%s/%s", self->top_path, path), NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    bool going = walk || result_refuse_unread(path, error_fault());
-
-    for (const FTSENT *found; going && (found = fts_read(walk));) {
-        if (found->fts_info == FTS_DP || found->fts_info == FTS_NS || found->fts_info == FTS_ERR)
-            continue;
-
-        const char *rest = found->fts_path + strlen(self->top_path);
-        known_t *known = known_get(self, rest + strspn(rest, "/"));
-
-        if (found->fts_info == FTS_D)
-            folder_watch(self, known, found->fts_path);
-        going = known_visit(self, known, found->fts_statp);
-    }
-    if (walk)
-        fts_close(walk);
-    free(roots[0]);
-    return going;
+    return request(self, keeps_setup ? RUNNER_PREPARE : RUNNER_RESET, 0, NULL);
 }
 
-static void event_note(runner_files_t *self, const struct inotify_event *event)
+bool runner_files_keep(runner_files_t *self, bool changed)
 {
-    const char *folder = self->folders.at[event->wd];
-    char *path = mem_format("%s%s%s", folder, *folder ? "/" : "", event->name);
-    known_t *known = known_get(self, path);
-
-    if (!known->reported)
-        VECTOR_PUSH(self->reported, known);
-    known->reported = true;
-    free(path);
+    return !(changed || self->state & RUNNER_UNWATCHED) || request(self, RUNNER_KEEP, 0, NULL);
 }
 
-/* False if some may have been missed. */
-static bool events_read(runner_files_t *self)
+bool runner_files_prepare(runner_files_t *self, uint32_t task, const task_numbers_t *parents)
 {
-    _Alignas(struct inotify_event) char buffer[4 * KIB];
-    bool whole = !self->blind;
-
-    for (ssize_t size; (size = read(self->events, buffer, sizeof buffer)) > 0;)
-        for (const char *at = buffer; at < buffer + size;) {
-            const struct inotify_event *event = (const void *)at;
-
-            whole = whole && !(event->mask & IN_Q_OVERFLOW);
-            if (event->len > 0)
-                event_note(self, event);
-            at += sizeof *event + event->len;
-        }
-    return whole;
+    return !(parents->count > 0 || self->state & RUNNER_UNPREPARED) ||
+           request(self, RUNNER_PREPARE, task, parents);
 }
 
-static bool round_run(runner_files_t *self, bool sending)
+bool runner_files_collect(runner_files_t *self, bool changed)
 {
-    self->sending = sending;
-    self->round++;
-
-    bool going = events_read(self) || tree_visit(self, "");
-
-    for (size_t i = 0; i < self->reported.count; i++) {
-        known_t *known = self->reported.at[i];
-
-        going = going && (!known->reported || tree_visit(self, known->path));
-        known->reported = false;
-    }
-    self->reported.count = 0;
-    return going && results_flush_pending(&self->writer, error_fault());
-}
-
-void runner_files_accept(runner_files_t *self)
-{
-    round_run(self, false);
-}
-
-bool runner_files_send(runner_files_t *self)
-{
-    return round_run(self, true);
-}
-
-runner_files_t *runner_files_new(frames_t *results)
-{
-    runner_files_t *self = mem_zeroed(sizeof *self);
-
-    self->writer = (results_writer_t){.drain = frame_send, .context = results, .work = ""};
-    self->top = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    self->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    self->round = 1;
-    snprintf(self->top_path, sizeof self->top_path, "/proc/self/fd/%d", self->top);
-    tree_visit(self, "");
-    return self;
-}
-
-void runner_files_destroy(runner_files_t **self_at)
-{
-    runner_files_t *self = *self_at;
-
-    if (!self)
-        return;
-    close(self->top);
-    close(self->events);
-    arena_clear(&self->arena);
-    free(self->folders.at);
-    free(self->reported.at);
-    free(self->writer.pending.at);
-    free(self);
-    *self_at = NULL;
+    return !(changed || self->state & RUNNER_UNWATCHED) || request(self, RUNNER_COLLECT, 0, NULL);
 }

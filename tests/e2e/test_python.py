@@ -318,7 +318,7 @@ def test_what_a_shipped_task_writes_comes_home_with_its_value(lab, manager):
         for n in range(1, 5):
             assert Path(f"runs/{n}/model").read_bytes() == bytes([n]) * 3_000_000
             assert Path(f"runs/score{n}").read_text() == str(n)
-        assert [Path(f"jm-1/{n}/log").read_text() for n in range(1, 5)] == ["1", "12", "3", "4"]
+        assert [Path(f"jm-1/{n}/log").read_text() for n in range(1, 5)] == ["1", "2", "3", "4"]
         assert not {"cache", "draft", "log"} & set(os.listdir())
 
         with jm.Executor(attach=["notes"]) as pool:

@@ -1,9 +1,9 @@
 #include "worker/desktop/owner.h"
 
 #include "common/clock.h"
+#include "common/kernel_file.h"
 #include "common/limits.h"
-#include "worker/host/kernel_file.h"
-#include "worker/host/process_tree.h"
+#include "common/process_tree.h"
 
 #include <glob.h>
 #include <stdlib.h>

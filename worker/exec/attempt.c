@@ -36,7 +36,8 @@ typedef struct {
     workspace_t workspace;
     char **own_env;
     task_launch_t launch;
-    int child_fds[FRAMES_FDS_LIMIT]; /* to be its 1, 2 and so on */
+    runner_files_t *files;            /* NULL but for a shipped runner */
+    int child_fds[RUNNER_CHANGES_FD]; /* to be its 1, 2 and so on */
     size_t child_fd_count;
     int pipes[2];
     outcome_t outcome;
@@ -147,11 +148,12 @@ static step_t child_exec(attempt_t *self)
     struct rusage usage;
     sigset_t none;
 
+    if (workspace->scratch && fchdir(workspace->top) != 0)
+        return STEP_PREPARE;
     for (size_t i = 0; i < self->child_fd_count; i++)
         if (dup2(self->child_fds[i], (int)i + 1) < 0)
             return STEP_PREPARE;
-    if (setpgid(0, 0) != 0 || (workspace->scratch && fchdir(workspace->top) != 0) ||
-        !account_become(&self->guardian->job.account))
+    if (setpgid(0, 0) != 0 || !account_become(&self->guardian->job.account))
         return STEP_PREPARE;
     if (chdir(workspace->scratch ? workspace->work : workspace->path) != 0)
         return workspace->scratch ? STEP_PREPARE : STEP_DIRECTORY;
@@ -234,7 +236,7 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     if (self->run->task == 0)
         pipes_close(self);
     if (pid > 0)
-        supervise(guardian, self->run, pid, self->pipes, &self->outcome);
+        supervise(guardian, self->run, pid, self->pipes, self->files, &self->outcome);
     else
         spawn_explain(self);
     if (self->outcome.peak_memory <= (uint64_t)self->own_peak * KIB + OWN_PEAK_SLACK)
@@ -246,11 +248,77 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 
-/* One that was stopped or never began has none, and a runner sends its tasks' files itself. */
+/* One that was stopped or never began has none. */
 static bool attempt_has_results(const attempt_t *self)
 {
-    return self->run->task > 0 && self->outcome.reason <= PB__REASON__OUT_OF_MEMORY &&
-           !self->guardian->orphaned;
+    return self->outcome.reason <= PB__REASON__OUT_OF_MEMORY && !self->guardian->orphaned;
+}
+
+static bool capture_take(void *capture, const bytes_t *bytes, fault_t *fault)
+{
+    capture_add(capture, PB__STREAM__FILES, bytes->at, bytes->count);
+    return !capture_has_failed(capture) ||
+           fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files");
+}
+
+static void attempt_finish(attempt_t *self, result_sink_t *sink, void *context)
+{
+    fault_t fault;
+
+    if (!workspace_finish(&self->workspace, self->guardian, attempt_has_results(self) ? sink : NULL,
+                          context, &fault))
+        attempt_refuse(self, workspace_finish_reason(&fault), fault.text);
+}
+
+static void own_env_add(attempt_t *self, char *entry)
+{
+    char **end = self->own_env;
+
+    while (*end)
+        end++;
+    end[0] = entry;
+    end[1] = NULL;
+}
+
+/* The files that are there at its end are those of the task that it died in. */
+static void shipped_runner_work(attempt_t *self, const frame_t *item)
+{
+    runner_files_t files;
+    bool opened = runner_files_open(&files, self->child_fds[RUNNER_RESULTS_FD - 1],
+                                    &self->child_fds[RUNNER_FILES_FD - 1]);
+
+    self->child_fd_count = RUNNER_CHANGES_FD;
+    self->files = &files;
+    if (opened)
+        attempt_execute(self, item);
+    else
+        attempt_refuse(self, PB__REASON__NOT_STARTED,
+                       arena_format(&self->arena, "the worker cannot start a runner: %m"));
+    if (files.failure == PB__REASON__SUCCEEDED) {
+        attempt_finish(self, runner_files_send, &files);
+    } else {
+        attempt_refuse(self, files.failure, files.fault.text);
+        workspace_abandon(&self->workspace, self->guardian);
+    }
+    self->files = NULL;
+    runner_files_close(&files);
+}
+
+static void runner_work(attempt_t *self, const frame_t *item)
+{
+    fault_t fault;
+    const char *folder = workspace_make_private(self->guardian, &self->arena, &fault);
+
+    if (!folder) {
+        attempt_refuse(self, PB__REASON__NOT_STARTED, fault.text);
+        return;
+    }
+    own_env_add(self, arena_format(&self->arena, RUNNER_FOLDER_VARIABLE "=%s", folder));
+    if (self->workspace.scratch)
+        shipped_runner_work(self, item);
+    else
+        attempt_execute(self, item);
+    workspace_remove_private(self->guardian, folder);
 }
 
 static void attempt_work(attempt_t *self, const frame_t *item)
@@ -259,19 +327,15 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     task_name_t task = {guardian->job.spec, self->run->task, item->data, item->size};
     fault_t fault;
 
-    guardian->preparation =
-        (preparation_t){.ticket = self->run->ticket, .heir = (uint32_t)self->run->heir};
+    guardian->preparation = (preparation_t){.ticket = self->run->ticket, .task = self->run->task};
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
-        attempt_refuse(
-            self, guardian->preparation.stopped ? PB__REASON__CANCELLED : PB__REASON__NOT_STARTED,
-            fault.text);
-        return;
+        attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
+    } else if (self->run->task == 0) {
+        runner_work(self, item);
+    } else {
+        attempt_execute(self, item);
+        attempt_finish(self, capture_take, &guardian->capture);
     }
-    attempt_execute(self, item);
-    if (!workspace_finish(&self->workspace, guardian, attempt_has_results(self), &fault))
-        attempt_refuse(
-            self, fault.kind == FAULT_INPUT ? PB__REASON__OUTPUT_LIMIT : PB__REASON__HOST_FAULT,
-            fault.text);
 }
 
 static void attempt_answer(attempt_t *self)
@@ -296,12 +360,12 @@ static void attempt_answer(attempt_t *self)
     self->guardian->orphaned = !frames_flush(frames);
 }
 
-/* Leaves the item. */
+/* Leaves the item, and room for one more variable. */
 static void own_env_take(attempt_t *self, frame_t *rest)
 {
     size_t size = self->run->env_size;
     char *texts = arena_alloc(&self->arena, size);
-    char **next = self->own_env = arena_alloc(&self->arena, (size / 2 + 1) * sizeof *next);
+    char **next = self->own_env = arena_alloc(&self->arena, (size / 2 + 2) * sizeof *next);
 
     frame_take(rest, texts, size);
     for (char *text = texts; text < texts + size; text += strlen(text) + 1)

@@ -75,9 +75,9 @@ void commands_stop(station_t *self, bool with_grace)
     give_back(self, 0, waiting);
     if (self->sent.count == 0)
         return;
-    guardian_stop_t stop = {self->sent.at[0].ticket,
-                            with_grace ? executor_grace(self->executor, self->command_job->spec)
-                                       : 0};
+    guardian_stop_t stop = {
+        .ticket = self->sent.at[0].ticket,
+        .grace = with_grace ? executor_grace(self->executor, self->command_job->spec) : 0};
     guardian_link_send(self, GUARDIAN_STOP, &stop, sizeof stop);
 }
 

@@ -6,6 +6,7 @@
 #include "worker/exec/account.h"
 #include "worker/exec/capture.h"
 #include "worker/exec/guardian_protocol.h"
+#include "worker/exec/runner_files.h"
 #include "worker/exec/shredder.h"
 #include "worker/host/oom.h"
 
@@ -30,11 +31,14 @@ typedef struct {
 /* Of the attempt whose files are being put in place. */
 typedef struct {
     uint64_t ticket;
-    uint32_t heir; /* as in guardian_run_t */
+    uint32_t task;     /* 0 for a runner's start-up */
+    uint32_t *parents; /* those of its own job that have result files */
+    size_t parent_count;
     bool waiting, suspended, stopped;
+    bool lacks_link; /* this machine has no network filesystem that one of its links leads to */
 } preparation_t;
 
-typedef struct {
+typedef struct guardian {
     frames_t frames;
     VECTOR(queued_run_t) queue; /* of the same job, behind the task that runs */
     int signals;
@@ -67,6 +71,7 @@ void guardian_skip_queue(guardian_t *self);
 void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest);
 
 /* supervise.c: watches the process until it and all its descendants are gone, and says how it
- * ended. `pipes` are its stdout and stderr, or -1. `outcome->ended` comes in as when it began. */
+ * ended. `pipes` are its stdout and stderr, or -1, and `files` is NULL but for a shipped runner.
+ * `outcome->ended` comes in as when it began. */
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               outcome_t *outcome);
+               runner_files_t *files, outcome_t *outcome);

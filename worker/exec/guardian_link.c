@@ -1,11 +1,11 @@
 /* workerd's end of each guardian. */
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/process_tree.h"
 #include "worker/exec/capture.h"
 #include "worker/exec/runner.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/priority.h"
-#include "worker/host/process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -294,7 +294,6 @@ void guardian_link_put_run(station_t *station, const worker_batch_t *batch, uint
         .timeout = runner_fds ? 0 : batch->terms.timeout,
         .task = runner_fds ? 0 : batch->first,
         .attempt = batch->attempt,
-        .heir = batch->first,
         .env_size = env.count,
     };
     if (station->known_job != batch->job->serial)

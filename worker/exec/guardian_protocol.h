@@ -11,10 +11,11 @@
 
 typedef enum {
     /* To the guardian. */
-    GUARDIAN_SETUP, /* guardian_setup_t, and texts */
-    GUARDIAN_JOB,   /* guardian_job_t, and its Pb__Assign */
-    GUARDIAN_RUN,   /* guardian_run_t, and the item; commands of one job may queue */
-    GUARDIAN_STOP,  /* guardian_stop_t */
+    GUARDIAN_SETUP,  /* guardian_setup_t, and texts */
+    GUARDIAN_JOB,    /* guardian_job_t, and its Pb__Assign */
+    GUARDIAN_RUN,    /* guardian_run_t, and the item; commands of one job may queue */
+    GUARDIAN_STOP,   /* guardian_stop_t */
+    GUARDIAN_SERVES, /* guardian_job_t: the job that its shipped runner goes on to */
     GUARDIAN_SUSPEND,
     GUARDIAN_RESUME,
     GUARDIAN_SUPPLIED, /* the ticket that needed blobs and, if they cannot be had, why not */
@@ -44,7 +45,6 @@ typedef struct {
     int64_t start_by; /* skipped if it is still queued behind another then */
     int64_t grace, timeout;
     uint32_t task, attempt;
-    uint64_t heir;   /* the task that gets the results of --after-each jobs: a runner's first */
     size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
 } guardian_run_t;
 
@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     uint64_t ticket;
     int64_t grace;
+    uint64_t timed_out; /* a runner's task has, so it gives its files */
 } guardian_stop_t;
 
 typedef struct {

@@ -15,7 +15,10 @@
 
 typedef struct {
     scratch_t *scratch;
-    capture_t *capture;
+    result_sink_t *sink;
+    void *context;
+    bool leaves_all; /* it only copies */
+    uint64_t given;  /* bytes, to the sink */
     fault_t *fault;
     results_writer_t writer;
 } harvest_t;
@@ -76,30 +79,36 @@ static bool refuse_unread(const harvest_t *self, const char *path)
     return result_refuse_unread(path, self->fault);
 }
 
-/* The capture's spool is closed to the owner. */
-static bool capture_take(void *context, const bytes_t *bytes, fault_t *fault)
+/* Where it writes may be closed to the owner. */
+static bool sink_give(void *context, const bytes_t *bytes, fault_t *fault)
 {
-    const harvest_t *self = context;
+    harvest_t *self = context;
 
     account_leave(&self->scratch->account);
-    capture_add(self->capture, PB__STREAM__FILES, bytes->at, bytes->count);
-    return account_enter(&self->scratch->account, fault) &&
-           (!capture_has_failed(self->capture) ||
-            fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files"));
+    self->given += bytes->count;
+    return self->sink(self->context, bytes, fault) && account_enter(&self->scratch->account, fault);
 }
 
+static bool is_kept(const harvest_t *self, const char *path)
+{
+    return layout_find(&self->scratch->provisions.kept.layout, path);
+}
+
+/* What a runner's start-up made never came home, so it is no original there. */
 static bool result_put(harvest_t *self, const char *path, const struct stat *status,
                        const placed_t *placed)
 {
-    uint64_t so_far = self->capture->streams[PB__STREAM__FILES].size + self->writer.pending.count;
+    uint64_t so_far = self->given + self->writer.pending.count;
 
+    if (!self->sink)
+        return true;
     if (so_far + (uint64_t)status->st_size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
         return fault_set(self->fault, FAULT_INPUT,
                          "with '%.300s' the task's result files are over %lu GiB: delete what is "
                          "not needed, or write it to a shared disk",
                          basename(path), OUTPUT_LIMIT / GIB);
     return results_write(&self->writer, self->scratch->fd, path, status,
-                         placed ? placed->laid.entry : NULL, self->fault);
+                         placed && !is_kept(self, path) ? placed->laid.entry : NULL, self->fault);
 }
 
 static int placed_compare(const void *path, const void *placed)
@@ -114,35 +123,54 @@ static placed_t *placed_find(const scratch_t *self, const char *path)
                                              sizeof(placed_t), placed_compare);
 }
 
+/* What was kept before is copied again, so that one copy has it all. */
+static bool is_copied_again(const harvest_t *self, const char *path)
+{
+    return self->leaves_all && is_kept(self, path);
+}
+
 static bool folder_visit(harvest_t *self, const FTSENT *found, char *path)
 {
+    const struct stat *status = found->fts_statp;
     placed_t *placed = placed_find(self->scratch, path);
     bool given = placed && S_ISDIR(placed->stamp.mode);
-    mode_t mode = given ? placed->stamp.mode : found->fts_statp->st_mode | S_IRWXU;
+    mode_t mode = given ? placed->stamp.mode : status->st_mode | S_IRWXU;
+    const char *inside = file_path_within(self->writer.work, path);
 
     if (found->fts_info == FTS_DP)
-        return given || rmdir(path) == 0 || refuse_unread(self, path);
-    if (found->fts_statp->st_mode != mode && chmod(path, mode & ALLPERMS) != 0)
+        return given || self->leaves_all || rmdir(path) == 0 || refuse_unread(self, path);
+    if (status->st_mode != mode && chmod(path, mode & ALLPERMS) != 0)
         return refuse_unread(self, path);
     if (given)
         placed->seen = true;
-    return given || result_put(self, path, found->fts_statp, placed);
+
+    bool changed = !given || (status->st_mode != mode && inside && *inside);
+
+    return !(changed || is_copied_again(self, path)) || result_put(self, path, status, placed);
 }
 
 static bool file_visit(harvest_t *self, const FTSENT *found, char *path)
 {
     const struct stat *status = found->fts_statp;
-    placed_t *placed = placed_find(self->scratch, path);
+    placed_t *placed = is_copied_again(self, path) ? NULL : placed_find(self->scratch, path);
+    stamp_t now = stamp_of(status);
 
     if (placed && placed_is_intact(self->scratch, placed, status)) {
         placed->seen = true;
         return true;
     }
 
-    bool unchanged = placed && content_is_original(self->scratch, placed->laid.entry, status);
+    /* As after a new link to it, or a move away and back. */
+    bool unchanged = placed && now.modified == placed->stamp.modified &&
+                     now.mode == placed->stamp.mode &&
+                     content_is_original(self->scratch, placed->laid.entry, status);
 
+    if (unchanged && self->leaves_all) {
+        placed->stamp = now;
+        placed->seen = true;
+    }
     return (unchanged || result_put(self, path, status, placed)) &&
-           (unlink(path) == 0 || refuse_unread(self, path));
+           (self->leaves_all || unlink(path) == 0 || refuse_unread(self, path));
 }
 
 static bool found_visit(harvest_t *self, const FTSENT *found)
@@ -157,22 +185,6 @@ static bool found_visit(harvest_t *self, const FTSENT *found)
         self, found, found->fts_path + strlen("./"));
 }
 
-/* Before the walk, which takes away what has changed. */
-static bool removals_put(harvest_t *self)
-{
-    const placements_t *all = &self->scratch->placed;
-    struct stat status;
-
-    /* A task that has moved its own directory has not thereby removed all that is in it. */
-    if (*self->writer.work && lstat(self->writer.work, &status) != 0)
-        return true;
-    for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
-        if (lstat(placed->laid.entry->path, &status) != 0 && errno == ENOENT &&
-            !results_write_removal(&self->writer, placed->laid.entry, self->fault))
-            return false;
-    return true;
-}
-
 static void missing_forget(const placements_t *all)
 {
     for (size_t i = 0; i < all->count; i++) {
@@ -180,6 +192,24 @@ static void missing_forget(const placements_t *all)
             all->at[i].stamp.inode = 0;
         all->at[i].seen = false;
     }
+}
+
+/* Before the walk, which takes away what has changed. */
+static bool removals_put(harvest_t *self)
+{
+    const placements_t *all = &self->scratch->placed;
+    struct stat status;
+
+    /* A task that has moved its own directory has not thereby removed all that is in it. */
+    if (!self->sink || self->leaves_all ||
+        (*self->writer.work && lstat(self->writer.work, &status) != 0))
+        return true;
+    for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
+        if (lstat(placed->laid.entry->path, &status) != 0 && errno == ENOENT &&
+            !is_kept(self, placed->laid.entry->path) &&
+            !results_write_removal(&self->writer, placed->laid.entry, self->fault))
+            return false;
+    return true;
 }
 
 static bool harvest_walk(harvest_t *self)
@@ -196,23 +226,32 @@ static bool harvest_walk(harvest_t *self)
     return going && results_flush_pending(&self->writer, self->fault);
 }
 
-bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault)
+static bool harvest_run(harvest_t *harvest, const char *work)
 {
-    harvest_t harvest = {.scratch = self, .capture = capture, .fault = fault};
-    bool done = account_enter(&self->account, fault);
+    scratch_t *self = harvest->scratch;
+    bool done = account_enter(&self->account, harvest->fault);
 
-    harvest.writer = (results_writer_t){.drain = capture_take,
-                                        .context = &harvest,
-                                        .work = self->provisions.manifest.work,
-                                        .began = self->filled_at};
-    if (done && !scratch_is_untouched(self)) {
+    harvest->writer = (results_writer_t){
+        .drain = sink_give, .context = harvest, .work = work, .began = self->filled_at};
+    if (done && (harvest->leaves_all || !scratch_is_untouched(self))) {
         self->whole = false;
         done = ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
-                refuse_unread(&harvest, ".")) &&
-               harvest_walk(&harvest);
-        done = (chdir("/") == 0 || refuse_unread(&harvest, "/")) && done;
+                refuse_unread(harvest, ".")) &&
+               harvest_walk(harvest);
+        done = (chdir("/") == 0 || refuse_unread(harvest, "/")) && done;
     }
     account_leave(&self->account);
-    free(harvest.writer.pending.at);
+    free(harvest->writer.pending.at);
     return done;
+}
+
+bool scratch_harvest(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault)
+{
+    return harvest_run(&(harvest_t){self, sink, context, .fault = fault},
+                       self->provisions.manifest.work);
+}
+
+bool scratch_copy_changes(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault)
+{
+    return harvest_run(&(harvest_t){self, sink, context, .leaves_all = true, .fault = fault}, "");
 }

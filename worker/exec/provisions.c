@@ -3,6 +3,7 @@
 #include "common/fs.h"
 #include "worker/exec/supply.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,21 +32,26 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     return loaded;
 }
 
-/* A job's results are final once it has succeeded, so its number is name enough for them. */
-static parcel_t *parcels_name(arena_t *arena, const guarded_job_t *job, uint32_t task)
+/* A task's results are final once it has succeeded, so its number is name enough for them.
+ * `variant` tells apart those that are not shared, or that may yet grow. */
+static parcel_t parcel_name(uint64_t job, uint32_t task, uint64_t variant)
+{
+    uint64_t name[] = {job, task, variant};
+    parcel_t parcel = {digest_of(name, sizeof name), job, task};
+
+    memset(parcel.digest.bytes, 0, sizeof(uint64_t)); /* as no blob's digest begins */
+    return parcel;
+}
+
+static parcel_t *shared_parcels_name(arena_t *arena, const guarded_job_t *job)
 {
     const Pb__Assign *assign = job->assign;
-    size_t count = task ? assign->n_upstream_each : assign->n_upstream;
-    parcel_t *parcels = arena_alloc(arena, count * sizeof *parcels);
+    parcel_t *parcels = arena_alloc(arena, assign->n_upstream * sizeof *parcels);
 
-    for (size_t i = 0; i < count; i++) {
-        uint32_t only = !task && i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : task;
-        uint64_t name[] = {(task ? assign->upstream_each : assign->upstream)[i], only,
-                           task ? job->ids.id : 0};
-
-        parcels[i] = (parcel_t){digest_of(name, sizeof name), name[0], only};
-        memset(parcels[i].digest.bytes, 0, sizeof(uint64_t)); /* as no blob's digest begins */
-    }
+    for (size_t i = 0; i < assign->n_upstream; i++)
+        parcels[i] = parcel_name(
+            assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
+            assign->upstream_succeeded ? job->ids.id << 32 ^ assign->upstream_succeeded : 0);
     return parcels;
 }
 
@@ -95,7 +101,7 @@ bool provisions_load(provisions_t *self, guardian_t *guardian, fault_t *fault)
     const guarded_job_t *job = &guardian->job;
 
     return manifest_load(&self->manifest, guardian, fault) &&
-           parcels_read(&self->shared, guardian, parcels_name(&self->shared.arena, job, 0),
+           parcels_read(&self->shared, guardian, shared_parcels_name(&self->shared.arena, job),
                         job->assign->n_upstream, fault);
 }
 
@@ -109,8 +115,56 @@ static void own_parcels_remove(provisions_t *self)
     }
 }
 
+static void kept_free(kept_files_t *kept)
+{
+    if (kept->parcel)
+        close(kept->fd);
+    free(kept->layout.at);
+    inherited_free(&kept->files);
+    *kept = (kept_files_t){0};
+}
+
+bool provisions_forget_kept(provisions_t *self)
+{
+    if (!self->kept.parcel)
+        return false;
+    kept_free(&self->formerly_kept);
+    self->formerly_kept = self->kept;
+    self->kept = (kept_files_t){0};
+    return true;
+}
+
+bool provisions_keep(provisions_t *self, int fd, fault_t *fault)
+{
+    kept_files_t *kept = &self->kept;
+
+    provisions_forget_kept(self);
+    kept->fd = fd;
+    kept->parcel = arena_copy(&kept->files.arena, &(parcel_t){.job = UINT64_MAX}, sizeof(parcel_t));
+    if (!inherited_read(&kept->files, &(file_source_t){.fd = fd}, kept->parcel, fault))
+        return fault_set(fault, FAULT_FAILED,
+                         "the worker cannot read back the files that the job's start-up made");
+    kept->layout = inherited_lay(&kept->files, &(inherited_t){0}, "");
+    return true;
+}
+
+int provisions_open(const provisions_t *self, guardian_t *guardian, const parcel_t *parcel,
+                    fault_t *fault)
+{
+    if (parcel != self->kept.parcel)
+        return supply_open(guardian, parcel, fault);
+
+    int fd = fcntl(self->kept.fd, F_DUPFD_CLOEXEC, 0);
+
+    if (fd < 0)
+        fault_record(fault, FAULT_FAILED, "the worker cannot open a file: %m");
+    return fd;
+}
+
 void provisions_free(provisions_t *self)
 {
+    kept_free(&self->kept);
+    kept_free(&self->formerly_kept);
     own_parcels_remove(self);
     free(self->own_parcels.at);
     free(self->inherited.at);
@@ -120,14 +174,22 @@ void provisions_free(provisions_t *self)
     manifest_free(&self->manifest);
 }
 
-bool provisions_vary(const provisions_t *self, const guarded_job_t *job)
+bool provisions_have_own(const provisions_t *self, const guarded_job_t *job)
 {
-    return self->manifest.common.count < self->manifest.count || job->assign->n_upstream_each > 0;
+    return job->assign->n_upstream_each > 0 || self->own.files.count > 0;
 }
 
-static bool own_load(provisions_t *self, guardian_t *guardian, uint32_t task, fault_t *fault)
+bool provisions_vary(const provisions_t *self, const guardian_t *guardian)
 {
-    size_t count = guardian->job.assign->n_upstream_each;
+    return self->manifest.common.count < self->manifest.count ||
+           provisions_have_own(self, &guardian->job) || guardian->preparation.parent_count > 0;
+}
+
+static bool own_load(provisions_t *self, guardian_t *guardian, fault_t *fault)
+{
+    const preparation_t *task = &guardian->preparation;
+    const guarded_job_t *job = &guardian->job;
+    size_t matches = task->task ? job->assign->n_upstream_each : 0, count = 0;
 
     own_parcels_remove(self);
     inherited_free(&self->former);
@@ -135,18 +197,37 @@ static bool own_load(provisions_t *self, guardian_t *guardian, uint32_t task, fa
     self->own = (inherited_t){0};
     self->laid = false;
 
-    const parcel_t *parcels = parcels_name(&self->own.arena, &guardian->job, task);
+    parcel_t *parcels =
+        arena_alloc(&self->own.arena, (matches + task->parent_count) * sizeof *parcels);
 
-    for (size_t i = 0; i < count; i++)
-        VECTOR_PUSH(self->own_parcels, supply_path(guardian, &parcels[i]));
+    for (; count < matches; count++) {
+        parcels[count] = parcel_name(job->assign->upstream_each[count], task->task, job->ids.id);
+        VECTOR_PUSH(self->own_parcels, supply_path(guardian, &parcels[count]));
+    }
+    for (size_t i = 0; i < task->parent_count; i++)
+        parcels[count++] = parcel_name(job->ids.id, task->parents[i], 0);
     return parcels_read(&self->own, guardian, parcels, count, fault);
+}
+
+/* A start-up has seen all but a task's own files, so only those take the place of what it made. */
+static layout_t kept_add(provisions_t *self, layout_t layout)
+{
+    layout_t own = inherited_lay(&self->own, &(inherited_t){0}, self->manifest.work), kept = {0};
+
+    for (size_t i = 0; i < self->kept.layout.count; i++)
+        if (!layout_find(&own, self->kept.layout.at[i].entry->path))
+            VECTOR_PUSH(kept, self->kept.layout.at[i]);
+    layout = layout_merge(&kept, layout);
+    free(kept.at);
+    free(own.at);
+    return layout;
 }
 
 bool provisions_lay(provisions_t *self, guardian_t *guardian, const task_name_t *task,
                     layout_t *layout, fault_t *fault)
 {
-    if (guardian->job.assign->n_upstream_each > 0 &&
-        !own_load(self, guardian, guardian->preparation.heir, fault))
+    if ((provisions_have_own(self, &guardian->job) || guardian->preparation.parent_count > 0) &&
+        !own_load(self, guardian, fault))
         return false;
     if (!self->laid) {
         free(self->inherited.at);
@@ -154,5 +235,7 @@ bool provisions_lay(provisions_t *self, guardian_t *guardian, const task_name_t 
         self->laid = true;
     }
     *layout = layout_make(&self->manifest, task, &self->inherited);
+    if (self->kept.parcel)
+        *layout = kept_add(self, *layout);
     return true;
 }

@@ -31,8 +31,10 @@ void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
     self->state = PROCESS_ENDING;
     loop_watch(executor_of(self)->loop, &self->orders_watch, -1, 0);
     frames_close(&self->orders);
-    guardian_link_send(self->station, GUARDIAN_STOP, &(guardian_stop_t){self->ticket, grace},
-                       sizeof(guardian_stop_t));
+
+    guardian_stop_t stop = {self->ticket, grace, self->verdict.reason == PB__REASON__TIMED_OUT};
+
+    guardian_link_send(self->station, GUARDIAN_STOP, &stop, sizeof stop);
 }
 
 bool runner_is_idle(const runner_t *self)
@@ -51,8 +53,8 @@ static int64_t time_limit(const runner_t *self)
     bool starting = self->state == PROCESS_STARTING;
 
     if (self->tasks == 0 || self->suspended_at || self->state == PROCESS_ENDING ||
-        (starting ? cache_is_filling(executor_of(self)->cache, self->station->number)
-                  : !first_is_sent(self)))
+        !(starting || first_is_sent(self)) ||
+        cache_is_filling(executor_of(self)->cache, self->station->number))
         return ALARM_OFF;
     int64_t timeout = self->lent.at[0].batch.terms.timeout;
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
@@ -120,9 +122,6 @@ static bool process_serves(runner_t *self, const worker_batch_t *batch)
 
     if (self->outdated || self->station->claim.gpus != batch->terms.gpus)
         return false;
-    if (self->sole_task || runner_is_for_one_task(job))
-        return self->keyed_job == job->serial && self->sole_task == batch->first &&
-               batch->count == 1;
     if (self->keyed_job == job->serial)
         return true;
     digest_t key = runner_key(job);

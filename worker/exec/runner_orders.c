@@ -63,6 +63,11 @@ static void job_put(runner_t *self, const worker_job_t *job, fault_t *fault)
             ? credential_format(&credential, &arena)
             : "";
 
+    if (job->spec->shipped) {
+        guardian_link_send(self->station, GUARDIAN_SERVES,
+                           &(guardian_job_t){job->id, job->database}, sizeof(guardian_job_t));
+        self->station->known_job = 0;
+    }
     if (self->job)
         frames_put(&self->orders, RUNNER_JOB_END, NULL, 0);
     job_data_visit(self, job, true, fault);

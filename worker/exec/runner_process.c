@@ -44,6 +44,9 @@ digest_t runner_key(const worker_job_t *job)
     lasting.n_upstream = job->assign->n_upstream;
     lasting.upstream_tasks = job->assign->upstream_tasks;
     lasting.n_upstream_tasks = job->assign->n_upstream_tasks;
+    lasting.upstream_succeeded = job->assign->upstream_succeeded;
+    lasting.upstream_each = job->assign->upstream_each;
+    lasting.n_upstream_each = spec.shipped ? job->assign->n_upstream_each : 0;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
     digester_add(key, encoded.at, encoded.count);
@@ -51,11 +54,6 @@ digest_t runner_key(const worker_job_t *job)
     for (size_t i = 0; i < spec.n_argv; i++)
         key_add_file(key, &spec, spec.argv[i]);
     return digester_finish(&key);
-}
-
-bool runner_is_for_one_task(const worker_job_t *job)
-{
-    return job->spec->shipped && job->assign->n_upstream_each > 0;
 }
 
 void runner_process_close(runner_t *self)
@@ -114,7 +112,6 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
     self->state = PROCESS_STARTING;
     self->key = runner_key(batch->job);
     self->keyed_job = batch->job->serial;
-    self->sole_task = runner_is_for_one_task(batch->job) ? batch->first : 0;
     self->since = clock_steady();
     self->ticket = ++executor->tickets;
     guardian_link_put_run(self->station, batch, self->ticket, theirs);

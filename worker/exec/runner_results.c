@@ -160,8 +160,14 @@ static bool on_frame(runner_t *self, frame_t *frame)
         return on_runner_ready(self, frame);
     if (frame->kind == RUNNER_SKIPPED)
         return on_skipped(self, frame);
+    if (frame->kind == RUNNER_LAST) {
+        runner_give_back(self, 0);
+        runner_retire(self);
+        return true;
+    }
+    /* The guardian sends the files of a runner that has died, whether or not it had a task. */
     if (self->tasks == 0 || self->lent.at[0].serial == 0)
-        return false;
+        return frame->kind == RUNNER_FILES;
     if (frame->kind == RUNNER_RESULT)
         return on_result(self, frame);
     if (frame->kind == RUNNER_VALUE || frame->kind == RUNNER_FILES) {
@@ -188,6 +194,9 @@ static void on_nonsense(runner_t *self)
                             "descriptor 4, or return in a forked child?",
     };
 
+    /* Closed, so that a guardian which is writing files to it is not held up. */
+    loop_watch(self->station->executor->loop, &self->results_watch, -1, 0);
+    frames_close(&self->results);
     self->results_ended = true;
     runner_end_process(self, verdict, 0);
 }

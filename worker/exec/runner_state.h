@@ -48,7 +48,6 @@ struct runner {
     digest_t key;       /* of the jobs that the process may serve */
     uint64_t keyed_job; /* the serial of the latest job that was found to be one of them */
     uint64_t job;       /* the serial of the job that the process has been told of, or 0 */
-    uint32_t sole_task; /* if not 0, it has the files of this task, and serves no other */
     bool outdated;
     verdict_t verdict;
 
@@ -71,7 +70,6 @@ void runner_settle(runner_t *self);
 
 /* runner_process.c */
 digest_t runner_key(const worker_job_t *job);
-bool runner_is_for_one_task(const worker_job_t *job);
 bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *fault);
 void runner_process_close(runner_t *self);
 

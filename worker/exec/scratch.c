@@ -27,7 +27,7 @@ digest_t scratch_key(const guarded_job_t *job)
 {
     bool inherits = job->assign->n_upstream + job->assign->n_upstream_each > 0;
     uint64_t numbers[] = {job->ids.database, job->owner->id, job->account.uid,
-                          inherits ? job->ids.id : 0};
+                          inherits ? job->ids.id : 0, job->assign->upstream_succeeded};
     digester_t *key = digester_new();
 
     digester_add(key, numbers, sizeof numbers);
@@ -40,18 +40,29 @@ bool scratch_serves(const scratch_t *self, const guarded_job_t *job)
     return memcmp(&self->key, &job->scratch_key, sizeof self->key) == 0;
 }
 
-static bool top_make(scratch_t *self, const char *parent, uint64_t ticket, fault_t *fault)
+int scratch_top_make(const char *path, const account_t *account, fault_t *fault)
 {
-    char *path = arena_format(&self->arena, "%s/" WORKSPACE_PREFIX "%" PRIu64, parent, ticket);
+    int fd = mkdir(path, 0700) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
-    if (mkdir(path, 0700) == 0) {
-        self->path = path;
-        self->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && (!account->foreign || fchown(fd, account->uid, account->gid) == 0))
+        return fd;
+    fault_record(fault, FAULT_FAILED, "the worker cannot make the scratch folder '%s': %m", path);
+    if (fd >= 0)
+        close(fd);
+    rmdir(path);
+    return -1;
+}
+
+void scratch_top_remove(const char *path, int fd, const account_t *account)
+{
+    fault_t ignored;
+
+    if (fd >= 0 && fchmod(fd, 0700) == 0 && fchdir(fd) == 0 && account_enter(account, &ignored)) {
+        fs_remove_tree(".");
+        account_leave(account);
     }
-    return (self->fd >= 0 && (!self->account.foreign ||
-                              fchown(self->fd, self->account.uid, self->account.gid) == 0)) ||
-           fault_set(fault, FAULT_FAILED, "the worker cannot make a scratch folder in '%s': %m",
-                     parent);
+    if (chdir("/") != 0 || (rmdir(path) != 0 && errno != ENOENT))
+        log_fault("cannot remove the scratch folder '%s': %m", path);
 }
 
 scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault)
@@ -67,8 +78,10 @@ scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault)
     self->account.home = NULL;
     self->account.groups =
         arena_copy(&self->arena, account->groups, account->group_count * sizeof(gid_t));
+    self->path =
+        arena_format(&self->arena, "%s/" WORKSPACE_PREFIX "%" PRIu64, guardian->scratch, ticket);
     if (!provisions_load(&self->provisions, guardian, fault) ||
-        !top_make(self, guardian->scratch, ticket, fault))
+        (self->fd = scratch_top_make(self->path, account, fault)) < 0)
         scratch_destroy(&self);
     return self;
 }
@@ -77,16 +90,14 @@ static void top_remove(const scratch_t *self)
 {
     fault_t ignored;
 
-    if (self->fd >= 0 && fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0 &&
-        account_enter(&self->account, &ignored)) {
+    if (account_enter(&self->account, &ignored)) {
         for (size_t i = 0; i < self->placed.count; i++)
             if (self->placed.at[i].laid.entry->size > SHREDDER_STEP)
                 shredder_hold(self->shredder, self->fd, self->placed.at[i].laid.entry->path);
-        fs_remove_tree(".");
         account_leave(&self->account);
     }
-    if (chdir("/") != 0 || (rmdir(self->path) != 0 && errno != ENOENT))
-        log_fault("cannot remove the scratch folder '%s': %m", self->path);
+    scratch_top_remove(self->path, self->fd, &self->account);
+    close(self->fd);
 }
 
 void scratch_destroy(scratch_t **self_at)
@@ -95,10 +106,8 @@ void scratch_destroy(scratch_t **self_at)
 
     if (!self)
         return;
-    if (self->path)
-        top_remove(self);
     if (self->fd >= 0)
-        close(self->fd);
+        top_remove(self);
     provisions_free(&self->provisions);
     arena_clear(&self->arena);
     free(self->placed.at);

@@ -33,6 +33,7 @@ typedef struct scratch {
     stamp_t top;
     placements_t placed; /* what the latest task was given, in order */
     bool whole;          /* nothing has been touched since it was filled */
+    bool adopts;         /* what was just kept is still there, and need not be made */
     int64_t filled_at;   /* by the clock that stamps files */
     int64_t used_at;
 } scratch_t;
@@ -50,5 +51,24 @@ void scratch_destroy(scratch_t **self);
 stamp_t stamp_of(const struct stat *status);
 bool stamp_equal(const stamp_t *one, const stamp_t *other);
 
-/* harvest.c: moves what the task made or changed into the capture's FILES stream. */
-bool scratch_harvest(scratch_t *self, capture_t *capture, fault_t *fault);
+/* An empty folder that is the account's alone: a descriptor of it, or -1. */
+int scratch_top_make(const char *path, const account_t *account, fault_t *fault);
+void scratch_top_remove(const char *path, int fd, const account_t *account);
+
+/* harvest.c */
+
+/* Takes the next part of a FILES stream. */
+typedef bool result_sink_t(void *context, const bytes_t *bytes, fault_t *fault);
+
+/* Takes out what has been made or changed, and gives it to the sink, unless that is NULL.
+ * A FAULT_INPUT means that it is too large. */
+bool scratch_harvest(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault);
+
+/* The same with what was kept before, but it all stays, and its paths count from the top. */
+bool scratch_copy_changes(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault);
+
+/* scratch_keep.c */
+
+/* Later tasks start with what has been made or changed. A fill must follow. */
+bool scratch_keep(scratch_t *self, guardian_t *guardian, fault_t *fault);
+void scratch_forget_kept(scratch_t *self);

@@ -67,6 +67,22 @@ static bool placed_replace(const filler_t *self, const layout_t *layout)
     return going;
 }
 
+/* They stay the very files that the runner's start-up may have open. */
+static void kept_adopt(scratch_t *self)
+{
+    for (placed_t *placed = self->placed.at; placed < self->placed.at + self->placed.count;
+         placed++) {
+        const char *path = placed->laid.entry->path;
+        struct stat status;
+
+        if (!placed->stamp.inode && layout_find(&self->provisions.kept.layout, path) &&
+            fstatat(self->fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+            placed->stamp = stamp_of(&status);
+            placed->stamp.modified = S_ISDIR(status.st_mode) ? 0 : placed->stamp.modified;
+        }
+    }
+}
+
 /* The cache is closed to the owner. */
 static bool parcels_order(const filler_t *self)
 {
@@ -79,7 +95,8 @@ static bool parcels_order(const filler_t *self)
         const parcel_t *parcel = all->at[i].laid.parcel;
 
         bytes += all->at[i].stamp.inode ? 0 : all->at[i].laid.entry->size;
-        if (!all->at[i].stamp.inode && parcel && parcel != last) {
+        if (!all->at[i].stamp.inode && parcel && parcel != last &&
+            parcel != self->scratch->provisions.kept.parcel) {
             VECTOR_PUSH(parcels, *parcel);
             last = parcel;
         }
@@ -102,7 +119,7 @@ static bool parcel_select(filler_t *self, const parcel_t *parcel)
         close(self->fd);
     account_leave(&self->scratch->account);
     self->parcel = parcel;
-    self->fd = supply_open(self->guardian, parcel, self->fault);
+    self->fd = provisions_open(&self->scratch->provisions, self->guardian, parcel, self->fault);
     return self->fd >= 0 && account_enter(&self->scratch->account, self->fault) &&
            supply_may_go_on(self->guardian, self->fault);
 }
@@ -133,6 +150,12 @@ static bool entry_make(filler_t *self, placed_t *placed)
 {
     const Pb__FileEntry *entry = placed->laid.entry;
 
+    if (entry->networked && faccessat(AT_FDCWD, entry->target, F_OK, AT_EACCESS) != 0) {
+        self->guardian->preparation.lacks_link = errno != EACCES;
+        return fault_set(self->fault, FAULT_FAILED,
+                         "the attached link '%s' leads to '%s', which this worker cannot reach: %m",
+                         basename(entry->path), entry->target);
+    }
     if (!parcel_select(self, placed->laid.parcel))
         return false;
 
@@ -241,10 +264,13 @@ bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task
     layout_t layout = {0};
     struct timespec now;
 
-    if (!self->whole || provisions_vary(&self->provisions, &guardian->job)) {
+    if (!self->whole || provisions_vary(&self->provisions, guardian)) {
         self->whole = provisions_lay(&self->provisions, guardian, task, &layout, fault) &&
-                      account_enter(&self->account, fault) && placed_replace(&filler, &layout) &&
-                      parcels_order(&filler) && missing_make(&filler);
+                      account_enter(&self->account, fault) && placed_replace(&filler, &layout);
+        if (self->adopts)
+            kept_adopt(self);
+        self->adopts = false;
+        self->whole = self->whole && parcels_order(&filler) && missing_make(&filler);
         account_leave(&self->account);
     }
     clock_gettime(CLOCK_REALTIME_COARSE, &now);

@@ -1,9 +1,9 @@
 /* A guardian while its task runs. It keeps the time limit and the grace period itself, so both
  * hold even when workerd is frozen. */
 #include "common/clock.h"
+#include "common/process_tree.h"
 #include "worker/exec/guardian.h"
 #include "worker/host/cgroup.h"
-#include "worker/host/process_tree.h"
 
 #include <linux/sockios.h>
 #include <poll.h>
@@ -16,8 +16,6 @@
 
 #define NEVER INT64_MAX
 
-/* For what a task leaves behind to end by itself, as a `>(gzip)` at the end of its input does. */
-#define LEFTOVER_WAIT (500 * MILLISECOND)
 /* For a scheduler that signals the processes of an allocation one by one to reach the guardian. */
 #define SHUTDOWN_WAIT (200 * MILLISECOND)
 #define KILL_INTERVAL (20 * MILLISECOND)
@@ -27,6 +25,7 @@ enum {
     WATCH_STDOUT = PB__STREAM__STDOUT,
     WATCH_STDERR = PB__STREAM__STDERR,
     WATCH_SIGNALS,
+    WATCH_RUNNER, /* before workerd, so that what workerd sent earlier is never missed */
     WATCH_WORKERD,
     WATCH_COUNT,
 };
@@ -34,6 +33,7 @@ enum {
 typedef struct {
     guardian_t *guardian;
     const guardian_run_t *run;
+    runner_files_t *files;
     struct pollfd watched[WATCH_COUNT];
     pid_t pid; /* 0 once it has ended */
     int status;
@@ -114,7 +114,8 @@ static void on_stop(supervision_t *self, const guardian_stop_t *stop)
 {
     guardian_skip_queue(self->guardian);
     if (stop->ticket == self->run->ticket)
-        task_stop(self, PB__REASON__CANCELLED, stop->grace);
+        task_stop(self, stop->timed_out ? PB__REASON__TIMED_OUT : PB__REASON__CANCELLED,
+                  stop->grace);
 }
 
 static void orders_obey(supervision_t *self)
@@ -127,6 +128,8 @@ static void orders_obey(supervision_t *self)
             guardian_enqueue(self->guardian, &frame);
         else if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &stop, sizeof stop))
             on_stop(self, &stop);
+        else if (frame.kind == GUARDIAN_SERVES)
+            frame_take(&frame, &self->guardian->job.ids, sizeof self->guardian->job.ids);
         else if (frame.kind == GUARDIAN_SUSPEND)
             task_suspend(self);
         else if (frame.kind == GUARDIAN_RESUME)
@@ -143,6 +146,22 @@ static void on_workerd(supervision_t *self)
     self->guardian->orphaned = true;
     self->watched[WATCH_WORKERD].fd = -1;
     task_stop(self, PB__REASON__CANCELLED, 0);
+}
+
+/* Waiting for files takes workerd's orders meanwhile, and ends only once it is not suspended. */
+static void on_runner(supervision_t *self)
+{
+    preparation_t *preparation = &self->guardian->preparation;
+
+    preparation->suspended = self->suspended_at != 0;
+    if (!runner_files_serve(self->files, self->guardian, self->pid))
+        self->watched[WATCH_RUNNER].fd = -1;
+    self->now = clock_steady();
+    if (self->files->failure != PB__REASON__SUCCEEDED)
+        task_stop(self, self->files->failure, 0);
+    if (!preparation->suspended)
+        task_resume(self);
+    orders_obey(self);
 }
 
 /* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
@@ -211,6 +230,8 @@ static void events_await(supervision_t *self, int64_t until)
             capture_read(&self->guardian->capture, s, self->watched[s].fd);
     if (self->watched[WATCH_WORKERD].revents)
         on_workerd(self);
+    if (self->watched[WATCH_RUNNER].revents)
+        on_runner(self);
 }
 
 /* The task may have had a shutdown's SIGTERM before the guardian did. */
@@ -248,15 +269,17 @@ static void outcome_judge(const supervision_t *self, outcome_t *outcome)
 }
 
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               outcome_t *outcome)
+               runner_files_t *files, outcome_t *outcome)
 {
     int64_t started = (int64_t)outcome->ended;
     supervision_t self = {
         .guardian = guardian,
         .run = run,
+        .files = files,
         .watched = {{.fd = pipes[0], .events = POLLIN},
                     {.fd = pipes[1], .events = POLLIN},
                     {.fd = guardian->signals, .events = POLLIN},
+                    {.fd = files ? files->runner.fd : -1, .events = POLLIN},
                     {.fd = guardian->frames.fd, .events = POLLIN}},
         .pid = pid,
         .now = clock_steady(),

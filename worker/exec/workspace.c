@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -114,17 +115,56 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
     return true;
 }
 
-bool workspace_finish(const workspace_t *self, guardian_t *guardian, bool harvest, fault_t *fault)
+Pb__Reason workspace_prepare_reason(const guardian_t *guardian)
+{
+    return guardian->preparation.stopped      ? PB__REASON__CANCELLED
+           : guardian->preparation.lacks_link ? PB__REASON__NO_DIRECTORY
+                                              : PB__REASON__NOT_STARTED;
+}
+
+bool workspace_finish(const workspace_t *self, guardian_t *guardian, result_sink_t *sink,
+                      void *context, fault_t *fault)
 {
     if (!self->scratch)
         return true;
 
-    bool harvested = harvest && scratch_harvest(guardian->kept[0], &guardian->capture, fault);
+    scratch_t *scratch = guardian->kept[0];
+    bool harvested = scratch_harvest(scratch, sink, context, fault);
 
-    guardian->kept[0]->used_at = clock_steady();
+    scratch_forget_kept(scratch);
+    scratch->used_at = clock_steady();
     if (!harvested)
         kept_drop_first(guardian);
-    return harvested || !harvest;
+    return harvested || !sink;
+}
+
+Pb__Reason workspace_finish_reason(const fault_t *fault)
+{
+    return fault->kind == FAULT_INPUT ? PB__REASON__OUTPUT_LIMIT : PB__REASON__HOST_FAULT;
+}
+
+void workspace_abandon(const workspace_t *self, guardian_t *guardian)
+{
+    if (self->scratch)
+        kept_drop_first(guardian);
+}
+
+char *workspace_make_private(guardian_t *guardian, arena_t *arena, fault_t *fault)
+{
+    char *path = arena_format(arena, "%s/" WORKSPACE_PREFIX "runner-%ju", guardian->scratch,
+                              (uintmax_t)guardian->preparation.ticket);
+    int fd = scratch_top_make(path, &guardian->job.account, fault);
+
+    return fd >= 0 && close(fd) == 0 ? path : NULL;
+}
+
+void workspace_remove_private(const guardian_t *guardian, const char *path)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    scratch_top_remove(path, fd, &guardian->job.account);
+    if (fd >= 0)
+        close(fd);
 }
 
 void workspace_clear_all(const char *scratch)

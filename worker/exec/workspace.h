@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/manifest.h"
-#include "worker/exec/guardian.h"
+#include "worker/exec/scratch.h"
 
 #define WORKSPACE_PREFIX "task-"
 
@@ -26,9 +26,22 @@ bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
 bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
                        arena_t *arena, fault_t *fault);
 
-/* After the last of its processes is gone. With `harvest`, the capture gets its result files;
- * a FAULT_INPUT means that they are too large. */
-bool workspace_finish(const workspace_t *self, guardian_t *guardian, bool harvest, fault_t *fault);
+/* How a task ends whose files could not be put in place. */
+Pb__Reason workspace_prepare_reason(const guardian_t *guardian);
+
+/* After the last of its processes is gone. The sink, unless it is NULL, gets its result files. */
+bool workspace_finish(const workspace_t *self, guardian_t *guardian, result_sink_t *sink,
+                      void *context, fault_t *fault);
+
+/* How a task ends whose result files could not be taken. */
+Pb__Reason workspace_finish_reason(const fault_t *fault);
+
+/* Removes the scratch folder, which is in an unknown state. */
+void workspace_abandon(const workspace_t *self, guardian_t *guardian);
+
+/* A folder of the job's account for a runner's own use, or NULL. */
+char *workspace_make_private(guardian_t *guardian, arena_t *arena, fault_t *fault);
+void workspace_remove_private(const guardian_t *guardian, const char *path);
 
 /* Removes the scratch folders that wait for a task. */
 void workspace_drop_kept(guardian_t *guardian);

@@ -1,7 +1,7 @@
 #include "worker/host/cgroup.h"
 
+#include "common/kernel_file.h"
 #include "common/log.h"
-#include "worker/host/kernel_file.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,10 +1,10 @@
 #include "worker/host/machine.h"
 
 #include "common/clock.h"
+#include "common/kernel_file.h"
 #include "common/limits.h"
 #include "common/log.h"
 #include "worker/host/cgroup.h"
-#include "worker/host/kernel_file.h"
 
 #include <ctype.h>
 #include <hwloc.h>

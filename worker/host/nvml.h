@@ -1,8 +1,8 @@
 /* NVIDIA's management library. It comes with the driver, so it is opened and not linked. */
 #pragma once
 
+#include "common/process_tree.h"
 #include "common/wire.h"
-#include "worker/host/process_tree.h"
 
 typedef struct nvml nvml_t;
 

@@ -1,7 +1,7 @@
 #include "worker/host/oom.h"
 
+#include "common/kernel_file.h"
 #include "common/limits.h"
-#include "worker/host/kernel_file.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "worker/host/priority.h"
 
+#include "common/kernel_file.h"
 #include "common/log.h"
-#include "worker/host/kernel_file.h"
 
 #include <linux/ioprio.h>
 #include <stdlib.h>

@@ -70,6 +70,7 @@ end
 
 % All that is done here is done for every task, so it is as little as can be.
 function tasks_run(shared_callee, has_hooks)
+  directory = pwd();
   while true
     try
       [seed, count, inputs, changed] = __jm__('next_task');
@@ -77,6 +78,10 @@ function tasks_run(shared_callee, has_hooks)
         return;
       elseif changed
         callee = callee_decode(shared_callee);
+      end
+      % The process is back there already, but Octave remembers where a task went.
+      if ~strcmp(pwd(), directory)
+        cd(directory);
       end
       % Each generator has a state of its own.
       rand('state', seed);

@@ -15,12 +15,19 @@ static PyObject *data_object(jm_bytes_t bytes, const char *file)
                 : PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
 }
 
+static bool runner_open(void)
+{
+    if (!native_check(jm_runner_open(&runner)))
+        return false;
+    jm_runner_dedicate(runner);
+    return true;
+}
+
 static PyObject *py_runner_next(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     jm_runner_event_t event;
 
-    if ((!runner && !native_check(jm_runner_open(&runner))) ||
-        !NATIVE_RUN(jm_runner_next(runner, &event, &call)))
+    if ((!runner && !runner_open()) || !NATIVE_RUN(jm_runner_next(runner, &event, &call)))
         return NULL;
     return Py_BuildValue("iN", event,
                          event == JM_RUNNER_JOB_START
@@ -45,6 +52,17 @@ static PyObject *py_runner_answer(PyObject *Py_UNUSED(module), PyObject *args)
 
     native_parts_release(&parts);
     return sent ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *py_runner_keep(PyObject *Py_UNUSED(module), PyObject *what)
+{
+    if (!runner)
+        return PyErr_Format(PyExc_RuntimeError, "this process is not a runner");
+    if (PyBytes_Check(what))
+        jm_runner_keep_variable(runner, PyBytes_AsString(what));
+    else
+        jm_runner_keep_child(runner, (int)PyLong_AsLong(what));
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
@@ -86,6 +104,7 @@ PyMethodDef runner_methods[] = {
     {"runner_answer", py_runner_answer, METH_VARARGS, NULL},
     {"runner_input", py_runner_input, METH_O, NULL},
     {"runner_inputs_elsewhere", py_runner_inputs_elsewhere, METH_NOARGS, NULL},
+    {"runner_keep", py_runner_keep, METH_O, NULL},
     {"runner_task", py_runner_task, METH_NOARGS, NULL},
     {0},
 };

@@ -1,6 +1,7 @@
 /* The descendants of this process. As a subreaper it keeps them all, whatever they do to leave. */
 #pragma once
 
+#include "common/limits.h"
 #include "common/mem.h"
 
 #include <stdbool.h>
@@ -8,6 +9,11 @@
 #include <sys/types.h>
 
 typedef VECTOR(pid_t) pids_t;
+
+/* For what a task leaves behind to end by itself, as a `>(gzip)` at the end of its input does. */
+#define LEFTOVER_WAIT (500 * MILLISECOND)
+
+pids_t process_tree_children(void);
 
 /* This process and its descendants, each after its parent. */
 pids_t process_tree_list(void);

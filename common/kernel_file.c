@@ -1,4 +1,4 @@
-#include "worker/host/kernel_file.h"
+#include "common/kernel_file.h"
 
 #include "common/fs.h"
 #include "common/limits.h"

@@ -1,6 +1,6 @@
-#include "worker/host/process_tree.h"
+#include "common/process_tree.h"
 
-#include "worker/host/kernel_file.h"
+#include "common/kernel_file.h"
 
 #include <dirent.h>
 #include <signal.h>
@@ -26,6 +26,14 @@ static void children_add(pid_t parent, pids_t *pids)
     if (threads)
         closedir(threads);
     arena_clear(&arena);
+}
+
+pids_t process_tree_children(void)
+{
+    pids_t children = {0};
+
+    children_add(getpid(), &children);
+    return children;
 }
 
 pids_t process_tree_list(void)
@@ -72,9 +80,8 @@ int64_t process_tree_cpu_time(void)
 
 void process_tree_signal(int signal, process_filter_t *spares, void *context)
 {
-    pids_t children = {0}, tree = {0};
+    pids_t children = process_tree_children(), tree = {0};
 
-    children_add(getpid(), &children);
     for (size_t i = 0; i < children.count; i++)
         if (!spares || !spares(context, children.at[i]))
             VECTOR_PUSH(tree, children.at[i]);
