@@ -1,5 +1,6 @@
 #include "common/task_launch.h"
 
+#include "common/fs.h"
 #include "common/limits.h"
 #include "common/placeholders.h"
 #include "common/shell_script.h"
@@ -8,6 +9,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *const DEFAULT_VARIABLES[] = {"PATH=/usr/local/bin:/usr/bin:/bin", NULL};
@@ -112,6 +115,8 @@ static void add_job_variables(arena_t *arena, variables_t *env, const task_reque
             VECTOR_PUSH(*env, spec->env[i]);
     variables_add_missing(env, request->base_env);
     variables_add_missing(env, DEFAULT_VARIABLES);
+    if (!spec->function) /* or what it prints would wait in a buffer, and be lost in a cancel */
+        variables_add_missing(env, (char *[]){"PYTHONUNBUFFERED=1", NULL});
     if (spec->shipped && !spec->function) /* or every task's __pycache__ would come home */
         variables_add_missing(env, (char *[]){"PYTHONDONTWRITEBYTECODE=1", NULL});
     for (size_t i = 0; i < COUNT_OF(THREADED_LIBRARIES); i++) {
@@ -155,7 +160,7 @@ task_launch_t task_launch_make(arena_t *arena, const task_request_t *request)
     const Pb__JobSpec *spec = request->spec;
     placeholders_t placeholders = {.task = arena_format(arena, "%u", request->task)};
     variables_t env = {0};
-    task_launch_t launch;
+    task_launch_t launch = {.process = spec->process};
 
     if (request->task > 0)
         placeholders.values =
@@ -187,8 +192,24 @@ uint32_t task_launch_seed(uint64_t job_seed, uint32_t task)
     return seed;
 }
 
+static void settings_apply(const Pb__ProcessSettings *settings)
+{
+    static const char CAPPED[] = "jm: this task has a smaller stack than its submitter's "
+                                 "'ulimit -s', which is above this machine's hard limit\n";
+    struct rlimit stack;
+
+    umask(settings->umask & ACCESSPERMS);
+    if (getrlimit(RLIMIT_STACK, &stack) != 0 || stack.rlim_cur == settings->stack_limit)
+        return;
+    stack.rlim_cur = MIN(settings->stack_limit, stack.rlim_max);
+    if (setrlimit(RLIMIT_STACK, &stack) != 0 || stack.rlim_cur < settings->stack_limit)
+        fs_write_all(STDERR_FILENO, CAPPED, strlen(CAPPED));
+}
+
 int task_launch_exec(const task_launch_t *launch)
 {
+    if (launch->process)
+        settings_apply(launch->process);
     environ = launch->env; /* execvpe would search the caller's PATH */
     execvp(launch->argv[0], launch->argv);
     return errno;

@@ -20,6 +20,7 @@ typedef struct {
 /* Both end with NULL, and lie in the arena or point into the request. argv[0] is never NULL. */
 typedef struct {
     char **argv, **env;
+    const Pb__ProcessSettings *process; /* NULL leaves the caller's */
 } task_launch_t;
 
 task_launch_t task_launch_make(arena_t *arena, const task_request_t *request);

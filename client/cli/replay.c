@@ -2,6 +2,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "common/fs.h"
+#include "common/limits.h"
 #include "common/task_launch.h"
 
 #include <errno.h>
@@ -21,7 +22,13 @@ static void print_words(arena_t *arena, char *const *words, const char *between)
 
 static void print_launch(arena_t *arena, const jm_launch_t *launch)
 {
-    printf("cd %s && env -i \\\n  ", report_quoted(arena, launch->directory));
+    printf("cd %s && ", report_quoted(arena, launch->directory));
+    if (launch->has_settings)
+        printf("umask %03o && ulimit -S -s %s && ", launch->umask,
+               launch->stack_limit == UINT64_MAX
+                   ? "unlimited"
+                   : arena_format(arena, "%" PRIu64, launch->stack_limit / KIB));
+    fputs("env -i \\\n  ", stdout);
     print_words(arena, launch->env, " \\\n  ");
     fputs(" \\\n  ", stdout);
     print_words(arena, launch->argv, " ");
@@ -30,7 +37,10 @@ static void print_launch(arena_t *arena, const jm_launch_t *launch)
 
 static _Noreturn void become_task(arena_t *arena, const jm_launch_t *launch)
 {
-    task_launch_t task = {.argv = launch->argv, .env = launch->env};
+    Pb__ProcessSettings settings = {.umask = launch->umask, .stack_limit = launch->stack_limit};
+    task_launch_t task = {.argv = launch->argv,
+                          .env = launch->env,
+                          .process = launch->has_settings ? &settings : NULL};
 
     /* A task reads nothing, but a debugger that it starts needs the terminal. */
     if (!isatty(STDIN_FILENO))

@@ -1,7 +1,11 @@
 #include "client/lib/environment.h"
 
-#include <stdbool.h>
+#include "common/fs.h"
+#include "common/limits.h"
+
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* What ends with = is a whole name, and the rest are beginnings. */
@@ -84,4 +88,24 @@ char **environment_for_job(arena_t *arena)
 char **environment_for_daemon(arena_t *arena)
 {
     return environment_select(arena, daemon_variables);
+}
+
+/* umask(2) tells the mask only by changing it, which the caller's other threads would feel. */
+Pb__ProcessSettings *environment_settings(arena_t *arena)
+{
+    Pb__ProcessSettings *settings = NULL;
+    bytes_t status = {0};
+    struct rlimit stack;
+    fault_t ignored;
+    const char *line = fs_read_file("/proc/thread-self/status", MIB, &status, &ignored)
+                           ? strstr((char *)status.at, "\nUmask:")
+                           : NULL;
+
+    if (line && getrlimit(RLIMIT_STACK, &stack) == 0) {
+        settings = WIRE_NEW(arena, process_settings);
+        settings->umask = (uint32_t)strtoul(strchr(line, ':') + 1, NULL, 8);
+        settings->stack_limit = stack.rlim_cur == RLIM_INFINITY ? UINT64_MAX : stack.rlim_cur;
+    }
+    free(status.at);
+    return settings;
 }

@@ -32,8 +32,15 @@ static void launch_make(launch_t *self, const char *directory)
     };
     task_launch_t made = task_launch_make(&self->arena, &request);
 
-    self->launch =
-        (jm_launch_t){made.argv, made.env, directory ?: info->spec->directory, info->spec->shipped};
+    self->launch = (jm_launch_t){.argv = made.argv,
+                                 .env = made.env,
+                                 .directory = directory ?: info->spec->directory,
+                                 .shipped = info->spec->shipped};
+    if (made.process) {
+        self->launch.has_settings = true;
+        self->launch.umask = made.process->umask;
+        self->launch.stack_limit = made.process->stack_limit;
+    }
 }
 
 static bool launch_fill(launch_t *self, uint32_t task)

@@ -197,9 +197,11 @@ jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)
     if (!spec_check(spec) ||
         (!spec->columns.count && !task_values_count(&spec->trial.spec, &tasks, error_fault())))
         return error_status(false);
-    *outline = (jm_outline_t){
-        MAX(tasks, options->together_min), MAX(options->needs ? options->needs->cpus : 1, 1),
-        options->max_workers, (double)options->expected_time / SECOND, spec->trial.hold};
+    *outline = (jm_outline_t){.tasks = MAX(tasks, options->together_min),
+                              .cpus = MAX(options->needs ? options->needs->cpus : 1, 1),
+                              .max_workers = options->max_workers,
+                              .expected_time = (double)options->expected_time / SECOND,
+                              .held = spec->trial.hold};
     return JM_OK;
 }
 
@@ -307,6 +309,7 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
     draft->spec.columns = spec->columns.at;
     draft->spec.n_columns = spec->columns.count;
     draft->spec.function = spec->function;
+    draft->spec.process = environment_settings(&draft->arena);
     if (draft->spec.shell && !script_join(&spec->argv, draft))
         return false;
     if (!draft->options.group[0] && (spec->trial.options.weight || spec->trial.options.group_slots))
