@@ -113,6 +113,9 @@ jm_status_t jm_spec_columns(jm_spec_t *spec, const char *const *names, size_t co
 /* Adds a task, with one value for each column. Memory stays flat: long lists wait in a file. */
 jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values);
 
+/* Adds a list, as the option "grid" does, but of any words. A task is made for each combination. */
+jm_status_t jm_spec_list(jm_spec_t *spec, const char *name, const char *const *words, size_t count);
+
 /* The new job takes the id of this one of the caller's, which has no tasks and goes. So a program
  * can show a job's id before it knows the job's options. 0 replaces none. */
 void jm_spec_replace(jm_spec_t *spec, jm_job_t job);
@@ -139,13 +142,15 @@ typedef struct {
     uint32_t tasks, cpus;
     uint32_t max_workers; /* 0 for no limit */
     double expected_time; /* 0 if none was given */
-    bool held;
+    bool held, dry_run;
 } jm_outline_t;
 
 /* Checks that the options go together, and says what the job would be. It contacts nothing. */
 jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline);
 
-/* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
+/* Returns once the whole job is on the manager's disk. It never leaves part of a job.
+ * With "dry-run" it contacts nothing and gives job 0: the tasks' commands go to stdout, and what
+ * would travel to the notice hook. */
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
 
 /* For each spec, how long the manager has learnt that a task takes at speed 1, or 0. */
@@ -726,6 +731,9 @@ typedef struct {
     char **env;            /* NAME=VALUE, ending with NULL */
     const char *directory; /* where the job was submitted, or else unpacked */
     bool shipped;
+    bool has_settings; /* whether the job kept these two of its submitter's */
+    uint32_t umask;
+    uint64_t stack_limit; /* the soft one, in bytes; all ones for none */
 } jm_launch_t;
 
 jm_status_t jm_launch_get(jm_t *jm, jm_job_t job, uint32_t task, jm_launch_t **launch);
