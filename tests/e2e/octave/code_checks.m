@@ -89,6 +89,15 @@ function check_a_warm_runner_keeps_persistent_variables(~)
           result_of('counter', 'RestartWorker', true)], [1, 2, 1]);
 end
 
+function check_a_warm_runner_keeps_no_directory_variable_or_file(~)
+  write_file('wander.m', 'function y = wander()', 'persistent n = 0;', ...
+             'y = {++n, isfolder(''hideout''), getenv(''MARK''), pwd()};', ...
+             'setenv(''MARK'', ''set''); mkdir(''hideout''); cd(''hideout'');');
+  first = result_of('wander');
+  rmdir('hideout');
+  assert(result_of('wander'), {2, false, '', first{4}});
+end
+
 function check_a_syntax_error_fails_only_its_task(~)
   write_file('broken.m', 'function y = broken()', 'y = (;');
   [results, errors] = jmmap(@feval, 1, {'broken', 'pi'}, 'Retries', 0);
@@ -96,12 +105,13 @@ function check_a_syntax_error_fails_only_its_task(~)
 end
 
 function check_startup_and_finish_files(jm)
-  note = @(text) sprintf('setenv(''TRAIL'', [getenv(''TRAIL''), %s]);', text);
+  note = @(text) sprintf('global trail; trail = [trail, %s];', text);
+  write_file('hooks/trail_of.m', 'function y = trail_of(~)', 'global trail; y = trail;');
   write_file('hooks/jobStartup.m', 'function jobStartup(job)', note('job.Name'));
   write_file('hooks/taskStartup.m', 'function taskStartup(task)', note('''<'', num2str(task.ID)'));
   write_file('hooks/taskFinish.m', 'function taskFinish(task)', note('''>'''));
   job = createJob(jm, 'Name', 'J', 'FileDependencies', {'hooks'});
-  createTask(job, {@getenv, @error, @getenv}, 1, {'TRAIL'});
+  createTask(job, {'trail_of', 'error', 'trail_of'}, 1, {'no'});
   submit(job);
   waitForState(job);
   assert(getAllOutputArguments(job), {'J<1'; []; 'J<1><2><3'});

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LONG_BYTES 4096
@@ -37,12 +38,19 @@ static bool data_is(const jm_call_t *call, const char *text)
            memcmp(call->job_data.data, text, strlen(text)) == 0;
 }
 
+static int shell(const char *script)
+{
+    return system(script); // NOLINT(cert-env33-c)
+}
+
 static void job_start(const jm_call_t *call, void *context)
 {
     const char *worker = getenv("JM_WORKER");
 
     (void)context;
     trace(call, "job_start");
+    if (data_is(call, "prepare") && setenv("MARK", "prepared", 1) == 0)
+        shell("echo made >setup; sleep 600 & echo $! >helper");
     if (data_is(call, "fail"))
         jm_raise(call, "the set-up failed");
     if (worker && data_is(call, worker))
@@ -53,6 +61,8 @@ static void job_end(const jm_call_t *call, void *context)
 {
     (void)context;
     trace(call, "job_end");
+    if (data_is(call, "prepare"))
+        shell("touch farewell");
 }
 
 static void task_start(const jm_call_t *call, void *context)
@@ -94,7 +104,9 @@ static void order_obey(const jm_call_t *call, const char *verb, const char *text
     else if (strcmp(verb, "print") == 0)
         printf("%s\n", text);
     else if (strcmp(verb, "shell") == 0)
-        return_number(call, (unsigned long)system(text)); // NOLINT(cert-env33-c)
+        return_number(call, (unsigned long)shell(text));
+    else if (strcmp(verb, "wander") == 0 && setenv("MARK", text, 1) == 0 && chdir(text) == 0)
+        umask(0777);
     else if (strcmp(verb, "raise") == 0)
         jm_raise(call, text);
     else if (strcmp(verb, "gate") == 0)
