@@ -35,13 +35,24 @@ void disk_check(manager_t *manager)
     disk_t disk = ballast && free_bytes >= manager->reserve ? DISK_FINE : DISK_FULL;
 
     if (manager->stuck)
-        disk = DISK_STUCK;
-    if (disk != DISK_FINE && manager->disk == DISK_FINE)
-        log_fault("the disk of '%s' is full: no new work is taken or started", manager->folder);
-    if (disk == DISK_FINE && manager->disk != DISK_FINE)
+        disk = manager->trouble;
+
+    const disk_words_t *words = disk_words(disk), *before = disk_words(manager->disk);
+
+    if (words != before && disk != DISK_FINE)
+        log_fault("the %s of '%s' is %s, so no new work is taken or started: %s", words->subject,
+                  manager->folder, words->problem, words->advice);
+    else if (words != before && disk_is_full(manager->disk))
         log_info("the disk has room again");
+    else if (words != before)
+        log_info("the %s is no longer %s", before->subject, before->problem);
     manager->disk = disk;
     core_on_disk(manager->core, disk, free_bytes);
+}
+
+static bool room_make(const store_t *store)
+{
+    return disk_is_full(store_trouble(store)) && ballast_drop();
 }
 
 static void batch_write(errand_t *errand)
@@ -51,7 +62,7 @@ static void batch_write(errand_t *errand)
     int64_t began = clock_steady();
 
     commit->succeeded = store_execute(store, commit->batch, &commit->fault) ||
-                        (ballast_drop() && store_execute(store, commit->batch, &commit->fault));
+                        (room_make(store) && store_execute(store, commit->batch, &commit->fault));
     commit->took = clock_steady() - began;
 }
 
@@ -70,6 +81,14 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
     batch_destroy(&batch);
 }
 
+static void store_review(manager_t *manager)
+{
+    manager->trouble = store_trouble(manager->store);
+    if (manager->rebuilds != store_rebuilds(manager->store))
+        core_store_again(manager->core);
+    manager->rebuilds = store_rebuilds(manager->store);
+}
+
 static void batch_written(errand_t *errand)
 {
     commit_t *commit = (commit_t *)errand;
@@ -78,6 +97,7 @@ static void batch_written(errand_t *errand)
 
     if (commit->batch->records || commit->batch->fills)
         manager->commit_time = commit->took;
+    store_review(manager);
     manager->stuck = commit->succeeded ? NULL : commit->batch;
     manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
     if (commit->succeeded)
@@ -101,7 +121,7 @@ static void chore_work(errand_t *errand)
         commit->succeeded = store_backup_step(store, &commit->finished, fault);
     else
         commit->succeeded =
-            store_do_chore(store, fault) || (ballast_drop() && store_do_chore(store, fault));
+            store_do_chore(store, fault) || (room_make(store) && store_do_chore(store, fault));
 }
 
 static void chore_done(errand_t *errand)
@@ -110,6 +130,7 @@ static void chore_done(errand_t *errand)
     manager_t *manager = commit->manager;
 
     manager->chore_at = clock_steady() + CHORE_INTERVAL;
+    store_review(manager);
     if (commit->backup == BACKUP_NONE)
         manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
     else if (commit->finished || !commit->succeeded)

@@ -53,7 +53,8 @@ static void status_publish(manager_t *manager)
     status.host = machine.nodename;
     status.pid = (uint32_t)getpid();
     status.state = summary.paused ? "paused" : "running";
-    status.state = manager->disk == DISK_FINE ? status.state : "disk full";
+    status.state =
+        manager->disk == DISK_FINE ? status.state : (char *)disk_words(manager->disk)->state;
     status.software = SOFTWARE_VERSION;
     status.address = (char *)gate_address(manager->gate);
     status.started_at = (uint64_t)manager->started_at;

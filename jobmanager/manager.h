@@ -45,6 +45,8 @@ typedef struct {
     uint64_t reserve;
     disk_t disk;
     batch_t *stuck; /* its commit failed, and is tried again */
+    disk_t trouble; /* why */
+    unsigned rebuilds;
     bool committing;
     int64_t retry_at, chore_at;
     int64_t commit_time; /* the latest */

@@ -7,8 +7,10 @@ $(BUILD)/bin/jobmanagerd: $(call objects,jobmanager) $(MANAGER_OBJECTS) $(COMMON
 
 all: $(BUILD)/bin/jobmanagerd
 
-$(BUILD)/tests/stall.so: $(BUILD)/obj/tests/e2e/programs/stall.o
+PRELOADED := $(BUILD)/tests/stall.so $(BUILD)/tests/failing_database.so
+
+$(PRELOADED): $(BUILD)/tests/%.so: $(BUILD)/obj/tests/e2e/programs/%.o
 	@mkdir -p $(@D)
 	@$(LINK) -shared -o $@ $<
 
-e2e-programs: $(BUILD)/tests/stall.so
+e2e-programs: $(PRELOADED)

@@ -1,6 +1,6 @@
 /* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
 #include "common/ticket.h"
-#include "jobmanager/core/requests.h"
+#include "jobmanager/core/damage.h"
 
 #include <string.h>
 
@@ -58,6 +58,15 @@ access_t job_access(core_t *core, const request_t *request, job_t *job)
     return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;
 }
 
+static bool request_disposes(const request_t *request)
+{
+    const Pb__Message *message = request->message;
+
+    return message->body_case == PB__MESSAGE__BODY_CONTROL &&
+           (message->control->action == PB__CONTROL__ACTION__DESTROY ||
+            message->control->action == PB__CONTROL__ACTION__CANCEL);
+}
+
 job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed)
 {
     job_t *job = job_find(core, id);
@@ -74,6 +83,12 @@ job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t nee
 
     if (access == ACCESS_OWN)
         job->asked_at = core->now.steady;
+    if (access >= needed && job->row.stop == STOP_BROKEN && needed != ACCESS_SEE &&
+        !request_disposes(request)) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED, "%s",
+                      broken_job_text(core, job));
+        return NULL;
+    }
     if (access >= needed)
         return job;
     if (request->task_job)

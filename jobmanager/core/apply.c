@@ -46,7 +46,7 @@ void job_changed(core_t *core, job_t *job)
 
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_is_gated(job) && !job->options->is_template);
+                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job));
     job_touch(core, job);
 }
 
@@ -210,8 +210,6 @@ static void apply_reopened(core_t *core, uint64_t id)
 
     RB_FOREACH (stint, stint_tree, &job->stints)
         stint->blamed = false;
-    job_extras(job)->setbacks.count = 0;
-    job_extras(job)->skipped.count = 0;
 }
 
 /* Users and workers are numbered in order and never removed, so a new one is always the next. */

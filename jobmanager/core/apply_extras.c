@@ -88,6 +88,8 @@ void job_extras_free(core_t *core, job_t *job)
         group_leave(core, job);
     free(job->extras->setbacks.at);
     free(job->extras->skipped.at);
+    free(job->extras->children.at);
+    free(job->extras->retry.reopened.at);
     free(job->extras->just_ended.at);
     free(job->extras->dependants.at);
     free(job->extras->wide_items.at);
@@ -98,24 +100,35 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->own_extras);
 }
 
-/* A task that has been released never waits again, so it needs no node. */
-static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count)
+void node_add(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count)
 {
-    const span_t *span = span_holding(job, task);
-
-    job->has_parents = true;
-    widths_note_inputs(job, task, count * sizeof(task_input_t));
-    if (span ? span->row.state != SPAN_BLOCKED
-             : !ranges_contain(&job->extras->skipped, task) &&
-                   !ranges_contain(&job->extras->setbacks, task))
-        return;
-
     node_t *node = mem_zeroed(sizeof *node + count * sizeof *parents);
 
     node->task = task;
     node->count = count;
     memcpy(node->parents, parents, count * sizeof *parents);
-    RB_INSERT(node_tasks, &job_extras(job)->nodes, node);
+
+    node_t *known = RB_INSERT(node_tasks, &job_extras(job)->nodes, node);
+
+    if (known) {
+        known->next = 0;
+        free(node);
+    }
+}
+
+/* A task that has been released needs no node. */
+static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count)
+{
+    const span_t *span = span_holding(job, task);
+
+    job->has_parents = true;
+    job_extras(job)->rows++;
+    ranges_add(&job_extras(job)->children, task, task);
+    widths_note_inputs(job, task, count * sizeof(task_input_t));
+    if (span ? span->row.state == SPAN_BLOCKED
+             : ranges_contain(&job->extras->skipped, task) ||
+                   ranges_contain(&job->extras->setbacks, task))
+        node_add(job, task, parents, count);
 }
 
 static void apply_mark(job_t *job, const mark_row_t *row)
@@ -129,6 +142,7 @@ static void apply_mark(job_t *job, const mark_row_t *row)
     mark = mem_zeroed(sizeof *mark);
     mark->row = *row;
     RB_INSERT(mark_tree, &job_extras(job)->marks, mark);
+    job_extras(job)->rows++;
 }
 
 size_t note_index_after(const job_t *job, uint32_t number)
@@ -148,6 +162,7 @@ size_t note_index_after(const job_t *job, uint32_t number)
 
 static void apply_note(job_t *job, const note_row_t *row, bool gone)
 {
+    job_extras(job)->rows += gone ? -1U : 1;
     if (!gone) {
         VECTOR_PUSH(job_extras(job)->notes, *row);
         job_extras(job)->note_bytes += row->size;
@@ -183,9 +198,11 @@ void apply_extra(core_t *core, const record_t *record)
 
     switch (record->kind) {
     case RECORD_SETBACK:
+    case RECORD_SETBACKS_GONE:
         job = job_find(core, record->tasks.job);
-        ranges_add(record->tasks.skipped ? &job_extras(job)->skipped : &job_extras(job)->setbacks,
-                   record->tasks.first, record->tasks.last);
+        (record->kind == RECORD_SETBACK ? ranges_add : ranges_remove)(
+            record->tasks.skipped ? &job_extras(job)->skipped : &job_extras(job)->setbacks,
+            record->tasks.first, record->tasks.last);
         break;
     case RECORD_PARENTS:
         apply_parents(job_find(core, record->parents.job), record->parents.task,
@@ -194,6 +211,7 @@ void apply_extra(core_t *core, const record_t *record)
     case RECORD_OVERRIDE:
         job = job_find(core, record->override.job);
         VECTOR_PUSH(job_extras(job)->overrides, record->override);
+        job_extras(job)->rows++;
         break;
     case RECORD_MARK:
         apply_mark(job_find(core, record->mark.job), &record->mark);

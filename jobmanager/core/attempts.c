@@ -60,11 +60,11 @@ static void on_unsuccessful(core_t *core, stint_t *stint, span_row_t part, const
     }
 }
 
-static void outcomes_record(core_t *core, const worker_t *worker, const Pb__Outcomes *columns,
+static void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
                             const bool *accepted)
 {
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,
-                                 .outcomes = {columns, accepted, worker->row.id, core->now.wall}});
+                                 .outcomes = {columns, accepted, worker, core->now.wall}});
 }
 
 /* An outcome counts only if it comes from the task's current attempt: a worker that was cut off
@@ -98,7 +98,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     uint64_t total_time = 0;
     uint32_t ended = 0, timed = 0;
 
-    outcomes_record(core, worker, outcomes, accepted);
+    outcomes_record(core, worker->row.id, outcomes, accepted);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
         if (job->extras->twins.count && !ranges_contain(&passed, outcome.task) &&
             twin_on_outcome(core, job, worker, &outcome))
@@ -174,16 +174,16 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     }
 }
 
-static void losses_record(core_t *core, worker_t *worker, const span_row_t *part, const char *why)
+/* The same outcome, for each task from its own to `last`. */
+void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
+                      uint32_t last)
 {
     outcomes_builder_t builder = {0};
-    outcome_t outcome = {.attempt = part->attempt, .reason = PB__REASON__WORKER_LOST};
 
-    outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
-    for (outcome.task = part->first; outcome.task <= part->last; outcome.task++)
+    for (; outcome.task <= last; outcome.task++)
         outcomes_add(&builder, &outcome);
 
-    Pb__Outcomes view = outcomes_view(&builder, part->job);
+    Pb__Outcomes view = outcomes_view(&builder, job->row.id);
 
     outcomes_record(core, worker, wire_copy(outbox_arena(core), &view), NULL);
     outcomes_free(&builder);
@@ -198,7 +198,11 @@ static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char 
         why = arena_format(outbox_arena(core),
                            "its worker was lost on each of %u attempts: the task may be the cause",
                            part.losses + 1);
-    losses_record(core, stint->worker, &part, why);
+
+    outcome_t loss = {part.first, part.attempt, .reason = PB__REASON__WORKER_LOST};
+
+    loss.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
+    outcomes_make_up(core, job, stint->worker->row.id, loss, part.last);
     span_next_attempt(&part);
     part.losses += part.state != SPAN_RECALLED;
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */

@@ -12,6 +12,7 @@ void batch_destroy(batch_t **self)
         if (batch->at[i].letter) {
             free(batch->at[i].letter->encoded.at);
             free(batch->at[i].letter->found.at);
+            free(batch->at[i].letter->lacking.at);
         }
     }
     arena_clear(&batch->arena);

@@ -22,7 +22,12 @@ typedef enum {
 typedef struct {
     uint32_t first, last, attempt;
     bool cancelled;
+    bool damaged; /* its row is missing or bad, and `attempt` is a guess */
 } unsuccessful_t;
+
+typedef struct {
+    uint32_t task, parent;
+} lacking_input_t;
 
 typedef struct {
     peer_t peer;
@@ -31,14 +36,27 @@ typedef struct {
     uint64_t job;
     uint32_t first, count;
     uint32_t streams;
-    bool skip_succeeded;
-    ranges_t skipped; /* among the covered tasks; in the arena */
+    bool skip_unrun;
+    bool has_cancelled; /* so a task in `setbacks` may never have run */
+
+    /* In the arena. */
+    ranges_t wanted;            /* the ended tasks to read; of an Assign, those with parents */
+    ranges_t setbacks, skipped; /* among them */
 
     /* From the store. */
     bytes_t encoded;
     VECTOR(unsuccessful_t) found;
-    uint32_t highest_attempt; /* with `found`: of any task that has ended */
+    uint32_t highest_attempt, through; /* with `found`; `through` is UINT32_MAX if all were read */
+    VECTOR(lacking_input_t) lacking;
+    fill_t damaged; /* the first part that was, and at which task or note */
+    uint32_t damaged_task;
+    bool unreadable; /* it needs a malformed page */
 } letter_t;
+
+static inline bool letter_met_damage(const letter_t *letter)
+{
+    return letter->damaged || letter->unreadable || letter->lacking.count;
+}
 
 /* Where a job's files lie. */
 typedef struct {

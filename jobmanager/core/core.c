@@ -1,5 +1,6 @@
 /* The core's life, and the door that every message passes: version, key, role, then pressure. */
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/damage.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/pace.h"
 #include "jobmanager/core/sessions.h"
@@ -117,11 +118,6 @@ void core_configure(core_t *core, const core_settings_t *settings)
     core->offer = true;
 }
 
-void core_recover(core_t *core, const record_t *record)
-{
-    state_apply(core, record);
-}
-
 void core_start(core_t *core, moment_t now)
 {
     job_t *job;
@@ -132,6 +128,7 @@ void core_start(core_t *core, moment_t now)
         if (core->workers.at[i]->row.presence == WORKER_PRESENT)
             session_renew_lease(core, core->workers.at[i]);
     RB_FOREACH (job, job_ids, &core->jobs) {
+        recovery_check(core, job);
         job->asked_at = now.steady;
         job->reconsider = true;
         if (!job_succeeded(job)) /* only the widest item is stored */
@@ -175,12 +172,22 @@ int core_check_key(core_t *core, const curve_key_t *key)
     return key_has_ended(core, &known->row) ? ZAP_REVOKED_KEY : 200;
 }
 
-const Pb__Message *refusal_disk_full(core_t *core, const Pb__Message *of)
+const Pb__Message *refusal_for_disk(core_t *core, const Pb__Message *of)
 {
-    return refusal_now(core, of, PB__REFUSAL__CAUSE__DISK_FULL,
-                       "the disk of manager '%s' is full: free some space there, or remove old "
-                       "jobs with 'jm destroy'",
-                       core->settings.name);
+    const disk_words_t *words = disk_words(core->disk);
+    Pb__Refusal__Cause cause = PB__REFUSAL__CAUSE__FAILED;
+    Pb__Message__BodyCase kind = of->body_case;
+
+    /* A program that is following or feeding its job asks again, and so rides through. */
+    if (disk_is_full(core->disk))
+        cause = PB__REFUSAL__CAUSE__DISK_FULL;
+    else if ((kind == PB__MESSAGE__BODY_DESCRIBE && of->describe->wait) ||
+             (kind == PB__MESSAGE__BODY_READ_RESULTS && of->read_results->wait) || of->ticket ||
+             kind == PB__MESSAGE__BODY_RECEIVE || kind == PB__MESSAGE__BODY_APPEND ||
+             kind == PB__MESSAGE__BODY_JOIN)
+        cause = PB__REFUSAL__CAUSE__BUSY;
+    return refusal_now(core, of, cause, "the %s of manager '%s' is %s: %s", words->subject,
+                       core->settings.name, words->problem, words->advice);
 }
 
 static const char *forbidden_text(const key_row_t *key, unsigned callers)
@@ -266,8 +273,8 @@ const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Messa
     if (!route->handle)
         return NULL;
     core->active_at = core->now.steady;
-    if (core->disk == DISK_STUCK)
-        return refusal_disk_full(core, message);
+    if (disk_is_stuck(core->disk))
+        return refusal_for_disk(core, message);
     if (batch_weight(core->batch) > CLIENT_PRESSURE)
         return refusal_now(core, message, PB__REFUSAL__CAUSE__BUSY, "%s is busy",
                            core->settings.name);
@@ -297,9 +304,14 @@ void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
 {
     if (batch->records)
         core->commit_time = (3 * core->commit_time + took) / 4;
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->at[i].letter && batch->at[i].letter->fill & FILL_UNSUCCESSFUL)
-            retry_finish(core, batch->at[i].letter);
+    for (size_t i = 0; i < batch->count; i++) {
+        const letter_t *letter = batch->at[i].letter;
+
+        if (letter && letter_met_damage(letter))
+            damage_contain(core, letter);
+        else if (letter && letter->fill & FILL_UNSUCCESSFUL)
+            retry_continue(core, letter);
+    }
 }
 
 void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes)

@@ -6,6 +6,7 @@
 
 #include "common/fault.h"
 #include "jobmanager/core/batch.h"
+#include "jobmanager/core/disk_state.h"
 
 typedef struct core core_t;
 
@@ -74,13 +75,10 @@ batch_t *core_take_batch(core_t *core);
 /* Then send each letter that has `encoded`, and destroy the batch. */
 void core_on_committed(core_t *core, const batch_t *batch, int64_t took);
 
-typedef enum {
-    DISK_FINE,
-    DISK_FULL,  /* no new work is taken or handed out */
-    DISK_STUCK, /* and a commit keeps failing */
-} disk_t;
-
 void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes);
+
+/* After the store has lost rows: records again those that are all in memory. */
+void core_store_again(core_t *core);
 
 /* The status that ListWorkers reports for the manager itself; it is copied. */
 void core_set_status(core_t *core, const Pb__NodeStatus *status);

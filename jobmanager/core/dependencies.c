@@ -105,7 +105,7 @@ bool parents_check(const Pb__Parents *parents, uint32_t first, size_t count, fau
 /* The fate of `run.first` in that job; cuts the run to the tasks that share it. */
 static fate_t run_fate(job_t *job, range_t *run)
 {
-    if (!job)
+    if (!job || job->row.stop == STOP_BROKEN)
         return FATE_SETBACK;
     if (run->first >= job->row.cursor)
         return job->row.ended_at ? FATE_SETBACK : FATE_OPEN;
@@ -227,9 +227,9 @@ void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__P
     cursor_advance(core, job, job->row.total, SPAN_BLOCKED);
     for (uint32_t i = 0; next && i < parents->n_counts; next += parents->counts[i++])
         if (parents->counts[i])
-            core_record(core,
-                        (record_t){.kind = RECORD_PARENTS,
-                                   .parents = {job->row.id, first + i, parents->counts[i], next}});
+            extra_record(core, job,
+                         (record_t){.kind = RECORD_PARENTS,
+                                    .parents = {job->row.id, first + i, parents->counts[i], next}});
     range_reconsider(core, job, (range_t){first, job->row.total});
 }
 

@@ -106,6 +106,8 @@ typedef struct {
     double score; /* its place in `in_dividing` */
 
     ranges_t setbacks, skipped, just_ended;
+    ranges_t children; /* the tasks with parents */
+    uint32_t rows;     /* what job_row_t.extra_rows should be */
     VECTOR(uint64_t) dependants;
     RB_HEAD(node_tasks, node) nodes;
     RB_HEAD(node_watches, node) watches;
@@ -117,6 +119,12 @@ typedef struct {
     VECTOR(note_row_t) notes;
     RB_HEAD(mark_tree, mark) marks;
     uint64_t note_bytes;
+
+    struct retry {
+        bool checks; /* the results of the tasks that succeeded, too */
+        uint32_t highest_attempt;
+        ranges_t reopened;
+    } retry;
 
     VECTOR(twin_t) twins;
     bool feasible;
@@ -213,6 +221,12 @@ static inline bool job_succeeded(const job_t *job)
 static inline bool job_is_gated(const job_t *job)
 {
     return !job->row.released && job->options->n_after + job->options->n_after_end > 0;
+}
+
+/* A retry has put back some of its tasks, and more are to come. */
+static inline bool job_is_reopening(const job_t *job)
+{
+    return job->retrying && job->extras->retry.reopened.count > 0;
 }
 
 static inline bool job_runs_together(const job_t *job)

@@ -31,6 +31,8 @@ static const char *const stop_words[] = {
     [STOP_TIMEOUT] = "it reached its --job-timeout",
     [STOP_MEMBER] = "one of the tasks that run together did not succeed",
     [STOP_FEEDER] = "the job that gave it its tasks did not succeed",
+    [STOP_DAMAGED] = "its command or input is damaged in the manager's database",
+    [STOP_BROKEN] = "it is damaged in the manager's database, and can only be destroyed",
 };
 
 void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
@@ -79,7 +81,8 @@ void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *d
 
     if (describe->details) {
         explain_job(core, job, info);
-        outbox_fill(core, letter, job, job->row.failed ? FILL_CAUSES : FILL_NOTHING);
+        outbox_fill(core, letter, job,
+                    job->row.failed && job->row.stop != STOP_BROKEN ? FILL_CAUSES : FILL_NOTHING);
     }
     if (describe->spec) {
         info->key.data = arena_copy(outbox_arena(core), &job->key, JOB_KEY_SIZE);

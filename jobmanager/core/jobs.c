@@ -138,7 +138,7 @@ static bool job_is_complete(const job_t *job)
 
 static void job_review(core_t *core, job_t *job)
 {
-    uint32_t max_fails = job->options->max_fails;
+    uint32_t max_fails = job_is_reopening(job) ? 0 : job->options->max_fails;
 
     verdicts_review(core, job);
     if (job_runs_together(job))

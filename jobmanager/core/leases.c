@@ -65,6 +65,9 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
     if (!stint->has_spec)
         assign_introduce(core, job, worker, assign);
     letter->first = job->row.cloned ? 1 : part->first;
+    if (job->has_parents)
+        letter->wanted =
+            outbox_ranges(core, &job->extras->children, (range_t){part->first, part->last});
     outbox_fill(core, letter, job,
                 (stint->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
                     (job->has_parents ? FILL_INPUTS : 0));

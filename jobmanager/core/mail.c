@@ -5,9 +5,10 @@
 
 #define NOTES_PER_PAGE 1024U
 
-static void mark_record(core_t *core, const job_t *job, bool reader, uint64_t who, uint64_t reached)
+static void mark_record(core_t *core, job_t *job, bool reader, uint64_t who, uint64_t reached)
 {
-    core_record(core, (record_t){.kind = RECORD_MARK, .mark = {job->row.id, reader, who, reached}});
+    extra_record(core, job,
+                 (record_t){.kind = RECORD_MARK, .mark = {job->row.id, reader, who, reached}});
 }
 
 bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence)
@@ -124,16 +125,16 @@ void on_send(core_t *core, const request_t *request)
         outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
 }
 
-static void note_remove(core_t *core, note_row_t row)
+static void note_remove(core_t *core, job_t *job, note_row_t row)
 {
-    core_record(core, (record_t){.kind = RECORD_NOTE_GONE, .note.row = row});
+    extra_record(core, job, (record_t){.kind = RECORD_NOTE_GONE, .note.row = row});
 }
 
 void mail_restart(core_t *core, job_t *job)
 {
     for (size_t i = job->extras->notes.count; i-- > 0;)
         if (job->extras->notes.at[i].own)
-            note_remove(core, job->extras->notes.at[i]);
+            note_remove(core, job, job->extras->notes.at[i]);
 }
 
 /* A task that reads another job's mailbox reads what is to all, under a mark of its own. */
@@ -170,7 +171,7 @@ static void reader_advance(core_t *core, job_t *job, const Pb__Message *message)
     for (size_t i = note_index_after(job, to);
          task && job_runs_together(job) && i-- > 0 && job->extras->notes.at[i].number > from;)
         if (job->extras->notes.at[i].to_task == task && job->extras->notes.at[i].own)
-            note_remove(core, job->extras->notes.at[i]);
+            note_remove(core, job, job->extras->notes.at[i]);
 }
 
 bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *message,

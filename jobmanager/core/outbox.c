@@ -15,10 +15,18 @@ void core_record(core_t *core, record_t record)
     core->batch->records++;
 }
 
+void extra_record(core_t *core, job_t *job, record_t record)
+{
+    core_record(core, record);
+    if (job->row.extra_rows != job->extras->rows)
+        job_record(core, job, job->row);
+}
+
 void job_record(core_t *core, job_t *job, job_row_t row)
 {
     record_t record = {.kind = RECORD_JOB, .job = row};
 
+    record.job.extra_rows = job->extras->rows;
     if (job->recorded_in == core->batch_serial) {
         state_apply(core, &record);
         core->batch->at[job->recorded_at].record = record;
@@ -70,6 +78,30 @@ void outbox_fill(core_t *core, letter_t *letter, const job_t *job, unsigned fill
     letter->job = job->row.id;
     letter->fill |= fill;
     core->batch->fills += fill != FILL_NOTHING;
+}
+
+ranges_t outbox_ranges(core_t *core, const ranges_t *set, range_t within)
+{
+    const range_t *first = within.first <= within.last ? ranges_from(set, within.first) : NULL;
+    const range_t *last = ranges_from(set, within.last);
+    const range_t *end = last ? last + (last->first <= within.last) : NULL;
+    size_t count = first ? (size_t)((end ?: set->at + set->count) - first) : 0;
+
+    return (ranges_t){arena_copy(outbox_arena(core), first, count * sizeof *first), count, count};
+}
+
+void outbox_fill_ended(core_t *core, letter_t *letter, const job_t *job, unsigned fill,
+                       const ranges_t *tasks)
+{
+    range_t within = {1, 0};
+
+    if (tasks->count)
+        within = (range_t){tasks->at[0].first, tasks->at[tasks->count - 1].last};
+    letter->wanted = outbox_ranges(core, tasks, within);
+    letter->setbacks = outbox_ranges(core, &job->extras->setbacks, within);
+    letter->skipped = outbox_ranges(core, &job->extras->skipped, within);
+    letter->has_cancelled = job->row.cancelled > 0;
+    outbox_fill(core, letter, job, fill);
 }
 
 letter_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind)

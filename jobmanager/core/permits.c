@@ -83,5 +83,5 @@ const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Mes
         return file_permit(core, &request, message->put->file, true, folder);
     if (message->body_case == PB__MESSAGE__BODY_GET)
         return file_permit(core, &request, message->get->file, false, folder);
-    return core->disk == DISK_FINE ? NULL : refusal_disk_full(core, message);
+    return core->disk == DISK_FINE ? NULL : refusal_for_disk(core, message);
 }

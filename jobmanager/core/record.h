@@ -67,16 +67,20 @@ typedef enum {
     STOP_TIMEOUT,
     STOP_MEMBER, /* one of the tasks that run together failed */
     STOP_FEEDER,
+    STOP_DAMAGED, /* what its tasks need cannot be read */
+    STOP_BROKEN,  /* the rows that say what became of its tasks are lost */
 } stop_t;
 
 /* A task below the cursor is in a span or has ended; the others were never handed out. */
 typedef struct {
     uint64_t id, rank;
     uint32_t total, cursor, succeeded, failed, cancelled, skipped;
-    uint32_t widest_item, last_note;
+    uint32_t widest_item, last_note, owner;
+    uint32_t extra_rows; /* of parents, overrides, marks and notes, so that a lost one shows */
     bool held, open, staged;
     bool released; /* from the whole jobs that it waited for */
     bool cloned;   /* every task is a copy of the first */
+    bool kept;     /* no longer ephemeral */
     stop_t stop;
     int64_t started_at, ended_at, delivered_at;
     uint64_t last_request; /* so that a repeated promote or retry acts once */
@@ -171,8 +175,9 @@ typedef enum {
     RECORD_SPAN,
     RECORD_SPAN_GONE,
     RECORD_BLAME,
-    RECORD_REOPENED, /* forgets a job's blame and setbacks, and counts its causes afresh */
+    RECORD_REOPENED, /* forgets a job's blame, and counts its causes afresh */
     RECORD_SETBACK,  /* a longest run of tasks that ended without success, or that were skipped */
+    RECORD_SETBACKS_GONE, /* the whole runs within these tasks */
     RECORD_PARENTS,
     RECORD_OVERRIDE,
     RECORD_MARK,
@@ -234,3 +239,33 @@ typedef struct {
         } outcomes;
     };
 } record_t;
+
+/* The job that a record is a part of; 0 for a job's own rows, and for the cluster's. */
+static inline uint64_t record_job(const record_t *record)
+{
+    switch (record->kind) {
+    case RECORD_SPAN:
+        return record->span.job;
+    case RECORD_BLAME:
+        return record->blame.job;
+    case RECORD_SETBACK:
+        return record->tasks.job;
+    case RECORD_PARENTS:
+        return record->parents.job;
+    case RECORD_OVERRIDE:
+        return record->override.job;
+    case RECORD_MARK:
+        return record->mark.job;
+    case RECORD_NOTE:
+    case RECORD_NOTE_GONE:
+        return record->note.row.job;
+    default:
+        return 0;
+    }
+}
+
+/* What stands for a task whose rows were damaged. No worker has the number 0. */
+static inline bool outcome_is_damage(const outcome_t *outcome)
+{
+    return outcome->reason == PB__REASON__HOST_FAULT && outcome->worker == 0;
+}

@@ -28,7 +28,7 @@ static inline reply_to_t reply_to(const request_t *request)
 /* core.c: NULL, with `request` filled in, if the message may be looked at further */
 const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__Message *message,
                                  request_t *request);
-const Pb__Message *refusal_disk_full(core_t *core, const Pb__Message *of);
+const Pb__Message *refusal_for_disk(core_t *core, const Pb__Message *of);
 
 /* access.c */
 bool job_is_open_to(const job_t *job, const key_row_t *key);
@@ -72,4 +72,5 @@ void on_hello(core_t *core, const request_t *request);
 
 /* retry.c */
 void retry_begin(core_t *core, reply_to_t to, job_t *job);
-void retry_finish(core_t *core, const letter_t *letter);
+void retry_continue(core_t *core, const letter_t *letter);
+void retry_end(core_t *core, job_t *job);

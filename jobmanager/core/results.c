@@ -122,14 +122,22 @@ static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
     return letter;
 }
 
-static ranges_t skipped_within(const page_t *page)
+/* Where successes are left out, their rows need not be read. */
+static ranges_t unsuccessful_among(core_t *core, const job_t *job, const ranges_t *covered)
 {
-    const ranges_t *all = &page->job->extras->skipped;
-    const range_t *first = page->covered.count ? ranges_from(all, page->covered.at[0].first) : NULL;
-    const range_t *last = ranges_from(all, page->through);
-    size_t count = first ? (size_t)((last ? last + 1 : all->at + all->count) - first) : 0;
+    const ranges_t *sets[] = {&job->extras->setbacks, &job->extras->skipped};
+    ranges_t tasks = {0};
 
-    return (ranges_t){arena_copy(outbox_arena(page->core), first, count * sizeof *first), count, 0};
+    for (size_t i = 0; i < covered->count; i++) {
+        for (size_t s = 0; s < COUNT_OF(sets); s++) {
+            ranges_t runs = outbox_ranges(core, sets[s], covered->at[i]);
+
+            for (size_t r = 0; r < runs.count; r++)
+                ranges_add(&tasks, MAX(runs.at[r].first, covered->at[i].first),
+                           MIN(runs.at[r].last, covered->at[i].last));
+        }
+    }
+    return tasks;
 }
 
 static void page_send(const page_t *page, reply_to_t to)
@@ -141,10 +149,17 @@ static void page_send(const page_t *page, reply_to_t to)
     results->covered = wire_copy(outbox_arena(page->core), &covered);
     results->through = page->through;
     underway_list(page, results);
-    letter->skipped = skipped_within(page);
     letter->streams = page->read->streams;
-    letter->skip_succeeded = page->read->unsuccessful;
-    outbox_fill(page->core, letter, page->job, page->covered.count ? FILL_RESULTS : FILL_NOTHING);
+    if (page->covered.count == 0)
+        return;
+
+    ranges_t few = {0};
+
+    if (page->read->unsuccessful)
+        few = unsuccessful_among(page->core, page->job, &page->covered);
+    outbox_fill_ended(page->core, letter, page->job, FILL_RESULTS,
+                      page->read->unsuccessful ? &few : &page->covered);
+    free(few.at);
 }
 
 bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResults *read,

@@ -1,10 +1,14 @@
 /* Puts a job's failed and cancelled tasks back in the queue. Only the store knows their attempts,
- * so this takes two batches: one to ask, and one to act. What was skipped for want of them waits
+ * so this asks it and then acts, a slice to each batch. What was skipped for want of them waits
  * again, in this job and in those that depend on it. */
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/damage.h"
 #include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
+
+#define RUNS_PER_SLICE 2048
+#define RUNS_REPORTED (PAGE_BYTES / sizeof(range_t))
 
 static bool job_is_settled(const job_t *job)
 {
@@ -40,35 +44,21 @@ static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attem
     job->reconsider = true;
 }
 
-/* Every skipped task is reopened with `reopened`; the other setbacks stay. */
-static void job_reopen(core_t *core, job_t *job, job_row_t row, const ranges_t *reopened)
+static void setbacks_forget(core_t *core, const job_t *job, range_t runs, bool skipped)
 {
-    ranges_t kept = {
-        mem_copy(job->extras->setbacks.at, job->extras->setbacks.count * sizeof(range_t)),
-        job->extras->setbacks.count, job->extras->setbacks.count};
-    size_t next = 0;
+    core_record(core, (record_t){.kind = RECORD_SETBACKS_GONE,
+                                 .tasks = {job->row.id, runs.first, runs.last, skipped}});
+}
 
+/* Also every skipped task. */
+static void job_reopen(core_t *core, job_t *job, job_row_t row)
+{
     for (size_t i = 0; i < job->extras->skipped.count; i++)
         tasks_reopen(core, job, job->extras->skipped.at[i], 1);
+    setbacks_forget(core, job, (range_t){1, JOB_TASKS_LIMIT}, true);
     row.skipped = 0;
     job_extras(job)->gates_passed = 0;
     job_record(core, job, row_reopened(row));
-    core_record(core, (record_t){.kind = RECORD_REOPENED, .tasks = {row.id, 1, row.total, false}});
-    for (size_t i = 0; i < kept.count; i++) {
-        for (range_t rest = kept.at[i]; rest.first <= rest.last;) {
-            while (next < reopened->count && reopened->at[next].last < rest.first)
-                next++;
-
-            range_t gap =
-                next < reopened->count ? reopened->at[next] : (range_t){UINT32_MAX, rest.last};
-
-            if (gap.first > rest.first)
-                setback_record(core, job, (range_t){rest.first, MIN(rest.last, gap.first - 1)},
-                               false);
-            rest.first = gap.last + 1;
-        }
-    }
-    free(kept.at);
     for (size_t i = 0; i < job->extras->dependants.count; i++) {
         job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
@@ -83,13 +73,13 @@ static void fed_job_reopen(core_t *core, const job_t *feeder)
 {
     job_t *fed = job_find(core, feeder->options->feeds);
 
-    if (!fed || fed->row.open || !job_is_settled(fed))
+    if (!fed || fed->row.open || fed->row.stop == STOP_BROKEN || !job_is_settled(fed))
         return;
 
     job_row_t row = fed->row;
 
     row.open = true;
-    job_reopen(core, fed, row, &(ranges_t){0});
+    job_reopen(core, fed, row);
     retry_begin(core, (reply_to_t){0}, fed);
 }
 
@@ -97,28 +87,57 @@ void skipped_reopen(core_t *core, job_t *job)
 {
     bool emptied = job->row.stop == STOP_FEEDER && job->row.total == 0 && job_is_gated(job);
 
-    job->unskip = false;
+    job->unskip = job->retrying; /* until that has ended */
     if (job->retrying || (!emptied && (job->row.skipped == 0 || job->row.stop)))
         return;
-    job_reopen(core, job, job->row, &(ranges_t){0});
+    job_reopen(core, job, job->row);
     fed_job_reopen(core, job);
 }
 
+/* False if no task from `from` on is left to ask about. */
+static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
+{
+    const ranges_t *setbacks = &job->extras->setbacks;
+    ranges_t tasks = {0};
+    span_t *span;
+
+    if (job->extras->retry.checks && from < job->row.cursor) {
+        ranges_add(&tasks, from, job->row.cursor - 1);
+        RB_FOREACH (span, span_tree, &job->spans)
+            ranges_remove(&tasks, span->row.first, span->row.last);
+    } else {
+        for (const range_t *run = ranges_from(setbacks, from);
+             run && run < setbacks->at + setbacks->count && tasks.count < RUNS_PER_SLICE; run++)
+            ranges_add(&tasks, MAX(run->first, from), run->last);
+    }
+
+    bool asks = tasks.count > 0;
+
+    if (asks)
+        outbox_fill_ended(core, outbox_letter(core, to, PB__MESSAGE__BODY_DONE), job,
+                          FILL_UNSUCCESSFUL, &tasks);
+    free(tasks.at);
+    return asks;
+}
+
+/* A small job's results are all checked. In a large one, damage shows when they are read. */
 void retry_begin(core_t *core, reply_to_t to, job_t *job)
 {
     if (!settled_check(core, to, job))
         return;
-    if (job->row.failed + job->row.cancelled == 0) {
-        if (to.peer)
-            job_info_reply(core, to, job);
-        return;
-    }
+    job_extras(job)->retry.checks =
+        job_runs_together(job) || (to.peer && job->row.total <= PAGE_TASKS);
+    job->retrying = slice_ask(core, to, job, 1);
+    if (!job->retrying && to.peer)
+        job_info_reply(core, to, job);
+}
 
-    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_DONE);
-
-    outbox_fill(core, letter, job, FILL_UNSUCCESSFUL);
-    letter->count = job->row.cursor - 1;
-    job->retrying = true;
+void retry_end(core_t *core, job_t *job)
+{
+    free(job->extras->retry.reopened.at);
+    job_extras(job)->retry = (struct retry){0};
+    job->retrying = false;
+    job_changed(core, job);
 }
 
 static void standings_forget(job_t *job)
@@ -131,12 +150,22 @@ static void standings_forget(job_t *job)
     }
 }
 
+/* Where a row was lost, whether its task failed or was cancelled is a guess. */
+static void counts_take_back(job_row_t *row, uint32_t count, bool cancelled)
+{
+    uint32_t *own = cancelled ? &row->cancelled : &row->failed;
+    uint32_t *other = cancelled ? &row->failed : &row->cancelled;
+
+    *other -= count - MIN(count, *own);
+    *own -= MIN(count, *own);
+}
+
 /* The store cannot tell a skipped task from one cancelled before it ran, but the setbacks can.
  * An attempt number is left out where a speculative copy may have had it. */
 static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, job_row_t *row,
                          ranges_t *reopened)
 {
-    uint32_t attempt = found->attempt + 1 + (found->attempt && job->options->speculate);
+    uint32_t copies = job->options->speculate * (found->damaged ? 3 : found->attempt > 0);
     const range_t *setback;
 
     for (range_t rest = {found->first, found->last};
@@ -144,11 +173,44 @@ static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, 
          setback->first <= rest.last;) {
         range_t tasks = {MAX(rest.first, setback->first), MIN(rest.last, setback->last)};
 
-        tasks_reopen(core, job, tasks, attempt);
-        *(found->cancelled ? &row->cancelled : &row->failed) -= tasks.last - tasks.first + 1;
+        tasks_reopen(core, job, tasks, found->attempt + 1 + copies);
+        counts_take_back(row, tasks.last - tasks.first + 1, found->cancelled);
         ranges_add(reopened, tasks.first, tasks.last);
         rest.first = tasks.last + 1;
     }
+}
+
+/* The store keeps whole runs, so what is left of those that are touched is recorded anew. */
+static void setbacks_remove(core_t *core, job_t *job, const ranges_t *tasks)
+{
+    ranges_t runs = outbox_ranges(core, &job->extras->setbacks,
+                                  (range_t){tasks->at[0].first, tasks->at[tasks->count - 1].last});
+    ranges_t left = {mem_copy(runs.at, runs.count * sizeof *runs.at), runs.count, runs.count};
+
+    setbacks_forget(core, job, (range_t){runs.at[0].first, runs.at[runs.count - 1].last}, false);
+    for (size_t i = tasks->count; i-- > 0;)
+        ranges_remove(&left, tasks->at[i].first, tasks->at[i].last);
+    for (size_t i = 0; i < left.count; i++)
+        setback_record(core, job, left.at[i], false);
+    free(left.at);
+}
+
+static void slice_reopen(core_t *core, job_t *job, const letter_t *letter)
+{
+    struct retry *retry = &job_extras(job)->retry;
+    job_row_t row = job->row;
+    ranges_t tasks = {0};
+
+    retry->highest_attempt = MAX(retry->highest_attempt, letter->highest_attempt);
+    for (size_t i = 0; i < letter->found.count; i++)
+        found_reopen(core, job, &letter->found.at[i], &row, &tasks);
+    for (size_t i = 0; i < tasks.count && retry->reopened.count < RUNS_REPORTED; i++)
+        ranges_add(&retry->reopened, tasks.at[i].first, tasks.at[i].last);
+    if (tasks.count) {
+        setbacks_remove(core, job, &tasks);
+        job_record(core, job, row_reopened(row));
+    }
+    free(tasks.at);
 }
 
 /* Those that succeeded beside a failure have to run again with it. */
@@ -160,36 +222,53 @@ static void members_reopen(core_t *core, job_t *job, job_row_t *row, uint32_t at
     row->succeeded = 0;
 }
 
-void retry_finish(core_t *core, const letter_t *letter)
+static void retry_finish(core_t *core, reply_to_t to, job_t *job)
+{
+    Pb__Ranges view = ranges_view(&job->extras->retry.reopened);
+    Pb__Ranges *reopened = wire_copy(outbox_arena(core), &view);
+    uint32_t attempt = job->extras->retry.highest_attempt + 1;
+    job_row_t row = job->row;
+
+    retry_end(core, job);
+    if (reopened->n_bounds && !row.stop) {
+        if (job_runs_together(job) && row.succeeded)
+            members_reopen(core, job, &row, attempt);
+        row.last_request = to.request;
+        job_reopen(core, job, row);
+        core_record(core, (record_t){.kind = RECORD_REOPENED, .tasks.job = row.id});
+        fed_job_reopen(core, job);
+        standings_forget(job);
+    }
+    if (to.peer)
+        job_info_reply(core, to, job)->message->job->affected = reopened;
+}
+
+void retry_continue(core_t *core, const letter_t *letter)
 {
     reply_to_t to = {letter->peer, letter->message->request};
     job_t *job = job_find(core, letter->job);
-    ranges_t reopened = {0};
 
     if (!job && to.peer)
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND, "job %lu was destroyed",
                       letter->job);
     if (!job)
         return;
-    job->retrying = false;
-    if (!settled_check(core, to, job))
+    if (job_is_reopening(job) && job->row.stop) { /* cancelled meanwhile */
+        retry_finish(core, to, job);
         return;
+    }
+    job->retrying = false;
+    if (!job->extras->retry.reopened.count && !settled_check(core, to, job)) {
+        retry_end(core, job);
+        return;
+    }
+    job->retrying = true;
+    results_discard(core, job, letter);
+    slice_reopen(core, job, letter);
 
-    job_row_t row = job->row;
+    uint32_t through = MIN(letter->through, letter->wanted.at[letter->wanted.count - 1].last);
+    bool full = letter->through != UINT32_MAX || letter->wanted.count >= RUNS_PER_SLICE;
 
-    for (size_t i = 0; i < letter->found.count; i++)
-        found_reopen(core, job, &letter->found.at[i], &row, &reopened);
-    if (job_runs_together(job) && row.succeeded)
-        members_reopen(core, job, &row, letter->highest_attempt + 1);
-    row.last_request = to.request;
-    job_reopen(core, job, row, &reopened);
-    fed_job_reopen(core, job);
-    standings_forget(job);
-
-    Pb__Ranges view = ranges_view(&reopened);
-
-    if (to.peer)
-        job_info_reply(core, to, job)->message->job->affected =
-            wire_copy(outbox_arena(core), &view);
-    free(reopened.at);
+    if (!full || !slice_ask(core, to, job, through + 1))
+        retry_finish(core, to, job);
 }

@@ -142,6 +142,7 @@ void apply_extra(core_t *core, const record_t *record);
 job_extras_t *job_extras(job_t *job);
 void job_extras_link(core_t *core, job_t *job);
 void job_extras_free(core_t *core, job_t *job);
+void node_add(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count);
 void node_free(job_t *job, node_t *node);
 size_t note_index_after(const job_t *job, uint32_t number);
 

@@ -15,7 +15,7 @@ bool room_check(core_t *core, const request_t *request)
 {
     if (core->disk != DISK_FINE)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__DISK_FULL, "%s",
-                      refusal_disk_full(core, request->message)->refusal->text);
+                      refusal_for_disk(core, request->message)->refusal->text);
     return core->disk == DISK_FINE;
 }
 
@@ -35,15 +35,14 @@ static void widths_note(job_t *job, uint32_t first, const Pb__Items *items)
         widths_note_items(job, (range_t){first + i, first + i}, items->sizes[i]);
 }
 
-static void overrides_add(core_t *core, const job_t *job, Pb__Override *const *overrides,
-                          size_t count)
+static void overrides_add(core_t *core, job_t *job, Pb__Override *const *overrides, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const Pb__Override *own = overrides[i];
         override_row_t row = {job->row.id,  own->first,       own->first + own->count - 1,
                               own->timeout, own->has_retries, own->retries};
 
-        core_record(core, (record_t){.kind = RECORD_OVERRIDE, .override = row});
+        extra_record(core, job, (record_t){.kind = RECORD_OVERRIDE, .override = row});
     }
 }
 
@@ -86,6 +85,7 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
         .rank = youngest ? youngest->row.rank + 1 : FIRST_RANK,
         .total = count,
         .cursor = 1,
+        .owner = terms.owner,
         .held = submit->hold,
         .open = submit->open,
         .staged = submit->staged,

@@ -23,6 +23,8 @@ void lease_tell_cancel(core_t *core, const span_row_t *part);
 /* attempts.c */
 void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes);
 void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned);
+void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
+                      uint32_t last);
 void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why);
 
 /* verdicts.c */

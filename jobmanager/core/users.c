@@ -207,8 +207,9 @@ static void revoked_workers_expel(core_t *core, const char *why)
 {
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
+        const known_key_t *key = key_find(core, &worker->row.key);
 
-        if (!key_find(core, &worker->row.key)->row.revoked)
+        if (!key || !key->row.revoked)
             continue;
         if (worker->peer)
             outbox_refuse(core, (reply_to_t){.peer = worker->peer}, PB__REFUSAL__CAUSE__REVOKED,
@@ -241,8 +242,9 @@ void on_revoke(core_t *core, const request_t *request)
     const char *why = arena_format(outbox_arena(core),
                                    "%s has revoked this key: ask its admin for a new invitation",
                                    core->settings.name);
+    const known_key_t *worker_key = worker ? key_find(core, &worker->row.key) : NULL;
 
-    if (!user && !worker) {
+    if (!user && !worker_key) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
                       "there is no user or worker named '%.200s': see 'jm users'", name);
         return;
@@ -255,7 +257,7 @@ void on_revoke(core_t *core, const request_t *request)
     if (user)
         user_revoke(core, user, why);
     else
-        key_revoke(core, key_find(core, &worker->row.key));
+        key_revoke(core, worker_key);
     revoked_workers_expel(core, why);
     outbox_notice(core, false, "%s revoked %s", request->user->row.name, name);
     outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);

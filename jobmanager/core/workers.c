@@ -141,7 +141,7 @@ void on_list_workers(core_t *core, const request_t *request)
     cluster->manager->busy = core->running;
     resources_list(core, cluster->manager);
     cluster->paused = core->cluster.paused;
-    cluster->disk_full = core->disk != DISK_FINE;
+    cluster->disk_full = disk_is_full(core->disk);
     cluster->disk_free = core->disk_free;
     cluster->personal = core->settings.personal;
     cluster->jobs = core->job_count;

@@ -69,17 +69,21 @@ static void cause_count(store_t *store, uint64_t job, sqlite3_stmt *failure)
                      BLOB(pattern, sqlite3_column_bytes(failure, 2)),
                      NUMBER(sqlite3_column_int64(failure, 3))};
 
-    sql_run(store,
-            "UPDATE causes SET count = count + 1, task = min(task, ?5)"
-            " WHERE job = ?1 AND reason = ?2 AND code = ?3 AND pattern = ?4",
-            key, COUNT_OF(key));
-    if (sqlite3_changes(store->db) > 0)
-        return;
-    if (sql_number(store, "SELECT count(*) FROM causes WHERE job = ?", key, 1) >= PATTERNS_LIMIT)
+    static const char count[] = "UPDATE causes SET count = count + 1, task = min(task, ?5),"
+                                " sum = checksum(?1, ?2, ?3, ?4, count + 1, min(task, ?5))"
+                                " WHERE job = ?1 AND reason = ?2 AND code = ?3 AND pattern = ?4"
+                                " AND sum = checksum(?1, ?2, ?3, ?4, count, task)";
+
+    sql_run(store, count, key, COUNT_OF(key));
+    if (sqlite3_changes(store->db) == 0 &&
+        sql_number(store, "SELECT count(*) FROM causes WHERE job = ?", key, 1) >= PATTERNS_LIMIT) {
         key[3] = BLOB("", 0);
-    sql_run(store,
-            "INSERT INTO causes VALUES (?1, ?2, ?3, ?4, 1, ?5)"
-            " ON CONFLICT DO UPDATE SET count = count + 1",
+        sql_run(store, count, key, COUNT_OF(key));
+    }
+    if (sqlite3_changes(store->db) == 0)
+        sql_run(
+            store,
+            "REPLACE INTO causes VALUES (?1, ?2, ?3, ?4, 1, ?5, checksum(?1, ?2, ?3, ?4, 1, ?5))",
             key, COUNT_OF(key));
 }
 
@@ -96,24 +100,27 @@ void causes_add(store_t *store, uint64_t job, uint32_t first, uint32_t last)
         cause_count(store, job, failure);
 }
 
+/* They only sum up what the tasks' own rows say, so a bad one is left out. */
 void causes_read(store_t *store, uint64_t job, Pb__JobInfo *info, arena_t *arena)
 {
-    sqlite3_stmt *row = sql_query(store,
-                                  "SELECT causes.reason, causes.code, count, task, note FROM causes"
-                                  " JOIN tasks ON id = job << 32 | task WHERE job = ?"
-                                  " ORDER BY count DESC, task LIMIT ?",
-                                  VALUES(NUMBER(job), NUMBER(CAUSES_LISTED)));
+    sqlite3_stmt *row =
+        sql_query(store, "SELECT * FROM causes WHERE job = ? ORDER BY count DESC, task LIMIT ?",
+                  VALUES(NUMBER(job), NUMBER(CAUSES_LISTED)));
 
     info->causes = arena_alloc(arena, CAUSES_LISTED * sizeof(Pb__Cause *));
-    while (sql_row(store, row)) {
+    for (value_t values[COLUMNS_LIMIT]; sql_sound_row(store, row, values);) {
         Pb__Cause *cause = info->causes[info->n_causes++] = WIRE_NEW(arena, cause);
-        const char *note = sqlite3_column_blob(row, 4);
-        line_t line = last_line(note, (size_t)sqlite3_column_bytes(row, 4));
+        outcome_t example = {0};
 
-        cause->reason = sqlite3_column_int(row, 0);
-        cause->code = (uint32_t)sqlite3_column_int64(row, 1);
-        cause->count = (uint32_t)sqlite3_column_int64(row, 2);
-        cause->example_task = (uint32_t)sqlite3_column_int64(row, 3);
+        cause->reason = (Pb__Reason)values[1].number;
+        cause->code = (uint32_t)values[2].number;
+        cause->count = (uint32_t)values[4].number;
+        cause->example_task = (uint32_t)values[5].number;
+        outcome_read(store, job, cause->example_task, &example);
+
+        stream_t note = example.streams[PB__STREAM__NOTE];
+        line_t line = last_line((const char *)note.data, note.size);
+
         cause->example = arena_format(arena, "%.*s", (int)(line.end - line.start), line.start);
     }
 }

@@ -47,7 +47,8 @@ static bool purge_slice(store_t *store)
 
     while (work < ROWS_PER_SLICE && free_pages(store) - pages_before < PAGES_PER_SLICE &&
            !store->failed) {
-        uint64_t job = (uint64_t)sql_number(store, "SELECT min(job) FROM destroyed", NO_VALUES);
+        uint64_t job = (uint64_t)sql_number(
+            store, "SELECT job FROM destroyed WHERE sum = checksum(job) LIMIT 1", NO_VALUES);
 
         if (!job)
             break;
@@ -74,7 +75,7 @@ bool store_do_chore(store_t *self, fault_t *fault)
         sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
     }
     self->has_chores = purged || shrinks || self->failed;
-    return sql_outcome(self, fault);
+    return sql_outcome(self, fault) || (self->trouble == DISK_DAMAGED && pages_mend(self));
 }
 
 static bool backup_end(store_t *store, int status, fault_t *fault)

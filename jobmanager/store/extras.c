@@ -12,7 +12,8 @@ static void setback_write(store_t *store, const record_t *record)
 
     sql_run(store, "DELETE FROM setbacks WHERE job = ? AND skipped = ? AND first BETWEEN ? AND ?",
             run, COUNT_OF(run));
-    sql_run(store, "INSERT INTO setbacks VALUES (?, ?, ?, ?)", run, COUNT_OF(run));
+    if (record->kind == RECORD_SETBACK)
+        sql_put(store, "REPLACE INTO setbacks VALUES (?, ?, ?, ?, ?)", run, COUNT_OF(run));
 }
 
 static void parents_write(store_t *store, const record_t *record)
@@ -21,7 +22,7 @@ static void parents_write(store_t *store, const record_t *record)
 
     parents.tasks = (uint32_t *)record->parents.tasks;
     parents.n_tasks = record->parents.count;
-    sql_run(store, "INSERT INTO parents VALUES (?, ?)",
+    sql_put(store, "REPLACE INTO parents VALUES (?, ?, ?)",
             VALUES(NUMBER(task_key(record->parents.job, record->parents.task)),
                    value_encoded(&store->scratch, &parents)));
 }
@@ -34,23 +35,24 @@ void extra_write(store_t *store, const record_t *record)
 
     switch (record->kind) {
     case RECORD_SETBACK:
+    case RECORD_SETBACKS_GONE:
         setback_write(store, record);
         break;
     case RECORD_PARENTS:
         parents_write(store, record);
         break;
     case RECORD_OVERRIDE:
-        sql_run(store, "INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO overrides VALUES (?, ?, ?, ?, ?, ?, ?)",
                 VALUES(NUMBER(own->job), NUMBER(own->first), NUMBER(own->last),
                        NUMBER(own->timeout), NUMBER(own->has_retries), NUMBER(own->retries)));
         break;
     case RECORD_MARK:
-        sql_run(store, "REPLACE INTO marks VALUES (?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO marks VALUES (?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->mark.job), NUMBER(record->mark.reader),
                        NUMBER(record->mark.who), NUMBER(record->mark.reached)));
         break;
     case RECORD_NOTE:
-        sql_run(store, "INSERT INTO notes VALUES (?, ?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(NUMBER(task_key(note->job, note->number)), NUMBER(note->to_task),
                        NUMBER(note->size), NUMBER(note->own),
                        value_encoded(&store->scratch, record->note.whole)));
@@ -60,13 +62,13 @@ void extra_write(store_t *store, const record_t *record)
                 VALUES(NUMBER(task_key(note->job, note->number))));
         break;
     case RECORD_USAGE:
-        sql_run(store, "REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 VALUES(NUMBER(usage->user), NUMBER(usage->tasks), NUMBER(usage->slot_time),
                        NUMBER(usage->cpu_time), NUMBER(usage->gpu_time), REAL(usage->recent),
                        NUMBER(usage->at)));
         break;
     case RECORD_KIND:
-        sql_run(store, "REPLACE INTO kinds VALUES (?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO kinds VALUES (?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->learnt.owner), NUMBER(record->learnt.kind),
                        REAL(record->learnt.work), REAL(record->learnt.load)));
         break;
@@ -75,63 +77,84 @@ void extra_write(store_t *store, const record_t *record)
     }
 }
 
-void notes_read(store_t *store, uint64_t job, Pb__Mail *mail, arena_t *arena)
+/* The message in column `at` of the row with that id; NULL if the row is missing or bad. */
+static void *row_message(store_t *store, const char *query, int64_t id, int at, arena_t *arena,
+                         const ProtobufCMessageDescriptor *type)
+{
+    sqlite3_stmt *row = sql_query(store, query, VALUES(NUMBER(id)));
+    value_t values[COLUMNS_LIMIT];
+    void *message = sql_sound_row(store, row, values) && values[0].number == id
+                        ? value_message(&values[at], arena, type)
+                        : NULL;
+
+    sqlite3_reset(row);
+    return message;
+}
+
+void notes_read(store_t *store, letter_t *letter, Pb__Mail *mail, arena_t *arena)
 {
     mail->notes = arena_copy(arena, mail->notes, mail->n_notes * sizeof(Pb__Note *));
     for (size_t i = 0; i < mail->n_notes; i++) {
-        sqlite3_stmt *row = sql_query(store, "SELECT note FROM notes WHERE id = ?",
-                                      VALUES(NUMBER(task_key(job, mail->notes[i]->number))));
+        uint32_t number = mail->notes[i]->number;
 
-        while (sql_row(store, row))
-            mail->notes[i] =
-                column_message(store, row, 0, arena, &pb__note__descriptor) ?: mail->notes[i];
+        mail->notes[i] =
+            row_message(store, "SELECT * FROM notes WHERE id = ?", task_key(letter->job, number), 4,
+                        arena, &pb__note__descriptor);
+        if (!mail->notes[i])
+            letter_is_damaged(store, letter, FILL_NOTES, number);
     }
 }
 
 /* Each task's inputs, and all of an Assign's, have to stay within a page. */
-static void input_add(store_t *store, uint64_t job, uint32_t parent, size_t task_began)
+static void input_add(bytes_t *inputs, const outcome_t *parent, size_t task_began)
 {
-    bytes_t *inputs = &store->scratch;
-    sqlite3_stmt *row = sql_query(store, "SELECT value, files IS NOT NULL FROM tasks WHERE id = ?",
-                                  VALUES(NUMBER(task_key(job, parent))));
+    stream_t value = parent->streams[PB__STREAM__VALUE];
+    bool here = (value.data || !value.size) && inputs->count + value.size <= PAGE_BYTES &&
+                inputs->count - task_began + value.size <=
+                    ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t);
+    task_input_t head = {
+        htole32(parent->task |
+                (parent->streams[PB__STREAM__FILES].size ? TASK_INPUT_HAS_FILES : 0)),
+        htole32(here ? (uint32_t)value.size : TASK_INPUT_ELSEWHERE)};
 
-    while (sql_row(store, row)) {
-        bool stored = sqlite3_column_type(row, 0) == SQLITE_INTEGER;
-        const void *value = stored ? NULL : sqlite3_column_blob(row, 0);
-        size_t size = stored ? 0 : (size_t)sqlite3_column_bytes(row, 0);
-        bool here =
-            !stored && inputs->count + size <= PAGE_BYTES &&
-            inputs->count - task_began + size <= ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t);
-        task_input_t head = {
-            htole32(parent | (sqlite3_column_int(row, 1) ? TASK_INPUT_HAS_FILES : 0)),
-            htole32(here ? (uint32_t)size : TASK_INPUT_ELSEWHERE)};
-
-        bytes_append(inputs, &head, sizeof head);
-        bytes_append(inputs, value, here ? size : 0);
-    }
+    bytes_append(inputs, &head, sizeof head);
+    bytes_append(inputs, value.data, here ? value.size : 0);
 }
 
-Pb__Items *inputs_read(store_t *store, const letter_t *letter, arena_t *arena)
+static uint32_t task_inputs_add(store_t *store, letter_t *letter, uint32_t task, arena_t *arena)
 {
-    sqlite3_stmt *row =
-        sql_query(store, "SELECT id, tasks FROM parents WHERE id BETWEEN ? AND ?",
-                  VALUES(NUMBER(task_key(letter->job, letter->first)),
-                         NUMBER(task_key(letter->job, letter->first + letter->count - 1))));
+    const Pb__Parents *parents =
+        row_message(store, "SELECT * FROM parents WHERE id = ?", task_key(letter->job, task), 1,
+                    arena, &pb__parents__descriptor);
+    size_t began = store->scratch.count;
+
+    if (!parents)
+        letter_is_damaged(store, letter, FILL_INPUTS, task);
+    for (size_t i = 0; parents && i < parents->n_tasks; i++) {
+        outcome_t parent;
+        bool sound = outcome_read(store, letter->job, parents->tasks[i], &parent);
+
+        if (sound && parent.reason == PB__REASON__SUCCEEDED) {
+            input_add(&store->scratch, &parent, began);
+            continue;
+        }
+        if (!sound)
+            result_is_damaged(store, letter, parents->tasks[i]);
+        VECTOR_PUSH(letter->lacking, (lacking_input_t){task, parents->tasks[i]});
+    }
+    return (uint32_t)(store->scratch.count - began);
+}
+
+Pb__Items *inputs_read(store_t *store, letter_t *letter, arena_t *arena)
+{
     Pb__Items *inputs = WIRE_NEW(arena, items);
 
     inputs->n_sizes = letter->count;
-    inputs->sizes = memset(arena_alloc(arena, letter->count * sizeof(uint32_t)), 0,
-                           letter->count * sizeof(uint32_t));
+    inputs->sizes = arena_alloc(arena, letter->count * sizeof(uint32_t));
     store->scratch.count = 0;
-    while (sql_row(store, row)) {
-        const Pb__Parents *parents = column_message(store, row, 1, arena, &pb__parents__descriptor);
-        size_t began = store->scratch.count;
-
-        for (size_t i = 0; parents && i < parents->n_tasks; i++)
-            input_add(store, letter->job, parents->tasks[i], began);
-        inputs->sizes[(uint32_t)sqlite3_column_int64(row, 0) - letter->first] =
-            (uint32_t)(store->scratch.count - began);
-    }
+    for (uint32_t i = 0, task = letter->first; i < letter->count; i++, task++)
+        inputs->sizes[i] =
+            ranges_contain(&letter->wanted, task) ? task_inputs_add(store, letter, task, arena) : 0;
     inputs->data = (ProtobufCBinaryData){store->scratch.count, store->scratch.at};
     return inputs->data.len ? inputs : NULL;
 }

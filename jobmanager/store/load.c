@@ -1,19 +1,26 @@
 /* Reads the state back as records. It never touches `tasks`, so history costs a restart nothing. */
+#include "common/log.h"
 #include "jobmanager/store/sql.h"
 
 #include <string.h>
 
-/* Takes a row's columns in order. */
+/* Takes the columns of a sound row in order. */
 typedef struct {
-    store_t *store;
-    sqlite3_stmt *row;
+    value_t values[COLUMNS_LIMIT];
     int column;
     arena_t arena;
 } cursor_t;
 
+typedef struct {
+    store_t *store;
+    record_sink_t *sink;
+    void *context;
+    uint32_t users;
+} loader_t;
+
 static int64_t next_signed(cursor_t *cursor)
 {
-    return sqlite3_column_int64(cursor->row, cursor->column++);
+    return cursor->values[cursor->column++].number;
 }
 
 static uint64_t next_wide(cursor_t *cursor)
@@ -28,29 +35,27 @@ static uint32_t next_number(cursor_t *cursor)
 
 static double next_real(cursor_t *cursor)
 {
-    return sqlite3_column_double(cursor->row, cursor->column++);
+    const value_t *value = &cursor->values[cursor->column++];
+
+    return value->kind == VALUE_REAL ? value->real : 0;
 }
 
 static char *next_text(cursor_t *cursor)
 {
-    const char *text = (const char *)sqlite3_column_text(cursor->row, cursor->column++);
-
-    return text ? (char *)text : "";
+    return (char *)cursor->values[cursor->column++].bytes;
 }
 
-static void next_bytes(cursor_t *cursor, void *out, int size)
+static void next_bytes(cursor_t *cursor, void *out, size_t size)
 {
-    const void *bytes = sqlite3_column_blob(cursor->row, cursor->column);
+    const value_t *value = &cursor->values[cursor->column++];
 
-    if (sqlite3_column_bytes(cursor->row, cursor->column++) == size)
-        memcpy(out, bytes, (size_t)size);
-    else
-        sql_fail(cursor->store, "a stored key is malformed");
+    memcpy(out, value->bytes, MIN(size, (size_t)value->number));
 }
 
 static void cluster_load(cursor_t *cursor, record_t *record)
 {
     record->cluster.database = next_wide(cursor);
+    cursor->column++; /* the secret key */
     record->cluster.last_job = next_wide(cursor);
     record->cluster.paused = next_number(cursor);
 }
@@ -94,31 +99,25 @@ static void worker_load(cursor_t *cursor, record_t *record)
     row->gpu_speed = next_real(cursor);
 }
 
-static const job_terms_t *terms_load(cursor_t *cursor)
+static uint64_t terms_load(cursor_t *cursor, job_terms_t *terms)
 {
-    job_terms_t *terms = arena_alloc(&cursor->arena, sizeof *terms);
+    uint64_t id = next_wide(cursor);
 
     next_bytes(cursor, &terms->key, JOB_KEY_SIZE);
     terms->owner = next_number(cursor);
     terms->submitted_at = next_signed(cursor);
     terms->has_items = next_number(cursor);
+    cursor->column++; /* the name, which the options have too */
 
-    const void *bytes = sqlite3_column_blob(cursor->row, cursor->column);
-    const Pb__JobOptions *options =
-        wire_decode_as(&cursor->arena, &pb__job_options__descriptor, bytes,
-                       (size_t)sqlite3_column_bytes(cursor->row, cursor->column));
+    const Pb__JobOptions *options = value_message(&cursor->values[cursor->column], &cursor->arena,
+                                                  &pb__job_options__descriptor);
 
-    if (options)
-        terms->options = *options;
-    else
-        sql_fail(cursor->store, "a stored job is malformed");
-    return terms;
+    terms->options = options ? *options : (Pb__JobOptions)PB__JOB_OPTIONS__INIT;
+    return id;
 }
 
-static void job_load(cursor_t *cursor, record_t *record)
+static void job_load(cursor_t *cursor, job_row_t *row)
 {
-    job_row_t *row = &record->new_job.row;
-
     row->id = next_wide(cursor);
     row->rank = next_wide(cursor);
     row->total = next_number(cursor);
@@ -139,7 +138,9 @@ static void job_load(cursor_t *cursor, record_t *record)
     row->last_note = next_number(cursor);
     row->released = next_number(cursor);
     row->cloned = next_number(cursor);
-    record->new_job.terms = terms_load(cursor);
+    row->owner = next_number(cursor);
+    row->extra_rows = next_number(cursor);
+    row->kept = next_number(cursor);
 }
 
 static void span_load(cursor_t *cursor, record_t *record)
@@ -199,8 +200,10 @@ static void mark_load(cursor_t *cursor, record_t *record)
 
 static void note_load(cursor_t *cursor, record_t *record)
 {
-    record->note.row.job = next_wide(cursor);
-    record->note.row.number = next_number(cursor);
+    uint64_t id = next_wide(cursor);
+
+    record->note.row.job = id >> 32;
+    record->note.row.number = (uint32_t)id;
     record->note.row.to_task = next_number(cursor);
     record->note.row.size = next_number(cursor);
     record->note.row.own = next_number(cursor);
@@ -227,33 +230,30 @@ static void kind_load(cursor_t *cursor, record_t *record)
 
 static void parents_load(cursor_t *cursor, record_t *record)
 {
-    record->parents.job = next_wide(cursor);
-    record->parents.task = next_number(cursor);
+    uint64_t id = next_wide(cursor);
+    const Pb__Parents *parents =
+        value_message(&cursor->values[cursor->column], &cursor->arena, &pb__parents__descriptor);
 
-    const Pb__Parents *parents = column_message(cursor->store, cursor->row, cursor->column,
-                                                &cursor->arena, &pb__parents__descriptor);
-
+    record->parents.job = id >> 32;
+    record->parents.task = (uint32_t)id;
     record->parents.tasks = parents ? parents->tasks : NULL;
     record->parents.count = parents ? (uint32_t)parents->n_tasks : 0;
 }
 
-#define ROWS_OF_JOBS(table)                                                                        \
-    " FROM jobs CROSS JOIN " table                                                                 \
-    " AS t ON t.id BETWEEN jobs.id << 32 AND (jobs.id << 32) + 0xffffffff"
-
-static const struct {
+typedef struct {
     record_kind_t kind;
     const char *query;
     void (*load)(cursor_t *cursor, record_t *record);
-} tables[] = {
-    {RECORD_CLUSTER, "SELECT database, last_job, paused FROM cluster", cluster_load},
+} source_t;
+
+static const source_t shared[] = {
+    {RECORD_CLUSTER, "SELECT * FROM cluster", cluster_load},
     {RECORD_USER, "SELECT * FROM users ORDER BY id", user_load},
     {RECORD_KEY, "SELECT * FROM keys", key_load},
+};
+
+static const source_t others[] = {
     {RECORD_WORKER, "SELECT * FROM workers ORDER BY id", worker_load},
-    {RECORD_JOB_NEW,
-     "SELECT jobs.*, key, owner, submitted_at, has_items, options FROM jobs JOIN submissions"
-     " USING (id) ORDER BY id",
-     job_load},
     {RECORD_SPAN, "SELECT * FROM spans", span_load},
     {RECORD_BLAME, "SELECT * FROM blames", blame_load},
     {RECORD_SETBACK, "SELECT * FROM setbacks", setback_load},
@@ -261,32 +261,117 @@ static const struct {
     {RECORD_MARK, "SELECT * FROM marks", mark_load},
     {RECORD_USAGE, "SELECT * FROM usage", usage_load},
     {RECORD_KIND, "SELECT * FROM kinds", kind_load},
-    {RECORD_NOTE,
-     "SELECT jobs.id, t.id & 0xffffffff, to_task, size, own" ROWS_OF_JOBS(
-         "notes") " WHERE last_note > 0",
-     note_load},
-    {RECORD_PARENTS,
-     "SELECT jobs.id, t.id & 0xffffffff, t.tasks" ROWS_OF_JOBS(
-         "parents") " WHERE succeeded < total",
-     parents_load},
+    {RECORD_NOTE, "SELECT * FROM notes", note_load},
+    {RECORD_PARENTS, "SELECT * FROM parents", parents_load},
 };
+
+/* Users are numbered in order, and each has a key, so one that is missing shows. */
+static bool record_fits(loader_t *loader, const record_t *record)
+{
+    if (record->kind == RECORD_USER)
+        return record->user.id == ++loader->users;
+    return record->kind != RECORD_KEY || record->key.user <= loader->users;
+}
+
+/* Returns how many rows it left out. */
+static size_t source_load(loader_t *loader, const source_t *source)
+{
+    sqlite3_stmt *row = sql_query(loader->store, source->query, NO_VALUES);
+    size_t bad = 0;
+
+    while (sql_row(loader->store, row)) {
+        cursor_t cursor = {0};
+        record_t record;
+        bool sound = row_read(row, cursor.values);
+
+        memset(&record, 0, sizeof record);
+        record.kind = source->kind;
+        if (sound)
+            source->load(&cursor, &record);
+        if (sound && record_fits(loader, &record))
+            loader->sink(loader->context, &record);
+        else
+            bad++;
+        arena_clear(&cursor.arena);
+    }
+    return bad;
+}
+
+#define SUBMISSIONS                                                                                \
+    "SELECT id, key, owner, submitted_at, has_items, name, options, sum FROM submissions"
+
+/* What is known of a job that has only one of its two rows is enough to show and destroy it. */
+static void job_yield(loader_t *loader, cursor_t *job, cursor_t *submission)
+{
+    job_terms_t terms = {.options = PB__JOB_OPTIONS__INIT};
+    record_t record = {RECORD_JOB_NEW, .new_job.terms = &terms};
+    job_row_t *row = &record.new_job.row;
+
+    if (submission)
+        row->id = row->rank = terms_load(submission, &terms);
+    row->owner = terms.owner;
+    if (job)
+        job_load(job, row);
+    terms.owner = row->owner;
+    if (!submission)
+        memcpy(&terms.key, &row->id, sizeof row->id);
+    if (!job || !submission)
+        row->stop = STOP_BROKEN;
+    loader->sink(loader->context, &record);
+    if (submission)
+        arena_clear(&submission->arena);
+}
+
+static bool cursor_next(store_t *store, sqlite3_stmt *row, cursor_t *cursor)
+{
+    cursor->column = 0;
+    return sql_sound_row(store, row, cursor->values);
+}
+
+static void jobs_load(loader_t *loader)
+{
+    store_t *store = loader->store;
+    sqlite3_stmt *jobs = sql_query(store, "SELECT * FROM jobs ORDER BY id", NO_VALUES);
+    sqlite3_stmt *submissions = sql_query(store, SUBMISSIONS " ORDER BY id", NO_VALUES);
+    cursor_t job = {0}, submission = {0};
+    bool more_jobs = cursor_next(store, jobs, &job);
+    bool more_submissions = cursor_next(store, submissions, &submission);
+
+    while (more_jobs || more_submissions) {
+        int64_t id = MIN(more_jobs ? job.values[0].number : INT64_MAX,
+                         more_submissions ? submission.values[0].number : INT64_MAX);
+        bool has_job = more_jobs && job.values[0].number == id;
+        bool has_submission = more_submissions && submission.values[0].number == id;
+
+        job_yield(loader, has_job ? &job : NULL, has_submission ? &submission : NULL);
+        if (has_job)
+            more_jobs = cursor_next(store, jobs, &job);
+        if (has_submission)
+            more_submissions = cursor_next(store, submissions, &submission);
+    }
+}
+
+static void pages_check(store_t *store)
+{
+    for (const table_t *table = TABLES; table->name && !store->failed; table++)
+        if (table->use != TABLE_ON_DEMAND && !pages_are_whole(store, table->name) &&
+            (table->use == TABLE_SHARED || !pages_mend(store)))
+            sql_fail(store, DISK_DAMAGED, "it has a malformed page");
+}
 
 bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault)
 {
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        sqlite3_stmt *row = sql_query(self, tables[i].query, NO_VALUES);
+    loader_t loader = {self, sink, context, 0};
+    size_t bad = 0;
 
-        while (sql_row(self, row)) {
-            cursor_t cursor = {.store = self, .row = row};
-            record_t record;
-
-            memset(&record, 0, sizeof record);
-            record.kind = tables[i].kind;
-            tables[i].load(&cursor, &record);
-            if (!self->failed)
-                sink(context, &record);
-            arena_clear(&cursor.arena);
-        }
-    }
+    pages_check(self);
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (source_load(&loader, &shared[i]))
+            sql_fail(self, DISK_DAMAGED, "a user or a key is missing or fails its checksum");
+    jobs_load(&loader);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        bad += source_load(&loader, &others[i]);
+    if (bad)
+        log_fault("rows of the database are damaged, and were left out: %zu", bad);
     return sql_outcome(self, fault);
 }

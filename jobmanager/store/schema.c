@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Step N takes a database from user_version N to N + 1. A released step never changes. */
-static const char *const migrations[] = {
+static const char first_tables[] =
     "CREATE TABLE cluster (database, secret_key, last_job, paused);"
     "CREATE TABLE users (id INTEGER PRIMARY KEY, name, run_as, pool);"
     "CREATE TABLE keys (key PRIMARY KEY, user, role, token, revoked, uses, expires_at)"
@@ -49,35 +48,149 @@ static const char *const migrations[] = {
     " stdout, stderr, value, note"
     " FROM tasks LEFT JOIN workers ON workers.id = tasks.worker"
     " WHERE tasks.id & 0xffffffff <= (SELECT total FROM jobs WHERE id = tasks.id >> 32)"
-    " AND " TASK_HAS_ENDED ";",
+    " AND " TASK_HAS_ENDED ";";
+
+const table_t TABLES[] = {
+    {"cluster", "rowid", TABLE_SHARED},
+    {"users", "id", TABLE_SHARED},
+    {"keys", "key", TABLE_SHARED},
+    {"workers", "id", TABLE_LOADED},
+    {"submissions", "id", TABLE_LOADED},
+    {"jobs", "id", TABLE_LOADED},
+    {"spans", "job", TABLE_LOADED},
+    {"blames", "job", TABLE_LOADED},
+    {"setbacks", "job", TABLE_LOADED},
+    {"overrides", "job", TABLE_LOADED},
+    {"marks", "job", TABLE_LOADED},
+    {"usage", "user", TABLE_LOADED},
+    {"kinds", "owner", TABLE_LOADED},
+    {"parents", "id", TABLE_LOADED},
+    {"notes", "id", TABLE_LOADED},
+    {"causes", "job", TABLE_ON_DEMAND},
+    {"destroyed", "job", TABLE_ON_DEMAND},
+    {"items", "id", TABLE_ON_DEMAND},
+    {"tasks", "id", TABLE_ON_DEMAND},
+    {"attempts", "id", TABLE_ON_DEMAND},
+    {0},
 };
+
+static void sums_add(store_t *store)
+{
+    for (const table_t *table = TABLES; table->name; table++) {
+        char *change = mem_format("ALTER TABLE %s ADD sum", table->name);
+
+        sql_script(store, change);
+        free(change);
+    }
+}
+
+/* A job's owner is in two rows, so that either may be lost. A spec has a checksum of its own, so
+ * that its job's results outlast it. */
+static const char checksums[] =
+    "ALTER TABLE cluster ADD tables_sum;"
+    "ALTER TABLE submissions ADD spec_sum;"
+    "ALTER TABLE jobs ADD owner; ALTER TABLE jobs ADD extra_rows; ALTER TABLE jobs ADD kept;"
+    "UPDATE jobs SET kept = 0, owner = (SELECT owner FROM submissions WHERE id = jobs.id),"
+    " extra_rows = (SELECT count(*) FROM overrides WHERE job = jobs.id)"
+    " + (SELECT count(*) FROM marks WHERE job = jobs.id)"
+    " + (SELECT count(*) FROM notes WHERE id BETWEEN jobs.id << 32 AND jobs.id << 32 | 0xffffffff)"
+    " + (SELECT count(*) FROM parents WHERE id BETWEEN jobs.id << 32"
+    " AND jobs.id << 32 | 0xffffffff);";
+
+/* Step N takes a database from user_version N to N + 1. A released step never changes.
+ *
+ * To rewrite what rows hold, add a step with a `rewrite` function. It runs in the migration's one
+ * transaction, uses plain UPDATEs, and reports an error with sql_fail. It need not mind checksums:
+ * those of a database from before FIRST_WITH_CHECKSUMS are computed after the last step. */
+static const struct {
+    const char *sql;
+    void (*rewrite)(store_t *store);
+} migrations[] = {
+    {first_tables, NULL},
+    {checksums, sums_add},
+};
+
+#define FIRST_WITH_CHECKSUMS 2
+
+void schema_create(store_t *store, size_t from_version)
+{
+    char *stamp = mem_format("PRAGMA user_version = %zu", COUNT_OF(migrations));
+
+    for (size_t step = from_version; step < COUNT_OF(migrations); step++) {
+        sql_script(store, migrations[step].sql ?: "");
+        if (migrations[step].rewrite)
+            migrations[step].rewrite(store);
+    }
+    sql_script(store, stamp);
+    free(stamp);
+}
+
+/* Of the tables' definitions, in which one changed letter can turn every row into nonsense. */
+static int64_t tables_checksum(store_t *store)
+{
+    int64_t sum = 0;
+
+    for (const table_t *table = TABLES; table->name; table++)
+        sum = sql_number(store, "SELECT checksum(?, sql) FROM sqlite_master WHERE name = ?",
+                         VALUES(NUMBER(sum), TEXT(table->name)));
+    return sum;
+}
+
+void schema_seal(store_t *store)
+{
+    sql_run(store,
+            "UPDATE cluster SET tables_sum = ?1,"
+            " sum = checksum(database, secret_key, last_job, paused, ?1)"
+            " WHERE sum IS NULL OR " CLUSTER_IS_SOUND,
+            VALUES(NUMBER(tables_checksum(store))));
+}
+
+static void rows_seal(store_t *store, const char *table)
+{
+    sqlite3_stmt *row = sql_query(store,
+                                  "SELECT printf('UPDATE %s SET sum = checksum(%s)', ?1,"
+                                  " group_concat(name)) FROM pragma_table_info(?1)"
+                                  " WHERE name NOT IN ('sum', 'spec', 'spec_sum')",
+                                  VALUES(TEXT(table)));
+    char *update = mem_string(sql_row(store, row) ? (char *)sqlite3_column_text(row, 0) : "");
+
+    sqlite3_reset(row);
+    sql_script(store, update);
+    free(update);
+}
 
 static void identity_read(store_t *store, identity_t *identity)
 {
-    sqlite3_stmt *row = sql_query(store, "SELECT database, secret_key FROM cluster", NO_VALUES);
+    int64_t tables_sum = tables_checksum(store);
+    sqlite3_stmt *row = sql_query(store, "SELECT * FROM cluster", NO_VALUES);
+    value_t values[COLUMNS_LIMIT];
 
-    if (sql_row(store, row) && sqlite3_column_bytes(row, 1) == KEY_SIZE) {
-        identity->database = (uint64_t)sqlite3_column_int64(row, 0);
-        memcpy(&identity->secret_key, sqlite3_column_blob(row, 1), KEY_SIZE);
+    if (!sql_sound_row(store, row, values)) {
+        sql_fail(store, DISK_DAMAGED, "the manager's key fails its checksum");
+    } else if (values[4].number != tables_sum) {
+        sql_fail(store, DISK_DAMAGED, "the tables' definitions fail their checksum");
     } else {
-        sql_fail(store, "it holds no manager's key");
+        identity->database = (uint64_t)values[0].number;
+        memcpy(&identity->secret_key, values[1].bytes, KEY_SIZE);
     }
     sqlite3_reset(row);
 }
 
 static void schema_migrate(store_t *store, size_t from, const identity_t *identity)
 {
-    char *stamp = mem_format("PRAGMA user_version = %zu", COUNT_OF(migrations));
-
     sql_script(store, "BEGIN");
-    for (size_t step = from; step < COUNT_OF(migrations); step++)
-        sql_script(store, migrations[step]);
+    schema_create(store, from);
     if (from == 0)
-        sql_run(store, "INSERT INTO cluster VALUES (?, ?, 0, 0)",
+        sql_run(store,
+                "INSERT INTO cluster (database, secret_key, last_job, paused) VALUES (?, ?, 0, 0)",
                 VALUES(NUMBER(identity->database), BLOB(&identity->secret_key, KEY_SIZE)));
-    sql_script(store, stamp);
+    if (from > 0 && from < FIRST_WITH_CHECKSUMS) {
+        sql_script(store, "UPDATE submissions SET spec_sum = checksum(id, spec)");
+        for (const table_t *table = TABLES; table->name; table++)
+            rows_seal(store, table->name);
+    }
+    schema_seal(store);
     sql_script(store, "COMMIT");
-    free(stamp);
 }
 
 /* A manager that was killed may have left a commit in the log and not yet on disk. This one will
@@ -88,7 +201,7 @@ static void log_sync(store_t *store)
 
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
     if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
-        sql_fail(store, "its log cannot be synced");
+        sql_fail(store, DISK_FAILING, "its log cannot be synced");
 }
 
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault)
@@ -96,14 +209,17 @@ bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault)
     size_t version = (size_t)sql_number(store, "PRAGMA user_version", NO_VALUES);
 
     if (version > COUNT_OF(migrations))
-        sql_fail(store, "a newer jobmanager wrote it: upgrade this one");
+        return fault_set(fault, FAULT_FAILED,
+                         "cannot use the database '%s': a newer jobmanager wrote it, so upgrade "
+                         "this one. If none did, it is damaged: " RESTORE_ADVICE,
+                         sqlite3_db_filename(store->db, "main"));
 
     /* auto_vacuum takes effect only before the first write. */
     if (version == 0)
         sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
     sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                       "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
-                      "PRAGMA journal_size_limit = 16777216");
+                      "PRAGMA journal_size_limit = 16777216; PRAGMA cell_size_check = ON");
     if (version < COUNT_OF(migrations))
         schema_migrate(store, version, identity);
     identity_read(store, identity);

@@ -1,12 +1,36 @@
 #include "jobmanager/store/sql.h"
 
+#include <errno.h>
 #include <stdio.h>
 
-void sql_fail(store_t *store, const char *cause)
+void sql_fail(store_t *store, disk_t trouble, const char *cause)
 {
-    if (!store->failed)
-        snprintf(store->error, sizeof store->error, "%s", cause);
+    if (store->failed)
+        return;
+    snprintf(store->error, sizeof store->error, "%s", cause);
+    store->trouble = trouble;
     store->failed = true;
+}
+
+bool status_is_damage(int status)
+{
+    return status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
+}
+
+static void error_keep(store_t *store)
+{
+    int status = sqlite3_errcode(store->db);
+    bool system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
+    int cause = system ? sqlite3_system_errno(store->db) : 0;
+    disk_t trouble = DISK_FAILING;
+
+    if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+        trouble = DISK_STUCK;
+    else if (status == SQLITE_BUSY || status == SQLITE_LOCKED || status == SQLITE_PROTOCOL)
+        trouble = DISK_LOCKED;
+    else if (status_is_damage(status) || status == SQLITE_CONSTRAINT || status == SQLITE_ERROR)
+        trouble = DISK_DAMAGED; /* with whole tables, none of these statements is wrong */
+    sql_fail(store, trouble, cause ? strerror(cause) : sqlite3_errmsg(store->db));
 }
 
 static sqlite3_stmt *statement_for(store_t *store, const char *query)
@@ -21,7 +45,7 @@ static sqlite3_stmt *statement_for(store_t *store, const char *query)
                            NULL) == SQLITE_OK)
         prepared->query = query;
     else
-        sql_fail(store, sqlite3_errmsg(store->db));
+        error_keep(store);
     return prepared->statement;
 }
 
@@ -34,10 +58,12 @@ sqlite3_stmt *sql_query(store_t *store, const char *query, const value_t *values
 
         if (value->kind == VALUE_NUMBER)
             sqlite3_bind_int64(statement, i + 1, value->number);
+        else if (value->kind == VALUE_NULL)
+            sqlite3_bind_null(statement, i + 1);
         else if (value->kind == VALUE_REAL)
             sqlite3_bind_double(statement, i + 1, value->real);
         else if (value->kind == VALUE_TEXT)
-            sqlite3_bind_text(statement, i + 1, value->bytes, -1, SQLITE_STATIC);
+            sqlite3_bind_text(statement, i + 1, value->bytes, (int)value->number, SQLITE_STATIC);
         else
             sqlite3_bind_blob(statement, i + 1, value->number ? value->bytes : "",
                               (int)value->number, SQLITE_STATIC);
@@ -52,7 +78,7 @@ bool sql_row(store_t *store, sqlite3_stmt *statement)
     if (status == SQLITE_ROW)
         return true;
     if (status != SQLITE_DONE)
-        sql_fail(store, sqlite3_errmsg(store->db));
+        error_keep(store);
     sqlite3_reset(statement);
     return false;
 }
@@ -63,6 +89,15 @@ void sql_run(store_t *store, const char *query, const value_t *values, size_t co
 
     while (sql_row(store, statement))
         continue;
+}
+
+void sql_put(store_t *store, const char *query, const value_t *values, size_t count)
+{
+    sqlite3_stmt *statement = sql_query(store, query, values, count);
+
+    if (statement)
+        sqlite3_bind_int64(statement, (int)count + 1, values_checksum(values, count));
+    sql_row(store, statement);
 }
 
 int64_t sql_number(store_t *store, const char *query, const value_t *values, size_t count)
@@ -77,16 +112,19 @@ int64_t sql_number(store_t *store, const char *query, const value_t *values, siz
 void sql_script(store_t *store, const char *text)
 {
     if (!store->failed && sqlite3_exec(store->db, text, NULL, NULL, NULL) != SQLITE_OK)
-        sql_fail(store, sqlite3_errmsg(store->db));
+        error_keep(store);
 }
 
 bool sql_outcome(store_t *store, fault_t *fault)
 {
+    const disk_words_t *words = disk_words(store->trouble);
+
     if (!store->failed)
         return true;
     store->failed = false;
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    return fault_set(fault, FAULT_FAILED, "cannot use the database '%s': %s",
-                     sqlite3_db_filename(store->db, "main"), store->error);
+    return fault_set(fault, FAULT_FAILED, "cannot use '%s', since the %s is %s (%s): %s",
+                     sqlite3_db_filename(store->db, "main"), words->subject, words->problem,
+                     store->error, words->advice);
 }

@@ -5,8 +5,10 @@
 #include "jobmanager/store/store.h"
 
 #include <sqlite3.h>
+#include <string.h>
 
 #define STATEMENTS_LIMIT 128
+#define COLUMNS_LIMIT 32
 
 /* Someone reading with sqlite3 holds a lock only for a moment. */
 #define BUSY_TIMEOUT_MS 2000
@@ -18,7 +20,13 @@ struct store {
         sqlite3_stmt *statement;
     } prepared[STATEMENTS_LIMIT];
     bool failed;
+    disk_t trouble; /* the kind of the latest error */
     char error[256];
+    bool suspicious; /* a row was missing or bad, so its page may be malformed */
+    int64_t check_at;
+    unsigned rebuilds;
+    bool unmendable;
+    sqlite3_stmt *task_row;
     bool has_chores;
     sqlite3 *copy;
     sqlite3_backup *backup;
@@ -27,21 +35,25 @@ struct store {
 };
 
 typedef struct {
-    enum {
+    enum { /* these numbers go into checksums */
+        VALUE_NULL,
         VALUE_NUMBER,
         VALUE_TEXT,
         VALUE_BLOB,
         VALUE_REAL
     } kind;
-    int64_t number;
-    const void *bytes;
-    double real;
+    int64_t number; /* or the size */
+    union {
+        const void *bytes;
+        double real;
+    };
 } value_t;
 
-#define NUMBER(n) ((value_t){VALUE_NUMBER, (int64_t)(n), NULL, 0})
-#define REAL(x) ((value_t){VALUE_REAL, 0, NULL, x})
-#define TEXT(text) ((value_t){VALUE_TEXT, -1, text, 0})
-#define BLOB(bytes, size) ((value_t){VALUE_BLOB, (int64_t)(size), bytes, 0})
+#define NO_VALUE ((value_t){VALUE_NULL, 0, {NULL}})
+#define NUMBER(n) ((value_t){VALUE_NUMBER, (int64_t)(n), {NULL}})
+#define REAL(x) ((value_t){VALUE_REAL, 0, .real = (x)})
+#define TEXT(text) ((value_t){VALUE_TEXT, (int64_t)strlen(text), {text}})
+#define BLOB(bytes, size) ((value_t){VALUE_BLOB, (int64_t)(size), {bytes}})
 #define NO_VALUES NULL, 0
 #define VALUES(...) (value_t[]){__VA_ARGS__}, sizeof((value_t[]){__VA_ARGS__}) / sizeof(value_t)
 
@@ -55,7 +67,22 @@ bool sql_row(store_t *store, sqlite3_stmt *statement);
 void sql_run(store_t *store, const char *query, const value_t *values, size_t count);
 int64_t sql_number(store_t *store, const char *query, const value_t *values, size_t count);
 void sql_script(store_t *store, const char *text);
-void sql_fail(store_t *store, const char *cause);
+void sql_fail(store_t *store, disk_t trouble, const char *cause);
+bool status_is_damage(int status);
+
+/* sql_run, with the values' checksum as one more. Every row is written so. */
+void sql_put(store_t *store, const char *query, const value_t *values, size_t count);
+
+/* checksum.c. In SQL, checksum(...) gives the same. */
+int64_t values_checksum(const value_t *values, size_t count);
+void checksum_register(store_t *store);
+
+/* Whether the row's last column is the checksum of the others. The values last until its next step.
+ */
+bool row_read(sqlite3_stmt *row, value_t values[COLUMNS_LIMIT]);
+
+/* sql_row and row_read, passing over bad rows: nothing in one can be trusted, not even its key. */
+bool sql_sound_row(store_t *store, sqlite3_stmt *row, value_t values[COLUMNS_LIMIT]);
 
 /* Reports and forgets an error, rolling back. */
 bool sql_outcome(store_t *store, fault_t *fault);
@@ -71,16 +98,54 @@ static inline int64_t task_key(uint64_t job, uint64_t task)
     "coalesce((SELECT first > (tasks.id & 0xffffffff) FROM spans WHERE job = tasks.id >> 32"       \
     " AND last >= (tasks.id & 0xffffffff) ORDER BY last LIMIT 1), 1)"
 
-/* schema.c, write.c, read.c, extras.c, causes.c */
+#define OUTCOME_HEAD_COLUMNS 7
+#define TASK_COLUMNS(reason)                                                                       \
+    "id, attempt, " reason ", code, worker, ended_at, duration, stdout, stderr, value, files,"     \
+    " note, cpu_time, peak_memory"
+#define TASK_IS_SOUND "sum = checksum(" TASK_COLUMNS("reason") ")"
+
+#define CLUSTER_IS_SOUND "sum = checksum(database, secret_key, last_job, paused, tables_sum)"
+
+typedef struct {
+    const char *name, *key; /* the first column */
+    enum {
+        TABLE_SHARED, /* the cluster cannot do without any row */
+        TABLE_LOADED, /* read whole at the start */
+        TABLE_ON_DEMAND,
+    } use;
+} table_t;
+
+/* schema.c */
+extern const table_t TABLES[]; /* up to one without a name */
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
+void schema_create(store_t *store, size_t from_version);
+void schema_seal(store_t *store);
+
+/* store.c, rebuild.c, wal.c */
+store_t *store_connect(const char *path, const char *vfs, fault_t *fault);
+bool pages_are_whole(store_t *store, const char *table); /* NULL for all */
+bool pages_mend(store_t *store); /* outside a transaction; true if it rebuilt the database */
+bool wal_is_whole(const char *path);
+
+/* write.c, extras.c */
 void record_write(store_t *store, const record_t *record);
-void letter_fill(store_t *store, letter_t *letter, arena_t *arena);
 void extra_write(store_t *store, const record_t *record);
-Pb__Items *inputs_read(store_t *store, const letter_t *letter, arena_t *arena);
-void notes_read(store_t *store, uint64_t job, Pb__Mail *mail, arena_t *arena);
-void *column_message(store_t *store, sqlite3_stmt *row, int column, arena_t *arena,
-                     const ProtobufCMessageDescriptor *type);
 value_t value_encoded(bytes_t *buffer, const void *message);
+
+/* read.c, extras.c, results.c */
+void letter_fill(store_t *store, letter_t *letter, arena_t *arena);
+void letter_is_damaged(store_t *store, letter_t *letter, fill_t part, uint32_t task);
+void *value_message(const value_t *value, arena_t *arena, const ProtobufCMessageDescriptor *type);
+Pb__Items *inputs_read(store_t *store, letter_t *letter, arena_t *arena);
+void notes_read(store_t *store, letter_t *letter, Pb__Mail *mail, arena_t *arena);
+void results_fill(store_t *store, letter_t *letter, Pb__Results *results, arena_t *arena);
+void outcomes_walk(store_t *store, letter_t *letter);
+void result_is_damaged(store_t *store, letter_t *letter, uint32_t task);
+
+/* False if its row is missing or bad. The streams last until the next call, or the letter's end. */
+bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome);
+
+/* causes.c */
 void causes_register(store_t *store);
 void causes_add(store_t *store, uint64_t job, uint32_t first, uint32_t last);
 void causes_read(store_t *store, uint64_t job, Pb__JobInfo *info, arena_t *arena);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-store_t *store_open(const char *path, const char *vfs, identity_t *identity, fault_t *fault)
+store_t *store_connect(const char *path, const char *vfs, fault_t *fault)
 {
     store_t *self = mem_zeroed(sizeof *self);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -18,8 +18,24 @@ store_t *store_open(const char *path, const char *vfs, identity_t *identity, fau
     }
     sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
     causes_register(self);
+    checksum_register(self);
     self->has_chores = true;
-    if (!schema_prepare(self, identity, fault))
+    return self;
+}
+
+store_t *store_open(const char *path, const char *vfs, identity_t *identity, fault_t *fault)
+{
+    if (!vfs && !wal_is_whole(path)) {
+        fault_record(fault, FAULT_FAILED,
+                     "the database's log '%s-wal' is damaged, so commits that were acknowledged "
+                     "are lost: " RESTORE_ADVICE,
+                     path);
+        return NULL;
+    }
+
+    store_t *self = store_connect(path, vfs, fault);
+
+    if (self && !schema_prepare(self, identity, fault))
         store_close(&self);
     return self;
 }
@@ -41,26 +57,64 @@ void store_close(store_t **self)
     *self = NULL;
 }
 
-bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
+/* `culprit` is the letter whose reading failed, if one did. With `wary`, a missing or bad row fails
+ * the batch too, since a page that is merely out of order hides rows that are whole. */
+static bool batch_try(store_t *self, batch_t *batch, bool wary, letter_t **culprit, fault_t *fault)
 {
+    *culprit = NULL;
+    self->suspicious = false;
     if (batch->records)
         sql_run(self, "BEGIN IMMEDIATE", NO_VALUES);
     for (size_t i = 0; i < batch->count && !self->failed; i++) {
+        letter_t *letter = batch->at[i].letter;
         arena_t arena = {0};
 
-        if (batch->at[i].letter)
-            letter_fill(self, batch->at[i].letter, &arena);
+        if (letter)
+            letter_fill(self, letter, &arena);
         else
             record_write(self, &batch->at[i].record);
+        *culprit = self->failed ? letter : NULL;
         arena_clear(&arena);
     }
+    if (wary && self->suspicious)
+        sql_fail(self, DISK_DAMAGED, "a row is missing or fails its checksum");
     if (batch->records)
         sql_run(self, "COMMIT", NO_VALUES);
     return sql_outcome(self, fault);
 }
 
+bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
+{
+    letter_t *culprit;
+
+    if (batch_try(self, batch, true, &culprit, fault))
+        return true;
+    if (self->trouble != DISK_DAMAGED)
+        return false;
+    pages_mend(self);
+    while (!batch_try(self, batch, false, &culprit, fault)) {
+        if (!culprit || self->trouble != DISK_DAMAGED)
+            return false;
+        culprit->unreadable = true;
+    }
+    return true;
+}
+
+disk_t store_trouble(const store_t *self)
+{
+    return self->trouble;
+}
+
+unsigned store_rebuilds(const store_t *self)
+{
+    return self->rebuilds;
+}
+
 bool store_set_database(store_t *self, uint64_t database, fault_t *fault)
 {
-    sql_run(self, "UPDATE cluster SET database = ?", VALUES(NUMBER(database)));
+    sql_run(self,
+            "UPDATE cluster SET database = ?1, sum = checksum(?1, secret_key, last_job, paused, "
+            "tables_sum)",
+            VALUES(NUMBER(database)));
     return sql_outcome(self, fault);
 }

@@ -3,6 +3,7 @@
 
 #include "common/fault.h"
 #include "jobmanager/core/batch.h"
+#include "jobmanager/core/disk_state.h"
 
 typedef struct store store_t;
 
@@ -16,13 +17,21 @@ typedef struct {
 store_t *store_open(const char *path, const char *vfs, identity_t *identity, fault_t *fault);
 void store_close(store_t **self);
 
-/* Yields the records that rebuild the state, each after those that it refers to. */
+/* Yields the records that rebuild the state, each after those that it refers to. A bad row is left
+ * out, and a job that lacks one of its two main rows comes as STOP_BROKEN. It fails if the damage
+ * is to what the whole cluster shares. */
 typedef void record_sink_t(void *context, const record_t *record);
 bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault);
 
 /* Writes the records, completes and encodes the letters, and commits. After a failure nothing has
  * changed, and the same batch may be tried again. */
 bool store_execute(store_t *self, batch_t *batch, fault_t *fault);
+
+/* Of what kind the latest failure was. */
+disk_t store_trouble(const store_t *self);
+
+/* How often it was rebuilt around damaged pages, which may have lost rows. */
+unsigned store_rebuilds(const store_t *self);
 
 /* Deleting a destroyed job's rows and giving the space back go in slices, between batches. */
 bool store_has_chores(const store_t *self);

@@ -16,15 +16,17 @@ value_t value_encoded(bytes_t *buffer, const void *message)
 
 static void job_write(store_t *store, const job_row_t *row)
 {
-    sql_run(store,
-            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_put(store,
+            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " ?, ?, ?, ?)",
             VALUES(NUMBER(row->id), NUMBER(row->rank), NUMBER(row->total), NUMBER(row->cursor),
                    NUMBER(row->succeeded), NUMBER(row->failed), NUMBER(row->cancelled),
                    NUMBER(row->widest_item), NUMBER(row->held), NUMBER(row->open),
                    NUMBER(row->staged), NUMBER(row->stop), NUMBER(row->started_at),
                    NUMBER(row->ended_at), NUMBER(row->delivered_at), NUMBER(row->last_request),
                    NUMBER(row->skipped), NUMBER(row->last_note), NUMBER(row->released),
-                   NUMBER(row->cloned)));
+                   NUMBER(row->cloned), NUMBER(row->owner), NUMBER(row->extra_rows),
+                   NUMBER(row->kept)));
 }
 
 static void submission_write(store_t *store, uint64_t id, const job_terms_t *terms,
@@ -34,7 +36,9 @@ static void submission_write(store_t *store, uint64_t id, const job_terms_t *ter
 
     /* It may take over the id of a job that had no tasks. */
     sql_run(store, "DELETE FROM destroyed WHERE job = ?", VALUES(NUMBER(id)));
-    sql_run(store, "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store,
+            "REPLACE INTO submissions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, checksum(?1, ?8),"
+            " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7))",
             VALUES(NUMBER(id), BLOB(&terms->key, JOB_KEY_SIZE), NUMBER(terms->owner),
                    NUMBER(terms->submitted_at), NUMBER(terms->has_items), TEXT(terms->options.name),
                    value_encoded(&options, &terms->options), value_encoded(&store->scratch, spec)));
@@ -44,11 +48,15 @@ static void submission_write(store_t *store, uint64_t id, const job_terms_t *ter
 static void job_remove(store_t *store, uint64_t job)
 {
     static const char *const steps[] = {
-        "DELETE FROM jobs WHERE id = ?",       "DELETE FROM submissions WHERE id = ?",
-        "DELETE FROM spans WHERE job = ?",     "DELETE FROM blames WHERE job = ?",
-        "DELETE FROM causes WHERE job = ?",    "DELETE FROM setbacks WHERE job = ?",
-        "DELETE FROM overrides WHERE job = ?", "DELETE FROM marks WHERE job = ?",
-        "INSERT INTO destroyed VALUES (?)",
+        "DELETE FROM jobs WHERE id = ?",
+        "DELETE FROM submissions WHERE id = ?",
+        "DELETE FROM spans WHERE job = ?",
+        "DELETE FROM blames WHERE job = ?",
+        "DELETE FROM causes WHERE job = ?",
+        "DELETE FROM setbacks WHERE job = ?",
+        "DELETE FROM overrides WHERE job = ?",
+        "DELETE FROM marks WHERE job = ?",
+        "REPLACE INTO destroyed VALUES (?1, checksum(?1))",
     };
 
     for (size_t i = 0; i < COUNT_OF(steps); i++)
@@ -58,7 +66,7 @@ static void job_remove(store_t *store, uint64_t job)
 
 static void span_write(store_t *store, const span_row_t *row)
 {
-    sql_run(store, "REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_put(store, "REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(row->job), NUMBER(row->last), NUMBER(row->first), NUMBER(row->state),
                    NUMBER(row->attempt), NUMBER(row->worker), NUMBER(row->failures),
                    NUMBER(row->losses), NUMBER(row->trial), NUMBER(row->tries),
@@ -88,63 +96,61 @@ static void items_write(store_t *store, uint64_t job, uint32_t first, const Pb__
         }
         chunk.data.data = chunk.data.len ? items->data.data + offset : NULL;
         offset += chunk.data.len;
-        sql_run(store, "INSERT INTO items VALUES (?, ?)",
+        sql_put(store, "REPLACE INTO items VALUES (?, ?, ?)",
                 VALUES(NUMBER(task_key(job, first + done - 1)),
                        value_encoded(&store->scratch, &chunk)));
     }
 }
 
-/* `bound` has a bit for each stream that is not NULL, since most stay so from row to row. */
-static void streams_bind(sqlite3_stmt *insert, int column, const stream_t *streams, unsigned *bound)
+static value_t stream_value(stream_t stream)
 {
-    for (int s = 0; s < STREAM_COUNT; s++) {
-        if (streams[s].data)
-            sqlite3_bind_blob(insert, column + s, streams[s].data, (int)streams[s].size,
-                              SQLITE_STATIC);
-        else if (streams[s].size)
-            sqlite3_bind_int64(insert, column + s, (int64_t)streams[s].size);
-        else if (*bound >> s & 1)
-            sqlite3_bind_null(insert, column + s);
-        *bound = streams[s].size ? *bound | 1U << s : *bound & ~(1U << s);
-    }
+    if (!stream.size)
+        return NO_VALUE;
+    return stream.data ? BLOB(stream.data, stream.size) : NUMBER(stream.size);
+}
+
+static void outcome_write(store_t *store, const record_t *record, const outcome_t *outcome)
+{
+    const stream_t *streams = outcome->streams;
+    value_t row[] = {
+        NUMBER(task_key(record->outcomes.columns->job, outcome->task)),
+        NUMBER(outcome->attempt),
+        NUMBER(outcome->reason),
+        NUMBER(outcome->code),
+        NUMBER(record->outcomes.worker),
+        NUMBER(record->outcomes.received_at - (int64_t)MIN(outcome->ended, DURATION_LIMIT)),
+        NUMBER(outcome->duration),
+        stream_value(streams[PB__STREAM__STDOUT]),
+        stream_value(streams[PB__STREAM__STDERR]),
+        stream_value(streams[PB__STREAM__VALUE]),
+        stream_value(streams[PB__STREAM__FILES]),
+        stream_value(streams[PB__STREAM__NOTE]),
+        NUMBER(outcome->cpu_time),
+        NUMBER(outcome->peak_memory),
+    };
+
+    sql_put(store, "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row,
+            COUNT_OF(row));
+    if (outcome->reason == PB__REASON__SUCCEEDED)
+        return;
+    row[OUTCOME_HEAD_COLUMNS] = row[OUTCOME_HEAD_COLUMNS + PB__STREAM__NOTE];
+    sql_put(store, "REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row,
+            OUTCOME_HEAD_COLUMNS + 1);
 }
 
 static void outcomes_write(store_t *store, const record_t *record)
 {
     outcomes_reader_t reader = {.from = record->outcomes.columns};
     const bool *accepted = record->outcomes.accepted;
-    unsigned bound = ~0U;
 
-    for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
-        if (accepted && !accepted[reader.index - 1])
-            continue;
-
-        int64_t id = task_key(reader.from->job, outcome.task);
-        int64_t ended_at =
-            record->outcomes.received_at - (int64_t)MIN(outcome.ended, DURATION_LIMIT);
-        sqlite3_stmt *insert =
-            sql_query(store, "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      VALUES(NUMBER(id), NUMBER(outcome.attempt), NUMBER(outcome.reason),
-                             NUMBER(outcome.code), NUMBER(record->outcomes.worker),
-                             NUMBER(ended_at), NUMBER(outcome.duration)));
-
-        if (!insert)
-            return;
-        streams_bind(insert, 8, outcome.streams, &bound);
-        sqlite3_bind_int64(insert, 13, (int64_t)outcome.cpu_time);
-        sqlite3_bind_int64(insert, 14, (int64_t)outcome.peak_memory);
-        sql_row(store, insert);
-        if (outcome.reason != PB__REASON__SUCCEEDED)
-            sql_run(store,
-                    "REPLACE INTO attempts SELECT id, attempt, reason, code, worker, ended_at,"
-                    " duration, note FROM tasks WHERE id = ?",
-                    VALUES(NUMBER(id)));
-    }
+    for (outcome_t outcome; outcomes_next(&reader, &outcome);)
+        if (!accepted || accepted[reader.index - 1])
+            outcome_write(store, record, &outcome);
 }
 
 static void worker_write(store_t *store, const worker_row_t *row)
 {
-    sql_run(store, "REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_put(store, "REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(row->id), TEXT(row->name), TEXT(row->host), BLOB(&row->key, KEY_SIZE),
                    NUMBER(row->scope), NUMBER(row->incarnation), NUMBER(row->slots),
                    NUMBER(row->presence), NUMBER(row->left_at), NUMBER(row->drained),
@@ -153,29 +159,38 @@ static void worker_write(store_t *store, const worker_row_t *row)
 
 static void key_write(store_t *store, const key_row_t *row)
 {
-    sql_run(store, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, ?)",
+    sql_put(store, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(BLOB(&row->key, KEY_SIZE), NUMBER(row->user), NUMBER(row->role),
                    NUMBER(row->token), NUMBER(row->revoked), NUMBER(row->uses),
                    NUMBER(row->expires_at)));
 }
 
-static void job_reopen(store_t *store, uint64_t job, uint32_t total)
+static void job_reopen(store_t *store, uint64_t job)
 {
     sql_run(store, "DELETE FROM blames WHERE job = ?", VALUES(NUMBER(job)));
     sql_run(store, "DELETE FROM causes WHERE job = ?", VALUES(NUMBER(job)));
-    sql_run(store, "DELETE FROM setbacks WHERE job = ?", VALUES(NUMBER(job)));
-    causes_add(store, job, 1, total);
+
+    sqlite3_stmt *left =
+        sql_query(store, "SELECT first, last FROM setbacks WHERE job = ? AND NOT skipped",
+                  VALUES(NUMBER(job)));
+
+    while (sql_row(store, left))
+        causes_add(store, job, (uint32_t)sqlite3_column_int64(left, 0),
+                   (uint32_t)sqlite3_column_int64(left, 1));
 }
 
 void record_write(store_t *store, const record_t *record)
 {
     switch (record->kind) {
     case RECORD_CLUSTER:
-        sql_run(store, "UPDATE cluster SET last_job = ?, paused = ?",
+        sql_run(store,
+                "UPDATE cluster SET last_job = ?1, paused = ?2,"
+                " sum = checksum(database, secret_key, ?1, ?2, tables_sum)"
+                " WHERE " CLUSTER_IS_SOUND,
                 VALUES(NUMBER(record->cluster.last_job), NUMBER(record->cluster.paused)));
         break;
     case RECORD_USER:
-        sql_run(store, "REPLACE INTO users VALUES (?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO users VALUES (?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->user.id), TEXT(record->user.name), TEXT(record->user.run_as),
                        NUMBER(record->user.pool)));
         break;
@@ -204,12 +219,12 @@ void record_write(store_t *store, const record_t *record)
                 VALUES(NUMBER(record->span.job), NUMBER(record->span.last)));
         break;
     case RECORD_BLAME:
-        sql_run(store, "REPLACE INTO blames VALUES (?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO blames VALUES (?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->blame.job), NUMBER(record->blame.worker),
                        NUMBER(record->blame.reason), NUMBER(record->blame.code)));
         break;
     case RECORD_REOPENED:
-        job_reopen(store, record->tasks.job, record->tasks.last);
+        job_reopen(store, record->tasks.job);
         break;
     case RECORD_ITEMS:
         items_write(store, record->items.job, record->items.first, record->items.items);
@@ -221,7 +236,10 @@ void record_write(store_t *store, const record_t *record)
         causes_add(store, record->tasks.job, record->tasks.first, record->tasks.last);
         break;
     case RECORD_CANCELLED:
-        sql_run(store, "UPDATE tasks SET reason = ? WHERE id BETWEEN ? AND ?",
+        sql_run(store,
+                "UPDATE tasks SET reason = ?1, sum = checksum(" TASK_COLUMNS(
+                    "?1") ")"
+                          " WHERE id BETWEEN ?2 AND ?3 AND " TASK_IS_SOUND,
                 VALUES(NUMBER(PB__REASON__CANCELLED),
                        NUMBER(task_key(record->tasks.job, record->tasks.first)),
                        NUMBER(task_key(record->tasks.job, record->tasks.last))));

@@ -1,0 +1,88 @@
+/* The last column of every table is a checksum of the others. SQLite keeps none of its own, and
+ * gives back changed bytes as readily as right ones. */
+#include "jobmanager/store/sql.h"
+
+#define XXH_INLINE_ALL
+#include <endian.h>
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define SUM_BITS 47 /* the most that SQLite stores in six bytes */
+
+static uint64_t value_word(const value_t *value)
+{
+    uint64_t word = (uint64_t)value->number;
+
+    if (value->kind == VALUE_REAL)
+        memcpy(&word, &value->real, sizeof word);
+    else if (value->kind == VALUE_TEXT || value->kind == VALUE_BLOB)
+        word = XXH3_64bits(value->bytes, (size_t)value->number);
+    return word;
+}
+
+/* Part of the stored format: a word for each value, and then their kinds, a byte each. */
+int64_t values_checksum(const value_t *values, size_t count)
+{
+    uint64_t words[COLUMNS_LIMIT + COLUMNS_LIMIT / sizeof(uint64_t)];
+    uint8_t *kinds = (uint8_t *)(words + count);
+
+    for (size_t i = 0; i < count; i++) {
+        bool null = values[i].kind == VALUE_REAL && isnan(values[i].real); /* as it is stored */
+
+        words[i] = null ? 0 : htole64(value_word(&values[i]));
+        kinds[i] = (uint8_t)(null ? VALUE_NULL : values[i].kind);
+    }
+    return (int64_t)(XXH3_64bits(words, count * (sizeof *words + 1)) >> (64 - SUM_BITS));
+}
+
+static value_t value_from(sqlite3_value *value)
+{
+    int type = sqlite3_value_type(value);
+
+    if (type == SQLITE_INTEGER)
+        return NUMBER(sqlite3_value_int64(value));
+    if (type == SQLITE_FLOAT)
+        return REAL(sqlite3_value_double(value));
+    if (type == SQLITE_NULL)
+        return NO_VALUE;
+
+    const void *bytes = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+
+    return (value_t){type == SQLITE_TEXT ? VALUE_TEXT : VALUE_BLOB, sqlite3_value_bytes(value),
+                     .bytes = bytes};
+}
+
+bool row_read(sqlite3_stmt *row, value_t values[COLUMNS_LIMIT])
+{
+    int count = MIN(sqlite3_column_count(row), COLUMNS_LIMIT);
+
+    for (int i = 0; i < count; i++)
+        values[i] = value_from(sqlite3_column_value(row, i));
+    return count > 0 && values[count - 1].kind == VALUE_NUMBER &&
+           values[count - 1].number == values_checksum(values, (size_t)count - 1);
+}
+
+bool sql_sound_row(store_t *store, sqlite3_stmt *row, value_t values[COLUMNS_LIMIT])
+{
+    while (sql_row(store, row))
+        if (row_read(row, values))
+            return true;
+    return false;
+}
+
+static void checksum_call(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    value_t values[COLUMNS_LIMIT];
+
+    count = MIN(count, COLUMNS_LIMIT);
+    for (int i = 0; i < count; i++)
+        values[i] = value_from(arguments[i]);
+    sqlite3_result_int64(context, values_checksum(values, (size_t)count));
+}
+
+void checksum_register(store_t *store)
+{
+    sqlite3_create_function(store->db, "checksum", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+                            checksum_call, NULL, NULL);
+}

@@ -1,0 +1,263 @@
+/* Reads how tasks ended. The core says which have; one whose row is then missing or fails its
+ * checksum is damaged, and goes back to the core in `found`. */
+#include "jobmanager/store/sql.h"
+
+#include <stdlib.h>
+
+#define ATTEMPTS_LISTED 2000
+
+/* Of a page's rows, whether or not their streams are wanted: each is read whole, to be checked. */
+#define EXAMINED_BYTES (4 * PAGE_BYTES)
+
+typedef struct {
+    store_t *store;
+    letter_t *letter;
+    size_t tasks, bytes;
+} walk_t;
+
+static stream_t stream_from(const value_t *value)
+{
+    return (stream_t){(uint64_t)value->number, value->kind == VALUE_BLOB ? value->bytes : NULL};
+}
+
+/* Rows of `tasks` and of `attempts` begin alike. */
+static outcome_t outcome_head(const value_t *values)
+{
+    return (outcome_t){
+        .task = (uint32_t)values[0].number,
+        .attempt = (uint32_t)values[1].number,
+        .reason = (Pb__Reason)values[2].number,
+        .code = (uint32_t)values[3].number,
+        .worker = (uint32_t)values[4].number,
+        .ended = (uint64_t)values[5].number,
+        .duration = (uint64_t)values[6].number,
+    };
+}
+
+static outcome_t outcome_from(const value_t *values)
+{
+    outcome_t outcome = outcome_head(values);
+
+    for (int s = 0; s < STREAM_COUNT; s++)
+        outcome.streams[s] = stream_from(&values[OUTCOME_HEAD_COLUMNS + s]);
+    outcome.cpu_time = (uint64_t)values[OUTCOME_HEAD_COLUMNS + STREAM_COUNT].number;
+    outcome.peak_memory = (uint64_t)values[OUTCOME_HEAD_COLUMNS + STREAM_COUNT + 1].number;
+    return outcome;
+}
+
+bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome)
+{
+    sqlite3_reset(store->task_row);
+    store->task_row =
+        sql_query(store, "SELECT * FROM tasks WHERE id = ?", VALUES(NUMBER(task_key(job, task))));
+
+    value_t values[COLUMNS_LIMIT];
+    bool sound =
+        sql_sound_row(store, store->task_row, values) && values[0].number == task_key(job, task);
+
+    if (sound)
+        *outcome = outcome_from(values);
+    return sound;
+}
+
+static void found_add(letter_t *letter, unsuccessful_t run)
+{
+    unsuccessful_t *last = letter->found.count ? &letter->found.at[letter->found.count - 1] : NULL;
+
+    if (last && last->last + 1 == run.first && last->attempt == run.attempt &&
+        last->cancelled == run.cancelled && last->damaged == run.damaged)
+        last->last = run.last;
+    else
+        VECTOR_PUSH(letter->found, run);
+}
+
+void result_is_damaged(store_t *store, letter_t *letter, uint32_t task)
+{
+    int64_t failures = sql_number(store, "SELECT max(attempt) FROM attempts WHERE id = ?",
+                                  VALUES(NUMBER(task_key(letter->job, task))));
+
+    found_add(letter, (unsuccessful_t){task, task, (uint32_t)failures + 1, .damaged = true});
+    store->suspicious = true;
+}
+
+static bool walk_is_full(const walk_t *walk)
+{
+    return walk->store->outcomes.data.count > PAGE_BYTES || walk->tasks >= PAGE_TASKS ||
+           walk->bytes > EXAMINED_BYTES;
+}
+
+static void walk_take(walk_t *walk, outcome_t outcome)
+{
+    letter_t *letter = walk->letter;
+    bool succeeded = outcome.reason == PB__REASON__SUCCEEDED;
+
+    if (outcome_is_damage(&outcome) && letter->streams & ~(1U << PB__STREAM__NOTE) &&
+        !letter->damaged_task)
+        letter->damaged_task = outcome.task;
+    walk->tasks++;
+    for (int s = 0; s < STREAM_COUNT; s++) {
+        walk->bytes += outcome.streams[s].data ? outcome.streams[s].size : 0;
+        if (!(letter->streams >> s & 1))
+            outcome.streams[s] = (stream_t){0};
+    }
+    letter->highest_attempt = MAX(letter->highest_attempt, outcome.attempt);
+    if (letter->fill & FILL_RESULTS)
+        outcomes_add(&walk->store->outcomes, &outcome);
+    if (letter->fill & FILL_UNSUCCESSFUL && !succeeded)
+        found_add(letter, (unsuccessful_t){outcome.task, outcome.task, outcome.attempt,
+                                           .cancelled = outcome.reason == PB__REASON__CANCELLED});
+}
+
+/* Takes the first of these tasks that have no sound row, or all that are alike, and returns the
+ * next. One that never ran needs no row. `unsound` is the task that a bad row claimed to be. */
+static uint32_t walk_without_row(walk_t *walk, range_t tasks, uint32_t unsound)
+{
+    letter_t *letter = walk->letter;
+    bool skipped = ranges_contain(&letter->skipped, tasks.first);
+    const range_t *run = ranges_from(skipped ? &letter->skipped : &letter->setbacks, tasks.first);
+
+    if (!skipped &&
+        (!letter->has_cancelled || !run || run->first > tasks.first || unsound == tasks.first)) {
+        result_is_damaged(walk->store, letter, tasks.first);
+        walk->tasks++;
+        return tasks.first + 1;
+    }
+    if (letter->fill & FILL_RESULTS && !letter->skip_unrun) {
+        walk_take(walk,
+                  (outcome_t){.task = tasks.first,
+                              .reason = skipped ? PB__REASON__SKIPPED : PB__REASON__CANCELLED});
+        return tasks.first + 1;
+    }
+    tasks.last = MIN(MIN(tasks.last, run->last), unsound > tasks.first ? unsound - 1 : UINT32_MAX);
+    if (letter->fill & FILL_UNSUCCESSFUL)
+        found_add(letter, (unsuccessful_t){tasks.first, tasks.last, 0, .cancelled = true});
+    return tasks.last + 1;
+}
+
+/* Returns the first task that it did not reach. */
+static uint32_t range_walk(walk_t *walk, range_t range)
+{
+    int64_t base = task_key(walk->letter->job, 0);
+    sqlite3_stmt *row = sql_query(walk->store, "SELECT * FROM tasks WHERE id BETWEEN ? AND ?",
+                                  VALUES(NUMBER(base + range.first), NUMBER(base + range.last)));
+    uint32_t unsound = 0;
+
+    while (range.first <= range.last && !walk_is_full(walk) && !walk->store->failed) {
+        value_t values[COLUMNS_LIMIT];
+        bool has_row = sql_row(walk->store, row);
+
+        if (has_row && (!row_read(row, values) || values[0].number < base + range.first)) {
+            unsound = unsound < range.first ? (uint32_t)values[0].number : unsound;
+            continue;
+        }
+
+        uint32_t task = has_row ? (uint32_t)values[0].number : range.last + 1;
+
+        while (range.first < task && !walk_is_full(walk))
+            range.first = walk_without_row(walk, (range_t){range.first, task - 1}, unsound);
+        if (has_row && range.first == task) {
+            walk_take(walk, outcome_from(values));
+            range.first++;
+        }
+    }
+    sqlite3_reset(row);
+    return range.first;
+}
+
+void outcomes_walk(store_t *store, letter_t *letter)
+{
+    walk_t walk = {store, letter, 0, 0};
+
+    outcomes_reset(&store->outcomes);
+    letter->through = UINT32_MAX;
+    for (size_t i = 0; i < letter->wanted.count; i++) {
+        uint32_t next = range_walk(&walk, letter->wanted.at[i]);
+
+        if (walk_is_full(&walk)) {
+            letter->through = next - 1;
+            return;
+        }
+    }
+}
+
+static void results_cut(Pb__Results *results, uint32_t through, arena_t *arena)
+{
+    Pb__Ranges *covered = wire_copy(arena, results->covered);
+
+    while (covered->bounds[covered->n_bounds - 2] > through)
+        covered->n_bounds -= 2;
+    covered->bounds[covered->n_bounds - 1] = MIN(covered->bounds[covered->n_bounds - 1], through);
+    results->covered = covered;
+    results->through = through;
+    while (results->n_underway && results->underway[results->n_underway - 1]->first > through)
+        results->n_underway--;
+}
+
+static void attempts_read(store_t *store, letter_t *letter)
+{
+    sqlite3_stmt *row =
+        sql_query(store,
+                  "SELECT * FROM (SELECT * FROM attempts WHERE id = ? ORDER BY attempt DESC"
+                  " LIMIT ?) ORDER BY attempt",
+                  VALUES(NUMBER(task_key(letter->job, letter->first)), NUMBER(ATTEMPTS_LISTED)));
+
+    outcomes_reset(&store->outcomes);
+    for (value_t values[COLUMNS_LIMIT]; sql_row(store, row);) {
+        if (!row_read(row, values)) {
+            letter_is_damaged(store, letter, FILL_ATTEMPTS, letter->first);
+            continue;
+        }
+
+        outcome_t outcome = outcome_head(values);
+
+        outcome.streams[PB__STREAM__NOTE] = stream_from(&values[OUTCOME_HEAD_COLUMNS]);
+        outcomes_add(&store->outcomes, &outcome);
+    }
+}
+
+static void workers_name(store_t *store, Pb__Results *results, arena_t *arena)
+{
+    const outcomes_builder_t *page = &store->outcomes;
+    ranges_t ids = {0};
+
+    for (size_t i = 0; i < page->workers.count; i++)
+        if (page->workers.at[i] && (i == 0 || page->workers.at[i] != page->workers.at[i - 1]))
+            ranges_add(&ids, page->workers.at[i], page->workers.at[i]);
+
+    size_t most = ranges_size(&ids);
+
+    results->workers = arena_alloc(arena, most * sizeof(Pb__WorkerName *));
+    for (size_t i = 0; i < ids.count; i++) {
+        sqlite3_stmt *row = sql_query(store, "SELECT * FROM workers WHERE id BETWEEN ? AND ?",
+                                      VALUES(NUMBER(ids.at[i].first), NUMBER(ids.at[i].last)));
+
+        for (value_t values[COLUMNS_LIMIT];
+             results->n_workers < most && sql_sound_row(store, row, values);) {
+            Pb__WorkerName *name = WIRE_NEW(arena, worker_name);
+
+            name->id = (uint32_t)values[0].number;
+            name->name = arena_string(arena, values[1].bytes);
+            results->workers[results->n_workers++] = name;
+        }
+        sqlite3_reset(row);
+    }
+    free(ids.at);
+}
+
+void results_fill(store_t *store, letter_t *letter, Pb__Results *results, arena_t *arena)
+{
+    if (letter->fill & FILL_RESULTS) {
+        outcomes_walk(store, letter);
+        if (letter->found.count || letter->damaged_task) {
+            letter->damaged = FILL_RESULTS;
+            letter->damaged_task = letter->damaged_task ?: letter->found.at[0].first;
+        } else if (letter->through != UINT32_MAX) {
+            results_cut(results, letter->through, arena);
+        }
+    } else {
+        attempts_read(store, letter);
+    }
+    workers_name(store, results, arena);
+    results->outcomes = arena_alloc(arena, sizeof *results->outcomes);
+    *results->outcomes = outcomes_view(&store->outcomes, letter->job);
+}
