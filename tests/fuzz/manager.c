@@ -42,15 +42,12 @@ static void message_send(unsigned caller, Pb__Message *message)
 {
     sender_t from = {FIRST_PEER + caller, keys[caller], "fuzzer"};
     const worker_t *worker = worker_at(head.core, from.peer);
-    job_folder_t folder;
     bytes_t encoded = {0};
 
     if (worker && !message->session) {
         message->session = worker->session + (message->body_case == PB__MESSAGE__BODY_HELLO);
         message->sequence = worker->received + 1;
     }
-    if (message->body_case == PB__MESSAGE__BODY_PUT || message->body_case == PB__MESSAGE__BODY_GET)
-        core_permit(head.core, &from, message, &folder);
     wire_encode(message, &encoded);
     head_on_bytes(&from, encoded.at, encoded.count);
     free(encoded.at);
@@ -119,7 +116,7 @@ static void step_take(input_t *input, arena_t *arena)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     host_t host = {.port.name = "w1", .slots = 2, .workload = &workload};
     input_t input = {data, size};
     arena_t arena = {0};

@@ -79,7 +79,7 @@ static void step_take(host_t *host, input_t *input, arena_t *arena)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     host_t host = {.port.name = "w1", .slots = 3, .workload = &workload};
     input_t input = {data, size};
     arena_t arena = {0};

@@ -28,15 +28,19 @@ static void on_link(void *owner, bool up)
         request_send(owner);
 }
 
+bool is_refusal(const Pb__Message *reply, Pb__Refusal__Cause cause)
+{
+    return reply->body_case == PB__MESSAGE__BODY_REFUSAL && reply->refusal->cause == cause;
+}
+
 static void on_message(void *owner, const Pb__Message *reply)
 {
     caller_t *caller = owner;
 
     if (!caller->request || reply->request != caller->request->request)
         return;
-    if (reply->body_case == PB__MESSAGE__BODY_REFUSAL &&
-        (reply->refusal->cause == PB__REFUSAL__CAUSE__BUSY ||
-         reply->refusal->cause == PB__REFUSAL__CAUSE__DISK_FULL)) {
+    if (is_refusal(reply, PB__REFUSAL__CAUSE__BUSY) ||
+        is_refusal(reply, PB__REFUSAL__CAUSE__DISK_FULL)) {
         event_after(&caller->again, 300 * MILLISECOND, request_send, caller);
         return;
     }
@@ -69,7 +73,20 @@ void *caller_ask(caller_t *caller, Pb__Message__BodyCase kind, reply_handler_t *
     caller->request = WIRE_NEW(&caller->arena, message);
     caller->request->version = PROTOCOL_VERSION;
     caller->request->request = chance_bits() | 1;
+    caller->request->database = caller->database;
+    caller->request->ticket = caller->ticket.job ? &caller->ticket : NULL;
+    caller->ticket.proof = (ProtobufCBinaryData){sizeof caller->proof, caller->proof.bytes};
     caller->on_reply = on_reply;
     event_after(&caller->again, 0, request_send, caller);
     return wire_set_body(&caller->arena, caller->request, kind);
+}
+
+Pb__Ranges *caller_range(caller_t *caller, uint32_t first, uint32_t last)
+{
+    Pb__Ranges *ranges = WIRE_NEW(&caller->arena, ranges);
+    uint32_t bounds[] = {first, last};
+
+    ranges->n_bounds = COUNT_OF(bounds);
+    ranges->bounds = arena_copy(&caller->arena, bounds, sizeof bounds);
+    return ranges;
 }

@@ -27,7 +27,7 @@ typedef struct {
 } handle_t;
 
 static struct {
-    file_t database, log, journal;
+    file_t database, log, journal, copy, beside_copy;
     VECTOR(void *) shared; /* the log's index, which dies with the process */
     unsigned operations_left;
     bool stopped, full;
@@ -37,6 +37,8 @@ static file_t *file_named(const char *name)
 {
     const char *dash = strrchr(name, '-');
 
+    if (strncmp(name, DISK_COPY, strlen(DISK_COPY)) == 0)
+        return dash ? &disk.beside_copy : &disk.copy;
     if (dash && strcmp(dash, "-wal") == 0)
         return &disk.log;
     return dash && strcmp(dash, "-journal") == 0 ? &disk.journal : &disk.database;
@@ -263,11 +265,12 @@ void disk_format(void)
         vfs.xDelete = on_delete;
         vfs.xAccess = on_access;
         vfs.xFullPathname = on_full_name;
-        sqlite3_vfs_register(&vfs, false);
+        sqlite3_vfs_register(&vfs, true); /* a backup goes to the default one */
     }
     file_remove(&disk.database);
     file_remove(&disk.log);
     file_remove(&disk.journal);
+    file_remove(&disk.copy);
     disk.full = false;
     disk_resume();
 }
@@ -310,6 +313,15 @@ void disk_cut_power(void)
     file_cut_power(&disk.database);
     file_cut_power(&disk.log);
     file_cut_power(&disk.journal);
+}
+
+void disk_restore(void)
+{
+    file_remove(&disk.database);
+    file_remove(&disk.log);
+    disk.database.exists = true;
+    bytes_append(&disk.database.cached, disk.copy.cached.at, disk.copy.cached.count);
+    bytes_append(&disk.database.synced, disk.copy.cached.at, disk.copy.cached.count);
 }
 
 void disk_set_full(bool full)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define DISK_VFS "simulated"
+#define DISK_COPY "copy" /* a second database, for a backup */
 
 /* Removes every file. No database may be open. */
 void disk_format(void);
@@ -17,5 +18,8 @@ void disk_resume(void);
 
 /* Each sector that was not synced keeps its old or its new bytes; often all keep the old. */
 void disk_cut_power(void);
+
+/* The copy takes the place of the database and its log. None may be open. */
+void disk_restore(void);
 
 void disk_set_full(bool full);

@@ -5,17 +5,15 @@
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/disk.h"
 #include "tests/sim/cluster/network.h"
+#include "tests/sim/cluster/stored.h"
 #include "tests/sim/cluster/trace.h"
 
-#include <string.h>
 #include <time.h>
 
 #define WALL_AT_START (1800000000 * SECOND)
 #define RETRY_DELAY (250 * MILLISECOND)
-#define NO_PEER UINT64_MAX
 
 head_t head;
-static uint64_t keys_made;
 
 static void on_turn(void *unused);
 static void on_write(void *unused);
@@ -83,6 +81,8 @@ static void batch_release(int64_t took)
     }
     for (size_t i = 0; i < batch->notices.count; i++)
         trace("manager logs: %s", batch->notices.at[i].text);
+    for (size_t i = 0; i < batch->destroyed.count; i++)
+        stored_remove(&batch->destroyed.at[i]);
     core_on_committed(head.core, batch, took);
     batch_destroy(&head.batch);
 }
@@ -184,6 +184,15 @@ static void on_turn(void *unused)
               unused);
 }
 
+static const Pb__Message *message_serve(const sender_t *from, Pb__Message *message, arena_t *arena)
+{
+    job_folder_t folder;
+
+    if (message->body_case != PB__MESSAGE__BODY_PUT && message->body_case != PB__MESSAGE__BODY_GET)
+        return core_on_message(head.core, from, message, arena);
+    return core_permit(head.core, from, message, &folder) ?: stored_serve(&folder, message, arena);
+}
+
 void head_on_bytes(const sender_t *from, const uint8_t *bytes, size_t size)
 {
     static bytes_t encoded;
@@ -198,7 +207,7 @@ void head_on_bytes(const sender_t *from, const uint8_t *bytes, size_t size)
     time_tell();
 
     int64_t since = stopwatch();
-    const Pb__Message *reply = core_on_message(head.core, from, message, &arena);
+    const Pb__Message *reply = message_serve(from, message, &arena);
 
     core_charge(since);
     if (reply) {
@@ -235,7 +244,7 @@ core_t *head_load(void)
 
 static void on_boot(void *unused)
 {
-    identity_t identity = {.database = 1};
+    identity_t identity = {.database = head.database};
     fault_t fault;
 
     trace("manager starts");
@@ -287,6 +296,39 @@ void head_crash(bool power_cut, int64_t downtime)
     event_after(&head.boot, downtime, on_boot, NULL);
 }
 
+bool head_back_up(void)
+{
+    bool finished = false;
+    fault_t fault;
+
+    if (!head.core || head.full)
+        return false;
+    trace("manager is backed up");
+    expect(store_backup_begin(head.store, DISK_COPY, &fault), "restore: %s", fault.text);
+    while (!finished)
+        expect(store_backup_step(head.store, &finished, &fault), "restore: %s", fault.text);
+    stored_back_up();
+    return true;
+}
+
+void head_restore(int64_t downtime)
+{
+    identity_t identity = {0};
+    fault_t fault;
+
+    head_crash(true, downtime);
+    trace("manager is restored");
+    disk_restore();
+    stored_restore();
+    disk_resume();
+    disk_set_full(false);
+
+    store_t *store = store_open("state", DISK_VFS, &identity, &fault);
+
+    expect(store && store_set_database(store, ++head.database, &fault), "restore: %s", fault.text);
+    store_close(&store);
+}
+
 void head_set_disk_full(bool full)
 {
     head.full = full;
@@ -297,20 +339,7 @@ void head_set_disk_full(bool full)
     }
 }
 
-static curve_key_t key_numbered(uint64_t number)
-{
-    curve_key_t key = {{0}};
-
-    memcpy(&key, &number, sizeof number);
-    return key;
-}
-
-curve_key_t head_admin_key(void)
-{
-    return key_numbered(0);
-}
-
-static void commit_now(void)
+void head_commit_now(void)
 {
     if (batch_take()) {
         batch_write();
@@ -322,53 +351,12 @@ void head_start(void)
 {
     curve_key_t admin = head_admin_key();
 
-    keys_made = 0;
+    head.keys_made = 0;
     head.steady_offset = HOUR;
+    head.database = 1;
     disk_format();
+    stored_clear();
     on_boot(NULL);
     core_admit_admin(head.core, "admin", &admin);
-    commit_now();
-}
-
-static void *request_new(arena_t *arena, Pb__Message **message, Pb__Message__BodyCase kind)
-{
-    *message = WIRE_NEW(arena, message);
-    (*message)->version = PROTOCOL_VERSION;
-    return wire_set_body(arena, *message, kind);
-}
-
-static curve_key_t key_join(curve_key_t by, Pb__Role role)
-{
-    curve_key_t key = key_numbered(++keys_made);
-    arena_t arena = {0};
-    Pb__Message *message;
-    Pb__Join *join = request_new(&arena, &message, PB__MESSAGE__BODY_JOIN);
-
-    join->key = (ProtobufCBinaryData){KEY_SIZE, key.bytes};
-    join->expect = role;
-    core_on_message(head.core, &(sender_t){NO_PEER, by, ""}, message, &arena);
-    commit_now();
-    expect(core_check_key(head.core, &key) == 200, "a key could not join");
-    return key;
-}
-
-curve_key_t head_enrol(const char *name, Pb__Role role)
-{
-    curve_key_t token = key_numbered(++keys_made);
-    arena_t arena = {0};
-    Pb__Message *message;
-    Pb__Invite *invite = request_new(&arena, &message, PB__MESSAGE__BODY_INVITE);
-
-    invite->name = (char *)name;
-    invite->role = role;
-    invite->key = (ProtobufCBinaryData){KEY_SIZE, token.bytes};
-    invite->uses = 1;
-    invite->lifetime = DAY;
-    core_on_message(head.core, &(sender_t){NO_PEER, head_admin_key(), ""}, message, &arena);
-    return key_join(token, role);
-}
-
-curve_key_t head_enrol_own_worker(curve_key_t user)
-{
-    return key_join(user, PB__ROLE__WORKER);
+    head_commit_now();
 }

@@ -43,12 +43,13 @@ typedef struct {
 
     core_t *core; /* NULL while it is down */
     store_t *store;
+    uint64_t database;
     batch_t *batch; /* on its way to the disk */
     int64_t taken_at, steady_offset, wall_offset;
     bool stuck, was_stuck, full;
     crash_t planned;
     event_t turn, commit, boot;
-    uint64_t commits, crashes, messages;
+    uint64_t commits, crashes, messages, keys_made;
 } head_t;
 
 extern head_t head;
@@ -56,14 +57,21 @@ extern head_t head;
 /* Set the first group of fields, then start it on an empty disk. */
 void head_start(void);
 void head_stop(void);
+void head_commit_now(void);
 
-/* Admits a key under that name, by invitation. The first admin is "admin". */
+/* enrolment.c: admits a key under that name, by invitation. The first admin is "admin". */
 curve_key_t head_enrol(const char *name, Pb__Role role);
 curve_key_t head_enrol_own_worker(curve_key_t user);
 curve_key_t head_admin_key(void);
 
 void head_crash(bool power_cut, int64_t downtime);
 void head_set_disk_full(bool full);
+
+/* False if the manager is down or its disk is full. */
+bool head_back_up(void);
+
+/* The machine is lost, and another starts from the backup with a new database id. */
+void head_restore(int64_t downtime);
 
 /* A new core with what the store now holds. */
 core_t *head_load(void);

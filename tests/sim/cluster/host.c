@@ -2,6 +2,7 @@
 
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/trace.h"
+#include "tests/sim/cluster/uploads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,16 +22,9 @@ typedef struct bay {
     event_t end, stall, stop;
 } bay_t;
 
-typedef struct upload {
-    LIST_ENTRY(upload) link;
-    host_t *host;
-    uint64_t ticket;
-    event_t end;
-} upload_t;
-
 static void on_run_end(void *subject);
 
-static int64_t host_now(const host_t *host)
+int64_t host_now(const host_t *host)
 {
     return agenda_now() + host->clock_offset;
 }
@@ -107,48 +101,8 @@ static void bay_begin(bay_t *bay)
     bay->work_left = run->work;
     bay->started_at = agenda_now();
     bay_schedule(bay);
-    if (run->work > STALL_TIME)
+    if (run->work > STALL_TIME || bay->host->workload->may_end)
         event_after(&bay->stall, STALL_TIME, on_stall, bay);
-}
-
-static void upload_free(upload_t *upload)
-{
-    LIST_REMOVE(upload, link);
-    event_clear(&upload->end);
-    free(upload);
-}
-
-static void on_uploaded(void *subject)
-{
-    upload_t *upload = subject;
-    host_t *host = upload->host;
-
-    if (!host->port.peer) {
-        event_after(&upload->end, SECOND, on_uploaded, upload);
-        return;
-    }
-    worker_core_on_stored(host->core, upload->ticket, NULL, host_now(host));
-    upload_free(upload);
-    host_pump(host);
-}
-
-static void upload_begin(host_t *host, uint64_t ticket)
-{
-    upload_t *upload = mem_zeroed(sizeof *upload);
-
-    upload->host = host;
-    upload->ticket = ticket;
-    LIST_INSERT_HEAD(&host->uploads, upload, link);
-    event_after(&upload->end, chance_spread(MILLISECOND, 3 * SECOND), on_uploaded, upload);
-}
-
-static void upload_discard(host_t *host, uint64_t ticket)
-{
-    upload_t *upload, *next;
-
-    LIST_FOREACH_SAFE (upload, &host->uploads, link, next)
-        if (upload->ticket == ticket)
-            upload_free(upload);
 }
 
 static void bay_clear_events(bay_t *bay)
@@ -172,10 +126,11 @@ static void run_report(bay_t *bay, const run_t *run)
     outcome.streams[PB__STREAM__STDOUT] = (stream_t){sizeof run->output, (uint8_t *)&run->output};
     outcome.streams[PB__STREAM__VALUE] = outcome.streams[PB__STREAM__STDOUT];
     host->tickets++;
-    if (run->stored) {
-        outcome.streams[PB__STREAM__STDERR].size = 2 * INLINE_LIMIT;
-        upload_begin(host, host->tickets);
-    }
+    for (uint32_t stream = 0; stream < STREAM_COUNT; stream++)
+        if (run->stored >> stream & 1)
+            outcome.streams[stream] = (stream_t){.size = 2 * INLINE_LIMIT};
+    if (run->stored)
+        upload_begin(run, host->tickets);
     host->workload->end(run);
     worker_core_on_ended(host->core, bay->number, &outcome, host->tickets);
 }
@@ -183,8 +138,14 @@ static void run_report(bay_t *bay, const run_t *run)
 static void on_run_end(void *subject)
 {
     bay_t *bay = subject;
+    bool (*may_end)(run_t *) = bay->host->workload->may_end;
     run_t run = bay->runs.at[0];
 
+    if (run.reason != PB__REASON__CANCELLED && may_end && !may_end(&run)) {
+        event_after(&bay->end, MAX((agenda_now() - bay->started_at) / 4, weather.latency),
+                    on_run_end, bay);
+        return;
+    }
     if (run.fatal) {
         host_crash(bay->host, chance_spread(10 * MILLISECOND, 10 * SECOND));
         return;
@@ -356,8 +317,6 @@ void host_start(host_t *host)
 
 void host_stop(host_t *host)
 {
-    upload_t *upload, *next;
-
     event_clear(&host->boot);
     if (!host->core)
         return;
@@ -372,8 +331,7 @@ void host_stop(host_t *host)
         free(bay->runs.at);
         free(bay);
     }
-    LIST_FOREACH_SAFE (upload, &host->uploads, link, next)
-        upload_free(upload);
+    uploads_clear(host);
     free(host->bays.at);
     host->bays = (typeof(host->bays)){0};
     event_clear(&host->give_up);

@@ -24,14 +24,15 @@ typedef struct {
     Pb__Reason reason;
     uint32_t code;
     uint64_t output, cpu_time;
-    bool stored; /* it also makes a stream too long to ride in the outcome */
-    bool fatal;  /* it takes the machine down */
+    uint32_t stored; /* bit S: stream S is too long to ride in the outcome */
+    bool fatal;      /* it takes the machine down */
 } run_t;
 
 /* What tasks do. */
 typedef struct {
     void (*start)(run_t *run);
     void (*end)(const run_t *run); /* as WORKER_LOST when its machine goes down */
+    bool (*may_end)(run_t *run);   /* asked from the end of its work on; may be NULL */
 } workload_t;
 
 struct host {
@@ -55,6 +56,8 @@ struct host {
 void host_start(host_t *host);
 void host_stop(host_t *host);
 void host_crash(host_t *host, int64_t downtime);
+
+int64_t host_now(const host_t *host);
 
 /* How fast each of its tasks gets on from now. */
 void host_set_pace(host_t *host, double pace);

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef VECTOR(field_t) snapshot_t;
 
-static snapshot_t committed, pending, recovered;
+static snapshot_t committed, pending, recovered, backup;
 
 #define NOTE(id, field) VECTOR_PUSH(*into, (field_t){#field, id, (uint64_t)(field)})
 
@@ -262,6 +262,25 @@ void snapshot_on_recovered(core_t *core)
         pending_commit();
     pending.count = 0;
     recovered_check();
+}
+
+static void snapshot_copy(snapshot_t *into, const snapshot_t *from)
+{
+    into->count = 0;
+    for (size_t i = 0; i < from->count; i++)
+        VECTOR_PUSH(*into, from->at[i]);
+}
+
+void snapshot_back_up(void)
+{
+    snapshot_copy(&backup, &committed);
+}
+
+void snapshot_restore(uint64_t database)
+{
+    snapshot_copy(&committed, &backup);
+    committed.at[0].value = database;
+    pending.count = 0;
 }
 
 void snapshot_clear(void)

@@ -12,11 +12,6 @@ void client_pause(plan_t *plan)
     event_after(&plan->next, meddles ? chance_spread(10, scenario.span / 4) : 0, client_step, plan);
 }
 
-static bool is_refusal(const Pb__Message *reply, Pb__Refusal__Cause cause)
-{
-    return reply->body_case == PB__MESSAGE__BODY_REFUSAL && reply->refusal->cause == cause;
-}
-
 static const Pb__JobInfo *info_take(plan_t *plan, const Pb__Message *reply)
 {
     expect(reply->body_case != PB__MESSAGE__BODY_REFUSAL, "durability: job %lu (%s) is refused: %s",
@@ -34,6 +29,7 @@ static const Pb__JobInfo *info_take(plan_t *plan, const Pb__Message *reply)
                info->total,
            "the counts of job %lu do not add up", info->id);
     plan->id = info->id;
+    plan->caller.database = reply->database;
     plan->acknowledged = info->total;
     return info;
 }
@@ -81,14 +77,25 @@ static Pb__JobSpec *spec_make(plan_t *plan)
     return spec;
 }
 
+static bool may_be_gone(const plan_t *plan)
+{
+    return plan && (plan->destroy_asked || !plan->id);
+}
+
+static bool is_yet_to_come(const plan_t *plan)
+{
+    return plan && !plan->id && !plan->gone;
+}
+
 static void on_submitted(void *owner, const Pb__Message *reply)
 {
     plan_t *plan = owner;
     const plan_t *upstream = plan->upstream;
-    bool may_be_gone = upstream && (upstream->destroy_asked || !upstream->id);
-    bool may_be_short = upstream && plan->link == LINK_EACH && job_may_stop(upstream);
+    bool may_be_short =
+        upstream && (plan->link == LINK_EACH || plan->link == LINK_ONE) && job_may_stop(upstream);
 
-    if ((may_be_gone && is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND)) ||
+    if (((may_be_gone(upstream) || may_be_gone(plan->fed)) &&
+         is_refusal(reply, PB__REFUSAL__CAUSE__NOT_FOUND)) ||
         (may_be_short && is_refusal(reply, PB__REFUSAL__CAUSE__INVALID)))
         plan->gone = plan->done = true;
     else
@@ -99,26 +106,32 @@ static void client_submit(void *subject)
 {
     plan_t *plan = subject;
 
-    if (plan->upstream && !plan->upstream->id && !plan->upstream->gone) {
+    if (is_yet_to_come(plan->upstream) || is_yet_to_come(plan->fed)) {
         event_after(&plan->next, scenario.span / 8, client_submit, plan);
+        return;
+    }
+    if (plan->fed && !plan->fed->id) {
+        plan->gone = plan->done = true;
         return;
     }
     dependencies_name(plan);
 
     Pb__Submit *submit = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_submitted);
-    uint8_t key[JOB_KEY_SIZE] = {(uint8_t)plan->number};
+    job_key_t key = plan_key(plan);
 
     submit->key =
-        (ProtobufCBinaryData){sizeof key, arena_copy(&plan->caller.arena, key, sizeof key)};
+        (ProtobufCBinaryData){sizeof key, arena_copy(&plan->caller.arena, &key, sizeof key)};
     submit->spec = spec_make(plan);
     submit->options = &plan->options;
     submit->hold = plan->held = plan->hold;
     submit->open = plan->feed == FEED_OPEN;
     submit->staged = plan->feed == FEED_STAGED;
-    plan->complete = !submit->open && !submit->staged;
+    plan->complete = plan->feeder || (!submit->open && !submit->staged);
     plan->met_all_workers =
         head.core && core_summary(head.core).workers == (uint32_t)scenario.machine_count;
-    if (plan->feed != FEED_RANGE)
+    if (plan->feeder)
+        submit->items = items_make(plan, 0);
+    else if (plan->feed != FEED_RANGE)
         submit->items = items_make(plan, plan->complete ? plan->total
                                                         : (uint32_t)chance_between(0, plan->total));
     if (plan->copied) {
@@ -178,7 +191,7 @@ static void on_gone(void *owner, const Pb__Message *reply)
     plan->gone = plan->done = true;
 }
 
-static Pb__Control *client_control(plan_t *plan, Pb__Control__Action action)
+Pb__Control *client_control(plan_t *plan, Pb__Control__Action action)
 {
     bool destroy = action == PB__CONTROL__ACTION__DESTROY;
     Pb__Control *control =
@@ -191,14 +204,10 @@ static Pb__Control *client_control(plan_t *plan, Pb__Control__Action action)
     return control;
 }
 
-static Pb__Ranges *range_make(plan_t *plan, uint32_t first, uint32_t last)
+static void client_cancel(plan_t *plan)
 {
-    Pb__Ranges *ranges = WIRE_NEW(&plan->caller.arena, ranges);
-    uint32_t bounds[] = {first, last};
-
-    ranges->n_bounds = COUNT_OF(bounds);
-    ranges->bounds = arena_copy(&plan->caller.arena, bounds, sizeof bounds);
-    return ranges;
+    client_control(plan, PB__CONTROL__ACTION__CANCEL);
+    plan->cancel_asked = true;
 }
 
 static void client_cancel_some(plan_t *plan, Pb__Control__Action action)
@@ -207,7 +216,7 @@ static void client_cancel_some(plan_t *plan, Pb__Control__Action action)
     uint32_t last = (uint32_t)chance_between(first, MIN(first + 8, plan->total));
     Pb__Control *control = client_control(plan, action);
 
-    control->tasks = range_make(plan, first, last);
+    control->tasks = caller_range(&plan->caller, first, last);
     for (uint32_t task = first; task <= last; task++)
         plan->tasks[task].cancel_asked = true;
 }
@@ -217,6 +226,7 @@ static void client_retry(plan_t *plan)
     client_control(plan, PB__CONTROL__ACTION__RETRY);
     plan->retries_asked++;
     plan->ended = false;
+    plan->fetched = 0;
     for (uint32_t task = 1; task <= plan->total; task++)
         plan->tasks[task].seen &=
             plan->tasks[task].result.reason == PB__REASON__SUCCEEDED && !plan->options.together_min;
@@ -246,6 +256,7 @@ static void on_results(void *owner, const Pb__Message *reply)
     expect(info->ended || !plan->ended, "durability: job %lu had ended", plan->id);
     ledger_on_results(plan, reply->results);
     plan->ended = info->ended;
+    plan->succeeded = info->state == PB__JOB_INFO__STATE__FINISHED;
     if (info->ended) {
         expect(first_unseen(plan) > info->total, "results: task %lu.%u has none, and its job ended",
                plan->id, first_unseen(plan));
@@ -254,19 +265,19 @@ static void on_results(void *owner, const Pb__Message *reply)
     client_pause(plan);
 }
 
-static Pb__ReadResults *client_read(plan_t *plan, uint32_t first, int64_t wait)
+Pb__ReadResults *client_read(plan_t *plan, uint32_t first, int64_t wait)
 {
     Pb__ReadResults *read = caller_ask(&plan->caller, PB__MESSAGE__BODY_READ_RESULTS, on_results);
 
     read->job = plan->id;
-    read->wanted = range_make(plan, first, JOB_TASKS_LIMIT);
+    read->wanted = caller_range(&plan->caller, first, JOB_TASKS_LIMIT);
     read->wait = (uint64_t)wait;
     read->streams = ~0U;
     read->underway = one_in(2);
     return read;
 }
 
-static void client_describe(plan_t *plan, reply_handler_t *on_reply)
+void client_describe(plan_t *plan, reply_handler_t *on_reply)
 {
     Pb__Describe *describe = caller_ask(&plan->caller, PB__MESSAGE__BODY_DESCRIBE, on_reply);
 
@@ -274,10 +285,10 @@ static void client_describe(plan_t *plan, reply_handler_t *on_reply)
     describe->details = describe->spec = true;
 }
 
-/* A retry of the job that it waits for brings its skipped tasks back. */
+/* A retry of the job that it waits for, or is fed by, brings its tasks back. */
 static bool may_be_reopened(const plan_t *plan)
 {
-    return plan->upstream && !plan->upstream->done;
+    return (plan->upstream && !plan->upstream->done) || (plan->feeder && !plan->feeder->done);
 }
 
 static void client_meddle(plan_t *plan)
@@ -295,8 +306,7 @@ static void client_meddle(plan_t *plan)
         client_cancel_some(plan,
                            whim < 8 ? PB__CONTROL__ACTION__CANCEL : PB__CONTROL__ACTION__WITHDRAW);
     } else if (whim < 11) {
-        client_control(plan, PB__CONTROL__ACTION__CANCEL);
-        plan->cancel_asked = true;
+        client_cancel(plan);
     } else if (whim < 15) {
         client_retry(plan);
     } else if (whim < 16) {
@@ -336,7 +346,9 @@ static void client_step(void *subject)
 {
     plan_t *plan = subject;
 
-    if (plan->abandoned)
+    if (plan->audited)
+        plan->done = !files_fetch(plan);
+    else if (plan->abandoned)
         event_after(&plan->next, head.settings.client_lease + scenario.span + 2 * MINUTE,
                     on_abandoned, plan);
     else if (plan->whims > 0 && (plan->complete || one_in(3)))
@@ -350,19 +362,34 @@ static void client_step(void *subject)
         client_hold(plan, false);
     else if (may_be_reopened(plan))
         event_after(&plan->next, MAX(agenda_now() / 8, SECOND), client_step, plan);
+    else if (plan->feeder && !plan->feeder->id && !plan->cancel_asked)
+        client_cancel(plan);
     else if (!plan->ended)
         client_read(plan, first_unseen(plan), WAIT_LIMIT)->in_order = true;
-    else
+    else if (!files_fetch(plan))
         client_finish(plan);
+}
+
+static void on_attached(void *owner, const Pb__Message *reply)
+{
+    expect(reply->body_case == PB__MESSAGE__BODY_STORED, "files: a client's blob is refused");
+    client_submit(owner);
+}
+
+static void client_attach(void *subject)
+{
+    files_attach(subject, on_attached);
 }
 
 void client_start(plan_t *plan)
 {
+    int64_t at =
+        scenario.features.small_jobs || one_in(2) ? 0 : chance_between(0, scenario.span / 2);
+
+    if (plan->number >= scenario.first_late)
+        at = scenario.restore_at + 1 + at / 4;
     caller_open(&plan->caller, plan->options.name, scenario.people[plan->person], plan);
-    event_after(&plan->next,
-                scenario.features.small_jobs || one_in(2) ? 0
-                                                          : chance_between(0, scenario.span / 2),
-                client_submit, plan);
+    event_after(&plan->next, at, scenario.features.files ? client_attach : client_submit, plan);
 }
 
 static void on_audited(void *owner, const Pb__Message *reply)
@@ -370,16 +397,18 @@ static void on_audited(void *owner, const Pb__Message *reply)
     plan_t *plan = owner;
 
     on_results(plan, reply);
-    event_clear(&plan->next);
     expect(reply->results->through == plan->acknowledged &&
                (reply->results->outcomes ? reply->results->outcomes->n_tasks : 0) ==
                    plan->acknowledged,
            "durability: job %lu no longer has one result for each task", plan->id);
-    plan->done = true;
+    plan->audited = true;
+    plan->fetched = 0;
 }
 
 void client_audit(plan_t *plan)
 {
+    if (plan->superseded)
+        return;
     plan->done = false;
     if (plan->gone) {
         client_describe(plan, on_gone);

@@ -11,10 +11,14 @@ typedef struct {
     const host_t *host;
     uint32_t attempt;
     Pb__Reason reason; /* WORKER_LOST until it ends */
-    bool stored;
+    uint32_t stored;
+    uint64_t database;
+    uint64_t refused_in; /* which life of the manager, from 1, called it over */
+    bool ended, backed_up;
 } entry_t;
 
 static VECTOR(entry_t) entries;
+static size_t entries_at_backup;
 static plan_t *plans_by_id[2 * PLANS_LIMIT];
 
 size_t ledger_item(const plan_t *plan, uint32_t task, uint8_t item[8])
@@ -31,7 +35,7 @@ bool workers_are_reliable(void)
     return scenario.regime != REGIME_ANYTHING && !head.was_stuck;
 }
 
-static void start_check(const run_t *run, const plan_t *plan, const fact_t *fact)
+static void start_check(const run_t *run, plan_t *plan)
 {
     const machine_t *machine = (const machine_t *)run->host;
     const char *name = run->host->port.name;
@@ -40,32 +44,62 @@ static void start_check(const run_t *run, const plan_t *plan, const fact_t *fact
     uint64_t job = run->job->id;
 
     expect(!plan->id || plan->id == job, "one submission made jobs %lu and %lu", plan->id, job);
-    expect(size == run->item_size && (!size || memcmp(item, run->item, size) == 0),
-           "results: task %lu.%u is given another's item", job, run->task);
+    if (plan->feeder)
+        feeds_item_check(plan, run);
+    else
+        expect(size == run->item_size && (!size || memcmp(item, run->item, size) == 0),
+               "results: task %lu.%u is given another's item", job, run->task);
     expect(plan->retries_asked ||
                ((!plan->hold || plan->released) && (plan->feed != FEED_STAGED || plan->sealed)),
            "order: job %lu runs while held or staged", job);
     expect((!*plan->options.on || strcmp(plan->options.on, name) == 0) &&
                (machine->only_for < 0 || machine->only_for == plan->person),
            "placement: job %lu may not run on %s", job, name);
-    for (size_t i = 0; fact->latest_started >= run->attempt && i < entries.count; i++)
+}
+
+/* A restored manager knows only of the attempts that had begun before the backup. */
+static void repeat_check(const run_t *run, const plan_t *plan, const fact_t *fact)
+{
+    size_t known = plan->superseded ? entries_at_backup : entries.count;
+
+    for (size_t i = 0; fact->latest_started >= run->attempt && i < known; i++)
         expect(entries.at[i].fact != fact || entries.at[i].attempt != run->attempt ||
                    entries.at[i].reason == PB__REASON__NO_DIRECTORY,
-               "fencing: attempt %u of task %lu.%u starts twice", run->attempt, job, run->task);
+               "fencing: attempt %u of task %lu.%u starts twice", run->attempt, run->job->id,
+               run->task);
+}
+
+/* A job's retry is also one of the job that it feeds, and brings back what was skipped for it. */
+static uint32_t retries_reaching(const plan_t *plan)
+{
+    bool reaches[PLANS_LIMIT] = {false};
+    uint32_t retries = 0;
+
+    reaches[plan->number] = true;
+    for (int round = 0; round < PLANS_LIMIT; round++)
+        for (const plan_t *p = scenario.plans; p < scenario.plans + scenario.plan_count; p++) {
+            if (reaches[p->number] && p->feeder)
+                reaches[p->feeder->number] = true;
+            if (reaches[p->number] && p->upstream)
+                reaches[p->upstream->number] = true;
+        }
+    for (int i = 0; i < scenario.plan_count; i++)
+        retries += reaches[i] ? scenario.plans[i].retries_asked : 0;
+    return retries;
 }
 
 static void rerun_check(const run_t *run, const plan_t *plan, const fact_t *fact)
 {
+    uint32_t retries = plan->feeder ? retries_reaching(plan) : plan->retries_asked;
     uint32_t excused = head.settings.preemption ? fact->stops : 0;
 
     if (plan->options.speculate)
         excused = fact->starts;
     if (plan->options.together_min)
         excused += plan->setbacks + (uint32_t)head.crashes; /* which may lose one member's Assign */
-    expect(!plan->options.at_most_once || fact->starts <= plan->retries_asked,
+    expect(!plan->options.at_most_once || fact->starts <= retries,
            "at most once: task %lu.%u runs again", run->job->id, run->task);
-    expect(!workers_are_reliable() ||
-               fact->starts <= fact->failures + plan->retries_asked + excused,
+    expect(!workers_are_reliable() || fact->starts <= fact->failures + retries + excused,
            "once: task %lu.%u starts again though no worker was at fault", run->job->id, run->task);
 }
 
@@ -91,27 +125,35 @@ static void on_start(run_t *run)
 {
     plan_t *plan = plan_of(run);
 
-    expect(run->task <= plan->sent, "job %lu has no task %u", run->job->id, run->task);
+    expect(run->task <= (plan->superseded ? plan->total : plan->sent), "job %lu has no task %u",
+           run->job->id, run->task);
 
     fact_t *fact = &plan->tasks[run->task];
 
-    start_check(run, plan, fact);
+    repeat_check(run, plan, fact);
     demands_check(run);
-    dependencies_start_check(run);
+    if (!plan->superseded) {
+        start_check(run, plan);
+        dependencies_start_check(run);
+    }
     fate_decide(run, fact);
     run->work = (double)chance_spread(1, 200);
+    run->output = entries.count;
     if (run->reason != PB__REASON__NO_DIRECTORY && run->reason != PB__REASON__NOT_STARTED) {
-        rerun_check(run, plan, fact);
+        if (!plan->superseded)
+            rerun_check(run, plan, fact);
         fact->starts++;
         run->work = (double)plan->task_time * (one_in(30) ? 10 : 2) * chance_fraction();
-        run->stored = one_in(30);
+        run->stored = files_draw();
+        programs_on_start(run);
     }
-    run->output = entries.count;
     if (run->reason != PB__REASON__NO_DIRECTORY)
         fact->latest_started = MAX(fact->latest_started, run->attempt);
-    VECTOR_PUSH(entries,
-                (entry_t){fact, run->host, run->attempt,
-                          run->reason ? run->reason : PB__REASON__WORKER_LOST, run->stored});
+    VECTOR_PUSH(entries, (entry_t){fact, run->host, run->attempt,
+                                   run->reason ? run->reason : PB__REASON__WORKER_LOST, run->stored,
+                                   .database = run->job->database});
+    if (run->attempt > 1)
+        programs_probe();
 }
 
 static void on_end(const run_t *run)
@@ -127,6 +169,8 @@ static void on_end(const run_t *run)
         run->reason == PB__REASON__EXITED || run->reason == PB__REASON__NOT_STARTED;
     if (entry->reason != PB__REASON__NO_DIRECTORY)
         entry->reason = run->reason;
+    entry->ended = true;
+    programs_on_end(run);
 }
 
 bool ledger_is_success_of(uint64_t output, const fact_t *fact)
@@ -135,7 +179,17 @@ bool ledger_is_success_of(uint64_t output, const fact_t *fact)
            entries.at[output].reason == PB__REASON__SUCCEEDED;
 }
 
-const workload_t ledger_workload = {on_start, on_end};
+uint32_t ledger_stored(uint64_t output)
+{
+    return entries.at[output].stored;
+}
+
+void ledger_on_refused(uint64_t output, uint64_t crashes)
+{
+    entries.at[output].refused_in = crashes + 1;
+}
+
+const workload_t ledger_workload = {on_start, on_end, programs_let_end};
 
 void ledger_on_written(const batch_t *batch)
 {
@@ -165,7 +219,7 @@ static const char *worker_name(const Pb__Results *results, uint32_t id)
     return "";
 }
 
-static uint64_t output_of(const outcome_t *outcome)
+uint64_t ledger_output(const outcome_t *outcome)
 {
     const stream_t *stream = &outcome->streams[PB__STREAM__STDOUT];
     uint64_t output = UINT64_MAX;
@@ -175,16 +229,49 @@ static uint64_t output_of(const outcome_t *outcome)
     return output;
 }
 
+static bool comes_from_a_run(const outcome_t *outcome)
+{
+    return outcome->reason == PB__REASON__SUCCEEDED || outcome->reason == PB__REASON__EXITED ||
+           outcome->reason == PB__REASON__NOT_STARTED;
+}
+
+static const entry_t *origin_find(const plan_t *plan, const outcome_t *outcome)
+{
+    uint64_t output = ledger_output(outcome);
+    const entry_t *entry = output < entries.count ? &entries.at[output] : NULL;
+
+    expect(entry && entry->fact == &plan->tasks[outcome->task] &&
+               entry->attempt == outcome->attempt && entry->reason == outcome->reason &&
+               entry->stored == files_named(outcome),
+           "results: no run of task %lu.%u gave the result that it has", plan->id, outcome->task);
+    return entry;
+}
+
+void ledger_on_backup(void)
+{
+    entries_at_backup = entries.count;
+    for (size_t i = 0; i < entries.count; i++)
+        entries.at[i].backed_up = entries.at[i].ended;
+}
+
+void ledger_restored_check(const plan_t *plan, const outcome_t *outcome)
+{
+    const entry_t *entry = comes_from_a_run(outcome) ? origin_find(plan, outcome) : NULL;
+
+    expect(!entry || entry->backed_up || entry->database == head.database,
+           "restore: task %lu.%u has a result from the old history", plan->id, outcome->task);
+}
+
 static void origin_check(const plan_t *plan, const outcome_t *outcome, const char *worker)
 {
     const fact_t *fact = &plan->tasks[outcome->task];
-    const entry_t *entry =
-        output_of(outcome) < entries.count ? &entries.at[output_of(outcome)] : NULL;
+    const entry_t *entry = origin_find(plan, outcome);
 
-    expect(entry && entry->fact == fact && entry->attempt == outcome->attempt &&
-               entry->reason == outcome->reason && strcmp(entry->host->port.name, worker) == 0 &&
-               entry->stored == (outcome->streams[PB__STREAM__STDERR].size > 0),
-           "results: no run of task %lu.%u gave the result that it has", plan->id, outcome->task);
+    expect(strcmp(entry->host->port.name, worker) == 0, "results: task %lu.%u did not run on %s",
+           plan->id, outcome->task, worker);
+    expect(entry->refused_in != head.crashes + 1,
+           "requests: task %lu.%u was refused during the attempt that counts", plan->id,
+           outcome->task);
     if (plan->options.speculate)
         return;
     expect(outcome->attempt >= fact->latest_started && (outcome->attempt >= fact->latest_assigned ||
@@ -193,10 +280,15 @@ static void origin_check(const plan_t *plan, const outcome_t *outcome, const cha
            outcome->task, outcome->attempt);
 }
 
-bool job_may_stop(const plan_t *plan)
+bool job_may_stop_itself(const plan_t *plan)
 {
     return plan->cancel_asked || plan->options.max_fails || plan->options.job_timeout ||
            plan->options.together_min || (plan->upstream && plan->feed == FEED_OPEN);
+}
+
+bool job_may_stop(const plan_t *plan)
+{
+    return job_may_stop_itself(plan) || plan->feeder;
 }
 
 static bool job_can_start_somewhere(const plan_t *plan)
@@ -238,7 +330,7 @@ static void result_check(plan_t *plan, const outcome_t *outcome, const char *wor
     Pb__Reason reason = outcome->reason;
 
     expect(!fact->seen ||
-               (fact->result.reason == reason && fact->output == output_of(outcome) &&
+               (fact->result.reason == reason && fact->output == ledger_output(outcome) &&
                 fact->result.attempt == outcome->attempt && fact->result.ended == outcome->ended),
            "results: task %lu.%u has a second one", plan->id, outcome->task);
     expect(reason_is_earned(plan, outcome), "results: task %lu.%u should not end as %s", plan->id,
@@ -246,12 +338,11 @@ static void result_check(plan_t *plan, const outcome_t *outcome, const char *wor
     expect(reason != PB__REASON__NOT_STARTED || !job_can_start_somewhere(plan) ||
                !plan->met_all_workers,
            "verdicts: task %lu.%u fails for the fault of %s", plan->id, outcome->task, worker);
-    if (reason == PB__REASON__SUCCEEDED || reason == PB__REASON__EXITED ||
-        reason == PB__REASON__NOT_STARTED)
+    if (comes_from_a_run(outcome))
         origin_check(plan, outcome, worker);
     fact->seen = true;
     fact->result = *outcome;
-    fact->output = output_of(outcome);
+    fact->output = ledger_output(outcome);
 }
 
 void ledger_on_results(plan_t *plan, const Pb__Results *results)
@@ -271,6 +362,7 @@ void ledger_on_results(plan_t *plan, const Pb__Results *results)
         last = outcome.task;
         result_check(plan, &outcome, worker_name(results, outcome.worker));
     }
+    programs_probe();
 }
 
 void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info)
@@ -291,6 +383,8 @@ void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info)
         expect(plan->tasks[task].result.attempt == plan->tasks[1].result.attempt ||
                    plan->cancel_asked,
                "together: the results of job %lu come from different starts", plan->id);
+    dependencies_end_check(plan, info);
+    feeds_end_check(plan, info);
     expect(info->ended_at >= MAX(info->started_at, info->submitted_at),
            "job %lu ended before it began", plan->id);
 }

@@ -19,14 +19,14 @@ static port_t *port_any(void)
                      : &machine_any()->host.port;
 }
 
-static int64_t outage(void)
+int64_t mishaps_outage(void)
 {
     return one_in(3) ? chance_between(5 * SECOND, 45 * SECOND) : chance_spread(100, 5 * SECOND);
 }
 
 static void manager_crash(void)
 {
-    head_crash(one_in(2), outage());
+    head_crash(one_in(2), mishaps_outage());
 }
 
 static void manager_plan_crash(void)
@@ -34,7 +34,7 @@ static void manager_plan_crash(void)
     head.planned.point = (crash_point_t)chance_between(CRASH_BEFORE_COMMIT, CRASH_AFTER_REPLY);
     head.planned.commits_before = (unsigned)chance_spread(1, 16) - 1;
     head.planned.power_cut = one_in(2);
-    head.planned.downtime = outage();
+    head.planned.downtime = mishaps_outage();
 }
 
 static void clock_step(void)
@@ -55,12 +55,12 @@ static void disk_fill(void)
 {
     trace("the manager's disk is full");
     head_set_disk_full(true);
-    event_after(&mishaps.disk_freed, outage(), on_disk_freed, NULL);
+    event_after(&mishaps.disk_freed, mishaps_outage(), on_disk_freed, NULL);
 }
 
 static void worker_crash(void)
 {
-    host_crash(&machine_any()->host, outage());
+    host_crash(&machine_any()->host, mishaps_outage());
 }
 
 static void connection_reset(void)
@@ -71,7 +71,7 @@ static void connection_reset(void)
 static void partition(void)
 {
     port_t *port = port_any();
-    int64_t how_long = outage();
+    int64_t how_long = mishaps_outage();
 
     trace("%s is cut off for %.3f s", port->name, (double)how_long / SECOND);
     port_partition(port, how_long);
@@ -102,7 +102,7 @@ static void owner_returns(void)
     if (one_in(2))
         worker_core_evict(host->core);
     host_pump(host);
-    event_after(&machine->owner_leaves, outage(), on_owner_leaves, host);
+    event_after(&machine->owner_leaves, mishaps_outage(), on_owner_leaves, host);
 }
 
 static void worker_shut_down(void)
@@ -205,6 +205,14 @@ void mishaps_start(void)
         weather.duplication = ONE_OF(unsigned, 0, 0, 50, 5);
         weather.reordering = ONE_OF(unsigned, 0, 0, 50, 8);
     }
+}
+
+/* The backup may be from a time when the queue was paused, or a worker drained. */
+void mishaps_on_restore(void)
+{
+    mishaps.paused = true;
+    for (int i = 0; i < scenario.machine_count; i++)
+        mishaps.drained[i] = true;
 }
 
 bool mishaps_are_over(void)

@@ -15,7 +15,8 @@ static void options_draw(plan_t *plan)
     options->max_fails = one_in(8) ? (uint32_t)chance_between(1, 5) : 0;
     options->max_workers = one_in(5) ? (uint32_t)chance_between(1, 4) : 0;
     options->job_timeout = one_in(10) ? (uint64_t)chance_spread(MILLISECOND, scenario.span) : 0;
-    options->ephemeral = !scenario.features.dependencies && one_in(5);
+    options->ephemeral = !scenario.features.dependencies && !scenario.features.feeds &&
+                         !scenario.features.restore && one_in(5);
     if (one_in(8) && machine->health != HEALTH_NO_DIRECTORY && machine->only_for < 0)
         options->on = machine->host.port.name;
     else
@@ -51,17 +52,19 @@ static void features_draw(plan_t *plan)
     Pb__JobOptions *options = &plan->options;
     features_t features = scenario.features;
 
+    if (features.feeds)
+        feeds_draw(plan);
     if (features.dependencies)
         dependencies_draw(plan);
     if (features.priorities)
         options->priority = (int32_t)chance_between(-1, 2);
     if (features.groups && !one_in(4)) {
-        plan->person = plan->upstream ? plan->person : 1;
+        plan->person = plan->upstream || plan->fed ? plan->person : 1;
         options->group = "g";
         options->weight = (uint32_t)chance_between(0, 3);
         options->group_slots = scenario.plan_count % 2 ? SLOTS_MOST : 0;
     }
-    if (features.together && plan->link != LINK_EACH && one_in(2))
+    if (features.together && plan->link != LINK_EACH && !plan->feeder && !plan->fed && one_in(2))
         together_draw(plan);
     else if (features.speculation && !options->at_most_once)
         options->speculate = true;

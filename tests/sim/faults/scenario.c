@@ -35,6 +35,12 @@ static void on_written(const batch_t *batch)
     snapshot_on_written(batch);
 }
 
+static void on_recovered(core_t *core)
+{
+    snapshot_on_recovered(core);
+    restore_on_recovered(core);
+}
+
 static void manager_make(const char *pragmas)
 {
     static const named_count_t seats[] = {{"seat", SEATS}}, shares[] = {{"ann", 3}},
@@ -45,7 +51,7 @@ static void manager_make(const char *pragmas)
                      .worker_lease = ONE_OF(int64_t, 6 * SECOND, 20 * SECOND, 20 * SECOND),
                      .client_lease = 5 * MINUTE,
                      .keep_delivered = 7 * DAY},
-        .watcher = {.recovered = snapshot_on_recovered, .taken = on_taken, .written = on_written},
+        .watcher = {.recovered = on_recovered, .taken = on_taken, .written = on_written},
         .commit_time = chance_spread(100, 100 * MILLISECOND),
         .pragmas = one_in(3) ? "PRAGMA wal_autocheckpoint = 20" : NULL,
     };
@@ -91,13 +97,15 @@ static void scenario_make(const char *pragmas)
                              REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING);
     scenario.span = chance_spread(200 * MILLISECOND, MINUTE);
     if (!one_in(4))
-        scenario.features = (features_t){one_in(3), one_in(3), one_in(4), one_in(3),
-                                         one_in(4), one_in(4), one_in(4), one_in(4)};
+        scenario.features =
+            (features_t){one_in(3), one_in(3), one_in(4), one_in(3), one_in(4), one_in(4),
+                         one_in(4), one_in(4), one_in(3), one_in(4), one_in(4), one_in(4)};
     scenario.sick_machines = one_in(3);
     scenario.machine_count = (int)chance_spread(1, MACHINES_LIMIT);
     scenario.plan_count = (int)chance_spread(1, PLANS_LIMIT);
     weather = (weather_t){.latency = chance_spread(20, 20 * MILLISECOND)};
     trace("regime %d for %.3f s", scenario.regime, (double)scenario.span / SECOND);
+    restore_plan();
     manager_make(pragmas);
 
     curve_key_t pool_key = head_enrol("pool", PB__ROLE__WORKER);
@@ -162,6 +170,7 @@ static void scenario_clear(tally_t *tally)
         arena_clear(&scenario.plans[i].arena);
         tally->tasks += scenario.plans[i].total;
     }
+    programs_clear();
     tally->starts += ledger_clear();
     tally->messages += head.messages;
     tally->commits += head.commits;
@@ -178,6 +187,7 @@ void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
     scenario_make(pragmas);
     run_to_end();
     queue_check_empty(head.core);
+    files_check_removal();
 
     /* All that the clients were told must still be so after a last power cut. */
     head_crash(true, MILLISECOND);

@@ -9,6 +9,8 @@
 
 #define MACHINES_LIMIT 6
 #define PLANS_LIMIT 6
+#define PARENTS_LIMIT 3
+#define SOURCES_LIMIT (PARENTS_LIMIT + 1)
 #define SEATS 3      /* of the whole cluster */
 #define SLOTS_MOST 6 /* of a machine, and the least that a limit on a user or group allows */
 #define PEOPLE 3     /* the first is the admin */
@@ -54,6 +56,12 @@ typedef struct {
     bool seen;
     outcome_t result; /* without its streams */
     uint64_t output;
+    bool used; /* a dependant got its value */
+    uint64_t used_output;
+
+    /* In a fed job, of the item with this number. */
+    bool item_sent;
+    uint32_t item_place;
 } fact_t;
 
 typedef enum {
@@ -67,6 +75,7 @@ typedef enum {
     LINK_AFTER,
     LINK_EACH,
     LINK_END,
+    LINK_ONE, /* for one task */
 } link_t;
 
 /* One job, and the client that sees it through. */
@@ -76,8 +85,9 @@ typedef struct plan {
     bool function, hold, abandoned;
     bool copied; /* one task is sent, and the manager makes copies that run together */
     bool has_parents, has_dependants;
-    const struct plan *upstream;
+    struct plan *upstream, *feeder, *fed;
     link_t link;
+    uint32_t upstream_task;
     Pb__JobOptions options;
     arena_t arena;
     uint32_t total;
@@ -93,18 +103,26 @@ typedef struct plan {
     caller_t caller;
     event_t next;
     unsigned whims;
-    uint32_t sent, acknowledged;
+    uint32_t sent, acknowledged, fetched;
     struct {
         uint32_t steps, sequence, sent, acknowledged, received, mark;
     } mail;
     bool met_all_workers; /* they had joined when it was submitted */
-    bool held, complete, ended, gone, done;
+    bool held, complete, ended, succeeded, gone, done, audited;
+    bool superseded; /* by a restore, so that little of the above still holds */
 } plan_t;
+
+/* A task whose result another one reads. */
+typedef struct {
+    plan_t *plan;
+    uint32_t task;
+} source_t;
 
 /* A seed uses only some of these, so that none hides the faults of another. */
 typedef struct {
     bool demands, priorities, groups, dependencies, together, speculation, mail;
     bool small_jobs; /* of one user, at once, and mostly short: prefetched on each other's word */
+    bool files, requests, feeds, restore;
 } features_t;
 
 typedef struct {
@@ -116,6 +134,8 @@ typedef struct {
     machine_t machines[MACHINES_LIMIT];
     plan_t plans[PLANS_LIMIT];
     int machine_count, plan_count;
+    int first_late; /* the plans from this one on begin after `restore_at` */
+    int64_t restore_at;
 } scenario_t;
 
 extern scenario_t scenario;
@@ -144,6 +164,36 @@ void dependencies_name(plan_t *plan);
 Pb__Parents *dependencies_list(const plan_t *plan, uint32_t first, arena_t *arena);
 void dependencies_start_check(const run_t *run);
 bool dependencies_allow_skip(const plan_t *plan, uint32_t task);
+uint32_t dependencies_sources(plan_t *plan, uint32_t task, source_t sources[SOURCES_LIMIT]);
+void dependencies_value_check(source_t source, uint64_t value);
+void dependencies_end_check(const plan_t *plan, const Pb__JobInfo *info);
+
+/* feeds.c */
+void feeds_draw(plan_t *plan);
+bool feeds_append(plan_t *feeder, uint32_t task, uint32_t sequence, caller_t *caller,
+                  reply_handler_t *on_reply); /* false if that task has no more to add */
+void feeds_item_check(plan_t *plan, const run_t *run);
+void feeds_end_check(const plan_t *plan, const Pb__JobInfo *info);
+
+/* files.c; sets of streams are bits */
+job_key_t plan_key(const plan_t *plan);
+uint64_t files_blob(const plan_t *plan);
+uint32_t files_draw(void);
+uint32_t files_named(const outcome_t *outcome);
+void files_attach(plan_t *plan, reply_handler_t *on_reply);
+bool files_fetch(plan_t *plan); /* false if none is left */
+void files_check_removal(void);
+
+/* programs.c */
+void programs_on_start(const run_t *run);
+bool programs_let_end(run_t *run);
+void programs_on_end(const run_t *run);
+void programs_probe(void); /* after anything that shows an attempt to be over */
+void programs_clear(void);
+
+/* restore.c */
+void restore_plan(void);
+void restore_on_recovered(core_t *core);
 
 /* mail.c */
 void mail_step(plan_t *plan);
@@ -152,9 +202,14 @@ void mail_step(plan_t *plan);
 void client_start(plan_t *plan);
 void client_pause(plan_t *plan);
 void client_audit(plan_t *plan);
+Pb__Control *client_control(plan_t *plan, Pb__Control__Action action);
+Pb__ReadResults *client_read(plan_t *plan, uint32_t first, int64_t wait);
+void client_describe(plan_t *plan, reply_handler_t *on_reply);
 
 /* mishaps.c */
 void mishaps_start(void);
+int64_t mishaps_outage(void);
+void mishaps_on_restore(void);
 bool mishaps_are_over(void);
 void mishaps_stop(void);
 
@@ -162,8 +217,14 @@ void mishaps_stop(void);
 extern const workload_t ledger_workload;
 size_t ledger_item(const plan_t *plan, uint32_t task, uint8_t item[8]);
 bool workers_are_reliable(void);
+bool job_may_stop_itself(const plan_t *plan);
 bool job_may_stop(const plan_t *plan);
 bool ledger_is_success_of(uint64_t output, const fact_t *fact);
+uint32_t ledger_stored(uint64_t output);
+uint64_t ledger_output(const outcome_t *outcome);
+void ledger_on_refused(uint64_t output, uint64_t crashes);
+void ledger_on_backup(void);
+void ledger_restored_check(const plan_t *plan, const outcome_t *outcome);
 void ledger_on_written(const batch_t *batch);
 void ledger_on_results(plan_t *plan, const Pb__Results *results);
 void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info);

@@ -135,7 +135,7 @@ static bool all_have_ended(void)
 
 static outcome_figures_t history_replay(uint32_t hosts, bool fair)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     core_settings_t settings = pool_settings();
 
     settings.worker_lease = HOUR; /* weeks of heartbeats would be most of the work */

@@ -78,7 +78,7 @@ static bool group_has_ended(void)
 
 static void group_run(uint32_t workers, const shape_t *shape, const uint32_t *weights)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
 
     chance_seed(1);
     pool_open(pool_settings(), &workload);

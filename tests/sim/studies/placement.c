@@ -77,7 +77,7 @@ static bool job_is_done(void)
 
 static double job_time(const mixed_case_t *drawn, bool speculate)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     Pb__JobOptions options = PB__JOB_OPTIONS__INIT;
 
     trial = (typeof(trial)){.drawn = drawn};

@@ -124,7 +124,7 @@ static void jobs_submit(port_t *user, const queue_t *queue, uint32_t count)
 /* Returns the core's microseconds for each job. All are queued before any worker comes. */
 static double queue_run(const queue_t *queue, uint32_t count, double *bytes_each)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     static const named_count_t seats = {"seat", 2};
     core_settings_t settings = pool_settings();
     head_costs_t costs = {0};

@@ -99,7 +99,7 @@ static void busy_phases(port_t *user, host_t **hosts, uint32_t workers)
 
 bool study_scale(uint32_t workers)
 {
-    static const workload_t workload = {on_start, on_end};
+    static const workload_t workload = {.start = on_start, .end = on_end};
     host_t **hosts = mem_zeroed(workers * sizeof *hosts);
 
     chance_seed(1);
