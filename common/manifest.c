@@ -113,22 +113,28 @@ bool manifest_each_word(arena_t *arena, const task_name_t *task, word_visitor_t 
                         void *context)
 {
     const Pb__JobSpec *spec = task->spec;
-    placeholders_t placeholders = {
-        task_values_get(arena, spec, MAX(task->task, 1), task->item, task->item_size),
-        arena_format(arena, "%u", task->task)};
+    placeholders_t placeholders =
+        placeholders_of_task(arena, spec, task->task, task->item, task->item_size);
+    words_t words = {0};
+    bool going = true;
 
-    for (size_t i = 0; !spec->shell && i < spec->n_argv; i++) {
+    for (size_t i = 0; going && !spec->shell && i < spec->n_argv; i++) {
         char *word = spec->argv[i];
         bool varies = !spec->function && placeholders_occur(&placeholders, word);
 
-        if (varies != (task->task > 0))
-            continue;
-        if (!argument_offer(varies ? placeholders_fill(arena, &placeholders, word) : word, i == 0,
-                            visit, context))
-            return false;
+        words.count = 0;
+        if (varies && task->task > 0)
+            placeholders_fill_argument(arena, &placeholders, word, &words);
+        else if (!varies && task->task == 0)
+            VECTOR_PUSH(words, word);
+        for (size_t w = 0; going && w < words.count; w++)
+            going = argument_offer(words.at[w], i + w == 0, visit, context);
     }
-    for (size_t i = 0; task->task && i < placeholders.values.count; i++)
-        if (!word_offer(placeholders.values.values[i], visit, context))
-            return false;
-    return true;
+    free(words.at);
+    if (going && spec->batch && task->task == 0)
+        going = word_offer(spec->batch->output, visit, context) &&
+                word_offer(spec->batch->error, visit, context);
+    for (size_t i = 0; going && task->task && i < placeholders.values.count; i++)
+        going = word_offer(placeholders.values.values[i], visit, context);
+    return going;
 }

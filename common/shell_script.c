@@ -2,6 +2,8 @@
  * needs to know no more of the grammar than where each context ends. */
 #include "common/shell_script.h"
 
+#include "common/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +18,8 @@ typedef struct {
 typedef struct {
     arena_t *arena;
     const placeholders_t *placeholders;
-    bool *used;
+    unsigned flags;
+    bool *used; /* for each term */
     const char *at;
     bytes_t out;
     unsigned depth;
@@ -54,21 +57,40 @@ static bool looking_at(const scanner_t *self, const char *text)
 
 static bool is_placeholder(const scanner_t *self, const char *text)
 {
-    size_t index;
+    return placeholders_match(self->placeholders, text).length > 0;
+}
 
-    return placeholders_match(self->placeholders, text, &index) > 0;
+static void bind_term(scanner_t *self, size_t term, const char *before, const char *after,
+                      bool is_bare)
+{
+    if (self->flags & SHELL_READABLE) {
+        const char *value = placeholders_term(self->arena, self->placeholders, term);
+        const char *quoted = text_quoted(self->arena, value);
+
+        if (is_bare || quoted == value) {
+            emit(self, quoted);
+            return;
+        }
+    }
+    emit(self, arena_format(self->arena, "%s${" SHELL_VALUE_PREFIX "%zu}%s", before, term, after));
+    self->used[term] = true;
+}
+
+static bool bind_terms(scanner_t *self, const char *before, const char *after, bool is_bare)
+{
+    placeholder_t found = placeholders_match(self->placeholders, self->at);
+
+    for (size_t i = 0; i < found.count; i++) {
+        emit(self, i > 0 ? " " : "");
+        bind_term(self, found.first + i, before, after, is_bare);
+    }
+    self->at += found.length;
+    return found.length > 0;
 }
 
 static bool bind_placeholder(scanner_t *self, const char *before, const char *after)
 {
-    size_t index, length = placeholders_match(self->placeholders, self->at, &index);
-
-    if (length == 0)
-        return false;
-    emit(self, arena_format(self->arena, "%s${" SHELL_VALUE_PREFIX "%zu}%s", before, index, after));
-    self->used[index] = true;
-    self->at += length;
-    return true;
+    return bind_terms(self, before, after, false);
 }
 
 /* ${name} is a shell's even where this shell does not expand it; ${} is nothing to any shell. */
@@ -83,6 +105,16 @@ static void scan_single_quotes(scanner_t *self)
     while (*self->at && *self->at != '\'')
         if (!bind_placeholder(self, "'\"", "\"'"))
             copy(self, at_parameter(self) ? 2 : 1);
+    copy(self, 1);
+}
+
+/* Bash's $'...', in which a backslash escapes. */
+static void scan_escaping_quotes(scanner_t *self)
+{
+    copy(self, 2);
+    while (*self->at && *self->at != '\'')
+        if (!bind_placeholder(self, "'\"", "\"$'"))
+            copy(self, *self->at == '\\' || at_parameter(self) ? 2 : 1);
     copy(self, 1);
 }
 
@@ -120,6 +152,7 @@ static scanner_t scanner_nested(const scanner_t *self, const char *text)
 {
     return (scanner_t){.arena = self->arena,
                        .placeholders = self->placeholders,
+                       .flags = self->flags,
                        .used = self->used,
                        .at = text,
                        .depth = self->depth,
@@ -177,6 +210,8 @@ static void scan_dollar(scanner_t *self, quoting_t quoting)
         scan_commands(self, true);
     } else if (at_parameter(self)) {
         scan_parameter(self, quoting);
+    } else if (looking_at(self, "$'") && quoting == BARE && self->flags & SHELL_BASH) {
+        scan_escaping_quotes(self);
     } else {
         emit(self, is_placeholder(self, self->at + 1) ? "\\" : "");
         copy(self, looking_at(self, "$$") ? 2 : 1);
@@ -209,7 +244,7 @@ static void scan_piece(scanner_t *self, quoting_t quoting)
         scan_single_quotes(self);
     else if (*self->at == '"' && quoting == BARE)
         scan_double_quotes(self);
-    else if (!bind_placeholder(self, quote, quote))
+    else if (!bind_terms(self, quote, quote, quoting == BARE))
         copy(self, 1);
     self->depth--;
 }
@@ -359,14 +394,20 @@ static void scan_commands(scanner_t *self, bool in_parentheses)
 // NOLINTEND(misc-no-recursion)
 
 char *shell_script_bind(arena_t *arena, const char *script, const placeholders_t *placeholders,
-                        bool *used)
+                        unsigned flags, words_t *variables)
 {
-    scanner_t scanner = {.arena = arena, .placeholders = placeholders, .at = script};
+    scanner_t scanner = {
+        .arena = arena, .placeholders = placeholders, .flags = flags, .at = script};
+    size_t terms = placeholders_term_count(placeholders);
 
-    scanner.used = used;
+    scanner.used = memset(arena_alloc(arena, terms), 0, terms);
     scanner.end_word = "JM_END";
     for (unsigned attempt = 1; strstr(script, scanner.end_word); attempt++)
         scanner.end_word = arena_format(arena, "JM_END_%u", attempt);
     scan_commands(&scanner, false);
+    for (size_t i = 0; i < terms; i++)
+        if (scanner.used[i])
+            VECTOR_PUSH(*variables, arena_format(arena, SHELL_VALUE_PREFIX "%zu=%s", i,
+                                                 placeholders_term(arena, placeholders, i)));
     return scanner_finish(&scanner);
 }

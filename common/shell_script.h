@@ -1,12 +1,17 @@
 /* Turns the placeholders of a --shell script into references to variables, quoted to suit where
- * each stands. No value ever becomes script text. */
+ * each stands. No value ever becomes text of a script that a worker runs. */
 #pragma once
 
 #include "common/placeholders.h"
 
-/* Placeholder N is read from the variable with this name and then N. */
+/* Term N is read from the variable with this name and then N. */
 #define SHELL_VALUE_PREFIX "JM_VALUE_"
 
-/* Sets used[N] for each placeholder that the script refers to. */
+enum {
+    SHELL_BASH = 1,     /* the script may have $'...' */
+    SHELL_READABLE = 2, /* for people: values are written out, quoted, where that is simple */
+};
+
+/* Adds NAME=VALUE to `variables` for each term that the script then refers to. */
 char *shell_script_bind(arena_t *arena, const char *script, const placeholders_t *placeholders,
-                        bool *used);
+                        unsigned flags, words_t *variables);

@@ -2,10 +2,11 @@
 
 #include "common/fs.h"
 #include "common/limits.h"
-#include "common/placeholders.h"
-#include "common/shell_script.h"
+#include "common/slurm_task.h"
+#include "common/task_command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +22,6 @@ static const char *const THREADED_LIBRARIES[] = {"OMP",     "OPENBLAS", "MKL",  
 /* Where a job's worker-side folders are searched. */
 static const char *const SEARCH_VARIABLES[] = {"PATH", "PYTHONPATH", "OCTAVE_PATH", "MATLABPATH"};
 
-typedef VECTOR(char *) variables_t;
-
 /* Among the first `count`, the place of the variable that `entry` (NAME or NAME=VALUE) names. */
 static char **variable_find(char **variables, size_t count, const char *entry)
 {
@@ -34,7 +33,15 @@ static char **variable_find(char **variables, size_t count, const char *entry)
     return NULL;
 }
 
-static void variables_add_missing(variables_t *env, char *const *entries)
+/* NULL if it is not set. */
+static const char *variable_value(const words_t *env, const char *name)
+{
+    char **entry = variable_find(env->at, env->count, name);
+
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+static void variables_add_missing(words_t *env, char *const *entries)
 {
     for (; entries && *entries; entries++)
         if (!variable_find(env->at, env->count, *entries))
@@ -50,22 +57,24 @@ static char *text_take(arena_t *arena, bytes_t *text)
 }
 
 /* The value of {}, or NAME=VALUE for each named one. */
-static char *item_variable(arena_t *arena, const task_values_t *values)
+static char *item_variable(arena_t *arena, const placeholders_t *placeholders)
 {
+    const task_values_t *values = &placeholders->values;
+    bool is_named = !placeholders->parallel_syntax || placeholders_list_count(placeholders) == 0;
     bytes_t text = {0};
 
     bytes_add_text(&text, "JM_ITEM=");
     for (size_t i = 0; i < values->count; i++) {
         bytes_add_text(&text, i > 0 ? " " : "");
-        bytes_add_text(&text, values->names[i]);
-        bytes_add_text(&text, *values->names[i] ? "=" : "");
+        if (is_named && *values->names[i])
+            bytes_format(&text, "%s=", values->names[i]);
         bytes_add_text(&text, values->values[i]);
     }
     return text_take(arena, &text);
 }
 
-static void add_own_variables(arena_t *arena, variables_t *env, const task_request_t *request,
-                              const task_values_t *values)
+static void add_own_variables(arena_t *arena, words_t *env, const task_request_t *request,
+                              const placeholders_t *placeholders)
 {
     VECTOR_PUSH(*env, arena_format(arena, "JM_WORKER=%s", request->worker));
     variables_add_missing(env, request->own_env);
@@ -80,16 +89,16 @@ static void add_own_variables(arena_t *arena, variables_t *env, const task_reque
     VECTOR_PUSH(*env, arena_format(arena, "JM_SEED=%u", seed));
 
     /* Values that are legal as arguments must not make the whole exec fail. */
-    char *item = item_variable(arena, values);
+    char *item = item_variable(arena, placeholders);
     if (strlen(item) <= ARGUMENT_LIMIT)
         VECTOR_PUSH(*env, item);
 }
 
-static void add_search_folders(arena_t *arena, variables_t *env, const Pb__JobSpec *spec,
+static void add_search_folders(arena_t *arena, words_t *env, const Pb__JobSpec *spec,
                                const char *name)
 {
     char **old = variable_find(env->at, env->count, name);
-    const char *old_value = old ? *old + strlen(name) + 1 : "";
+    const char *old_value = variable_value(env, name) ?: "";
     bytes_t text = {0};
 
     bytes_add_text(&text, name);
@@ -105,14 +114,15 @@ static void add_search_folders(arena_t *arena, variables_t *env, const Pb__JobSp
         VECTOR_PUSH(*env, text_take(arena, &text));
 }
 
-static void add_job_variables(arena_t *arena, variables_t *env, const task_request_t *request)
+static void add_job_variables(arena_t *arena, words_t *env, const task_request_t *request,
+                              const placeholders_t *placeholders)
 {
     const Pb__JobSpec *spec = request->spec;
     size_t own_count = env->count;
 
     for (size_t i = 0; i < spec->n_env; i++)
         if (!variable_find(env->at, own_count, spec->env[i]))
-            VECTOR_PUSH(*env, spec->env[i]);
+            VECTOR_PUSH(*env, task_command_variable(arena, spec, placeholders, i));
     variables_add_missing(env, request->base_env);
     variables_add_missing(env, DEFAULT_VARIABLES);
     if (!spec->function) /* or what it prints would wait in a buffer, and be lost in a cancel */
@@ -128,49 +138,32 @@ static void add_job_variables(arena_t *arena, variables_t *env, const task_reque
         add_search_folders(arena, env, spec, SEARCH_VARIABLES[i]);
 }
 
-static char **plain_arguments(arena_t *arena, const Pb__JobSpec *spec,
-                              const placeholders_t *placeholders)
+static void add_batch_settings(arena_t *arena, words_t *env, const task_request_t *request,
+                               task_launch_t *launch)
 {
-    char **argv = arena_alloc(arena, (spec->n_argv + 2) * sizeof *argv);
+    const Pb__BatchScript *batch = request->spec->batch;
+    const char *index = variable_value(env, SLURM_INDEX_VARIABLE);
+    const char *user = variable_value(env, "USER");
 
-    argv[0] = "";
-    for (size_t i = 0; i < spec->n_argv; i++)
-        argv[i] =
-            spec->function ? spec->argv[i] : placeholders_fill(arena, placeholders, spec->argv[i]);
-    argv[MAX(spec->n_argv, 1)] = NULL;
-    return argv;
-}
-
-static char **shell_arguments(arena_t *arena, variables_t *env, const char *script,
-                              const placeholders_t *placeholders)
-{
-    size_t count = placeholders_count(placeholders);
-    bool *used = memset(arena_alloc(arena, count), 0, count);
-    char *argv[] = {"/bin/sh", "-c", shell_script_bind(arena, script, placeholders, used), NULL};
-
-    for (size_t i = 0; i < count; i++)
-        if (used[i])
-            VECTOR_PUSH(*env, arena_format(arena, SHELL_VALUE_PREFIX "%zu=%s", i,
-                                           placeholders_value(placeholders, i)));
-    return arena_copy(arena, argv, sizeof argv);
+    variables_add_missing(env, slurm_task_variables(arena, request, index));
+    launch->output = slurm_task_file(arena, request, index, user, batch->output);
+    launch->error = slurm_task_file(arena, request, index, user, batch->error) ?: launch->output;
+    launch->appends = batch->append;
 }
 
 task_launch_t task_launch_make(arena_t *arena, const task_request_t *request)
 {
     const Pb__JobSpec *spec = request->spec;
-    placeholders_t placeholders = {.task = arena_format(arena, "%u", request->task)};
-    variables_t env = {0};
-    task_launch_t launch = {.process = spec->process};
+    placeholders_t placeholders =
+        placeholders_of_task(arena, spec, request->task, request->item, request->item_size);
+    words_t env = {0};
+    task_launch_t launch = {.argv = task_command_arguments(arena, spec, &placeholders, &env),
+                            .process = spec->process};
 
-    if (request->task > 0)
-        placeholders.values =
-            task_values_get(arena, spec, request->task, request->item, request->item_size);
-    if (spec->shell && spec->n_argv > 0)
-        launch.argv = shell_arguments(arena, &env, spec->argv[0], &placeholders);
-    else
-        launch.argv = plain_arguments(arena, spec, &placeholders);
-    add_own_variables(arena, &env, request, &placeholders.values);
-    add_job_variables(arena, &env, request);
+    add_own_variables(arena, &env, request, &placeholders);
+    add_job_variables(arena, &env, request, &placeholders);
+    if (spec->batch)
+        add_batch_settings(arena, &env, request, &launch);
     VECTOR_PUSH(env, NULL);
     launch.env = arena_copy(arena, env.at, env.count * sizeof *env.at);
     free(env.at);
@@ -206,10 +199,30 @@ static void settings_apply(const Pb__ProcessSettings *settings)
         fs_write_all(STDERR_FILENO, CAPPED, strlen(CAPPED));
 }
 
-int task_launch_exec(const task_launch_t *launch)
+/* Makes the folders on the way without allocating, since this follows a vfork. */
+static bool stream_redirect(task_launch_t *launch, char *path, int stream)
+{
+    if (!path)
+        return true;
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, ACCESSPERMS);
+    }
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (launch->appends ? 0 : O_TRUNC),
+                  DEFFILEMODE);
+
+    launch->unopened = fd >= 0 && dup2(fd, stream) >= 0 ? NULL : path;
+    return !launch->unopened;
+}
+
+int task_launch_exec(task_launch_t *launch)
 {
     if (launch->process)
         settings_apply(launch->process);
+    if (!stream_redirect(launch, launch->output, STDOUT_FILENO) ||
+        !stream_redirect(launch, launch->error, STDERR_FILENO))
+        return errno;
     environ = launch->env; /* execvpe would search the caller's PATH */
     execvp(launch->argv[0], launch->argv);
     return errno;
@@ -229,7 +242,8 @@ static const char *failure_advice(const char *program, int error)
     if (error == EACCES)
         return "it must be an executable file that the task's account can reach";
     if (!strchr(program, '/'))
-        return "install it on the worker, or give its path";
+        return "install it on the worker, or give its path; an exported bash function needs --env "
+               "NAME";
     return "check the path and, for a script, its #! line and that its line ends are not CRLF";
 }
 
@@ -238,6 +252,9 @@ char *task_launch_failure_text(arena_t *arena, const task_launch_t *launch, int 
     const char *program = launch->argv[0];
     bool searched = error == ENOENT && !strchr(program, '/');
 
+    if (launch->unopened)
+        return arena_format(arena, "cannot write '%.300s', which an #SBATCH line names: %s",
+                            launch->unopened, strerror(error));
     return arena_format(arena, "cannot run '%.300s': %s; %s", program,
                         searched ? "command not found" : strerror(error),
                         failure_advice(program, error));

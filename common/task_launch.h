@@ -17,10 +17,14 @@ typedef struct {
     uint32_t cpus;         /* 0 is 1 */
 } task_request_t;
 
-/* Both end with NULL, and lie in the arena or point into the request. argv[0] is never NULL. */
+/* argv and env end with NULL, and lie in the arena or point into the request. argv[0] is never
+ * NULL. */
 typedef struct {
     char **argv, **env;
     const Pb__ProcessSettings *process; /* NULL leaves the caller's */
+    char *output, *error;               /* files to take its stdout and stderr; may be NULL */
+    bool appends;
+    const char *volatile unopened; /* the one of them that task_launch_exec failed on */
 } task_launch_t;
 
 task_launch_t task_launch_make(arena_t *arena, const task_request_t *request);
@@ -30,7 +34,7 @@ uint32_t task_launch_seed(uint64_t job_seed, uint32_t task);
 
 /* Becomes the task, looking for the program in the task's own PATH. Returns only errno.
  * Safe after vfork, but it changes `environ`. */
-int task_launch_exec(const task_launch_t *launch);
+int task_launch_exec(task_launch_t *launch);
 
 /* For such an errno: the status that a shell would give, and the cause in words. */
 uint32_t task_launch_failure_code(int error);

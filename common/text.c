@@ -183,3 +183,26 @@ void text_guess_offer(text_guess_t *guess, const char *choice)
         guess->distance = distance;
     }
 }
+
+static bool needs_quotes(const char *word)
+{
+    if (!*word || *word == '#' || (strchr(word, '{') && (strchr(word, ',') || strstr(word, ".."))))
+        return true;
+    for (; *word; word++)
+        if (isascii(*word) && !isalnum((unsigned char)*word) && !strchr("_-+=/.,:@%{}#", *word))
+            return true;
+    return false;
+}
+
+const char *text_quoted(arena_t *arena, const char *word)
+{
+    if (!needs_quotes(word))
+        return word;
+    char *quoted = arena_alloc(arena, 4 * strlen(word) + 3);
+    char *end = stpcpy(quoted, "'");
+
+    for (; *word; word++)
+        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+    stpcpy(end, "'");
+    return quoted;
+}

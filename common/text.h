@@ -17,6 +17,9 @@ size_t text_width(const char *text);
 /* How many of its bytes fit in that many columns. */
 size_t text_fit(const char *text, size_t columns);
 
+/* As one word for a shell: in the arena, or else the word itself. */
+const char *text_quoted(arena_t *arena, const char *word);
+
 /* What follows a byte order mark, or all of it if there is none. */
 const char *text_after_bom(const char *text);
 

@@ -21,6 +21,8 @@ $(BUILD)/fuzzers/runner_frames: $(call fuzzed,worker/exec/runner_results)
 $(BUILD)/fuzzers/tables: \
 	$(call fuzzed,$(addprefix client/cli/,braces csv_cell csv_row lines table_file table_layout))
 $(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/axes client/lib/error)
+$(BUILD)/fuzzers/directives: \
+	$(call fuzzed,$(addprefix client/lib/,axes directives draft environment error sbatch))
 $(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/braces)
 
 # $(call fuzz_run,TARGET,FOLDER FOR NEW INPUTS,FLAGS)

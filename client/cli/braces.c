@@ -1,6 +1,7 @@
 #include "client/cli/braces.h"
 
 #include "common/limits.h"
+#include "common/placeholders.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -16,17 +17,28 @@ static void add_name(braces_t *braces, arena_t *arena, const char *name, size_t 
     braces->names[braces->count++] = arena_format(arena, "%.*s", (int)size, name);
 }
 
+/* As {reads/.} is of {reads}, and {+/} is of nothing. */
+static bool is_part(arena_t *arena, const char *inside, size_t size)
+{
+    char *name = arena_format(arena, "%.*s", (int)placeholder_name_length(inside, size), inside);
+
+    return strlen(name) < size && !strpbrk(name, "./+");
+}
+
 braces_t braces_find(arena_t *arena, char *const *arguments, size_t count)
 {
-    braces_t braces = {.names = arena_alloc(arena, BRACES_LIMIT * sizeof(char *))};
+    braces_t braces = {.names = arena_alloc(arena, (BRACES_LIMIT + 1) * sizeof(char *))};
 
     for (size_t i = 0; i < count; i++)
         for (const char *at = arguments[i]; braces.count < BRACES_LIMIT && (at = strchr(at, '{'));
              at++) {
             size_t size = strcspn(at + 1, "{}");
 
-            if (at[size + 1] == '}' && size <= NAME_LIMIT && (at == arguments[i] || at[-1] != '$'))
-                add_name(&braces, arena, at + 1, size);
+            if (at[size + 1] != '}' || size > NAME_LIMIT || (at > arguments[i] && at[-1] == '$'))
+                continue;
+            add_name(&braces, arena, at + 1, size);
+            if (is_part(arena, at + 1, size))
+                add_name(&braces, arena, at + 1, placeholder_name_length(at + 1, size));
         }
     return braces;
 }

@@ -10,7 +10,7 @@ typedef struct {
     size_t count;
 } braces_t;
 
-/* Each name once, in the arena. Leaves out a shell's ${NAME}. */
+/* Each name once, in the arena, with NAME for {NAME.} and its kin. Leaves out a shell's ${NAME}. */
 braces_t braces_find(arena_t *arena, char *const *arguments, size_t count);
 
 /* The command's spelling of `name`, in the same letter case if it has that; else NULL. */

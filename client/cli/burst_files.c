@@ -2,6 +2,7 @@
 #include "client/cli/burst.h"
 #include "common/fs.h"
 #include "common/limits.h"
+#include "common/text.h"
 #include "common/token.h"
 
 #include <ctype.h>
@@ -89,7 +90,7 @@ static const char *worker_flags(arena_t *arena, const burst_terms_t *terms, cons
         "--name %s --slots %u --idle-exit %" PRId64 "ms --wall-time %" PRId64 "s --label %s%s%s",
         name, shape->cpus, terms->idle_exit / MILLISECOND, terms->worker_time / SECOND,
         terms->scheduler,
-        terms->label ? arena_format(arena, " --label=%s", report_quoted(arena, terms->label)) : "",
+        terms->label ? arena_format(arena, " --label=%s", text_quoted(arena, terms->label)) : "",
         shape->memory ? arena_format(arena, " --memory %" PRIu64, shape->memory) : "");
 }
 
@@ -112,7 +113,7 @@ bool burst_files_write(arena_t *arena, const burst_terms_t *terms, const char *t
     request->script_path = file_path(arena, terms, request->name, "sh");
     request->script = arena_format(
         arena, SCRIPT, terms->setup ?: "", token_path, cards_line(arena, terms->shape.gpus),
-        report_quoted(arena, terms->workerd), worker_flags(arena, terms, request->name));
+        text_quoted(arena, terms->workerd), worker_flags(arena, terms, request->name));
     /* As a profile, since workerd takes --join to mean a shared worker, which needs root. */
     return token_parse(token, &profile, fault) && profile_write(token_path, &profile, fault) &&
            fs_replace_file(request->script_path, request->script, strlen(request->script), 0600,

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#include <fnmatch.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,26 @@ void call_refuse(const call_t *call, const char *format, ...)
                  dashes(call));
 }
 
+/* Options of GNU parallel and xargs, and what does their work here. */
+static const char *const COUNTERPARTS[][2] = {
+    {"-[jP]*", "--max-workers N"},
+    {"--@(jobs|max-procs)", "--max-workers N"},
+    {"@(-k|--keep-order)", "nothing: output is always in task order"},
+    {"@(-a|--arg-file)", ":::: FILE"},
+    {"@(-C|--colsep|--csv|--header)", "--table FILE"},
+    {"--@(link|xapply)", ":::+"},
+    {"--halt*", "--max-fails N"},
+    {"@(-I*|--replace)", "{} as it is"},
+};
+
+static const char *counterpart_find(const call_t *call, const char *argument)
+{
+    for (size_t i = 0; call->command->makes_job && i < COUNT_OF(COUNTERPARTS); i++)
+        if (fnmatch(COUNTERPARTS[i][0], argument, FNM_EXTMATCH) == 0)
+            return COUNTERPARTS[i][1];
+    return NULL;
+}
+
 static given_flag_t find_flag(call_t *call, const char *argument)
 {
     const char *start = argument + (argument[1] == '-' ? 2 : 1);
@@ -76,7 +97,10 @@ static given_flag_t find_flag(call_t *call, const char *argument)
     for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++)
         text_guess_offer(&guess, given.flag->name);
     int length = (int)strcspn(argument, "=");
+    const char *ours = counterpart_find(call, arena_format(&call->arena, "%.*s", length, argument));
 
+    if (ours)
+        call_refuse(call, "unknown option '%.*s': in its place write %s", length, argument, ours);
     if (guess.best)
         call_refuse(call, "unknown option '%.*s': did you mean '%s%s'?", length, argument,
                     dashes(call), guess.best);

@@ -2,8 +2,10 @@
 #include "client/cli/commands.h"
 #include "client/cli/flow_plan.h"
 #include "client/cli/follow.h"
+#include "client/cli/job_input.h"
 #include "client/cli/job_summary.h"
 #include "common/fs.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,10 +109,10 @@ static void say_troubles(call_t *call, jm_job_t job, const jm_progress_t *now)
 
 static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, size_t count)
 {
-    follow_t follow = {call, jobs, count,
-                       .resume = arena_format(&call->arena, "jm flow retry %s",
-                                              report_quoted(&call->arena, group)),
-                       .only_watches = call->action == WAIT};
+    follow_t follow = {
+        call, jobs, count,
+        .resume = arena_format(&call->arena, "jm flow retry %s", text_quoted(&call->arena, group)),
+        .only_watches = call->action == WAIT};
     size_t unfinished = 0;
 
     console_catch_interrupts();
@@ -126,9 +128,37 @@ static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, si
     return unfinished ? JM_FAILED : JM_OK;
 }
 
+/* One step that asks for it is enough, since the others cannot do without that one. */
+static bool is_dry_run(const call_t *call, const flow_t *flow)
+{
+    bool asked = call_flag(call, "dry-run");
+
+    for (size_t i = 0; i < flow->steps.count; i++)
+        asked |= flow->steps.at[i].outline.dry_run;
+    return asked && call->action != CHECK;
+}
+
+static void flow_show(call_t *call, flow_t *flow)
+{
+    for (size_t i = 0; i < flow->steps.count; i++) {
+        step_t *step = &flow->steps.at[flow->order[i]];
+
+        console_set_context(step->name);
+        job_input_show(call, step->spec);
+    }
+    console_set_context(NULL);
+}
+
 static int run_file(call_t *call)
 {
     flow_t flow = flow_open(call->operands.at[1]);
+
+    if (is_dry_run(call, &flow)) {
+        flow_show(call, &flow);
+        flow_free(&flow);
+        return JM_OK;
+    }
+
     jm_job_t *jobs = arena_alloc(&call->arena, flow.steps.count * sizeof *jobs);
     uint64_t tasks = 0;
     int status = JM_OK;
@@ -194,6 +224,8 @@ static int run_group(call_t *call)
 
 static int run_flow(call_t *call)
 {
+    if (call->action > SUBMIT && call_flag(call, "dry-run"))
+        call_refuse(call, "--dry-run is for 'run' and 'submit'");
     return call->action <= SUBMIT ? run_file(call) : run_group(call);
 }
 
@@ -214,7 +246,9 @@ const command_t FLOW_COMMAND = {
         WORDS("jm flow check analysis.flow", "jm plan analysis.flow", "jm flow run analysis.flow",
               "flow=$(jm flow submit analysis.flow) && jm flow wait $flow"),
     .actions = WORDS("run", "check", "submit", "wait", "retry", "cancel"),
-    .flags = FLAGS({.name = "quiet", .help = "show no progress"}),
+    .flags = FLAGS({.name = "quiet", .help = "show no progress"},
+                   {.name = "dry-run",
+                    .help = "print the tasks' commands and what would travel; submit nothing"}),
     .least = 2,
     .most = 2,
     .run = run_flow,

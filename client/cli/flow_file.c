@@ -4,6 +4,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/flow_links.h"
 #include "client/cli/job_input.h"
+#include "client/cli/lists.h"
 #include "common/limits.h"
 #include "common/settings_file.h"
 #include "common/text.h"
@@ -55,7 +56,7 @@ static char *value_at(flow_t *flow, const config_setting_t *entry, size_t index)
         return config_setting_get_bool(value) ? "true" : "false";
     if (config_setting_type(value) != CONFIG_TYPE_STRING)
         console_fail(JM_INVALID, "%s takes a value in double quotes, or a list like [\"a\", \"b\"]",
-                     config_setting_name(entry));
+                     config_setting_name(entry) ?: "a list");
     return arena_string(&flow->arena, config_setting_get_string(value));
 }
 
@@ -169,6 +170,21 @@ static void operands_add(reading_t *self, const config_setting_t *entry)
         VECTOR_PUSH(self->call.operands, value_at(self->flow, entry, i));
 }
 
+/* A list of lists is a ::: for each. */
+static void items_add(reading_t *self, const config_setting_t *items)
+{
+    const config_setting_t *first = is_listed(items) ? config_setting_get_elem(items, 0) : NULL;
+    bool is_nested = first && is_listed(first);
+
+    for (unsigned i = 0; i < (is_nested ? values_count(items) : 1); i++) {
+        const config_setting_t *list = is_nested ? config_setting_get_elem(items, i) : items;
+
+        if (values_count(list) == 0 || !lists_is_mark(value_at(self->flow, list, 0)))
+            VECTOR_PUSH(self->call.operands, ":::");
+        operands_add(self, list);
+    }
+}
+
 static void command_read(reading_t *self, const config_setting_t *entry)
 {
     const config_setting_t *command = config_setting_get_member(entry, "command");
@@ -180,10 +196,8 @@ static void command_read(reading_t *self, const config_setting_t *entry)
     if (!is_listed(command) && !call_flag(&self->call, "shell"))
         option_add(self, "shell", "true");
     operands_add(self, command);
-    if (items) {
-        VECTOR_PUSH(self->call.operands, ":::");
-        operands_add(self, items);
-    }
+    if (items)
+        items_add(self, items);
 }
 
 /* Gives whether the step has a weight. */

@@ -1,13 +1,15 @@
 #include "client/cli/job_input.h"
 
-#include "client/cli/lines.h"
+#include "client/cli/lists.h"
 #include "client/cli/shell_hint.h"
+#include "client/cli/slips.h"
 #include "client/cli/table_file.h"
 #include "common/text.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#define ITEMS_MARK ":::"
 #define COLUMNS_SHOWN 8
 
 typedef struct {
@@ -15,16 +17,14 @@ typedef struct {
     jm_spec_t *spec;
     char **words;
     size_t length; /* of the command, among the words */
-    braces_t braces;
+    slips_t slips;
 } input_t;
-
-static const char *const ITEM_COLUMN[] = {""};
 
 size_t job_input_command_length(const call_t *call)
 {
     size_t length = 0;
 
-    while (length < call->operands.count && strcmp(call->operands.at[length], ITEMS_MARK) != 0)
+    while (length < call->operands.count && !lists_is_mark(call->operands.at[length]))
         length++;
     return length;
 }
@@ -32,15 +32,17 @@ size_t job_input_command_length(const call_t *call)
 static void check_one_source(const input_t *input)
 {
     static const char *const SOURCES[] = {"--array", "--grid", "--each-line", "--table"};
-    const char *first = input->length < input->call->operands.count ? ITEMS_MARK : NULL;
+    const char *first =
+        input->length < input->call->operands.count ? input->words[input->length] : NULL;
 
     for (size_t i = 0; i < COUNT_OF(SOURCES); i++) {
         if (!call_flag(input->call, SOURCES[i] + 2))
             continue;
         if (first)
-            call_refuse(input->call,
-                        "%s and %s both make tasks: give one, or a --grid for each list to combine",
-                        first, SOURCES[i]);
+            call_refuse(
+                input->call,
+                "%s and %s both make tasks: give one, or a ::: or --grid for each list to combine",
+                first, SOURCES[i]);
         first = SOURCES[i];
     }
 }
@@ -80,101 +82,29 @@ static void set_command(const input_t *input)
     must(jm_spec_command(input->spec, argv));
 }
 
-static bool command_mentions(const input_t *input, const char *text)
+static void check_placeholders(const input_t *input, const char *const *names, size_t count)
 {
-    for (size_t i = 0; i < input->length; i++)
-        if (strstr(input->words[i], text))
-            return true;
-    return false;
+    slips_check(&input->slips, names, count);
+    if (count > 0)
+        slips_check_items_used(&input->slips, names, count, false);
 }
 
-static bool uses_values(const input_t *input, const char *const *names, size_t count)
+/* Items that are typed as one list may be there only to be counted, or read from $JM_ITEM. */
+static void add_lists(const input_t *input)
 {
-    for (size_t i = 0; i < count; i++)
-        if (command_mentions(input, arena_format(&input->call->arena, "{%s}", names[i])))
-            return true;
-    return command_mentions(input, "JM_ITEM");
-}
+    call_t *call = input->call;
+    char **words = input->words + input->length;
+    size_t count = lists_add(call, input->spec, words, call->operands.count - input->length);
+    const char **names = lists_names(&call->arena, count);
 
-/* Braces that name nothing stay as typed, which is seldom meant where they nearly do. */
-static void hint_at_slips(const input_t *input, const char *const *names, size_t count)
-{
-    bool from_table = call_flag(input->call, "table");
-
-    for (size_t i = 0; i < input->braces.count; i++) {
-        text_guess_t guess = {.typed = input->braces.names[i]};
-        bool is_known = false;
-
-        for (size_t n = 0; n < count; n++) {
-            is_known |= strcmp(names[n], guess.typed) == 0;
-            text_guess_offer(&guess, names[n]);
-        }
-        if (is_known || !braces_is_word(guess.typed))
-            continue;
-        if (guess.best && *guess.best)
-            console_say("{%s} is no placeholder, and stays as typed: did you mean {%s}?",
-                        guess.typed, guess.best);
-        else if (from_table)
-            console_say("the table has no column for {%s}, so that stays as typed", guess.typed);
-    }
-}
-
-static void hint_at_placeholders(const input_t *input, const char *const *names, size_t count)
-{
-    hint_at_slips(input, names, count);
-    if (!uses_values(input, names, count) && !command_mentions(input, "{#}") &&
-        !command_mentions(input, "JM_TASK"))
-        console_say("the command has no {%s}, so a task gets its %s only as $JM_ITEM", names[0],
-                    *names[0] ? "values" : "item");
-}
-
-static void add_arguments(const input_t *input)
-{
-    size_t count = input->call->operands.count;
-
-    if (input->length + 1 == count)
-        call_refuse(input->call, "there are no items after '" ITEMS_MARK "'");
-    must(jm_spec_columns(input->spec, ITEM_COLUMN, 1));
-    for (size_t i = input->length + 1; i < count; i++) {
-        const char *item = input->words[i];
-
-        if (strcmp(item, ITEMS_MARK) == 0)
-            call_refuse(input->call,
-                        "'" ITEMS_MARK "' is given twice: for every combination of "
-                        "two lists, write --grid a=1,2 --grid b=x,y and use {a} and {b}");
-        if (jm_spec_add_row(input->spec, &item) != JM_OK)
-            console_fail(JM_INVALID, "item %zu: %s", i - input->length, jm_error());
-    }
-    hint_at_placeholders(input, ITEM_COLUMN, 1);
+    slips_check(&input->slips, names, count);
+    slips_check_items_used(&input->slips, names, count, count > 1 || strcmp(*words, ":::") != 0);
 }
 
 static void add_lines(const input_t *input, const char *path)
 {
-    fault_t fault = {0};
-    lines_t *lines = lines_open(path, &fault);
-    bool has_items = false;
-    size_t fence_line = 0;
-
-    must(jm_spec_columns(input->spec, ITEM_COLUMN, 1));
-    for (const char *line; lines && (line = lines_next(lines, &fault));) {
-        jm_status_t status = *line ? jm_spec_add_row(input->spec, &line) : JM_OK;
-
-        if (status != JM_OK)
-            console_fail(status, "%s line %zu: %s", lines_name(lines), lines_number(lines),
-                         jm_error());
-        has_items |= *line != '\0';
-        if (!fence_line && lines_is_fence(line))
-            fence_line = lines_number(lines);
-    }
-    if (fault.kind)
-        console_fail_with(&fault);
-    if (!has_items)
-        console_fail(JM_INVALID, "%s is empty, so there are no tasks", lines_name(lines));
-    if (fence_line)
-        console_say("%s line %zu looks like a Markdown fence, and is a task like the others",
-                    lines_name(lines), fence_line);
-    lines_close(&lines);
-    hint_at_placeholders(input, ITEM_COLUMN, 1);
+    lists_add_lines(input->spec, path);
+    check_placeholders(input, WORDS(""), 1);
 }
 
 /* A table without a header would else lose its first row, and fill in nothing. */
@@ -184,16 +114,16 @@ static void check_columns_used(const input_t *input, const table_file_t *table)
     const char *const *columns = table_file_columns(table, &count);
     const char *list = "";
 
-    if (uses_values(input, columns, count))
+    if (slips_uses_values(&input->slips, columns, count))
         return;
     for (size_t i = 0; i < MIN(count, COLUMNS_SHOWN); i++)
         list = arena_format(&input->call->arena, "%s {%.60s}", list, columns[i]);
-    for (size_t i = 0; i < input->braces.count; i++)
-        if (!*input->braces.names[i] || braces_is_word(input->braces.names[i]))
+    for (size_t i = 0; i < input->slips.braces.count; i++)
+        if (!*input->slips.braces.names[i] || braces_is_word(input->slips.braces.names[i]))
             console_fail(JM_INVALID,
                          "%s has no column for {%s}: its header, line %zu, gives%s%s. Use those, "
                          "or add a header that names the columns",
-                         table_file_name(table), input->braces.names[i],
+                         table_file_name(table), input->slips.braces.names[i],
                          table_file_header_line(table), list, count > COLUMNS_SHOWN ? " ..." : "");
 }
 
@@ -210,7 +140,7 @@ static bool is_sum_label(const char *cell)
 static void add_table(const input_t *input, const char *path)
 {
     fault_t fault = {0};
-    table_file_t *table = table_file_open(path, &input->braces, &fault);
+    table_file_t *table = table_file_open(path, &input->slips.braces, &fault);
     size_t count, rows = 0;
     bool ends_with_sums = false;
 
@@ -239,11 +169,11 @@ static void add_table(const input_t *input, const char *path)
     if (ends_with_sums)
         console_say("the last row of %s looks like a total, and is task %zu",
                     table_file_name(table), rows);
-    hint_at_placeholders(input, columns, count);
+    check_placeholders(input, columns, count);
     table_file_close(&table);
 }
 
-static void hint_at_grid(const input_t *input)
+static void check_counted(const input_t *input)
 {
     call_t *call = input->call;
     const char **names = arena_alloc(&call->arena, call->flags.count * sizeof *names);
@@ -255,26 +185,48 @@ static void hint_at_grid(const input_t *input)
         if (strcmp(call->flags.at[i].flag->name, "grid") == 0)
             names[count++] = arena_format(&call->arena, "%.*s", (int)strcspn(value, "="), value);
     }
-    if (count > 0)
-        hint_at_placeholders(input, names, count);
+    if (call_flag(call, "array"))
+        slips_check(&input->slips, WORDS(""), 1);
+    else
+        check_placeholders(input, names, count);
 }
 
 jm_spec_t *job_input_read(call_t *call)
 {
     input_t input = {call, jm_spec_new(), call->operands.at, job_input_command_length(call), {0}};
 
-    input.braces = braces_find(&call->arena, input.words, input.length);
+    input.slips = slips_begin(call, input.length);
     check_one_source(&input);
     check_command(&input);
     job_input_set_options(call, input.spec);
     set_command(&input);
     if (input.length < call->operands.count)
-        add_arguments(&input);
+        add_lists(&input);
     else if (call_flag(call, "each-line"))
         add_lines(&input, call_flag(call, "each-line"));
     else if (call_flag(call, "table"))
         add_table(&input, call_flag(call, "table"));
     else
-        hint_at_grid(&input);
+        check_counted(&input);
     return input.spec;
+}
+
+/* A file or pipe gets the very bytes, so that a shell can run them. */
+static bool command_print(void *to_terminal, const char *text)
+{
+    if (*(bool *)to_terminal)
+        console_print("%s", text);
+    else
+        puts(text);
+    return !ferror(stdout);
+}
+
+void job_input_show(call_t *call, const jm_spec_t *spec)
+{
+    bool to_terminal = isatty(STDOUT_FILENO);
+    jm_status_t status = jm_dry_run(call_connect(call, 0), spec, command_print, &to_terminal);
+
+    if (fflush(stdout) != 0 || ferror(stdout))
+        console_fail(JM_FAILED, "cannot write the commands: %m");
+    must(status);
 }

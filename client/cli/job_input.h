@@ -3,7 +3,7 @@
 
 #include "client/cli/call.h"
 
-#define JOB_INPUT_OPERANDS "-- COMMAND... [::: ITEM...]"
+#define JOB_INPUT_OPERANDS "-- COMMAND... [::: ITEM... | :::: FILE...]..."
 
 #define JOB_INPUT_FLAGS                                                                            \
     {.name = "each-line",                                                                          \
@@ -17,10 +17,19 @@
     }
 
 #define JOB_INPUT_DETAILS                                                                          \
-    "There is one task, or one for each item after ':::', or as --array, --grid, --each-line or "  \
-    "--table say. In the command, {} is the task's item, {NAME} its value from a grid or table, "  \
-    "and {#} its number. Other braces stay as typed. No shell sees the command unless --shell is " \
-    "given."
+    "There is one task, or one for each item after ':::' or line of a file after '::::', or as "   \
+    "--array, --grid, --each-line or --table say. Several lists give every combination; ':::+' "   \
+    "and "                                                                                         \
+    "'::::+' pair a list with the one before it. In the command and in --env NAME=VALUE, {} is "   \
+    "the "                                                                                         \
+    "task's item, {1} and {2} those of each list, {NAME} its value from a grid or table, and {#} " \
+    "its "                                                                                         \
+    "number. {.} is without the extension, {/} the last name, {//} the folder and {/.} the last "  \
+    "name "                                                                                        \
+    "without the extension; so also {1.} or {NAME/}. Other braces stay as typed, and an item is "  \
+    "never appended. No shell sees the command unless --shell is given.\n"                         \
+    "A script's #SBATCH lines give the array, cores, memory, GPUs, time, name and output files, "  \
+    "where no option does."
 
 /* Reads all of the input before anything is sent. */
 jm_spec_t *job_input_read(call_t *call);
@@ -30,3 +39,6 @@ void job_input_set_options(const call_t *call, jm_spec_t *spec);
 
 /* How many of the operands are the command. */
 size_t job_input_command_length(const call_t *call);
+
+/* For --dry-run. */
+void job_input_show(call_t *call, const jm_spec_t *spec);

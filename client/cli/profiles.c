@@ -2,6 +2,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/listing.h"
 #include "client/cli/report.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static const char *describe_options(arena_t *arena, json_t *options)
     json_object_foreach (options, name, values)
         for (size_t i = 0; i < json_array_size(values); i++)
             text = arena_format(arena, "%s%s--%s=%s", text, *text ? " " : "", name,
-                                report_quoted(arena, json_string_value(json_array_get(values, i))));
+                                text_quoted(arena, json_string_value(json_array_get(values, i))));
     return text;
 }
 

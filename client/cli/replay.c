@@ -4,6 +4,7 @@
 #include "common/fs.h"
 #include "common/limits.h"
 #include "common/task_launch.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,12 +18,12 @@
 static void print_words(arena_t *arena, char *const *words, const char *between)
 {
     for (; *words; words++)
-        printf("%s%s", report_quoted(arena, *words), words[1] ? between : "");
+        printf("%s%s", text_quoted(arena, *words), words[1] ? between : "");
 }
 
 static void print_launch(arena_t *arena, const jm_launch_t *launch)
 {
-    printf("cd %s && ", report_quoted(arena, launch->directory));
+    printf("cd %s && ", text_quoted(arena, launch->directory));
     if (launch->has_settings)
         printf("umask %03o && ulimit -S -s %s && ", launch->umask,
                launch->stack_limit == UINT64_MAX

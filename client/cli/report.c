@@ -1,4 +1,5 @@
 #include "client/cli/report.h"
+#include "common/text.h"
 
 #include "common/clock.h"
 #include "common/limits.h"
@@ -171,29 +172,6 @@ double report_gpus_used(const json_t *gpus)
     return used;
 }
 
-static bool needs_quotes(const char *word)
-{
-    if (!*word || *word == '#' || (strchr(word, '{') && (strchr(word, ',') || strstr(word, ".."))))
-        return true;
-    for (; *word; word++)
-        if (isascii(*word) && !isalnum((unsigned char)*word) && !strchr("_-+=/.,:@%{}#", *word))
-            return true;
-    return false;
-}
-
-const char *report_quoted(arena_t *arena, const char *word)
-{
-    if (!needs_quotes(word))
-        return word;
-    char *quoted = arena_alloc(arena, 4 * strlen(word) + 3);
-    char *end = stpcpy(quoted, "'");
-
-    for (; *word; word++)
-        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
-    stpcpy(end, "'");
-    return quoted;
-}
-
 const char *report_command(arena_t *arena, const json_t *words)
 {
     bytes_t line = {0};
@@ -201,7 +179,7 @@ const char *report_command(arena_t *arena, const json_t *words)
     size_t i;
 
     json_array_foreach (words, i, word) {
-        const char *quoted = report_quoted(arena, json_string_value(word) ?: "");
+        const char *quoted = text_quoted(arena, json_string_value(word) ?: "");
 
         bytes_append(&line, " ", i > 0);
         bytes_append(&line, quoted, strlen(quoted));

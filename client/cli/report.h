@@ -52,6 +52,4 @@ uint64_t report_tasks_ended(const json_t *job);
 /* How many of a worker's cards are in use, by tasks or from outside. */
 double report_gpus_used(const json_t *gpus);
 
-/* As it would be typed to a shell, in the arena. */
-const char *report_quoted(arena_t *arena, const char *word);
 const char *report_command(arena_t *arena, const json_t *words);

@@ -7,12 +7,21 @@
 
 #include <stdio.h>
 
+/* Gives 0 for a dry run. */
 static jm_job_t submit_job(call_t *call)
 {
     jm_spec_t *spec = job_input_read(call);
     jm_t *jm = call_connect(call, 0);
+    jm_outline_t outline = {0};
     jm_job_t job = 0;
 
+    if (call_flag(call, "dry-run"))
+        must(jm_spec_outline(spec, &outline));
+    if (outline.dry_run) {
+        job_input_show(call, spec);
+        jm_spec_free(spec);
+        return 0;
+    }
     console_catch_interrupts();
     jm_status_t status = jm_submit(jm, spec, &job);
 
@@ -27,6 +36,10 @@ static int run_submit(call_t *call)
     jm_job_t job = submit_job(call);
     jm_progress_t now = {0};
 
+    if (!job) {
+        jm_spec_free(notifier);
+        return JM_OK;
+    }
     if (printf("%" PRIu64 "\n", job) < 0 || fflush(stdout) != 0)
         console_fail(JM_FAILED, "job %" PRIu64 " is submitted, but its id cannot be written: %m",
                      job);
@@ -41,7 +54,8 @@ static int run_submit(call_t *call)
 static int run_run(call_t *call)
 {
     follow_t follow = {.call = call};
-    int status = follow_job(&follow, submit_job(call));
+    jm_job_t job = submit_job(call);
+    int status = job ? follow_job(&follow, job) : JM_OK;
     const char *sign = shell_hint_operator(call->operands.at, job_input_command_length(call));
 
     if (follow.now.failed > 0 && sign && !call_flag(call, "shell") && !call_flag(call, "no-shell"))
@@ -56,10 +70,12 @@ const command_t RUN_COMMAND = {
     .details = JOB_INPUT_DETAILS
     "\nA terminal shows the first unfinished task as it runs. A file or pipe gets each task's last "
     "attempt, once it has ended. Ctrl-C cancels the job; if the terminal is lost, the job goes on.",
-    .examples = WORDS("jm run -- sha256sum {} ::: data/*.fastq",
-                      "jm run --array 1-1000 --retries 2 -- ./simulate {}",
-                      "find . -name '*.csv' | jm run --each-line - -- gzip {}",
-                      "jm run --table samples.csv --shell -- 'align {reads} > {name}.sam'"),
+    .examples =
+        WORDS("jm run -- sha256sum {} ::: data/*.fastq",
+              "jm run --dry-run -- convert {1} -resize {2} {1.}-{2}.png ::: *.jpg ::: 64 256",
+              "jm run --array 1-1000 --retries 2 -- ./simulate {}",
+              "find . -name '*.csv' | jm run --each-line - -- gzip {}",
+              "jm run --table samples.csv --shell -- 'align {reads} > {name}.sam'"),
     .flags = FLAGS(JOB_INPUT_FLAGS, {.name = "quiet", .help = "show no progress"}),
     .least = 1,
     .most = ANY_NUMBER,

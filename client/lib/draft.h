@@ -12,8 +12,10 @@ typedef struct {
     Pb__JobOptions options;
     VECTOR(Pb__Axis *) axes;
     texts_t env, paths, attach;
+    texts_t templates;                    /* the entries of `env` in which placeholders count */
+    texts_t notices;                      /* for the user, once the job is submitted */
     texts_t after, after_each, after_end; /* as jm_find takes them */
-    bool hold, in_place, scratch, seeded;
+    bool hold, in_place, scratch, seeded, dry_run, no_directives;
     uint8_t key[JOB_KEY_SIZE];
 } draft_t;
 
@@ -22,4 +24,9 @@ void draft_free(draft_t *draft);
 
 /* NAME=VALUE, in the draft's arena; it replaces an earlier value. */
 void draft_set_env(draft_t *draft, char *entry);
+
+/* The same, for a value whose placeholders each task of a command fills. */
+void draft_set_env_template(draft_t *draft, char *entry);
 void draft_seal(draft_t *draft);
+
+void draft_notice(draft_t *draft, const char *format, ...) PRINTF_LIKE(2, 3);

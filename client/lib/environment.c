@@ -3,6 +3,7 @@
 #include "common/fs.h"
 #include "common/limits.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -52,6 +53,24 @@ static const char *const daemon_variables[] = {
     "CUDA_VISIBLE_DEVICES=",
     "ASAN_OPTIONS=",
     "UBSAN_OPTIONS=",
+    NULL,
+};
+
+/* What a worker or the task's shell sets. */
+static const char *const own_variables[] = {
+    "HOME=",
+    "USER=",
+    "LOGNAME=",
+    "TMPDIR=",
+    "XDG_RUNTIME_DIR=",
+    "CUDA_VISIBLE_DEVICES=",
+    "PWD=",
+    "OLDPWD=",
+    "SHLVL=",
+    "HOSTNAME=",
+    "_=",
+    "JM_",
+    "SLURM",
     NULL,
 };
 
@@ -108,4 +127,39 @@ Pb__ProcessSettings *environment_settings(arena_t *arena)
     }
     free(status.at);
     return settings;
+}
+
+static bool is_passed(const draft_t *draft, const char *setting)
+{
+    for (size_t i = 0; i < draft->env.count; i++)
+        if (strncmp(draft->env.at[i], setting, strlen(setting)) == 0)
+            return true;
+    return listed(setting, own_variables);
+}
+
+static bool is_read_in(const char *text, const char *name, size_t length)
+{
+    for (const char *at = text; (at = strchr(at, '$'));) {
+        at += at[1] == '{' ? 2 : 1;
+        if (strncmp(at, name, length) == 0 && !isalnum((unsigned char)at[length]) &&
+            at[length] != '_')
+            return true;
+    }
+    return false;
+}
+
+void environment_name_missing(draft_t *draft, const char *text)
+{
+    for (char **entry = environ; strchr(text, '$') && entry && *entry; entry++) {
+        int length = (int)strcspn(*entry, "=");
+
+        if (!(*entry)[length] || !(*entry)[length + 1] || !is_read_in(text, *entry, (size_t)length))
+            continue;
+
+        const char *setting = arena_format(&draft->arena, "%.*s=", length, *entry);
+
+        if (!is_passed(draft, setting) && !strstr(text, setting))
+            draft_notice(draft, "$%.*s is set here, but tasks get it only with --env %.*s", length,
+                         *entry, length, *entry);
+    }
 }

@@ -1,7 +1,7 @@
 /* Which of the caller's variables travel. Others may hold secrets, so each list is closed. */
 #pragma once
 
-#include "common/wire.h"
+#include "client/lib/draft.h"
 
 /* NAME=VALUE up to a NULL, in the arena. */
 char **environment_for_job(arena_t *arena);
@@ -11,3 +11,7 @@ char **environment_for_daemon(arena_t *arena);
 
 /* The caller's umask and stack limit, or NULL if the system does not tell them. */
 Pb__ProcessSettings *environment_settings(arena_t *arena);
+
+/* Adds a notice for each $NAME in a script or argument that has a value here and would have none in
+ * a task. */
+void environment_name_missing(draft_t *draft, const char *text);

@@ -3,7 +3,7 @@
 #include "client/lib/axes.h"
 #include "client/lib/error.h"
 #include "client/lib/needs.h"
-#include "common/task_values.h"
+#include "common/task_command.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -147,24 +147,48 @@ static bool set_priority(const option_row_t *row, draft_t *draft, const char *va
     return true;
 }
 
+static bool entry_check(const char *entry)
+{
+    return strlen(entry) <= ARGUMENT_LIMIT ||
+           error_set(FAULT_INPUT, "a variable can have at most %lu bytes", ARGUMENT_LIMIT);
+}
+
+/* A variable and a bash function may have one name, and then both go. */
+static bool env_inherit(draft_t *draft, const char *name)
+{
+    const char *names[] = {name, arena_format(&draft->arena, BASH_FUNCTION_FORMAT, name)};
+    bool is_set = false;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+
+        if (!value)
+            continue;
+
+        char *entry = arena_format(&draft->arena, "%s=%s", names[i], value);
+
+        if (!entry_check(entry))
+            return false;
+        draft_set_env(draft, entry);
+        is_set = true;
+    }
+    return is_set ||
+           error_set(
+               FAULT_INPUT,
+               "%s is not set here: export it (a function with 'export -f'), or write %s=VALUE",
+               name, name);
+}
+
 static bool add_env(const option_row_t *row, draft_t *draft, const char *value)
 {
-    size_t name_size = strcspn(value, "=");
-    const char *own = value[name_size] ? NULL : getenv(value);
-
     (void)row;
-    if (name_size == 0)
+    if (!*value || *value == '=')
         return error_set(FAULT_INPUT, "'%s' is not NAME or NAME=VALUE", value);
-    if (!value[name_size] && !own)
-        return error_set(FAULT_INPUT, "%s is not set here: export it, or write %s=VALUE", value,
-                         value);
-
-    char *entry =
-        own ? arena_format(&draft->arena, "%s=%s", value, own) : arena_string(&draft->arena, value);
-
-    if (strlen(entry) > ARGUMENT_LIMIT)
-        return error_set(FAULT_INPUT, "a variable can have at most %lu bytes", ARGUMENT_LIMIT);
-    draft_set_env(draft, entry);
+    if (!strchr(value, '='))
+        return env_inherit(draft, value);
+    if (!entry_check(value))
+        return false;
+    draft_set_env_template(draft, arena_string(&draft->arena, value));
     return true;
 }
 
@@ -184,7 +208,7 @@ static bool set_together(const option_row_t *row, draft_t *draft, const char *va
     return true;
 }
 
-static bool axis_add(draft_t *draft, Pb__Axis *axis)
+bool option_add_axis(draft_t *draft, Pb__Axis *axis)
 {
     uint32_t count;
 
@@ -204,20 +228,25 @@ static bool axis_add(draft_t *draft, Pb__Axis *axis)
 
 static bool add_array(const option_row_t *row, draft_t *draft, const char *value)
 {
+    char *limit = arena_string(&draft->arena, value);
+    const char *ranges = strsep(&limit, "%");
+
     (void)row;
-    return axis_add(draft, axis_from_array(&draft->arena, value));
+    return (!limit || option_apply(option_find("max-workers"), draft, limit)) &&
+           option_add_axis(draft, axis_from_array(&draft->arena, ranges));
 }
 
 static bool add_grid(const option_row_t *row, draft_t *draft, const char *value)
 {
     (void)row;
-    return axis_add(draft, axis_from_grid(&draft->arena, value));
+    return option_add_axis(draft, axis_from_grid(&draft->arena, value));
 }
 
 #define AT(field) .offset = offsetof(draft_t, field)
 
 static const option_row_t rows[] = {
-    {{"array", "RANGES", "a task for each number, as {}: 1-100, 0-90:10 or 1,5,7-9", false},
+    {{"array", "RANGES",
+      "a task for each number, as {}: 1-100, 0-90:10 or 1,5,7-9; with %4, four at once", false},
      add_array,
      .one_job = true},
     {{"grid", "NAME=VALUES", "a task for each combination, as {NAME}: lr=0.1,0.01 or seed=1-5",
@@ -233,6 +262,13 @@ static const option_row_t rows[] = {
      AT(options.name),
      .one_job = true},
     {{"hold", NULL, "leave the job pending until it is released", false}, set_switch, AT(hold)},
+    {{"dry-run", NULL, "print the tasks' commands and what would travel; submit nothing", false},
+     set_switch,
+     AT(dry_run),
+     .one_job = true},
+    {{"no-directives", NULL, "do not read the script's #SBATCH lines", false},
+     set_switch,
+     AT(no_directives)},
     {{"retries", "N", "run a task that fails up to N more times", false},
      set_count,
      AT(options.retries),
@@ -319,7 +355,9 @@ static const option_row_t rows[] = {
      AT(options.group_slots),
      .least = 1,
      .most = JOB_TASKS_LIMIT},
-    {{"env", "NAME[=VALUE]", "give tasks this variable", true}, .set = add_env},
+    {{"env", "NAME[=VALUE]",
+      "give tasks this variable or exported bash function; VALUE may hold placeholders", true},
+     .set = add_env},
     {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},
      add_path,

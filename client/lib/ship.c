@@ -7,6 +7,7 @@
 #include "client/lib/pack.h"
 #include "common/clock.h"
 #include "common/directory_id.h"
+#include "common/units.h"
 
 #include <limits.h>
 #include <string.h>
@@ -46,6 +47,16 @@ static void architecture_require(draft_t *draft)
         needs_of(draft)->architecture = (char *)name;
 }
 
+static void files_list(gather_t *gather)
+{
+    for (gathered_t *item = NULL; (item = gather_next(gather, item));)
+        if (item->source && item->entry.kind != PB__FILE_ENTRY__KIND__FOLDER)
+            cluster_notice(gather->jm, "would send '%s' (%s)%s", item->source,
+                           units_size(item->entry.size).text,
+                           item->entry.on_demand ? " to the tasks that name it" : "");
+    cluster_notice(gather->jm, "would send %s in all", units_size(gather->bytes).text);
+}
+
 static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     gather_t gather;
@@ -55,7 +66,11 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     bool attached = gather_attachments(&gather, &draft->attach) &&
                     named_gather(&gather, &draft->spec, &spec->rows);
 
-    if (attached && gather.count > 0) {
+    if (attached && draft->dry_run) {
+        gather.named.count = 0; /* nothing is attached, and the list has them */
+        gather_report(&gather);
+        files_list(&gather);
+    } else if (attached && gather.count > 0) {
         gather_report(&gather);
         attached = pack_send(&gather, draft);
     }

@@ -5,6 +5,7 @@
 #include "client/lib/environment.h"
 #include "client/lib/needs.h"
 #include "client/lib/options.h"
+#include "client/lib/slurm_job.h"
 #include "common/task_values.h"
 
 #include <sodium.h>
@@ -30,6 +31,7 @@ void jm_spec_free(jm_spec_t *spec)
     free(spec->choices.at);
     free(spec->argv.at);
     free(spec->columns.at);
+    free(spec->lists.at);
     free(spec->job_data.at);
     free(spec);
 }
@@ -169,6 +171,24 @@ jm_status_t jm_spec_add_row(jm_spec_t *spec, const char *const *values)
                         spool_add(&spec->rows, values, spec->columns.count));
 }
 
+jm_status_t jm_spec_list(jm_spec_t *spec, const char *name, const char *const *words, size_t count)
+{
+    arena_t *arena = &spec->trial.arena;
+    Pb__Axis *axis = WIRE_NEW(arena, axis);
+
+    axis->name = arena_string(arena, name);
+    axis->words = arena_alloc(arena, count * sizeof *axis->words);
+    for (; axis->n_words < count; axis->n_words++) {
+        if (!argument_check(words[axis->n_words]))
+            return error_status(false);
+        axis->words[axis->n_words] = arena_string(arena, words[axis->n_words]);
+    }
+    if (!placeholder_name_check(name) || !option_add_axis(&spec->trial, axis))
+        return error_status(false);
+    VECTOR_PUSH(spec->lists, axis);
+    return JM_OK;
+}
+
 static bool spec_check(const jm_spec_t *spec)
 {
     const draft_t *own = &spec->trial;
@@ -187,22 +207,6 @@ static bool spec_check(const jm_spec_t *spec)
     if (spec->function && own->spec.shell)
         return error_set(FAULT_INPUT, "a runner cannot be a --shell script");
     return true;
-}
-
-jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)
-{
-    const Pb__JobOptions *options = &spec->trial.options;
-    uint32_t tasks = (uint32_t)spec->rows.rows;
-
-    if (!spec_check(spec) ||
-        (!spec->columns.count && !task_values_count(&spec->trial.spec, &tasks, error_fault())))
-        return error_status(false);
-    *outline = (jm_outline_t){.tasks = MAX(tasks, options->together_min),
-                              .cpus = MAX(options->needs ? options->needs->cpus : 1, 1),
-                              .max_workers = options->max_workers,
-                              .expected_time = (double)options->expected_time / SECOND,
-                              .held = spec->trial.hold};
-    return JM_OK;
 }
 
 static bool defaults_apply(const char *path, draft_t *draft)
@@ -292,26 +296,72 @@ static void kind_choose(const jm_spec_t *spec, draft_t *draft)
     memcpy(&draft->options.kind, digest.bytes, sizeof draft->options.kind);
 }
 
-bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
+static bool choices_apply(const jm_spec_t *spec, draft_t *draft)
+{
+    for (size_t i = 0; i < spec->choices.count; i++)
+        if (!option_apply(spec->choices.at[i].option, draft, spec->choices.at[i].value))
+            return false;
+    for (size_t i = 0; i < spec->lists.count; i++)
+        if (!option_add_axis(draft, spec->lists.at[i]))
+            return false;
+    return true;
+}
+
+static bool draft_fill(const jm_spec_t *spec, const char *profile_path, draft_t *draft)
 {
     for (char **entry = environment_for_job(&draft->arena); *entry; entry++)
         draft_set_env(draft, *entry);
-    if (!spec_check(spec) || (jm->profile_path && !defaults_apply(jm->profile_path, draft)))
+    if (!spec_check(spec) || (profile_path && !defaults_apply(profile_path, draft)))
         return false;
     defaults_yield(&spec->trial, draft);
     if (spec->slotless)
         defaults_drop_work(draft);
-    for (size_t i = 0; i < spec->choices.count; i++)
-        if (!option_apply(spec->choices.at[i].option, draft, spec->choices.at[i].value))
-            return false;
+    if (!choices_apply(spec, draft))
+        return false;
     draft->spec.argv = spec->argv.at;
     draft->spec.n_argv = spec->argv.count;
     draft->spec.columns = spec->columns.at;
     draft->spec.n_columns = spec->columns.count;
     draft->spec.function = spec->function;
-    draft->spec.process = environment_settings(&draft->arena);
-    if (draft->spec.shell && !script_join(&spec->argv, draft))
+    draft->spec.parallel_syntax = !spec->function;
+    return (!draft->spec.shell || script_join(&spec->argv, draft)) && slurm_job_apply(spec, draft);
+}
+
+bool spec_task_count(const jm_spec_t *spec, draft_t *draft, uint32_t *count)
+{
+    *count = spec->rows.rows;
+    draft_seal(draft);
+    return spec->columns.count || task_values_count(&draft->spec, count, error_fault());
+}
+
+jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)
+{
+    draft_t draft;
+    const Pb__JobOptions *options = &draft.options;
+    uint32_t tasks;
+
+    draft_init(&draft);
+
+    bool sound = draft_fill(spec, NULL, &draft) && spec_task_count(spec, &draft, &tasks);
+
+    if (sound)
+        *outline = (jm_outline_t){.tasks = MAX(tasks, options->together_min),
+                                  .cpus = MAX(needs_of(&draft)->cpus, 1),
+                                  .max_workers = options->max_workers,
+                                  .expected_time = (double)options->expected_time / SECOND,
+                                  .held = draft.hold,
+                                  .dry_run = draft.dry_run};
+    draft_free(&draft);
+    return error_status(sound);
+}
+
+bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
+{
+    if (!draft_fill(spec, jm->profile_path, draft))
         return false;
+    for (size_t i = 0; !spec->function && i < draft->spec.n_argv; i++)
+        environment_name_missing(draft, draft->spec.argv[i]);
+    draft->spec.process = environment_settings(&draft->arena);
     if (!draft->options.group[0] && (spec->trial.options.weight || spec->trial.options.group_slots))
         return error_set(FAULT_INPUT, "--weight and --group-slots go with --group NAME");
     if (spec->slotless)

@@ -110,23 +110,40 @@ static bool upstream_find(jm_t *jm, draft_t *draft)
                      NULL);
 }
 
-static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+bool submit_draft(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
-    if (jm->task)
-        return error_set(FAULT_INPUT, "a task's own credential cannot submit jobs: name a profile, "
-                                      "or 'local' for a personal cluster on this worker");
-    if (!spec_draft(spec, jm, draft) || !upstream_find(jm, draft) ||
-        !ship_prepare(jm, spec, draft) || (spec->has_job_data && !job_data_place(jm, spec, draft)))
+    if (!spec_draft(spec, jm, draft))
         return false;
-    draft->options.after_end_files =
-        draft->spec.shipped && draft->options.n_after_end && !job_only_notifies(&draft->options);
+    for (size_t i = 0; i < draft->notices.count; i++)
+        cluster_notice(jm, "%s", draft->notices.at[i]);
+    return true;
+}
+
+bool submit_size_check(draft_t *draft)
+{
     draft_seal(draft);
     if (pb__job_spec__get_packed_size(&draft->spec) > SPEC_LIMIT)
         return error_set(FAULT_INPUT,
                          "a job's command, variables and grids can have at most %lu MiB: put long "
                          "lists in a file, with --each-line or --table",
                          SPEC_LIMIT / MIB);
-    return cluster_wake(jm);
+    return true;
+}
+
+static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    if (jm->task)
+        return error_set(FAULT_INPUT, "a task's own credential cannot submit jobs: name a profile, "
+                                      "or 'local' for a personal cluster on this worker");
+    if (spec->trial.dry_run)
+        return error_set(FAULT_INPUT, "with --dry-run nothing is submitted, and only 'jm run', 'jm "
+                                      "submit', 'jm flow' and jm_dry_run can show their jobs");
+    if (!submit_draft(jm, spec, draft) || !upstream_find(jm, draft) ||
+        !ship_prepare(jm, spec, draft) || (spec->has_job_data && !job_data_place(jm, spec, draft)))
+        return false;
+    draft->options.after_end_files =
+        draft->spec.shipped && draft->options.n_after_end && !job_only_notifies(&draft->options);
+    return submit_size_check(draft) && cluster_wake(jm);
 }
 
 bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job)

@@ -1,6 +1,7 @@
 /* From a spec to a job on the manager, in one Submit. */
 #pragma once
 
+#include "client/lib/draft.h"
 #include "client/lib/page.h"
 
 typedef struct {
@@ -9,6 +10,10 @@ typedef struct {
 } shape_t;
 
 bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job);
+
+/* Its first and last steps, which contact nothing. The first tells the user the draft's notices. */
+bool submit_draft(const jm_t *jm, const jm_spec_t *spec, draft_t *draft);
+bool submit_size_check(draft_t *draft);
 
 /* An item past ITEM_LIMIT goes ahead as a blob, as bulk_put_blob puts it, and the page gets its
  * digest. */

@@ -42,3 +42,9 @@ def test_what_python_prints_shows_at_once_and_survives_a_cancel(lab):
     lab.wait(job, status=1)
     assert lab.output(job) == "epoch 1\n"
     assert lab.jm("run", "--env", "PYTHONUNBUFFERED=", "printenv", "PYTHONUNBUFFERED").out == "\n"
+
+
+def test_a_variable_that_the_script_reads_and_would_lack_is_named(lab):
+    env = {"DATA": "d", "OUT": "o", "OWN": "x"}
+    done = lab.jm("run", "--env", "OUT", "--shell", "OWN=1; echo ${DATA}$OUT$OWN $HOME", env=env)
+    assert done.err == "jm: $DATA is set here, but tasks get it only with --env DATA\n"

@@ -9,12 +9,16 @@
 static char *script_bind(arena_t *arena, char *script, const char *value)
 {
     const char *names[] = {"", "name"}, *values[] = {value, value};
-    placeholders_t placeholders = {{COUNT_OF(names), names, values}, "7"};
-    bool used[COUNT_OF(names) + 1] = {false};
+    placeholders_t placeholders = {{COUNT_OF(names), names, values}, "7", true};
+    words_t variables = {0};
     const char *filled = placeholders_fill(arena, &placeholders, script);
 
     require(placeholders_occur(&placeholders, script) || strcmp(filled, script) == 0);
-    return shell_script_bind(arena, script, &placeholders, used);
+
+    char *bound = shell_script_bind(arena, script, &placeholders, SHELL_BASH, &variables);
+
+    free(variables.at);
+    return bound;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -25,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     require(strcmp(bound, script_bind(&arena, script, "'\"; `x` $(y) {}\n")) == 0);
     require(strchr(script, '{') || strstr(script, "<<") || strcmp(bound, script) == 0);
-    require(braces_find(&arena, &script, 1).count <= size);
+    require(braces_find(&arena, &script, 1).count <= 2 * size);
     arena_clear(&arena);
     free(script);
     return 0;

@@ -67,7 +67,7 @@ static const char *variable(const task_launch_t *launch, const char *name)
     return found ? found : "(unset)";
 }
 
-static char *output_of(const task_launch_t *launch)
+static char *output_of(task_launch_t *launch)
 {
     bytes_t output = {0};
     fault_t fault;
@@ -120,6 +120,21 @@ START_TEST(placeholders_are_filled_once_and_other_braces_stay)
         ck_assert_str_eq(launch.argv[i], expected[i]);
     ck_assert_ptr_null(launch.argv[COUNT_OF(expected)]);
     ck_assert_str_eq(variable(&launch, "JM_ITEM"), "a={b c} b c=two");
+}
+END_TEST
+
+START_TEST(a_job_stored_without_parallel_syntax_keeps_its_braces)
+{
+    Pb__JobSpec spec = spec_of((char *[]){"run", "{}{.}{1}{/}", NULL}, (char *[]){"", NULL});
+
+    spec.env = (char *[]){"OUT={}"};
+    spec.n_env = 1;
+    task_launch_t launch = launch_of(&spec, "d/a.x", 5);
+
+    ck_assert_str_eq(launch.argv[1], "d/a.x{.}{1}{/}");
+    ck_assert_str_eq(variable(&launch, "OUT"), "{}");
+    spec.parallel_syntax = true;
+    ck_assert_str_eq(launch_of(&spec, "d/a.x", 5).argv[1], "d/a.xd/ad/a.xa.x");
 }
 END_TEST
 
@@ -279,6 +294,7 @@ START_TEST(an_equal_path_is_not_the_same_directory)
 END_TEST
 
 UNIT_MAIN("task_launch", placeholders_are_filled_once_and_other_braces_stay,
+          a_job_stored_without_parallel_syntax_keeps_its_braces,
           the_job_beats_defaults_and_not_the_tasks_identity, the_longest_argument_still_starts,
           seeds_differ_between_tasks_and_jobs, a_value_is_one_exact_word_however_it_is_quoted,
           substitutions_have_quoting_of_their_own, comments_and_here_documents_do_not_confuse_it,
