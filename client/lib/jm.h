@@ -148,10 +148,14 @@ typedef struct {
 /* Checks that the options go together, and says what the job would be. It contacts nothing. */
 jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline);
 
-/* Returns once the whole job is on the manager's disk. It never leaves part of a job.
- * With "dry-run" it contacts nothing and gives job 0: the tasks' commands go to stdout, and what
- * would travel to the notice hook. */
+/* Returns once the whole job is on the manager's disk. It never leaves part of a job. */
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
+
+/* Shows a job of commands, and contacts nothing. `command` gets each task's, quoted for a shell,
+ * until it gives false; the notice hook gets what would travel. jm_submit refuses a spec with
+ * "dry-run". */
+jm_status_t jm_dry_run(jm_t *jm, const jm_spec_t *spec,
+                       bool (*command)(void *context, const char *text), void *context);
 
 /* For each spec, how long the manager has learnt that a task takes at speed 1, or 0. */
 jm_status_t jm_estimate(jm_t *jm, const jm_spec_t *const *specs, size_t count, double *seconds);
