@@ -128,12 +128,12 @@ placeholder_t placeholders_match(const placeholders_t *self, const char *text)
     return found;
 }
 
-/* ${1} and ${name/} belong to a shell that the command may start. */
+/* ${1}, ${#} and ${name/} belong to a shell that the command may start. */
 static bool is_shell_parameter(const placeholders_t *self, const char *brace, placeholder_t found)
 {
     bool by_number = strchr("-0123456789", brace[1]) && placeholders_list_count(self) > 0;
 
-    return self->parallel_syntax && (by_number || found.first >= part_width(self));
+    return self->parallel_syntax && (by_number || found.first >= self->values.count);
 }
 
 /* Where the first one from `from` on begins, or else the end of the text. */

@@ -66,14 +66,13 @@ void call_refuse(const call_t *call, const char *format, ...)
 
 /* Options of GNU parallel and xargs, and what does their work here. */
 static const char *const COUNTERPARTS[][2] = {
-    {"-[jP]*", "--max-workers N"},
-    {"--@(jobs|max-procs)", "--max-workers N"},
-    {"@(-k|--keep-order)", "nothing: output is always in task order"},
-    {"@(-a|--arg-file)", ":::: FILE"},
-    {"@(-C|--colsep|--csv|--header)", "--table FILE"},
-    {"--@(link|xapply)", ":::+"},
-    {"--halt*", "--max-fails N"},
-    {"@(-I*|--replace)", "{} as it is"},
+    {"@(-[jP]*|--jobs|--max-procs)", "write --max-workers N"},
+    {"@(-k|--keep-order)", "output is always in task order"},
+    {"@(-a|--arg-file)", "write :::: FILE after the command"},
+    {"@(-C|--colsep|--csv|--header)", "write --table FILE"},
+    {"--@(link|xapply)", "write :::+ before the second list"},
+    {"--halt*", "write --max-fails N"},
+    {"@(-I*|--replace)", "the item is always {}"},
 };
 
 static const char *counterpart_find(const call_t *call, const char *argument)
@@ -100,7 +99,7 @@ static given_flag_t find_flag(call_t *call, const char *argument)
     const char *ours = counterpart_find(call, arena_format(&call->arena, "%.*s", length, argument));
 
     if (ours)
-        call_refuse(call, "unknown option '%.*s': in its place write %s", length, argument, ours);
+        call_refuse(call, "unknown option '%.*s': %s", length, argument, ours);
     if (guess.best)
         call_refuse(call, "unknown option '%.*s': did you mean '%s%s'?", length, argument,
                     dashes(call), guess.best);

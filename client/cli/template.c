@@ -254,6 +254,8 @@ static int run_template(call_t *call)
         call_refuse(call, "unexpected argument '%s'", call->operands.at[wanted]);
     if (call_flag(call, "in-place"))
         call_refuse(call, "a template brings its own files, so it cannot run --in-place");
+    if (call_flag(call, "dry-run"))
+        call_refuse(call, "a template has no --dry-run, since its tasks are found as it runs");
     if (call_flag(call, "param") && call->action != SAVE)
         call_refuse(call, "--param is for 'save': give a value as NAME=VALUE");
     call_connect(call, 0);

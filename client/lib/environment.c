@@ -1,7 +1,9 @@
 #include "client/lib/environment.h"
 
+#include "client/lib/error.h"
 #include "common/fs.h"
 #include "common/limits.h"
+#include "common/task_command.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -162,4 +164,48 @@ void environment_name_missing(draft_t *draft, const char *text)
             draft_notice(draft, "$%.*s is set here, but tasks get it only with --env %.*s", length,
                          *entry, length, *entry);
     }
+}
+
+static bool entry_check(const char *entry)
+{
+    return strlen(entry) <= ARGUMENT_LIMIT ||
+           error_set(FAULT_INPUT, "a variable can have at most %lu bytes", ARGUMENT_LIMIT);
+}
+
+/* A variable and a bash function may have one name, and then both go. */
+static bool env_inherit(draft_t *draft, const char *name)
+{
+    const char *names[] = {name, arena_format(&draft->arena, BASH_FUNCTION_FORMAT, name)};
+    bool is_set = false;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+
+        if (!value)
+            continue;
+
+        char *entry = arena_format(&draft->arena, "%s=%s", names[i], value);
+
+        if (!entry_check(entry))
+            return false;
+        draft_set_env(draft, entry);
+        is_set = true;
+    }
+    return is_set ||
+           error_set(
+               FAULT_INPUT,
+               "%s is not set here: export it (a function with 'export -f'), or write %s=VALUE",
+               name, name);
+}
+
+bool environment_add(draft_t *draft, const char *value)
+{
+    if (!*value || *value == '=')
+        return error_set(FAULT_INPUT, "'%s' is not NAME or NAME=VALUE", value);
+    if (!strchr(value, '='))
+        return env_inherit(draft, value);
+    if (!entry_check(value))
+        return false;
+    draft_set_env_template(draft, arena_string(&draft->arena, value));
+    return true;
 }

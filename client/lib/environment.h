@@ -15,3 +15,6 @@ Pb__ProcessSettings *environment_settings(arena_t *arena);
 /* Adds a notice for each $NAME in a script or argument that has a value here and would have none in
  * a task. */
 void environment_name_missing(draft_t *draft, const char *text);
+
+/* The option "env": NAME, or NAME=VALUE. */
+bool environment_add(draft_t *draft, const char *value);

@@ -1,9 +1,10 @@
 #include "client/lib/options.h"
 
 #include "client/lib/axes.h"
+#include "client/lib/environment.h"
 #include "client/lib/error.h"
 #include "client/lib/needs.h"
-#include "common/task_command.h"
+#include "common/task_values.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -147,49 +148,10 @@ static bool set_priority(const option_row_t *row, draft_t *draft, const char *va
     return true;
 }
 
-static bool entry_check(const char *entry)
-{
-    return strlen(entry) <= ARGUMENT_LIMIT ||
-           error_set(FAULT_INPUT, "a variable can have at most %lu bytes", ARGUMENT_LIMIT);
-}
-
-/* A variable and a bash function may have one name, and then both go. */
-static bool env_inherit(draft_t *draft, const char *name)
-{
-    const char *names[] = {name, arena_format(&draft->arena, BASH_FUNCTION_FORMAT, name)};
-    bool is_set = false;
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-
-        if (!value)
-            continue;
-
-        char *entry = arena_format(&draft->arena, "%s=%s", names[i], value);
-
-        if (!entry_check(entry))
-            return false;
-        draft_set_env(draft, entry);
-        is_set = true;
-    }
-    return is_set ||
-           error_set(
-               FAULT_INPUT,
-               "%s is not set here: export it (a function with 'export -f'), or write %s=VALUE",
-               name, name);
-}
-
 static bool add_env(const option_row_t *row, draft_t *draft, const char *value)
 {
     (void)row;
-    if (!*value || *value == '=')
-        return error_set(FAULT_INPUT, "'%s' is not NAME or NAME=VALUE", value);
-    if (!strchr(value, '='))
-        return env_inherit(draft, value);
-    if (!entry_check(value))
-        return false;
-    draft_set_env_template(draft, arena_string(&draft->arena, value));
-    return true;
+    return environment_add(draft, value);
 }
 
 static bool set_together(const option_row_t *row, draft_t *draft, const char *value)

@@ -63,6 +63,7 @@ def test_every_command_and_daemon_has_a_man_page(lab):
         ("run -- gzip :::: /etc/passwd", "never appended"),
         ("run -- echo {%} ::: a", "{%} has no meaning"),
         ("run --array 1-2 -- echo '{= s/a/b/ =}'", "has no meaning"),
+        ("template save t --dry-run --decompose a --compute b --reduce c", "no --dry-run"),
         ("run -j4 -- echo {} ::: a", "--max-workers"),
         ("run --colsep , -- echo {1} ::: a", "--table"),
         ("dcr --dry-run --decompose true --compute 'echo {}' --reduce cat", "nothing is submitted"),

@@ -116,7 +116,7 @@ def test_braces_of_other_languages_stay_or_are_named(lab):
         "run",
         "sh",
         "-c",
-        "echo ${1} {2} | awk '{print $1, $2}'",
+        "echo ${1}${#} {2} | awk '{print $1, $2}'",
         "-",
         "own",
         ":::",
@@ -124,7 +124,7 @@ def test_braces_of_other_languages_stay_or_are_named(lab):
         ":::",
         "b",
     )
-    assert (done.out, done.err) == ("own b\n", "")
+    assert (done.out, done.err) == ("own1 b\n", "")
     done = lab.jm("run", "--shell", "set -- own; echo ${1} {1}", ":::", "a")
     assert (done.out, done.err) == ("own a\n", "")
     done = lab.jm("run", "echo", "{}", "a{2}", "{..}", "{+/}", ":::", "x")
