@@ -28,7 +28,7 @@ static bool cursor_read(cursor_t *self, void *buffer, size_t size)
     return true;
 }
 
-static bool bytes_are_sound(const file_source_t *source, const Pb__FileEntry *entry)
+bool file_source_holds(const file_source_t *source, const Pb__FileEntry *entry)
 {
     digester_t *checker = digester_new_checking();
     uint64_t end = entry->offset + entry->size;
@@ -36,7 +36,7 @@ static bool bytes_are_sound(const file_source_t *source, const Pb__FileEntry *en
 
     for (uint64_t from = entry->offset; read && from < end; from += CHECK_STEP)
         read = (from == entry->offset || !source->go_on || source->go_on(source->context)) &&
-               digester_add_file(checker, source->fd, from, MIN(from + CHECK_STEP, end));
+               digester_add_file_in_threads(checker, source->fd, from, MIN(from + CHECK_STEP, end));
     return digester_confirms(&checker, entry->digest.data) && read;
 }
 
@@ -58,7 +58,7 @@ static Pb__FileEntry *entry_read(arena_t *arena, cursor_t *cursor)
     entry->digest = (ProtobufCBinaryData){DIGEST_SIZE, arena_alloc(arena, DIGEST_SIZE)};
     cursor->at += entry->size;
     return cursor_read(cursor, entry->digest.data, DIGEST_SIZE) &&
-                   bytes_are_sound(cursor->source, entry)
+                   file_source_holds(cursor->source, entry)
                ? entry
                : NULL;
 }

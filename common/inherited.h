@@ -21,6 +21,9 @@ typedef struct {
     VECTOR(heirloom_t) files;
 } inherited_t;
 
+/* Whether the entry's bytes, at its offset there, have its digest. */
+bool file_source_holds(const file_source_t *source, const Pb__FileEntry *entry);
+
 /* Lists and checks the files in a parcel, which is kept by its pointer. */
 bool inherited_read(inherited_t *self, const file_source_t *source, const parcel_t *parcel,
                     fault_t *fault);

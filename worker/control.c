@@ -144,6 +144,10 @@ void control_pump(daemon_t *self)
 
     if (self->rejoining)
         rejoin_advance(self);
+    if (keepalive_has_spoken(self->keepalive)) {
+        log_fault("workerd was held up, probably by the disk of '%s'", self->folders.state);
+        worker_core_report_now(self->core);
+    }
     executor_act(self->executor);
     int64_t now = clock_steady();
     for (Pb__Message *message; (message = worker_core_next_message(self->core, now, &arena));) {

@@ -6,6 +6,7 @@
 #include "worker/exec/executor.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
+#include "worker/net/keepalive.h"
 
 typedef struct {
     int argc;
@@ -37,9 +38,15 @@ typedef struct {
     executor_settings_t executor_settings;
     worker_core_t *core;
     connection_t *connection;
+    keepalive_t *keepalive;
     bulk_t *bulk;
     executor_t *executor;
     desktop_t *desktop;
+
+    /* repair.c */
+    alarm_t repairing;
+    int64_t repaired_at;
+    bool unfit;
 
     /* control.c */
     alarm_t core_alarm;
@@ -69,6 +76,13 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
 /* Sets `stopping` when it is time. Before every turn; returns the latest for the next. */
 int64_t lifetime_keep(daemon_t *self);
 uint64_t lifetime_closes_in(const daemon_t *self, int64_t now);
+
+/* repair.c */
+
+void repair_start(daemon_t *self);
+
+/* For the executor. */
+int64_t repair_after_failure(void *context, bool out_of_room);
 
 /* control.c: between the core and the manager */
 bool control_connect(daemon_t *self, fault_t *fault);

@@ -127,9 +127,57 @@ static void warn_if_closed(const char *folder)
     free(copy);
 }
 
+static mode_t passable_mode(bool shared)
+{
+    return shared ? 0711 : 0700;
+}
+
+static bool folder_restore(const char *path, mode_t mode)
+{
+    char *copy = mem_string(path);
+    fault_t ignored;
+    bool made = access(path, F_OK) != 0 && fs_make_folders(dirname(copy), 0711, &ignored) &&
+                mkdir(path, mode) == 0 && chmod(path, mode) == 0;
+
+    free(copy);
+    return made;
+}
+
+/* Or a second workerd could start on the same folder. */
+static bool lock_restore(folders_t *self)
+{
+    struct stat status;
+    arena_t arena = {0};
+    fault_t ignored;
+    int old = self->lock;
+
+    if (fstat(old, &status) != 0 || status.st_nlink > 0)
+        return false;
+
+    bool locked = state_lock(self, &arena, &ignored);
+
+    if (locked)
+        close(old);
+    else
+        self->lock = old;
+    arena_clear(&arena);
+    return locked;
+}
+
+bool folders_restore(folders_t *self, bool shared)
+{
+    bool restored = folder_restore(self->state, passable_mode(shared));
+
+    restored |= folder_restore(self->spool, 0700);
+    restored |= folder_restore(self->cache, 0700);
+    restored |= folder_restore(self->blobs, passable_mode(shared));
+    restored |= folder_restore(self->scratch, passable_mode(shared));
+    return lock_restore(self) || restored;
+}
+
 void folders_prepare(const folders_t *self, bool shared)
 {
-    mode_t passable = shared ? 0711 : 0700;
+    mode_t passable = passable_mode(shared);
 
     fs_remove_tree(self->spool);
     fs_remove_tree(self->blobs);

@@ -17,3 +17,6 @@ bool folders_lock_tasks(folders_t *self);
 
 /* Empties the working folders. A `shared` worker's tasks may pass through them, and list none. */
 void folders_prepare(const folders_t *self, bool shared);
+
+/* Makes those that are missing again, and says whether it made any. */
+bool folders_restore(folders_t *self, bool shared);

@@ -111,11 +111,14 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .grace = options->grace,
         .runner_idle = options->runner_idle,
         .inventory = &self->inventory,
+        .repair = repair_after_failure,
+        .repair_context = self,
     };
     folders_prepare(&self->folders, settings->shared);
     randombytes_buf(&incarnation, sizeof incarnation);
     self->core = worker_core_new(options->name, settings->slots, incarnation);
-    if (!control_connect(self, &self->failure))
+    if (!control_connect(self, &self->failure) ||
+        !(self->keepalive = keepalive_start(self->loop, self->connection, &self->failure)))
         return false;
     self->speed = machine_speed();
     uint32_t cores = machine_cpus();
@@ -129,6 +132,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     self->executor = executor_new(settings, self->loop, self->core, self->bulk);
     self->desktop =
         desktop_new(self->loop, self->core, self->survey, &options->desktop, &self->closes_at);
+    repair_start(self);
     return true;
 }
 
@@ -183,6 +187,7 @@ static void run(daemon_t *self)
     survey_stop(&self->survey);
     bulk_destroy(&self->bulk);
     enrolment_destroy(&self->rejoining);
+    keepalive_stop(&self->keepalive);
     connection_destroy(&self->connection);
     worker_core_destroy(&self->core);
     free(cgroup);

@@ -251,6 +251,9 @@ static bool batch_begin(jm_runner_t *self, frame_t *frame)
     const runner_tasks_t *batch = &self->batch;
 
     self->inputs = (column_t){0};
+    /* Anything may have happened to the directory while the runner waited. */
+    if (self->job_has_tasks && self->output.shipped && runner_output_await(&self->output))
+        self->files.state |= RUNNER_UNPREPARED;
     return (frame_take(frame, &self->batch, sizeof self->batch) &&
             column_take(frame, batch->count, &self->items) &&
             (!(batch->flags & RUNNER_WITH_INPUTS) ||

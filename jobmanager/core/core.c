@@ -53,6 +53,7 @@ static const struct route {
     [PB__MESSAGE__BODY_GET] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, NULL},
     [PB__MESSAGE__BODY_HELLO] = {FOR_WORKER, on_hello},
     [PB__MESSAGE__BODY_REPORT] = {FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_PULSE] = {FOR_WORKER, NULL},
 };
 
 static void batch_open(core_t *core)
@@ -242,6 +243,11 @@ static const Pb__Message *on_worker_message(core_t *core, const request_t *reque
 {
     worker_t *worker = worker_at(core, request->from->peer);
 
+    if (request->message->body_case == PB__MESSAGE__BODY_PULSE) {
+        if (worker)
+            session_on_pulse(core, worker);
+        return NULL;
+    }
     /* The gap that this leaves makes the worker start a new session, and say it all again. */
     if (batch_weight(core->batch) > WORKER_PRESSURE) {
         if (worker)

@@ -327,6 +327,14 @@ static const Pb__Message *resync_now(core_t *core, const Pb__Message *of)
     return message;
 }
 
+/* Its tasks run on, but it can start none until its next Report. */
+void session_on_pulse(core_t *core, worker_t *worker)
+{
+    session_renew_lease(core, worker);
+    mem_replace(&worker->paused, "its disk is not answering");
+    worker_reconsider(core, worker);
+}
+
 const Pb__Message *session_on_report(core_t *core, const request_t *request)
 {
     const Pb__Message *message = request->message;

@@ -185,7 +185,10 @@ def test_its_scratch_folder_is_unusable(lab, manager, fault):
     job = lab.submit(script, "--scratch", "--max-fails", "1", tasks=60)
     lab.jm("wait", job, "--timeout", "1s", status=4)
     gate.open()
-    assert_bad_host_is_harmless(lab, job, 60)
+    lab.wait(job)
+    assert lab.output(job) == numbered(60)
+    assert lab.workers()["faulty"]["state"] == "paused"
+    assert str(disk) in lab.jm("workers").out
 
 
 @needs_root

@@ -29,6 +29,7 @@ struct desktop {
     int64_t owner_until; /* the owner counts as gone from then */
     int64_t yielded_at;  /* 0 while the owner is gone */
     const char *sign;
+    char *fault;
 };
 
 /* NULL within its hours. */
@@ -91,7 +92,9 @@ static bool owner_stays(const desktop_t *self)
 static void core_direct(desktop_t *self, const char *why, bool evicts)
 {
     const char *before = worker_core_status(self->core).paused;
+    bool suspends = why && !evicts;
 
+    why = why ?: self->fault;
     if (why && (!before || strcmp(why, before) != 0))
         log_info("taking no tasks: %s", why);
     else if (!why && before)
@@ -99,7 +102,7 @@ static void core_direct(desktop_t *self, const char *why, bool evicts)
     worker_core_pause(self->core, why);
     if (evicts)
         worker_core_evict(self->core);
-    worker_core_suspend(self->core, why && !evicts);
+    worker_core_suspend(self->core, suspends);
 }
 
 static void look(void *context)
@@ -117,6 +120,15 @@ static void look(void *context)
     arena_clear(&arena);
     if (self->has_hours || self->rules.yield)
         loop_alarm(self->loop, &self->alarm, now + LOOK_INTERVAL);
+}
+
+void desktop_set_fault(desktop_t *self, const char *fault)
+{
+    if (!fault && !self->fault)
+        return;
+    free(self->fault);
+    self->fault = fault ? mem_string(fault) : NULL;
+    look(self);
 }
 
 bool desktop_rules_apply(const desktop_rules_t *rules)
@@ -164,6 +176,7 @@ void desktop_destroy(desktop_t **self)
         return;
     loop_alarm(desktop->loop, &desktop->alarm, ALARM_OFF);
     sd_bus_close_unref(desktop->bus);
+    free(desktop->fault);
     free(desktop);
     *self = NULL;
 }

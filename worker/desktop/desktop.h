@@ -16,4 +16,7 @@ void desktop_destroy(desktop_t **self);
 /* Takes a copy of the rules. */
 void desktop_configure(desktop_t *self, const desktop_rules_t *rules);
 
+/* One more reason to take no tasks, which leaves those that run alone; NULL for none. */
+void desktop_set_fault(desktop_t *self, const char *fault);
+
 bool desktop_rules_apply(const desktop_rules_t *rules);

@@ -3,6 +3,7 @@
 #include "common/runner_protocol.h"
 #include "worker/exec/scratch.h"
 #include "worker/exec/workspace.h"
+#include "worker/host/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define OWN_MEMORY (4 * MIB)       /* the guardian is in its tasks' cgroup */
 #define OWN_PEAK_SLACK (512 * KIB) /* for the pages touched on the way to exec */
 
 #define TEXT_OF(number) #number
@@ -208,6 +210,18 @@ static void spawn_explain(attempt_t *self)
     }
 }
 
+/* Only while the task runs, and never against what earlier tasks have left. */
+static void memory_limit(guardian_t *guardian, bool applies)
+{
+    uint64_t memory = MIN(guardian->job.assign->needs->memory, INT64_MAX);
+
+    if (!guardian->cgroup || memory == 0)
+        return;
+    if (applies && cgroup_shed_charges(guardian->cgroup))
+        guardian->oom = oom_watch_make(guardian->cgroup);
+    cgroup_limit_memory(guardian->cgroup, applies ? memory + OWN_MEMORY : 0);
+}
+
 static void attempt_execute(attempt_t *self, const frame_t *item)
 {
     guardian_t *guardian = self->guardian;
@@ -227,6 +241,7 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     pid_t pid = -1;
 
     self->launch = task_launch_make(&self->arena, &request);
+    memory_limit(guardian, true);
     self->outcome.ended = (uint64_t)clock_steady();
     oom_watch_begin(&guardian->oom, (int64_t)self->outcome.ended);
     if (pipes_open(self))
@@ -239,12 +254,13 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         supervise(guardian, self->run, pid, self->pipes, self->files, &self->outcome);
     else
         spawn_explain(self);
+    memory_limit(guardian, false);
     if (self->outcome.peak_memory <= (uint64_t)self->own_peak * KIB + OWN_PEAK_SLACK)
         self->outcome.peak_memory = 0; /* the task's own was lower, by an unknown amount */
 
     fault_t full;
     if (self->outcome.reason == PB__REASON__EXITED && self->workspace.scratch &&
-        scratch_is_full(guardian, &full))
+        workspace_disk_is_full(guardian->scratch, &full))
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 

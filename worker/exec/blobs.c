@@ -1,11 +1,16 @@
 #include "worker/exec/blobs.h"
 
+#include "common/clock.h"
 #include "worker/net/download.h"
 
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define TRUSTED_FOR (200 * MILLISECOND) /* long enough for one check to serve all slots */
 
 typedef struct blob {
     LIST_ENTRY(blob) link;
@@ -14,6 +19,7 @@ typedef struct blob {
     uint32_t holder;
     digest_t digest;
     char *path, *failure;
+    int64_t checked_at;
     download_t *download; /* until it has ended */
 } blob_t;
 
@@ -30,6 +36,7 @@ static void on_downloaded(void *context, const char *failure)
     blob_t *blob = context;
 
     blob->download = NULL;
+    blob->checked_at = clock_steady();
     if (failure)
         blob->failure = mem_format("the worker cannot fetch the task's data: %s", failure);
     blob->all->on_change(blob->all->context);
@@ -64,8 +71,26 @@ static void blob_remove(blob_t *blob)
     free(blob);
 }
 
+/* A job's data may lie here for days between two runners. */
+static bool blob_is_spoilt(blob_t *blob)
+{
+    struct stat status;
+
+    if (blob->download || blob->failure || clock_steady() - blob->checked_at < TRUSTED_FOR)
+        return false;
+
+    int fd = open(blob->path, O_RDONLY | O_CLOEXEC);
+    bool sound = fd >= 0 && fstat(fd, &status) == 0 &&
+                 digest_matches_file(blob->digest.bytes, fd, (uint64_t)status.st_size);
+
+    if (fd >= 0)
+        close(fd);
+    blob->checked_at = clock_steady();
+    return !sound;
+}
+
 blob_state_t blobs_get(blobs_t *self, const worker_job_t *job, uint32_t holder,
-                       const uint8_t *digest)
+                       const uint8_t *digest, bool checks)
 {
     blob_t *blob;
 
@@ -73,6 +98,10 @@ blob_state_t blobs_get(blobs_t *self, const worker_job_t *job, uint32_t holder,
         if (blob->job == job->serial && blob->holder == holder &&
             memcmp(&blob->digest, digest, DIGEST_SIZE) == 0)
             break;
+    if (blob && checks && blob_is_spoilt(blob)) {
+        blob_remove(blob);
+        blob = NULL;
+    }
     if (!blob)
         blob = blob_add(self, job, holder, digest);
     return (blob_state_t){blob->download || blob->failure ? NULL : blob->path, blob->failure};

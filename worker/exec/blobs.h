@@ -19,9 +19,10 @@ void blobs_destroy(blobs_t **self);
 /* A holder that keeps a blob for as long as its job is known. */
 #define BLOB_FOR_JOB UINT32_MAX
 
-/* Asks for the blob, the first time, on behalf of a slot's task or of the whole job. */
+/* Asks for the blob, the first time, on behalf of a slot's task or of the whole job. If it
+ * `checks`, one that has been damaged or removed since it came is asked for again. */
 blob_state_t blobs_get(blobs_t *self, const worker_job_t *job, uint32_t holder,
-                       const uint8_t *digest);
+                       const uint8_t *digest, bool checks);
 
 /* Deletes what the slot holds, and forgets every failure so that it is tried again. */
 void blobs_release(blobs_t *self, uint32_t holder);

@@ -122,8 +122,6 @@ static void on_downloaded(void *context, const char *failure)
 
     fetch->download = NULL;
     fetch->inheritance = NULL;
-    if (failure && cache_folder_is_cramped(self->settings.folder))
-        cache_trim(self, 0);
     if (failure)
         unlink(fetch->draft);
     for (uint32_t i = 0; failure && fetch->hashed == 0 && i < self->settings.slots; i++)
@@ -252,6 +250,18 @@ void cache_release(cache_t *self, uint32_t slot)
     free(order->parcels.at);
     *order = (order_t){0};
     orders_advance(self);
+}
+
+bool cache_evict(cache_t *self, uint64_t bytes)
+{
+    if (self->size == 0)
+        return false;
+    cache_trim(self, UINT64_MAX); /* which only counts */
+
+    uint64_t before = self->size;
+
+    cache_trim(self, before - MIN(bytes, before));
+    return self->size < before;
 }
 
 bool cache_is_filling(const cache_t *self, uint32_t slot)

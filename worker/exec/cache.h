@@ -38,5 +38,8 @@ void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client, con
                  size_t count);
 void cache_release(cache_t *self, uint32_t slot);
 
+/* Removes that many bytes, or all that no slot has ordered. False if there was nothing. */
+bool cache_evict(cache_t *self, uint64_t bytes);
+
 /* Whether the slot's order is still on its way. */
 bool cache_is_filling(const cache_t *self, uint32_t slot);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 typedef struct {
@@ -85,11 +84,4 @@ uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
     free(listing.at);
     arena_clear(&arena);
     return size;
-}
-
-bool cache_folder_is_cramped(const char *folder)
-{
-    struct statvfs disk;
-
-    return statvfs(folder, &disk) == 0 && disk.f_bavail * disk.f_frsize < BULK_WINDOW;
 }

@@ -15,6 +15,3 @@ void cache_folder_distrust(const char *folder);
 /* If it holds over `limit` bytes, removes the least recently used until it is well below that.
  * Gives the bytes that are left. It sorts `kept`. */
 uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept);
-
-/* Whether its disk is all but full. */
-bool cache_folder_is_cramped(const char *folder);

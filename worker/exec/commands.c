@@ -48,7 +48,7 @@ void commands_advance(station_t *self)
     if (guardian_link_open(self, &fault))
         batch_send(self, batch);
     else
-        station_refuse(self, fault.text);
+        station_refuse(self, &batch, fault.text);
 }
 
 void commands_add(station_t *self, const worker_batch_t *batch)
@@ -105,5 +105,5 @@ void commands_on_ended(station_t *self, const outcome_t *outcome)
         log_fault("%.*s", (int)note->size, (const char *)note->data);
     sent_remove(self, 0, 1);
     uploads_finish(self->executor->uploads, &source, outcome);
-    worker_core_on_ended(self->executor->core, self->number, outcome, source.ticket);
+    station_end_task(self, self->command_job, source.task, outcome, source.ticket);
 }

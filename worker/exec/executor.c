@@ -30,7 +30,7 @@ bool executor_credential(const executor_t *self, const worker_job_t *job, creden
     return true;
 }
 
-void station_refuse(station_t *self, const char *why)
+void station_refuse(station_t *self, const worker_batch_t *batch, const char *why)
 {
     outcome_t outcome = {
         .reason = PB__REASON__NOT_STARTED, .code = 126, .ended = (uint64_t)clock_steady()};
@@ -39,7 +39,7 @@ void station_refuse(station_t *self, const char *why)
     if (self->use == STATION_EMPTY)
         claim_release(self);
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strnlen(why, NOTE_LIMIT), (const uint8_t *)why};
-    worker_core_on_ended(self->executor->core, self->number, &outcome, 0);
+    station_end_task(self, batch->job, batch->first, &outcome, 0);
 }
 
 void station_advance(station_t *self)
@@ -126,6 +126,7 @@ static void action_obey(executor_t *self, const worker_action_t *action)
         return;
     case WORKER_FORGET_JOB:
         blobs_forget_job(self->blobs, action->key);
+        executor_forget_excuses(self, action->key);
         break;
     case WORKER_SUSPEND:
     case WORKER_RESUME:
@@ -144,6 +145,21 @@ void executor_act(executor_t *self)
 
     while (worker_core_next_action(self->core, clock_steady(), &action))
         action_obey(self, &action);
+}
+
+bool executor_make_room(executor_t *self, uint64_t bytes)
+{
+    return cache_evict(self->cache, bytes);
+}
+
+void executor_retire_runners(executor_t *self)
+{
+    for (size_t i = 0; i < self->stations.count; i++) {
+        station_t *station = self->stations.at[i];
+
+        if (station->use == STATION_RUNNER && runner_is_idle(station->runner))
+            runner_retire(station->runner);
+    }
 }
 
 void executor_reap(void)
@@ -223,6 +239,7 @@ void executor_destroy(executor_t **self_at)
     blobs_destroy(&self->blobs);
     uploads_destroy(&self->uploads);
     free(self->stations.at);
+    free(self->excused.at);
     free(self);
     *self_at = NULL;
 }

@@ -26,6 +26,11 @@ typedef struct {
     const inventory_t *inventory;
     survey_t *survey;
     const profile_t *manager; /* with its current address */
+
+    /* Called after a failure that may be the worker's own. Gives the steady time at which it last
+     * repaired something or found that it cannot run tasks, or 0. */
+    int64_t (*repair)(void *context, bool out_of_room);
+    void *repair_context;
 } executor_settings_t;
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
@@ -39,6 +44,12 @@ void executor_act(executor_t *self);
 
 /* For the tasks that start from now on in slots that are already in use. */
 void executor_lower_priority(executor_t *self);
+
+/* Gives up that many bytes of cached files that no slot has ordered. False if there were none. */
+bool executor_make_room(executor_t *self, uint64_t bytes);
+
+/* Those that have no task. */
+void executor_retire_runners(executor_t *self);
 
 /* On SIGCHLD. */
 void executor_reap(void);

@@ -15,8 +15,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#define OWN_MEMORY (4 * MIB) /* the guardian is in its tasks' cgroup */
-
 static const char *text_take(guardian_t *self, frame_t *frame)
 {
     size_t size = strlen((const char *)frame->data) + 1;
@@ -64,10 +62,6 @@ static void on_job(guardian_t *self, frame_t *frame)
     job->spec = assign->spec;
     job->owner = assign->owner;
     job->assign = assign;
-
-    uint64_t memory = MIN(assign->needs->memory, INT64_MAX);
-    if (self->cgroup)
-        cgroup_limit_memory(self->cgroup, memory ? memory + OWN_MEMORY : 0);
 }
 
 void guardian_enqueue(guardian_t *self, frame_t *frame)

@@ -226,6 +226,17 @@ static bool harvest_walk(harvest_t *self)
     return going && results_flush_pending(&self->writer, self->fault);
 }
 
+/* Or a task whose folder was cleaned away would seem to have removed its files itself. */
+static bool top_exists(const harvest_t *self)
+{
+    struct stat status;
+
+    return (fstat(self->scratch->fd, &status) == 0 && status.st_nlink > 0) ||
+           fault_set(self->fault, FAULT_FAILED,
+                     "the scratch folder '%s' was removed on the worker while the task ran",
+                     self->scratch->path);
+}
+
 static bool harvest_run(harvest_t *harvest, const char *work)
 {
     scratch_t *self = harvest->scratch;
@@ -235,7 +246,8 @@ static bool harvest_run(harvest_t *harvest, const char *work)
         .drain = sink_give, .context = harvest, .work = work, .began = self->filled_at};
     if (done && (harvest->leaves_all || !scratch_is_untouched(self))) {
         self->whole = false;
-        done = ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
+        done = top_exists(harvest) &&
+               ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
                 refuse_unread(harvest, ".")) &&
                harvest_walk(harvest);
         done = (chdir("/") == 0 || refuse_unread(harvest, "/")) && done;

@@ -8,10 +8,36 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool manifest_read(guardian_t *guardian, const parcel_t *blob, bytes_t *encoded,
+                          bool *damaged, fault_t *fault)
+{
+    int fd = supply_open(guardian, blob, fault);
+
+    *damaged = false;
+    if (fd < 0)
+        return false;
+
+    char *path = mem_format("/proc/self/fd/%d", fd);
+
+    encoded->count = 0;
+    *damaged =
+        !fs_read_file(path, MANIFEST_LIMIT, encoded, fault) ||
+        memcmp(digest_of(encoded->at, encoded->count).bytes, &blob->digest, DIGEST_SIZE) != 0;
+    close(fd);
+    free(path);
+    if (!*damaged)
+        return true;
+    supply_discard(guardian, blob);
+    return fault_set(fault, FAULT_FAILED,
+                     "the worker's copy of the list of attached files is damaged");
+}
+
 static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *fault)
 {
     ProtobufCBinaryData digest = guardian->job.spec->manifest;
     parcel_t blob = {0};
+    bytes_t encoded = {0};
+    bool damaged;
 
     if (digest.len != DIGEST_SIZE) {
         manifest_init_bare(manifest);
@@ -19,16 +45,11 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     }
     memcpy(&blob.digest, digest.data, DIGEST_SIZE);
 
-    int fd = supply_open(guardian, &blob, fault);
-    char *path = mem_format("/proc/self/fd/%d", fd);
-    bytes_t encoded = {0};
-    bool loaded = fd >= 0 && fs_read_file(path, MANIFEST_LIMIT, &encoded, fault) &&
+    bool loaded = (manifest_read(guardian, &blob, &encoded, &damaged, fault) ||
+                   (damaged && manifest_read(guardian, &blob, &encoded, &damaged, fault))) &&
                   manifest_decode(manifest, encoded.at, encoded.count, fault);
 
-    if (fd >= 0)
-        close(fd);
     free(encoded.at);
-    free(path);
     return loaded;
 }
 
@@ -62,28 +83,28 @@ static bool check_may_go_on(void *guardian)
     return supply_may_go_on(guardian, &ignored);
 }
 
-/* One that cannot be used leaves the cache, since the fault may be this worker's. */
+/* One that cannot be used is fetched once more, since the fault may be this worker's. */
 static bool parcel_read(inherited_t *into, guardian_t *guardian, const parcel_t *parcel,
                         fault_t *fault)
 {
-    file_source_t source = {supply_open(guardian, parcel, fault), 0, check_may_go_on,
-                            .context = guardian};
+    size_t before = into->files.count;
 
-    if (source.fd < 0)
-        return false;
+    for (int tries = 0; tries < 2; tries++) {
+        file_source_t source = {supply_open(guardian, parcel, fault), 0, check_may_go_on,
+                                .context = guardian};
 
-    bool read = inherited_read(into, &source, parcel, fault);
+        if (source.fd < 0)
+            return false;
+        into->files.count = before;
 
-    close(source.fd);
-    if (!read && guardian->preparation.stopped)
-        return supply_may_go_on(guardian, fault);
-    if (!read) {
-        char *path = supply_path(guardian, parcel);
+        bool read = inherited_read(into, &source, parcel, fault);
 
-        unlink(path);
-        free(path);
+        close(source.fd);
+        if (read || guardian->preparation.stopped)
+            return read || supply_may_go_on(guardian, fault);
+        supply_discard(guardian, parcel);
     }
-    return read;
+    return false;
 }
 
 static bool parcels_read(inherited_t *into, guardian_t *guardian, const parcel_t *parcels,

@@ -135,7 +135,7 @@ static void first_task_refuse(runner_t *self, const char *why)
 {
     self->tasks = 0;
     self->lent.count = 0;
-    station_refuse(self->station, why);
+    station_refuse(self->station, &self->lent.at[0].batch, why);
     blobs_release(executor_of(self)->blobs, self->station->number);
 }
 

@@ -14,9 +14,10 @@ void runner_orders_flush(void *context)
 }
 
 static order_result_t blob_need(runner_t *self, const worker_job_t *job, uint32_t holder,
-                                const uint8_t *digest, const char **path, fault_t *fault)
+                                const uint8_t *digest, bool checks, const char **path,
+                                fault_t *fault)
 {
-    blob_state_t blob = blobs_get(self->station->executor->blobs, job, holder, digest);
+    blob_state_t blob = blobs_get(self->station->executor->blobs, job, holder, digest, checks);
 
     *path = blob.path;
     if (blob.failure)
@@ -41,7 +42,7 @@ static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bo
         const char *path = NULL;
 
         if (blobs_seen < data->n_in_blob && data->in_blob[blobs_seen] == i) {
-            order_result_t result = blob_need(self, job, BLOB_FOR_JOB, item, &path, fault);
+            order_result_t result = blob_need(self, job, BLOB_FOR_JOB, item, !put, &path, fault);
             worst = MAX(worst, result);
             blobs_seen++;
         }
@@ -110,7 +111,7 @@ order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
     order_result_t data = new_job ? job_data_visit(self, batch->job, false, fault) : ORDER_SENT;
     const char *path = NULL;
     order_result_t item = batch->in_blob ? blob_need(self, batch->job, self->station->number,
-                                                     batch->data, &path, fault)
+                                                     batch->data, true, &path, fault)
                                          : ORDER_SENT;
 
     if (data != ORDER_SENT || item != ORDER_SENT)

@@ -54,13 +54,14 @@ static void capture_abandon(runner_t *self)
 static void first_task_report(runner_t *self, const outcome_t *outcome, uint64_t ticket)
 {
     worker_batch_t *first = &self->lent.at[0].batch;
+    const worker_job_t *job = first->job;
+    uint32_t task = first->first++;
 
-    first->first++;
     if (--first->count == 0)
         lent_remove_first(self);
     self->tasks--;
     self->since = (int64_t)outcome->ended;
-    worker_core_on_ended(self->station->executor->core, self->station->number, outcome, ticket);
+    station_end_task(self->station, job, task, outcome, ticket);
 }
 
 void runner_finish_task(runner_t *self, outcome_t *outcome, const char *words)

@@ -124,6 +124,14 @@ static bool parcel_select(filler_t *self, const parcel_t *parcel)
            supply_may_go_on(self->guardian, self->fault);
 }
 
+static bool parcel_discard(filler_t *self)
+{
+    account_leave(&self->scratch->account);
+    supply_discard(self->guardian, self->parcel);
+    self->parcel = NULL;
+    return account_enter(&self->scratch->account, self->fault);
+}
+
 static bool copy_may_go_on(void *context)
 {
     const filler_t *self = context;
@@ -156,13 +164,20 @@ static bool entry_make(filler_t *self, placed_t *placed)
                          "the attached link '%s' leads to '%s', which this worker cannot reach: %m",
                          basename(entry->path), entry->target);
     }
-    if (!parcel_select(self, placed->laid.parcel))
-        return false;
+    for (int tries = 0; tries < 2; tries++) {
+        if (!parcel_select(self, placed->laid.parcel))
+            return false;
 
-    file_source_t source = {self->fd, entry->offset, copy_may_go_on, .context = self};
+        file_source_t source = {self->fd, entry->offset, copy_may_go_on, .context = self};
 
-    return entry_copy(self, placed, &source) ||
-           (errno != ECANCELED && refuse_unmade(self, entry->path));
+        if (!placed->laid.parcel || file_source_holds(&source, entry))
+            return entry_copy(self, placed, &source) ||
+                   (errno != ECANCELED && refuse_unmade(self, entry->path));
+        if (!copy_may_go_on(self) || !parcel_discard(self))
+            return false;
+    }
+    return fault_set(self->fault, FAULT_FAILED, "the worker's copy of '%s' is damaged",
+                     basename(entry->path));
 }
 
 static bool draft_may_grow(void *context)

@@ -53,6 +53,11 @@ typedef struct {
     runner_t *runner; /* NULL until its first function */
 } station_t;
 
+typedef struct {
+    uint64_t job; /* its serial */
+    uint32_t task;
+} excused_t;
+
 struct executor {
     const executor_settings_t *settings;
     loop_t *loop;
@@ -63,6 +68,7 @@ struct executor {
     cache_t *cache;
     VECTOR(station_t *) stations;
     alarm_t retry; /* for the stations that wait for a claim */
+    VECTOR(excused_t) excused;
     uint64_t tickets;
     bool suspended;
 };
@@ -79,13 +85,20 @@ void executor_advance(void *context);
 void station_on_ended(station_t *self, const outcome_t *outcome);
 
 /* Ends the station's first task without its having run. */
-void station_refuse(station_t *self, const char *why);
+void station_refuse(station_t *self, const worker_batch_t *batch, const char *why);
 
 int64_t executor_grace(const executor_t *self, const Pb__JobSpec *spec);
 
 /* For no task yet. False if the manager gave none. */
 bool executor_credential(const executor_t *self, const worker_job_t *job, credential_t *credential,
                          curve_key_t *ticket_secret);
+
+/* task_end.c */
+
+/* The station's first task has ended. */
+void station_end_task(station_t *self, const worker_job_t *job, uint32_t task,
+                      const outcome_t *outcome, uint64_t ticket);
+void executor_forget_excuses(executor_t *self, uint64_t job);
 
 /* claim.c */
 

@@ -1,6 +1,7 @@
 #include "worker/exec/supply.h"
 
 #include "common/clock.h"
+#include "common/log.h"
 #include "worker/exec/cache.h"
 #include "worker/net/download.h"
 
@@ -98,6 +99,15 @@ char *supply_path(const guardian_t *guardian, const parcel_t *parcel)
     cache_client_t client = client_of(guardian);
 
     return cache_path(guardian->cache, &client, parcel);
+}
+
+void supply_discard(const guardian_t *guardian, const parcel_t *parcel)
+{
+    char *path = supply_path(guardian, parcel);
+
+    log_fault("'%s' is damaged, and is fetched again", path);
+    unlink(path);
+    free(path);
 }
 
 /* Also marks it as used just now. */

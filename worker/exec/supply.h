@@ -22,6 +22,9 @@ uint64_t supply_inode(const guardian_t *guardian, const parcel_t *parcel);
 /* A descriptor to read it by, or -1. */
 int supply_open(guardian_t *guardian, const parcel_t *parcel, fault_t *fault);
 
+/* Takes a damaged one out of the cache, so that it is fetched again. */
+void supply_discard(const guardian_t *guardian, const parcel_t *parcel);
+
 /* Its place in the cache, to free(). */
 char *supply_path(const guardian_t *guardian, const parcel_t *parcel);
 

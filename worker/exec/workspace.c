@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define LEAST_ROOM (256 * KIB)
+#define TRUSTED_FOR MILLISECOND
 
 /* As the owner, since a file server may refuse root. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault)
@@ -41,15 +42,15 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault)
     return same;
 }
 
-bool scratch_is_full(const guardian_t *guardian, fault_t *fault)
+bool workspace_disk_is_full(const char *folder, fault_t *fault)
 {
     struct statvfs disk;
 
-    if (statvfs(guardian->scratch, &disk) != 0 || disk.f_blocks == 0 ||
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0 ||
         disk.f_bavail * disk.f_frsize >= LEAST_ROOM)
         return false;
-    fault_record(fault, FAULT_FAILED, "the disk of the worker's scratch folder '%s' is full",
-                 guardian->scratch);
+    fault_record(fault, FAULT_FAILED, "the disk of the worker's folder '%s' is full: %s", folder,
+                 strerror(ENOSPC));
     return true;
 }
 
@@ -93,13 +94,17 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
             workspace_drop_kept(guardian);
         return true;
     }
-    if (scratch_is_full(guardian, fault)) {
+    if (workspace_disk_is_full(guardian->scratch, fault)) {
         workspace_drop_kept(guardian);
         shredder_finish(&guardian->shredder);
-        if (scratch_is_full(guardian, fault))
+        if (workspace_disk_is_full(guardian->scratch, fault))
             return false;
     }
     kept_arrange(guardian);
+    /* Anything may have happened to one that has been waiting. */
+    if (*scratch && (*scratch)->whole && clock_steady() - (*scratch)->used_at > TRUSTED_FOR &&
+        !scratch_harvest(*scratch, NULL, NULL, fault))
+        scratch_destroy(scratch);
     if (!*scratch)
         *scratch = scratch_new(guardian, guardian->preparation.ticket, fault);
     if (!*scratch || !scratch_fill(*scratch, guardian, task, fault)) {

@@ -20,7 +20,7 @@ typedef struct {
 /* Whether this worker has an in-place job's very directory; errno says why not. Once a job. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault);
 
-bool scratch_is_full(const guardian_t *guardian, fault_t *fault);
+bool workspace_disk_is_full(const char *folder, fault_t *fault);
 
 /* Before the task, or before a runner and all its tasks. On failure nothing is left. */
 bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,

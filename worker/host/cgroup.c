@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 static char *hierarchy_root(arena_t *arena)
 {
@@ -91,6 +92,7 @@ char *cgroup_make_slot(const char *root, uint32_t slot)
 {
     char *folder = mem_format("%s/slot-%u", root, slot + 1);
 
+    rmdir(folder); /* with its limit, and what earlier tasks left charged to it */
     if (mkdir(folder, 0755) != 0)
         kernel_file_write(folder, "cgroup.freeze", "0");
     return folder;
@@ -99,6 +101,26 @@ char *cgroup_make_slot(const char *root, uint32_t slot)
 bool cgroup_enter(const char *folder)
 {
     return kernel_file_write(folder, "cgroup.procs", "0");
+}
+
+/* Files in /dev/shm and the like stay charged to the cgroup that wrote them, even once it is gone.
+ */
+bool cgroup_shed_charges(const char *folder)
+{
+    arena_t arena = {0};
+    const char *shared =
+        kernel_text_line(kernel_file_read(&arena, folder, "memory.stat"), "shmem ");
+    bool sheds = shared && strtoull(shared, NULL, 10) > 0 &&
+                 cgroup_enter(arena_format(&arena, "%s/../daemon", folder));
+
+    if (sheds) {
+        rmdir(folder);
+        mkdir(folder, 0755);
+        if (!cgroup_enter(folder))
+            log_fault("cannot enter the cgroup '%s': %m", folder);
+    }
+    arena_clear(&arena);
+    return sheds;
 }
 
 void cgroup_kill(const char *folder)

@@ -14,6 +14,10 @@ char *cgroup_make_slot(const char *root, uint32_t slot);
 
 bool cgroup_enter(const char *folder);
 
+/* For the only process in a slot's cgroup. If memory that cannot be reclaimed is charged to that,
+ * it moves to a new one of the same name, and says so. */
+bool cgroup_shed_charges(const char *folder);
+
 /* SIGKILL to all in it at once, however fast they fork. */
 void cgroup_kill(const char *folder);
 

@@ -4,6 +4,7 @@
 #include "common/limits.h"
 #include "common/log.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@ struct loop {
     size_t armed;
     struct epoll_event ready[64];
     int ready_count;
+    uint64_t turns;
+    atomic_uint_fast64_t current_turn;
 };
 
 static int alarm_compare(const alarm_t *one, const alarm_t *other)
@@ -86,10 +89,17 @@ static int milliseconds_to_wait(loop_t *self)
     return first ? (int)howmany(MIN(MAX(first->at - clock_steady(), 0), HOUR), MILLISECOND) : -1;
 }
 
+uint64_t loop_current_turn(const loop_t *self)
+{
+    return atomic_load_explicit(&self->current_turn, memory_order_relaxed);
+}
+
 void loop_turn(loop_t *self)
 {
+    atomic_store_explicit(&self->current_turn, 0, memory_order_relaxed);
     self->ready_count =
         epoll_wait(self->epoll, self->ready, COUNT_OF(self->ready), milliseconds_to_wait(self));
+    atomic_store_explicit(&self->current_turn, ++self->turns, memory_order_relaxed);
     for (int i = 0; i < self->ready_count; i++) {
         watch_t *watch = self->ready[i].data.ptr;
         if (watch)

@@ -39,3 +39,6 @@ void loop_alarm(loop_t *self, alarm_t *alarm, int64_t at);
 
 /* Waits for something to happen, and calls its handlers. */
 void loop_turn(loop_t *self);
+
+/* For any thread: 0 while the loop waits, and else a number that each turn raises. */
+uint64_t loop_current_turn(const loop_t *self);

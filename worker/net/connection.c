@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #define MESSAGES_A_TURN 16
@@ -9,6 +10,7 @@
 struct connection {
     loop_t *loop;
     link_t *link;
+    pthread_mutex_t lock; /* held in each call that uses the link's socket */
     connection_handlers_t handlers;
     watch_t watch;
     alarm_t alarm;
@@ -33,11 +35,15 @@ static void on_ready(void *context)
 
     for (int count = 0; received && count < MESSAGES_A_TURN; count++) {
         arena_t arena = {0};
+
+        pthread_mutex_lock(&self->lock);
         Pb__Message *message = link_receive(self->link, &arena);
+        int64_t deadline = link_deadline(self->link);
+        pthread_mutex_unlock(&self->lock);
 
         /* Before the handlers, whose sends bring it forward. */
         received = message != NULL;
-        loop_alarm(self->loop, &self->alarm, received ? 0 : link_deadline(self->link));
+        loop_alarm(self->loop, &self->alarm, received ? 0 : deadline);
         notice_change(self);
         if (received) {
             self->heard_at = clock_steady();
@@ -57,6 +63,7 @@ connection_t *connection_new(loop_t *loop, const profile_t *profile,
     connection_t *self = mem_zeroed(sizeof *self);
     *self = (connection_t){.loop = loop,
                            .link = link,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
                            .handlers = *handlers,
                            .watch = {.handler = on_ready, .context = self},
                            .alarm = {.handler = on_ready, .context = self},
@@ -80,15 +87,25 @@ void connection_destroy(connection_t **self_at)
     *self_at = NULL;
 }
 
+bool connection_send_from_thread(connection_t *self, Pb__Message *message)
+{
+    pthread_mutex_lock(&self->lock);
+    bool sent = link_send(self->link, message);
+    pthread_mutex_unlock(&self->lock);
+    return sent;
+}
+
 bool connection_send(connection_t *self, Pb__Message *message)
 {
     loop_alarm(self->loop, &self->alarm, 0);
-    return link_send(self->link, message);
+    return connection_send_from_thread(self, message);
 }
 
 void connection_retry_now(connection_t *self)
 {
+    pthread_mutex_lock(&self->lock);
     link_retry_now(self->link);
+    pthread_mutex_unlock(&self->lock);
     loop_alarm(self->loop, &self->alarm, 0);
 }
 

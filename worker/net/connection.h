@@ -22,3 +22,6 @@ bool connection_send(connection_t *self, Pb__Message *message);
 void connection_retry_now(connection_t *self);
 link_t *connection_link(const connection_t *self);
 int64_t connection_heard_at(const connection_t *self); /* its last message, pulses aside */
+
+/* For any thread. The loop's own must call connection_send soon after, or it may miss a message. */
+bool connection_send_from_thread(connection_t *self, Pb__Message *message);
