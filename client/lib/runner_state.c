@@ -21,8 +21,8 @@ void runner_state_free(runner_state_t *self)
     if (self->path && self->directory >= 0)
         close(self->directory);
     free(self->path);
-    while (self->variables.count > 0)
-        free(self->variables.at[--self->variables.count]);
+    for (size_t i = 0; i < self->variables.count; i++)
+        free(self->variables.at[i]);
     free(self->variables.at);
     free(self->seen.at);
     free(self->children.at);
@@ -38,10 +38,11 @@ static bool has_children(void)
 
 void runner_state_save(runner_state_t *self)
 {
-    runner_state_free(self);
-    self->path = getcwd(NULL, 0) ?: mem_string("");
-    self->directory = open(".", DIRECTORY_FLAGS);
-    self->mask = umask(0077);
+    runner_state_t old = *self;
+
+    *self = (runner_state_t){getcwd(NULL, 0) ?: mem_string(""), open(".", DIRECTORY_FLAGS),
+                             .mask = umask(0077)};
+    runner_state_free(&old);
     umask(self->mask);
     for (char **entry = environ; entry && *entry; entry++) {
         VECTOR_PUSH(self->variables, mem_string(*entry));
@@ -117,18 +118,18 @@ static void variables_restore(runner_state_t *self)
     tzset();
 }
 
+static bool directory_reopen(runner_state_t *self)
+{
+    self->directory = open(self->path, DIRECTORY_FLAGS);
+    return fchdir(self->directory) == 0;
+}
+
 void runner_state_restore(runner_state_t *self, bool by_path)
 {
-    int anew = by_path ? open(self->path, DIRECTORY_FLAGS) : -1;
-
-    if (anew >= 0) {
+    if (by_path)
         close(self->directory);
-        self->directory = anew;
-    }
-    if (fchdir(self->directory) != 0)
-        self->directory = -1; /* a task has closed it, and the next call opens it by its path */
-    if (self->directory < 0 && !by_path)
-        runner_state_restore(self, true);
+    if (by_path || fchdir(self->directory) != 0) /* a task may have closed it */
+        directory_reopen(self);
     umask(self->mask);
     if (!variables_are_as_seen(self))
         variables_restore(self);
