@@ -37,10 +37,7 @@ bool file_copy(int fd, const file_source_t *source, uint64_t size)
 
 static bool file_make(int top, const Pb__FileEntry *entry, const file_source_t *source)
 {
-    int64_t fraction = (entry->modified % NANOSECONDS + NANOSECONDS) % NANOSECONDS;
-    struct timespec times[] = {
-        {.tv_nsec = UTIME_OMIT},
-        {entry->modified / NANOSECONDS - (entry->modified % NANOSECONDS < 0), fraction}};
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, fs_timespec(entry->modified)};
     int fd = openat(top, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0)

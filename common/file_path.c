@@ -65,10 +65,14 @@ const char *file_path_within(const char *folder, const char *path)
 char *file_path_between(arena_t *arena, const char *folder, const char *path)
 {
     char *shared = arena_string(arena, folder);
-    const char *up = "", *rest;
+    const char *up = "";
 
-    for (; !(rest = file_path_within(shared, path)); shared[file_path_folder_length(shared)] = '\0')
+    for (; *shared && !file_path_within(shared, path);
+         shared[file_path_folder_length(shared)] = '\0')
         up = *up ? arena_format(arena, "../%s", up) : "..";
+
+    const char *rest = path + strlen(shared);
+
     rest += strspn(rest, "/");
     return arena_format(arena, "%s%s%s", *up || *rest ? up : ".", *up && *rest ? "/" : "", rest);
 }

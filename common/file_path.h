@@ -19,7 +19,8 @@ char *file_path_resolve(arena_t *arena, const char *base, const char *word);
 const char *file_path_within(const char *folder, const char *path);
 
 /* The relative path from the plain path `folder` to `path`, which also counts from the top. */
-char *file_path_between(arena_t *arena, const char *folder, const char *path);
+char *file_path_between(arena_t *arena, const char *folder, const char *path)
+    __attribute__((nonnull));
 
 /* The length of a plain path's folder. */
 size_t file_path_folder_length(const char *path);

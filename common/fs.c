@@ -57,6 +57,15 @@ bool fs_make_folders(const char *path, mode_t mode, fault_t *fault)
     return made;
 }
 
+void fs_close_quietly(int fd)
+{
+    int cause = errno;
+
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
+}
+
 bool fs_write_all(int fd, const void *data, size_t size)
 {
     for (const char *next = data; size > 0;) {

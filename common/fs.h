@@ -16,6 +16,17 @@ static inline int64_t fs_nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec);
 }
 
+static inline struct timespec fs_timespec(int64_t nanoseconds)
+{
+    int64_t fraction = nanoseconds % NANOSECONDS;
+
+    return (struct timespec){nanoseconds / NANOSECONDS - (fraction < 0),
+                             fraction < 0 ? fraction + NANOSECONDS : fraction};
+}
+
+/* Takes -1, and leaves errno as it was. */
+void fs_close_quietly(int fd);
+
 /* Like mkdir -p; each folder that it makes gets `mode`. */
 bool fs_make_folders(const char *path, mode_t mode, fault_t *fault);
 

@@ -187,10 +187,22 @@ Pb__FileEntry *result_entry_decode(arena_t *arena, const void *bytes, size_t siz
     return valid ? entry : NULL;
 }
 
+static char *aside_path(arena_t *arena, uint64_t job, unsigned choice, const char *folder,
+                        const char *path, bool outside)
+{
+    return arena_format(arena, "jm-%" PRIu64 "%s/%s/%s%s", job,
+                        choice > 1 ? arena_format(arena, ".%u", choice) : "", folder,
+                        outside ? "outside/" : "", path);
+}
+
 char *result_aside_path(arena_t *arena, uint64_t job, uint32_t task, unsigned choice,
                         const char *path, bool outside)
 {
-    return arena_format(arena, "jm-%" PRIu64 "%s/%u/%s%s", job,
-                        choice > 1 ? arena_format(arena, ".%u", choice) : "", task,
-                        outside ? "outside/" : "", path);
+    return aside_path(arena, job, choice, arena_format(arena, "%u", task), path, outside);
+}
+
+char *result_replaced_path(arena_t *arena, uint64_t job, unsigned choice, const char *path,
+                           bool outside)
+{
+    return aside_path(arena, job, choice, "before", path, outside);
 }

@@ -43,3 +43,7 @@ uint64_t result_body_size(const Pb__FileEntry *entry);
 /* Where it goes if it cannot have its own path. Each `choice` from 1 gives another place. */
 char *result_aside_path(arena_t *arena, uint64_t job, uint32_t task, unsigned choice,
                         const char *path, bool outside);
+
+/* Where what it replaces or removes is kept. */
+char *result_replaced_path(arena_t *arena, uint64_t job, unsigned choice, const char *path,
+                           bool outside);

@@ -28,9 +28,12 @@ const command_t FETCH_COMMAND = {
     .name = "fetch",
     .operands = "JOB",
     .summary = "Bring home the files that a job's tasks made",
-    .details = "What an ended task made or changed in its scratch folder goes to the same relative "
-               "path here. Where tasks disagree on a name, or a file of yours is in the way, it "
-               "goes to jm-JOB/TASK/. A job that ran in place has nothing to fetch.",
+    .details =
+        "What an ended task made, changed or removed in its scratch folder is done here too. "
+        "Files of yours that it displaces are kept in jm-JOB/before/. If tasks disagree on a name, "
+        "or you have "
+        "changed one of its files since the submit, all of the task's files "
+        "go to jm-JOB/TASK/. A job that ran in place has nothing to fetch.",
     .examples = WORDS("jm fetch last", "jm fetch 12 --into results"),
     .flags = FLAGS({.name = "into", .value_name = "DIR", .help = "in place of this directory"}),
     .least = 1,

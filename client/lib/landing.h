@@ -1,19 +1,18 @@
-/* Decides where each result file goes, so that nothing is lost. */
+/* Gives a task's result files their names, all of them or none, and loses nothing. */
 #pragma once
 
-#include "client/lib/jm.h"
-#include "client/lib/target.h"
-#include "common/manifest.h"
+#include "client/lib/delivery.h"
 
 typedef struct landing landing_t;
 
-/* It keeps the pointers. */
-landing_t *landing_new(jm_t *jm, jm_job_t job, const manifest_t *manifest, const target_t *target,
-                       const char *folder);
+/* It keeps the pointer. */
+landing_t *landing_new(site_t *site);
 
-/* Puts the target's draft, or a folder, in its place. */
-bool landing_add(landing_t *self, const jm_task_t *task, const Pb__FileEntry *entry,
-                 const content_t *content);
+/* The delivery is in the site's arena. The caller discards the parts that are left. */
+bool landing_add(landing_t *self, delivery_t *delivery);
 
-/* Replaces the originals, and says what was set aside. Also destroys the landing. */
-bool landing_finish(landing_t **self, jm_fetched_t *fetched);
+/* Says what is aside, for reasons that have not come up before. */
+void landing_report_news(landing_t *self, const delivery_t *delivery);
+
+/* Says what is aside. Also destroys the landing. */
+void landing_finish(landing_t **self, jm_fetched_t *fetched);

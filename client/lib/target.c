@@ -1,136 +1,244 @@
 #include "client/lib/target.h"
 
-#include "common/file_copy.h"
 #include "common/file_path.h"
+#include "common/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-#define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-#define MARK_NAME "user.jobmanager.failed"
 #define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
-
-/* Is `result`, with errno as it was. */
-static bool closing(int fd, bool result)
-{
-    int cause = errno;
-
-    if (fd >= 0)
-        close(fd);
-    errno = cause;
-    return result;
-}
 
 bool target_open(target_t *self, const char *folder)
 {
-    snprintf(self->draft, sizeof self->draft, ".jm-%08x%08x.part", randombytes_random(),
-             randombytes_random());
-    self->fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char real[PATH_MAX];
+
+    self->fd = realpath(folder, real) ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    self->root = self->fd >= 0 ? mem_string(real) : NULL;
     return self->fd >= 0;
 }
 
 void target_close(target_t *self)
 {
-    if (self->fd >= 0)
-        closing(self->fd, unlinkat(self->fd, self->draft, 0));
-    self->fd = -1;
+    target_relock(self);
+    close(self->fd);
+    free(self->unlocked.at);
+    free(self->root);
 }
 
-/* Opens the folder that `*path` lies in, and leaves its last name there. */
-static int folder_open(const target_t *self, const char **path, bool make)
+char *target_absolute(const target_t *self, arena_t *arena, const char *path)
 {
-    int fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
+    return *path == '/' ? arena_string(arena, path)
+                        : arena_format(arena, "%s/%s", self->root, path);
+}
 
-    for (const char *slash; fd >= 0 && (slash = strchr(*path, '/')); *path = slash + 1) {
-        char name[NAME_MAX + 2];
+char *target_real(const target_t *self, arena_t *arena, const char *path)
+{
+    char real[PATH_MAX];
 
-        snprintf(name, sizeof name, "%.*s", (int)(slash - *path), *path);
-        int next = openat(fd, name, FOLDER_FLAGS);
+    return realpath(target_absolute(self, arena, path), real) ? arena_string(arena, real) : NULL;
+}
 
-        if (next < 0 && errno == ENOENT && make &&
-            (mkdirat(fd, name, ACCESSPERMS) == 0 || errno == EEXIST))
-            next = openat(fd, name, FOLDER_FLAGS);
-        closing(fd, true);
-        fd = next;
+bool target_stat(const target_t *self, const char *path, struct stat *status)
+{
+    return fstatat(self->fd, path, status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool target_leads_to_folder(const target_t *self, const char *path)
+{
+    struct stat status;
+
+    return fstatat(self->fd, path, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool mode_set(const target_t *self, const char *path, mode_t mode)
+{
+    return fchmodat(self->fd, path, mode, 0) == 0;
+}
+
+static bool is_locked(const struct stat *status)
+{
+    return S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU;
+}
+
+void target_unlock(target_t *self, const char *folder)
+{
+    struct stat status;
+
+    if (fstatat(self->fd, folder, &status, 0) == 0 && is_locked(&status) &&
+        mode_set(self, folder, (status.st_mode & ALLPERMS) | S_IRWXU))
+        VECTOR_PUSH(self->unlocked,
+                    (unlocked_t){mem_string(folder), status.st_ino, status.st_mode & ALLPERMS});
+}
+
+void target_relock(target_t *self)
+{
+    while (self->unlocked.count > 0) {
+        const unlocked_t *folder = &self->unlocked.at[--self->unlocked.count];
+        struct stat status;
+
+        if (fstatat(self->fd, folder->path, &status, 0) == 0 && status.st_ino == folder->inode)
+            mode_set(self, folder->path, folder->mode);
+        free(folder->path);
+    }
+}
+
+bool target_reach(target_t *self, const char *path, link_test_t *is_followed, void *context)
+{
+    char *way = mem_string(path);
+    bool open = true;
+
+    for (char *slash = way; open && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        struct stat status;
+
+        *slash = '\0';
+        if (!target_stat(self, way, &status))
+            break;
+        open = S_ISDIR(status.st_mode) || (is_followed && target_leads_to_folder(self, way) &&
+                                           is_followed(context, way, &status));
+        if (open && (S_ISLNK(status.st_mode) || is_locked(&status)))
+            target_unlock(self, way);
+    }
+    free(way);
+    return open;
+}
+
+int target_open_file(const target_t *self, const char *path, const struct stat *status)
+{
+    int fd = openat(self->fd, path, READ_FLAGS);
+    mode_t mode = status->st_mode & ALLPERMS;
+
+    if (fd < 0 && errno == EACCES && mode_set(self, path, mode | S_IRUSR)) {
+        fd = openat(self->fd, path, READ_FLAGS);
+        mode_set(self, path, mode);
     }
     return fd;
 }
 
-static bool content_matches(int folder, const char *name, const struct stat *status,
-                            const content_t *content)
+bool target_holds(const target_t *self, const char *path, const struct stat *status,
+                  const digest_t *digest)
 {
-    if (content->kind == PB__FILE_ENTRY__KIND__FOLDER)
-        return S_ISDIR(status->st_mode);
-    if (content->kind == PB__FILE_ENTRY__KIND__LINK) {
+    if (S_ISLNK(status->st_mode)) {
         char text[PATH_MAX];
-        ssize_t length = readlinkat(folder, name, text, sizeof text);
-        digest_t digest = digest_of(text, (size_t)MAX(length, 0));
+        ssize_t length = readlinkat(self->fd, path, text, sizeof text);
+        digest_t found = digest_of(text, (size_t)MAX(length, 0));
 
-        return length > 0 && memcmp(&digest, &content->digest, sizeof digest) == 0;
+        return length > 0 && memcmp(&found, digest, sizeof found) == 0;
     }
-    if (!S_ISREG(status->st_mode) || (uint64_t)status->st_size != content->size)
+
+    int fd = S_ISREG(status->st_mode) ? target_open_file(self, path, status) : -1;
+    bool holds = fd >= 0 && digest_matches_file(digest->bytes, fd, (uint64_t)status->st_size);
+
+    if (fd >= 0)
+        close(fd);
+    return holds;
+}
+
+bool target_matches(const target_t *self, const char *path, const struct stat *status,
+                    const content_t *content)
+{
+    switch (content->kind) {
+    case PB__FILE_ENTRY__KIND__FOLDER:
+        return S_ISDIR(status->st_mode);
+    case PB__FILE_ENTRY__KIND__LINK:
+        return S_ISLNK(status->st_mode) && target_holds(self, path, status, &content->digest);
+    case PB__FILE_ENTRY__KIND__FILE:
+        return S_ISREG(status->st_mode) && (uint64_t)status->st_size == content->size &&
+               target_holds(self, path, status, &content->digest);
+    default:
         return false;
-
-    int fd = openat(folder, name, READ_FLAGS);
-
-    return closing(fd, fd >= 0 && digest_matches_file(content->digest.bytes, fd, content->size));
+    }
 }
 
-target_state_t target_look(const target_t *self, const char *path, const content_t *content)
+bool target_make_way(const target_t *self, const char *path)
 {
-    int folder = folder_open(self, &path, false);
-    struct stat status;
+    char *way = mem_string(path);
+    bool made = true;
 
-    if (folder < 0 || fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return closing(folder, errno == ENOENT) ? TARGET_FREE : TARGET_TAKEN;
-    return closing(folder, content_matches(folder, path, &status, content)) ? TARGET_SAME
-                                                                            : TARGET_TAKEN;
-}
-
-/* NFS has no RENAME_NOREPLACE, but it has links, which replace nothing either. */
-static bool name_move(int from_folder, const char *from, int to_folder, const char *to)
-{
-    if (renameat2(from_folder, from, to_folder, to, RENAME_NOREPLACE) == 0)
-        return true;
-    return errno == EINVAL && linkat(from_folder, from, to_folder, to, 0) == 0 &&
-           unlinkat(from_folder, from, 0) == 0;
-}
-
-bool target_move(const target_t *self, const char *from, const char *to, bool replace)
-{
-    int from_folder = folder_open(self, &from, false);
-    int to_folder = from_folder >= 0 ? folder_open(self, &to, true) : -1;
-    bool moved = to_folder >= 0 && (replace ? renameat(from_folder, from, to_folder, to) == 0
-                                            : name_move(from_folder, from, to_folder, to));
-
-    return closing(from_folder, closing(to_folder, moved));
+    for (char *slash = way; made && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        made = mkdirat(self->fd, way, ACCESSPERMS) == 0 || errno == EEXIST;
+    }
+    free(way);
+    return made;
 }
 
 bool target_make_folder(const target_t *self, const char *path)
 {
-    int folder = folder_open(self, &path, true);
-
-    return closing(folder, folder >= 0 && mkdirat(folder, path, ACCESSPERMS) == 0);
+    return mkdirat(self->fd, path, S_IRWXU) == 0 ||
+           (errno == ENOENT && target_make_way(self, path) &&
+            mkdirat(self->fd, path, S_IRWXU) == 0);
 }
 
-static bool name_remove(const target_t *self, const char *path, int flags)
+/* NFS has no RENAME_NOREPLACE. It has links, which replace nothing either, but not of folders. */
+static bool name_move(const target_t *self, const char *from, const char *to)
 {
-    int folder = folder_open(self, &path, false);
+    struct stat status;
 
-    return closing(folder, folder >= 0 && unlinkat(folder, path, flags) == 0);
+    if (renameat2(self->fd, from, self->fd, to, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL)
+        return false;
+    if (linkat(self->fd, from, self->fd, to, 0) == 0)
+        return unlinkat(self->fd, from, 0) == 0;
+    if (!target_stat(self, to, &status))
+        return renameat(self->fd, from, self->fd, to) == 0;
+    errno = EEXIST;
+    return false;
 }
 
-void target_remove(const target_t *self, const char *path)
+/* A folder must be writable to move, since its ".." changes. */
+static bool locked_folder_move(const target_t *self, const char *from, const char *to)
 {
-    name_remove(self, path, 0);
+    struct stat status;
+
+    if (!target_stat(self, from, &status) || !is_locked(&status) || !mode_set(self, from, S_IRWXU))
+        return false;
+
+    bool moved = name_move(self, from, to);
+
+    mode_set(self, moved ? to : from, status.st_mode & ALLPERMS);
+    return moved;
+}
+
+bool target_move(target_t *self, const char *from, const char *to)
+{
+    return name_move(self, from, to) ||
+           (errno == ENOENT && target_make_way(self, to) && name_move(self, from, to)) ||
+           (errno == EACCES && locked_folder_move(self, from, to));
+}
+
+static bool done_if_allowed(int result)
+{
+    return result == 0 || errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS;
+}
+
+bool target_set_time(const target_t *self, const char *path, int64_t modified)
+{
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, fs_timespec(modified)};
+
+    return done_if_allowed(utimensat(self->fd, path, times, AT_SYMLINK_NOFOLLOW));
+}
+
+/* The set-group-ID bit that it has from the folder above stays. */
+bool target_set_folder_mode(const target_t *self, const char *path, uint32_t mode)
+{
+    struct stat status;
+
+    return fstatat(self->fd, path, &status, 0) == 0 &&
+           done_if_allowed(
+               fchmodat(self->fd, path, (status.st_mode & ALLPERMS & ~ACCESSPERMS) | mode, 0));
+}
+
+bool target_stamp_file(int fd, uint32_t mode, int64_t modified)
+{
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, fs_timespec(modified)};
+
+    return done_if_allowed(fchmod(fd, mode)) && done_if_allowed(futimens(fd, times));
 }
 
 void target_prune(const target_t *self, const char *path)
@@ -139,87 +247,6 @@ void target_prune(const target_t *self, const char *path)
 
     do
         rest[file_path_folder_length(rest)] = 0;
-    while (*rest && name_remove(self, rest, AT_REMOVEDIR));
+    while (*rest && unlinkat(self->fd, rest, AT_REMOVEDIR) == 0);
     free(rest);
-}
-
-int target_draft_file(const target_t *self, uint32_t mode)
-{
-    int fd;
-
-    do
-        fd = openat(self->fd, self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    (mode & ACCESSPERMS) | S_IRUSR);
-    while (fd < 0 && errno == EEXIST && unlinkat(self->fd, self->draft, 0) == 0);
-    return fd;
-}
-
-bool target_draft_link(const target_t *self, const char *text)
-{
-    unlinkat(self->fd, self->draft, 0);
-    return symlinkat(text, self->fd, self->draft) == 0;
-}
-
-static bool draft_copy_file(const target_t *self, int source)
-{
-    struct stat status;
-    int fd =
-        source >= 0 && fstat(source, &status) == 0 ? target_draft_file(self, status.st_mode) : -1;
-
-    if (fd < 0 || !file_copy(fd, &(file_source_t){.fd = source}, (uint64_t)status.st_size))
-        return closing(fd, false);
-    return close(fd) == 0;
-}
-
-bool target_draft_copy(const target_t *self, const char *path)
-{
-    int folder = folder_open(self, &path, false);
-    char text[PATH_MAX] = "";
-
-    if (folder < 0 || readlinkat(folder, path, text, sizeof text - 1) > 0)
-        return closing(folder, folder >= 0 && target_draft_link(self, text));
-
-    int source = openat(folder, path, READ_FLAGS);
-
-    return closing(folder, closing(source, draft_copy_file(self, source)));
-}
-
-static int file_open(const target_t *self, const char *path)
-{
-    int folder = folder_open(self, &path, false);
-    int fd = folder >= 0 ? openat(folder, path, READ_FLAGS) : -1;
-
-    closing(folder, true);
-    return fd;
-}
-
-bool target_mark(const target_t *self, const char *path, const failure_mark_t *mark)
-{
-    int fd = file_open(self, path);
-
-    return closing(fd, fd >= 0 && fsetxattr(fd, MARK_NAME, mark, sizeof *mark, 0) == 0);
-}
-
-void target_unmark(const target_t *self, const char *path)
-{
-    int fd = file_open(self, path);
-
-    closing(fd, fd >= 0 && fremovexattr(fd, MARK_NAME) == 0);
-}
-
-bool target_is_marked(const target_t *self, const char *path, failure_mark_t *mark)
-{
-    int fd = file_open(self, path);
-
-    return closing(fd, fd >= 0 && fgetxattr(fd, MARK_NAME, mark, sizeof *mark) == sizeof *mark) &&
-           target_look(self, path,
-                       &(content_t){PB__FILE_ENTRY__KIND__FILE, mark->size, mark->digest}) ==
-               TARGET_SAME;
-}
-
-bool target_sync(const target_t *self, const char *path)
-{
-    int fd = file_open(self, path);
-
-    return closing(fd, fd >= 0 ? fsync(fd) == 0 : errno == ELOOP);
 }

@@ -1,59 +1,73 @@
-/* The folder that result files come home to. A path in it is plain, and is never followed through
- * a link. A file is first written as the draft, and so appears whole. False leaves errno. */
+/* The folder that result files come home to. A path counts from it, unless it is absolute. These
+ * functions follow links on the way, so a path goes through target_reach first. False leaves errno.
+ */
 #pragma once
 
+#include "common/arena.h"
 #include "common/digest.h"
 #include "proto/files.pb-c.h"
+
+#include <sys/stat.h>
 
 /* What a file, link or folder holds, to compare by. */
 typedef struct {
     Pb__FileEntry__Kind kind;
     uint64_t size;
-    digest_t digest; /* of a file's bytes, or of a link's target */
+    digest_t digest; /* as result_identity gives it */
 } content_t;
 
 typedef struct {
-    int fd;
-    char draft[32]; /* a name in the folder */
-} target_t;
+    char *path;
+    ino_t inode;
+    mode_t mode;
+} unlocked_t;
 
-typedef enum {
-    TARGET_FREE,
-    TARGET_SAME,
-    TARGET_TAKEN, /* by something else, or a file or link is on the way to it */
-} target_state_t;
+typedef struct {
+    int fd;
+    char *root; /* its real path */
+    VECTOR(unlocked_t) unlocked;
+} target_t;
 
 bool target_open(target_t *self, const char *folder);
 void target_close(target_t *self);
 
-target_state_t target_look(const target_t *self, const char *path, const content_t *content);
+char *target_absolute(const target_t *self, arena_t *arena, const char *path);
 
-/* These make the folders on the way. Without `replace`, something in the way is EEXIST. */
-bool target_move(const target_t *self, const char *from, const char *to, bool replace);
+/* Where `path` leads in the end; NULL if nowhere. */
+char *target_real(const target_t *self, arena_t *arena, const char *path);
+
+/* Does not follow a link at the end. */
+bool target_stat(const target_t *self, const char *path, struct stat *status);
+bool target_leads_to_folder(const target_t *self, const char *path);
+
+typedef bool link_test_t(void *context, const char *path, const struct stat *status);
+
+/* Whether all on the way to `path` is missing, a folder, or a link to one that passes the test,
+ * which may be NULL. Unlocks those folders. */
+bool target_reach(target_t *self, const char *path, link_test_t *is_followed, void *context);
+
+/* Lets a read-only folder of the user's own be written in, until target_relock. */
+void target_unlock(target_t *self, const char *folder);
+void target_relock(target_t *self);
+
+/* Opens a file to read, even one of the user's own whose mode forbids it. Else -1. */
+int target_open_file(const target_t *self, const char *path, const struct stat *status);
+
+/* Whether the file's bytes, or the link's target, have that digest. */
+bool target_holds(const target_t *self, const char *path, const struct stat *status,
+                  const digest_t *digest);
+bool target_matches(const target_t *self, const char *path, const struct stat *status,
+                    const content_t *content);
+
+/* These make the folders on the way. Something in the way is EEXIST. */
+bool target_make_way(const target_t *self, const char *path);
 bool target_make_folder(const target_t *self, const char *path);
+bool target_move(target_t *self, const char *from, const char *to);
 
-/* Of a file or link. */
-void target_remove(const target_t *self, const char *path);
+/* These do nothing where the filesystem, or another user's file, does not allow it. */
+bool target_set_time(const target_t *self, const char *path, int64_t modified);
+bool target_set_folder_mode(const target_t *self, const char *path, uint32_t mode);
+bool target_stamp_file(int fd, uint32_t mode, int64_t modified);
 
 /* Removes the folders on the way to `path`, for as long as they are empty. */
 void target_prune(const target_t *self, const char *path);
-
-/* Each replaces the draft. The first gives a descriptor to write it by, or -1. */
-int target_draft_file(const target_t *self, uint32_t mode);
-bool target_draft_link(const target_t *self, const char *text);
-bool target_draft_copy(const target_t *self, const char *path);
-
-/* Kept with a file that a failed task gave, in an extended attribute. */
-typedef struct {
-    uint64_t job, task, size;
-    digest_t digest;
-} failure_mark_t;
-
-/* False for a link, or on a filesystem that keeps no such attributes. */
-bool target_mark(const target_t *self, const char *path, const failure_mark_t *mark);
-void target_unmark(const target_t *self, const char *path);
-
-/* Whether it has a mark, and is still as it was then. */
-bool target_is_marked(const target_t *self, const char *path, failure_mark_t *mark);
-
-bool target_sync(const target_t *self, const char *path);
