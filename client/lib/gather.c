@@ -1,5 +1,6 @@
 #include "client/lib/gather.h"
 
+#include "client/lib/parts.h"
 #include "common/file_copy.h"
 #include "common/file_path.h"
 #include "common/fs.h"
@@ -27,7 +28,7 @@ void gather_init(gather_t *self, jm_t *jm, const char *directory)
 
 void gather_free(gather_t *self)
 {
-    free(self->asked.at);
+    free(self->trees.at);
     arena_clear(&self->arena);
 }
 
@@ -66,51 +67,25 @@ static gathered_t *place_claim(gather_t *self, const char *place, bool on_demand
     return found;
 }
 
-/* A link on the way becomes a real folder, since what was named through it has to go somewhere. */
 static void folders_claim(gather_t *self, const char *place, bool on_demand)
 {
-    char *path = mem_string(place);
+    char *absolute = mem_format("/%s", place), *path = absolute + 1;
 
     for (; *path; path[file_path_folder_length(path)] = '\0') {
+        size_t count = self->count;
         gathered_t *folder = place_claim(self, path, on_demand);
+        struct stat status;
 
         folder->entry.on_demand &= on_demand;
-        if (folder->entry.kind == PB__FILE_ENTRY__KIND__LINK) {
-            folder->entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
-            folder->source = NULL;
-        }
+        if (self->count > count && stat(absolute, &status) == 0)
+            folder->entry.mode = status.st_mode & ACCESSPERMS;
     }
-    free(path);
+    free(absolute);
 }
 
 void gather_folder(gather_t *self, const char *place)
 {
     folders_claim(self, place, false);
-}
-
-/* Whether the path leads, through any links, into something that --attach names. */
-static bool leads_into_attachment(const gather_t *self, const char *path)
-{
-    char real[PATH_MAX];
-
-    if (self->asked.count == 0 || !realpath(path, real))
-        return false;
-    for (size_t i = 0; i < self->asked.count; i++)
-        if (self->asked.at[i].real && file_path_within(self->asked.at[i].real, real + 1))
-            return true;
-    return false;
-}
-
-static bool link_describe(gather_t *self, Pb__FileEntry *entry, const char *source)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlink(source, target, sizeof target);
-
-    if (length < 0)
-        return error_set(FAULT_INPUT, "cannot attach '%s': %m", source);
-    entry->kind = PB__FILE_ENTRY__KIND__LINK;
-    entry->target = arena_format(&self->arena, "%.*s", (int)length, target);
-    return true;
 }
 
 static bool file_describe(gather_t *self, Pb__FileEntry *entry, const FTSENT *found)
@@ -131,6 +106,14 @@ static bool file_describe(gather_t *self, Pb__FileEntry *entry, const FTSENT *fo
     return true;
 }
 
+static bool place_has_members(gather_t *self, const char *place)
+{
+    gathered_t *item = place_find(self, place);
+    const gathered_t *next = item ? gather_next(self, item) : NULL;
+
+    return next && file_path_within(place, next->entry.path);
+}
+
 static bool is_same_file(const char *path, const struct stat *status)
 {
     struct stat other;
@@ -139,11 +122,12 @@ static bool is_same_file(const char *path, const struct stat *status)
            other.st_ino == status->st_ino;
 }
 
-static bool found_add(gather_t *self, const FTSENT *found, const char *place, bool on_demand)
+/* With a `link`, it goes as a link with that target. */
+static bool found_add(gather_t *self, const FTSENT *found, const char *place, bool on_demand,
+                      const char *link)
 {
     gathered_t *item = place_claim(self, place, on_demand);
-    bool is_link = S_ISLNK(found->fts_statp->st_mode);
-    bool is_folder = S_ISDIR(found->fts_statp->st_mode);
+    bool is_folder = !link && S_ISDIR(found->fts_statp->st_mode);
 
     if (self->count > ATTACHED_FILES_LIMIT)
         return error_set(FAULT_INPUT,
@@ -151,66 +135,139 @@ static bool found_add(gather_t *self, const FTSENT *found, const char *place, bo
                          "pack them in an archive",
                          found->fts_path, ATTACHED_FILES_LIMIT);
     if (item->source && item->entry.kind != PB__FILE_ENTRY__KIND__LINK)
-        return is_link || is_same_file(item->source, found->fts_statp) ||
+        return link || is_same_file(item->source, found->fts_statp) ||
                error_set(FAULT_INPUT, "cannot attach both '%s' and '%s': tasks would see one name",
                          item->source, found->fts_path);
-
-    const gathered_t *next = gather_next(self, item);
-
-    if (!is_folder && next && file_path_within(place, next->entry.path))
-        return is_link ||
+    if (!is_folder && place_has_members(self, place))
+        return link ||
                error_set(FAULT_INPUT, "cannot attach '%s': a folder has its name", found->fts_path);
     item->source = arena_string(&self->arena, found->fts_path);
     item->entry.mode = found->fts_statp->st_mode & ACCESSPERMS;
-    item->entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
-    item->entry.target = "";
-    if (is_link)
-        return link_describe(self, &item->entry, found->fts_path);
-    return is_folder || file_describe(self, &item->entry, found);
+    item->entry.kind = link ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
+    item->entry.target = link ? arena_string(&self->arena, link) : "";
+    item->entry.networked = false;
+    return link || is_folder || file_describe(self, &item->entry, found);
 }
 
-static bool found_take(gather_t *self, const FTSENT *found, const char *place, bool on_demand)
+typedef struct {
+    FTS *files;
+    arena_t arena; /* for one thing found */
+    bool on_demand;
+} walk_t;
+
+/* fts_number says that it was reached through a link. */
+static bool link_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
 {
+    char text[PATH_MAX] = "";
+    bool networked;
+
+    if (readlink(found->fts_path, text, sizeof text - 1) < 0)
+        return error_set(FAULT_INPUT, "cannot attach '%s': %m", found->fts_path);
+
+    const char *target =
+        link_target_choose(&self->trees, &walk->arena, place, found->fts_path, text, &networked);
+
+    /* What was named through it is in its place already, so it has to be a folder. */
+    if (!found->fts_number && (!target || place_has_members(self, place))) {
+        found->fts_number = true;
+        return fts_set(walk->files, found, FTS_FOLLOW) == 0;
+    }
+    if (!found_add(self, found, place, walk->on_demand, target ?: text))
+        return false;
+
+    Pb__FileEntry *entry = &place_find(self, place)->entry;
+
+    entry->networked = networked && entry->kind == PB__FILE_ENTRY__KIND__LINK;
+    return true;
+}
+
+/* A link may lead to a folder above, which holds what is attached already. */
+static bool folder_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
+{
+    const char *link = NULL;
+
+    if (found->fts_number)
+        attached_trees_add(&self->trees, &self->arena, place, found->fts_path);
+    else if ((found->fts_number = found->fts_parent->fts_number) && !place_has_members(self, place))
+        link = link_target_for_folder(&self->trees, &walk->arena, place, found->fts_path);
+    if (link)
+        fts_set(walk->files, found, FTS_SKIP);
+    if (found->fts_info == FTS_DC && !link)
+        return error_set(FAULT_INPUT, "cannot attach '%s': %s", found->fts_path, strerror(ELOOP));
+    return found_add(self, found, place, walk->on_demand, link);
+}
+
+static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
+{
+    if (found->fts_level > FTS_ROOTLEVEL && parts_own_name(found->fts_name))
+        return fts_set(walk->files, found, FTS_SKIP) == 0;
     switch (found->fts_info) {
     case FTS_DP:
         return true;
     case FTS_D:
+    case FTS_DC:
+        return !*place || folder_take(self, walk, found, place);
     case FTS_F:
+        return found_add(self, found, place, walk->on_demand, NULL);
     case FTS_SL:
     case FTS_SLNONE:
-        return !*place || found_add(self, found, place, on_demand);
+        return link_take(self, walk, found, place);
     case FTS_DEFAULT:
         mention(self, &self->special, found->fts_path);
         return found->fts_level > FTS_ROOTLEVEL ||
                error_set(FAULT_INPUT, "cannot attach '%s': it is not a file, folder or link",
                          found->fts_path);
     default:
-        errno = found->fts_info == FTS_DC ? ELOOP : found->fts_errno;
+        errno = found->fts_errno;
         return error_set(FAULT_INPUT, "cannot attach '%s': %s", found->fts_path,
                          errno == ENOENT ? "no such file" : strerror(errno));
     }
 }
 
-static bool tree_walk(gather_t *self, const char *path, const char *place, bool follow,
-                      bool on_demand)
+/* The nearest of it and the folders above it that is gathered; NULL if none is. */
+static const gathered_t *place_nearest(gather_t *self, const char *place)
+{
+    char *path = mem_string(place);
+    const gathered_t *item;
+
+    while (!(item = place_find(self, path)) && *path)
+        path[file_path_folder_length(path)] = '\0';
+    free(path);
+    return item;
+}
+
+static bool is_link(const gathered_t *item)
+{
+    return item && item->entry.kind == PB__FILE_ENTRY__KIND__LINK;
+}
+
+static bool tree_walk(gather_t *self, const char *path, const char *place, bool on_demand)
 {
     char *roots[] = {(char *)path, NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | (follow ? FTS_COMFOLLOW : 0), NULL);
+    walk_t walk = {fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL), .on_demand = on_demand};
     size_t root_length = strlen(path);
-    bool going = walk || error_set(FAULT_INPUT, "cannot attach '%s': %m", path);
-    arena_t arena = {0};
+    bool going = walk.files || error_set(FAULT_INPUT, "cannot attach '%s': %m", path);
 
-    folders_claim(self, file_path_folder(&arena, place), on_demand);
-    for (const FTSENT *found; going && (found = fts_read(walk)); arena_clear(&arena)) {
+    folders_claim(self, file_path_folder(&walk.arena, place), on_demand);
+    for (FTSENT *found; going && (found = fts_read(walk.files)); arena_clear(&walk.arena)) {
         const char *rest = found->fts_path + MIN(root_length, found->fts_pathlen);
 
-        going = found_take(self, found, file_path_resolve(&arena, place, rest), on_demand) &&
+        going = found_take(self, &walk, found, file_path_resolve(&walk.arena, place, rest)) &&
                 (self->count % 1024 != 0 || cluster_go_on(self->jm));
     }
-    arena_clear(&arena);
-    if (walk)
-        fts_close(walk);
+    arena_clear(&walk.arena);
+    if (walk.files)
+        fts_close(walk.files);
     return going;
+}
+
+/* A link becomes a tree only once it is known to travel. */
+static void tree_note(gather_t *self, const char *path, const char *place)
+{
+    struct stat status;
+
+    if (lstat(path, &status) == 0 && !S_ISLNK(status.st_mode))
+        attached_trees_add(&self->trees, &self->arena, place, path);
 }
 
 /* An absolute path from elsewhere means nothing on a worker, so only its last name is kept. */
@@ -223,33 +280,22 @@ static const char *attachment_place(gather_t *self, const char *path)
     return file_path_resolve(&self->arena, self->here, basename(place));
 }
 
-static bool is_relative_link(const char *path)
-{
-    char first;
-
-    return readlink(path, &first, 1) == 1 && first != '/';
-}
-
 bool gather_attachments(gather_t *self, const texts_t *paths)
 {
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->at[i], *place = attachment_place(self, path);
-        char real[PATH_MAX];
-        struct stat status;
 
         if (!place)
             return error_set(FAULT_INPUT, "cannot attach '%s': it is above the root", path);
-
-        bool solid = lstat(path, &status) == 0 && !S_ISLNK(status.st_mode) && realpath(path, real);
-
-        VECTOR_PUSH(self->asked,
-                    (attachment_t){place, solid ? arena_string(&self->arena, real + 1) : NULL});
+        tree_note(self, path, place);
     }
     for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->at[i];
-        bool stays_link = is_relative_link(path) && leads_into_attachment(self, path);
+        const char *path = paths->at[i], *place = attachment_place(self, path);
+        bool behind_link = is_link(place_nearest(self, file_path_folder(&self->arena, place)));
 
-        if (!tree_walk(self, path, self->asked.at[i].place, !stays_link, false))
+        if (behind_link && access(path, F_OK) != 0)
+            return error_set(FAULT_INPUT, "cannot attach '%s': no such file", path);
+        if (!behind_link && !tree_walk(self, path, place, false))
             return false;
     }
     self->asked_bytes = self->bytes;
@@ -257,29 +303,26 @@ bool gather_attachments(gather_t *self, const texts_t *paths)
 }
 
 /* Whether a task finds it through what is gathered already. */
-static bool place_is_reached(gather_t *self, const char *word, char *place)
+static bool place_is_reached(gather_t *self, const char *place)
 {
-    const gathered_t *item = place_find(self, place);
+    const gathered_t *item = place_nearest(self, place);
 
-    if (item && item->entry.kind != PB__FILE_ENTRY__KIND__LINK)
-        return item->source;
-    while (!item && *place) {
-        place[file_path_folder_length(place)] = '\0';
-        item = place_find(self, place);
-    }
-    return item && item->entry.kind == PB__FILE_ENTRY__KIND__LINK && *item->entry.target != '/' &&
-           leads_into_attachment(self, word);
+    return is_link(item) || (item && item->source && strcmp(item->entry.path, place) == 0);
 }
 
-/* So that `-o out/result` works as it does here. */
+/* So that `-o out/result`, or `-o out/new/result`, works as it does here. */
 static void word_take_folder(gather_t *self, arena_t *arena, const char *word, bool on_demand)
 {
     char *folder = file_path_folder(arena, word);
-    char *place = file_path_resolve(arena, self->here, folder);
     struct stat status;
 
-    if (*folder && place && !file_path_within(place, self->here) && stat(folder, &status) == 0 &&
-        S_ISDIR(status.st_mode) && !place_is_reached(self, folder, arena_string(arena, place)))
+    while (*folder && stat(folder, &status) != 0)
+        folder[file_path_folder_length(folder)] = '\0';
+
+    const char *place = file_path_resolve(arena, self->here, folder);
+
+    if (*folder && place && !file_path_within(place, self->here) && S_ISDIR(status.st_mode) &&
+        !place_is_reached(self, place))
         folders_claim(self, place, on_demand);
 }
 
@@ -291,25 +334,43 @@ static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
                          false);
 }
 
+/* No link for another task may lead into what only some tasks get. */
+static bool word_walk(gather_t *self, const char *path, const char *place, bool on_demand)
+{
+    size_t common_trees = self->trees.count;
+
+    tree_note(self, path, place);
+    if (!tree_walk(self, path, place, on_demand))
+        return false;
+    if (on_demand)
+        self->trees.count = common_trees;
+    place_claim(self, place, on_demand)->is_root = true;
+    return true;
+}
+
 static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_demand)
 {
+    char *place = file_path_resolve(arena, self->here, word);
+    const gathered_t *item;
     struct stat status;
 
+    /* A task may name a part of another's folder, without what the links in that part lead to. */
+    while (place && (item = place_nearest(self, place)) && item->source && item->entry.on_demand &&
+           !item->is_root && (is_link(item) || strcmp(item->entry.path, place) == 0))
+        if (!word_walk(self, item->source, item->entry.path, true))
+            return false;
     word_take_detours(self, arena, word);
     if (stat(word, &status) != 0) {
         word_take_folder(self, arena, word, on_demand);
         return true;
     }
 
-    char *place = file_path_resolve(arena, self->here, word);
-
     /* "." is too often meant as "here", and may hold anything. */
     if (!place || file_path_within(place, self->here) ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) ||
-        place_is_reached(self, word, arena_string(arena, place)))
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) || place_is_reached(self, place))
         return true;
     mention(self, &self->named, word);
-    return tree_walk(self, word, place, true, on_demand);
+    return word_walk(self, word, place, on_demand);
 }
 
 bool gather_word(gather_t *self, const char *word, bool on_demand)
@@ -333,29 +394,12 @@ static const char *mentions_text(gather_t *self, const mentions_t *mentions)
     return text;
 }
 
-static bool link_leaves(gather_t *self, const gathered_t *link)
-{
-    const char *folder = file_path_folder(&self->arena, link->entry.path);
-    const char *place = file_path_resolve(&self->arena, folder, link->entry.target);
-
-    return *link->entry.target != '/' && access(link->source, F_OK) == 0 &&
-           !(place && place_find(self, place)) && !leads_into_attachment(self, link->source);
-}
-
 void gather_report(gather_t *self)
 {
-    for (gathered_t *item = NULL; (item = gather_next(self, item));)
-        if (item->entry.kind == PB__FILE_ENTRY__KIND__LINK && link_leaves(self, item))
-            mention(self, &self->leaving, item->source);
     if (self->named.count)
         cluster_notice(self->jm, "attached %s (%s)", mentions_text(self, &self->named),
                        units_size(self->bytes - self->asked_bytes).text);
     if (self->special.count)
         cluster_notice(self->jm, "left out %s: only files, folders and links can be attached",
                        mentions_text(self, &self->special));
-    if (self->leaving.count)
-        cluster_notice(self->jm,
-                       "links lead out of the attached files, so tasks cannot follow them: %s. "
-                       "Name each with --attach to send what it points to",
-                       mentions_text(self, &self->leaving));
 }

@@ -4,6 +4,7 @@
 
 #include "client/lib/cluster.h"
 #include "client/lib/draft.h"
+#include "client/lib/link_targets.h"
 #include "common/manifest.h"
 
 #include <bsd/sys/tree.h>
@@ -12,6 +13,7 @@ typedef struct gathered {
     RB_ENTRY(gathered) node;
     Pb__FileEntry entry; /* its path is its place */
     const char *source;  /* NULL for a folder that is only on the way to something */
+    bool is_root;        /* a walk began at it, so its links need nothing beside it */
 } gathered_t;
 
 /* Paths for a notice. */
@@ -21,18 +23,14 @@ typedef struct {
 } mentions_t;
 
 typedef struct {
-    const char *place, *real;
-} attachment_t;
-
-typedef struct {
     jm_t *jm;
     arena_t arena;
     const char *here; /* the submit directory's place */
     RB_HEAD(gathered_tree, gathered) places;
     size_t count;
     uint64_t bytes, asked_bytes; /* in all, and from --attach */
-    VECTOR(attachment_t) asked;
-    mentions_t named, special, leaving;
+    attached_trees_t trees;
+    mentions_t named, special;
 } gather_t;
 
 void gather_init(gather_t *self, jm_t *jm, const char *directory);

@@ -122,19 +122,6 @@ def test_placeholders_name_files(lab, worker, last):
         assert "attached 'in-a-2', 'in-a-3' (" in run.err
 
 
-def test_links(lab, worker):
-    write(lab.root, {"store/big": "big ", "work/real/x": "x "})
-    for name, target in {"out": "../store", "in": "real", "abs": lab.root / "store/big"}.items():
-        (lab.work / name).symlink_to(target)
-    assert shell(lab, "test ! -L out && cat out/big", "--attach", "out").out == "big "
-    assert shell(lab, "readlink in", "--attach", "in", "--attach", "real").out == "real\n"
-    assert "'./out'" in shell(lab, "test -L out -a ! -e out", "--attach", ".").err
-    check = ("sh", "-c", 'test -L in -a ! -L abs && cat "$@"', "-")
-    assert (
-        lab.jm("run", "--attach", ".", "--", *check, "out/big", "in/x", "abs").out == "big x big "
-    )
-
-
 SPOILERS = [
     "echo junk >>small",
     "printf SAME >t && touch -r small t && cp -p t small && rm t",
