@@ -2,6 +2,7 @@
  * window of Appends. */
 #include "client/lib/feed.h"
 
+#include "client/lib/feed_times.h"
 #include "client/lib/instalment.h"
 #include "client/lib/job.h"
 #include "client/lib/spec.h"
@@ -84,6 +85,8 @@ static bool feed_send(jm_feed_t *feed, bool last)
         instalment_sign(append, feed->jm->task);
     else
         append->first = feed->count - (uint32_t)append->items->n_sizes + 1;
+    if (!feed->shared && !feed->staged)
+        feed_times_note(feed->jm, feed->job, append->first);
     append->seal = last && feed->staged;
     append->close = feed->finished = last;
     channel_send(feed->channel, &instalment->call);

@@ -707,9 +707,8 @@ const jm_progress_t *jm_output_progress(const jm_output_t *output);
 void jm_output_close(jm_output_t *output);
 
 /* ---------------------------------------------------------------- result files
- * What a shipped task made or changed goes to the same relative path under a folder. Where tasks
- * disagree on a name, or something of the user's is in the way, it goes to jm-JOB/TASK/ there, with
- * a notice. A file appears whole or not at all. docs/files.md has the rules. */
+ * What a shipped task made, changed or removed is done under a folder too. A task's files land
+ * together, or all go to jm-JOB/TASK/ there, with a notice. docs/files.md has the rules. */
 
 typedef struct {
     uint64_t files, bytes; /* with those that were there already */
@@ -725,7 +724,7 @@ typedef struct jm_fetcher jm_fetcher_t;
 jm_fetcher_t *jm_fetcher_new(jm_t *jm, jm_job_t job, const char *folder);
 jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task);
 
-/* Only now are the originals of attachments replaced. Frees the fetcher, whatever it returns. */
+/* Says what was set aside. Frees the fetcher, whatever it returns. */
 jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched);
 
 /* ---------------------------------------------------------------- running a task again, here */
