@@ -1,90 +1,63 @@
 #include "common/digest.h"
 
 #include "common/fs.h"
-#include "common/limits.h"
-#include "common/mem.h"
-
-#define XXH_INLINE_ALL
 
 #include <errno.h>
 #include <nettle/base16.h>
-#include <nettle/sha2.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdalign.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
-#define PIECE_SIZE MIB
-#define HASH_SIZE (DIGEST_SIZE - sizeof(XXH64_canonical_t))
 #define THREADS_LIMIT 8
 
-typedef struct {
-    uint8_t hash[SHA256_DIGEST_SIZE];
-    XXH64_canonical_t checksum;
-} piece_t;
-
 struct digester {
-    bool hashes;
-    struct sha256_ctx hash, piece_hash;
-    XXH64_hash_t checksum;
-    XXH3_state_t *piece_checksum;
+    merkle_tree_t tree; /* of the whole pieces */
+    struct sha256_ctx piece;
     size_t piece_size;
 };
 
-digester_t *digester_new_checking(void)
-{
-    digester_t *self = mem_zeroed(sizeof *self + alignof(XXH3_state_t) + sizeof(XXH3_state_t));
-    size_t padding = -(uintptr_t)(self + 1) % alignof(XXH3_state_t);
-
-    sha256_init(&self->hash);
-    sha256_init(&self->piece_hash);
-    self->piece_checksum = (void *)((char *)(self + 1) + padding);
-    XXH3_64bits_reset(self->piece_checksum);
-    return self;
-}
-
 digester_t *digester_new(void)
 {
-    digester_t *self = digester_new_checking();
+    digester_t *self = mem_zeroed(sizeof *self);
 
-    self->hashes = true;
+    merkle_leaf_begin(&self->piece);
     return self;
 }
 
-static void piece_extend(digester_t *self, const void *data, size_t size)
+void digester_destroy(digester_t **self)
 {
-    if (self->hashes)
-        sha256_update(&self->piece_hash, size, data);
-    XXH3_64bits_update(self->piece_checksum, data, size);
-    self->piece_size += size;
+    if (*self)
+        free((*self)->tree.nodes.at);
+    free(*self);
+    *self = NULL;
 }
 
-static piece_t piece_end(digester_t *self)
+static digest_t piece_so_far(const digester_t *self)
 {
-    piece_t piece;
+    struct sha256_ctx copy = self->piece;
+    digest_t leaf;
 
-    sha256_digest(&self->piece_hash, sizeof piece.hash, piece.hash);
-    XXH64_canonicalFromHash(&piece.checksum, XXH3_64bits_digest(self->piece_checksum));
-    XXH3_64bits_reset(self->piece_checksum);
+    sha256_digest(&copy, DIGEST_SIZE, leaf.bytes);
+    return leaf;
+}
+
+static void piece_end(digester_t *self)
+{
+    merkle_add(&self->tree, piece_so_far(self));
+    merkle_leaf_begin(&self->piece);
     self->piece_size = 0;
-    return piece;
-}
-
-static void piece_append(digester_t *self, piece_t piece)
-{
-    sha256_update(&self->hash, sizeof piece.hash, piece.hash);
-    self->checksum = XXH3_64bits_withSeed(&piece.checksum, sizeof piece.checksum, self->checksum);
 }
 
 void digester_add(digester_t *self, const void *data, size_t size)
 {
     for (size_t done = 0, step; done < size; done += step) {
-        step = MIN(size - done, PIECE_SIZE - self->piece_size);
-        piece_extend(self, (const char *)data + done, step);
-        if (self->piece_size == PIECE_SIZE)
-            piece_append(self, piece_end(self));
+        step = MIN(size - done, DIGEST_PIECE - self->piece_size);
+        sha256_update(&self->piece, step, (const uint8_t *)data + done);
+        self->piece_size += step;
+        if (self->piece_size == DIGEST_PIECE)
+            piece_end(self);
     }
 }
 
@@ -107,17 +80,18 @@ typedef struct {
     int fd, error;
     uint64_t from;
     size_t taken, count;
-    piece_t *pieces;
+    digest_t *pieces;
 } shared_t;
 
 /* NULL when there is none left. */
-static piece_t *shared_take(shared_t *shared, void *buffer)
+static digest_t *shared_take(shared_t *shared, void *buffer)
 {
-    piece_t *piece = NULL;
+    digest_t *piece = NULL;
 
     pthread_mutex_lock(&shared->turn);
     if (shared->taken < shared->count && !shared->error) {
-        if (fs_read_at(shared->fd, buffer, PIECE_SIZE, shared->from + shared->taken * PIECE_SIZE))
+        if (fs_read_at(shared->fd, buffer, DIGEST_PIECE,
+                       shared->from + shared->taken * DIGEST_PIECE))
             piece = &shared->pieces[shared->taken++];
         else
             shared->error = errno;
@@ -128,15 +102,11 @@ static piece_t *shared_take(shared_t *shared, void *buffer)
 
 static void *shared_work(void *shared)
 {
-    digester_t *own = digester_new();
-    void *buffer = mem_resize(NULL, PIECE_SIZE);
+    void *buffer = mem_resize(NULL, DIGEST_PIECE);
 
-    for (piece_t *piece; (piece = shared_take(shared, buffer));) {
-        piece_extend(own, buffer, PIECE_SIZE);
-        *piece = piece_end(own);
-    }
+    for (digest_t *piece; (piece = shared_take(shared, buffer));)
+        *piece = merkle_leaf(buffer, DIGEST_PIECE);
     free(buffer);
-    free(own);
     return NULL;
 }
 
@@ -157,41 +127,65 @@ static void shared_run(shared_t *shared)
 
 bool digester_add_file_in_threads(digester_t *self, int fd, uint64_t from, uint64_t to)
 {
-    uint64_t start = MIN(from + (PIECE_SIZE - self->piece_size) % PIECE_SIZE, to);
+    uint64_t start = MIN(from + (DIGEST_PIECE - self->piece_size) % DIGEST_PIECE, to);
     shared_t shared = {PTHREAD_MUTEX_INITIALIZER, fd, .from = start,
-                       .count = (to - start) / PIECE_SIZE};
+                       .count = (to - start) / DIGEST_PIECE};
 
     if (!digester_add_file(self, fd, from, start))
         return false;
     shared.pieces = mem_zeroed(shared.count * sizeof *shared.pieces);
     shared_run(&shared);
     for (size_t i = 0; i < shared.taken; i++)
-        piece_append(self, shared.pieces[i]);
+        merkle_add(&self->tree, shared.pieces[i]);
     free(shared.pieces);
     errno = shared.error;
-    return !shared.error && digester_add_file(self, fd, start + shared.count * PIECE_SIZE, to);
+    return !shared.error && digester_add_file(self, fd, start + shared.count * DIGEST_PIECE, to);
 }
 
-digest_t digester_finish(digester_t **self_at)
+uint64_t digester_size(const digester_t *self)
 {
-    digester_t *self = *self_at;
-    digest_t digest;
+    return self->tree.leaves * DIGEST_PIECE + self->piece_size;
+}
 
-    if (self->piece_size > 0)
-        piece_append(self, piece_end(self));
-    sha256_digest(&self->hash, HASH_SIZE, digest.bytes);
-    XXH64_canonicalFromHash((XXH64_canonical_t *)(digest.bytes + HASH_SIZE), self->checksum);
-    free(self);
-    *self_at = NULL;
+digest_t digester_peek(const digester_t *self)
+{
+    digest_t last = piece_so_far(self);
+
+    return merkle_root(&self->tree, self->piece_size ? &last : NULL);
+}
+
+bool digester_has_piece(const digester_t *self, uint64_t index, const void *data, size_t size)
+{
+    digest_t found = merkle_leaf(data, size);
+    digest_t given = index < self->tree.leaves ? self->tree.nodes.at[merkle_node_count(index)]
+                                               : piece_so_far(self);
+
+    return index <= self->tree.leaves && memcmp(&found, &given, sizeof found) == 0;
+}
+
+digest_t digester_finish(digester_t **self)
+{
+    digest_t digest = digester_peek(*self);
+
+    digester_destroy(self);
     return digest;
+}
+
+merkle_tree_t digester_finish_tree(digester_t **self)
+{
+    if ((*self)->piece_size)
+        piece_end(*self);
+
+    merkle_tree_t tree = (*self)->tree;
+
+    (*self)->tree.nodes.at = NULL;
+    digester_destroy(self);
+    return tree;
 }
 
 bool digester_confirms(digester_t **self, const uint8_t *digest)
 {
-    size_t skipped = (*self)->hashes ? 0 : HASH_SIZE;
-    digest_t found = digester_finish(self);
-
-    return memcmp(found.bytes + skipped, digest + skipped, DIGEST_SIZE - skipped) == 0;
+    return memcmp(digester_finish(self).bytes, digest, DIGEST_SIZE) == 0;
 }
 
 digest_t digest_of(const void *data, size_t size)
@@ -210,10 +204,28 @@ bool digest_matches_file(const uint8_t *digest, int fd, uint64_t size)
     return digester_confirms(&digester, digest) && read;
 }
 
+bool digest_confirms_piece(const uint8_t *digest, const digest_piece_t *piece)
+{
+    return piece->offset < piece->file_size && piece->offset % DIGEST_PIECE == 0 &&
+           piece->size == MIN(piece->file_size - piece->offset, DIGEST_PIECE) &&
+           piece->proof_size % DIGEST_SIZE == 0 &&
+           merkle_verify((const digest_t *)digest, digest_piece_count(piece->file_size),
+                         piece->offset / DIGEST_PIECE, merkle_leaf(piece->data, piece->size),
+                         (const digest_t *)piece->proof, piece->proof_size / DIGEST_SIZE);
+}
+
 digest_name_t digest_name(const uint8_t *digest)
 {
     digest_name_t name = {0};
 
     base16_encode_update(name.text, DIGEST_SIZE, digest);
     return name;
+}
+
+bool digest_parse(const char *name, digest_t *digest)
+{
+    size_t length = strlen(name);
+
+    return length == sizeof(digest_name_t) - 1 &&
+           sodium_hex2bin(digest->bytes, DIGEST_SIZE, name, length, NULL, NULL, NULL) == 0;
 }

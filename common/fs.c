@@ -66,6 +66,14 @@ void fs_close_quietly(int fd)
     errno = cause;
 }
 
+bool fs_close(int fd, bool succeeded)
+{
+    if (succeeded)
+        return close(fd) == 0;
+    fs_close_quietly(fd);
+    return false;
+}
+
 bool fs_write_all(int fd, const void *data, size_t size)
 {
     for (const char *next = data; size > 0;) {
@@ -134,16 +142,16 @@ bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mod
 {
     char *draft = mem_format("%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
-    bool renamed = fd >= 0 && fs_write_all(fd, data, size) && fchmod(fd, mode) == 0 &&
-                   fsync(fd) == 0 && rename(draft, path) == 0;
+    bool renamed =
+        fd >= 0 &&
+        fs_close(fd, fs_write_all(fd, data, size) && fchmod(fd, mode) == 0 && fsync(fd) == 0) &&
+        rename(draft, path) == 0;
     bool done = renamed && fs_sync_folder(dirname(draft));
 
     if (!done)
         fault_record(fault, FAULT_INPUT, "cannot write '%s': %m", path);
     if (fd >= 0 && !renamed)
         unlink(draft);
-    if (fd >= 0)
-        close(fd);
     free(draft);
     return done;
 }
@@ -161,13 +169,14 @@ bool fs_sync_folder(const char *path)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    if (fd < 0)
-        return false;
+    return fd >= 0 && fs_close(fd, fsync(fd) == 0);
+}
 
-    bool synced = fsync(fd) == 0;
+bool fs_sync_disk(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    close_quietly(fd);
-    return synced;
+    return fd >= 0 && fs_close(fd, syncfs(fd) == 0);
 }
 
 bool fs_remove_tree(const char *path)

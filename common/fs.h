@@ -30,6 +30,10 @@ void fs_close_quietly(int fd);
 /* Like mkdir -p; each folder that it makes gets `mode`. */
 bool fs_make_folders(const char *path, mode_t mode, fault_t *fault);
 
+/* Is `succeeded`, with errno as it was, unless the close fails: what was written may then be lost.
+ */
+bool fs_close(int fd, bool succeeded);
+
 bool fs_write_all(int fd, const void *data, size_t size);
 
 /* Exactly `size` bytes; a file that ends before them is ENODATA. */
@@ -49,6 +53,9 @@ bool fs_replace_file(const char *path, const void *data, size_t size, mode_t mod
 void fs_pass_through(int fd, uint64_t from, uint64_t to);
 
 bool fs_sync_folder(const char *path);
+
+/* All of the filesystem that it is on. */
+bool fs_sync_disk(const char *path);
 
 /* Like rm -rf: follows no link, and a missing path is success. */
 bool fs_remove_tree(const char *path);

@@ -1,8 +1,8 @@
 /* The limits and intervals that both ends of the protocol rely on. docs/limits.md lists them. */
 #pragma once
 
-#define SOFTWARE_VERSION "0.1.0"
-#define PROTOCOL_VERSION 1
+#define SOFTWARE_VERSION "0.2.0"
+#define PROTOCOL_VERSION 2
 #define DEFAULT_PORT 27350
 
 #define KIB 1024UL
@@ -24,8 +24,9 @@
 #define ARGUMENT_LIMIT (128 * KIB - 1) /* Linux's own limit on one argument */
 #define ITEM_LIMIT MIB                 /* a function's larger item travels as a blob */
 #define SPEC_LIMIT (4 * MIB)
-#define OUTPUT_LIMIT (256 * GIB) /* one stream of one attempt, or one blob */
-#define INLINE_LIMIT (64 * KIB)  /* a longer stream is a stored file */
+#define OUTPUT_LIMIT (256 * GIB)         /* one stream of one attempt, or one blob */
+#define INLINE_LIMIT (64 * KIB)          /* a longer stream is a stored file */
+#define CANCELLED_OUTPUT_LIMIT (4 * MIB) /* a cancel drops a longer stream */
 #define NOTE_LIMIT (2 * KIB)
 
 #define GPUS_LIMIT 64U

@@ -1,6 +1,7 @@
 /* Ended attempts, to and from the columns that they travel in. */
 #pragma once
 
+#include "common/merkle.h"
 #include "common/wire.h"
 
 #define STREAM_COUNT 5
@@ -16,6 +17,7 @@ typedef struct {
     Pb__Reason reason;
     uint64_t ended, duration, cpu_time, peak_memory;
     stream_t streams[STREAM_COUNT]; /* by Pb__Stream */
+    const digest_t *digests;        /* of the stored ones, from their capture to their upload */
 } outcome_t;
 
 /* All zeroes is an empty builder. */

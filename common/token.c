@@ -1,7 +1,7 @@
 /* After its prefix a token is base64url of: key, secret, name, NUL, address, NUL, checksum. */
 #include "common/token.h"
 
-#include "common/digest.h"
+#include "common/id_hash.h"
 #include "common/limits.h"
 
 #include <sodium.h>
@@ -35,7 +35,7 @@ char *token_make(const profile_t *profile, curve_key_t *key)
     bytes_append(&bytes, secret, SECRET_SIZE);
     bytes_append(&bytes, profile->manager, strlen(profile->manager) + 1);
     bytes_append(&bytes, profile->address, strlen(profile->address) + 1);
-    bytes_append(&bytes, digest_of(bytes.at, bytes.count).bytes, CHECKSUM_SIZE);
+    bytes_append(&bytes, id_hash_of(bytes.at, bytes.count).bytes, CHECKSUM_SIZE);
 
     size_t size = sodium_base64_encoded_len(bytes.count, ENCODING);
     char *encoded = sodium_bin2base64(mem_zeroed(size), size, bytes.at, bytes.count, ENCODING);
@@ -71,7 +71,7 @@ static bool token_decode(const char *text, profile_t *profile)
 
     *profile = (profile_t){.keys = keys_from_secret(bytes + KEY_SIZE)};
     memcpy(&profile->manager_key, bytes, KEY_SIZE);
-    return memcmp(digest_of(bytes, size - CHECKSUM_SIZE).bytes, end, CHECKSUM_SIZE) == 0 &&
+    return memcmp(id_hash_of(bytes, size - CHECKSUM_SIZE).bytes, end, CHECKSUM_SIZE) == 0 &&
            text_take(&next, end, profile->manager, sizeof profile->manager) &&
            text_take(&next, end, profile->address, sizeof profile->address);
 }

@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #define KEPT_UNREAD MINUTE
+#define DAMAGE_NAMED 10
 
 typedef struct {
     errand_t errand;
     manager_t *manager;
     uint64_t size;
     bool packed;
+    stored_names_t damaged;
     fault_t fault;
 } packing_t;
 
@@ -25,6 +27,7 @@ static void backup_answer(manager_t *manager)
 
     stored.size = manager->backup.size;
     stored.complete = true;
+    stored.damage = manager->backup.damage ?: "";
     reply.body_case = PB__MESSAGE__BODY_STORED;
     reply.stored = &stored;
     manager->backup.stage = BACKUP_READY;
@@ -45,6 +48,7 @@ void backup_request(manager_t *manager, peer_t peer, uint64_t request)
 {
     backup_stage_t stage = manager->backup.stage;
 
+    cleanup_tick(manager); /* so that what has just been retried is not found damaged */
     if (stage != BACKUP_NONE && request == manager->backup.request) {
         manager->backup.peer = peer;
         if (stage == BACKUP_READY)
@@ -64,7 +68,33 @@ static void packing_work(errand_t *errand)
     packing_t *packing = (packing_t *)errand;
 
     unlink(BACKUP_ARCHIVE);
-    packing->packed = archive_pack(packing->manager->reserve, &packing->size, &packing->fault);
+    packing->packed =
+        archive_pack(packing->manager->reserve, &packing->size, &packing->damaged, &packing->fault);
+}
+
+/* NULL if no job lacks anything. */
+static char *damage_describe(manager_t *manager, const stored_names_t *damaged)
+{
+    bytes_t words = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < damaged->count; i++) {
+        const stored_name_t *name = &damaged->at[i];
+        uint64_t job = core_folder_job(manager->core, &name->folder);
+
+        if (job)
+            cleanup_note_damage(manager, name);
+        if (!job || ++count > DAMAGE_NAMED)
+            continue;
+        bytes_add_text(&words, count > 1 ? ", " : "");
+        if (name->task)
+            bytes_format(&words, "what task %u of job %lu wrote", name->task, job);
+        else
+            bytes_format(&words, "an input of job %lu", job);
+    }
+    if (count > DAMAGE_NAMED)
+        bytes_format(&words, ", and %zu more", count - DAMAGE_NAMED);
+    return (char *)words.at;
 }
 
 static void packing_done(errand_t *errand)
@@ -72,6 +102,9 @@ static void packing_done(errand_t *errand)
     packing_t *packing = (packing_t *)errand;
 
     packing->manager->backup.size = packing->size;
+    free(packing->manager->backup.damage);
+    packing->manager->backup.damage = damage_describe(packing->manager, &packing->damaged);
+    free(packing->damaged.at);
     if (packing->packed)
         backup_answer(packing->manager);
     else

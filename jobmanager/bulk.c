@@ -14,6 +14,8 @@ typedef struct {
     const Pb__Message *request;
     Pb__Message reply;
     size_t weight;
+    stored_name_t name;
+    bool completed, lacked_room, by_key, damaged;
     bytes_t encoded;
 } transfer_t;
 
@@ -49,20 +51,72 @@ void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal
 static void transfer_work(errand_t *errand)
 {
     transfer_t *transfer = (transfer_t *)errand;
+    const Pb__Message *reply = &transfer->reply;
 
-    shelf_serve(transfer->manager->shelf, &transfer->folder, transfer->request, &transfer->arena,
-                &transfer->reply);
-    wire_encode(&transfer->reply, &transfer->encoded);
+    transfer->damaged = !shelf_serve(transfer->manager->shelf, &transfer->folder, transfer->request,
+                                     &transfer->arena, &transfer->reply);
+    transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;
+    transfer->lacked_room = reply->body_case == PB__MESSAGE__BODY_REFUSAL &&
+                            reply->refusal->cause == PB__REFUSAL__CAUSE__DISK_FULL;
+    wire_encode(reply, &transfer->encoded);
     arena_clear(&transfer->arena);
+}
+
+/* Returns whether there will be room now. */
+static bool room_seek(const transfer_t *transfer)
+{
+    manager_t *manager = transfer->manager;
+
+    if (cleanup_abandoned(manager, true))
+        return true;
+    if (transfer->name.task) {
+        core_on_no_room(manager->core, &transfer->folder, transfer->name.task);
+    } else if (transfer->by_key) {
+        unfinished_on_refused(&manager->unfinished, &transfer->folder);
+        cleanup_abandoned(manager, false);
+    }
+    return false;
 }
 
 static void transfer_done(errand_t *errand)
 {
     transfer_t *transfer = (transfer_t *)errand;
+    manager_t *manager = transfer->manager;
 
-    transfer->manager->bulk_bytes -= transfer->weight;
-    gate_send(transfer->manager->gate, transfer->peer, &transfer->encoded);
+    manager->bulk_bytes -= transfer->weight;
+    if (transfer->damaged)
+        cleanup_note_damage(manager, &transfer->name);
+    if (transfer->completed)
+        unfinished_on_complete(&manager->unfinished, &transfer->name);
+    if (transfer->lacked_room && room_seek(transfer))
+        refusal_send(manager, transfer->peer, transfer->reply.request, PB__REFUSAL__CAUSE__BUSY,
+                     "the manager is making room");
+    else
+        gate_send(manager->gate, transfer->peer, &transfer->encoded);
+    free(transfer->encoded.at);
     free(transfer);
+}
+
+static void transfer_post(manager_t *manager, transfer_t *transfer, arena_t *arena)
+{
+    const Pb__Message *request = transfer->request;
+    bool is_put = request->body_case == PB__MESSAGE__BODY_PUT;
+    const Pb__FileRef *file = is_put ? request->put->file : request->get->file;
+
+    transfer->name = stored_name_of(&transfer->folder, file);
+    transfer->by_key = !file->job;
+    if (is_put && !unfinished_on_put(&manager->unfinished, &transfer->name, transfer->by_key,
+                                     transfer->peer)) {
+        refusal_send(manager, transfer->peer, request->request, PB__REFUSAL__CAUSE__DISK_FULL,
+                     "the manager has dropped this job's files, for lack of room or because they "
+                     "stopped coming: submit it again");
+        return;
+    }
+    if (file->backup)
+        backup_on_read(manager, request->get);
+    manager->bulk_bytes += transfer->weight;
+    arena_adopt(&transfer->arena, arena);
+    lane_post(manager->lanes[LANE_SHELF], mem_copy(transfer, sizeof *transfer));
 }
 
 void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena)
@@ -86,11 +140,7 @@ void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, 
         refusal_send(manager, from->peer, request->request, PB__REFUSAL__CAUSE__BUSY,
                      "the manager's disk is busy");
     } else {
-        if (is_get && request->get->file->backup)
-            backup_on_read(manager, request->get);
-        manager->bulk_bytes += transfer.weight;
-        arena_adopt(&transfer.arena, arena);
-        lane_post(manager->lanes[LANE_SHELF], mem_copy(&transfer, sizeof transfer));
+        transfer_post(manager, &transfer, arena);
     }
 }
 
@@ -128,12 +178,10 @@ static void sweep_work(errand_t *errand)
 static void sweep_done(errand_t *errand)
 {
     removal_t *sweep = (removal_t *)errand;
-    size_t orphans = 0;
 
     for (size_t i = 0; i < sweep->folders.count; i++)
         if (!core_owns_folder(sweep->manager->core, &sweep->folders.at[i]))
-            sweep->folders.at[orphans++] = sweep->folders.at[i];
-    folders_remove(sweep->manager, sweep->folders.at, orphans);
+            unfinished_adopt_folder(&sweep->manager->unfinished, &sweep->folders.at[i]);
     removal_done(errand);
 }
 

@@ -4,6 +4,7 @@
 #include "common/profile.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
+#include "jobmanager/files/rehash.h"
 #include "jobmanager/manager.h"
 
 #include <errno.h>
@@ -61,21 +62,26 @@ static bool folder_restore(manager_t *manager, fault_t *fault)
     if (fd < 0)
         return fault_set(fault, FAULT_INPUT, "cannot read '%s': %m", name);
 
-    store_t *copy =
-        archive_unpack(fd, name, fault) ? store_open(DATABASE_COPY, NULL, &identity, fault) : NULL;
+    size_t damaged;
+    store_t *copy = archive_unpack(fd, name, &damaged, fault)
+                        ? store_open(DATABASE_COPY, NULL, &identity, fault)
+                        : NULL;
     bool restored = copy && store_set_database(copy, database_id_new(), fault);
 
     close(fd);
     store_close(&copy);
     if (!restored)
         return false;
-    fd = open(".", O_RDONLY | O_CLOEXEC);
-    restored = syncfs(fd) == 0 && rename(DATABASE_COPY, DATABASE_FILE) == 0 && fsync(fd) == 0;
-    if (restored)
+    restored =
+        fs_sync_disk(".") && rename(DATABASE_COPY, DATABASE_FILE) == 0 && fs_sync_folder(".");
+    if (restored && damaged)
+        log_fault(
+            "'%s' is damaged in %zu of its stored files, whose jobs will say so; all else is back",
+            name, damaged);
+    else if (restored)
         log_info("restored %s", name);
     else
         fault_record(fault, FAULT_FAILED, "cannot restore '%s': %m", name);
-    close(fd);
     return restored;
 }
 
@@ -89,6 +95,9 @@ static bool database_open(manager_t *manager, fault_t *fault)
     manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
     if (!manager->store && disk_free_bytes() < manager->reserve && ballast_drop())
         manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
+
+    if (manager->store)
+        rehash_remove_obsolete();
 
     core_settings_t settings = config_for_core(&manager->config, &manager->identity.secret_key);
 
@@ -107,7 +116,10 @@ bool state_folder_open(manager_t *manager, fault_t *fault)
     if (!folder_lock(manager, fault))
         return false;
     unlink(DATABASE_COPY);
+    unlink(DATABASE_COPY "-wal");
+    unlink(DATABASE_COPY "-shm");
     unlink(BACKUP_ARCHIVE);
+    unfinished_adopt_parts(&manager->unfinished);
     manager->reserve = disk_reserve();
     manager->identity.secret_key = key_pair_generate().secret_key;
     manager->identity.database = database_id_new();

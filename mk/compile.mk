@@ -16,6 +16,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 PROTOS := $(patsubst proto/%.proto,%,$(wildcard proto/*.proto))
 PROTO_HEADER := $(PROTOS:%=$(BUILD)/gen/proto/%.pb-c.h)
+MIGRATION_OBJECTS := $(patsubst %,$(BUILD)/obj/jobmanager/files/%.o,names rehash seal)
 COMMON := $(BUILD)/obj/libcommon.a
 COMMON_LIBS := -lzmq -lsodium -lnettle -lprotobuf-c -lconfig -ljansson -lm
 

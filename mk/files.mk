@@ -5,3 +5,9 @@ test-five-hosts:
 	$(PYTEST) tests/e2e/five_hosts.py -v -rP --show-capture=stdout
 
 .PHONY: test-five-hosts
+
+$(BUILD)/tests/disk_faults.so: $(BUILD)/obj/tests/e2e/programs/disk_faults.o
+	@mkdir -p $(@D)
+	@$(LINK) -shared -o $@ $<
+
+e2e-programs: $(BUILD)/tests/disk_faults.so

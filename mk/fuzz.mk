@@ -16,7 +16,7 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/suppor
 
 fuzzed = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 $(BUILD)/fuzzers/manager $(BUILD)/fuzzers/worker: \
-	$(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core)
+	$(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(MIGRATION_OBJECTS)
 $(BUILD)/fuzzers/runner_frames: $(call fuzzed,worker/exec/runner_results)
 $(BUILD)/fuzzers/tables: \
 	$(call fuzzed,$(addprefix client/cli/,braces csv_cell csv_row lines table_file table_layout))

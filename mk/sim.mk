@@ -3,7 +3,8 @@ SEEDS ?= 100000
 FIRST_SEED ?= 1
 SIM := $(BUILD)/tests/simulate
 STUDY := $(BUILD)/tests/study
-SIM_CLUSTER := $(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(COMMON)
+SIM_CLUSTER := $(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) \
+	$(MIGRATION_OBJECTS) $(COMMON)
 
 $(SIM): $(call objects,tests/sim/faults) $(SIM_CLUSTER)
 	@mkdir -p $(@D)

@@ -1,7 +1,7 @@
 #include "worker/folders.h"
 
-#include "common/digest.h"
 #include "common/fs.h"
+#include "common/id_hash.h"
 #include "common/log.h"
 #include "worker/exec/workspace.h"
 
@@ -71,7 +71,7 @@ static bool tasks_lock_open(folders_t *self, arena_t *arena, fault_t *fault)
 static char *scratch_choose(const folders_t *self, const char *named, arena_t *arena,
                             fault_t *fault)
 {
-    digest_t digest = digest_of(self->state, strlen(self->state));
+    digest_t digest = id_hash_of(self->state, strlen(self->state));
     char *parent =
         named && fs_make_folders(named, 0711, fault) ? folder_resolve(arena, named, fault) : NULL;
     char host[HOST_NAME_MAX + 1] = "";

@@ -1,19 +1,12 @@
-/* The cluster as a whole: its workers, its queue and its backup. */
+/* The cluster as a whole: its workers and its queue. */
 #include "client/lib/admin.h"
 
-#include "client/lib/bulk.h"
+#include "client/lib/channel.h"
 #include "client/lib/json.h"
-#include "common/fs.h"
 #include "common/limits.h"
 #include "common/node_file.h"
 
-#include <fcntl.h>
-#include <libgen.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 const char *role_name(Pb__Role role)
 {
@@ -212,60 +205,4 @@ jm_status_t jm_report_host(char **json)
         json_array_append_new(report, node_json(nodes[i]));
     arena_clear(&arena);
     return json_deliver(report, true, json);
-}
-
-typedef struct {
-    const char *path;
-    int fd;
-} backup_t;
-
-static bool backup_fail(const backup_t *backup, fault_kind_t kind)
-{
-    return error_set(kind, "cannot write '%s': %m", backup->path);
-}
-
-static bool backup_write(void *context, jm_bytes_t bytes)
-{
-    const backup_t *backup = context;
-
-    return fs_write_all(backup->fd, bytes.data, bytes.size) || backup_fail(backup, FAULT_FAILED);
-}
-
-static bool backup_download(jm_t *jm, backup_t *backup)
-{
-    Pb__FileRef file = PB__FILE_REF__INIT;
-    call_t call = {0};
-
-    file.backup = true;
-    CALL_BEGIN(&call, BACKUP);
-
-    const Pb__Stored *stored = CALL_RUN(jm, &call, STORED);
-    bool got = stored && bulk_get(jm, &file, stored->size, backup_write, backup);
-
-    call_clear(&call);
-    return got;
-}
-
-jm_status_t jm_backup(jm_t *jm, const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_status(
-            error_set(FAULT_INPUT, "cannot write '%s': it is not a plain file", path));
-
-    char *draft = mem_format("%s.XXXXXX", path);
-    backup_t backup = {path, mkostemp(draft, O_CLOEXEC)};
-    bool saved = backup.fd >= 0 ? backup_download(jm, &backup) : backup_fail(&backup, FAULT_INPUT);
-
-    if (saved && (fsync(backup.fd) != 0 || rename(draft, path) != 0))
-        saved = backup_fail(&backup, FAULT_FAILED);
-    if (saved)
-        fs_sync_folder(dirname(draft));
-    else if (backup.fd >= 0)
-        unlink(draft);
-    if (backup.fd >= 0)
-        close(backup.fd);
-    free(draft);
-    return error_status(saved);
 }

@@ -2,6 +2,7 @@
 
 #include "common/bulk_window.h"
 #include "common/clock.h"
+#include "common/stored_stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,8 @@ typedef struct {
 
 struct download {
     transfer_t transfer;
+    uint64_t stream_size; /* of a complete stream; 0 for one that grows, or a blob */
+    bool doubts;          /* the next Get is for a piece that came wrong */
 };
 
 static call_t *transfer_new_call(transfer_t *self)
@@ -60,6 +63,7 @@ static bool put_send(transfer_t *self, size_t size, bulk_source_t *source, void 
 
     put->file = &self->file;
     put->offset = self->offset;
+    put->size = self->end;
     put->data = (ProtobufCBinaryData){size, arena_alloc(&call->arena, size)};
     if (size && !source(context, self->offset, put->data.data, size))
         return false;
@@ -193,11 +197,15 @@ download_t *download_open(jm_t *jm, const Pb__FileRef *file, uint64_t offset, ui
     download_t *self = mem_zeroed(sizeof *self);
 
     self->transfer = (transfer_t){.channel = channel, .file = *file, .offset = offset, .end = end};
+    self->stream_size = end == DOWNLOAD_SO_FAR ? 0 : end;
     return self;
 }
 
-static void get_fill_window(transfer_t *self)
+/* Each Get ends where a piece does. */
+static void get_fill_window(download_t *download)
 {
+    transfer_t *self = &download->transfer;
+
     while (self->offset < self->end &&
            (self->end == DOWNLOAD_SO_FAR ? channel_pending(self->channel) == 0
                                          : transfer_has_room(self))) {
@@ -206,10 +214,42 @@ static void get_fill_window(transfer_t *self)
 
         get->file = &self->file;
         get->offset = self->offset;
-        get->length = (uint32_t)MIN(self->end - self->offset, BULK_CHUNK);
+        get->length =
+            (uint32_t)MIN(self->end - self->offset, BULK_CHUNK - self->offset % BULK_CHUNK);
+        get->damaged = download->doubts;
+        download->doubts = false;
         self->offset += get->length;
         channel_send(self->channel, call);
     }
+}
+
+static void get_rewind(transfer_t *self, uint64_t offset)
+{
+    channel_forget(self->channel);
+    self->offset = offset;
+}
+
+/* A piece that comes wrong is asked for again, and then the manager checks its own copy. */
+static bool piece_doubt(download_t *self, const Pb__Get *get)
+{
+    arena_t arena = {0};
+
+    if (get->damaged)
+        fault_record(error_fault(), FAULT_MANAGER, "%s", stream_damage_words(&arena, get->file));
+    arena_clear(&arena);
+    self->doubts = true;
+    get_rewind(&self->transfer, get->offset);
+    return !get->damaged;
+}
+
+/* A growing stream has grown shorter if the manager has thrown its part away. */
+static bool chunk_follow(transfer_t *self, const Pb__Get *get, const Pb__Chunk *chunk)
+{
+    if (self->end == DOWNLOAD_SO_FAR || chunk->data.len == 0)
+        self->end = chunk->data.len ? chunk->size : get->offset;
+    if (chunk->data.len < get->length)
+        get_rewind(self, get->offset + chunk->data.len);
+    return chunk->digest.len == 0 || stream_chunk_is_sound(chunk, get->offset, chunk->size);
 }
 
 bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
@@ -217,25 +257,21 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
     transfer_t *transfer = &self->transfer;
 
     *bytes = (jm_bytes_t){0};
-    get_fill_window(transfer);
-    if (transfer->sent == 0 || channel_pending(transfer->channel) == 0)
-        return true;
+    for (get_fill_window(self); channel_pending(transfer->channel) > 0; get_fill_window(self)) {
+        const Pb__Get *get = transfer_oldest_call(transfer)->request.get;
+        const Pb__Chunk *chunk = transfer_next_reply(transfer, PB__MESSAGE__BODY_CHUNK, deadline);
 
-    const Pb__Get *get = transfer_oldest_call(transfer)->request.get;
-    const Pb__Chunk *chunk = transfer_next_reply(transfer, PB__MESSAGE__BODY_CHUNK, deadline);
-
-    if (!chunk)
-        return false;
-    if (transfer->end == DOWNLOAD_SO_FAR)
-        transfer->end = MAX(chunk->size, get->offset);
-    if (chunk->data.len > get->length || (chunk->data.len == 0 && get->offset < transfer->end))
-        return error_set(FAULT_MANAGER,
-                         "a stored file on the manager is shorter than it should be");
-    if (chunk->data.len < get->length) {
-        channel_forget(transfer->channel);
-        transfer->offset = get->offset + chunk->data.len;
+        if (!chunk)
+            return false;
+        if (self->stream_size ? chunk->data.len == get->length &&
+                                    stream_chunk_is_sound(chunk, get->offset, self->stream_size)
+                              : chunk_follow(transfer, get, chunk)) {
+            *bytes = (jm_bytes_t){chunk->data.data, chunk->data.len};
+            break;
+        }
+        if (!piece_doubt(self, get))
+            return false;
     }
-    *bytes = (jm_bytes_t){chunk->data.data, chunk->data.len};
     return true;
 }
 
@@ -287,7 +323,7 @@ static bool refuse_damaged(jm_t *jm, Pb__FileRef *file)
 
 bool bulk_get_blob(jm_t *jm, jm_job_t job, const uint8_t *digest, bulk_sink_t *sink, void *context)
 {
-    checked_t checked = {digester_new_checking(), sink, context};
+    checked_t checked = {digester_new(), sink, context};
     Pb__FileRef file = PB__FILE_REF__INIT;
 
     file.job = job;

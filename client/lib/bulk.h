@@ -26,7 +26,8 @@ typedef struct download download_t;
 /* As `end`: as much as the file has when it is first asked. */
 #define DOWNLOAD_SO_FAR UINT64_MAX
 
-/* What `file` points into must outlive the download. */
+/* `end` is otherwise the size of a complete stream. No byte of a stream is given unchecked.
+ * What `file` points into must outlive the download. */
 download_t *download_open(jm_t *jm, const Pb__FileRef *file, uint64_t offset, uint64_t end);
 
 /* The next bytes, good until the next call; none at the end. May be called again after a timeout.

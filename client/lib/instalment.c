@@ -1,7 +1,7 @@
 #include "client/lib/instalment.h"
 
 #include "common/clock.h"
-#include "common/digest.h"
+#include "common/id_hash.h"
 #include "common/limits.h"
 
 #include <sodium.h>
@@ -73,16 +73,16 @@ void instalment_sign(Pb__Append *append, const credential_t *task)
         return;
     }
 
-    digester_t *digester = digester_new();
+    id_hash_t hash = id_hash_begin();
 
-    digester_add(digester, &task->job, sizeof task->job);
-    digester_add(digester, &task->task, sizeof task->task);
+    id_hash_add(&hash, &task->job, sizeof task->job);
+    id_hash_add(&hash, &task->task, sizeof task->task);
     if (items->n_sizes)
-        digester_add(digester, items->sizes, items->n_sizes * sizeof *items->sizes);
+        id_hash_add(&hash, items->sizes, items->n_sizes * sizeof *items->sizes);
     if (items->data.len)
-        digester_add(digester, items->data.data, items->data.len);
+        id_hash_add(&hash, items->data.data, items->data.len);
 
-    digest_t digest = digester_finish(&digester);
+    digest_t digest = id_hash_end(&hash);
 
     memcpy(&append->sender, digest.bytes, sizeof append->sender);
     append->sequence = (uint64_t)(UINT16_MAX - MIN(task->attempt, UINT16_MAX)) << TIME_BITS |

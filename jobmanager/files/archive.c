@@ -1,13 +1,17 @@
 #include "jobmanager/files/archive.h"
 
+#include "common/fs.h"
+#include "common/log.h"
 #include "jobmanager/files/disk.h"
-#include "jobmanager/files/shelf.h"
+#include "jobmanager/files/seal.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,56 +19,154 @@ typedef struct {
     struct archive *tar;
     struct archive_entry_linkresolver *links;
     uint64_t reserve;
+    int fd;
+    digester_t *digester; /* of what is written */
+    void *sound;          /* the inodes of blobs that have been read */
+    stored_names_t *damaged;
 } packer_t;
 
-/* A running task's output may grow meanwhile; the header's size is what counts. */
-static bool contents_pack(struct archive *tar, int fd, int64_t left)
+static bool file_digest(int fd, digest_t *digest)
+{
+    digester_t *digester = digester_new();
+    bool read = digester_add_file_in_threads(digester, fd, 0, (uint64_t)lseek(fd, 0, SEEK_END));
+
+    *digest = digester_finish(&digester);
+    return read;
+}
+
+bool stored_verify(int fd, const char *path, const stored_name_t *name)
+{
+    digest_t found;
+
+    if (name->task)
+        return seal_verify(fd, path);
+    if (!file_digest(fd, &found))
+        return false;
+    errno = EBADMSG;
+    return memcmp(&found, &name->digest, sizeof found) == 0;
+}
+
+static la_ssize_t block_write(struct archive *tar, void *context, const void *data, size_t size)
+{
+    packer_t *packer = context;
+
+    (void)tar;
+    digester_add(packer->digester, data, size);
+    return fs_write_all(packer->fd, data, size) ? (la_ssize_t)size : -1;
+}
+
+static bool text_pack(const packer_t *packer, const char *path, const char *text)
+{
+    struct archive_entry *entry = archive_entry_new();
+    size_t size = strlen(text);
+
+    archive_entry_set_pathname(entry, path);
+    archive_entry_set_mode(entry, AE_IFREG | 0600);
+    archive_entry_set_size(entry, (int64_t)size);
+
+    bool packed = archive_write_header(packer->tar, entry) == ARCHIVE_OK &&
+                  archive_write_data(packer->tar, text, size) == (la_ssize_t)size;
+
+    archive_entry_free(entry);
+    return packed;
+}
+
+static bool contents_pack(struct archive *tar, int fd, uint64_t size)
 {
     char buffer[64 * KIB];
 
-    for (ssize_t got; left > 0; left -= got) {
-        got = read(fd, buffer, (size_t)MIN(left, (int64_t)sizeof buffer));
-        if (got <= 0 || archive_write_data(tar, buffer, (size_t)got) != got)
+    for (uint64_t done = 0, step; done < size; done += step) {
+        step = MIN(size - done, sizeof buffer);
+        if (!fs_read_at(fd, buffer, step, done) ||
+            archive_write_data(tar, buffer, step) != (la_ssize_t)step)
             return false;
     }
     return true;
 }
 
-static bool file_pack(const packer_t *packer, const FTSENT *file)
+static bool file_pack(const packer_t *packer, int fd, const char *path)
 {
-    int fd = open(file->fts_path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
 
-    if (fd < 0)
-        return errno == ENOENT;
+    if (fstat(fd, &status) != 0)
+        return false;
 
     struct archive_entry *entry = archive_entry_new();
     struct archive_entry *spare = NULL;
 
-    archive_entry_copy_stat(entry, file->fts_statp);
-    archive_entry_set_pathname(entry, file->fts_path);
+    archive_entry_copy_stat(entry, &status);
+    archive_entry_set_pathname(entry, path);
     archive_entry_linkify(packer->links, &entry, &spare);
 
-    int64_t size = archive_entry_size(entry);
-    bool fits = disk_free_bytes() > packer->reserve + (uint64_t)size;
+    uint64_t size = (uint64_t)archive_entry_size(entry);
+    bool fits = disk_free_bytes() > packer->reserve + size;
     bool packed = fits && archive_write_header(packer->tar, entry) == ARCHIVE_OK &&
                   contents_pack(packer->tar, fd, size);
     int cause = fits ? errno : ENOSPC;
 
     archive_entry_free(entry);
-    close(fd);
     errno = cause;
     return packed;
 }
 
-static bool files_pack(const packer_t *packer)
+static bool database_pack(const packer_t *packer)
 {
-    char *roots[] = {DATABASE_COPY, FILES_FOLDER, BLOBS_FOLDER, NULL};
+    int fd = open(DATABASE_COPY, O_RDONLY | O_CLOEXEC);
+    digest_t digest;
+
+    return fd >= 0 &&
+           fs_close(fd, file_digest(fd, &digest) &&
+                            text_pack(packer, ARCHIVE_FIRST, digest_name(digest.bytes).text) &&
+                            file_pack(packer, fd, DATABASE_COPY));
+}
+
+static int inode_order(const void *one, const void *other)
+{
+    return memcmp(one, other, sizeof(ino_t));
+}
+
+static bool file_is_sound(packer_t *packer, int fd, const FTSENT *file, const stored_name_t *name)
+{
+    const ino_t *inode = &file->fts_statp->st_ino;
+
+    if (!name->task && tfind(inode, &packer->sound, inode_order))
+        return true;
+    if (!stored_verify(fd, file->fts_path, name))
+        return false;
+    if (!name->task)
+        tsearch(mem_copy(inode, sizeof *inode), &packer->sound, inode_order);
+    return true;
+}
+
+static bool stored_pack(packer_t *packer, const FTSENT *file, const stored_name_t *name)
+{
+    int fd = open(file->fts_path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0 && file_is_sound(packer, fd, file, name))
+        return fs_close(fd, file_pack(packer, fd, file->fts_path));
+    if (fd >= 0)
+        fs_close(fd, false);
+    if (!stored_is_lost(errno))
+        return errno == ENOENT;
+    log_fault("the stored file '%s' is damaged, and is left out of the backup", file->fts_path);
+    VECTOR_PUSH(*packer->damaged, *name);
+    return true;
+}
+
+static bool files_pack(packer_t *packer)
+{
+    char *roots[] = {FILES_FOLDER, BLOBS_FOLDER, NULL};
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     bool packed = walk != NULL;
+    stored_name_t name;
 
-    for (FTSENT *file; packed && (file = fts_read(walk));)
-        if (file->fts_info == FTS_F && !strstr(file->fts_name, DRAFT_SUFFIX))
-            packed = file_pack(packer, file);
+    for (FTSENT *file; packed && (file = fts_read(walk));) {
+        errno = file->fts_errno;
+        if (file->fts_info == FTS_DNR || file->fts_info == FTS_NS || file->fts_info == FTS_ERR)
+            packed = errno == ENOENT;
+        else if (file->fts_info == FTS_F && stored_path_parse(file->fts_path, &name))
+            packed = stored_pack(packer, file, &name);
+    }
 
     int cause = errno;
 
@@ -74,64 +176,39 @@ static bool files_pack(const packer_t *packer)
     return packed;
 }
 
-bool archive_pack(uint64_t reserve, uint64_t *size, fault_t *fault)
+static bool all_pack(packer_t *packer, uint64_t *size)
 {
-    packer_t packer = {archive_write_new(), archive_entry_linkresolver_new(), reserve};
+    if (archive_write_open(packer->tar, packer, NULL, block_write, NULL) != ARCHIVE_OK ||
+        !database_pack(packer) || !files_pack(packer) || !text_pack(packer, ARCHIVE_LAST, "") ||
+        archive_write_close(packer->tar) != ARCHIVE_OK) {
+        archive_write_fail(packer->tar);
+        return false;
+    }
+    *size = digester_size(packer->digester);
+    return seal_write(packer->fd, BACKUP_ARCHIVE, &packer->digester);
+}
+
+bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault)
+{
+    packer_t packer = {archive_write_new(), archive_entry_linkresolver_new(), reserve,
+                       .digester = digester_new(), .damaged = damaged};
 
     archive_write_set_format_pax_restricted(packer.tar);
     archive_entry_linkresolver_set_strategy(packer.links, archive_format(packer.tar));
+    packer.fd = open(BACKUP_ARCHIVE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-    bool packed = archive_write_open_filename(packer.tar, BACKUP_ARCHIVE) == ARCHIVE_OK &&
-                  files_pack(&packer) && archive_write_close(packer.tar) == ARCHIVE_OK;
+    bool packed = packer.fd >= 0 && fs_close(packer.fd, all_pack(&packer, size));
 
     if (!packed)
         fault_record(fault, FAULT_FAILED,
                      "the manager cannot write the backup on its own disk: %m");
-    *size = (uint64_t)archive_filter_bytes(packer.tar, -1);
+    packer.fd = -1;
     archive_entry_linkresolver_free(packer.links);
     archive_write_free(packer.tar);
+    digester_destroy(&packer.digester);
+    tdestroy(packer.sound, free);
     unlink(DATABASE_COPY);
     if (!packed)
         unlink(BACKUP_ARCHIVE);
     return packed;
-}
-
-static bool entry_belongs(struct archive_entry *entry)
-{
-    const char *path = archive_entry_pathname(entry);
-
-    return path && (archive_entry_filetype(entry) == AE_IFREG || archive_entry_hardlink(entry)) &&
-           (strcmp(path, DATABASE_COPY) == 0 ||
-            strncmp(path, FILES_FOLDER "/", strlen(FILES_FOLDER "/")) == 0 ||
-            strncmp(path, BLOBS_FOLDER "/", strlen(BLOBS_FOLDER "/")) == 0);
-}
-
-bool archive_unpack(int fd, const char *name, fault_t *fault)
-{
-    const int flags = ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
-                      ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS;
-    struct archive *tar = archive_read_new();
-    struct archive_entry *entry;
-    const char *problem = NULL;
-
-    archive_read_support_format_tar(tar);
-    archive_read_support_filter_all(tar);
-
-    int status = archive_read_open_fd(tar, fd, 64 * KIB);
-
-    while (status == ARCHIVE_OK && !problem &&
-           (status = archive_read_next_header(tar, &entry)) == ARCHIVE_OK) {
-        if (entry_belongs(entry))
-            status = archive_read_extract(tar, entry, flags);
-        else
-            problem = "'jm backup' did not make it";
-    }
-    if (!problem && status != ARCHIVE_EOF)
-        problem = archive_error_string(tar) ? archive_error_string(tar) : "it is damaged";
-    if (!problem && access(DATABASE_COPY, F_OK) != 0)
-        problem = "it holds no database";
-    if (problem)
-        fault_record(fault, FAULT_INPUT, "cannot restore '%s': %s", name, problem);
-    archive_read_free(tar);
-    return !problem;
 }

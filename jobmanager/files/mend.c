@@ -17,7 +17,7 @@ static char *damaged_path(arena_t *arena, const char *pooled)
 
 static void holders_relink(arena_t *arena, uint32_t owner, const char *pooled)
 {
-    char *spare = arena_format(arena, "%s.link" DRAFT_SUFFIX, pooled);
+    char *spare = arena_format(arena, "%s.link", pooled);
     glob_t holders = {0};
 
     glob(arena_format(arena, FILES_FOLDER "/%u-*/%s", owner, basename(pooled)), GLOB_NOSORT, NULL,
@@ -31,20 +31,24 @@ static void holders_relink(arena_t *arena, uint32_t owner, const char *pooled)
     unlink(damaged_path(arena, pooled));
 }
 
-void shelf_distrust(arena_t *arena, uint32_t owner, const char *pooled, const char *held)
+void shelf_distrust(arena_t *arena, const stored_name_t *blob)
 {
+    char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
     struct stat in_pool, in_job;
 
-    if (stat(pooled, &in_pool) != 0 || stat(held, &in_job) != 0)
+    if (stat(pooled, &in_pool) != 0)
         return;
-    if (in_pool.st_ino != in_job.st_ino)
-        holders_relink(arena, owner, pooled); /* a crash has cut the mending short */
+    /* A job has a copy of its own where a crash has cut the mending short. */
+    if (stat(stored_path(arena, blob), &in_job) == 0 && in_pool.st_ino != in_job.st_ino)
+        holders_relink(arena, blob->folder.owner, pooled);
     else if (rename(pooled, damaged_path(arena, pooled)) == 0)
-        log_fault("the stored file '%s' is damaged: check the disk", held);
+        log_fault("the stored file '%s' is damaged: check the disk", pooled);
 }
 
-void shelf_mend(arena_t *arena, uint32_t owner, const char *pooled)
+void shelf_mend(arena_t *arena, const stored_name_t *blob)
 {
+    char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
+
     if (access(damaged_path(arena, pooled), F_OK) == 0)
-        holders_relink(arena, owner, pooled);
+        holders_relink(arena, blob->folder.owner, pooled);
 }

@@ -1,13 +1,11 @@
 /* Removes the files that no job needs. */
 #include "jobmanager/files/shelf.h"
 
-#include "common/digest.h"
 #include "common/fs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,26 +13,6 @@
 #include <unistd.h>
 
 #define ABANDONED_AFTER (DAY / SECOND)
-
-char *shelf_folder_path(arena_t *arena, const job_folder_t *folder)
-{
-    char key[2 * JOB_KEY_SIZE + 1];
-
-    sodium_bin2hex(key, sizeof key, folder->key.bytes, JOB_KEY_SIZE);
-    return arena_format(arena, FILES_FOLDER "/%u-%s", folder->owner, key);
-}
-
-static bool folder_parse(const char *name, job_folder_t *folder)
-{
-    char *key;
-    size_t size = 0;
-
-    folder->owner = (uint32_t)strtoul(name, &key, 10);
-    return *key++ == '-' &&
-           sodium_hex2bin(folder->key.bytes, JOB_KEY_SIZE, key, strlen(key), NULL, &size, NULL) ==
-               0 &&
-           size == JOB_KEY_SIZE;
-}
 
 static void blob_release(uint32_t owner, const char *digest, const char *suffix)
 {
@@ -70,7 +48,7 @@ static bool is_old(const char *path, struct stat *status)
     return stat(path, status) == 0 && time(NULL) - status->st_ctime > ABANDONED_AFTER;
 }
 
-void shelf_sweep(job_folders_t *old_folders)
+void shelf_sweep(job_folders_t *folders)
 {
     struct stat status;
     job_folder_t folder;
@@ -85,8 +63,7 @@ void shelf_sweep(job_folders_t *old_folders)
     found = (glob_t){0};
     glob(FILES_FOLDER "/*", GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        if (is_old(found.gl_pathv[i], &status) &&
-            folder_parse(found.gl_pathv[i] + strlen(FILES_FOLDER "/"), &folder))
-            VECTOR_PUSH(*old_folders, folder);
+        if (shelf_folder_parse(found.gl_pathv[i], &folder))
+            VECTOR_PUSH(*folders, folder);
     globfree(&found);
 }

@@ -183,6 +183,11 @@ static connection_t *connection_find(gate_t *self, peer_t peer)
     return found ? *found : NULL;
 }
 
+bool gate_has_peer(gate_t *self, peer_t peer)
+{
+    return connection_find(self, peer) != NULL;
+}
+
 static void connection_note(gate_t *self, peer_t peer)
 {
     if (connection_find(self, peer))

@@ -33,5 +33,8 @@ bool gate_receive(gate_t *self, arena_t *arena, sender_t *from, Pb__Message **me
 void gate_send(gate_t *self, peer_t peer, bytes_t *encoded);
 void gate_send_message(gate_t *self, peer_t peer, const Pb__Message *message);
 
+/* A peer that has gone is missed at its next pulse. */
+bool gate_has_peer(gate_t *self, peer_t peer);
+
 /* Pulses the peers that are due, which also shows who has gone. Returns when it is next due. */
 int64_t gate_pulse(gate_t *self);

@@ -49,7 +49,7 @@ def test_bytes_that_are_not_zeromq(manager, bystander):
 def test_random_cut_and_many_part_messages(lab, manager, bystander):
     chance = random.Random(1)
     peer = Peer(lab, manager.profile)
-    whole = pb.Message(version=1, request=1, submit=submission(hold=True)).SerializeToString()
+    whole = pb.Message(version=2, request=1, submit=submission(hold=True)).SerializeToString()
     for size in range(len(whole)):
         peer.socket.send(whole[:size])
         peer.socket.send(chance.randbytes(size * 7))
@@ -118,7 +118,7 @@ def test_a_repeated_submission_makes_one_job(lab, manager):
 def test_another_protocol_version_is_told_both(lab, manager):
     reply = Peer(lab, manager.profile).ask(version=999, list_jobs={})
     assert is_refused(reply, pb.Refusal.VERSION)
-    assert "999" in reply.refusal.text and "1" in reply.refusal.text
+    assert "999" in reply.refusal.text and "version 2" in reply.refusal.text
 
 
 def test_a_workers_key_cannot_submit_or_read(lab, manager):

@@ -15,7 +15,7 @@ from zmq.utils import z85
 sys.path.append(str(BUILD / "gen" / "proto"))
 import jm_pb2 as pb
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 request_ids = itertools.count(1)
 
 

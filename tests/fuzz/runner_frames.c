@@ -73,7 +73,7 @@ UNREACHED(ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd))
 UNREACHED(int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce,
                                    void *context))
 UNREACHED(void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream,
-                            uint64_t size))
+                            uint64_t size, digest_t digest))
 /* NOLINTEND(misc-unused-parameters) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

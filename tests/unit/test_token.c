@@ -59,4 +59,17 @@ START_TEST(any_cut_or_slip_is_noticed)
 }
 END_TEST
 
-UNIT_MAIN("token", a_token_is_one_safe_word_that_yields_the_invited_key, any_cut_or_slip_is_noticed)
+START_TEST(one_from_the_first_release_is_good)
+{
+    profile_t joining;
+    fault_t fault;
+
+    ck_assert(token_parse("jm1_6DZgbGEJ2gm52Ms3-nrkzpnaiCyDJsQ1s3DvRhJEfBMaft7RJKOFlTVK_iSy8DtAqo4Z"
+                          "gWxhYgAxMjcuMC4wLjE6MjczNTAAgx8ToA",
+                          &joining, &fault));
+    ck_assert_str_eq(joining.manager, "lab");
+}
+END_TEST
+
+UNIT_MAIN("token", one_from_the_first_release_is_good,
+          a_token_is_one_safe_word_that_yields_the_invited_key, any_cut_or_slip_is_noticed)

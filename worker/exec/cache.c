@@ -47,7 +47,7 @@ struct cache {
 
 char *cache_path(const char *folder, const cache_client_t *client, const parcel_t *parcel)
 {
-    return mem_format("%s/%" PRIx64 "-%u-%s", folder, client->database, client->owner,
+    return mem_format("%s/%" PRIx64 "-%u.%s", folder, client->database, client->owner,
                       digest_name(parcel->digest.bytes).text);
 }
 
@@ -85,8 +85,7 @@ static void fetch_end(fetch_t *fetch)
     loop_alarm(fetch->cache->loop, &fetch->hashing, ALARM_OFF);
     download_cancel(&fetch->download);
     inheritance_cancel(&fetch->inheritance);
-    if (fetch->digester)
-        digester_finish(&fetch->digester);
+    digester_destroy(&fetch->digester);
     fetch->cache->size += file_size(fetch->path) + file_size(fetch->draft);
     free(fetch->path);
     free(fetch->draft);
@@ -172,7 +171,7 @@ static void fetch_ensure(cache_t *self, const order_t *order, size_t index, char
                        .path = path,
                        .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path),
                        .hashing = {.handler = fetch_resume, .context = fetch},
-                       .digester = digester_new_checking()};
+                       .digester = digester_new()};
     LIST_INSERT_HEAD(&self->fetches, fetch, link);
     if (fetch->parcel.job)
         fetch->inheritance = inheritance_start(
@@ -275,6 +274,7 @@ cache_t *cache_new(const cache_settings_t *settings, loop_t *loop, bulk_t *bulk)
 
     *self = (cache_t){*settings, loop, bulk,
                       .orders = mem_zeroed(settings->slots * sizeof *self->orders)};
+    cache_folder_upgrade(settings->folder);
     cache_folder_distrust(settings->folder);
     cache_trim(self, settings->limit);
     return self;

@@ -1,9 +1,10 @@
 #include "worker/exec/cache_folder.h"
 
-#include "common/limits.h"
+#include "common/fs.h"
 #include "worker/net/download.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,33 @@ static listing_t folder_list(arena_t *arena, const char *path)
     if (folder)
         closedir(folder);
     return listing;
+}
+
+static void cached_rename(arena_t *arena, const cached_t *file, int stem)
+{
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    digester_t *digester = digester_new();
+    bool read = fd >= 0 && fs_close(fd, digester_add_file_in_threads(digester, fd, 0, file->size));
+    digest_name_t name = digest_name(digester_finish(&digester).bytes);
+
+    if (!read ||
+        rename(file->path, arena_format(arena, "%.*s.%s", stem, file->path, name.text)) != 0)
+        unlink(file->path);
+}
+
+void cache_folder_upgrade(const char *folder)
+{
+    arena_t arena = {0};
+    listing_t listing = folder_list(&arena, folder);
+
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *path = listing.at[i].path, *dash = strrchr(basename(path), '-');
+
+        if (dash && strcspn(dash + 1, ".") == 2 * (size_t)DIGEST_SIZE)
+            cached_rename(&arena, &listing.at[i], (int)(dash - path));
+    }
+    free(listing.at);
+    arena_clear(&arena);
 }
 
 void cache_folder_distrust(const char *folder)

@@ -8,6 +8,10 @@
 
 typedef VECTOR(char *) paths_t;
 
+/* Version 0.1.0 had another digest, and a dash before it. A copy that is damaged or incomplete gets
+ * a name that no job asks for. */
+void cache_folder_upgrade(const char *folder);
+
 /* Nothing in it is synced, so after a restart each blob becomes a draft, and is checked at its
  * next use. */
 void cache_folder_distrust(const char *folder);

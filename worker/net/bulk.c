@@ -33,6 +33,8 @@ struct bulk {
     size_t request_count, unanswered_bytes;
     bulk_window_t window;
     uint64_t last_id;
+    loop_handler_t *on_change;
+    void *context;
 };
 
 static void transfer_sleep(bulk_t *self, transfer_t *transfer)
@@ -122,6 +124,14 @@ static void on_change(void *context, link_t *link)
     (void)link;
     self->window = (bulk_window_t){0};
     requests_abandon(self);
+    if (self->on_change)
+        self->on_change(self->context);
+}
+
+void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context)
+{
+    self->on_change = handler;
+    self->context = context;
 }
 
 static const profile_t *control_profile(const bulk_t *self)

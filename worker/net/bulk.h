@@ -36,6 +36,9 @@ struct transfer {
 bulk_t *bulk_new(loop_t *loop, const connection_t *control);
 void bulk_destroy(bulk_t **self);
 
+/* One handler, for whenever the connection has broken or come up. */
+void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context);
+
 /* The transfer is new, or has more to ask. */
 void bulk_wake(bulk_t *self, transfer_t *transfer);
 

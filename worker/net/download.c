@@ -32,8 +32,7 @@ void download_cancel(download_t **self_at)
         close(self->fd);
     if (!self->order.resumed)
         unlink(self->draft);
-    if (self->digester)
-        digester_finish(&self->digester);
+    digester_destroy(&self->digester);
     free(self->path);
     free(self->draft);
     free(self);
@@ -86,8 +85,10 @@ static void download_complete(download_t *self)
     fault_t fault;
 
     if (digester_confirms(&self->digester, self->order.digest.bytes)) {
-        bool kept = fchmod(self->fd, self->order.mode) == 0 && rename(self->draft, self->path) == 0;
+        bool kept = fs_close(self->fd, fchmod(self->fd, self->order.mode) == 0) &&
+                    rename(self->draft, self->path) == 0;
 
+        self->fd = -1;
         if (!kept)
             fault_record(&fault, FAULT_FAILED, "cannot write '%s': %m", self->path);
         download_end(&self->transfer, kept ? NULL : fault.text);
@@ -142,7 +143,7 @@ download_t *download_start(bulk_t *bulk, const download_order_t *order)
         .path = mem_string(order->path),
         .draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, order->path),
         .fd = -1,
-        .digester = order->resumed ?: digester_new_checking(),
+        .digester = order->resumed ?: digester_new(),
         .size = order->resume_at + BULK_CHUNK,
         .asked = order->resume_at,
         .received = order->resume_at,

@@ -3,6 +3,7 @@
 #include "common/fs.h"
 #include "common/inherited.h"
 #include "common/outcomes.h"
+#include "common/stored_stream.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ struct inheritance {
     outcomes_reader_t outcomes;
     outcome_t current;
     uint64_t size, asked, received; /* of the current one's stream, if that is stored */
+    bool doubts;                    /* the piece at `received` came wrong */
 };
 
 void inheritance_cancel(inheritance_t **self)
@@ -28,10 +30,9 @@ void inheritance_cancel(inheritance_t **self)
     if (!*self)
         return;
     bulk_remove((*self)->bulk, &(*self)->transfer);
-    if ((*self)->fd >= 0) {
+    if ((*self)->fd >= 0)
         close((*self)->fd);
-        unlink((*self)->order.draft);
-    }
+    unlink((*self)->order.draft);
     arena_clear(&(*self)->page);
     free(*self);
     *self = NULL;
@@ -60,6 +61,17 @@ static size_t page_request(inheritance_t *self, Pb__Message *message, arena_t *a
     return BULK_CHUNK;
 }
 
+static Pb__FileRef *current_file(const inheritance_t *self, arena_t *arena)
+{
+    Pb__FileRef *file = WIRE_NEW(arena, file_ref);
+
+    file->job = self->order.parcel.job;
+    file->task = self->current.task;
+    file->attempt = self->current.attempt;
+    file->stream = PB__STREAM__FILES;
+    return file;
+}
+
 static size_t inheritance_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
 {
     inheritance_t *self = (inheritance_t *)transfer;
@@ -71,11 +83,8 @@ static size_t inheritance_request(transfer_t *transfer, Pb__Message *message, ar
 
     Pb__Get *get = wire_set_body(arena, message, PB__MESSAGE__BODY_GET);
 
-    get->file = WIRE_NEW(arena, file_ref);
-    get->file->job = self->order.parcel.job;
-    get->file->task = self->current.task;
-    get->file->attempt = self->current.attempt;
-    get->file->stream = PB__STREAM__FILES;
+    get->file = current_file(self, arena);
+    get->damaged = self->doubts && self->asked == self->received;
     get->offset = self->asked;
     get->length = (uint32_t)MIN(self->size - self->asked, BULK_CHUNK);
     transfer->mark = self->asked += get->length;
@@ -122,19 +131,42 @@ static bool page_take(inheritance_t *self, const Pb__Results *results, fault_t *
     return true;
 }
 
-static bool chunk_take(inheritance_t *self, const Pb__Chunk *chunk, uint64_t mark, fault_t *fault)
+static bool chunk_is_sound(const inheritance_t *self, const Pb__Chunk *chunk, uint64_t mark)
 {
-    if (chunk->offset != self->received || chunk->offset + chunk->data.len != mark)
-        return fault_set(fault, FAULT_FAILED, "the manager's copy of a result is cut short");
-    self->received = mark;
+    return chunk->offset + chunk->data.len == mark &&
+           stream_chunk_is_sound(chunk, self->received, self->size);
+}
+
+/* A piece that comes wrong is asked for again, and then the manager checks its own copy. */
+static void piece_doubt(inheritance_t *self)
+{
+    arena_t arena = {0};
+
+    if (self->doubts) {
+        inheritance_end(&self->transfer, stream_damage_words(&arena, current_file(self, &arena)));
+    } else {
+        self->doubts = true;
+        bulk_restart(self->bulk, &self->transfer);
+    }
+    arena_clear(&arena);
+}
+
+static bool chunk_take(inheritance_t *self, const Pb__Chunk *chunk, fault_t *fault)
+{
+    self->received += chunk->data.len;
+    self->doubts = false;
     return draft_append(self, chunk->data.data, chunk->data.len, fault);
 }
 
 static bool draft_complete(inheritance_t *self, fault_t *fault)
 {
-    return draft_append(self, "", 0, fault) &&
-           (rename(self->order.draft, self->order.path) == 0 ||
-            fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->order.path));
+    if (!draft_append(self, "", 0, fault))
+        return false;
+
+    bool kept = fs_close(self->fd, true) && rename(self->order.draft, self->order.path) == 0;
+
+    self->fd = -1;
+    return kept || fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->order.path);
 }
 
 static void inheritance_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
@@ -146,8 +178,10 @@ static void inheritance_on_reply(transfer_t *transfer, const Pb__Message *reply,
     if (!is_page &&
         (reply->body_case != PB__MESSAGE__BODY_CHUNK || reply->chunk->offset != self->received))
         bulk_restart(self->bulk, transfer);
+    else if (!is_page && !chunk_is_sound(self, reply->chunk, mark))
+        piece_doubt(self);
     else if (!(is_page ? page_take(self, reply->results, &fault)
-                       : chunk_take(self, reply->chunk, mark, &fault)) ||
+                       : chunk_take(self, reply->chunk, &fault)) ||
              !outcomes_take(self, &fault))
         inheritance_end(transfer, fault.text);
     else if (self->received == self->size && self->next_task > self->last_task)

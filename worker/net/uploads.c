@@ -9,6 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
+typedef struct {
+    uint64_t size;
+    digest_t digest;
+} extent_t;
+
 typedef struct upload {
     transfer_t transfer;
     TAILQ_ENTRY(upload) link;
@@ -16,8 +21,11 @@ typedef struct upload {
     upload_source_t source;
     Pb__Stream stream;
     char *path;
-    uint64_t size, sent, confirmed;
+    extent_t latest;
+    extent_t goal; /* kept until it is reached, since only then can the manager check and show it */
+    uint64_t sent, confirmed;
     bool ended, finish_sent;
+    bool unsure, asking; /* after a break, one empty Put finds where to go on */
 } upload_t;
 
 struct uploads {
@@ -65,9 +73,16 @@ static bool chunk_read(const upload_t *self, ProtobufCBinaryData *chunk)
 static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
 {
     upload_t *self = (upload_t *)transfer;
-    ProtobufCBinaryData chunk = {.len = MIN(self->size - self->sent, BULK_CHUNK)};
 
-    if (self->finish_sent || (chunk.len == 0 && !self->ended))
+    if (self->finish_sent || self->asking)
+        return 0;
+    if (self->ended || self->unsure || self->sent == self->goal.size)
+        self->goal = self->latest;
+
+    ProtobufCBinaryData chunk = {
+        .len = self->unsure ? 0 : MIN(self->goal.size - self->sent, BULK_CHUNK)};
+
+    if (chunk.len == 0 && !self->ended && !self->unsure)
         return 0;
     chunk.data = arena_alloc(arena, chunk.len);
     if (!chunk_read(self, &chunk)) {
@@ -82,8 +97,11 @@ static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t
     put->file->stream = self->stream;
     put->offset = self->sent;
     put->data = chunk;
+    put->size = self->goal.size;
+    put->digest = (ProtobufCBinaryData){DIGEST_SIZE, self->goal.digest.bytes};
+    self->asking = self->unsure;
     self->sent += chunk.len;
-    put->finish = self->finish_sent = self->ended && self->sent == self->size;
+    put->finish = self->finish_sent = self->ended && self->sent == self->goal.size;
     transfer->mark = self->sent;
     return chunk.len;
 }
@@ -102,10 +120,13 @@ static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, uint
             all->done(all->context, ticket, NULL);
         return;
     }
-    self->confirmed = MIN(reply->stored->size, self->size);
+    self->confirmed = MIN(reply->stored->size, self->goal.size);
     self->sent = MAX(self->sent, self->confirmed);
-    if (reply->stored->size < mark) /* the manager lost bytes that it had not synced */
+    self->unsure = self->asking = false;
+    if (reply->stored->size < mark) /* the manager has lost bytes, or thrown them away */
         bulk_restart(all->bulk, transfer);
+    else
+        bulk_wake(all->bulk, transfer);
 }
 
 static void upload_rewind(transfer_t *transfer)
@@ -113,7 +134,8 @@ static void upload_rewind(transfer_t *transfer)
     upload_t *self = (upload_t *)transfer;
 
     self->sent = self->confirmed;
-    self->finish_sent = false;
+    self->finish_sent = self->asking = false;
+    self->unsure = true;
 }
 
 /* While the attempt runs nothing is lost yet: its stream may end up short enough to need no file.
@@ -153,11 +175,12 @@ static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__
     return upload;
 }
 
-void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size)
+void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size,
+                  digest_t digest)
 {
     upload_t *upload = upload_get(self, source, stream);
 
-    upload->size = size;
+    upload->latest = (extent_t){size, digest};
     bulk_wake(self->bulk, &upload->transfer);
 }
 
@@ -169,7 +192,7 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
 
         if (stream->size > 0 && !stream->data) {
             upload_get(self, source, s)->ended = true;
-            uploads_grow(self, source, s, stream->size);
+            uploads_grow(self, source, s, stream->size, outcome->digests[s]);
         } else if ((unwanted = upload_find(self, source->ticket, s))) {
             upload_remove(self, unwanted);
         }
@@ -185,12 +208,24 @@ void uploads_discard(uploads_t *self, uint64_t ticket)
             upload_remove(self, upload);
 }
 
+/* A manager that has restarted shows a running attempt's output only once it has the digest again.
+ */
+static void on_reconnected(void *context)
+{
+    uploads_t *self = context;
+    upload_t *upload;
+
+    TAILQ_FOREACH (upload, &self->list, link)
+        bulk_restart(self->bulk, &upload->transfer);
+}
+
 uploads_t *uploads_new(bulk_t *bulk, const char *spool, uploads_done_t *done, void *context)
 {
     uploads_t *self = mem_zeroed(sizeof *self);
 
     *self = (uploads_t){.bulk = bulk, .spool = spool, .done = done, .context = context};
     TAILQ_INIT(&self->list);
+    bulk_on_change(bulk, on_reconnected, self);
     return self;
 }
 
@@ -202,6 +237,7 @@ void uploads_destroy(uploads_t **self)
         return;
     TAILQ_FOREACH_SAFE (upload, &(*self)->list, link, next)
         upload_remove(*self, upload);
+    bulk_on_change((*self)->bulk, NULL, NULL);
     free(*self);
     *self = NULL;
 }

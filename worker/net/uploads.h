@@ -18,8 +18,9 @@ typedef void uploads_done_t(void *context, uint64_t ticket, const char *failure)
 uploads_t *uploads_new(bulk_t *bulk, const char *spool, uploads_done_t *done, void *context);
 void uploads_destroy(uploads_t **self);
 
-/* A running attempt's spool file now has this many bytes. */
-void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size);
+/* A running attempt's spool file now has this many bytes, with that digest. */
+void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size,
+                  digest_t digest);
 
 /* The attempt has ended: completes the streams that are stored, and gives up any other. */
 void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome);

@@ -1,0 +1,130 @@
+/* A blob's reader checks all of it against its name. Of a stream, a whole piece goes with its
+ * proof, for the reader to check; anything less is checked here, by way of the piece that holds it.
+ */
+#include "common/fs.h"
+#include "common/log.h"
+#include "jobmanager/files/seal.h"
+#include "jobmanager/files/serving.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void reading_note(shelf_t *shelf, int fd, const Pb__Chunk *chunk)
+{
+    uint64_t from = chunk->offset, to = from + chunk->data.len;
+    struct stat status;
+
+    if (chunk->size < FS_PASSING_SIZE || fstat(fd, &status) != 0)
+        return;
+
+    reading_t *reading = &shelf->readings[status.st_ino % READINGS_KEPT];
+    bool same = reading->inode == status.st_ino && reading->next < chunk->size;
+
+    *reading = (reading_t){status.st_ino, to, same && (reading->shared || reading->next != from)};
+    if (!reading->shared)
+        fs_pass_through(fd, from, to);
+}
+
+static bool blob_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    chunk->size = (uint64_t)lseek(fd, 0, SEEK_END);
+    if (get->offset >= chunk->size)
+        return true;
+    chunk->data.len = MIN(MIN(get->length, BULK_CHUNK), chunk->size - get->offset);
+    chunk->data.data = arena_alloc(place->arena, chunk->data.len);
+    return fs_read_at(fd, chunk->data.data, chunk->data.len, get->offset);
+}
+
+/* Reads the piece that holds the wanted bytes, and leaves those in the chunk. */
+static bool piece_read(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk,
+                       digest_piece_t *piece)
+{
+    uint64_t skipped = get->offset % DIGEST_PIECE;
+
+    piece->offset = get->offset - skipped;
+    piece->size = MIN(piece->file_size - piece->offset, DIGEST_PIECE);
+
+    uint8_t *data = arena_alloc(place->arena, piece->size);
+
+    piece->data = data;
+    chunk->data.data = data + skipped;
+    chunk->data.len = MIN(MIN(get->length, piece->size - skipped), chunk->size - get->offset);
+    return fs_read_at(fd, data, piece->size, piece->offset);
+}
+
+static bool sealed_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    merkle_proof_t proof;
+    seal_t seal;
+
+    if (!seal_read(fd, place->path, &seal))
+        return false;
+    chunk->size = seal.size;
+    if (get->offset >= seal.size)
+        return true;
+
+    digest_piece_t piece = {.file_size = seal.size};
+
+    if (!piece_read(place, fd, get, chunk, &piece) ||
+        !seal_prove(fd, &seal, get->offset / DIGEST_PIECE, &proof))
+        return false;
+    piece.proof_size = proof.count * DIGEST_SIZE;
+    piece.proof = arena_copy(place->arena, proof.path, piece.proof_size);
+    if (chunk->data.len == piece.size) {
+        chunk->proof = (ProtobufCBinaryData){piece.proof_size, (uint8_t *)piece.proof};
+        chunk->digest.len = DIGEST_SIZE;
+        chunk->digest.data = arena_copy(place->arena, &seal.digest, DIGEST_SIZE);
+    }
+    errno = EBADMSG;
+    return (chunk->digest.len && !get->damaged) || digest_confirms_piece(seal.digest.bytes, &piece);
+}
+
+/* Of a running attempt's stream, as much as has its worker's digest. The worker still has it all,
+ * so a damaged part only has to go. */
+static void part_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    part_t *part = part_find(place->shelf, place->part);
+
+    chunk->size = part ? part->confirmed : 0;
+    if (!part || get->offset >= chunk->size)
+        return;
+
+    int fd = open(part->path, O_RDONLY | O_CLOEXEC);
+    digest_piece_t piece = {.file_size = digester_size(part->digester)};
+
+    if (fd >= 0 && fs_close(fd, piece_read(place, fd, get, chunk, &piece)) &&
+        digester_has_piece(part->digester, get->offset / DIGEST_PIECE, piece.data, piece.size))
+        return;
+    log_fault("'%s' cannot be read or is damaged, so it is sent again: check the disk", part->path);
+    part_empty(part);
+    chunk->size = chunk->data.len = 0;
+}
+
+bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    bool is_blob = !place->name.task && !get->file->backup;
+
+    if (get->damaged && is_blob)
+        shelf_distrust(place->arena, &place->name);
+    chunk->offset = get->offset;
+
+    int fd = open(place->path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0 && errno == ENOENT && place->name.task && !get->damaged) {
+        part_get(place, get, chunk);
+        return true;
+    }
+    if (fd < 0)
+        return false;
+
+    bool got = (is_blob ? blob_get : sealed_get)(place, fd, get, chunk);
+    int cause = errno;
+
+    if (got)
+        reading_note(place->shelf, fd, chunk);
+    close(fd);
+    errno = cause;
+    return got;
+}

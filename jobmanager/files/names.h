@@ -1,0 +1,43 @@
+/* Where bulk bytes lie on the manager's disk. Paths are relative: it runs in its state folder.
+ *
+ *   files/OWNER-JOBKEY/TASK.ATTEMPT.STREAM   what an attempt wrote, and then its seal
+ *   files/OWNER-JOBKEY/DIGEST                a blob that the job uses: a hard link to...
+ *   blobs/OWNER/DIGEST                       ...the one copy of it that its owner has sent
+ *   parts/OWNER-JOBKEY.TASK.ATTEMPT.STREAM   a stream on its way in
+ *   parts/OWNER-DIGEST                       a blob on its way in
+ *
+ * A blob goes when its last job does, and its link count says when that is. */
+#pragma once
+
+#include "common/digest.h"
+#include "jobmanager/core/batch.h"
+
+#define FILES_FOLDER "files"
+#define BLOBS_FOLDER "blobs"
+#define PARTS_FOLDER "parts"
+#define BACKUP_ARCHIVE "backup.tar"
+#define DAMAGED_SUFFIX ".damaged"
+
+/* A blob, if `task` is 0. */
+typedef struct {
+    job_folder_t folder;
+    uint32_t task, attempt;
+    Pb__Stream stream;
+    digest_t digest;
+} stored_name_t;
+
+typedef VECTOR(stored_name_t) stored_names_t;
+
+stored_name_t stored_name_of(const job_folder_t *folder, const Pb__FileRef *file);
+
+char *shelf_folder_path(arena_t *arena, const job_folder_t *folder);
+char *stored_path(arena_t *arena, const stored_name_t *name);
+char *stored_part_path(arena_t *arena, const stored_name_t *name);
+char *stored_pool_path(arena_t *arena, uint32_t owner, const digest_t *digest);
+
+/* These take whole paths. A blob in the pool or on its way in has no job's key. */
+bool shelf_folder_parse(const char *path, job_folder_t *folder);
+bool stored_path_parse(const char *path, stored_name_t *name);
+
+/* Whether that errno, from reading a stored file, means that its bytes are lost. */
+bool stored_is_lost(int error);

@@ -1,0 +1,44 @@
+/* What shelf.c, put.c and get.c share. Failures leave their cause in errno. */
+#pragma once
+
+#include "jobmanager/files/shelf.h"
+
+#define READINGS_KEPT 61
+
+/* A file on its way in. It is hashed as it comes, so that finishing needs no second pass. */
+typedef struct {
+    char *path;           /* first, for the tree */
+    digester_t *digester; /* of all that is in the file; NULL until that is known */
+    uint64_t confirmed;   /* so many bytes have the digest that their sender gave */
+    bool resumed;         /* some were hashed from the disk, and not as they came */
+    unsigned restarts;
+} part_t;
+
+/* A large file's latest Get. Only a sole reader lets go of its pages, which others would need. */
+typedef struct {
+    ino_t inode;
+    uint64_t next;
+    bool shared;
+} reading_t;
+
+struct shelf {
+    uint64_t reserve;
+    reading_t readings[READINGS_KEPT]; /* by inode */
+    void *parts;
+};
+
+typedef struct {
+    shelf_t *shelf;
+    arena_t *arena;
+    stored_name_t name;
+    char *path, *part;
+} place_t;
+
+part_t *part_find(const shelf_t *shelf, const char *path);
+part_t *part_ensure(shelf_t *shelf, const char *path);
+
+/* Deletes its bytes, keeping errno. */
+void part_empty(part_t *part);
+
+bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
+bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk);

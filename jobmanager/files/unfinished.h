@@ -1,0 +1,36 @@
+/* Tells when a sender has given up, so that its bytes can go: the part of a file, or the files of
+ * a job that was never submitted. For the main thread. */
+#pragma once
+
+#include "jobmanager/files/shelf.h"
+#include "jobmanager/net/gate.h"
+
+#include <bsd/sys/queue.h>
+
+/* All zeroes is empty. */
+typedef struct {
+    void *by_path;
+    LIST_HEAD(, claim) claims;
+} unfinished_t;
+
+void unfinished_free(unfinished_t *self);
+
+/* What an earlier run of the manager has left. */
+void unfinished_adopt_parts(unfinished_t *self);
+void unfinished_adopt_folder(unfinished_t *self, const job_folder_t *folder);
+
+/* `by_key`: its job may not exist yet. False if that job's earlier files have been dropped. */
+bool unfinished_on_put(unfinished_t *self, const stored_name_t *name, bool by_key, peer_t peer);
+void unfinished_on_complete(unfinished_t *self, const stored_name_t *name);
+
+/* One of its files did not fit, so its job will not be submitted. */
+void unfinished_on_refused(unfinished_t *self, const job_folder_t *folder);
+
+typedef struct {
+    VECTOR(char *) parts;
+    job_folders_t folders;
+} abandoned_t;
+
+/* What is to be deleted now. */
+abandoned_t unfinished_review(unfinished_t *self, core_t *core, gate_t *gate, bool room_needed);
+void abandoned_free(abandoned_t *self);
