@@ -88,6 +88,7 @@ static void on_tick(loop_t *loop, int64_t now)
     loop->tick_at = now + TICK;
     disk_check(manager);
     backup_expire(manager);
+    cleanup_tick(manager);
     status_publish(manager);
     sd_notify(0, "WATCHDOG=1");
     if (now >= loop->sweep_at) {

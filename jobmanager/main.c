@@ -62,6 +62,7 @@ static void manager_stop(manager_t *manager)
     gate_destroy(&manager->gate);
     batch_destroy(&manager->stuck);
     store_close(&manager->store);
+    cleanup_free(manager);
     shelf_destroy(&manager->shelf);
     core_destroy(&manager->core);
     arena_clear(&manager->config.arena);

@@ -4,6 +4,7 @@
 #include "jobmanager/config.h"
 #include "jobmanager/dialogue.h"
 #include "jobmanager/files/shelf.h"
+#include "jobmanager/files/unfinished.h"
 #include "jobmanager/lane.h"
 #include "jobmanager/net/beacon.h"
 #include "jobmanager/net/gate.h"
@@ -51,6 +52,8 @@ typedef struct {
     int64_t retry_at, chore_at;
     int64_t commit_time; /* the latest */
     size_t bulk_bytes;
+    unfinished_t unfinished;
+    stored_names_t damaged; /* streams whose tasks wait for a retry */
 
     struct {
         backup_stage_t stage;
@@ -58,6 +61,7 @@ typedef struct {
         uint64_t request, size;
         int64_t read_at;
         bool read_out;
+        char *damage; /* words for what it lacks */
     } backup;
 } manager_t;
 
@@ -77,6 +81,12 @@ void folders_sweep(manager_t *manager);
 Pb__Message reply_for(const manager_t *manager, uint64_t request);
 void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal__Cause cause,
                   const char *text);
+
+/* cleanup.c */
+bool cleanup_abandoned(manager_t *manager, bool room_needed); /* whether there was any */
+void cleanup_note_damage(manager_t *manager, const stored_name_t *name);
+void cleanup_tick(manager_t *manager);
+void cleanup_free(manager_t *manager);
 
 /* backup.c */
 void backup_request(manager_t *manager, peer_t peer, uint64_t request);

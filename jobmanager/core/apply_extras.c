@@ -90,6 +90,7 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->skipped.at);
     free(job->extras->children.at);
     free(job->extras->retry.reopened.at);
+    free(job->extras->damaged_files.at);
     free(job->extras->just_ended.at);
     free(job->extras->dependants.at);
     free(job->extras->wide_items.at);

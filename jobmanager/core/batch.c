@@ -22,3 +22,18 @@ void batch_destroy(batch_t **self)
     free(batch);
     *self = NULL;
 }
+
+size_t attempt_keys_place(const attempt_keys_t *keys, uint64_t key)
+{
+    size_t low = 0;
+
+    for (size_t high = keys->count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (keys->at[middle] < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -29,6 +29,16 @@ typedef struct {
     uint32_t task, parent;
 } lacking_input_t;
 
+typedef VECTOR(uint64_t) attempt_keys_t;
+
+static inline uint64_t attempt_key(uint32_t task, uint32_t attempt)
+{
+    return (uint64_t)task << 32 | attempt;
+}
+
+/* Where the key is in a sorted list, or would go. */
+size_t attempt_keys_place(const attempt_keys_t *keys, uint64_t key);
+
 typedef struct {
     peer_t peer;
     Pb__Message *message;
@@ -42,6 +52,7 @@ typedef struct {
     /* In the arena. */
     ranges_t wanted;            /* the ended tasks to read; of an Assign, those with parents */
     ranges_t setbacks, skipped; /* among them */
+    attempt_keys_t damaged_files;
 
     /* From the store. */
     bytes_t encoded;

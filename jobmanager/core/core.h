@@ -104,6 +104,20 @@ int core_check_key(core_t *core, const curve_key_t *key);
 
 bool core_owns_folder(core_t *core, const job_folder_t *folder);
 
+/* The id of the job whose folder it is, or 0. */
+uint64_t core_folder_job(core_t *core, const job_folder_t *folder);
+
+/* What that attempt stored is damaged, so the job's next retry runs its task again. */
+void core_on_damaged_file(core_t *core, const job_folder_t *folder, uint32_t task,
+                          uint32_t attempt);
+bool core_has_damaged_files(core_t *core, const job_folder_t *folder);
+
+/* A Put of that task's stream was refused. Its worker keeps asking. */
+void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task);
+
+bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task,
+                          uint32_t attempt);
+
 /* For a Put, Get or backup, which others carry out. NULL if it is allowed, else the refusal. */
 const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Message *message,
                                job_folder_t *folder);

@@ -9,7 +9,7 @@
 static char *result_text(core_t *core, const job_t *job, uint32_t task)
 {
     return arena_format(outbox_arena(core),
-                        "the result of task %u of job %lu is damaged in the manager's database: "
+                        "the result of task %u of job %lu is damaged on the manager: "
                         "'jm retry %lu' runs that task again",
                         task, job->row.id, job->row.id);
 }
@@ -66,6 +66,31 @@ static void result_discard(core_t *core, job_t *job, uint32_t task, uint32_t att
     job_record(core, job, row);
     core_record(core, (record_t){.kind = RECORD_FAILED, .tasks = {row.id, task, task, false}});
     setback_record(core, job, (range_t){task, task}, false);
+}
+
+void core_on_damaged_file(core_t *core, const job_folder_t *folder, uint32_t task, uint32_t attempt)
+{
+    job_t *job = job_keyed(core, folder->owner, &folder->key);
+    uint64_t key = attempt_key(task, attempt);
+
+    if (!job)
+        return;
+
+    attempt_keys_t *keys = &job_extras(job)->damaged_files;
+    size_t place = attempt_keys_place(keys, key);
+
+    if (place < keys->count && keys->at[place] == key)
+        return;
+    VECTOR_RESERVE(*keys, 1);
+    memmove(keys->at + place + 1, keys->at + place, (keys->count++ - place) * sizeof key);
+    keys->at[place] = key;
+}
+
+bool core_has_damaged_files(core_t *core, const job_folder_t *folder)
+{
+    const job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    return job && job->extras->damaged_files.count > 0;
 }
 
 void results_discard(core_t *core, job_t *job, const letter_t *letter)

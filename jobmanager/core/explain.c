@@ -249,6 +249,11 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
         reason_add(info, "the queue is paused: 'jm queue resume' starts it again");
     if (core->disk != DISK_FINE)
         reason_add(info, "the manager's disk is full: free some space, or destroy old jobs");
+    if (core->now.steady < job->extras->roomless_until)
+        reason_add(info, arena_format(outbox_arena(core),
+                                      "what task %u wrote does not fit on the manager's disk: free "
+                                      "some space there, or cancel it",
+                                      job->extras->roomless_task));
     if (info->n_waits_for == 0 && job->ready)
         reason_add(info, explain_queue(core, job));
     span_reason_add(core, info, LIST_FIRST(&job->trials));

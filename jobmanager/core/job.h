@@ -120,6 +120,10 @@ typedef struct {
     RB_HEAD(mark_tree, mark) marks;
     uint64_t note_bytes;
 
+    uint32_t roomless_task; /* whose output the disk has no room for */
+    int64_t roomless_until;
+    attempt_keys_t damaged_files; /* sorted; the next retry runs their tasks again */
+
     struct retry {
         bool checks; /* the results of the tasks that succeeded, too */
         uint32_t highest_attempt;

@@ -10,6 +10,30 @@ bool core_owns_folder(core_t *core, const job_folder_t *folder)
     return job_keyed(core, folder->owner, &folder->key) != NULL;
 }
 
+uint64_t core_folder_job(core_t *core, const job_folder_t *folder)
+{
+    const job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    return job ? job->row.id : 0;
+}
+
+void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task)
+{
+    job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    if (!job)
+        return;
+    job_extras(job)->roomless_task = task;
+    job_extras(job)->roomless_until = core->now.steady + PULSE_INTERVAL;
+}
+
+bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task, uint32_t attempt)
+{
+    job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    return job && attempt_holder(job, task, attempt);
+}
+
 static bool worker_holds_attempt(core_t *core, const request_t *request, job_t *job,
                                  const Pb__FileRef *file)
 {
@@ -35,8 +59,9 @@ static bool file_ref_valid(const Pb__FileRef *file)
 {
     if (file->job_key.len != 0 && file->job_key.len != JOB_KEY_SIZE)
         return false;
-    return file->digest.len ? file->digest.len == DIGEST_SIZE
-                            : file->backup || (unsigned)file->stream < PB__STREAM__NOTE;
+    return file->digest.len
+               ? file->digest.len == DIGEST_SIZE
+               : file->backup || (file->task && (unsigned)file->stream < PB__STREAM__NOTE);
 }
 
 static const Pb__Message *file_permit(core_t *core, const request_t *request,

@@ -113,9 +113,14 @@ static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
 
     bool asks = tasks.count > 0;
 
-    if (asks)
-        outbox_fill_ended(core, outbox_letter(core, to, PB__MESSAGE__BODY_DONE), job,
-                          FILL_UNSUCCESSFUL, &tasks);
+    if (asks) {
+        letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_DONE);
+        attempt_keys_t damaged = job->extras->damaged_files;
+
+        outbox_fill_ended(core, letter, job, FILL_UNSUCCESSFUL, &tasks);
+        damaged.at = arena_copy(outbox_arena(core), damaged.at, damaged.count * sizeof *damaged.at);
+        letter->damaged_files = damaged;
+    }
     free(tasks.at);
     return asks;
 }
@@ -125,8 +130,8 @@ void retry_begin(core_t *core, reply_to_t to, job_t *job)
 {
     if (!settled_check(core, to, job))
         return;
-    job_extras(job)->retry.checks =
-        job_runs_together(job) || (to.peer && job->row.total <= PAGE_TASKS);
+    job_extras(job)->retry.checks = job_runs_together(job) || job->extras->damaged_files.count ||
+                                    (to.peer && job->row.total <= PAGE_TASKS);
     job->retrying = slice_ask(core, to, job, 1);
     if (!job->retrying && to.peer)
         job_info_reply(core, to, job);
@@ -230,6 +235,7 @@ static void retry_finish(core_t *core, reply_to_t to, job_t *job)
     job_row_t row = job->row;
 
     retry_end(core, job);
+    job_extras(job)->damaged_files.count = 0;
     if (reopened->n_bounds && !row.stop) {
         if (job_runs_together(job) && row.succeeded)
             members_reopen(core, job, &row, attempt);

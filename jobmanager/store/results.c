@@ -86,6 +86,15 @@ static bool walk_is_full(const walk_t *walk)
            walk->bytes > EXAMINED_BYTES;
 }
 
+static bool has_damaged_file(const letter_t *letter, const outcome_t *outcome)
+{
+    const attempt_keys_t *keys = &letter->damaged_files;
+    uint64_t key = attempt_key(outcome->task, outcome->attempt);
+    size_t place = attempt_keys_place(keys, key);
+
+    return place < keys->count && keys->at[place] == key;
+}
+
 static void walk_take(walk_t *walk, outcome_t outcome)
 {
     letter_t *letter = walk->letter;
@@ -106,6 +115,9 @@ static void walk_take(walk_t *walk, outcome_t outcome)
     if (letter->fill & FILL_UNSUCCESSFUL && !succeeded)
         found_add(letter, (unsuccessful_t){outcome.task, outcome.task, outcome.attempt,
                                            .cancelled = outcome.reason == PB__REASON__CANCELLED});
+    else if (has_damaged_file(letter, &outcome))
+        found_add(letter,
+                  (unsuccessful_t){outcome.task, outcome.task, outcome.attempt, .damaged = true});
 }
 
 /* Takes the first of these tasks that have no sound row, or all that are alike, and returns the

@@ -108,6 +108,7 @@ static const struct {
 } migrations[] = {
     {first_tables, NULL},
     {checksums, sums_add},
+    {NULL, digests_migrate},
 };
 
 #define FIRST_WITH_CHECKSUMS 2

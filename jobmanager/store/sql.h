@@ -121,6 +121,9 @@ bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
 void schema_create(store_t *store, size_t from_version);
 void schema_seal(store_t *store);
 
+/* migrate_digests.c */
+void digests_migrate(store_t *store);
+
 /* store.c, rebuild.c, wal.c */
 store_t *store_connect(const char *path, const char *vfs, fault_t *fault);
 bool pages_are_whole(store_t *store, const char *table); /* NULL for all */

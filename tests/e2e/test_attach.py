@@ -242,14 +242,14 @@ def test_what_comes_by_a_jobs_id_must_match_all_of_its_digest(lab, manager):
         ({"job": job, "digest": bytes(8) + digest[8:]}, content),
         ({"job_key": bytes(16), "digest": bytes(8) + digest[8:]}, content + b"y"),
     ]:
-        reply = peer.ask(put={"file": file, "data": data, "finish": True})
+        reply = peer.ask(put={"file": file, "data": data, "size": len(data), "finish": True})
         assert "does not match its digest" in reply.refusal.text
 
 
 def test_an_upload_and_a_download_ride_through_a_restart_of_the_manager(lab, manager, worker):
     digest = large_file(lab.work / "large", 150)
     run = lab.jm_spawn("run", "--", "sha256sum", "large")
-    for folder in manager.state / "blobs", worker.state / "cache":
+    for folder in manager.state / "parts", worker.state / "cache":
         until(lambda: holds_large_file(folder))  # noqa: B023
         manager.kill()
         manager.start()
@@ -259,7 +259,7 @@ def test_an_upload_and_a_download_ride_through_a_restart_of_the_manager(lab, man
 def test_a_huge_file_moves_in_flat_memory_beside_small_jobs(lab, manager, worker):
     digest = large_file(lab.work / "huge", 300)
     run = lab.jm_spawn("run", "--attach", ".", "--", "sha256sum", "huge")
-    until(lambda: list(manager.state.glob("blobs/*/*")))
+    until(lambda: list(manager.state.glob("parts/*")))
     assert lab.jm("run", "--", "echo", "small").out == "small\n"
     assert sanitized() or memory_mib(run.pid, "VmHWM") < 60
     assert run.finish().out.split()[0] == digest

@@ -122,6 +122,29 @@ bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure
     return true;
 }
 
+static bool has_long_stream(const outcome_t *outcome)
+{
+    for (size_t s = 0; s < STREAM_COUNT; s++)
+        if (outcome->streams[s].size > CANCELLED_OUTPUT_LIMIT)
+            return true;
+    return false;
+}
+
+void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t *tickets)
+{
+    storing_result_t *result, *next;
+
+    TAILQ_FOREACH_SAFE (result, &self->storing, link, next) {
+        if (result->job != cancel->job || result->outcome.task - cancel->first >= cancel->count ||
+            !has_long_stream(&result->outcome))
+            continue;
+        result->outcome.reason = PB__REASON__CANCELLED;
+        VECTOR_PUSH(*tickets, result->ticket);
+        worker_results_stored(self, result->ticket,
+                              "its output was still on its way, and is dropped");
+    }
+}
+
 static Pb__Outcomes *page_export(const result_page_t *page, int64_t now, arena_t *arena)
 {
     Pb__Outcomes view = outcomes_view(&page->outcomes, page->job);

@@ -26,6 +26,11 @@ void worker_results_add_storing(results_t *self, uint64_t job, const outcome_t *
                                 uint64_t ticket);
 bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure);
 
+/* Those of these tasks that still have much to send end as CANCELLED, without it. Adds their
+ * tickets.
+ */
+void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t *tickets);
+
 /* Moves as many unsent results as fit into the Report with that sequence. */
 void worker_results_send(results_t *self, Pb__Report *report, uint64_t sequence, int64_t now,
                          arena_t *arena);

@@ -22,14 +22,19 @@ void worker_core_on_link(worker_core_t *self, bool up)
         self->session.state = SESSION_DOWN;
 }
 
+static void tickets_discard(worker_core_t *self, tickets_t tickets)
+{
+    for (size_t i = 0; i < tickets.count; i++)
+        worker_act(self, WORKER_DISCARD, 0, tickets.at[i]);
+    free(tickets.at);
+}
+
 static void results_forget(worker_core_t *self, uint64_t job, const holdings_t *only)
 {
     tickets_t tickets = {0};
 
     worker_results_forget(&self->results, job, only, &tickets);
-    for (size_t i = 0; i < tickets.count; i++)
-        worker_act(self, WORKER_DISCARD, 0, tickets.at[i]);
-    free(tickets.at);
+    tickets_discard(self, tickets);
 }
 
 static void tasks_condemn(worker_core_t *self, const Pb__Holding *tasks, fate_t fate)
@@ -97,8 +102,12 @@ static void on_ack(worker_core_t *self, uint64_t sequence)
 static void on_cancel(worker_core_t *self, const Pb__Cancel *cancel)
 {
     Pb__Holding tasks = {.job = cancel->job, .first = cancel->first, .count = cancel->count};
+    tickets_t tickets = {0};
 
     tasks_condemn(self, &tasks, FATE_CANCELLED);
+    worker_results_cancel(&self->results, cancel, &tickets);
+    self->reporting.urgent |= tickets.count > 0;
+    tickets_discard(self, tickets);
 }
 
 static void on_drop(worker_core_t *self, uint64_t id, int64_t now)

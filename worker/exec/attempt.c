@@ -368,6 +368,8 @@ static void attempt_answer(attempt_t *self)
     for (size_t s = 0; s < STREAM_COUNT; s++) {
         ended.sizes[s] = outcome->streams[s].size;
         ended.stored |= (uint64_t)!outcome->streams[s].data << s;
+        if (ended.sizes[s] && !outcome->streams[s].data)
+            ended.digests[s] = outcome->digests[s];
     }
     frames_put(frames, GUARDIAN_ENDED, &ended, sizeof ended);
     for (size_t s = 0; s < STREAM_COUNT; s++)

@@ -24,7 +24,7 @@ void capture_init(capture_t *self, const char *spool)
 static void file_close(captured_t *stream)
 {
     if (stream->fd >= 0)
-        close(stream->fd);
+        close(stream->fd); /* a page that was lost shows in the digest */
     stream->fd = -1;
 }
 
@@ -49,6 +49,7 @@ void capture_begin(capture_t *self, uint64_t ticket, int64_t started)
         if (stream->fd >= 0)
             file_remove(self->spool, self->ticket, s);
         file_close(stream);
+        digester_destroy(&stream->digester);
         *stream = (captured_t){.start = {stream->start.at, 0, stream->start.capacity}, .fd = -1};
     }
     self->ticket = ticket;
@@ -71,12 +72,15 @@ static void spool_write(capture_t *self, Pb__Stream which, const void *data, siz
     if (stream->fd < 0) {
         char *path = spool_path(self->spool, self->ticket, which);
         stream->fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        stream->digester = digester_new();
         free(path);
     }
-    if (stream->fd >= 0 && fs_write_all(stream->fd, data, size))
-        stream->spooled += size;
-    else
+    if (stream->fd < 0 || !fs_write_all(stream->fd, data, size)) {
         stream->error = errno;
+        return;
+    }
+    digester_add(stream->digester, data, size);
+    stream->spooled += size;
 }
 
 static void spool_start(capture_t *self, Pb__Stream which)
@@ -156,7 +160,7 @@ int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *anno
         spool_start(self, s);
         stream->announced = stream->size;
         if (!stream->error)
-            announce(context, s, stream->spooled);
+            announce(context, s, stream->spooled, digester_peek(stream->digester));
         if (due)
             self->announce_at = now + ANNOUNCE_INTERVAL;
     }
@@ -196,8 +200,26 @@ static const char *loss_explain(capture_t *self, const captured_t *stream, outco
     return self->note;
 }
 
+/* A task that is stopped may be a runaway, whose output would fill the disks. Text keeps its start.
+ */
+static const char *long_streams_cut(capture_t *self, const char *words)
+{
+    for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
+        captured_t *stream = &self->streams[s];
+
+        if (stream->size <= CANCELLED_OUTPUT_LIMIT)
+            continue;
+        stream->size = stream->start.count = s <= PB__STREAM__STDERR ? stream->start.count : 0;
+        words = "it was stopped with much output, of which only the start is kept";
+    }
+    return words;
+}
+
 void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
 {
+    if (outcome->reason == PB__REASON__CANCELLED)
+        words = long_streams_cut(self, words);
+
     size_t incomplete = first_incomplete(self);
 
     if (incomplete < CAPTURED_STREAMS)
@@ -212,8 +234,11 @@ void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
 
         outcome->streams[s] = stored ? (stream_t){.size = stream->spooled}
                                      : (stream_t){stream->start.count, stream->start.at};
-        if (!stored && stream->fd >= 0)
+        if (stored)
+            self->digests[s] = digester_peek(stream->digester);
+        else if (stream->fd >= 0)
             file_remove(self->spool, self->ticket, s);
         file_close(stream);
     }
+    outcome->digests = self->digests;
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "common/digest.h"
 #include "common/fault.h"
 #include "common/limits.h"
 #include "common/outcomes.h"
@@ -12,8 +13,9 @@
 typedef struct {
     bytes_t start; /* all of it, up to INLINE_LIMIT */
     uint64_t size, spooled, announced;
-    int fd;    /* of its spool file, or -1 */
-    int error; /* why it could not be spooled */
+    digester_t *digester; /* of what is spooled */
+    int fd;               /* of its spool file, or -1 */
+    int error;            /* why it could not be spooled */
 } captured_t;
 
 typedef struct {
@@ -21,6 +23,7 @@ typedef struct {
     uint64_t ticket;
     int64_t announce_at;
     captured_t streams[CAPTURED_STREAMS];
+    digest_t digests[CAPTURED_STREAMS];
     char note[NOTE_LIMIT];
 } capture_t;
 
@@ -41,7 +44,7 @@ void capture_drain(capture_t *self, Pb__Stream stream, int fd);
 /* Whether bytes have been lost, so that the attempt may as well end. */
 bool capture_has_failed(const capture_t *self);
 
-typedef void capture_announcer_t(void *context, Pb__Stream stream, uint64_t size);
+typedef void capture_announcer_t(void *context, Pb__Stream stream, uint64_t size, digest_t digest);
 
 /* Tells of the spool files that have grown, now and then. Returns when to call it again, if nothing
  * is added before that. */

@@ -103,7 +103,8 @@ static void on_ended(station_t *station, frame_t *frame)
                          .ended = ended.ended,
                          .duration = ended.duration,
                          .cpu_time = ended.cpu_time,
-                         .peak_memory = ended.peak_memory};
+                         .peak_memory = ended.peak_memory,
+                         .digests = ended.digests};
     for (size_t s = 0; s < STREAM_COUNT; s++) {
         outcome.streams[s].size = ended.sizes[s];
         if (ended.stored >> s & 1)
@@ -152,7 +153,8 @@ static void on_ready(void *context)
         else if (frame.kind == GUARDIAN_NEEDS)
             on_needs(station, &frame);
         else if (frame_take(&frame, &grew, sizeof grew))
-            uploads_grow(station->executor->uploads, station->sent.at, grew.stream, grew.size);
+            uploads_grow(station->executor->uploads, station->sent.at, grew.stream, grew.size,
+                         grew.digest);
     }
     if (filled == FRAMES_ENDED)
         on_guardian_lost(station);

@@ -57,6 +57,7 @@ typedef struct {
 
 typedef struct {
     uint64_t stream, size;
+    digest_t digest;
 } guardian_grew_t;
 
 typedef struct {
@@ -70,4 +71,5 @@ typedef struct {
     uint64_t sizes[STREAM_COUNT];
     uint32_t reason, code;
     uint64_t stored; /* bit S: stream S is in the spool */
+    digest_t digests[STREAM_COUNT];
 } guardian_ended_t;

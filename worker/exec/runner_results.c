@@ -30,12 +30,12 @@ void runner_capture_open(runner_t *self)
     self->capturing = true;
 }
 
-static void announce(void *context, Pb__Stream stream, uint64_t size)
+static void announce(void *context, Pb__Stream stream, uint64_t size, digest_t digest)
 {
     runner_t *self = context;
     upload_source_t source = first_task_source(self);
 
-    uploads_grow(self->station->executor->uploads, &source, stream, size);
+    uploads_grow(self->station->executor->uploads, &source, stream, size, digest);
 }
 
 int64_t runner_capture_announce(runner_t *self, int64_t now)

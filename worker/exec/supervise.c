@@ -165,10 +165,10 @@ static void on_runner(supervision_t *self)
 }
 
 /* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
-static void announce(void *context, Pb__Stream stream, uint64_t size)
+static void announce(void *context, Pb__Stream stream, uint64_t size, digest_t digest)
 {
     frames_t *frames = context;
-    guardian_grew_t grew = {stream, size};
+    guardian_grew_t grew = {stream, size, digest};
     int unread = 0;
 
     if (ioctl(frames->fd, SIOCOUTQ, &unread) != 0 || unread > (int)(32 * KIB))

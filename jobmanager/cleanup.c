@@ -1,0 +1,106 @@
+/* Deletes the bytes that nobody will use: those of senders that have given up, and damaged streams
+ * once their tasks are retried. It does so on the shelf's lane, so the next Put finds the room. */
+#include "jobmanager/manager.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    errand_t errand;
+    manager_t *manager;
+    abandoned_t abandoned;
+} dropping_t;
+
+typedef struct {
+    errand_t errand;
+    stored_name_t name;
+} spoilt_t;
+
+static void dropping_work(errand_t *errand)
+{
+    const dropping_t *dropping = (dropping_t *)errand;
+    const abandoned_t *abandoned = &dropping->abandoned;
+
+    for (size_t i = 0; i < abandoned->parts.count; i++)
+        shelf_drop_part(dropping->manager->shelf, abandoned->parts.at[i]);
+    for (size_t i = 0; i < abandoned->folders.count; i++)
+        shelf_remove_folder(&abandoned->folders.at[i]);
+}
+
+static void dropping_done(errand_t *errand)
+{
+    abandoned_free(&((dropping_t *)errand)->abandoned);
+    free(errand);
+}
+
+bool cleanup_abandoned(manager_t *manager, bool room_needed)
+{
+    dropping_t dropping = {
+        {dropping_work, dropping_done},
+        manager,
+        unfinished_review(&manager->unfinished, manager->core, manager->gate, room_needed)};
+    bool any = dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
+
+    if (any)
+        lane_post(manager->lanes[LANE_SHELF], mem_copy(&dropping, sizeof dropping));
+    return any;
+}
+
+static void spoilt_work(errand_t *errand)
+{
+    const stored_name_t *name = &((spoilt_t *)errand)->name;
+    arena_t arena = {0};
+
+    if (name->task)
+        unlink(stored_path(&arena, name));
+    else
+        shelf_distrust(&arena, name);
+    arena_clear(&arena);
+}
+
+static void spoilt_done(errand_t *errand)
+{
+    free(errand);
+}
+
+static void spoilt_post(manager_t *manager, const stored_name_t *name)
+{
+    spoilt_t spoilt = {{spoilt_work, spoilt_done}, *name};
+
+    lane_post(manager->lanes[LANE_SHELF], mem_copy(&spoilt, sizeof spoilt));
+}
+
+void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
+{
+    stored_names_t *damaged = &manager->damaged;
+
+    if (!name->task) {
+        spoilt_post(manager, name);
+        return;
+    }
+    core_on_damaged_file(manager->core, &name->folder, name->task, name->attempt);
+    for (size_t i = 0; i < damaged->count; i++)
+        if (memcmp(&damaged->at[i], name, sizeof *name) == 0)
+            return;
+    VECTOR_PUSH(*damaged, *name);
+}
+
+void cleanup_tick(manager_t *manager)
+{
+    stored_names_t *damaged = &manager->damaged;
+
+    cleanup_abandoned(manager, manager->disk == DISK_FULL);
+    for (size_t i = damaged->count; i-- > 0;)
+        if (!core_has_damaged_files(manager->core, &damaged->at[i].folder)) {
+            spoilt_post(manager, &damaged->at[i]);
+            damaged->at[i] = damaged->at[--damaged->count];
+        }
+}
+
+void cleanup_free(manager_t *manager)
+{
+    unfinished_free(&manager->unfinished);
+    free(manager->damaged.at);
+    free(manager->backup.damage);
+}
