@@ -1,7 +1,8 @@
 """Values to and from bytes.
 
 A payload is a pickle. Large buffers, such as NumPy's, stay outside the pickle so that nothing
-copies them: the payload is then FRAMED, their count and sizes, the pickle, and each buffer.
+copies them: the payload is then FRAMED, their count and sizes, the pickle, and each buffer. One
+that is BUNDLED is framed too, and its first section defines what it names in __main__ (scope.py).
 """
 
 import pickle
@@ -9,17 +10,19 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from jmcluster import _jm
+from jmcluster import _jm, rebuild, scope
 
 Payload = bytes | tuple[bytes | memoryview, ...]
 Encoded = bytes | bytearray | memoryview
 
 PROTOCOL = 5
-FRAMED = 0  # a pickle starts with 0x80
+FRAMED, BUNDLED, PLAIN = 0, 1, 0x80
 LARGE = 1 << 16
 WORTH_PIECES = 1 << 19
 ALIGNMENT = 64
-MAIN = b"__main__"
+# Signs that plain pickle will not do: it has named something of __main__, which a worker lacks, or
+# may have copied the generator behind random.random or numpy.random.rand.
+MARKS = (b"_main__", b"\x06Random", b"__randomstate_ctor")
 
 
 class _Pieces(list[bytes]):
@@ -29,30 +32,52 @@ class _Pieces(list[bytes]):
     write = list.append
 
 
-def encode(value: object, mains: int = 0) -> Payload:
-    """`mains` is how often MAIN occurs in bytes within the value, where it names nothing."""
+def count_marks(pieces: list[bytes]) -> int:
+    return _jm.count(pieces, MARKS)
+
+
+def _refuse_read_only(buffer: pickle.PickleBuffer) -> memoryview:
+    if (view := buffer.raw()).readonly:
+        raise BufferError
+    return view
+
+
+def _encode_fully(value: object, collectors: list[Any] | None) -> tuple[bytes, _Pieces, list[Any]]:
+    from jmcluster import definitions, pickler
+
     pieces = _Pieces()
     large: list[memoryview] = []
 
     def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-        view = buffer.raw()
-        if view.nbytes >= LARGE:
+        if (view := buffer.raw()).nbytes >= LARGE:
             large.append(view)
         return view.nbytes < LARGE
 
-    # pickle is ten times quicker, but only names a function or class, and a worker has another
-    # __main__.
-    try:
+    (used := pickler.Pickler(pieces, stays_inside)).dump(value)
+    return definitions.bundle_for(used, collectors), pieces, large
+
+
+def encode(value: object, marks: int = 0, collectors: list[Any] | None = None) -> Payload:
+    """`marks` counts the MARKS in bytes within the value, where they mean nothing. Calls that share
+    a list as `collectors`, at first empty, take the globals of __main__ only once."""
+    pieces = _Pieces()
+    large: list[memoryview] = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if (view := _refuse_read_only(buffer)).nbytes >= LARGE:
+            large.append(view)
+        return view.nbytes < LARGE
+
+    try:  # this is ten times quicker
         pickle.dump(value, pieces, PROTOCOL, buffer_callback=stays_inside)
-        complete = _jm.count(pieces, MAIN) <= mains
+        complete = _jm.count(pieces, MARKS) <= marks
     except Exception:
         complete = False
     if not complete:
-        import cloudpickle
-
-        large.clear()
-        pieces.clear()
-        cloudpickle.dump(value, pieces, PROTOCOL, buffer_callback=stays_inside)
+        bundle, pieces, large = _encode_fully(value, collectors)
+        if bundle:
+            parts = frame([bundle, b"".join(pieces), *large], BUNDLED)
+            return parts if large else joined(parts)
     if large:
         return frame([b"".join(pieces), *large])
     if len(pieces) == 1:
@@ -60,26 +85,23 @@ def encode(value: object, mains: int = 0) -> Payload:
     return b"".join(pieces) if sum(map(len, pieces)) < WORTH_PIECES else tuple(pieces)
 
 
-def frame(sections: Sequence[bytes | memoryview]) -> Payload:
-    head = struct.pack(f"<B3xI{len(sections)}Q", FRAMED, len(sections), *map(len, sections))
+def frame(sections: Sequence[bytes | memoryview], kind: int = FRAMED) -> Payload:
+    head = struct.pack(f"<B3xI{len(sections)}Q", kind, len(sections), *map(len, sections))
     parts: list[bytes | memoryview] = []
     for part in (head, *sections):
         parts += part, bytes(-len(part) % ALIGNMENT)
     return tuple(parts)
 
 
-def unframe(encoded: Encoded) -> list[memoryview]:
-    """Writable views: of `encoded` itself, if it is writable."""
-    view = memoryview(encoded)
-    if view.readonly:
-        view = memoryview(bytearray(view))
-    (count,) = struct.unpack_from("<I", view, 4)
-    end, sections = 8 + 8 * count, []
-    for size in struct.unpack_from(f"<{count}Q", view, 8):
+def spans(encoded: Encoded) -> list[slice]:
+    """Where each section of a framed payload is."""
+    (count,) = struct.unpack_from("<I", encoded, 4)
+    end, found = 8 + 8 * count, []
+    for size in struct.unpack_from(f"<{count}Q", encoded, 8):
         start = end + -end % ALIGNMENT
         end = start + size
-        sections.append(view[start:end])
-    return sections
+        found.append(slice(start, end))
+    return found
 
 
 def joined(payload: Payload) -> bytes:
@@ -87,8 +109,23 @@ def joined(payload: Payload) -> bytes:
     return payload if isinstance(payload, bytes) else b"".join(payload)
 
 
+def split(encoded: Encoded) -> tuple[bytes, Encoded, list[memoryview]]:
+    """The bundle, the pickle, and writable buffers: parts of `encoded`, if that is writable."""
+    if encoded[0] == PLAIN:
+        return b"", encoded, []
+    view = memoryview(encoded)
+    sections = [view[span] for span in spans(view)]
+    bundle = bytes(sections.pop(0)) if view[0] == BUNDLED else b""
+    data, *large = sections
+    return bundle, data, [memoryview(bytearray(each)) for each in large] if view.readonly else large
+
+
 def decode(encoded: Encoded) -> Any:
-    if encoded[0] != FRAMED:
+    if encoded[0] == PLAIN:
         return pickle.loads(encoded)
-    data, *large = unframe(encoded)
-    return pickle.loads(data, buffers=large)
+    bundle, data, large = split(encoded)
+    outer = rebuild.main_in_use.set(scope.module_for(bundle) if bundle else None)
+    try:
+        return pickle.loads(data, buffers=large)
+    finally:
+        rebuild.main_in_use.reset(outer)

@@ -57,7 +57,8 @@ class Reduction:
         if backlog is not None and not 0 < backlog < 1 << 32:
             raise InputError(f"a backlog of {backlog} pieces cannot be: give 1 or more")
         program = Program(**options)
-        snapshot = program.snapshot(name for each in functions for name in imported_by(each))
+        imports = (name for each in functions for name in imported_by(each))
+        snapshot = program.snapshot(cluster, imports)
         spec = program.spec(snapshot, [_pickled(compute)], label(compute))
         start = [] if initial is NOTHING else [initial]
         item = _pickled((_stage, (decompose, args, reduce, start), None))

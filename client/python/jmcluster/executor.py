@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from jmcluster import codec, graph, lanes
+from jmcluster import _jm, codec, graph, lanes
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
 from jmcluster.functions import freeze, imported_by
@@ -94,16 +94,15 @@ class Executor(concurrent.futures.Executor):
         if self._calls and usable and self._calls[1].covers(imports):
             return self._calls[0]
         self._imports.update(imports)
-        snapshot = self._program.snapshot(self._imports)
-        if self._calls and usable and self._calls[1].digest == snapshot.digest:
+        snapshot = self._program.snapshot(self.cluster.handle, self._imports)
+        if self._calls and usable and snapshot.has_same_code(self._calls[1]):
             lane = self._calls[0]
         else:
             if self._calls:
                 self._calls[0].close()
             handle = self.cluster.handle
-            lane = CallLane(
-                handle, *self._program.open(handle, snapshot, [], "python", lanes.FLAGS)
-            )
+            spec = self._program.spec(snapshot, [], "python")
+            lane = CallLane(handle, *_jm.feed_open(handle, spec, lanes.FLAGS))
             self._own(lane)
         self._calls = lane, snapshot
         return lane
@@ -117,8 +116,8 @@ class Executor(concurrent.futures.Executor):
             expected = self._calls[0] if self._calls else None
             try:
                 frozen = freeze(fn)
-                call, mains = (frozen.pickled, frozen.mains) if frozen else (fn, 0)
-                payload, parents = graph.encode((call, args, kwargs), expected, mains)
+                call, marks = (frozen.pickled, frozen.marks) if frozen else (fn, 0)
+                payload, parents = graph.encode((call, args, kwargs), expected, marks)
                 item = graph.item(payload, parents)
             except Exception as error:
                 self._check_open()
@@ -161,8 +160,10 @@ class Executor(concurrent.futures.Executor):
         table = [codec.joined(codec.encode(fn))]
         with self._lock:
             self._check_open()
-            handle, snapshot = self.cluster.handle, self._program.snapshot(imported_by(fn))
-            opened = self._program.open(handle, snapshot, table, label(fn), lanes.FLAGS)
+            handle = self.cluster.handle
+            snapshot = self._program.snapshot(handle, imported_by(fn))
+            spec = self._program.spec(snapshot, table, label(fn))
+            opened = _jm.feed_open(handle, spec, lanes.FLAGS)
             self._own(lane := MapLane(handle, *opened, progress))
         try:
             lane.fill(itertools.chain([first], calls))

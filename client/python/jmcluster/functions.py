@@ -1,39 +1,62 @@
-"""Pickles a function once, for as long as nothing that it refers to can have changed."""
+"""What a function refers to, and whether any of that can change.
+
+One that cannot is pickled once in the client, and loaded once in a runner.
+"""
 
 import dis
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from operator import is_
+import os
+import sys
+from collections.abc import Iterator
+from functools import lru_cache, reduce
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from jmcluster import codec
+from jmcluster.scope import MISSING, same
 
 CONSTANT = {type(None), bool, int, float, complex, str, bytes, range, ModuleType}
 REMEMBERED = 256
-MISSING = object()
 
 
 class Frozen(NamedTuple):
     parts: list[object]
     pickled: bytes
-    mains: int
+    marks: int
 
 
 _frozen: dict[CodeType, Frozen] = {}
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from codes(constant)
+
+
+@lru_cache(16 * REMEMBERED)
+def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
+    steps = (step for each in codes(code) for step in dis.get_instructions(each))
+    return tuple({step.argval: None for step in steps if step.opname in operations})
+
+
+def global_names(code: CodeType) -> tuple[str, ...]:
+    return _names(code, "LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+
+
+def attribute_names(code: CodeType) -> tuple[str, ...]:
+    return _names(code, "LOAD_ATTR", "LOAD_METHOD")
 
 
 @lru_cache(REMEMBERED)
-def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
-    steps = (step for each in _codes(code) for step in dis.get_instructions(each))
-    return tuple({step.argval: None for step in steps if step.opname in operations})
+def finds_globals(code: CodeType) -> bool:
+    """Whether it may use globals that it does not name."""
+    names = global_names(code)
+    return (
+        not {"globals", "eval", "exec"}.isdisjoint(names)
+        or ("sys" in names and "modules" in attribute_names(code))
+        or "__main__" in _names(code, "IMPORT_NAME")
+    )
 
 
 def imported_by(function: object) -> tuple[str, ...]:
@@ -42,24 +65,39 @@ def imported_by(function: object) -> tuple[str, ...]:
     return _names(code, "IMPORT_NAME") if isinstance(code, CodeType) else ()
 
 
-def _goes_by_name(thing: Any) -> bool:
-    return thing.__module__ not in ("__main__", None) and "<" not in thing.__qualname__
+def is_found_as(thing: object, module: object, name: str) -> bool:
+    try:
+        return reduce(getattr, name.split("."), module) is thing
+    except AttributeError:
+        return False
+
+
+def is_importable(thing: object, name: str) -> bool:
+    module = sys.modules.get(getattr(thing, "__module__", None) or "__main__")
+    return module is not sys.modules["__main__"] and is_found_as(thing, module, name)
+
+
+def _held(function: FunctionType) -> list[object] | None:
+    """Its defaults and closure. None if it holds more than that."""
+    if function.__dict__:
+        return None
+    values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    try:
+        return values + [cell.cell_contents for cell in function.__closure__ or ()]
+    except ValueError:
+        return None
 
 
 def _gather(function: FunctionType, parts: list[object], within: tuple[object, ...]) -> bool:
     """Lists all that its pickle holds. False if any of that could change in place."""
-    if function.__kwdefaults__ or function.__dict__:
+    code, scope, values = function.__code__, function.__globals__, _held(function)
+    if values is None:
         return False
-    code, scope = function.__code__, function.__globals__
-    names = _names(code, "LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
-    values = [scope.get(name, MISSING) for name in names] if names else []
-    values += function.__defaults__ or ()
-    if function.__closure__:
-        try:
-            values += [cell.cell_contents for cell in function.__closure__]
-        except ValueError:
+    parts += function.__name__, code, scope.get(function.__name__) is function
+    if names := global_names(code):
+        if finds_globals(code):
             return False
-    parts.append(code)
+        values += [scope.get(name, MISSING) for name in names]
     parts += values
     return not values or all(_is_fixed(each, parts, (*within, function)) for each in values)
 
@@ -67,26 +105,55 @@ def _gather(function: FunctionType, parts: list[object], within: tuple[object, .
 def _is_fixed(value: Any, parts: list[object], within: tuple[object, ...]) -> bool:
     kind = type(value)
     if kind in CONSTANT or value is MISSING:
-        return True
+        return value is not sys.modules["__main__"]
     if kind is FunctionType:
-        return _goes_by_name(value) or value in within or _gather(value, parts, within)
+        return (
+            is_importable(value, value.__qualname__)
+            or value in within
+            or _gather(value, parts, within)
+        )
     if kind is BuiltinFunctionType:
         return isinstance(value.__self__, ModuleType)
-    return isinstance(value, type) and _goes_by_name(value)
+    return isinstance(value, type) and is_importable(value, value.__qualname__)
 
 
-def freeze(function: Callable[..., Any]) -> Frozen | None:
+def freeze(function: object) -> Frozen | None:
     """None for one that is quick to pickle anyway, or that has to be pickled each time."""
-    if type(function) is not FunctionType or _goes_by_name(function):
+    if type(function) is not FunctionType or is_importable(function, function.__qualname__):
         return None
     parts: list[object] = []
     if not _gather(function, parts, ()):
         return None
     known = _frozen.get(function.__code__)
-    if known and len(known.parts) == len(parts) and all(map(is_, known.parts, parts)):
+    if known and same(known.parts, parts):
         return known
     if len(_frozen) >= REMEMBERED:
         _frozen.clear()
     pickled = codec.joined(codec.encode(function))
-    _frozen[function.__code__] = known = Frozen(parts, pickled, pickled.count(codec.MAIN))
+    _frozen[function.__code__] = known = Frozen(parts, pickled, codec.count_marks([pickled]))
     return known
+
+
+def can_be_shared(thing: Any, within: tuple[object, ...] = ()) -> bool:
+    """In a runner: whether no call could tell this from a copy of its own."""
+    kind, name = type(thing), getattr(thing, "__qualname__", None)
+    if kind in CONSTANT or any(thing is each for each in within):
+        return True
+    if kind is tuple:
+        return all(can_be_shared(each, within) for each in thing)
+    home = sys.modules.get(getattr(thing, "__module__", None) or "")
+    if isinstance(name, str) and is_found_as(thing, home, name):
+        return True
+    if kind is not FunctionType or (held := _held(thing)) is None:
+        return False
+    code = thing.__code__
+    if not set(code.co_freevars).isdisjoint(_names(code, "STORE_DEREF", "DELETE_DEREF")):
+        return False
+    if thing.__globals__ is not vars(sys.modules["__main__"]):  # they are its own
+        if _names(code, "STORE_GLOBAL", "DELETE_GLOBAL"):
+            return False
+        held += [thing.__globals__.get(each) for each in global_names(code)]
+    return all(can_be_shared(each, (*within, thing)) for each in held)
+
+
+os.register_at_fork(after_in_child=_frozen.clear)  # their pickles name this process

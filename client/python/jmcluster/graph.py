@@ -31,12 +31,12 @@ class _Search(threading.local):
 _search = _Search()
 
 
-def encode(value: object, owner: object, mains: int = 0) -> tuple[codec.Payload, dict[int, Any]]:
+def encode(value: object, owner: object, marks: int = 0) -> tuple[codec.Payload, dict[int, Any]]:
     """Also gives the tasks of `owner` that the value holds, by number."""
     parents: dict[int, Any] = {}
     outer, _search.current = _search.current, (owner, parents)
     try:
-        return codec.encode(value, mains), parents
+        return codec.encode(value, marks), parents
     finally:
         _search.current = outer
 

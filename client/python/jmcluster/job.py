@@ -69,8 +69,9 @@ class Job:
         if not self._items:
             raise InputError("the job has no tasks: call its map() or add() first")
         imports = (name for function in self._functions for name in imported_by(function))
-        snapshot, name = self._program.snapshot(imports), label(self._functions[0])
-        feed, number = self._program.open(self._cluster, snapshot, list(self._table), name, 0)
+        snapshot, name = self._program.snapshot(self._cluster, imports), label(self._functions[0])
+        spec = self._program.spec(snapshot, list(self._table), name)
+        feed, number = _jm.feed_open(self._cluster, spec, 0)
         _jm.feed_add(feed, tuple(self._items))
         _jm.feed_finish(feed)
         self._id, self._program = number, None

@@ -108,9 +108,10 @@ class MapLane(Lane):
         """Tasks start while later arguments are still being made."""
         encode, now = codec.encode, time.monotonic
         items: list[graph.Item] = []
+        collectors: list[Any] = []
         pause, due = FIRST_FLUSH, now() + FIRST_FLUSH
         for args in calls:
-            items.append(item := encode((0, args, None)))
+            items.append(item := encode((0, args, None), 0, collectors))
             # A payload in parts points into the arguments, which the next step may change.
             if now() >= due or type(item) is tuple:
                 self._send(items, last=False)

@@ -1,135 +1,134 @@
-"""The user's own modules: a snapshot of their source goes with each job, and runners import that.
+"""A snapshot of the user's own code, which goes with each job: its files, and what has been changed
+in memory since they were imported."""
 
-A module is the user's own unless it is in the standard library or an installed package.
-"""
-
-import contextlib
 import hashlib
 import os
 import pickle
-import re
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
-from importlib.machinery import PathFinder
-from operator import is_
-from types import ModuleType
+from collections.abc import Iterable
 
-from jmcluster.importer import Source
+from jmcluster import scope
+from jmcluster.importer import Code, Source
+from jmcluster.loaded import NATIVE, Own, file_of, globals_of, is_own, own_modules, text_of
+from jmcluster.patches import Patches
+from jmcluster.tree import Tree
 
-IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([^#;\n]+))", re.MULTILINE)
-INSTALLED = re.compile(r"/(site|dist)-packages/")
-NOT_OWN = (sysconfig.get_path("stdlib") + "/", os.path.dirname(__file__) + "/")
+NAMES_MAIN = (b"import __main__", b"from __main__ import")
 
 
-@cache
-def _is_own(path: str) -> bool:
-    return path.endswith(".py") and not path.startswith(NOT_OWN) and not INSTALLED.search(path)
+def _places(own: Own) -> Iterable[tuple[str, str]]:
+    """The name and folder of each package that a module is in, or is."""
+    name, place = own.name, os.path.dirname(own.path)
+    if os.path.basename(own.path) != "__init__.py":
+        name = name.rpartition(".")[0]
+    while name and os.path.basename(place) == name.rpartition(".")[2]:
+        yield name, place
+        name, place = name.rpartition(".")[0], os.path.dirname(place)
 
 
-@lru_cache(4096)
-def _read_version(path: str, _version: object) -> tuple[bytes, frozenset[str]]:
-    with open(path, "rb") as file:
-        text = file.read()
-    lists = (after_from or after_import for after_from, after_import in IMPORT.findall(text))
-    names = (re.match(rb"\s*(\w*)", each) for listed in lists for each in listed.split(b","))
-    return text, frozenset(name[1].decode() for name in names if name and name[1])
+def _script() -> Source | None:
+    path = file_of(sys.modules["__main__"])
+    text = text_of(path) if is_own(path) else None
+    return None if text is None else Source(os.path.abspath(path), text, False)
 
 
-def _read(path: str) -> tuple[bytes, frozenset[str]]:
-    """A file's text, and the top-level modules that it seems to import."""
-    status = os.stat(path)
-    return _read_version(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+def _notebook_cells() -> list[str]:
+    cells = globals_of(sys.modules["__main__"]).get("_ih")
+    return [cell for cell in cells if isinstance(cell, str)] if isinstance(cells, list) else []
 
 
-def _package_files(name: str, folder: str) -> Iterator[tuple[str, str]]:
-    for entry in sorted(os.listdir(folder)):
-        stem, path = entry.removesuffix(".py"), os.path.join(folder, entry)
-        if not stem.isidentifier() or stem in ("__init__", "__main__"):
-            continue
-        if stem != entry:
-            yield f"{name}.{stem}", path
-        elif not os.path.islink(path) and os.path.exists(start := f"{path}/__init__.py"):
-            yield f"{name}.{stem}", start
+def _spare(sources: Iterable[Source]) -> scope.Definitions:
+    """What may be looked for in __main__ by code that is not sent by value."""
+    if scope.adopted:
+        return scope.adopted.definitions
+    wants_all = any(words in each.text for each in sources for words in NAMES_MAIN)
+    names = [
+        name
+        for name, value in globals_of(sys.modules["__main__"]).copy().items()
+        if wants_all or (issubclass(type(value), type) and value.__module__ == "__main__")
+    ]
+    if not names:
+        return {}
+    from jmcluster import definitions
+
+    return definitions.spare(names)
 
 
-def _spec_of(name: str) -> object:
-    return getattr(sys.modules.get(name), "__spec__", None)
-
-
-def _file_of(module: object) -> str:
-    # Not getattr, which would make a lazy module load.
-    scope = (
-        object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
-    )
-    path = scope.get("__file__")
-    return path if isinstance(path, str) else ""
+def _digest(parts: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else ascii(part).encode()
+        digest.update(b"%d " % len(data))
+        digest.update(data)
+    return digest.hexdigest()[:32]
 
 
 class Snapshot:
-    """The own modules that are loaded, and those that they or `wanted` could import later."""
+    """`wanted` are modules that functions will import. Data files go along only `with_data`."""
 
-    def __init__(self, wanted: Iterable[str] = ()) -> None:
-        loaded = sys.modules.copy()
-        self._sources: dict[str, Source] = {}
-        self._sought: set[str] = set()
-        self._wanted = [name.partition(".")[0] for name in wanted]
-        self._loaded_count = len(loaded)
-        main = loaded.pop("__main__", None)
-        if _is_own(script := _file_of(main)):
-            with contextlib.suppress(OSError):
-                self._wanted += _read(script)[1]
-        own = [
-            name for name, each in loaded.items() if each is not main and _is_own(_file_of(each))
-        ]
-        for name in own:
-            self._add(name, _file_of(loaded[name]))
-        while self._wanted:
-            self._seek(self._wanted.pop())
-        self._own, self._specs = own, [_spec_of(name) for name in own]
+    def __init__(self, wanted: Iterable[str], *, with_data: bool) -> None:
+        self._loaded_count, self._wanted = len(sys.modules), set(wanted)
+        own = own_modules()
+        read = [(each, text) for each in own if (text := text_of(each.path)) is not None]
+        packages = dict(place for each in own for place in _places(each))
+        sources = {name: Source(place, b"", True) for name, place in packages.items()}
+        for each, text in read:
+            sources[each.name] = Source(each.path, text, each.name in packages)
+        script = _script()
+        scripts: list[str | bytes] = [*_notebook_cells(), *([script.text] if script else [])]
         search = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
-        self.pickled = pickle.dumps((dict(sorted(self._sources.items())), search, os.getcwd()))
-        named = (f"{name} {each.path} {len(each.text)}" for name, each in self._sources.items())
-        digest = hashlib.sha256(ascii((sorted(named), search)).encode())
-        for name in sorted(self._sources):
-            digest.update(self._sources[name].text)
-        self.digest = digest.hexdigest()[:32]
+        tops = {name: place for name, place in packages.items() if "." not in name}
+        roots = {*search, *tops.values(), *(os.path.dirname(each.path) for each in own)}
+        texts = [*(text for _, text in read), *scripts, *sorted(self._wanted)]
+        mentions = b"\n".join(os.fsencode(text) for text in texts)
+        files = Tree(roots, set(packages.values()), mentions, with_data).files
+        self._patches = patches = Patches(read, scripts)
+        self._specs = [(names := globals_of(each.module), names.get("__spec__")) for each in own]
+        built = {each.name.partition(".")[0] for each in own if each.path.endswith(NATIVE)}
+        code = {path: file.data for path, file in files.items() if path.endswith((".py", *NATIVE))}
+        code |= {each.path: each.text for each in sources.values() if each.text}
+        # Runners serve other jobs for as long as this is the same.
+        self.code_digest = _digest(
+            [search, *(part for path in sorted(code) for part in (path, code[path]))]
+        )
+        self.loaded_digest = _digest(sources[name].text for name in sorted(sources))
+        stamps = sorted((path, *file[1:]) for path, file in files.items() if file.size)
+        self._code = Code(
+            sources,
+            search,
+            os.getcwd(),
+            files,
+            _digest([self.code_digest, stamps]),
+            os.uname().nodename,
+            script,
+            sys.argv,
+            tuple(place for name, place in tops.items() if name in built),
+            patches.by_module,
+            patches.of_main,
+        )
+        self.paths = list(files)
 
-    def _add(self, name: str, path: str) -> None:
-        if name in self._sources:
-            return
-        path = os.path.abspath(path)
-        is_package = os.path.basename(path) == "__init__.py"
-        with contextlib.suppress(OSError):
-            text, imports = _read(path)
-            self._sources[name] = Source(path, text, is_package)
-            self._wanted += imports
-            self._add_namespaces(name, os.path.dirname(path) if is_package else path)
-            for member in _package_files(name, os.path.dirname(path)) if is_package else ():
-                self._add(*member)
+    def has_same_code(self, other: "Snapshot") -> bool:
+        mine, theirs = self._code, other._code
+        found = all(
+            name in theirs.sources or each.path in theirs.files
+            for name, each in mine.sources.items()
+        )
+        return (
+            found
+            and mine.version == theirs.version
+            and (mine.patches, mine.of_patches) == (theirs.patches, theirs.of_patches)
+        )
 
-    def _add_namespaces(self, name: str, place: str) -> None:
-        """Parents that are only folders, which a worker may not have."""
-        while "." in name:
-            name, place = name.rpartition(".")[0], os.path.dirname(place)
-            if name in sys.modules and not _file_of(sys.modules[name]):
-                self._sources.setdefault(name, Source(place, b"", True))
-
-    def _seek(self, name: str) -> None:
-        if name and name not in self._sought and name not in sys.modules:
-            self._sought.add(name)
-            found = PathFinder.find_spec(name)
-            if found and found.origin and _is_own(found.origin):
-                self._add(name, found.origin)
+    def pickle(self, pool: str) -> bytes:
+        spare = _spare(self._code.sources.values())
+        return pickle.dumps(tuple(self._code._replace(spare=spare, pool=pool)))
 
     def covers(self, wanted: tuple[str, ...]) -> bool:
-        """Quick: whether a new snapshot has no reason to differ, edits to loaded files aside."""
-        if len(sys.modules) != self._loaded_count:
-            return False
-        if self._own and not all(map(is_, map(_spec_of, self._own), self._specs)):
-            return False
-        tops = (name.partition(".")[0] for name in wanted)
-        return not wanted or all(
-            not top or top in self._sought or top in sys.modules for top in tops
+        """Quick: whether nothing in memory would make a new snapshot differ."""
+        return (
+            len(sys.modules) == self._loaded_count
+            and self._wanted.issuperset(wanted)
+            and self._patches.are_current()
+            and (not self._specs or all(each.get("__spec__") is spec for each, spec in self._specs))
         )

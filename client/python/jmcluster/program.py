@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
 from typing import Any
 
-from jmcluster import _jm, codec
+from jmcluster import _jm, codec, rebuild
 from jmcluster.errors import InputError
 from jmcluster.functions import imported_by
 from jmcluster.modules import Snapshot
@@ -38,10 +39,18 @@ except ImportError as error:
 del sys.path[0]
 jmcluster.runner.main()"""
 
+UNBUFFERED = b"PYTHONUNBUFFERED=1"  # or half a line would not show, and be lost in a cancel
+# The rest describe this machine, or are the worker's to set.
+TRAVELS = re.compile(rb"(?!JM_|PYTEST_|(HOME|TMPDIR|PWD|CUDA_VISIBLE_DEVICES)$)[A-Za-z_]\w*")
 
-@cache
-def _token_of(_process: int) -> str:
-    return secrets.token_hex(8)
+
+def _variables_set_here() -> Iterator[tuple[str, bytes]]:
+    """Those that this program has set since it started, which a local pool would inherit."""
+    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as file:
+        inherited = set(file.read().split(b"\0"))
+        for name, value in os.environb.items():
+            if name + b"=" + value not in inherited and TRAVELS.fullmatch(name):
+                yield "env", name + b"=" + value
 
 
 def _option_values(value: object) -> Iterator[bytes]:
@@ -93,28 +102,35 @@ class Program:
         self._python = os.fspath(python) if python else sys.executable
         self._imports = [name for hook in hooks for name in imported_by(hook)]
         self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data)))
-        # What an initializer does to a process must not reach other pools' tasks.
-        self._identity = secrets.token_hex(8) if initializer else ""
+        self._pool = secrets.token_hex(8)
+        self._has_initializer = initializer is not None
+        self.attached = [value for name, value in self.options if name == "attach"]
+        self._is_shipped = bool(self.attached or options.get("scratch"))
 
-    def snapshot(self, imports: Iterable[str]) -> Snapshot:
-        return Snapshot([*self._imports, *imports])
+    def runs_here(self, cluster: _jm.Cluster) -> bool:
+        """Whether its tasks are sure to see this machine's files as they are."""
+        return _jm.is_personal(cluster) and not self._is_shipped
 
-    def open(
-        self, cluster: _jm.Cluster, snapshot: Snapshot, table: list[bytes], name: str, flags: int
-    ) -> tuple[_jm.Feed, int]:
-        """Makes a job whose items can name the pickled functions in `table` by their index."""
-        return _jm.feed_open(cluster, self.spec(snapshot, table, name), flags)
+    def snapshot(self, cluster: _jm.Cluster, imports: Iterable[str]) -> Snapshot:
+        return Snapshot([*self._imports, *imports], with_data=not self.runs_here(cluster))
 
-    def spec(self, snapshot: Snapshot, table: list[bytes], name: str) -> _jm._Spec:
+    def spec(
+        self, snapshot: Snapshot, table: list[bytes], name: str, after: Iterable[str] = ()
+    ) -> _jm._Spec:
+        """Of a job whose items can name the pickled functions in `table` by their index."""
         version = "{}.{}".format(*sys.version_info)
         home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         runner = ["/bin/sh", "-c", FIND_PYTHON, self._python, f"python{version}", "-c", BOOTSTRAP]
-        runner += [version, home, snapshot.digest]
-        job_data = codec.joined(codec.frame([snapshot.pickled, self._setup, *table]))
+        words = [os.fsencode(word) for word in (*runner, version, home)]
         # A worker keeps a runner for jobs with the same command and variables. Run times are
-        # learnt by command, so what differs from run to run goes in a variable.
-        program = f"JM_PROGRAM={_token_of(os.getpid())}{self._identity}"
-        options = [("name", name.encode()), *self.options, ("env", program.encode())]
-        words = [os.fsencode(word) for word in runner]
+        # learnt by command, so what differs from run to run goes in a variable. What an
+        # initializer does to a process must not reach other pools' tasks.
+        owner = self._pool if self._has_initializer else rebuild.program()
+        options = [("name", name.encode()), ("env", UNBUFFERED), *_variables_set_here()]
+        options += self.options
+        options += [("env", f"JM_PROGRAM={owner}-{snapshot.code_digest}".encode())]
+        options += [("after", each.encode()) for each in after]
+        job_data = codec.joined(codec.frame([snapshot.pickle(self._pool), self._setup, *table]))
         # Without a table it may run anything, so its run times say nothing of another job's.
-        return options, words, job_data, b"".join(table)
+        kind = b"".join(table).replace(rebuild.program().encode(), b"")
+        return options, words, job_data, kind and kind + snapshot.loaded_digest.encode()

@@ -4,19 +4,21 @@ A job's data is its snapshot, its hooks, and its table of functions. An item is 
 kwargs), where the function is itself, its pickle, or an index into the table.
 """
 
-import io
+import functools
 import mmap
 import os
 import pickle
 import sys
 import traceback
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from jmcluster import _jm, codec, importer
+from jmcluster import _jm, codec, importer, process, scope, spawning
+from jmcluster.functions import can_be_shared
+from jmcluster.scope import MISSING
 
 REMEMBERED = 256
-MISSING = object()
 
 
 class Failure(NamedTuple):
@@ -25,19 +27,25 @@ class Failure(NamedTuple):
     note: bytes
 
 
-def _opened(data: bytes | str) -> codec.Encoded:
+def _opener(data: bytes | str) -> Callable[[], codec.Encoded]:
+    """A file is mapped anew for each use, so that none sees what another has written."""
     if isinstance(data, bytes):
-        return data
-    with open(data, "rb") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        return functools.partial(bytes, data)
+    descriptor = os.open(data, os.O_RDONLY)
+
+    def opened() -> memoryview:
+        return memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY))
+
+    weakref.finalize(opened, os.close, descriptor)
+    return opened
 
 
-def _scope_of(function: Any) -> dict[str, Any]:
-    """The globals of a function that came by value, or of what a partial or method wraps."""
+def _own_globals(function: Any) -> dict[str, Any]:
+    """Those of a function, or of what a partial or method wraps, unless they are a module's."""
     inner = getattr(function, "func", function)
-    scope: dict[str, Any] = getattr(inner, "__globals__", {})
-    module = sys.modules.get(scope.get("__name__", ""))
-    return {} if module and vars(module) is scope else scope
+    names: dict[str, Any] = getattr(inner, "__globals__", {})
+    module = sys.modules.get(names.get("__name__", ""))
+    return {} if module and vars(module) is names else names
 
 
 def _failure(error: BaseException, *, loading: bool, in_startup: bool = False) -> Failure:
@@ -57,26 +65,49 @@ def _failure(error: BaseException, *, loading: bool, in_startup: bool = False) -
     return Failure(_jm.ANSWER_ERROR, codec.encode((trace, summary, pickled, in_startup)), note)
 
 
+class Function(NamedTuple):
+    bundle: bytes
+    shared: Callable[..., Any] | None  # if no call can change it
+    load: Callable[[], Callable[..., Any]]
+
+
 class Runner:
     def __init__(self) -> None:
         self.data: Any = None
         self._process = os.getpid()
-        self._installed = self._initialized = False
+        self._importer: importer.Importer | None = None
+        self._main, self._pool = scope.Scope(), ""
+        self._in_place = self._initialized = False
         self._shared: dict[str, Any] = {}
-        self._table: list[memoryview] = []
-        self._functions: dict[int | bytes, Callable[..., Any]] = {}
+        self._job_data: Callable[[], codec.Encoded] = bytes
+        self._table: list[slice] = []
+        self._functions: dict[int | bytes, Function] = {}
         self._task_startup: Callable[[], object] | None = None
         self._task_finish: Callable[[], object] | None = None
         self._job_failure: Failure | None = None
 
-    def _start_job(self, job_data: codec.Encoded) -> None:
-        snapshot, setup, *self._table = codec.unframe(job_data)
-        if not self._installed:
-            importer.install(*pickle.loads(snapshot))
-            self._installed = True
+    def _install(self, code: importer.Code) -> None:
+        """Each pool has a __main__ of its own, as it would have processes of its own."""
+        if not self._importer or code.pool != self._pool:
+            self._main, self._pool = scope.adopt_new(), code.pool
+        if not self._importer:
+            self._importer = importer.Importer(os.environ[spawning.FOLDER])
+            self._in_place = os.getcwd() == code.directory
+        sys.argv[:] = code.argv or sys.argv
+        self._importer.install(code, self._main, in_place=self._in_place)
+        self._main.module.__spec__ = spawning.MainSpec(code, self._main, self._in_place)
+        self._main.offer(dict(code.spare))
+
+    def _start_job(self, job_data: bytes | str) -> None:
         loading = True
         try:
-            initializer, before, after, initargs, self.data = codec.decode(setup)
+            self._job_data = _opener(job_data)
+            whole = memoryview(self._job_data())
+            snapshot, setup, *self._table = codec.spans(whole)
+            self._install(importer.Code(*pickle.loads(whole[snapshot])))
+            bundle, data, large = codec.split(whole[setup])
+            self._main.begin_job(bundle)
+            initializer, before, after, initargs, self.data = pickle.loads(data, buffers=large)
             loading = False
             if initializer and not self._initialized:
                 self._initialize(initializer, initargs)
@@ -85,43 +116,66 @@ class Runner:
             self._job_failure = _failure(error, loading=loading, in_startup=True)
 
     def _initialize(self, initializer: Callable[..., object], initargs: tuple[object, ...]) -> None:
-        """Each function that comes by value has globals of its own, so what an initializer sets in
-        its globals is kept, to be given to the others."""
-        scope = _scope_of(initializer)
-        before = dict(scope)
+        """A function from a namespace that is no module, such as a profiler's, comes with globals
+        of its own. So what such an initializer sets is kept, to be given to the others."""
+        names, of_main = _own_globals(initializer), self._main.contents()
+        before = dict(names)
         initializer(*initargs)
-        changed = {key: new for key, new in scope.items() if before.get(key, MISSING) is not new}
+        self._main.pin_changes(of_main)
+        changed = {key: new for key, new in names.items() if before.get(key, MISSING) is not new}
         used = getattr(getattr(initializer, "__code__", None), "co_names", ())
-        self._shared = {key: scope[key] for key in ("__name__", *used) if key in scope} | changed
+        self._shared = {key: names[key] for key in ("__name__", *used) if key in names} | changed
         self._initialized = True
 
     def _adopt(self, function: Any) -> Any:
-        if (
-            self._shared
-            and (scope := _scope_of(function)).get("__name__") == self._shared["__name__"]
-        ):
-            scope.update(self._shared)
+        if self._shared:
+            names = _own_globals(function)
+            if names and names.get("__name__") == self._shared.get("__name__"):
+                names.update(self._shared)
         return function
 
     def _end_job(self) -> None:
         self.data = self._job_failure = self._task_startup = self._task_finish = None
-        self._table, self._functions = [], {}
+        self._job_data, self._table, self._functions = bytes, [], {}
 
-    def _load(self, key: int | bytes) -> Callable[..., Any]:
+    def _enlist(self, key: int | bytes) -> Function:
+        def parts() -> tuple[bytes, codec.Encoded, list[memoryview]]:
+            if isinstance(key, bytes):
+                return codec.split(key)
+            return codec.split(memoryview(self._job_data())[self._table[key]])
+
+        def load() -> Any:
+            return self._adopt(pickle.loads(data, buffers=parts()[2] if large else None))
+
+        bundle, data, large = parts()
+        self._main.begin_call(bundle)
         if len(self._functions) >= REMEMBERED:
             self._functions.clear()
-        encoded = self._table[key] if isinstance(key, int) else key
-        self._functions[key] = self._adopt(codec.decode(encoded))
+        loaded = load()
+        self._functions[key] = Function(bundle, loaded if can_be_shared(loaded) else None, load)
         return self._functions[key]
+
+    def _load(self, item: bytes | str) -> tuple[Any, Any, Any]:
+        main = self._main
+        main.of_call = ()
+        if type(item) is bytes and item[0] == codec.PLAIN:
+            bundle = b""
+            function, args, kwargs = pickle.loads(item)
+        else:
+            bundle, data, large = codec.split(_opener(item)())
+            main.begin_call(bundle)
+            function, args, kwargs = pickle.loads(data, buffers=large)
+        if type(function) not in (int, bytes):
+            return self._adopt(function), args, kwargs
+        of_function, shared, load = self._functions.get(function) or self._enlist(function)
+        if of_function:
+            main.begin_call(of_function, also=bundle)
+        return load() if shared is None else shared, args, kwargs
 
     def _run(self, item: bytes | str) -> codec.Payload | Failure:
         loading = True
         try:
-            function, args, kwargs = codec.decode(_opened(item))
-            if type(function) in (int, bytes):
-                function = self._functions.get(function) or self._load(function)
-            else:
-                self._adopt(function)
+            function, args, kwargs = self._load(item)
             loading = False
             try:
                 if self._task_startup:
@@ -142,6 +196,7 @@ class Runner:
                 stream.flush()
             except (AttributeError, OSError, ValueError):
                 pass
+        process.finish_task()
         if isinstance(result, Failure):
             _jm.runner_answer(*result)
         else:
@@ -153,7 +208,7 @@ class Runner:
             if event == _jm.RUNNER_TASK:
                 self._answer(self._job_failure or self._run(data))
             elif event == _jm.RUNNER_JOB_START:
-                self._start_job(_opened(data))
+                self._start_job(data)
             elif event == _jm.RUNNER_DONE:
                 return
             else:
@@ -170,6 +225,8 @@ def job_data() -> Any:
 
 def main() -> None:
     del sys.argv[1:]
-    if isinstance(sys.stdout, io.TextIOWrapper):  # so that lines outlast a crash
-        sys.stdout.reconfigure(line_buffering=True)
+    if not os.environ.get("PYTHONUNBUFFERED"):
+        spawning.print_whole_lines()
+    os.register_at_fork(after_in_child=spawning.print_whole_lines)
+    process.start()
     _runner.serve()

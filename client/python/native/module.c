@@ -160,6 +160,13 @@ static PyObject *py_connect_as_task(PyObject *Py_UNUSED(module), PyObject *notic
     return Py_BuildValue("NK", cluster_wrap(jm, notice), (unsigned long long)job);
 }
 
+static PyObject *py_is_personal(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    jm_t *jm;
+
+    return native_cluster(capsule, &jm) ? PyBool_FromLong(jm_is_personal(jm)) : NULL;
+}
+
 static PyObject *py_find(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *text;
@@ -290,6 +297,7 @@ static PyObject *py_report_task(PyObject *Py_UNUSED(module), PyObject *args)
 static PyMethodDef cluster_methods[] = {
     {"connect", py_connect, METH_VARARGS, NULL},
     {"connect_as_task", py_connect_as_task, METH_O, NULL},
+    {"is_personal", py_is_personal, METH_O, NULL},
     {"find", py_find, METH_VARARGS, NULL},
     {"wait", py_wait, METH_VARARGS, NULL},
     {"control", py_control, METH_VARARGS, NULL},

@@ -153,27 +153,38 @@ static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)
     return bytes;
 }
 
+static size_t occurrences(const Py_buffer *view, const char *word, size_t size)
+{
+    size_t count = 0;
+
+    for (const char *next = view->buf, *end = next + view->len;
+         size > 0 && (next = memmem(next, (size_t)(end - next), word, size)); next += size)
+        count++;
+    return count;
+}
+
 /* Several times quicker than bytes.count on a large value. */
 static PyObject *py_count(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t given)
 {
-    Py_ssize_t word_size, pieces = given == 2 ? PyList_Size(args[0]) : -1;
+    Py_ssize_t pieces = given == 2 ? PyList_Size(args[0]) : -1;
+    Py_ssize_t words = pieces < 0 ? -1 : PyTuple_Size(args[1]);
     size_t count = 0;
-    char *word;
 
-    if (pieces < 0 || PyBytes_AsStringAndSize(args[1], &word, &word_size) != 0 || word_size == 0)
-        return PyErr_Format(PyExc_TypeError, "count takes a list of bytes, and a word");
-    for (Py_ssize_t i = 0; i < pieces; i++) {
+    if (words < 0)
+        return PyErr_Format(PyExc_TypeError, "count takes a list of bytes, and a tuple of words");
+    for (Py_ssize_t i = 0; i < pieces && !PyErr_Occurred(); i++) {
         Py_buffer view;
+        Py_ssize_t size;
+        char *word;
 
         if (PyObject_GetBuffer(PyList_GetItem(args[0], i), &view, PyBUF_SIMPLE) != 0)
             return NULL;
-        for (const char *next = view.buf, *end = next + view.len;
-             (next = memmem(next, (size_t)(end - next), word, (size_t)word_size));
-             next += word_size)
-            count++;
+        for (Py_ssize_t j = 0; j < words; j++)
+            if (PyBytes_AsStringAndSize(PyTuple_GetItem(args[1], j), &word, &size) == 0)
+                count += occurrences(&view, word, (size_t)size);
         PyBuffer_Release(&view);
     }
-    return PyLong_FromSize_t(count);
+    return PyErr_Occurred() ? NULL : PyLong_FromSize_t(count);
 }
 
 PyMethodDef reader_methods[] = {
