@@ -64,6 +64,8 @@ typedef struct arrival {
     const char *at;   /* `path`, or where the user's link there leads */
     bool is_original; /* of what is there */
     uint16_t flags;   /* for its mark */
+    ino_t seen_inode;
+    int64_t seen_modified;
     jm_job_t old_job; /* with WHY_SUPERSEDED */
     uint32_t old_task;
 

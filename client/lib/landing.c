@@ -105,6 +105,17 @@ static bool links_anchor(site_t *site, delivery_t *delivery)
     return true;
 }
 
+/* The user may have written it since, or this very task, through a link with another name. */
+static bool occupant_is_as_seen(const site_t *site, const arrival_t *arrival)
+{
+    struct stat status;
+    bool exists = target_stat(&site->target, arrival->at, &status);
+
+    errno = EEXIST;
+    return exists && status.st_ino == arrival->seen_inode &&
+           fs_nanoseconds(status.st_mtim) == arrival->seen_modified;
+}
+
 static bool occupant_displace(site_t *site, arrival_t *arrival)
 {
     version_t *version = arrival->version;
@@ -128,7 +139,8 @@ static bool arrival_land(site_t *site, arrival_t *arrival)
 
     if (!version || arrival->plan == PLAN_NOTHING || arrival->plan == PLAN_PRUNE)
         return true;
-    if (arrival->plan >= PLAN_REPLACE && !occupant_displace(site, arrival))
+    if (arrival->plan >= PLAN_REPLACE &&
+        !(occupant_is_as_seen(site, arrival) && occupant_displace(site, arrival)))
         return false;
     version->at = arrival->at;
     version->is_ours |= arrival->plan >= PLAN_PLACE ||

@@ -87,6 +87,13 @@ static char *dangling_target(const attached_trees_t *trees, arena_t *arena, cons
                ?: text;
 }
 
+/* As /dev/stdout, which leads to a file of this very process. */
+static bool is_about_process(const char *text)
+{
+    return file_path_within("/proc", text) || file_path_within("/sys", text) ||
+           (file_path_within("/dev", text) && !file_path_within("/dev/shm", text));
+}
+
 char *link_target_choose(const attached_trees_t *trees, arena_t *arena, const char *place,
                          const char *source, char *text, bool *networked)
 {
@@ -95,6 +102,8 @@ char *link_target_choose(const attached_trees_t *trees, arena_t *arena, const ch
     char *target;
 
     *networked = false;
+    if (is_about_process(text))
+        return text;
     if (!realpath(source, real) || stat(real, &status) != 0)
         return dangling_target(trees, arena, place, text);
     if (*text != '/' && text_holds(trees, arena, place, text, real))

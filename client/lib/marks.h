@@ -5,10 +5,11 @@
 #include "client/lib/target.h"
 
 enum {
-    MARK_FAILED = 1,   /* its task failed */
-    MARK_ORIGINAL = 2, /* the user had these bytes before any task gave them */
-    MARK_REPLACED = 4, /* the name was taken before its job gave it */
-    MARK_BY_SIZE = 8,  /* from version 0.1, which had another digest: its size is as it was */
+    MARK_FAILED = 1,      /* its task failed */
+    MARK_ORIGINAL = 2,    /* the user had these bytes before any task gave them */
+    MARK_REPLACED = 4,    /* the name was taken before its job gave it */
+    MARK_BY_SIZE = 8,     /* from version 0.1, which had another digest: its size is as it was */
+    MARK_CARRIED_ON = 16, /* its task started with another task's result at that name */
 };
 
 /* Small enough for the inode on ext4. */

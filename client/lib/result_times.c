@@ -16,15 +16,19 @@
 
 static int64_t target_clock_lead(site_t *site)
 {
-    int64_t before = NANOSECONDS_IN(clock_wall());
     part_t probe = PART_NONE;
+    struct timespec tick;
     struct stat status;
+
+    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+
+    int64_t before = fs_nanoseconds(tick);
     bool made = part_make_file(&site->parts, "", &probe) && fstat(probe.fd, &status) == 0;
     int64_t after = NANOSECONDS_IN(clock_wall() + 1);
     int64_t stamp = made ? fs_nanoseconds(status.st_mtim) : after;
 
     part_discard(&site->parts, &probe);
-    return stamp < before - TICK || stamp > after ? stamp - before : 0;
+    return stamp < before || stamp > after ? stamp - before : 0;
 }
 
 /* Without the submitter's reading of its clock, the manager's is taken to agree. */

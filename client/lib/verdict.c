@@ -130,6 +130,15 @@ static bool was_given_result(const occupant_t *self)
            memcmp(&self->arrival->given, &self->mark.digest, DIGEST_SIZE) == 0;
 }
 
+/* Whether the task started with what was attached at that name, or else with nothing. */
+static bool starts_afresh(const site_t *site, const arrival_t *arrival)
+{
+    const Pb__FileEntry *entry = arrival->was_given ? attached_at(site, arrival->path) : NULL;
+    digest_t attached = entry ? result_identity(entry) : (digest_t){0};
+
+    return memcmp(&attached, &arrival->given, DIGEST_SIZE) == 0;
+}
+
 /* Whether it is what the task started with, or what was attached. */
 static bool is_original(const occupant_t *self)
 {
@@ -152,8 +161,8 @@ static plan_t same_plan(occupant_t *self)
         arrival->flags = MARK_ORIGINAL | MARK_REPLACED;
         return arrival->delivery->failed || changed_after_submit(self) ? PLAN_FOUND : PLAN_STAMP;
     }
-    arrival->flags =
-        (mark->flags & ~(MARK_FAILED | MARK_BY_SIZE)) | (is_of_this_job(self) ? 0 : MARK_REPLACED);
+    arrival->flags = (mark->flags & (MARK_ORIGINAL | MARK_REPLACED)) |
+                     (is_of_this_job(self) ? 0 : MARK_REPLACED);
     if (arrival->delivery->failed)
         return PLAN_FOUND;
 
@@ -179,11 +188,12 @@ static plan_t result_plan(const occupant_t *self)
         return (mark->flags & MARK_ORIGINAL) && !was_given_result(self)
                    ? because(self, PLAN_KEEP, WHY_REPLACED)
                    : PLAN_REPLACE;
+    if ((mark->flags & MARK_CARRIED_ON) && arrival_has_content(arrival) &&
+        mark->given == mark_abridge(&arrival->content.digest) &&
+        (!is_of_this_job(self) || mark->task > arrival->delivery->task))
+        return PLAN_NOTHING;
     if (!is_of_this_job(self))
         return because(self, PLAN_BLOCKED, WHY_OLDER);
-    if (mark->task > arrival->delivery->task && arrival_has_content(arrival) &&
-        mark->given == mark_abridge(&arrival->content.digest))
-        return PLAN_NOTHING;
     return was_given_result(self) ? PLAN_REPLACE : because(self, PLAN_BLOCKED, WHY_CONTESTED);
 }
 
@@ -317,6 +327,9 @@ static plan_t arrival_plan(site_t *site, arrival_t *arrival)
     if (there.path != arrival->path && !target_stat(&site->target, there.path, &there.status))
         return vacancy_plan(arrival);
 
+    arrival->seen_inode = there.status.st_ino;
+    arrival->seen_modified = fs_nanoseconds(there.status.st_mtim);
+
     plan_t plan = occupant_plan(&there);
 
     /* A failed task's file may be partial, so it displaces only another such. */
@@ -340,6 +353,7 @@ bool verdict_reach(site_t *site, delivery_t *delivery)
             continue;
         }
         each->plan = arrival_plan(site, each);
+        each->flags |= starts_afresh(site, each) ? 0 : MARK_CARRIED_ON;
         vacated = each->plan >= PLAN_PLACE && each->plan != PLAN_PRUNE ? each->path : NULL;
         clear &= each->plan != PLAN_BLOCKED;
     }

@@ -164,6 +164,14 @@ def test_a_later_step_rewrites_an_earlier_ones_file(lab):
 
 
 @with_worker
+def test_an_earlier_step_that_is_fetched_later_adds_only_what_is_missing(lab):
+    one = lab.submit("echo 1 | tee a >b", "--scratch")
+    shell(lab, "echo 2 >>a", "--scratch", "--after", one)
+    lab.jm("fetch", one)
+    assert read(lab.work) == {"a": "1\n2\n", "b": "1\n"}
+
+
+@with_worker
 def test_what_the_user_named_above_the_directory_comes_home(lab):
     here = lab.folder("work/deep")
     write(lab.work, {"lib/a": "a", "out/old": "old"})

@@ -25,7 +25,7 @@ def test_what_a_link_leads_to_travels_unless_it_is_attached(lab):
     link(store, {"set/home": lab.work / "in/v2/own"})
     travel = {"abs": store / "file", "rel": "../../store/hop", "set": store / "set"}
     stay = {"current": "v2", "via": "current/own", "chain": "via", "null": "/dev/null"}
-    stay |= {"none": "missing", "loop": "loop", "to-abs": "abs"}
+    stay |= {"none": "missing", "loop": "loop", "to-abs": "abs", "log": "/dev/stdout"}
     made = {"own": lab.work / "in/v2/own", "later": lab.work / "in/new"}
     link(lab.work / "in", travel | stay | made)
     text = "cd in; cat abs rel set/x set/on/y set/on/back/self/x set/home chain own to-abs; echo;"
@@ -101,6 +101,14 @@ def test_the_users_links_are_written_through(lab, own_disk):
     assert read(lab.work / "jm-3") == {"1/results/log": "1\n", "2/results/log": "2\n"}
     assert not (far / "results/log").exists()
     assert not list(far.rglob(".jm-*"))
+
+
+def test_one_file_changed_through_two_links_loses_neither_change(lab):
+    write(lab.root, {"far/file": "original "})
+    link(lab.work, {"a": "../far/file", "b": "../far/file"})
+    shell(lab, "echo a >>a; echo b >>b", "--attach", ".")
+    assert read(lab.root / "far") == {"file": "original "}
+    assert read(lab.work) == {"jm-1/1/a": "original a\n", "jm-1/1/b": "original b\n"}
 
 
 def test_removing_a_link_leaves_what_it_led_to(lab):
