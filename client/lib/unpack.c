@@ -89,7 +89,7 @@ static bool bytes_write(stream_reader_t *self, arrival_t *arrival, digester_t *c
 static bool file_read(stream_reader_t *self, arrival_t *arrival)
 {
     digest_t *digest = &arrival->content.digest;
-    digester_t *checker = digester_new_checking();
+    digester_t *checker = digester_new();
     bool read = bytes_write(self, arrival, checker) && stream_read(self, digest, sizeof *digest);
     bool sound = digester_confirms(&checker, digest->bytes);
 

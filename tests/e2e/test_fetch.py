@@ -168,7 +168,7 @@ def test_a_worker_that_dies_during_an_upload_leaves_no_partial_file(lab, manager
     large_file(lab.root / "large", 200)
     text = f"[ $JM_ATTEMPT != 1 ] || exec cp {lab.root}/large out; echo whole >out"
     job = lab.submit(text, "--scratch")
-    until(lambda: list(manager.state.glob("files/*/1.1.3")))
+    until(lambda: list(manager.state.glob("parts/*.1.1.3")))
     worker.kill()
     assert "no result files yet" in lab.jm("fetch", job).err
     worker.start()
