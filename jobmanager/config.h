@@ -8,7 +8,7 @@ typedef struct {
     arena_t arena;
     char *state, *listen, *name, *restore;
     bool personal;
-    int64_t worker_lease, client_lease, keep_delivered, idle_exit;
+    int64_t worker_lease, client_lease, keep_silent, keep_delivered, idle_exit;
     char *scheduling, *placement;
     bool preemption;
     int64_t usage_half_life;

@@ -1,5 +1,6 @@
 /* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
 #include "common/ticket.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/damage.h"
 
 #include <string.h>
@@ -82,7 +83,7 @@ job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t nee
     access_t access = job_access(core, request, job);
 
     if (access == ACCESS_OWN)
-        job->asked_at = core->now.steady;
+        client_on_request(core, job, request);
     if (access >= needed && job->row.stop == STOP_BROKEN && needed != ACCESS_SEE &&
         !request_disposes(request)) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED, "%s",

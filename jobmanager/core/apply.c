@@ -46,7 +46,7 @@ void job_changed(core_t *core, job_t *job)
 
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job));
+                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job) && !job->suspended);
     job_touch(core, job);
 }
 

@@ -73,6 +73,14 @@ void node_free(job_t *job, node_t *node)
     free(node);
 }
 
+void client_forget(job_t *job)
+{
+    if (job->extras->client.listed)
+        LIST_REMOVE(job, own_extras->client.entry);
+    free(job->extras->client.peers.at);
+    job_extras(job)->client = (struct client){0};
+}
+
 void job_extras_free(core_t *core, job_t *job)
 {
     node_t *node, *next_node;
@@ -86,6 +94,7 @@ void job_extras_free(core_t *core, job_t *job)
         free(RB_REMOVE(mark_tree, &job_extras(job)->marks, mark));
     if (job->group)
         group_leave(core, job);
+    client_forget(job);
     free(job->extras->setbacks.at);
     free(job->extras->skipped.at);
     free(job->extras->children.at);

@@ -119,6 +119,15 @@ static void on_delivered(core_t *core, const request_t *request, job_t *job)
     job_info_reply(core, reply_to(request), job);
 }
 
+static void on_keep(core_t *core, const request_t *request, job_t *job)
+{
+    job_row_t row = job->row;
+
+    row.kept = true;
+    job_record(core, job, row);
+    job_info_reply(core, reply_to(request), job);
+}
+
 static void on_destroy(core_t *core, const request_t *request, job_t *job)
 {
     const job_t *dependant = dependant_unended(core, job);
@@ -179,6 +188,9 @@ void on_control(core_t *core, const request_t *request)
         break;
     case PB__CONTROL__ACTION__DELIVERED:
         on_delivered(core, request, job);
+        break;
+    case PB__CONTROL__ACTION__KEEP:
+        on_keep(core, request, job);
         break;
     default:
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__VERSION,

@@ -1,4 +1,5 @@
 /* The core's life, and the door that every message passes: version, key, role, then pressure. */
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
 #include "jobmanager/core/damage.h"
 #include "jobmanager/core/dispatch.h"
@@ -143,6 +144,7 @@ void core_set_time(core_t *core, moment_t now)
 {
     alarm_t *alarm;
 
+    core->deaf_time += disk_is_stuck(core->disk) ? now.steady - core->now.steady : 0;
     core->now = now;
     while ((alarm = RB_MIN(alarm_tree, &core->alarms)) && alarm->at <= now.steady) {
         alarm_clear(core, alarm);
@@ -322,6 +324,8 @@ void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
 
 void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes)
 {
+    if (disk == DISK_FULL && core->disk != DISK_FULL)
+        clients_on_disk_full(core);
     core->offer |= disk != core->disk;
     core->disk = disk;
     core->disk_free = free_bytes;

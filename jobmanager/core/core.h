@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool personal;
-    int64_t worker_lease, client_lease, keep_delivered;
+    int64_t worker_lease, client_lease, keep_silent, keep_delivered;
     curve_key_t secret; /* from which tasks' keys and tickets are derived */
 
     bool fair, preemption;
@@ -56,8 +56,7 @@ void core_start(core_t *core, moment_t now);
 /* Also does whatever has come due. */
 void core_set_time(core_t *core, moment_t now);
 
-/* Before core_set_time, when the manager itself was stalled: it is no worker's fault that none was
- * heard meanwhile. */
+/* Before core_set_time, when the manager itself was stalled: it is no worker's or client's fault that none was heard meanwhile. */
 void core_extend_leases(core_t *core, int64_t by);
 
 /* The steady time by which core_set_time should be called again. */

@@ -124,6 +124,13 @@ typedef struct {
     int64_t roomless_until;
     attempt_keys_t damaged_files; /* sorted; the next retry runs their tasks again */
 
+    struct client {
+        LIST_ENTRY(job) entry;
+        VECTOR(peer_t) peers; /* its program's open connections */
+        int64_t heard_at;
+        bool listed, ended;
+    } client;
+
     struct retry {
         bool checks; /* the results of the tasks that succeeded, too */
         uint32_t highest_attempt;
@@ -164,7 +171,7 @@ struct job {
     LIST_HEAD(, waiter) waiters;
     TAILQ_ENTRY(job) in_touched;
     job_alarm_t *alarm;
-    int64_t asked_at;
+    int64_t asked_at; /* steady time, less the core's deaf_time */
     uint64_t recorded_in; /* its row is written once a batch, at this step */
     uint32_t recorded_at;
 
@@ -183,6 +190,7 @@ struct job {
     bool reconsider : 1, unskip : 1, end_told : 1;
     bool declined : 1, rang : 1;
     bool sent_ahead : 1; /* its first tasks were prefetched, and none is known to have started */
+    bool suspended : 1; /* its program is silent */
     bool reserving : 1;  /* has kept something free from later jobs */
 };
 

@@ -18,7 +18,7 @@ static Pb__JobInfo__State job_state(const job_t *job)
         return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at)
         return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
-    if (row->held || row->staged || job->options->is_template)
+    if (row->held || row->staged || job->suspended || job->options->is_template)
         return PB__JOB_INFO__STATE__PENDING;
     return row->started_at && !job->sent_ahead ? PB__JOB_INFO__STATE__RUNNING
                                                : PB__JOB_INFO__STATE__QUEUED;
@@ -63,6 +63,7 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->messages = (uint32_t)job->extras->notes.count;
     info->options = wire_copy(arena, job->options);
     info->options->kind = job->kind;
+    info->options->ephemeral &= !row->kept;
 }
 
 letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)

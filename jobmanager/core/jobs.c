@@ -1,4 +1,5 @@
 /* What follows from a change to a job: limits, its end, its expiry, and its next alarm. */
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/pace.h"
@@ -90,13 +91,11 @@ static int64_t job_timeout_at(core_t *core, job_t *job)
 
 static int64_t job_expires_at(const core_t *core, const job_t *job)
 {
-    if (!LIST_EMPTY(&job->waiters) && job->options->ephemeral)
-        return core->now.steady + core->settings.client_lease;
-    if (job->options->ephemeral || job->row.staged)
-        return job->asked_at + core->settings.client_lease;
-    if (job->row.delivered_at)
+    int64_t at = client_expires_at(core, job);
+
+    if (at == NEVER && job->row.delivered_at)
         return steady_after(core, job->row.delivered_at, core->settings.keep_delivered);
-    return NEVER;
+    return at;
 }
 
 /* Back-offs end and standings lapse with time alone. */
@@ -163,6 +162,7 @@ static void job_settle(core_t *core, job_t *job)
     job->rang = false;
     dependencies_tell(core, job);
     waiters_wake(core, job);
+    client_review(core, job);
 
     /* An expiry that a dependant holds up is looked at again later. */
     int64_t expires_at = job_expires_at(core, job);
@@ -170,7 +170,7 @@ static void job_settle(core_t *core, job_t *job)
 
     if (expires_at <= core->now.steady && job->extras->dependants.count)
         expires_at = core->now.steady + MINUTE;
-    at = MIN(at, expires_at);
+    at = MIN(at, MIN(expires_at, client_review_at(core, job)));
     if (at >= (job->alarm ? job->alarm->alarm.at : NEVER))
         return;
     job->alarm = job->alarm ?: mem_copy(&(job_alarm_t){.job = job}, sizeof *job->alarm);

@@ -1,6 +1,7 @@
 /* Who may move which bulk bytes. A file is always reached through a job, so knowing its digest
  * gives no access. */
 #include "common/digest.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/requests.h"
 
 #include <string.h>
@@ -84,7 +85,7 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
         allowed = file_is_open_to(core, request, job, file, writing);
         *folder = (job_folder_t){job->owner, job->key};
         if (job_is_open_to(job, request->key))
-            job->asked_at = core->now.steady;
+            client_on_request(core, job, request);
     } else {
         return refusal_now(core, request->message, PB__REFUSAL__CAUSE__NOT_FOUND,
                            "job %lu no longer exists", file->job);

@@ -2,6 +2,7 @@
  * sequence, each acknowledged once it is on disk. Any gap ends the session, and a new Hello mends
  * whatever was lost. A worker that stays silent for its lease has lost its tasks. */
 #include "jobmanager/core/sessions.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/tasks.h"
 
@@ -96,6 +97,8 @@ void session_renew_lease(core_t *core, worker_t *worker)
 
 void core_extend_leases(core_t *core, int64_t by)
 {
+    core->deaf_time += disk_is_stuck(core->disk) ? 0 : by; /* which core_set_time counts */
+    core->active_at += by;
     for (size_t i = 0; i < core->workers.count; i++) {
         alarm_t *lease = &core->workers.at[i]->lease;
 
@@ -108,6 +111,7 @@ void core_on_disconnect(core_t *core, peer_t peer)
 {
     worker_t *worker = worker_at(core, peer);
 
+    clients_on_disconnect(core, peer);
     if (!worker)
         return;
     session_close(core, worker);

@@ -54,6 +54,7 @@ struct core {
     disk_t disk;
     uint64_t disk_free;
     int64_t commit_time, active_at;
+    int64_t deaf_time; /* in all, for which it was frozen or could take no request */
     arena_t status_arena, reply_arena;
     Pb__NodeStatus *status;
 
@@ -92,6 +93,7 @@ struct core {
     double capacity;         /* slots, times their pace */
     int64_t ranked_at, ranked_until;
     TAILQ_HEAD(, job) touched;
+    LIST_HEAD(, job) client_jobs;
     uint32_t job_count, unended_jobs;
     bool offer; /* every lane is to be offered */
 
@@ -142,6 +144,7 @@ void apply_extra(core_t *core, const record_t *record);
 job_extras_t *job_extras(job_t *job);
 void job_extras_link(core_t *core, job_t *job);
 void job_extras_free(core_t *core, job_t *job);
+void client_forget(job_t *job);
 void node_add(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count);
 void node_free(job_t *job, node_t *node);
 size_t note_index_after(const job_t *job, uint32_t number);

@@ -1,5 +1,6 @@
 /* Submit makes a job, once for each key. Append adds tasks to an open or staged one; `first` says
  * where they go, so that a repeat adds nothing. Both answer with the job. */
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
 #include "jobmanager/core/pace.h"
 #include "jobmanager/core/tasks.h"
@@ -111,8 +112,8 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
 
 static void submitted_reply(core_t *core, const request_t *request, job_t *job)
 {
+    client_on_request(core, job, request);
     job_info_reply(core, reply_to(request), job);
-    job->asked_at = core->now.steady;
 }
 
 void on_submit(core_t *core, const request_t *request)

@@ -295,7 +295,7 @@ def sweep(lab, seed, stride):
         for job in [*jobs, held]:
             got = lab.jm("output", job, status=None)
             assert got.out == right[job] if got.status == 0 else right[job].startswith(got.out)
-            assert got.status == 0 or f"job {job}" in got.err and "damaged" in got.err
+            assert got.status == 0 or (f"job {job}" in got.err and "damaged" in got.err)
         lab.jm("destroy", *jobs, held)
         worker.stop()
         manager.stop()
