@@ -30,3 +30,19 @@ bool ticket_proof_holds(const curve_key_t *ticket_secret, uint32_t task, uint32_
 
     return crypto_verify_16(right.bytes, proof) == 0;
 }
+
+ticket_proof_t ticket_sign(const curve_key_t *secret, const void *bytes, size_t size)
+{
+    ticket_proof_t proof;
+
+    crypto_generichash(proof.bytes, sizeof proof.bytes, bytes, size, secret->bytes, KEY_SIZE);
+    return proof;
+}
+
+bool ticket_signature_holds(const curve_key_t *secret, const void *bytes, size_t size,
+                            const uint8_t proof[TICKET_PROOF_SIZE])
+{
+    ticket_proof_t right = ticket_sign(secret, bytes, size);
+
+    return crypto_verify_16(right.bytes, proof) == 0;
+}

@@ -4,6 +4,8 @@
 
 #include "common/keys.h"
 
+#include <stddef.h>
+
 #define TICKET_PROOF_SIZE 16
 
 typedef struct {
@@ -16,3 +18,8 @@ curve_key_t secret_derive(const curve_key_t *secret, char purpose, uint64_t a, u
 ticket_proof_t ticket_prove(const curve_key_t *ticket_secret, uint32_t task, uint32_t attempt);
 bool ticket_proof_holds(const curve_key_t *ticket_secret, uint32_t task, uint32_t attempt,
                         const uint8_t proof[TICKET_PROOF_SIZE]);
+
+/* The same for any bytes. */
+ticket_proof_t ticket_sign(const curve_key_t *secret, const void *bytes, size_t size);
+bool ticket_signature_holds(const curve_key_t *secret, const void *bytes, size_t size,
+                            const uint8_t proof[TICKET_PROOF_SIZE]);

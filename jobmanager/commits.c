@@ -64,6 +64,8 @@ static void batch_write(errand_t *errand)
     commit->succeeded = store_execute(store, commit->batch, &commit->fault) ||
                         (room_make(store) && store_execute(store, commit->batch, &commit->fault));
     commit->took = clock_steady() - began;
+    if (commit->succeeded)
+        revocations_store(commit->batch);
 }
 
 static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
@@ -160,7 +162,7 @@ static bool chore_post(manager_t *manager, int64_t now)
 
 static bool batch_is_quick(const manager_t *manager, const batch_t *batch)
 {
-    return (!batch->records && !batch->fills) ||
+    return (!batch->records && !batch->fills && !batch->revocations.len) ||
            (batch->count <= SMALL_BATCH_STEPS && batch->arena.total <= SMALL_BATCH_BYTES &&
             manager->commit_time <= QUICK_COMMIT);
 }

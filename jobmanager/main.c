@@ -51,6 +51,7 @@ static bool manager_start(manager_t *manager, fault_t *fault)
     for (int lane = 0; lane < LANE_COUNT; lane++)
         manager->lanes[lane] = lane_new();
     core_start(manager->core, moment_now());
+    revocations_load(manager);
     return admin_profile_write(manager, fault);
 }
 

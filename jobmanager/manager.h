@@ -94,6 +94,10 @@ void backup_on_copied(manager_t *manager, const fault_t *fault);
 void backup_on_read(manager_t *manager, const Pb__Get *get);
 void backup_expire(manager_t *manager);
 
+/* revocations.c */
+void revocations_load(manager_t *manager);
+void revocations_store(const batch_t *batch);
+
 /* loop.c */
 void manager_run(manager_t *manager, int signals);
 moment_t moment_now(void);

@@ -1,8 +1,12 @@
 #include "common/clock.h"
+#include "common/fs.h"
 #include "common/limits.h"
 #include "common/log.h"
 #include "worker/daemon.h"
 #include "worker/host/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 /* A name's last holder may be this worker's own earlier run, whose end is not yet known. */
 #define NAME_PATIENCE (5 * SECOND)
@@ -23,11 +27,44 @@ static void on_refusal(daemon_t *self, const Pb__Refusal *refusal, int64_t now)
     }
 }
 
+static char *revocations_path(const daemon_t *self, arena_t *arena)
+{
+    return arena_format(arena, "%s/revocations", self->folders.state);
+}
+
+static ProtobufCBinaryData revocations_read(const daemon_t *self, arena_t *arena)
+{
+    bytes_t bytes = {0};
+    fault_t ignored;
+    bool read = fs_read_file(revocations_path(self, arena), MESSAGE_LIMIT / 2, &bytes, &ignored);
+    size_t size = read ? bytes.count : 0;
+    ProtobufCBinaryData list = {size, arena_copy(arena, bytes.at, size)};
+
+    free(bytes.at);
+    return list;
+}
+
+static void revocations_keep(const daemon_t *self, ProtobufCBinaryData list)
+{
+    arena_t arena = {0};
+    ProtobufCBinaryData kept = revocations_read(self, &arena);
+    fault_t fault;
+
+    if (list.len && (kept.len != list.len || memcmp(kept.data, list.data, list.len) != 0) &&
+        !fs_replace_file(revocations_path(self, &arena), list.data, list.len, 0600, &fault))
+        log_fault("%s", fault.text);
+    arena_clear(&arena);
+}
+
 static void on_message(void *context, const Pb__Message *message)
 {
     daemon_t *self = context;
     int64_t now = clock_steady();
 
+    if (message->body_case == PB__MESSAGE__BODY_REVOCATIONS) {
+        revocations_keep(self, message->revocations->list);
+        return;
+    }
     worker_core_on_message(self->core, message, now);
     if (message->body_case == PB__MESSAGE__BODY_REFUSAL)
         on_refusal(self, message->refusal, now);
@@ -118,6 +155,7 @@ void control_on_findings(void *context)
 
 static void hello_complete(const daemon_t *self, Pb__Hello *hello, arena_t *arena)
 {
+    hello->revocations = revocations_read(self, arena);
     hello->node = service_describe(self, arena);
     hello->node->scratch = machine_free_space(self->folders.scratch);
 }

@@ -103,7 +103,7 @@ int follow_job(follow_t *self, jm_job_t job)
                      .progress = progress_begin(job, !is_quiet),
                      .names_failures = !is_quiet && isatty(STDERR_FILENO)};
     /* A file or pipe gets each task's last attempt alone, so it waits for the task to end. */
-    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_WITH(JM_FILES) |
+    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_WITH(JM_FILES) | JM_RAN_ONLY |
                      (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);

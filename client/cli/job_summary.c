@@ -109,6 +109,14 @@ static void say_causes(arena_t *arena, const json_t *causes)
         console_say("  and %zu other cause%s", count - CAUSES_SAID, plural(count - CAUSES_SAID));
 }
 
+static void say_suspects(const json_t *workers)
+{
+    for (size_t i = 0; i < MIN(json_array_size(workers), CAUSES_SAID); i++)
+        console_say("worker %s may be at fault: %s",
+                    report_text(json_array_get(workers, i), "worker"),
+                    report_text(json_array_get(workers, i), "why"));
+}
+
 static bool lacks_a_file(const json_t *job)
 {
     const json_t *cause;
@@ -138,6 +146,7 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
     if (progress->skipped > 0 && *job_summary_upstream(&arena, report))
         console_say("it comes %s, where not every task succeeded",
                     job_summary_upstream(&arena, report));
+    say_suspects(json_object_get(report, "set_aside"));
     if (progress->failed > 0)
         console_say("'jm why %" PRIu64 "' says more, and 'jm retry %" PRIu64
                     "' reruns what did not succeed",

@@ -28,7 +28,7 @@ static int run_output(call_t *call)
     jm_job_t job = call_job(call, 0);
     bool follows = call_flag(call, "follow");
     unsigned flags = JM_WITH(call_flag(call, "stderr") ? JM_STDERR : JM_STDOUT) | JM_LIVE |
-                     (follows ? 0 : JM_SNAPSHOT);
+                     JM_RAN_ONLY | (follows ? 0 : JM_SNAPSHOT);
     relay_t relay = {.stderr_to_stdout = true, .progress = progress_begin(job, false)};
 
     must(jm_output_open(call->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &relay.output));

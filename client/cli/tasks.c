@@ -244,6 +244,8 @@ static unsigned reader_flags(unsigned states)
     return JM_SNAPSHOT | JM_WITH_VALUES |
            (states & STATE_BIT(JM_TASK_WAITING) ? 0 : JM_ENDED_ONLY) |
            (states & STATE_BIT(JM_TASK_RUNNING) ? JM_LIVE : 0) |
+           (states & (STATE_BIT(JM_TASK_CANCELLED) | STATE_BIT(JM_TASK_SKIPPED)) ? 0
+                                                                                 : JM_RAN_ONLY) |
            (states & STATE_BIT(JM_TASK_SUCCEEDED) ? 0 : JM_UNSUCCESSFUL);
 }
 

@@ -122,9 +122,12 @@ static void list_users(const json_t *users)
 
 static int run_users(call_t *call)
 {
+    jm_t *jm = call_connect(call, 0);
     char *text = NULL;
 
-    must(jm_report_users(call_connect(call, 0), &text));
+    if (call_flag(call, "confirm"))
+        must(jm_confirm_keys(jm));
+    must(jm_report_users(jm, &text));
     json_t *users = report_parse(text);
 
     if (!report_print_if_asked(call, users))
@@ -139,7 +142,10 @@ const command_t USERS_COMMAND = {
     .details = "KEYS counts the machines that have joined under a name, and INVITATIONS the uses "
                "that are left on its tokens.",
     .examples = WORDS("jm users"),
-    .flags = FLAGS(JSON_FLAG),
+    .flags = FLAGS({.name = "confirm",
+                    .help = "after a restore, admit the backup's keys without waiting for a worker "
+                            "to tell which were revoked since"},
+                   JSON_FLAG),
     .run = run_users,
 };
 

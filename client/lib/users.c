@@ -235,6 +235,15 @@ jm_status_t jm_revoke(jm_t *jm, const char *name)
     return error_status(call_finish(jm, &call));
 }
 
+jm_status_t jm_confirm_keys(jm_t *jm)
+{
+    call_t call = {0};
+    Pb__Revoke *revoke = CALL_BEGIN(&call, REVOKE);
+
+    revoke->confirm = true;
+    return error_status(call_finish(jm, &call));
+}
+
 static json_t *user_json(const Pb__UserInfo *user)
 {
     return json_pack("{so ss so sb sI sI}", "name", json_text(user->name), "role",

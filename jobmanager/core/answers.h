@@ -6,7 +6,8 @@
 /* job_info.c and explain.c */
 void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info);
 letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job);
-void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe);
+void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe,
+                  access_t access);
 void explain_job(core_t *core, job_t *job, Pb__JobInfo *info);
 char *explain_stall(core_t *core, job_t *job); /* "" unless nothing can take the job's tasks */
 char *explain_span(core_t *core, const span_row_t *span);

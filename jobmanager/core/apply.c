@@ -46,7 +46,8 @@ void job_changed(core_t *core, job_t *job)
 
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job) && !job->suspended);
+                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job) &&
+                      !job->suspended);
     job_touch(core, job);
 }
 
@@ -198,7 +199,8 @@ static void apply_blame(core_t *core, const blame_row_t *row)
 {
     stint_t *stint = stint_get(job_find(core, row->job), worker_find(core, row->worker));
 
-    stint->blamed = true;
+    stint->blamed = !row->unproven;
+    stint->suspected = row->unproven;
     stint->reason = row->reason;
     stint->code = row->code;
 }
@@ -209,7 +211,7 @@ static void apply_reopened(core_t *core, uint64_t id)
     stint_t *stint;
 
     RB_FOREACH (stint, stint_tree, &job->stints)
-        stint->blamed = false;
+        stint->blamed = stint->suspected = false;
 }
 
 /* Users and workers are numbered in order and never removed, so a new one is always the next. */
@@ -219,7 +221,8 @@ static void apply_user(core_t *core, const user_row_t *row)
 
     if (!user) {
         user = mem_zeroed(sizeof *user);
-        user->row = (user_row_t){.id = row->id, .name = mem_string(row->name), .pool = row->pool};
+        user->row = (user_row_t){
+            .id = row->id, .name = mem_string(row->name), .pool = row->pool, .origin = row->origin};
         user->usage.user = user->tally.user = row->id;
         user_configure(core, user);
         VECTOR_PUSH(core->users, user);
@@ -253,6 +256,7 @@ static void apply_worker(core_t *core, const worker_row_t *row)
     if (!worker) {
         worker = mem_zeroed(sizeof *worker);
         worker->row.name = mem_string(row->name);
+        worker->row.scope = row->scope;
         worker->paused = mem_string("");
         worker->address = mem_string("");
         VECTOR_PUSH(core->workers, worker);
@@ -318,6 +322,7 @@ static void worker_free(worker_t *worker)
     free(worker->paused);
     free(worker->running.at);
     counts_free(&worker->booked.counts);
+    counts_free(&worker->booked.extra_by_user);
     arena_clear(&worker->node_arena);
     free(worker);
 }
@@ -344,6 +349,7 @@ void state_free(core_t *core)
         free(RB_REMOVE(kind_tree, &core->kinds, kind));
     counts_free(&core->counts);
     free(core->ranked.at);
+    free(core->revocations.at);
     for (size_t i = 0; i < core->workers.count; i++)
         worker_free(core->workers.at[i]);
     for (size_t i = 0; i < core->users.count; i++)

@@ -147,7 +147,11 @@ static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 
 static bool preferred_has_room(core_t *core, job_t *job)
 {
-    worker_t *preferred = *job->options->prefer ? worker_named(core, job->options->prefer) : NULL;
+    const char *name = job->options->prefer;
+    worker_t *preferred = *name ? worker_named(core, name, job->owner) : NULL;
+
+    if (*name && (!preferred || !preferred->peer))
+        preferred = worker_named(core, name, 0);
 
     return preferred && worker_takes_tasks(preferred) && job_has_task_for(core, job, preferred) &&
            resources_room(core, preferred, job, NULL) > 0;

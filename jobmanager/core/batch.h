@@ -92,6 +92,7 @@ typedef struct {
     /* For after the commit. */
     VECTOR(job_folder_t) destroyed;
     VECTOR(notice_t) notices;
+    ProtobufCBinaryData revocations; /* to keep beside the database, if they have changed */
 } batch_t;
 
 void batch_destroy(batch_t **self);

@@ -111,6 +111,8 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     worker->suspects += lease->losses >= SUSPECT_LOSSES ? (uint32_t)tasks : 0;
     worker->booked.cpus += (uint32_t)cpus;
     worker->booked.extra += lease->extra ? (uint32_t)tasks : 0;
+    if (lease->extra)
+        count_change(&worker->booked.extra_by_user, job->user->row.name, (uint64_t)tasks);
     job->extra += lease->extra ? (uint32_t)tasks : 0;
     stint->cpus += (uint32_t)cpus;
     slots_book(stint);

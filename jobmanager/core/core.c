@@ -1,9 +1,10 @@
 /* The core's life, and the door that every message passes: version, key, role, then pressure. */
-#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/damage.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/revocations.h"
 #include "jobmanager/core/sessions.h"
 #include "jobmanager/core/tasks.h"
 
@@ -125,7 +126,7 @@ void core_start(core_t *core, moment_t now)
     job_t *job;
 
     core->now = now;
-    core->active_at = now.steady;
+    core->started_at = core->active_at = now.steady;
     for (size_t i = 0; i < core->workers.count; i++)
         if (core->workers.at[i]->row.presence == WORKER_PRESENT)
             session_renew_lease(core, core->workers.at[i]);
@@ -233,7 +234,7 @@ const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__M
     if (key->row.role == PB__ROLE__TASK && !ticket_check(core, request))
         return refusal_now(core, message, PB__REFUSAL__CAUSE__FORBIDDEN,
                            "this credential is that of a task's attempt that is not running");
-    return NULL;
+    return refusal_for_doubt(core, message, &key->row);
 }
 
 static size_t batch_weight(const batch_t *batch)
@@ -300,7 +301,7 @@ batch_t *core_take_batch(core_t *core)
 
     batch_t *batch = core->batch;
 
-    if (batch->count == 0 && batch->notices.count == 0) {
+    if (batch->count == 0 && batch->notices.count == 0 && !batch->revocations.len) {
         arena_clear(&batch->arena);
         return NULL;
     }

@@ -56,7 +56,8 @@ void core_start(core_t *core, moment_t now);
 /* Also does whatever has come due. */
 void core_set_time(core_t *core, moment_t now);
 
-/* Before core_set_time, when the manager itself was stalled: it is no worker's or client's fault that none was heard meanwhile. */
+/* Before core_set_time, when the manager itself was stalled: it is no worker's or client's fault
+ * that none was heard meanwhile. */
 void core_extend_leases(core_t *core, int64_t by);
 
 /* The steady time by which core_set_time should be called again. */
@@ -97,6 +98,14 @@ void core_stop_workers(core_t *core);
 
 /* Makes `key` an admin's, unless it is already. False if that key was revoked. */
 bool core_admit_admin(core_t *core, const char *name, const curve_key_t *key);
+
+/* After core_start. True if the keys come from a backup and may have been revoked since. They then
+ * get nothing done until workers have been heard, or until core_confirm_keys. */
+bool core_doubt_keys(core_t *core);
+void core_confirm_keys(core_t *core, const char *by);
+
+/* Revokes the keys of a list that this manager signed; false if it did not. */
+bool core_recall_revocations(core_t *core, ProtobufCBinaryData list);
 
 /* 200, ZAP_UNKNOWN_KEY or ZAP_REVOKED_KEY. */
 int core_check_key(core_t *core, const curve_key_t *key);

@@ -33,7 +33,7 @@ static char *stint_explain(core_t *core, const stint_t *stint)
     if (stint->blamed)
         return arena_format(outbox_arena(core), "tasks that succeed elsewhere %s there",
                             failure_words(core, stint));
-    return NULL;
+    return stint->suspected ? "every failure was there, and every success elsewhere" : NULL;
 }
 
 static void set_aside_list(core_t *core, job_t *job, Pb__JobInfo *info)
@@ -192,6 +192,8 @@ static char *explain_queue(core_t *core, job_t *job)
         return "the slots are shared among users, by their recent use: see 'jm usage'";
     if (job->row.cursor > job->row.total && core->list_sizes[WORKERS_IDLE])
         return NULL;
+    if (first && first->options->priority > job->options->priority && first->owner != job->owner)
+        return arena_format(outbox_arena(core), "job %lu goes first", first->row.id);
     if (first && first->options->priority > job->options->priority)
         return arena_format(outbox_arena(core), "job %lu has a higher --priority", first->row.id);
     if (first && first != job)

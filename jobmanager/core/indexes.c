@@ -90,7 +90,7 @@ static int job_name_order(const job_t *a, const job_t *b)
 
 static int worker_name_order(const worker_t *a, const worker_t *b)
 {
-    return strcmp(a->row.name, b->row.name);
+    return strcmp(a->row.name, b->row.name) ?: ORDER(a->row.scope, b->row.scope);
 }
 
 static int worker_peer_order(const worker_t *a, const worker_t *b)
@@ -153,9 +153,11 @@ worker_t *worker_find(const core_t *core, uint32_t id)
     return id >= 1 && id <= core->workers.count ? core->workers.at[id - 1] : NULL;
 }
 
-worker_t *worker_named(core_t *core, const char *name)
+worker_t *worker_named(core_t *core, const char *name, uint32_t scope)
 {
-    return RB_FIND(worker_names, &core->worker_names, &(worker_t){.row.name = (char *)name});
+    worker_t probe = {.row = {.name = (char *)name, .scope = scope}};
+
+    return RB_FIND(worker_names, &core->worker_names, &probe);
 }
 
 worker_t *worker_at(core_t *core, peer_t peer)

@@ -47,13 +47,15 @@ struct stint {
     ranges_t confirmed; /* during an adoption */
     uint32_t ceiling;   /* on prefetch, learnt from hand-backs; 0 for none */
 
-    uint32_t passed;
-    uint32_t streak;  /* failures since it last passed a task */
-    uint32_t strikes; /* the same, since its last trial */
+    uint32_t passed, failures;
+    int64_t parked_at; /* the first of those that are parked now */
+    uint32_t streak;   /* failures since it last passed a task */
+    uint32_t strikes;  /* the same, since its last trial */
     standing_t standing;
     int64_t aside_until;
     unsigned times_aside;
-    bool blamed; /* ever, in this job */
+    bool blamed;    /* ever, in this job */
+    bool suspected; /* the job ended with all its failures here, and no success */
     Pb__Reason reason;
     uint32_t code;
 };
@@ -171,7 +173,7 @@ struct job {
     LIST_HEAD(, waiter) waiters;
     TAILQ_ENTRY(job) in_touched;
     job_alarm_t *alarm;
-    int64_t asked_at; /* steady time, less the core's deaf_time */
+    int64_t asked_at;     /* steady time, less the core's deaf_time */
     uint64_t recorded_in; /* its row is written once a batch, at this step */
     uint32_t recorded_at;
 
@@ -190,7 +192,7 @@ struct job {
     bool reconsider : 1, unskip : 1, end_told : 1;
     bool declined : 1, rang : 1;
     bool sent_ahead : 1; /* its first tasks were prefetched, and none is known to have started */
-    bool suspended : 1; /* its program is silent */
+    bool suspended : 1;  /* its program is silent */
     bool reserving : 1;  /* has kept something free from later jobs */
 };
 

@@ -35,7 +35,7 @@ static const char *const stop_words[] = {
     [STOP_BROKEN] = "it is damaged in the manager's database, and can only be destroyed",
 };
 
-void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
+static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *info)
 {
     arena_t *arena = outbox_arena(core);
     const job_row_t *row = &job->row;
@@ -56,14 +56,26 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->submitted_at = (uint64_t)job->submitted_at;
     info->started_at = job->sent_ahead ? 0 : (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
-    info->task_time = (uint64_t)job->task_time;
-    info->stopped_by = (char *)stop_words[row->stop];
     info->skipped = row->skipped;
+}
+
+static void job_info_fill_for_others(core_t *core, const job_t *job, Pb__JobInfo *info)
+{
+    job_info_fill_counts(core, job, info);
+    info->options = WIRE_NEW(outbox_arena(core), job_options);
+    info->options->name = arena_string(outbox_arena(core), job->options->name);
+}
+
+void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
+{
+    job_info_fill_counts(core, job, info);
+    info->task_time = (uint64_t)job->task_time;
+    info->stopped_by = (char *)stop_words[job->row.stop];
     info->time_left = (uint64_t)pace_time_left(core, job);
     info->messages = (uint32_t)job->extras->notes.count;
-    info->options = wire_copy(arena, job->options);
+    info->options = wire_copy(outbox_arena(core), job->options);
     info->options->kind = job->kind;
-    info->options->ephemeral &= !row->kept;
+    info->options->ephemeral &= !job->row.kept;
 }
 
 letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
@@ -75,8 +87,14 @@ letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
     return letter;
 }
 
-void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe)
+void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe,
+                  access_t access)
 {
+    if (access < ACCESS_READ) {
+        job_info_fill_for_others(core, job, outbox_reply(core, to, PB__MESSAGE__BODY_JOB));
+        return;
+    }
+
     letter_t *letter = job_info_reply(core, to, job);
     Pb__JobInfo *info = letter->message->job;
 
@@ -151,9 +169,8 @@ void on_describe(core_t *core, const request_t *request)
 
     if (!job)
         return;
-    describe->details &= job_access(core, request, job) >= ACCESS_READ;
     if (job->row.ended_at || !waiter_add(core, request, job, describe->wait))
-        job_describe(core, reply_to(request), job, describe);
+        job_describe(core, reply_to(request), job, describe, job_access(core, request, job));
 }
 
 static bool job_is_listed(core_t *core, const request_t *request, job_t *job)
@@ -183,7 +200,10 @@ void on_list_jobs(core_t *core, const request_t *request)
         if (!job_is_listed(core, request, job))
             continue;
         page->jobs[page->n_jobs] = WIRE_NEW(outbox_arena(core), job_info);
-        job_info_fill(core, job, page->jobs[page->n_jobs++]);
+        if (job_access(core, request, job) >= ACCESS_READ)
+            job_info_fill(core, job, page->jobs[page->n_jobs++]);
+        else
+            job_info_fill_for_others(core, job, page->jobs[page->n_jobs++]);
         bytes += pb__job_options__get_packed_size(job->options);
     }
     page->more = job != NULL;

@@ -1,6 +1,6 @@
 /* What follows from a change to a job: limits, its end, its expiry, and its next alarm. */
-#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/pace.h"
 #include "jobmanager/core/tasks.h"
@@ -62,8 +62,9 @@ static void job_end(core_t *core, job_t *job)
     row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
     job_drop_from_workers(core, job);
+    verdicts_on_end(core, job);
     RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next)
-        if (!stint->blamed)
+        if (!stint->blamed && !stint->suspected)
             stint_free(stint);
     if (job->extras->timeout_at)
         job_extras(job)->timeout_at = 0;

@@ -28,6 +28,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
 
     assign->owner = WIRE_NEW(arena, owner);
     assign->owner->id = job->user->row.id;
+    assign->owner->origin = job->user->row.origin;
     assign->owner->name = arena_string(arena, job->user->row.name);
     assign->owner->run_as = arena_string(arena, job->user->row.run_as);
     assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;

@@ -12,7 +12,8 @@
 
 bool worker_takes_tasks(const worker_t *worker)
 {
-    return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused;
+    return worker->peer && !worker->doubted && !worker->row.drained && !worker->stopping &&
+           !*worker->paused;
 }
 
 static bool worker_answers_to(const worker_t *worker, const char *name)

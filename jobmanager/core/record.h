@@ -17,6 +17,8 @@ typedef struct {
     uint32_t id;
     char *name, *run_as;
     bool pool; /* not a person: the name under which shared workers were invited */
+    uint64_t
+        origin; /* the database that gave it its id; another history may give that to another */
 } user_row_t;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     bool token, revoked;
     uint32_t uses;
     int64_t expires_at;
+    uint64_t confirmed_in; /* the latest database that knew all revocations; 0 until it is stored */
 } key_row_t;
 
 typedef enum {
@@ -126,6 +129,7 @@ typedef struct {
     uint32_t worker;
     Pb__Reason reason;
     uint32_t code;
+    bool unproven; /* no task that failed there was tried elsewhere */
 } blame_row_t;
 
 #define CARD_PARTS 1000000000U

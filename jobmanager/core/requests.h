@@ -41,6 +41,10 @@ void task_key_ensure(core_t *core, user_t *user);
 void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb__Assign *assign);
 job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed);
 
+/* worker_names.c: the worker that a person means; NULL after a refusal that says `what` is lacking
+ */
+worker_t *worker_for(core_t *core, const request_t *request, const char *name, const char *what);
+
 /* submit_checks.c and names.c */
 bool room_check(core_t *core, const request_t *request);
 bool submit_takes_items(const Pb__Submit *submit);

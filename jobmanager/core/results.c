@@ -17,12 +17,24 @@ typedef struct {
     uint32_t room, spans, through;
 } page_t;
 
+static const range_t *unsuccessful_from(const job_t *job, uint32_t task)
+{
+    const range_t *setback = ranges_from(&job->extras->setbacks, task);
+    const range_t *skipped = ranges_from(&job->extras->skipped, task);
+
+    return !setback || (skipped && skipped->first < setback->first) ? skipped : setback;
+}
+
 /* Each of these returns whether the page has room for more. */
 static bool page_cover(page_t *page, uint32_t first, uint32_t last)
 {
-    last = MIN(last, first + page->room - 1);
+    uint32_t most = first + page->room - 1;
+    const range_t *run = page->read->ran ? unsuccessful_from(page->job, most) : NULL;
+
+    /* Those in such a run that have no row cost nothing, and the store cuts the page if many do. */
+    last = MIN(last, run && run->first <= most ? run->last : most);
     ranges_add(&page->covered, first, last);
-    page->room -= last - first + 1;
+    page->room -= MIN(last - first + 1, page->room);
     page->through = last;
     return page->room > 0;
 }
@@ -123,19 +135,18 @@ static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
 }
 
 /* Where successes are left out, their rows need not be read. */
-static ranges_t unsuccessful_among(core_t *core, const job_t *job, const ranges_t *covered)
+static ranges_t unsuccessful_among(const job_t *job, const ranges_t *covered)
 {
-    const ranges_t *sets[] = {&job->extras->setbacks, &job->extras->skipped};
     ranges_t tasks = {0};
 
     for (size_t i = 0; i < covered->count; i++) {
-        for (size_t s = 0; s < COUNT_OF(sets); s++) {
-            ranges_t runs = outbox_ranges(core, sets[s], covered->at[i]);
+        const range_t *run;
 
-            for (size_t r = 0; r < runs.count; r++)
-                ranges_add(&tasks, MAX(runs.at[r].first, covered->at[i].first),
-                           MIN(runs.at[r].last, covered->at[i].last));
-        }
+        for (range_t rest = covered->at[i];
+             rest.first <= rest.last && (run = unsuccessful_from(job, rest.first)) &&
+             run->first <= rest.last;
+             rest.first = run->last + 1)
+            ranges_add(&tasks, MAX(run->first, rest.first), MIN(run->last, rest.last));
     }
     return tasks;
 }
@@ -149,6 +160,7 @@ static void page_send(const page_t *page, reply_to_t to)
     results->covered = wire_copy(outbox_arena(page->core), &covered);
     results->through = page->through;
     underway_list(page, results);
+    letter->skip_unrun = page->read->ran;
     letter->streams = page->read->streams;
     if (page->covered.count == 0)
         return;
@@ -156,7 +168,7 @@ static void page_send(const page_t *page, reply_to_t to)
     ranges_t few = {0};
 
     if (page->read->unsuccessful)
-        few = unsuccessful_among(page->core, page->job, &page->covered);
+        few = unsuccessful_among(page->job, &page->covered);
     outbox_fill_ended(page->core, letter, page->job, FILL_RESULTS,
                       page->read->unsuccessful ? &few : &page->covered);
     free(few.at);

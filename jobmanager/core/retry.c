@@ -150,7 +150,7 @@ static void standings_forget(job_t *job)
     stint_t *stint;
 
     RB_FOREACH (stint, stint_tree, &job->stints) {
-        stint->streak = stint->strikes = stint->times_aside = 0;
+        stint->failures = stint->streak = stint->strikes = stint->times_aside = 0;
         stint->aside_until = 0;
     }
 }

@@ -4,12 +4,14 @@
 #include "jobmanager/core/sessions.h"
 #include "jobmanager/core/clients.h"
 #include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/revocations.h"
 #include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define WORKERS_LIMIT 100000U
+#define KEPT_FOR_SHARED 10000U /* of those, so that no user can take them all */
 #define NODE_STATUS_LIMIT (64 * KIB)
 
 /* A live worker whose connection was closed is back at once. */
@@ -162,7 +164,7 @@ static bool name_is_taken(const worker_t *worker, const request_t *request)
         return false;
     if (memcmp(&worker->row.key, &request->from->key, KEY_SIZE) == 0)
         return worker->peer && worker->replaced == request->message->hello->incarnation;
-    return worker->peer || worker->row.scope != request_scope(request);
+    return worker->peer != 0;
 }
 
 static worker_t *worker_register(core_t *core, const request_t *request, worker_t *known)
@@ -193,7 +195,8 @@ static worker_t *worker_register(core_t *core, const request_t *request, worker_
 static void worker_supersede(core_t *core, worker_t *worker, const request_t *request)
 {
     const Pb__Message *message = request->message;
-    bool restored = message->database && message->database != core->cluster.database;
+    bool restored = (message->database && message->database != core->cluster.database) ||
+                    key_is_doubted(core, request->key);
     bool restarted = worker->row.incarnation != message->hello->incarnation ||
                      memcmp(&worker->row.key, &request->from->key, KEY_SIZE) != 0;
 
@@ -236,9 +239,15 @@ static void session_open(core_t *core, worker_t *worker, const request_t *reques
 void on_hello(core_t *core, const request_t *request)
 {
     const Pb__Hello *hello = request->message->hello;
+    uint32_t scope = request_scope(request);
+    worker_t *worker = hello->node ? worker_named(core, hello->node->name, scope) : NULL;
 
+    if (!revocations_hear(core, request)) {
+        hello_refuse(core, request, PB__REFUSAL__CAUSE__REVOKED, revoked_text(core));
+        return;
+    }
     if (!hello_valid(hello) ||
-        (core->workers.count >= WORKERS_LIMIT && !worker_named(core, hello->node->name))) {
+        (!worker && core->workers.count >= WORKERS_LIMIT - (scope ? KEPT_FOR_SHARED : 0))) {
         hello_refuse(core, request, PB__REFUSAL__CAUSE__INVALID,
                      arena_format(outbox_arena(core),
                                   "a worker needs a name of at most %u bytes and 1 to %u slots, "
@@ -246,9 +255,6 @@ void on_hello(core_t *core, const request_t *request)
                                   NAME_LIMIT, SLOTS_LIMIT, WORKERS_LIMIT));
         return;
     }
-
-    worker_t *worker = worker_named(core, hello->node->name);
-
     if (worker && name_is_taken(worker, request)) {
         hello_refuse(core, request, PB__REFUSAL__CAUSE__NAME_TAKEN,
                      arena_format(outbox_arena(core),
@@ -265,6 +271,7 @@ void on_hello(core_t *core, const request_t *request)
     worker = worker_register(core, request, worker);
     session_open(core, worker, request);
     adoption_run(core, worker, request->message);
+    revocations_on_session(core, worker);
     prefetch_on_join(core);
     if (worker->stopping)
         outbox_tell(core, worker, PB__MESSAGE__BODY_STOP);

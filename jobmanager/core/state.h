@@ -53,7 +53,7 @@ struct core {
     cluster_row_t cluster;
     disk_t disk;
     uint64_t disk_free;
-    int64_t commit_time, active_at;
+    int64_t commit_time, started_at, active_at;
     int64_t deaf_time; /* in all, for which it was frozen or could take no request */
     arena_t status_arena, reply_arena;
     Pb__NodeStatus *status;
@@ -67,6 +67,9 @@ struct core {
     VECTOR(user_t *) users; /* by id, from 1 */
     RB_HEAD(user_names, user) user_names;
     RB_HEAD(key_tree, known_key) keys;
+    bytes_t revocations;
+    bool doubting;
+    alarm_t confirmation;
 
     RB_HEAD(job_ids, job) jobs;
     RB_HEAD(job_ranks, job) queue;
@@ -187,7 +190,7 @@ known_key_t *key_find(core_t *core, const curve_key_t *key);
 job_t *job_find(core_t *core, uint64_t id);
 job_t *job_keyed(core_t *core, uint32_t owner, const job_key_t *key);
 worker_t *worker_find(const core_t *core, uint32_t id);
-worker_t *worker_named(core_t *core, const char *name);
+worker_t *worker_named(core_t *core, const char *name, uint32_t scope);
 worker_t *worker_at(core_t *core, peer_t peer);
 stint_t *stint_find(job_t *job, worker_t *worker);
 span_t *span_from(job_t *job, uint32_t task); /* the one that holds it, or else the next */

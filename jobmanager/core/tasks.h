@@ -35,6 +35,7 @@ void verdict_on_member_failure(core_t *core, stint_t *stint, span_row_t part,
                                const outcome_t *outcome);
 void verdicts_review(core_t *core, job_t *job);
 void verdicts_close(core_t *core, job_t *job);
+void verdicts_on_end(core_t *core, job_t *job);
 void verdicts_recover(core_t *core, job_t *job);
 bool stint_is_witness(const stint_t *stint);
 

@@ -7,7 +7,7 @@
 
 #define FEASIBLE_LASTS SECOND
 #define FEW_WORKERS 64
-#define SLOTLESS_PER_WORKER 64
+#define SLOTLESS_PER_WORKER 128
 
 static uint32_t members_most(const job_t *job)
 {
@@ -127,6 +127,14 @@ static bool together_start(core_t *core, job_t *job)
     return true;
 }
 
+/* A user gets at most half of the places that the others leave, and always one. */
+static bool place_is_free(const worker_t *worker, const user_t *user)
+{
+    uint64_t own = count_in_use(&worker->booked.extra_by_user, user->row.name);
+
+    return own == 0 || own + worker->booked.extra < SLOTLESS_PER_WORKER;
+}
+
 static void slotless_dispatch(core_t *core, job_t *job)
 {
     static const reserved_t nothing;
@@ -135,7 +143,7 @@ static void slotless_dispatch(core_t *core, job_t *job)
         worker_t *worker, *best = NULL;
 
         RB_FOREACH (worker, worker_peers, &core->worker_peers)
-            if (worker_takes_tasks(worker) && worker->booked.extra < SLOTLESS_PER_WORKER &&
+            if (worker_takes_tasks(worker) && place_is_free(worker, job->user) &&
                 (!best || worker->booked.extra < best->booked.extra) &&
                 job_has_task_for(core, job, worker) && resources_room(core, worker, job, NULL) > 0)
                 best = worker;

@@ -1,5 +1,6 @@
 /* Invite, Join, ListUsers and Revoke. The manager holds only public keys, a token's included. */
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/revocations.h"
 #include "jobmanager/core/sessions.h"
 #include "jobmanager/core/tasks.h"
 
@@ -8,8 +9,9 @@
 #define KEYS_PER_USER_LIMIT 100000U
 #define USERS_LIMIT 10000U
 
-static void key_record(core_t *core, key_row_t row)
+void key_record(core_t *core, key_row_t row)
 {
+    row.confirmed_in = row.confirmed_in ?: core->cluster.database;
     core_record(core, (record_t){.kind = RECORD_KEY, .key = row});
 }
 
@@ -21,6 +23,7 @@ static user_t *user_record(core_t *core, const char *name, const char *run_as, b
         .name = arena_string(outbox_arena(core), name),
         .run_as = arena_string(outbox_arena(core), known && !*run_as ? known->row.run_as : run_as),
         .pool = pool,
+        .origin = known ? known->row.origin : core->cluster.database,
     };
 
     core_record(core, (record_t){.kind = RECORD_USER, .user = row});
@@ -31,7 +34,7 @@ bool core_admit_admin(core_t *core, const char *name, const curve_key_t *key)
 {
     const known_key_t *known = key_find(core, key);
 
-    if (known)
+    if (known && !key_is_doubted(core, &known->row))
         return !known->row.revoked;
     key_record(core, (key_row_t){*key, user_record(core, name, "", false)->row.id, PB__ROLE__ADMIN,
                                  .token = false});
@@ -137,7 +140,9 @@ static const char *join_problem(core_t *core, const request_t *request, const ke
 void on_join(core_t *core, const request_t *request)
 {
     key_row_t by = *request->key;
-    key_row_t row = {.user = by.user, .role = by.token ? by.role : PB__ROLE__WORKER};
+    key_row_t row = {.user = by.user,
+                     .role = by.token ? by.role : PB__ROLE__WORKER,
+                     .confirmed_in = by.confirmed_in};
 
     if (by.token && by.role == PB__ROLE__WORKER && !request->user->row.pool)
         row.expires_at = by.expires_at;
@@ -195,7 +200,7 @@ void on_list_users(core_t *core, const request_t *request)
         users->users[users->n_users++] = user_describe(core, user);
 }
 
-static void key_revoke(core_t *core, const known_key_t *key)
+void key_revoke(core_t *core, const known_key_t *key)
 {
     key_row_t row = key->row;
 
@@ -203,7 +208,14 @@ static void key_revoke(core_t *core, const known_key_t *key)
     key_record(core, row);
 }
 
-static void revoked_workers_expel(core_t *core, const char *why)
+char *revoked_text(core_t *core)
+{
+    return arena_format(outbox_arena(core),
+                        "%s has revoked this key: ask its admin for a new invitation",
+                        core->settings.name);
+}
+
+void revoked_workers_expel(core_t *core)
 {
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
@@ -213,20 +225,22 @@ static void revoked_workers_expel(core_t *core, const char *why)
             continue;
         if (worker->peer)
             outbox_refuse(core, (reply_to_t){.peer = worker->peer}, PB__REFUSAL__CAUSE__REVOKED,
-                          "%s", why);
+                          "%s", revoked_text(core));
         worker_leave(core, worker, WORKER_LOST,
                      arena_format(outbox_arena(core), "worker %s was revoked", worker->row.name));
     }
 }
 
 /* Their code stops running on other people's machines; an admin's `jm retry` resumes it. */
-static void user_revoke(core_t *core, user_t *user, const char *why)
+void user_revoke(core_t *core, user_t *user, bool only_doubted)
 {
+    const char *why = revoked_text(core);
     const known_key_t *key;
     job_t *job;
 
     LIST_FOREACH (key, &user->keys, of_user)
-        key_revoke(core, key);
+        if (!only_doubted || key_is_doubted(core, &key->row))
+            key_revoke(core, key);
     RB_FOREACH (job, job_ids, &core->jobs) {
         waiters_refuse(core, job, user, PB__REFUSAL__CAUSE__REVOKED, why);
         if (job->owner == user->row.id)
@@ -234,31 +248,35 @@ static void user_revoke(core_t *core, user_t *user, const char *why)
     }
 }
 
-void on_revoke(core_t *core, const request_t *request)
+static void name_revoke(core_t *core, const request_t *request, const char *name)
 {
-    const char *name = request->message->revoke->name;
     user_t *user = user_named(core, name);
-    const worker_t *worker = worker_named(core, name);
-    const char *why = arena_format(outbox_arena(core),
-                                   "%s has revoked this key: ask its admin for a new invitation",
-                                   core->settings.name);
+    const worker_t *worker = user ? NULL : worker_for(core, request, name, "user or worker");
     const known_key_t *worker_key = worker ? key_find(core, &worker->row.key) : NULL;
 
-    if (!user && !worker_key) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
-                      "there is no user or worker named '%.200s': see 'jm users'", name);
+    if (!user && !worker)
         return;
-    }
     if (user == request->user) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
                       "you cannot revoke yourself: another admin can");
         return;
     }
     if (user)
-        user_revoke(core, user, why);
-    else
+        user_revoke(core, user, false);
+    else if (worker_key)
         key_revoke(core, worker_key);
-    revoked_workers_expel(core, why);
+    revocations_publish(core);
+    revoked_workers_expel(core);
     outbox_notice(core, false, "%s revoked %s", request->user->row.name, name);
+    outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
+}
+
+void on_revoke(core_t *core, const request_t *request)
+{
+    if (!request->message->revoke->confirm) {
+        name_revoke(core, request, request->message->revoke->name);
+        return;
+    }
+    core_confirm_keys(core, request->user->row.name);
     outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
 }

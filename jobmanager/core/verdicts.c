@@ -2,8 +2,9 @@
  *
  * A failure is provisional while another worker could show that it was the host's: a task that
  * could not start goes on trial elsewhere at once; other failures on a worker that has passed
- * nothing are parked, and the tenth goes on trial for them all. Every failure wears down its
- * worker's worth as a witness, so a job that fails everywhere soon runs out of trials. */
+ * nothing are parked, and the tenth goes on trial for them all, or in a job that has no more tasks
+ * the last, once another worker has passed one. Every failure wears down its worker's worth as a
+ * witness, so a job that fails everywhere soon runs out of trials. */
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/tasks.h"
 
@@ -13,6 +14,7 @@
 #define LONGEST_BACK_OFF MINUTE
 #define FIRST_ASIDE MINUTE
 #define LONGEST_ASIDE (30 * MINUTE)
+#define WAIT_FOR_WITNESS MINUTE
 #define DIRECTORY_RECHECK (10 * SECOND)
 
 static int64_t doubled(int64_t first, unsigned times, int64_t longest)
@@ -91,7 +93,7 @@ static void stint_blame(core_t *core, stint_t *stint)
     job_t *job = stint->job;
 
     if (!stint->blamed) {
-        blame_row_t row = {job->row.id, stint->worker->row.id, stint->reason, stint->code};
+        blame_row_t row = {job->row.id, stint->worker->row.id, stint->reason, stint->code, false};
 
         core_record(core, (record_t){.kind = RECORD_BLAME, .blame = row});
         outbox_notice(core, true, "worker %s fails tasks of job %lu that succeed elsewhere",
@@ -174,6 +176,7 @@ static void on_first_failure(core_t *core, stint_t *stint, span_row_t part, bool
         stint_doubt(core, stint);
         trial_open(core, stint, part, TRIAL_STREAK);
     } else {
+        stint->parked_at = LIST_EMPTY(&stint->parked) ? core->now.steady : stint->parked_at;
         part.state = SPAN_PARKED;
         span_put(core, job, part);
     }
@@ -184,6 +187,7 @@ void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const out
     job_t *job = stint->job;
     bool start_fault = failed_to_start(outcome);
 
+    stint->failures++;
     if (job->options->at_most_once && outcome->reason != PB__REASON__NOT_STARTED) {
         tasks_fail(core, job, part);
         return;
@@ -256,6 +260,57 @@ static bool stint_may_reach_trial(const stint_t *stint)
             (stint->held > 0 && stint->strikes + stint->held >= STREAK_LIMIT));
 }
 
+/* Whether the job's failures were all on this worker, and its successes all on others. What was
+ * counted before a restart of the manager is not known. */
+static bool stint_fails_alone(const stint_t *stint)
+{
+    job_t *job = stint->job;
+    uint32_t passed = 0;
+    stint_t *other;
+
+    if (stint->passed > 0 || stint->failures < MAX(job->row.failed, 1))
+        return false;
+    RB_FOREACH (other, stint_tree, &job->stints) {
+        if (other != stint && other->failures > 0)
+            return false;
+        passed += other->passed;
+    }
+    return passed == job->row.succeeded;
+}
+
+/* For a job that runs out of tasks before the tenth failure. True while the question is open. One
+ * failure is no reason to run a task again, and one with a retry goes to another worker anyway. */
+static bool short_streak_review(core_t *core, stint_t *stint)
+{
+    job_t *job = stint->job;
+    const span_t *parked = LIST_FIRST(&stint->parked);
+
+    if (!parked || stint->standing != STANDING_GOOD || job->options->max_fails ||
+        parked->row.failures < task_retries(job, parked->row.first) ||
+        stint->strikes + stint->held < 2 || !stint_fails_alone(stint))
+        return false;
+    if (job->row.succeeded == 0 || stint->held > 0)
+        return job->leased > 0 && core->now.steady < stint->parked_at + WAIT_FOR_WITNESS;
+    stint_doubt(core, stint);
+    trial_open(core, stint, parked->row, TRIAL_STREAK);
+    return true;
+}
+
+void verdicts_on_end(core_t *core, job_t *job)
+{
+    stint_t *stint;
+
+    if (job->row.failed == 0 || job->row.succeeded == 0 || job_runs_together(job))
+        return;
+    RB_FOREACH (stint, stint_tree, &job->stints) {
+        blame_row_t row = {job->row.id, stint->worker->row.id, stint->reason, stint->code, true};
+
+        if (!stint->blamed && (stint->failures > 1 || job->row.total <= STREAK_LIMIT) &&
+            stint_fails_alone(stint))
+            core_record(core, (record_t){.kind = RECORD_BLAME, .blame = row});
+    }
+}
+
 static void stint_review(core_t *core, stint_t *stint)
 {
     job_t *job = stint->job;
@@ -272,7 +327,8 @@ static void stint_review(core_t *core, stint_t *stint)
         suspect_acquit(core, stint);
         parked_settle(core, stint);
     }
-    if (stint->standing != STANDING_DOUBTED && !stint_may_reach_trial(stint))
+    if (stint->standing != STANDING_DOUBTED && !stint_may_reach_trial(stint) &&
+        !short_streak_review(core, stint))
         parked_settle(core, stint);
     if (stint->standing == STANDING_GOOD && LIST_EMPTY(&stint->parked)) {
         LIST_REMOVE(stint, in_review);

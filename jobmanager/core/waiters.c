@@ -10,6 +10,7 @@ struct waiter {
     alarm_t alarm;
     job_t *job;
     const user_t *user;
+    access_t access;
     reply_to_t to;
     uint32_t ended_tasks; /* when it last looked */
     arena_t arena;
@@ -33,7 +34,7 @@ static void waiter_try(core_t *core, waiter_t *waiter, bool due)
 
     if (message->body_case == PB__MESSAGE__BODY_DESCRIBE) {
         if (answered)
-            job_describe(core, waiter->to, job, message->describe);
+            job_describe(core, waiter->to, job, message->describe, waiter->access);
     } else if (message->body_case == PB__MESSAGE__BODY_RECEIVE) {
         answered = mail_answer(core, waiter->to, job, message, due);
     } else if (answered || waiter->ended_tasks != job_ended_tasks(job)) {
@@ -58,6 +59,7 @@ bool waiter_add(core_t *core, const request_t *request, job_t *job, uint64_t wai
 
     waiter->job = job;
     waiter->user = request->user;
+    waiter->access = job_access(core, request, job);
     waiter->to = reply_to(request);
     waiter->ended_tasks = job_ended_tasks(job);
     waiter->message = wire_copy(&waiter->arena, request->message);

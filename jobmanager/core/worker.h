@@ -18,6 +18,7 @@ typedef struct {
     uint64_t memory;
     uint32_t card_parts[GPUS_LIMIT];
     counts_t counts;
+    counts_t extra_by_user;
 } booked_t;
 
 typedef struct {
@@ -64,6 +65,7 @@ struct worker {
     float load;
     VECTOR(running_t) running;
     uint32_t dying, long_running;
+    bool doubted; /* its key is */
     bool stopping, flowing, retracting;
     bool guessed; /* it may hold jobs that have not been timed, queued */
     bool brisk;   /* the tasks that it last ended were short */

@@ -14,7 +14,7 @@ static char *worker_state(const worker_t *worker)
         return "unreachable";
     if (worker->row.drained || worker->stopping)
         return worker->held ? "draining" : "drained";
-    return *worker->paused ? "paused" : "ready";
+    return *worker->paused || worker->doubted ? "paused" : "ready";
 }
 
 static bool worker_is_open_to(const worker_t *worker, const request_t *request)
@@ -74,10 +74,13 @@ static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
     info->node->state = worker_state(worker);
     info->node->slots = worker->row.slots;
     info->node->busy = MIN(worker_busy(core, worker), worker->row.slots);
-    info->why = arena_string(arena, worker->paused);
+    info->why = arena_string(
+        arena, worker->doubted ? "the manager was restored, and waits for its other workers"
+                               : worker->paused);
     if (worker->row.scope)
         info->user = arena_string(arena, user_find(core, worker->row.scope)->row.name);
-    info->peer_address = arena_string(arena, worker->address);
+    if (worker_is_open_to(worker, request))
+        info->peer_address = arena_string(arena, worker->address);
     info->load = worker->load;
     info->speed = (float)worker_speed(worker, false);
     info->gpu_speed = info->node->n_gpus ? (float)worker_speed(worker, true) : 0;
@@ -180,16 +183,13 @@ static void worker_set_drained(core_t *core, worker_t *worker, bool drained)
 void on_worker_control(core_t *core, const request_t *request)
 {
     const Pb__WorkerControl *control = request->message->worker_control;
-    worker_t *worker = worker_named(core, control->name);
+    worker_t *worker = worker_for(core, request, control->name, "worker");
     reply_to_t to = reply_to(request);
     bool drain = control->action == PB__WORKER_CONTROL__ACTION__DRAIN;
     bool stop = control->action == PB__WORKER_CONTROL__ACTION__STOP;
 
-    if (!worker) {
-        outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND,
-                      "there is no worker named '%.200s': see 'jm workers'", control->name);
+    if (!worker)
         return;
-    }
     if (!worker_is_open_to(worker, request)) {
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__FORBIDDEN,
                       "only an admin may control worker '%s'", control->name);

@@ -66,6 +66,7 @@ static void user_load(cursor_t *cursor, record_t *record)
     record->user.name = next_text(cursor);
     record->user.run_as = next_text(cursor);
     record->user.pool = next_number(cursor);
+    record->user.origin = next_wide(cursor);
 }
 
 static void key_load(cursor_t *cursor, record_t *record)
@@ -79,6 +80,7 @@ static void key_load(cursor_t *cursor, record_t *record)
     row->revoked = next_number(cursor);
     row->uses = next_number(cursor);
     row->expires_at = next_signed(cursor);
+    row->confirmed_in = next_wide(cursor);
 }
 
 static void worker_load(cursor_t *cursor, record_t *record)
@@ -170,6 +172,7 @@ static void blame_load(cursor_t *cursor, record_t *record)
     record->blame.worker = next_number(cursor);
     record->blame.reason = next_number(cursor);
     record->blame.code = next_number(cursor);
+    record->blame.unproven = next_number(cursor);
 }
 
 static void setback_load(cursor_t *cursor, record_t *record)

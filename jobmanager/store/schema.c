@@ -89,6 +89,9 @@ static void sums_add(store_t *store)
 static const char checksums[] =
     "ALTER TABLE cluster ADD tables_sum;"
     "ALTER TABLE submissions ADD spec_sum;"
+    "ALTER TABLE users ADD origin; UPDATE users SET origin = (SELECT database FROM cluster);"
+    "ALTER TABLE keys ADD confirmed_in; UPDATE keys SET confirmed_in = 0;"
+    "ALTER TABLE blames ADD unproven; UPDATE blames SET unproven = 0;"
     "ALTER TABLE jobs ADD owner; ALTER TABLE jobs ADD extra_rows; ALTER TABLE jobs ADD kept;"
     "UPDATE jobs SET kept = 0, owner = (SELECT owner FROM submissions WHERE id = jobs.id),"
     " extra_rows = (SELECT count(*) FROM overrides WHERE job = jobs.id)"

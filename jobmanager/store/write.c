@@ -159,10 +159,10 @@ static void worker_write(store_t *store, const worker_row_t *row)
 
 static void key_write(store_t *store, const key_row_t *row)
 {
-    sql_put(store, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_put(store, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(BLOB(&row->key, KEY_SIZE), NUMBER(row->user), NUMBER(row->role),
                    NUMBER(row->token), NUMBER(row->revoked), NUMBER(row->uses),
-                   NUMBER(row->expires_at)));
+                   NUMBER(row->expires_at), NUMBER(row->confirmed_in)));
 }
 
 static void job_reopen(store_t *store, uint64_t job)
@@ -190,9 +190,9 @@ void record_write(store_t *store, const record_t *record)
                 VALUES(NUMBER(record->cluster.last_job), NUMBER(record->cluster.paused)));
         break;
     case RECORD_USER:
-        sql_put(store, "REPLACE INTO users VALUES (?, ?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO users VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->user.id), TEXT(record->user.name), TEXT(record->user.run_as),
-                       NUMBER(record->user.pool)));
+                       NUMBER(record->user.pool), NUMBER(record->user.origin)));
         break;
     case RECORD_KEY:
         key_write(store, &record->key);
@@ -219,9 +219,10 @@ void record_write(store_t *store, const record_t *record)
                 VALUES(NUMBER(record->span.job), NUMBER(record->span.last)));
         break;
     case RECORD_BLAME:
-        sql_put(store, "REPLACE INTO blames VALUES (?, ?, ?, ?, ?)",
+        sql_put(store, "REPLACE INTO blames VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(NUMBER(record->blame.job), NUMBER(record->blame.worker),
-                       NUMBER(record->blame.reason), NUMBER(record->blame.code)));
+                       NUMBER(record->blame.reason), NUMBER(record->blame.code),
+                       NUMBER(record->blame.unproven)));
         break;
     case RECORD_REOPENED:
         job_reopen(store, record->tasks.job);
