@@ -125,7 +125,7 @@ static bool tasks_fetch(jm_fetcher_t *fetcher, jm_reader_t *reader)
 
 jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched)
 {
-    unsigned flags = JM_SNAPSHOT | JM_ENDED_ONLY | JM_WITH(JM_FILES);
+    unsigned flags = JM_SNAPSHOT | JM_ENDED_ONLY | JM_RAN_ONLY | JM_WITH(JM_FILES);
     jm_fetcher_t *fetcher = jm_fetcher_new(jm, job, folder);
     jm_reader_t *reader = NULL;
     bool read = jm_reader_open(jm, job, 1, JM_ALL_TASKS, flags, &reader) == JM_OK &&

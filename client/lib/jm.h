@@ -174,7 +174,7 @@ typedef struct jm_feed jm_feed_t;
 enum {
     /* Tasks run as they are added. Otherwise the job appears, whole, at jm_feed_finish. */
     JM_FEED_OPEN = 1,
-    /* The manager destroys the job once no request has named it for its client lease. */
+    /* The manager destroys the job once its program has been gone for the client lease. */
     JM_FEED_EPHEMERAL = 2,
 };
 
@@ -478,6 +478,7 @@ typedef enum {
     JM_TO_BACK,
     JM_RETRY,     /* the tasks that did not succeed */
     JM_DELIVERED, /* its results are home, so it may expire */
+    JM_KEEP = 12, /* an ephemeral job becomes an ordinary one, which stays until it is destroyed */
 } jm_action_t;
 
 /* `affected`, which may be NULL, gets the number of tasks cancelled at once or put back. */
@@ -641,6 +642,7 @@ enum {
     JM_LIVE = 1 << 5, /* jm_output_open: also what the first unended task writes while it runs */
     JM_FETCH =
         1 << 6, /* bring each task's result files into the current directory, as jm_fetch does */
+    JM_RAN_ONLY = 1 << 7, /* leave out the tasks that were skipped, or cancelled before they ran */
 };
 #define JM_WITH(stream) (1U << (8 + (stream)))
 
@@ -796,6 +798,9 @@ jm_status_t jm_discover(double seconds, char **json);
 
 /* A user, a worker invitation's name, or one worker. */
 jm_status_t jm_revoke(jm_t *jm, const char *name);
+
+/* After a restore: admits the backup's keys without waiting to hear which were revoked since. */
+jm_status_t jm_confirm_keys(jm_t *jm);
 
 /* [{name, role, run_as, revoked, keys, invitations}] */
 jm_status_t jm_report_users(jm_t *jm, char **json);

@@ -136,6 +136,7 @@ static void page_ask(jm_reader_t *self, int64_t deadline)
     read->underway =
         is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY) : live && self->starved;
     read->unsuccessful = self->flags & JM_UNSUCCESSFUL;
+    read->ran = self->flags & JM_RAN_ONLY;
     channel_send(self->channel, &self->call);
 }
 
@@ -231,13 +232,15 @@ static void snapshot_step(jm_reader_t *self)
     }
 
     const Pb__Underway *underway = underway_reaching(self->page, &self->underway, number);
+    const range_t *ended = ranges_from(&self->covered, number);
+    uint32_t next = self->outcome.task ? self->outcome.task : self->through + 1;
     jm_task_t task = task_unended(number, underway);
 
     if (self->flags & JM_ENDED_ONLY && task.state != JM_TASK_RUNNING) {
-        uint32_t next = self->outcome.task ? self->outcome.task : self->through + 1;
-
         self->cursor = MAX(self->cursor, underway ? MIN(next, underway->first) : next);
-    } else if (!ranges_contain(&self->covered, number)) {
+    } else if (ended && ended->first <= number) {
+        self->cursor = MIN(next, ended->last + 1);
+    } else {
         VECTOR_PUSH(self->batch, task);
     }
 }

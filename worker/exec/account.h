@@ -20,7 +20,6 @@ typedef struct {
 
 typedef struct {
     const Pb__Owner *owner;
-    uint64_t database;
     uint32_t first_private_uid;
     const char *scratch; /* a private uid's home is made in it */
 } account_request_t;

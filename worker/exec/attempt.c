@@ -100,8 +100,7 @@ static bool job_admit(attempt_t *self)
 {
     guardian_t *guardian = self->guardian;
     guarded_job_t *job = &guardian->job;
-    account_request_t request = {job->owner, job->ids.database, guardian->setup.first_private_uid,
-                                 guardian->scratch};
+    account_request_t request = {job->owner, guardian->setup.first_private_uid, guardian->scratch};
     fault_t fault;
 
     if (job->admitted)
