@@ -53,8 +53,8 @@ static bool leaves_name(const arrival_t *arrival)
 {
     const version_t *version = arrival->version;
 
-    return arrival->delivery->landed && version && version->landed == 0 && version->is_ours &&
-           arrival->at && strcmp(version->at, arrival->at) == 0;
+    return arrival->landed && version && version->landed == 0 && version->is_ours && arrival->at &&
+           strcmp(version->at, arrival->at) == 0;
 }
 
 /* For a file or link that has landed. One that the user has since changed or removed is theirs. */
@@ -83,7 +83,7 @@ static bool arrival_put(site_t *site, arrival_t *arrival, const char *place)
     errno = EEXIST;
     if (!target_reach(&site->target, place, NULL, NULL))
         return false;
-    if (arrival->delivery->landed && arrival->path)
+    if (arrival->landed && arrival->path)
         verdict_way_is_open(site, arrival->path);
     if (arrival_has_content(arrival) && arrival->part.fd < 0 && !arrival->part.path)
         return landed_put(site, arrival, place, is_there);
@@ -145,16 +145,17 @@ bool aside_put_outsiders(site_t *site, delivery_t *delivery)
 
 bool aside_put_task(site_t *site, delivery_t *delivery)
 {
-    for (size_t i = 0; delivery->landed && i < delivery->count; i++)
-        if (delivery->arrivals[i].version)
+    for (size_t i = 0; i < delivery->count; i++)
+        if (delivery->arrivals[i].landed)
             delivery->arrivals[i].version->landed--;
 
     bool put = delivery_put(site, delivery, false);
 
-    for (size_t i = delivery->count; i-- > 0;)
+    for (size_t i = delivery->count; i-- > 0;) {
         if (leaves_name(&delivery->arrivals[i]))
             name_give_back(site, &delivery->arrivals[i]);
-    delivery->landed = false;
+        delivery->arrivals[i].landed = false;
+    }
     return put;
 }
 

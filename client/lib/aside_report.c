@@ -18,7 +18,8 @@ static why_t arrival_why(const arrival_t *arrival)
 {
     if (!arrival->path)
         return arrival_has_content(arrival) ? WHY_OUTSIDE : WHY_NONE;
-    if (arrival->version && arrival->version->claim->contested)
+    if (arrival->apart && arrival->version &&
+        (arrival_has_content(arrival) || arrival->version->claim->contested))
         return WHY_CONTESTED;
     return arrival->plan == PLAN_BLOCKED ? arrival->why : WHY_NONE;
 }

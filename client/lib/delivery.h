@@ -74,12 +74,13 @@ typedef struct arrival {
     struct version *version;
     struct arrival *next_giver; /* of that version */
     const char *aside;
+    bool landed; /* it is at its own name */
+    bool apart;  /* tasks disagree on it, so it has gone aside without the rest */
 } arrival_t;
 
 typedef struct delivery {
     uint32_t task;
     bool failed;
-    bool landed;         /* its files are at their own names */
     arrival_t *arrivals; /* each folder is followed by all that is in it */
     size_t count;
 } delivery_t;

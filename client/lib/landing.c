@@ -39,7 +39,7 @@ static bool folders_stamp(site_t *site, const delivery_t *delivery)
     target_relock(&site->target);
     for (size_t i = delivery->count; i-- > 0;) {
         const arrival_t *each = &delivery->arrivals[i];
-        bool is_stamped = delivery->landed && each->plan > PLAN_FOUND;
+        bool is_stamped = each->landed && each->plan > PLAN_FOUND;
         const char *path = each->aside ?: is_stamped ? each->at : NULL;
 
         if (path && arrival_is(each, PB__FILE_ENTRY__KIND__FOLDER) &&
@@ -53,25 +53,6 @@ static bool folders_stamp(site_t *site, const delivery_t *delivery)
 static bool delivery_set_aside(site_t *site, delivery_t *delivery)
 {
     return aside_put_task(site, delivery) && folders_stamp(site, delivery);
-}
-
-/* Sets aside the tasks that it disagrees with. */
-static bool delivery_claim(landing_t *self, delivery_t *delivery, bool *contested)
-{
-    bool going = true;
-
-    for (arrival_t *each = delivery->arrivals; each < delivery->arrivals + delivery->count;
-         each++) {
-        const version_t *rival =
-            each->path ? claims_add(&self->claims, &self->site->arena, each) : NULL;
-
-        for (const arrival_t *giver = rival ? rival->givers : NULL; giver;
-             giver = giver->next_giver)
-            if (giver->delivery->landed)
-                going = delivery_set_aside(self->site, giver->delivery) && going;
-        *contested |= each->version && each->version->claim->contested;
-    }
-    return going;
 }
 
 /* Under a folder that is the user's link, ".." is not what it was for the task. */
@@ -165,12 +146,11 @@ static arrival_t *delivery_land(site_t *site, delivery_t *delivery)
         if (each->plan >= PLAN_PLACE && arrival_has_content(each) &&
             !stamping_apply(site, each, true))
             return each;
-    delivery->landed = true;
     for (arrival_t *each = delivery->arrivals; each < end; each++)
-        if (each->version)
+        if ((each->landed = each->version && !each->apart))
             each->version->landed++;
     for (arrival_t *each = delivery->arrivals; each < end; each++)
-        if (!arrival_land(site, each))
+        if (each->landed && !arrival_land(site, each))
             return each;
     for (arrival_t *each = end; each-- > delivery->arrivals;)
         if (each->plan == PLAN_PRUNE)
@@ -187,7 +167,7 @@ static bool delivery_fail(site_t *site, delivery_t *delivery, arrival_t *culprit
     culprit->why = delivery->failed ? WHY_FAILED : WHY_IN_THE_WAY;
     if (cause == EEXIST)
         return delivery_set_aside(site, delivery);
-    if (delivery->landed)
+    if (culprit->landed)
         delivery_set_aside(site, delivery);
     errno = cause;
     return site_refuse_unwritten(site, culprit, culprit->name);
@@ -228,17 +208,55 @@ static void delivery_recognise(site_t *site, delivery_t *delivery)
             part_discard(&site->parts, &each->part);
 }
 
+/* Sets aside one arrival, with all that is in it. */
+static bool arrival_set_apart(site_t *site, arrival_t *first, bool is_new)
+{
+    const arrival_t *end = first->delivery->arrivals + first->delivery->count;
+    delivery_t branch = {first->delivery->task, first->delivery->failed, .arrivals = first};
+
+    while (first + branch.count < end && first[branch.count].path &&
+           file_path_within(first->path, first[branch.count].path))
+        branch.count++;
+    if (is_new)
+        delivery_recognise(site, &branch);
+
+    bool put = delivery_set_aside(site, &branch);
+
+    for (size_t i = 0; i < branch.count; i++) {
+        first[i].apart = true;
+        first[i].plan = PLAN_NOTHING;
+    }
+    return put;
+}
+
+/* What tasks disagree on goes aside for each of them. */
+static bool delivery_claim(landing_t *self, delivery_t *delivery)
+{
+    arrival_t *end = delivery->arrivals + delivery->count;
+    bool going = true;
+
+    for (arrival_t *each = delivery->arrivals; each < end; each++) {
+        const version_t *rival =
+            each->path ? claims_add(&self->claims, &self->site->arena, each) : NULL;
+
+        for (arrival_t *giver = rival ? rival->givers : NULL; giver; giver = giver->next_giver)
+            if (giver->landed)
+                going = arrival_set_apart(self->site, giver, false) && going;
+    }
+    for (arrival_t *each = delivery->arrivals; going && each < end; each++)
+        if (!each->apart && each->version && each->version->claim->contested)
+            going = arrival_set_apart(self->site, each, true);
+    return going;
+}
+
 bool landing_add(landing_t *self, delivery_t *delivery)
 {
     site_t *site = self->site;
-    bool contested = false;
 
     VECTOR_PUSH(self->deliveries, delivery);
-    if (!links_anchor(site, delivery) || !delivery_claim(self, delivery, &contested))
+    if (!links_anchor(site, delivery) || !delivery_claim(self, delivery))
         return false;
-    if (contested)
-        delivery_recognise(site, delivery);
-    if (contested || !verdict_reach(site, delivery))
+    if (!verdict_reach(site, delivery))
         return delivery_set_aside(site, delivery);
 
     arrival_t *culprit = delivery_land(site, delivery);

@@ -345,7 +345,7 @@ bool verdict_reach(site_t *site, delivery_t *delivery)
 
     for (arrival_t *each = delivery->arrivals; each < delivery->arrivals + delivery->count;
          each++) {
-        if (!each->version)
+        if (!each->version || each->apart)
             continue;
         each->at = each->path;
         if (vacated && file_path_within(vacated, each->path)) {

@@ -42,25 +42,22 @@ def test_tasks_that_disagree_on_a_name_lose_nothing(lab):
     run = shell(lab, text, "--attach", "log", "--array", "1-4")
     expected = {"log": "original ", "same": "same\n", "own4": "4\n"}
     for task in 1, 2, 3:
-        expected[f"jm-1/{task}/own{task}"] = f"{task}\n"
-        expected[f"jm-1/{task}/same"] = "same\n"
+        expected[f"own{task}"] = f"{task}\n"
         expected[f"jm-1/{task}/log"] = f"original {task}\n"
         expected[f"jm-1/{task}/out"] = f"{task // 3}\n"
     assert read(lab.work) == expected
     assert "comes from several tasks: 6 such files are in jm-1/TASK/" in run.err
-    assert "with 6 more of the same tasks" in run.err
     lab.jm("fetch", 1)
     assert read(lab.work) == expected
 
 
 def test_a_disagreement_gives_back_what_the_first_task_displaced(lab):
     shell(lab, "echo earlier >result", "--scratch")
-    write(lab.work, {"mine": "mine", "gone": "gone"})
-    text = "echo $JM_TASK | tee result >mine; [ $JM_TASK = 2 ] || { rm gone; mkdir new; }"
-    run = shell(lab, text, "--attach", "gone", "--array", "1-2")
+    write(lab.work, {"mine": "mine"})
+    run = shell(lab, "echo $JM_TASK | tee result >mine", "--scratch", "--array", "1-2")
     aside = {f"jm-2/{n}/{name}": f"{n}\n" for n in (1, 2) for name in ("result", "mine")}
-    assert read(lab.work) == {"result": "earlier\n", "mine": "mine", "gone": "gone"} | aside
-    assert sorted(os.listdir(lab.work)) == ["gone", "jm-2", "mine", "result"]
+    assert read(lab.work) == {"result": "earlier\n", "mine": "mine"} | aside
+    assert sorted(os.listdir(lab.work)) == ["jm-2", "mine", "result"]
     assert sorted(os.listdir(lab.work / "jm-2")) == ["1", "2"]
     assert "made way" not in run.err
 

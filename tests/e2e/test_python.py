@@ -316,8 +316,8 @@ def test_what_a_shipped_task_writes_comes_home_with_its_value(lab, manager):
         job.add(abs, 0)
         assert job.submit().results() == ["kept"] * 4 + [0]
         for n in range(1, 5):
-            assert Path(f"jm-1/{n}/runs/{n}/model").read_bytes() == bytes([n]) * 3_000_000
-            assert Path(f"jm-1/{n}/runs/score{n}").read_text() == str(n)
+            assert Path(f"runs/{n}/model").read_bytes() == bytes([n]) * 3_000_000
+            assert Path(f"runs/score{n}").read_text() == str(n)
         assert [Path(f"jm-1/{n}/log").read_text() for n in range(1, 5)] == ["1", "2", "3", "4"]
         assert not {"cache", "draft", "log"} & set(os.listdir())
 
