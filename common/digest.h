@@ -18,7 +18,6 @@ typedef struct {
 typedef struct digester digester_t;
 
 digester_t *digester_new(void);
-#define digester_new_checking digester_new
 
 void digester_add(digester_t *self, const void *data, size_t size);
 

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/limits.h"
+#include "common/tcp.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,12 +20,14 @@
 #define RETRY_LONGEST SECOND
 #define RETRY_REFUSED (5 * SECOND)
 #define CONNECT_LIMIT (3 * SECOND)
+#define LONG_MESSAGE (4 * KIB)
 #define FAREWELL_LIMIT (200 * MILLISECOND)
 
 struct link {
     profile_t profile;
     void *context, *dealer, *monitor;
     int epoll;
+    int tcp;    /* libzmq's descriptor, once this try has connected; else -1 */
     int folder; /* of a socket whose path is too long for sun_path; else -1 */
     link_state_t state;
     link_state_t ending; /* how this try has failed, once its messages are read; else LINK_UP */
@@ -128,6 +131,7 @@ static bool try_begin(link_t *self)
 
     self->ending = LINK_UP;
     self->spoken = false;
+    self->tcp = -1;
     self->deadline = clock_steady() + SILENCE_LIMIT;
     self->dealer = zmq_socket(self->context, ZMQ_DEALER);
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
@@ -157,6 +161,9 @@ static void on_event(link_t *self, uint16_t event, uint32_t value)
     if (self->ending != LINK_UP)
         return;
     switch (event) {
+    case ZMQ_EVENT_CONNECTED:
+        self->tcp = (int)value;
+        break;
     case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
         self->open = true;
         self->state = LINK_UP;
@@ -225,6 +232,16 @@ static Pb__Message *dealer_receive(link_t *self, arena_t *arena)
     return message;
 }
 
+/* Part of a message counts as much as a whole one, or a slow link would never carry a long one. */
+static bool silence_is_over_limit(link_t *self)
+{
+    int64_t now = clock_steady();
+
+    if (now >= self->deadline && self->open)
+        self->deadline = tcp_received_at(self->tcp) + SILENCE_LIMIT;
+    return now >= self->deadline;
+}
+
 link_t *link_new(const profile_t *profile, fault_t *fault)
 {
     link_t *self = mem_zeroed(sizeof *self);
@@ -286,28 +303,46 @@ Pb__Message *link_receive(link_t *self, arena_t *arena)
         message = dealer_receive(self, arena);
     if (!message && self->ending != LINK_UP)
         try_fail(self, self->ending);
-    else if (!message && clock_steady() >= self->deadline)
+    else if (!message && silence_is_over_limit(self))
         try_fail(self, LINK_UNREACHABLE);
     return message;
 }
 
-bool link_send(link_t *self, Pb__Message *message)
+static bool frame_send(link_t *self, Pb__Message *message)
 {
     zmq_msg_t frame;
     int sent;
 
     message->version = PROTOCOL_VERSION;
-    if (!self->open || zmq_msg_init_size(&frame, pb__message__get_packed_size(message)) != 0)
+    if (zmq_msg_init_size(&frame, pb__message__get_packed_size(message)) != 0)
         return false;
     pb__message__pack(message, zmq_msg_data(&frame));
     do
         sent = zmq_msg_send(&frame, self->dealer, ZMQ_DONTWAIT);
     while (sent < 0 && errno == EINTR);
     zmq_msg_close(&frame);
-    if (!self->spoken)
-        self->deadline = clock_steady() + SILENCE_LIMIT;
-    self->spoken = true;
     return sent >= 0;
+}
+
+/* A pulse goes before a long first message, so that the manager's own pulses start meanwhile. */
+static void speaking_begin(link_t *self, const Pb__Message *first)
+{
+    Pb__Empty empty = PB__EMPTY__INIT;
+    Pb__Message pulse = PB__MESSAGE__INIT;
+
+    pulse.body_case = PB__MESSAGE__BODY_PULSE;
+    pulse.pulse = &empty;
+    if (pb__message__get_packed_size(first) > LONG_MESSAGE)
+        frame_send(self, &pulse);
+    self->deadline = clock_steady() + SILENCE_LIMIT;
+    self->spoken = true;
+}
+
+bool link_send(link_t *self, Pb__Message *message)
+{
+    if (self->open && !self->spoken)
+        speaking_begin(self, message);
+    return self->open && frame_send(self, message);
 }
 
 link_state_t link_state(const link_t *self)

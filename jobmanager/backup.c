@@ -15,7 +15,8 @@ typedef struct {
     errand_t errand;
     manager_t *manager;
     uint64_t size;
-    bool packed;
+    bool packed, database_sound;
+    uint64_t job_with_bad_row;
     stored_names_t damaged;
     fault_t fault;
 } packing_t;
@@ -68,16 +69,22 @@ static void packing_work(errand_t *errand)
     packing_t *packing = (packing_t *)errand;
 
     unlink(BACKUP_ARCHIVE);
+    packing->database_sound = store_audit(DATABASE_COPY, &packing->job_with_bad_row);
     packing->packed =
         archive_pack(packing->manager->reserve, &packing->size, &packing->damaged, &packing->fault);
 }
 
-/* NULL if no job lacks anything. */
-static char *damage_describe(manager_t *manager, const stored_names_t *damaged)
+/* NULL if there is none. */
+static char *damage_describe(manager_t *manager, const packing_t *packing)
 {
+    const stored_names_t *damaged = &packing->damaged;
+    size_t count = !packing->database_sound;
     bytes_t words = {0};
-    size_t count = 0;
 
+    if (packing->job_with_bad_row)
+        bytes_format(&words, "the database's rows of job %lu", packing->job_with_bad_row);
+    else if (!packing->database_sound)
+        bytes_format(&words, "the database, so keep your earlier backups");
     for (size_t i = 0; i < damaged->count; i++) {
         const stored_name_t *name = &damaged->at[i];
         uint64_t job = core_folder_job(manager->core, &name->folder);
@@ -103,7 +110,7 @@ static void packing_done(errand_t *errand)
 
     packing->manager->backup.size = packing->size;
     free(packing->manager->backup.damage);
-    packing->manager->backup.damage = damage_describe(packing->manager, &packing->damaged);
+    packing->manager->backup.damage = damage_describe(packing->manager, packing);
     free(packing->damaged.at);
     if (packing->packed)
         backup_answer(packing->manager);

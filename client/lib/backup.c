@@ -78,7 +78,7 @@ static bool backup_save(jm_t *jm, backup_t *self)
     }
     return !*self->damage ||
            error_set(FAULT_FAILED,
-                     "wrote '%s', but without files that are damaged on the manager: %s. Check "
+                     "wrote '%s', but some of the manager's state is damaged: %s. Check "
                      "its disk, and then retry or destroy those jobs",
                      self->path, self->damage);
 }

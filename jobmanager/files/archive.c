@@ -150,7 +150,8 @@ static bool stored_pack(packer_t *packer, const FTSENT *file, const stored_name_
         return errno == ENOENT;
     log_fault("the stored file '%s' is damaged, and is left out of the backup", file->fts_path);
     VECTOR_PUSH(*packer->damaged, *name);
-    return true;
+    /* A blob keeps its place, for the next submit of that file to fill. */
+    return name->task || text_pack(packer, file->fts_path, "");
 }
 
 static bool files_pack(packer_t *packer)

@@ -45,11 +45,8 @@ static void file_check(unpacker_t *self, const char *path)
 {
     stored_name_t name = {.digest = self->database};
     bool is_database = strcmp(path, DATABASE_COPY) == 0;
-
-    if (!is_database && !stored_path_parse(path, &name))
-        return;
-
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool named = is_database || stored_path_parse(path, &name);
+    int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 
     if (fd >= 0 && fs_close(fd, stored_verify(fd, path, &name)))
         return;
@@ -59,7 +56,7 @@ static void file_check(unpacker_t *self, const char *path)
     }
     log_fault("the backup's copy of '%s' is damaged", path);
     ++*self->damaged;
-    if (!name.task)
+    if (named && !name.task)
         VECTOR_PUSH(self->blobs, name);
 }
 

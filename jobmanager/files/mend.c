@@ -36,8 +36,11 @@ void shelf_distrust(arena_t *arena, const stored_name_t *blob)
     char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
     struct stat in_pool, in_job;
 
-    if (stat(pooled, &in_pool) != 0)
+    if (stat(pooled, &in_pool) != 0) {
+        if (link(stored_path(arena, blob), damaged_path(arena, pooled)) == 0)
+            log_fault("the stored file '%s' is damaged: check the disk", pooled);
         return;
+    }
     /* A job has a copy of its own where a crash has cut the mending short. */
     if (stat(stored_path(arena, blob), &in_job) == 0 && in_pool.st_ino != in_job.st_ino)
         holders_relink(arena, blob->folder.owner, pooled);

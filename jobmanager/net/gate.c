@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/tcp.h"
 
 #include <bsd/sys/queue.h>
 #include <czmq.h>
@@ -14,6 +15,7 @@
 #define BACKLOG 4096
 #define CLOSE_LINGER_MS 500
 #define PULSE_GRAIN (250 * MILLISECOND)
+#define PROGRESS_INTERVAL (500 * MILLISECOND)
 #define COMPLAINT_INTERVAL MINUTE
 
 /* The marks count messages. Peers bound their own bulk bytes, by BULK_WINDOW. */
@@ -22,7 +24,8 @@
 
 typedef struct connection {
     peer_t peer; /* first, for the tree */
-    int64_t sent_at;
+    int tcp;     /* libzmq's descriptor */
+    int64_t sent_at, heard_at;
     TAILQ_ENTRY(connection) by_age;
 } connection_t;
 
@@ -33,7 +36,7 @@ struct gate {
     int folder; /* of a Unix socket */
     void *connections;
     TAILQ_HEAD(, connection) by_age;
-    int64_t complained_at;
+    int64_t complained_at, progress_at;
 };
 
 /* The path may be longer than a socket address holds, so it goes through a descriptor. */
@@ -188,17 +191,18 @@ bool gate_has_peer(gate_t *self, peer_t peer)
     return connection_find(self, peer) != NULL;
 }
 
-static void connection_note(gate_t *self, peer_t peer)
+static void connection_note(gate_t *self, peer_t peer, const zmq_msg_t *frame)
 {
-    if (connection_find(self, peer))
-        return;
+    connection_t *connection = connection_find(self, peer);
 
-    connection_t *connection = mem_zeroed(sizeof *connection);
-
-    connection->peer = peer;
-    connection->sent_at = clock_steady();
-    tsearch(connection, &self->connections, peer_order);
-    TAILQ_INSERT_TAIL(&self->by_age, connection, by_age);
+    if (!connection) {
+        connection = mem_zeroed(sizeof *connection);
+        *connection =
+            (connection_t){peer, zmq_msg_get(frame, ZMQ_SRCFD), .sent_at = clock_steady()};
+        tsearch(connection, &self->connections, peer_order);
+        TAILQ_INSERT_TAIL(&self->by_age, connection, by_age);
+    }
+    connection->heard_at = clock_steady();
 }
 
 /* Only the ids that libzmq hands out are honoured: a zero byte, and four more. */
@@ -221,7 +225,7 @@ static Pb__Message *frame_read(gate_t *self, zmq_msg_t *frame, arena_t *arena, s
     if (!from->peer || !user_id || !key_parse(user_id, &from->key))
         return NULL;
     from->address = arena_string(arena, address && *self->address != '/' ? address : "this host");
-    connection_note(self, from->peer);
+    connection_note(self, from->peer, frame);
 
     Pb__Message *message =
         zmq_msg_more(frame) ? NULL : wire_decode(arena, zmq_msg_data(frame), zmq_msg_size(frame));
@@ -291,6 +295,21 @@ void gate_send_message(gate_t *self, peer_t peer, const Pb__Message *message)
     gate_send(self, peer, &encoded);
 }
 
+static void progress_note(gate_t *self, int64_t now)
+{
+    connection_t *connection;
+
+    self->progress_at = now + PROGRESS_INTERVAL;
+    TAILQ_FOREACH (connection, &self->by_age, by_age) {
+        int64_t silent_from = connection->heard_at + PROGRESS_INTERVAL / 2;
+
+        if (now > silent_from && tcp_received_at(connection->tcp) > silent_from) {
+            connection->heard_at = now;
+            core_on_progress(self->core, connection->peer);
+        }
+    }
+}
+
 int64_t gate_pulse(gate_t *self)
 {
     Pb__Empty empty = PB__EMPTY__INIT;
@@ -301,6 +320,8 @@ int64_t gate_pulse(gate_t *self)
     pulse.version = PROTOCOL_VERSION;
     pulse.body_case = PB__MESSAGE__BODY_PULSE;
     pulse.pulse = &empty;
+    if (now >= self->progress_at)
+        progress_note(self, now);
     while ((oldest = TAILQ_FIRST(&self->by_age)) && oldest->sent_at + PULSE_INTERVAL <= now)
         gate_send_message(self, oldest->peer, &pulse);
     return oldest ? roundup(oldest->sent_at + PULSE_INTERVAL, PULSE_GRAIN) : INT64_MAX;

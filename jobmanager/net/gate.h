@@ -36,5 +36,6 @@ void gate_send_message(gate_t *self, peer_t peer, const Pb__Message *message);
 /* A peer that has gone is missed at its next pulse. */
 bool gate_has_peer(gate_t *self, peer_t peer);
 
-/* Pulses the peers that are due, which also shows who has gone. Returns when it is next due. */
+/* Pulses the peers that are due, which also shows who has gone, and tells the core of those whose
+ * next message is still coming. Returns when it is next due. */
 int64_t gate_pulse(gate_t *self);

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sqlite3
 import tarfile
 
 import pytest
@@ -173,6 +174,29 @@ def test_a_backup_names_the_damage_that_it_leaves_out(lab, manager, worker):
     manager.stop()
     lab.manager("--restore", "lab.tar")
     assert lab.output(1) == LONG and names_task(lab.jm("output", 2, status=3), 2, 2)
+    assert "damaged" in lab.jm("replay", 1, 1, status=3).err
+    lab.jm("submit", "--hold", "--", "cat", "large")
+    assert lab.jm("replay", 1, 1).out == LONG
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "tasks SET stdout = x'58' WHERE id >> 32 = 2",
+        "items SET items = x'58' WHERE id >> 32 = 2",
+        "submissions SET spec = x'58' WHERE id = 2",
+    ],
+)
+def test_a_backup_names_the_job_of_a_bad_row(lab, manager, worker, change):
+    for _ in range(2):
+        lab.jm("run", "--", "echo", "{}", "::::", "-", input="a\nb\n")
+    lab.jm("backup", "sound.tar")
+    with sqlite3.connect(manager.state / "jobmanager.db") as database:
+        assert database.execute(f"UPDATE {change}").rowcount
+    database.close()
+    assert "rows of job 2" in lab.jm("backup", "lab.tar", status=1).err
+    lab.jm("destroy", 2)
+    lab.jm("backup", "sound.tar")
 
 
 def test_damage_to_a_backup_harms_only_what_it_hits(lab, manager, worker):
@@ -192,7 +216,7 @@ def test_damage_to_a_backup_harms_only_what_it_hits(lab, manager, worker):
     for name, harm in {
         "database": inside("copy.db"),
         "digest": inside("copy.db.digest"),
-        "header": lambda path: overwrite(path, members["2.1.0"].offset + 20),
+        "header": lambda path: overwrite(path, members["2.1.0"].offset + 148),
         "cut": lambda path: os.truncate(path, members["2.1.0"].offset),
     }.items():
         assert "cannot restore" in restore(name, harm).command.finish(2).err

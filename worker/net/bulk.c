@@ -33,6 +33,7 @@ struct bulk {
     size_t request_count, unanswered_bytes;
     bulk_window_t window;
     uint64_t last_id;
+    int64_t answered_at;
     loop_handler_t *on_change;
     void *context;
 };
@@ -104,6 +105,7 @@ static void on_message(void *context, const Pb__Message *reply)
     memmove(&self->requests[i], &self->requests[i + 1],
             (--self->request_count - i) * sizeof request);
     self->unanswered_bytes -= request.bytes;
+    self->answered_at = clock_steady();
     bulk_window_note_reply(&self->window, clock_steady() - request.sent_at);
     loop_alarm(self->loop, &self->alarm, 0);
 
@@ -189,6 +191,12 @@ static int64_t send_requests(bulk_t *self, int64_t now)
     return ALARM_OFF;
 }
 
+static int64_t answer_deadline(const bulk_t *self)
+{
+    return self->request_count ? MAX(self->requests[0].sent_at, self->answered_at) + ANSWER_LIMIT
+                               : ALARM_OFF;
+}
+
 static void on_alarm(void *context)
 {
     bulk_t *self = context;
@@ -205,12 +213,10 @@ static void on_alarm(void *context)
     }
     if (link_state(connection_link(self->connection)) != LINK_UP)
         return;
-    if (self->request_count > 0 && now >= self->requests[0].sent_at + ANSWER_LIMIT)
+    if (now >= answer_deadline(self))
         requests_abandon(self);
     int64_t again = send_requests(self, now);
-    if (self->request_count > 0)
-        again = MIN(again, self->requests[0].sent_at + ANSWER_LIMIT);
-    loop_alarm(self->loop, &self->alarm, again);
+    loop_alarm(self->loop, &self->alarm, MIN(again, answer_deadline(self)));
 }
 
 bulk_t *bulk_new(loop_t *loop, const connection_t *control)
