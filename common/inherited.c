@@ -30,7 +30,7 @@ static bool cursor_read(cursor_t *self, void *buffer, size_t size)
 
 bool file_source_holds(const file_source_t *source, const Pb__FileEntry *entry)
 {
-    digester_t *checker = digester_new_checking();
+    digester_t *checker = digester_new();
     uint64_t end = entry->offset + entry->size;
     bool read = true;
 

@@ -69,6 +69,9 @@ const Pb__Message *core_on_message(core_t *core, const sender_t *from, Pb__Messa
                                    arena_t *arena);
 void core_on_disconnect(core_t *core, peer_t peer);
 
+/* More of a long message has come, which a worker's heartbeats wait behind. */
+void core_on_progress(core_t *core, peer_t peer);
+
 /* Hands out what can be handed out. NULL if there is nothing to store or say. */
 batch_t *core_take_batch(core_t *core);
 

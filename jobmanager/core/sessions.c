@@ -109,6 +109,14 @@ void core_extend_leases(core_t *core, int64_t by)
     }
 }
 
+void core_on_progress(core_t *core, peer_t peer)
+{
+    worker_t *worker = worker_at(core, peer);
+
+    if (worker)
+        session_renew_lease(core, worker);
+}
+
 void core_on_disconnect(core_t *core, peer_t peer)
 {
     worker_t *worker = worker_at(core, peer);

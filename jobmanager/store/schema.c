@@ -149,18 +149,27 @@ void schema_seal(store_t *store)
             VALUES(NUMBER(tables_checksum(store))));
 }
 
-static void rows_seal(store_t *store, const char *table)
+char *summed_columns(store_t *store, const char *table)
 {
     sqlite3_stmt *row = sql_query(store,
-                                  "SELECT printf('UPDATE %s SET sum = checksum(%s)', ?1,"
-                                  " group_concat(name)) FROM pragma_table_info(?1)"
+                                  "SELECT group_concat(name) FROM pragma_table_info(?)"
                                   " WHERE name NOT IN ('sum', 'spec', 'spec_sum')",
                                   VALUES(TEXT(table)));
-    char *update = mem_string(sql_row(store, row) ? (char *)sqlite3_column_text(row, 0) : "");
+    char *columns =
+        mem_string(sql_row(store, row) ? (char *)sqlite3_column_text(row, 0) ?: "" : "");
 
     sqlite3_reset(row);
+    return columns;
+}
+
+static void rows_seal(store_t *store, const char *table)
+{
+    char *columns = summed_columns(store, table);
+    char *update = mem_format("UPDATE %s SET sum = checksum(%s)", table, columns);
+
     sql_script(store, update);
     free(update);
+    free(columns);
 }
 
 static void identity_read(store_t *store, identity_t *identity)

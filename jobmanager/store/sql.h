@@ -120,6 +120,7 @@ extern const table_t TABLES[]; /* up to one without a name */
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
 void schema_create(store_t *store, size_t from_version);
 void schema_seal(store_t *store);
+char *summed_columns(store_t *store, const char *table); /* to free() */
 
 /* migrate_digests.c */
 void digests_migrate(store_t *store);

@@ -41,5 +41,9 @@ bool store_do_chore(store_t *self, fault_t *fault);
 bool store_backup_begin(store_t *self, const char *path, fault_t *fault);
 bool store_backup_step(store_t *self, bool *finished, fault_t *fault);
 
+/* Whether all of such a copy is sound. If not, `job` is one that the damage hits, or 0 for unknown.
+ */
+bool store_audit(const char *path, uint64_t *job);
+
 /* For a restored copy, so that nothing said about the old one fits it. */
 bool store_set_database(store_t *self, uint64_t database, fault_t *fault);
