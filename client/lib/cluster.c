@@ -2,6 +2,7 @@
 
 #include "client/lib/channel.h"
 #include "client/lib/home.h"
+#include "client/lib/keepalive.h"
 #include "client/lib/personal.h"
 #include "client/lib/task_credential.h"
 
@@ -81,6 +82,7 @@ void jm_disconnect(jm_t *jm)
 {
     if (!jm)
         return;
+    keepalive_stop(jm);
     channel_close_idle(jm);
     free(jm->profile_path);
     free(jm->personal);

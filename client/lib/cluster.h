@@ -19,6 +19,7 @@ struct jm {
     atomic_bool contacted;
     char *_Atomic moved_to; /* where discovery first found the manager; else NULL */
     _Atomic uint64_t database;
+    struct keepalive *_Atomic keepalive;
     struct channel *_Atomic idle[IDLE_CHANNELS];
 };
 

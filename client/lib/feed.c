@@ -5,6 +5,7 @@
 #include "client/lib/feed_times.h"
 #include "client/lib/instalment.h"
 #include "client/lib/job.h"
+#include "client/lib/keepalive.h"
 #include "client/lib/spec.h"
 #include "client/lib/submit.h"
 
@@ -44,8 +45,11 @@ static jm_feed_t *feed_new(jm_t *jm, const jm_spec_t *spec, unsigned flags)
     feed->jm = jm;
     feed->staged = shape.staged;
     columns_keep(feed, spec->columns.at, spec->columns.count);
-    if (submit_job(jm, spec, shape, &feed->job) && (feed->channel = channel_take(jm)))
+    if (submit_job(jm, spec, shape, &feed->job) && (feed->channel = channel_take(jm))) {
+        if (shape.ephemeral)
+            keepalive_add(jm, feed->job);
         return feed;
+    }
     jm_feed_close(feed);
     return NULL;
 }
@@ -310,6 +314,7 @@ void jm_abandon(jm_t *jm, jm_job_t job)
     call_t call = {0};
     Pb__Control *control = CALL_BEGIN(&call, CONTROL);
 
+    keepalive_remove(jm, job);
     control->job = job;
     control->action = PB__CONTROL__ACTION__DESTROY;
     call_run(jm, &call, PB__MESSAGE__BODY_DONE, deadline_after(0));

@@ -36,11 +36,13 @@ struct jm_reader {
     size_t underway;
 
     VECTOR(jm_task_t) batch;
-    bool batch_given;
+    size_t given; /* of the batch */
 
     jm_t *jm;
-    jm_fetcher_t *fetcher; /* with JM_FETCH, until the last task */
-    size_t fetched;        /* of the batch */
+    jm_fetcher_t *fetcher;   /* with JM_FETCH, until the last task */
+    size_t fetched;          /* of the batch */
+    error_state_t unfetched; /* why the next task is not, until those before it have been given */
+    bool kept;
 
     items_t items;
     task_values_t columns;
@@ -270,11 +272,25 @@ static bool batch_add_values(jm_reader_t *self)
     return true;
 }
 
-/* A file that cannot be written here is no reason to withhold a value. */
+/* The job must then outlast its program, or the files would be lost. */
+static void unfetched_note(jm_reader_t *self, const jm_task_t *task)
+{
+    uintmax_t job = self->job;
+
+    fault_record(
+        &self->unfetched.fault, FAULT_FAILED,
+        "the files of task %u did not come home, so job %ju is kept for 'jm fetch %ju': %s",
+        task->task, job, job, jm_error());
+    self->unfetched.cause = "unfetched";
+    self->kept = self->kept || jm_control(self->jm, self->job, JM_KEEP, NULL) == JM_OK;
+}
+
+/* Goes as far as the first task whose files cannot be had. */
 static bool batch_fetch_files(jm_reader_t *self, int64_t deadline)
 {
-    while (self->fetched < self->batch.count) {
-        jm_status_t status = jm_fetcher_add(self->fetcher, &self->batch.at[self->fetched]);
+    while (self->fetched < self->batch.count && !self->unfetched.fault.kind) {
+        const jm_task_t *task = &self->batch.at[self->fetched];
+        jm_status_t status = jm_fetcher_add(self->fetcher, task);
 
         if (status == JM_INTERRUPTED)
             return false;
@@ -285,25 +301,30 @@ static bool batch_fetch_files(jm_reader_t *self, int64_t deadline)
                                  (uintmax_t)self->job);
             if (!cluster_go_on(self->jm))
                 return false;
-            continue;
+        } else if (status != JM_OK) {
+            unfetched_note(self, task);
+        } else {
+            self->fetched++;
         }
-        if (status != JM_OK)
-            cluster_notice(self->jm, "%s", jm_error());
-        self->fetched++;
     }
     if (self->batch.count == 0)
         fetcher_finish(self);
-    return true;
+    if (!self->unfetched.fault.kind || self->given < self->fetched)
+        return true;
+    *error_state() = self->unfetched;
+    self->unfetched = (error_state_t){0};
+    self->fetched++;
+    return false;
 }
 
 bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, size_t *count)
 {
     *tasks = NULL;
     *count = 0;
-    if (self->batch_given)
-        self->batch.count = self->fetched = 0;
-    self->batch_given = false;
-    batch_fill(self);
+    if (self->given == self->batch.count) {
+        self->batch.count = self->fetched = self->given = 0;
+        batch_fill(self);
+    }
     for (bool asked = false; self->batch.count == 0 && !self->exhausted; asked = true) {
         if (asked && !is_snapshot(self) && clock_steady() >= deadline)
             return error_set(FAULT_TIMEOUT, "job %ju has given no result in time",
@@ -316,9 +337,9 @@ bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, s
         return false;
     if (self->fetcher && !batch_fetch_files(self, deadline))
         return false;
-    self->batch_given = true;
-    *tasks = self->batch.at;
-    *count = self->batch.count;
+    *tasks = self->given ? &self->batch.at[self->given] : self->batch.at;
+    *count = (self->fetcher ? self->fetched : self->batch.count) - self->given;
+    self->given += *count;
     return true;
 }
 

@@ -10,6 +10,7 @@ from jmcluster.dcr import Reduction
 from jmcluster.errors import (
     ClusterError,
     Error,
+    FetchError,
     InputError,
     NotFoundError,
     RemoteTraceback,
@@ -30,6 +31,7 @@ __all__ = [
     "ClusterError",
     "Error",
     "Executor",
+    "FetchError",
     "InputError",
     "Job",
     "Message",

@@ -12,8 +12,8 @@ _Item = _Payload | list[Any]  # a list is a payload and its parents, as an array
 _Options = list[tuple[str, bytes]]
 _Spec = tuple[_Options, list[bytes], bytes, bytes]  # options, runner, job data, kind
 _Stream = bytes | int  # the size of one that is stored apart
-# task, attempt, reason, text, worker, stdout, stderr, value, note
-_Outcome = tuple[int, int, str, str, bytes, _Stream, _Stream, _Stream, bytes]
+# task, attempt, reason, text, worker, stdout, stderr, value, note, the size of its files
+_Outcome = tuple[int, int, str, str, bytes, _Stream, _Stream, _Stream, bytes, int]
 
 VERSION: str
 INVALID: int
@@ -21,6 +21,7 @@ TIMEOUT: int
 CANCEL: int
 DESTROY: int
 HOLD: int
+KEEP: int
 RELEASE: int
 RETRY: int
 FEED_OPEN: int
@@ -69,6 +70,9 @@ def read_stream(
     cluster: Cluster, job: int, task: int, attempt: int, stream: int, size: int, /
 ) -> bytearray: ...
 def count(pieces: list[bytes], words: tuple[bytes, ...], /) -> int: ...
+def watch_open() -> int: ...
+def watch_add(descriptor: int, path: bytes, /) -> bool: ...
+def watch_take(descriptor: int, /) -> bool: ...
 def runner_next() -> tuple[int, bytes | str]: ...
 def runner_answer(answer: int, value: _Payload, note: bytes = ..., /) -> None: ...
 def runner_input(task: int, /) -> bytes | None: ...

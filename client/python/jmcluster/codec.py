@@ -28,58 +28,47 @@ MARKS = (b"_main__", b"\x06Random", b"__randomstate_ctor")
 class _Pieces(list[bytes]):
     """A pickle, as it is written. Its large strings of bytes come as they are, with no copy."""
 
-    __slots__ = ()
     write = list.append
+    large: Sequence[memoryview] = ()
+    has_read_only = False  # which would arrive so
+
+    def stays_inside(self, buffer: pickle.PickleBuffer) -> bool:
+        view = buffer.raw()
+        self.has_read_only |= view.readonly
+        if view.nbytes >= LARGE:
+            self.large = self.large or []
+            self.large.append(view)  # type: ignore[attr-defined]
+        return view.nbytes < LARGE
 
 
 def count_marks(pieces: list[bytes]) -> int:
     return _jm.count(pieces, MARKS)
 
 
-def _refuse_read_only(buffer: pickle.PickleBuffer) -> memoryview:
-    if (view := buffer.raw()).readonly:
-        raise BufferError
-    return view
-
-
-def _encode_fully(value: object, collectors: list[Any] | None) -> tuple[bytes, _Pieces, list[Any]]:
+def _encode_fully(value: object, collectors: list[Any] | None) -> tuple[bytes, _Pieces]:
     from jmcluster import definitions, pickler
 
     pieces = _Pieces()
-    large: list[memoryview] = []
-
-    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-        if (view := buffer.raw()).nbytes >= LARGE:
-            large.append(view)
-        return view.nbytes < LARGE
-
-    (used := pickler.Pickler(pieces, stays_inside)).dump(value)
-    return definitions.bundle_for(used, collectors), pieces, large
+    (used := pickler.Pickler(pieces, pieces.stays_inside)).dump(value)
+    return definitions.bundle_for(used, collectors), pieces
 
 
 def encode(value: object, marks: int = 0, collectors: list[Any] | None = None) -> Payload:
     """`marks` counts the MARKS in bytes within the value, where they mean nothing. Calls that share
     a list as `collectors`, at first empty, take the globals of __main__ only once."""
     pieces = _Pieces()
-    large: list[memoryview] = []
-
-    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-        if (view := _refuse_read_only(buffer)).nbytes >= LARGE:
-            large.append(view)
-        return view.nbytes < LARGE
-
     try:  # this is ten times quicker
-        pickle.dump(value, pieces, PROTOCOL, buffer_callback=stays_inside)
-        complete = _jm.count(pieces, MARKS) <= marks
+        pickle.dump(value, pieces, PROTOCOL, buffer_callback=pieces.stays_inside)
+        complete = _jm.count(pieces, MARKS) <= marks and not pieces.has_read_only
     except Exception:
         complete = False
     if not complete:
-        bundle, pieces, large = _encode_fully(value, collectors)
+        bundle, pieces = _encode_fully(value, collectors)
         if bundle:
-            parts = frame([bundle, b"".join(pieces), *large], BUNDLED)
-            return parts if large else joined(parts)
-    if large:
-        return frame([b"".join(pieces), *large])
+            parts = frame([bundle, b"".join(pieces), *pieces.large], BUNDLED)
+            return parts if pieces.large else joined(parts)
+    if pieces.large:
+        return frame([b"".join(pieces), *pieces.large])
     if len(pieces) == 1:
         return pieces[0]
     return b"".join(pieces) if sum(map(len, pieces)) < WORTH_PIECES else tuple(pieces)

@@ -29,6 +29,10 @@ class UnreachableError(ClusterError, ConnectionError):
     """The manager does not answer."""
 
 
+class FetchError(ClusterError):
+    """A task's files could not be brought home. Its job stays on the manager, for `jm fetch`."""
+
+
 class TaskError(Error):
     """A task gave neither a value nor an exception that can be raised here.
 
@@ -54,7 +58,7 @@ def from_status(status: int, cause: str, text: str) -> Exception:
         return TimeoutError(text)
     if status == _jm.INVALID:
         return NotFoundError(text) if cause == "not-found" else InputError(text)
-    return UnreachableError(text) if cause == "unreachable" else ClusterError(text)
+    return {"unreachable": UnreachableError, "unfetched": FetchError}.get(cause, ClusterError)(text)
 
 
 def patiently(call: Callable[[], T]) -> T:

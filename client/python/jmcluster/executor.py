@@ -3,24 +3,28 @@
 import atexit
 import concurrent.futures
 import itertools
+import secrets
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from jmcluster import _jm, codec, graph, lanes
+from jmcluster import _jm, calls, codec, graph, lanes
+from jmcluster.calls import CallLane
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
 from jmcluster.functions import freeze, imported_by
-from jmcluster.lanes import CallLane, Lane, MapLane
+from jmcluster.inputs import Inputs
+from jmcluster.lanes import Lane, MapLane
 from jmcluster.modules import Snapshot
 from jmcluster.program import Function, Program, label
 from jmcluster.progress import Bar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Parents = dict[int, calls.Future]
 
 _exiting = threading.Event()
 
@@ -51,6 +55,40 @@ def _at_exit() -> None:
     _finish(list(lanes.live), wait=True)
 
 
+class _Copies(NamedTuple):
+    """What a job has taken along."""
+
+    snapshot: Snapshot
+    inputs: Inputs | None
+
+
+class _Rerouted(BaseException):
+    """Ends the pickling of a call that belongs in another job."""
+
+
+class _Route:
+    """Which job a call is for. It follows a parent into a retired job that is still open."""
+
+    __slots__ = ("_own", "foreign", "lane")
+
+    def __init__(self, lane: CallLane | None, own: Container[Lane]) -> None:
+        self.lane, self._own = lane, own
+        self.foreign: dict[calls.Future, None] = {}
+
+    def meet(self, future: calls.Future) -> None:
+        if future.lane not in self._own:
+            return
+        is_first = not self.foreign
+        self.foreign[future] = None
+        if is_first and not future.lane.is_closed and (future.has_files or not future.done()):
+            self.lane = future.lane
+            raise _Rerouted
+
+    def with_files_elsewhere(self) -> list[calls.Future]:
+        elsewhere = (each for each in self.foreign if each.lane is not self.lane)
+        return [each for each in elsewhere if each.has_files and each.lane.has_files()]
+
+
 class Executor(concurrent.futures.Executor):
     """Runs functions on a cluster. Its tasks leave nothing on the manager once it has shut down.
 
@@ -68,12 +106,18 @@ class Executor(concurrent.futures.Executor):
         # Under a limit, map goes call by call, which is slower: drop one that cannot bind.
         if max_workers and status["personal"] and 0 < self.cluster.slots() <= max_workers:
             max_workers = None
+        if max_workers is not None:
+            # A job's limit is its own, so jobs that run side by side share a group's.
+            options.setdefault("group", f"executor-{secrets.token_hex(4)}")
         self._program = Program(max_workers=max_workers, **options)
-        self._limited = max_workers is not None
+        self._limit = max_workers and (
+            options.get("group_slots") or max_workers * int(options.get("cpus") or 1)
+        )
         self._lock = threading.RLock()
         self._closed = False
         self._lanes: list[Lane] = []
-        self._calls: tuple[CallLane, Snapshot] | None = None
+        self._calls: CallLane | None = None
+        self._copies: dict[CallLane, _Copies] = {}
         self._imports: set[str] = set()
         weakref.finalize(self, _finish, self._lanes, wait=False).atexit = False
 
@@ -81,61 +125,108 @@ class Executor(concurrent.futures.Executor):
         if self._closed or _exiting.is_set():
             when = "shutdown" if self._closed else "interpreter shutdown"
             raise RuntimeError(f"cannot schedule new futures after {when}")
-        if self._calls and self._calls[0].startup_error:
-            raise StartupError(str(self._calls[0].startup_error))
+        if self._calls and self._calls.startup_error:
+            raise StartupError(str(self._calls.startup_error))
 
     def _own(self, lane: Lane) -> None:
         self._lanes[:] = [*(each for each in self._lanes if each in lanes.live), lane]
 
-    def _call_lane(self, function: Function) -> CallLane:
-        """Calls share a job until the user's own modules change, or the job is lost."""
-        imports = imported_by(function)
-        usable = self._calls and self._calls[0] in lanes.live and not self._calls[0].failure
-        if self._calls and usable and self._calls[1].covers(imports):
-            return self._calls[0]
-        self._imports.update(imports)
-        snapshot = self._program.snapshot(self.cluster.handle, self._imports)
-        if self._calls and usable and snapshot.has_same_code(self._calls[1]):
-            lane = self._calls[0]
-        else:
-            if self._calls:
-                self._calls[0].close()
-            handle = self.cluster.handle
-            spec = self._program.spec(snapshot, [], "python")
-            lane = CallLane(handle, *_jm.feed_open(handle, spec, lanes.FLAGS))
-            self._own(lane)
-        self._calls = lane, snapshot
+    def _snapshot(self) -> Snapshot:
+        return self._program.snapshot(self.cluster.handle, self._imports)
+
+    def _open_lane(self, after: Sequence[calls.Future] = ()) -> CallLane:
+        handle, snapshot = self.cluster.handle, self._snapshot()
+        extra = [("after", b"%d[%d]" % (each.lane.job, each.task)) for each in after]
+        if self._limit and any(lane.is_busy() for lane in self._lanes):
+            extra.append(("group-slots", str(self._limit).encode()))
+        is_here = self._program.runs_here(handle)
+        inputs = None if is_here else Inputs(self._program.attached, snapshot.paths)
+        spec = self._program.spec(snapshot, [], "python", extra)
+        lane = CallLane(handle, _jm.feed_open(handle, spec, lanes.FLAGS), self._lock, after)
+        self._own(lane)
+        self._copies = {each: had for each, had in self._copies.items() if not each.is_closed}
+        self._copies[lane] = _Copies(snapshot, inputs)
         return lane
+
+    def _takes(self, lane: CallLane, function: Function) -> bool:
+        """Whether its job is open, and has the user's code and files as they are now."""
+        if lane.is_closed or lane.failure or lane not in lanes.live:
+            return False
+        snapshot, inputs = self._copies[lane]
+        is_current = not (inputs and inputs.have_changed(lane.job))
+        if not is_current and lane.runs_in_place():
+            self._copies[lane], inputs, is_current = _Copies(snapshot, None), None, True
+        if is_current and not snapshot.covers(imports := imported_by(function)):
+            self._imports.update(imports)
+            self._copies[lane] = _Copies(new := self._snapshot(), inputs)
+            is_current = new.has_same_code(snapshot)
+        if not is_current:
+            lane.finish()
+        return is_current
+
+    def _lane_for(self, function: Function, chosen: CallLane | None) -> CallLane:
+        if chosen and self._takes(chosen, function):
+            return chosen
+        lane = self._calls
+        if lane and not lane.is_retired and lane.is_worth_freeing():
+            lane.is_retired = True
+        if not lane or lane.is_retired or not self._takes(lane, function):
+            self._imports.update(imported_by(function))
+            lane = self._calls = self._open_lane()
+        return lane
+
+    def _place(
+        self, route: _Route, function: Function, item: graph.Item, parents: Parents
+    ) -> calls.Future | None:
+        """Gives its future, or None if the call has to be pickled again for another job."""
+        if route.foreign and (after := route.with_files_elsewhere()):
+            if parents:
+                route.lane = None
+                return None
+            self._imports.update(imported_by(function))
+            future = (lane := self._open_lane(after)).add(item, parents)
+            lane.finish()
+            return future
+        lane = self._lane_for(function, route.lane if parents else None)
+        if parents and lane is not route.lane:
+            route.lane = lane
+            return None
+        return lane.add(item, parents)
 
     def submit(
         self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> concurrent.futures.Future[T]:
         """Schedules fn(*args, **kwargs), with the function and arguments as they are now. A future
         anywhere among them stands for its value, and the call waits for it on the cluster."""
+        route = _Route(self._calls, self._lanes)
         while True:
-            expected = self._calls[0] if self._calls else None
             try:
                 frozen = freeze(fn)
                 call, marks = (frozen.pickled, frozen.marks) if frozen else (fn, 0)
-                payload, parents = graph.encode((call, args, kwargs), expected, marks)
+                payload, parents = graph.encode((call, args, kwargs), route.lane, marks, route.meet)
                 item = graph.item(payload, parents)
+            except _Rerouted:
+                continue
             except Exception as error:
                 self._check_open()
-                failed = lanes.Future()
+                failed = calls.Future()
                 failed.set_exception(error)
                 return failed
             with self._lock:
                 self._check_open()
-                lane = self._call_lane(fn)
-                if parents and lane is not expected:
-                    continue
-                future = lane.add(item, parents)
-            if type(payload) is tuple:  # it points into the arguments, which may now be changed
-                lane.wait_until_stored(future.task)
-            return future
+                future = self._place(route, fn, item, parents)
+            if future:
+                if type(payload) is tuple:  # it points into the arguments, which may now be changed
+                    future.lane.wait_until_stored(future.task)
+                return future
 
     def _holds_futures(self, args: object) -> bool:
-        return bool(self._calls and graph.encode(args, self._calls[0])[1])
+        route = _Route(self._calls, self._lanes)
+        try:
+            parents = self._calls and graph.encode(args, self._calls, 0, route.meet)[1]
+        except _Rerouted:
+            return True
+        return bool(parents or route.foreign)
 
     def map(
         self,
@@ -150,12 +241,12 @@ class Executor(concurrent.futures.Executor):
             raise ValueError("chunksize must be >= 1.")
         self._check_open()
         deadline = None if timeout is None else time.monotonic() + timeout
-        calls = zip(*iterables, strict=False)
-        if (first := next(calls, None)) is None:
+        rows = zip(*iterables, strict=False)
+        if (first := next(rows, None)) is None:
             return _in_order([], deadline, progress)
         # A limit is a job's, and so are a task's parents, so such tasks must all be in one.
-        if self._limited or self._holds_futures(first):
-            futures = [self.submit(fn, *args) for args in itertools.chain([first], calls)]
+        if self._limit or self._holds_futures(first):
+            futures = [self.submit(fn, *args) for args in itertools.chain([first], rows)]
             return _in_order(futures, deadline, progress)
         table = [codec.joined(codec.encode(fn))]
         with self._lock:
@@ -166,7 +257,7 @@ class Executor(concurrent.futures.Executor):
             opened = _jm.feed_open(handle, spec, lanes.FLAGS)
             self._own(lane := MapLane(handle, *opened, progress))
         try:
-            lane.fill(itertools.chain([first], calls))
+            lane.fill(itertools.chain([first], rows))
         except BaseException:
             lane.abort()
             raise
@@ -206,4 +297,4 @@ def _in_order(
                 yield futures.pop().result()
             bar.update(total, total, 0)
     finally:
-        lanes.cancel_all(reversed(futures))
+        calls.cancel_all(reversed(futures))

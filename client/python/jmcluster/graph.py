@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, SupportsIndex, overload
 
 from jmcluster import codec
@@ -25,16 +25,19 @@ Reduced = tuple[Any, tuple[Any, ...]]
 class _Search(threading.local):
     """While a call is being pickled: the job that it is for, and the parents found so far."""
 
-    current: tuple[object, dict[int, Any]] | None = None
+    current: tuple[object, dict[int, Any], Callable[[Any], None] | None] | None = None
 
 
 _search = _Search()
 
 
-def encode(value: object, owner: object, marks: int = 0) -> tuple[codec.Payload, dict[int, Any]]:
-    """Also gives the tasks of `owner` that the value holds, by number."""
+def encode(
+    value: object, owner: object, marks: int = 0, on_foreign: Callable[[Any], None] | None = None
+) -> tuple[codec.Payload, dict[int, Any]]:
+    """Also gives the tasks of `owner` that the value holds, by number. Another job's future goes to
+    `on_foreign`, before it is waited for."""
     parents: dict[int, Any] = {}
-    outer, _search.current = _search.current, (owner, parents)
+    outer, _search.current = _search.current, (owner, parents, on_foreign)
     try:
         return codec.encode(value, marks), parents
     finally:
@@ -47,13 +50,24 @@ def item(payload: codec.Payload, parents: dict[int, Any]) -> Item:
     return [payload, array("I", parents).tobytes()] if parents else payload
 
 
+def size_of(whole: Item) -> int:
+    payload = whole[0] if isinstance(whole, list) else whole
+    return len(payload) if isinstance(payload, bytes) else sum(map(len, payload))
+
+
+def note_foreign(future: object) -> None:
+    if _search.current and (on_foreign := _search.current[2]):
+        on_foreign(future)
+
+
 def reduce_as_parent(task: object, owner: object, number: int) -> Reduced | None:
     """None unless it is being pickled for a task of the same job."""
     current = _search.current
     if not current or current[0] is not owner:
         return None
     current[1][number] = task
-    return value_of_parent, (number,)
+    # With its job, or a global that holds it would look the same as another job's task.
+    return value_of_parent, (number, getattr(owner, "job", 0))
 
 
 class TaskId(int):

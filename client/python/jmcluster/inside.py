@@ -73,7 +73,7 @@ def _read_ahead(_attempt: object) -> dict[int, Any]:
     return {}
 
 
-def value_of_parent(number: int) -> Any:
+def value_of_parent(number: int, _job: int = 0) -> Any:
     if (encoded := _jm.runner_input(number)) is not None:
         return codec.decode(encoded)
     cluster, job = _connection()

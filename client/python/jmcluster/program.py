@@ -16,6 +16,7 @@ from jmcluster.functions import imported_by
 from jmcluster.modules import Snapshot
 
 Function = Callable[..., Any]
+Option = tuple[str, bytes]
 
 # The first of these interpreters that the worker has: ours, one of our version, or any.
 FIND_PYTHON = """\
@@ -115,7 +116,7 @@ class Program:
         return Snapshot([*self._imports, *imports], with_data=not self.runs_here(cluster))
 
     def spec(
-        self, snapshot: Snapshot, table: list[bytes], name: str, after: Iterable[str] = ()
+        self, snapshot: Snapshot, table: list[bytes], name: str, extra: Iterable[Option] = ()
     ) -> _jm._Spec:
         """Of a job whose items can name the pickled functions in `table` by their index."""
         version = "{}.{}".format(*sys.version_info)
@@ -129,7 +130,7 @@ class Program:
         options = [("name", name.encode()), ("env", UNBUFFERED), *_variables_set_here()]
         options += self.options
         options += [("env", f"JM_PROGRAM={owner}-{snapshot.code_digest}".encode())]
-        options += [("after", each.encode()) for each in after]
+        options += extra
         job_data = codec.joined(codec.frame([snapshot.pickle(self._pool), self._setup, *table]))
         # Without a table it may run anything, so its run times say nothing of another job's.
         kind = b"".join(table).replace(rebuild.program().encode(), b"")

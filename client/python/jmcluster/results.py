@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 from typing import Any, NamedTuple, TextIO
 
 from jmcluster import _jm, codec
-from jmcluster.errors import RemoteTraceback, StartupError, TaskError, patiently
+from jmcluster.errors import FetchError, RemoteTraceback, StartupError, TaskError, patiently
 from jmcluster.progress import Bar
 
 log = logging.getLogger("jmcluster")
@@ -20,7 +20,7 @@ def notice(text: str) -> None:
     log.warning("%s", text)
 
 
-POLL = 1.0  # it also keeps an Executor's job alive on the manager
+POLL = 1.0
 REDRAW = 0.1
 
 
@@ -36,6 +36,11 @@ class Outcome(NamedTuple):
     stderr: Any
     value: Any
     note: bytes
+    files: int  # their size
+    unfetched: str = ""  # why they did not come home
+
+    def size(self) -> int:
+        return len(self.stdout) + len(self.stderr) + len(self.value) + self.files
 
 
 # A task that succeeded in silence is just its value's bytes.
@@ -52,8 +57,10 @@ class Results:
         flags: int,
         first: int = 1,
         last: int = _jm.ALL_TASKS,
+        on_lost_files: Callable[[], None] = lambda: None,
     ) -> None:
         self._cluster, self._job, self._warned = cluster, job, False
+        self._on_lost_files = on_lost_files
         self._reader = _jm.reader_open(cluster, job, first, last, flags)
 
     def batches(
@@ -64,17 +71,24 @@ class Results:
     ) -> Iterator[tuple[list[int], list[Any]]]:
         """Task numbers, and for each what `fetch` takes."""
         deadline = float("inf") if timeout is None else time.monotonic() + timeout
+        unfetched = ""
         with Bar(shown=progress) as bar:
             while True:
                 wait = max(min(deadline - time.monotonic(), REDRAW if progress else POLL), 0)
                 try:
-                    batch = _jm.reader_next(self._reader, wait)
+                    batch: tuple[list[int], list[Any]] = _jm.reader_next(self._reader, wait)
                 except TimeoutError:
                     if time.monotonic() >= deadline:
                         raise
                     self._report(bar, idle=True)
                     on_idle()
                     continue
+                except FetchError as error:  # it is about the next task
+                    self._on_lost_files()
+                    notice(unfetched := str(error))
+                    continue
+                if unfetched:
+                    batch[1][0], unfetched = (*batch[1][0], unfetched), ""
                 if progress:
                     self._report(bar, idle=False)
                 if not batch[0]:
@@ -100,7 +114,7 @@ def fetch(cluster: _jm.Cluster, job: int, raw: Any) -> Result:
     """Gets what is stored apart, after which the job is no longer needed."""
     if type(raw) is bytes:
         return raw
-    outcome = Outcome._make(raw)
+    outcome = Outcome(*raw)
 
     def stream(which: int, held: bytes | int) -> bytes | bytearray:
         if isinstance(held, bytes):
@@ -167,5 +181,7 @@ def value_of(job: int, result: Result) -> Any:
     if isinstance(result, bytes):
         return codec.decode(result)
     if result.reason == "succeeded":
+        if result.unfetched:
+            raise FetchError(result.unfetched)
         return codec.decode(result.value)
     raise _failure(job, result)

@@ -321,6 +321,7 @@ static int module_fill(PyObject *module)
         {"CANCEL", JM_CANCEL},
         {"DESTROY", JM_DESTROY},
         {"HOLD", JM_HOLD},
+        {"KEEP", JM_KEEP},
         {"RELEASE", JM_RELEASE},
         {"RETRY", JM_RETRY},
         {"FEED_OPEN", JM_FEED_OPEN},
@@ -348,7 +349,8 @@ static int module_fill(PyObject *module)
         PyModule_AddFunctions(module, feed_methods) != 0 ||
         PyModule_AddFunctions(module, mail_methods) != 0 ||
         PyModule_AddFunctions(module, reader_methods) != 0 ||
-        PyModule_AddFunctions(module, runner_methods) != 0)
+        PyModule_AddFunctions(module, runner_methods) != 0 ||
+        PyModule_AddFunctions(module, watch_methods) != 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", jm_version());
 }

@@ -38,4 +38,4 @@ void native_parts_release(native_parts_t *parts);
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 
 extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
-    runner_methods[];
+    runner_methods[], watch_methods[];

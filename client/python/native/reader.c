@@ -60,12 +60,14 @@ static PyObject *stream_object(const jm_task_t *task, jm_stream_t stream)
 static PyObject *task_object(const jm_task_t *task)
 {
     if (task->state == JM_TASK_SUCCEEDED && task->streams[JM_VALUE].data &&
-        task->streams[JM_STDOUT].size == 0 && task->streams[JM_STDERR].size == 0)
+        task->streams[JM_STDOUT].size == 0 && task->streams[JM_STDERR].size == 0 &&
+        task->streams[JM_FILES].size == 0)
         return stream_object(task, JM_VALUE);
-    return Py_BuildValue("IIssyNNNN", task->task, task->attempts, jm_reason_name(task->reason),
+    return Py_BuildValue("IIssyNNNNN", task->task, task->attempts, jm_reason_name(task->reason),
                          jm_reason_text(task->reason, task->code), task->worker,
                          stream_object(task, JM_STDOUT), stream_object(task, JM_STDERR),
-                         stream_object(task, JM_VALUE), stream_object(task, JM_NOTE));
+                         stream_object(task, JM_VALUE), stream_object(task, JM_NOTE),
+                         PyLong_FromSize_t(task->streams[JM_FILES].size));
 }
 
 static PyObject *task_number(const jm_task_t *task)

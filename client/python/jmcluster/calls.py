@@ -1,0 +1,333 @@
+"""A job that takes an Executor's calls one by one, and their futures.
+
+It is retired when its copies of code or files are out of date, or much of it is no longer needed.
+It then goes from the manager as soon as no later call can want its result files.
+"""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+import enum
+import json
+import operator
+import queue
+import threading
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+from jmcluster import _jm, graph
+from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
+from jmcluster.lanes import COLLECTED, Lane, live
+from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
+
+SMALL_ITEM = 1 << 14
+NEEDLESS_WAITS = 3
+WORTH_FREEING = 32 << 20
+TASK_SIZE = 100  # roughly, on the manager, beside its item and result
+
+
+def _is_skip(error: BaseException) -> bool:
+    return isinstance(error, TaskError) and error.reason == "skipped"
+
+
+class Future(concurrent.futures.Future[Any]):
+    """Only the manager knows whether a task has started, so cancel() and running() ask it."""
+
+    lane: CallLane
+    task = 0  # for a call that failed before it became a task
+    size = 0  # on the manager, once it is done
+    has_files = False
+    parents: Iterable[Future] = ()
+
+    def __del__(self) -> None:
+        if self.size:
+            self.lane.dropped += self.size
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> graph.Reduced:
+        """A task of another job cannot wait on the manager, so it waits here."""
+        if self.task and (reduced := graph.reduce_as_parent(self, self.lane, self.task)):
+            return reduced
+        if self.task:
+            graph.note_foreign(self)
+        if self._settled_badly():
+            error = TaskError(
+                "an argument is the future of a call that did not succeed", reason="skipped"
+            )
+            raise error from self.root_failure()
+        return operator.getitem, ((self.result(),), 0)
+
+    def _settled_badly(self) -> bool:
+        try:
+            return self.exception() is not None
+        except concurrent.futures.CancelledError:
+            return True
+
+    def root_failure(self) -> BaseException | None:
+        """Once it is done: its exception, or that of the ancestor for which it was skipped."""
+        if self.cancelled():
+            return concurrent.futures.CancelledError(f"task {self.task} was cancelled")
+        error = self.exception()
+        return error.__cause__ if error and _is_skip(error) else error
+
+    def cancel(self) -> bool:
+        if not self.done():
+            self.lane.cancel(self.task, self.task)
+        return self.done() and super().cancel()
+
+    def running(self) -> bool:
+        return not self.done() and self.lane.is_running(self.task)
+
+    def settle_as_cancelled(self) -> None:
+        super().cancel()
+        self.set_running_or_notify_cancel()
+
+
+class Order(enum.Enum):
+    FLUSH = enum.auto()
+    FINISH = enum.auto()
+
+
+class CallLane(Lane):
+    """A second thread sends, so calls made during one commit share the next. A call that is alone
+    is sent by its caller, and that thread looks after it only if its result is slow to come."""
+
+    def __init__(
+        self,
+        cluster: _jm.Cluster,
+        opened: tuple[_jm.Feed, int],
+        adding: threading.RLock,
+        after: Sequence[Future],
+    ) -> None:
+        """Whoever adds a call holds `adding`. The job has the result files of those in `after`."""
+        super().__init__(cluster, *opened)
+        self.is_retired = self.is_closed = False
+        self.dropped = self._done_size = 0
+        self._adding, self._is_released = adding, False
+        self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._with_files: weakref.WeakSet[Future] = weakref.WeakSet()
+        self._dependants: list[CallLane] = []
+        self._after, self._has_ended = list(after), False
+        for parent in after:
+            parent.lane._dependants.append(self)
+        self.startup_error: StartupError | None = None
+        self._outbox: queue.SimpleQueue[graph.Item | Order] = queue.SimpleQueue()
+        self._futures: dict[int, Future] = {}
+        self._sizes: dict[int, int] = {}
+        self._count = self._stored = self._needless_waits = 0
+        self._feeding = threading.Lock()
+        self._change = threading.Condition()
+        self._settling = threading.RLock()
+        self._start()
+        threading.Thread(target=self._send_all, name=f"jm-{self.job}-send", daemon=True).start()
+
+    def add(self, item: graph.Item, parents: dict[int, Future]) -> Future:
+        """For one thread at a time."""
+        future = Future()
+        future.lane, future.task = self, self._count + 1
+        self._sizes[future.task] = len(item) if type(item) is bytes else graph.size_of(item)
+        if parents:
+            future.parents = parents.values()
+        try:
+            self._count += 1
+            self._futures[future.task] = future
+            if len(self._futures) > 1 or not self._push(item):
+                self._outbox.put(item)
+        except BaseException:
+            self.abort()  # or later tasks would get the wrong futures
+            raise
+        if self.failure:
+            self._conclude()
+        return future
+
+    def _push(self, item: graph.Item) -> bool:
+        if type(item) is not bytes or len(item) > SMALL_ITEM or not self._feeding.acquire(False):
+            return False
+        try:
+            if not _jm.feed_push(self._feed, item):
+                self._outbox.put(Order.FLUSH)
+        finally:
+            self._feeding.release()
+        return True
+
+    def wait_until_stored(self, task: int) -> None:
+        if self._stored < task:
+            self._outbox.put(Order.FLUSH)
+        with self._change:
+            self._change.wait_for(lambda: self._stored >= task or self.failure)
+
+    def finish(self) -> None:
+        """No more tasks will come."""
+        self.is_retired = self.is_closed = True
+        self._outbox.put(Order.FINISH)
+
+    def close(self) -> None:
+        self._is_released = True
+        self.finish()
+        self._wakes.put(None)
+
+    def is_busy(self) -> bool:
+        return bool(self._futures)
+
+    def is_worth_freeing(self) -> bool:
+        """A call waits at home for a parent in an older job, so a graph is not cut lightly."""
+        return self.is_kept or (self.dropped if self._futures else self._done_size) > WORTH_FREEING
+
+    def has_files(self) -> bool:
+        """Whether a new job can still come after its tasks."""
+        return self in live and not self._is_released and not self.failure
+
+    def _review(self) -> None:
+        if not self.is_closed and not self._futures and self._adding.acquire(False):
+            try:
+                self.is_retired |= self.is_worth_freeing()
+                if self.is_retired and not self._futures and not self._with_files:
+                    self.finish()
+            finally:
+                self._adding.release()
+
+    def _linger(self) -> None:
+        """The manager destroys no job that another still depends on."""
+        self._has_ended = True
+        for lane in {parent.lane for parent in self._after}:
+            lane._wakes.put(None)
+        self._after.clear()
+        while any(not each._has_ended for each in self._dependants) or (
+            self._with_files and not self._is_released and not self.failure
+        ):
+            with contextlib.suppress(queue.Empty):
+                self._wakes.get(timeout=POLL)
+        self._dependants.clear()
+
+    def _destroy(self) -> None:
+        self._linger()
+        super()._destroy()
+
+    def _send_all(self) -> None:
+        try:
+            while not self._send_next():
+                pass
+        except BaseException as error:
+            self.abort(error)
+
+    def _send_next(self) -> bool:
+        taken = [self._outbox.get()]
+        taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
+        items = [item for item in taken if not isinstance(item, Order)]
+        last = len(items) < len(taken) and Order.FINISH in taken
+        with self._feeding:
+            if not self.failure:
+                self._send(items, last)
+            stored = _jm.feed_count(self._feed)
+        with self._change:
+            self._stored = stored
+            self._change.notify_all()
+        return last
+
+    def _collect(self) -> None:
+        flags = _jm.AS_COMPLETED | COLLECTED
+        results = Results(self._cluster, self.job, flags, on_lost_files=self._keep)
+        for numbers, raws in results.batches(on_idle=self._on_idle):
+            for number, raw in zip(numbers, raws, strict=True):
+                self._settle(number, raw if type(raw) is bytes else results.fetch(raw))
+            self._review()
+
+    def _on_idle(self) -> None:
+        if self._stored < self._count:
+            self._outbox.put(Order.FLUSH)
+        self._review()
+        # With every result here, an absent manager is no reason to keep the program from ending.
+        self._needless_waits += self._is_released and not self._futures
+        if self._needless_waits == NEEDLESS_WAITS:
+            raise UnreachableError("the manager does not answer")
+
+    def _settle(self, number: int, result: Result) -> None:
+        size = TASK_SIZE + self._sizes.pop(number, 0)
+        size += result.size() if isinstance(result, Outcome) else len(result)
+        self._done_size += size
+        if isinstance(result, Outcome):
+            show_output(result)
+            if result.reason == "cancelled":
+                self._settle_as_cancelled(number)
+                return
+        if (future := self._futures.get(number)) is None:
+            return
+        parents, future.parents, future.size = future.parents, (), size
+        if isinstance(result, Outcome) and result.files and result.reason == "succeeded":
+            future.has_files = True
+            self._with_files.add(future)
+        if self._futures.pop(number, None) is None:
+            return
+        try:
+            value = value_of(self.job, result)
+        except BaseException as error:
+            if isinstance(error, StartupError):
+                self.startup_error = error
+            elif _is_skip(error):
+                failures = (each.root_failure() for each in parents if each.done())
+                error.__cause__ = next(filter(None, failures), None)
+            future.set_exception(error.with_traceback(None))
+        else:
+            future.set_result(value)
+
+    def _settle_as_cancelled(self, number: int) -> None:
+        # Whichever thread comes second must find the future cancelled already.
+        with self._settling:
+            if future := self._futures.pop(number, None):
+                future.settle_as_cancelled()
+
+    def _conclude(self) -> None:
+        if self._futures or not self.is_closed:
+            self.failure = self.failure or Error(f"job {self.job} was ended from outside")
+        self.finish()
+        self._wakes.put(None)
+        with self._change:
+            self._change.notify_all()
+        for number in list(self._futures):
+            if isinstance(self.failure, concurrent.futures.CancelledError):
+                self._settle_as_cancelled(number)
+            elif future := self._futures.pop(number, None):
+                future.set_exception(self.failure)
+
+    def abort(self, reason: BaseException | None = None) -> None:
+        super().abort(reason)
+        self._conclude()
+
+    def cancel(self, first: int, last: int) -> None:
+        self.wait_until_stored(last)
+        for low, high in self._withdraw(first, last):
+            for number in range(low, high + 1):
+                self._settle_as_cancelled(number)
+
+    def cancel_waiting(self) -> None:
+        if self._count:
+            self.cancel(1, self._count)
+
+    def runs_in_place(self) -> bool:
+        try:
+            return bool(json.loads(_jm.report_job(self._cluster, self.job))["mode"] == "in-place")
+        except Error:
+            return False
+
+    def is_running(self, task: int) -> bool:
+        try:
+            return bool(
+                json.loads(_jm.report_task(self._cluster, self.job, task))["state"] == "running"
+            )
+        except Error:
+            return False
+
+
+def cancel_all(futures: Iterable[concurrent.futures.Future[Any]]) -> None:
+    """Takes one request for each run of consecutive tasks."""
+    runs: list[list[Future]] = []
+    for future in futures:
+        if not isinstance(future, Future) or future.done():
+            continue
+        if runs and (runs[-1][1].lane, runs[-1][1].task + 1) == (future.lane, future.task):
+            runs[-1][1] = future
+        else:
+            runs.append([future, future])
+    for first, last in runs:
+        first.lane.cancel(first.task, last.task)
