@@ -7,7 +7,6 @@
 
 #include <stddef.h>
 
-#define DIGEST_PIECE (256 * KIB) /* the last may be shorter; an empty file has none */
 #define BLOB_DAMAGED_WORDS                                                                         \
     "the manager's copy of a file is damaged: submitting the same file again mends it"
 

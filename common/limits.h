@@ -41,7 +41,8 @@
 #define MESSAGE_LIMIT (16 * MIB)
 #define PAGE_BYTES (4 * MIB) /* senders close a message once its items or streams pass this */
 #define PAGE_TASKS 16384U
-#define BULK_CHUNK (256 * KIB)
+#define DIGEST_PIECE (256 * KIB) /* stored digests depend on it; the last may be shorter */
+#define BULK_CHUNK DIGEST_PIECE
 #define BULK_WINDOW (4 * MIB)
 
 #define JOB_KEY_SIZE 16

@@ -2,8 +2,6 @@
 
 #include "common/digest.h"
 
-_Static_assert(BULK_CHUNK == DIGEST_PIECE, "a chunk is checked as one piece");
-
 bool stream_chunk_is_sound(const Pb__Chunk *chunk, uint64_t offset, uint64_t stream_size)
 {
     digest_piece_t piece = {stream_size,       offset,          chunk->data.data,

@@ -257,7 +257,8 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
     transfer_t *transfer = &self->transfer;
 
     *bytes = (jm_bytes_t){0};
-    for (get_fill_window(self); channel_pending(transfer->channel) > 0; get_fill_window(self)) {
+    for (get_fill_window(self); transfer->sent && channel_pending(transfer->channel);
+         get_fill_window(self)) {
         const Pb__Get *get = transfer_oldest_call(transfer)->request.get;
         const Pb__Chunk *chunk = transfer_next_reply(transfer, PB__MESSAGE__BODY_CHUNK, deadline);
 
