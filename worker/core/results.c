@@ -106,6 +106,14 @@ static void outcome_lose_stored(outcome_t *outcome, const char *failure)
         (stream_t){strnlen(failure, NOTE_LIMIT), (const uint8_t *)failure};
 }
 
+static void storing_end(results_t *self, storing_result_t *result, const char *failure)
+{
+    if (failure)
+        outcome_lose_stored(&result->outcome, failure);
+    worker_results_add(self, result->job, &result->outcome);
+    storing_remove(self, result);
+}
+
 bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure)
 {
     storing_result_t *result;
@@ -115,10 +123,7 @@ bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure
             break;
     if (!result)
         return false;
-    if (failure)
-        outcome_lose_stored(&result->outcome, failure);
-    worker_results_add(self, result->job, &result->outcome);
-    storing_remove(self, result);
+    storing_end(self, result, failure);
     return true;
 }
 
@@ -140,8 +145,7 @@ void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t 
             continue;
         result->outcome.reason = PB__REASON__CANCELLED;
         VECTOR_PUSH(*tickets, result->ticket);
-        worker_results_stored(self, result->ticket,
-                              "its output was still on its way, and is dropped");
+        storing_end(self, result, "its output was still on its way, and is dropped");
     }
 }
 
