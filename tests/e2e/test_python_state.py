@@ -1,5 +1,6 @@
 """What a call can see of other calls and programs: no more than under ProcessPoolExecutor."""
 
+import pytest
 from harness import until
 from python import needs_python, script
 
@@ -137,3 +138,22 @@ def test_what_a_function_prints_shows_at_once_and_survives_a_cancel(lab, worker)
     lab.jm("cancel", "train")
     until(lambda: follower.status is not None)
     assert lab.jm("output", "train", status=None).out == "epoch 1\nepoch 2..."
+
+
+def test_calls_in_one_of_joblibs_batches_share_nothing(lab, worker):
+    pytest.importorskip("joblib")
+    script(
+        lab,
+        """
+        import joblib, jmcluster.joblib
+        class Sim:
+            steps = 0
+            def run(self, seen):
+                self.steps += 1
+                seen.append(1)
+                return self.steps, len(seen)
+        call = joblib.delayed(Sim().run)([])
+        with joblib.parallel_backend("jmcluster"):
+            assert joblib.Parallel(batch_size=3)([call] * 6) == [(1, 1)] * 6
+        """,
+    )

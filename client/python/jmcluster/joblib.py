@@ -5,6 +5,7 @@ with joblib.parallel_backend("jmcluster", retries=2):
     search.fit(x, y)
 """
 
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -12,8 +13,27 @@ from typing import Any
 from joblib import register_parallel_backend
 from joblib.parallel import AutoBatchingMixin, ParallelBackendBase
 
+from jmcluster import codec
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.executor import Executor
+
+
+def _call(function: bytes, arguments: bytes) -> Any:
+    args, kwargs = codec.decode(arguments)
+    return codec.decode(function)(*args, **kwargs)
+
+
+def _separate(batch: Any) -> None:
+    """joblib puts quick calls in one task, where they would share their callable and arguments."""
+    collectors: list[Any] = []
+    functions = {id(function): function for function, _, _ in batch.items}
+
+    def pickled(value: object) -> bytes:
+        return codec.joined(codec.encode(value, 0, collectors))
+
+    with contextlib.suppress(Exception):  # the future will report it
+        of = {key: pickled(function) for key, function in functions.items()}
+        batch.items = [(_call, (of[id(first)], pickled(rest)), {}) for first, *rest in batch.items]
 
 
 class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
@@ -47,6 +67,8 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
         if self._executor is None:
             self._executor = Executor(self._limit, profile=self._profile, **self._options)
+        if len(getattr(func, "items", ())) > 1:
+            _separate(func)
         future = self._executor.submit(func)
         future.get = future.result  # type: ignore[attr-defined]
         if callback:

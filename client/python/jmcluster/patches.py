@@ -184,6 +184,7 @@ class _Comparison:
     def changes(self, holder: Any, body: Body, within: tuple[str, ...] = ()) -> Iterator[Change]:
         names: Mapping[str, Any] = vars(holder) if within else self.names
         is_plain = not within or (not body.is_decorated and type(holder) in (type, abc.ABCMeta))
+        is_plain &= not (within and issubclass(holder, tuple))  # as NamedTuple makes them
         self.patches.views.append(names.values())
         for name, value in list(names.items()):
             path, told = (*within, name), body.names.get(name)
