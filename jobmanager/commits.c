@@ -85,6 +85,10 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
 
 static void store_review(manager_t *manager)
 {
+    if (!manager->checkpoint_fails && store_checkpoint_fails(manager->store))
+        log_fault("the disk of '%s' is failing, so the database's log keeps growing: %s",
+                  manager->folder, disk_words(DISK_FAILING)->advice);
+    manager->checkpoint_fails = store_checkpoint_fails(manager->store);
     manager->trouble = store_trouble(manager->store);
     if (manager->rebuilds != store_rebuilds(manager->store))
         core_store_again(manager->core);

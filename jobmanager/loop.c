@@ -166,9 +166,13 @@ static void messages_read(manager_t *manager)
 static void time_advance(loop_t *loop)
 {
     moment_t now = moment_now();
+    int64_t away = now.steady - loop->woke_at;
 
-    if (now.steady - loop->woke_at > 2 * TICK)
-        core_extend_leases(loop->manager->core, now.steady - loop->woke_at);
+    if (away > 2 * TICK) {
+        core_extend_leases(loop->manager->core, away);
+        unfinished_extend(&loop->manager->unfinished, away);
+        loop->manager->backup.read_at += away;
+    }
     loop->woke_at = now.steady;
     core_set_time(loop->manager->core, now);
 }

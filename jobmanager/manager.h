@@ -48,7 +48,7 @@ typedef struct {
     batch_t *stuck; /* its commit failed, and is tried again */
     disk_t trouble; /* why */
     unsigned rebuilds;
-    bool committing;
+    bool committing, checkpoint_fails;
     int64_t retry_at, chore_at;
     int64_t commit_time; /* the latest */
     size_t bulk_bytes;

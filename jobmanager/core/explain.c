@@ -249,7 +249,7 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
                                       "%u tasks wait for those that they depend on", job->blocked));
     if (core->cluster.paused)
         reason_add(info, "the queue is paused: 'jm queue resume' starts it again");
-    if (core->disk != DISK_FINE)
+    if (disk_is_full(core->disk))
         reason_add(info, "the manager's disk is full: free some space, or destroy old jobs");
     if (core->now.steady < job->extras->roomless_until)
         reason_add(info, arena_format(outbox_arena(core),

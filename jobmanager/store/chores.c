@@ -90,6 +90,9 @@ static bool backup_end(store_t *store, int status, fault_t *fault)
 
 bool store_backup_begin(store_t *self, const char *path, fault_t *fault)
 {
+    if (!shared_rows_check(self, fault)) /* without which no restore would work */
+        return false;
+
     /* The copy is read back at once and then removed, so it needs no journal and no sync. */
     if (sqlite3_open(path, &self->copy) == SQLITE_OK &&
         sqlite3_exec(self->copy, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", NULL, NULL,

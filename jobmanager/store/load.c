@@ -354,12 +354,27 @@ static void jobs_load(loader_t *loader)
     }
 }
 
-static void pages_check(store_t *store)
+static void shared_load(loader_t *loader)
 {
-    for (const table_t *table = TABLES; table->name && !store->failed; table++)
-        if (table->use != TABLE_ON_DEMAND && !pages_are_whole(store, table->name) &&
-            (table->use == TABLE_SHARED || !pages_mend(store)))
-            sql_fail(store, DISK_DAMAGED, "it has a malformed page");
+    for (const table_t *table = TABLES; table->name; table++)
+        if (table->use == TABLE_SHARED && !pages_are_whole(loader->store, table->name))
+            sql_fail(loader->store, DISK_DAMAGED, "a page of the users or keys is malformed");
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (source_load(loader, &shared[i]))
+            sql_fail(loader->store, DISK_DAMAGED,
+                     "a user or a key is missing or fails its checksum");
+}
+
+static void record_ignore(void *context, const record_t *record)
+{
+    (void)context;
+    (void)record;
+}
+
+bool shared_rows_check(store_t *store, fault_t *fault)
+{
+    shared_load(&(loader_t){store, record_ignore, NULL, 0});
+    return sql_outcome(store, fault);
 }
 
 bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault)
@@ -367,10 +382,10 @@ bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *faul
     loader_t loader = {self, sink, context, 0};
     size_t bad = 0;
 
-    pages_check(self);
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (source_load(&loader, &shared[i]))
-            sql_fail(self, DISK_DAMAGED, "a user or a key is missing or fails its checksum");
+    shared_load(&loader);
+    for (const table_t *table = TABLES; table->name && !self->failed; table++)
+        if (table->use == TABLE_LOADED && !pages_are_whole(self, table->name) && !pages_mend(self))
+            sql_fail(self, DISK_DAMAGED, "it has a malformed page");
     jobs_load(&loader);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         bad += source_load(&loader, &others[i]);

@@ -26,6 +26,7 @@ struct store {
     int64_t check_at;
     unsigned rebuilds;
     bool unmendable;
+    bool checkpoint_fails;
     sqlite3_stmt *task_row;
     bool has_chores;
     sqlite3 *copy;
@@ -125,7 +126,8 @@ char *summed_columns(store_t *store, const char *table); /* to free() */
 /* migrate_digests.c */
 void digests_migrate(store_t *store);
 
-/* store.c, rebuild.c, wal.c */
+/* store.c, load.c, rebuild.c, wal.c */
+bool shared_rows_check(store_t *store, fault_t *fault);
 store_t *store_connect(const char *path, const char *vfs, fault_t *fault);
 bool pages_are_whole(store_t *store, const char *table); /* NULL for all */
 bool pages_mend(store_t *store); /* outside a transaction; true if it rebuilt the database */

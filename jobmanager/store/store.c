@@ -3,6 +3,18 @@
 
 #include <stdlib.h>
 
+#define CHECKPOINT_PAGES 1000
+
+/* What SQLite does by default, except that it drops the error. */
+static int on_commit(void *context, sqlite3 *db, const char *name, int log_pages)
+{
+    store_t *store = context;
+
+    if (log_pages >= CHECKPOINT_PAGES)
+        store->checkpoint_fails = sqlite3_wal_checkpoint(db, name) == SQLITE_IOERR;
+    return SQLITE_OK;
+}
+
 store_t *store_connect(const char *path, const char *vfs, fault_t *fault)
 {
     store_t *self = mem_zeroed(sizeof *self);
@@ -17,6 +29,7 @@ store_t *store_connect(const char *path, const char *vfs, fault_t *fault)
         return NULL;
     }
     sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
+    sqlite3_wal_hook(self->db, on_commit, self);
     causes_register(self);
     checksum_register(self);
     self->has_chores = true;
@@ -103,6 +116,11 @@ bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
 disk_t store_trouble(const store_t *self)
 {
     return self->trouble;
+}
+
+bool store_checkpoint_fails(const store_t *self)
+{
+    return self->checkpoint_fails;
 }
 
 unsigned store_rebuilds(const store_t *self)

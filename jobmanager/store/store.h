@@ -30,6 +30,9 @@ bool store_execute(store_t *self, batch_t *batch, fault_t *fault);
 /* Of what kind the latest failure was. */
 disk_t store_trouble(const store_t *self);
 
+/* Commits are safe in the log, but cannot be copied from there into the database. */
+bool store_checkpoint_fails(const store_t *self);
+
 /* How often it was rebuilt around damaged pages, which may have lost rows. */
 unsigned store_rebuilds(const store_t *self);
 

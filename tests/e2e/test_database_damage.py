@@ -186,6 +186,13 @@ def test_damage_to_what_all_share_names_the_way_back(lab, table):
     assert "database is damaged" in said and RESTORE in said
 
 
+def test_no_backup_is_made_that_could_not_be_restored(lab, manager):
+    lab.user("ann")
+    sql(manager, "UPDATE users SET name = 'x' WHERE name = 'ann'")
+    assert "database is damaged" in lab.jm("backup", "lab.backup", status=3).err
+    assert not (lab.work / "lab.backup").exists()
+
+
 def test_a_damaged_worker_row_costs_only_its_running_tasks(lab):
     manager, gate = lab.manager("--worker-lease", "3s"), lab.gate()
     lab.worker()
@@ -229,6 +236,20 @@ def test_a_damaged_log_is_not_taken_for_a_short_one(lab, where):
     log.write_bytes(whole)
     manager.start()
     assert len(lab.json("jobs")) == 2
+
+
+def test_the_commits_before_the_damage_in_a_log_can_be_kept(lab, manager):
+    lab.submit("true")
+    log = manager.state / "jobmanager.db-wal"
+    size = log.stat().st_size
+    lab.submit("true")
+    manager.kill()
+    with open(log, "r+b") as file:
+        file.seek(size + 100)
+        file.write(b"damage")
+    sql(manager, "PRAGMA wal_checkpoint(TRUNCATE)")
+    manager.start()
+    assert [job["id"] for job in lab.json("jobs")] == [1]
 
 
 def test_a_malformed_page_that_new_jobs_need_is_rebuilt_around(lab):
