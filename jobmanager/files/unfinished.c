@@ -151,6 +151,14 @@ static bool claim_review(claim_t *claim, const review_t *review, abandoned_t *ab
     return claim->is_folder;
 }
 
+void unfinished_extend(unfinished_t *self, int64_t by)
+{
+    claim_t *claim;
+
+    LIST_FOREACH (claim, &self->claims, link)
+        claim->used_at += by;
+}
+
 abandoned_t unfinished_review(unfinished_t *self, core_t *core, gate_t *gate, bool room_needed)
 {
     review_t review = {core, gate, clock_steady(), room_needed};

@@ -26,6 +26,9 @@ void unfinished_on_complete(unfinished_t *self, const stored_name_t *name);
 /* One of its files did not fit, so its job will not be submitted. */
 void unfinished_on_refused(unfinished_t *self, const job_folder_t *folder);
 
+/* The manager itself was frozen for that long. */
+void unfinished_extend(unfinished_t *self, int64_t by);
+
 typedef struct {
     VECTOR(char *) parts;
     job_folders_t folders;
