@@ -125,7 +125,7 @@ def test_a_task_in_a_graph_gets_its_parents_files_and_no_others(lab):
         with jm.Executor(scratch=True) as pool:
             a, b, quiet = (pool.submit(step, name) for name in ("a", "b", ""))
             both = pool.submit(step, "c", a, b, quiet)
-            seen = [both, pool.submit(step, "", both), pool.submit(step, "", a), pool.submit(step, "")]
+            seen = [both, *(pool.submit(step, "", parent) for parent in (both, a, None))]
             assert [each.result() for each in seen] == [["a", "b"], ["c"], ["a"], []]
         """,
     )

@@ -18,6 +18,7 @@
 
 /* For a scheduler that signals the processes of an allocation one by one to reach the guardian. */
 #define SHUTDOWN_WAIT (200 * MILLISECOND)
+#define SMALL_READ 4096
 #define KILL_INTERVAL (20 * MILLISECOND)
 #define KILLS_BEFORE_CGROUP 500
 
@@ -214,12 +215,24 @@ static int64_t deadlines_keep(supervision_t *self)
     return MIN(MIN(announce_at, sample_at), limits);
 }
 
+/* An unbuffered program writes word by word, and waking the guardian for each would slow it down. */
+static void output_read(supervision_t *self, Pb__Stream stream)
+{
+    capture_t *capture = &self->guardian->capture;
+
+    if (capture_read(capture, stream, self->watched[stream].fd) < SMALL_READ &&
+        capture->streams[stream].size > INLINE_LIMIT)
+        self->watched[stream].events = 0;
+}
+
 static void events_await(supervision_t *self, int64_t until)
 {
-    int64_t wait =
-        shredder_step(&self->guardian->shredder) ? 0 : MIN(MAX(until - self->now, 0), HOUR);
+    bool gathers = !self->watched[WATCH_STDOUT].events || !self->watched[WATCH_STDERR].events;
+    int64_t longest = shredder_step(&self->guardian->shredder) ? 0 : gathers ? MILLISECOND : HOUR;
+    int64_t wait = MIN(MAX(until - self->now, 0), longest);
     int ready = poll(self->watched, WATCH_COUNT, (int)howmany(wait, MILLISECOND));
 
+    self->watched[WATCH_STDOUT].events = self->watched[WATCH_STDERR].events = POLLIN;
     self->now = clock_steady();
     if (ready <= 0)
         return;
@@ -227,7 +240,7 @@ static void events_await(supervision_t *self, int64_t until)
         on_signals(self);
     for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR; s++)
         if (self->watched[s].revents)
-            capture_read(&self->guardian->capture, s, self->watched[s].fd);
+            output_read(self, s);
     if (self->watched[WATCH_WORKERD].revents)
         on_workerd(self);
     if (self->watched[WATCH_RUNNER].revents)
