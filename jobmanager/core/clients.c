@@ -1,5 +1,6 @@
 /* A program that has ended closed its connections, and its job goes when the client lease ends. One
- * that is merely silent may be asleep: its job is suspended then, and kept for as long as can be. */
+ * that is merely silent may be asleep: its job is suspended then, and kept for as long as can be.
+ */
 #include "jobmanager/core/clients.h"
 #include "jobmanager/core/dispatch.h"
 
@@ -35,6 +36,7 @@ static bool comes_from_program(const Pb__Message *message)
 {
     return message->body_case == PB__MESSAGE__BODY_SUBMIT ||
            message->body_case == PB__MESSAGE__BODY_APPEND ||
+           (message->body_case == PB__MESSAGE__BODY_DESCRIBE && message->describe->keepalive) ||
            (message->body_case == PB__MESSAGE__BODY_READ_RESULTS && message->read_results->wait);
 }
 
@@ -45,8 +47,9 @@ static void job_set_suspended(core_t *core, job_t *job, bool suspended)
     job_offer(core, job);
     dispatch_retract_all(core);
     outbox_notice(core, false,
-                  suspended ? "the program of job %lu is silent: the job is kept, and starts no tasks"
-                            : "job %lu goes on",
+                  suspended
+                      ? "the program of job %lu is silent: the job is kept, and starts no tasks"
+                      : "job %lu goes on",
                   job->row.id);
 }
 

@@ -49,6 +49,17 @@ def test_an_onlooker_who_leaves_is_not_taken_for_the_program(lab):
     assert job in states(lab)
 
 
+def test_the_end_of_a_program_that_only_kept_its_job_alive_shows(lab):
+    manager = lab.manager("--client-lease", "1s")
+    job = ephemeral_job(Peer(lab, manager.profile))
+    manager.kill()
+    manager.start()
+    relay = Relay(lab, manager)
+    Peer(lab, relay.profile).ask(describe={"job": job, "keepalive": True})
+    relay.cut()
+    until(lambda: not states(lab))
+
+
 def test_a_silent_programs_job_is_not_kept_for_ever(lab):
     manager = lab.manager("--client-lease", "1s", "--keep-silent", "2s")
     ephemeral_job(Peer(lab, manager.profile))
