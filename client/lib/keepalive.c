@@ -42,6 +42,7 @@ static bool job_name(jm_t *jm, jm_job_t job)
     Pb__Describe *describe = CALL_BEGIN(&call, DESCRIBE);
 
     describe->job = job;
+    describe->keepalive = true;
 
     bool exists = CALL_RUN(jm, &call, JOB) || !error_is(FAULT_INPUT);
 
