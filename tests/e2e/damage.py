@@ -35,8 +35,12 @@ class DiskFaults:
     def set(self, call, part, nth, errno):
         self.plan.write_text(f"{call} {part} {nth} {errno}")
 
+    def calls_left(self):
+        """Up to and including the one to spoil; -1 after it."""
+        return int(self.plan.read_text().split()[2])
+
     def clear(self):
         """Returns whether the one call has been spoilt."""
-        struck = self.plan.read_text().split()[2] == "-1"
+        struck = self.calls_left() == -1
         self.plan.unlink()
         return struck

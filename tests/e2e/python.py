@@ -20,7 +20,8 @@ def interpreter(lab):
     if not wrapper.exists():
         asan = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
         wrapper.write_text(
-            f"#!/bin/sh\nexport LD_PRELOAD='{asan} libstdc++.so.6' PYTHONEXECUTABLE=$0\n"
+            f"#!/bin/sh\nexport LD_PRELOAD='{asan} libstdc++.so.6 '\"$LD_PRELOAD\"\n"
+            "export PYTHONEXECUTABLE=$0\n"
             f"export ASAN_OPTIONS={lab.env['ASAN_OPTIONS']} LSAN_OPTIONS=detect_leaks=0\n"
             f'exec {sys.executable} "$@"\n'
         )
