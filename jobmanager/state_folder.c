@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_FILE "lock"
@@ -62,6 +63,10 @@ static bool folder_restore(manager_t *manager, fault_t *fault)
     if (fd < 0)
         return fault_set(fault, FAULT_INPUT, "cannot read '%s': %m", name);
 
+    /* SQLite would apply the log of a database that was lost to this one. */
+    unlink(DATABASE_FILE "-wal");
+    unlink(DATABASE_FILE "-shm");
+
     size_t damaged;
     store_t *copy = archive_unpack(fd, name, &damaged, fault)
                         ? store_open(DATABASE_COPY, NULL, &identity, fault)
@@ -90,8 +95,23 @@ static void record_recover(void *core, const record_t *record)
     core_recover(core, record);
 }
 
+/* The profile is written after the database, so this is no new folder. A new cluster would lock
+ * everyone out, and sweep their files away. */
+static bool database_is_lost(void)
+{
+    struct stat status;
+
+    return access(ADMIN_PROFILE, F_OK) == 0 &&
+           (stat(DATABASE_FILE, &status) == 0 ? status.st_size == 0 : errno == ENOENT);
+}
+
 static bool database_open(manager_t *manager, fault_t *fault)
 {
+    if (database_is_lost())
+        return fault_set(fault, FAULT_FAILED,
+                         "'%s' is damaged, since its database is missing or empty: " RESTORE_ADVICE
+                         ", or remove the folder to begin a new cluster",
+                         manager->folder);
     manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
     if (!manager->store && disk_free_bytes() < manager->reserve && ballast_drop())
         manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
@@ -158,8 +178,10 @@ bool admin_profile_write(manager_t *manager, fault_t *fault)
     profile_t old = {0}, profile = {0};
     bool kept = access(ADMIN_PROFILE, F_OK) == 0;
 
-    if (kept && !profile_read(ADMIN_PROFILE, &old, fault))
-        return false;
+    if (kept && !profile_read(ADMIN_PROFILE, &old, fault)) {
+        log_fault("%s; it is made again, with a new key", fault->text);
+        kept = false;
+    }
     admin_describe(manager, &profile);
     profile.keys = old.keys;
     if (!kept || !core_admit_admin(manager->core, profile.user, &profile.keys.public_key)) {

@@ -93,7 +93,7 @@ bool store_backup_begin(store_t *self, const char *path, fault_t *fault)
     if (!shared_rows_check(self, fault)) /* without which no restore would work */
         return false;
 
-    /* The copy is read back at once and then removed, so it needs no journal and no sync. */
+    /* The copy is read back at once and then removed, so it needs no journal. */
     if (sqlite3_open(path, &self->copy) == SQLITE_OK &&
         sqlite3_exec(self->copy, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", NULL, NULL,
                      NULL) == SQLITE_OK)
@@ -101,10 +101,21 @@ bool store_backup_begin(store_t *self, const char *path, fault_t *fault)
     return self->backup || backup_end(self, sqlite3_errcode(self->copy), fault);
 }
 
+/* A write that the disk lost shows only in a sync, or in a close, whose error SQLite ignores. */
+static bool copy_sync(store_t *store)
+{
+    sqlite3_file *file = NULL;
+
+    sqlite3_file_control(store->copy, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file && file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) == SQLITE_OK;
+}
+
 bool store_backup_step(store_t *self, bool *finished, fault_t *fault)
 {
     int status = sqlite3_backup_step(self->backup, BACKUP_PAGES);
 
+    if ((status == SQLITE_OK || status == SQLITE_DONE) && !copy_sync(self))
+        status = SQLITE_IOERR;
     *finished = status != SQLITE_OK && status != SQLITE_BUSY && status != SQLITE_LOCKED;
     return !*finished || backup_end(self, status, fault);
 }

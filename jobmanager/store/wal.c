@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #define MAGIC 0x377f0682U /* its lowest bit is set where the checksum reads big-endian words */
@@ -26,6 +28,11 @@ typedef struct {
 typedef struct {
     uint32_t unused[4], frames, pages, frame_sum[2], salt[2], sum[2];
 } index_header_t;
+
+typedef struct {
+    index_header_t copies[2];
+    uint32_t checkpointed; /* frames */
+} index_t;
 
 static void sum_add(const log_header_t *log, uint32_t sum[2], const uint32_t *words, size_t size)
 {
@@ -56,17 +63,34 @@ static int companion_open(const char *path, const char *suffix)
     return fd;
 }
 
-static uint32_t frames_synced(const char *path, const log_header_t *log)
+/* All zeroes if there is none that can be believed. */
+static index_t index_read(const char *path, time_t *written)
 {
     int fd = companion_open(path, "-shm");
-    index_header_t copies[2];
-    bool current = fd >= 0 && fs_read_at(fd, copies, sizeof copies, 0) &&
-                   memcmp(&copies[0], &copies[1], sizeof *copies) == 0 &&
-                   memcmp(copies[0].salt, log->salt, sizeof log->salt) == 0;
+    struct stat status = {0};
+    index_t index;
+    bool sound = fd >= 0 && fstat(fd, &status) == 0 && fs_read_at(fd, &index, sizeof index, 0) &&
+                 memcmp(&index.copies[0], &index.copies[1], sizeof *index.copies) == 0;
 
     if (fd >= 0)
         close(fd);
-    return current ? copies[0].frames : 0;
+    *written = status.st_mtime;
+    return sound ? index : (index_t){0};
+}
+
+static uint32_t frames_synced(const index_t *index, const log_header_t *log)
+{
+    bool current = memcmp(index->copies[0].salt, log->salt, sizeof log->salt) == 0;
+
+    return current ? index->copies[0].frames : 0;
+}
+
+static bool is_since_boot(time_t moment)
+{
+    struct sysinfo system;
+    time_t now = time(NULL);
+
+    return sysinfo(&system) == 0 && moment >= now - system.uptime && moment <= now + 1;
 }
 
 /* A crash can tear only the last commit, so a bad frame with two commits after it was synced. */
@@ -99,7 +123,13 @@ bool wal_is_whole(const char *path)
     int fd = companion_open(path, "-wal");
     log_header_t log;
     uint32_t sum[2] = {0};
-    bool whole = true;
+    time_t written;
+    index_t index = index_read(path, &written);
+
+    /* SQLite removes the index before the log. It also empties the log, which an index that has
+     * been through a power cut may not know. */
+    bool whole =
+        index.copies[0].frames <= index.checkpointed || (fd >= 0 && !is_since_boot(written));
 
     /* The header is synced before any frame is written. */
     if (fd >= 0 && lseek(fd, 0, SEEK_END) > (off_t)sizeof log &&
@@ -110,7 +140,7 @@ bool wal_is_whole(const char *path)
         sum_add(&log, sum, words, sizeof words);
         whole = (be32toh(log.magic) & ~1U) == MAGIC && sum_agrees(sum, log.sum) &&
                 be32toh(log.page_size) <= PAGE_SIZE_LIMIT &&
-                frames_are_whole(fd, &log, sum, frames_synced(path, &log));
+                frames_are_whole(fd, &log, sum, frames_synced(&index, &log));
     }
     if (fd >= 0)
         close(fd);
