@@ -78,8 +78,7 @@ static bool task_read(inherited_t *self, cursor_t *all, const parcel_t *parcel)
 
         if (!entry)
             return false;
-        if (entry->kind != PB__FILE_ENTRY__KIND__REMOVED)
-            VECTOR_PUSH(self->files, (heirloom_t){{entry, parcel}, (uint32_t)header.task});
+        VECTOR_PUSH(self->files, (heirloom_t){{entry, parcel}, (uint32_t)header.task});
     }
     return true;
 }
@@ -115,13 +114,18 @@ static bool is_folder(const heirloom_t *file)
     return file->laid.entry->kind == PB__FILE_ENTRY__KIND__FOLDER;
 }
 
-/* Of one path, folders come first. */
+static bool is_removal(const heirloom_t *file)
+{
+    return file->laid.entry->kind == PB__FILE_ENTRY__KIND__REMOVED;
+}
+
+/* Of one path, folders come first and removals last. */
 static int heirloom_compare(const void *one, const void *other)
 {
     const heirloom_t *left = one, *right = other;
 
     return file_path_compare(left->laid.entry->path, right->laid.entry->path)
-               ?: is_folder(right) - is_folder(left);
+               ?: is_folder(right) - is_folder(left) ?: is_removal(left) - is_removal(right);
 }
 
 /* Adds it at `path`, with those folders on its way that the one before it did not bring. */
@@ -149,10 +153,34 @@ static void heirloom_add(arena_t *arena, heirlooms_t *list, heirloom_t file, cha
     VECTOR_PUSH(*list, file);
 }
 
-static char *aside_path(arena_t *arena, const heirloom_t *file)
+static char *aside_path(arena_t *arena, const heirloom_t *file, const char *work)
 {
-    return result_aside_path(arena, file->laid.parcel->job, file->task, 1, file->laid.entry->path,
-                             file->laid.entry->outside);
+    const char *path = file->laid.entry->path;
+    bool outside = file->laid.entry->outside;
+
+    return file_path_resolve(arena, work,
+                             result_aside_path(arena, file->laid.parcel->job, file->task, 1,
+                                               outside ? path : file_path_within(work, path),
+                                               outside));
+}
+
+/* With paths from this task's top. What is too far above the task's directory goes aside. */
+static void files_place(arena_t *arena, heirlooms_t *list, const inherited_t *from,
+                        const char *work)
+{
+    for (size_t i = 0; i < from->files.count; i++) {
+        heirloom_t file = from->files.at[i];
+        Pb__FileEntry *entry = arena_copy(arena, file.laid.entry, sizeof *entry);
+        char *place =
+            file_path_resolve(arena, work, entry->outside ? entry->relative : entry->path);
+
+        if (!place || file_path_within(place, work))
+            place = aside_path(arena, &file, work);
+        entry->path = place;
+        entry->outside = !file_path_within(work, place);
+        file.laid.entry = entry;
+        VECTOR_PUSH(*list, file);
+    }
 }
 
 static void heirlooms_sort(heirlooms_t *list)
@@ -161,11 +189,82 @@ static void heirlooms_sort(heirlooms_t *list)
         qsort(list->at, list->count, sizeof *list->at, heirloom_compare);
 }
 
-static void files_propose(arena_t *arena, heirlooms_t *list, const inherited_t *from)
+static bool is_later(const heirloom_t *one, const heirloom_t *other)
 {
-    for (const heirloom_t *file = from->files.at; file < from->files.at + from->files.count; file++)
-        heirloom_add(arena, list, *file,
-                     file->laid.entry->outside ? aside_path(arena, file) : file->laid.entry->path);
+    uint64_t job = one->laid.parcel->job, other_job = other->laid.parcel->job;
+
+    return job != other_job ? job > other_job : one->task > other->task;
+}
+
+/* By path, and then by what the task found there. */
+static int change_compare(const void *one, const void *other)
+{
+    const Pb__FileEntry *left = ((const heirloom_t *)one)->laid.entry;
+    const Pb__FileEntry *right = ((const heirloom_t *)other)->laid.entry;
+
+    return strcmp(left->path, right->path)
+               ?: memcmp(left->given.data, right->given.data, DIGEST_SIZE);
+}
+
+/* For each thing that tasks started with and changed, the latest such change. To free(). */
+static heirlooms_t changes_list(const heirlooms_t *all)
+{
+    heirlooms_t changes = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < all->count; i++)
+        if (all->at[i].laid.entry->given.len)
+            VECTOR_PUSH(changes, all->at[i]);
+    if (changes.count > 0)
+        qsort(changes.at, changes.count, sizeof *changes.at, change_compare);
+    for (size_t i = 0; i < changes.count; i++)
+        if (count == 0 || change_compare(&changes.at[count - 1], &changes.at[i]) != 0)
+            changes.at[count++] = changes.at[i];
+        else if (is_later(&changes.at[i], &changes.at[count - 1]))
+            changes.at[count - 1] = changes.at[i];
+    changes.count = count;
+    return changes;
+}
+
+/* What a later task than the file's made of that thing at `path`; NULL if none changed it. */
+static const heirloom_t *change_after(const heirlooms_t *changes, const heirloom_t *file,
+                                      char *path, digest_t identity)
+{
+    Pb__FileEntry sought = {.path = path, .given.data = identity.bytes};
+    const heirloom_t *change = bsearch(&(heirloom_t){.laid.entry = &sought}, changes->at,
+                                       changes->count, sizeof *changes->at, change_compare);
+
+    return change && is_later(change, file) ? change : NULL;
+}
+
+/* Whether a later task rewrote or removed it, or put a file or link where its folder was. */
+static bool is_superseded(const heirloom_t *file, const heirlooms_t *changes)
+{
+    if (changes->count == 0)
+        return false;
+
+    char *path = mem_string(file->laid.entry->path);
+    bool gone = change_after(changes, file, path, result_identity(file->laid.entry));
+
+    while (!gone && *path) {
+        path[file_path_folder_length(path)] = '\0';
+
+        const heirloom_t *change = change_after(changes, file, path, (digest_t){0});
+
+        gone = change && !is_folder(change) && !is_removal(change);
+    }
+    free(path);
+    return gone;
+}
+
+static void files_propose(arena_t *arena, heirlooms_t *list, const heirlooms_t *all)
+{
+    heirlooms_t changes = changes_list(all);
+
+    for (const heirloom_t *file = all->at; file < all->at + all->count; file++)
+        if (!is_removal(file) && !is_superseded(file, &changes))
+            heirloom_add(arena, list, *file, file->laid.entry->path);
+    free(changes.at);
 }
 
 /* Takes all that have the first one's path, and gives the next. */
@@ -181,32 +280,49 @@ static const heirloom_t *rivals_settle(arena_t *arena, heirlooms_t *list, const 
         bool aside = !agreed && !is_folder(file);
 
         if (aside || file == first)
-            heirloom_add(
-                arena, list, *file,
-                file_path_resolve(arena, work,
-                                  aside ? aside_path(arena, file) : file->laid.entry->path));
+            heirloom_add(arena, list, *file,
+                         aside ? aside_path(arena, file, work) : file->laid.entry->path);
     }
     return next;
 }
 
-layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work)
+/* A removal counts only where no task has left anything. */
+static layout_t layout_of(const heirlooms_t *settled)
 {
-    heirlooms_t proposed = {0}, settled = {0};
     layout_t layout = {0};
 
+    for (size_t i = 0; i < settled->count; i++) {
+        laid_t laid = settled->at[i].laid;
+
+        if (!is_removal(&settled->at[i]) || i == 0 ||
+            strcmp(settled->at[i - 1].laid.entry->path, laid.entry->path) != 0)
+            VECTOR_PUSH(layout, (laid_t){laid.entry, laid.entry->size ? laid.parcel : NULL});
+    }
+    return layout;
+}
+
+layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work)
+{
+    heirlooms_t all = {0}, proposed = {0}, settled = {0};
+
     if (own->files.count + shared->files.count == 0)
-        return layout;
+        return (layout_t){0};
+    VECTOR_RESERVE(all, own->files.count + shared->files.count);
     VECTOR_RESERVE(proposed, own->files.count + shared->files.count);
-    files_propose(&own->arena, &proposed, shared);
-    files_propose(&own->arena, &proposed, own);
+    files_place(&own->arena, &all, shared, work);
+    files_place(&own->arena, &all, own, work);
+    files_propose(&own->arena, &proposed, &all);
     heirlooms_sort(&proposed);
     for (const heirloom_t *next = proposed.at, *end = next + proposed.count; next < end;)
         next = rivals_settle(&own->arena, &settled, next, end, work);
+    for (size_t i = 0; i < all.count; i++)
+        if (is_removal(&all.at[i]))
+            VECTOR_PUSH(settled, all.at[i]);
     heirlooms_sort(&settled);
-    for (size_t i = 0; i < settled.count; i++)
-        VECTOR_PUSH(layout,
-                    (laid_t){settled.at[i].laid.entry,
-                             settled.at[i].laid.entry->size ? settled.at[i].laid.parcel : NULL});
+
+    layout_t layout = layout_of(&settled);
+
+    free(all.at);
     free(proposed.at);
     free(settled.at);
     return layout;

@@ -29,6 +29,7 @@ bool inherited_read(inherited_t *self, const file_source_t *source, const parcel
                     fault_t *fault);
 void inherited_free(inherited_t *self);
 
-/* Gives each file of both its place under the folder `work`, as `jm fetch` would in an empty one.
+/* Gives each file of both its place for a task whose directory is `work`.
+ * What their tasks removed is listed too, for layout_merge.
  * The list is to free(); what it points to is in `own` or `shared`. */
 layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work);

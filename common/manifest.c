@@ -3,6 +3,7 @@
 #include "common/file_path.h"
 #include "common/placeholders.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,13 +100,17 @@ static bool word_offer(const char *word, word_visitor_t *visit, void *context)
     return !*word || *word == '/' || strlen(word) >= PATH_MAX || visit(context, word);
 }
 
-/* A program without a slash is looked for in PATH. --input=FILE names FILE. */
+/* A program without a slash is looked for in PATH. --input=FILE names FILE, and so does -iFILE if
+ * it has a dot or a slash, which a run of flags has not. */
 static bool argument_offer(const char *word, bool is_program, word_visitor_t *visit, void *context)
 {
     const char *equals = strchr(word, '=');
 
     if (is_program)
         return !strchr(word, '/') || word_offer(word, visit, context);
+    if (*word == '-' && isalpha((unsigned char)word[1]) && strpbrk(word, "./") && !equals &&
+        !word_offer(word + 2, visit, context))
+        return false;
     return word_offer(word, visit, context) && (!equals || word_offer(equals + 1, visit, context));
 }
 

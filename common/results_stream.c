@@ -31,14 +31,18 @@ static bool pending_limit(results_writer_t *self, fault_t *fault)
 static void entry_write(results_writer_t *self, Pb__FileEntry entry)
 {
     const char *inside = file_path_within(self->work, entry.path);
+    arena_t arena = {0};
 
     entry.outside = !inside || !*inside;
+    if (entry.outside)
+        entry.relative = file_path_between(&arena, self->work, entry.path);
     entry.path = entry.outside ? entry.path : (char *)inside;
 
     uint32_t length = htole32((uint32_t)pb__file_entry__get_packed_size(&entry));
 
     bytes_append(&self->pending, &length, sizeof length);
     wire_encode(&entry, &self->pending);
+    arena_clear(&arena);
 }
 
 static bool bytes_write(results_writer_t *self, int fd, const Pb__FileEntry *entry,

@@ -131,11 +131,19 @@ static void line_name(draft_t *draft, const char *path, unsigned number, const c
                  line, fate);
 }
 
+/* A CR alone ends a line only in a text without LF, since a shell takes it for part of one. */
+static char *line_ends_unify(char *text)
+{
+    for (char *end = strchr(text, '\n') ? NULL : text; end && (end = strchr(end, '\r'));)
+        *end = '\n';
+    return text;
+}
+
 static bool lines_read(draft_t *draft, char *text, directives_t *found)
 {
     bool in_header = true, late_is_named = false;
 
-    if (strstr(text, "\n" MARK)) /* sbatch passes the whole environment */
+    if (strstr(line_ends_unify(text), "\n" MARK)) /* sbatch passes the whole environment */
         environment_name_missing(draft, text);
     text += text_after_bom(text) - text;
     for (unsigned number = 1; text; number++) {

@@ -1,6 +1,7 @@
 #include "client/lib/gather.h"
 
 #include "client/lib/parts.h"
+#include "common/directory_id.h"
 #include "common/file_copy.h"
 #include "common/file_path.h"
 #include "common/fs.h"
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -348,6 +350,22 @@ static bool word_walk(gather_t *self, const char *path, const char *place, bool 
     return true;
 }
 
+/* So that the link stays one, for a command like `ln -sfn` or `mv` that means the link itself. */
+static bool word_take_target(gather_t *self, arena_t *arena, const char *word)
+{
+    char real[PATH_MAX];
+    struct stat status;
+
+    if (lstat(word, &status) != 0 || !S_ISLNK(status.st_mode) || !realpath(word, real))
+        return true;
+
+    const char *inside = file_path_within(self->here, real + 1);
+
+    return !inside || !*inside || directory_is_networked(real) ||
+           place_is_reached(self, real + 1) ||
+           word_walk(self, arena_string(arena, inside), real + 1, false);
+}
+
 static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_demand)
 {
     char *place = file_path_resolve(arena, self->here, word);
@@ -365,12 +383,15 @@ static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_
         return true;
     }
 
+    self->names_here |= place && strcmp(place, self->here) == 0;
+
     /* "." is too often meant as "here", and may hold anything. */
     if (!place || file_path_within(place, self->here) ||
         !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) || place_is_reached(self, place))
         return true;
     mention(self, &self->named, word);
-    return word_walk(self, word, place, on_demand);
+    return (on_demand || word_take_target(self, arena, word)) &&
+           word_walk(self, word, place, on_demand);
 }
 
 bool gather_word(gather_t *self, const char *word, bool on_demand)
@@ -394,11 +415,28 @@ static const char *mentions_text(gather_t *self, const mentions_t *mentions)
     return text;
 }
 
+/* Whether a word is ".", and tasks will not find in it all that is there. */
+static bool here_is_partial(gather_t *self)
+{
+    glob_t found = {0};
+    bool partial = self->names_here && !place_is_reached(self, self->here) &&
+                   glob("*", GLOB_NOSORT, NULL, &found) == 0;
+
+    globfree(&found);
+    return partial;
+}
+
 void gather_report(gather_t *self)
 {
+    const char *hint = here_is_partial(self)
+                           ? "a task's '.' holds only what is attached, and --attach . sends all"
+                           : "";
+
     if (self->named.count)
-        cluster_notice(self->jm, "attached %s (%s)", mentions_text(self, &self->named),
-                       units_size(self->bytes - self->asked_bytes).text);
+        cluster_notice(self->jm, "attached %s (%s)%s%s", mentions_text(self, &self->named),
+                       units_size(self->bytes - self->asked_bytes).text, *hint ? "; " : "", hint);
+    else if (*hint)
+        cluster_notice(self->jm, "%s", hint);
     if (self->special.count)
         cluster_notice(self->jm, "left out %s: only files, folders and links can be attached",
                        mentions_text(self, &self->special));

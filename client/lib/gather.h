@@ -31,6 +31,7 @@ typedef struct {
     uint64_t bytes, asked_bytes; /* in all, and from --attach */
     attached_trees_t trees;
     mentions_t named, special;
+    bool names_here; /* a word is "." */
 } gather_t;
 
 void gather_init(gather_t *self, jm_t *jm, const char *directory);

@@ -70,9 +70,9 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
         gather.named.count = 0; /* nothing is attached, and the list has them */
         gather_report(&gather);
         files_list(&gather);
-    } else if (attached && gather.count > 0) {
+    } else if (attached) {
         gather_report(&gather);
-        attached = pack_send(&gather, draft);
+        attached = gather.count == 0 || pack_send(&gather, draft);
     }
     gather_free(&gather);
     draft->spec.attached_at = (uint64_t)clock_wall();
