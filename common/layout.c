@@ -77,8 +77,27 @@ static void layout_add(layout_t *self, laid_t laid)
     const Pb__FileEntry *last = self->count ? self->at[self->count - 1].entry : NULL;
     const char *rest = last ? file_path_within(last->path, laid.entry->path) : NULL;
 
-    if (!rest || (*rest && last->kind == PB__FILE_ENTRY__KIND__FOLDER))
+    if (laid.entry->kind != PB__FILE_ENTRY__KIND__REMOVED &&
+        (!rest || (*rest && last->kind == PB__FILE_ENTRY__KIND__FOLDER)))
         VECTOR_PUSH(*self, laid);
+}
+
+/* From the end, since a folder goes only if nothing is left in it. */
+static void removals_apply(layout_t *self, const layout_t *upper)
+{
+    size_t first = self->count;
+
+    for (size_t i = self->count; i-- > 0;) {
+        const char *path = self->at[i].entry->path;
+        const laid_t *above = layout_find(upper, path);
+
+        if (!above || above->entry->kind != PB__FILE_ENTRY__KIND__REMOVED ||
+            (first < self->count && file_path_within(path, self->at[first].entry->path)))
+            self->at[--first] = self->at[i];
+    }
+    self->count -= first;
+    if (first > 0)
+        memmove(self->at, self->at + first, self->count * sizeof *self->at);
 }
 
 layout_t layout_merge(const layout_t *upper, layout_t lower)
@@ -87,6 +106,7 @@ layout_t layout_merge(const layout_t *upper, layout_t lower)
 
     if (upper->count == 0)
         return lower;
+    removals_apply(&lower, upper);
     for (size_t l = 0, u = 0; l < lower.count || u < upper->count;) {
         bool is_upper = l == lower.count ||
                         (u < upper->count &&

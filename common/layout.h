@@ -15,7 +15,8 @@ typedef VECTOR(laid_t) layout_t;
 layout_t layout_make(const manifest_t *manifest, const task_name_t *task,
                      const layout_t *inherited);
 
-/* Both, with `upper`'s entry where they have one path. It takes `lower`, and is to free(). */
+/* Both, with `upper`'s entry where they have one path, and without what `upper` lists as removed.
+ * It takes `lower`, and is to free(). */
 layout_t layout_merge(const layout_t *upper, layout_t lower);
 
 /* NULL if it has no such path. */

@@ -18,8 +18,8 @@ def test_a_job_finds_the_results_of_those_that_it_comes_after(lab):
     second = lab.submit("mkdir new; echo b >new/b", "--scratch")
     after = ("--after", first, "--after", second, "--attach", ".", "--array", "1-4")
     run = shell(lab, f"{EVERY_FILE}; echo + >>same; rm -r new", *after)
-    expected = ["given:given", "jm-1/1/clash:1", "jm-1/1/outside/up1:up", "jm-1/2/clash:2"]
-    expected += ["jm-1/2/outside/up2:up", "new/b:b", "out/1:1", "out/2:2", "same:same"]
+    expected = ["given:given", "jm-1/1/clash:1", "jm-1/2/clash:2"]
+    expected += ["new/b:b", "out/1:1", "out/2:2", "same:same"]
     assert run.out.split() == [f"./{line}" for line in expected] * 4
     assert read(lab.work) == {"out/1": "stale\n", "given": "given\n", "same": "same\n+\n"}
     assert lab.jm("replay", "last", 2).out.split() == [f"./{line}" for line in expected]

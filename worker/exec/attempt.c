@@ -1,5 +1,6 @@
 /* One task or runner in a guardian: admit the job, prepare, spawn, supervise, clear up, answer. */
 #include "common/clock.h"
+#include "common/file_path.h"
 #include "common/runner_protocol.h"
 #include "worker/exec/scratch.h"
 #include "worker/exec/workspace.h"
@@ -276,10 +277,29 @@ static bool capture_take(void *capture, const bytes_t *bytes, fault_t *fault)
            fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files");
 }
 
+/* A batch script's output files stand for its stdout and stderr, which a cancel keeps. */
+static void logs_save(attempt_t *self, result_sink_t *sink, void *context)
+{
+    const char *logs[] = {self->launch.output, self->launch.error};
+    char *paths[COUNT_OF(logs) + 1] = {0}, **next = paths;
+    scratch_t *scratch = self->guardian->kept[0];
+    fault_t fault;
+
+    for (size_t i = 0; i < COUNT_OF(logs); i++)
+        if (logs[i] && *logs[i] != '/')
+            next += !!(*next = file_path_resolve(&self->arena, scratch->provisions.manifest.work,
+                                                 logs[i]));
+    if (*paths && !scratch_harvest_only(scratch, paths, sink, context, &fault))
+        attempt_refuse(self, workspace_finish_reason(&fault), fault.text);
+}
+
 static void attempt_finish(attempt_t *self, result_sink_t *sink, void *context)
 {
     fault_t fault;
 
+    if (self->outcome.reason == PB__REASON__CANCELLED && self->workspace.scratch &&
+        !self->guardian->orphaned)
+        logs_save(self, sink, context);
     if (!workspace_finish(&self->workspace, self->guardian, attempt_has_results(self) ? sink : NULL,
                           context, &fault))
         attempt_refuse(self, workspace_finish_reason(&fault), fault.text);

@@ -17,8 +17,9 @@ typedef struct {
     scratch_t *scratch;
     result_sink_t *sink;
     void *context;
-    bool leaves_all; /* it only copies */
-    uint64_t given;  /* bytes, to the sink */
+    bool leaves_all;   /* it only copies */
+    char *const *only; /* unless NULL, the paths that the sink gets, up to a NULL */
+    uint64_t given;    /* bytes, to the sink */
     fault_t *fault;
     results_writer_t writer;
 } harvest_t;
@@ -94,13 +95,22 @@ static bool is_kept(const harvest_t *self, const char *path)
     return layout_find(&self->scratch->provisions.kept.layout, path);
 }
 
+/* With the folders on its way. */
+static bool is_wanted(const harvest_t *self, const char *path)
+{
+    for (char *const *wanted = self->only; wanted && *wanted; wanted++)
+        if (file_path_within(path, *wanted))
+            return true;
+    return !self->only;
+}
+
 /* What a runner's start-up made never came home, so it is no original there. */
 static bool result_put(harvest_t *self, const char *path, const struct stat *status,
                        const placed_t *placed)
 {
     uint64_t so_far = self->given + self->writer.pending.count;
 
-    if (!self->sink)
+    if (!self->sink || !is_wanted(self, path))
         return true;
     if (so_far + (uint64_t)status->st_size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
         return fault_set(self->fault, FAULT_INPUT,
@@ -201,7 +211,7 @@ static bool removals_put(harvest_t *self)
     struct stat status;
 
     /* A task that has moved its own directory has not thereby removed all that is in it. */
-    if (!self->sink || self->leaves_all ||
+    if (!self->sink || self->leaves_all || self->only ||
         (*self->writer.work && lstat(self->writer.work, &status) != 0))
         return true;
     for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
@@ -260,6 +270,13 @@ static bool harvest_run(harvest_t *harvest, const char *work)
 bool scratch_harvest(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault)
 {
     return harvest_run(&(harvest_t){self, sink, context, .fault = fault},
+                       self->provisions.manifest.work);
+}
+
+bool scratch_harvest_only(scratch_t *self, char *const *paths, result_sink_t *sink, void *context,
+                          fault_t *fault)
+{
+    return harvest_run(&(harvest_t){self, sink, context, .only = paths, .fault = fault},
                        self->provisions.manifest.work);
 }
 

@@ -64,6 +64,10 @@ typedef bool result_sink_t(void *context, const bytes_t *bytes, fault_t *fault);
  * A FAULT_INPUT means that it is too large. */
 bool scratch_harvest(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault);
 
+/* The same, but the sink gets only those paths, which count from the top and end with a NULL. */
+bool scratch_harvest_only(scratch_t *self, char *const *paths, result_sink_t *sink, void *context,
+                          fault_t *fault);
+
 /* The same with what was kept before, but it all stays, and its paths count from the top. */
 bool scratch_copy_changes(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault);
 
