@@ -24,9 +24,9 @@
 #define ARGUMENT_LIMIT (128 * KIB - 1) /* Linux's own limit on one argument */
 #define ITEM_LIMIT MIB                 /* a function's larger item travels as a blob */
 #define SPEC_LIMIT (4 * MIB)
-#define OUTPUT_LIMIT (256 * GIB)         /* one stream of one attempt, or one blob */
-#define INLINE_LIMIT (64 * KIB)          /* a longer stream is a stored file */
-#define CANCELLED_OUTPUT_LIMIT (4 * MIB) /* a cancel drops a longer stream */
+#define OUTPUT_LIMIT (256 * GIB)          /* one stream of one attempt, or one blob */
+#define INLINE_LIMIT (64 * KIB)           /* a longer stream is a stored file */
+#define CANCELLED_OUTPUT_LIMIT (16 * MIB) /* a cancel cuts a longer stream */
 #define NOTE_LIMIT (2 * KIB)
 
 #define GPUS_LIMIT 64U

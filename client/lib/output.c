@@ -4,7 +4,7 @@
 #include "client/lib/echo.h"
 #include "client/lib/reader.h"
 #include "common/clock.h"
-#include "common/limits.h"
+#include "common/cut_stream.h"
 
 #include <stdlib.h>
 
@@ -24,6 +24,8 @@ struct jm_output {
     download_t *download;
     uint32_t echoed; /* the task that `echoes` are of */
     echo_t echoes[TEXT_STREAMS];
+    jm_bytes_t texts[TEXT_STREAMS]; /* the ended task's streams, or else... */
+    bytes_t rests[TEXT_STREAMS];    /* ...what was not yet given when a cancel cut them */
 };
 
 typedef enum {
@@ -53,7 +55,24 @@ void jm_output_close(jm_output_t *output)
         return;
     download_close(&output->download);
     jm_reader_close(output->reader);
+    for (size_t i = 0; i < TEXT_STREAMS; i++)
+        free(output->rests[i].at);
     free(output);
+}
+
+static void text_select(jm_output_t *self, size_t stream)
+{
+    jm_bytes_t *text = &self->texts[stream];
+    bytes_t *rest = &self->rests[stream];
+    echo_t *echo = &self->echoes[stream];
+
+    *text = self->task->streams[stream];
+    rest->count = 0;
+    if (self->task->state != JM_TASK_CANCELLED || !text->data || echo->offset < echo->given ||
+        !cut_rest_add(rest, text->data, text->size, echo->given))
+        return;
+    *text = (jm_bytes_t){rest->at, rest->count};
+    echo->given = echo->offset = 0;
 }
 
 static void task_begin(jm_output_t *self, const jm_task_t *task)
@@ -64,6 +83,7 @@ static void task_begin(jm_output_t *self, const jm_task_t *task)
         if (self->echoed != task->task)
             self->echoes[i].given = self->echoes[i].offset = 0;
         echo_select(&self->echoes[i], task->attempts);
+        text_select(self, i);
     }
     self->echoed = task->task;
 }
@@ -92,7 +112,7 @@ static bool stream_download(jm_output_t *self, uint64_t end, int64_t deadline, j
 /* The stream's next bytes; none at its end. */
 static bool stream_read(jm_output_t *self, int64_t deadline, jm_bytes_t *bytes)
 {
-    jm_bytes_t whole = self->task->streams[self->stream];
+    jm_bytes_t whole = self->texts[self->stream];
     uint64_t offset = self->echoes[self->stream].offset;
 
     *bytes = (jm_bytes_t){0};
@@ -119,7 +139,7 @@ static step_t stream_step(jm_output_t *self, int64_t deadline, jm_output_event_t
     jm_bytes_t bytes = {0};
 
     if (self->flags & JM_WITH(self->stream)) {
-        if (!task_runs(self) && !echo_end(echo, self->task->streams[self->stream].size))
+        if (!task_runs(self) && !echo_end(echo, self->texts[self->stream].size))
             return stream_restart(self, event);
         if (!stream_read(self, deadline, &bytes))
             return STEP_FAILED;

@@ -4,7 +4,7 @@ import shutil
 import signal
 
 import pytest
-from harness import needs_root, until
+from harness import needs_root, numbered, until
 from trees import MIB, large_file
 
 
@@ -57,6 +57,14 @@ def test_what_a_running_task_showed_goes_with_its_attempt(lab, manager, worker):
     assert lab.output(job) == "short\n"
 
 
+START, END = 16 << 10, 47 << 10
+DROPPED = "\n[jm: {} bytes of this cancelled task's output were dropped here]\n"
+
+
+def cut(text, seen=START):
+    return text[:seen] + DROPPED.format(len(text) - seen - END) + text[-END:]
+
+
 @needs_root
 @pytest.mark.parametrize(("size", "then"), [(20, "sleep 600"), (60, "sleep 600"), (60, "true")])
 def test_a_cancel_frees_a_runaways_output(lab, disk, size, then):
@@ -72,12 +80,34 @@ def test_a_cancel_frees_a_runaways_output(lab, disk, size, then):
     lab.jm("cancel", job)
     assert lab.wait(job, status=1)["tasks"]["cancelled"] == 1
     until(lambda: used(disk) < 1 and not list(worker.state.glob("spool/*")))
-    assert then == "true" or lab.output(job) == "y\n" * 32768
+    assert then == "true" or lab.output(job) == cut("y\n" * (size * MIB // 2))
 
 
 def test_a_cancel_keeps_an_ordinary_log(lab, worker):
-    job = lab.submit("yes | head -c 1M; echo >>written; sleep 600")
+    job = lab.submit("yes | head -c 16M; echo >>written; sleep 600")
     lab.until_lines("written", 1)
     lab.jm("cancel", job)
     lab.wait(job, status=1)
-    assert lab.output(job) == "y\n" * (MIB // 2)
+    assert lab.output(job) == "y\n" * (8 * MIB)
+
+
+@pytest.mark.parametrize("seen", [100, 300_000, 2_499_990, 2_500_000])
+def test_a_cancel_keeps_a_long_logs_start_and_end(lab, worker, seen):
+    gate = lab.gate()
+    job = lab.submit(f"seq {seen}; {gate.wait}; seq {seen + 1} 2500000; echo >>written; sleep 600")
+    start, whole = numbered(seen), numbered(2_500_000)
+    follow = lab.jm_spawn("output", job, "--follow")
+    until(lambda: follow.out == start)
+    follow.signal(signal.SIGSTOP)
+    gate.open()
+    lab.until_lines("written", 1)
+    lab.jm("cancel", job)
+    lab.wait(job, status=1)
+    follow.signal(signal.SIGCONT)
+    assert lab.output(job) == cut(whole)
+    followed = follow.finish(status=None).out
+    shown = followed.find("\n[jm: ")  # a request may have been under way when it was stopped
+    if shown < 0:
+        assert followed == whole
+    else:
+        assert shown >= len(start) and followed == cut(whole, shown)

@@ -1,5 +1,6 @@
 #include "worker/exec/capture.h"
 
+#include "common/cut_stream.h"
 #include "common/fs.h"
 #include "worker/io/spool.h"
 
@@ -200,8 +201,38 @@ static const char *loss_explain(capture_t *self, const captured_t *stream, outco
     return self->note;
 }
 
-/* A task that is stopped may be a runaway, whose output would fill the disks. Text keeps its start.
- */
+/* Whole pieces are read, since only those can be checked. False if the spool has lost any. */
+static bool end_read(const captured_t *stream, bytes_t *pieces)
+{
+    if (stream->spooled < stream->size)
+        return false;
+    for (uint64_t at = (stream->size - CUT_END) / DIGEST_PIECE * DIGEST_PIECE; at < stream->size;
+         at += DIGEST_PIECE) {
+        size_t size = MIN(stream->size - at, DIGEST_PIECE);
+
+        VECTOR_RESERVE(*pieces, size);
+        if (!fs_read_at(stream->fd, pieces->at + pieces->count, size, at) ||
+            !digester_has_piece(stream->digester, at / DIGEST_PIECE, pieces->at + pieces->count,
+                                size))
+            return false;
+        pieces->count += size;
+    }
+    return true;
+}
+
+static void text_cut(captured_t *stream)
+{
+    bytes_t pieces = {0};
+    size_t end = end_read(stream, &pieces) ? CUT_END : 0;
+
+    stream->start.count = CUT_START;
+    cut_line_add(&stream->start, stream->size - CUT_START - end);
+    if (end)
+        bytes_append(&stream->start, pieces.at + pieces.count - end, end);
+    free(pieces.at);
+}
+
+/* A task that is stopped may be a runaway, whose output would fill the disks. */
 static const char *long_streams_cut(capture_t *self, const char *words)
 {
     for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
@@ -209,8 +240,12 @@ static const char *long_streams_cut(capture_t *self, const char *words)
 
         if (stream->size <= CANCELLED_OUTPUT_LIMIT)
             continue;
-        stream->size = stream->start.count = s <= PB__STREAM__STDERR ? stream->start.count : 0;
-        words = "it was stopped with much output, of which only the start is kept";
+        if (s <= PB__STREAM__STDERR)
+            text_cut(stream);
+        else
+            stream->start.count = 0;
+        stream->size = stream->start.count;
+        words = "it was stopped with much output, of which only the start and the end are kept";
     }
     return words;
 }
