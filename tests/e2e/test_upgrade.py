@@ -12,6 +12,7 @@ from damage import DiskFaults, overwrite
 from harness import BUILD, ROOT, sanitized, until
 from python import needs_python, script
 from trees import read, write
+from wire import Peer, pb
 
 pytestmark = needs_python
 
@@ -140,3 +141,16 @@ def test_a_crash_at_any_point_only_delays_it(lab, old, stride):
         subprocess.run(["rm", "-r", old / state], check=True)
     assert nth > 40
     finished_jobs_check(lab)
+
+
+def test_a_client_or_worker_of_protocol_1_is_told_both_versions(lab, manager):
+    client = Peer(lab, manager.profile)
+    hello = {"node": {"kind": "worker", "name": "old", "slots": 1}, "incarnation": 1}
+    for reply in (
+        client.ask(version=1, list_jobs={}),
+        client.ask(version=1, put={"file": {"job_key": bytes(16), "digest": bytes(16)}}),
+        client.enrol_worker().ask(version=1, request=0, session=1, sequence=1, hello=hello),
+    ):
+        assert reply.refusal.cause == pb.Refusal.VERSION
+        assert "version 1" in reply.refusal.text and "version 2" in reply.refusal.text
+    assert lab.json("workers") == []
