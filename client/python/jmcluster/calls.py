@@ -93,6 +93,8 @@ class CallLane(Lane):
     """A second thread sends, so calls made during one commit share the next. A call that is alone
     is sent by its caller, and that thread looks after it only if its result is slow to come."""
 
+    manager: object = None  # tells whether two Executors' jobs are on one cluster
+
     def __init__(
         self,
         cluster: _jm.Cluster,

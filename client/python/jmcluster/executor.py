@@ -69,24 +69,24 @@ class _Rerouted(BaseException):
 class _Route:
     """Which job a call is for. It follows a parent into a retired job that is still open."""
 
-    __slots__ = ("_own", "foreign", "lane")
+    __slots__ = ("_has_met_own", "_own", "foreign", "lane")
 
     def __init__(self, lane: CallLane | None, own: Container[Lane]) -> None:
-        self.lane, self._own = lane, own
+        self.lane, self._own, self._has_met_own = lane, own, False
         self.foreign: dict[calls.Future, None] = {}
 
     def meet(self, future: calls.Future) -> None:
-        if future.lane not in self._own:
-            return
-        is_first = not self.foreign
+        is_first = future.lane in self._own and not self._has_met_own
+        self._has_met_own |= is_first
         self.foreign[future] = None
         if is_first and not future.lane.is_closed and (future.has_files or not future.done()):
             self.lane = future.lane
             raise _Rerouted
 
-    def with_files_elsewhere(self) -> list[calls.Future]:
+    def with_files_elsewhere(self, manager: object) -> list[calls.Future]:
         elsewhere = (each for each in self.foreign if each.lane is not self.lane)
-        return [each for each in elsewhere if each.has_files and each.lane.has_files()]
+        within_reach = (each for each in elsewhere if each.lane.manager == manager)
+        return [each for each in within_reach if each.has_files and each.lane.has_files()]
 
 
 class Executor(concurrent.futures.Executor):
@@ -103,6 +103,7 @@ class Executor(concurrent.futures.Executor):
             raise ValueError("max_workers must be greater than 0")
         self.cluster = Cluster(profile)
         status = self.cluster.status()
+        self._manager = [status["manager"][key] for key in ("name", "host", "address")]
         # Under a limit, map goes call by call, which is slower: drop one that cannot bind.
         if max_workers and status["personal"] and 0 < self.cluster.slots() <= max_workers:
             max_workers = None
@@ -143,6 +144,7 @@ class Executor(concurrent.futures.Executor):
         inputs = None if is_here else Inputs(self._program.attached, snapshot.paths)
         spec = self._program.spec(snapshot, [], "python", extra)
         lane = CallLane(handle, _jm.feed_open(handle, spec, lanes.FLAGS), self._lock, after)
+        lane.manager = self._manager
         self._own(lane)
         self._copies = {each: had for each, had in self._copies.items() if not each.is_closed}
         self._copies[lane] = _Copies(snapshot, inputs)
@@ -179,7 +181,7 @@ class Executor(concurrent.futures.Executor):
         self, route: _Route, function: Function, item: graph.Item, parents: Parents
     ) -> calls.Future | None:
         """Gives its future, or None if the call has to be pickled again for another job."""
-        if route.foreign and (after := route.with_files_elsewhere()):
+        if route.foreign and (after := route.with_files_elsewhere(self._manager)):
             if parents:
                 route.lane = None
                 return None
