@@ -17,7 +17,7 @@ from importlib.util import decode_source, spec_from_file_location
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from jmcluster import rebuild
+from jmcluster import computed, rebuild
 from jmcluster.mirror import File, Mirror
 from jmcluster.scope import MISSING, Definition, Definitions, Scope
 
@@ -34,6 +34,7 @@ class Patch(NamedTuple):
     path: tuple[str, ...]
     value: Definition
     in_place: bool  # a container keeps its identity, since others may hold it
+    is_computed: bool = False  # by the module, so the two values may well be the same
 
 
 class Code(NamedTuple):
@@ -50,6 +51,7 @@ class Code(NamedTuple):
     of_patches: Mapping[str, Definition] = {}  # what they need of __main__
     spare: Mapping[str, Definition] = {}
     pool: str = ""
+    settings: bytes = b""
 
 
 def _remember_lines(path: str, text: bytes) -> None:
@@ -95,6 +97,7 @@ class Importer:
         self._scope = Scope()
         self._pending: dict[str, list[Patch]] = {}
         self._undo: list[tuple[Any, str, Any, bool]] = []
+        self._settled: dict[tuple[str, ...], object] = {}
         self._outer_path = sys.path.copy()
         self._outer_variable = os.environ.get("PYTHONPATH")
 
@@ -179,12 +182,29 @@ class Importer:
 
     def _patch_module(self, name: str, patches: list[Patch], of_main: Definitions) -> None:
         self._scope.define(of_main)
-        for (*within, last), definition, in_place in patches:
+        for (*within, last), definition, in_place, is_computed in patches:
+            if is_computed:
+                # What cannot be loaded here is left as the module has made it.
+                with contextlib.suppress(Exception):
+                    self._settle(name, within, last, definition)
+                continue
             holder = rebuild.find(name, ".".join(within))
             old, value = vars(holder).get(last, MISSING), self._scope.load(definition)
             if not self._may_stay(old, value):
                 self._undo.append((holder, last, copy.copy(old) if in_place else old, in_place))
                 _put(holder, last, value, in_place)
+
+    def _settle(self, module: str, within: list[str], name: str, definition: Definition) -> None:
+        """Only once for each value, so that what an initializer or a task does to it lasts."""
+        holder = rebuild.find(module, ".".join(within))
+        of_main = [self._code.of_patches.get(each) for each in definition.parts + definition.uses]
+        version = holder, definition, of_main, of_main and self._scope
+        if self._settled.get(key := (module, *within, name)) != version:
+            self._settled[key] = version
+            places = {self._mirror.top: "", os.getcwd(): self._code.directory}
+            ours, theirs = vars(holder).get(name), self._scope.load(definition)
+            if (value := computed.settle(ours, theirs, places)) is not ours:
+                setattr(holder, name, value)
 
     def _may_stay(self, old: object, value: object) -> bool:
         """A path that a module has made from its __file__ is right only as it is here."""

@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Iterable
 
-from jmcluster import scope
+from jmcluster import scope, settings
 from jmcluster.importer import Code, Source
 from jmcluster.loaded import NATIVE, Own, file_of, globals_of, is_own, own_modules, text_of
 from jmcluster.patches import Patches
@@ -122,7 +122,8 @@ class Snapshot:
 
     def pickle(self, pool: str) -> bytes:
         spare = _spare(self._code.sources.values())
-        return pickle.dumps(tuple(self._code._replace(spare=spare, pool=pool)))
+        code = self._code._replace(spare=spare, pool=pool, settings=settings.capture())
+        return pickle.dumps(tuple(code))
 
     def covers(self, wanted: tuple[str, ...]) -> bool:
         """Quick: whether nothing in memory would make a new snapshot differ."""

@@ -1,8 +1,8 @@
 """Finds where the user's own modules, as they are in memory, differ from their source.
 
 That comes of a monkeypatch, a setting that the program has changed, or a file that was edited after
-its import. A value that a module computes as it is imported may rightly differ on a worker, so it
-counts only where there is a sign that it was set afterwards.
+its import. The source does not tell what a computed variable was at first, so it goes along for the
+runner to compare. One that is large or describes the machine needs a sign that it has been set.
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ from jmcluster.scope import MISSING, Definitions, same
 from jmcluster.source import Body, Imported, Literal, Outline, Plain
 
 WATCHED_ITEMS = 1000
+COMPUTED_LIMIT = 4 << 20
 INNER = ("__wrapped__", "__func__", "fget", "fset", "func")
 
 # A module's spec, which a reload replaces, and its globals when they were first seen.
@@ -44,6 +45,7 @@ class Change(NamedTuple):
     value: object
     in_place: bool = False
     is_certain: bool = False  # unlike a connection, say, that the module has opened for itself
+    is_computed: bool = False  # and so perhaps no change at all
 
 
 class _Reference(NamedTuple):
@@ -197,6 +199,16 @@ class _Comparison:
             if self._differs(path, value, body, is_plain) or is_certain:
                 in_place = isinstance(told, Literal)
                 yield Change(self.own.name, path, value, in_place, is_certain or callable(value))
+            elif not told and name in self.outline.portable and _is_data(value):
+                self.patches.watch(value)
+                yield Change(self.own.name, path, value, is_computed=True)
+
+
+def _is_data(value: object) -> bool:
+    """Not code, nor a marker that is only good for its identity."""
+    kind = type(value)
+    is_code = issubclass(kind, type | FunctionType | ModuleType) or hasattr(kind, "__get__")
+    return not is_code and kind is not object and kind.__module__ not in ("typing", "logging")
 
 
 @cache
@@ -234,12 +246,21 @@ class Patches:
     def _pickle(self, changes: list[Change]) -> None:
         from jmcluster.definitions import Collector
 
-        collector = Collector()
+        collector, limited = Collector(), Collector(COMPUTED_LIMIT)
         # The worker would find its own, unpatched, under these names.
-        places = {(each.module, ".".join(each.path)) for each in changes}
+        places = {(each.module, ".".join(each.path)) for each in changes if not each.is_computed}
         layers = (layer for each in changes for layer in _layers(each.value))
         whole = [layer for layer in layers if callable(layer) and _place(layer) in places]
-        for module, path, value, in_place, is_certain in changes:
+        for module, path, value, in_place, is_certain, is_computed in changes:
+            if is_computed:
+                with contextlib.suppress(Exception):
+                    definition = limited.pickle(value)
+                    needed = limited.collect(definition.parts + definition.uses)
+                    if not any(each.error for each in needed.values()):
+                        patch = Patch(path, definition, in_place, is_computed)
+                        self.by_module.setdefault(module, []).append(patch)
+                        self.of_main = needed | self.of_main
+                continue
             try:
                 definition = collector.pickle(value, whole=whole)
             except Exception as error:
@@ -252,6 +273,9 @@ class Patches:
             self.of_main |= collector.collect(definition.parts + definition.uses)
 
     def watch(self, value: Any, depth: int = 0) -> None:
+        if type(value) not in CONSTANT and not callable(value) and _is_data(value):
+            with contextlib.suppress(AttributeError):
+                value = object.__getattribute__(value, "__dict__")
         if type(value) in (dict, list, set) and len(value) <= WATCHED_ITEMS and depth < 4:
             self.views += (value, value.values()) if type(value) is dict else (value,)
             for each in list(self.views[-1]):

@@ -4,6 +4,7 @@ A job's data is its snapshot, its hooks, and its table of functions. An item is 
 kwargs), where the function is itself, its pickle, or an index into the table.
 """
 
+import contextlib
 import functools
 import mmap
 import os
@@ -14,7 +15,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from jmcluster import _jm, codec, importer, process, scope, spawning
+from jmcluster import _jm, codec, importer, process, scope, settings, spawning
 from jmcluster.functions import can_be_shared
 from jmcluster.scope import MISSING
 
@@ -78,6 +79,7 @@ class Runner:
         self._importer: importer.Importer | None = None
         self._main, self._pool = scope.Scope(), ""
         self._in_place = self._initialized = False
+        self._settings = contextlib.ExitStack()
         self._shared: dict[str, Any] = {}
         self._job_data: Callable[[], codec.Encoded] = bytes
         self._table: list[slice] = []
@@ -88,11 +90,14 @@ class Runner:
 
     def _install(self, code: importer.Code) -> None:
         """Each pool has a __main__ of its own, as it would have processes of its own."""
-        if not self._importer or code.pool != self._pool:
+        if is_new := not self._importer or code.pool != self._pool:
             self._main, self._pool = scope.adopt_new(), code.pool
         if not self._importer:
             self._importer = importer.Importer(os.environ[spawning.FOLDER])
             self._in_place = os.getcwd() == code.directory
+        if is_new:
+            self._settings.close()
+            settings.apply(code.settings, self._settings, in_place=self._in_place)
         sys.argv[:] = code.argv or sys.argv
         self._importer.install(code, self._main, in_place=self._in_place)
         self._main.module.__spec__ = spawning.MainSpec(code, self._main, self._in_place)

@@ -15,6 +15,12 @@ from typing import NamedTuple
 from jmcluster.functions import codes
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# What is computed with these describes a machine or a process, or may be a secret.
+OF_THE_MACHINE = {
+    *("gethostname", "getfqdn", "uname", "platform", "executable", "which", "getpid", "psutil"),
+    *("cpu_count", "sched_getaffinity", "cuda", "is_available", "devices", "current_task"),
+    *("environ", "getenv", "getpass", "expanduser", "home", "tempfile", "mkdtemp", "gettempdir"),
+}
 
 
 class Literal(NamedTuple):
@@ -46,6 +52,7 @@ class Outline(NamedTuple):
     set_later: set[str]  # what its functions declare global
     attributes_set: set[str]  # while it is imported
     sets_any_name: bool
+    portable: set[str]  # the variables, also of classes, whose values mean the same anywhere
 
 
 def stamp(status: os.stat_result) -> tuple[int, ...]:
@@ -123,6 +130,25 @@ def _names(statements: list[ast.stmt]) -> dict[str, Literal | Imported | Plain |
     return {name: told.get(name) if count == 1 else None for name, count in times.items()}
 
 
+def _words(node: ast.AST) -> set[str]:
+    return {getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node)}
+
+
+def _portable(tree: ast.Module) -> set[str]:
+    """Variables that are not made from the machine's facts, directly or by way of other names."""
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    variables: set[str] = set()
+    made_from: list[tuple[set[str], set[str]]] = []
+    for statement in (*tree.body, *(each for node in classes for each in node.body)):
+        nodes = list(_run_at_once([statement]))
+        variables.update(name for node in nodes if type(node) is ast.Name for name in _bound(node))
+        made_from.append(({name for node in nodes for name in _bound(node)}, _words(statement)))
+    local = set(OF_THE_MACHINE)
+    while more := {name for names, used in made_from if used & local for name in names} - local:
+        local |= more
+    return variables - local
+
+
 def _parse(text: str | bytes) -> tuple[ast.Module, CodeType] | None:
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
         tree = ast.parse(text)
@@ -145,6 +171,7 @@ def outline(text: bytes) -> Outline | None:
         {name for node in declared for name in node.names} if b"global" in text else set(),
         {name for node in at_import for name in _written(node)[1:]},
         any(word in text for word in (b"globals()", b"setattr(", b"exec(", b"global_enum")),
+        _portable(tree),
     )
 
 
