@@ -20,8 +20,6 @@ FOLDER, EMPTY_FOLDER = (0,), (1,)
 CLOCK_TICK = 0.011  # two writes within one can leave a file with the same times
 WORTH_INOTIFY = 0.005  # about what it takes to close
 RESCAN, RESCAN_SHARE = 1.0, 0.05  # inotify does not see what other machines write
-# A result's mark, and where it names its job: mark_t in client/lib/marks.h.
-MARK, JOB_IN_MARK = "user.jm", slice(32, 40)
 
 
 def _log_files() -> set[int]:
@@ -116,7 +114,4 @@ def _is_litter(name: str) -> bool:
 
 
 def _is_result(path: str, job: int) -> bool:
-    try:
-        return int.from_bytes(os.getxattr(path, MARK)[JOB_IN_MARK], sys.byteorder) == job
-    except OSError:
-        return False
+    return _jm.result_job(os.fsencode(path)) == job

@@ -1,4 +1,5 @@
-/* inotify. Nothing here lets go of the interpreter's lock, which can take long to get back. */
+/* Changes to files at home. Nothing here lets go of the interpreter's lock, which can take long to
+ * get back. */
 #include "client/python/native/native.h"
 
 #include <errno.h>
@@ -8,6 +9,13 @@
 #define CHANGES                                                                                    \
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF |   \
      IN_MOVE_SELF)
+
+static PyObject *py_result_job(PyObject *Py_UNUSED(module), PyObject *bytes)
+{
+    const char *path = PyBytes_AsString(bytes);
+
+    return path ? PyLong_FromUnsignedLongLong(jm_result_job(path)) : NULL;
+}
 
 static PyObject *py_watch_open(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
@@ -38,6 +46,7 @@ static PyObject *py_watch_take(PyObject *Py_UNUSED(module), PyObject *number)
 }
 
 PyMethodDef watch_methods[] = {
+    {"result_job", py_result_job, METH_O, NULL},
     {"watch_open", py_watch_open, METH_NOARGS, NULL},
     {"watch_add", py_watch_add, METH_VARARGS, NULL},
     {"watch_take", py_watch_take, METH_O, NULL},
