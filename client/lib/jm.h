@@ -720,6 +720,9 @@ typedef struct {
 /* The files of all tasks that have ended. `folder` is made if need be; `fetched` may be NULL. */
 jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched);
 
+/* The job that a fetched file or link came from, even if it has been changed since. Else 0. */
+jm_job_t jm_result_job(const char *path);
+
 /* The same, a task at a time, for tasks that were read JM_WITH(JM_FILES). */
 typedef struct jm_fetcher jm_fetcher_t;
 
