@@ -2,9 +2,11 @@
  * and the admin Gets the archive. Removals queue behind the packing, so every file that the copy
  * names is still there. */
 #include "common/clock.h"
+#include "common/log.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/manager.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -64,12 +66,28 @@ void backup_request(manager_t *manager, peer_t peer, uint64_t request)
     }
 }
 
+static void stream_look_for(void *damaged, const job_folder_t *folder, uint32_t task,
+                            uint32_t attempt, Pb__Stream stream)
+{
+    stored_name_t name = {*folder, task, attempt, .stream = stream};
+    arena_t arena = {0};
+    char *path = stored_path(&arena, &name);
+
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        log_fault("the stored file '%s' is missing, so the backup lacks it", path);
+        VECTOR_PUSH(*(stored_names_t *)damaged, name);
+    }
+    arena_clear(&arena);
+}
+
 static void packing_work(errand_t *errand)
 {
     packing_t *packing = (packing_t *)errand;
 
     unlink(BACKUP_ARCHIVE);
     packing->database_sound = store_audit(DATABASE_COPY, &packing->job_with_bad_row);
+    store_list_streams(DATABASE_COPY, stream_look_for, &packing->damaged);
+    shelf_put_back_all();
     packing->packed =
         archive_pack(packing->manager->reserve, &packing->size, &packing->damaged, &packing->fault);
 }

@@ -15,7 +15,8 @@ typedef struct {
     Pb__Message reply;
     size_t weight;
     stored_name_t name;
-    bool completed, lacked_room, by_key, damaged;
+    bool completed, lacked_room, by_key;
+    served_t served;
     bytes_t encoded;
 } transfer_t;
 
@@ -53,8 +54,10 @@ static void transfer_work(errand_t *errand)
     transfer_t *transfer = (transfer_t *)errand;
     const Pb__Message *reply = &transfer->reply;
 
-    transfer->damaged = !shelf_serve(transfer->manager->shelf, &transfer->folder, transfer->request,
-                                     &transfer->arena, &transfer->reply);
+    transfer->served = shelf_serve(transfer->manager->shelf, &transfer->folder, transfer->request,
+                                   &transfer->arena, &transfer->reply);
+    if (transfer->served == SHELF_UNFINISHED)
+        return;
     transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;
     transfer->lacked_room = reply->body_case == PB__MESSAGE__BODY_REFUSAL &&
                             reply->refusal->cause == PB__REFUSAL__CAUSE__DISK_FULL;
@@ -83,8 +86,12 @@ static void transfer_done(errand_t *errand)
     transfer_t *transfer = (transfer_t *)errand;
     manager_t *manager = transfer->manager;
 
+    if (transfer->served == SHELF_UNFINISHED) {
+        lane_post(manager->lanes[LANE_SHELF], errand);
+        return;
+    }
     manager->bulk_bytes -= transfer->weight;
-    if (transfer->damaged)
+    if (transfer->served == SHELF_FOUND_DAMAGE)
         cleanup_note_damage(manager, &transfer->name);
     if (transfer->completed)
         unfinished_on_complete(&manager->unfinished, &transfer->name);

@@ -106,6 +106,8 @@ bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
 {
     bool is_blob = !place->name.task && !get->file->backup;
 
+    if (is_blob)
+        shelf_put_back(place->arena, &place->name);
     if (get->damaged && is_blob)
         shelf_distrust(place->arena, &place->name);
     chunk->offset = get->offset;

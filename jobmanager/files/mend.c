@@ -6,7 +6,6 @@
 
 #include <glob.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,13 +14,12 @@ static char *damaged_path(arena_t *arena, const char *pooled)
     return arena_format(arena, "%s" DAMAGED_SUFFIX, pooled);
 }
 
-static void holders_relink(arena_t *arena, uint32_t owner, const char *pooled)
+static void holders_relink(arena_t *arena, const stored_name_t *blob, const char *pooled)
 {
     char *spare = arena_format(arena, "%s.link", pooled);
     glob_t holders = {0};
 
-    glob(arena_format(arena, FILES_FOLDER "/%u-*/%s", owner, basename(pooled)), GLOB_NOSORT, NULL,
-         &holders);
+    glob(stored_holders_pattern(arena, blob), GLOB_NOSORT, NULL, &holders);
     for (size_t i = 0; i < holders.gl_pathc; i++) {
         if (link(pooled, spare) == 0)
             rename(spare, holders.gl_pathv[i]);
@@ -43,7 +41,7 @@ void shelf_distrust(arena_t *arena, const stored_name_t *blob)
     }
     /* A job has a copy of its own where a crash has cut the mending short. */
     if (stat(stored_path(arena, blob), &in_job) == 0 && in_pool.st_ino != in_job.st_ino)
-        holders_relink(arena, blob->folder.owner, pooled);
+        holders_relink(arena, blob, pooled);
     else if (rename(pooled, damaged_path(arena, pooled)) == 0)
         log_fault("the stored file '%s' is damaged: check the disk", pooled);
 }
@@ -53,5 +51,5 @@ void shelf_mend(arena_t *arena, const stored_name_t *blob)
     char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
 
     if (access(damaged_path(arena, pooled), F_OK) == 0)
-        holders_relink(arena, blob->folder.owner, pooled);
+        holders_relink(arena, blob, pooled);
 }

@@ -1,6 +1,7 @@
 #include "jobmanager/files/names.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,27 @@ char *stored_part_path(arena_t *arena, const stored_name_t *name)
 char *stored_pool_path(arena_t *arena, uint32_t owner, const digest_t *digest)
 {
     return arena_format(arena, BLOBS_FOLDER "/%u/%s", owner, digest_name(digest->bytes).text);
+}
+
+char *shelf_uses_path(arena_t *arena, const job_folder_t *folder)
+{
+    return arena_format(arena, USES_FOLDER "/%s", folder_name(arena, folder));
+}
+
+char *stored_use_path(arena_t *arena, const stored_name_t *blob)
+{
+    return arena_format(arena, "%s/%s", shelf_uses_path(arena, &blob->folder),
+                        file_name(arena, blob));
+}
+
+char *stored_damage_path(arena_t *arena, const stored_name_t *stream)
+{
+    return arena_format(arena, DAMAGED_FOLDER "/%s", basename(stored_part_path(arena, stream)));
+}
+
+char *stored_holders_pattern(arena_t *arena, const stored_name_t *blob)
+{
+    return arena_format(arena, FILES_FOLDER "/%u-*/%s", blob->folder.owner, file_name(arena, blob));
 }
 
 /* Gives the number and moves past the character after it, if that is one of `ends`. */
@@ -109,6 +131,20 @@ bool stored_path_parse(const char *path, stored_name_t *name)
 
     name->stream = (Pb__Stream)stream;
     return parsed && name->task && stream < PB__STREAM__NOTE;
+}
+
+stored_names_t stored_names_matching(const char *pattern)
+{
+    stored_names_t names = {0};
+    stored_name_t name;
+    glob_t found = {0};
+
+    glob(pattern, GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (stored_path_parse(found.gl_pathv[i], &name))
+            VECTOR_PUSH(names, name);
+    globfree(&found);
+    return names;
 }
 
 bool stored_is_lost(int error)

@@ -5,6 +5,8 @@
  *   blobs/OWNER/DIGEST                       ...the one copy of it that its owner has sent
  *   parts/OWNER-JOBKEY.TASK.ATTEMPT.STREAM   a stream on its way in
  *   parts/OWNER-DIGEST                       a blob on its way in
+ *   uses/OWNER-JOBKEY/DIGEST                 empty: the job should have that blob
+ *   damaged/OWNER-JOBKEY.TASK.ATTEMPT.STREAM empty: that stream waits for a retry
  *
  * A blob goes when its last job does, and its link count says when that is. */
 #pragma once
@@ -15,6 +17,8 @@
 #define FILES_FOLDER "files"
 #define BLOBS_FOLDER "blobs"
 #define PARTS_FOLDER "parts"
+#define USES_FOLDER "uses"
+#define DAMAGED_FOLDER "damaged"
 #define BACKUP_ARCHIVE "backup.tar"
 #define DAMAGED_SUFFIX ".damaged"
 
@@ -34,10 +38,17 @@ char *shelf_folder_path(arena_t *arena, const job_folder_t *folder);
 char *stored_path(arena_t *arena, const stored_name_t *name);
 char *stored_part_path(arena_t *arena, const stored_name_t *name);
 char *stored_pool_path(arena_t *arena, uint32_t owner, const digest_t *digest);
+char *shelf_uses_path(arena_t *arena, const job_folder_t *folder);
+char *stored_use_path(arena_t *arena, const stored_name_t *blob);
+char *stored_damage_path(arena_t *arena, const stored_name_t *stream);
+
+/* For glob(): that blob in each of its owner's jobs. */
+char *stored_holders_pattern(arena_t *arena, const stored_name_t *blob);
 
 /* These take whole paths. A blob in the pool or on its way in has no job's key. */
 bool shelf_folder_parse(const char *path, job_folder_t *folder);
 bool stored_path_parse(const char *path, stored_name_t *name);
+stored_names_t stored_names_matching(const char *pattern);
 
 /* Whether that errno, from reading a stored file, means that its bytes are lost. */
 bool stored_is_lost(int error);

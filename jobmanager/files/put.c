@@ -54,20 +54,12 @@ static bool job_give(const place_t *place, const char *from, int give(const char
                                         : errno == EEXIST && fs_sync_folder(folder);
 }
 
-static bool has_size(const char *path, uint64_t size)
+static check_t blob_find(const place_t *place, part_t *part, const Pb__Put *put)
 {
-    struct stat status;
+    const char *copy = access(place->path, F_OK) == 0 ? place->path : place_pool_path(place);
+    check_t check = blob_check(place, part, copy, put->size);
 
-    return stat(path, &status) == 0 && (uint64_t)status.st_size == size;
-}
-
-static bool blob_is_held(const place_t *place, const Pb__Put *put)
-{
-    char *pooled = place_pool_path(place);
-
-    if (has_size(place->path, put->size))
-        return job_give(place, place->path, link);
-    return has_size(pooled, put->size) && job_give(place, pooled, link);
+    return check < CHECK_SOUND || job_give(place, copy, link) ? check : CHECK_LACKING;
 }
 
 /* Its sender may have missed the last reply. */
@@ -192,19 +184,38 @@ static bool part_restart(part_t *part, Pb__Stored *stored)
     return true;
 }
 
+/* Whether the job can have the file without its being sent. */
+static check_t copy_find(const place_t *place, part_t *part, const Pb__Put *put)
+{
+    if (part->digester)
+        return CHECK_LACKING;
+    if (place->name.task)
+        return stream_is_held(place, put) ? CHECK_TRUSTED : CHECK_LACKING;
+    return blob_find(place, part, put);
+}
+
 bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored)
 {
     if (!put_is_consistent(place, put))
         return fail_with(EBADMSG);
 
     part_t *part = part_ensure(place->shelf, place->part);
-    bool held = !part->digester && (place->name.task ? stream_is_held : blob_is_held)(place, put);
+    check_t copy = copy_find(place, part, put);
+
+    if (copy == CHECK_UNFINISHED)
+        return fail_with(EINPROGRESS);
+
+    bool held = copy != CHECK_LACKING;
     bool taken = held || (put_fits(place, put) &&
                           (part_put(place, part, put, stored) || part_restart(part, stored)));
 
     if (held) {
         stored->size = put->size;
         stored->complete = true;
+    }
+    if (taken && stored->complete && !place->name.task) {
+        shelf_note_use(place->arena, &place->name);
+        blob_trust(place, copy != CHECK_TRUSTED);
     }
     if (!taken || stored->complete)
         shelf_drop_part(place->shelf, place->part);

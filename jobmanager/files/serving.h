@@ -3,7 +3,10 @@
 
 #include "jobmanager/files/shelf.h"
 
+#include <time.h>
+
 #define READINGS_KEPT 61
+#define TRUSTED_KEPT 4093
 
 /* A file on its way in. It is hashed as it comes, so that finishing needs no second pass. */
 typedef struct {
@@ -12,6 +15,8 @@ typedef struct {
     uint64_t confirmed;   /* so many bytes have the digest that their sender gave */
     bool resumed;         /* some were hashed from the disk, and not as they came */
     unsigned restarts;
+    digester_t *checker; /* of the stored copy that may spare the sending */
+    ino_t checked_inode;
 } part_t;
 
 /* A large file's latest Get. Only a sole reader lets go of its pages, which others would need. */
@@ -21,9 +26,17 @@ typedef struct {
     bool shared;
 } reading_t;
 
+/* A blob that was lately written or read whole. */
+typedef struct {
+    ino_t inode;
+    struct timespec changed;
+    int64_t until;
+} trusted_t;
+
 struct shelf {
     uint64_t reserve;
     reading_t readings[READINGS_KEPT]; /* by inode */
+    trusted_t trusted[TRUSTED_KEPT];   /* likewise */
     void *parts;
 };
 
@@ -40,5 +53,19 @@ part_t *part_ensure(shelf_t *shelf, const char *path);
 /* Deletes its bytes, keeping errno. */
 void part_empty(part_t *part);
 
+typedef enum {
+    CHECK_LACKING,
+    CHECK_UNFINISHED,
+    CHECK_SOUND,
+    CHECK_TRUSTED,
+} check_t;
+
+/* trust.c: reads the next stretch of the blob's copy at `path`, unless that is trusted. */
+check_t blob_check(const place_t *place, part_t *part, const char *path, uint64_t size);
+
+/* Call it once the job has a sound blob, since linking it changes its ctime. */
+void blob_trust(const place_t *place, bool afresh);
+
+/* EINPROGRESS: it has yet to read more of a stored copy. */
 bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
 bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk);

@@ -14,12 +14,14 @@ shelf_t *shelf_new(uint64_t reserve)
     shelf_t *self = mem_zeroed(sizeof *self);
 
     self->reserve = reserve;
+    shelf_learn_uses();
     return self;
 }
 
 static void part_free(void *part)
 {
     digester_destroy(&((part_t *)part)->digester);
+    digester_destroy(&((part_t *)part)->checker);
     free(((part_t *)part)->path);
     free(part);
 }
@@ -62,6 +64,7 @@ void part_empty(part_t *part)
 
     unlink(part->path);
     digester_destroy(&part->digester);
+    digester_destroy(&part->checker);
     *part = (part_t){part->path, .restarts = part->restarts};
     errno = cause;
 }
@@ -119,8 +122,8 @@ static bool get_refuse(const place_t *place, const Pb__FileRef *file, Pb__Messag
     return false;
 }
 
-bool shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
-                 arena_t *arena, Pb__Message *reply)
+served_t shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
+                     arena_t *arena, Pb__Message *reply)
 {
     bool is_put = request->body_case == PB__MESSAGE__BODY_PUT;
     const Pb__FileRef *file = is_put ? request->put->file : request->get->file;
@@ -134,8 +137,13 @@ bool shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *r
     if (!is_put)
         return shelf_get(&place, request->get,
                          wire_set_body(arena, reply, PB__MESSAGE__BODY_CHUNK)) ||
-               !get_refuse(&place, file, reply);
-    if (!shelf_put(&place, request->put, wire_set_body(arena, reply, PB__MESSAGE__BODY_STORED)))
-        put_refuse(arena, reply);
-    return true;
+                       !get_refuse(&place, file, reply)
+                   ? SHELF_ANSWERED
+                   : SHELF_FOUND_DAMAGE;
+    if (shelf_put(&place, request->put, wire_set_body(arena, reply, PB__MESSAGE__BODY_STORED)))
+        return SHELF_ANSWERED;
+    if (errno == EINPROGRESS)
+        return SHELF_UNFINISHED;
+    put_refuse(arena, reply);
+    return SHELF_ANSWERED;
 }

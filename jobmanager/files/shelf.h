@@ -9,10 +9,15 @@ typedef struct shelf shelf_t;
 shelf_t *shelf_new(uint64_t reserve);
 void shelf_destroy(shelf_t **self);
 
-/* Carries out a permitted Put or Get, and gives `reply` its body. False if it found a complete
- * stream damaged. */
-bool shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
-                 arena_t *arena, Pb__Message *reply);
+typedef enum {
+    SHELF_ANSWERED,
+    SHELF_FOUND_DAMAGE, /* answered, and a complete stream is damaged */
+    SHELF_UNFINISHED,   /* call it again, after others have had their turn */
+} served_t;
+
+/* Carries out a permitted Put or Get, and gives `reply` its body. */
+served_t shelf_serve(shelf_t *self, const job_folder_t *folder, const Pb__Message *request,
+                     arena_t *arena, Pb__Message *reply);
 
 /* Deletes what has come of a file that is not complete. Its sender can still start again. */
 void shelf_drop_part(shelf_t *self, const char *path);
@@ -20,6 +25,14 @@ void shelf_drop_part(shelf_t *self, const char *path);
 /* mend.c: a job's blob was found damaged; a blob has entered the pool. */
 void shelf_distrust(arena_t *arena, const stored_name_t *blob);
 void shelf_mend(arena_t *arena, const stored_name_t *blob);
+
+/* uses.c: a job has been given a blob; gives it that again if it is missing; the same for all. */
+void shelf_note_use(arena_t *arena, const stored_name_t *blob);
+void shelf_put_back(arena_t *arena, const stored_name_t *blob);
+void shelf_put_back_all(void);
+
+/* In a state folder that has just been made, restored or upgraded. */
+void shelf_learn_uses(void);
 
 /* sweep.c; these may run beside the above. */
 void shelf_remove_folder(const job_folder_t *folder);

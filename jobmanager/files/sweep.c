@@ -30,6 +30,7 @@ void shelf_remove_folder(const job_folder_t *folder)
     char *path = shelf_folder_path(&arena, folder);
     DIR *listing = opendir(path);
 
+    fs_remove_tree(shelf_uses_path(&arena, folder));
     if (listing) {
         for (struct dirent *entry; (entry = readdir(listing));)
             if (unlinkat(dirfd(listing), entry->d_name, 0) == 0 &&

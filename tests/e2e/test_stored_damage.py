@@ -11,6 +11,7 @@ from damage import HARMS, DiskFaults, overwrite
 from harness import Manager, numbered, until
 from python import needs_python, script
 from trees import large_file, read, shell
+from wire import Peer
 
 LONG = numbered(200_000)
 
@@ -225,3 +226,80 @@ def test_damage_to_a_backup_harms_only_what_it_hits(lab, manager, worker):
     assert "damaged in 1 of its stored files" in restored.log
     run = lab.jm("output", 2, profile=restored.profile, status=3)
     assert run.out.startswith(LONG) and (LONG * 2).startswith(run.out) and names_task(run, 2, 2)
+
+
+def blob_names(manager, folder):
+    """The names there of the one large blob."""
+    paths = manager.state.glob(f"{folder}/*/{'?' * 64}")
+    return [path for path in paths if path.stat().st_size >= 1 << 20]
+
+
+@pytest.mark.parametrize("left", ["blobs", "files", "nowhere"])
+def test_a_missing_blob_is_put_back_or_fails_its_task_at_once(lab, manager, left):
+    digest = large_file(lab.work / "large", 1)
+    job = lab.submit("sha256sum <large", "--attach", "large")
+    lost = blob_names(manager, "files") + blob_names(manager, "blobs") * (left != "blobs")
+    if left == "files":
+        lab.submit("true", "--attach", "large", "--hold")
+    manager.stop()
+    for path in lost:
+        path.unlink()
+    manager.start()
+    lab.worker()
+    if left == "nowhere":
+        assert "damaged" in (err := lab.jm("wait", job, status=1).err) and "task 1" in err
+        lab.submit("true", "--attach", "large", "--hold")
+        lab.jm("retry", job)
+    lab.wait(job)
+    assert lab.output(job) == f"{digest}  -\n"
+
+
+def test_a_job_is_given_no_blob_that_it_never_had(lab, manager):
+    large_file(lab.work / "large", 1)
+    holder, other = lab.submit("true", "--attach", "large"), lab.submit("true")
+    digest = bytes.fromhex(blob_names(manager, "files")[0].name)
+    peer = Peer(lab, manager.profile)
+    for job, body in (holder, "chunk"), (other, "refusal"):
+        assert peer.ask(get={"file": {"job": job, "digest": digest}, "length": 1}).HasField(body)
+
+
+@pytest.mark.parametrize("size", [1, 40])
+def test_a_submit_mends_damage_that_nobody_has_noticed(lab, manager, size):
+    digest = large_file(lab.work / "large", size)
+    jobs = [lab.submit("sha256sum <large", "--attach", "large")]
+    (blob,) = blob_names(manager, "blobs")
+    sound = blob.stat().st_ino
+    manager.stop()
+    manager.start()
+    lab.submit("true", "--attach", "large", "--hold")
+    assert blob.stat().st_ino == sound
+    overwrite(blob, -4)
+    jobs.append(lab.submit("sha256sum <large", "--attach", "large"))
+    lab.worker()
+    for job in jobs:
+        lab.wait(job)
+        assert lab.output(job) == f"{digest}  -\n"
+
+
+def test_a_backup_names_what_is_missing_and_a_restart_does_not_forget(lab, manager, worker):
+    two_jobs_run(lab)
+    blob_names(manager, "files")[0].unlink()
+    lab.jm("backup", "mended.tar")
+    for path in (
+        stored(manager, "2.1.0"),
+        *blob_names(manager, "files"),
+        *blob_names(manager, "blobs"),
+    ):
+        path.unlink()
+    run = lab.jm("backup", "lab.tar", status=1)
+    assert "what task 2 of job 2 wrote" in run.err and "an input of job 1" in run.err
+    manager.stop()
+    manager.start()
+    worker.stop()
+    lab.jm("retry", 2)
+    lab.submit("true", "--attach", "large", "--hold")
+    lab.jm("backup", "mended.tar")
+    worker.start()
+    lab.wait(2)
+    assert lab.jm("output", 2).out == LONG * 2
+    until(lambda: not list(manager.state.glob("damaged/*")))
