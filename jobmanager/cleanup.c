@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -52,10 +53,22 @@ static void spoilt_work(errand_t *errand)
     const stored_name_t *name = &((spoilt_t *)errand)->name;
     arena_t arena = {0};
 
-    if (name->task)
+    if (name->task) {
         unlink(stored_path(&arena, name));
-    else
+        unlink(stored_damage_path(&arena, name));
+    } else {
         shelf_distrust(&arena, name);
+    }
+    arena_clear(&arena);
+}
+
+/* So that a retry still knows of it after a restart. */
+static void marking_work(errand_t *errand)
+{
+    arena_t arena = {0};
+
+    mkdir(DAMAGED_FOLDER, 0700);
+    mknod(stored_damage_path(&arena, &((spoilt_t *)errand)->name), S_IFREG | 0600, 0);
     arena_clear(&arena);
 }
 
@@ -64,9 +77,9 @@ static void spoilt_done(errand_t *errand)
     free(errand);
 }
 
-static void spoilt_post(manager_t *manager, const stored_name_t *name)
+static void spoilt_post(manager_t *manager, const stored_name_t *name, void work(errand_t *))
 {
-    spoilt_t spoilt = {{spoilt_work, spoilt_done}, *name};
+    spoilt_t spoilt = {{work, spoilt_done}, *name};
 
     lane_post(manager->lanes[LANE_SHELF], mem_copy(&spoilt, sizeof spoilt));
 }
@@ -76,7 +89,7 @@ void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
     stored_names_t *damaged = &manager->damaged;
 
     if (!name->task) {
-        spoilt_post(manager, name);
+        spoilt_post(manager, name, spoilt_work);
         return;
     }
     core_on_damaged_file(manager->core, &name->folder, name->task, name->attempt);
@@ -84,6 +97,17 @@ void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
         if (memcmp(&damaged->at[i], name, sizeof *name) == 0)
             return;
     VECTOR_PUSH(*damaged, *name);
+    spoilt_post(manager, name, marking_work);
+}
+
+void cleanup_recall_damage(manager_t *manager)
+{
+    manager->damaged = stored_names_matching(DAMAGED_FOLDER "/*.*");
+    for (size_t i = 0; i < manager->damaged.count; i++) {
+        const stored_name_t *name = &manager->damaged.at[i];
+
+        core_on_damaged_file(manager->core, &name->folder, name->task, name->attempt);
+    }
 }
 
 void cleanup_tick(manager_t *manager)
@@ -93,7 +117,7 @@ void cleanup_tick(manager_t *manager)
     cleanup_abandoned(manager, manager->disk == DISK_FULL);
     for (size_t i = damaged->count; i-- > 0;)
         if (!core_has_damaged_files(manager->core, &damaged->at[i].folder)) {
-            spoilt_post(manager, &damaged->at[i]);
+            spoilt_post(manager, &damaged->at[i], spoilt_work);
             damaged->at[i] = damaged->at[--damaged->count];
         }
 }

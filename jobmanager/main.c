@@ -52,6 +52,7 @@ static bool manager_start(manager_t *manager, fault_t *fault)
         manager->lanes[lane] = lane_new();
     core_start(manager->core, moment_now());
     revocations_load(manager);
+    cleanup_recall_damage(manager);
     return admin_profile_write(manager, fault);
 }
 

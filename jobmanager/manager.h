@@ -85,6 +85,7 @@ void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal
 /* cleanup.c */
 bool cleanup_abandoned(manager_t *manager, bool room_needed); /* whether there was any */
 void cleanup_note_damage(manager_t *manager, const stored_name_t *name);
+void cleanup_recall_damage(manager_t *manager); /* that an earlier run found */
 void cleanup_tick(manager_t *manager);
 void cleanup_free(manager_t *manager);
 

@@ -2,6 +2,7 @@
 #include "jobmanager/store/sql.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The job that a row belongs to, in SQL. NULL if its loss costs nobody's work. */
 static const char *job_column(const table_t *table)
@@ -64,4 +65,47 @@ bool store_audit(const char *path, uint64_t *job)
     store_close(&store);
     *job = (uint64_t)MAX(found, 0);
     return found < 0;
+}
+
+static void row_yield_streams(sqlite3_stmt *row, stream_sink_t *sink, void *context)
+{
+    enum {
+        OWNER,
+        KEY,
+        TASK,
+        ATTEMPT,
+        STREAMS
+    };
+    job_folder_t folder = {.owner = (uint32_t)sqlite3_column_int64(row, OWNER)};
+    const void *key = sqlite3_column_blob(row, KEY);
+
+    if (sqlite3_column_bytes(row, KEY) != JOB_KEY_SIZE)
+        return;
+    memcpy(&folder.key, key, JOB_KEY_SIZE);
+    for (int s = 0; s < PB__STREAM__NOTE; s++)
+        if (sqlite3_column_type(row, STREAMS + s) == SQLITE_INTEGER &&
+            sqlite3_column_int64(row, STREAMS + s) > 0)
+            sink(context, &folder, (uint32_t)sqlite3_column_int64(row, TASK),
+                 (uint32_t)sqlite3_column_int64(row, ATTEMPT), (Pb__Stream)s);
+}
+
+void store_list_streams(const char *path, stream_sink_t *sink, void *context)
+{
+    fault_t ignored;
+    store_t *store = store_connect(path, NULL, &ignored);
+
+    if (!store)
+        return;
+
+    sqlite3_stmt *row = sql_query(
+        store,
+        "SELECT owner, key, tasks.id & 0xffffffff, attempt, stdout, stderr, value, files"
+        " FROM tasks CROSS JOIN submissions s ON s.id = tasks.id >> 32 WHERE 'integer' IN"
+        " (typeof(stdout), typeof(stderr), typeof(value), typeof(files)) AND " TASK_HAS_ENDED,
+        NO_VALUES);
+
+    while (sql_row(store, row))
+        row_yield_streams(row, sink, context);
+    sqlite3_reset(row);
+    store_close(&store);
 }

@@ -48,5 +48,10 @@ bool store_backup_step(store_t *self, bool *finished, fault_t *fault);
  */
 bool store_audit(const char *path, uint64_t *job);
 
+/* Yields each stream that such a copy says is a stored file. */
+typedef void stream_sink_t(void *context, const job_folder_t *folder, uint32_t task,
+                           uint32_t attempt, Pb__Stream stream);
+void store_list_streams(const char *path, stream_sink_t *sink, void *context);
+
 /* For a restored copy, so that nothing said about the old one fits it. */
 bool store_set_database(store_t *self, uint64_t database, fault_t *fault);

@@ -269,11 +269,14 @@ def test_a_huge_file_moves_in_flat_memory_beside_small_jobs(lab, manager, worker
 def test_a_task_that_waits_for_its_files_can_be_cancelled(lab, manager, worker):
     digest = large_file(lab.work / "large", 1)
     job = int(lab.jm("submit", "--hold", "--array", "1-2", "--", "cksum", "large").out)
-    largest(manager.state.glob("files/*/*")).unlink()
+    (stored := largest(manager.state.glob("files/*/*"))).unlink()
+    os.mkfifo(stored)  # reading it stalls
     lab.jm("release", job)
     lab.until_count(job, "running", 2)
     lab.jm("cancel", job)
     assert lab.wait(job, status=1, limit=20)["tasks"]["cancelled"] == 2
+    with open(stored, "r+b", buffering=0):
+        stored.unlink()
     assert lab.jm("run", "--", "sha256sum", "large").out.split()[0] == digest
 
 
