@@ -119,13 +119,13 @@ static bool is_removal(const heirloom_t *file)
     return file->laid.entry->kind == PB__FILE_ENTRY__KIND__REMOVED;
 }
 
-/* Of one path, folders come first and removals last. */
+/* Of one path, folders come first, those that a task made before others, and removals last. */
 static int heirloom_compare(const void *one, const void *other)
 {
     const heirloom_t *left = one, *right = other;
 
     return file_path_compare(left->laid.entry->path, right->laid.entry->path)
-               ?: is_folder(right) - is_folder(left) ?: is_removal(left) - is_removal(right);
+               ?: is_folder(right) - is_folder(left) ?: is_removal(left) - is_removal(right) ?: left->laid.entry->implied - right->laid.entry->implied;
 }
 
 /* Adds it at `path`, with those folders on its way that the one before it did not bring. */
@@ -146,6 +146,7 @@ static void heirloom_add(arena_t *arena, heirlooms_t *list, heirloom_t file, cha
         made->path = folder;
         made->kind = PB__FILE_ENTRY__KIND__FOLDER;
         made->mode = FOLDER_MODE_PLAIN;
+        made->implied = true;
         VECTOR_PUSH(*list, (heirloom_t){.laid.entry = made});
     }
     entry->path = path;

@@ -47,3 +47,12 @@ def test_results_above_the_directory_pass_on_under_their_names(lab):
     deeper = ("--attach", "../out", "--attach", f"../../{lab.root.name}/out", "--after", first)
     assert shell(lab, "cd ../out; grep '' *", *deeper).out.split() == ["new:2", "old:1"]
     assert shell(lab, "cat ../out/*", "--after", first).out == "2\n1\n"
+
+
+def test_a_folder_keeps_its_mode_when_results_are_laid_in_it(lab):
+    write(lab.work, {"private/a": ""})
+    (lab.work / "private").chmod(0o700)
+    first = lab.submit("touch private/b; mkdir -m 750 made", "--attach", ".")
+    second = lab.submit("touch made/c", "--scratch", "--after", first)
+    after = ("--attach", ".", "--after", second, "--after", first)
+    assert shell(lab, "stat -c %a private made", *after).out.split() == ["700", "750"]
