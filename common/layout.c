@@ -100,6 +100,14 @@ static void removals_apply(layout_t *self, const layout_t *upper)
         memmove(self->at, self->at + first, self->count * sizeof *self->at);
 }
 
+/* Of one path the upper one goes first, unless it knows less about the same folder. */
+static bool goes_first(const Pb__FileEntry *upper, const Pb__FileEntry *lower)
+{
+    int order = file_path_compare(upper->path, lower->path);
+
+    return order ? order < 0 : !(upper->implied && lower->kind == PB__FILE_ENTRY__KIND__FOLDER);
+}
+
 layout_t layout_merge(const layout_t *upper, layout_t lower)
 {
     layout_t layout = {0};
@@ -109,8 +117,7 @@ layout_t layout_merge(const layout_t *upper, layout_t lower)
     removals_apply(&lower, upper);
     for (size_t l = 0, u = 0; l < lower.count || u < upper->count;) {
         bool is_upper = l == lower.count ||
-                        (u < upper->count &&
-                         file_path_compare(upper->at[u].entry->path, lower.at[l].entry->path) <= 0);
+                        (u < upper->count && goes_first(upper->at[u].entry, lower.at[l].entry));
 
         layout_add(&layout, is_upper ? upper->at[u++] : lower.at[l++]);
     }
