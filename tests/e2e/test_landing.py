@@ -201,8 +201,9 @@ def test_a_futures_files_are_in_place_with_its_value(lab):
             put("mine", "between two calls")
             pool.submit(put, "mine", "task").result()
             assert Path("mine").read_text() == "task"
-        names = sorted(str(path) for path in Path().rglob("*") if path.suffix != ".py")
-        assert names == ["data", "jm-1", "jm-1/before", "jm-1/before/mine", "mine", "out"], names
+        (aside,) = Path().glob("jm-*")
+        names = sorted(str(path) for path in Path().rglob("*") if path.is_file())
+        assert names[:-1] == ["data", f"{aside}/before/mine", "mine", "out"], names
         """,
     )
 
