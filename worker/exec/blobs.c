@@ -1,6 +1,7 @@
 #include "worker/exec/blobs.h"
 
 #include "common/clock.h"
+#include "common/fs.h"
 #include "worker/net/download.h"
 
 #include <fcntl.h>
@@ -19,8 +20,8 @@ typedef struct blob {
     uint32_t holder;
     digest_t digest;
     char *path, *failure;
-    int64_t checked_at;
-    download_t *download; /* until it has ended */
+    int64_t checked_at, changed_at; /* the file's ctime then */
+    download_t *download;           /* until it has ended */
 } blob_t;
 
 struct blobs {
@@ -31,12 +32,25 @@ struct blobs {
     LIST_HEAD(, blob) list;
 };
 
+static int64_t blob_changed_at(const blob_t *blob)
+{
+    struct stat status;
+
+    return stat(blob->path, &status) == 0 ? fs_nanoseconds(status.st_ctim) : -1;
+}
+
+static void blob_trust(blob_t *blob)
+{
+    blob->checked_at = clock_steady();
+    blob->changed_at = blob_changed_at(blob);
+}
+
 static void on_downloaded(void *context, const char *failure)
 {
     blob_t *blob = context;
 
     blob->download = NULL;
-    blob->checked_at = clock_steady();
+    blob_trust(blob);
     if (failure)
         blob->failure = mem_format("the worker cannot fetch the task's data: %s", failure);
     blob->all->on_change(blob->all->context);
@@ -76,7 +90,9 @@ static bool blob_is_spoilt(blob_t *blob)
 {
     struct stat status;
 
-    if (blob->download || blob->failure || clock_steady() - blob->checked_at < TRUSTED_FOR)
+    if (blob->download || blob->failure ||
+        (clock_steady() - blob->checked_at < TRUSTED_FOR &&
+         blob_changed_at(blob) == blob->changed_at))
         return false;
 
     int fd = open(blob->path, O_RDONLY | O_CLOEXEC);
@@ -85,7 +101,7 @@ static bool blob_is_spoilt(blob_t *blob)
 
     if (fd >= 0)
         close(fd);
-    blob->checked_at = clock_steady();
+    blob_trust(blob);
     return !sound;
 }
 
