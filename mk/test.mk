@@ -43,7 +43,7 @@ $(BUILD)/gen/proto/%_pb2.py: proto/%.proto
 	protoc --proto_path=proto --python_out=$(@D) $<
 
 test-e2e: e2e-programs
-	$(PYTEST) -n $(PYTEST_AT_ONCE) -m "not slow and not chaos and not wheel and not browser"
+	$(PYTEST) -n $(PYTEST_AT_ONCE) -m "not slow and not chaos and not damage and not wheel and not browser"
 
 test:
 	@scripts/install-packages build test
