@@ -1,8 +1,8 @@
-/* One backup at a time: the store copies the database, the janitor packs it with the stored files,
- * and the admin Gets the archive. Removals queue behind the packing, so every file that the copy
- * names is still there. */
-#include "common/clock.h"
-#include "common/log.h"
+/* One backup at a time: the store copies the database, the cleanup thread packs it with the stored
+ * files, and the admin Gets the archive. Removals queue behind the packing, so every file that the
+ * copy names is still there. */
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/manager.h"
 
@@ -14,7 +14,7 @@
 #define DAMAGE_NAMED 10
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     manager_t *manager;
     uint64_t size;
     bool packed, database_sound;
@@ -36,7 +36,7 @@ static void backup_answer(manager_t *manager)
     manager->backup.stage = BACKUP_READY;
     manager->backup.read_at = clock_steady();
     manager->backup.read_out = false;
-    gate_send_message(manager->gate, manager->backup.peer, &reply);
+    listener_send_message(manager->listener, manager->backup.peer, &reply);
 }
 
 static void backup_fail(manager_t *manager, const fault_t *fault)
@@ -80,14 +80,14 @@ static void stream_look_for(void *damaged, const job_folder_t *folder, uint32_t 
     arena_clear(&arena);
 }
 
-static void packing_work(errand_t *errand)
+static void packing_work(io_request_t *io_request)
 {
-    packing_t *packing = (packing_t *)errand;
+    packing_t *packing = (packing_t *)io_request;
 
     unlink(BACKUP_ARCHIVE);
     packing->database_sound = store_audit(DATABASE_COPY, &packing->job_with_bad_row);
     store_list_streams(DATABASE_COPY, stream_look_for, &packing->damaged);
-    shelf_put_back_all();
+    file_store_put_back_all();
     packing->packed =
         archive_pack(packing->manager->reserve, &packing->size, &packing->damaged, &packing->fault);
 }
@@ -122,9 +122,9 @@ static char *damage_describe(manager_t *manager, const packing_t *packing)
     return (char *)words.at;
 }
 
-static void packing_done(errand_t *errand)
+static void packing_done(io_request_t *io_request)
 {
-    packing_t *packing = (packing_t *)errand;
+    packing_t *packing = (packing_t *)io_request;
 
     packing->manager->backup.size = packing->size;
     free(packing->manager->backup.damage);
@@ -146,7 +146,7 @@ void backup_on_copied(manager_t *manager, const fault_t *fault)
         return;
     }
     manager->backup.stage = BACKUP_PACKING;
-    lane_post(manager->lanes[LANE_JANITOR], mem_copy(&packing, sizeof packing));
+    io_thread_post(manager->io_threads[IO_THREAD_CLEANUP], mem_copy(&packing, sizeof packing));
 }
 
 void backup_on_read(manager_t *manager, const Pb__Get *get)

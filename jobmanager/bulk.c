@@ -1,4 +1,5 @@
-/* Passes permitted Puts and Gets to the shelf's lane, and removals to the janitor's. */
+/* Passes permitted Puts and Gets to the file store's I/O thread, and removals to the cleanup
+ * thread's. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 #define BULK_BYTES_LIMIT (256 * MIB)
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     manager_t *manager;
     peer_t peer;
     job_folder_t folder;
@@ -21,7 +22,7 @@ typedef struct {
 } transfer_t;
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     manager_t *manager;
     job_folders_t folders;
 } removal_t;
@@ -46,17 +47,17 @@ void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal
     refusal.text = (char *)text;
     reply.body_case = PB__MESSAGE__BODY_REFUSAL;
     reply.refusal = &refusal;
-    gate_send_message(manager->gate, peer, &reply);
+    listener_send_message(manager->listener, peer, &reply);
 }
 
-static void transfer_work(errand_t *errand)
+static void transfer_work(io_request_t *io_request)
 {
-    transfer_t *transfer = (transfer_t *)errand;
+    transfer_t *transfer = (transfer_t *)io_request;
     const Pb__Message *reply = &transfer->reply;
 
-    transfer->served = shelf_serve(transfer->manager->shelf, &transfer->folder, transfer->request,
-                                   &transfer->arena, &transfer->reply);
-    if (transfer->served == SHELF_UNFINISHED)
+    transfer->served = file_store_serve(transfer->manager->file_store, &transfer->folder,
+                                        transfer->request, &transfer->arena, &transfer->reply);
+    if (transfer->served == FILE_STORE_UNFINISHED)
         return;
     transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;
     transfer->lacked_room = reply->body_case == PB__MESSAGE__BODY_REFUSAL &&
@@ -81,17 +82,17 @@ static bool room_seek(const transfer_t *transfer)
     return false;
 }
 
-static void transfer_done(errand_t *errand)
+static void transfer_done(io_request_t *io_request)
 {
-    transfer_t *transfer = (transfer_t *)errand;
+    transfer_t *transfer = (transfer_t *)io_request;
     manager_t *manager = transfer->manager;
 
-    if (transfer->served == SHELF_UNFINISHED) {
-        lane_post(manager->lanes[LANE_SHELF], errand);
+    if (transfer->served == FILE_STORE_UNFINISHED) {
+        io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], io_request);
         return;
     }
     manager->bulk_bytes -= transfer->weight;
-    if (transfer->served == SHELF_FOUND_DAMAGE)
+    if (transfer->served == FILE_STORE_FOUND_DAMAGE)
         cleanup_note_damage(manager, &transfer->name);
     if (transfer->completed)
         unfinished_on_complete(&manager->unfinished, &transfer->name);
@@ -99,7 +100,7 @@ static void transfer_done(errand_t *errand)
         refusal_send(manager, transfer->peer, transfer->reply.request, PB__REFUSAL__CAUSE__BUSY,
                      "the manager is making room");
     else
-        gate_send(manager->gate, transfer->peer, &transfer->encoded);
+        listener_send(manager->listener, transfer->peer, &transfer->encoded);
     free(transfer->encoded.at);
     free(transfer);
 }
@@ -123,14 +124,14 @@ static void transfer_post(manager_t *manager, transfer_t *transfer, arena_t *are
         backup_on_read(manager, request->get);
     manager->bulk_bytes += transfer->weight;
     arena_adopt(&transfer->arena, arena);
-    lane_post(manager->lanes[LANE_SHELF], mem_copy(transfer, sizeof *transfer));
+    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(transfer, sizeof *transfer));
 }
 
 void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena)
 {
     bool is_get = request->body_case == PB__MESSAGE__BODY_GET;
     transfer_t transfer = {
-        .errand = {transfer_work, transfer_done},
+        .io_request = {transfer_work, transfer_done},
         .manager = manager,
         .peer = from->peer,
         .request = request,
@@ -140,7 +141,7 @@ void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, 
     const Pb__Message *refusal = core_permit(manager->core, from, request, &transfer.folder);
 
     if (refusal) {
-        gate_send_message(manager->gate, from->peer, refusal);
+        listener_send_message(manager->listener, from->peer, refusal);
     } else if (request->body_case == PB__MESSAGE__BODY_BACKUP) {
         backup_request(manager, from->peer, request->request);
     } else if (manager->bulk_bytes > BULK_BYTES_LIMIT) {
@@ -151,18 +152,18 @@ void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, 
     }
 }
 
-static void removal_work(errand_t *errand)
+static void removal_work(io_request_t *io_request)
 {
-    const removal_t *removal = (removal_t *)errand;
+    const removal_t *removal = (removal_t *)io_request;
 
     for (size_t i = 0; i < removal->folders.count; i++)
-        shelf_remove_folder(&removal->folders.at[i]);
+        file_store_remove_folder(&removal->folders.at[i]);
 }
 
-static void removal_done(errand_t *errand)
+static void removal_done(io_request_t *io_request)
 {
-    free(((removal_t *)errand)->folders.at);
-    free(errand);
+    free(((removal_t *)io_request)->folders.at);
+    free(io_request);
 }
 
 void folders_remove(manager_t *manager, const job_folder_t *folders, size_t count)
@@ -174,27 +175,27 @@ void folders_remove(manager_t *manager, const job_folder_t *folders, size_t coun
                          manager,
                          {mem_copy(folders, count * sizeof *folders), count, count}};
 
-    lane_post(manager->lanes[LANE_JANITOR], mem_copy(&removal, sizeof removal));
+    io_thread_post(manager->io_threads[IO_THREAD_CLEANUP], mem_copy(&removal, sizeof removal));
 }
 
-static void sweep_work(errand_t *errand)
+static void sweep_work(io_request_t *io_request)
 {
-    shelf_sweep(&((removal_t *)errand)->folders);
+    file_store_sweep(&((removal_t *)io_request)->folders);
 }
 
-static void sweep_done(errand_t *errand)
+static void sweep_done(io_request_t *io_request)
 {
-    removal_t *sweep = (removal_t *)errand;
+    removal_t *sweep = (removal_t *)io_request;
 
     for (size_t i = 0; i < sweep->folders.count; i++)
         if (!core_owns_folder(sweep->manager->core, &sweep->folders.at[i]))
             unfinished_adopt_folder(&sweep->manager->unfinished, &sweep->folders.at[i]);
-    removal_done(errand);
+    removal_done(io_request);
 }
 
 void folders_sweep(manager_t *manager)
 {
     removal_t sweep = {{sweep_work, sweep_done}, .manager = manager};
 
-    lane_post(manager->lanes[LANE_JANITOR], mem_copy(&sweep, sizeof sweep));
+    io_thread_post(manager->io_threads[IO_THREAD_CLEANUP], mem_copy(&sweep, sizeof sweep));
 }

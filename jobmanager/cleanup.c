@@ -1,5 +1,6 @@
 /* Deletes the bytes that nobody will use: those of senders that have given up, and damaged streams
- * once their tasks are retried. It does so on the shelf's lane, so the next Put finds the room. */
+ * once their tasks are retried. It does so on the file store's I/O thread, so the next Put finds
+ * the room. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -8,31 +9,31 @@
 #include <unistd.h>
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     manager_t *manager;
     abandoned_t abandoned;
 } dropping_t;
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     stored_name_t name;
 } spoilt_t;
 
-static void dropping_work(errand_t *errand)
+static void dropping_work(io_request_t *io_request)
 {
-    const dropping_t *dropping = (dropping_t *)errand;
+    const dropping_t *dropping = (dropping_t *)io_request;
     const abandoned_t *abandoned = &dropping->abandoned;
 
     for (size_t i = 0; i < abandoned->parts.count; i++)
-        shelf_drop_part(dropping->manager->shelf, abandoned->parts.at[i]);
+        file_store_drop_part(dropping->manager->file_store, abandoned->parts.at[i]);
     for (size_t i = 0; i < abandoned->folders.count; i++)
-        shelf_remove_folder(&abandoned->folders.at[i]);
+        file_store_remove_folder(&abandoned->folders.at[i]);
 }
 
-static void dropping_done(errand_t *errand)
+static void dropping_done(io_request_t *io_request)
 {
-    abandoned_free(&((dropping_t *)errand)->abandoned);
-    free(errand);
+    abandoned_free(&((dropping_t *)io_request)->abandoned);
+    free(io_request);
 }
 
 bool cleanup_abandoned(manager_t *manager, bool room_needed)
@@ -40,48 +41,49 @@ bool cleanup_abandoned(manager_t *manager, bool room_needed)
     dropping_t dropping = {
         {dropping_work, dropping_done},
         manager,
-        unfinished_review(&manager->unfinished, manager->core, manager->gate, room_needed)};
+        unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed)};
     bool any = dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
 
     if (any)
-        lane_post(manager->lanes[LANE_SHELF], mem_copy(&dropping, sizeof dropping));
+        io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE],
+                       mem_copy(&dropping, sizeof dropping));
     return any;
 }
 
-static void spoilt_work(errand_t *errand)
+static void spoilt_work(io_request_t *io_request)
 {
-    const stored_name_t *name = &((spoilt_t *)errand)->name;
+    const stored_name_t *name = &((spoilt_t *)io_request)->name;
     arena_t arena = {0};
 
     if (name->task) {
         unlink(stored_path(&arena, name));
         unlink(stored_damage_path(&arena, name));
     } else {
-        shelf_distrust(&arena, name);
+        file_store_distrust(&arena, name);
     }
     arena_clear(&arena);
 }
 
 /* So that a retry still knows of it after a restart. */
-static void marking_work(errand_t *errand)
+static void marking_work(io_request_t *io_request)
 {
     arena_t arena = {0};
 
     mkdir(DAMAGED_FOLDER, 0700);
-    mknod(stored_damage_path(&arena, &((spoilt_t *)errand)->name), S_IFREG | 0600, 0);
+    mknod(stored_damage_path(&arena, &((spoilt_t *)io_request)->name), S_IFREG | 0600, 0);
     arena_clear(&arena);
 }
 
-static void spoilt_done(errand_t *errand)
+static void spoilt_done(io_request_t *io_request)
 {
-    free(errand);
+    free(io_request);
 }
 
-static void spoilt_post(manager_t *manager, const stored_name_t *name, void work(errand_t *))
+static void spoilt_post(manager_t *manager, const stored_name_t *name, void work(io_request_t *))
 {
     spoilt_t spoilt = {{work, spoilt_done}, *name};
 
-    lane_post(manager->lanes[LANE_SHELF], mem_copy(&spoilt, sizeof spoilt));
+    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(&spoilt, sizeof spoilt));
 }
 
 void cleanup_note_damage(manager_t *manager, const stored_name_t *name)

@@ -1,7 +1,7 @@
 /* Group commit: a batch goes to the store the moment that it is idle, and the next one fills
- * meanwhile. A batch's letters leave only when it is on disk. */
-#include "common/clock.h"
-#include "common/log.h"
+ * meanwhile. A batch's outgoing messages leave only when it is on disk. */
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
 #include "jobmanager/manager.h"
@@ -10,16 +10,17 @@
 
 #define RETRY_DELAY (250 * MILLISECOND)
 
-/* Chores take their turn only this often while batches keep coming. */
-#define CHORE_INTERVAL (50 * MILLISECOND)
+/* Maintenance take their turn only this often while batches keep coming. */
+#define MAINTENANCE_INTERVAL (50 * MILLISECOND)
 
-/* A batch this small, on a disk this quick, takes little longer than handing it to the lane. */
+/* A batch this small, on a disk this quick, takes little longer than handing it to the I/O thread.
+ */
 #define SMALL_BATCH_STEPS 32
 #define SMALL_BATCH_BYTES (32 * KIB)
 #define QUICK_COMMIT MILLISECOND
 
 typedef struct {
-    errand_t errand;
+    io_request_t io_request;
     manager_t *manager;
     batch_t *batch;
     backup_stage_t backup;
@@ -55,9 +56,9 @@ static bool room_make(const store_t *store)
     return disk_is_full(store_trouble(store)) && ballast_drop();
 }
 
-static void batch_write(errand_t *errand)
+static void batch_write(io_request_t *io_request)
 {
-    commit_t *commit = (commit_t *)errand;
+    commit_t *commit = (commit_t *)io_request;
     store_t *store = commit->manager->store;
     int64_t began = clock_steady();
 
@@ -71,10 +72,10 @@ static void batch_write(errand_t *errand)
 static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        letter_t *letter = batch->at[i].letter;
+        outgoing_t *outgoing = batch->at[i].outgoing;
 
-        if (letter && letter->encoded.count)
-            gate_send(manager->gate, letter->peer, &letter->encoded);
+        if (outgoing && outgoing->encoded.count)
+            listener_send(manager->listener, outgoing->peer, &outgoing->encoded);
     }
     for (size_t i = 0; i < batch->notices.count; i++)
         (batch->notices.at[i].fault ? log_fault : log_info)("%s", batch->notices.at[i].text);
@@ -95,9 +96,9 @@ static void store_review(manager_t *manager)
     manager->rebuilds = store_rebuilds(manager->store);
 }
 
-static void batch_written(errand_t *errand)
+static void batch_written(io_request_t *io_request)
 {
-    commit_t *commit = (commit_t *)errand;
+    commit_t *commit = (commit_t *)io_request;
     manager_t *manager = commit->manager;
     bool was_stuck = manager->stuck != NULL;
 
@@ -115,9 +116,9 @@ static void batch_written(errand_t *errand)
     free(commit);
 }
 
-static void chore_work(errand_t *errand)
+static void maintenance_work(io_request_t *io_request)
 {
-    commit_t *commit = (commit_t *)errand;
+    commit_t *commit = (commit_t *)io_request;
     store_t *store = commit->manager->store;
     fault_t *fault = &commit->fault;
 
@@ -126,16 +127,16 @@ static void chore_work(errand_t *errand)
     else if (commit->backup == BACKUP_COPYING)
         commit->succeeded = store_backup_step(store, &commit->finished, fault);
     else
-        commit->succeeded =
-            store_do_chore(store, fault) || (room_make(store) && store_do_chore(store, fault));
+        commit->succeeded = store_do_maintenance(store, fault) ||
+                            (room_make(store) && store_do_maintenance(store, fault));
 }
 
-static void chore_done(errand_t *errand)
+static void maintenance_done(io_request_t *io_request)
 {
-    commit_t *commit = (commit_t *)errand;
+    commit_t *commit = (commit_t *)io_request;
     manager_t *manager = commit->manager;
 
-    manager->chore_at = clock_steady() + CHORE_INTERVAL;
+    manager->maintenance_at = clock_steady() + MAINTENANCE_INTERVAL;
     store_review(manager);
     if (commit->backup == BACKUP_NONE)
         manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
@@ -149,18 +150,18 @@ static void chore_done(errand_t *errand)
 static void commit_post(manager_t *manager, commit_t commit)
 {
     commit.manager = manager;
-    lane_post(manager->lanes[LANE_STORE], mem_copy(&commit, sizeof commit));
+    io_thread_post(manager->io_threads[IO_THREAD_STORE], mem_copy(&commit, sizeof commit));
 }
 
-static bool chore_post(manager_t *manager, int64_t now)
+static bool maintenance_post(manager_t *manager, int64_t now)
 {
     backup_stage_t stage = manager->backup.stage;
     bool copying = stage == BACKUP_WANTED || stage == BACKUP_COPYING;
 
-    if (!copying && (!store_has_chores(manager->store) || now < manager->retry_at))
+    if (!copying && (!store_has_maintenance(manager->store) || now < manager->retry_at))
         return false;
-    commit_post(manager,
-                (commit_t){{chore_work, chore_done}, .backup = copying ? stage : BACKUP_NONE});
+    commit_post(manager, (commit_t){{maintenance_work, maintenance_done},
+                                    .backup = copying ? stage : BACKUP_NONE});
     return true;
 }
 
@@ -177,10 +178,10 @@ static void batch_write_here(manager_t *manager, batch_t *batch)
 
     manager->committing = true;
     understudy_cover(manager->understudy);
-    batch_write(&commit->errand);
+    batch_write(&commit->io_request);
     understudy_relieve(manager->understudy);
     manager->committing = false;
-    batch_written(&commit->errand);
+    batch_written(&commit->io_request);
     dialogue_on_answered(&manager->dialogue, clock_steady());
 }
 
@@ -188,17 +189,18 @@ int64_t commits_advance(manager_t *manager)
 {
     int64_t now = clock_steady();
 
-    if (manager->committing || !lane_is_idle(manager->lanes[LANE_STORE]))
+    if (manager->committing || !io_thread_is_idle(manager->io_threads[IO_THREAD_STORE]))
         return INT64_MAX;
     if (manager->stuck && now < manager->retry_at)
         return manager->retry_at;
-    if (!manager->stuck && now >= manager->chore_at && chore_post(manager, now))
+    if (!manager->stuck && now >= manager->maintenance_at && maintenance_post(manager, now))
         return INT64_MAX;
 
     batch_t *batch = manager->stuck ?: core_take_batch(manager->core);
 
     if (!batch)
-        return chore_post(manager, now) || manager->retry_at <= now ? INT64_MAX : manager->retry_at;
+        return maintenance_post(manager, now) || manager->retry_at <= now ? INT64_MAX
+                                                                          : manager->retry_at;
     if (!manager->stuck && batch_is_quick(manager, batch)) {
         batch_write_here(manager, batch);
         return now;
@@ -209,7 +211,7 @@ int64_t commits_advance(manager_t *manager)
 
 void commits_finish(manager_t *manager)
 {
-    lane_finish(manager->lanes[LANE_STORE]);
+    io_thread_finish(manager->io_threads[IO_THREAD_STORE]);
 
     batch_t *last = manager->stuck ? NULL : core_take_batch(manager->core);
 

@@ -1,7 +1,7 @@
 #include "jobmanager/config.h"
 
-#include "common/limits.h"
-#include "common/units.h"
+#include "common/base/limits.h"
+#include "common/base/units.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* jobmanagerd's settings. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "jobmanager/core/core.h"
 
 typedef struct {

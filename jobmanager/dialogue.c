@@ -1,6 +1,6 @@
 #include "jobmanager/dialogue.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
 #define LONGEST_PAUSE MILLISECOND
 

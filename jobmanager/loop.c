@@ -1,7 +1,7 @@
 /* The main thread: feeds the core with messages, signals and the time. */
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/node_file.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/net/node_file.h"
 #include "jobmanager/manager.h"
 
 #include <limits.h>
@@ -20,11 +20,11 @@
 #define COMMIT_GRACE (5 * SECOND)
 
 enum {
-    POLL_SIGNALS = GATE_SOCKETS,
+    POLL_SIGNALS = LISTENER_SOCKETS,
     POLL_BEACON,
     POLL_UNDERSTUDY,
-    POLL_LANES,
-    POLL_COUNT = POLL_LANES + LANE_COUNT
+    POLL_IO_THREADS,
+    POLL_COUNT = POLL_IO_THREADS + IO_THREAD_COUNT
 };
 
 typedef struct {
@@ -56,7 +56,7 @@ static void status_publish(manager_t *manager)
     status.state =
         manager->disk == DISK_FINE ? status.state : (char *)disk_words(manager->disk)->state;
     status.software = SOFTWARE_VERSION;
-    status.address = (char *)gate_address(manager->gate);
+    status.address = (char *)listener_address(manager->listener);
     status.started_at = (uint64_t)manager->started_at;
     status.slots = summary.slots;
     status.busy = summary.busy;
@@ -145,7 +145,7 @@ static void on_message(manager_t *manager, const sender_t *from, Pb__Message *me
     const Pb__Message *reply = core_on_message(manager->core, from, message, arena);
 
     if (reply)
-        gate_send_message(manager->gate, from->peer, reply);
+        listener_send_message(manager->listener, from->peer, reply);
 }
 
 static void messages_read(manager_t *manager)
@@ -154,7 +154,8 @@ static void messages_read(manager_t *manager)
     Pb__Message *message;
     sender_t from;
 
-    for (int i = 0; i < MESSAGES_PER_TURN && gate_receive(manager->gate, &arena, &from, &message);
+    for (int i = 0;
+         i < MESSAGES_PER_TURN && listener_receive(manager->listener, &arena, &from, &message);
          i++) {
         if (message)
             on_message(manager, &from, message, &arena);
@@ -196,29 +197,29 @@ static void events_await(loop_t *loop, int64_t until)
 {
     manager_t *manager = loop->manager;
     zmq_pollitem_t items[POLL_COUNT];
-    int polled = POLL_LANES;
-    lane_t *busy[LANE_COUNT];
+    int polled = POLL_IO_THREADS;
+    io_thread_t *busy[IO_THREAD_COUNT];
 
-    gate_poll_items(manager->gate, items);
+    listener_poll_items(manager->listener, items);
     items[POLL_SIGNALS] = (zmq_pollitem_t){.fd = loop->signals, .events = ZMQ_POLLIN};
     items[POLL_BEACON] = (zmq_pollitem_t){.fd = beacon_fd(manager->beacon), .events = ZMQ_POLLIN};
     items[POLL_UNDERSTUDY] =
         (zmq_pollitem_t){.fd = understudy_fd(manager->understudy), .events = ZMQ_POLLIN};
-    for (int lane = 0; lane < LANE_COUNT; lane++) {
-        if (!lane_is_idle(manager->lanes[lane])) {
-            busy[polled - POLL_LANES] = manager->lanes[lane];
-            items[polled++] = lane_poll_item(manager->lanes[lane]);
+    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++) {
+        if (!io_thread_is_idle(manager->io_threads[io_thread])) {
+            busy[polled - POLL_IO_THREADS] = manager->io_threads[io_thread];
+            items[polled++] = io_thread_poll_item(manager->io_threads[io_thread]);
         }
     }
-    if (polled > POLL_LANES || !items_watch(items, polled, &manager->dialogue, until))
+    if (polled > POLL_IO_THREADS || !items_watch(items, polled, &manager->dialogue, until))
         zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
     time_advance(loop);
-    for (int i = POLL_LANES; i < polled; i++)
+    for (int i = POLL_IO_THREADS; i < polled; i++)
         if (items[i].revents)
-            lane_collect(busy[i - POLL_LANES]);
-    if (items[GATE_KNOCKS].revents)
-        gate_answer_knocks(manager->gate);
-    if (items[GATE_MESSAGES].revents)
+            io_thread_collect(busy[i - POLL_IO_THREADS]);
+    if (items[LISTENER_KNOCKS].revents)
+        listener_answer_knocks(manager->listener);
+    if (items[LISTENER_MESSAGES].revents)
         messages_read(manager);
     if (items[POLL_BEACON].revents)
         beacon_answer(manager->beacon);
@@ -231,9 +232,9 @@ static bool exit_is_due(const loop_t *loop)
 {
     const manager_t *manager = loop->manager;
 
-    return loop->exit_at &&
-           (clock_steady() >= loop->exit_at || !manager->config.personal ||
-            (core_summary(manager->core).workers == 0 && lane_is_idle(manager->lanes[LANE_STORE])));
+    return loop->exit_at && (clock_steady() >= loop->exit_at || !manager->config.personal ||
+                             (core_summary(manager->core).workers == 0 &&
+                              io_thread_is_idle(manager->io_threads[IO_THREAD_STORE])));
 }
 
 static void loop_turn(void *context)
@@ -248,7 +249,7 @@ static void loop_turn(void *context)
         core_stop_workers(manager->core);
 
     int64_t commit_at = commits_advance(manager);
-    int64_t until = MIN(loop->tick_at, gate_pulse(manager->gate));
+    int64_t until = MIN(loop->tick_at, listener_pulse(manager->listener));
 
     events_await(loop, MIN(MIN(until, commit_at), core_deadline(manager->core)));
 }
@@ -259,7 +260,7 @@ void manager_run(manager_t *manager, int signals)
 
     manager->understudy = understudy_new(loop_turn, &loop);
     on_tick(&loop, clock_steady());
-    log_info("%s is listening on %s", manager->config.name, gate_address(manager->gate));
+    log_info("%s is listening on %s", manager->config.name, listener_address(manager->listener));
     sd_notify(0, "READY=1");
     while (!exit_is_due(&loop))
         loop_turn(&loop);

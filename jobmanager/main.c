@@ -1,5 +1,5 @@
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "jobmanager/manager.h"
 
 #include <czmq.h>
@@ -37,19 +37,19 @@ static bool manager_start(manager_t *manager, fault_t *fault)
 {
     if (!state_folder_open(manager, fault))
         return false;
-    manager->gate =
-        gate_new(manager->config.listen, &manager->identity.secret_key, manager->core, fault);
-    if (!manager->gate)
+    manager->listener =
+        listener_new(manager->config.listen, &manager->identity.secret_key, manager->core, fault);
+    if (!manager->listener)
         return false;
     key_pair_t keys = key_pair_from_secret(&manager->identity.secret_key);
     if (!manager->config.personal)
         manager->beacon =
-            beacon_new(gate_address(manager->gate), manager->config.name, &keys.public_key);
-    manager->shelf = shelf_new(manager->reserve);
+            beacon_new(listener_address(manager->listener), manager->config.name, &keys.public_key);
+    manager->file_store = file_store_new(manager->reserve);
     manager->started_at = clock_wall();
     manager->cpus = (uint32_t)get_nprocs();
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        manager->lanes[lane] = lane_new();
+    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++)
+        manager->io_threads[io_thread] = io_thread_new();
     core_start(manager->core, moment_now());
     revocations_load(manager);
     cleanup_recall_damage(manager);
@@ -58,14 +58,14 @@ static bool manager_start(manager_t *manager, fault_t *fault)
 
 static void manager_stop(manager_t *manager)
 {
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        lane_destroy(&manager->lanes[lane]);
+    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++)
+        io_thread_destroy(&manager->io_threads[io_thread]);
     beacon_destroy(&manager->beacon);
-    gate_destroy(&manager->gate);
+    listener_destroy(&manager->listener);
     batch_destroy(&manager->stuck);
     store_close(&manager->store);
     cleanup_free(manager);
-    shelf_destroy(&manager->shelf);
+    file_store_destroy(&manager->file_store);
     core_destroy(&manager->core);
     arena_clear(&manager->config.arena);
     free(manager->folder);

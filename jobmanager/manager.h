@@ -1,22 +1,22 @@
-/* The running daemon: the core, with its socket and its three lanes. */
+/* The running daemon: the core, with its socket and its three I/O threads. */
 #pragma once
 
 #include "jobmanager/config.h"
 #include "jobmanager/dialogue.h"
-#include "jobmanager/files/shelf.h"
+#include "jobmanager/files/file_store.h"
 #include "jobmanager/files/unfinished.h"
-#include "jobmanager/lane.h"
+#include "jobmanager/io_thread.h"
 #include "jobmanager/net/beacon.h"
-#include "jobmanager/net/gate.h"
+#include "jobmanager/net/listener.h"
 #include "jobmanager/store/store.h"
 #include "jobmanager/understudy.h"
 
 typedef enum {
-    LANE_STORE,   /* the database */
-    LANE_SHELF,   /* Put and Get */
-    LANE_JANITOR, /* removing and packing whole folders */
-    LANE_COUNT,
-} lane_name_t;
+    IO_THREAD_STORE,      /* the database */
+    IO_THREAD_FILE_STORE, /* Put and Get */
+    IO_THREAD_CLEANUP,    /* removing and packing whole folders */
+    IO_THREAD_COUNT,
+} io_thread_name_t;
 
 typedef enum {
     BACKUP_NONE,
@@ -34,10 +34,10 @@ typedef struct {
     identity_t identity;
     core_t *core;
     store_t *store;
-    shelf_t *shelf;
-    gate_t *gate;
+    file_store_t *file_store;
+    listener_t *listener;
     beacon_t *beacon; /* may be NULL */
-    lane_t *lanes[LANE_COUNT];
+    io_thread_t *io_threads[IO_THREAD_COUNT];
     understudy_t *understudy;
     dialogue_t dialogue;
     int64_t started_at;
@@ -49,7 +49,7 @@ typedef struct {
     disk_t trouble; /* why */
     unsigned rebuilds;
     bool committing, checkpoint_fails;
-    int64_t retry_at, chore_at;
+    int64_t retry_at, maintenance_at;
     int64_t commit_time; /* the latest */
     size_t bulk_bytes;
     unfinished_t unfinished;
@@ -69,7 +69,7 @@ typedef struct {
 bool state_folder_open(manager_t *manager, fault_t *fault);
 bool admin_profile_write(manager_t *manager, fault_t *fault);
 
-/* commits.c: keeps the store's lane busy, and returns when it next needs a turn */
+/* commits.c: keeps the store's I/O thread busy, and returns when it next needs a turn */
 int64_t commits_advance(manager_t *manager);
 void commits_finish(manager_t *manager);
 void disk_check(manager_t *manager);

@@ -1,7 +1,7 @@
 /* The list of revoked keys in the state folder. It lies apart from the database, which is what a
  * restore mostly replaces. */
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/manager.h"
 
 #include <glob.h>

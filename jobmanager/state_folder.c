@@ -1,7 +1,7 @@
 /* What lies in the state folder besides the database and the stored files. */
-#include "common/fs.h"
-#include "common/log.h"
-#include "common/profile.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
+#include "common/config/profile.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
 #include "jobmanager/files/rehash.h"
@@ -150,7 +150,7 @@ bool state_folder_open(manager_t *manager, fault_t *fault)
 
 static void admin_describe(const manager_t *manager, profile_t *profile)
 {
-    const char *address = gate_address(manager->gate);
+    const char *address = listener_address(manager->listener);
     const struct passwd *account = manager->config.personal ? getpwuid(getuid()) : NULL;
     const char *port = strrchr(address, ':');
 

@@ -1,7 +1,7 @@
 #include "jobmanager/understudy.h"
 
-#include "common/limits.h"
-#include "common/mem.h"
+#include "common/base/limits.h"
+#include "common/base/mem.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* A thread that runs the main loop while the main thread is held up. So that thread can do work
- * that is nearly always quick, and save the two wake-ups of a lane. */
+ * that is nearly always quick, and save the two wake-ups of an I/O thread. */
 #pragma once
 
 typedef struct understudy understudy_t;

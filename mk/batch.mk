@@ -2,7 +2,7 @@
 test-batch:
 	@scripts/install-packages build test batch
 	@$(MAKE) $(PARALLEL) e2e-programs $(BUILD)/batch/unpacked
-	tests/batch/isolate env $(PYTEST) $(CURDIR)/tests/e2e/batch.py -v -rP --show-capture=stdout
+	tests/batch/isolate env $(PYTEST) $(CURDIR)/tests/e2e/cli/batch.py -v -rP --show-capture=stdout
 
 # These two both own qsub, so they cannot be installed together.
 $(BUILD)/batch/unpacked:

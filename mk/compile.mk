@@ -11,12 +11,13 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) $(SANITIZERS) -fPIC -fv
 	-pthread $(CFLAGS)
 LINK = $(CC) $(SANITIZERS) -pthread $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-# $(call objects,FOLDER...): an object for each C file directly in those folders.
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+# $(call objects,FOLDER...): an object for each C file in or below those folders, but for programs' own
+# in main/.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' ! -path '*/main/*')))
 
 PROTOS := $(patsubst proto/%.proto,%,$(wildcard proto/*.proto))
 PROTO_HEADER := $(PROTOS:%=$(BUILD)/gen/proto/%.pb-c.h)
-MIGRATION_OBJECTS := $(patsubst %,$(BUILD)/obj/jobmanager/files/%.o,names rehash seal)
+MIGRATION_OBJECTS := $(patsubst %,$(BUILD)/obj/jobmanager/files/%.o,names rehash trailer)
 COMMON := $(BUILD)/obj/libcommon.a
 COMMON_LIBS := -lzmq -lsodium -lnettle -lprotobuf-c -lconfig -ljansson -lm
 

@@ -2,7 +2,7 @@
 test-five-hosts:
 	@scripts/install-packages build test five-hosts
 	@$(MAKE) $(PARALLEL) e2e-programs
-	$(PYTEST) tests/e2e/five_hosts.py -v -rP --show-capture=stdout
+	$(PYTEST) tests/e2e/files/five_hosts.py -v -rP --show-capture=stdout
 
 .PHONY: test-five-hosts
 

@@ -17,13 +17,13 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/suppor
 fuzzed = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 $(BUILD)/fuzzers/manager $(BUILD)/fuzzers/worker: \
 	$(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(MIGRATION_OBJECTS)
-$(BUILD)/fuzzers/runner_frames: $(call fuzzed,worker/exec/runner_results)
+$(BUILD)/fuzzers/runner_frames: $(call fuzzed,worker/executor/runner_results)
 $(BUILD)/fuzzers/tables: \
-	$(call fuzzed,$(addprefix client/cli/,braces csv_cell csv_row lines table_file table_layout))
-$(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/axes client/lib/error)
+	$(call fuzzed,client/cli/input/braces client/cli/output/csv_cell) $(call objects,client/cli/tables)
+$(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/submit/axes client/lib/connection/error)
 $(BUILD)/fuzzers/directives: \
-	$(call fuzzed,$(addprefix client/lib/,axes directives draft environment error sbatch))
-$(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/braces)
+	$(call fuzzed,client/lib/connection/error $(addprefix client/lib/submit/,axes directives draft environment sbatch))
+$(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/input/braces)
 
 # $(call fuzz_run,TARGET,FOLDER FOR NEW INPUTS,FLAGS)
 fuzz_run = mkdir -p $(2) && $(BUILD)/fuzzers/$(1) -artifact_prefix=$(BUILD)/$(1)- -timeout=20 \

@@ -1,5 +1,5 @@
 # libjm, with its header and pkg-config file, laid out in the build folder as it is installed.
-VERSION := $(shell sed -n 's/^.define SOFTWARE_VERSION "\(.*\)"/\1/p' common/limits.h)
+VERSION := $(shell sed -n 's/^.define SOFTWARE_VERSION "\(.*\)"/\1/p' common/base/limits.h)
 LIBJM := $(BUILD)/lib/libjm.so
 LIBJM_SONAME := libjm.so.0
 LIBJM_LIBS := $(COMMON_LIBS)
@@ -16,7 +16,7 @@ $(LIBJM): $(BUILD)/lib/$(LIBJM_SONAME)
 $(BUILD)/include/jm.h: client/lib/jm.h
 	@install -D -m 644 $< $@
 
-$(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/limits.h
+$(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/base/limits.h
 	@mkdir -p $(@D)
 	@sed 's/@VERSION@/$(VERSION)/; s,@INCLUDEDIR@,$${pcfiledir}/../../include,' $< > $@
 

@@ -1,7 +1,6 @@
-MANAGER_OBJECTS := $(call objects,jobmanager/core jobmanager/store jobmanager/files jobmanager/net)
 MANAGER_LIBS := -lczmq -lsqlite3 -larchive -lsystemd
 
-$(BUILD)/bin/jobmanagerd: $(call objects,jobmanager) $(MANAGER_OBJECTS) $(COMMON)
+$(BUILD)/bin/jobmanagerd: $(call objects,jobmanager) $(COMMON)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(MANAGER_LIBS) $(COMMON_LIBS)
 

@@ -9,7 +9,6 @@ PYTEST = JM_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 PYTEST_AT_ONCE ?= 6
 
 # A unit test is linked with the parts whose headers it includes.
-part_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(shell find $(1) -name '*.c' 2>/dev/null))
 PART_ARCHIVES := $(addprefix $(BUILD)/tests/,jobmanager.a worker.a client/cli.a client/lib.a \
 	client/plan.a)
 parts_included = $(sort $(shell sed -En 's,^.include "(jobmanager|worker|client/cli|client/lib|client/plan)/.*,\1,p' $(1)))
@@ -19,7 +18,7 @@ UNIT_LIBS = $(shell pkg-config --libs check) -lczmq -lsqlite3 -lhwloc -lsystemd 
 UNIT_RUNS := $(patsubst tests/unit/test_%.c,unit-%,$(wildcard tests/unit/test_*.c))
 
 .SECONDEXPANSION:
-$(PART_ARCHIVES): $(BUILD)/tests/%.a: $$(call part_objects,$$*)
+$(PART_ARCHIVES): $(BUILD)/tests/%.a: $$(call objects,$$*)
 	@mkdir -p $(@D) && rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -31,7 +30,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
 $(UNIT_RUNS): unit-%: $(BUILD)/tests/unit/test_%
 	@$<
 
-test-cores: $$(call part_objects,jobmanager/core worker/core)
+test-cores: $$(call objects,jobmanager/core worker/core)
 	@scripts/check-no-io $^
 
 # Other files in mk/ add their quick tests to test-unit, and what pytest needs to e2e-programs.

@@ -1,5 +1,5 @@
 # jm-watch, which is jm dashboard, jm top and jm metrics.
-$(BUILD)/bin/jm-watch: $(call objects,client/watch/main client/watch client/web) $(BUILD)/obj/libcli.a $(COMMON) \
+$(BUILD)/bin/jm-watch: $(BUILD)/obj/client/watch/main/jm_watch.o $(call objects,client/watch client/web) $(BUILD)/obj/libcli.a $(COMMON) \
 		$(BUILD)/lib/libjm.so
 	@mkdir -p $(@D)
 	@echo "link $@"

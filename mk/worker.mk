@@ -1,5 +1,5 @@
 # workerd.
-WORKER_OBJECTS := $(call objects,worker $(patsubst %/,%,$(wildcard worker/*/)))
+WORKER_OBJECTS := $(call objects,worker)
 WORKER_LIBS = -lhwloc -lsystemd -larchive -lzstd
 
 $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)

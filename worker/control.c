@@ -1,7 +1,7 @@
-#include "common/clock.h"
-#include "common/fs.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "worker/daemon.h"
 #include "worker/host/machine.h"
 

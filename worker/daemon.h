@@ -1,9 +1,9 @@
 /* The parts of a running workerd. */
 #pragma once
 
-#include "common/discovery.h"
+#include "common/net/discovery.h"
 #include "worker/desktop/desktop.h"
-#include "worker/exec/executor.h"
+#include "worker/executor/executor.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
 #include "worker/net/keepalive.h"

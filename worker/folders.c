@@ -1,9 +1,9 @@
 #include "worker/folders.h"
 
-#include "common/fs.h"
-#include "common/id_hash.h"
-#include "common/log.h"
-#include "worker/exec/workspace.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
+#include "common/files/id_hash.h"
+#include "worker/guardian/workspace.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* A worker that was started for a while: until it has been idle, or until its time is up. */
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "worker/daemon.h"
 
 static int64_t wall_limit(const daemon_t *self)

@@ -1,10 +1,10 @@
 /* workerd: joins a manager, and runs its tasks until it is told to stop. */
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/log.h"
-#include "common/node_file.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/net/node_file.h"
 #include "worker/daemon.h"
-#include "worker/exec/guardian.h"
+#include "worker/guardian/guardian.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/machine.h"
 

@@ -1,6 +1,6 @@
 #include "worker/options.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "worker/desktop/hours.h"
 #include "worker/host/inventory.h"
 #include "worker/host/machine.h"

@@ -1,10 +1,10 @@
 /* Keeps the worker fit to run tasks: makes again what was removed under it, gives up cached files
  * for room, and takes no tasks while it cannot write. */
-#include "common/clock.h"
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "worker/daemon.h"
-#include "worker/exec/workspace.h"
+#include "worker/guardian/workspace.h"
 
 #include <errno.h>
 #include <fcntl.h>

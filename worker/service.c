@@ -1,7 +1,7 @@
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/log.h"
-#include "common/node_file.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/net/node_file.h"
 #include "worker/daemon.h"
 #include "worker/host/machine.h"
 

@@ -1,10 +1,10 @@
 #include "client/cli/call.h"
 
 #include "client/cli/help.h"
-#include "client/cli/lines.h"
-#include "common/limits.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "client/cli/tables/lines.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #include <fnmatch.h>
 #include <search.h>

@@ -2,7 +2,7 @@
  * read the same description. Whatever is wrong here ends the program with a message. */
 #pragma once
 
-#include "client/cli/console.h"
+#include "client/cli/output/console.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "client/cli/commands.h"
 
 #include "client/cli/help.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "client/cli/tool.h"
 
-#include "client/cli/console.h"
-#include "common/clock.h"
-#include "common/limits.h"
+#include "client/cli/output/console.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* Another program, run to its end. Its stderr is ours, unless it is kept. */
 #pragma once
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>

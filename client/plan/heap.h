@@ -1,7 +1,7 @@
 /* Tasks by key: the greatest first, and of equal keys the lowest task. */
 #pragma once
 
-#include "common/mem.h"
+#include "common/base/mem.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -2,8 +2,8 @@
  * reads a clock: a search ends when the caller's should_stop says so. See docs/planner.md. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/fault.h"
+#include "common/base/arena.h"
+#include "common/base/fault.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* The planner's own JSON. A key that it does not know is refused, since a misspelt one would
  * silently change the answer. */
 #include "client/plan/readers.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <string.h>

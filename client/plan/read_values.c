@@ -1,5 +1,5 @@
 #include "client/plan/readers.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "client/watch/http.h"
 
-#include "client/cli/console.h"
-#include "common/units.h"
+#include "client/cli/output/console.h"
+#include "common/base/units.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,7 +1,7 @@
 /* An HTTP server on one thread. It refuses what another site's page could make a browser ask. */
 #pragma once
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 #include <microhttpd.h>
 #include <stdbool.h>

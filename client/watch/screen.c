@@ -1,8 +1,8 @@
 #define NCURSES_WIDECHAR 1
 #include "client/watch/screen.h"
 
-#include "client/cli/job_summary.h"
-#include "common/text.h"
+#include "client/cli/output/job_summary.h"
+#include "common/base/text.h"
 
 #include <curses.h>
 #include <locale.h>

@@ -1,8 +1,8 @@
 #include "client/watch/source.h"
 
 #include "client/watch/survey.h"
-#include "common/clock.h"
-#include "common/limits.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * One that fails gives NULL or false, and leaves its reason in `fault`. */
 #pragma once
 
-#include "client/cli/report.h"
+#include "client/cli/output/report.h"
 
 typedef struct {
     jm_t *jm;

@@ -1,6 +1,6 @@
 #include "client/watch/survey.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>

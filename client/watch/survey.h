@@ -1,7 +1,7 @@
 /* What one pass over all jobs shows, in memory that grows only with the number of flows. */
 #pragma once
 
-#include "client/cli/report.h"
+#include "client/cli/output/report.h"
 
 /* {unended: [JOB], ended: [JOB], jobs: COUNTS, tasks: COUNTS, unended_tasks: COUNTS,
  *  waiting: {USER: TASKS}, flows: [{user, group, jobs: COUNTS, tasks: COUNTS}]}

@@ -2,8 +2,8 @@
 #include "client/watch/top.h"
 
 #include "client/watch/screen.h"
-#include "common/clock.h"
-#include "common/limits.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
 
 #include <curses.h>
 #include <poll.h>

@@ -3,7 +3,7 @@
 
 #include "client/web/assets.h"
 #include "client/web/views.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <sodium.h>
 #include <stdlib.h>

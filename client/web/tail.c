@@ -1,8 +1,8 @@
 #include "client/web/tail.h"
 
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

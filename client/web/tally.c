@@ -1,7 +1,7 @@
 #include "client/web/tally.h"
 
-#include "common/clock.h"
-#include "common/limits.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "client/web/views.h"
 
-#include "client/cli/job_summary.h"
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/text.h"
+#include "client/cli/output/job_summary.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
-#include "common/ticket.h"
+#include "common/task/ticket.h"
 #include "jobmanager/core/clients.h"
 #include "jobmanager/core/damage.h"
 
@@ -17,11 +17,11 @@ bool worker_has_key(const worker_t *worker, const request_t *request)
 
 bool worker_holds_job(const request_t *request, job_t *job)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    RB_FOREACH (stint, stint_tree, &job->stints)
-        if ((stint->held || (stint->worker->twins && stint->known)) &&
-            worker_has_key(stint->worker, request))
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
+        if ((job_worker->held || (job_worker->worker->speculative_attempts && job_worker->known)) &&
+            worker_has_key(job_worker->worker, request))
             return true;
     return false;
 }
@@ -117,9 +117,10 @@ uint32_t attempt_holder(job_t *job, uint32_t task, uint32_t attempt)
 {
     const span_t *span = span_holding(job, task);
 
-    for (size_t i = 0; i < job->extras->twins.count; i++)
-        if (job->extras->twins.at[i].task == task && job->extras->twins.at[i].attempt == attempt)
-            return job->extras->twins.at[i].worker;
+    for (size_t i = 0; i < job->extras->speculative_attempts.count; i++)
+        if (job->extras->speculative_attempts.at[i].task == task &&
+            job->extras->speculative_attempts.at[i].attempt == attempt)
+            return job->extras->speculative_attempts.at[i].worker;
     return span && span_is_leased(&span->row) && span->row.attempt == attempt ? span->row.worker
                                                                               : 0;
 }

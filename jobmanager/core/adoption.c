@@ -32,38 +32,39 @@ static void holding_check(core_t *core, worker_t *worker, const Pb__Holding *hel
 
     while (job && lease_find(job, worker, held->attempt, &rest, &part)) {
         stale_add(core, stale, held, (range_t){unmatched, part.first - 1});
-        ranges_add(&stint_find(job, worker)->confirmed, part.first, part.last);
+        ranges_add(&job_worker_find(job, worker)->confirmed, part.first, part.last);
         unmatched = rest.first;
     }
     stale_add(core, stale, held, (range_t){unmatched, rest.last});
 }
 
-static void stint_adopt(core_t *core, stint_t *stint)
+static void job_worker_adopt(core_t *core, job_worker_t *job_worker)
 {
     ranges_t missing = {0};
     span_t *span;
 
-    LIST_FOREACH (span, &stint->leased, in_list)
+    LIST_FOREACH (span, &job_worker->leased, in_list)
         ranges_add(&missing, span->row.first, span->row.last);
-    for (size_t i = 0; i < stint->confirmed.count; i++)
-        ranges_remove(&missing, stint->confirmed.at[i].first, stint->confirmed.at[i].last);
+    for (size_t i = 0; i < job_worker->confirmed.count; i++)
+        ranges_remove(&missing, job_worker->confirmed.at[i].first,
+                      job_worker->confirmed.at[i].last);
     for (size_t i = 0; i < missing.count; i++) {
         for (range_t range = missing.at[i]; range.first <= range.last;) {
             span_row_t part =
-                span_part(span_holding(stint->job, range.first), range.first, range.last);
+                span_part(span_holding(job_worker->job, range.first), range.first, range.last);
 
             range.first = part.last + 1;
-            tasks_return(core, stint->job, part);
+            tasks_return(core, job_worker->job, part);
         }
     }
-    LIST_FOREACH (span, &stint->leased, in_list)
+    LIST_FOREACH (span, &job_worker->leased, in_list)
         if (span->row.state != SPAN_LEASED)
             lease_tell_cancel(core, &span->row);
     free(missing.at);
-    free(stint->confirmed.at);
-    stint->confirmed = (ranges_t){0};
-    stint->has_spec = false;
-    stint->known = stint->held > 0;
+    free(job_worker->confirmed.at);
+    job_worker->confirmed = (ranges_t){0};
+    job_worker->has_spec = false;
+    job_worker->known = job_worker->held > 0;
 }
 
 void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
@@ -71,15 +72,15 @@ void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
     Pb__Welcome *welcome = outbox_tell(core, worker, PB__MESSAGE__BODY_WELCOME)->message->welcome;
     bool same_database = message->database == core->cluster.database;
     holdings_t stale = {0};
-    stint_t *stint;
+    job_worker_t *job_worker;
 
     for (size_t i = 0; i < message->hello->n_held; i++) {
         const Pb__Holding *held = message->hello->held[i];
 
         holding_check(core, worker, held, same_database ? job_find(core, held->job) : NULL, &stale);
     }
-    LIST_FOREACH (stint, &worker->stints, in_worker)
-        stint_adopt(core, stint);
+    LIST_FOREACH (job_worker, &worker->job_workers, in_worker)
+        job_worker_adopt(core, job_worker);
     welcome->manager = arena_string(outbox_arena(core), core->settings.name);
     welcome->heartbeat = (uint64_t)core->settings.worker_lease / REPORTS_PER_LEASE;
     welcome->n_stale = stale.count;

@@ -5,7 +5,7 @@
 
 /* job_info.c and explain.c */
 void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info);
-letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job);
+outgoing_t *job_info_reply(core_t *core, reply_to_t to, job_t *job);
 void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe,
                   access_t access);
 void explain_job(core_t *core, job_t *job, Pb__JobInfo *info);

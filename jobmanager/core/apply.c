@@ -3,34 +3,34 @@
 
 #include <stdlib.h>
 
-stint_t *stint_get(job_t *job, worker_t *worker)
+job_worker_t *job_worker_get(job_t *job, worker_t *worker)
 {
-    stint_t *stint = stint_find(job, worker);
+    job_worker_t *job_worker = job_worker_find(job, worker);
 
-    if (stint)
-        return stint;
-    stint = mem_zeroed(sizeof *stint);
-    stint->job = job;
-    stint->worker = worker;
-    RB_INSERT(stint_tree, &job->stints, stint);
-    LIST_INSERT_HEAD(&worker->stints, stint, in_worker);
-    return stint;
+    if (job_worker)
+        return job_worker;
+    job_worker = mem_zeroed(sizeof *job_worker);
+    job_worker->job = job;
+    job_worker->worker = worker;
+    RB_INSERT(job_worker_tree, &job->job_workers, job_worker);
+    LIST_INSERT_HEAD(&worker->job_workers, job_worker, in_worker);
+    return job_worker;
 }
 
-void stint_free(stint_t *stint)
+void job_worker_free(job_worker_t *job_worker)
 {
-    RB_REMOVE(stint_tree, &stint->job->stints, stint);
-    LIST_REMOVE(stint, in_worker);
-    if (stint->under_review)
-        LIST_REMOVE(stint, in_review);
-    free(stint);
+    RB_REMOVE(job_worker_tree, &job_worker->job->job_workers, job_worker);
+    LIST_REMOVE(job_worker, in_worker);
+    if (job_worker->under_review)
+        LIST_REMOVE(job_worker, in_review);
+    free(job_worker);
 }
 
-void stint_review_later(stint_t *stint)
+void job_worker_review_later(job_worker_t *job_worker)
 {
-    if (!stint->under_review)
-        LIST_INSERT_HEAD(&stint->job->reviews, stint, in_review);
-    stint->under_review = true;
+    if (!job_worker->under_review)
+        LIST_INSERT_HEAD(&job_worker->job->reviews, job_worker, in_review);
+    job_worker->under_review = true;
 }
 
 void job_touch(core_t *core, job_t *job)
@@ -46,8 +46,8 @@ void job_changed(core_t *core, job_t *job)
 
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_is_gated(job) && !job->options->is_template && !job_is_reopening(job) &&
-                      !job->suspended);
+                      !job_awaits_prerequisites(job) && !job->options->is_template &&
+                      !job_is_reopening(job) && !job->suspended);
     job_touch(core, job);
 }
 
@@ -64,7 +64,7 @@ static void span_count(core_t *core, job_t *job, const span_row_t *row, int sign
         core->recalled += change;
     }
     if (span_is_leased(row))
-        booking_change(core, stint_get(job, worker_find(core, row->worker)), row, sign);
+        booking_change(core, job_worker_get(job, worker_find(core, row->worker)), row, sign);
 }
 
 static void span_link(core_t *core, job_t *job, span_t *span)
@@ -76,14 +76,14 @@ static void span_link(core_t *core, job_t *job, span_t *span)
         if (span->row.trial)
             LIST_INSERT_HEAD(&job->trials, span, in_list);
     } else if (span->row.state == SPAN_PARKED) {
-        stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
+        job_worker_t *job_worker = job_worker_get(job, worker_find(core, span->row.worker));
 
-        LIST_INSERT_HEAD(&stint->parked, span, in_list);
-        stint_review_later(stint);
+        LIST_INSERT_HEAD(&job_worker->parked, span, in_list);
+        job_worker_review_later(job_worker);
     } else if (span_is_leased(&span->row)) {
-        stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
+        job_worker_t *job_worker = job_worker_get(job, worker_find(core, span->row.worker));
 
-        LIST_INSERT_HEAD(&stint->leased, span, in_list);
+        LIST_INSERT_HEAD(&job_worker->leased, span, in_list);
     }
 }
 
@@ -174,12 +174,12 @@ static void apply_job(core_t *core, const job_row_t *row)
 static void job_free(core_t *core, job_t *job)
 {
     span_t *span, *next_span;
-    stint_t *stint, *next_stint;
+    job_worker_t *job_worker, *next_job_worker;
 
     RB_FOREACH_SAFE (span, span_tree, &job->spans, next_span)
         span_free(core, job, span);
-    RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next_stint)
-        stint_free(stint);
+    RB_FOREACH_SAFE (job_worker, job_worker_tree, &job->job_workers, next_job_worker)
+        job_worker_free(job_worker);
     job_set_ready(core, job, false);
     if (job->touched)
         TAILQ_REMOVE(&core->touched, job, in_touched);
@@ -197,21 +197,22 @@ static void job_free(core_t *core, job_t *job)
 
 static void apply_blame(core_t *core, const blame_row_t *row)
 {
-    stint_t *stint = stint_get(job_find(core, row->job), worker_find(core, row->worker));
+    job_worker_t *job_worker =
+        job_worker_get(job_find(core, row->job), worker_find(core, row->worker));
 
-    stint->blamed = !row->unproven;
-    stint->suspected = row->unproven;
-    stint->reason = row->reason;
-    stint->code = row->code;
+    job_worker->blamed = !row->unproven;
+    job_worker->suspected = row->unproven;
+    job_worker->reason = row->reason;
+    job_worker->code = row->code;
 }
 
 static void apply_reopened(core_t *core, uint64_t id)
 {
     job_t *job = job_find(core, id);
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    RB_FOREACH (stint, stint_tree, &job->stints)
-        stint->blamed = stint->suspected = false;
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
+        job_worker->blamed = job_worker->suspected = false;
 }
 
 /* Users and workers are numbered in order and never removed, so a new one is always the next. */

@@ -1,6 +1,6 @@
 /* Applies the records of what most jobs never have (groups, parents, messages and overrides), and
  * of what was learnt and used. */
-#include "common/task_inputs.h"
+#include "common/task/task_inputs.h"
 #include "jobmanager/core/state.h"
 
 #include <stdlib.h>
@@ -106,7 +106,7 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->wide_inputs.at);
     free(job->extras->overrides.at);
     free(job->extras->notes.at);
-    free(job->extras->twins.at);
+    free(job->extras->speculative_attempts.at);
     free(job->own_extras);
 }
 

@@ -1,7 +1,7 @@
 /* How a leased task comes back: with an outcome, unstarted, or not at all. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 #include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
            (job->samples && outcome->duration > (uint64_t)job->task_time);
 }
 
-static void passes_apply(core_t *core, stint_t *stint, ranges_t *passed)
+static void passes_apply(core_t *core, job_worker_t *job_worker, ranges_t *passed)
 {
     for (size_t i = 0; i < passed->count; i++) {
         range_t range = passed->at[i];
@@ -24,33 +24,34 @@ static void passes_apply(core_t *core, stint_t *stint, ranges_t *passed)
         /* The tasks may lie in several spans, and not all on one attempt. */
         while (range.first <= range.last) {
             span_row_t part =
-                span_part(span_holding(stint->job, range.first), range.first, range.last);
+                span_part(span_holding(job_worker->job, range.first), range.first, range.last);
 
             range.first = part.last + 1;
-            if (job_runs_together(stint->job))
-                together_on_pass(core, stint->job, part);
+            if (job_runs_together(job_worker->job))
+                together_on_pass(core, job_worker->job, part);
             else
-                tasks_succeed(core, stint->job, part);
-            verdict_on_pass(core, stint, &part);
+                tasks_succeed(core, job_worker->job, part);
+            verdict_on_pass(core, job_worker, &part);
         }
     }
     passed->count = 0;
 }
 
-static void on_unsuccessful(core_t *core, stint_t *stint, span_row_t part, const outcome_t *outcome)
+static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t part,
+                            const outcome_t *outcome)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
 
     if (part.state == SPAN_CANCELLING) {
         tasks_cancel(core, job, part);
     } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
         tasks_return(core, job, part);
-        verdict_on_no_directory(core, stint);
+        verdict_on_no_directory(core, job_worker);
     } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED &&
                !(part.state == SPAN_RECALLED && job_runs_together(job))) {
         span_next_attempt(&part);
-        (job_runs_together(job) ? verdict_on_member_failure : verdict_on_failure)(core, stint, part,
-                                                                                  outcome);
+        (job_runs_together(job) ? verdict_on_member_failure : verdict_on_failure)(core, job_worker,
+                                                                                  part, outcome);
     } else if (job->options->at_most_once) {
         (outcome->reason == PB__REASON__CANCELLED ? tasks_cancel : tasks_fail)(core, job, part);
     } else {
@@ -86,9 +87,9 @@ static bool outcome_is_current(job_t *job, const worker_t *worker, const outcome
 void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes)
 {
     job_t *job = job_find(core, outcomes->job);
-    stint_t *stint = job ? stint_find(job, worker) : NULL;
+    job_worker_t *job_worker = job ? job_worker_find(job, worker) : NULL;
 
-    if (!stint || (stint->held == 0 && job->extras->twins.count == 0))
+    if (!job_worker || (job_worker->held == 0 && job->extras->speculative_attempts.count == 0))
         return;
 
     bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
@@ -100,8 +101,8 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
 
     outcomes_record(core, worker->row.id, outcomes, accepted);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
-        if (job->extras->twins.count && !ranges_contain(&passed, outcome.task) &&
-            twin_on_outcome(core, job, worker, &outcome))
+        if (job->extras->speculative_attempts.count && !ranges_contain(&passed, outcome.task) &&
+            speculative_attempt_on_outcome(core, job, worker, &outcome))
             lease = (span_row_t){0};
 
         bool current = outcome_is_current(job, worker, &outcome, &lease) &&
@@ -118,22 +119,22 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         }
         usage_add(core, job, &lease, &outcome);
         if (outcome.reason == PB__REASON__SUCCEEDED) {
-            pace_learn(core, stint, &lease, &outcome);
+            pace_learn(core, job_worker, &lease, &outcome);
             ranges_add(&passed, outcome.task, outcome.task);
             continue;
         }
-        passes_apply(core, stint, &passed);
+        passes_apply(core, job_worker, &passed);
         lease.first = lease.last = outcome.task;
-        on_unsuccessful(core, stint, lease, &outcome);
+        on_unsuccessful(core, job_worker, lease, &outcome);
         lease = (span_row_t){0};
     }
-    passes_apply(core, stint, &passed);
+    passes_apply(core, job_worker, &passed);
     free(passed.at);
     if (timed) {
         estimates_learn(core, job, total_time, timed);
         worker->brisk = total_time / timed < (uint64_t)prefetch_horizon(core);
     }
-    stint->ceiling += stint->ceiling ? (ended + 7) / 8 : 0;
+    job_worker->ceiling += job_worker->ceiling ? (ended + 7) / 8 : 0;
     worker->flowing |= ended > 0;
     balance_reconsider(core, job);
     flush_later(core);
@@ -161,12 +162,12 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     span_row_t part;
 
     if (job)
-        twin_on_returned(job, worker, returned);
+        speculative_attempt_on_returned(job, worker, returned);
     while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
-        stint_t *stint = stint_find(job, worker);
+        job_worker_t *job_worker = job_worker_find(job, worker);
 
         if (!worker->retracting) {
-            stint->ceiling = MAX(stint->held / 2, 2 * worker->row.slots);
+            job_worker->ceiling = MAX(job_worker->held / 2, 2 * worker->row.slots);
             family_doubt(core, job);
         }
         tasks_return(core, job, part);
@@ -189,9 +190,9 @@ void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t
     outcomes_free(&builder);
 }
 
-static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char *why)
+static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, const char *why)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
     bool given_up = job->options->at_most_once || part.losses >= LOSSES_LIMIT;
 
     if (part.losses >= LOSSES_LIMIT)
@@ -202,7 +203,7 @@ static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char 
     outcome_t loss = {part.first, part.attempt, .reason = PB__REASON__WORKER_LOST};
 
     loss.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
-    outcomes_make_up(core, job, stint->worker->row.id, loss, part.last);
+    outcomes_make_up(core, job, job_worker->worker->row.id, loss, part.last);
     span_next_attempt(&part);
     part.losses += part.state != SPAN_RECALLED;
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
@@ -214,16 +215,16 @@ static void span_lose(core_t *core, stint_t *stint, span_row_t part, const char 
 
 void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    LIST_FOREACH (stint, &worker->stints, in_worker) {
-        while (!LIST_EMPTY(&stint->leased)) {
-            span_row_t part = LIST_FIRST(&stint->leased)->row;
+    LIST_FOREACH (job_worker, &worker->job_workers, in_worker) {
+        while (!LIST_EMPTY(&job_worker->leased)) {
+            span_row_t part = LIST_FIRST(&job_worker->leased)->row;
 
             if (may_have_started)
-                span_lose(core, stint, part, why);
+                span_lose(core, job_worker, part, why);
             else
-                tasks_return(core, stint->job, part);
+                tasks_return(core, job_worker->job, part);
         }
     }
 }

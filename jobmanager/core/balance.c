@@ -106,9 +106,9 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
     double count = free * fmax(floor(rounds), 1);
 
     if (job->work == 0) {
-        const stint_t *stint = stint_find(job, worker);
+        const job_worker_t *job_worker = job_worker_find(job, worker);
 
-        return count + MIN(stint ? stint->held : 0, busy) * fmax(floor(rounds) - 1, 0);
+        return count + MIN(job_worker ? job_worker->held : 0, busy) * fmax(floor(rounds) - 1, 0);
     }
     for (size_t i = 0; i < busy; i++) {
         double left = i < worker->running.count

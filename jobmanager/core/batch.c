@@ -9,10 +9,10 @@ void batch_destroy(batch_t **self)
     if (!batch)
         return;
     for (size_t i = 0; i < batch->count; i++) {
-        if (batch->at[i].letter) {
-            free(batch->at[i].letter->encoded.at);
-            free(batch->at[i].letter->found.at);
-            free(batch->at[i].letter->lacking.at);
+        if (batch->at[i].outgoing) {
+            free(batch->at[i].outgoing->encoded.at);
+            free(batch->at[i].outgoing->found.at);
+            free(batch->at[i].outgoing->lacking.at);
         }
     }
     arena_clear(&batch->arena);

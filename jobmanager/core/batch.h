@@ -62,11 +62,11 @@ typedef struct {
     fill_t damaged; /* the first part that was, and at which task or note */
     uint32_t damaged_task;
     bool unreadable; /* it needs a malformed page */
-} letter_t;
+} outgoing_t;
 
-static inline bool letter_met_damage(const letter_t *letter)
+static inline bool outgoing_met_damage(const outgoing_t *outgoing)
 {
-    return letter->damaged || letter->unreadable || letter->lacking.count;
+    return outgoing->damaged || outgoing->unreadable || outgoing->lacking.count;
 }
 
 /* Where a job's files lie. */
@@ -83,7 +83,7 @@ typedef struct {
 typedef struct {
     arena_t arena; /* holds all that the steps point to */
     struct step {
-        letter_t *letter; /* or else the record */
+        outgoing_t *outgoing; /* or else the record */
         record_t record;
     } * at;
     size_t count, capacity;

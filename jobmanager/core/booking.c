@@ -79,32 +79,32 @@ static void resources_book(core_t *core, booked_t *booked, const Pb__Needs *need
 }
 
 /* Limits are on what runs at once, to which tasks queued behind a worker's slots add nothing. */
-static void slots_book(stint_t *stint)
+static void slots_book(job_worker_t *job_worker)
 {
-    job_t *job = stint->job;
-    worker_t *worker = stint->worker;
+    job_t *job = job_worker->job;
+    worker_t *worker = job_worker->worker;
     uint32_t most = MIN(job_cap(job) ?: UINT32_MAX, worker->row.slots);
-    int64_t change = (int64_t)MIN(stint->cpus, most) - stint->slots;
-    uint32_t behind = most < worker->row.slots ? stint->cpus - MIN(stint->cpus, most) : 0;
+    int64_t change = (int64_t)MIN(job_worker->cpus, most) - job_worker->slots;
+    uint32_t behind = most < worker->row.slots ? job_worker->cpus - MIN(job_worker->cpus, most) : 0;
 
-    worker->booked.cpus -= behind - stint->behind;
-    worker->booked.behind += behind - stint->behind;
-    stint->behind = behind;
-    stint->slots += (uint32_t)change;
+    worker->booked.cpus -= behind - job_worker->behind;
+    worker->booked.behind += behind - job_worker->behind;
+    job_worker->behind = behind;
+    job_worker->slots += (uint32_t)change;
     job->slots += (uint32_t)change;
     job->user->cpus += (uint64_t)change;
     if (job->group)
         job->group->leased += (uint32_t)change;
 }
 
-void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign)
+void booking_change(core_t *core, job_worker_t *job_worker, const span_row_t *lease, int sign)
 {
-    job_t *job = stint->job;
-    worker_t *worker = stint->worker;
+    job_t *job = job_worker->job;
+    worker_t *worker = job_worker->worker;
     int64_t tasks = sign * (int64_t)span_size(lease);
     int64_t cpus = lease->extra ? 0 : tasks * job->needs->cpus;
 
-    stint->held += (uint32_t)tasks;
+    job_worker->held += (uint32_t)tasks;
     job->leased += (uint32_t)tasks;
     core->leased += (uint64_t)tasks;
     worker->held += (uint32_t)tasks;
@@ -114,14 +114,14 @@ void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int s
     if (lease->extra)
         count_change(&worker->booked.extra_by_user, job->user->row.name, (uint64_t)tasks);
     job->extra += lease->extra ? (uint32_t)tasks : 0;
-    stint->cpus += (uint32_t)cpus;
-    slots_book(stint);
+    job_worker->cpus += (uint32_t)cpus;
+    slots_book(job_worker);
     if (!job->plain)
         resources_book(core, &worker->booked, job->needs, lease, tasks);
 
-    job->user->charge -= stint->charge;
-    stint->charge = job_task_charge(job) * stint->held;
-    job->user->charge += stint->charge;
+    job->user->charge -= job_worker->charge;
+    job_worker->charge = job_task_charge(job) * job_worker->held;
+    job->user->charge += job_worker->charge;
 
     /* What one worker gives back may be what another lacked. */
     if (sign < 0 && job->options->max_workers)

@@ -314,12 +314,12 @@ void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
     if (batch->records)
         core->commit_time = (3 * core->commit_time + took) / 4;
     for (size_t i = 0; i < batch->count; i++) {
-        const letter_t *letter = batch->at[i].letter;
+        const outgoing_t *outgoing = batch->at[i].outgoing;
 
-        if (letter && letter_met_damage(letter))
-            damage_contain(core, letter);
-        else if (letter && letter->fill & FILL_UNSUCCESSFUL)
-            retry_continue(core, letter);
+        if (outgoing && outgoing_met_damage(outgoing))
+            damage_contain(core, outgoing);
+        else if (outgoing && outgoing->fill & FILL_UNSUCCESSFUL)
+            retry_continue(core, outgoing);
     }
 }
 
@@ -344,7 +344,7 @@ core_summary_t core_summary(const core_t *core)
         .workers = core->connected,
         .slots = core->connected_slots,
         .busy = core->running,
-        .working = core->leased || (!RB_EMPTY(&core->lanes) && !core->cluster.paused),
+        .working = core->leased || (!RB_EMPTY(&core->ready_queues) && !core->cluster.paused),
         .paused = core->cluster.paused,
         .active_at = core->active_at,
     };

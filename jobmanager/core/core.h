@@ -4,7 +4,7 @@
  *   core_set_time, any core_on_*, and core_take_batch whenever the store is idle. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 #include "jobmanager/core/batch.h"
 #include "jobmanager/core/disk_state.h"
 
@@ -75,7 +75,7 @@ void core_on_progress(core_t *core, peer_t peer);
 /* Hands out what can be handed out. NULL if there is nothing to store or say. */
 batch_t *core_take_batch(core_t *core);
 
-/* Then send each letter that has `encoded`, and destroy the batch. */
+/* Then send each outgoing message that has `encoded`, and destroy the batch. */
 void core_on_committed(core_t *core, const batch_t *batch, int64_t took);
 
 void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes);

@@ -1,5 +1,6 @@
-/* The store could not complete a letter, and has not sent it. A damaged result becomes an ordinary
- * failure, which `jm retry` runs again; a job whose tasks cannot be read out is stopped. */
+/* The store could not complete an outgoing message, and has not sent it. A damaged result becomes
+ * an ordinary failure, which `jm retry` runs again; a job whose tasks cannot be read out is
+ * stopped. */
 #include "jobmanager/core/damage.h"
 #include "jobmanager/core/dispatch.h"
 #include "jobmanager/core/tasks.h"
@@ -24,17 +25,17 @@ static char *part_text(core_t *core, const job_t *job, const char *part, uint32_
                         part, number ? arena_format(arena, " %u", number) : "", job->row.id);
 }
 
-static char *damage_text(core_t *core, const job_t *job, const letter_t *letter)
+static char *damage_text(core_t *core, const job_t *job, const outgoing_t *outgoing)
 {
-    uint32_t task = letter->damaged_task ?: letter->first;
+    uint32_t task = outgoing->damaged_task ?: outgoing->first;
 
-    if (letter->damaged == FILL_RESULTS && job->row.stop != STOP_DAMAGED)
+    if (outgoing->damaged == FILL_RESULTS && job->row.stop != STOP_DAMAGED)
         return result_text(core, job, task);
-    if (letter->damaged == FILL_NOTES)
+    if (outgoing->damaged == FILL_NOTES)
         return part_text(core, job, "message", task);
-    if (letter->damaged == FILL_ATTEMPTS)
+    if (outgoing->damaged == FILL_ATTEMPTS)
         return part_text(core, job, "the attempts of task", task);
-    if (letter->unreadable)
+    if (outgoing->unreadable)
         return part_text(core, job, task ? "task" : "a part", task);
     if (!task)
         return part_text(core, job, "the command", 0);
@@ -93,12 +94,12 @@ bool core_has_damaged_files(core_t *core, const job_folder_t *folder)
     return job && job->extras->damaged_files.count > 0;
 }
 
-void results_discard(core_t *core, job_t *job, const letter_t *letter)
+void results_discard(core_t *core, job_t *job, const outgoing_t *outgoing)
 {
     const unsuccessful_t *first = NULL;
 
-    for (size_t i = 0; i < letter->found.count; i++) {
-        const unsuccessful_t *run = &letter->found.at[i];
+    for (size_t i = 0; i < outgoing->found.count; i++) {
+        const unsuccessful_t *run = &outgoing->found.at[i];
 
         /* Speculative copies take attempt numbers that leave no row. */
         for (uint32_t task = run->first; run->damaged && task <= run->last; task++)
@@ -113,12 +114,12 @@ void results_discard(core_t *core, job_t *job, const letter_t *letter)
 }
 
 /* The task, if that Assign's lease on it still stands. */
-static bool lease_of(job_t *job, const letter_t *letter, uint32_t task, span_row_t *part)
+static bool lease_of(job_t *job, const outgoing_t *outgoing, uint32_t task, span_row_t *part)
 {
     const span_t *span = span_holding(job, task);
 
     if (!span || span->row.state != SPAN_LEASED ||
-        span->row.attempt != letter->message->assign->tasks->attempt)
+        span->row.attempt != outgoing->message->assign->tasks->attempt)
         return false;
     *part = span_part(span, task, task);
     return true;
@@ -131,11 +132,11 @@ static void task_fail(core_t *core, job_t *job, span_row_t part, const char *why
 }
 
 /* It waits again for a parent that is being run again, and else fails with it. */
-static void input_await(core_t *core, job_t *job, const letter_t *letter, lacking_input_t input)
+static void input_await(core_t *core, job_t *job, const outgoing_t *outgoing, lacking_input_t input)
 {
     span_row_t part;
 
-    if (!lease_of(job, letter, input.task, &part))
+    if (!lease_of(job, outgoing, input.task, &part))
         return;
     if (ranges_contain(&job->extras->setbacks, input.parent)) {
         task_fail(core, job, part, result_text(core, job, input.parent));
@@ -149,42 +150,42 @@ static void input_await(core_t *core, job_t *job, const letter_t *letter, lackin
 }
 
 /* The worker's new Hello gives back the other tasks that it never heard of. */
-static void assign_withdraw(core_t *core, job_t *job, const letter_t *letter)
+static void assign_withdraw(core_t *core, job_t *job, const outgoing_t *outgoing)
 {
-    worker_t *worker = worker_at(core, letter->peer);
+    worker_t *worker = worker_at(core, outgoing->peer);
     span_row_t part;
 
-    for (size_t i = 0; job && i < letter->lacking.count; i++)
-        input_await(core, job, letter, letter->lacking.at[i]);
-    if (job && (letter->damaged || letter->unreadable) && !job->row.stop) {
-        const char *why = damage_text(core, job, letter);
+    for (size_t i = 0; job && i < outgoing->lacking.count; i++)
+        input_await(core, job, outgoing, outgoing->lacking.at[i]);
+    if (job && (outgoing->damaged || outgoing->unreadable) && !job->row.stop) {
+        const char *why = damage_text(core, job, outgoing);
 
-        if (lease_of(job, letter, MAX(letter->damaged_task, letter->message->assign->tasks->first),
-                     &part))
+        if (lease_of(job, outgoing,
+                     MAX(outgoing->damaged_task, outgoing->message->assign->tasks->first), &part))
             task_fail(core, job, part, why);
         job_stop(core, job, STOP_DAMAGED);
         outbox_notice(core, true, "%s", why);
     }
-    outbox_letter(core, (reply_to_t){.peer = letter->peer}, PB__MESSAGE__BODY_RESYNC)
-        ->message->session = letter->message->session;
+    outbox_outgoing(core, (reply_to_t){.peer = outgoing->peer}, PB__MESSAGE__BODY_RESYNC)
+        ->message->session = outgoing->message->session;
     if (worker)
         worker_reconsider(core, worker);
 }
 
-void damage_contain(core_t *core, const letter_t *letter)
+void damage_contain(core_t *core, const outgoing_t *outgoing)
 {
-    reply_to_t to = {letter->peer, letter->message->request};
-    job_t *job = job_find(core, letter->job);
+    reply_to_t to = {outgoing->peer, outgoing->message->request};
+    job_t *job = job_find(core, outgoing->job);
 
     if (job)
-        results_discard(core, job, letter);
-    if (job && letter->fill & FILL_UNSUCCESSFUL)
+        results_discard(core, job, outgoing);
+    if (job && outgoing->fill & FILL_UNSUCCESSFUL)
         retry_end(core, job);
-    if (letter->message->body_case == PB__MESSAGE__BODY_ASSIGN)
-        assign_withdraw(core, job, letter);
+    if (outgoing->message->body_case == PB__MESSAGE__BODY_ASSIGN)
+        assign_withdraw(core, job, outgoing);
     else if (job && to.peer)
-        outbox_refuse(core, to, PB__REFUSAL__CAUSE__FAILED, "%s", damage_text(core, job, letter));
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__FAILED, "%s", damage_text(core, job, outgoing));
     else if (to.peer)
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND, "job %lu was destroyed",
-                      letter->job);
+                      outgoing->job);
 }

@@ -8,5 +8,5 @@ void recovery_check(core_t *core, job_t *job);
 char *broken_job_text(core_t *core, const job_t *job);
 
 /* damage.c */
-void damage_contain(core_t *core, const letter_t *letter);
-void results_discard(core_t *core, job_t *job, const letter_t *letter);
+void damage_contain(core_t *core, const outgoing_t *outgoing);
+void results_discard(core_t *core, job_t *job, const outgoing_t *outgoing);

@@ -1,6 +1,6 @@
-/* What waits for what. A job waits as a whole behind its gates (after, after_end). Single tasks
- * wait in blocked spans: for the same task of other jobs (after_each), and for parents in their
- * own. What waits for a task that ended without success is skipped. */
+/* What waits for what. A job waits as a whole behind its prerequisites (after, after_end). Single
+ * tasks wait in blocked spans: for the same task of other jobs (after_each), and for parents in
+ * their own. What waits for a task that ended without success is skipped. */
 #include "jobmanager/core/tasks.h"
 
 #include <stdlib.h>
@@ -272,7 +272,8 @@ static void endings_spread(core_t *core, job_t *job)
 
             if (dependant && dependant->blocked)
                 blocked_reconsider(core, dependant, &ended);
-            if (dependant && dependant->options->n_after_tasks && job_is_gated(dependant))
+            if (dependant && dependant->options->n_after_tasks &&
+                job_awaits_prerequisites(dependant))
                 job_touch(core, dependant);
         }
         free(ended.at);
@@ -288,13 +289,14 @@ static void job_skip(core_t *core, job_t *job)
         tasks_skip(core, job, span->row);
 }
 
-/* The gates are `after` and then `after_end`. */
-static fate_t gate_fate(core_t *core, const Pb__JobOptions *options, size_t gate)
+/* The prerequisites are `after` and then `after_end`. */
+static fate_t prerequisite_fate(core_t *core, const Pb__JobOptions *options, size_t prerequisite)
 {
-    bool must_succeed = gate < options->n_after;
-    uint32_t task = wire_after_task(options, gate);
-    job_t *upstream = job_find(core, must_succeed ? options->after[gate]
-                                                  : options->after_end[gate - options->n_after]);
+    bool must_succeed = prerequisite < options->n_after;
+    uint32_t task = wire_after_task(options, prerequisite);
+    job_t *upstream =
+        job_find(core, must_succeed ? options->after[prerequisite]
+                                    : options->after_end[prerequisite - options->n_after]);
 
     if (task)
         return run_fate(upstream, &(range_t){task, task});
@@ -303,14 +305,14 @@ static fate_t gate_fate(core_t *core, const Pb__JobOptions *options, size_t gate
     return !must_succeed || (upstream && job_succeeded(upstream)) ? FATE_SUCCEEDED : FATE_SETBACK;
 }
 
-static void gates_review(core_t *core, job_t *job)
+static void prerequisites_review(core_t *core, job_t *job)
 {
     const Pb__JobOptions *options = job->options;
     job_row_t row = job->row;
 
-    for (; job->extras->gates_passed < options->n_after + options->n_after_end;
-         job_extras(job)->gates_passed++) {
-        fate_t fate = gate_fate(core, options, job->extras->gates_passed);
+    for (; job->extras->prerequisites_passed < options->n_after + options->n_after_end;
+         job_extras(job)->prerequisites_passed++) {
+        fate_t fate = prerequisite_fate(core, options, job->extras->prerequisites_passed);
 
         if (fate == FATE_OPEN)
             return;
@@ -327,8 +329,8 @@ static void gates_review(core_t *core, job_t *job)
 
 void dependencies_review(core_t *core, job_t *job)
 {
-    if (job_is_gated(job) && !job->row.stop)
-        gates_review(core, job);
+    if (job_awaits_prerequisites(job) && !job->row.stop)
+        prerequisites_review(core, job);
     if (job->reconsider && job->blocked)
         range_reconsider(core, job, (range_t){1, job->row.total});
     job->reconsider = false;

@@ -1,8 +1,9 @@
-/* Fills free slots. Each takes a task from the first job in the lineup that has one eligible there.
- * A job whose task does not fit yet reserves what it needs, and later jobs get only the rest. */
+/* Fills free slots. Each takes a task from the first job in the queue scan that has one eligible
+ * there. A job whose task does not fit yet reserves what it needs, and later jobs get only the
+ * rest. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 
 void worker_relist(core_t *core, worker_t *worker)
 {
@@ -32,7 +33,7 @@ static bool job_keeps_all(core_t *core, job_t *job)
     return keeps;
 }
 
-static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t *worker,
+static turn_t job_take_turn(core_t *core, queue_scan_t *scan, job_t *job, worker_t *worker,
                             reserved_t *reserved, uint32_t sharers)
 {
     if (job_runs_together(job))
@@ -41,7 +42,7 @@ static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t
     uint32_t most = resources_room(core, worker, job, reserved);
 
     if (most == 0) {
-        lineup_reserve(core, lineup, job, worker, reserved);
+        queue_scan_reserve(core, scan, job, worker, reserved);
         return TURN_PASSED;
     }
     if (balance_declines(core, job, worker))
@@ -49,40 +50,40 @@ static turn_t job_take_turn(core_t *core, lineup_t *lineup, job_t *job, worker_t
     most = MIN(most, job_room(job));
     if (sharers)
         most = MIN(most, howmany(job_backlog(job), sharers));
-    if (lineup_is_contested(core, job) || balance_is_near_end(core, job, worker))
+    if (queue_scan_is_contested(core, job) || balance_is_near_end(core, job, worker))
         most = 1;
     return assign_tasks(core, job, worker, most, reserved) ? TURN_TAKEN : TURN_PASSED;
 }
 
 static bool turn_give(core_t *core, worker_t *worker, uint32_t sharers)
 {
-    lineup_t lineup = lineup_start(core);
+    queue_scan_t scan = queue_scan_start(core);
     reserved_t reserved = {0};
     turn_t turn = TURN_PASSED;
     job_t *job;
 
     while (turn == TURN_PASSED && worker_free_slots(worker) > reserved.cpus &&
-           (job = lineup_next_for(core, &lineup, worker)))
-        turn = job_take_turn(core, &lineup, job, worker, &reserved, sharers);
+           (job = queue_scan_next_for(core, &scan, worker)))
+        turn = job_take_turn(core, &scan, job, worker, &reserved, sharers);
     return turn == TURN_TAKEN;
 }
 
 /* What the reservations of the jobs ahead leave for one whose tasks start together. */
 uint32_t dispatch_room_left(core_t *core, job_t *job, worker_t *worker)
 {
-    lineup_t lineup = lineup_start(core);
+    queue_scan_t scan = queue_scan_start(core);
     reserved_t reserved = {0};
 
     if (!worker_may_run(core, worker, job))
         return 0;
     for (job_t *ahead; worker_free_slots(worker) > reserved.cpus &&
-                       (ahead = lineup_next(core, &lineup)) && ahead != job;) {
-        if (lineup_passes(core, &lineup, ahead, worker))
+                       (ahead = queue_scan_next(core, &scan)) && ahead != job;) {
+        if (queue_scan_passes(core, &scan, ahead, worker))
             continue;
         if (job_keeps_all(core, ahead))
             return 0;
         if (!job_runs_together(ahead) && resources_room(core, worker, ahead, &reserved) == 0)
-            lineup_reserve(core, &lineup, ahead, worker, &reserved);
+            queue_scan_reserve(core, &scan, ahead, worker, &reserved);
     }
     return resources_room(core, worker, job, &reserved);
 }
@@ -102,11 +103,11 @@ static bool slots_fill(core_t *core, worker_t *worker, uint32_t sharers)
 
 static bool offers_remain(core_t *core)
 {
-    lane_t *lane;
+    ready_queue_t *ready_queue;
 
-    while ((lane = LIST_FIRST(&core->offered)) && !lane_may_start(core, lane))
-        lane_set_offered(core, lane, false);
-    return lane != NULL;
+    while ((ready_queue = LIST_FIRST(&core->offered)) && !ready_queue_may_start(core, ready_queue))
+        ready_queue_set_offered(core, ready_queue, false);
+    return ready_queue != NULL;
 }
 
 /* What is not on offer, idle workers have passed before. So the round ends with the offers. */
@@ -126,18 +127,18 @@ static bool idle_offer(core_t *core, bool sharing)
 
 static void offer_take_up(core_t *core)
 {
-    lane_t *lane;
+    ready_queue_t *ready_queue;
 
     if (core->offer && core->list_sizes[WORKERS_IDLE] > 0)
-        RB_FOREACH (lane, lane_turns, &core->lanes)
-            lane_set_offered(core, lane, true);
+        RB_FOREACH (ready_queue, ready_queue_turns, &core->ready_queues)
+            ready_queue_set_offered(core, ready_queue, true);
     core->offer = false;
     if (offers_remain(core))
         balance_order_idle(core);
     if (idle_offer(core, true))
         idle_offer(core, false);
-    while ((lane = LIST_FIRST(&core->offered)))
-        lane_set_offered(core, lane, false);
+    while ((ready_queue = LIST_FIRST(&core->offered)))
+        ready_queue_set_offered(core, ready_queue, false);
 }
 
 void dispatch(core_t *core)

@@ -37,11 +37,13 @@ void worker_relist(core_t *core, worker_t *worker);
 bool job_has_task_for(core_t *core, job_t *job, worker_t *worker);
 
 /* speculation.c and preemption.c */
-void twins_review(core_t *core, job_t *job);
-void twins_forget(core_t *core, job_t *job);
-const twin_t *twin_find(const job_t *job, const worker_t *worker, uint32_t task, uint32_t attempt);
-bool twin_on_outcome(core_t *core, job_t *job, worker_t *worker, const outcome_t *outcome);
-void twin_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned);
+void speculative_attempts_review(core_t *core, job_t *job);
+void speculative_attempts_forget(core_t *core, job_t *job);
+const speculative_attempt_t *speculative_attempt_find(const job_t *job, const worker_t *worker,
+                                                      uint32_t task, uint32_t attempt);
+bool speculative_attempt_on_outcome(core_t *core, job_t *job, worker_t *worker,
+                                    const outcome_t *outcome);
+void speculative_attempt_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned);
 void preemption_watch(core_t *core);
 
 /* together.c */

@@ -1,20 +1,20 @@
 /* Puts into words why tasks wait, and what would help. */
-#include "common/units.h"
+#include "common/base/units.h"
 #include "jobmanager/core/answers.h"
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 
 #define SET_ASIDE_LISTED 100
 #define REASONS_LIMIT 8
 
-static const char *failure_words(core_t *core, const stint_t *stint)
+static const char *failure_words(core_t *core, const job_worker_t *job_worker)
 {
-    switch (stint->reason) {
+    switch (job_worker->reason) {
     case PB__REASON__NOT_STARTED:
         return "could not start";
     case PB__REASON__EXITED:
-        return arena_format(outbox_arena(core), "exited with status %u", stint->code);
+        return arena_format(outbox_arena(core), "exited with status %u", job_worker->code);
     case PB__REASON__TIMED_OUT:
         return "timed out";
     case PB__REASON__OUT_OF_MEMORY:
@@ -26,29 +26,29 @@ static const char *failure_words(core_t *core, const stint_t *stint)
     }
 }
 
-static char *stint_explain(core_t *core, const stint_t *stint)
+static char *job_worker_explain(core_t *core, const job_worker_t *job_worker)
 {
-    if (stint->standing == STANDING_NO_DIRECTORY)
+    if (job_worker->standing == STANDING_NO_DIRECTORY)
         return "it does not have the job's directory";
-    if (stint->blamed)
+    if (job_worker->blamed)
         return arena_format(outbox_arena(core), "tasks that succeed elsewhere %s there",
-                            failure_words(core, stint));
-    return stint->suspected ? "every failure was there, and every success elsewhere" : NULL;
+                            failure_words(core, job_worker));
+    return job_worker->suspected ? "every failure was there, and every success elsewhere" : NULL;
 }
 
 static void set_aside_list(core_t *core, job_t *job, Pb__JobInfo *info)
 {
     arena_t *arena = outbox_arena(core);
-    stint_t *stint;
+    job_worker_t *job_worker;
 
     info->set_aside = arena_alloc(arena, SET_ASIDE_LISTED * sizeof(Pb__SetAside *));
-    RB_FOREACH (stint, stint_tree, &job->stints) {
-        char *why = stint_explain(core, stint);
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
+        char *why = job_worker_explain(core, job_worker);
 
         if (why && info->n_set_aside < SET_ASIDE_LISTED) {
             Pb__SetAside *aside = info->set_aside[info->n_set_aside++] = WIRE_NEW(arena, set_aside);
 
-            aside->worker = arena_string(arena, stint->worker->row.name);
+            aside->worker = arena_string(arena, job_worker->worker->row.name);
             aside->why = why;
         }
     }
@@ -70,7 +70,7 @@ static char *explain_no_worker(core_t *core, job_t *job)
 
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
-        const stint_t *stint = stint_find(job, worker);
+        const job_worker_t *job_worker = job_worker_find(job, worker);
 
         if (!worker->peer || !worker_serves(worker, job))
             continue;
@@ -83,7 +83,7 @@ static char *explain_no_worker(core_t *core, job_t *job)
         closing |= pace_outlasts(core, job, worker);
         suited = true;
         taking |= worker_takes_tasks(worker);
-        lacks_directory |= stint && stint->standing == STANDING_NO_DIRECTORY;
+        lacks_directory |= job_worker && job_worker->standing == STANDING_NO_DIRECTORY;
     }
     if (lacks_directory)
         return "no worker has the directory that this job runs in: submit it with --scratch, or "
@@ -216,24 +216,26 @@ static void span_reason_add(core_t *core, Pb__JobInfo *info, const span_t *span)
                                       explain_span(core, &span->row)));
 }
 
-static char *explain_gate(core_t *core, const job_t *job)
+static char *explain_prerequisite(core_t *core, const job_t *job)
 {
     const Pb__JobOptions *options = job->options;
-    size_t gate = MIN(job->extras->gates_passed, options->n_after + options->n_after_end - 1);
+    size_t prerequisite =
+        MIN(job->extras->prerequisites_passed, options->n_after + options->n_after_end - 1);
 
-    if (wire_after_task(options, gate))
+    if (wire_after_task(options, prerequisite))
         return arena_format(outbox_arena(core),
                             "it comes after task %u of job %lu, which has not ended",
-                            wire_after_task(options, gate), options->after[gate]);
+                            wire_after_task(options, prerequisite), options->after[prerequisite]);
     return arena_format(outbox_arena(core), "it comes after job %lu, which has not ended",
-                        gate < options->n_after ? options->after[gate]
-                                                : options->after_end[gate - options->n_after]);
+                        prerequisite < options->n_after
+                            ? options->after[prerequisite]
+                            : options->after_end[prerequisite - options->n_after]);
 }
 
 void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
 {
     const span_t *latest = RB_MAX(waiting_tree, &job->waiting);
-    const stint_t *reviewed = LIST_FIRST(&job->reviews);
+    const job_worker_t *reviewed = LIST_FIRST(&job->reviews);
 
     set_aside_list(core, job, info);
     if (job->row.ended_at || job->row.stop)
@@ -242,8 +244,8 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
     if (job->row.held)
         reason_add(info, arena_format(outbox_arena(core),
                                       "it is on hold: 'jm release %lu' frees it", job->row.id));
-    if (job_is_gated(job))
-        reason_add(info, explain_gate(core, job));
+    if (job_awaits_prerequisites(job))
+        reason_add(info, explain_prerequisite(core, job));
     if (job->blocked)
         reason_add(info, arena_format(outbox_arena(core),
                                       "%u tasks wait for those that they depend on", job->blocked));

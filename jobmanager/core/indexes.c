@@ -30,7 +30,7 @@ static int waiting_order(const span_t *a, const span_t *b)
                                               : span_order(a, b);
 }
 
-static int stint_order(const stint_t *a, const stint_t *b)
+static int job_worker_order(const job_worker_t *a, const job_worker_t *b)
 {
     return ORDER(a->worker->row.id, b->worker->row.id);
 }
@@ -104,7 +104,7 @@ RB_GENERATE(user_names, user, by_name, user_order)
 RB_GENERATE(key_tree, known_key, entry, key_order)
 RB_GENERATE(span_tree, span, in_job, span_order)
 RB_GENERATE(waiting_tree, span, in_waiting, waiting_order)
-RB_GENERATE(stint_tree, stint, in_job, stint_order)
+RB_GENERATE(job_worker_tree, job_worker, in_job, job_worker_order)
 RB_GENERATE(job_ids, job, by_id, job_id_order)
 RB_GENERATE(job_ranks, job, by_rank, job_rank_order)
 RB_GENERATE(job_keys, job, by_key, job_key_order)
@@ -165,9 +165,9 @@ worker_t *worker_at(core_t *core, peer_t peer)
     return RB_FIND(worker_peers, &core->worker_peers, &(worker_t){.peer = peer});
 }
 
-stint_t *stint_find(job_t *job, worker_t *worker)
+job_worker_t *job_worker_find(job_t *job, worker_t *worker)
 {
-    return RB_FIND(stint_tree, &job->stints, &(stint_t){.worker = worker});
+    return RB_FIND(job_worker_tree, &job->job_workers, &(job_worker_t){.worker = worker});
 }
 
 span_t *span_from(job_t *job, uint32_t task)

@@ -8,7 +8,7 @@
 
 typedef struct job job_t;
 typedef struct span span_t;
-typedef struct stint stint_t;
+typedef struct job_worker job_worker_t;
 typedef struct worker worker_t;
 typedef struct waiter waiter_t;
 typedef struct user user_t;
@@ -16,7 +16,8 @@ typedef struct user user_t;
 struct span {
     span_row_t row;
     RB_ENTRY(span) in_job, in_waiting;
-    LIST_ENTRY(span) in_list; /* its stint's leased or parked, or its job's waiting trials */
+    LIST_ENTRY(span)
+        in_list; /* its job-worker record's leased or parked, or its job's waiting trials */
 };
 
 LIST_HEAD(span_list, span);
@@ -29,11 +30,11 @@ typedef enum {
 } standing_t;
 
 /* One worker's part in one job. */
-struct stint {
+struct job_worker {
     job_t *job;
     worker_t *worker;
-    RB_ENTRY(stint) in_job;
-    LIST_ENTRY(stint) in_worker, in_review;
+    RB_ENTRY(job_worker) in_job;
+    LIST_ENTRY(job_worker) in_worker, in_review;
     struct span_list leased, parked;
     uint32_t held, timed;
     uint32_t cpus, slots; /* that its leases add up to, and can take at once */
@@ -84,7 +85,7 @@ typedef struct mark {
 /* A speculative copy of a running task. It is not stored: after a crash it is stale. */
 typedef struct {
     uint32_t task, attempt, worker, session;
-} twin_t;
+} speculative_attempt_t;
 
 /* One copy for all the jobs that have the same options. */
 typedef struct shared_options {
@@ -114,7 +115,7 @@ typedef struct {
     RB_HEAD(node_tasks, node) nodes;
     RB_HEAD(node_watches, node) watches;
     uint32_t gathered, recalled;
-    size_t gates_passed, dependants_ended;
+    size_t prerequisites_passed, dependants_ended;
 
     widths_t wide_items, wide_inputs;
     VECTOR(override_row_t) overrides;
@@ -139,7 +140,7 @@ typedef struct {
         ranges_t reopened;
     } retry;
 
-    VECTOR(twin_t) twins;
+    VECTOR(speculative_attempt_t) speculative_attempts;
     bool feasible;
     int64_t feasible_until, timeout_at;
 } job_extras_t;
@@ -152,7 +153,7 @@ typedef struct {
 /* A manager may hold millions of these. */
 struct job {
     job_row_t row;
-    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_lane;
+    RB_ENTRY(job) by_id, by_rank, by_key, by_name, in_ready_queue;
     job_key_t key;
     int64_t submitted_at;
     uint64_t kind;
@@ -168,8 +169,8 @@ struct job {
     RB_HEAD(span_tree, span) spans;
     RB_HEAD(waiting_tree, span) waiting;
     struct span_list trials;
-    RB_HEAD(stint_tree, stint) stints;
-    LIST_HEAD(, stint) reviews;
+    RB_HEAD(job_worker_tree, job_worker) job_workers;
+    LIST_HEAD(, job_worker) reviews;
     LIST_HEAD(, waiter) waiters;
     TAILQ_ENTRY(job) in_touched;
     job_alarm_t *alarm;
@@ -198,18 +199,18 @@ struct job {
 
 /* One user's ready jobs that ask for much the same, or that divide a group's slots. A worker that
  * can take none of them passes them all in one step. */
-typedef struct lane {
-    RB_ENTRY(lane) by_shape, in_turn, in_own_turn, in_lineup;
-    LIST_ENTRY(lane) in_offered;
-    RB_HEAD(lane_jobs, job) jobs;
+typedef struct ready_queue {
+    RB_ENTRY(ready_queue) by_shape, in_turn, in_own_turn, in_queue_scan;
+    LIST_ENTRY(ready_queue) in_offered;
+    RB_HEAD(ready_queue_jobs, job) jobs;
     job_t *first;
-    job_t *next;     /* in the lineup that is being walked */
+    job_t *next;     /* in the queue scan that is being walked */
     Pb__Needs least; /* no job here needs less */
     bool offered;
-} lane_t;
+} ready_queue_t;
 
-RB_HEAD(own_lanes, lane);
-RB_HEAD(open_lanes, lane);
+RB_HEAD(own_ready_queues, ready_queue);
+RB_HEAD(open_ready_queues, ready_queue);
 
 static inline uint32_t span_size(const span_row_t *span)
 {
@@ -232,7 +233,7 @@ static inline bool job_succeeded(const job_t *job)
     return job->row.ended_at && !job->row.stop && job->row.succeeded == job->row.total;
 }
 
-static inline bool job_is_gated(const job_t *job)
+static inline bool job_awaits_prerequisites(const job_t *job)
 {
     return !job->row.released && job->options->n_after + job->options->n_after_end > 0;
 }
@@ -278,8 +279,8 @@ static inline uint32_t job_cap(const job_t *job)
 
 static inline void span_next_attempt(span_row_t *span)
 {
-    span->attempt += 1 + span->twinned;
-    span->twinned = false;
+    span->attempt += 1 + span->speculated;
+    span->speculated = false;
 }
 
 /* Those that could be handed out, now or after a back-off. */

@@ -78,13 +78,13 @@ void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
     info->options->ephemeral &= !job->row.kept;
 }
 
-letter_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
+outgoing_t *job_info_reply(core_t *core, reply_to_t to, job_t *job)
 {
-    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_JOB);
+    outgoing_t *outgoing = outbox_outgoing(core, to, PB__MESSAGE__BODY_JOB);
 
-    job_info_fill(core, job, letter->message->job);
-    letter->message->job->warning = explain_stall(core, job);
-    return letter;
+    job_info_fill(core, job, outgoing->message->job);
+    outgoing->message->job->warning = explain_stall(core, job);
+    return outgoing;
 }
 
 void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *describe,
@@ -95,18 +95,18 @@ void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *d
         return;
     }
 
-    letter_t *letter = job_info_reply(core, to, job);
-    Pb__JobInfo *info = letter->message->job;
+    outgoing_t *outgoing = job_info_reply(core, to, job);
+    Pb__JobInfo *info = outgoing->message->job;
 
     if (describe->details) {
         explain_job(core, job, info);
-        outbox_fill(core, letter, job,
+        outbox_fill(core, outgoing, job,
                     job->row.failed && job->row.stop != STOP_BROKEN ? FILL_CAUSES : FILL_NOTHING);
     }
     if (describe->spec) {
         info->key.data = arena_copy(outbox_arena(core), &job->key, JOB_KEY_SIZE);
         info->key.len = JOB_KEY_SIZE;
-        outbox_fill(core, letter, job, FILL_SPEC);
+        outbox_fill(core, outgoing, job, FILL_SPEC);
     }
 }
 

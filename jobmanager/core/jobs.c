@@ -23,18 +23,18 @@ void job_stop(core_t *core, job_t *job, stop_t why)
 
 static void job_drop_from_workers(core_t *core, job_t *job)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    twins_forget(core, job);
-    RB_FOREACH (stint, stint_tree, &job->stints) {
-        worker_t *worker = stint->worker;
+    speculative_attempts_forget(core, job);
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
+        worker_t *worker = job_worker->worker;
 
-        if (worker->peer && stint->known) {
+        if (worker->peer && job_worker->known) {
             outbox_tell(core, worker, PB__MESSAGE__BODY_DROP)->message->drop->job = job->row.id;
-            worker->dying += job->plain ? 0 : stint->held * job->needs->cpus;
+            worker->dying += job->plain ? 0 : job_worker->held * job->needs->cpus;
             worker_list_set(core, WORKERS_HUNGRY, worker, worker_takes_tasks(worker));
         }
-        stint->has_spec = stint->known = false;
+        job_worker->has_spec = job_worker->known = false;
     }
 }
 
@@ -56,16 +56,16 @@ void job_destroy(core_t *core, job_t *job)
 static void job_end(core_t *core, job_t *job)
 {
     job_row_t row = job->row;
-    stint_t *stint, *next;
+    job_worker_t *job_worker, *next;
 
     row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->submitted_at));
     row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
     job_drop_from_workers(core, job);
     verdicts_on_end(core, job);
-    RB_FOREACH_SAFE (stint, stint_tree, &job->stints, next)
-        if (!stint->blamed && !stint->suspected)
-            stint_free(stint);
+    RB_FOREACH_SAFE (job_worker, job_worker_tree, &job->job_workers, next)
+        if (!job_worker->blamed && !job_worker->suspected)
+            job_worker_free(job_worker);
     if (job->extras->timeout_at)
         job_extras(job)->timeout_at = 0;
     pace_remember(core, job);
@@ -133,7 +133,7 @@ static bool job_is_complete(const job_t *job)
 {
     return !job->row.open && !job->row.staged && !job->options->is_template &&
            job_ended_tasks(job) == job->row.total &&
-           (job->row.stop || job->row.total || !job_is_gated(job));
+           (job->row.stop || job->row.total || !job_awaits_prerequisites(job));
 }
 
 static void job_review(core_t *core, job_t *job)
@@ -145,7 +145,7 @@ static void job_review(core_t *core, job_t *job)
         together_review(core, job); /* first, so that its copies exist before they are skipped */
     dependencies_review(core, job);
     if (job->options->speculate)
-        twins_review(core, job);
+        speculative_attempts_review(core, job);
     if (!job_is_complete(job) && max_fails && job->row.failed >= max_fails)
         job_stop(core, job, STOP_MAX_FAILS);
     if (!job_is_complete(job) && job_timeout_at(core, job) <= core->now.steady)

@@ -45,15 +45,15 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
 
 void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
 {
-    stint_t *stint = stint_get(job, worker);
-    letter_t *letter = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
-    Pb__Assign *assign = letter->message->assign;
+    job_worker_t *job_worker = job_worker_get(job, worker);
+    outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
+    Pb__Assign *assign = outgoing->message->assign;
     const override_row_t *own = override_from(job, part->first);
 
     assign->tasks = WIRE_NEW(outbox_arena(core), holding);
     assign->tasks->job = part->job;
     assign->tasks->first = part->first;
-    assign->tasks->count = letter->count = span_size(part);
+    assign->tasks->count = outgoing->count = span_size(part);
     assign->tasks->attempt = part->attempt;
     assign->task_time = (uint64_t)job->task_time;
     assign->timeout = own && own->first <= part->first ? own->timeout : 0;
@@ -63,16 +63,16 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
         assign->together = job->row.total;
     else
         assign->patience = (uint64_t)(2 * prefetch_horizon(core));
-    if (!stint->has_spec)
+    if (!job_worker->has_spec)
         assign_introduce(core, job, worker, assign);
-    letter->first = job->row.cloned ? 1 : part->first;
+    outgoing->first = job->row.cloned ? 1 : part->first;
     if (job->has_parents)
-        letter->wanted =
+        outgoing->wanted =
             outbox_ranges(core, &job->extras->children, (range_t){part->first, part->last});
-    outbox_fill(core, letter, job,
-                (stint->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
+    outbox_fill(core, outgoing, job,
+                (job_worker->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
                     (job->has_parents ? FILL_INPUTS : 0));
-    stint->has_spec = stint->known = true;
+    job_worker->has_spec = job_worker->known = true;
 }
 
 /* `part` lies in a waiting span, or begins at the cursor. */

@@ -192,8 +192,8 @@ bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *mes
     if (count == 0 && most > 0 && !even_if_empty && !job->row.ended_at)
         return false;
 
-    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_MAIL);
-    Pb__Mail *mail = letter->message->mail;
+    outgoing_t *outgoing = outbox_outgoing(core, to, PB__MESSAGE__BODY_MAIL);
+    Pb__Mail *mail = outgoing->message->mail;
 
     mail->ended = job->row.ended_at != 0;
     mail->n_notes = count;
@@ -202,7 +202,7 @@ bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *mes
         mail->notes[i] = WIRE_NEW(outbox_arena(core), note);
         mail->notes[i]->number = numbers[i];
     }
-    outbox_fill(core, letter, job, count ? FILL_NOTES : FILL_NOTHING);
+    outbox_fill(core, outgoing, job, count ? FILL_NOTES : FILL_NOTHING);
     return true;
 }
 

@@ -56,27 +56,27 @@ static Pb__Message *message_new(core_t *core, arena_t *arena, uint64_t request,
     return message;
 }
 
-letter_t *outbox_letter(core_t *core, reply_to_t to, Pb__Message__BodyCase kind)
+outgoing_t *outbox_outgoing(core_t *core, reply_to_t to, Pb__Message__BodyCase kind)
 {
-    letter_t *letter = arena_alloc(outbox_arena(core), sizeof *letter);
+    outgoing_t *outgoing = arena_alloc(outbox_arena(core), sizeof *outgoing);
 
-    *letter = (letter_t){
+    *outgoing = (outgoing_t){
         .peer = to.peer,
         .message = message_new(core, outbox_arena(core), to.request, kind),
     };
-    VECTOR_PUSH(*core->batch, (struct step){.letter = letter});
-    return letter;
+    VECTOR_PUSH(*core->batch, (struct step){.outgoing = outgoing});
+    return outgoing;
 }
 
 void *outbox_reply(core_t *core, reply_to_t to, Pb__Message__BodyCase kind)
 {
-    return outbox_letter(core, to, kind)->message->done;
+    return outbox_outgoing(core, to, kind)->message->done;
 }
 
-void outbox_fill(core_t *core, letter_t *letter, const job_t *job, unsigned fill)
+void outbox_fill(core_t *core, outgoing_t *outgoing, const job_t *job, unsigned fill)
 {
-    letter->job = job->row.id;
-    letter->fill |= fill;
+    outgoing->job = job->row.id;
+    outgoing->fill |= fill;
     core->batch->fills += fill != FILL_NOTHING;
 }
 
@@ -90,27 +90,27 @@ ranges_t outbox_ranges(core_t *core, const ranges_t *set, range_t within)
     return (ranges_t){arena_copy(outbox_arena(core), first, count * sizeof *first), count, count};
 }
 
-void outbox_fill_ended(core_t *core, letter_t *letter, const job_t *job, unsigned fill,
+void outbox_fill_ended(core_t *core, outgoing_t *outgoing, const job_t *job, unsigned fill,
                        const ranges_t *tasks)
 {
     range_t within = {1, 0};
 
     if (tasks->count)
         within = (range_t){tasks->at[0].first, tasks->at[tasks->count - 1].last};
-    letter->wanted = outbox_ranges(core, tasks, within);
-    letter->setbacks = outbox_ranges(core, &job->extras->setbacks, within);
-    letter->skipped = outbox_ranges(core, &job->extras->skipped, within);
-    letter->has_cancelled = job->row.cancelled > 0;
-    outbox_fill(core, letter, job, fill);
+    outgoing->wanted = outbox_ranges(core, tasks, within);
+    outgoing->setbacks = outbox_ranges(core, &job->extras->setbacks, within);
+    outgoing->skipped = outbox_ranges(core, &job->extras->skipped, within);
+    outgoing->has_cancelled = job->row.cancelled > 0;
+    outbox_fill(core, outgoing, job, fill);
 }
 
-letter_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind)
+outgoing_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind)
 {
-    letter_t *letter = outbox_letter(core, (reply_to_t){.peer = worker->peer}, kind);
+    outgoing_t *outgoing = outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, kind);
 
-    letter->message->session = worker->session;
-    letter->message->sequence = ++worker->sent;
-    return letter;
+    outgoing->message->session = worker->session;
+    outgoing->message->sequence = ++worker->sent;
+    return outgoing;
 }
 
 PRINTF_LIKE(2, 0) static char *text_format(arena_t *arena, const char *format, va_list values)

@@ -93,15 +93,16 @@ double pace_spread(const job_t *job)
 /* A task tells the less of its worker, the more that its job's run times vary. But a run of
  * unlikely times shows that the speed is wrong, once it is too long to be the longest of a round.
  */
-static void speed_learn(core_t *core, stint_t *stint, bool gpu, double work)
+static void speed_learn(core_t *core, job_worker_t *job_worker, bool gpu, double work)
 {
-    worker_t *worker = stint->worker;
-    double weight = 1 / fmax(pow(pace_spread(stint->job), 2), LEAST_VARIANCE);
-    double error = fmin(work / stint->job->work, LARGEST_SURPRISE) - 1;
+    worker_t *worker = job_worker->worker;
+    double weight = 1 / fmax(pow(pace_spread(job_worker->job), 2), LEAST_VARIANCE);
+    double error = fmin(work / job_worker->job->work, LARGEST_SURPRISE) - 1;
 
-    stint->surprises = error * error * weight > UNLIKELY * UNLIKELY ? stint->surprises + 1 : 0;
+    job_worker->surprises =
+        error * error * weight > UNLIKELY * UNLIKELY ? job_worker->surprises + 1 : 0;
 
-    bool refuted = stint->surprises > worker->row.slots;
+    bool refuted = job_worker->surprises > worker->row.slots;
     double evidence = (refuted ? 0 : worker->evidence[gpu]) + weight;
     double rate =
         refuted ? 0.5 : weight / (1 / (gpu ? CARD_VARIANCE : CALIBRATION_VARIANCE) + evidence);
@@ -113,22 +114,23 @@ static void speed_learn(core_t *core, stint_t *stint, bool gpu, double work)
 }
 
 /* Within one worker, so that a wrong speed does not look like varying work. */
-static void variance_learn(stint_t *stint, double work, double speed)
+static void variance_learn(job_worker_t *job_worker, double work, double speed)
 {
-    job_t *job = stint->job;
-    double step = work - stint->last_time * speed;
+    job_t *job = job_worker->job;
+    double step = work - job_worker->last_time * speed;
 
-    if (stint->timed) {
+    if (job_worker->timed) {
         job->pairs += job->pairs < WORK_MEMORY;
         job->variance += (float)((step * step / 2 - job->variance) / job->pairs);
     }
-    stint->last_time = (float)(work / speed);
+    job_worker->last_time = (float)(work / speed);
 }
 
-void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const outcome_t *outcome)
+void pace_learn(core_t *core, job_worker_t *job_worker, const span_row_t *lease,
+                const outcome_t *outcome)
 {
-    job_t *job = stint->job;
-    worker_t *worker = stint->worker;
+    job_t *job = job_worker->job;
+    worker_t *worker = job_worker->worker;
     double time = (double)outcome->duration;
 
     if (outcome->duration < WORTH_TIMING && job->task_time < WORTH_TIMING && job->timed)
@@ -139,11 +141,12 @@ void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const out
         MAX(time, 1) * worker_pace(job, worker, worker->outside_load, gpu, worker->booked.cpus);
     double rate = 1.0 / MIN(job->timed + 1, WORK_MEMORY);
 
-    variance_learn(stint, work, worker_speed(worker, gpu));
+    variance_learn(job_worker, work, worker_speed(worker, gpu));
 
     /* Only a job that other workers have timed too can say how this one compares. */
-    if (job->timed > stint->timed && outcome->duration >= WORTH_TIMING && !job->needs->gpu_optional)
-        speed_learn(core, stint, gpu, work);
+    if (job->timed > job_worker->timed && outcome->duration >= WORTH_TIMING &&
+        !job->needs->gpu_optional)
+        speed_learn(core, job_worker, gpu, work);
     job->work += rate * (work - job->work);
     if (outcome->cpu_time) {
         double load = (double)outcome->cpu_time / MAX(time, 1) /
@@ -152,7 +155,7 @@ void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const out
         job->load += (job->load > 0 ? rate : 1) * (MIN(load, worker->row.slots) - job->load);
     }
     job->timed++;
-    stint->timed++;
+    job_worker->timed++;
 }
 
 void pace_remember(core_t *core, const job_t *job)

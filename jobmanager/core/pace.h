@@ -12,7 +12,8 @@ void family_doubt(core_t *core, const job_t *job);
 
 /* pace.c */
 void pace_begin(core_t *core, job_t *job);
-void pace_learn(core_t *core, stint_t *stint, const span_row_t *lease, const outcome_t *outcome);
+void pace_learn(core_t *core, job_worker_t *job_worker, const span_row_t *lease,
+                const outcome_t *outcome);
 void pace_remember(core_t *core, const job_t *job);
 double worker_speed(const worker_t *worker, bool gpu);
 double pace_task_time(const job_t *job, const worker_t *worker);

@@ -1,6 +1,6 @@
 /* Who may move which bulk bytes. A file is always reached through a job, so knowing its digest
  * gives no access. */
-#include "common/digest.h"
+#include "common/files/digest.h"
 #include "jobmanager/core/clients.h"
 #include "jobmanager/core/requests.h"
 

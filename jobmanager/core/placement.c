@@ -1,7 +1,7 @@
 /* Which worker may run which task. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 #include "jobmanager/core/tasks.h"
 
 #include <string.h>
@@ -39,9 +39,10 @@ bool worker_suits(const core_t *core, const worker_t *worker, const job_t *job)
 
 bool worker_may_run(const core_t *core, worker_t *worker, job_t *job)
 {
-    const stint_t *stint = stint_find(job, worker);
+    const job_worker_t *job_worker = job_worker_find(job, worker);
 
-    return worker_suits(core, worker, job) && (!stint || stint->standing == STANDING_GOOD) &&
+    return worker_suits(core, worker, job) &&
+           (!job_worker || job_worker->standing == STANDING_GOOD) &&
            !pace_outlasts(core, job, worker);
 }
 
@@ -60,7 +61,7 @@ bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, b
         if (worker->row.presence == WORKER_PRESENT && worker->row.id != but &&
             worker->row.id != nor && !worker->row.drained && !*worker->paused &&
             worker_may_run(core, worker, job) &&
-            (!witness || stint_is_witness(stint_find(job, worker))))
+            (!witness || job_worker_is_witness(job_worker_find(job, worker))))
             return true;
     }
     return false;
@@ -75,7 +76,7 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
         return false;
     if (span->trial)
         return id != span->suspect && id != span->worker &&
-               stint_is_witness(stint_find(job, worker));
+               job_worker_is_witness(job_worker_find(job, worker));
     return id != span->worker || span->failures == 0 ||
            core->now.steady > span->ready_at + AVOID_FOR ||
            !worker_other_exists(core, job, id, 0, false);

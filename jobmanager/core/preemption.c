@@ -1,7 +1,7 @@
 /* Where the admin allows it, a job that has waited its turn ends tasks that it outranks. They go
  * back to the queue and use no retry. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/queue_scan.h"
 #include "jobmanager/core/tasks.h"
 
 #define REVIEW_INTERVAL SECOND
@@ -83,8 +83,8 @@ static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t w
 /* Room would go to the first job that can use it. NULL if that one needs none made. */
 static job_t *job_in_want(core_t *core, worker_t *worker)
 {
-    lineup_t lineup = lineup_start(core);
-    job_t *job = worker_takes_tasks(worker) ? lineup_next_for(core, &lineup, worker) : NULL;
+    queue_scan_t scan = queue_scan_start(core);
+    job_t *job = worker_takes_tasks(worker) ? queue_scan_next_for(core, &scan, worker) : NULL;
 
     if (job && job_runs_together(job))
         return together_is_feasible(core, job) ? job : NULL;
@@ -117,6 +117,6 @@ static void on_review(core_t *core, alarm_t *alarm)
 
 void preemption_watch(core_t *core)
 {
-    if (core->settings.preemption && !core->preemption.serial && !RB_EMPTY(&core->lanes))
+    if (core->settings.preemption && !core->preemption.serial && !RB_EMPTY(&core->ready_queues))
         alarm_set(core, &core->preemption, core->now.steady + REVIEW_INTERVAL, on_review);
 }

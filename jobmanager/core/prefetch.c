@@ -1,9 +1,9 @@
 /* Gives a busy worker enough short tasks to last until its next report is answered, and takes them
  * back when they could start sooner elsewhere or should not start. */
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/outbox.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 
 #define HORIZON (90 * MILLISECOND)
 #define PREFETCH_PER_SLOT 8192
@@ -82,14 +82,14 @@ static const family_t *guess_basis(core_t *core, const job_t *job, const worker_
 /* How many of its tasks would keep that many slots busy until the horizon. */
 static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t slots)
 {
-    const stint_t *stint = stint_find(job, worker);
+    const job_worker_t *job_worker = job_worker_find(job, worker);
     const family_t *family = guess_basis(core, job, worker);
     uint64_t horizon = (uint64_t)prefetch_horizon(core), queue = 0;
 
     if (!job_takes_one_slot(job) || job->options->at_most_once || job->declined ||
-        (stint && !LIST_EMPTY(&stint->parked)))
+        (job_worker && !LIST_EMPTY(&job_worker->parked)))
         return 0;
-    if (job->samples && stint) {
+    if (job->samples && job_worker) {
         queue = MIN(horizon / (uint64_t)job->task_time, PREFETCH_PER_SLOT) * slots;
         queue = MIN(queue, (uint64_t)job->samples * PREFETCH_PER_SAMPLE);
     } else if (family) {
@@ -105,7 +105,7 @@ static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t 
 
     queue = widths_fit(job, next ? next->row.first : job->row.cursor,
                        (uint32_t)MIN(queue, PREFETCH_PER_WORKER), PREFETCH_BYTES);
-    return stint && stint->ceiling ? MIN(queue, stint->ceiling) : queue;
+    return job_worker && job_worker->ceiling ? MIN(queue, job_worker->ceiling) : queue;
 }
 
 /* Memory is booked for queued tasks too, so that any of them may start. */
@@ -124,7 +124,8 @@ static bool slots_prefetch(core_t *core, job_t *job, worker_t *worker)
     const booked_t *booked = &worker->booked;
     uint32_t slots = worker->row.slots;
     uint32_t wide = booked->cpus + booked->behind - (worker->held - booked->extra);
-    uint32_t stuck = MIN(worker->dying + worker->twins + worker->long_running + wide, slots);
+    uint32_t stuck =
+        MIN(worker->dying + worker->speculative_attempts + worker->long_running + wide, slots);
     uint64_t queue = queue_size(core, job, worker, slots - stuck);
 
     if (queue == 0 || booked->cpus >= slots + queue)
@@ -141,15 +142,15 @@ static bool slots_prefetch(core_t *core, job_t *job, worker_t *worker)
 /* Whether that worker has all that the job may run at once, and slots besides. */
 static bool job_is_capped_on(core_t *core, job_t *job, worker_t *worker)
 {
-    const stint_t *stint = job_cap(job) ? stint_find(job, worker) : NULL;
+    const job_worker_t *job_worker = job_cap(job) ? job_worker_find(job, worker) : NULL;
 
-    return stint && stint->slots == job_cap(job) && stint->slots < worker->row.slots &&
-           worker_may_run(core, worker, job);
+    return job_worker && job_worker->slots == job_cap(job) &&
+           job_worker->slots < worker->row.slots && worker_may_run(core, worker, job);
 }
 
 static void capped_prefetch(core_t *core, job_t *job, worker_t *worker)
 {
-    uint32_t moving = job_cap(job), behind = stint_find(job, worker)->behind;
+    uint32_t moving = job_cap(job), behind = job_worker_find(job, worker)->behind;
 
     for (size_t i = 0; moving && i < worker->running.count; i++)
         moving -= worker->running.at[i].job == job->row.id &&
@@ -165,11 +166,11 @@ static void capped_prefetch(core_t *core, job_t *job, worker_t *worker)
  * that was all of the job, so that the next may follow. */
 static bool turn_prefetch(core_t *core, worker_t *worker)
 {
-    lineup_t lineup = lineup_start(core);
+    queue_scan_t scan = queue_scan_start(core);
     job_t *job, *capped[CAPPED_SERVED];
     size_t count = 0;
 
-    while ((job = lineup_next(core, &lineup)) && lineup_passes(core, &lineup, job, worker))
+    while ((job = queue_scan_next(core, &scan)) && queue_scan_passes(core, &scan, job, worker))
         if (count < CAPPED_SERVED && job_is_capped_on(core, job, worker))
             capped[count++] = job;
     for (size_t i = 0; i < count; i++)

@@ -2,10 +2,10 @@
  * memory, live and in recovery alike, and the store makes it on disk. */
 #pragma once
 
-#include "common/keys.h"
-#include "common/limits.h"
-#include "common/outcomes.h"
-#include "common/ranges.h"
+#include "common/base/limits.h"
+#include "common/base/ranges.h"
+#include "common/config/keys.h"
+#include "common/task/outcomes.h"
 
 typedef struct {
     uint64_t database;
@@ -120,7 +120,7 @@ typedef struct {
     uint64_t gpus;           /* of a lease: its cards, and how much of each in CARD_PARTS */
     uint32_t card_parts;
     bool extra;       /* of a lease: it takes no slot */
-    bool twinned;     /* the next attempt number went to a speculative copy */
+    bool speculated;  /* the next attempt number went to a speculative copy */
     int64_t ready_at; /* the end of a back-off; steady time, so not stored */
 } span_row_t;
 

@@ -76,5 +76,5 @@ void on_hello(core_t *core, const request_t *request);
 
 /* retry.c */
 void retry_begin(core_t *core, reply_to_t to, job_t *job);
-void retry_continue(core_t *core, const letter_t *letter);
+void retry_continue(core_t *core, const outgoing_t *outgoing);
 void retry_end(core_t *core, job_t *job);

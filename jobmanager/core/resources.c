@@ -8,7 +8,7 @@ static const reserved_t nothing_reserved;
 
 uint32_t worker_free_slots(const worker_t *worker)
 {
-    uint32_t taken = worker->booked.cpus + worker->dying + worker->twins;
+    uint32_t taken = worker->booked.cpus + worker->dying + worker->speculative_attempts;
 
     return worker_takes_tasks(worker) && taken < worker->row.slots ? worker->row.slots - taken : 0;
 }
@@ -197,10 +197,10 @@ uint32_t resources_room(const core_t *core, const worker_t *worker, const job_t 
 bool resources_reserve(const core_t *core, worker_t *worker, job_t *job, reserved_t *reserved)
 {
     const Pb__Needs *needs = job->needs;
-    const stint_t *stint = stint_find(job, worker);
+    const job_worker_t *job_worker = job_worker_find(job, worker);
     const char *scarce = NULL;
     bool only_cores = room_beside(core, worker, job->needs, &worker->booked, reserved, &scarce) > 0;
-    bool own_will_do = !only_cores && stint && stint->held;
+    bool own_will_do = !only_cores && job_worker && job_worker->held;
 
     if (!own_will_do)
         reserved->cpus += needs->cpus - !only_cores;

@@ -124,14 +124,14 @@ static void underway_list(const page_t *page, Pb__Results *results)
     free(list.at);
 }
 
-static letter_t *results_letter(core_t *core, reply_to_t to, job_t *job)
+static outgoing_t *results_outgoing(core_t *core, reply_to_t to, job_t *job)
 {
-    letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_RESULTS);
+    outgoing_t *outgoing = outbox_outgoing(core, to, PB__MESSAGE__BODY_RESULTS);
 
-    letter->message->results->job = WIRE_NEW(outbox_arena(core), job_info);
-    job_info_fill(core, job, letter->message->results->job);
-    letter->message->results->job->warning = explain_stall(core, job);
-    return letter;
+    outgoing->message->results->job = WIRE_NEW(outbox_arena(core), job_info);
+    job_info_fill(core, job, outgoing->message->results->job);
+    outgoing->message->results->job->warning = explain_stall(core, job);
+    return outgoing;
 }
 
 /* Where successes are left out, their rows need not be read. */
@@ -153,15 +153,15 @@ static ranges_t unsuccessful_among(const job_t *job, const ranges_t *covered)
 
 static void page_send(const page_t *page, reply_to_t to)
 {
-    letter_t *letter = results_letter(page->core, to, page->job);
-    Pb__Results *results = letter->message->results;
+    outgoing_t *outgoing = results_outgoing(page->core, to, page->job);
+    Pb__Results *results = outgoing->message->results;
     Pb__Ranges covered = ranges_view(&page->covered);
 
     results->covered = wire_copy(outbox_arena(page->core), &covered);
     results->through = page->through;
     underway_list(page, results);
-    letter->skip_unrun = page->read->ran;
-    letter->streams = page->read->streams;
+    outgoing->skip_unrun = page->read->ran;
+    outgoing->streams = page->read->streams;
     if (page->covered.count == 0)
         return;
 
@@ -169,7 +169,7 @@ static void page_send(const page_t *page, reply_to_t to)
 
     if (page->read->unsuccessful)
         few = unsuccessful_among(page->job, &page->covered);
-    outbox_fill_ended(page->core, letter, page->job, FILL_RESULTS,
+    outbox_fill_ended(page->core, outgoing, page->job, FILL_RESULTS,
                       page->read->unsuccessful ? &few : &page->covered);
     free(few.at);
 }
@@ -233,12 +233,12 @@ void on_read_items(core_t *core, const request_t *request)
     if (!job)
         return;
 
-    letter_t *letter = outbox_letter(core, reply_to(request), PB__MESSAGE__BODY_ITEMS);
+    outgoing_t *outgoing = outbox_outgoing(core, reply_to(request), PB__MESSAGE__BODY_ITEMS);
 
-    letter->first = job->row.cloned ? 1 : read->first;
-    letter->count =
+    outgoing->first = job->row.cloned ? 1 : read->first;
+    outgoing->count =
         MIN(MIN(read->count, job->row.cloned ? 1 : PAGE_TASKS), job->row.total - read->first + 1);
-    outbox_fill(core, letter, job, job->has_items ? FILL_ITEMS : FILL_NOTHING);
+    outbox_fill(core, outgoing, job, job->has_items ? FILL_ITEMS : FILL_NOTHING);
 }
 
 void on_read_attempts(core_t *core, const request_t *request)
@@ -249,8 +249,8 @@ void on_read_attempts(core_t *core, const request_t *request)
     if (!job)
         return;
 
-    letter_t *letter = results_letter(core, reply_to(request), job);
+    outgoing_t *outgoing = results_outgoing(core, reply_to(request), job);
 
-    letter->first = read->task;
-    outbox_fill(core, letter, job, FILL_ATTEMPTS);
+    outgoing->first = read->task;
+    outbox_fill(core, outgoing, job, FILL_ATTEMPTS);
 }

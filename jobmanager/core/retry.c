@@ -57,7 +57,7 @@ static void job_reopen(core_t *core, job_t *job, job_row_t row)
         tasks_reopen(core, job, job->extras->skipped.at[i], 1);
     setbacks_forget(core, job, (range_t){1, JOB_TASKS_LIMIT}, true);
     row.skipped = 0;
-    job_extras(job)->gates_passed = 0;
+    job_extras(job)->prerequisites_passed = 0;
     job_record(core, job, row_reopened(row));
     for (size_t i = 0; i < job->extras->dependants.count; i++) {
         job_t *dependant = job_find(core, job->extras->dependants.at[i]);
@@ -85,7 +85,8 @@ static void fed_job_reopen(core_t *core, const job_t *feeder)
 
 void skipped_reopen(core_t *core, job_t *job)
 {
-    bool emptied = job->row.stop == STOP_FEEDER && job->row.total == 0 && job_is_gated(job);
+    bool emptied =
+        job->row.stop == STOP_FEEDER && job->row.total == 0 && job_awaits_prerequisites(job);
 
     job->unskip = job->retrying; /* until that has ended */
     if (job->retrying || (!emptied && (job->row.skipped == 0 || job->row.stop)))
@@ -114,12 +115,12 @@ static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
     bool asks = tasks.count > 0;
 
     if (asks) {
-        letter_t *letter = outbox_letter(core, to, PB__MESSAGE__BODY_DONE);
+        outgoing_t *outgoing = outbox_outgoing(core, to, PB__MESSAGE__BODY_DONE);
         attempt_keys_t damaged = job->extras->damaged_files;
 
-        outbox_fill_ended(core, letter, job, FILL_UNSUCCESSFUL, &tasks);
+        outbox_fill_ended(core, outgoing, job, FILL_UNSUCCESSFUL, &tasks);
         damaged.at = arena_copy(outbox_arena(core), damaged.at, damaged.count * sizeof *damaged.at);
-        letter->damaged_files = damaged;
+        outgoing->damaged_files = damaged;
     }
     free(tasks.at);
     return asks;
@@ -147,11 +148,12 @@ void retry_end(core_t *core, job_t *job)
 
 static void standings_forget(job_t *job)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    RB_FOREACH (stint, stint_tree, &job->stints) {
-        stint->failures = stint->streak = stint->strikes = stint->times_aside = 0;
-        stint->aside_until = 0;
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
+        job_worker->failures = job_worker->streak = job_worker->strikes = job_worker->times_aside =
+            0;
+        job_worker->aside_until = 0;
     }
 }
 
@@ -200,15 +202,15 @@ static void setbacks_remove(core_t *core, job_t *job, const ranges_t *tasks)
     free(left.at);
 }
 
-static void slice_reopen(core_t *core, job_t *job, const letter_t *letter)
+static void slice_reopen(core_t *core, job_t *job, const outgoing_t *outgoing)
 {
     struct retry *retry = &job_extras(job)->retry;
     job_row_t row = job->row;
     ranges_t tasks = {0};
 
-    retry->highest_attempt = MAX(retry->highest_attempt, letter->highest_attempt);
-    for (size_t i = 0; i < letter->found.count; i++)
-        found_reopen(core, job, &letter->found.at[i], &row, &tasks);
+    retry->highest_attempt = MAX(retry->highest_attempt, outgoing->highest_attempt);
+    for (size_t i = 0; i < outgoing->found.count; i++)
+        found_reopen(core, job, &outgoing->found.at[i], &row, &tasks);
     for (size_t i = 0; i < tasks.count && retry->reopened.count < RUNS_REPORTED; i++)
         ranges_add(&retry->reopened, tasks.at[i].first, tasks.at[i].last);
     if (tasks.count) {
@@ -249,14 +251,14 @@ static void retry_finish(core_t *core, reply_to_t to, job_t *job)
         job_info_reply(core, to, job)->message->job->affected = reopened;
 }
 
-void retry_continue(core_t *core, const letter_t *letter)
+void retry_continue(core_t *core, const outgoing_t *outgoing)
 {
-    reply_to_t to = {letter->peer, letter->message->request};
-    job_t *job = job_find(core, letter->job);
+    reply_to_t to = {outgoing->peer, outgoing->message->request};
+    job_t *job = job_find(core, outgoing->job);
 
     if (!job && to.peer)
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND, "job %lu was destroyed",
-                      letter->job);
+                      outgoing->job);
     if (!job)
         return;
     if (job_is_reopening(job) && job->row.stop) { /* cancelled meanwhile */
@@ -269,11 +271,11 @@ void retry_continue(core_t *core, const letter_t *letter)
         return;
     }
     job->retrying = true;
-    results_discard(core, job, letter);
-    slice_reopen(core, job, letter);
+    results_discard(core, job, outgoing);
+    slice_reopen(core, job, outgoing);
 
-    uint32_t through = MIN(letter->through, letter->wanted.at[letter->wanted.count - 1].last);
-    bool full = letter->through != UINT32_MAX || letter->wanted.count >= RUNS_PER_SLICE;
+    uint32_t through = MIN(outgoing->through, outgoing->wanted.at[outgoing->wanted.count - 1].last);
+    bool full = outgoing->through != UINT32_MAX || outgoing->wanted.count >= RUNS_PER_SLICE;
 
     if (!full || !slice_ask(core, to, job, through + 1))
         retry_finish(core, to, job);

@@ -1,7 +1,7 @@
 /* The signed list of revoked keys lies beside the database and with every worker. After a restore
  * the backup's keys are in doubt, and get nothing done, until such lists have been heard. */
 #include "jobmanager/core/revocations.h"
-#include "common/ticket.h"
+#include "common/task/ticket.h"
 #include "jobmanager/core/dispatch.h"
 
 #include <string.h>
@@ -75,7 +75,7 @@ static ProtobufCBinaryData list_copy(core_t *core)
 static void list_send(core_t *core, const worker_t *worker, ProtobufCBinaryData list)
 {
     if (list.len > TICKET_PROOF_SIZE)
-        outbox_letter(core, (reply_to_t){.peer = worker->peer}, PB__MESSAGE__BODY_REVOCATIONS)
+        outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, PB__MESSAGE__BODY_REVOCATIONS)
             ->message->revocations->list = list;
 }
 

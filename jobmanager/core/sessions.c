@@ -37,7 +37,7 @@ static void running_add(core_t *core, worker_t *worker, const Pb__RunningTask *t
     int64_t age = (int64_t)MIN(task->started, DURATION_LIMIT);
     span_row_t part;
 
-    if (job && twin_find(job, worker, task->task, task->attempt))
+    if (job && speculative_attempt_find(job, worker, task->task, task->attempt))
         return;
 
     /* It has yet to hear that it should end this one, which meanwhile keeps what it took. */
@@ -142,7 +142,7 @@ static void hello_refuse(core_t *core, const request_t *request, Pb__Refusal__Ca
                          char *text)
 {
     Pb__Message *message =
-        outbox_letter(core, reply_to(request), PB__MESSAGE__BODY_REFUSAL)->message;
+        outbox_outgoing(core, reply_to(request), PB__MESSAGE__BODY_REFUSAL)->message;
 
     message->session = request->message->session;
     message->refusal->cause = cause;

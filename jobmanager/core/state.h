@@ -15,7 +15,7 @@ struct user {
     uint32_t weight, slot_limit;
     uint64_t cpus;
     double charge; /* what the tasks that it holds are expected to add to its use */
-    struct own_lanes lanes;
+    struct own_ready_queues ready_queues;
     TAILQ_ENTRY(user) in_active;
     uint64_t passed_over;
     RB_ENTRY(user) by_name;
@@ -76,13 +76,13 @@ struct core {
     RB_HEAD(job_keys, job) job_keys;
     RB_HEAD(job_names, job) job_names;
     RB_HEAD(options_tree, shared_options) options;
-    RB_HEAD(lane_shapes, lane) lane_shapes;
-    RB_HEAD(lane_turns, lane) lanes; /* by the turn of their first jobs */
-    LIST_HEAD(, lane) offered;       /* may have a task for an idle worker */
-    RB_HEAD(apart_jobs, job) apart;  /* ready, and slotless or running together */
+    RB_HEAD(ready_queue_shapes, ready_queue) ready_queue_shapes;
+    RB_HEAD(ready_queue_turns, ready_queue) ready_queues; /* by the turn of their first jobs */
+    LIST_HEAD(, ready_queue) offered;                     /* may have a task for an idle worker */
+    RB_HEAD(apart_jobs, job) apart; /* ready, and slotless or running together */
     TAILQ_HEAD(, user) active_users;
     uint32_t active_count, recalled, kind_count;
-    uint64_t lineup_serial;
+    uint64_t queue_scan_serial;
     RB_HEAD(group_tree, group) groups;
     RB_HEAD(kind_tree, kind) kinds;
     family_t families[FAMILIES_KEPT];
@@ -98,7 +98,7 @@ struct core {
     TAILQ_HEAD(, job) touched;
     LIST_HEAD(, job) client_jobs;
     uint32_t job_count, unended_jobs;
-    bool offer; /* every lane is to be offered */
+    bool offer; /* every ready queue is to be offered */
 
     VECTOR(worker_t *) workers; /* by id, from 1 */
     RB_HEAD(worker_names, worker) worker_names;
@@ -114,17 +114,17 @@ RB_PROTOTYPE(user_names, user, by_name, )
 RB_PROTOTYPE(key_tree, known_key, entry, )
 RB_PROTOTYPE(span_tree, span, in_job, )
 RB_PROTOTYPE(waiting_tree, span, in_waiting, )
-RB_PROTOTYPE(stint_tree, stint, in_job, )
+RB_PROTOTYPE(job_worker_tree, job_worker, in_job, )
 RB_PROTOTYPE(job_ids, job, by_id, )
 RB_PROTOTYPE(job_ranks, job, by_rank, )
 RB_PROTOTYPE(job_keys, job, by_key, )
 RB_PROTOTYPE(job_names, job, by_name, )
-RB_PROTOTYPE(lane_jobs, job, in_lane, )
+RB_PROTOTYPE(ready_queue_jobs, job, in_ready_queue, )
 RB_PROTOTYPE(apart_jobs, job, in_apart, )
 RB_PROTOTYPE(dividing_jobs, job, in_dividing, )
-RB_PROTOTYPE(lane_turns, lane, in_turn, )
-RB_PROTOTYPE(own_lanes, lane, in_own_turn, )
-RB_PROTOTYPE(open_lanes, lane, in_lineup, )
+RB_PROTOTYPE(ready_queue_turns, ready_queue, in_turn, )
+RB_PROTOTYPE(own_ready_queues, ready_queue, in_own_turn, )
+RB_PROTOTYPE(open_ready_queues, ready_queue, in_queue_scan, )
 RB_PROTOTYPE(group_tree, group, entry, )
 RB_PROTOTYPE(kind_tree, kind, entry, )
 RB_PROTOTYPE(mark_tree, mark, entry, )
@@ -136,9 +136,9 @@ RB_PROTOTYPE(worker_peers, worker, by_peer, )
 /* apply.c */
 void state_apply(core_t *core, const record_t *record);
 void state_free(core_t *core);
-stint_t *stint_get(job_t *job, worker_t *worker);
-void stint_free(stint_t *stint);
-void stint_review_later(stint_t *stint);
+job_worker_t *job_worker_get(job_t *job, worker_t *worker);
+void job_worker_free(job_worker_t *job_worker);
+void job_worker_review_later(job_worker_t *job_worker);
 void job_touch(core_t *core, job_t *job);
 void job_changed(core_t *core, job_t *job);
 
@@ -163,17 +163,17 @@ uint32_t widths_fit(const job_t *job, uint32_t first, uint32_t most,
 void job_options_take(core_t *core, job_t *job, const Pb__JobOptions *options);
 void job_options_release(core_t *core, job_t *job);
 
-/* lanes.c */
+/* ready queues.c */
 int job_turn_order(const job_t *a, const job_t *b);
 void job_set_ready(core_t *core, job_t *job, bool ready);
 job_t *job_first_ready(core_t *core);
-lane_t *lane_of(core_t *core, job_t *job); /* of a ready one */
-void lane_set_offered(core_t *core, lane_t *lane, bool offered);
+ready_queue_t *ready_queue_of(core_t *core, job_t *job); /* of a ready one */
+void ready_queue_set_offered(core_t *core, ready_queue_t *ready_queue, bool offered);
 void job_offer(core_t *core, job_t *job); /* it may now have a task for an idle worker */
 
 /* booking.c */
 double job_task_charge(const job_t *job); /* what one that is held adds to its user's score */
-void booking_change(core_t *core, stint_t *stint, const span_row_t *lease, int sign);
+void booking_change(core_t *core, job_worker_t *job_worker, const span_row_t *lease, int sign);
 uint64_t count_in_use(const counts_t *counts, const char *name);
 void counts_free(counts_t *counts);
 uint64_t named_count(named_counts_t counts, const char *name, uint64_t otherwise);
@@ -192,7 +192,7 @@ job_t *job_keyed(core_t *core, uint32_t owner, const job_key_t *key);
 worker_t *worker_find(const core_t *core, uint32_t id);
 worker_t *worker_named(core_t *core, const char *name, uint32_t scope);
 worker_t *worker_at(core_t *core, peer_t peer);
-stint_t *stint_find(job_t *job, worker_t *worker);
+job_worker_t *job_worker_find(job_t *job, worker_t *worker);
 span_t *span_from(job_t *job, uint32_t task); /* the one that holds it, or else the next */
 span_t *span_holding(job_t *job, uint32_t task);
 void worker_list_set(core_t *core, worker_list_t list, worker_t *worker, bool member);

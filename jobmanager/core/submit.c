@@ -1,7 +1,7 @@
 /* Submit makes a job, once for each key. Append adds tasks to an open or staged one; `first` says
  * where they go, so that a repeat adds nothing. Both answer with the job. */
-#include "jobmanager/core/clients.h"
 #include "jobmanager/core/answers.h"
+#include "jobmanager/core/clients.h"
 #include "jobmanager/core/pace.h"
 #include "jobmanager/core/tasks.h"
 

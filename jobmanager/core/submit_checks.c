@@ -1,5 +1,5 @@
 /* What a Submit or an Append has to be. */
-#include "common/task_values.h"
+#include "common/task/task_values.h"
 #include "jobmanager/core/tasks.h"
 
 #include <string.h>

@@ -28,16 +28,17 @@ void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t
 void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why);
 
 /* verdicts.c */
-void verdict_on_pass(core_t *core, stint_t *stint, const span_row_t *part);
-void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const outcome_t *outcome);
-void verdict_on_no_directory(core_t *core, stint_t *stint);
-void verdict_on_member_failure(core_t *core, stint_t *stint, span_row_t part,
+void verdict_on_pass(core_t *core, job_worker_t *job_worker, const span_row_t *part);
+void verdict_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
+                        const outcome_t *outcome);
+void verdict_on_no_directory(core_t *core, job_worker_t *job_worker);
+void verdict_on_member_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
                                const outcome_t *outcome);
 void verdicts_review(core_t *core, job_t *job);
 void verdicts_close(core_t *core, job_t *job);
 void verdicts_on_end(core_t *core, job_t *job);
 void verdicts_recover(core_t *core, job_t *job);
-bool stint_is_witness(const stint_t *stint);
+bool job_worker_is_witness(const job_worker_t *job_worker);
 
 /* jobs.c */
 void jobs_settle(core_t *core);

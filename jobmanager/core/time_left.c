@@ -1,11 +1,11 @@
 /* How long a job still needs. */
-#include "jobmanager/core/lineup.h"
 #include "jobmanager/core/pace.h"
+#include "jobmanager/core/queue_scan.h"
 
 #include <math.h>
 
 #define JOBS_AHEAD_COUNTED 32
-#define STINTS_COUNTED 64
+#define JOB_WORKERS_COUNTED 64
 
 static double work_left(const job_t *job)
 {
@@ -21,15 +21,15 @@ static double running_survey(core_t *core, job_t *job, double *pace)
 {
     double longest = 0;
     uint32_t seen = 0, counted = 0;
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    RB_FOREACH (stint, stint_tree, &job->stints) {
-        const worker_t *worker = stint->worker;
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
+        const worker_t *worker = job_worker->worker;
 
-        if (++seen > STINTS_COUNTED)
+        if (++seen > JOB_WORKERS_COUNTED)
             break;
-        counted += stint->held;
-        *pace += MIN(stint->held * job->needs->cpus, worker->row.slots) *
+        counted += job_worker->held;
+        *pace += MIN(job_worker->held * job->needs->cpus, worker->row.slots) *
                  pace_beside(job, worker, worker->outside_load);
         for (size_t i = 0; i < worker->running.count; i++)
             if (worker->running.at[i].job == job->row.id)
@@ -48,7 +48,7 @@ int64_t pace_time_left(core_t *core, job_t *job)
     double pace = 0;
     double longest = running_survey(core, job, &pace);
     double work = work_left(job);
-    lineup_t lineup = lineup_start(core);
+    queue_scan_t scan = queue_scan_start(core);
     const job_t *ahead;
 
     workers_rank(core);
@@ -56,7 +56,7 @@ int64_t pace_time_left(core_t *core, job_t *job)
         return (int64_t)fmin(longest, DURATION_LIMIT);
     if (job->leased == 0)
         pace = core->capacity;
-    for (int i = 0; job->leased == 0 && (ahead = lineup_next(core, &lineup)) != job; i++) {
+    for (int i = 0; job->leased == 0 && (ahead = queue_scan_next(core, &scan)) != job; i++) {
         if (i == JOBS_AHEAD_COUNTED || ahead->work == 0)
             return 0;
         work += work_left(ahead);

@@ -2,7 +2,7 @@
  * Together, a success stands only once all have succeeded, and if one is lost all start again. */
 #include "jobmanager/core/answers.h"
 #include "jobmanager/core/dispatch.h"
-#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/queue_scan.h"
 #include "jobmanager/core/tasks.h"
 
 #define FEASIBLE_LASTS SECOND

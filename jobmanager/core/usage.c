@@ -1,6 +1,6 @@
 /* What each user has used, and ListUsage. These sums and the workers' speeds are stored a few
  * seconds late, so that they add nothing to a busy manager's commits. */
-#include "jobmanager/core/lineup.h"
+#include "jobmanager/core/queue_scan.h"
 #include "jobmanager/core/requests.h"
 
 #include <math.h>

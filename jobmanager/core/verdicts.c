@@ -22,10 +22,11 @@ static int64_t doubled(int64_t first, unsigned times, int64_t longest)
     return MIN(first << MIN(times, 16), longest);
 }
 
-bool stint_is_witness(const stint_t *stint)
+bool job_worker_is_witness(const job_worker_t *job_worker)
 {
-    return !stint || (stint->standing == STANDING_GOOD &&
-                      (stint->passed > 0 || (stint->streak < STREAK_LIMIT && !stint->blamed)));
+    return !job_worker ||
+           (job_worker->standing == STANDING_GOOD &&
+            (job_worker->passed > 0 || (job_worker->streak < STREAK_LIMIT && !job_worker->blamed)));
 }
 
 static bool witness_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor)
@@ -33,20 +34,21 @@ static bool witness_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor)
     return worker_other_exists(core, job, but, nor, true);
 }
 
-static void stint_set_aside(core_t *core, stint_t *stint, standing_t standing, int64_t how_long)
+static void job_worker_set_aside(core_t *core, job_worker_t *job_worker, standing_t standing,
+                                 int64_t how_long)
 {
-    stint->standing = standing;
-    stint->aside_until = core->now.steady + how_long;
-    stint_review_later(stint);
-    job_touch(core, stint->job);
-    dispatch_retract(core, stint->worker);
+    job_worker->standing = standing;
+    job_worker->aside_until = core->now.steady + how_long;
+    job_worker_review_later(job_worker);
+    job_touch(core, job_worker->job);
+    dispatch_retract(core, job_worker->worker);
 }
 
-static void stint_restore(core_t *core, stint_t *stint)
+static void job_worker_restore(core_t *core, job_worker_t *job_worker)
 {
-    stint->standing = STANDING_GOOD;
-    stint->strikes = 0;
-    job_offer(core, stint->job);
+    job_worker->standing = STANDING_GOOD;
+    job_worker->strikes = 0;
+    job_offer(core, job_worker->job);
 }
 
 static uint32_t task_retries(const job_t *job, uint32_t task)
@@ -69,56 +71,57 @@ static void failure_settle(core_t *core, job_t *job, span_row_t part)
     tasks_requeue(core, job, part);
 }
 
-static void parked_settle(core_t *core, stint_t *stint)
+static void parked_settle(core_t *core, job_worker_t *job_worker)
 {
-    while (!LIST_EMPTY(&stint->parked))
-        failure_settle(core, stint->job, LIST_FIRST(&stint->parked)->row);
+    while (!LIST_EMPTY(&job_worker->parked))
+        failure_settle(core, job_worker->job, LIST_FIRST(&job_worker->parked)->row);
 }
 
-static stint_t *suspect_of(core_t *core, job_t *job, const span_row_t *part)
+static job_worker_t *suspect_of(core_t *core, job_t *job, const span_row_t *part)
 {
-    return stint_get(job, worker_find(core, part->suspect));
+    return job_worker_get(job, worker_find(core, part->suspect));
 }
 
-static void suspect_acquit(core_t *core, stint_t *suspect)
+static void suspect_acquit(core_t *core, job_worker_t *suspect)
 {
     if (suspect->standing == STANDING_DOUBTED) {
-        stint_restore(core, suspect);
+        job_worker_restore(core, suspect);
         parked_settle(core, suspect);
     }
 }
 
-static void stint_blame(core_t *core, stint_t *stint)
+static void job_worker_blame(core_t *core, job_worker_t *job_worker)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
 
-    if (!stint->blamed) {
-        blame_row_t row = {job->row.id, stint->worker->row.id, stint->reason, stint->code, false};
+    if (!job_worker->blamed) {
+        blame_row_t row = {job->row.id, job_worker->worker->row.id, job_worker->reason,
+                           job_worker->code, false};
 
         core_record(core, (record_t){.kind = RECORD_BLAME, .blame = row});
         outbox_notice(core, true, "worker %s fails tasks of job %lu that succeed elsewhere",
-                      stint->worker->row.name, job->row.id);
+                      job_worker->worker->row.name, job->row.id);
     }
-    stint->passed = 0;
-    if (stint->standing != STANDING_BLAMED)
-        stint_set_aside(core, stint, STANDING_BLAMED,
-                        doubled(FIRST_ASIDE, stint->times_aside++, LONGEST_ASIDE));
-    while (!LIST_EMPTY(&stint->parked))
-        tasks_requeue(core, job, LIST_FIRST(&stint->parked)->row);
+    job_worker->passed = 0;
+    if (job_worker->standing != STANDING_BLAMED)
+        job_worker_set_aside(core, job_worker, STANDING_BLAMED,
+                             doubled(FIRST_ASIDE, job_worker->times_aside++, LONGEST_ASIDE));
+    while (!LIST_EMPTY(&job_worker->parked))
+        tasks_requeue(core, job, LIST_FIRST(&job_worker->parked)->row);
 }
 
-void verdict_on_pass(core_t *core, stint_t *stint, const span_row_t *part)
+void verdict_on_pass(core_t *core, job_worker_t *job_worker, const span_row_t *part)
 {
-    stint->passed += span_size(part);
-    stint->streak = stint->strikes = 0;
-    if (stint->standing != STANDING_GOOD)
-        stint_restore(core, stint);
-    parked_settle(core, stint);
+    job_worker->passed += span_size(part);
+    job_worker->streak = job_worker->strikes = 0;
+    if (job_worker->standing != STANDING_GOOD)
+        job_worker_restore(core, job_worker);
+    parked_settle(core, job_worker);
     if (part->trial) {
-        stint_t *suspect = suspect_of(core, stint->job, part);
+        job_worker_t *suspect = suspect_of(core, job_worker->job, part);
 
         if (suspect->passed == 0 || suspect->standing == STANDING_DOUBTED)
-            stint_blame(core, suspect);
+            job_worker_blame(core, suspect);
     }
 }
 
@@ -130,28 +133,29 @@ static bool failed_to_start(const outcome_t *outcome)
             (outcome->code == 126 || outcome->code == 127));
 }
 
-static void stint_doubt(core_t *core, stint_t *stint)
+static void job_worker_doubt(core_t *core, job_worker_t *job_worker)
 {
-    if (stint->standing == STANDING_GOOD)
-        stint_set_aside(core, stint, STANDING_DOUBTED, FIRST_ASIDE);
+    if (job_worker->standing == STANDING_GOOD)
+        job_worker_set_aside(core, job_worker, STANDING_DOUBTED, FIRST_ASIDE);
 }
 
-static void trial_open(core_t *core, stint_t *stint, span_row_t part, trial_t kind)
+static void trial_open(core_t *core, job_worker_t *job_worker, span_row_t part, trial_t kind)
 {
     part.trial = kind;
     part.tries = 1;
-    part.suspect = stint->worker->row.id;
-    tasks_requeue(core, stint->job, part);
+    part.suspect = job_worker->worker->row.id;
+    tasks_requeue(core, job_worker->job, part);
 }
 
 /* It failed again. On a worker that passes others, that is the task's own fault. */
-static void trial_on_failure(core_t *core, stint_t *stint, span_row_t part, bool start_fault)
+static void trial_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
+                             bool start_fault)
 {
-    job_t *job = stint->job;
-    bool telling = stint->passed > 0 && stint->streak < STREAK_LIMIT;
+    job_t *job = job_worker->job;
+    bool telling = job_worker->passed > 0 && job_worker->streak < STREAK_LIMIT;
 
     /* Only a worker that has passed nothing stops being a witness by failing. */
-    bool may_go_on = (start_fault && stint->passed == 0) || part.tries < TRIES_LIMIT;
+    bool may_go_on = (start_fault && job_worker->passed == 0) || part.tries < TRIES_LIMIT;
 
     if (!telling && may_go_on && witness_exists(core, job, part.suspect, part.worker)) {
         part.tries++;
@@ -162,86 +166,89 @@ static void trial_on_failure(core_t *core, stint_t *stint, span_row_t part, bool
     suspect_acquit(core, suspect_of(core, job, &part));
 }
 
-static void on_first_failure(core_t *core, stint_t *stint, span_row_t part, bool start_fault)
+static void on_first_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
+                             bool start_fault)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
 
-    if ((!start_fault && stint->passed > 0) || !witness_exists(core, job, part.worker, 0)) {
+    if ((!start_fault && job_worker->passed > 0) || !witness_exists(core, job, part.worker, 0)) {
         failure_settle(core, job, part);
     } else if (start_fault) {
-        if (stint->streak >= STREAK_LIMIT)
-            stint_doubt(core, stint);
-        trial_open(core, stint, part, TRIAL_START);
-    } else if (stint->strikes >= STREAK_LIMIT && stint->standing == STANDING_GOOD) {
-        stint_doubt(core, stint);
-        trial_open(core, stint, part, TRIAL_STREAK);
+        if (job_worker->streak >= STREAK_LIMIT)
+            job_worker_doubt(core, job_worker);
+        trial_open(core, job_worker, part, TRIAL_START);
+    } else if (job_worker->strikes >= STREAK_LIMIT && job_worker->standing == STANDING_GOOD) {
+        job_worker_doubt(core, job_worker);
+        trial_open(core, job_worker, part, TRIAL_STREAK);
     } else {
-        stint->parked_at = LIST_EMPTY(&stint->parked) ? core->now.steady : stint->parked_at;
+        job_worker->parked_at =
+            LIST_EMPTY(&job_worker->parked) ? core->now.steady : job_worker->parked_at;
         part.state = SPAN_PARKED;
         span_put(core, job, part);
     }
 }
 
-void verdict_on_failure(core_t *core, stint_t *stint, span_row_t part, const outcome_t *outcome)
+void verdict_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
+                        const outcome_t *outcome)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
     bool start_fault = failed_to_start(outcome);
 
-    stint->failures++;
+    job_worker->failures++;
     if (job->options->at_most_once && outcome->reason != PB__REASON__NOT_STARTED) {
         tasks_fail(core, job, part);
         return;
     }
-    if (stint->blamed && stint->passed == 0) {
+    if (job_worker->blamed && job_worker->passed == 0) {
         part.trial = TRIAL_NONE;
         tasks_requeue(core, job, part);
-        stint_blame(core, stint);
+        job_worker_blame(core, job_worker);
         return;
     }
-    if (!stint->blamed) {
-        stint->reason = outcome->reason;
-        stint->code = outcome->code;
+    if (!job_worker->blamed) {
+        job_worker->reason = outcome->reason;
+        job_worker->code = outcome->code;
     }
-    stint->streak += start_fault && stint->passed == 0 ? STREAK_LIMIT : 1;
-    stint->strikes++;
+    job_worker->streak += start_fault && job_worker->passed == 0 ? STREAK_LIMIT : 1;
+    job_worker->strikes++;
 
     /* It started here, so the worker where it did not stays in doubt. */
     if (part.trial == TRIAL_START && !start_fault)
         part.trial = TRIAL_NONE;
     if (part.trial)
-        trial_on_failure(core, stint, part, start_fault);
+        trial_on_failure(core, job_worker, part, start_fault);
     else
-        on_first_failure(core, stint, part, start_fault);
+        on_first_failure(core, job_worker, part, start_fault);
 }
 
 /* Tasks that run together cannot be tried one by one, so they start again without that worker. */
-void verdict_on_member_failure(core_t *core, stint_t *stint, span_row_t part,
+void verdict_on_member_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
                                const outcome_t *outcome)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
 
     if (failed_to_start(outcome) && !job->options->at_most_once && part.tries < TRIES_LIMIT) {
-        stint_set_aside(core, stint, STANDING_BLAMED, LONGEST_ASIDE);
+        job_worker_set_aside(core, job_worker, STANDING_BLAMED, LONGEST_ASIDE);
         job_extras(job)->feasible_until = 0;
         if (together_is_feasible(core, job)) {
             part.tries++;
             tasks_requeue(core, job, part);
             return;
         }
-        stint_restore(core, stint);
+        job_worker_restore(core, job_worker);
         job_extras(job)->feasible_until = 0;
     }
     failure_settle(core, job, part);
 }
 
-void verdict_on_no_directory(core_t *core, stint_t *stint)
+void verdict_on_no_directory(core_t *core, job_worker_t *job_worker)
 {
-    if (stint->standing != STANDING_NO_DIRECTORY)
-        stint_set_aside(core, stint, STANDING_NO_DIRECTORY,
-                        doubled(DIRECTORY_RECHECK, stint->times_aside++, LONGEST_ASIDE));
+    if (job_worker->standing != STANDING_NO_DIRECTORY)
+        job_worker_set_aside(core, job_worker, STANDING_NO_DIRECTORY,
+                             doubled(DIRECTORY_RECHECK, job_worker->times_aside++, LONGEST_ASIDE));
 }
 
-static bool trial_is_open(job_t *job, const stint_t *suspect)
+static bool trial_is_open(job_t *job, const job_worker_t *suspect)
 {
     span_t *span;
 
@@ -251,27 +258,27 @@ static bool trial_is_open(job_t *job, const stint_t *suspect)
     return false;
 }
 
-static bool stint_may_reach_trial(const stint_t *stint)
+static bool job_worker_may_reach_trial(const job_worker_t *job_worker)
 {
-    const job_t *job = stint->job;
+    const job_t *job = job_worker->job;
 
-    return stint->worker->row.presence == WORKER_PRESENT && !stint->worker->row.drained &&
+    return job_worker->worker->row.presence == WORKER_PRESENT && !job_worker->worker->row.drained &&
            (job->row.cursor <= job->row.total ||
-            (stint->held > 0 && stint->strikes + stint->held >= STREAK_LIMIT));
+            (job_worker->held > 0 && job_worker->strikes + job_worker->held >= STREAK_LIMIT));
 }
 
 /* Whether the job's failures were all on this worker, and its successes all on others. What was
  * counted before a restart of the manager is not known. */
-static bool stint_fails_alone(const stint_t *stint)
+static bool job_worker_fails_alone(const job_worker_t *job_worker)
 {
-    job_t *job = stint->job;
+    job_t *job = job_worker->job;
     uint32_t passed = 0;
-    stint_t *other;
+    job_worker_t *other;
 
-    if (stint->passed > 0 || stint->failures < MAX(job->row.failed, 1))
+    if (job_worker->passed > 0 || job_worker->failures < MAX(job->row.failed, 1))
         return false;
-    RB_FOREACH (other, stint_tree, &job->stints) {
-        if (other != stint && other->failures > 0)
+    RB_FOREACH (other, job_worker_tree, &job->job_workers) {
+        if (other != job_worker && other->failures > 0)
             return false;
         passed += other->passed;
     }
@@ -280,65 +287,66 @@ static bool stint_fails_alone(const stint_t *stint)
 
 /* For a job that runs out of tasks before the tenth failure. True while the question is open. One
  * failure is no reason to run a task again, and one with a retry goes to another worker anyway. */
-static bool short_streak_review(core_t *core, stint_t *stint)
+static bool short_streak_review(core_t *core, job_worker_t *job_worker)
 {
-    job_t *job = stint->job;
-    const span_t *parked = LIST_FIRST(&stint->parked);
+    job_t *job = job_worker->job;
+    const span_t *parked = LIST_FIRST(&job_worker->parked);
 
-    if (!parked || stint->standing != STANDING_GOOD || job->options->max_fails ||
+    if (!parked || job_worker->standing != STANDING_GOOD || job->options->max_fails ||
         parked->row.failures < task_retries(job, parked->row.first) ||
-        stint->strikes + stint->held < 2 || !stint_fails_alone(stint))
+        job_worker->strikes + job_worker->held < 2 || !job_worker_fails_alone(job_worker))
         return false;
-    if (job->row.succeeded == 0 || stint->held > 0)
-        return job->leased > 0 && core->now.steady < stint->parked_at + WAIT_FOR_WITNESS;
-    stint_doubt(core, stint);
-    trial_open(core, stint, parked->row, TRIAL_STREAK);
+    if (job->row.succeeded == 0 || job_worker->held > 0)
+        return job->leased > 0 && core->now.steady < job_worker->parked_at + WAIT_FOR_WITNESS;
+    job_worker_doubt(core, job_worker);
+    trial_open(core, job_worker, parked->row, TRIAL_STREAK);
     return true;
 }
 
 void verdicts_on_end(core_t *core, job_t *job)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
     if (job->row.failed == 0 || job->row.succeeded == 0 || job_runs_together(job))
         return;
-    RB_FOREACH (stint, stint_tree, &job->stints) {
-        blame_row_t row = {job->row.id, stint->worker->row.id, stint->reason, stint->code, true};
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
+        blame_row_t row = {job->row.id, job_worker->worker->row.id, job_worker->reason,
+                           job_worker->code, true};
 
-        if (!stint->blamed && (stint->failures > 1 || job->row.total <= STREAK_LIMIT) &&
-            stint_fails_alone(stint))
+        if (!job_worker->blamed && (job_worker->failures > 1 || job->row.total <= STREAK_LIMIT) &&
+            job_worker_fails_alone(job_worker))
             core_record(core, (record_t){.kind = RECORD_BLAME, .blame = row});
     }
 }
 
-static void stint_review(core_t *core, stint_t *stint)
+static void job_worker_review(core_t *core, job_worker_t *job_worker)
 {
-    job_t *job = stint->job;
-    bool doubted = stint->standing == STANDING_DOUBTED;
+    job_t *job = job_worker->job;
+    bool doubted = job_worker->standing == STANDING_DOUBTED;
 
-    if (stint->standing != STANDING_GOOD && core->now.steady >= stint->aside_until) {
-        if (doubted && trial_is_open(job, stint))
-            stint->aside_until = core->now.steady + FIRST_ASIDE;
+    if (job_worker->standing != STANDING_GOOD && core->now.steady >= job_worker->aside_until) {
+        if (doubted && trial_is_open(job, job_worker))
+            job_worker->aside_until = core->now.steady + FIRST_ASIDE;
         else
-            stint_restore(core, stint);
+            job_worker_restore(core, job_worker);
     }
-    if ((doubted || !LIST_EMPTY(&stint->parked)) &&
-        !witness_exists(core, job, stint->worker->row.id, 0)) {
-        suspect_acquit(core, stint);
-        parked_settle(core, stint);
+    if ((doubted || !LIST_EMPTY(&job_worker->parked)) &&
+        !witness_exists(core, job, job_worker->worker->row.id, 0)) {
+        suspect_acquit(core, job_worker);
+        parked_settle(core, job_worker);
     }
-    if (stint->standing != STANDING_DOUBTED && !stint_may_reach_trial(stint) &&
-        !short_streak_review(core, stint))
-        parked_settle(core, stint);
-    if (stint->standing == STANDING_GOOD && LIST_EMPTY(&stint->parked)) {
-        LIST_REMOVE(stint, in_review);
-        stint->under_review = false;
+    if (job_worker->standing != STANDING_DOUBTED && !job_worker_may_reach_trial(job_worker) &&
+        !short_streak_review(core, job_worker))
+        parked_settle(core, job_worker);
+    if (job_worker->standing == STANDING_GOOD && LIST_EMPTY(&job_worker->parked)) {
+        LIST_REMOVE(job_worker, in_review);
+        job_worker->under_review = false;
     }
 }
 
 void verdicts_review(core_t *core, job_t *job)
 {
-    stint_t *stint, *next_stint;
+    job_worker_t *job_worker, *next_job_worker;
     span_t *span, *next_span;
 
     /* Settling a trial frees or moves that span alone. */
@@ -350,19 +358,19 @@ void verdicts_review(core_t *core, job_t *job)
             suspect_acquit(core, suspect_of(core, job, &part));
         }
     }
-    LIST_FOREACH_SAFE (stint, &job->reviews, in_review, next_stint)
-        stint_review(core, stint);
+    LIST_FOREACH_SAFE (job_worker, &job->reviews, in_review, next_job_worker)
+        job_worker_review(core, job_worker);
 }
 
 /* The job is being cut short, so its provisional failures stand. */
 void verdicts_close(core_t *core, job_t *job)
 {
-    stint_t *stint;
+    job_worker_t *job_worker;
 
     while (!LIST_EMPTY(&job->trials))
         failure_settle(core, job, LIST_FIRST(&job->trials)->row);
-    LIST_FOREACH (stint, &job->reviews, in_review)
-        parked_settle(core, stint);
+    LIST_FOREACH (job_worker, &job->reviews, in_review)
+        parked_settle(core, job_worker);
 }
 
 /* Standings are not stored, but the spans say enough to go on with each open question. */
@@ -372,15 +380,15 @@ void verdicts_recover(core_t *core, job_t *job)
 
     RB_FOREACH (span, span_tree, &job->spans) {
         if (span->row.trial) {
-            stint_t *suspect = suspect_of(core, job, &span->row);
+            job_worker_t *suspect = suspect_of(core, job, &span->row);
 
             suspect->streak = STREAK_LIMIT;
-            stint_doubt(core, suspect);
+            job_worker_doubt(core, suspect);
         } else if (span->row.state == SPAN_PARKED) {
-            stint_t *stint = stint_get(job, worker_find(core, span->row.worker));
+            job_worker_t *job_worker = job_worker_get(job, worker_find(core, span->row.worker));
 
-            stint->streak++;
-            stint->strikes++;
+            job_worker->streak++;
+            job_worker->strikes++;
         }
     }
 }

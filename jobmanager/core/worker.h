@@ -14,7 +14,7 @@ typedef VECTOR(struct count_in_use {
 /* What leases have taken of a worker. */
 typedef struct {
     uint32_t cpus, extra;
-    uint32_t behind; /* as in stint_t, and not among `cpus` */
+    uint32_t behind; /* as in job_worker_t, and not among `cpus` */
     uint64_t memory;
     uint32_t card_parts[GPUS_LIMIT];
     counts_t counts;
@@ -44,8 +44,8 @@ struct worker {
     worker_row_t row;
     RB_ENTRY(worker) by_name, by_peer;
     worker_link_t links[WORKER_LISTS];
-    LIST_HEAD(, stint) stints;
-    uint32_t held, suspects, twins;
+    LIST_HEAD(, job_worker) job_workers;
+    uint32_t held, suspects, speculative_attempts;
     booked_t booked;
     double speeds[2];  /* of a core, and of a card */
     float evidence[2]; /* for each speed: one over the variance that its tasks leave */

@@ -50,7 +50,7 @@ static void running_list(arena_t *arena, const worker_t *worker, Pb__WorkerInfo 
 
 static uint32_t worker_busy(core_t *core, const worker_t *worker)
 {
-    uint32_t busy = worker->peer ? worker->dying + worker->twins : 0;
+    uint32_t busy = worker->peer ? worker->dying + worker->speculative_attempts : 0;
 
     for (size_t i = 0; i < worker->running.count; i++) {
         const job_t *job = job_find(core, worker->running.at[i].job);

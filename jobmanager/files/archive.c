@@ -1,9 +1,9 @@
 #include "jobmanager/files/archive.h"
 
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/files/disk.h"
-#include "jobmanager/files/seal.h"
+#include "jobmanager/files/trailer.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -39,7 +39,7 @@ bool stored_verify(int fd, const char *path, const stored_name_t *name)
     digest_t found;
 
     if (name->task)
-        return seal_verify(fd, path);
+        return trailer_verify(fd, path);
     if (!file_digest(fd, &found))
         return false;
     errno = EBADMSG;
@@ -186,7 +186,7 @@ static bool all_pack(packer_t *packer, uint64_t *size)
         return false;
     }
     *size = digester_size(packer->digester);
-    return seal_write(packer->fd, BACKUP_ARCHIVE, &packer->digester);
+    return trailer_write(packer->fd, BACKUP_ARCHIVE, &packer->digester);
 }
 
 bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault)

@@ -1,8 +1,8 @@
 /* A backup is a tar file of the database and the stored files. Those carry their own digests, in
- * their names and seals. The first member is the database's digest, and an empty one ends it. */
+ * their names and trailers. The first member is the database's digest, and an empty one ends it. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 #include "jobmanager/files/names.h"
 
 #define DATABASE_FILE "jobmanager.db"
@@ -14,7 +14,7 @@
 #define ARCHIVE_LAST "end"
 
 /* Packs DATABASE_COPY and the stored files into BACKUP_ARCHIVE, leaving `reserve` bytes free, and
- * seals that. Jobs' files that are damaged are left out, and listed. */
+ * trailers that. Jobs' files that are damaged are left out, and listed. */
 bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault);
 
 /* Unpacks one into the current folder. Damage to a stored file harms only its job, so that is

@@ -1,9 +1,9 @@
 /* A backup from version 0.1.0 lacks the first and last members. Its files are checked when they
  * are upgraded. */
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/files/archive.h"
-#include "jobmanager/files/shelf.h"
+#include "jobmanager/files/file_store.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -107,7 +107,7 @@ bool archive_unpack(int fd, const char *name, size_t *damaged, fault_t *fault)
     archive_read_support_filter_all(self.tar);
     all_unpack(&self, fd);
     for (size_t i = 0; i < self.blobs.count; i++)
-        shelf_distrust(&arena, &self.blobs.at[i]);
+        file_store_distrust(&arena, &self.blobs.at[i]);
     if (self.problem)
         fault_record(fault, FAULT_INPUT, "cannot restore '%s': %s", name, self.problem);
     archive_read_free(self.tar);

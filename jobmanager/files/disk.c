@@ -1,7 +1,7 @@
 #include "jobmanager/files/disk.h"
 
-#include "common/limits.h"
-#include "common/mem.h"
+#include "common/base/limits.h"
+#include "common/base/mem.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>

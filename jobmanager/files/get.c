@@ -1,17 +1,17 @@
 /* A blob's reader checks all of it against its name. Of a stream, a whole piece goes with its
  * proof, for the reader to check; anything less is checked here, by way of the piece that holds it.
  */
-#include "common/fs.h"
-#include "common/log.h"
-#include "jobmanager/files/seal.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/files/serving.h"
+#include "jobmanager/files/trailer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void reading_note(shelf_t *shelf, int fd, const Pb__Chunk *chunk)
+static void reading_note(file_store_t *file_store, int fd, const Pb__Chunk *chunk)
 {
     uint64_t from = chunk->offset, to = from + chunk->data.len;
     struct stat status;
@@ -19,7 +19,7 @@ static void reading_note(shelf_t *shelf, int fd, const Pb__Chunk *chunk)
     if (chunk->size < FS_PASSING_SIZE || fstat(fd, &status) != 0)
         return;
 
-    reading_t *reading = &shelf->readings[status.st_ino % READINGS_KEPT];
+    reading_t *reading = &file_store->readings[status.st_ino % READINGS_KEPT];
     bool same = reading->inode == status.st_ino && reading->next < chunk->size;
 
     *reading = (reading_t){status.st_ino, to, same && (reading->shared || reading->next != from)};
@@ -57,35 +57,36 @@ static bool piece_read(const place_t *place, int fd, const Pb__Get *get, Pb__Chu
 static bool sealed_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
 {
     merkle_proof_t proof;
-    seal_t seal;
+    trailer_t trailer;
 
-    if (!seal_read(fd, place->path, &seal))
+    if (!trailer_read(fd, place->path, &trailer))
         return false;
-    chunk->size = seal.size;
-    if (get->offset >= seal.size)
+    chunk->size = trailer.size;
+    if (get->offset >= trailer.size)
         return true;
 
-    digest_piece_t piece = {.file_size = seal.size};
+    digest_piece_t piece = {.file_size = trailer.size};
 
     if (!piece_read(place, fd, get, chunk, &piece) ||
-        !seal_prove(fd, &seal, get->offset / DIGEST_PIECE, &proof))
+        !trailer_prove(fd, &trailer, get->offset / DIGEST_PIECE, &proof))
         return false;
     piece.proof_size = proof.count * DIGEST_SIZE;
     piece.proof = arena_copy(place->arena, proof.path, piece.proof_size);
     if (chunk->data.len == piece.size) {
         chunk->proof = (ProtobufCBinaryData){piece.proof_size, (uint8_t *)piece.proof};
         chunk->digest.len = DIGEST_SIZE;
-        chunk->digest.data = arena_copy(place->arena, &seal.digest, DIGEST_SIZE);
+        chunk->digest.data = arena_copy(place->arena, &trailer.digest, DIGEST_SIZE);
     }
     errno = EBADMSG;
-    return (chunk->digest.len && !get->damaged) || digest_confirms_piece(seal.digest.bytes, &piece);
+    return (chunk->digest.len && !get->damaged) ||
+           digest_confirms_piece(trailer.digest.bytes, &piece);
 }
 
 /* Of a running attempt's stream, as much as has its worker's digest. The worker still has it all,
  * so a damaged part only has to go. */
 static void part_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
 {
-    part_t *part = part_find(place->shelf, place->part);
+    part_t *part = part_find(place->file_store, place->part);
 
     chunk->size = part ? part->confirmed : 0;
     if (!part || get->offset >= chunk->size)
@@ -102,14 +103,14 @@ static void part_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
     chunk->size = chunk->data.len = 0;
 }
 
-bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
+bool file_store_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
 {
     bool is_blob = !place->name.task && !get->file->backup;
 
     if (is_blob)
-        shelf_put_back(place->arena, &place->name);
+        file_store_put_back(place->arena, &place->name);
     if (get->damaged && is_blob)
-        shelf_distrust(place->arena, &place->name);
+        file_store_distrust(place->arena, &place->name);
     chunk->offset = get->offset;
 
     int fd = open(place->path, O_RDONLY | O_CLOEXEC);
@@ -125,7 +126,7 @@ bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
     int cause = errno;
 
     if (got)
-        reading_note(place->shelf, fd, chunk);
+        reading_note(place->file_store, fd, chunk);
     close(fd);
     errno = cause;
     return got;

@@ -1,8 +1,8 @@
 /* Replaces a blob that a reader has found damaged. It leaves the pool, so that its owner's next
  * submit sends it again, and that copy then takes its place in every job. A false report costs
  * only the sending. */
-#include "common/log.h"
-#include "jobmanager/files/shelf.h"
+#include "common/base/log.h"
+#include "jobmanager/files/file_store.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static void holders_relink(arena_t *arena, const stored_name_t *blob, const char
     unlink(damaged_path(arena, pooled));
 }
 
-void shelf_distrust(arena_t *arena, const stored_name_t *blob)
+void file_store_distrust(arena_t *arena, const stored_name_t *blob)
 {
     char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
     struct stat in_pool, in_job;
@@ -46,7 +46,7 @@ void shelf_distrust(arena_t *arena, const stored_name_t *blob)
         log_fault("the stored file '%s' is damaged: check the disk", pooled);
 }
 
-void shelf_mend(arena_t *arena, const stored_name_t *blob)
+void file_store_mend(arena_t *arena, const stored_name_t *blob)
 {
     char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
 

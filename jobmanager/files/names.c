@@ -29,14 +29,14 @@ static char *file_name(arena_t *arena, const stored_name_t *name)
                       : arena_string(arena, digest_name(name->digest.bytes).text);
 }
 
-char *shelf_folder_path(arena_t *arena, const job_folder_t *folder)
+char *file_store_folder_path(arena_t *arena, const job_folder_t *folder)
 {
     return arena_format(arena, FILES_FOLDER "/%s", folder_name(arena, folder));
 }
 
 char *stored_path(arena_t *arena, const stored_name_t *name)
 {
-    return arena_format(arena, "%s/%s", shelf_folder_path(arena, &name->folder),
+    return arena_format(arena, "%s/%s", file_store_folder_path(arena, &name->folder),
                         file_name(arena, name));
 }
 
@@ -54,14 +54,14 @@ char *stored_pool_path(arena_t *arena, uint32_t owner, const digest_t *digest)
     return arena_format(arena, BLOBS_FOLDER "/%u/%s", owner, digest_name(digest->bytes).text);
 }
 
-char *shelf_uses_path(arena_t *arena, const job_folder_t *folder)
+char *file_store_uses_path(arena_t *arena, const job_folder_t *folder)
 {
     return arena_format(arena, USES_FOLDER "/%s", folder_name(arena, folder));
 }
 
 char *stored_use_path(arena_t *arena, const stored_name_t *blob)
 {
-    return arena_format(arena, "%s/%s", shelf_uses_path(arena, &blob->folder),
+    return arena_format(arena, "%s/%s", file_store_uses_path(arena, &blob->folder),
                         file_name(arena, blob));
 }
 
@@ -103,7 +103,7 @@ static bool key_take(const char *text, job_key_t *key)
            sodium_hex2bin(key->bytes, JOB_KEY_SIZE, text, KEY_DIGITS, NULL, NULL, NULL) == 0;
 }
 
-bool shelf_folder_parse(const char *path, job_folder_t *folder)
+bool file_store_folder_parse(const char *path, job_folder_t *folder)
 {
     const char *key = owner_take(path, &folder->owner);
 

@@ -1,6 +1,6 @@
 /* Where bulk bytes lie on the manager's disk. Paths are relative: it runs in its state folder.
  *
- *   files/OWNER-JOBKEY/TASK.ATTEMPT.STREAM   what an attempt wrote, and then its seal
+ *   files/OWNER-JOBKEY/TASK.ATTEMPT.STREAM   what an attempt wrote, and then its trailer
  *   files/OWNER-JOBKEY/DIGEST                a blob that the job uses: a hard link to...
  *   blobs/OWNER/DIGEST                       ...the one copy of it that its owner has sent
  *   parts/OWNER-JOBKEY.TASK.ATTEMPT.STREAM   a stream on its way in
@@ -11,7 +11,7 @@
  * A blob goes when its last job does, and its link count says when that is. */
 #pragma once
 
-#include "common/digest.h"
+#include "common/files/digest.h"
 #include "jobmanager/core/batch.h"
 
 #define FILES_FOLDER "files"
@@ -34,11 +34,11 @@ typedef VECTOR(stored_name_t) stored_names_t;
 
 stored_name_t stored_name_of(const job_folder_t *folder, const Pb__FileRef *file);
 
-char *shelf_folder_path(arena_t *arena, const job_folder_t *folder);
+char *file_store_folder_path(arena_t *arena, const job_folder_t *folder);
 char *stored_path(arena_t *arena, const stored_name_t *name);
 char *stored_part_path(arena_t *arena, const stored_name_t *name);
 char *stored_pool_path(arena_t *arena, uint32_t owner, const digest_t *digest);
-char *shelf_uses_path(arena_t *arena, const job_folder_t *folder);
+char *file_store_uses_path(arena_t *arena, const job_folder_t *folder);
 char *stored_use_path(arena_t *arena, const stored_name_t *blob);
 char *stored_damage_path(arena_t *arena, const stored_name_t *stream);
 
@@ -46,7 +46,7 @@ char *stored_damage_path(arena_t *arena, const stored_name_t *stream);
 char *stored_holders_pattern(arena_t *arena, const stored_name_t *blob);
 
 /* These take whole paths. A blob in the pool or on its way in has no job's key. */
-bool shelf_folder_parse(const char *path, job_folder_t *folder);
+bool file_store_folder_parse(const char *path, job_folder_t *folder);
 bool stored_path_parse(const char *path, stored_name_t *name);
 stored_names_t stored_names_matching(const char *pattern);
 

@@ -1,10 +1,10 @@
 /* A file takes its name only when all of it has its sender's digest and is on disk. After any
  * failure to write, sync or close, pages may be lost, so all that has come is thrown away. */
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/files/disk.h"
-#include "jobmanager/files/seal.h"
 #include "jobmanager/files/serving.h"
+#include "jobmanager/files/trailer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +46,7 @@ static char *place_pool_path(const place_t *place)
 /* Gives the job the file at `from`, by link() or rename(). */
 static bool job_give(const place_t *place, const char *from, int give(const char *, const char *))
 {
-    char *folder = shelf_folder_path(place->arena, &place->name.folder);
+    char *folder = file_store_folder_path(place->arena, &place->name.folder);
 
     if (!folder_ensure(folder, FILES_FOLDER))
         return false;
@@ -66,11 +66,11 @@ static check_t blob_find(const place_t *place, part_t *part, const Pb__Put *put)
 static bool stream_is_held(const place_t *place, const Pb__Put *put)
 {
     int fd = open(place->path, O_RDONLY | O_CLOEXEC);
-    seal_t seal;
+    trailer_t trailer;
 
     return fd >= 0 &&
-           fs_close(fd, seal_read(fd, place->path, &seal) && seal.size == put->size &&
-                            memcmp(&seal.digest, put->digest.data, DIGEST_SIZE) == 0) &&
+           fs_close(fd, trailer_read(fd, place->path, &trailer) && trailer.size == put->size &&
+                            memcmp(&trailer.digest, put->digest.data, DIGEST_SIZE) == 0) &&
            job_give(place, place->path, link);
 }
 
@@ -80,16 +80,16 @@ static bool blob_file(const place_t *place)
     char *pool = arena_format(place->arena, BLOBS_FOLDER "/%u", place->name.folder.owner);
 
     if (access(place_pool_path(place), F_OK) == 0)
-        shelf_distrust(place->arena, &place->name);
+        file_store_distrust(place->arena, &place->name);
     unlink(place->path);
     if (!folder_ensure(pool, BLOBS_FOLDER) || !job_give(place, place->part, link) ||
         rename(place->part, place_pool_path(place)) != 0)
         return false;
-    shelf_mend(place->arena, &place->name);
+    file_store_mend(place->arena, &place->name);
     return true;
 }
 
-/* Hashes what an earlier run of the manager received. More than was announced is a seal that was
+/* Hashes what an earlier run of the manager received. More than was announced is a trailer that was
  * cut short, or another file's. */
 static bool part_resume(part_t *part, int fd, uint64_t most)
 {
@@ -132,8 +132,9 @@ static bool part_write(const place_t *place, part_t *part, int fd, const Pb__Put
         return fail_with(EBADMSG);
     part->confirmed = stored->size;
     stored->complete = put->finish;
-    return !put->finish || ((!place->name.task || seal_write(fd, place->path, &part->digester)) &&
-                            fdatasync(fd) == 0);
+    return !put->finish ||
+           ((!place->name.task || trailer_write(fd, place->path, &part->digester)) &&
+            fdatasync(fd) == 0);
 }
 
 static bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored)
@@ -155,7 +156,7 @@ static bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb_
  * use half of the reserve that new work has to leave. */
 static bool put_fits(const place_t *place, const Pb__Put *put)
 {
-    uint64_t reserve = place->shelf->reserve / (place->name.task ? 2 : 1);
+    uint64_t reserve = place->file_store->reserve / (place->name.task ? 2 : 1);
     struct stat status;
     uint64_t here = stat(place->part, &status) == 0 ? (uint64_t)status.st_size : 0;
 
@@ -194,12 +195,12 @@ static check_t copy_find(const place_t *place, part_t *part, const Pb__Put *put)
     return blob_find(place, part, put);
 }
 
-bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored)
+bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored)
 {
     if (!put_is_consistent(place, put))
         return fail_with(EBADMSG);
 
-    part_t *part = part_ensure(place->shelf, place->part);
+    part_t *part = part_ensure(place->file_store, place->part);
     check_t copy = copy_find(place, part, put);
 
     if (copy == CHECK_UNFINISHED)
@@ -214,10 +215,10 @@ bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored)
         stored->complete = true;
     }
     if (taken && stored->complete && !place->name.task) {
-        shelf_note_use(place->arena, &place->name);
+        file_store_note_use(place->arena, &place->name);
         blob_trust(place, copy != CHECK_TRUSTED);
     }
     if (!taken || stored->complete)
-        shelf_drop_part(place->shelf, place->part);
+        file_store_drop_part(place->file_store, place->part);
     return taken;
 }

@@ -1,11 +1,11 @@
 #include "jobmanager/files/rehash.h"
 
-#include "common/fs.h"
-#include "common/id_hash.h"
-#include "common/log.h"
-#include "common/manifest.h"
-#include "common/results_stream.h"
-#include "jobmanager/files/seal.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
+#include "common/files/id_hash.h"
+#include "common/files/results_stream.h"
+#include "common/task/manifest.h"
+#include "jobmanager/files/trailer.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -348,7 +348,7 @@ void rehash_stream(rehash_t *self, uint32_t task, uint32_t attempt, Pb__Stream s
     int fd = open(path, O_RDWR | O_CLOEXEC);
 
     if (fd < 0 || !fs_close(fd, (stream != PB__STREAM__FILES || results_rehash(fd, size)) &&
-                                    seal_make(fd, path, size)))
+                                    trailer_make(fd, path, size)))
         failure_note(self, path);
     path_keep(self, path);
     arena_clear(&arena);

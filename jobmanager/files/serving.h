@@ -1,7 +1,7 @@
-/* What shelf.c, put.c and get.c share. Failures leave their cause in errno. */
+/* What file store.c, put.c and get.c share. Failures leave their cause in errno. */
 #pragma once
 
-#include "jobmanager/files/shelf.h"
+#include "jobmanager/files/file_store.h"
 
 #include <time.h>
 
@@ -33,7 +33,7 @@ typedef struct {
     int64_t until;
 } trusted_t;
 
-struct shelf {
+struct file_store {
     uint64_t reserve;
     reading_t readings[READINGS_KEPT]; /* by inode */
     trusted_t trusted[TRUSTED_KEPT];   /* likewise */
@@ -41,14 +41,14 @@ struct shelf {
 };
 
 typedef struct {
-    shelf_t *shelf;
+    file_store_t *file_store;
     arena_t *arena;
     stored_name_t name;
     char *path, *part;
 } place_t;
 
-part_t *part_find(const shelf_t *shelf, const char *path);
-part_t *part_ensure(shelf_t *shelf, const char *path);
+part_t *part_find(const file_store_t *file_store, const char *path);
+part_t *part_ensure(file_store_t *file_store, const char *path);
 
 /* Deletes its bytes, keeping errno. */
 void part_empty(part_t *part);
@@ -67,5 +67,5 @@ check_t blob_check(const place_t *place, part_t *part, const char *path, uint64_
 void blob_trust(const place_t *place, bool afresh);
 
 /* EINPROGRESS: it has yet to read more of a stored copy. */
-bool shelf_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
-bool shelf_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk);
+bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
+bool file_store_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk);

@@ -1,7 +1,7 @@
 /* Removes the files that no job needs. */
-#include "jobmanager/files/shelf.h"
+#include "jobmanager/files/file_store.h"
 
-#include "common/fs.h"
+#include "common/base/fs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -24,13 +24,13 @@ static void blob_release(uint32_t owner, const char *digest, const char *suffix)
     free(pooled);
 }
 
-void shelf_remove_folder(const job_folder_t *folder)
+void file_store_remove_folder(const job_folder_t *folder)
 {
     arena_t arena = {0};
-    char *path = shelf_folder_path(&arena, folder);
+    char *path = file_store_folder_path(&arena, folder);
     DIR *listing = opendir(path);
 
-    fs_remove_tree(shelf_uses_path(&arena, folder));
+    fs_remove_tree(file_store_uses_path(&arena, folder));
     if (listing) {
         for (struct dirent *entry; (entry = readdir(listing));)
             if (unlinkat(dirfd(listing), entry->d_name, 0) == 0 &&
@@ -49,7 +49,7 @@ static bool is_old(const char *path, struct stat *status)
     return stat(path, status) == 0 && time(NULL) - status->st_ctime > ABANDONED_AFTER;
 }
 
-void shelf_sweep(job_folders_t *folders)
+void file_store_sweep(job_folders_t *folders)
 {
     struct stat status;
     job_folder_t folder;
@@ -64,7 +64,7 @@ void shelf_sweep(job_folders_t *folders)
     found = (glob_t){0};
     glob(FILES_FOLDER "/*", GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        if (shelf_folder_parse(found.gl_pathv[i], &folder))
+        if (file_store_folder_parse(found.gl_pathv[i], &folder))
             VECTOR_PUSH(*folders, folder);
     globfree(&found);
 }

@@ -1,7 +1,7 @@
 /* A client is told that it need not send a blob only if the stored copy is known to be sound. */
-#include "common/clock.h"
-#include "common/fs.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "jobmanager/files/serving.h"
 
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 static trusted_t *trusted_for(const place_t *place, const struct stat *status)
 {
-    return &place->shelf->trusted[status->st_ino % TRUSTED_KEPT];
+    return &place->file_store->trusted[status->st_ino % TRUSTED_KEPT];
 }
 
 static bool is_trusted(const place_t *place, const struct stat *status)

@@ -1,6 +1,6 @@
 #include "jobmanager/files/unfinished.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <glob.h>
 #include <search.h>
@@ -40,7 +40,7 @@ static claim_t *claim_ensure(unfinished_t *self, const stored_name_t *name, bool
 {
     arena_t arena = {0};
     char *path =
-        is_folder ? shelf_folder_path(&arena, &name->folder) : stored_part_path(&arena, name);
+        is_folder ? file_store_folder_path(&arena, &name->folder) : stored_part_path(&arena, name);
     claim_t *claim = claim_find(self, path);
 
     if (!claim) {
@@ -112,7 +112,7 @@ void unfinished_on_refused(unfinished_t *self, const job_folder_t *folder)
 
 typedef struct {
     core_t *core;
-    gate_t *gate;
+    listener_t *listener;
     int64_t now;
     bool room_needed;
 } review_t;
@@ -126,7 +126,7 @@ static bool claim_is_abandoned(const claim_t *claim, const review_t *review)
         return !core_attempt_is_held(review->core, &name->folder, name->task, name->attempt);
     if (claim->refused)
         return true;
-    if (gate_has_peer(review->gate, claim->peer))
+    if (listener_has_peer(review->listener, claim->peer))
         return idle > (claim->is_folder ? DAY : CONNECTED_PART_KEPT);
     if (review->room_needed)
         return idle > KEPT_WITHOUT_ROOM;
@@ -159,9 +159,10 @@ void unfinished_extend(unfinished_t *self, int64_t by)
         claim->used_at += by;
 }
 
-abandoned_t unfinished_review(unfinished_t *self, core_t *core, gate_t *gate, bool room_needed)
+abandoned_t unfinished_review(unfinished_t *self, core_t *core, listener_t *listener,
+                              bool room_needed)
 {
-    review_t review = {core, gate, clock_steady(), room_needed};
+    review_t review = {core, listener, clock_steady(), room_needed};
     abandoned_t abandoned = {0};
     claim_t *claim, *next;
 

@@ -2,8 +2,8 @@
  * a job that was never submitted. For the main thread. */
 #pragma once
 
-#include "jobmanager/files/shelf.h"
-#include "jobmanager/net/gate.h"
+#include "jobmanager/files/file_store.h"
+#include "jobmanager/net/listener.h"
 
 #include <bsd/sys/queue.h>
 
@@ -35,5 +35,6 @@ typedef struct {
 } abandoned_t;
 
 /* What is to be deleted now. */
-abandoned_t unfinished_review(unfinished_t *self, core_t *core, gate_t *gate, bool room_needed);
+abandoned_t unfinished_review(unfinished_t *self, core_t *core, listener_t *listener,
+                              bool room_needed);
 void abandoned_free(abandoned_t *self);

@@ -1,7 +1,7 @@
 /* Remembers which blobs each job was given, so that one that goes missing is noticed. Only such a
  * blob is put back: knowing a digest must give no access to the rest of the owner's files. */
-#include "common/log.h"
-#include "jobmanager/files/shelf.h"
+#include "common/base/log.h"
+#include "jobmanager/files/file_store.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -14,9 +14,9 @@ static bool empty_file_make(const char *path)
     return mknod(path, S_IFREG | 0600, 0) == 0;
 }
 
-void shelf_note_use(arena_t *arena, const stored_name_t *blob)
+void file_store_note_use(arena_t *arena, const stored_name_t *blob)
 {
-    mkdir(shelf_uses_path(arena, &blob->folder), 0700);
+    mkdir(file_store_uses_path(arena, &blob->folder), 0700);
     empty_file_make(stored_use_path(arena, blob));
 }
 
@@ -34,7 +34,7 @@ static bool copy_link(arena_t *arena, const stored_name_t *blob, const char *pat
     return linked;
 }
 
-void shelf_put_back(arena_t *arena, const stored_name_t *blob)
+void file_store_put_back(arena_t *arena, const stored_name_t *blob)
 {
     char *path = stored_path(arena, blob);
 
@@ -43,7 +43,7 @@ void shelf_put_back(arena_t *arena, const stored_name_t *blob)
         return;
     log_fault("the stored file '%s' is missing: check the disk", path);
     mkdir(FILES_FOLDER, 0700);
-    mkdir(shelf_folder_path(arena, &blob->folder), 0700);
+    mkdir(file_store_folder_path(arena, &blob->folder), 0700);
     /* With no copy left, an empty one keeps its place: readers find that damaged. */
     if (!copy_link(arena, blob, path))
         empty_file_make(path);
@@ -61,13 +61,13 @@ static void blobs_visit(const char *pattern, void visit(arena_t *, const stored_
     free(names.at);
 }
 
-void shelf_put_back_all(void)
+void file_store_put_back_all(void)
 {
-    blobs_visit(USES_FOLDER "/*/*", shelf_put_back);
+    blobs_visit(USES_FOLDER "/*/*", file_store_put_back);
 }
 
-void shelf_learn_uses(void)
+void file_store_learn_uses(void)
 {
     if (mkdir(USES_FOLDER, 0700) == 0)
-        blobs_visit(FILES_FOLDER "/*/????????????????????????????????*", shelf_note_use);
+        blobs_visit(FILES_FOLDER "/*/????????????????????????????????*", file_store_note_use);
 }

@@ -1,8 +1,8 @@
 #include "jobmanager/net/beacon.h"
 
-#include "common/clock.h"
-#include "common/discovery.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/net/discovery.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

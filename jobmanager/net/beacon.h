@@ -1,7 +1,7 @@
 /* Tells the machines on the manager's own networks, when they ask, where it listens. */
 #pragma once
 
-#include "common/keys.h"
+#include "common/config/keys.h"
 
 typedef struct beacon beacon_t;
 

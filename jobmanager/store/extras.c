@@ -1,5 +1,5 @@
 /* What most jobs never have: parents, messages and overrides; and what is learnt from them all. */
-#include "common/task_inputs.h"
+#include "common/task/task_inputs.h"
 #include "jobmanager/store/sql.h"
 
 #include <endian.h>
@@ -91,17 +91,17 @@ static void *row_message(store_t *store, const char *query, int64_t id, int at, 
     return message;
 }
 
-void notes_read(store_t *store, letter_t *letter, Pb__Mail *mail, arena_t *arena)
+void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena)
 {
     mail->notes = arena_copy(arena, mail->notes, mail->n_notes * sizeof(Pb__Note *));
     for (size_t i = 0; i < mail->n_notes; i++) {
         uint32_t number = mail->notes[i]->number;
 
         mail->notes[i] =
-            row_message(store, "SELECT * FROM notes WHERE id = ?", task_key(letter->job, number), 4,
-                        arena, &pb__note__descriptor);
+            row_message(store, "SELECT * FROM notes WHERE id = ?", task_key(outgoing->job, number),
+                        4, arena, &pb__note__descriptor);
         if (!mail->notes[i])
-            letter_is_damaged(store, letter, FILL_NOTES, number);
+            outgoing_is_damaged(store, outgoing, FILL_NOTES, number);
     }
 }
 
@@ -121,40 +121,41 @@ static void input_add(bytes_t *inputs, const outcome_t *parent, size_t task_bega
     bytes_append(inputs, value.data, here ? value.size : 0);
 }
 
-static uint32_t task_inputs_add(store_t *store, letter_t *letter, uint32_t task, arena_t *arena)
+static uint32_t task_inputs_add(store_t *store, outgoing_t *outgoing, uint32_t task, arena_t *arena)
 {
     const Pb__Parents *parents =
-        row_message(store, "SELECT * FROM parents WHERE id = ?", task_key(letter->job, task), 1,
+        row_message(store, "SELECT * FROM parents WHERE id = ?", task_key(outgoing->job, task), 1,
                     arena, &pb__parents__descriptor);
     size_t began = store->scratch.count;
 
     if (!parents)
-        letter_is_damaged(store, letter, FILL_INPUTS, task);
+        outgoing_is_damaged(store, outgoing, FILL_INPUTS, task);
     for (size_t i = 0; parents && i < parents->n_tasks; i++) {
         outcome_t parent;
-        bool sound = outcome_read(store, letter->job, parents->tasks[i], &parent);
+        bool sound = outcome_read(store, outgoing->job, parents->tasks[i], &parent);
 
         if (sound && parent.reason == PB__REASON__SUCCEEDED) {
             input_add(&store->scratch, &parent, began);
             continue;
         }
         if (!sound)
-            result_is_damaged(store, letter, parents->tasks[i]);
-        VECTOR_PUSH(letter->lacking, (lacking_input_t){task, parents->tasks[i]});
+            result_is_damaged(store, outgoing, parents->tasks[i]);
+        VECTOR_PUSH(outgoing->lacking, (lacking_input_t){task, parents->tasks[i]});
     }
     return (uint32_t)(store->scratch.count - began);
 }
 
-Pb__Items *inputs_read(store_t *store, letter_t *letter, arena_t *arena)
+Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
     Pb__Items *inputs = WIRE_NEW(arena, items);
 
-    inputs->n_sizes = letter->count;
-    inputs->sizes = arena_alloc(arena, letter->count * sizeof(uint32_t));
+    inputs->n_sizes = outgoing->count;
+    inputs->sizes = arena_alloc(arena, outgoing->count * sizeof(uint32_t));
     store->scratch.count = 0;
-    for (uint32_t i = 0, task = letter->first; i < letter->count; i++, task++)
-        inputs->sizes[i] =
-            ranges_contain(&letter->wanted, task) ? task_inputs_add(store, letter, task, arena) : 0;
+    for (uint32_t i = 0, task = outgoing->first; i < outgoing->count; i++, task++)
+        inputs->sizes[i] = ranges_contain(&outgoing->wanted, task)
+                               ? task_inputs_add(store, outgoing, task, arena)
+                               : 0;
     inputs->data = (ProtobufCBinaryData){store->scratch.count, store->scratch.at};
     return inputs->data.len ? inputs : NULL;
 }

@@ -1,5 +1,5 @@
 /* Reads the state back as records. It never touches `tasks`, so history costs a restart nothing. */
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jobmanager/store/sql.h"
 
 #include <string.h>
@@ -163,7 +163,7 @@ static void span_load(cursor_t *cursor, record_t *record)
     row->gpus = next_wide(cursor);
     row->card_parts = next_number(cursor);
     row->extra = next_number(cursor);
-    row->twinned = next_number(cursor);
+    row->speculated = next_number(cursor);
 }
 
 static void blame_load(cursor_t *cursor, record_t *record)

@@ -1,6 +1,6 @@
 /* Replaces the digests of version 0.1.0. The files gain their new names and seals before the rows
  * that name them are committed, and lose their old names after that. */
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jobmanager/files/rehash.h"
 #include "jobmanager/store/sql.h"
 

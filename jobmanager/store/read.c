@@ -1,5 +1,5 @@
-/* Completes the core's letters with what only the database holds, and encodes them. The core's own
- * message is left as it was, so that a batch can be tried again. */
+/* Completes the core's outgoing messages with what only the database holds, and encodes them. The
+ * core's own message is left as it was, so that a batch can be tried again. */
 #include "jobmanager/store/sql.h"
 
 #include <stdlib.h>
@@ -9,19 +9,19 @@ void *value_message(const value_t *value, arena_t *arena, const ProtobufCMessage
     return wire_decode_as(arena, type, value->bytes, (size_t)value->number);
 }
 
-void letter_is_damaged(store_t *store, letter_t *letter, fill_t part, uint32_t task)
+void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint32_t task)
 {
     store->suspicious = true;
-    if (letter->damaged)
+    if (outgoing->damaged)
         return;
-    letter->damaged = part;
-    letter->damaged_task = task;
+    outgoing->damaged = part;
+    outgoing->damaged_task = task;
 }
 
-static Pb__JobSpec *spec_read(store_t *store, letter_t *letter, arena_t *arena)
+static Pb__JobSpec *spec_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT id, spec, spec_sum FROM submissions WHERE id = ?",
-                                  VALUES(NUMBER(letter->job)));
+                                  VALUES(NUMBER(outgoing->job)));
     value_t values[COLUMNS_LIMIT];
     Pb__JobSpec *spec = sql_sound_row(store, row, values)
                             ? value_message(&values[1], arena, &pb__job_spec__descriptor)
@@ -29,7 +29,7 @@ static Pb__JobSpec *spec_read(store_t *store, letter_t *letter, arena_t *arena)
 
     sqlite3_reset(row);
     if (!spec)
-        letter_is_damaged(store, letter, FILL_SPEC, letter->first);
+        outgoing_is_damaged(store, outgoing, FILL_SPEC, outgoing->first);
     return spec;
 }
 
@@ -57,27 +57,27 @@ static void items_take(items_t *items, const Pb__Items *chunk, size_t skip, size
 }
 
 /* The core sizes an Assign to fit a page, so only a client's request is ever cut short. */
-static Pb__Items *items_read(store_t *store, letter_t *letter, arena_t *arena)
+static Pb__Items *items_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT * FROM items WHERE id BETWEEN ? AND ?",
-                                  VALUES(NUMBER(task_key(letter->job, letter->first)),
-                                         NUMBER(task_key(letter->job, UINT32_MAX))));
+                                  VALUES(NUMBER(task_key(outgoing->job, outgoing->first)),
+                                         NUMBER(task_key(outgoing->job, UINT32_MAX))));
     Pb__Items *out = WIRE_NEW(arena, items);
     items_t items = {0};
 
-    while (items.sizes.count < letter->count && items.data.count <= PAGE_BYTES) {
-        uint32_t next = letter->first + (uint32_t)items.sizes.count;
+    while (items.sizes.count < outgoing->count && items.data.count <= PAGE_BYTES) {
+        uint32_t next = outgoing->first + (uint32_t)items.sizes.count;
         value_t values[COLUMNS_LIMIT];
         const Pb__Items *chunk = sql_sound_row(store, row, values)
                                      ? value_message(&values[1], arena, &pb__items__descriptor)
                                      : NULL;
-        size_t left = chunk ? (size_t)(values[0].number + 1 - task_key(letter->job, next)) : 0;
+        size_t left = chunk ? (size_t)(values[0].number + 1 - task_key(outgoing->job, next)) : 0;
 
         if (left == 0 || left > chunk->n_sizes) {
-            letter_is_damaged(store, letter, FILL_ITEMS, next);
+            outgoing_is_damaged(store, outgoing, FILL_ITEMS, next);
             break;
         }
-        items_take(&items, chunk, chunk->n_sizes - left, letter->count - items.sizes.count);
+        items_take(&items, chunk, chunk->n_sizes - left, outgoing->count - items.sizes.count);
     }
     sqlite3_reset(row);
     out->n_sizes = items.sizes.count;
@@ -92,10 +92,10 @@ static Pb__Items *items_read(store_t *store, letter_t *letter, arena_t *arena)
     return out;
 }
 
-static void message_fill(store_t *store, letter_t *letter, Pb__Message *message, arena_t *arena)
+static void message_fill(store_t *store, outgoing_t *outgoing, Pb__Message *message, arena_t *arena)
 {
-    Pb__JobSpec *spec = letter->fill & FILL_SPEC ? spec_read(store, letter, arena) : NULL;
-    Pb__Items *items = letter->fill & FILL_ITEMS ? items_read(store, letter, arena) : NULL;
+    Pb__JobSpec *spec = outgoing->fill & FILL_SPEC ? spec_read(store, outgoing, arena) : NULL;
+    Pb__Items *items = outgoing->fill & FILL_ITEMS ? items_read(store, outgoing, arena) : NULL;
 
     message->done =
         arena_copy(arena, message->done, message->done->base.descriptor->sizeof_message);
@@ -103,41 +103,41 @@ static void message_fill(store_t *store, letter_t *letter, Pb__Message *message,
     case PB__MESSAGE__BODY_ASSIGN:
         message->assign->spec = spec;
         message->assign->items = items;
-        if (letter->fill & FILL_INPUTS)
-            message->assign->inputs = inputs_read(store, letter, arena);
+        if (outgoing->fill & FILL_INPUTS)
+            message->assign->inputs = inputs_read(store, outgoing, arena);
         break;
     case PB__MESSAGE__BODY_MAIL:
-        notes_read(store, letter, message->mail, arena);
+        notes_read(store, outgoing, message->mail, arena);
         break;
     case PB__MESSAGE__BODY_ITEMS:
         message->items = items;
         break;
     case PB__MESSAGE__BODY_JOB:
         message->job->spec = spec;
-        if (letter->fill & FILL_CAUSES)
-            causes_read(store, letter->job, message->job, arena);
+        if (outgoing->fill & FILL_CAUSES)
+            causes_read(store, outgoing->job, message->job, arena);
         break;
     default:
-        results_fill(store, letter, message->results, arena);
+        results_fill(store, outgoing, message->results, arena);
     }
 }
 
-void letter_fill(store_t *store, letter_t *letter, arena_t *arena)
+void outgoing_fill(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
-    Pb__Message message = *letter->message;
+    Pb__Message message = *outgoing->message;
 
-    letter->encoded.count = letter->found.count = letter->lacking.count = 0;
-    letter->damaged = letter->damaged_task = 0;
-    if (letter->unreadable)
+    outgoing->encoded.count = outgoing->found.count = outgoing->lacking.count = 0;
+    outgoing->damaged = outgoing->damaged_task = 0;
+    if (outgoing->unreadable)
         return;
-    if (letter->fill & FILL_UNSUCCESSFUL) {
-        outcomes_walk(store, letter);
+    if (outgoing->fill & FILL_UNSUCCESSFUL) {
+        outcomes_walk(store, outgoing);
         return;
     }
-    if (letter->fill) {
-        message_fill(store, letter, &message, arena);
+    if (outgoing->fill) {
+        message_fill(store, outgoing, &message, arena);
         sqlite3_reset(store->task_row);
     }
-    if (!letter_met_damage(letter))
-        wire_encode(&message, &letter->encoded);
+    if (!outgoing_met_damage(outgoing))
+        wire_encode(&message, &outgoing->encoded);
 }

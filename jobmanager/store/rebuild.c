@@ -1,8 +1,8 @@
 /* A malformed page fails every write that comes near it, whichever job's that is. So the rows that
  * can still be read are copied into new pages. What was lost then shows as missing rows, and each
  * of those harms only its own job. */
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "jobmanager/store/sql.h"
 
 #include <stdlib.h>

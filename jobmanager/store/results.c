@@ -11,7 +11,7 @@
 
 typedef struct {
     store_t *store;
-    letter_t *letter;
+    outgoing_t *outgoing;
     size_t tasks, bytes;
 } walk_t;
 
@@ -60,23 +60,24 @@ bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcom
     return sound;
 }
 
-static void found_add(letter_t *letter, unsuccessful_t run)
+static void found_add(outgoing_t *outgoing, unsuccessful_t run)
 {
-    unsuccessful_t *last = letter->found.count ? &letter->found.at[letter->found.count - 1] : NULL;
+    unsuccessful_t *last =
+        outgoing->found.count ? &outgoing->found.at[outgoing->found.count - 1] : NULL;
 
     if (last && last->last + 1 == run.first && last->attempt == run.attempt &&
         last->cancelled == run.cancelled && last->damaged == run.damaged)
         last->last = run.last;
     else
-        VECTOR_PUSH(letter->found, run);
+        VECTOR_PUSH(outgoing->found, run);
 }
 
-void result_is_damaged(store_t *store, letter_t *letter, uint32_t task)
+void result_is_damaged(store_t *store, outgoing_t *outgoing, uint32_t task)
 {
     int64_t failures = sql_number(store, "SELECT max(attempt) FROM attempts WHERE id = ?",
-                                  VALUES(NUMBER(task_key(letter->job, task))));
+                                  VALUES(NUMBER(task_key(outgoing->job, task))));
 
-    found_add(letter, (unsuccessful_t){task, task, (uint32_t)failures + 1, .damaged = true});
+    found_add(outgoing, (unsuccessful_t){task, task, (uint32_t)failures + 1, .damaged = true});
     store->suspicious = true;
 }
 
@@ -86,9 +87,9 @@ static bool walk_is_full(const walk_t *walk)
            walk->bytes > EXAMINED_BYTES;
 }
 
-static bool has_damaged_file(const letter_t *letter, const outcome_t *outcome)
+static bool has_damaged_file(const outgoing_t *outgoing, const outcome_t *outcome)
 {
-    const attempt_keys_t *keys = &letter->damaged_files;
+    const attempt_keys_t *keys = &outgoing->damaged_files;
     uint64_t key = attempt_key(outcome->task, outcome->attempt);
     size_t place = attempt_keys_place(keys, key);
 
@@ -97,26 +98,26 @@ static bool has_damaged_file(const letter_t *letter, const outcome_t *outcome)
 
 static void walk_take(walk_t *walk, outcome_t outcome)
 {
-    letter_t *letter = walk->letter;
+    outgoing_t *outgoing = walk->outgoing;
     bool succeeded = outcome.reason == PB__REASON__SUCCEEDED;
 
-    if (outcome_is_damage(&outcome) && letter->streams & ~(1U << PB__STREAM__NOTE) &&
-        !letter->damaged_task)
-        letter->damaged_task = outcome.task;
+    if (outcome_is_damage(&outcome) && outgoing->streams & ~(1U << PB__STREAM__NOTE) &&
+        !outgoing->damaged_task)
+        outgoing->damaged_task = outcome.task;
     walk->tasks++;
     for (int s = 0; s < STREAM_COUNT; s++) {
         walk->bytes += outcome.streams[s].data ? outcome.streams[s].size : 0;
-        if (!(letter->streams >> s & 1))
+        if (!(outgoing->streams >> s & 1))
             outcome.streams[s] = (stream_t){0};
     }
-    letter->highest_attempt = MAX(letter->highest_attempt, outcome.attempt);
-    if (letter->fill & FILL_RESULTS)
+    outgoing->highest_attempt = MAX(outgoing->highest_attempt, outcome.attempt);
+    if (outgoing->fill & FILL_RESULTS)
         outcomes_add(&walk->store->outcomes, &outcome);
-    if (letter->fill & FILL_UNSUCCESSFUL && !succeeded)
-        found_add(letter, (unsuccessful_t){outcome.task, outcome.task, outcome.attempt,
-                                           .cancelled = outcome.reason == PB__REASON__CANCELLED});
-    else if (has_damaged_file(letter, &outcome))
-        found_add(letter,
+    if (outgoing->fill & FILL_UNSUCCESSFUL && !succeeded)
+        found_add(outgoing, (unsuccessful_t){outcome.task, outcome.task, outcome.attempt,
+                                             .cancelled = outcome.reason == PB__REASON__CANCELLED});
+    else if (has_damaged_file(outgoing, &outcome))
+        found_add(outgoing,
                   (unsuccessful_t){outcome.task, outcome.task, outcome.attempt, .damaged = true});
 }
 
@@ -124,32 +125,33 @@ static void walk_take(walk_t *walk, outcome_t outcome)
  * next. One that never ran needs no row. `unsound` is the task that a bad row claimed to be. */
 static uint32_t walk_without_row(walk_t *walk, range_t tasks, uint32_t unsound)
 {
-    letter_t *letter = walk->letter;
-    bool skipped = ranges_contain(&letter->skipped, tasks.first);
-    const range_t *run = ranges_from(skipped ? &letter->skipped : &letter->setbacks, tasks.first);
+    outgoing_t *outgoing = walk->outgoing;
+    bool skipped = ranges_contain(&outgoing->skipped, tasks.first);
+    const range_t *run =
+        ranges_from(skipped ? &outgoing->skipped : &outgoing->setbacks, tasks.first);
 
     if (!skipped &&
-        (!letter->has_cancelled || !run || run->first > tasks.first || unsound == tasks.first)) {
-        result_is_damaged(walk->store, letter, tasks.first);
+        (!outgoing->has_cancelled || !run || run->first > tasks.first || unsound == tasks.first)) {
+        result_is_damaged(walk->store, outgoing, tasks.first);
         walk->tasks++;
         return tasks.first + 1;
     }
-    if (letter->fill & FILL_RESULTS && !letter->skip_unrun) {
+    if (outgoing->fill & FILL_RESULTS && !outgoing->skip_unrun) {
         walk_take(walk,
                   (outcome_t){.task = tasks.first,
                               .reason = skipped ? PB__REASON__SKIPPED : PB__REASON__CANCELLED});
         return tasks.first + 1;
     }
     tasks.last = MIN(MIN(tasks.last, run->last), unsound > tasks.first ? unsound - 1 : UINT32_MAX);
-    if (letter->fill & FILL_UNSUCCESSFUL)
-        found_add(letter, (unsuccessful_t){tasks.first, tasks.last, 0, .cancelled = true});
+    if (outgoing->fill & FILL_UNSUCCESSFUL)
+        found_add(outgoing, (unsuccessful_t){tasks.first, tasks.last, 0, .cancelled = true});
     return tasks.last + 1;
 }
 
 /* Returns the first task that it did not reach. */
 static uint32_t range_walk(walk_t *walk, range_t range)
 {
-    int64_t base = task_key(walk->letter->job, 0);
+    int64_t base = task_key(walk->outgoing->job, 0);
     sqlite3_stmt *row = sql_query(walk->store, "SELECT * FROM tasks WHERE id BETWEEN ? AND ?",
                                   VALUES(NUMBER(base + range.first), NUMBER(base + range.last)));
     uint32_t unsound = 0;
@@ -176,17 +178,17 @@ static uint32_t range_walk(walk_t *walk, range_t range)
     return range.first;
 }
 
-void outcomes_walk(store_t *store, letter_t *letter)
+void outcomes_walk(store_t *store, outgoing_t *outgoing)
 {
-    walk_t walk = {store, letter, 0, 0};
+    walk_t walk = {store, outgoing, 0, 0};
 
     outcomes_reset(&store->outcomes);
-    letter->through = UINT32_MAX;
-    for (size_t i = 0; i < letter->wanted.count; i++) {
-        uint32_t next = range_walk(&walk, letter->wanted.at[i]);
+    outgoing->through = UINT32_MAX;
+    for (size_t i = 0; i < outgoing->wanted.count; i++) {
+        uint32_t next = range_walk(&walk, outgoing->wanted.at[i]);
 
         if (walk_is_full(&walk)) {
-            letter->through = next - 1;
+            outgoing->through = next - 1;
             return;
         }
     }
@@ -205,18 +207,18 @@ static void results_cut(Pb__Results *results, uint32_t through, arena_t *arena)
         results->n_underway--;
 }
 
-static void attempts_read(store_t *store, letter_t *letter)
+static void attempts_read(store_t *store, outgoing_t *outgoing)
 {
-    sqlite3_stmt *row =
-        sql_query(store,
-                  "SELECT * FROM (SELECT * FROM attempts WHERE id = ? ORDER BY attempt DESC"
-                  " LIMIT ?) ORDER BY attempt",
-                  VALUES(NUMBER(task_key(letter->job, letter->first)), NUMBER(ATTEMPTS_LISTED)));
+    sqlite3_stmt *row = sql_query(
+        store,
+        "SELECT * FROM (SELECT * FROM attempts WHERE id = ? ORDER BY attempt DESC"
+        " LIMIT ?) ORDER BY attempt",
+        VALUES(NUMBER(task_key(outgoing->job, outgoing->first)), NUMBER(ATTEMPTS_LISTED)));
 
     outcomes_reset(&store->outcomes);
     for (value_t values[COLUMNS_LIMIT]; sql_row(store, row);) {
         if (!row_read(row, values)) {
-            letter_is_damaged(store, letter, FILL_ATTEMPTS, letter->first);
+            outgoing_is_damaged(store, outgoing, FILL_ATTEMPTS, outgoing->first);
             continue;
         }
 
@@ -256,20 +258,20 @@ static void workers_name(store_t *store, Pb__Results *results, arena_t *arena)
     free(ids.at);
 }
 
-void results_fill(store_t *store, letter_t *letter, Pb__Results *results, arena_t *arena)
+void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, arena_t *arena)
 {
-    if (letter->fill & FILL_RESULTS) {
-        outcomes_walk(store, letter);
-        if (letter->found.count || letter->damaged_task) {
-            letter->damaged = FILL_RESULTS;
-            letter->damaged_task = letter->damaged_task ?: letter->found.at[0].first;
-        } else if (letter->through != UINT32_MAX) {
-            results_cut(results, letter->through, arena);
+    if (outgoing->fill & FILL_RESULTS) {
+        outcomes_walk(store, outgoing);
+        if (outgoing->found.count || outgoing->damaged_task) {
+            outgoing->damaged = FILL_RESULTS;
+            outgoing->damaged_task = outgoing->damaged_task ?: outgoing->found.at[0].first;
+        } else if (outgoing->through != UINT32_MAX) {
+            results_cut(results, outgoing->through, arena);
         }
     } else {
-        attempts_read(store, letter);
+        attempts_read(store, outgoing);
     }
     workers_name(store, results, arena);
     results->outcomes = arena_alloc(arena, sizeof *results->outcomes);
-    *results->outcomes = outcomes_view(&store->outcomes, letter->job);
+    *results->outcomes = outcomes_view(&store->outcomes, outgoing->job);
 }

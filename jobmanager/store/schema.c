@@ -129,7 +129,8 @@ void schema_create(store_t *store, size_t from_version)
     free(stamp);
 }
 
-/* Of the tables' definitions, in which one changed letter can turn every row into nonsense. */
+/* Of the tables' definitions, in which one changed outgoing message can turn every row into
+ * nonsense. */
 static int64_t tables_checksum(store_t *store)
 {
     int64_t sum = 0;

@@ -28,7 +28,7 @@ struct store {
     bool unmendable;
     bool checkpoint_fails;
     sqlite3_stmt *task_row;
-    bool has_chores;
+    bool has_maintenance;
     sqlite3 *copy;
     sqlite3_backup *backup;
     outcomes_builder_t outcomes;
@@ -139,16 +139,17 @@ void extra_write(store_t *store, const record_t *record);
 value_t value_encoded(bytes_t *buffer, const void *message);
 
 /* read.c, extras.c, results.c */
-void letter_fill(store_t *store, letter_t *letter, arena_t *arena);
-void letter_is_damaged(store_t *store, letter_t *letter, fill_t part, uint32_t task);
+void outgoing_fill(store_t *store, outgoing_t *outgoing, arena_t *arena);
+void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint32_t task);
 void *value_message(const value_t *value, arena_t *arena, const ProtobufCMessageDescriptor *type);
-Pb__Items *inputs_read(store_t *store, letter_t *letter, arena_t *arena);
-void notes_read(store_t *store, letter_t *letter, Pb__Mail *mail, arena_t *arena);
-void results_fill(store_t *store, letter_t *letter, Pb__Results *results, arena_t *arena);
-void outcomes_walk(store_t *store, letter_t *letter);
-void result_is_damaged(store_t *store, letter_t *letter, uint32_t task);
+Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
+void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena);
+void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, arena_t *arena);
+void outcomes_walk(store_t *store, outgoing_t *outgoing);
+void result_is_damaged(store_t *store, outgoing_t *outgoing, uint32_t task);
 
-/* False if its row is missing or bad. The streams last until the next call, or the letter's end. */
+/* False if its row is missing or bad. The streams last until the next call, or the outgoing
+ * message's end. */
 bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome);
 
 /* causes.c */

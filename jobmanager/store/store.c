@@ -32,7 +32,7 @@ store_t *store_connect(const char *path, const char *vfs, fault_t *fault)
     sqlite3_wal_hook(self->db, on_commit, self);
     causes_register(self);
     checksum_register(self);
-    self->has_chores = true;
+    self->has_maintenance = true;
     return self;
 }
 
@@ -70,23 +70,24 @@ void store_close(store_t **self)
     *self = NULL;
 }
 
-/* `culprit` is the letter whose reading failed, if one did. With `wary`, a missing or bad row fails
- * the batch too, since a page that is merely out of order hides rows that are whole. */
-static bool batch_try(store_t *self, batch_t *batch, bool wary, letter_t **culprit, fault_t *fault)
+/* `culprit` is the outgoing message whose reading failed, if one did. With `wary`, a missing or bad
+ * row fails the batch too, since a page that is merely out of order hides rows that are whole. */
+static bool batch_try(store_t *self, batch_t *batch, bool wary, outgoing_t **culprit,
+                      fault_t *fault)
 {
     *culprit = NULL;
     self->suspicious = false;
     if (batch->records)
         sql_run(self, "BEGIN IMMEDIATE", NO_VALUES);
     for (size_t i = 0; i < batch->count && !self->failed; i++) {
-        letter_t *letter = batch->at[i].letter;
+        outgoing_t *outgoing = batch->at[i].outgoing;
         arena_t arena = {0};
 
-        if (letter)
-            letter_fill(self, letter, &arena);
+        if (outgoing)
+            outgoing_fill(self, outgoing, &arena);
         else
             record_write(self, &batch->at[i].record);
-        *culprit = self->failed ? letter : NULL;
+        *culprit = self->failed ? outgoing : NULL;
         arena_clear(&arena);
     }
     if (wary && self->suspicious)
@@ -98,7 +99,7 @@ static bool batch_try(store_t *self, batch_t *batch, bool wary, letter_t **culpr
 
 bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
 {
-    letter_t *culprit;
+    outgoing_t *culprit;
 
     if (batch_try(self, batch, true, &culprit, fault))
         return true;

@@ -1,7 +1,7 @@
 /* The manager's state in SQLite: the only SQL. One connection, for one thread at a time. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 #include "jobmanager/core/batch.h"
 #include "jobmanager/core/disk_state.h"
 
@@ -23,8 +23,8 @@ void store_close(store_t **self);
 typedef void record_sink_t(void *context, const record_t *record);
 bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *fault);
 
-/* Writes the records, completes and encodes the letters, and commits. After a failure nothing has
- * changed, and the same batch may be tried again. */
+/* Writes the records, completes and encodes the outgoing messages, and commits. After a failure
+ * nothing has changed, and the same batch may be tried again. */
 bool store_execute(store_t *self, batch_t *batch, fault_t *fault);
 
 /* Of what kind the latest failure was. */
@@ -37,8 +37,8 @@ bool store_checkpoint_fails(const store_t *self);
 unsigned store_rebuilds(const store_t *self);
 
 /* Deleting a destroyed job's rows and giving the space back go in slices, between batches. */
-bool store_has_chores(const store_t *self);
-bool store_do_chore(store_t *self, fault_t *fault);
+bool store_has_maintenance(const store_t *self);
+bool store_do_maintenance(store_t *self, fault_t *fault);
 
 /* A consistent copy, also in slices. It follows the commits made meanwhile. */
 bool store_backup_begin(store_t *self, const char *path, fault_t *fault);

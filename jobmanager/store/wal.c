@@ -1,7 +1,7 @@
 /* SQLite takes a damaged frame of its write-ahead log for the log's end, and silently forgets every
  * commit from there on. This looks first. The layouts are those of sqlite.org/fileformat2.html and
  * sqlite.org/walformat.html. */
-#include "common/fs.h"
+#include "common/base/fs.h"
 #include "jobmanager/store/sql.h"
 
 #include <endian.h>

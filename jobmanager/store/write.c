@@ -61,7 +61,7 @@ static void job_remove(store_t *store, uint64_t job)
 
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         sql_run(store, steps[i], VALUES(NUMBER(job)));
-    store->has_chores = true;
+    store->has_maintenance = true;
 }
 
 static void span_write(store_t *store, const span_row_t *row)
@@ -71,7 +71,7 @@ static void span_write(store_t *store, const span_row_t *row)
                    NUMBER(row->attempt), NUMBER(row->worker), NUMBER(row->failures),
                    NUMBER(row->losses), NUMBER(row->trial), NUMBER(row->tries),
                    NUMBER(row->suspect), NUMBER(row->gpus), NUMBER(row->card_parts),
-                   NUMBER(row->extra), NUMBER(row->twinned)));
+                   NUMBER(row->extra), NUMBER(row->speculated)));
 }
 
 static void items_write(store_t *store, uint64_t job, uint32_t first, const Pb__Items *items)

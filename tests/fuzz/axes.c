@@ -1,8 +1,8 @@
 /* Any text as an --array and as a --grid. One that is accepted gives its tasks their values. */
-#include "client/lib/axes.h"
-#include "client/lib/error.h"
-#include "common/limits.h"
-#include "common/task_values.h"
+#include "client/lib/submit/axes.h"
+#include "client/lib/connection/error.h"
+#include "common/base/limits.h"
+#include "common/task/task_values.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>

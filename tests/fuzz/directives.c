@@ -1,7 +1,7 @@
 /* Any text as a script with #SBATCH lines. One that is refused says why, and an array is sound. */
-#include "client/lib/error.h"
-#include "client/lib/sbatch.h"
-#include "common/task_values.h"
+#include "client/lib/connection/error.h"
+#include "client/lib/submit/sbatch.h"
+#include "common/task/task_values.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Any bytes as a job's list of attached files. No path that is accepted leads out of its folder. */
-#include "common/manifest.h"
+#include "common/task/manifest.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Any bytes as a profile. */
-#include "common/profile.h"
+#include "common/config/profile.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Any bytes from a runner that was lent two batches. Each task must be ended or given back at most
  * once, with sane times. The rest of the worker is stood in for here. */
 #include "tests/fuzz/support/fuzz.h"
-#include "worker/exec/runner_state.h"
+#include "worker/executor/runner_state.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -80,8 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     worker_job_t job = {.id = 1};
     executor_t executor = {0};
-    station_t station = {.executor = &executor};
-    runner_t runner = {.station = &station, .state = PROCESS_STARTING, .tasks = 2 * BATCH};
+    exec_slot_t slot = {.executor = &executor};
+    runner_t runner = {.slot = &slot, .state = PROCESS_STARTING, .tasks = 2 * BATCH};
 
     settled = copied.count = 0;
     runner.results.fd = open(input_file(data, size), O_RDONLY);

@@ -1,6 +1,6 @@
 /* Any bytes as a daemon's settings. What is accepted is within its bounds. */
-#include "common/settings.h"
-#include "common/limits.h"
+#include "common/config/settings.h"
+#include "common/base/limits.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <sanitizer/lsan_interface.h>

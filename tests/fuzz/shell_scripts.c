@@ -1,6 +1,6 @@
 /* Any text as a --shell script. What the shell is given must not depend on a task's values. */
-#include "client/cli/braces.h"
-#include "common/shell_script.h"
+#include "client/cli/input/braces.h"
+#include "common/task/shell_script.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>

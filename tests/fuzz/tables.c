@@ -1,6 +1,6 @@
 /* Any bytes as a --table and as an --each-line file. */
-#include "client/cli/lines.h"
-#include "client/cli/table_file.h"
+#include "client/cli/tables/lines.h"
+#include "client/cli/tables/table_file.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <string.h>

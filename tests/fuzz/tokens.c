@@ -1,6 +1,6 @@
 /* Any text as a token and as a task's credential, by itself and written over a true one. */
-#include "common/credential.h"
-#include "common/token.h"
+#include "common/net/token.h"
+#include "common/task/credential.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Any text as a time, a size and a count, and any bytes made safe to show. */
-#include "common/units.h"
-#include "common/text.h"
+#include "common/base/units.h"
+#include "common/base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <jansson.h>

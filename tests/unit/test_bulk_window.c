@@ -1,4 +1,4 @@
-#include "common/bulk_window.h"
+#include "common/transfer/bulk_window.h"
 #include "tests/unit/unit.h"
 
 START_TEST(the_window_follows_the_quickest_reply)

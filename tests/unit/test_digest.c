@@ -1,5 +1,5 @@
-#include "common/digest.h"
-#include "common/fs.h"
+#include "common/base/fs.h"
+#include "common/files/digest.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "client/lib/echo.h"
+#include "client/lib/results/echo.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The link against a bare ROUTER, on a socket in a scratch folder. */
-#include "common/fs.h"
-#include "common/link.h"
+#include "common/base/fs.h"
+#include "common/net/link.h"
 #include "tests/unit/unit.h"
 
 #include <poll.h>

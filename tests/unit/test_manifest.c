@@ -1,7 +1,7 @@
 /* Lists of files from a peer: none may lead out of the scratch folder, or through a link. */
-#include "common/file_path.h"
-#include "common/inherited.h"
-#include "common/results_stream.h"
+#include "common/files/file_path.h"
+#include "common/files/results_stream.h"
+#include "common/task/inherited.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
@@ -98,14 +98,15 @@ START_TEST(nothing_is_laid_through_an_inherited_link)
     const char *const *results = PATHS("data@", "door@", "door/x", "file/y");
     const char *const *expected = PATHS("w", "w/data", "w/door", "w/door/x", "w/file", "w/file/y",
                                         "w/jm-7", "w/jm-7/2", "w/jm-7/2/door");
-    parcel_t parcel = {.job = 7};
+    cache_entry_t cache_entry = {.job = 7};
     inherited_t inherited = {0};
     manifest_t manifest = {0};
     size_t count = 0;
 
     ck_assert(decodes(&manifest, "w", PATHS("w/", "w/data/", "w/data/x", "w/file")));
     for (uint32_t i = 0; results[i]; i++)
-        VECTOR_PUSH(inherited.files, (heirloom_t){{entry_make(results[i]), &parcel}, i + 1});
+        VECTOR_PUSH(inherited.files,
+                    (inherited_file_t){{entry_make(results[i]), &cache_entry}, i + 1});
 
     layout_t above = inherited_lay(&inherited, &(inherited_t){0}, "w");
     layout_t layout = layout_make(&manifest, &(task_name_t){0}, &above);

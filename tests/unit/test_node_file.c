@@ -1,4 +1,4 @@
-#include "common/node_file.h"
+#include "common/net/node_file.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

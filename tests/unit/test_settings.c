@@ -1,6 +1,6 @@
-#include "common/fs.h"
-#include "common/limits.h"
-#include "common/settings.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "common/config/settings.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

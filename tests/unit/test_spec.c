@@ -1,8 +1,8 @@
 /* From options as text to the job that is sent. */
-#include "client/lib/cluster.h"
-#include "client/lib/spec.h"
-#include "common/fs.h"
-#include "common/task_values.h"
+#include "client/lib/connection/cluster.h"
+#include "client/lib/submit/spec.h"
+#include "common/base/fs.h"
+#include "common/task/task_values.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

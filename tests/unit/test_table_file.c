@@ -1,6 +1,6 @@
-#include "client/cli/table_file.h"
-#include "common/fs.h"
-#include "common/limits.h"
+#include "client/cli/tables/table_file.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

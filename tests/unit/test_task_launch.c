@@ -1,7 +1,7 @@
-#include "common/directory_id.h"
-#include "common/fs.h"
-#include "common/limits.h"
-#include "common/task_launch.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "common/files/directory_id.h"
+#include "common/task/task_launch.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

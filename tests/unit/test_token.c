@@ -1,4 +1,4 @@
-#include "common/token.h"
+#include "common/net/token.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

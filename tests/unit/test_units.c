@@ -1,5 +1,5 @@
-#include "common/limits.h"
-#include "common/units.h"
+#include "common/base/limits.h"
+#include "common/base/units.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "tests/unit/unit.h"
 #include "worker/core/core.h"
 

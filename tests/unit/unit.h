@@ -1,7 +1,7 @@
 /* The end of every unit test file: UNIT_MAIN("name", first_test, second_test, ...) */
 #pragma once
 
-#include "common/mem.h"
+#include "common/base/mem.h"
 
 #include <check.h>
 #include <stdlib.h>

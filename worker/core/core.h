@@ -5,7 +5,7 @@
  * come back by worker_core_deadline. Every time is a steady one. */
 #pragma once
 
-#include "common/outcomes.h"
+#include "common/task/outcomes.h"
 
 #define WORKER_NEVER INT64_MAX
 

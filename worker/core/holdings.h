@@ -1,7 +1,7 @@
 /* Lists of attempts, in the runs that the protocol names them by. */
 #pragma once
 
-#include "common/wire.h"
+#include "common/base/wire.h"
 
 typedef VECTOR(Pb__Holding) holdings_t;
 

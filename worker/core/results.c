@@ -1,6 +1,6 @@
 #include "worker/core/results.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Ended attempts, kept until the manager has them on disk. */
 #pragma once
 
-#include "common/outcomes.h"
+#include "common/task/outcomes.h"
 #include "worker/core/holdings.h"
 
 #include <bsd/sys/queue.h>

@@ -1,6 +1,6 @@
 #include "worker/core/span.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
 #include <stdlib.h>
 

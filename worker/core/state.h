@@ -1,7 +1,7 @@
 /* What the files of the worker's core share. */
 #pragma once
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "worker/core/core.h"
 #include "worker/core/results.h"
 #include "worker/core/span.h"

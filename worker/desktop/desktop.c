@@ -1,8 +1,8 @@
 #include "worker/desktop/desktop.h"
 
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "worker/desktop/hours.h"
 #include "worker/desktop/owner.h"
 #include "worker/host/priority.h"

@@ -1,7 +1,7 @@
 /* The hours of the week in which a worker runs tasks, by the local clock. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 /* The words that hours are written in. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 typedef enum {
     WORD_END, /* also a semicolon */

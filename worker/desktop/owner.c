@@ -1,9 +1,9 @@
 #include "worker/desktop/owner.h"
 
-#include "common/clock.h"
-#include "common/kernel_file.h"
-#include "common/limits.h"
-#include "common/process_tree.h"
+#include "common/base/clock.h"
+#include "common/base/kernel_file.h"
+#include "common/base/limits.h"
+#include "common/base/process_tree.h"
 
 #include <glob.h>
 #include <stdlib.h>

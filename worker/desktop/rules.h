@@ -1,7 +1,7 @@
 /* When a desktop runs tasks, and when it gives way to its owner. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 
 typedef struct {
     setting_texts_t hours;

@@ -1,7 +1,7 @@
 #include "worker/host/cgroup.h"
 
-#include "common/kernel_file.h"
-#include "common/log.h"
+#include "common/base/kernel_file.h"
+#include "common/base/log.h"
 
 #include <errno.h>
 #include <glob.h>

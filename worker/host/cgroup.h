@@ -1,7 +1,7 @@
 /* A cgroup (version 2) for each slot, where the worker has been given a subtree of its own. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 #include <stdint.h>
 

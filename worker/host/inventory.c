@@ -1,6 +1,6 @@
 #include "worker/host/inventory.h"
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The GPUs and other resources that this worker offers. */
 #pragma once
 
-#include "common/fault.h"
-#include "common/limits.h"
-#include "common/settings.h"
+#include "common/base/fault.h"
+#include "common/base/limits.h"
+#include "common/config/settings.h"
 #include "worker/host/nvml.h"
 
 #define RESOURCE_IDS_LIMIT 1024U

@@ -1,9 +1,9 @@
 #include "worker/host/machine.h"
 
-#include "common/clock.h"
-#include "common/kernel_file.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/kernel_file.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "worker/host/cgroup.h"
 
 #include <ctype.h>

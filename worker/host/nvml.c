@@ -1,6 +1,6 @@
 #include "worker/host/nvml.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

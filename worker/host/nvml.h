@@ -1,8 +1,8 @@
 /* NVIDIA's management library. It comes with the driver, so it is opened and not linked. */
 #pragma once
 
-#include "common/process_tree.h"
-#include "common/wire.h"
+#include "common/base/process_tree.h"
+#include "common/base/wire.h"
 
 typedef struct nvml nvml_t;
 

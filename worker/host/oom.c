@@ -1,7 +1,7 @@
 #include "worker/host/oom.h"
 
-#include "common/kernel_file.h"
-#include "common/limits.h"
+#include "common/base/kernel_file.h"
+#include "common/base/limits.h"
 
 #include <stdlib.h>
 

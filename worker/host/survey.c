@@ -1,6 +1,6 @@
 #include "worker/host/survey.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "worker/host/machine.h"
 
 #include <errno.h>

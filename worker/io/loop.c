@@ -1,8 +1,8 @@
 #include "worker/io/loop.h"
 
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * first fields. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 #include <bsd/sys/tree.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 #include "worker/net/bulk.h"
 
-#include "common/bulk_window.h"
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/transfer/bulk_window.h"
 
 #include <sodium.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "worker/net/connection.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A link to the manager, driven by the event loop. */
 #pragma once
 
-#include "common/link.h"
+#include "common/net/link.h"
 #include "worker/io/loop.h"
 
 typedef struct connection connection_t;

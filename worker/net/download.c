@@ -1,6 +1,6 @@
 #include "worker/net/download.h"
 
-#include "common/fs.h"
+#include "common/base/fs.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Fetches one blob of a job into a file, which appears only when it is whole and verified. */
 #pragma once
 
-#include "common/digest.h"
+#include "common/files/digest.h"
 #include "worker/net/bulk.h"
 
 #include <sys/types.h>

@@ -1,11 +1,11 @@
 #include "worker/net/enrol.h"
 
-#include "common/clock.h"
-#include "common/discovery.h"
-#include "common/fs.h"
-#include "common/limits.h"
-#include "common/log.h"
-#include "common/token.h"
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/net/discovery.h"
+#include "common/net/token.h"
 
 #include <sodium.h>
 #include <stdio.h>

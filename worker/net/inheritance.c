@@ -1,9 +1,9 @@
 #include "worker/net/inheritance.h"
 
-#include "common/fs.h"
-#include "common/inherited.h"
-#include "common/outcomes.h"
-#include "common/stored_stream.h"
+#include "common/base/fs.h"
+#include "common/task/inherited.h"
+#include "common/task/outcomes.h"
+#include "common/transfer/stored_stream.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -52,7 +52,7 @@ static size_t page_request(inheritance_t *self, Pb__Message *message, arena_t *a
     Pb__ReadResults *read = wire_set_body(arena, message, PB__MESSAGE__BODY_READ_RESULTS);
     uint32_t bounds[] = {self->next_task, self->last_task};
 
-    read->job = self->order.parcel.job;
+    read->job = self->order.cache_entry.job;
     read->wanted = WIRE_NEW(arena, ranges);
     read->wanted->bounds = arena_copy(arena, bounds, sizeof bounds);
     read->wanted->n_bounds = COUNT_OF(bounds);
@@ -65,7 +65,7 @@ static Pb__FileRef *current_file(const inheritance_t *self, arena_t *arena)
 {
     Pb__FileRef *file = WIRE_NEW(arena, file_ref);
 
-    file->job = self->order.parcel.job;
+    file->job = self->order.cache_entry.job;
     file->task = self->current.task;
     file->attempt = self->current.attempt;
     file->stream = PB__STREAM__FILES;
@@ -105,7 +105,7 @@ static bool outcomes_take(inheritance_t *self, fault_t *fault)
     while (self->received == self->size && self->outcomes.from &&
            outcomes_next(&self->outcomes, &self->current)) {
         stream_t stream = self->current.streams[PB__STREAM__FILES];
-        parcel_header_t header = {self->current.task, stream.size};
+        cache_entry_header_t header = {self->current.task, stream.size};
 
         if (stream.size == 0 || self->current.reason != PB__REASON__SUCCEEDED)
             continue;
@@ -209,8 +209,8 @@ inheritance_t *inheritance_start(bulk_t *bulk, const inheritance_order_t *order)
         .bulk = bulk,
         .order = *order,
         .fd = -1,
-        .next_task = order->parcel.task ?: 1,
-        .last_task = order->parcel.task ?: JOB_TASKS_LIMIT,
+        .next_task = order->cache_entry.task ?: 1,
+        .last_task = order->cache_entry.task ?: JOB_TASKS_LIMIT,
     };
     bulk_wake(bulk, &self->transfer);
     return self;

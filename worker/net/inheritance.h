@@ -1,15 +1,15 @@
-/* Fetches the result files of an earlier job into a parcel (common/inherited.h), which appears only
- * when it is whole. */
+/* Fetches the result files of an earlier job into a cache entry (common/task/inherited.h), which
+ * appears only when it is whole. */
 #pragma once
 
-#include "common/manifest.h"
+#include "common/task/manifest.h"
 #include "worker/net/bulk.h"
 
 typedef struct inheritance inheritance_t;
 
 typedef struct {
     uint64_t database;
-    parcel_t parcel;
+    cache_entry_t cache_entry;
     const char *path, *draft; /* kept by their pointers */
     /* Called from the loop, when the transfer is already gone; `failure` is NULL for success. */
     void (*done)(void *context, const char *failure);

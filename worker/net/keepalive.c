@@ -1,6 +1,6 @@
 #include "worker/net/keepalive.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
 #include <errno.h>
 #include <poll.h>

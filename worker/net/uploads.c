@@ -1,8 +1,8 @@
 #include "worker/net/uploads.h"
 
-#include "common/fs.h"
-#include "common/limits.h"
-#include "worker/io/spool.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "worker/files/spool.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

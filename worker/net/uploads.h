@@ -2,7 +2,7 @@
  * them. */
 #pragma once
 
-#include "common/outcomes.h"
+#include "common/task/outcomes.h"
 #include "worker/net/bulk.h"
 
 typedef struct uploads uploads_t;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/lib/jm.h"
-#include "common/mem.h"
+#include "common/base/mem.h"
 
 #include <mex.h>
 

@@ -19,7 +19,7 @@ from typing import Any, SupportsIndex
 
 from jmcluster import _jm, graph
 from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
-from jmcluster.lanes import COLLECTED, Lane, live
+from jmcluster.pool_jobs import COLLECTED, PoolJob, live
 from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
 
 SMALL_ITEM = 1 << 14
@@ -35,7 +35,7 @@ def _is_skip(error: BaseException) -> bool:
 class Future(concurrent.futures.Future[Any]):
     """Only the manager knows whether a task has started, so cancel() and running() ask it."""
 
-    lane: CallLane
+    pool_job: CallPoolJob
     task = 0  # for a call that failed before it became a task
     size = 0  # on the manager, once it is done
     has_files = False
@@ -43,11 +43,11 @@ class Future(concurrent.futures.Future[Any]):
 
     def __del__(self) -> None:
         if self.size:
-            self.lane.dropped += self.size
+            self.pool_job.dropped += self.size
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> graph.Reduced:
         """A task of another job cannot wait on the manager, so it waits here."""
-        if self.task and (reduced := graph.reduce_as_parent(self, self.lane, self.task)):
+        if self.task and (reduced := graph.reduce_as_parent(self, self.pool_job, self.task)):
             return reduced
         if self.task:
             graph.note_foreign(self)
@@ -73,11 +73,11 @@ class Future(concurrent.futures.Future[Any]):
 
     def cancel(self) -> bool:
         if not self.done():
-            self.lane.cancel(self.task, self.task)
+            self.pool_job.cancel(self.task, self.task)
         return self.done() and super().cancel()
 
     def running(self) -> bool:
-        return not self.done() and self.lane.is_running(self.task)
+        return not self.done() and self.pool_job.is_running(self.task)
 
     def settle_as_cancelled(self) -> None:
         super().cancel()
@@ -89,7 +89,7 @@ class Order(enum.Enum):
     FINISH = enum.auto()
 
 
-class CallLane(Lane):
+class CallPoolJob(PoolJob):
     """A second thread sends, so calls made during one commit share the next. A call that is alone
     is sent by its caller, and that thread looks after it only if its result is slow to come."""
 
@@ -109,10 +109,10 @@ class CallLane(Lane):
         self._adding, self._is_released = adding, False
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._with_files: weakref.WeakSet[Future] = weakref.WeakSet()
-        self._dependants: list[CallLane] = []
+        self._dependants: list[CallPoolJob] = []
         self._after, self._has_ended = list(after), False
         for parent in after:
-            parent.lane._dependants.append(self)
+            parent.pool_job._dependants.append(self)
         self.startup_error: StartupError | None = None
         self._outbox: queue.SimpleQueue[graph.Item | Order] = queue.SimpleQueue()
         self._futures: dict[int, Future] = {}
@@ -127,7 +127,7 @@ class CallLane(Lane):
     def add(self, item: graph.Item, parents: dict[int, Future]) -> Future:
         """For one thread at a time."""
         future = Future()
-        future.lane, future.task = self, self._count + 1
+        future.pool_job, future.task = self, self._count + 1
         self._sizes[future.task] = len(item) if type(item) is bytes else graph.size_of(item)
         if parents:
             future.parents = parents.values()
@@ -192,8 +192,8 @@ class CallLane(Lane):
     def _linger(self) -> None:
         """The manager destroys no job that another still depends on."""
         self._has_ended = True
-        for lane in {parent.lane for parent in self._after}:
-            lane._wakes.put(None)
+        for pool_job in {parent.pool_job for parent in self._after}:
+            pool_job._wakes.put(None)
         self._after.clear()
         while any(not each._has_ended for each in self._dependants) or (
             self._with_files and not self._is_released and not self.failure
@@ -327,9 +327,9 @@ def cancel_all(futures: Iterable[concurrent.futures.Future[Any]]) -> None:
     for future in futures:
         if not isinstance(future, Future) or future.done():
             continue
-        if runs and (runs[-1][1].lane, runs[-1][1].task + 1) == (future.lane, future.task):
+        if runs and (runs[-1][1].pool_job, runs[-1][1].task + 1) == (future.pool_job, future.task):
             runs[-1][1] = future
         else:
             runs.append([future, future])
     for first, last in runs:
-        first.lane.cancel(first.task, last.task)
+        first.pool_job.cancel(first.task, last.task)

@@ -11,14 +11,14 @@ import weakref
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from jmcluster import _jm, calls, codec, graph, lanes
-from jmcluster.calls import CallLane
+from jmcluster import _jm, calls, codec, graph, pool_jobs
+from jmcluster.calls import CallPoolJob
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
 from jmcluster.functions import freeze, imported_by
 from jmcluster.inputs import Inputs
-from jmcluster.lanes import Lane, MapLane
 from jmcluster.modules import Snapshot
+from jmcluster.pool_jobs import MapPoolJob, PoolJob
 from jmcluster.program import Function, Program, label
 from jmcluster.progress import Bar
 
@@ -29,21 +29,21 @@ Parents = dict[int, calls.Future]
 _exiting = threading.Event()
 
 
-def _finish(owned: list[Lane], wait: bool) -> None:
-    for lane in owned:
-        lane.close()
+def _finish(owned: list[PoolJob], wait: bool) -> None:
+    for pool_job in owned:
+        pool_job.close()
     try:
-        for lane in owned if wait else ():
-            lane.join()
+        for pool_job in owned if wait else ():
+            pool_job.join()
     except KeyboardInterrupt:
         _abort(owned)
         raise
 
 
-def _abort(owned: list[Lane]) -> None:
-    for lane in owned:
-        if lane in lanes.live:
-            lane.abort()
+def _abort(owned: list[PoolJob]) -> None:
+    for pool_job in owned:
+        if pool_job in pool_jobs.live:
+            pool_job.abort()
 
 
 @atexit.register
@@ -51,8 +51,8 @@ def _at_exit() -> None:
     """Like the standard pools, waits for what was submitted, unless Ctrl-C ended the program."""
     _exiting.set()
     if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-        _abort(list(lanes.live))
-    _finish(list(lanes.live), wait=True)
+        _abort(list(pool_jobs.live))
+    _finish(list(pool_jobs.live), wait=True)
 
 
 class _Copies(NamedTuple):
@@ -69,24 +69,24 @@ class _Rerouted(BaseException):
 class _Route:
     """Which job a call is for. It follows a parent into a retired job that is still open."""
 
-    __slots__ = ("_has_met_own", "_own", "foreign", "lane")
+    __slots__ = ("_has_met_own", "_own", "foreign", "pool_job")
 
-    def __init__(self, lane: CallLane | None, own: Container[Lane]) -> None:
-        self.lane, self._own, self._has_met_own = lane, own, False
+    def __init__(self, pool_job: CallPoolJob | None, own: Container[PoolJob]) -> None:
+        self.pool_job, self._own, self._has_met_own = pool_job, own, False
         self.foreign: dict[calls.Future, None] = {}
 
     def meet(self, future: calls.Future) -> None:
-        is_first = future.lane in self._own and not self._has_met_own
+        is_first = future.pool_job in self._own and not self._has_met_own
         self._has_met_own |= is_first
         self.foreign[future] = None
-        if is_first and not future.lane.is_closed and (future.has_files or not future.done()):
-            self.lane = future.lane
+        if is_first and not future.pool_job.is_closed and (future.has_files or not future.done()):
+            self.pool_job = future.pool_job
             raise _Rerouted
 
     def with_files_elsewhere(self, manager: object) -> list[calls.Future]:
-        elsewhere = (each for each in self.foreign if each.lane is not self.lane)
-        within_reach = (each for each in elsewhere if each.lane.manager == manager)
-        return [each for each in within_reach if each.has_files and each.lane.has_files()]
+        elsewhere = (each for each in self.foreign if each.pool_job is not self.pool_job)
+        within_reach = (each for each in elsewhere if each.pool_job.manager == manager)
+        return [each for each in within_reach if each.has_files and each.pool_job.has_files()]
 
 
 class Executor(concurrent.futures.Executor):
@@ -116,11 +116,11 @@ class Executor(concurrent.futures.Executor):
         )
         self._lock = threading.RLock()
         self._closed = False
-        self._lanes: list[Lane] = []
-        self._calls: CallLane | None = None
-        self._copies: dict[CallLane, _Copies] = {}
+        self._pool_jobs: list[PoolJob] = []
+        self._calls: CallPoolJob | None = None
+        self._copies: dict[CallPoolJob, _Copies] = {}
         self._imports: set[str] = set()
-        weakref.finalize(self, _finish, self._lanes, wait=False).atexit = False
+        weakref.finalize(self, _finish, self._pool_jobs, wait=False).atexit = False
 
     def _check_open(self) -> None:
         if self._closed or _exiting.is_set():
@@ -129,53 +129,58 @@ class Executor(concurrent.futures.Executor):
         if self._calls and self._calls.startup_error:
             raise StartupError(str(self._calls.startup_error))
 
-    def _own(self, lane: Lane) -> None:
-        self._lanes[:] = [*(each for each in self._lanes if each in lanes.live), lane]
+    def _own(self, pool_job: PoolJob) -> None:
+        self._pool_jobs[:] = [
+            *(each for each in self._pool_jobs if each in pool_jobs.live),
+            pool_job,
+        ]
 
     def _snapshot(self) -> Snapshot:
         return self._program.snapshot(self.cluster.handle, self._imports)
 
-    def _open_lane(self, after: Sequence[calls.Future] = ()) -> CallLane:
+    def _open_pool_job(self, after: Sequence[calls.Future] = ()) -> CallPoolJob:
         handle, snapshot = self.cluster.handle, self._snapshot()
-        extra = [("after", b"%d[%d]" % (each.lane.job, each.task)) for each in after]
-        if self._limit and any(lane.is_busy() for lane in self._lanes):
+        extra = [("after", b"%d[%d]" % (each.pool_job.job, each.task)) for each in after]
+        if self._limit and any(pool_job.is_busy() for pool_job in self._pool_jobs):
             extra.append(("group-slots", str(self._limit).encode()))
         is_here = self._program.runs_here(handle)
         inputs = None if is_here else Inputs(self._program.attached, snapshot.paths)
         spec = self._program.spec(snapshot, [], "python", extra)
-        lane = CallLane(handle, _jm.feed_open(handle, spec, lanes.FLAGS), self._lock, after)
-        lane.manager = self._manager
-        self._own(lane)
+        pool_job = CallPoolJob(
+            handle, _jm.feed_open(handle, spec, pool_jobs.FLAGS), self._lock, after
+        )
+        pool_job.manager = self._manager
+        self._own(pool_job)
         self._copies = {each: had for each, had in self._copies.items() if not each.is_closed}
-        self._copies[lane] = _Copies(snapshot, inputs)
-        return lane
+        self._copies[pool_job] = _Copies(snapshot, inputs)
+        return pool_job
 
-    def _takes(self, lane: CallLane, function: Function) -> bool:
+    def _takes(self, pool_job: CallPoolJob, function: Function) -> bool:
         """Whether its job is open, and has the user's code and files as they are now."""
-        if lane.is_closed or lane.failure or lane not in lanes.live:
+        if pool_job.is_closed or pool_job.failure or pool_job not in pool_jobs.live:
             return False
-        snapshot, inputs = self._copies[lane]
-        is_current = not (inputs and inputs.have_changed(lane.job))
-        if not is_current and lane.runs_in_place():
-            self._copies[lane], inputs, is_current = _Copies(snapshot, None), None, True
+        snapshot, inputs = self._copies[pool_job]
+        is_current = not (inputs and inputs.have_changed(pool_job.job))
+        if not is_current and pool_job.runs_in_place():
+            self._copies[pool_job], inputs, is_current = _Copies(snapshot, None), None, True
         if is_current and not snapshot.covers(imports := imported_by(function)):
             self._imports.update(imports)
-            self._copies[lane] = _Copies(new := self._snapshot(), inputs)
+            self._copies[pool_job] = _Copies(new := self._snapshot(), inputs)
             is_current = new.has_same_code(snapshot)
         if not is_current:
-            lane.finish()
+            pool_job.finish()
         return is_current
 
-    def _lane_for(self, function: Function, chosen: CallLane | None) -> CallLane:
+    def _pool_job_for(self, function: Function, chosen: CallPoolJob | None) -> CallPoolJob:
         if chosen and self._takes(chosen, function):
             return chosen
-        lane = self._calls
-        if lane and not lane.is_retired and lane.is_worth_freeing():
-            lane.is_retired = True
-        if not lane or lane.is_retired or not self._takes(lane, function):
+        pool_job = self._calls
+        if pool_job and not pool_job.is_retired and pool_job.is_worth_freeing():
+            pool_job.is_retired = True
+        if not pool_job or pool_job.is_retired or not self._takes(pool_job, function):
             self._imports.update(imported_by(function))
-            lane = self._calls = self._open_lane()
-        return lane
+            pool_job = self._calls = self._open_pool_job()
+        return pool_job
 
     def _place(
         self, route: _Route, function: Function, item: graph.Item, parents: Parents
@@ -183,29 +188,31 @@ class Executor(concurrent.futures.Executor):
         """Gives its future, or None if the call has to be pickled again for another job."""
         if route.foreign and (after := route.with_files_elsewhere(self._manager)):
             if parents:
-                route.lane = None
+                route.pool_job = None
                 return None
             self._imports.update(imported_by(function))
-            future = (lane := self._open_lane(after)).add(item, parents)
-            lane.finish()
+            future = (pool_job := self._open_pool_job(after)).add(item, parents)
+            pool_job.finish()
             return future
-        lane = self._lane_for(function, route.lane if parents else None)
-        if parents and lane is not route.lane:
-            route.lane = lane
+        pool_job = self._pool_job_for(function, route.pool_job if parents else None)
+        if parents and pool_job is not route.pool_job:
+            route.pool_job = pool_job
             return None
-        return lane.add(item, parents)
+        return pool_job.add(item, parents)
 
     def submit(
         self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> concurrent.futures.Future[T]:
         """Schedules fn(*args, **kwargs), with the function and arguments as they are now. A future
         anywhere among them stands for its value, and the call waits for it on the cluster."""
-        route = _Route(self._calls, self._lanes)
+        route = _Route(self._calls, self._pool_jobs)
         while True:
             try:
                 frozen = freeze(fn)
                 call, marks = (frozen.pickled, frozen.marks) if frozen else (fn, 0)
-                payload, parents = graph.encode((call, args, kwargs), route.lane, marks, route.meet)
+                payload, parents = graph.encode(
+                    (call, args, kwargs), route.pool_job, marks, route.meet
+                )
                 item = graph.item(payload, parents)
             except _Rerouted:
                 continue
@@ -219,11 +226,11 @@ class Executor(concurrent.futures.Executor):
                 future = self._place(route, fn, item, parents)
             if future:
                 if type(payload) is tuple:  # it points into the arguments, which may now be changed
-                    future.lane.wait_until_stored(future.task)
+                    future.pool_job.wait_until_stored(future.task)
                 return future
 
     def _holds_futures(self, args: object) -> bool:
-        route = _Route(self._calls, self._lanes)
+        route = _Route(self._calls, self._pool_jobs)
         try:
             parents = self._calls and graph.encode(args, self._calls, 0, route.meet)[1]
         except _Rerouted:
@@ -256,24 +263,24 @@ class Executor(concurrent.futures.Executor):
             handle = self.cluster.handle
             snapshot = self._program.snapshot(handle, imported_by(fn))
             spec = self._program.spec(snapshot, table, label(fn))
-            opened = _jm.feed_open(handle, spec, lanes.FLAGS)
-            self._own(lane := MapLane(handle, *opened, progress))
+            opened = _jm.feed_open(handle, spec, pool_jobs.FLAGS)
+            self._own(pool_job := MapPoolJob(handle, *opened, progress))
         try:
-            lane.fill(itertools.chain([first], rows))
+            pool_job.fill(itertools.chain([first], rows))
         except BaseException:
-            lane.abort()
+            pool_job.abort()
             raise
-        return lane.values(deadline)
+        return pool_job.values(deadline)
 
-    def _close(self) -> list[Lane]:
+    def _close(self) -> list[PoolJob]:
         with self._lock:
             self._closed = True
-            return [lane for lane in self._lanes if lane in lanes.live]
+            return [pool_job for pool_job in self._pool_jobs if pool_job in pool_jobs.live]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         owned = self._close()
-        for lane in owned if cancel_futures else ():
-            lane.cancel_waiting()
+        for pool_job in owned if cancel_futures else ():
+            pool_job.cancel_waiting()
         _finish(owned, wait)
 
     def abort(self) -> None:

@@ -18,7 +18,7 @@ from pathlib import Path
 from wheel.wheelfile import WheelFile  # type: ignore[import]
 
 ROOT = Path(__file__).resolve().parents[3]
-VERSION = re.findall(r'SOFTWARE_VERSION "(.*)"', (ROOT / "common/limits.h").read_text())[0]
+VERSION = re.findall(r'SOFTWARE_VERSION "(.*)"', (ROOT / "common/base/limits.h").read_text())[0]
 NAME = f"jmcluster-{VERSION}"
 TAG = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_")
 PROGRAMS = ("jm", "jm-watch", "nodestatus", "jobmanagerd", "workerd")

@@ -1,9 +1,9 @@
 /* fleet PROFILE N: N one-slot workers, each with the real worker core and an encrypted connection
  * of its own, whose tasks take a second and run nothing. Ten times a second it prints the steady
  * time, how many workers have a session, and the seconds of work done so far. */
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/profile.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/config/profile.h"
 #include "tests/bench/programs/bench.h"
 #include "worker/core/core.h"
 

@@ -1,7 +1,7 @@
 /* The quality of plans: on made graphs, and with a FOLDER on FOLDER/stg against its best-known.csv.
  * Every plan is validated. */
 #include "client/plan/input.h"
-#include "common/fs.h"
+#include "common/base/fs.h"
 #include "tests/unit/plan_graphs.h"
 #include "tests/unit/plan_validator.h"
 

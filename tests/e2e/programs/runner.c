@@ -84,13 +84,13 @@ static void return_number(const jm_call_t *call, unsigned long number)
     jm_return(call, text, (size_t)snprintf(text, sizeof text, "%lu", number));
 }
 
-static void gate_await(const char *path)
+static void latch_await(const char *path)
 {
-    int gate = open(path, O_RDONLY);
+    int latch = open(path, O_RDONLY);
 
-    if (gate < 0 || flock(gate, LOCK_SH) != 0)
+    if (latch < 0 || flock(latch, LOCK_SH) != 0)
         abort();
-    close(gate);
+    close(latch);
 }
 
 static void order_obey(const jm_call_t *call, const char *verb, const char *text)
@@ -109,8 +109,8 @@ static void order_obey(const jm_call_t *call, const char *verb, const char *text
         umask(0777);
     else if (strcmp(verb, "raise") == 0)
         jm_raise(call, text);
-    else if (strcmp(verb, "gate") == 0)
-        gate_await(text);
+    else if (strcmp(verb, "latch") == 0)
+        latch_await(text);
     else if (strcmp(verb, "exit") == 0)
         _exit((int)strtol(text, NULL, 10));
     else if (strcmp(verb, "crash") == 0 && fputs(text, stderr) >= 0)

@@ -9,11 +9,11 @@
 
 int fdatasync(int fildes)
 {
-    int gate = open(getenv("STALL") ?: "", O_RDONLY | O_CLOEXEC);
+    int latch = open(getenv("STALL") ?: "", O_RDONLY | O_CLOEXEC);
 
-    if (gate >= 0) {
-        flock(gate, LOCK_SH);
-        close(gate);
+    if (latch >= 0) {
+        flock(latch, LOCK_SH);
+        close(latch);
     }
     return (int)syscall(SYS_fdatasync, fildes);
 }

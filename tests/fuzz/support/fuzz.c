@@ -1,7 +1,7 @@
 #include "tests/fuzz/support/fuzz.h"
 
-#include "common/limits.h"
-#include "common/outcomes.h"
+#include "common/base/limits.h"
+#include "common/task/outcomes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

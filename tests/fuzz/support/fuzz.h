@@ -1,7 +1,7 @@
 /* What the fuzz targets share: the input as bytes, text, a file or a protocol message. */
 #pragma once
 
-#include "common/wire.h"
+#include "common/base/wire.h"
 
 #include <stdint.h>
 

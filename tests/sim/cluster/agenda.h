@@ -1,7 +1,7 @@
 /* Simulated time, and all that is due in it. */
 #pragma once
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
 #include <bsd/sys/tree.h>
 #include <stdbool.h>

@@ -2,7 +2,7 @@
  * it gets an answer that waiting will not change. */
 #pragma once
 
-#include "common/ticket.h"
+#include "common/task/ticket.h"
 #include "tests/sim/cluster/network.h"
 
 typedef void reply_handler_t(void *owner, const Pb__Message *reply);

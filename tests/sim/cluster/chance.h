@@ -1,7 +1,7 @@
 /* The only source of randomness, so that a seed decides a whole run. */
 #pragma once
 
-#include "common/mem.h"
+#include "common/base/mem.h"
 
 #include <stdbool.h>
 #include <stdint.h>

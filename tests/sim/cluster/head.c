@@ -74,10 +74,10 @@ static void batch_release(int64_t took)
     batch_t *batch = head.batch;
 
     for (size_t i = 0; i < batch->count; i++) {
-        const letter_t *letter = batch->at[i].letter;
+        const outgoing_t *outgoing = batch->at[i].outgoing;
 
-        if (letter && letter->encoded.count)
-            network_send(letter->peer, &letter->encoded);
+        if (outgoing && outgoing->encoded.count)
+            network_send(outgoing->peer, &outgoing->encoded);
     }
     for (size_t i = 0; i < batch->notices.count; i++)
         trace("manager logs: %s", batch->notices.at[i].text);
@@ -145,12 +145,12 @@ static void on_write(void *unused)
         event_after(&head.commit, chance_between(1, head.commit_time / 2), on_written, unused);
 }
 
-static void chores_do(void)
+static void maintenance_do(void)
 {
     fault_t fault;
 
-    if (store_has_chores(head.store) && one_in(2))
-        expect(store_do_chore(head.store, &fault) || head.full, "store: %s", fault.text);
+    if (store_has_maintenance(head.store) && one_in(2))
+        expect(store_do_maintenance(head.store, &fault) || head.full, "store: %s", fault.text);
 }
 
 static bool batch_take(void)
@@ -170,7 +170,7 @@ static void on_turn(void *unused)
     time_tell();
     while (!head.batch && batch_take()) {
         if (head.batch->records || head.batch->fills) {
-            chores_do();
+            maintenance_do();
             event_after(&head.commit, chance_between(1, 3 * head.commit_time / 2), on_write, NULL);
         } else {
             batch_write();

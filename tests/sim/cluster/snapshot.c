@@ -61,7 +61,7 @@ static void span_note(snapshot_t *into, const span_row_t *span)
     NOTE(span->job, span->gpus);
     NOTE(span->job, span->card_parts);
     NOTE(span->job, span->extra);
-    NOTE(span->job, span->twinned);
+    NOTE(span->job, span->speculated);
 }
 
 /* Tasks queued behind a worker's slots, or behind the limit that it keeps to, cannot run at once.
@@ -69,12 +69,12 @@ static void span_note(snapshot_t *into, const span_row_t *span)
 static uint32_t most_at_once(job_t *job)
 {
     uint32_t most = 0;
-    stint_t *stint;
+    job_worker_t *job_worker;
 
-    RB_FOREACH (stint, stint_tree, &job->stints)
-        most += job_takes_one_slot(job)
-                    ? MIN(stint->held, MIN(stint->worker->row.slots, job->options->max_workers))
-                    : stint->held;
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
+        most += job_takes_one_slot(job) ? MIN(job_worker->held, MIN(job_worker->worker->row.slots,
+                                                                    job->options->max_workers))
+                                        : job_worker->held;
     return most;
 }
 
@@ -120,7 +120,7 @@ static void job_note(snapshot_t *into, job_t *job)
 {
     uint64_t id = job->row.id;
     span_t *span;
-    stint_t *stint;
+    job_worker_t *job_worker;
 
     books_check(job);
     NOTE(id, job->row.rank);
@@ -154,9 +154,9 @@ static void job_note(snapshot_t *into, job_t *job)
     extras_note(into, job);
     RB_FOREACH (span, span_tree, &job->spans)
         span_note(into, &span->row);
-    RB_FOREACH (stint, stint_tree, &job->stints)
-        if (stint->blamed)
-            NOTE(id, stint->worker->row.id);
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
+        if (job_worker->blamed)
+            NOTE(id, job_worker->worker->row.id);
 }
 
 static void worker_note(snapshot_t *into, const worker_t *worker)

@@ -1,6 +1,6 @@
 #include "tests/sim/cluster/stored.h"
 
-#include "common/digest.h"
+#include "common/files/digest.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Tells what happens in a run, and ends the program when a check fails. */
 #pragma once
 
-#include "common/wire.h"
+#include "common/base/wire.h"
 
 extern bool tracing;
 

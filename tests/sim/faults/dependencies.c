@@ -1,6 +1,6 @@
 /* Jobs that wait for jobs, and tasks for tasks. None starts before what it waits for has truly
  * succeeded, and none is skipped unless some of that did not. */
-#include "common/task_inputs.h"
+#include "common/task/task_inputs.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>

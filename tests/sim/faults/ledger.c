@@ -194,16 +194,16 @@ const workload_t ledger_workload = {on_start, on_end, programs_let_end};
 void ledger_on_written(const batch_t *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        const letter_t *letter = batch->at[i].letter;
+        const outgoing_t *outgoing = batch->at[i].outgoing;
         const record_t *record = &batch->at[i].record;
 
-        if (!letter && record->kind == RECORD_JOB_NEW &&
+        if (!outgoing && record->kind == RECORD_JOB_NEW &&
             record->new_job.row.id < COUNT_OF(plans_by_id))
             plans_by_id[record->new_job.row.id] = plan_named(record->new_job.terms->options.name);
-        if (!letter || letter->message->body_case != PB__MESSAGE__BODY_ASSIGN)
+        if (!outgoing || outgoing->message->body_case != PB__MESSAGE__BODY_ASSIGN)
             continue;
 
-        const Pb__Holding *tasks = letter->message->assign->tasks;
+        const Pb__Holding *tasks = outgoing->message->assign->tasks;
         plan_t *plan = tasks->job < COUNT_OF(plans_by_id) ? plans_by_id[tasks->job] : NULL;
 
         for (uint32_t n = 0; plan && n < tasks->count; n++)

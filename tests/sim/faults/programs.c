@@ -1,6 +1,6 @@
 /* What a task asks of the manager while it runs, and what its leftovers try afterwards. A running
  * attempt gets all that it is entitled to and nothing else; one that is over gets nothing. */
-#include "common/ticket.h"
+#include "common/task/ticket.h"
 #include "tests/sim/cluster/stored.h"
 #include "tests/sim/faults/scenario.h"
 

@@ -7,10 +7,10 @@
 
 static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
 {
-    const letter_t *letter = batch->at[step].letter;
+    const outgoing_t *outgoing = batch->at[step].outgoing;
 
-    return letter && letter->message->body_case == PB__MESSAGE__BODY_ASSIGN
-               ? letter->message->assign
+    return outgoing && outgoing->message->body_case == PB__MESSAGE__BODY_ASSIGN
+               ? outgoing->message->assign
                : NULL;
 }
 
@@ -42,15 +42,16 @@ static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
 {
     const job_row_t *row = &job->row;
     const Pb__JobOptions *options = job->options;
-    const stint_t *stint = stint_find(job, worker);
+    const job_worker_t *job_worker = job_worker_find(job, worker);
 
     return row->cursor <= row->total && !row->held && !row->staged && !row->stop &&
-           !job_is_gated(job) && job_is_simple(job) && job_cpus(job) <= worker->row.slots &&
+           !job_awaits_prerequisites(job) && job_is_simple(job) &&
+           job_cpus(job) <= worker->row.slots &&
            (!options->max_workers ||
-            job->leased + job->extras->twins.count < options->max_workers) &&
+            job->leased + job->extras->speculative_attempts.count < options->max_workers) &&
            (!worker->row.scope || worker->row.scope == job->owner) &&
            (!*options->on || strcmp(options->on, worker->row.name) == 0) &&
-           (!stint || (stint->standing == STANDING_GOOD && !stint->aside_until)) &&
+           (!job_worker || (job_worker->standing == STANDING_GOOD && !job_worker->aside_until)) &&
            !job->declined && core->settings.user_slots.count == 0;
 }
 
@@ -79,10 +80,10 @@ static void members_check(const batch_t *batch, const Pb__Assign *assign, const 
            "together: job %lu starts %u of its tasks", job->row.id, members);
 }
 
-static void assign_check(core_t *core, const batch_t *batch, const letter_t *letter)
+static void assign_check(core_t *core, const batch_t *batch, const outgoing_t *outgoing)
 {
-    const Pb__Assign *assign = letter->message->assign;
-    worker_t *worker = worker_at(core, letter->peer);
+    const Pb__Assign *assign = outgoing->message->assign;
+    worker_t *worker = worker_at(core, outgoing->peer);
     job_t *job = job_find(core, assign->tasks->job), *other;
 
     expect(worker && worker_is_open(core, worker), "placement: a task goes where none may");
@@ -99,7 +100,7 @@ static void assign_check(core_t *core, const batch_t *batch, const letter_t *let
     if (job->options->together_min)
         members_check(batch, assign, job);
     if (*job->options->group || job->needs->slotless ||
-        twin_find(job, worker, assign->tasks->first, assign->tasks->attempt))
+        speculative_attempt_find(job, worker, assign->tasks->first, assign->tasks->attempt))
         return;
     RB_FOREACH (other, job_ranks, &core->queue)
         expect(!job_precedes(core, other, job) || !job_waits_for(core, other, worker),
@@ -112,7 +113,8 @@ static void idle_check(core_t *core, worker_t *worker)
     job_t *job;
 
     if (!worker_is_open(core, worker) || scenario.features.demands || scenario.features.together ||
-        worker->held - worker->booked.behind + worker->dying + worker->twins >= worker->row.slots)
+        worker->held - worker->booked.behind + worker->dying + worker->speculative_attempts >=
+            worker->row.slots)
         return;
     RB_FOREACH (job, job_ranks, &core->queue)
         expect(!job_waits_for(core, job, worker), "order: %s idles while job %lu waits",
@@ -131,7 +133,7 @@ void queue_check(core_t *core, const batch_t *batch)
     }
     for (size_t i = 0; batch && i < batch->count; i++)
         if (step_assign(batch, i))
-            assign_check(core, batch, batch->at[i].letter);
+            assign_check(core, batch, batch->at[i].outgoing);
     for (size_t i = 0; !batch && i < core->workers.count; i++)
         idle_check(core, core->workers.at[i]);
 }

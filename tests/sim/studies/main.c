@@ -1,5 +1,5 @@
 /* Measures the manager's policies on a simulated cluster. docs/simulator.md describes it. */
-#include "common/units.h"
+#include "common/base/units.h"
 #include "tests/sim/studies/pool.h"
 
 #include <stdio.h>

@@ -1,0 +1,239 @@
+/* The commands that look after workers, the queue and the manager. */
+#include "client/cli/commands.h"
+#include "client/cli/output/listing.h"
+#include "client/cli/output/report.h"
+#include "common/base/limits.h"
+
+#include <string.h>
+
+static void add_gpus(listing_t *listing, const json_t *gpus)
+{
+    if (json_array_size(gpus) > 0)
+        listing_add(listing, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus));
+    else
+        listing_add_text(listing, "");
+}
+
+static void list_workers(arena_t *arena, const json_t *workers, bool is_personal)
+{
+    listing_t listing =
+        listing_begin("NAME HOST STATE >BUSY >SLOTS >GPUS >MEMORY >LOAD >SPEED NOTE");
+    const json_t *worker;
+    size_t i;
+
+    json_array_foreach (workers, i, worker) {
+        bool is_silent =
+            report_is(worker, "state", "lost") || report_is(worker, "state", "unreachable");
+        double heard = report_number(worker, "heard_at");
+        const char *user = is_personal ? "" : report_text(worker, "user");
+        const char *resources = report_resources(arena, worker);
+
+        listing_add_text(&listing, report_text(worker, "name"));
+        listing_add_text(&listing, report_text(worker, "host"));
+        listing_add_text(&listing, report_text(worker, "state"));
+        listing_add(&listing, "%" PRIu64, report_count(worker, "busy"));
+        listing_add(&listing, "%" PRIu64, report_count(worker, "slots"));
+        add_gpus(&listing, json_object_get(worker, "gpus"));
+        listing_add_text(&listing, units_size(report_count(worker, "memory")).text);
+        listing_add(&listing, "%.2f", report_number(worker, "load"));
+        listing_add(&listing, "%.2f", report_number(worker, "speed"));
+        if (is_silent && heard > 0)
+            listing_add(&listing, "last heard %s ago", report_elapsed(heard, 0).text);
+        else if (*report_text(worker, "why"))
+            listing_add_text(&listing, report_text(worker, "why"));
+        else
+            listing_add(&listing, "%s%s%s%s", resources, *resources && *user ? "; " : "",
+                        *user ? "only for " : "", user);
+    }
+    listing_end(&listing);
+}
+
+static int run_workers(call_t *call)
+{
+    json_t *cluster = report_cluster(call_connect(call, 0), call_flag(call, "json"));
+    const json_t *workers = json_object_get(cluster, "workers");
+
+    if (!report_print_if_asked(call, workers)) {
+        if (json_array_size(workers) > 0)
+            list_workers(&call->arena, workers, report_flag(cluster, "personal"));
+        else
+            console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
+        if (report_flag(cluster, "paused"))
+            console_say("the queue is paused: 'jm queue resume' lets tasks start");
+    }
+    json_decref(cluster);
+    return JM_OK;
+}
+
+const command_t WORKERS_COMMAND = {
+    .name = "workers",
+    .summary = "List the workers",
+    .details =
+        "A worker takes tasks while its state is 'ready'. GPUS are those in use, by tasks or from "
+        "outside, and all. SPEED is a core's, as learnt from run times; 1 is ordinary.",
+    .examples = WORDS("jm workers", "jm workers --json"),
+    .flags = FLAGS(JSON_FLAG),
+    .run = run_workers,
+};
+
+static int run_worker(call_t *call)
+{
+    static const struct {
+        jm_worker_action_t action;
+        const char *done;
+    } ACTIONS[] = {
+        {JM_WORKER_DRAIN, "takes no more tasks"},
+        {JM_WORKER_RESUME, "takes tasks again"},
+        {JM_WORKER_RESTART, "is replacing its task runners"},
+        {JM_WORKER_STOP, "is stopping"},
+    };
+    jm_worker_action_t action = ACTIONS[call->action].action;
+    bool now = call_flag(call, "now");
+
+    if (now && action != JM_WORKER_RESTART)
+        call_refuse(call, "--now goes with 'jm worker restart'");
+    for (size_t i = 1; i < call->operands.count; i++) {
+        must(jm_control_worker(call_connect(call, 0), call->operands.at[i], action, now));
+        console_say("worker %s %s", call->operands.at[i], ACTIONS[call->action].done);
+    }
+    return JM_OK;
+}
+
+const command_t WORKER_COMMAND = {
+    .name = "worker",
+    .operands = "drain|resume|restart|stop NAME...",
+    .summary = "Drain, resume, restart or stop a worker",
+    .details =
+        "'drain' lets its tasks end and gives it no more, until 'resume'. 'restart' replaces "
+        "its task runners, each once its task has ended. 'stop' returns its tasks to the "
+        "queue and ends the daemon.",
+    .examples = WORDS("jm worker drain pc07", "jm worker restart pc07 --now"),
+    .actions = WORDS("drain", "resume", "restart", "stop"),
+    .flags = FLAGS({.name = "now", .help = "with restart: return the running tasks to the queue"}),
+    .least = 2,
+    .most = ANY_NUMBER,
+    .run = run_worker,
+};
+
+static int run_queue(call_t *call)
+{
+    bool paused = strcmp(call->operands.at[0], "pause") == 0;
+
+    must(jm_pause_queue(call_connect(call, 0), paused));
+    console_say("the queue is %s", paused ? "paused: running tasks go on" : "running");
+    return JM_OK;
+}
+
+const command_t QUEUE_COMMAND = {
+    .name = "queue",
+    .operands = "pause|resume",
+    .summary = "Pause or resume the whole queue",
+    .details = "A paused queue takes jobs and starts no task. 'jm jobs' lists the queue.",
+    .examples = WORDS("jm queue pause", "jm queue resume"),
+    .actions = WORDS("pause", "resume"),
+    .least = 1,
+    .most = 1,
+    .run = run_queue,
+};
+
+static void print_local(const json_t *local)
+{
+    listing_t pairs = listing_begin_pairs(0);
+
+    listing_pair(&pairs, "State", "%s", report_flag(local, "running") ? "running" : "stopped");
+    if (report_count(local, "slots"))
+        listing_pair(&pairs, "Slots", "%" PRIu64, report_count(local, "slots"));
+    if (report_count(local, "manager_pid"))
+        listing_pair(&pairs, "Manager", "pid %" PRIu64, report_count(local, "manager_pid"));
+    if (report_count(local, "worker_pid"))
+        listing_pair(&pairs, "Worker", "pid %" PRIu64, report_count(local, "worker_pid"));
+    listing_pair(&pairs, "Folder", "%s", report_text(local, "folder"));
+    listing_end(&pairs);
+}
+
+/* Where no number was ever chosen, only the worker knows how many it has. */
+static void add_actual_slots(call_t *call, json_t *local)
+{
+    char *text = NULL;
+
+    if (report_count(local, "slots") || !report_count(local, "worker_pid") ||
+        jm_connect("local", JM_NO_START, &call->jm) != JM_OK ||
+        jm_report_cluster(call->jm, false, &text) != JM_OK)
+        return;
+    json_t *cluster = report_parse(text);
+
+    json_object_set(local, "slots", json_object_get(json_object_get(cluster, "manager"), "slots"));
+    json_decref(cluster);
+}
+
+static int run_local(call_t *call)
+{
+    enum {
+        STATUS,
+        START,
+        STOP
+    };
+    uint32_t slots = call_count(call, "slots", SLOTS_LIMIT, 0);
+    char *text = NULL;
+
+    if (slots && call->action != START)
+        call_refuse(call, "--slots goes with 'jm local start'");
+    if (call->action != STATUS)
+        must(call->action == START ? jm_local_start(slots) : jm_local_stop());
+    must(jm_report_local(&text));
+    json_t *local = report_parse(text);
+
+    add_actual_slots(call, local);
+    bool is_printed = report_print_if_asked(call, local);
+
+    if (call->action == START)
+        console_say("the personal cluster is running, with %" PRIu64 " slot%s",
+                    report_count(local, "slots"), plural(report_count(local, "slots")));
+    else if (call->action == STOP)
+        console_say("the personal cluster is stopped; its jobs are kept");
+    else if (!is_printed)
+        print_local(local);
+    json_decref(local);
+    return JM_OK;
+}
+
+const command_t LOCAL_COMMAND = {
+    .name = "local",
+    .operands = "start|stop|status",
+    .summary = "Start, stop or show your personal cluster",
+    .details = "The personal cluster is a manager and a worker on this machine that only you can "
+               "reach. It starts when a command needs it, stops when it has long been idle, and "
+               "keeps its jobs in between.",
+    .examples = WORDS("jm local start --slots 4", "jm local stop"),
+    .actions = WORDS("status", "start", "stop"),
+    .flags = FLAGS({.name = "slots",
+                    .value_name = "N",
+                    .help = "with start: run this many tasks at once, now and after later starts"},
+                   JSON_FLAG),
+    .most = 1,
+    .has_no_profile = true,
+    .run = run_local,
+};
+
+static int run_backup(call_t *call)
+{
+    console_catch_interrupts();
+    must(jm_backup(call_connect(call, 0), call->operands.at[0]));
+    console_say("wrote '%s'; it holds the manager's secret key, so keep it private",
+                call->operands.at[0]);
+    return JM_OK;
+}
+
+const command_t BACKUP_COMMAND = {
+    .name = "backup",
+    .operands = "FILE",
+    .summary = "Save the manager's state, while it runs",
+    .details =
+        "The file has the jobs, their stored files, the users and the keys. It appears whole "
+        "or not at all. 'jobmanagerd --restore FILE' starts a manager from it. Only admins "
+        "may make one.",
+    .examples = WORDS("jm backup lab-$(date +%F).tar"),
+    .least = 1,
+    .most = 1,
+    .run = run_backup,
+};

@@ -1,0 +1,170 @@
+/* The commands that let people and machines in, and out again. */
+#include "client/cli/commands.h"
+#include "client/cli/output/listing.h"
+#include "client/cli/output/report.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define USES_LIMIT 1000000
+
+static int run_invite(call_t *call)
+{
+    bool is_worker = call_flag(call, "worker"), is_admin = call_flag(call, "admin");
+    jm_invitation_t invitation = {
+        .name = call->operands.at[0],
+        .role = is_worker  ? JM_ROLE_WORKER
+                : is_admin ? JM_ROLE_ADMIN
+                           : JM_ROLE_USER,
+        .uses = call_count(call, "uses", USES_LIMIT, 0),
+        .lifetime = call_duration(call, "expires", 0),
+        .run_as = call_flag(call, "run-as"),
+        .address = call_flag(call, "address"),
+    };
+    char *token = NULL;
+
+    if (is_worker && is_admin)
+        call_refuse(call, "give --worker or --admin, not both");
+    if (is_worker && invitation.run_as)
+        call_refuse(call,
+                    "--run-as names the account for a user's tasks, and so not with --worker");
+    if (call_flag(call, "expires") && invitation.lifetime == 0)
+        call_refuse(call, "--expires needs a time above 0");
+    must(jm_invite(call_connect(call, 0), &invitation, &token));
+    puts(token);
+    free(token);
+    if (isatty(STDOUT_FILENO))
+        console_say("keep the token private, and use it with '%s TOKEN'",
+                    is_worker ? "sudo jm setup worker" : "jm join");
+    return JM_OK;
+}
+
+const command_t INVITE_COMMAND = {
+    .name = "invite",
+    .operands = "NAME",
+    .summary = "Print a token with which a person or machines can join",
+    .details = "NAME is the user's name or, with --worker, a name for the machines that the token "
+               "admits. Inviting a user again lets another of their machines join. Only admins may "
+               "invite.",
+    .examples = WORDS("jm invite student1", "jm invite lab-pcs --worker --uses 40 --expires 2d",
+                      "jm invite alice --admin --run-as alice"),
+    .flags = FLAGS(
+        {.name = "worker", .help = "for machines that run everyone's tasks"},
+        {.name = "admin", .help = "for a user who may control every job, worker and user"},
+        {.name = "uses", .value_name = "N", .help = "how many may join with it (default 1)"},
+        {.name = "expires", .value_name = "TIME", .help = "how long it is good for (default 7d)"},
+        {.name = "run-as",
+         .value_name = "ACCOUNT",
+         .help = "the account on shared workers that runs this user's tasks"},
+        {.name = "address",
+         .value_name = "HOST[:PORT]",
+         .help = "where the holder reaches the manager, if not at its own address"}),
+    .least = 1,
+    .most = 1,
+    .run = run_invite,
+};
+
+static int run_join(call_t *call)
+{
+    const char *token = call_token(call, 0);
+    char *text = NULL;
+
+    must(jm_join(token, call_flag(call, "name"), &CONSOLE_HOOKS, &text));
+    json_t *joined = report_parse(text);
+
+    if (!report_print_if_asked(call, joined))
+        console_say("joined %s (%s) as %s; the profile '%s' is now your default",
+                    report_text(joined, "manager"), report_text(joined, "address"),
+                    report_text(joined, "user"), report_text(joined, "profile"));
+    json_decref(joined);
+    if (*(getenv("JM_PROFILE") ?: ""))
+        console_say("$JM_PROFILE is set, and comes before the default");
+    return JM_OK;
+}
+
+const command_t JOIN_COMMAND = {
+    .name = "join",
+    .operands = "TOKEN",
+    .summary = "Join a cluster, and make it your default",
+    .details = "The token comes from an admin's 'jm invite'. Your key is made here, and its secret "
+               "half never leaves this machine. With - the token is read from standard input, "
+               "where other users cannot see it.",
+    .examples = WORDS("jm join TOKEN", "jm join - --name lab < token.txt"),
+    .flags = FLAGS({.name = "name",
+                    .value_name = "NAME",
+                    .help = "what to call the profile (default: the manager's name)"},
+                   JSON_FLAG),
+    .least = 1,
+    .most = 1,
+    .has_no_profile = true,
+    .run = run_join,
+};
+
+static void list_users(const json_t *users)
+{
+    listing_t listing = listing_begin("NAME ROLE STATE >KEYS >INVITATIONS RUN-AS");
+    const json_t *user;
+    size_t i;
+
+    json_array_foreach (users, i, user) {
+        uint64_t keys = report_count(user, "keys"), invitations = report_count(user, "invitations");
+        const char *state = keys ? "joined" : invitations ? "invited" : "expired";
+
+        listing_add_text(&listing, report_text(user, "name"));
+        listing_add_text(&listing, report_text(user, "role"));
+        listing_add_text(&listing, report_flag(user, "revoked") ? "revoked" : state);
+        listing_add(&listing, "%" PRIu64, keys);
+        listing_add(&listing, "%" PRIu64, invitations);
+        listing_add_text(&listing, report_text(user, "run_as"));
+    }
+    listing_end(&listing);
+}
+
+static int run_users(call_t *call)
+{
+    jm_t *jm = call_connect(call, 0);
+    char *text = NULL;
+
+    if (call_flag(call, "confirm"))
+        must(jm_confirm_keys(jm));
+    must(jm_report_users(jm, &text));
+    json_t *users = report_parse(text);
+
+    if (!report_print_if_asked(call, users))
+        list_users(users);
+    json_decref(users);
+    return JM_OK;
+}
+
+const command_t USERS_COMMAND = {
+    .name = "users",
+    .summary = "List the users and the invitations",
+    .details = "KEYS counts the machines that have joined under a name, and INVITATIONS the uses "
+               "that are left on its tokens.",
+    .examples = WORDS("jm users"),
+    .flags = FLAGS({.name = "confirm",
+                    .help = "after a restore, admit the backup's keys without waiting for a worker "
+                            "to tell which were revoked since"},
+                   JSON_FLAG),
+    .run = run_users,
+};
+
+static int run_revoke(call_t *call)
+{
+    must(jm_revoke(call_connect(call, 0), call->operands.at[0]));
+    console_say("%s is revoked", call->operands.at[0]);
+    return JM_OK;
+}
+
+const command_t REVOKE_COMMAND = {
+    .name = "revoke",
+    .operands = "NAME",
+    .summary = "Shut out a user or workers, at once",
+    .details =
+        "NAME is a user, the name of a worker invitation, or one worker. Its keys and tokens "
+        "stop working, also on connections that are open.",
+    .examples = WORDS("jm revoke student1", "jm revoke pc07"),
+    .least = 1,
+    .most = 1,
+    .run = run_revoke,
+};

@@ -1,0 +1,151 @@
+/* jm burst: workers on machines borrowed from a batch system. */
+#include "client/cli/burst/burst.h"
+
+#include "client/cli/commands.h"
+#include "common/base/limits.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define ALLOCATIONS_LIMIT 10000
+#define TIME_LIMIT (365 * DAY)
+/* For a late start, and for workerd to end its tasks before the scheduler kills it. */
+#define TIME_MARGIN MINUTE
+
+static int64_t time_flag(const call_t *call, const char *name, int64_t least, int64_t otherwise)
+{
+    double time = call_duration(call, name, (double)otherwise / SECOND) * SECOND + 0.5;
+
+    if (time < (double)least || time > TIME_LIMIT + 1)
+        call_refuse(call, "--%s must be from %s to 365 days", name, units_duration(least).text);
+    return (int64_t)time;
+}
+
+static batch_shape_t shape_read(const call_t *call)
+{
+    batch_shape_t shape = {
+        .cpus = call_count(call, "cpus", SLOTS_LIMIT, 4),
+        .gpus = call_count(call, "gpus", GPUS_LIMIT, 0),
+        .minutes = (uint32_t)howmany(time_flag(call, "time", MINUTE, HOUR), MINUTE),
+    };
+    const char *memory = call_flag(call, "memory");
+    fault_t fault;
+
+    if (memory && !units_parse_size(memory, &shape.memory, &fault))
+        call_refuse(call, "--memory: %s", fault.text);
+    if (memory && shape.memory < MIB)
+        call_refuse(call, "--memory needs a unit, as in 16G");
+    return shape;
+}
+
+static burst_terms_t terms_read(call_t *call)
+{
+    burst_terms_t terms = {
+        .scheduler = call->operands.at[0],
+        .system = batch_system(call->action),
+        .shape = shape_read(call),
+        .options = call->operands.at + 1,
+        .option_count = call->operands.count - 1,
+        .most = call_count(call, "max-allocations", ALLOCATIONS_LIMIT, 4),
+        .idle_exit = time_flag(call, "idle-exit", SECOND, MINUTE),
+        .queue_time = time_flag(call, "queue-time", SECOND, DAY),
+        .poll = time_flag(call, "poll", 100 * MILLISECOND, 30 * SECOND),
+        .workerd = call_flag(call, "workerd") ?: burst_workerd_find(&call->arena),
+        .label = call_flag(call, "label"),
+        .setup = call_flag(call, "setup"),
+        .address = call_flag(call, "address"),
+    };
+    int64_t time = terms.shape.minutes * MINUTE;
+
+    terms.worker_time = time - MIN(TIME_MARGIN, time / 4);
+    if (terms.option_count && terms.options[0][0] != '-')
+        call_refuse(call, "unexpected argument '%s': the scheduler's own options go after --",
+                    terms.options[0]);
+    return terms;
+}
+
+/* A closed terminal must not leave allocations in the queue. Under nohup nothing changes. */
+static void hangup_catch(void)
+{
+    struct sigaction action;
+
+    sigaction(SIGTERM, NULL, &action);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+}
+
+static int run_burst(call_t *call)
+{
+    burst_terms_t terms = terms_read(call);
+    jm_t *jm = call_connect(call, JM_NO_START);
+    const char *listing;
+
+    if (jm_is_personal(jm))
+        console_fail(JM_INVALID,
+                     "other machines cannot reach the personal cluster: start a manager with "
+                     "'jobmanagerd --state DIR', which needs no root, and give --profile "
+                     "DIR/admin.profile");
+    json_decref(report_cluster(jm, false));
+    if (!batch_list(terms.system, &call->arena, &listing))
+        console_fail(JM_FAILED, "%s does not answer on this machine: %s", terms.scheduler, listing);
+    terms.folder = burst_folder_make(&call->arena, call_flag(call, "folder"));
+    console_catch_interrupts();
+    hangup_catch();
+    console_say("borrowing up to %u allocation%s of %u core%s from %s, with logs in %s", terms.most,
+                plural(terms.most), terms.shape.cpus, plural(terms.shape.cpus), terms.scheduler,
+                terms.folder);
+
+    int status = fleet_run(jm, &terms, call_flag(call, "until-done"));
+
+    rmdir(terms.folder); /* it stays if there are logs */
+    return status;
+}
+
+const command_t BURST_COMMAND = {
+    .name = "burst",
+    .operands = "slurm|pbs|sge|lsf [-- OPTION...]",
+    .summary = "Borrow machines from a batch system while your tasks wait",
+    .details =
+        "Run it where you would submit to the scheduler. Each allocation is a worker on one node, "
+        "for your tasks alone, which leaves when it is idle. The options after -- go to sbatch, "
+        "qsub or bsub.\n"
+        "It runs until interrupted, and then cancels the allocations that have not started. Three "
+        "failed allocations in a row stop it with status 1.",
+    .examples = WORDS("jm burst slurm --cpus 32 --time 4h --max-allocations 10 -- -p short",
+                      "jm burst sge --gpus 1 --setup 'module load cuda' --until-done"),
+    .actions = WORDS(BATCH_SYSTEM_NAMES),
+    .flags = FLAGS(
+        {.name = "max-allocations",
+         .value_name = "N",
+         .help = "the most that are queued or running at once (default 4)"},
+        {.name = "cpus", .value_name = "N", .help = "cores in each allocation (default 4)"},
+        {.name = "memory", .value_name = "SIZE", .help = "memory in each allocation"},
+        {.name = "gpus", .value_name = "N", .help = "GPUs in each allocation"},
+        {.name = "time", .value_name = "TIME", .help = "each allocation's wall time (default 1h)"},
+        {.name = "idle-exit",
+         .value_name = "TIME",
+         .help = "a worker leaves after this long without a task (default 1m)"},
+        {.name = "queue-time",
+         .value_name = "TIME",
+         .help = "replace an allocation that has not started in this long (default 1d)"},
+        {.name = "poll",
+         .value_name = "TIME",
+         .help = "how often the scheduler is asked for its queue (default 30s)"},
+        {.name = "until-done", .help = "stop once you have no unended job that suits"},
+        {.name = "label",
+         .value_name = "LABEL",
+         .help = "a label for the workers, besides the scheduler's name"},
+        {.name = "setup", .value_name = "COMMANDS", .help = "shell commands to run before workerd"},
+        {.name = "workerd",
+         .value_name = "PATH",
+         .help = "where workerd is on the nodes (default: as on this machine)"},
+        {.name = "folder",
+         .value_name = "DIR",
+         .help = "for tokens and logs; the nodes must share it (default: in your home)"},
+        {.name = "address",
+         .value_name = "HOST[:PORT]",
+         .help = "where the nodes reach the manager, if not as this machine does"}),
+    .least = 1,
+    .most = ANY_NUMBER,
+    .run = run_burst,
+};

@@ -1,0 +1,202 @@
+/* The commands that act on jobs. */
+#include "client/cli/commands.h"
+#include "common/base/limits.h"
+#include "common/base/units.h"
+
+#include <string.h>
+
+static jm_progress_t look_at(jm_t *jm, jm_job_t job)
+{
+    jm_progress_t now = {0};
+    jm_status_t status = jm_wait(jm, job, 0, &now);
+
+    if (status != JM_TIMEOUT)
+        must(status);
+    return now;
+}
+
+static void say_ended(jm_job_t job, jm_job_state_t state)
+{
+    console_say("job %" PRIu64 " had already %s%s", job, state == JM_JOB_CANCELLED ? "been " : "",
+                jm_job_state_name(state));
+}
+
+static void say_done(jm_job_t job, jm_action_t action, uint32_t affected)
+{
+    static const char *const DONE[] = {
+        [JM_CANCEL] = "is cancelled",
+        [JM_DESTROY] = "is destroyed",
+        [JM_HOLD] = "is held",
+        [JM_RELEASE] = "is released",
+        [JM_PROMOTE] = "is promoted",
+        [JM_DEMOTE] = "is demoted",
+        [JM_TO_FRONT] = "is first in the queue",
+        [JM_TO_BACK] = "is last in the queue",
+    };
+
+    if (action != JM_RETRY)
+        console_say("job %" PRIu64 " %s", job, DONE[action]);
+    else if (affected > 0)
+        console_say("job %" PRIu64 " has %u task%s queued again", job, affected, plural(affected));
+    else
+        console_say("job %" PRIu64 " has no failed or cancelled task to run again", job);
+}
+
+/* Names are looked up first, since acting changes what "last" means. One refusal stops no other. */
+static int control_jobs(call_t *call, jm_action_t action)
+{
+    size_t count;
+    const jm_job_t *jobs = call_jobs(call, &count);
+    jm_status_t worst = JM_OK;
+
+    for (size_t i = 0; i < count; i++) {
+        uint32_t affected = 0;
+        jm_progress_t before = {0};
+
+        if (action == JM_CANCEL || action == JM_RELEASE)
+            jm_wait(call->jm, jobs[i], 0, &before);
+        jm_status_t status = jm_control(call->jm, jobs[i], action, &affected);
+
+        if (strcmp(jm_error_cause(), "unreachable") == 0)
+            must(status);
+        if (status != JM_OK)
+            console_say("%s", jm_error());
+        else if (before.ended)
+            say_ended(jobs[i], before.state);
+        else
+            say_done(jobs[i], action, affected);
+        worst = MAX(worst, status);
+    }
+    return (int)worst;
+}
+
+static int cancel_tasks(call_t *call, const char *range)
+{
+    char *last_text = arena_string(&call->arena, range);
+    const char *first_text = strsep(&last_text, "-");
+    uint64_t first = 0, last = 0;
+    fault_t fault;
+
+    if (call->operands.count > 1)
+        call_refuse(call, "--task goes with one job");
+    if (!units_parse_count(first_text, 1, JOB_TASKS_LIMIT, &first, &fault) ||
+        !units_parse_count(last_text ?: first_text, first, JOB_TASKS_LIMIT, &last, &fault))
+        call_refuse(call, "--task takes a task's number or a range like 5-9, not '%s'", range);
+    jm_job_t job = call_job(call, 0);
+
+    jm_progress_t now = look_at(call->jm, job);
+
+    if (now.total > 0 && first > now.total)
+        console_fail(JM_INVALID, "job %" PRIu64 " has no task %" PRIu64 ": it has %u", job, first,
+                     now.total);
+    if (now.ended) {
+        say_ended(job, now.state);
+        return JM_OK;
+    }
+    must(jm_cancel_tasks(call->jm, job, (uint32_t)first, (uint32_t)last));
+    console_say("job %" PRIu64 " goes on without task%s %s", job, plural(last - first + 1), range);
+    return JM_OK;
+}
+
+static int run_cancel(call_t *call)
+{
+    const char *range = call_flag(call, "task");
+
+    return range ? cancel_tasks(call, range) : control_jobs(call, JM_CANCEL);
+}
+
+static int run_retry(call_t *call)
+{
+    return control_jobs(call, JM_RETRY);
+}
+
+static int run_destroy(call_t *call)
+{
+    return control_jobs(call, JM_DESTROY);
+}
+
+static int run_hold(call_t *call)
+{
+    return control_jobs(call, JM_HOLD);
+}
+
+static int run_release(call_t *call)
+{
+    return control_jobs(call, JM_RELEASE);
+}
+
+static int run_promote(call_t *call)
+{
+    return control_jobs(call, call_flag(call, "first") ? JM_TO_FRONT : JM_PROMOTE);
+}
+
+static int run_demote(call_t *call)
+{
+    return control_jobs(call, call_flag(call, "last") ? JM_TO_BACK : JM_DEMOTE);
+}
+
+#define ON_JOBS .operands = "JOB...", .least = 1, .most = ANY_NUMBER
+
+const command_t CANCEL_COMMAND = {
+    ON_JOBS,
+    .name = "cancel",
+    .summary = "Stop jobs, and keep the results that they have",
+    .details = "The processes of a running task get SIGTERM, and SIGKILL after the worker's grace "
+               "period. 'jm wait' returns once they are gone.",
+    .examples = WORDS("jm cancel last", "jm cancel 12 --task 40-50"),
+    .flags = FLAGS({.name = "task",
+                    .value_name = "N[-M]",
+                    .help = "cancel only these tasks, and let the job go on"}),
+    .run = run_cancel,
+};
+
+const command_t RETRY_COMMAND = {
+    ON_JOBS,
+    .name = "retry",
+    .summary = "Run a job's failed and cancelled tasks again",
+    .details = "The job keeps its id, and the results of the tasks that succeeded.",
+    .examples = WORDS("jm retry last && jm wait last"),
+    .run = run_retry,
+};
+
+const command_t DESTROY_COMMAND = {
+    ON_JOBS,
+    .name = "destroy",
+    .summary = "Stop jobs, and remove them with their output for good",
+    .examples = WORDS("jm destroy 12 13"),
+    .run = run_destroy,
+};
+
+const command_t HOLD_COMMAND = {
+    ON_JOBS,
+    .name = "hold",
+    .summary = "Start no more tasks of a job; those that run go on",
+    .examples = WORDS("jm hold sweep"),
+    .run = run_hold,
+};
+
+const command_t RELEASE_COMMAND = {
+    ON_JOBS,
+    .name = "release",
+    .summary = "Let a held job run",
+    .examples = WORDS("jm release sweep"),
+    .run = run_release,
+};
+
+const command_t PROMOTE_COMMAND = {
+    ON_JOBS,
+    .name = "promote",
+    .summary = "Move a job one place up the queue",
+    .examples = WORDS("jm promote 12", "jm promote last --first"),
+    .flags = FLAGS({.name = "first", .help = "move it to the front"}),
+    .run = run_promote,
+};
+
+const command_t DEMOTE_COMMAND = {
+    ON_JOBS,
+    .name = "demote",
+    .summary = "Move a job one place down the queue",
+    .examples = WORDS("jm demote 12", "jm demote sweep --last"),
+    .flags = FLAGS({.name = "last", .help = "move it to the back"}),
+    .run = run_demote,
+};

@@ -1,0 +1,148 @@
+/* jm dcr. */
+#include "client/cli/commands/dcr.h"
+
+#include "client/cli/commands.h"
+#include "client/cli/commands/follow.h"
+#include "client/cli/input/job_input.h"
+#include "client/cli/output/job_summary.h"
+#include "client/cli/output/progress.h"
+#include "common/base/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CAUSES_SAID 5
+
+/* This very program where the worker has it, and else the worker's own. */
+#define FIND_JM "[ -x \"$0\" ] && exec \"$0\" \"$@\"; exec jm \"$@\""
+
+void dcr_check(const call_t *call)
+{
+    for (const char *const *stage = WORDS("decompose", "compute", "reduce"); *stage; stage++)
+        if (!*(call_flag(call, *stage) ?: ""))
+            call_refuse(call, "--%s SCRIPT is missing", *stage);
+    if (!strstr(call_flag(call, "compute"), "{}") && !strstr(call_flag(call, "compute"), "JM_ITEM"))
+        console_say("--compute has no {}, so a task gets its piece only as $JM_ITEM");
+    call_count(call, "backlog", JOB_TASKS_LIMIT, 0);
+}
+
+jm_dcr_jobs_t dcr_submit(call_t *call)
+{
+    jm_spec_t *spec = jm_spec_new();
+    char *program = realpath("/proc/self/exe", NULL);
+    jm_dcr_t dcr = {
+        .command = WORDS("/bin/sh", "-c", FIND_JM, program ?: "jm", "dcr", "--stage",
+                         arena_format(&call->arena, "--decompose=%s", call_flag(call, "decompose")),
+                         arena_format(&call->arena, "--reduce=%s", call_flag(call, "reduce"))),
+        .commutative = call_flag(call, "commutative"),
+        .backlog = call_count(call, "backlog", JOB_TASKS_LIMIT, 0),
+    };
+    jm_dcr_jobs_t jobs;
+
+    job_input_set_options(call, spec);
+    must(jm_spec_set(spec, "shell", NULL));
+    must(jm_spec_command(spec, WORDS(call_flag(call, "compute"))));
+    console_catch_interrupts();
+
+    jm_status_t status = jm_dcr_submit(call_connect(call, 0), spec, &dcr, &jobs);
+
+    jm_spec_free(spec);
+    free(program);
+    must(status);
+    return jobs;
+}
+
+/* Shows the progress of the pieces until reduce has ended. Gives the job that failed, or 0. */
+static jm_job_t pieces_watch(const follow_t *follow, const jm_dcr_jobs_t *jobs)
+{
+    jm_t *jm = follow->call->jm;
+    progress_t progress = progress_begin(jobs->compute, !call_flag(follow->call, "quiet"));
+    jm_job_t failed = 0;
+    jm_progress_t now;
+    jm_status_t status;
+
+    while ((status = jm_wait(jm, jobs->reduce, progress_patience(&progress), &now)) == JM_TIMEOUT &&
+           !console_interrupted()) {
+        now = (jm_progress_t){0};
+        jm_wait(jm, jobs->compute, 0, &now);
+        progress_update(&progress, &now);
+    }
+    if (status == JM_OK)
+        status = jm_dcr_wait(jm, jobs, 0, &failed);
+    if (console_interrupted())
+        follow_abandon(follow, "interrupted");
+    must(status);
+    console_hide_status();
+    return failed;
+}
+
+static void say_causes(call_t *call, jm_job_t job)
+{
+    json_t *report = report_job(call->jm, job), *cause;
+    size_t i, said = 0;
+
+    json_array_foreach (json_object_get(report, "causes"), i, cause)
+        if (!report_is(cause, "reason", "cancelled") && said++ < CAUSES_SAID)
+            console_say("%s", job_summary_cause(&call->arena, cause));
+    if (said == 0)
+        console_say("%s", job_summary_counts(&call->arena, report));
+    json_decref(report);
+}
+
+int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs)
+{
+    const jm_job_t all[] = {jobs->compute, jobs->decompose, jobs->reduce};
+    follow_t follow = {call, all, COUNT_OF(all),
+                       .resume = arena_format(&call->arena,
+                                              "jm retry %" PRIu64 " %" PRIu64 " %" PRIu64
+                                              " && jm output %" PRIu64 " --follow",
+                                              all[0], all[1], all[2], all[2])};
+    jm_job_t failed = pieces_watch(&follow, jobs);
+
+    if (failed) {
+        console_set_context(failed == jobs->decompose ? "decompose"
+                            : failed == jobs->compute ? "compute"
+                                                      : "reduce");
+        say_causes(call, failed);
+        console_set_context(NULL);
+        console_fail(JM_FAILED, "there is no answer; '%s' goes on from here", follow.resume);
+    }
+    for (size_t i = 0; i + 1 < COUNT_OF(all); i++) {
+        must(jm_fetch(call->jm, all[i], ".", NULL));
+        jm_control(call->jm, all[i], JM_DELIVERED, NULL);
+    }
+    return follow_job(&follow, jobs->reduce);
+}
+
+static int run_dcr(call_t *call)
+{
+    if (call_flag(call, "stage"))
+        return dcr_stage_run(call);
+    dcr_check(call);
+
+    jm_dcr_jobs_t jobs = dcr_submit(call);
+
+    if (!call_flag(call, "submit"))
+        return dcr_follow(call, &jobs);
+    console_print("%" PRIu64, jobs.reduce);
+    return JM_OK;
+}
+
+const command_t DCR_COMMAND = {
+    .name = "dcr",
+    .operands = "--decompose SCRIPT --compute SCRIPT --reduce SCRIPT",
+    .summary = "Cut work into pieces, compute each, and fold the results",
+    .details = "All three scripts run on the cluster, at the same time. Each line from decompose "
+               "is a task of compute. Reduce reads their output in the order of the pieces, and "
+               "what it prints is the answer. Each piece counts once through any crash, provided "
+               "that decompose prints the same lines whenever it is run.\n"
+               "Job options are for compute. Files, variables, --on, --after and --group are for "
+               "all three.",
+    .examples = WORDS("jm dcr --attach books --decompose 'ls books' --compute 'wc -w < books/{}' "
+                      "--reduce 'paste -sd+ | bc'"),
+    .flags = FLAGS(DCR_FLAGS,
+                   {.name = "submit", .help = "do not wait: print the id of the job that reduces"},
+                   {.name = "stage", .help = "be the decompose or reduce task; workers use this"}),
+    .makes_job = true,
+    .run = run_dcr,
+};

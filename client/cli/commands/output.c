@@ -1,0 +1,133 @@
+/* jm output and jm wait. */
+#include "client/cli/commands.h"
+#include "client/cli/output/job_summary.h"
+#include "client/cli/output/relay.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+
+#include <string.h>
+
+static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
+{
+    char *text = NULL;
+
+    must(jm_report_task(jm, job, task, &text));
+
+    json_t *report = report_parse(text);
+    bool succeeded = report_is(report, "state", "succeeded");
+
+    if (!succeeded)
+        console_say("task %u of job %" PRIu64 " %s", task, job, report_text(report, "text"));
+    json_decref(report);
+    return succeeded ? JM_OK : JM_FAILED;
+}
+
+static int run_output(call_t *call)
+{
+    uint32_t task = call_task(call, 1);
+    jm_job_t job = call_job(call, 0);
+    bool follows = call_flag(call, "follow");
+    unsigned flags = JM_WITH(call_flag(call, "stderr") ? JM_STDERR : JM_STDOUT) | JM_LIVE |
+                     JM_RAN_ONLY | (follows ? 0 : JM_SNAPSHOT);
+    relay_t relay = {.stderr_to_stdout = true, .progress = progress_begin(job, false)};
+
+    must(jm_output_open(call->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &relay.output));
+    relay_end_t end = relay_copy(&relay);
+    jm_progress_t now = *jm_output_progress(relay.output);
+
+    jm_output_close(relay.output);
+    if (end == RELAY_READ_FAILED)
+        must((jm_status_t)relay.error);
+    if (end != RELAY_ENDED)
+        console_fail(JM_FAILED, "cannot write to standard output: %s", strerror(relay.error));
+    if (!follows && !task && now.waiting + now.running > 0)
+        console_say("%u of the %u task%s of job %" PRIu64 " may write more: --follow waits for it",
+                    now.waiting + now.running, now.total, plural(now.total), job);
+    if (!follows)
+        return JM_OK;
+    if (task)
+        return task_verdict(call->jm, job, task);
+    if (!now.ended)
+        must(jm_wait(call->jm, job, JM_FOREVER, &now));
+    return job_summary_verdict(call->jm, job, &now);
+}
+
+const command_t OUTPUT_COMMAND = {
+    .name = "output",
+    .operands = "JOB [TASK]",
+    .summary = "Write a job's output, byte for byte, in task order",
+    .details = "A task that has ended gives the output of its last attempt. One that still runs "
+               "gives what it has written so far. With --follow, the exit status is 1 unless the "
+               "job, or that task, succeeds.",
+    .examples = WORDS("jm output last > results.txt", "jm output 12 7 --stderr",
+                      "jm output sweep --follow"),
+    .flags = FLAGS({.name = "stderr", .help = "what the tasks wrote to stderr, in place of stdout"},
+                   {.name = "follow", .help = "go on as it is written, until the job has ended"}),
+    .least = 1,
+    .most = 2,
+    .run = run_output,
+};
+
+static double steady_seconds(void)
+{
+    return (double)clock_steady() / SECOND;
+}
+
+/* False if the deadline came first. */
+static bool await_job(jm_t *jm, jm_job_t job, double deadline, bool wants_bar, jm_progress_t *now)
+{
+    progress_t progress = progress_begin(job, wants_bar);
+    double patience = 0;
+    jm_status_t status;
+
+    while ((status = jm_wait(jm, job, patience, now)) == JM_TIMEOUT) {
+        double left = deadline - steady_seconds();
+
+        if (left <= 0 && now->total == 0)
+            must(status);
+        if (left <= 0)
+            return false;
+        progress_update(&progress, now);
+        patience = MIN(progress_patience(&progress), left);
+    }
+    console_hide_status();
+    must(status);
+    return true;
+}
+
+static int run_wait(call_t *call)
+{
+    double timeout = call_duration(call, "timeout", (double)DURATION_LIMIT / SECOND);
+    double deadline = steady_seconds() + timeout;
+    size_t count;
+    const jm_job_t *jobs = call_jobs(call, &count);
+    int status = JM_OK;
+
+    for (size_t i = 0; i < count; i++) {
+        jm_progress_t now = {0};
+
+        if (!await_job(call->jm, jobs[i], deadline, !call_flag(call, "quiet"), &now))
+            console_fail(JM_TIMEOUT,
+                         "timed out after %s: job %" PRIu64
+                         " is still %s, with %u of %u task%s ended",
+                         report_span(timeout).text, jobs[i],
+                         now.state == JM_JOB_CANCELLED ? "stopping" : jm_job_state_name(now.state),
+                         now.total - now.waiting - now.running, now.total, plural(now.total));
+        status |= job_summary_verdict(call->jm, jobs[i], &now);
+    }
+    return status;
+}
+
+const command_t WAIT_COMMAND = {
+    .name = "wait",
+    .operands = "JOB...",
+    .summary = "Wait until jobs have ended",
+    .details = "The exit status is 0 if every task succeeded, 1 if not, and 4 if the time ran out. "
+               "Ctrl-C ends the wait and leaves the jobs running.",
+    .examples = WORDS("jm wait last && jm output last", "jm wait 12 13 --timeout 2h"),
+    .flags = FLAGS({.name = "timeout", .value_name = "TIME", .help = "give up after this long"},
+                   {.name = "quiet", .help = "show no progress"}),
+    .least = 1,
+    .most = ANY_NUMBER,
+    .run = run_wait,
+};

@@ -1,0 +1,184 @@
+/* jm plan. */
+#include "client/cli/commands.h"
+#include "client/cli/flow/flow_plan.h"
+#include "client/cli/output/plan_chart.h"
+#include "client/cli/output/report.h"
+#include "client/plan/input.h"
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PLAN_FILE_LIMIT ((size_t)1 << 30)
+#define DEFAULT_TIME_LIMIT 1
+#define PATH_NAMES_SHOWN 20
+#define DEFAULT_COLUMNS 100
+
+static void read_problem(call_t *call, plan_problem_t *problem)
+{
+    const char *path = call->operands.at[0], *rate = call_flag(call, "rate");
+    plan_overrides_t overrides = {.processors =
+                                      call_count(call, "processors", PLAN_PROCESSORS_LIMIT, 0)};
+    uint64_t bytes_a_second = 0;
+    bytes_t text = {0};
+    fault_t fault = {0};
+
+    if (rate && (!units_parse_size(rate, &bytes_a_second, &fault) || !bytes_a_second))
+        call_refuse(call, "--rate: %s", fault.kind ? fault.text : "it must be 1 or more");
+    overrides.rate = bytes_a_second;
+    if (!fs_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, PLAN_FILE_LIMIT, &text, &fault))
+        console_fail_with(&fault);
+    if (flow_file_recognise(&text))
+        flow_plan_read(call, &text, overrides.processors, problem);
+    else if (!plan_read((const char *)text.at, text.count, overrides, problem, &fault))
+        console_fail(JM_INVALID, "'%s': %s", path, fault.text);
+    free(text.at);
+}
+
+static bool is_past_deadline(void *deadline, uint64_t effort)
+{
+    (void)effort;
+    return console_interrupted() || clock_steady() >= *(const int64_t *)deadline;
+}
+
+static void print_json(const call_t *call, const plan_problem_t *problem, const plan_t *plan)
+{
+    json_t *tasks = json_array(), *path = json_array();
+
+    for (size_t i = 0; i < problem->tasks.count; i++) {
+        const plan_placement_t *place = &plan->placements[i];
+
+        json_array_append_new(tasks, json_pack("{ss si sf sf}", "id", problem->tasks.at[i].name,
+                                               "processor", (int)place->processor, "start",
+                                               place->start, "end", place->end));
+    }
+    for (size_t i = 0; i < plan->critical_path.count; i++)
+        json_array_append_new(path, json_string(problem->tasks.at[plan->critical_path.at[i]].name));
+
+    json_t *report =
+        json_pack("{sf sf sb so so}", "makespan", plan->length, "lower_bound", plan->lower_bound,
+                  "proven_optimal", plan->is_optimal, "critical_path", path, "tasks", tasks);
+
+    report_print_if_asked(call, report);
+    json_decref(report);
+}
+
+/* A long path loses its middle. */
+static const char *path_text(arena_t *arena, const plan_problem_t *problem, const plan_t *plan)
+{
+    size_t count = plan->critical_path.count;
+    const char *text = "";
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == PATH_NAMES_SHOWN / 2 && count > PATH_NAMES_SHOWN + 1) {
+            text = arena_format(arena, "%s -> (%zu more)", text, count - PATH_NAMES_SHOWN);
+            i = count - PATH_NAMES_SHOWN / 2;
+        }
+        text = arena_format(arena, "%s%s%s", text, i ? " -> " : "",
+                            problem->tasks.at[plan->critical_path.at[i]].name);
+    }
+    return text;
+}
+
+static void print_plan(call_t *call, const plan_problem_t *problem, const plan_t *plan)
+{
+    uint32_t processors = problem->machine.processors;
+
+    console_print("Tasks          %zu, on %u processor%s", problem->tasks.count, processors,
+                  plural(processors));
+    console_print("Length         %.10g%s", plan->length,
+                  plan->is_optimal ? " (proven optimal)" : "");
+    if (plan->is_optimal)
+        console_print("Lower bound    %.10g", plan->lower_bound);
+    else
+        console_print("Lower bound    %.10g (a better plan could save %.2g%% at most)",
+                      plan->lower_bound, 100 * (1 - plan->lower_bound / plan->length));
+    console_print("Critical path  %s", path_text(&call->arena, problem, plan));
+    putchar('\n');
+    plan_chart_print(stdout, problem, plan, console_width(STDOUT_FILENO) ?: DEFAULT_COLUMNS);
+}
+
+static void write_chart(const char *path, const plan_problem_t *problem, const plan_t *plan)
+{
+    FILE *file = fopen(path, "we");
+
+    if (file)
+        plan_chart_draw_svg(file, problem, plan);
+    if (!file || ferror(file) || fclose(file) != 0)
+        console_fail(JM_INVALID, "cannot write '%s': %m", path);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static int run_plan(call_t *call)
+{
+    const char *seed = call_flag(call, "seed"), *chart = call_flag(call, "gantt");
+    double limit = call_duration(call, "time-limit", DEFAULT_TIME_LIMIT);
+    int64_t deadline = clock_steady() + (int64_t)(limit * 1e6);
+    plan_options_t options = {.algorithm = call_flag(call, "algorithm"),
+                              .should_stop = is_past_deadline,
+                              .context = &deadline};
+    plan_problem_t problem;
+    plan_t plan;
+    fault_t fault = {0};
+
+    if (seed && !units_parse_count(seed, 0, UINT64_MAX, &options.seed, &fault))
+        call_refuse(call, "--seed: %s", fault.text);
+    if (chart && is_same_file(chart, call->operands.at[0]))
+        call_refuse(call, "--gantt would overwrite the graph itself; name another file");
+    read_problem(call, &problem);
+    console_catch_interrupts();
+    if (!plan_solve(&problem, &options, &plan, &fault))
+        console_fail_with(&fault);
+    if (call_flag(call, "json"))
+        print_json(call, &problem, &plan);
+    else
+        print_plan(call, &problem, &plan);
+    if (chart)
+        write_chart(chart, &problem, &plan);
+    plan_clear(&plan);
+    plan_problem_clear(&problem);
+    return JM_OK;
+}
+
+const command_t PLAN_COMMAND = {
+    .name = "plan",
+    .operands = "FILE",
+    .summary = "Find a short schedule for a graph of tasks",
+    .details =
+        "FILE is a flow file, which is planned in seconds on the workers that are ready now, or a "
+        "graph in STG form, WfFormat 1.5, or JSON with tasks, edges and a machine. The "
+        "plan comes with a lower bound, the critical path and a Gantt chart. Ctrl-C ends "
+        "the search and prints the best plan so far.\n"
+        "The algorithm auto tries the others in turn, and stops once its plan is proven "
+        "optimal. List schedulers: hlf, lpf, lgcf, etf, lptf, heft. Searches: annealing, "
+        "tabu, genetic, exact. Clustering: cluster-merge, cluster-split. Exact for tasks of "
+        "one length: hu (trees), coffman-graham (two processors), interval-order.",
+    .examples = WORDS("jm plan graph.json --gantt plan.svg",
+                      "jm plan graph.stg --processors 4 --algorithm heft",
+                      "jm plan montage.json --processors 16 --rate 100M --time-limit 10s"),
+    .flags = FLAGS(
+        {.name = "processors",
+         .value_name = "N",
+         .help = "N processors of speed 1 at rate 1, instead of the file's machine"},
+        {.name = "rate",
+         .value_name = "SIZE",
+         .help = "the data that a link moves in a unit of time (for WfFormat, bytes a second; "
+                 "by default its files move at once)"},
+        {.name = "algorithm", .value_name = "NAME", .help = "how to plan (default auto)"},
+        {.name = "time-limit", .value_name = "TIME", .help = "how long to search (default 1s)"},
+        {.name = "seed", .value_name = "N", .help = "for the random choices (default 0)"},
+        {.name = "gantt", .value_name = "FILE.svg", .help = "also draw the chart in this file"},
+        JSON_FLAG),
+    .least = 1,
+    .most = 1,
+    .run = run_plan,
+};

@@ -1,0 +1,138 @@
+/* jm replay. */
+#include "client/cli/commands.h"
+#include "client/cli/output/report.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/task/task_launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void print_words(arena_t *arena, char *const *words, const char *between)
+{
+    for (; *words; words++)
+        printf("%s%s", text_quoted(arena, *words), words[1] ? between : "");
+}
+
+static void print_launch(arena_t *arena, const jm_launch_t *launch)
+{
+    printf("cd %s && ", text_quoted(arena, launch->directory));
+    if (launch->has_settings)
+        printf("umask %03o && ulimit -S -s %s && ", launch->umask,
+               launch->stack_limit == UINT64_MAX
+                   ? "unlimited"
+                   : arena_format(arena, "%" PRIu64, launch->stack_limit / KIB));
+    fputs("env -i \\\n  ", stdout);
+    print_words(arena, launch->env, " \\\n  ");
+    fputs(" \\\n  ", stdout);
+    print_words(arena, launch->argv, " ");
+    putchar('\n');
+}
+
+static _Noreturn void become_task(arena_t *arena, const jm_launch_t *launch)
+{
+    Pb__ProcessSettings settings = {.umask = launch->umask, .stack_limit = launch->stack_limit};
+    task_launch_t task = {.argv = launch->argv,
+                          .env = launch->env,
+                          .process = launch->has_settings ? &settings : NULL};
+
+    /* A task reads nothing, but a debugger that it starts needs the terminal. */
+    if (!isatty(STDIN_FILENO))
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    int error = task_launch_exec(&task);
+
+    console_say("%s", task_launch_failure_text(arena, &task, error));
+    _exit((int)task_launch_failure_code(error));
+}
+
+/* Gives a status as from waitpid. */
+static int run_launch(arena_t *arena, const jm_launch_t *launch)
+{
+    int status = 0;
+
+    if (chdir(launch->directory) != 0)
+        console_fail(JM_FAILED, "cannot enter '%s', where the job was submitted: %m",
+                     launch->directory);
+    pid_t child = fork();
+
+    if (child < 0)
+        console_fail(JM_FAILED, "cannot start a process: %m");
+    if (child == 0)
+        become_task(arena, launch);
+    signal(SIGINT, SIG_IGN); /* Ctrl-C is the task's to act on */
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR)
+            console_fail(JM_FAILED, "cannot wait for the task: %m");
+    return status;
+}
+
+/* Gives the folder to remove afterwards, if any. */
+static char *unpack_files(call_t *call, jm_launch_t *launch)
+{
+    const char *into = call_flag(call, "into");
+    char *folder =
+        into ? arena_string(&call->arena, into)
+             : arena_format(&call->arena, "%s/jm-replay-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+
+    if (into ? mkdir(folder, ACCESSPERMS) != 0 : !mkdtemp(folder))
+        console_fail(JM_INVALID, "cannot make a new folder '%s' for the task's files: %m", folder);
+
+    jm_status_t status = jm_launch_unpack(launch, folder);
+
+    if (status != JM_OK)
+        fs_remove_tree(folder);
+    must(status);
+    if (into)
+        console_say("the task's files are in '%s'", launch->directory);
+    return into || call_flag(call, "print") ? NULL : folder;
+}
+
+static int run_replay(call_t *call)
+{
+    uint32_t task = call_task(call, 1);
+    jm_job_t job = call_job(call, 0);
+    jm_launch_t *launch;
+    int status = 0;
+
+    must(jm_launch_get(call->jm, job, task, &launch));
+    char *temporary =
+        launch->shipped || call_flag(call, "into") ? unpack_files(call, launch) : NULL;
+
+    if (call_flag(call, "print"))
+        print_launch(&call->arena, launch);
+    else
+        status = run_launch(&call->arena, launch);
+    if (temporary)
+        fs_remove_tree(temporary);
+    jm_launch_free(launch);
+    if (status == 0)
+        return JM_OK;
+    console_say("task %u %s", task,
+                WIFSIGNALED(status) ? jm_reason_text(JM_CRASHED, WTERMSIG(status))
+                                    : jm_reason_text(JM_EXITED, WEXITSTATUS(status)));
+    return JM_FAILED;
+}
+
+const command_t REPLAY_COMMAND = {
+    .name = "replay",
+    .operands = "JOB TASK",
+    .summary = "Run one task again here, with the same files, arguments and seed",
+    .details = "The task gets the environment that it had on its worker. The job and its results "
+               "stay as they are.\nA shipped task runs among its files as they were at submit, "
+               "in a temporary folder that goes afterwards.",
+    .examples = WORDS("jm replay last 7", "jm replay 12 7 --print > task.sh"),
+    .flags = FLAGS({.name = "print", .help = "print it as a shell command, and run nothing"},
+                   {.name = "into",
+                    .value_name = "DIR",
+                    .help = "run a shipped task in this new folder, and keep it"}),
+    .least = 2,
+    .most = 2,
+    .run = run_replay,
+};

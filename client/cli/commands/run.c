@@ -1,0 +1,102 @@
+/* jm run and jm submit. */
+#include "client/cli/commands.h"
+#include "client/cli/commands/follow.h"
+#include "client/cli/commands/notifier.h"
+#include "client/cli/input/job_input.h"
+#include "client/cli/input/shell_hint.h"
+
+#include <stdio.h>
+
+/* Gives 0 for a dry run. */
+static jm_job_t submit_job(call_t *call)
+{
+    jm_spec_t *spec = job_input_read(call);
+    jm_t *jm = call_connect(call, 0);
+    jm_outline_t outline = {0};
+    jm_job_t job = 0;
+
+    if (call_flag(call, "dry-run"))
+        must(jm_spec_outline(spec, &outline));
+    if (outline.dry_run) {
+        job_input_show(call, spec);
+        jm_spec_free(spec);
+        return 0;
+    }
+    console_catch_interrupts();
+    jm_status_t status = jm_submit(jm, spec, &job);
+
+    jm_spec_free(spec);
+    must(status);
+    return job;
+}
+
+static int run_submit(call_t *call)
+{
+    jm_spec_t *notifier = notifier_read(call);
+    jm_job_t job = submit_job(call);
+    jm_progress_t now = {0};
+
+    if (!job) {
+        jm_spec_free(notifier);
+        return JM_OK;
+    }
+    if (printf("%" PRIu64 "\n", job) < 0 || fflush(stdout) != 0)
+        console_fail(JM_FAILED, "job %" PRIu64 " is submitted, but its id cannot be written: %m",
+                     job);
+    if (notifier)
+        notifier_submit(call, notifier, job);
+    jm_wait(call->jm, job, 0, &now);
+    if (*now.warning && now.state != JM_JOB_PENDING)
+        console_say("job %" PRIu64 " waits: %s", job, now.warning);
+    return JM_OK;
+}
+
+static int run_run(call_t *call)
+{
+    follow_t follow = {.call = call};
+    jm_job_t job = submit_job(call);
+    int status = job ? follow_job(&follow, job) : JM_OK;
+    const char *sign = shell_hint_operator(call->operands.at, job_input_command_length(call));
+
+    if (follow.now.failed > 0 && sign && !call_flag(call, "shell") && !call_flag(call, "no-shell"))
+        console_say("no shell saw the '%s': add --shell if the command is a script", sign);
+    return status;
+}
+
+const command_t RUN_COMMAND = {
+    .name = "run",
+    .operands = JOB_INPUT_OPERANDS,
+    .summary = "Run a job, and write its output in task order",
+    .details = JOB_INPUT_DETAILS
+    "\nA terminal shows the first unfinished task as it runs. A file or pipe gets each task's last "
+    "attempt, once it has ended. Ctrl-C cancels the job; if the terminal is lost, the job goes on.",
+    .examples =
+        WORDS("jm run -- sha256sum {} ::: data/*.fastq",
+              "jm run --dry-run -- convert {1} -resize {2} {1.}-{2}.png ::: *.jpg ::: 64 256",
+              "jm run --array 1-1000 --retries 2 -- ./simulate {}",
+              "find . -name '*.csv' | jm run --each-line - -- gzip {}",
+              "jm run --table samples.csv --shell -- 'align {reads} > {name}.sam'"),
+    .flags = FLAGS(JOB_INPUT_FLAGS, {.name = "quiet", .help = "show no progress"}),
+    .least = 1,
+    .most = ANY_NUMBER,
+    .makes_job = true,
+    .run = run_run,
+};
+
+const command_t SUBMIT_COMMAND = {
+    .name = "submit",
+    .operands = JOB_INPUT_OPERANDS,
+    .summary = "Queue a job, and print its id once it is on disk",
+    .details = JOB_INPUT_DETAILS,
+    .examples = WORDS("jm submit --grid lr=0.1,0.01 --grid seed=1-5 -- ./train {lr} {seed}",
+                      "job=$(jm submit --array 1-100 -- ./simulate {}) && jm wait $job",
+                      "jm submit --hold --name nightly --timeout 2h -- ./analyse"),
+    .flags = FLAGS(JOB_INPUT_FLAGS, {.name = "notify",
+                                     .value_name = "SCRIPT",
+                                     .help = "when the job ends, in any way, run this as a task; "
+                                             "'jm status $JM_ENDED_JOB' there says how"}),
+    .least = 1,
+    .most = ANY_NUMBER,
+    .makes_job = true,
+    .run = run_submit,
+};

@@ -1,0 +1,118 @@
+/* jm jobs and jm status. */
+#include "client/cli/commands.h"
+#include "client/cli/output/job_summary.h"
+#include "client/cli/output/listing.h"
+
+#include <math.h>
+#include <string.h>
+
+static units_text_t time_left(double seconds)
+{
+    return seconds > 0 ? report_span(ceil(seconds)) : (units_text_t){""};
+}
+
+static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
+{
+    const jm_progress_t *now = &job->progress;
+    listing_t *listing = context;
+
+    (void)jobs;
+    if (!listing->columns)
+        *listing =
+            listing_begin(">ID USER STATE >DONE >RUNNING >FAILED SUBMITTED >TIME >LEFT NAME");
+    listing_add(listing, "%" PRIu64, job->id);
+    listing_add_text(listing, job->user);
+    listing_add_text(listing, jm_job_state_name(now->state));
+    listing_add(listing, "%u/%u", now->succeeded, now->total);
+    listing_add(listing, "%u", now->running);
+    listing_add(listing, "%u", now->failed);
+    listing_add(listing, "%.11s", report_moment(job->submitted_at).text + strlen("YYYY-"));
+    listing_add_text(listing, report_elapsed(job->started_at, job->ended_at).text);
+    listing_add_text(listing, time_left(now->time_left).text);
+    listing_add_text(listing, job->name);
+}
+
+static int run_jobs(call_t *call)
+{
+    unsigned flags = call_flag(call, "active") ? JM_JOBS_UNENDED : 0;
+    const char *group = call_flag(call, "group");
+    jm_t *jm = call_connect(call, 0);
+    listing_t listing = {0};
+
+    if (call_flag(call, "json"))
+        report_print_jobs(jm, flags, group);
+    else if (report_each_job(jm, flags, group, list_job, &listing))
+        listing_end(&listing);
+    else
+        console_say("there are no %sjobs", group ? "such " : flags ? "active " : "");
+    return JM_OK;
+}
+
+const command_t JOBS_COMMAND = {
+    .name = "jobs",
+    .summary = "List the jobs, in queue order",
+    .examples = WORDS("jm jobs", "jm jobs --active --json"),
+    .flags = FLAGS({.name = "active", .help = "leave out the jobs that have ended"},
+                   {.name = "group", .value_name = "NAME", .help = "only your jobs of this group"},
+                   JSON_FLAG),
+    .run = run_jobs,
+};
+
+static void print_job(arena_t *arena, const json_t *job)
+{
+    listing_t pairs = listing_begin_pairs(0);
+    double started = report_number(job, "started_at"), ended = report_number(job, "ended_at");
+    double task_time = report_number(job, "task_time");
+
+    listing_pair(&pairs, "Job", "%" PRIu64, report_count(job, "id"));
+    listing_pair(&pairs, "Name", "%s", report_text(job, "name"));
+    listing_pair(&pairs, "User", "%s", report_text(job, "user"));
+    listing_pair(&pairs, "State", "%s", report_text(job, "state"));
+    listing_pair(&pairs, "Stopped", "%s", report_text(job, "stopped_by"));
+    listing_pair(&pairs, "Tasks", "%" PRIu64 ": %s",
+                 report_count(json_object_get(job, "tasks"), "total"),
+                 job_summary_counts(arena, job));
+    listing_pair(&pairs, "Command", "%s", job_summary_command(arena, job));
+    if (*report_text(job, "directory"))
+        listing_pair(&pairs, "Folder", "%s (%s)", report_text(job, "directory"),
+                     report_text(job, "mode"));
+    listing_pair(&pairs, "Needs", "%s", job_summary_needs(arena, job));
+    if (report_number(job, "priority") != 0)
+        listing_pair(&pairs, "Priority", "%.0f", report_number(job, "priority"));
+    listing_pair(&pairs, "Group", "%s", report_text(job, "group"));
+    listing_pair(&pairs, "Comes", "%s", job_summary_upstream(arena, job));
+    listing_pair(&pairs, "Messages", "%.0" PRIu64, report_count(job, "messages"));
+    listing_pair(&pairs, "Submitted", "%s", report_moment(report_number(job, "submitted_at")).text);
+    listing_pair(&pairs, "Started", "%s", report_moment(started).text);
+    listing_pair(&pairs, "Ended", "%s", report_moment(ended).text);
+    if (started > 0)
+        listing_pair(&pairs, "Time", "%s%s", report_elapsed(started, ended).text,
+                     task_time > 0
+                         ? arena_format(arena, " (about %s a task)", report_span(task_time).text)
+                         : "");
+    listing_pair(&pairs, "Time left", "%s", time_left(report_number(job, "time_left")).text);
+    listing_end(&pairs);
+    job_summary_print_troubles(arena, job, false);
+}
+
+static int run_status(call_t *call)
+{
+    jm_job_t id = call_job(call, 0);
+    json_t *job = report_job(call->jm, id);
+
+    if (!report_print_if_asked(call, job))
+        print_job(&call->arena, job);
+    json_decref(job);
+    return JM_OK;
+}
+
+const command_t STATUS_COMMAND = {
+    .name = "status",
+    .operands = "JOB",
+    .summary = "Show a job's state, with its failures grouped by cause",
+    .examples = WORDS("jm status last", "jm status 12 --json"),
+    .flags = FLAGS(JSON_FLAG),
+    .least = 1,
+    .most = 1,
+    .run = run_status,
+};

@@ -1,0 +1,443 @@
+#include "client/lib/attach/gather.h"
+
+#include "client/lib/fetch/parts.h"
+#include "common/base/fs.h"
+#include "common/base/units.h"
+#include "common/files/directory_id.h"
+#include "common/files/file_copy.h"
+#include "common/files/file_path.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int place_compare(const gathered_t *one, const gathered_t *other)
+{
+    return file_path_compare(one->entry.path, other->entry.path);
+}
+
+RB_GENERATE_INTERNAL(gathered_tree, gathered, node, place_compare, __attribute__((unused)) static)
+
+void gather_init(gather_t *self, jm_t *jm, const char *directory)
+{
+    *self = (gather_t){.jm = jm, .here = directory + 1};
+}
+
+void gather_free(gather_t *self)
+{
+    free(self->trees.at);
+    arena_clear(&self->arena);
+}
+
+gathered_t *gather_next(gather_t *self, gathered_t *last)
+{
+    return last ? RB_NEXT(gathered_tree, &self->places, last)
+                : RB_MIN(gathered_tree, &self->places);
+}
+
+static gathered_t *place_find(gather_t *self, const char *place)
+{
+    return RB_FIND(gathered_tree, &self->places, &(gathered_t){.entry.path = (char *)place});
+}
+
+static void mention(gather_t *self, mentions_t *mentions, const char *path)
+{
+    if (mentions->count < COUNT_OF(mentions->first))
+        mentions->first[mentions->count] = arena_string(&self->arena, path);
+    mentions->count++;
+}
+
+static gathered_t *place_claim(gather_t *self, const char *place, bool on_demand)
+{
+    gathered_t *found = place_find(self, place);
+
+    if (found)
+        return found;
+    found = arena_alloc(&self->arena, sizeof *found);
+    *found = (gathered_t){.entry = PB__FILE_ENTRY__INIT};
+    found->entry.path = arena_string(&self->arena, place);
+    found->entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
+    found->entry.mode = FOLDER_MODE_PLAIN;
+    found->entry.on_demand = on_demand;
+    RB_INSERT(gathered_tree, &self->places, found);
+    self->count++;
+    return found;
+}
+
+static void folders_claim(gather_t *self, const char *place, bool on_demand)
+{
+    char *absolute = mem_format("/%s", place), *path = absolute + 1;
+
+    for (; *path; path[file_path_folder_length(path)] = '\0') {
+        size_t count = self->count;
+        gathered_t *folder = place_claim(self, path, on_demand);
+        struct stat status;
+
+        folder->entry.on_demand &= on_demand;
+        if (self->count > count && stat(absolute, &status) == 0)
+            folder->entry.mode = status.st_mode & ACCESSPERMS;
+    }
+    free(absolute);
+}
+
+void gather_folder(gather_t *self, const char *place)
+{
+    folders_claim(self, place, false);
+}
+
+static bool file_describe(gather_t *self, Pb__FileEntry *entry, const FTSENT *found)
+{
+    const struct stat *status = found->fts_statp;
+
+    if ((uint64_t)status->st_size > OUTPUT_LIMIT)
+        return error_set(FAULT_INPUT,
+                         "cannot attach '%s': a file can have at most %lu GiB. Keep it on a disk "
+                         "that the workers share, and name it by its absolute path",
+                         found->fts_path, OUTPUT_LIMIT / GIB);
+    entry->kind = PB__FILE_ENTRY__KIND__FILE;
+    entry->size = (uint64_t)status->st_size;
+    if (__builtin_mul_overflow(status->st_mtim.tv_sec, NANOSECONDS, &entry->modified) ||
+        __builtin_add_overflow(entry->modified, status->st_mtim.tv_nsec, &entry->modified))
+        entry->modified = 0;
+    self->bytes += entry->size;
+    return true;
+}
+
+static bool place_has_members(gather_t *self, const char *place)
+{
+    gathered_t *item = place_find(self, place);
+    const gathered_t *next = item ? gather_next(self, item) : NULL;
+
+    return next && file_path_within(place, next->entry.path);
+}
+
+static bool is_same_file(const char *path, const struct stat *status)
+{
+    struct stat other;
+
+    return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
+           other.st_ino == status->st_ino;
+}
+
+/* With a `link`, it goes as a link with that target. */
+static bool found_add(gather_t *self, const FTSENT *found, const char *place, bool on_demand,
+                      const char *link)
+{
+    gathered_t *item = place_claim(self, place, on_demand);
+    bool is_folder = !link && S_ISDIR(found->fts_statp->st_mode);
+
+    if (self->count > ATTACHED_FILES_LIMIT)
+        return error_set(FAULT_INPUT,
+                         "cannot attach '%s': a job can have at most %u files. Attach fewer, or "
+                         "pack them in an archive",
+                         found->fts_path, ATTACHED_FILES_LIMIT);
+    if (item->source && item->entry.kind != PB__FILE_ENTRY__KIND__LINK)
+        return link || is_same_file(item->source, found->fts_statp) ||
+               error_set(FAULT_INPUT, "cannot attach both '%s' and '%s': tasks would see one name",
+                         item->source, found->fts_path);
+    if (!is_folder && place_has_members(self, place))
+        return link ||
+               error_set(FAULT_INPUT, "cannot attach '%s': a folder has its name", found->fts_path);
+    item->source = arena_string(&self->arena, found->fts_path);
+    item->entry.mode = found->fts_statp->st_mode & ACCESSPERMS;
+    item->entry.kind = link ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
+    item->entry.target = link ? arena_string(&self->arena, link) : "";
+    item->entry.networked = false;
+    return link || is_folder || file_describe(self, &item->entry, found);
+}
+
+typedef struct {
+    FTS *files;
+    arena_t arena; /* for one thing found */
+    bool on_demand;
+} walk_t;
+
+/* fts_number says that it was reached through a link. */
+static bool link_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
+{
+    char text[PATH_MAX] = "";
+    bool networked;
+
+    if (readlink(found->fts_path, text, sizeof text - 1) < 0)
+        return error_set(FAULT_INPUT, "cannot attach '%s': %m", found->fts_path);
+
+    const char *target =
+        link_target_choose(&self->trees, &walk->arena, place, found->fts_path, text, &networked);
+
+    /* What was named through it is in its place already, so it has to be a folder. */
+    if (!found->fts_number && (!target || place_has_members(self, place))) {
+        found->fts_number = true;
+        return fts_set(walk->files, found, FTS_FOLLOW) == 0;
+    }
+    if (!found_add(self, found, place, walk->on_demand, target ?: text))
+        return false;
+
+    Pb__FileEntry *entry = &place_find(self, place)->entry;
+
+    entry->networked = networked && entry->kind == PB__FILE_ENTRY__KIND__LINK;
+    return true;
+}
+
+/* A link may lead to a folder above, which holds what is attached already. */
+static bool folder_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
+{
+    const char *link = NULL;
+
+    if (found->fts_number)
+        attached_trees_add(&self->trees, &self->arena, place, found->fts_path);
+    else if ((found->fts_number = found->fts_parent->fts_number) && !place_has_members(self, place))
+        link = link_target_for_folder(&self->trees, &walk->arena, place, found->fts_path);
+    if (link)
+        fts_set(walk->files, found, FTS_SKIP);
+    if (found->fts_info == FTS_DC && !link)
+        return error_set(FAULT_INPUT, "cannot attach '%s': %s", found->fts_path, strerror(ELOOP));
+    return found_add(self, found, place, walk->on_demand, link);
+}
+
+static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
+{
+    if (found->fts_level > FTS_ROOTLEVEL && parts_own_name(found->fts_name))
+        return fts_set(walk->files, found, FTS_SKIP) == 0;
+    switch (found->fts_info) {
+    case FTS_DP:
+        return true;
+    case FTS_D:
+    case FTS_DC:
+        return !*place || folder_take(self, walk, found, place);
+    case FTS_F:
+        return found_add(self, found, place, walk->on_demand, NULL);
+    case FTS_SL:
+    case FTS_SLNONE:
+        return link_take(self, walk, found, place);
+    case FTS_DEFAULT:
+        mention(self, &self->special, found->fts_path);
+        return found->fts_level > FTS_ROOTLEVEL ||
+               error_set(FAULT_INPUT, "cannot attach '%s': it is not a file, folder or link",
+                         found->fts_path);
+    default:
+        errno = found->fts_errno;
+        return error_set(FAULT_INPUT, "cannot attach '%s': %s", found->fts_path,
+                         errno == ENOENT ? "no such file" : strerror(errno));
+    }
+}
+
+/* The nearest of it and the folders above it that is gathered; NULL if none is. */
+static const gathered_t *place_nearest(gather_t *self, const char *place)
+{
+    char *path = mem_string(place);
+    const gathered_t *item;
+
+    while (!(item = place_find(self, path)) && *path)
+        path[file_path_folder_length(path)] = '\0';
+    free(path);
+    return item;
+}
+
+static bool is_link(const gathered_t *item)
+{
+    return item && item->entry.kind == PB__FILE_ENTRY__KIND__LINK;
+}
+
+static bool tree_walk(gather_t *self, const char *path, const char *place, bool on_demand)
+{
+    char *roots[] = {(char *)path, NULL};
+    walk_t walk = {fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL), .on_demand = on_demand};
+    size_t root_length = strlen(path);
+    bool going = walk.files || error_set(FAULT_INPUT, "cannot attach '%s': %m", path);
+
+    folders_claim(self, file_path_folder(&walk.arena, place), on_demand);
+    for (FTSENT *found; going && (found = fts_read(walk.files)); arena_clear(&walk.arena)) {
+        const char *rest = found->fts_path + MIN(root_length, found->fts_pathlen);
+
+        going = found_take(self, &walk, found, file_path_resolve(&walk.arena, place, rest)) &&
+                (self->count % 1024 != 0 || cluster_go_on(self->jm));
+    }
+    arena_clear(&walk.arena);
+    if (walk.files)
+        fts_close(walk.files);
+    return going;
+}
+
+/* A link becomes a tree only once it is known to travel. */
+static void tree_note(gather_t *self, const char *path, const char *place)
+{
+    struct stat status;
+
+    if (lstat(path, &status) == 0 && !S_ISLNK(status.st_mode))
+        attached_trees_add(&self->trees, &self->arena, place, path);
+}
+
+/* An absolute path from elsewhere means nothing on a worker, so only its last name is kept. */
+static const char *attachment_place(gather_t *self, const char *path)
+{
+    char *place = file_path_resolve(&self->arena, *path == '/' ? "" : self->here, path);
+
+    if (*path != '/' || !place || file_path_within(self->here, place))
+        return place;
+    return file_path_resolve(&self->arena, self->here, basename(place));
+}
+
+bool gather_attachments(gather_t *self, const texts_t *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->at[i], *place = attachment_place(self, path);
+
+        if (!place)
+            return error_set(FAULT_INPUT, "cannot attach '%s': it is above the root", path);
+        tree_note(self, path, place);
+    }
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->at[i], *place = attachment_place(self, path);
+        bool behind_link = is_link(place_nearest(self, file_path_folder(&self->arena, place)));
+
+        if (behind_link && access(path, F_OK) != 0)
+            return error_set(FAULT_INPUT, "cannot attach '%s': no such file", path);
+        if (!behind_link && !tree_walk(self, path, place, false))
+            return false;
+    }
+    self->asked_bytes = self->bytes;
+    return true;
+}
+
+/* Whether a task finds it through what is gathered already. */
+static bool place_is_reached(gather_t *self, const char *place)
+{
+    const gathered_t *item = place_nearest(self, place);
+
+    return is_link(item) || (item && item->source && strcmp(item->entry.path, place) == 0);
+}
+
+/* So that `-o out/result`, or `-o out/new/result`, works as it does here. */
+static void word_take_folder(gather_t *self, arena_t *arena, const char *word, bool on_demand)
+{
+    char *folder = file_path_folder(arena, word);
+    struct stat status;
+
+    while (*folder && stat(folder, &status) != 0)
+        folder[file_path_folder_length(folder)] = '\0';
+
+    const char *place = file_path_resolve(arena, self->here, folder);
+
+    if (*folder && place && !file_path_within(place, self->here) && S_ISDIR(status.st_mode) &&
+        !place_is_reached(self, place))
+        folders_claim(self, place, on_demand);
+}
+
+/* "bin/../data" leads nowhere without "bin". */
+static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
+{
+    for (const char *turn = word; (turn = strstr(turn, "/..")); turn++)
+        word_take_folder(self, arena, arena_format(arena, "%.*s/", (int)(turn - word), word),
+                         false);
+}
+
+/* No link for another task may lead into what only some tasks get. */
+static bool word_walk(gather_t *self, const char *path, const char *place, bool on_demand)
+{
+    size_t common_trees = self->trees.count;
+
+    tree_note(self, path, place);
+    if (!tree_walk(self, path, place, on_demand))
+        return false;
+    if (on_demand)
+        self->trees.count = common_trees;
+    place_claim(self, place, on_demand)->is_root = true;
+    return true;
+}
+
+/* So that the link stays one, for a command like `ln -sfn` or `mv` that means the link itself. */
+static bool word_take_target(gather_t *self, arena_t *arena, const char *word)
+{
+    char real[PATH_MAX];
+    struct stat status;
+
+    if (lstat(word, &status) != 0 || !S_ISLNK(status.st_mode) || !realpath(word, real))
+        return true;
+
+    const char *inside = file_path_within(self->here, real + 1);
+
+    return !inside || !*inside || directory_is_networked(real) ||
+           place_is_reached(self, real + 1) ||
+           word_walk(self, arena_string(arena, inside), real + 1, false);
+}
+
+static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_demand)
+{
+    char *place = file_path_resolve(arena, self->here, word);
+    const gathered_t *item;
+    struct stat status;
+
+    /* A task may name a part of another's folder, without what the links in that part lead to. */
+    while (place && (item = place_nearest(self, place)) && item->source && item->entry.on_demand &&
+           !item->is_root && (is_link(item) || strcmp(item->entry.path, place) == 0))
+        if (!word_walk(self, item->source, item->entry.path, true))
+            return false;
+    word_take_detours(self, arena, word);
+    if (stat(word, &status) != 0) {
+        word_take_folder(self, arena, word, on_demand);
+        return true;
+    }
+
+    self->names_here |= place && strcmp(place, self->here) == 0;
+
+    /* "." is too often meant as "here", and may hold anything. */
+    if (!place || file_path_within(place, self->here) ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) || place_is_reached(self, place))
+        return true;
+    mention(self, &self->named, word);
+    return (on_demand || word_take_target(self, arena, word)) &&
+           word_walk(self, word, place, on_demand);
+}
+
+bool gather_word(gather_t *self, const char *word, bool on_demand)
+{
+    arena_t arena = {0};
+    bool taken = word_take(self, &arena, word, on_demand);
+
+    arena_clear(&arena);
+    return taken;
+}
+
+static const char *mentions_text(gather_t *self, const mentions_t *mentions)
+{
+    size_t shown = MIN(mentions->count, COUNT_OF(mentions->first));
+    const char *text = "";
+
+    for (size_t i = 0; i < shown; i++)
+        text = arena_format(&self->arena, "%s%s'%s'", text, i ? ", " : "", mentions->first[i]);
+    if (mentions->count > shown)
+        text = arena_format(&self->arena, "%s and %zu more", text, mentions->count - shown);
+    return text;
+}
+
+/* Whether a word is ".", and tasks will not find in it all that is there. */
+static bool here_is_partial(gather_t *self)
+{
+    glob_t found = {0};
+    bool partial = self->names_here && !place_is_reached(self, self->here) &&
+                   glob("*", GLOB_NOSORT, NULL, &found) == 0;
+
+    globfree(&found);
+    return partial;
+}
+
+void gather_report(gather_t *self)
+{
+    const char *hint = here_is_partial(self)
+                           ? "a task's '.' holds only what is attached, and --attach . sends all"
+                           : "";
+
+    if (self->named.count)
+        cluster_notice(self->jm, "attached %s (%s)%s%s", mentions_text(self, &self->named),
+                       units_size(self->bytes - self->asked_bytes).text, *hint ? "; " : "", hint);
+    else if (*hint)
+        cluster_notice(self->jm, "%s", hint);
+    if (self->special.count)
+        cluster_notice(self->jm, "left out %s: only files, folders and links can be attached",
+                       mentions_text(self, &self->special));
+}

@@ -1,0 +1,42 @@
+/* What is behind a jm_t. It has no lock, so that a fork can never leave one held. */
+#pragma once
+
+#include "client/lib/connection/error.h"
+#include "common/base/wire.h"
+#include "common/task/credential.h"
+
+#include <stdatomic.h>
+
+#define IDLE_CHANNELS 8
+
+struct jm {
+    profile_t profile;  /* unused for the personal cluster, whose keys come with its start */
+    char *profile_path; /* where the default job options are; may be NULL */
+    char *personal;     /* the personal cluster's folder, or NULL */
+    bool may_start;
+    credential_t *task; /* whose ticket goes with each request, or NULL */
+    jm_hooks_t hooks;
+    atomic_bool contacted;
+    char *_Atomic moved_to; /* where discovery first found the manager; else NULL */
+    _Atomic uint64_t database;
+    struct keepalive *_Atomic keepalive;
+    struct channel *_Atomic idle[IDLE_CHANNELS];
+};
+
+/* A handle for a profile that is in no file. */
+jm_t *cluster_new(const profile_t *profile);
+
+/* Its profile, with the address that the manager was found at. */
+profile_t cluster_profile(const jm_t *jm);
+void cluster_note_move(jm_t *jm, const char *address);
+
+/* NULL unless the handle is a task's. */
+Pb__Ticket *cluster_ticket(const jm_t *jm, arena_t *arena);
+
+/* For long work that makes no request. False, with the error set, if the caller wants it ended. */
+bool cluster_go_on(const jm_t *jm);
+
+void cluster_notice(const jm_t *jm, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Starts whichever daemon of a personal cluster is missing; nothing for any other. */
+bool cluster_wake(const jm_t *jm);

@@ -1,0 +1,119 @@
+/* One task's result files on their way home, and what a fetch knows of their job. */
+#pragma once
+
+#include "client/lib/fetch/marks.h"
+#include "client/lib/fetch/parts.h"
+#include "client/lib/jm.h"
+#include "common/task/manifest.h"
+
+typedef struct {
+    jm_t *jm;
+    jm_job_t job;
+    const char *folder; /* as the user named it */
+    manifest_t manifest;
+    target_t target;
+    parts_t parts;
+    arena_t arena; /* lasts as long as the fetch */
+    uint16_t cluster;
+    bool is_submit_directory;
+
+    /* In nanoseconds, by the clock that stamps files in the target. */
+    int64_t submitted;
+    int64_t lead_over_client, lead_over_manager;
+} site_t;
+
+typedef enum {
+    PLAN_NOTHING, /* there is nothing to remove, or a later task has carried on from it */
+    PLAN_FOUND,   /* the same is there */
+    PLAN_STAMP,   /* the same is there, and gets the result's mode and time */
+    PLAN_PLACE,   /* the name is free */
+    PLAN_REPLACE, /* what is there goes */
+    PLAN_KEEP,    /* what is there is kept aside */
+    PLAN_PRUNE,   /* the folder that is there goes if it is empty */
+    PLAN_BLOCKED, /* what is there stays, so the task's files go aside */
+} plan_t;
+
+/* Why something is aside. */
+typedef enum {
+    WHY_NONE,
+    WHY_CONTESTED,
+    WHY_IN_THE_WAY,
+    WHY_OLDER,
+    WHY_OUTSIDE,
+    WHY_FAILED,
+    WHY_SUPERSEDED,
+    WHY_REPLACED,
+    WHY_REMOVED,
+    WHY_COUNT,
+} why_t;
+
+typedef struct arrival {
+    const char *name; /* as in its entry */
+    const char *path; /* from the target; NULL if it may only go aside */
+    const char *text; /* of a link */
+    bool outside, clocked, was_given, was_absolute;
+    content_t content;
+    digest_t given;
+    uint32_t mode;
+    int64_t modified;
+    part_t part;
+
+    /* From verdict.c. */
+    plan_t plan;
+    why_t why;
+    const char *at;   /* `path`, or where the user's link there leads */
+    bool is_original; /* of what is there */
+    uint16_t flags;   /* for its mark */
+    ino_t seen_inode;
+    int64_t seen_modified;
+    jm_job_t old_job; /* with WHY_SUPERSEDED */
+    uint32_t old_task;
+
+    /* From landing.c. */
+    struct delivery *delivery;
+    struct version *version;
+    struct arrival *next_giver; /* of that version */
+    const char *aside;
+    bool landed; /* it is at its own name */
+    bool apart;  /* tasks disagree on it, so it has gone aside without the rest */
+} arrival_t;
+
+typedef struct delivery {
+    uint32_t task;
+    bool failed;
+    arrival_t *arrivals; /* each folder is followed by all that is in it */
+    size_t count;
+} delivery_t;
+
+static inline bool arrival_is(const arrival_t *arrival, Pb__FileEntry__Kind kind)
+{
+    return arrival->content.kind == kind;
+}
+
+/* Whether it is a file or a link. */
+static inline bool arrival_has_content(const arrival_t *arrival)
+{
+    return arrival_is(arrival, PB__FILE_ENTRY__KIND__FILE) ||
+           arrival_is(arrival, PB__FILE_ENTRY__KIND__LINK);
+}
+
+/* verdict.c: sets each arrival's plan from what is in the target. False if one is blocked. */
+bool verdict_reach(site_t *site, delivery_t *delivery);
+
+/* target_reach, through those of the user's links that the job was given. */
+bool verdict_way_is_open(site_t *site, const char *path);
+
+/* A folder on the filesystem that `path` will most likely land on. */
+const char *verdict_folder_near(site_t *site, arena_t *arena, const char *path);
+
+/* result_times.c. */
+void result_times_calibrate(site_t *site, const Pb__JobInfo *job);
+
+/* When the task was added to its job, as far as this process knows. */
+int64_t result_times_task_submitted(const site_t *site, const delivery_t *delivery);
+
+void result_times_correct(const site_t *site, const jm_task_t *task, delivery_t *delivery);
+
+/* stamping.c: gives a file or link its mode and time, and a mark if it is to have its own name. It
+ * is the part, or with PLAN_STAMP what is there. False, with errno, unless all is as it must be. */
+bool stamping_apply(site_t *site, arrival_t *arrival, bool with_mark);

@@ -1,0 +1,240 @@
+#include "client/lib/fetch/unpack.h"
+
+#include "client/lib/connection/bulk.h"
+#include "client/lib/connection/cluster.h"
+#include "client/lib/fetch/aside.h"
+#include "common/base/fs.h"
+#include "common/files/file_path.h"
+#include "common/files/results_stream.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    site_t *site;
+    items_t *job;
+    const jm_task_t *task;
+    delivery_t *delivery;
+    download_t *download; /* NULL if all of it is at hand */
+    jm_bytes_t at_hand;
+    uint64_t left;
+    VECTOR(arrival_t) arrivals;
+} stream_reader_t;
+
+static bool refuse_malformed(const stream_reader_t *self)
+{
+    return error_set(FAULT_MANAGER, "the result files of task %u of job %ju are damaged",
+                     self->task->task, (uintmax_t)self->site->job);
+}
+
+/* At least one byte, and at most `wanted`. */
+static bool stream_next(stream_reader_t *self, uint64_t wanted, jm_bytes_t *bytes)
+{
+    if (self->at_hand.size == 0 && self->download &&
+        !download_next(self->download, DEADLINE_PLAIN, &self->at_hand))
+        return false;
+    if (self->at_hand.size == 0)
+        return refuse_malformed(self);
+    *bytes = (jm_bytes_t){self->at_hand.data, MIN(wanted, self->at_hand.size)};
+    self->at_hand.data = (const char *)bytes->data + bytes->size;
+    self->at_hand.size -= bytes->size;
+    self->left -= bytes->size;
+    return true;
+}
+
+static bool stream_read(stream_reader_t *self, void *buffer, size_t size)
+{
+    for (jm_bytes_t bytes; size > 0; size -= bytes.size) {
+        if (!stream_next(self, size, &bytes))
+            return false;
+        buffer = mempcpy(buffer, bytes.data, bytes.size);
+    }
+    return true;
+}
+
+static const Pb__FileEntry *entry_read(stream_reader_t *self, arena_t *arena)
+{
+    uint8_t encoded[RESULT_ENTRY_LIMIT];
+    uint32_t length;
+
+    if (!stream_read(self, &length, sizeof length))
+        return NULL;
+    length = le32toh(length);
+    if (length > sizeof encoded ? !refuse_malformed(self) : !stream_read(self, encoded, length))
+        return NULL;
+
+    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->left);
+
+    if (!entry)
+        refuse_malformed(self);
+    return entry;
+}
+
+static bool bytes_write(stream_reader_t *self, arrival_t *arrival, digester_t *checker)
+{
+    jm_bytes_t bytes = {0};
+
+    for (uint64_t left = arrival->content.size; left > 0; left -= bytes.size) {
+        if (!stream_next(self, left, &bytes))
+            return false;
+        if (!fs_write_all(arrival->part.fd, bytes.data, bytes.size))
+            return site_refuse_unwritten(self->site, arrival, arrival->name);
+        digester_add(checker, bytes.data, bytes.size);
+    }
+    return part_written(&arrival->part) ||
+           site_refuse_unwritten(self->site, arrival, arrival->name);
+}
+
+static bool file_read(stream_reader_t *self, arrival_t *arrival)
+{
+    digest_t *digest = &arrival->content.digest;
+    digester_t *checker = digester_new();
+    bool read = bytes_write(self, arrival, checker) && stream_read(self, digest, sizeof *digest);
+    bool sound = digester_confirms(&checker, digest->bytes);
+
+    return read &&
+           (sound || error_set(FAULT_MANAGER,
+                               "in job %ju, the manager's copy of '%s', from task %u, is damaged",
+                               (uintmax_t)self->site->job, arrival->name, self->task->task));
+}
+
+typedef struct {
+    arena_t *arena;
+    const char *work, *path;
+} naming_t;
+
+static bool word_names_other(void *context, const char *word)
+{
+    const naming_t *self = context;
+    const char *named = file_path_resolve(self->arena, self->work, word);
+
+    return !named || file_path_within(named, self->work) || !file_path_within(named, self->path);
+}
+
+/* Whether the user named it, or a folder that it is in, other than one above the task's own. */
+static bool outsider_was_named(stream_reader_t *self, arena_t *arena, const char *path)
+{
+    const manifest_t *manifest = &self->site->manifest;
+    const Pb__JobSpec *spec = self->job->info->spec;
+    naming_t naming = {arena, manifest->work, path};
+    uint32_t task = self->task->task;
+    jm_bytes_t item = {0};
+
+    for (char *part = arena_string(arena, path); !file_path_within(part, manifest->work);
+         part[file_path_folder_length(part)] = '\0')
+        if (manifest_find(manifest, part) != MANIFEST_NONE)
+            return true;
+    if (spec->function || (spec->n_columns && !items_get(self->job, task, task, &item)))
+        return false;
+    return !manifest_each_word(arena, &(task_name_t){.spec = spec}, word_names_other, &naming) ||
+           !manifest_each_word(arena, &(task_name_t){spec, task, item.data, item.size},
+                               word_names_other, &naming);
+}
+
+static const char *path_choose(stream_reader_t *self, arena_t *arena, const arrival_t *arrival)
+{
+    site_t *site = self->site;
+
+    if (!arrival->outside)
+        return arrival->name;
+    return site->is_submit_directory && outsider_was_named(self, arena, arrival->name)
+               ? file_path_between(&site->arena, site->manifest.work, arrival->name)
+               : NULL;
+}
+
+static bool arrival_read(stream_reader_t *self, arena_t *arena, const Pb__FileEntry *entry)
+{
+    site_t *site = self->site;
+
+    /* The task's own directory, and those above it, are the user's to change. */
+    if (entry->outside && entry->kind == PB__FILE_ENTRY__KIND__FOLDER &&
+        file_path_within(entry->path, site->manifest.work))
+        return true;
+    VECTOR_PUSH(self->arrivals, (arrival_t){.name = arena_string(&site->arena, entry->path),
+                                            .outside = entry->outside,
+                                            .clocked = entry->clocked,
+                                            .was_given = entry->given.len > 0,
+                                            .was_absolute = entry->was_absolute,
+                                            .content = {entry->kind, entry->size},
+                                            .mode = entry->mode & ACCESSPERMS,
+                                            .modified = entry->modified,
+                                            .part = PART_NONE,
+                                            .delivery = self->delivery});
+
+    arrival_t *arrival = &self->arrivals.at[self->arrivals.count - 1];
+
+    if (arrival->was_given)
+        memcpy(&arrival->given, entry->given.data, DIGEST_SIZE);
+    arrival->path = path_choose(self, arena, arrival);
+    if (!arrival_has_content(arrival))
+        return true;
+
+    const char *folder = arrival->path ? verdict_folder_near(site, arena, arrival->path) : "";
+
+    if (entry->kind == PB__FILE_ENTRY__KIND__FILE)
+        return part_make_file(&site->parts, folder, &arrival->part)
+                   ? file_read(self, arrival)
+                   : site_refuse_unwritten(site, arrival, arrival->name);
+    arrival->text = arena_string(&site->arena, entry->target);
+    arrival->content.digest = result_identity(entry);
+    return part_make_link(&site->parts, folder, entry->target, &arrival->part) ||
+           site_refuse_unwritten(site, arrival, arrival->name);
+}
+
+static int arrival_compare(const void *one, const void *other)
+{
+    const arrival_t *left = one, *right = other;
+
+    return left->outside - right->outside ?: file_path_compare(left->name, right->name);
+}
+
+/* No name comes twice, and nothing is written in what is not a folder: it could be a link. */
+static bool arrivals_form_tree(const stream_reader_t *self)
+{
+    const arrival_t *leaf = NULL;
+
+    for (size_t i = 0; i < self->arrivals.count; i++) {
+        const arrival_t *each = &self->arrivals.at[i];
+        bool in_leaf =
+            leaf && leaf->outside == each->outside && file_path_within(leaf->name, each->name);
+
+        if ((i > 0 && arrival_compare(each - 1, each) == 0) ||
+            (each->outside && file_path_within(self->site->manifest.work, each->name) &&
+             strcmp(self->site->manifest.work, each->name) != 0) ||
+            (in_leaf && !arrival_is(each, PB__FILE_ENTRY__KIND__REMOVED)))
+            return false;
+        if (!in_leaf && !arrival_is(each, PB__FILE_ENTRY__KIND__FOLDER))
+            leaf = each;
+    }
+    return true;
+}
+
+bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery)
+{
+    jm_bytes_t whole = task->streams[JM_FILES];
+    Pb__FileRef file = bulk_stream_ref(site->job, task, JM_FILES);
+    stream_reader_t self = {site, job, task, delivery, .left = whole.size};
+    bool going = true;
+
+    if (whole.data)
+        self.at_hand = whole;
+    else
+        going = (self.download = download_open(site->jm, &file, 0, whole.size));
+    while (going && self.left > 0) {
+        arena_t arena = {0};
+        const Pb__FileEntry *entry = entry_read(&self, &arena);
+
+        going = entry && arrival_read(&self, &arena, entry);
+        arena_clear(&arena);
+    }
+    download_close(&self.download);
+    if ((delivery->count = self.arrivals.count)) {
+        qsort(self.arrivals.at, delivery->count, sizeof(arrival_t), arrival_compare);
+        delivery->arrivals =
+            arena_copy(&site->arena, self.arrivals.at, delivery->count * sizeof(arrival_t));
+    }
+    going = going && (arrivals_form_tree(&self) || refuse_malformed(&self));
+    free(self.arrivals.at);
+    return going;
+}

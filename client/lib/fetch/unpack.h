@@ -1,0 +1,9 @@
+/* Reads a task's FILES stream, as proto/files.proto describes it, into parts. */
+#pragma once
+
+#include "client/lib/connection/items.h"
+#include "client/lib/fetch/delivery.h"
+
+/* Fills in the delivery's arrivals, which are whole and checked unless it is false. Either way the
+ * caller discards their parts. */
+bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery);

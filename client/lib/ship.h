@@ -1,7 +1,0 @@
-/* Where a job's tasks run, and the files that go with it. */
-#pragma once
-
-#include "client/lib/spec.h"
-
-/* The last step before a Submit: fills in the draft's directory, mode and manifest. */
-bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft);

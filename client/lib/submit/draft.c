@@ -1,0 +1,78 @@
+#include "client/lib/submit/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void draft_init(draft_t *draft)
+{
+    *draft = (draft_t){.spec = PB__JOB_SPEC__INIT, .options = PB__JOB_OPTIONS__INIT};
+}
+
+void draft_free(draft_t *draft)
+{
+    free(draft->axes.at);
+    free(draft->env.at);
+    free(draft->templates.at);
+    free(draft->notices.at);
+    free(draft->paths.at);
+    free(draft->attach.at);
+    free(draft->after.at);
+    free(draft->after_each.at);
+    free(draft->after_end.at);
+    arena_clear(&draft->arena);
+}
+
+void draft_set_env(draft_t *draft, char *entry)
+{
+    size_t name_size = strcspn(entry, "=") + 1;
+
+    for (size_t i = 0; i < draft->env.count; i++) {
+        if (strncmp(draft->env.at[i], entry, name_size) == 0) {
+            draft->env.at[i] = entry;
+            return;
+        }
+    }
+    VECTOR_PUSH(draft->env, entry);
+}
+
+void draft_set_env_template(draft_t *draft, char *entry)
+{
+    draft_set_env(draft, entry);
+    if (strchr(entry, '{'))
+        VECTOR_PUSH(draft->templates, entry);
+}
+
+static void templates_seal(draft_t *draft)
+{
+    Pb__JobSpec *spec = &draft->spec;
+
+    spec->n_env_templates = 0;
+    spec->env_templates = arena_alloc(&draft->arena, draft->templates.count * sizeof(uint32_t));
+    for (uint32_t i = 0; !spec->function && i < draft->env.count; i++)
+        for (size_t t = 0; t < draft->templates.count; t++)
+            if (draft->env.at[i] == draft->templates.at[t])
+                spec->env_templates[spec->n_env_templates++] = i;
+}
+
+void draft_seal(draft_t *draft)
+{
+    templates_seal(draft);
+    draft->spec.axes = draft->axes.at;
+    draft->spec.n_axes = draft->axes.count;
+    draft->spec.env = draft->env.at;
+    draft->spec.n_env = draft->env.count;
+    draft->spec.paths = draft->paths.at;
+    draft->spec.n_paths = draft->paths.count;
+}
+
+void draft_notice(draft_t *draft, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+
+    va_end(values);
+    VECTOR_PUSH(draft->notices, arena_string(&draft->arena, text));
+    free(text);
+}

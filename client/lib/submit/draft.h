@@ -1,0 +1,32 @@
+/* A job as its options describe it so far. */
+#pragma once
+
+#include "common/base/limits.h"
+#include "common/base/wire.h"
+
+typedef VECTOR(char *) texts_t;
+
+typedef struct {
+    arena_t arena;
+    Pb__JobSpec spec; /* its lists are filled from the vectors by draft_seal */
+    Pb__JobOptions options;
+    VECTOR(Pb__Axis *) axes;
+    texts_t env, paths, attach;
+    texts_t templates;                    /* the entries of `env` in which placeholders count */
+    texts_t notices;                      /* for the user, once the job is submitted */
+    texts_t after, after_each, after_end; /* as jm_find takes them */
+    bool hold, in_place, scratch, seeded, dry_run, no_directives;
+    uint8_t key[JOB_KEY_SIZE];
+} draft_t;
+
+void draft_init(draft_t *draft);
+void draft_free(draft_t *draft);
+
+/* NAME=VALUE, in the draft's arena; it replaces an earlier value. */
+void draft_set_env(draft_t *draft, char *entry);
+
+/* The same, for a value whose placeholders each task of a command fills. */
+void draft_set_env_template(draft_t *draft, char *entry);
+void draft_seal(draft_t *draft);
+
+void draft_notice(draft_t *draft, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,86 @@
+#include "client/lib/submit/ship.h"
+
+#include "client/lib/attach/architecture.h"
+#include "client/lib/attach/named.h"
+#include "client/lib/attach/pack.h"
+#include "client/lib/connection/cluster.h"
+#include "client/lib/submit/needs.h"
+#include "common/base/clock.h"
+#include "common/base/units.h"
+#include "common/files/directory_id.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool directory_take(draft_t *draft)
+{
+    char here[PATH_MAX];
+
+    if (!getcwd(here, sizeof here))
+        return error_set(FAULT_INPUT, "cannot tell the current directory: %m");
+    draft->spec.directory = arena_string(&draft->arena, here);
+    draft->spec.directory_id = directory_id_read(&draft->arena, here, error_fault());
+    return draft->spec.directory_id;
+}
+
+static bool mode_choose(const jm_t *jm, draft_t *draft)
+{
+    bool asked = draft->scratch || draft->attach.count;
+    bool shared = jm_is_personal(jm) || draft->spec.directory_id->networked;
+
+    draft->spec.shipped = asked || !(draft->in_place || shared);
+    if (draft->spec.shipped && !asked && draft->spec.shell)
+        return error_set(FAULT_INPUT,
+                         "workers may not have this directory, and a --shell script does not show "
+                         "which files it needs: add --attach PATH, --scratch or --in-place");
+    return true;
+}
+
+static void architecture_require(draft_t *draft)
+{
+    const char *program = draft->spec.argv[0];
+    bool is_attached = !draft->spec.shell && *program != '/' && strchr(program, '/');
+    const char *name = is_attached ? architecture_of_program(program) : NULL;
+
+    if (name)
+        needs_of(draft)->architecture = (char *)name;
+}
+
+static void files_list(gather_t *gather)
+{
+    for (gathered_t *item = NULL; (item = gather_next(gather, item));)
+        if (item->source && item->entry.kind != PB__FILE_ENTRY__KIND__FOLDER)
+            cluster_notice(gather->jm, "would send '%s' (%s)%s", item->source,
+                           units_size(item->entry.size).text,
+                           item->entry.on_demand ? " to the tasks that name it" : "");
+    cluster_notice(gather->jm, "would send %s in all", units_size(gather->bytes).text);
+}
+
+static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    gather_t gather;
+
+    architecture_require(draft);
+    gather_init(&gather, jm, draft->spec.directory);
+    bool attached = gather_attachments(&gather, &draft->attach) &&
+                    named_gather(&gather, &draft->spec, &spec->rows);
+
+    if (attached && draft->dry_run) {
+        gather.named.count = 0; /* nothing is attached, and the list has them */
+        gather_report(&gather);
+        files_list(&gather);
+    } else if (attached) {
+        gather_report(&gather);
+        attached = gather.count == 0 || pack_send(&gather, draft);
+    }
+    gather_free(&gather);
+    draft->spec.attached_at = (uint64_t)clock_wall();
+    return attached;
+}
+
+bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    return directory_take(draft) && mode_choose(jm, draft) &&
+           (!draft->spec.shipped || files_attach(jm, spec, draft));
+}

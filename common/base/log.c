@@ -1,0 +1,75 @@
+#include "common/base/log.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define RECENT_FAULTS 8
+#define LINE_SIZE 1024
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char recent[RECENT_FAULTS][LINE_SIZE + 32];
+static unsigned long fault_total;
+
+PRINTF_LIKE(2, 0) static void log_line(bool is_fault, const char *format, va_list values)
+{
+    char text[LINE_SIZE];
+    char stamp[24];
+    time_t now = time(NULL);
+    struct tm local;
+
+    vsnprintf(text, sizeof text, format, values);
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = '?';
+    strftime(stamp, sizeof stamp, "%F %T", localtime_r(&now, &local));
+
+    pthread_mutex_lock(&lock);
+    if (is_fault)
+        snprintf(recent[fault_total++ % RECENT_FAULTS], sizeof recent[0], "%s %s", stamp, text);
+    if (getenv("JOURNAL_STREAM")) /* the journal stamps lines, and reads a priority */
+        fprintf(stderr, "<%d>%s\n", is_fault ? 4 : 6, text);
+    else
+        fprintf(stderr, "%s %s\n", stamp, text);
+    pthread_mutex_unlock(&lock);
+}
+
+void log_info(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    log_line(false, format, values);
+    va_end(values);
+}
+
+void log_fault(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    log_line(true, format, values);
+    va_end(values);
+}
+
+char **log_recent_faults(arena_t *arena, size_t *count)
+{
+    char **lines = arena_alloc(arena, RECENT_FAULTS * sizeof *lines);
+
+    pthread_mutex_lock(&lock);
+    *count = MIN(fault_total, RECENT_FAULTS);
+    for (size_t i = 0; i < *count; i++)
+        lines[i] = arena_string(arena, recent[(fault_total - *count + i) % RECENT_FAULTS]);
+    pthread_mutex_unlock(&lock);
+    return lines;
+}
+
+unsigned long log_fault_total(void)
+{
+    pthread_mutex_lock(&lock);
+    unsigned long total = fault_total;
+    pthread_mutex_unlock(&lock);
+    return total;
+}

@@ -1,0 +1,350 @@
+#include "common/config/settings_file.h"
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* ---------------------------------------------------------------- values */
+
+static void *field_of(const setting_t *setting, const void *values)
+{
+    return (char *)values + setting->offset;
+}
+
+static units_text_t amount_text(const setting_t *setting, uint64_t amount)
+{
+    units_text_t count;
+
+    if (setting->type == SETTING_DURATION)
+        return units_duration((int64_t)amount);
+    if (setting->type == SETTING_SIZE)
+        return units_size(amount);
+    snprintf(count.text, sizeof count.text, "%" PRIu64, amount);
+    return count;
+}
+
+static bool amount_assign(const setting_t *setting, uint64_t *field, const char *text,
+                          fault_t *fault)
+{
+    uint64_t most = setting->most ? setting->most : UINT64_MAX;
+    uint64_t amount = 0;
+    bool parsed = setting->type == SETTING_DURATION
+                      ? units_parse_duration(text, (int64_t *)&amount, fault)
+                  : setting->type == SETTING_SIZE
+                      ? units_parse_size(text, &amount, fault)
+                      : units_parse_count(text, setting->least, most, &amount, fault);
+
+    if (!parsed)
+        return false;
+    if (amount < setting->least)
+        return fault_set(fault, FAULT_INPUT, "'%s' is too little: the least is %s", text,
+                         amount_text(setting, setting->least).text);
+    if (amount > most)
+        return fault_set(fault, FAULT_INPUT, "'%s' is too much: the most is %s", text,
+                         amount_text(setting, most).text);
+    *field = amount;
+    return true;
+}
+
+static void list_add(setting_texts_t *list, arena_t *arena, const char *text)
+{
+    /* Its room doubles each time that the count reaches a power of two. */
+    if ((list->count & (list->count - 1)) == 0) {
+        char **room = arena_alloc(arena, (2 * list->count + 1) * sizeof *room);
+
+        for (size_t i = 0; i < list->count; i++)
+            room[i] = list->at[i];
+        list->at = room;
+    }
+    list->at[list->count++] = arena_string(arena, text);
+}
+
+bool setting_assign(const setting_t *setting, void *values, arena_t *arena, const char *text,
+                    fault_t *fault)
+{
+    void *field = field_of(setting, values);
+
+    if (setting->check && !setting->check(text, fault))
+        return false;
+    switch (setting->type) {
+    case SETTING_TEXT:
+        *(char **)field = arena_string(arena, text);
+        return true;
+    case SETTING_TEXTS:
+        list_add(field, arena, text);
+        return true;
+    case SETTING_BOOL:
+        if (strcasecmp(text, "true") != 0 && strcasecmp(text, "false") != 0)
+            return fault_set(fault, FAULT_INPUT, "expected true or false, not '%s'", text);
+        *(bool *)field = strcasecmp(text, "true") == 0;
+        return true;
+    default:
+        return amount_assign(setting, field, text, fault);
+    }
+}
+
+void setting_empty_list(const setting_t *setting, void *values)
+{
+    if (setting->type == SETTING_TEXTS)
+        *(setting_texts_t *)field_of(setting, values) = (setting_texts_t){0};
+}
+
+static const char *list_text(const setting_texts_t *list, arena_t *arena)
+{
+    bytes_t joined = {0};
+
+    for (size_t i = 0; i < list->count; i++) {
+        bytes_append(&joined, ", ", i ? 2 : 0);
+        bytes_append(&joined, list->at[i], strlen(list->at[i]));
+    }
+    VECTOR_PUSH(joined, '\0');
+
+    const char *text = arena_format(arena, "[%s]", (const char *)joined.at);
+
+    free(joined.at);
+    return text;
+}
+
+static const char *value_text(const setting_t *setting, const void *values, arena_t *arena)
+{
+    const void *field = field_of(setting, values);
+
+    switch (setting->type) {
+    case SETTING_TEXT:
+        return *(char *const *)field ? *(char *const *)field : "(not set)";
+    case SETTING_TEXTS:
+        return list_text(field, arena);
+    case SETTING_BOOL:
+        return *(const bool *)field ? "true" : "false";
+    default:
+        return arena_string(arena, amount_text(setting, *(const uint64_t *)field).text);
+    }
+}
+
+static size_t table_size(const setting_t *table)
+{
+    size_t size = 0;
+
+    while (table[size].key)
+        size++;
+    return size;
+}
+
+char **settings_describe(const setting_t *table, const void *values, arena_t *arena, size_t *count)
+{
+    char **lines = arena_alloc(arena, (table_size(table) + 1) * sizeof *lines);
+
+    *count = 0;
+    for (const setting_t *setting = table; setting->key; setting++)
+        if (!setting->flag_only)
+            lines[(*count)++] =
+                arena_format(arena, "%s = %s", setting->key, value_text(setting, values, arena));
+    return lines;
+}
+
+/* ---------------------------------------------------------------- flags */
+
+typedef struct {
+    const char *name;
+    const setting_t *setting;
+    bool negated;
+} flag_t;
+
+typedef struct {
+    const flag_t *flag;
+    const char *text;
+} use_t;
+
+typedef struct {
+    VECTOR(flag_t) known;
+    VECTOR(use_t) used;
+} flags_t;
+
+static const setting_t BUILT_IN[] = {
+    {"config", SETTING_TEXT, .value_name = "FILE", .help = "read settings from this file"},
+    {"check_config", SETTING_BOOL, .help = "check the settings, print them and exit"},
+    {"version", SETTING_BOOL, .help = "print the version and exit"},
+    {"help", SETTING_BOOL, .help = "print this and exit"},
+    {.key = NULL},
+};
+
+static bool is_built_in(const setting_t *setting)
+{
+    for (const setting_t *built_in = BUILT_IN; built_in->key; built_in++)
+        if (built_in == setting)
+            return true;
+    return false;
+}
+
+static void flags_learn(flags_t *flags, const setting_t *setting, bool negated, arena_t *arena)
+{
+    char *name = arena_format(arena, "--%s%s", negated ? "no-" : "", setting->key);
+
+    for (char *mark = name; (mark = strchr(mark, '_'));)
+        *mark = '-';
+    VECTOR_PUSH(flags->known, (flag_t){name, setting, negated});
+}
+
+static flags_t flags_make(const setting_t *table, arena_t *arena)
+{
+    flags_t flags = {0};
+
+    for (const setting_t *setting = table; setting->key; setting++) {
+        flags_learn(&flags, setting, false, arena);
+        if (setting->type == SETTING_BOOL && !setting->flag_only)
+            flags_learn(&flags, setting, true, arena);
+    }
+    for (const setting_t *setting = BUILT_IN; setting->key; setting++)
+        flags_learn(&flags, setting, false, arena);
+    return flags;
+}
+
+static void flags_free(flags_t *flags)
+{
+    free(flags->known.at);
+    free(flags->used.at);
+}
+
+static const flag_t *flags_find(const flags_t *flags, const char *name, fault_t *fault)
+{
+    text_guess_t guess = {.typed = name};
+
+    for (size_t i = 0; i < flags->known.count; i++) {
+        if (strcmp(flags->known.at[i].name, name) == 0)
+            return &flags->known.at[i];
+        text_guess_offer(&guess, flags->known.at[i].name);
+    }
+    if (guess.best)
+        fault_record(fault, FAULT_INPUT, "unknown flag '%s': did you mean '%s'?", name, guess.best);
+    else
+        fault_record(fault, FAULT_INPUT, "unknown flag '%s': --help lists the flags", name);
+    return NULL;
+}
+
+static bool flags_parse(flags_t *flags, arena_t *arena, int argc, char **argv, fault_t *fault)
+{
+    for (int i = 1; i < argc; i++) {
+        char *text = arena_string(arena, strcmp(argv[i], "-h") == 0 ? "--help" : argv[i]);
+        const char *name = strsep(&text, "=");
+        const flag_t *flag = flags_find(flags, name, fault);
+
+        if (!flag)
+            return false;
+        if (flag->setting->type == SETTING_BOOL) {
+            if (text)
+                return fault_set(fault, FAULT_INPUT, "%s takes no value", name);
+            text = flag->negated ? "false" : "true";
+        } else if (!text && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0) {
+            text = argv[++i];
+        }
+        if (!text || !*text)
+            return fault_set(fault, FAULT_INPUT, "%s needs a value", name);
+        VECTOR_PUSH(flags->used, (use_t){flag, text});
+    }
+    return true;
+}
+
+/* The text last given for that key, or NULL. */
+static const char *flags_text(const flags_t *flags, const char *key)
+{
+    for (size_t i = flags->used.count; i-- > 0;)
+        if (strcmp(flags->used.at[i].flag->setting->key, key) == 0)
+            return flags->used.at[i].text;
+    return NULL;
+}
+
+static const char *file_choose(const settings_program_t *program, const flags_t *flags)
+{
+    const char *named = flags_text(flags, "config");
+
+    if (named || flags_text(flags, "state") || !program->default_file)
+        return named;
+    return access(program->default_file, F_OK) == 0 || errno != ENOENT ? program->default_file
+                                                                       : NULL;
+}
+
+static bool flags_apply(const flags_t *flags, const settings_program_t *program, void *values,
+                        arena_t *arena, fault_t *fault)
+{
+    const char *file = file_choose(program, flags);
+
+    if (file && !settings_read_file(program->table, values, arena, file, fault))
+        return false;
+    for (size_t i = 0; i < flags->used.count; i++)
+        setting_empty_list(flags->used.at[i].flag->setting, values);
+    for (size_t i = 0; i < flags->used.count; i++) {
+        const flag_t *flag = flags->used.at[i].flag;
+
+        if (!is_built_in(flag->setting) &&
+            !setting_assign(flag->setting, values, arena, flags->used.at[i].text, fault))
+            return fault_set(fault, FAULT_INPUT, "%s: %s", flag->name, fault->text);
+    }
+    return true;
+}
+
+static void help_print(const settings_program_t *program, const flags_t *flags, arena_t *arena)
+{
+    printf("Usage: %s [FLAG]...\n%s\n\n", program->program, program->summary);
+    for (size_t i = 0; i < flags->known.count; i++) {
+        const flag_t *flag = &flags->known.at[i];
+        const char *value = flag->setting->value_name;
+
+        if (flag->setting->help && !flag->negated)
+            printf("  %-26s %s\n", arena_format(arena, "%s %s", flag->name, value ? value : ""),
+                   flag->setting->help);
+    }
+    printf("\nIn a file, --some-flag VALUE is some_flag = \"VALUE\"; and flags beat the file.\n"
+           "--no-FLAG turns off a switch.\n");
+    if (program->default_file)
+        printf("Without --config or --state, the file is %s.\n", program->default_file);
+}
+
+static void settings_print(const setting_t *table, const void *values, arena_t *arena)
+{
+    size_t count;
+    char **lines = settings_describe(table, values, arena, &count);
+
+    for (size_t i = 0; i < count; i++)
+        puts(lines[i]);
+}
+
+void settings_load(const settings_program_t *program, void *values, arena_t *arena, int argc,
+                   char **argv)
+{
+    flags_t flags = flags_make(program->table, arena);
+    fault_t fault = {0};
+    bool parsed = flags_parse(&flags, arena, argc, argv, &fault);
+    bool proceeds = false;
+
+    if (parsed && flags_text(&flags, "help"))
+        help_print(program, &flags, arena);
+    else if (parsed && flags_text(&flags, "version"))
+        printf("%s %s\n", program->program, SOFTWARE_VERSION);
+    else if (!parsed || !flags_apply(&flags, program, values, arena, &fault))
+        fprintf(stderr, "%s: %s\n", program->program, fault.text);
+    else if (flags_text(&flags, "check_config"))
+        settings_print(program->table, values, arena);
+    else
+        proceeds = true;
+    flags_free(&flags);
+    if (!proceeds)
+        exit(fault.kind);
+}
+
+bool settings_reload(const settings_program_t *program, void *values, arena_t *arena, int argc,
+                     char **argv, fault_t *fault)
+{
+    flags_t flags = flags_make(program->table, arena);
+    bool loaded = flags_parse(&flags, arena, argc, argv, fault) &&
+                  flags_apply(&flags, program, values, arena, fault);
+
+    flags_free(&flags);
+    return loaded;
+}

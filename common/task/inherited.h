@@ -1,0 +1,35 @@
+/* The result files of the jobs that a task comes after, which it finds in its scratch folder. */
+#pragma once
+
+#include "common/files/file_copy.h"
+#include "common/task/layout.h"
+
+/* A cache entry of results is, for each task that has any, this and then its FILES stream. It is
+ * made and read on one machine. */
+typedef struct {
+    uint64_t task, size;
+} cache_entry_header_t;
+
+typedef struct {
+    laid_t laid;
+    uint32_t task;
+} inherited_file_t;
+
+/* All zeroes is empty. */
+typedef struct {
+    arena_t arena;
+    VECTOR(inherited_file_t) files;
+} inherited_t;
+
+/* Whether the entry's bytes, at its offset there, have its digest. */
+bool file_source_holds(const file_source_t *source, const Pb__FileEntry *entry);
+
+/* Lists and checks the files in a cache entry, which is kept by its pointer. */
+bool inherited_read(inherited_t *self, const file_source_t *source,
+                    const cache_entry_t *cache_entry, fault_t *fault);
+void inherited_free(inherited_t *self);
+
+/* Gives each file of both its place for a task whose directory is `work`.
+ * What their tasks removed is listed too, for layout_merge.
+ * The list is to free(); what it points to is in `own` or `shared`. */
+layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work);

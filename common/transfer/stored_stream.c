@@ -1,0 +1,28 @@
+#include "common/transfer/stored_stream.h"
+
+#include "common/files/digest.h"
+
+bool stream_chunk_is_sound(const Pb__Chunk *chunk, uint64_t offset, uint64_t stream_size)
+{
+    digest_piece_t piece = {stream_size,       offset,          chunk->data.data,
+                            chunk->proof.data, chunk->data.len, chunk->proof.len};
+
+    if (chunk->offset != offset || chunk->size != stream_size || chunk->data.len == 0)
+        return false;
+    if (chunk->digest.len == 0)
+        return offset % DIGEST_PIECE != 0 || piece.size < MIN(stream_size - offset, DIGEST_PIECE);
+    return chunk->digest.len == DIGEST_SIZE && digest_confirms_piece(chunk->digest.data, &piece);
+}
+
+char *stream_damage_words(arena_t *arena, const Pb__FileRef *file)
+{
+    static const char *const names[] = {"stdout", "stderr", "value", "result files"};
+
+    if (file->backup)
+        return "the backup was damaged on the manager's disk: check that disk, and try again";
+    return arena_format(arena,
+                        "the %s of job %lu %s damaged on the manager, for task %u: 'jm retry %lu' "
+                        "runs that task again",
+                        names[file->stream], file->job,
+                        file->stream == PB__STREAM__FILES ? "are" : "is", file->task, file->job);
+}

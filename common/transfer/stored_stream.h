@@ -1,0 +1,11 @@
+/* Reading a stream that is stored on the manager. */
+#pragma once
+
+#include "common/base/wire.h"
+
+/* Whether it is what was asked for, from a complete stream of that size, and true to its proof.
+ * A part of a piece has no proof: the manager has checked it. */
+bool stream_chunk_is_sound(const Pb__Chunk *chunk, uint64_t offset, uint64_t stream_size);
+
+/* Names the job and the task, and says what to do. */
+char *stream_damage_words(arena_t *arena, const Pb__FileRef *file);

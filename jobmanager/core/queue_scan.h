@@ -1,0 +1,31 @@
+/* Whose turn it is. */
+#pragma once
+
+#include "jobmanager/core/resources.h"
+
+/* The ready jobs, in the order in which they may take a slot. Only one is walked at a time,
+ * and no job may change meanwhile. */
+typedef struct {
+    uint64_t serial;
+    user_t *user;
+    ready_queue_t *unopened, *current; /* the second: of the job given last */
+    struct open_ready_queues open;
+    job_t *member; /* given last, of a group that divides its slots */
+} queue_scan_t;
+
+/* queue scan.c */
+queue_scan_t queue_scan_start(core_t *core);
+job_t *queue_scan_next(core_t *core, queue_scan_t *scan);
+bool queue_scan_passes(core_t *core, queue_scan_t *scan, job_t *job, worker_t *worker);
+job_t *queue_scan_next_for(core_t *core, queue_scan_t *scan, worker_t *worker);
+void queue_scan_reserve(core_t *core, queue_scan_t *scan, job_t *job, worker_t *worker,
+                        reserved_t *reserved);
+bool ready_queue_may_start(const core_t *core, ready_queue_t *ready_queue);
+bool queue_scan_is_contested(const core_t *core, const job_t *job);
+uint32_t job_room(const job_t *job);
+bool job_may_fill(job_t *job, worker_t *worker);
+
+/* usage.c */
+double usage_score(core_t *core, user_t *user);
+void usage_add(core_t *core, const job_t *job, const span_row_t *lease, const outcome_t *outcome);
+void flush_later(core_t *core);

@@ -1,0 +1,25 @@
+/* What follows the bytes of a stored stream in its file: the nodes of their Merkle tree, their size
+ * and digest, and a hash of those two and the file's path. So any piece can be checked, and a file
+ * that is cut short, or stands in another's place, shows. Failures leave their cause in errno. */
+#pragma once
+
+#include "common/files/digest.h"
+
+typedef struct {
+    uint64_t size;
+    digest_t digest;
+} trailer_t;
+
+/* Appends it to a file that holds just the digester's bytes. Destroys the digester. */
+bool trailer_write(int fd, const char *path, digester_t **digester);
+
+/* The same after hashing the file's first `size` bytes, and dropping any others. */
+bool trailer_make(int fd, const char *path, uint64_t size);
+
+/* EBADMSG if it is not whole. */
+bool trailer_read(int fd, const char *path, trailer_t *trailer);
+
+bool trailer_prove(int fd, const trailer_t *trailer, uint64_t piece, merkle_proof_t *proof);
+
+/* Reads all of the file. EBADMSG if any of it is wrong. */
+bool trailer_verify(int fd, const char *path);

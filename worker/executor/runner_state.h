@@ -1,0 +1,99 @@
+/* What the files of a slot's runner share. */
+#pragma once
+
+#include "common/files/digest.h"
+#include "common/task/runner_protocol.h"
+#include "worker/executor/runner.h"
+#include "worker/files/capture.h"
+
+typedef enum {
+    PROCESS_NONE,
+    PROCESS_STARTING, /* until it says that it is ready */
+    PROCESS_READY,
+    PROCESS_ENDING,
+} process_state_t;
+
+/* A batch that was sent loses its tasks from the front. One that was not is a single task, and the
+ * only one that the runner has. */
+typedef struct {
+    worker_batch_t batch;
+    uint64_t serial; /* 0 until it is sent */
+    int64_t start_by;
+} lent_t;
+
+typedef struct {
+    runner_t *runner;
+    Pb__Stream stream;
+    int fd;
+    watch_t watch;
+} runner_output_t;
+
+/* Why the worker is ending the process, and which task that is about. */
+typedef struct {
+    Pb__Reason reason;
+    uint32_t task;
+    const char *words; /* may be NULL */
+} verdict_t;
+
+struct runner {
+    exec_slot_t *slot;
+    process_state_t state;
+    uint64_t ticket; /* of the process */
+    frames_t orders, results;
+    watch_t orders_watch, results_watch;
+    runner_output_t outputs[2];
+    alarm_t alarm;
+    bool results_ended;
+
+    digest_t key;       /* of the jobs that the process may serve */
+    uint64_t keyed_job; /* the serial of the latest job that was found to be one of them */
+    uint64_t job;       /* the serial of the job that the process has been told of, or 0 */
+    bool outdated;
+    verdict_t verdict;
+
+    VECTOR(lent_t) lent;
+    uint32_t tasks;
+    uint64_t batches;
+    int64_t since; /* when the first task began, or else the idleness */
+    int64_t suspended_at, drained_at;
+
+    capture_t capture; /* of the first task */
+    bool capturing;
+    char *note;
+};
+
+/* runner.c */
+void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace);
+
+/* Sets the alarm and the watches to suit the state. */
+void runner_settle(runner_t *self);
+
+/* runner_process.c */
+digest_t runner_key(const worker_job_t *job);
+bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *fault);
+void runner_process_close(runner_t *self);
+
+/* runner_orders.c */
+typedef enum {
+    ORDER_SENT,
+    ORDER_WAITS, /* for a blob */
+    ORDER_FAILED,
+} order_result_t;
+
+order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault);
+void runner_orders_flush(void *context);
+
+/* runner_results.c */
+
+/* Takes the results that have come. False if there may be more. */
+bool runner_results_drain(runner_t *self);
+void runner_results_on_ready(void *context);
+void runner_output_on_ready(void *context);
+void runner_capture_open(runner_t *self);
+int64_t runner_capture_announce(runner_t *self, int64_t now);
+
+/* Ends the first task, with what was captured. */
+void runner_finish_task(runner_t *self, outcome_t *outcome, const char *words);
+
+/* Gives back to the core all but the first `kept` tasks, which is 0 or 1. */
+void runner_give_back(runner_t *self, uint32_t kept);

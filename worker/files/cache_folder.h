@@ -1,0 +1,21 @@
+/* The cache's folder, where a file's time of modification is when it was last used. */
+#pragma once
+
+#include "common/base/mem.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef VECTOR(char *) paths_t;
+
+/* Version 0.1.0 had another digest, and a dash before it. A copy that is damaged or incomplete gets
+ * a name that no job asks for. */
+void cache_folder_upgrade(const char *folder);
+
+/* Nothing in it is synced, so after a restart each blob becomes a draft, and is checked at its
+ * next use. */
+void cache_folder_distrust(const char *folder);
+
+/* If it holds over `limit` bytes, removes the least recently used until it is well below that.
+ * Gives the bytes that are left. It sorts `kept`. */
+uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept);

@@ -1,0 +1,172 @@
+#include "worker/guardian/cache_access.h"
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "worker/files/cache.h"
+#include "worker/net/download.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PAUSE (5 * MILLISECOND)
+#define ORDER_LIMIT                                                                                \
+    (FRAME_LIMIT / 2 / sizeof(cache_entry_t)) /* the rest are ordered when they are opened */
+
+static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
+{
+    preparation_t *state = &self->preparation;
+    guardian_stop_t stop;
+
+    if (frame->kind == GUARDIAN_RUN) {
+        guardian_enqueue(self, frame);
+    } else if (frame->kind == GUARDIAN_STOP && frame_take(frame, &stop, sizeof stop)) {
+        guardian_skip_queue(self);
+        state->stopped |= stop.ticket == state->ticket;
+    } else if (frame->kind == GUARDIAN_SUSPEND || frame->kind == GUARDIAN_RESUME) {
+        state->suspended = frame->kind == GUARDIAN_SUSPEND;
+    } else if (frame->kind == GUARDIAN_FETCHED) {
+        uint64_t ticket = 0;
+
+        frame_take(frame, &ticket, sizeof ticket);
+        state->waiting &= ticket != state->ticket;
+        if (ticket == state->ticket && frame->size > 0)
+            fault_record(failure, FAULT_FAILED, "the worker cannot get the task's files: %.*s",
+                         (int)frame->size, (const char *)frame->data);
+    }
+}
+
+/* Obeys all that has come. It goes on while it is suspended and, if `patient`, until fetched. */
+static bool orders_obey(guardian_t *self, bool patient, fault_t *fault)
+{
+    preparation_t *state = &self->preparation;
+    struct pollfd socket = {.fd = self->frames.fd, .events = POLLIN};
+    frame_t frame;
+
+    for (fault->kind = FAULT_NONE; !state->stopped;) {
+        bool waits = (patient && state->waiting) || state->suspended;
+
+        if (frames_next(&self->frames, &frame)) {
+            order_obey(self, &frame, fault);
+            continue;
+        }
+        if (self->queue.count > 0 && (waits || clock_steady() >= self->queue.at[0].run.start_by))
+            guardian_skip_queue(self);
+        if (!waits && poll(&socket, 1, 0) <= 0)
+            return fault->kind == FAULT_NONE;
+        if (frames_fill(&self->frames) == FRAMES_ENDED)
+            state->stopped = self->orphaned = true;
+    }
+    return fault_set(fault, FAULT_FAILED, "the task was stopped before it began");
+}
+
+static cache_client_t client_of(const guardian_t *self)
+{
+    return (cache_client_t){self->job.ids.database, self->job.ids.id, self->job.owner->id};
+}
+
+bool cache_access_may_go_on(guardian_t *guardian, fault_t *fault)
+{
+    return orders_obey(guardian, false, fault);
+}
+
+bool cache_access_await(guardian_t *guardian, fault_t *fault)
+{
+    return !guardian->preparation.waiting || orders_obey(guardian, true, fault);
+}
+
+bool cache_access_pause(guardian_t *guardian, fault_t *fault)
+{
+    poll(&(struct pollfd){.fd = guardian->frames.fd, .events = POLLIN}, 1, PAUSE / MILLISECOND);
+    return orders_obey(guardian, false, fault);
+}
+
+static void needs_send(guardian_t *self, const cache_entry_t *cache_entries, size_t count)
+{
+    guardian_needs_t needs = {self->preparation.ticket, client_of(self)};
+
+    frames_put(&self->frames, GUARDIAN_NEEDS, &needs, sizeof needs);
+    frames_add(&self->frames, cache_entries, MIN(count, ORDER_LIMIT) * sizeof *cache_entries);
+    frames_flush(&self->frames);
+    self->preparation.waiting = true;
+}
+
+char *cache_access_path(const guardian_t *guardian, const cache_entry_t *cache_entry)
+{
+    cache_client_t client = client_of(guardian);
+
+    return cache_path(guardian->cache, &client, cache_entry);
+}
+
+void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry)
+{
+    char *path = cache_access_path(guardian, cache_entry);
+
+    log_fault("'%s' is damaged, and is fetched again", path);
+    unlink(path);
+    free(path);
+}
+
+/* Also marks it as used just now. */
+static int cache_entry_open(const guardian_t *self, const cache_entry_t *cache_entry)
+{
+    char *path = cache_access_path(self, cache_entry);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0)
+        futimens(fd, NULL);
+    free(path);
+    return fd;
+}
+
+uint64_t cache_access_inode(const guardian_t *guardian, const cache_entry_t *cache_entry)
+{
+    char *path = cache_access_path(guardian, cache_entry);
+    struct stat status;
+    bool here = stat(path, &status) == 0;
+
+    free(path);
+    return here ? status.st_ino : 0;
+}
+
+void cache_access_order(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count)
+{
+    size_t here = 0;
+
+    while (here < count && cache_access_inode(guardian, &cache_entries[here]))
+        here++;
+    if (here < count)
+        needs_send(guardian, cache_entries, count);
+}
+
+int cache_access_open_draft(const guardian_t *guardian, const cache_entry_t *cache_entry)
+{
+    char *path = cache_access_path(guardian, cache_entry);
+    char *draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path);
+    int fd = open(draft, O_RDONLY | O_CLOEXEC);
+
+    free(draft);
+    free(path);
+    return fd;
+}
+
+int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault)
+{
+    if (!cache_access_await(guardian, fault))
+        return -1;
+
+    int fd = cache_entry_open(guardian, cache_entry);
+
+    if (fd >= 0)
+        return fd;
+    needs_send(guardian, cache_entry, 1);
+    if (!cache_access_await(guardian, fault))
+        return -1;
+    if ((fd = cache_entry_open(guardian, cache_entry)) < 0)
+        fault_record(fault, FAULT_FAILED, "the worker cannot read its cache '%s': %m",
+                     guardian->cache);
+    return fd;
+}

@@ -1,0 +1,32 @@
+/* A guardian's cache entrys of its job. It asks workerd for those that the cache lacks, and while
+ * it waits it obeys as it would for a running task. After a stop, everything here fails. */
+#pragma once
+
+#include "worker/guardian/guardian.h"
+
+/* Has those that are missing fetched, and does not wait for them. */
+void cache_access_order(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count);
+
+/* Until all that were ordered are in the cache. */
+bool cache_access_await(guardian_t *guardian, fault_t *fault);
+
+/* Waits a moment for them to get further. */
+bool cache_access_pause(guardian_t *guardian, fault_t *fault);
+
+/* A descriptor of a blob that is on its way, or -1. It only grows, and is not yet verified. */
+int cache_access_open_draft(const guardian_t *guardian, const cache_entry_t *cache_entry);
+
+/* The inode of the cache entry if it is in the cache, or else 0. */
+uint64_t cache_access_inode(const guardian_t *guardian, const cache_entry_t *cache_entry);
+
+/* A descriptor to read it by, or -1. */
+int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault);
+
+/* Takes a damaged one out of the cache, so that it is fetched again. */
+void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry);
+
+/* Its place in the cache, to free(). */
+char *cache_access_path(const guardian_t *guardian, const cache_entry_t *cache_entry);
+
+/* During other long work before a task: false if it is no longer wanted. */
+bool cache_access_may_go_on(guardian_t *guardian, fault_t *fault);

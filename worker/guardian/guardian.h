@@ -1,0 +1,77 @@
+/* A slot's guardian: a small process that starts the slot's tasks and keeps what they write. It is
+ * the subreaper of all that they start, and outlives a killed workerd to end them. */
+#pragma once
+
+#include "common/task/task_launch.h"
+#include "worker/files/capture.h"
+#include "worker/guardian/account.h"
+#include "worker/guardian/deleter.h"
+#include "worker/guardian/guardian_protocol.h"
+#include "worker/guardian/runner_files.h"
+#include "worker/host/oom.h"
+
+typedef struct {
+    arena_t arena;
+    guardian_job_t ids;
+    const Pb__JobSpec *spec;
+    const Pb__Owner *owner;
+    const Pb__Assign *assign; /* as in worker_job_t */
+    bool admitted;            /* the rest is filled in, and an in-place job's directory is here */
+    account_t account;
+    digest_t scratch_key;
+    char **base_env;
+} guarded_job_t;
+
+typedef struct {
+    guardian_run_t run;
+    uint8_t *item;
+    size_t item_size;
+} queued_run_t;
+
+/* Of the attempt whose files are being put in place. */
+typedef struct {
+    uint64_t ticket;
+    uint32_t task;     /* 0 for a runner's start-up */
+    uint32_t *parents; /* those of its own job that have result files */
+    size_t parent_count;
+    bool waiting, suspended, stopped;
+    bool lacks_link; /* this machine has no network filesystem that one of its links leads to */
+} preparation_t;
+
+typedef struct guardian {
+    frames_t frames;
+    VECTOR(queued_run_t) queue; /* of the same job, behind the task that runs */
+    int signals;
+    bool orphaned; /* workerd is gone */
+
+    arena_t arena;
+    guardian_setup_t setup;
+    const char *worker, *state, *spool, *cache, *scratch;
+    const char *cgroup; /* NULL for none */
+    VECTOR(char *) env;
+
+    guarded_job_t job;
+    preparation_t preparation;
+    struct scratch *kept[2]; /* for later tasks; the one last used is first */
+    deleter_t deleter;
+    capture_t capture;
+    oom_watch_t oom;
+} guardian_t;
+
+/* What workerd runs when it is started under GUARDIAN_NAME. */
+int guardian_main(void);
+
+/* Takes a GUARDIAN_RUN. */
+void guardian_enqueue(guardian_t *self, frame_t *frame);
+
+/* Gives back all that is queued. */
+void guardian_skip_queue(guardian_t *self);
+
+/* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */
+void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest);
+
+/* supervise.c: watches the process until it and all its descendants are gone, and says how it
+ * ended. `pipes` are its stdout and stderr, or -1, and `files` is NULL but for a shipped runner.
+ * `outcome->ended` comes in as when it began. */
+void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
+               runner_files_t *files, outcome_t *outcome);

@@ -1,0 +1,75 @@
+/* Between workerd and a slot's guardian, which are always the same build. */
+#pragma once
+
+#include "common/base/frames.h"
+#include "common/task/outcomes.h"
+#include "worker/files/cache.h"
+
+#define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
+#define GUARDIAN_SOCKET_FD 3
+#define GUARDIAN_LOCK_FD 4
+
+typedef enum {
+    /* To the guardian. */
+    GUARDIAN_SETUP,  /* guardian_setup_t, and texts */
+    GUARDIAN_JOB,    /* guardian_job_t, and its Pb__Assign */
+    GUARDIAN_RUN,    /* guardian_run_t, and the item; commands of one job may queue */
+    GUARDIAN_STOP,   /* guardian_stop_t */
+    GUARDIAN_SERVES, /* guardian_job_t: the job that its shipped runner goes on to */
+    GUARDIAN_SUSPEND,
+    GUARDIAN_RESUME,
+    GUARDIAN_FETCHED, /* the ticket that needed blobs and, if they cannot be had, why not */
+
+    /* From it. */
+    GUARDIAN_GREW,    /* guardian_grew_t */
+    GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
+    GUARDIAN_NEEDS,   /* guardian_needs_t, and each cache_entry_t to have in the cache */
+    GUARDIAN_ENDED,   /* guardian_ended_t, and the streams that are not stored */
+} guardian_frame_t;
+
+/* The texts that follow, each with its NUL, are the worker's name, its state, spool, cache and
+ * scratch folders, the slot's cgroup or "", and then any NAME=VALUE for all tasks. */
+typedef struct {
+    uint64_t open_files; /* the soft limit that workerd was started with */
+    uint32_t first_private_uid;
+    uint32_t shared;
+} guardian_setup_t;
+
+typedef struct {
+    uint64_t id, database;
+} guardian_job_t;
+
+/* Task 0 is a runner. It comes with descriptors, to become its 1 to 4. */
+typedef struct {
+    uint64_t ticket;
+    int64_t start_by; /* skipped if it is still queued behind another then */
+    int64_t grace, timeout;
+    uint32_t task, attempt;
+    size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
+} guardian_run_t;
+
+/* Ignored unless that ticket is running. */
+typedef struct {
+    uint64_t ticket;
+    int64_t grace;
+    uint64_t timed_out; /* a runner's task has, so it gives its files */
+} guardian_stop_t;
+
+typedef struct {
+    uint64_t stream, size;
+    digest_t digest;
+} guardian_grew_t;
+
+typedef struct {
+    uint64_t ticket;
+    cache_client_t client;
+} guardian_needs_t;
+
+/* Sent once the last of the task's processes is gone. */
+typedef struct {
+    uint64_t ended, duration, cpu_time, peak_memory;
+    uint64_t sizes[STREAM_COUNT];
+    uint32_t reason, code;
+    uint64_t stored; /* bit S: stream S is in the spool */
+    digest_t digests[STREAM_COUNT];
+} guardian_ended_t;

@@ -1,0 +1,315 @@
+/* A guardian while its task runs. It keeps the time limit and the grace period itself, so both
+ * hold even when workerd is frozen. */
+#include "common/base/clock.h"
+#include "common/base/process_tree.h"
+#include "worker/guardian/guardian.h"
+#include "worker/host/cgroup.h"
+
+#include <linux/sockios.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NEVER INT64_MAX
+
+/* For a scheduler that signals the processes of an allocation one by one to reach the guardian. */
+#define SHUTDOWN_WAIT (200 * MILLISECOND)
+#define SMALL_READ 4096
+#define KILL_INTERVAL (20 * MILLISECOND)
+#define KILLS_BEFORE_CGROUP 500
+
+enum {
+    WATCH_STDOUT = PB__STREAM__STDOUT,
+    WATCH_STDERR = PB__STREAM__STDERR,
+    WATCH_SIGNALS,
+    WATCH_RUNNER, /* before workerd, so that what workerd sent earlier is never missed */
+    WATCH_WORKERD,
+    WATCH_COUNT,
+};
+
+typedef struct {
+    guardian_t *guardian;
+    const guardian_run_t *run;
+    runner_files_t *files;
+    struct pollfd watched[WATCH_COUNT];
+    pid_t pid; /* 0 once it has ended */
+    int status;
+    bool tree_gone, is_shutdown;
+    Pb__Reason stopped_for; /* SUCCEEDED unless the guardian is ending it */
+    int64_t now, ended, time_limit, kill_at, suspended_at;
+    uint64_t cpu_time, peak_memory;
+    unsigned kills;
+} supervision_t;
+
+static void task_stop(supervision_t *self, Pb__Reason reason, int64_t grace)
+{
+    if (self->pid && self->stopped_for == PB__REASON__SUCCEEDED) {
+        self->stopped_for = reason;
+        if (grace > 0)
+            process_tree_signal(SIGTERM, NULL, NULL);
+    }
+    self->time_limit = NEVER;
+    self->suspended_at = 0;
+    self->kill_at = MIN(self->kill_at, self->now + grace);
+}
+
+static void task_suspend(supervision_t *self)
+{
+    if (self->suspended_at || self->kill_at != NEVER)
+        return;
+    self->suspended_at = self->now;
+    process_tree_signal(SIGSTOP, NULL, NULL);
+}
+
+static void task_resume(supervision_t *self)
+{
+    if (!self->suspended_at)
+        return;
+    if (self->time_limit != NEVER)
+        self->time_limit += self->now - self->suspended_at;
+    self->suspended_at = 0;
+    process_tree_signal(SIGCONT, NULL, NULL);
+}
+
+static void children_reap(supervision_t *self)
+{
+    int status;
+    pid_t child;
+
+    for (struct rusage usage; (child = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+        self->cpu_time += (uint64_t)clock_cpu_used(&usage);
+        self->peak_memory = MAX(self->peak_memory, (uint64_t)usage.ru_maxrss * KIB);
+        if (child != self->pid)
+            continue;
+        self->pid = 0;
+        self->status = status;
+        self->ended = self->now;
+        self->time_limit = NEVER;
+        if (self->stopped_for == PB__REASON__SUCCEEDED)
+            self->kill_at = self->now + LEFTOVER_WAIT;
+    }
+    self->tree_gone = child < 0;
+}
+
+/* At shutdown every process gets SIGTERM at once, and the task's death is not its own failure. */
+static void on_signals(supervision_t *self)
+{
+    struct signalfd_siginfo signals[4];
+    ssize_t size = read(self->guardian->signals, signals, sizeof signals);
+
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
+        if (signals[i].ssi_signo != SIGTERM)
+            continue;
+        self->is_shutdown = true;
+        task_stop(self, PB__REASON__CANCELLED, self->run->grace);
+    }
+    children_reap(self);
+}
+
+/* Even if its task has ended, what is queued may be unwanted too, and workerd will know. */
+static void on_stop(supervision_t *self, const guardian_stop_t *stop)
+{
+    guardian_skip_queue(self->guardian);
+    if (stop->ticket == self->run->ticket)
+        task_stop(self, stop->timed_out ? PB__REASON__TIMED_OUT : PB__REASON__CANCELLED,
+                  stop->grace);
+}
+
+static void orders_obey(supervision_t *self)
+{
+    frame_t frame;
+    guardian_stop_t stop;
+
+    while (frames_next(&self->guardian->frames, &frame)) {
+        if (frame.kind == GUARDIAN_RUN)
+            guardian_enqueue(self->guardian, &frame);
+        else if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &stop, sizeof stop))
+            on_stop(self, &stop);
+        else if (frame.kind == GUARDIAN_SERVES)
+            frame_take(&frame, &self->guardian->job.ids, sizeof self->guardian->job.ids);
+        else if (frame.kind == GUARDIAN_SUSPEND)
+            task_suspend(self);
+        else if (frame.kind == GUARDIAN_RESUME)
+            task_resume(self);
+    }
+}
+
+static void on_workerd(supervision_t *self)
+{
+    if (frames_fill(&self->guardian->frames) != FRAMES_ENDED) {
+        orders_obey(self);
+        return;
+    }
+    self->guardian->orphaned = true;
+    self->watched[WATCH_WORKERD].fd = -1;
+    task_stop(self, PB__REASON__CANCELLED, 0);
+}
+
+/* Waiting for files takes workerd's orders meanwhile, and ends only once it is not suspended. */
+static void on_runner(supervision_t *self)
+{
+    preparation_t *preparation = &self->guardian->preparation;
+
+    preparation->suspended = self->suspended_at != 0;
+    if (!runner_files_serve(self->files, self->guardian, self->pid))
+        self->watched[WATCH_RUNNER].fd = -1;
+    self->now = clock_steady();
+    if (self->files->failure != PB__REASON__SUCCEEDED)
+        task_stop(self, self->files->failure, 0);
+    if (!preparation->suspended)
+        task_resume(self);
+    orders_obey(self);
+}
+
+/* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
+static void announce(void *context, Pb__Stream stream, uint64_t size, digest_t digest)
+{
+    frames_t *frames = context;
+    guardian_grew_t grew = {stream, size, digest};
+    int unread = 0;
+
+    if (ioctl(frames->fd, SIOCOUTQ, &unread) != 0 || unread > (int)(32 * KIB))
+        return;
+    frames_put(frames, GUARDIAN_GREW, &grew, sizeof grew);
+    frames_flush(frames);
+}
+
+static void tree_kill(supervision_t *self)
+{
+    process_tree_signal(SIGKILL, NULL, NULL);
+    self->kill_at = self->now + KILL_INTERVAL;
+    /* This ends the guardian too, so it is for a tree that forks faster than it can be killed. */
+    if (++self->kills == KILLS_BEFORE_CGROUP && self->guardian->cgroup)
+        cgroup_kill(self->guardian->cgroup);
+}
+
+static int64_t skip_time(const guardian_t *guardian)
+{
+    return guardian->queue.count > 0 ? guardian->queue.at[0].run.start_by : NEVER;
+}
+
+/* Returns when next to look. */
+static int64_t deadlines_keep(supervision_t *self)
+{
+    guardian_t *guardian = self->guardian;
+
+    if (!self->suspended_at && self->now >= self->time_limit)
+        task_stop(self, PB__REASON__TIMED_OUT, self->run->grace);
+    if (self->kills == 0 && capture_has_failed(&guardian->capture))
+        task_stop(self, PB__REASON__HOST_FAULT, 0);
+    if (self->now >= self->kill_at)
+        tree_kill(self);
+
+    if (self->now >= skip_time(guardian))
+        guardian_skip_queue(guardian);
+
+    int64_t announce_at =
+        capture_announce(&guardian->capture, self->now, announce, &guardian->frames);
+    int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
+    int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
+    int64_t limits = MIN(time_limit, MIN(self->kill_at, skip_time(guardian)));
+    return MIN(MIN(announce_at, sample_at), limits);
+}
+
+/* An unbuffered program writes word by word, and waking the guardian for each would slow it down.
+ */
+static void output_read(supervision_t *self, Pb__Stream stream)
+{
+    capture_t *capture = &self->guardian->capture;
+
+    if (capture_read(capture, stream, self->watched[stream].fd) < SMALL_READ &&
+        capture->streams[stream].size > INLINE_LIMIT)
+        self->watched[stream].events = 0;
+}
+
+static void events_await(supervision_t *self, int64_t until)
+{
+    bool gathers = !self->watched[WATCH_STDOUT].events || !self->watched[WATCH_STDERR].events;
+    int64_t longest = deleter_step(&self->guardian->deleter) ? 0 : gathers ? MILLISECOND : HOUR;
+    int64_t wait = MIN(MAX(until - self->now, 0), longest);
+    int ready = poll(self->watched, WATCH_COUNT, (int)howmany(wait, MILLISECOND));
+
+    self->watched[WATCH_STDOUT].events = self->watched[WATCH_STDERR].events = POLLIN;
+    self->now = clock_steady();
+    if (ready <= 0)
+        return;
+    if (self->watched[WATCH_SIGNALS].revents)
+        on_signals(self);
+    for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR; s++)
+        if (self->watched[s].revents)
+            output_read(self, s);
+    if (self->watched[WATCH_WORKERD].revents)
+        on_workerd(self);
+    if (self->watched[WATCH_RUNNER].revents)
+        on_runner(self);
+}
+
+/* The task may have had a shutdown's SIGTERM before the guardian did. */
+static void shutdown_await(supervision_t *self)
+{
+    int code = WIFSIGNALED(self->status) ? 128 + WTERMSIG(self->status) : WEXITSTATUS(self->status);
+    int64_t until = self->ended + SHUTDOWN_WAIT;
+
+    if (self->stopped_for != PB__REASON__SUCCEEDED || code != 128 + SIGTERM)
+        return;
+    for (int64_t wait; !self->is_shutdown && (wait = until - clock_steady()) > 0;)
+        if (poll(&self->watched[WATCH_SIGNALS], 1, (int)howmany(wait, MILLISECOND)) > 0)
+            on_signals(self);
+    if (self->is_shutdown)
+        self->stopped_for = PB__REASON__CANCELLED;
+}
+
+static void outcome_judge(const supervision_t *self, outcome_t *outcome)
+{
+    bool signalled = WIFSIGNALED(self->status);
+
+    outcome->code = (uint32_t)(signalled ? WTERMSIG(self->status) : WEXITSTATUS(self->status));
+    outcome->reason = signalled       ? PB__REASON__CRASHED
+                      : outcome->code ? PB__REASON__EXITED
+                                      : PB__REASON__SUCCEEDED;
+    /* A shell reports its child's death as 128 plus the signal. */
+    bool by_sigkill = outcome->code == (signalled ? SIGKILL : 128 + SIGKILL);
+
+    if (self->stopped_for != PB__REASON__SUCCEEDED)
+        outcome->reason = self->stopped_for;
+    else if (outcome->code && oom_watch_blames(&self->guardian->oom, by_sigkill, self->now))
+        outcome->reason = PB__REASON__OUT_OF_MEMORY;
+    if (outcome->reason != PB__REASON__CRASHED && outcome->reason != PB__REASON__EXITED)
+        outcome->code = 0;
+}
+
+void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
+               runner_files_t *files, outcome_t *outcome)
+{
+    int64_t started = (int64_t)outcome->ended;
+    supervision_t self = {
+        .guardian = guardian,
+        .run = run,
+        .files = files,
+        .watched = {{.fd = pipes[0], .events = POLLIN},
+                    {.fd = pipes[1], .events = POLLIN},
+                    {.fd = guardian->signals, .events = POLLIN},
+                    {.fd = files ? files->runner.fd : -1, .events = POLLIN},
+                    {.fd = guardian->frames.fd, .events = POLLIN}},
+        .pid = pid,
+        .now = clock_steady(),
+        .time_limit = run->timeout ? started + run->timeout : NEVER,
+        .kill_at = NEVER,
+    };
+
+    orders_obey(&self);
+    while (!self.tree_gone)
+        events_await(&self, deadlines_keep(&self));
+    for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR && pipes[s] >= 0; s++)
+        capture_drain(&guardian->capture, s, pipes[s]);
+    outcome->ended = (uint64_t)self.ended;
+    outcome->duration = (uint64_t)(self.ended - started);
+    outcome->cpu_time = self.cpu_time;
+    outcome->peak_memory = self.peak_memory;
+    shutdown_await(&self);
+    outcome_judge(&self, outcome);
+}

@@ -1,0 +1,265 @@
+#include "worker/guardian/task_files.h"
+
+#include "common/base/fs.h"
+#include "worker/guardian/cache_access.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool manifest_read(guardian_t *guardian, const cache_entry_t *blob, bytes_t *encoded,
+                          bool *damaged, fault_t *fault)
+{
+    int fd = cache_access_open(guardian, blob, fault);
+
+    *damaged = false;
+    if (fd < 0)
+        return false;
+
+    char *path = mem_format("/proc/self/fd/%d", fd);
+
+    encoded->count = 0;
+    *damaged =
+        !fs_read_file(path, MANIFEST_LIMIT, encoded, fault) ||
+        memcmp(digest_of(encoded->at, encoded->count).bytes, &blob->digest, DIGEST_SIZE) != 0;
+    close(fd);
+    free(path);
+    if (!*damaged)
+        return true;
+    cache_access_discard(guardian, blob);
+    return fault_set(fault, FAULT_FAILED,
+                     "the worker's copy of the list of attached files is damaged");
+}
+
+static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *fault)
+{
+    ProtobufCBinaryData digest = guardian->job.spec->manifest;
+    cache_entry_t blob = {0};
+    bytes_t encoded = {0};
+    bool damaged;
+
+    if (digest.len != DIGEST_SIZE) {
+        manifest_init_bare(manifest);
+        return true;
+    }
+    memcpy(&blob.digest, digest.data, DIGEST_SIZE);
+
+    bool loaded = (manifest_read(guardian, &blob, &encoded, &damaged, fault) ||
+                   (damaged && manifest_read(guardian, &blob, &encoded, &damaged, fault))) &&
+                  manifest_decode(manifest, encoded.at, encoded.count, fault);
+
+    free(encoded.at);
+    return loaded;
+}
+
+/* A task's results are final once it has succeeded, so its number is name enough for them.
+ * `variant` tells apart those that are not shared, or that may yet grow. */
+static cache_entry_t cache_entry_name(uint64_t job, uint32_t task, uint64_t variant)
+{
+    uint64_t name[] = {job, task, variant};
+    cache_entry_t cache_entry = {digest_of(name, sizeof name), job, task};
+
+    memset(cache_entry.digest.bytes, 0, sizeof(uint64_t)); /* as no blob's digest begins */
+    return cache_entry;
+}
+
+static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_job_t *job)
+{
+    const Pb__Assign *assign = job->assign;
+    cache_entry_t *cache_entries = arena_alloc(arena, assign->n_upstream * sizeof *cache_entries);
+
+    for (size_t i = 0; i < assign->n_upstream; i++)
+        cache_entries[i] = cache_entry_name(
+            assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
+            assign->upstream_succeeded ? job->ids.id << 32 ^ assign->upstream_succeeded : 0);
+    return cache_entries;
+}
+
+static bool check_may_go_on(void *guardian)
+{
+    fault_t ignored;
+
+    return cache_access_may_go_on(guardian, &ignored);
+}
+
+/* One that cannot be used is fetched once more, since the fault may be this worker's. */
+static bool cache_entry_read(inherited_t *into, guardian_t *guardian,
+                             const cache_entry_t *cache_entry, fault_t *fault)
+{
+    size_t before = into->files.count;
+
+    for (int tries = 0; tries < 2; tries++) {
+        file_source_t source = {cache_access_open(guardian, cache_entry, fault), 0, check_may_go_on,
+                                .context = guardian};
+
+        if (source.fd < 0)
+            return false;
+        into->files.count = before;
+
+        bool read = inherited_read(into, &source, cache_entry, fault);
+
+        close(source.fd);
+        if (read || guardian->preparation.stopped)
+            return read || cache_access_may_go_on(guardian, fault);
+        cache_access_discard(guardian, cache_entry);
+    }
+    return false;
+}
+
+static bool cache_entries_read(inherited_t *into, guardian_t *guardian,
+                               const cache_entry_t *cache_entries, size_t count, fault_t *fault)
+{
+    cache_access_order(guardian, cache_entries, count);
+    for (size_t i = 0; i < count; i++)
+        if (!cache_entry_read(into, guardian, &cache_entries[i], fault))
+            return false;
+    return true;
+}
+
+bool task_files_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
+{
+    const guarded_job_t *job = &guardian->job;
+
+    return manifest_load(&self->manifest, guardian, fault) &&
+           cache_entries_read(&self->shared, guardian,
+                              shared_cache_entries_name(&self->shared.arena, job),
+                              job->assign->n_upstream, fault);
+}
+
+static void own_cache_entries_remove(task_files_t *self)
+{
+    while (self->own_cache_entries.count > 0) {
+        char *path = self->own_cache_entries.at[--self->own_cache_entries.count];
+
+        unlink(path);
+        free(path);
+    }
+}
+
+static void kept_free(kept_files_t *kept)
+{
+    if (kept->cache_entry)
+        close(kept->fd);
+    free(kept->layout.at);
+    inherited_free(&kept->files);
+    *kept = (kept_files_t){0};
+}
+
+bool task_files_forget_kept(task_files_t *self)
+{
+    if (!self->kept.cache_entry)
+        return false;
+    kept_free(&self->formerly_kept);
+    self->formerly_kept = self->kept;
+    self->kept = (kept_files_t){0};
+    return true;
+}
+
+bool task_files_keep(task_files_t *self, int fd, fault_t *fault)
+{
+    kept_files_t *kept = &self->kept;
+
+    task_files_forget_kept(self);
+    kept->fd = fd;
+    kept->cache_entry =
+        arena_copy(&kept->files.arena, &(cache_entry_t){.job = UINT64_MAX}, sizeof(cache_entry_t));
+    if (!inherited_read(&kept->files, &(file_source_t){.fd = fd}, kept->cache_entry, fault))
+        return fault_set(fault, FAULT_FAILED,
+                         "the worker cannot read back the files that the job's start-up made");
+    kept->layout = inherited_lay(&kept->files, &(inherited_t){0}, "");
+    return true;
+}
+
+int task_files_open(const task_files_t *self, guardian_t *guardian,
+                    const cache_entry_t *cache_entry, fault_t *fault)
+{
+    if (cache_entry != self->kept.cache_entry)
+        return cache_access_open(guardian, cache_entry, fault);
+
+    int fd = fcntl(self->kept.fd, F_DUPFD_CLOEXEC, 0);
+
+    if (fd < 0)
+        fault_record(fault, FAULT_FAILED, "the worker cannot open a file: %m");
+    return fd;
+}
+
+void task_files_free(task_files_t *self)
+{
+    kept_free(&self->kept);
+    kept_free(&self->formerly_kept);
+    own_cache_entries_remove(self);
+    free(self->own_cache_entries.at);
+    free(self->inherited.at);
+    inherited_free(&self->former);
+    inherited_free(&self->own);
+    inherited_free(&self->shared);
+    manifest_free(&self->manifest);
+}
+
+bool task_files_have_own(const task_files_t *self, const guarded_job_t *job)
+{
+    return job->assign->n_upstream_each > 0 || self->own.files.count > 0;
+}
+
+bool task_files_vary(const task_files_t *self, const guardian_t *guardian)
+{
+    return self->manifest.common.count < self->manifest.count ||
+           task_files_have_own(self, &guardian->job) || guardian->preparation.parent_count > 0;
+}
+
+static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
+{
+    const preparation_t *task = &guardian->preparation;
+    const guarded_job_t *job = &guardian->job;
+    size_t matches = task->task ? job->assign->n_upstream_each : 0, count = 0;
+
+    own_cache_entries_remove(self);
+    inherited_free(&self->former);
+    self->former = self->own;
+    self->own = (inherited_t){0};
+    self->laid = false;
+
+    cache_entry_t *cache_entries =
+        arena_alloc(&self->own.arena, (matches + task->parent_count) * sizeof *cache_entries);
+
+    for (; count < matches; count++) {
+        cache_entries[count] =
+            cache_entry_name(job->assign->upstream_each[count], task->task, job->ids.id);
+        VECTOR_PUSH(self->own_cache_entries, cache_access_path(guardian, &cache_entries[count]));
+    }
+    for (size_t i = 0; i < task->parent_count; i++)
+        cache_entries[count++] = cache_entry_name(job->ids.id, task->parents[i], 0);
+    return cache_entries_read(&self->own, guardian, cache_entries, count, fault);
+}
+
+/* A start-up has seen all but a task's own files, so only those take the place of what it made. */
+static layout_t kept_add(task_files_t *self, layout_t layout)
+{
+    layout_t own = inherited_lay(&self->own, &(inherited_t){0}, self->manifest.work), kept = {0};
+
+    for (size_t i = 0; i < self->kept.layout.count; i++)
+        if (!layout_find(&own, self->kept.layout.at[i].entry->path))
+            VECTOR_PUSH(kept, self->kept.layout.at[i]);
+    layout = layout_merge(&kept, layout);
+    free(kept.at);
+    free(own.at);
+    return layout;
+}
+
+bool task_files_lay(task_files_t *self, guardian_t *guardian, const task_name_t *task,
+                    layout_t *layout, fault_t *fault)
+{
+    if ((task_files_have_own(self, &guardian->job) || guardian->preparation.parent_count > 0) &&
+        !own_load(self, guardian, fault))
+        return false;
+    if (!self->laid) {
+        free(self->inherited.at);
+        self->inherited = inherited_lay(&self->own, &self->shared, self->manifest.work);
+        self->laid = true;
+    }
+    *layout = layout_make(&self->manifest, task, &self->inherited);
+    if (self->kept.cache_entry)
+        *layout = kept_add(self, *layout);
+    return true;
+}
