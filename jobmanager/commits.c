@@ -10,14 +10,8 @@
 
 #define RETRY_DELAY (250 * MILLISECOND)
 
-/* Maintenance take their turn only this often while batches keep coming. */
+/* Maintenance takes its turn only this often while batches keep coming. */
 #define MAINTENANCE_INTERVAL (50 * MILLISECOND)
-
-/* A batch this small, on a disk this quick, takes little longer than handing it to the I/O thread.
- */
-#define SMALL_BATCH_STEPS 32
-#define SMALL_BATCH_BYTES (32 * KIB)
-#define QUICK_COMMIT MILLISECOND
 
 typedef struct {
     io_request_t io_request;
@@ -102,8 +96,6 @@ static void batch_written(io_request_t *io_request)
     manager_t *manager = commit->manager;
     bool was_stuck = manager->stuck != NULL;
 
-    if (commit->batch->records || commit->batch->fills)
-        manager->commit_time = commit->took;
     store_review(manager);
     manager->stuck = commit->succeeded ? NULL : commit->batch;
     manager->retry_at = commit->succeeded ? 0 : clock_steady() + RETRY_DELAY;
@@ -165,31 +157,25 @@ static bool maintenance_post(manager_t *manager, int64_t now)
     return true;
 }
 
-static bool batch_is_quick(const manager_t *manager, const batch_t *batch)
+static bool batch_needs_disk(const batch_t *batch)
 {
-    return (!batch->records && !batch->fills && !batch->revocations.len) ||
-           (batch->count <= SMALL_BATCH_STEPS && batch->arena.total <= SMALL_BATCH_BYTES &&
-            manager->commit_time <= QUICK_COMMIT);
+    return batch->records || batch->fills || batch->revocations.len;
 }
 
+/* Only while the store's thread is idle, since the store is for one thread at a time. */
 static void batch_write_here(manager_t *manager, batch_t *batch)
 {
     commit_t *commit = mem_copy(&(commit_t){.manager = manager, .batch = batch}, sizeof *commit);
 
-    manager->committing = true;
-    understudy_cover(manager->understudy);
     batch_write(&commit->io_request);
-    understudy_relieve(manager->understudy);
-    manager->committing = false;
     batch_written(&commit->io_request);
-    dialogue_on_answered(&manager->dialogue, clock_steady());
 }
 
 int64_t commits_advance(manager_t *manager)
 {
     int64_t now = clock_steady();
 
-    if (manager->committing || !io_thread_is_idle(manager->io_threads[IO_THREAD_STORE]))
+    if (!io_thread_is_idle(manager->io_threads[IO_THREAD_STORE]))
         return INT64_MAX;
     if (manager->stuck && now < manager->retry_at)
         return manager->retry_at;
@@ -201,7 +187,7 @@ int64_t commits_advance(manager_t *manager)
     if (!batch)
         return maintenance_post(manager, now) || manager->retry_at <= now ? INT64_MAX
                                                                           : manager->retry_at;
-    if (!manager->stuck && batch_is_quick(manager, batch)) {
+    if (!batch_needs_disk(batch)) {
         batch_write_here(manager, batch);
         return now;
     }

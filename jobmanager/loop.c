@@ -5,7 +5,6 @@
 #include "jobmanager/manager.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/sysinfo.h>
@@ -22,7 +21,6 @@
 enum {
     POLL_SIGNALS = LISTENER_SOCKETS,
     POLL_BEACON,
-    POLL_UNDERSTUDY,
     POLL_IO_THREADS,
     POLL_COUNT = POLL_IO_THREADS + IO_THREAD_COUNT
 };
@@ -140,8 +138,6 @@ static void on_message(manager_t *manager, const sender_t *from, Pb__Message *me
     if (kind == PB__MESSAGE__BODY_SUBMIT || kind == PB__MESSAGE__BODY_LIST_WORKERS)
         disk_check(manager);
 
-    dialogue_on_message(&manager->dialogue, from->peer, clock_steady());
-
     const Pb__Message *reply = core_on_message(manager->core, from, message, arena);
 
     if (reply)
@@ -178,21 +174,6 @@ static void time_advance(loop_t *loop)
     core_set_time(loop->manager->core, now);
 }
 
-/* Returns whether any became ready. */
-static bool items_watch(zmq_pollitem_t *items, int count, dialogue_t *dialogue, int64_t until)
-{
-    for (int64_t now = clock_steady(); now < MIN(dialogue_expects_until(dialogue), until);) {
-        int64_t before = now;
-
-        if (zmq_poll(items, count, 0) != 0)
-            return true;
-        sched_yield();
-        now = clock_steady();
-        dialogue_on_yielded(dialogue, now - before);
-    }
-    return false;
-}
-
 static void events_await(loop_t *loop, int64_t until)
 {
     manager_t *manager = loop->manager;
@@ -203,16 +184,13 @@ static void events_await(loop_t *loop, int64_t until)
     listener_poll_items(manager->listener, items);
     items[POLL_SIGNALS] = (zmq_pollitem_t){.fd = loop->signals, .events = ZMQ_POLLIN};
     items[POLL_BEACON] = (zmq_pollitem_t){.fd = beacon_fd(manager->beacon), .events = ZMQ_POLLIN};
-    items[POLL_UNDERSTUDY] =
-        (zmq_pollitem_t){.fd = understudy_fd(manager->understudy), .events = ZMQ_POLLIN};
     for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++) {
         if (!io_thread_is_idle(manager->io_threads[io_thread])) {
             busy[polled - POLL_IO_THREADS] = manager->io_threads[io_thread];
             items[polled++] = io_thread_poll_item(manager->io_threads[io_thread]);
         }
     }
-    if (polled > POLL_IO_THREADS || !items_watch(items, polled, &manager->dialogue, until))
-        zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
+    zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
     time_advance(loop);
     for (int i = POLL_IO_THREADS; i < polled; i++)
         if (items[i].revents)
@@ -237,9 +215,8 @@ static bool exit_is_due(const loop_t *loop)
                               io_thread_is_idle(manager->io_threads[IO_THREAD_STORE])));
 }
 
-static void loop_turn(void *context)
+static void loop_turn(loop_t *loop)
 {
-    loop_t *loop = context;
     manager_t *manager = loop->manager;
     int64_t now = clock_steady();
 
@@ -258,7 +235,6 @@ void manager_run(manager_t *manager, int signals)
 {
     loop_t loop = {manager, signals, .woke_at = clock_steady()};
 
-    manager->understudy = understudy_new(loop_turn, &loop);
     on_tick(&loop, clock_steady());
     log_info("%s is listening on %s", manager->config.name, listener_address(manager->listener));
     sd_notify(0, "READY=1");
@@ -266,6 +242,5 @@ void manager_run(manager_t *manager, int signals)
         loop_turn(&loop);
     core_flush(manager->core);
     commits_finish(manager);
-    understudy_destroy(&manager->understudy);
     node_file_withdraw();
 }

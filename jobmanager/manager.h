@@ -2,14 +2,12 @@
 #pragma once
 
 #include "jobmanager/config.h"
-#include "jobmanager/dialogue.h"
 #include "jobmanager/files/file_store.h"
 #include "jobmanager/files/unfinished.h"
 #include "jobmanager/io_thread.h"
 #include "jobmanager/net/beacon.h"
 #include "jobmanager/net/listener.h"
 #include "jobmanager/store/store.h"
-#include "jobmanager/understudy.h"
 
 typedef enum {
     IO_THREAD_STORE,      /* the database */
@@ -38,8 +36,6 @@ typedef struct {
     listener_t *listener;
     beacon_t *beacon; /* may be NULL */
     io_thread_t *io_threads[IO_THREAD_COUNT];
-    understudy_t *understudy;
-    dialogue_t dialogue;
     int64_t started_at;
     uint32_t cpus;
 
@@ -48,9 +44,8 @@ typedef struct {
     batch_t *stuck; /* its commit failed, and is tried again */
     disk_t trouble; /* why */
     unsigned rebuilds;
-    bool committing, checkpoint_fails;
+    bool checkpoint_fails;
     int64_t retry_at, maintenance_at;
-    int64_t commit_time; /* the latest */
     size_t bulk_bytes;
     unfinished_t unfinished;
     stored_names_t damaged; /* streams whose tasks wait for a retry */
