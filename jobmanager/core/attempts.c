@@ -112,7 +112,6 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         if (!current)
             continue;
         ended++;
-        job->sent_ahead = false;
         if (outcome_tells_time(job, &outcome)) {
             total_time += outcome.duration;
             timed++;
@@ -130,10 +129,8 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     }
     passes_apply(core, job_worker, &passed);
     free(passed.at);
-    if (timed) {
-        estimates_learn(core, job, total_time, timed);
-        worker->brisk = total_time / timed < (uint64_t)prefetch_horizon(core);
-    }
+    if (timed)
+        task_time_learn(job, total_time, timed);
     job_worker->ceiling += job_worker->ceiling ? (ended + 7) / 8 : 0;
     worker->flowing |= ended > 0;
     balance_reconsider(core, job);
@@ -166,10 +163,8 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
         job_worker_t *job_worker = job_worker_find(job, worker);
 
-        if (!worker->retracting) {
+        if (!worker->retracting)
             job_worker->ceiling = MAX(job_worker->held / 2, 2 * worker->row.slots);
-            family_doubt(core, job);
-        }
         tasks_return(core, job, part);
         start_forget(core, job);
     }

@@ -146,7 +146,7 @@ void dispatch(core_t *core)
     struct worker_queue *hungry = &core->lists[WORKERS_HUNGRY];
     worker_t *worker;
 
-    if (core->cluster.paused || core->disk != DISK_FINE || prefetch_is_awaited(core) ||
+    if (core->cluster.paused || core->disk != DISK_FINE ||
         (!core->offer && LIST_EMPTY(&core->offered) && TAILQ_EMPTY(hungry)))
         return;
     offer_take_up(core);

@@ -27,11 +27,6 @@ void lease_recall(core_t *core, job_t *job, span_row_t part);
 int64_t prefetch_horizon(const core_t *core);
 void worker_prefetch(core_t *core, worker_t *worker);
 
-/* When a second worker joins, the jobs that were sent ahead on a guess come back, and nothing is
- * handed out until they have. */
-void prefetch_on_join(core_t *core);
-bool prefetch_is_awaited(core_t *core);
-
 void prefetch_rebalance(core_t *core);
 void worker_relist(core_t *core, worker_t *worker);
 bool job_has_task_for(core_t *core, job_t *job, worker_t *worker);

@@ -17,7 +17,7 @@ struct span {
     span_row_t row;
     RB_ENTRY(span) in_job, in_waiting;
     LIST_ENTRY(span)
-        in_list; /* its job-worker record's leased or parked, or its job's waiting trials */
+    in_list; /* its job-worker record's leased or parked, or its job's waiting trials */
 };
 
 LIST_HEAD(span_list, span);
@@ -192,9 +192,8 @@ struct job {
     bool ready : 1, touched : 1, retrying : 1;
     bool reconsider : 1, unskip : 1, end_told : 1;
     bool declined : 1, rang : 1;
-    bool sent_ahead : 1; /* its first tasks were prefetched, and none is known to have started */
-    bool suspended : 1;  /* its program is silent */
-    bool reserving : 1;  /* has kept something free from later jobs */
+    bool suspended : 1; /* its program is silent */
+    bool reserving : 1; /* has kept something free from later jobs */
 };
 
 /* One user's ready jobs that ask for much the same, or that divide a group's slots. A worker that

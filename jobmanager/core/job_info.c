@@ -20,8 +20,7 @@ static Pb__JobInfo__State job_state(const job_t *job)
         return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
     if (row->held || row->staged || job->suspended || job->options->is_template)
         return PB__JOB_INFO__STATE__PENDING;
-    return row->started_at && !job->sent_ahead ? PB__JOB_INFO__STATE__RUNNING
-                                               : PB__JOB_INFO__STATE__QUEUED;
+    return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;
 }
 
 static const char *const stop_words[] = {
@@ -54,7 +53,7 @@ static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *in
     info->failed = row->failed;
     info->cancelled = row->cancelled + (row->stop ? unended : 0);
     info->submitted_at = (uint64_t)job->submitted_at;
-    info->started_at = job->sent_ahead ? 0 : (uint64_t)row->started_at;
+    info->started_at = (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->skipped = row->skipped;
 }

@@ -129,7 +129,6 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
         part.last = run_last(job, &part, most - given);
         part.extra = job->needs->slotless;
         cards_choose(worker, job, reserved, &part);
-        job->sent_ahead = !reserved && (job->sent_ahead || !job->row.started_at);
         lease_make(core, job, worker, part);
         given += span_size(&part);
         bytes += widths_bytes(job, (range_t){part.first, part.last});

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#define TASK_TIME_MEMORY 32U
 #define WORK_MEMORY 200
 #define SPEED_MEMORY 60
 #define SPEED_RANGE 100.0
@@ -18,6 +19,16 @@
 #define LEAST_VARIANCE 0.06
 #define USUAL_VARIANCE 0.45 /* of a job's run times, until it shows its own */
 #define USUAL_WEIGHT 3
+
+/* How long the job's tasks have lately taken, wherever they ran. */
+void task_time_learn(job_t *job, uint64_t total_time, uint32_t count)
+{
+    uint64_t remembered = MIN(job->samples, TASK_TIME_MEMORY);
+    uint64_t renewed = ((uint64_t)job->task_time * remembered + total_time) / (remembered + count);
+
+    job->task_time = (int64_t)MAX(renewed, 1);
+    job->samples = MIN(job->samples + count, JOB_TASKS_LIMIT);
+}
 
 static double worker_calibration(const worker_t *worker, bool gpu)
 {

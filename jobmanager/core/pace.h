@@ -5,12 +5,8 @@
 
 #define WORTH_TIMING (20 * MILLISECOND) /* shorter tasks show overheads, not speed */
 
-/* estimates.c */
-void estimates_learn(core_t *core, job_t *job, uint64_t total_time, uint32_t count);
-const family_t *family_trusted(core_t *core, const job_t *job); /* NULL if it tells nothing */
-void family_doubt(core_t *core, const job_t *job);
-
 /* pace.c */
+void task_time_learn(job_t *job, uint64_t total_time, uint32_t count);
 void pace_begin(core_t *core, job_t *job);
 void pace_learn(core_t *core, job_worker_t *job_worker, const span_row_t *lease,
                 const outcome_t *outcome);

@@ -9,9 +9,6 @@
 #define PREFETCH_PER_SLOT 8192
 #define PREFETCH_PER_WORKER 131072
 #define PREFETCH_PER_SAMPLE 16 /* a few quick tasks say little about the rest */
-#define GUESSED_PER_SLOT 32
-#define GUESSED_PER_WORKER 512
-#define GUESSES_AWAITED SECOND
 #define CAPPED_SERVED 8
 #define WORTH_RETRACTING (10 * MILLISECOND)
 #define WORKERS_EXAMINED 8
@@ -40,72 +37,25 @@ void dispatch_retract_all(core_t *core)
     }
 }
 
-static void on_await_end(core_t *core, alarm_t *alarm)
-{
-    (void)alarm;
-    core->awaited = NULL;
-}
-
-void prefetch_on_join(core_t *core)
-{
-    worker_t *worker;
-
-    if (core->connected != 2)
-        return;
-    RB_FOREACH (worker, worker_peers, &core->worker_peers) {
-        if (worker->guessed && worker_has_queue(worker)) {
-            dispatch_retract(core, worker);
-            core->awaited = worker;
-            alarm_set(core, &core->await_end, core->now.steady + GUESSES_AWAITED, on_await_end);
-        }
-        worker->guessed = false;
-    }
-}
-
-bool prefetch_is_awaited(core_t *core)
-{
-    if (core->awaited && !(core->awaited->peer && core->awaited->retracting))
-        core->awaited = NULL;
-    return core->awaited != NULL;
-}
-
-/* One queue keeps jobs in order whatever they turn out to take, and two do not. Nor may a guess
- * start a job's clock, or count as slots for which others are preempted. */
-static const family_t *guess_basis(core_t *core, const job_t *job, const worker_t *worker)
-{
-    return core->connected == 1 && worker->brisk && !job->options->job_timeout &&
-                   !core->settings.preemption
-               ? family_trusted(core, job)
-               : NULL;
-}
-
 /* How many of its tasks would keep that many slots busy until the horizon. */
 static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t slots)
 {
     const job_worker_t *job_worker = job_worker_find(job, worker);
-    const family_t *family = guess_basis(core, job, worker);
-    uint64_t horizon = (uint64_t)prefetch_horizon(core), queue = 0;
 
-    if (!job_takes_one_slot(job) || job->options->at_most_once || job->declined ||
-        (job_worker && !LIST_EMPTY(&job_worker->parked)))
+    if (!job_worker || !job->samples || !job->row.started_at || !job_takes_one_slot(job) ||
+        job->options->at_most_once || job->declined || !LIST_EMPTY(&job_worker->parked))
         return 0;
-    if (job->samples && job_worker) {
-        queue = MIN(horizon / (uint64_t)job->task_time, PREFETCH_PER_SLOT) * slots;
-        queue = MIN(queue, (uint64_t)job->samples * PREFETCH_PER_SAMPLE);
-    } else if (family) {
-        uint64_t time = (uint64_t)MAX(MAX(family->task_time, job->task_time), (int64_t)job->work);
 
-        queue = MIN(horizon / time, GUESSED_PER_SLOT) * slots;
-        queue = MIN(queue, MIN(family->samples, GUESSED_PER_WORKER));
-        queue = MIN(queue, PREFETCH_BYTES / MAX(job->row.widest_item, 1));
-    }
+    uint64_t each = (uint64_t)(prefetch_horizon(core) / job->task_time);
+    uint64_t queue =
+        MIN(MIN(each, PREFETCH_PER_SLOT) * slots, (uint64_t)job->samples * PREFETCH_PER_SAMPLE);
 
     /* What it holds is taken to be as wide as what comes next. */
     const span_t *next = RB_MIN(waiting_tree, &job->waiting);
 
     queue = widths_fit(job, next ? next->row.first : job->row.cursor,
                        (uint32_t)MIN(queue, PREFETCH_PER_WORKER), PREFETCH_BYTES);
-    return job_worker && job_worker->ceiling ? MIN(queue, job_worker->ceiling) : queue;
+    return job_worker->ceiling ? MIN(queue, job_worker->ceiling) : queue;
 }
 
 /* Memory is booked for queued tasks too, so that any of them may start. */
@@ -115,7 +65,6 @@ static bool queue_extend(core_t *core, job_t *job, worker_t *worker, uint64_t co
     if ((worker->dying && !job->plain) || !assign_tasks(core, job, worker, (uint32_t)count, NULL))
         return false;
     worker->prefetched_job = job->row.id;
-    worker->guessed |= job->samples == 0;
     return true;
 }
 
@@ -197,14 +146,6 @@ static bool idle_worker_could_run(core_t *core, job_t *job)
     return false;
 }
 
-static int64_t queue_time(core_t *core, const job_t *job, const worker_t *worker)
-{
-    const family_t *family = job->samples ? NULL : family_trusted(core, job);
-
-    return (family ? family->task_time : job->task_time) *
-           (worker->booked.cpus / worker->row.slots);
-}
-
 /* Any that this misses come back by themselves, when the worker's patience runs out. */
 void prefetch_rebalance(core_t *core)
 {
@@ -218,7 +159,7 @@ void prefetch_rebalance(core_t *core)
         if (left-- == 0)
             break;
         if (job && !job->ready && job_room(job) > 0 && idle_worker_could_run(core, job) &&
-            queue_time(core, job, worker) > WORTH_RETRACTING)
+            job->task_time * (worker->booked.cpus / worker->row.slots) > WORTH_RETRACTING)
             dispatch_retract(core, worker);
     }
 }

@@ -49,7 +49,6 @@ static void running_add(core_t *core, worker_t *worker, const Pb__RunningTask *t
                 (running_t){task->job, task->task, task->attempt, core->now.wall - age});
     worker->long_running += age > LONG_RUNNING && !job->needs->slotless;
     job->running++;
-    job->sent_ahead = false;
     core->running++;
 }
 
@@ -280,7 +279,6 @@ void on_hello(core_t *core, const request_t *request)
     session_open(core, worker, request);
     adoption_run(core, worker, request->message);
     revocations_on_session(core, worker);
-    prefetch_on_join(core);
     if (worker->stopping)
         outbox_tell(core, worker, PB__MESSAGE__BODY_STOP);
     worker_reconsider(core, worker);

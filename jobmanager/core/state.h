@@ -34,18 +34,10 @@ typedef struct kind {
     RB_ENTRY(kind) entry;
 } kind_t;
 
-/* How long the tasks of one user's small jobs with much the same name have lately taken. */
-typedef struct {
-    uint32_t key, samples;
-    int64_t task_time;
-} family_t;
-
 typedef struct {
     worker_t *worker;
     double pace;
 } ranked_t;
-
-#define FAMILIES_KEPT 256
 
 struct core {
     core_settings_t settings;
@@ -85,11 +77,9 @@ struct core {
     uint64_t queue_scan_serial;
     RB_HEAD(group_tree, group) groups;
     RB_HEAD(kind_tree, kind) kinds;
-    family_t families[FAMILIES_KEPT];
     counts_t counts;
     arena_t settings_arena;
-    alarm_t flush, preemption, await_end;
-    worker_t *awaited;       /* to hand back what it was sent on a guess */
+    alarm_t flush, preemption;
     VECTOR(ranked_t) ranked; /* fastest first; of a large cluster, a sample */
     double ranked_weight;    /* how many workers each stands for */
     double load_per_slot;    /* from outside, over the cluster */

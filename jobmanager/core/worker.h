@@ -67,8 +67,6 @@ struct worker {
     uint32_t dying, long_running;
     bool doubted; /* its key is */
     bool stopping, flowing, retracting;
-    bool guessed; /* it may hold jobs that have not been timed, queued */
-    bool brisk;   /* the tasks that it last ended were short */
     uint64_t prefetched_job;
 };
 

@@ -223,7 +223,7 @@ def test_dcr_jobs_divide_their_groups_slots_by_weight(lab, manager):
     lab.jm("wait", "light.compute", "heavy.compute")
 
 
-def test_small_jobs_keep_their_order_when_prefetched(lab, manager):
+def test_small_jobs_keep_their_order(lab, manager):
     latch = lab.latch()
     jobs = [lab.submit(note(number)) for number in range(40)]
     slow = lab.submit(latch.wait)

@@ -17,7 +17,7 @@ static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused &&
-           !core->cluster.paused && core->disk == DISK_FINE && !core->awaited;
+           !core->cluster.paused && core->disk == DISK_FINE;
 }
 
 static uint32_t job_cpus(const job_t *job)
@@ -90,13 +90,10 @@ static void assign_check(core_t *core, const batch_t *batch, const outgoing_t *o
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
     expect(worker->held - worker->booked.extra <= worker->row.slots ||
-               ((job->samples > 0 || core->connected == 1) && !job->options->at_most_once) ||
+               (job->samples > 0 && !job->options->at_most_once) ||
                worker->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
-    expect(!job->sent_ahead || job->samples > 0 || core->connected == 1,
-           "order: job %lu waits untimed on %s, where later ones may pass it", job->row.id,
-           worker->row.name);
     if (job->options->together_min)
         members_check(batch, assign, job);
     if (*job->options->group || job->needs->slotless ||

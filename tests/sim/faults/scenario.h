@@ -121,7 +121,7 @@ typedef struct {
 /* A seed uses only some of these, so that none hides the faults of another. */
 typedef struct {
     bool demands, priorities, groups, dependencies, together, speculation, mail;
-    bool small_jobs; /* of one user, at once, and mostly short: prefetched on each other's word */
+    bool small_jobs; /* of one user, at once, and mostly short */
     bool files, requests, feeds, restore;
 } features_t;
 
