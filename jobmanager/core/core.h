@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/base/fault.h"
-#include "jobmanager/core/batch.h"
-#include "jobmanager/core/disk_state.h"
+#include "jobmanager/core/state/batch.h"
+#include "jobmanager/core/state/disk_state.h"
 
 typedef struct core core_t;
 
@@ -104,7 +104,7 @@ bool core_admit_admin(core_t *core, const char *name, const curve_key_t *key);
 
 /* After core_start. True if the keys come from a backup and may have been revoked since. They then
  * get nothing done until workers have been heard, or until core_confirm_keys. */
-bool core_doubt_keys(core_t *core);
+bool core_find_unconfirmed_keys(core_t *core);
 void core_confirm_keys(core_t *core, const char *by);
 
 /* Revokes the keys of a list that this manager signed; false if it did not. */

@@ -132,7 +132,7 @@ bool core_recall_revocations(core_t *core, ProtobufCBinaryData list)
     return true;
 }
 
-bool core_doubt_keys(core_t *core)
+bool core_find_unconfirmed_keys(core_t *core)
 {
     known_key_t *key;
     bool any = false;

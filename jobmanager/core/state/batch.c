@@ -1,4 +1,4 @@
-#include "jobmanager/core/batch.h"
+#include "jobmanager/core/state/batch.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "jobmanager/core/disk_state.h"
+#include "jobmanager/core/state/disk_state.h"
 
 const disk_words_t *disk_words(disk_t disk)
 {

@@ -2,7 +2,7 @@
  * The store takes the steps in order, so a message sees exactly the records before it. */
 #pragma once
 
-#include "jobmanager/core/record.h"
+#include "jobmanager/core/state/record.h"
 
 typedef uint64_t peer_t; /* one connection; never 0 */
 
