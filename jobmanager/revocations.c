@@ -35,7 +35,7 @@ void revocations_load(manager_t *manager)
     const char *source = NULL;
     glob_t found = {0};
 
-    if (manager->config.personal || !core_doubt_keys(manager->core))
+    if (manager->config.personal || !core_find_unconfirmed_keys(manager->core))
         return;
     glob(LIST_FILE, 0, NULL, &found);
     glob("../*/" LIST_FILE, GLOB_APPEND, NULL, &found);

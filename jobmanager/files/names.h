@@ -12,7 +12,7 @@
 #pragma once
 
 #include "common/files/digest.h"
-#include "jobmanager/core/batch.h"
+#include "jobmanager/core/state/batch.h"
 
 #define FILES_FOLDER "files"
 #define BLOBS_FOLDER "blobs"

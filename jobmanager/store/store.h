@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/fault.h"
-#include "jobmanager/core/batch.h"
-#include "jobmanager/core/disk_state.h"
+#include "jobmanager/core/state/batch.h"
+#include "jobmanager/core/state/disk_state.h"
 
 typedef struct store store_t;
 
