@@ -1,24 +1,8 @@
 /* Reads all of a backup's copy of the database, which the manager itself never does. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* The job that a row belongs to, in SQL. NULL if its loss costs nobody's work. */
-static const char *job_column(const table_t *table)
-{
-    static const char *const by_task[] = {"items", "tasks", "parents", "notes"};
-    static const char *const by_job[] = {"spans", "setbacks", "overrides", "marks"};
-
-    for (size_t i = 0; i < COUNT_OF(by_task); i++)
-        if (strcmp(table->name, by_task[i]) == 0)
-            return "id >> 32";
-    for (size_t i = 0; i < COUNT_OF(by_job); i++)
-        if (strcmp(table->name, by_job[i]) == 0)
-            return "job";
-    return strcmp(table->name, "jobs") == 0 || strcmp(table->name, "submissions") == 0 ? "id"
-                                                                                       : NULL;
-}
 
 static int number_keep(void *number, int count, char **values, char **names)
 {
@@ -31,21 +15,21 @@ static int number_keep(void *number, int count, char **values, char **names)
 /* The first job that has a bad row there, 0 for a row that all share, or -1. */
 static int64_t table_audit(store_t *store, const table_t *table)
 {
-    const char *job = table->use == TABLE_SHARED ? "0" : job_column(table);
+    const char *job = table->use == TABLE_SHARED ? "0" : table->job;
     int64_t found = -1;
 
     if (!job)
         return found;
 
-    char *columns = summed_columns(store, table->name);
-    char *query = mem_format("SELECT %s FROM %s WHERE sum IS NOT checksum(%s) AND (%d OR %s IN"
+    char *sound = table_soundness(table);
+    char *query = mem_format("SELECT %s FROM %s WHERE NOT %s AND (%d OR %s IN"
                              " (SELECT id FROM jobs UNION SELECT id FROM submissions)) LIMIT 1",
-                             job, table->name, columns, table->use == TABLE_SHARED, job);
+                             job, table->name, sound, table->use == TABLE_SHARED, job);
 
     if (sqlite3_exec(store->db, query, number_keep, &found, NULL) != SQLITE_OK)
         found = 0;
     free(query);
-    free(columns);
+    free(sound);
     return found;
 }
 
@@ -55,13 +39,10 @@ bool store_audit(const char *path, uint64_t *job)
     store_t *store = store_connect(path, NULL, &ignored);
     int64_t found = store && pages_are_whole(store, NULL) ? -1 : 0;
 
-    for (const table_t *table = TABLES; found < 0 && table->name; table++)
-        found = table_audit(store, table);
+    for (size_t i = 0; found < 0 && TABLES[i]; i++)
+        found = table_audit(store, TABLES[i]);
     if (found < 0)
-        found =
-            sql_number(store, "SELECT id FROM submissions WHERE spec_sum IS NOT checksum(id, spec)",
-                       NO_VALUES)
-                ?: -1;
+        found = table_audit(store, &SPECS_TABLE);
     store_close(&store);
     *job = (uint64_t)MAX(found, 0);
     return found < 0;

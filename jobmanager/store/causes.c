@@ -1,5 +1,5 @@
 /* A job's failures, grouped as they happen: by reason, code, and the shape of their last line. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -61,30 +61,47 @@ void causes_register(store_t *store)
                             pattern_of, NULL, NULL);
 }
 
+/* Adds the failures counted so far with that cause to it. False if it has no sound row. */
+static bool cause_merge(store_t *store, stored_cause_t *cause)
+{
+    sqlite3_stmt *rows = rows_select(
+        store, &CAUSES_TABLE, "WHERE job = ? AND reason = ? AND code = ? AND pattern = ?",
+        VALUES(NUMBER(cause->job), NUMBER(cause->reason), NUMBER(cause->code),
+               BLOB(cause->pattern.data, cause->pattern.len)));
+    stored_cause_t earlier;
+    bool found = row_next(store, &CAUSES_TABLE, rows, &earlier);
+
+    if (found) {
+        cause->count += earlier.count;
+        cause->task = MIN(cause->task, earlier.task);
+    }
+    sqlite3_reset(rows);
+    return found;
+}
+
 static void cause_count(store_t *store, uint64_t job, sqlite3_stmt *failure)
 {
-    const void *pattern = sqlite3_column_blob(failure, 2);
-    value_t key[] = {NUMBER(job), NUMBER(sqlite3_column_int64(failure, 0)),
-                     NUMBER(sqlite3_column_int64(failure, 1)),
-                     BLOB(pattern, sqlite3_column_bytes(failure, 2)),
-                     NUMBER(sqlite3_column_int64(failure, 3))};
+    enum {
+        REASON,
+        CODE,
+        PATTERN,
+        TASK
+    };
+    uint8_t *pattern = (uint8_t *)sqlite3_column_blob(failure, PATTERN);
+    stored_cause_t cause = {.job = job,
+                            .reason = (Pb__Reason)sqlite3_column_int64(failure, REASON),
+                            .code = (uint32_t)sqlite3_column_int64(failure, CODE),
+                            .pattern = {(size_t)sqlite3_column_bytes(failure, PATTERN), pattern},
+                            .count = 1,
+                            .task = (uint32_t)sqlite3_column_int64(failure, TASK)};
 
-    static const char count[] = "UPDATE causes SET count = count + 1, task = min(task, ?5),"
-                                " sum = checksum(?1, ?2, ?3, ?4, count + 1, min(task, ?5))"
-                                " WHERE job = ?1 AND reason = ?2 AND code = ?3 AND pattern = ?4"
-                                " AND sum = checksum(?1, ?2, ?3, ?4, count, task)";
-
-    sql_run(store, count, key, COUNT_OF(key));
-    if (sqlite3_changes(store->db) == 0 &&
-        sql_number(store, "SELECT count(*) FROM causes WHERE job = ?", key, 1) >= PATTERNS_LIMIT) {
-        key[3] = BLOB("", 0);
-        sql_run(store, count, key, COUNT_OF(key));
+    if (!cause_merge(store, &cause) &&
+        sql_number(store, "SELECT count(*) FROM causes WHERE job = ?", VALUES(NUMBER(job))) >=
+            PATTERNS_LIMIT) {
+        cause.pattern.len = 0;
+        cause_merge(store, &cause);
     }
-    if (sqlite3_changes(store->db) == 0)
-        sql_run(
-            store,
-            "REPLACE INTO causes VALUES (?1, ?2, ?3, ?4, 1, ?5, checksum(?1, ?2, ?3, ?4, 1, ?5))",
-            key, COUNT_OF(key));
+    row_write(store, &CAUSES_TABLE, &cause);
 }
 
 void causes_add(store_t *store, uint64_t job, uint32_t first, uint32_t last)
@@ -104,18 +121,18 @@ void causes_add(store_t *store, uint64_t job, uint32_t first, uint32_t last)
 void causes_read(store_t *store, uint64_t job, Pb__JobInfo *info, arena_t *arena)
 {
     sqlite3_stmt *row =
-        sql_query(store, "SELECT * FROM causes WHERE job = ? ORDER BY count DESC, task LIMIT ?",
-                  VALUES(NUMBER(job), NUMBER(CAUSES_LISTED)));
+        rows_select(store, &CAUSES_TABLE, "WHERE job = ? ORDER BY count DESC, task LIMIT ?",
+                    VALUES(NUMBER(job), NUMBER(CAUSES_LISTED)));
 
     info->causes = arena_alloc(arena, CAUSES_LISTED * sizeof(Pb__Cause *));
-    for (value_t values[COLUMNS_LIMIT]; sql_sound_row(store, row, values);) {
+    for (stored_cause_t stored; row_next(store, &CAUSES_TABLE, row, &stored);) {
         Pb__Cause *cause = info->causes[info->n_causes++] = WIRE_NEW(arena, cause);
         outcome_t example = {0};
 
-        cause->reason = (Pb__Reason)values[1].number;
-        cause->code = (uint32_t)values[2].number;
-        cause->count = (uint32_t)values[4].number;
-        cause->example_task = (uint32_t)values[5].number;
+        cause->reason = stored.reason;
+        cause->code = stored.code;
+        cause->count = stored.count;
+        cause->example_task = stored.task;
         outcome_read(store, job, cause->example_task, &example);
 
         stream_t note = example.streams[PB__STREAM__NOTE];

@@ -1,4 +1,4 @@
-/* The last column of every table is a checksum of the others. SQLite keeps none of its own, and
+/* Every row has a checksum of its other columns. SQLite keeps none of its own, and
  * gives back changed bytes as readily as right ones. */
 #include "jobmanager/store/sql.h"
 
@@ -53,22 +53,13 @@ static value_t value_from(sqlite3_value *value)
                      .bytes = bytes};
 }
 
-bool row_read(sqlite3_stmt *row, value_t values[COLUMNS_LIMIT])
+bool values_read(sqlite3_stmt *row, value_t *values, size_t count)
 {
-    int count = MIN(sqlite3_column_count(row), COLUMNS_LIMIT);
+    value_t sum = value_from(sqlite3_column_value(row, (int)count));
 
-    for (int i = 0; i < count; i++)
-        values[i] = value_from(sqlite3_column_value(row, i));
-    return count > 0 && values[count - 1].kind == VALUE_NUMBER &&
-           values[count - 1].number == values_checksum(values, (size_t)count - 1);
-}
-
-bool sql_sound_row(store_t *store, sqlite3_stmt *row, value_t values[COLUMNS_LIMIT])
-{
-    while (sql_row(store, row))
-        if (row_read(row, values))
-            return true;
-    return false;
+    for (size_t i = 0; i < count; i++)
+        values[i] = value_from(sqlite3_column_value(row, (int)i));
+    return sum.kind == VALUE_NUMBER && sum.number == values_checksum(values, count);
 }
 
 static void checksum_call(sqlite3_context *context, int count, sqlite3_value **arguments)

@@ -1,19 +1,17 @@
 /* What most jobs never have: parents, messages and overrides; and what is learnt from them all. */
 #include "common/task/task_inputs.h"
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <endian.h>
 #include <string.h>
 
 static void setback_write(store_t *store, const record_t *record)
 {
-    value_t run[] = {NUMBER(record->tasks.job), NUMBER(record->tasks.skipped),
-                     NUMBER(record->tasks.first), NUMBER(record->tasks.last)};
-
     sql_run(store, "DELETE FROM setbacks WHERE job = ? AND skipped = ? AND first BETWEEN ? AND ?",
-            run, COUNT_OF(run));
+            VALUES(NUMBER(record->tasks.job), NUMBER(record->tasks.skipped),
+                   NUMBER(record->tasks.first), NUMBER(record->tasks.last)));
     if (record->kind == RECORD_SETBACK)
-        sql_put(store, "REPLACE INTO setbacks VALUES (?, ?, ?, ?, ?)", run, COUNT_OF(run));
+        row_write(store, &SETBACKS_TABLE, &record->tasks);
 }
 
 static void parents_write(store_t *store, const record_t *record)
@@ -22,16 +20,14 @@ static void parents_write(store_t *store, const record_t *record)
 
     parents.tasks = (uint32_t *)record->parents.tasks;
     parents.n_tasks = record->parents.count;
-    sql_put(store, "REPLACE INTO parents VALUES (?, ?, ?)",
-            VALUES(NUMBER(task_key(record->parents.job, record->parents.task)),
-                   value_encoded(&store->scratch, &parents)));
+    row_write(store, &PARENTS_TABLE,
+              &(stored_message_t){task_key(record->parents.job, record->parents.task),
+                                  blob_encode(&store->scratch, &parents)});
 }
 
 void extra_write(store_t *store, const record_t *record)
 {
-    const override_row_t *own = &record->override;
     const note_row_t *note = &record->note.row;
-    const usage_row_t *usage = &record->usage;
 
     switch (record->kind) {
     case RECORD_SETBACK:
@@ -42,53 +38,54 @@ void extra_write(store_t *store, const record_t *record)
         parents_write(store, record);
         break;
     case RECORD_OVERRIDE:
-        sql_put(store, "REPLACE INTO overrides VALUES (?, ?, ?, ?, ?, ?, ?)",
-                VALUES(NUMBER(own->job), NUMBER(own->first), NUMBER(own->last),
-                       NUMBER(own->timeout), NUMBER(own->has_retries), NUMBER(own->retries)));
+        row_write(store, &OVERRIDES_TABLE, &record->override);
         break;
     case RECORD_MARK:
-        sql_put(store, "REPLACE INTO marks VALUES (?, ?, ?, ?, ?)",
-                VALUES(NUMBER(record->mark.job), NUMBER(record->mark.reader),
-                       NUMBER(record->mark.who), NUMBER(record->mark.reached)));
+        row_write(store, &MARKS_TABLE, &record->mark);
         break;
     case RECORD_NOTE:
-        sql_put(store, "REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?)",
-                VALUES(NUMBER(task_key(note->job, note->number)), NUMBER(note->to_task),
-                       NUMBER(note->size), NUMBER(note->own),
-                       value_encoded(&store->scratch, record->note.whole)));
+        row_write(store, &NOTES_TABLE,
+                  &(stored_note_t){task_key(note->job, note->number), *note,
+                                   blob_encode(&store->scratch, record->note.whole)});
         break;
     case RECORD_NOTE_GONE:
         sql_run(store, "DELETE FROM notes WHERE id = ?",
                 VALUES(NUMBER(task_key(note->job, note->number))));
         break;
     case RECORD_USAGE:
-        sql_put(store, "REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                VALUES(NUMBER(usage->user), NUMBER(usage->tasks), NUMBER(usage->slot_time),
-                       NUMBER(usage->cpu_time), NUMBER(usage->gpu_time), REAL(usage->recent),
-                       NUMBER(usage->at)));
+        row_write(store, &USAGE_TABLE, &record->usage);
         break;
     case RECORD_KIND:
-        sql_put(store, "REPLACE INTO kinds VALUES (?, ?, ?, ?, ?)",
-                VALUES(NUMBER(record->learnt.owner), NUMBER(record->learnt.kind),
-                       REAL(record->learnt.work), REAL(record->learnt.load)));
+        row_write(store, &KINDS_TABLE, &record->learnt);
         break;
     default:
         break;
     }
 }
 
-/* The message in column `at` of the row with that id; NULL if the row is missing or bad. */
-static void *row_message(store_t *store, const char *query, int64_t id, int at, arena_t *arena,
-                         const ProtobufCMessageDescriptor *type)
+/* These two give NULL if the row is missing or bad. */
+static Pb__Note *note_read(store_t *store, int64_t id, arena_t *arena)
 {
-    sqlite3_stmt *row = sql_query(store, query, VALUES(NUMBER(id)));
-    value_t values[COLUMNS_LIMIT];
-    void *message = sql_sound_row(store, row, values) && values[0].number == id
-                        ? value_message(&values[at], arena, type)
-                        : NULL;
+    sqlite3_stmt *rows = rows_select(store, &NOTES_TABLE, "WHERE id = ?", VALUES(NUMBER(id)));
+    stored_note_t row;
+    Pb__Note *note = row_next(store, &NOTES_TABLE, rows, &row) && row.id == id
+                         ? blob_decode(row.note, arena, &pb__note__descriptor)
+                         : NULL;
 
-    sqlite3_reset(row);
-    return message;
+    sqlite3_reset(rows);
+    return note;
+}
+
+static Pb__Parents *parents_read(store_t *store, int64_t id, arena_t *arena)
+{
+    sqlite3_stmt *rows = rows_select(store, &PARENTS_TABLE, "WHERE id = ?", VALUES(NUMBER(id)));
+    stored_message_t row;
+    Pb__Parents *parents = row_next(store, &PARENTS_TABLE, rows, &row) && row.id == id
+                               ? blob_decode(row.message, arena, &pb__parents__descriptor)
+                               : NULL;
+
+    sqlite3_reset(rows);
+    return parents;
 }
 
 void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena)
@@ -97,9 +94,7 @@ void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *a
     for (size_t i = 0; i < mail->n_notes; i++) {
         uint32_t number = mail->notes[i]->number;
 
-        mail->notes[i] =
-            row_message(store, "SELECT * FROM notes WHERE id = ?", task_key(outgoing->job, number),
-                        4, arena, &pb__note__descriptor);
+        mail->notes[i] = note_read(store, task_key(outgoing->job, number), arena);
         if (!mail->notes[i])
             outgoing_is_damaged(store, outgoing, FILL_NOTES, number);
     }
@@ -123,9 +118,7 @@ static void input_add(bytes_t *inputs, const outcome_t *parent, size_t task_bega
 
 static uint32_t task_inputs_add(store_t *store, outgoing_t *outgoing, uint32_t task, arena_t *arena)
 {
-    const Pb__Parents *parents =
-        row_message(store, "SELECT * FROM parents WHERE id = ?", task_key(outgoing->job, task), 1,
-                    arena, &pb__parents__descriptor);
+    const Pb__Parents *parents = parents_read(store, task_key(outgoing->job, task), arena);
     size_t began = store->scratch.count;
 
     if (!parents)

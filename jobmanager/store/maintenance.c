@@ -1,5 +1,5 @@
 /* Long work in slices short enough to fit between two batches. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #define SPARE_PAGES 256 /* kept, so that small jobs do not grow and shrink the file each time */
 #define BACKUP_PAGES 1024
@@ -40,6 +40,17 @@ static int job_purge_some(store_t *store, uint64_t job)
     return rows;
 }
 
+/* A destroyed job that may still have rows, or 0. */
+static uint64_t destroyed_next(store_t *store)
+{
+    sqlite3_stmt *rows = rows_select(store, &DESTROYED_TABLE, "", NO_VALUES);
+    stored_destroyed_t row;
+    uint64_t job = row_next(store, &DESTROYED_TABLE, rows, &row) ? row.job : 0;
+
+    sqlite3_reset(rows);
+    return job;
+}
+
 static bool purge_slice(store_t *store)
 {
     int64_t pages_before = free_pages(store);
@@ -47,8 +58,7 @@ static bool purge_slice(store_t *store)
 
     while (work < ROWS_PER_SLICE && free_pages(store) - pages_before < PAGES_PER_SLICE &&
            !store->failed) {
-        uint64_t job = (uint64_t)sql_number(
-            store, "SELECT job FROM destroyed WHERE sum = checksum(job) LIMIT 1", NO_VALUES);
+        uint64_t job = destroyed_next(store);
 
         if (!job)
             break;

@@ -1,5 +1,5 @@
-/* Replaces the digests of version 0.1.0. The files gain their new names and seals before the rows
- * that name them are committed, and lose their old names after that. */
+/* Replaces the digests of version 0.1.0. The files gain their new names and trailers before the
+ * rows that name them are committed, and lose their old names after that. */
 #include "common/base/log.h"
 #include "jobmanager/files/rehash.h"
 #include "jobmanager/store/sql.h"
@@ -15,6 +15,13 @@ static void *column_decode(sqlite3_stmt *row, int column, arena_t *arena,
     const void *bytes = sqlite3_column_blob(row, column);
 
     return wire_decode_as(arena, type, bytes, (size_t)sqlite3_column_bytes(row, column));
+}
+
+static value_t message_value(store_t *store, const void *message)
+{
+    ProtobufCBinaryData blob = blob_encode(&store->scratch, message);
+
+    return BLOB(blob.data, blob.len);
 }
 
 /* Returns whether any is a blob. */
@@ -42,8 +49,7 @@ static void job_items_convert(store_t *store, rehash_t *files, uint64_t job)
 
         if (items_convert(files, items))
             sql_run(store, "UPDATE items SET items = ? WHERE id = ?",
-                    VALUES(value_encoded(&store->scratch, items),
-                           NUMBER(sqlite3_column_int64(row, 0))));
+                    VALUES(message_value(store, items), NUMBER(sqlite3_column_int64(row, 0))));
     }
 }
 
@@ -82,7 +88,7 @@ static void job_convert(store_t *store, rehash_t *files, sqlite3_stmt *submissio
         rehash_manifest(files, spec->manifest.data);
     if (spec && (items_convert(files, spec->job_data) || spec->manifest.len))
         sql_run(store, "UPDATE submissions SET spec = ? WHERE id = ?",
-                VALUES(value_encoded(&store->scratch, spec), NUMBER(job)));
+                VALUES(message_value(store, spec), NUMBER(job)));
     if (spec && spec->function)
         job_items_convert(store, files, job);
     arena_clear(&arena);

@@ -1,12 +1,12 @@
 /* Completes the core's outgoing messages with what only the database holds, and encodes them. The
  * core's own message is left as it was, so that a batch can be tried again. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 
-void *value_message(const value_t *value, arena_t *arena, const ProtobufCMessageDescriptor *type)
+void *blob_decode(blob_t blob, arena_t *arena, const ProtobufCMessageDescriptor *type)
 {
-    return wire_decode_as(arena, type, value->bytes, (size_t)value->number);
+    return wire_decode_as(arena, type, blob.data, blob.len);
 }
 
 void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint32_t task)
@@ -20,11 +20,11 @@ void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint
 
 static Pb__JobSpec *spec_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
-    sqlite3_stmt *row = sql_query(store, "SELECT id, spec, spec_sum FROM submissions WHERE id = ?",
-                                  VALUES(NUMBER(outgoing->job)));
-    value_t values[COLUMNS_LIMIT];
-    Pb__JobSpec *spec = sql_sound_row(store, row, values)
-                            ? value_message(&values[1], arena, &pb__job_spec__descriptor)
+    sqlite3_stmt *row =
+        rows_select(store, &SPECS_TABLE, "WHERE id = ?", VALUES(NUMBER(outgoing->job)));
+    stored_submission_t stored;
+    Pb__JobSpec *spec = row_next(store, &SPECS_TABLE, row, &stored)
+                            ? blob_decode(stored.spec, arena, &pb__job_spec__descriptor)
                             : NULL;
 
     sqlite3_reset(row);
@@ -59,19 +59,19 @@ static void items_take(items_t *items, const Pb__Items *chunk, size_t skip, size
 /* The core sizes an Assign to fit a page, so only a client's request is ever cut short. */
 static Pb__Items *items_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
-    sqlite3_stmt *row = sql_query(store, "SELECT * FROM items WHERE id BETWEEN ? AND ?",
-                                  VALUES(NUMBER(task_key(outgoing->job, outgoing->first)),
-                                         NUMBER(task_key(outgoing->job, UINT32_MAX))));
+    sqlite3_stmt *row = rows_select(store, &ITEMS_TABLE, "WHERE id BETWEEN ? AND ?",
+                                    VALUES(NUMBER(task_key(outgoing->job, outgoing->first)),
+                                           NUMBER(task_key(outgoing->job, UINT32_MAX))));
     Pb__Items *out = WIRE_NEW(arena, items);
     items_t items = {0};
 
     while (items.sizes.count < outgoing->count && items.data.count <= PAGE_BYTES) {
         uint32_t next = outgoing->first + (uint32_t)items.sizes.count;
-        value_t values[COLUMNS_LIMIT];
-        const Pb__Items *chunk = sql_sound_row(store, row, values)
-                                     ? value_message(&values[1], arena, &pb__items__descriptor)
+        stored_message_t stored;
+        const Pb__Items *chunk = row_next(store, &ITEMS_TABLE, row, &stored)
+                                     ? blob_decode(stored.message, arena, &pb__items__descriptor)
                                      : NULL;
-        size_t left = chunk ? (size_t)(values[0].number + 1 - task_key(outgoing->job, next)) : 0;
+        size_t left = chunk ? (size_t)(stored.id + 1 - task_key(outgoing->job, next)) : 0;
 
         if (left == 0 || left > chunk->n_sizes) {
             outgoing_is_damaged(store, outgoing, FILL_ITEMS, next);

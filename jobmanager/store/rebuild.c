@@ -3,7 +3,7 @@
  * of those harms only its own job. */
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,7 @@
 #define CHECK_PAUSE 20
 
 typedef struct {
+    const table_t *table;
     store_t *from, *to;
     sqlite3_stmt *upward, *downward, *insert;
 } copy_t;
@@ -36,15 +37,16 @@ bool pages_are_whole(store_t *store, const char *table)
  * the first column. A row that fails its checksum is copied too, to be judged when it is used. */
 static bool rows_copy(copy_t *copy, sqlite3_stmt *rows, int64_t *highest)
 {
+    int checked = (int)copy->table->count + 1;
     int status = SQLITE_DONE;
 
     while (!copy->to->failed && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         value_t values[COLUMNS_LIMIT];
 
-        if (row_read(rows, values) && values[0].kind == VALUE_NUMBER)
+        if (values_read(rows, values, copy->table->count) && values[0].kind == VALUE_NUMBER)
             *highest = MAX(*highest, values[0].number);
-        for (int i = 0; i < sqlite3_column_count(rows); i++)
-            sqlite3_bind_value(copy->insert, i + 1, sqlite3_column_value(rows, i));
+        for (int i = checked; i < sqlite3_column_count(rows); i++)
+            sqlite3_bind_value(copy->insert, i - checked + 1, sqlite3_column_value(rows, i));
         sql_row(copy->to, copy->insert);
     }
     sqlite3_reset(rows);
@@ -85,19 +87,23 @@ static sqlite3_stmt *statement_take(copy_t *copy, store_t *store, char *query)
     return statement;
 }
 
+/* Each row is selected twice over: first as its checksum covers it, and then as it is stored. */
 static void table_copy(store_t *from, store_t *to, const table_t *table)
 {
-    const char *name = table->name, *key = table->key;
-    copy_t copy = {from, to, NULL, NULL, NULL};
+    const char *name = table->name, *key = table->key ?: table->columns[0].name;
+    char *columns = table_columns(table);
+    copy_t copy = {table, from, to, NULL, NULL, NULL};
     bytes_t marks = {0};
 
     copy.upward = statement_take(
-        &copy, from, mem_format("SELECT * FROM %s WHERE %s >= ? ORDER BY 1", name, key));
+        &copy, from,
+        mem_format("SELECT %s, sum, * FROM %s WHERE %s >= ? ORDER BY 1", columns, name, key));
     copy.downward = statement_take(
         &copy, from,
-        mem_format("SELECT * FROM %s WHERE %s BETWEEN ? AND ? ORDER BY 1 DESC", name, key));
+        mem_format("SELECT %s, sum, * FROM %s WHERE %s BETWEEN ? AND ? ORDER BY 1 DESC", columns,
+                   name, key));
     bytes_format(&marks, "?");
-    for (int i = 1; i < sqlite3_column_count(copy.upward); i++)
+    for (int i = (int)table->count + 2; i < sqlite3_column_count(copy.upward); i++)
         bytes_format(&marks, ", ?");
     copy.insert = statement_take(
         &copy, to, mem_format("INSERT OR IGNORE INTO %s VALUES (%s)", name, (char *)marks.at));
@@ -108,6 +114,7 @@ static void table_copy(store_t *from, store_t *to, const table_t *table)
     sqlite3_finalize(copy.downward);
     sqlite3_finalize(copy.insert);
     free(marks.at);
+    free(columns);
 }
 
 /* Page by page, and as one transaction: it reads nothing of what it overwrites. */
@@ -149,8 +156,8 @@ static bool rebuild(store_t *store, fault_t *fault)
         return false;
     sql_script(fresh, "BEGIN");
     schema_create(fresh, 0);
-    for (const table_t *table = TABLES; table->name; table++)
-        table_copy(store, fresh, table);
+    for (size_t i = 0; TABLES[i]; i++)
+        table_copy(store, fresh, TABLES[i]);
     schema_seal(fresh);
     sql_script(fresh, "COMMIT");
     if (!fresh->failed) {

@@ -1,6 +1,6 @@
 /* Reads how tasks ended. The core says which have; one whose row is then missing or fails its
  * checksum is damaged, and goes back to the core in `found`. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 
@@ -15,49 +15,23 @@ typedef struct {
     size_t tasks, bytes;
 } walk_t;
 
-static stream_t stream_from(const value_t *value)
+static outcome_t outcome_from(stored_outcome_t *stored)
 {
-    return (stream_t){(uint64_t)value->number, value->kind == VALUE_BLOB ? value->bytes : NULL};
-}
-
-/* Rows of `tasks` and of `attempts` begin alike. */
-static outcome_t outcome_head(const value_t *values)
-{
-    return (outcome_t){
-        .task = (uint32_t)values[0].number,
-        .attempt = (uint32_t)values[1].number,
-        .reason = (Pb__Reason)values[2].number,
-        .code = (uint32_t)values[3].number,
-        .worker = (uint32_t)values[4].number,
-        .ended = (uint64_t)values[5].number,
-        .duration = (uint64_t)values[6].number,
-    };
-}
-
-static outcome_t outcome_from(const value_t *values)
-{
-    outcome_t outcome = outcome_head(values);
-
-    for (int s = 0; s < STREAM_COUNT; s++)
-        outcome.streams[s] = stream_from(&values[OUTCOME_HEAD_COLUMNS + s]);
-    outcome.cpu_time = (uint64_t)values[OUTCOME_HEAD_COLUMNS + STREAM_COUNT].number;
-    outcome.peak_memory = (uint64_t)values[OUTCOME_HEAD_COLUMNS + STREAM_COUNT + 1].number;
-    return outcome;
+    stored->outcome.task = (uint32_t)stored->id;
+    return stored->outcome;
 }
 
 bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome)
 {
+    int64_t id = task_key(job, task);
+    stored_outcome_t stored = {0};
+
     sqlite3_reset(store->task_row);
-    store->task_row =
-        sql_query(store, "SELECT * FROM tasks WHERE id = ?", VALUES(NUMBER(task_key(job, task))));
-
-    value_t values[COLUMNS_LIMIT];
-    bool sound =
-        sql_sound_row(store, store->task_row, values) && values[0].number == task_key(job, task);
-
-    if (sound)
-        *outcome = outcome_from(values);
-    return sound;
+    store->task_row = rows_select(store, &TASKS_TABLE, "WHERE id = ?", VALUES(NUMBER(id)));
+    if (!row_next(store, &TASKS_TABLE, store->task_row, &stored) || stored.id != id)
+        return false;
+    *outcome = outcome_from(&stored);
+    return true;
 }
 
 static void found_add(outgoing_t *outgoing, unsuccessful_t run)
@@ -152,25 +126,25 @@ static uint32_t walk_without_row(walk_t *walk, range_t tasks, uint32_t unsound)
 static uint32_t range_walk(walk_t *walk, range_t range)
 {
     int64_t base = task_key(walk->outgoing->job, 0);
-    sqlite3_stmt *row = sql_query(walk->store, "SELECT * FROM tasks WHERE id BETWEEN ? AND ?",
-                                  VALUES(NUMBER(base + range.first), NUMBER(base + range.last)));
+    sqlite3_stmt *row = rows_select(walk->store, &TASKS_TABLE, "WHERE id BETWEEN ? AND ?",
+                                    VALUES(NUMBER(base + range.first), NUMBER(base + range.last)));
+    stored_outcome_t stored = {0};
     uint32_t unsound = 0;
 
     while (range.first <= range.last && !walk_is_full(walk) && !walk->store->failed) {
-        value_t values[COLUMNS_LIMIT];
         bool has_row = sql_row(walk->store, row);
 
-        if (has_row && (!row_read(row, values) || values[0].number < base + range.first)) {
-            unsound = unsound < range.first ? (uint32_t)values[0].number : unsound;
+        if (has_row && (!row_load(&TASKS_TABLE, row, &stored) || stored.id < base + range.first)) {
+            unsound = unsound < range.first ? (uint32_t)stored.id : unsound;
             continue;
         }
 
-        uint32_t task = has_row ? (uint32_t)values[0].number : range.last + 1;
+        uint32_t task = has_row ? (uint32_t)stored.id : range.last + 1;
 
         while (range.first < task && !walk_is_full(walk))
             range.first = walk_without_row(walk, (range_t){range.first, task - 1}, unsound);
         if (has_row && range.first == task) {
-            walk_take(walk, outcome_from(values));
+            walk_take(walk, outcome_from(&stored));
             range.first++;
         }
     }
@@ -209,22 +183,21 @@ static void results_cut(Pb__Results *results, uint32_t through, arena_t *arena)
 
 static void attempts_read(store_t *store, outgoing_t *outgoing)
 {
-    sqlite3_stmt *row = sql_query(
-        store,
-        "SELECT * FROM (SELECT * FROM attempts WHERE id = ? ORDER BY attempt DESC"
-        " LIMIT ?) ORDER BY attempt",
+    sqlite3_stmt *row = rows_select(
+        store, &ATTEMPTS_TABLE,
+        "WHERE id = ?1 ORDER BY attempt LIMIT ?2"
+        " OFFSET max((SELECT count(*) FROM attempts WHERE id = ?1) - ?2, 0)",
         VALUES(NUMBER(task_key(outgoing->job, outgoing->first)), NUMBER(ATTEMPTS_LISTED)));
 
     outcomes_reset(&store->outcomes);
-    for (value_t values[COLUMNS_LIMIT]; sql_row(store, row);) {
-        if (!row_read(row, values)) {
+    for (stored_outcome_t stored = {0}; sql_row(store, row);) {
+        if (!row_load(&ATTEMPTS_TABLE, row, &stored)) {
             outgoing_is_damaged(store, outgoing, FILL_ATTEMPTS, outgoing->first);
             continue;
         }
 
-        outcome_t outcome = outcome_head(values);
+        outcome_t outcome = outcome_from(&stored);
 
-        outcome.streams[PB__STREAM__NOTE] = stream_from(&values[OUTCOME_HEAD_COLUMNS]);
         outcomes_add(&store->outcomes, &outcome);
     }
 }
@@ -242,15 +215,15 @@ static void workers_name(store_t *store, Pb__Results *results, arena_t *arena)
 
     results->workers = arena_alloc(arena, most * sizeof(Pb__WorkerName *));
     for (size_t i = 0; i < ids.count; i++) {
-        sqlite3_stmt *row = sql_query(store, "SELECT * FROM workers WHERE id BETWEEN ? AND ?",
-                                      VALUES(NUMBER(ids.at[i].first), NUMBER(ids.at[i].last)));
+        sqlite3_stmt *row = rows_select(store, &WORKERS_TABLE, "WHERE id BETWEEN ? AND ?",
+                                        VALUES(NUMBER(ids.at[i].first), NUMBER(ids.at[i].last)));
 
-        for (value_t values[COLUMNS_LIMIT];
-             results->n_workers < most && sql_sound_row(store, row, values);) {
+        for (worker_row_t worker;
+             results->n_workers < most && row_next(store, &WORKERS_TABLE, row, &worker);) {
             Pb__WorkerName *name = WIRE_NEW(arena, worker_name);
 
-            name->id = (uint32_t)values[0].number;
-            name->name = arena_string(arena, values[1].bytes);
+            name->id = worker.id;
+            name->name = arena_string(arena, worker.name);
             results->workers[results->n_workers++] = name;
         }
         sqlite3_reset(row);

@@ -1,5 +1,6 @@
-/* The tables. The rows are those of core/record.h; times are microseconds since the epoch. */
-#include "jobmanager/store/sql.h"
+/* The steps that make the tables, whose rows tables.c describes; times are microseconds since the
+ * epoch. */
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,38 +51,26 @@ static const char first_tables[] =
     " WHERE tasks.id & 0xffffffff <= (SELECT total FROM jobs WHERE id = tasks.id >> 32)"
     " AND " TASK_HAS_ENDED ";";
 
-const table_t TABLES[] = {
-    {"cluster", "rowid", TABLE_SHARED},
-    {"users", "id", TABLE_SHARED},
-    {"keys", "key", TABLE_SHARED},
-    {"workers", "id", TABLE_LOADED},
-    {"submissions", "id", TABLE_LOADED},
-    {"jobs", "id", TABLE_LOADED},
-    {"spans", "job", TABLE_LOADED},
-    {"blames", "job", TABLE_LOADED},
-    {"setbacks", "job", TABLE_LOADED},
-    {"overrides", "job", TABLE_LOADED},
-    {"marks", "job", TABLE_LOADED},
-    {"usage", "user", TABLE_LOADED},
-    {"kinds", "owner", TABLE_LOADED},
-    {"parents", "id", TABLE_LOADED},
-    {"notes", "id", TABLE_LOADED},
-    {"causes", "job", TABLE_ON_DEMAND},
-    {"destroyed", "job", TABLE_ON_DEMAND},
-    {"items", "id", TABLE_ON_DEMAND},
-    {"tasks", "id", TABLE_ON_DEMAND},
-    {"attempts", "id", TABLE_ON_DEMAND},
-    {0},
-};
+/* The one text that a query gives, to free(). */
+static char *text_take(store_t *store, sqlite3_stmt *row)
+{
+    char *text = mem_string(sql_row(store, row) ? (char *)sqlite3_column_text(row, 0) ?: "" : "");
+
+    sqlite3_reset(row);
+    return text;
+}
 
 static void sums_add(store_t *store)
 {
-    for (const table_t *table = TABLES; table->name; table++) {
-        char *change = mem_format("ALTER TABLE %s ADD sum", table->name);
+    sqlite3_stmt *row =
+        sql_query(store,
+                  "SELECT group_concat('ALTER TABLE ' || name || ' ADD sum', ';')"
+                  " FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+                  NO_VALUES);
+    char *changes = text_take(store, row);
 
-        sql_script(store, change);
-        free(change);
-    }
+    sql_script(store, changes);
+    free(changes);
 }
 
 /* A job's owner is in two rows, so that either may be lost. A spec has a checksum of its own, so
@@ -102,9 +91,11 @@ static const char checksums[] =
 
 /* Step N takes a database from user_version N to N + 1. A released step never changes.
  *
+ * A step that adds a column need not mind checksums: sums_renew sees to them.
+ *
  * To rewrite what rows hold, add a step with a `rewrite` function. It runs in the migration's one
- * transaction, uses plain UPDATEs, and reports an error with sql_fail. It need not mind checksums:
- * those of a database from before FIRST_WITH_CHECKSUMS are computed after the last step. */
+ * transaction, uses plain UPDATEs, and reports an error with sql_fail. The checksums of a
+ * database from before FIRST_WITH_CHECKSUMS are computed after the last step. */
 static const struct {
     const char *sql;
     void (*rewrite)(store_t *store);
@@ -129,80 +120,84 @@ void schema_create(store_t *store, size_t from_version)
     free(stamp);
 }
 
-/* Of the tables' definitions, in which one changed outgoing message can turn every row into
+/* Of the tables' definitions, in which one changed byte can turn every row into
  * nonsense. */
 static int64_t tables_checksum(store_t *store)
 {
     int64_t sum = 0;
 
-    for (const table_t *table = TABLES; table->name; table++)
+    for (size_t i = 0; TABLES[i]; i++)
         sum = sql_number(store, "SELECT checksum(?, sql) FROM sqlite_master WHERE name = ?",
-                         VALUES(NUMBER(sum), TEXT(table->name)));
+                         VALUES(NUMBER(sum), TEXT(TABLES[i]->name)));
     return sum;
 }
 
 void schema_seal(store_t *store)
 {
-    sql_run(store,
-            "UPDATE cluster SET tables_sum = ?1,"
-            " sum = checksum(database, secret_key, last_job, paused, ?1)"
-            " WHERE sum IS NULL OR " CLUSTER_IS_SOUND,
-            VALUES(NUMBER(tables_checksum(store))));
+    static const update_t update = {&CLUSTER_TABLE, .columns = {"tables_sum"}};
+
+    rows_update(store, &update, VALUES(NUMBER(tables_checksum(store))));
 }
 
-char *summed_columns(store_t *store, const char *table)
+/* The columns that `sum` covers in the database as it is now, to free(). */
+static char *summed_columns(store_t *store, const char *table)
 {
-    sqlite3_stmt *row = sql_query(store,
-                                  "SELECT group_concat(name) FROM pragma_table_info(?)"
-                                  " WHERE name NOT IN ('sum', 'spec', 'spec_sum')",
-                                  VALUES(TEXT(table)));
-    char *columns =
-        mem_string(sql_row(store, row) ? (char *)sqlite3_column_text(row, 0) ?: "" : "");
-
-    sqlite3_reset(row);
-    return columns;
+    return text_take(store, sql_query(store,
+                                      "SELECT group_concat(name, ', ') FROM pragma_table_info(?)"
+                                      " WHERE name NOT IN ('sum', 'spec', 'spec_sum')",
+                                      VALUES(TEXT(table))));
 }
 
-static void rows_seal(store_t *store, const char *table)
+/* `before` is what the checksums covered, or NULL if there were none. A bad row stays bad. */
+static void sums_renew(store_t *store, const table_t *table, const char *before)
 {
-    char *columns = summed_columns(store, table);
-    char *update = mem_format("UPDATE %s SET sum = checksum(%s)", table, columns);
+    char *columns = table_columns(table);
+    bytes_t update = {0};
 
-    sql_script(store, update);
-    free(update);
+    bytes_format(&update, "UPDATE %s SET sum = checksum(%s)", table->name, columns);
+    if (before)
+        bytes_format(&update, " WHERE sum IS checksum(%s)", before);
+    if (!before || strcmp(before, columns) != 0)
+        sql_script(store, (char *)update.at);
+    free(update.at);
     free(columns);
 }
 
 static void identity_read(store_t *store, identity_t *identity)
 {
     int64_t tables_sum = tables_checksum(store);
-    sqlite3_stmt *row = sql_query(store, "SELECT * FROM cluster", NO_VALUES);
-    value_t values[COLUMNS_LIMIT];
+    sqlite3_stmt *rows = rows_select(store, &CLUSTER_TABLE, "", NO_VALUES);
+    stored_cluster_t cluster;
 
-    if (!sql_sound_row(store, row, values)) {
+    if (!row_next(store, &CLUSTER_TABLE, rows, &cluster))
         sql_fail(store, DISK_DAMAGED, "the manager's key fails its checksum");
-    } else if (values[4].number != tables_sum) {
+    else if (cluster.tables_sum != tables_sum)
         sql_fail(store, DISK_DAMAGED, "the tables' definitions fail their checksum");
-    } else {
-        identity->database = (uint64_t)values[0].number;
-        memcpy(&identity->secret_key, values[1].bytes, KEY_SIZE);
-    }
-    sqlite3_reset(row);
+    else
+        *identity = (identity_t){cluster.state.database, cluster.secret_key};
+    sqlite3_reset(rows);
 }
 
 static void schema_migrate(store_t *store, size_t from, const identity_t *identity)
 {
+    VECTOR(char *) summed = {0};
+
     sql_script(store, "BEGIN");
+    for (size_t i = 0; TABLES[i]; i++)
+        VECTOR_PUSH(summed,
+                    from >= FIRST_WITH_CHECKSUMS ? summed_columns(store, TABLES[i]->name) : NULL);
     schema_create(store, from);
     if (from == 0)
-        sql_run(store,
-                "INSERT INTO cluster (database, secret_key, last_job, paused) VALUES (?, ?, 0, 0)",
-                VALUES(NUMBER(identity->database), BLOB(&identity->secret_key, KEY_SIZE)));
-    if (from > 0 && from < FIRST_WITH_CHECKSUMS) {
+        row_write(store, &CLUSTER_TABLE,
+                  &(stored_cluster_t){.state.database = identity->database,
+                                      .secret_key = identity->secret_key});
+    if (from < FIRST_WITH_CHECKSUMS)
         sql_script(store, "UPDATE submissions SET spec_sum = checksum(id, spec)");
-        for (const table_t *table = TABLES; table->name; table++)
-            rows_seal(store, table->name);
+    for (size_t i = 0; i < summed.count; i++) {
+        sums_renew(store, TABLES[i], summed.at[i]);
+        free(summed.at[i]);
     }
+    free(summed.at);
     schema_seal(store);
     sql_script(store, "COMMIT");
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void sql_fail(store_t *store, disk_t trouble, const char *cause)
 {
@@ -33,41 +34,61 @@ static void error_keep(store_t *store)
     sql_fail(store, trouble, cause ? strerror(cause) : sqlite3_errmsg(store->db));
 }
 
-static sqlite3_stmt *statement_for(store_t *store, const char *query)
+/* Its entry, or the first free one. */
+static struct prepared *prepared_for(store_t *store, const void *subject, const char *query)
 {
     struct prepared *prepared = store->prepared;
 
-    while (prepared->query && prepared->query != query)
+    while (prepared->statement && (prepared->query != query || prepared->subject != subject))
         prepared++;
-    if (prepared->query)
-        return prepared->statement;
-    if (sqlite3_prepare_v3(store->db, query, -1, SQLITE_PREPARE_PERSISTENT, &prepared->statement,
-                           NULL) == SQLITE_OK)
-        prepared->query = query;
-    else
+    return prepared;
+}
+
+sqlite3_stmt *sql_find(store_t *store, const void *subject, const char *query)
+{
+    return store->failed ? NULL : prepared_for(store, subject, query)->statement;
+}
+
+sqlite3_stmt *sql_keep(store_t *store, const void *subject, const char *query, char *text)
+{
+    sqlite3_stmt *statement = NULL;
+
+    if (!store->failed && sqlite3_prepare_v3(store->db, text, -1, SQLITE_PREPARE_PERSISTENT,
+                                             &statement, NULL) != SQLITE_OK)
         error_keep(store);
-    return prepared->statement;
+    if (statement)
+        *prepared_for(store, subject, query) = (struct prepared){subject, query, statement};
+    free(text);
+    return statement;
+}
+
+void sql_bind(sqlite3_stmt *statement, size_t already_bound, const value_t *values, size_t count)
+{
+    for (size_t i = 0; statement && i < count; i++) {
+        int parameter = (int)(already_bound + i + 1);
+        const value_t *value = &values[i];
+
+        if (value->kind == VALUE_NUMBER)
+            sqlite3_bind_int64(statement, parameter, value->number);
+        else if (value->kind == VALUE_NULL)
+            sqlite3_bind_null(statement, parameter);
+        else if (value->kind == VALUE_REAL)
+            sqlite3_bind_double(statement, parameter, value->real);
+        else if (value->kind == VALUE_TEXT)
+            sqlite3_bind_text(statement, parameter, value->bytes, (int)value->number,
+                              SQLITE_STATIC);
+        else
+            sqlite3_bind_blob(statement, parameter, value->number ? value->bytes : "",
+                              (int)value->number, SQLITE_STATIC);
+    }
 }
 
 sqlite3_stmt *sql_query(store_t *store, const char *query, const value_t *values, size_t count)
 {
-    sqlite3_stmt *statement = store->failed ? NULL : statement_for(store, query);
+    sqlite3_stmt *statement =
+        sql_find(store, NULL, query) ?: sql_keep(store, NULL, query, mem_string(query));
 
-    for (int i = 0; statement && i < (int)count; i++) {
-        const value_t *value = &values[i];
-
-        if (value->kind == VALUE_NUMBER)
-            sqlite3_bind_int64(statement, i + 1, value->number);
-        else if (value->kind == VALUE_NULL)
-            sqlite3_bind_null(statement, i + 1);
-        else if (value->kind == VALUE_REAL)
-            sqlite3_bind_double(statement, i + 1, value->real);
-        else if (value->kind == VALUE_TEXT)
-            sqlite3_bind_text(statement, i + 1, value->bytes, (int)value->number, SQLITE_STATIC);
-        else
-            sqlite3_bind_blob(statement, i + 1, value->number ? value->bytes : "",
-                              (int)value->number, SQLITE_STATIC);
-    }
+    sql_bind(statement, 0, values, count);
     return statement;
 }
 
@@ -89,15 +110,6 @@ void sql_run(store_t *store, const char *query, const value_t *values, size_t co
 
     while (sql_row(store, statement))
         continue;
-}
-
-void sql_put(store_t *store, const char *query, const value_t *values, size_t count)
-{
-    sqlite3_stmt *statement = sql_query(store, query, values, count);
-
-    if (statement)
-        sqlite3_bind_int64(statement, (int)count + 1, values_checksum(values, count));
-    sql_row(store, statement);
 }
 
 int64_t sql_number(store_t *store, const char *query, const value_t *values, size_t count)

@@ -16,6 +16,7 @@
 struct store {
     sqlite3 *db;
     struct prepared {
+        const void *subject; /* a table or an update, if the SQL was made from one */
         const char *query;
         sqlite3_stmt *statement;
     } prepared[STATEMENTS_LIMIT];
@@ -62,6 +63,12 @@ typedef struct {
  * `query` is a string constant: it is prepared once, and then found by its address. */
 sqlite3_stmt *sql_query(store_t *store, const char *query, const value_t *values, size_t count);
 
+/* The steps of sql_query, for SQL that is put together. A statement is known by two addresses.
+ * sql_keep prepares one that sql_find did not find, and frees `text`. */
+sqlite3_stmt *sql_find(store_t *store, const void *subject, const char *query);
+sqlite3_stmt *sql_keep(store_t *store, const void *subject, const char *query, char *text);
+void sql_bind(sqlite3_stmt *statement, size_t already_bound, const value_t *values, size_t count);
+
 /* Steps to the next row; at the end, or after an error, resets the statement and is false. */
 bool sql_row(store_t *store, sqlite3_stmt *statement);
 
@@ -71,19 +78,13 @@ void sql_script(store_t *store, const char *text);
 void sql_fail(store_t *store, disk_t trouble, const char *cause);
 bool status_is_damage(int status);
 
-/* sql_run, with the values' checksum as one more. Every row is written so. */
-void sql_put(store_t *store, const char *query, const value_t *values, size_t count);
-
 /* checksum.c. In SQL, checksum(...) gives the same. */
 int64_t values_checksum(const value_t *values, size_t count);
 void checksum_register(store_t *store);
 
-/* Whether the row's last column is the checksum of the others. The values last until its next step.
- */
-bool row_read(sqlite3_stmt *row, value_t values[COLUMNS_LIMIT]);
-
-/* sql_row and row_read, passing over bad rows: nothing in one can be trusted, not even its key. */
-bool sql_sound_row(store_t *store, sqlite3_stmt *row, value_t values[COLUMNS_LIMIT]);
+/* Reads the row's first `count` columns, and says whether the next is their checksum. The values
+ * last until its next step. */
+bool values_read(sqlite3_stmt *row, value_t *values, size_t count);
 
 /* Reports and forgets an error, rolling back. */
 bool sql_outcome(store_t *store, fault_t *fault);
@@ -99,29 +100,10 @@ static inline int64_t task_key(uint64_t job, uint64_t task)
     "coalesce((SELECT first > (tasks.id & 0xffffffff) FROM spans WHERE job = tasks.id >> 32"       \
     " AND last >= (tasks.id & 0xffffffff) ORDER BY last LIMIT 1), 1)"
 
-#define OUTCOME_HEAD_COLUMNS 7
-#define TASK_COLUMNS(reason)                                                                       \
-    "id, attempt, " reason ", code, worker, ended_at, duration, stdout, stderr, value, files,"     \
-    " note, cpu_time, peak_memory"
-#define TASK_IS_SOUND "sum = checksum(" TASK_COLUMNS("reason") ")"
-
-#define CLUSTER_IS_SOUND "sum = checksum(database, secret_key, last_job, paused, tables_sum)"
-
-typedef struct {
-    const char *name, *key; /* the first column */
-    enum {
-        TABLE_SHARED, /* the cluster cannot do without any row */
-        TABLE_LOADED, /* read whole at the start */
-        TABLE_ON_DEMAND,
-    } use;
-} table_t;
-
 /* schema.c */
-extern const table_t TABLES[]; /* up to one without a name */
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
 void schema_create(store_t *store, size_t from_version);
 void schema_seal(store_t *store);
-char *summed_columns(store_t *store, const char *table); /* to free() */
 
 /* migrate_digests.c */
 void digests_migrate(store_t *store);
@@ -136,12 +118,12 @@ bool wal_is_whole(const char *path);
 /* write.c, extras.c */
 void record_write(store_t *store, const record_t *record);
 void extra_write(store_t *store, const record_t *record);
-value_t value_encoded(bytes_t *buffer, const void *message);
+ProtobufCBinaryData blob_encode(bytes_t *buffer, const void *message);
 
 /* read.c, extras.c, results.c */
 void outgoing_fill(store_t *store, outgoing_t *outgoing, arena_t *arena);
 void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint32_t task);
-void *value_message(const value_t *value, arena_t *arena, const ProtobufCMessageDescriptor *type);
+void *blob_decode(ProtobufCBinaryData blob, arena_t *arena, const ProtobufCMessageDescriptor *type);
 Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
 void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena);
 void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, arena_t *arena);

@@ -1,5 +1,5 @@
 /* Opens the database, and runs a batch as one transaction. */
-#include "jobmanager/store/sql.h"
+#include "jobmanager/store/tables.h"
 
 #include <stdlib.h>
 
@@ -131,9 +131,8 @@ unsigned store_rebuilds(const store_t *self)
 
 bool store_set_database(store_t *self, uint64_t database, fault_t *fault)
 {
-    sql_run(self,
-            "UPDATE cluster SET database = ?1, sum = checksum(?1, secret_key, last_job, paused, "
-            "tables_sum)",
-            VALUES(NUMBER(database)));
+    static const update_t update = {&CLUSTER_TABLE, .columns = {"database"}};
+
+    rows_update(self, &update, VALUES(NUMBER(database)));
     return sql_outcome(self, fault);
 }
