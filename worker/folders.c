@@ -98,7 +98,7 @@ bool folders_open(folders_t *self, const options_t *options, arena_t *arena, fau
     if (!self->state || !state_lock(self, arena, fault) || !tasks_lock_open(self, arena, fault))
         return false;
     self->spool = arena_format(arena, "%s/spool", self->state);
-    self->blobs = arena_format(arena, "%s/blobs", self->state);
+    self->mapped = arena_format(arena, "%s/mapped", self->state);
     self->cache = arena_format(arena, "%s/cache", self->state);
     self->scratch = scratch_choose(self, options->scratch, arena, fault);
     return self->scratch != NULL;
@@ -170,7 +170,7 @@ bool folders_restore(folders_t *self, bool shared)
 
     restored |= folder_restore(self->spool, 0700);
     restored |= folder_restore(self->cache, 0700);
-    restored |= folder_restore(self->blobs, passable_mode(shared));
+    restored |= folder_restore(self->mapped, passable_mode(shared));
     restored |= folder_restore(self->scratch, passable_mode(shared));
     return lock_restore(self) || restored;
 }
@@ -178,13 +178,16 @@ bool folders_restore(folders_t *self, bool shared)
 void folders_prepare(const folders_t *self, bool shared)
 {
     mode_t passable = passable_mode(shared);
+    char *old_store = mem_format("%s/blobs", self->state); /* of version 0.1.0 */
 
+    fs_remove_tree(old_store);
+    free(old_store);
     fs_remove_tree(self->spool);
-    fs_remove_tree(self->blobs);
+    fs_remove_tree(self->mapped);
     workspace_clear_all(self->scratch);
     folder_make(self->spool, 0700);
     folder_make(self->cache, 0700);
-    folder_make(self->blobs, passable);
+    folder_make(self->mapped, passable);
     folder_make(self->scratch, passable);
     if (shared) {
         folder_make(self->state, passable);

@@ -4,9 +4,9 @@
 #include "worker/options.h"
 
 typedef struct {
-    char *state, *spool, *blobs, *cache, *scratch; /* absolute */
-    int lock;                                      /* this process's alone, and holds its pid */
-    int tasks_lock;                                /* shared with its guardians */
+    char *state, *spool, *mapped, *cache, *scratch; /* absolute */
+    int lock;                                       /* this process's alone, and holds its pid */
+    int tasks_lock;                                 /* shared with its guardians */
 } folders_t;
 
 /* Makes and locks the state folder. */

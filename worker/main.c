@@ -95,7 +95,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .worker = options->name,
         .state = self->folders.state,
         .spool = self->folders.spool,
-        .blobs = self->folders.blobs,
+        .mapped = self->folders.mapped,
         .cache = self->folders.cache,
         .cache_size = options->cache_size,
         .scratch = self->folders.scratch,

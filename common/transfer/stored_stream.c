@@ -2,6 +2,17 @@
 
 #include "common/files/digest.h"
 
+Pb__FileRef stream_ref(uint64_t job, uint32_t task, uint32_t attempt, Pb__Stream stream)
+{
+    Pb__FileRef file = PB__FILE_REF__INIT;
+
+    file.job = job;
+    file.task = task;
+    file.attempt = attempt;
+    file.stream = stream;
+    return file;
+}
+
 bool stream_chunk_is_sound(const Pb__Chunk *chunk, uint64_t offset, uint64_t stream_size)
 {
     digest_piece_t piece = {stream_size,       offset,          chunk->data.data,

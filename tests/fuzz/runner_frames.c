@@ -66,7 +66,7 @@ void uploads_discard(uploads_t *self, uint64_t ticket)
         abort();                                                                                   \
     }
 
-UNREACHED(void blobs_release(blobs_t *self, uint32_t holder))
+UNREACHED(void mapped_files_release(mapped_files_t *self, uint32_t holder))
 UNREACHED(void runner_advance(runner_t *self))
 UNREACHED(void loop_watch(loop_t *self, watch_t *watch, int fd, uint32_t events))
 UNREACHED(ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd))

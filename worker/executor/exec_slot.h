@@ -3,7 +3,7 @@
 
 #include "common/task/credential.h"
 #include "worker/executor/executor.h"
-#include "worker/files/blobs.h"
+#include "worker/files/mapped_files.h"
 #include "worker/guardian/guardian_protocol.h"
 #include "worker/net/uploads.h"
 
@@ -44,8 +44,9 @@ typedef struct {
     uint64_t needy_ticket; /* the latest to wait for the cache */
     exec_slot_use_t use;   /* what the guardian runs */
 
-    claim_t claim; /* of what the guardian runs */
-    alarm_t drain; /* reads it by the clock, in place of the watch */
+    cache_request_t cached; /* what the guardian has asked the cache for */
+    claim_t claim;          /* of what the guardian runs */
+    alarm_t drain;          /* reads it by the clock, in place of the watch */
 
     worker_batch_t waiting;       /* a command that cannot be sent yet; else a count of 0 */
     VECTOR(upload_source_t) sent; /* the commands that the guardian has; it runs the first */
@@ -64,8 +65,8 @@ struct executor {
     worker_core_t *core;
     bulk_t *bulk;
     uploads_t *uploads;
-    blobs_t *blobs;
     cache_t *cache;
+    mapped_files_t *mapped;
     VECTOR(exec_slot_t *) slots;
     alarm_t retry; /* for the slots that wait for a claim */
     VECTOR(excused_t) excused;
@@ -132,9 +133,6 @@ void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint6
                            const int *runner_fds);
 void guardian_link_flush(exec_slot_t *slot);
 void guardian_link_send(exec_slot_t *slot, guardian_frame_t kind, const void *data, size_t size);
-
-/* For the cache, with the executor as its context. */
-void guardian_link_on_filled(void *context, uint32_t slot, const char *failure);
 
 /* Adds what to do, where errno tells of a limit. Is false. */
 bool exec_slot_fault(fault_t *fault, const char *what);

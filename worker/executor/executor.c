@@ -52,7 +52,7 @@ void exec_slot_advance(exec_slot_t *self)
 
 void exec_slot_on_ended(exec_slot_t *self, const outcome_t *outcome)
 {
-    cache_release(self->executor->cache, self->number);
+    cache_release(self->executor->cache, &self->cached);
     claim_release(self);
     if (self->use == EXEC_SLOT_COMMAND) {
         commands_on_ended(self, outcome);
@@ -104,8 +104,6 @@ static void exec_slot_add(executor_t *self)
 
     *slot = (exec_slot_t){.executor = self, .number = (uint32_t)self->slots.count};
     guardian_link_init(slot);
-    if (slot->number >= self->settings->slots)
-        cache_add_slot(self->cache);
     VECTOR_PUSH(self->slots, slot);
 }
 
@@ -125,7 +123,7 @@ static void action_obey(executor_t *self, const worker_action_t *action)
         uploads_discard(self->uploads, action->key);
         return;
     case WORKER_FORGET_JOB:
-        blobs_forget_job(self->blobs, action->key);
+        mapped_files_forget_job(self->mapped, action->key);
         executor_forget_excuses(self, action->key);
         break;
     case WORKER_SUSPEND:
@@ -196,12 +194,10 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .core = core,
         .bulk = bulk,
         .uploads = uploads_new(bulk, settings->spool, on_stored, self),
-        .blobs = blobs_new(bulk, settings->blobs, executor_advance, self),
+        .cache = cache_new(settings->cache, settings->cache_size, loop, bulk),
         .retry = {.handler = executor_advance, .context = self},
     };
-    self->cache = cache_new(&(cache_settings_t){settings->cache, settings->cache_size,
-                                                settings->slots, guardian_link_on_filled, self},
-                            loop, bulk);
+    self->mapped = mapped_files_new(settings->mapped, self->cache, loop, executor_advance, self);
     return self;
 }
 
@@ -228,6 +224,7 @@ void executor_destroy(executor_t **self_at)
     loop_alarm(self->loop, &self->retry, ALARM_OFF);
     for (size_t i = 0; i < self->slots.count; i++) {
         exec_slot_t *slot = self->slots.at[i];
+        cache_release(self->cache, &slot->cached);
         runner_destroy(&slot->runner);
         guardian_link_close(slot);
         free(slot->sent.at);
@@ -235,8 +232,8 @@ void executor_destroy(executor_t **self_at)
         free(slot);
     }
     guardians_await();
+    mapped_files_destroy(&self->mapped);
     cache_destroy(&self->cache);
-    blobs_destroy(&self->blobs);
     uploads_destroy(&self->uploads);
     free(self->slots.at);
     free(self->excused.at);

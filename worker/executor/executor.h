@@ -11,7 +11,7 @@ typedef struct executor executor_t;
 /* The executor keeps the pointer, and reads `grace` and `runner_idle` anew each time. */
 typedef struct {
     const char *worker; /* its name */
-    const char *state, *spool, *blobs, *cache, *scratch;
+    const char *state, *spool, *mapped, *cache, *scratch;
     uint64_t cache_size;
     const char *cgroup; /* NULL for none */
     char **env;         /* NAME=VALUE for every task */
@@ -45,7 +45,7 @@ void executor_act(executor_t *self);
 /* For the tasks that start from now on in slots that are already in use. */
 void executor_lower_priority(executor_t *self);
 
-/* Gives up that many bytes of cached files that no slot has ordered. False if there were none. */
+/* Gives up that many bytes of cached files that no task needs now. False if there were none. */
 bool executor_make_room(executor_t *self, uint64_t bytes);
 
 /* Those that have no task. */

@@ -121,13 +121,13 @@ static void on_needs(exec_slot_t *slot, frame_t *frame)
 
     frame_take(frame, &needs, sizeof needs);
     slot->needy_ticket = needs.ticket;
-    cache_order(slot->executor->cache, slot->number, &needs.client, frame->data,
-                frame->size / sizeof(cache_entry_t));
+    cache_request(slot->executor->cache, &slot->cached, &needs.client, frame->data,
+                  frame->size / sizeof(cache_entry_t));
 }
 
-void guardian_link_on_filled(void *context, uint32_t number, const char *failure)
+static void on_cached(void *context, const char *failure)
 {
-    exec_slot_t *slot = ((executor_t *)context)->slots.at[number];
+    exec_slot_t *slot = context;
 
     frames_put(&slot->frames, GUARDIAN_FETCHED, &slot->needy_ticket, sizeof(uint64_t));
     if (failure)
@@ -165,6 +165,7 @@ static void on_ready(void *context)
 void guardian_link_init(exec_slot_t *slot)
 {
     slot->frames.fd = -1;
+    slot->cached = (cache_request_t){on_cached, .context = slot};
     slot->watch = (watch_t){.handler = on_ready, .context = slot};
     slot->drain = (alarm_t){.handler = on_ready, .context = slot};
 }

@@ -53,8 +53,7 @@ static int64_t time_limit(const runner_t *self)
     bool starting = self->state == PROCESS_STARTING;
 
     if (self->tasks == 0 || self->suspended_at || self->state == PROCESS_ENDING ||
-        !(starting || first_is_sent(self)) ||
-        cache_is_filling(executor_of(self)->cache, self->slot->number))
+        !(starting || first_is_sent(self)) || self->slot->cached.waiting)
         return ALARM_OFF;
     int64_t timeout = self->lent.at[0].batch.terms.timeout;
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
@@ -136,7 +135,7 @@ static void first_task_refuse(runner_t *self, const char *why)
     self->tasks = 0;
     self->lent.count = 0;
     exec_slot_refuse(self->slot, &self->lent.at[0].batch, why);
-    blobs_release(executor_of(self)->blobs, self->slot->number);
+    mapped_files_release(executor_of(self)->mapped, self->slot->number);
 }
 
 static void first_task_advance(runner_t *self)

@@ -17,7 +17,8 @@ static order_result_t blob_need(runner_t *self, const worker_job_t *job, uint32_
                                 const uint8_t *digest, bool checks, const char **path,
                                 fault_t *fault)
 {
-    blob_state_t blob = blobs_get(self->slot->executor->blobs, job, holder, digest, checks);
+    mapped_state_t blob =
+        mapped_files_get(self->slot->executor->mapped, job, holder, digest, checks);
 
     *path = blob.path;
     if (blob.failure)
@@ -42,7 +43,7 @@ static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bo
         const char *path = NULL;
 
         if (blobs_seen < data->n_in_blob && data->in_blob[blobs_seen] == i) {
-            order_result_t result = blob_need(self, job, BLOB_FOR_JOB, item, !put, &path, fault);
+            order_result_t result = blob_need(self, job, HELD_BY_JOB, item, !put, &path, fault);
             worst = MAX(worst, result);
             blobs_seen++;
         }

@@ -11,7 +11,7 @@
 static void lent_remove_first(runner_t *self)
 {
     if (self->lent.at[0].batch.in_blob)
-        blobs_release(self->slot->executor->blobs, self->slot->number);
+        mapped_files_release(self->slot->executor->mapped, self->slot->number);
     memmove(self->lent.at, self->lent.at + 1, --self->lent.count * sizeof *self->lent.at);
 }
 

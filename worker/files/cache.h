@@ -1,46 +1,44 @@
-/* The cache entrys that tasks get their files from, kept by owner and digest for later jobs. Only
- * workerd and its guardians can reach them, and a task gets copies. */
+/* The worker's one store of what it has fetched: attached files, earlier jobs' results, large items
+ * and job data. Entries are kept by owner and digest. Only workerd and its guardians can reach the
+ * folder; a task gets copies, and a runner gets links (mapped_files.h). */
 #pragma once
 
-#include "common/task/manifest.h"
+#include "worker/files/cache_folder.h"
 #include "worker/net/bulk.h"
 
 typedef struct cache cache_t;
 
-/* Whose blobs they are. A user gets nothing that another has sent. */
-typedef struct {
-    uint64_t database, job;
-    uint32_t owner;
-} cache_client_t;
-
-/* To free(). */
-char *cache_path(const char *folder, const cache_client_t *client,
-                 const cache_entry_t *cache_entry);
-
-/* Called once for each order that is not released first; `failure` is NULL for success. */
-typedef void cache_handler_t(void *context, uint32_t slot, const char *failure);
-
-typedef struct {
-    const char *folder;
-    uint64_t limit; /* bytes; what slots have ordered stays even beyond it */
-    uint32_t slots;
-    cache_handler_t *on_filled;
+/* Keeps its entries in the cache, even beyond the limit, until it is released. It lives in its
+ * owner, and starts zeroed but for its first two fields. */
+typedef struct cache_request {
+    /* Called once, unless the request is released first; `failure` is NULL for success. It must not
+     * make or release a request. */
+    void (*on_done)(void *context, const char *failure);
     void *context;
-} cache_settings_t;
 
-cache_t *cache_new(const cache_settings_t *settings, loop_t *loop, bulk_t *bulk);
+    LIST_ENTRY(cache_request) link;
+    cache_client_t client;
+    cache_entry_t *entries; /* NULL while it is released */
+    size_t count, present;  /* the first so many are */
+    bool waiting;
+} cache_request_t;
+
+cache_t *cache_new(const char *folder, uint64_t limit, loop_t *loop, bulk_t *bulk);
+
+/* All requests must have been released. */
 void cache_destroy(cache_t **self);
 
-/* One more, for a task that runs beside the worker's slots. */
-void cache_add_slot(cache_t *self);
+/* Fetches the entries that are missing; if none is, `on_done` is called at once. They take the
+ * place of the request's earlier ones. */
+void cache_request(cache_t *self, cache_request_t *request, const cache_client_t *client,
+                   const void *entries, size_t count);
+void cache_release(cache_t *self, cache_request_t *request);
 
-/* Fetches those that are missing, and keeps them all until the slot's release or next order. */
-void cache_order(cache_t *self, uint32_t slot, const cache_client_t *client,
-                 const void *cache_entries, size_t count);
-void cache_release(cache_t *self, uint32_t slot);
+/* The same, and removes those of its entries that no other request has. */
+void cache_release_and_remove(cache_t *self, cache_request_t *request);
 
-/* Removes that many bytes, or all that no slot has ordered. False if there was nothing. */
+/* Where one of the request's entries is, to free(). */
+char *cache_request_path(const cache_t *self, const cache_request_t *request, size_t index);
+
+/* Removes that many bytes, or all that no request has. False if there was nothing. */
 bool cache_evict(cache_t *self, uint64_t bytes);
-
-/* Whether the slot's order is still on its way. */
-bool cache_is_filling(const cache_t *self, uint32_t slot);

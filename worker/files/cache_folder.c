@@ -1,15 +1,19 @@
 #include "worker/files/cache_folder.h"
 
 #include "common/base/fs.h"
-#include "worker/net/download.h"
+#include "common/base/log.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define DRAFT_SUFFIX ".part"
 
 typedef struct {
     char *path;
@@ -18,6 +22,23 @@ typedef struct {
 } cached_t;
 
 typedef VECTOR(cached_t) listing_t;
+
+char *cache_path(const char *folder, const cache_client_t *client, const cache_entry_t *entry)
+{
+    return mem_format("%s/%" PRIx64 "-%u.%s", folder, client->database, client->owner,
+                      digest_name(entry->digest.bytes).text);
+}
+
+char *cache_draft_path(const char *path)
+{
+    return mem_format("%s" DRAFT_SUFFIX, path);
+}
+
+bool cache_folder_discard(const char *path)
+{
+    log_fault("'%s' is damaged, and is fetched again", path);
+    return unlink(path) == 0 || errno == ENOENT;
+}
 
 static listing_t folder_list(arena_t *arena, const char *path)
 {
@@ -71,8 +92,8 @@ void cache_folder_distrust(const char *folder)
     for (size_t i = 0; i < listing.count; i++) {
         const char *path = listing.at[i].path;
 
-        if (!strstr(basename(path), DOWNLOAD_DRAFT_SUFFIX) &&
-            rename(path, arena_format(&arena, "%s" DOWNLOAD_DRAFT_SUFFIX, path)) != 0)
+        if (!strstr(basename(path), DRAFT_SUFFIX) &&
+            rename(path, arena_format(&arena, "%s" DRAFT_SUFFIX, path)) != 0)
             unlink(path);
     }
     free(listing.at);

@@ -1,12 +1,25 @@
 /* The cache's folder, where a file's time of modification is when it was last used. */
 #pragma once
 
-#include "common/base/mem.h"
+#include "common/task/manifest.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef VECTOR(char *) paths_t;
+
+/* Whose entries they are. A user gets nothing that another has sent. */
+typedef struct {
+    uint64_t database, job;
+    uint32_t owner;
+} cache_client_t;
+
+/* Where an entry is, and where it is while it is being fetched. Both are to free(). */
+char *cache_path(const char *folder, const cache_client_t *client, const cache_entry_t *entry);
+char *cache_draft_path(const char *path);
+
+/* Takes out a damaged entry, so that it is fetched again. False if it is still there. */
+bool cache_folder_discard(const char *path);
 
 /* Version 0.1.0 had another digest, and a dash before it. A copy that is damaged or incomplete gets
  * a name that no job asks for. */

@@ -1,9 +1,6 @@
 #include "worker/guardian/cache_access.h"
 
 #include "common/base/clock.h"
-#include "common/base/log.h"
-#include "worker/files/cache.h"
-#include "worker/net/download.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,8 +102,7 @@ void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache
 {
     char *path = cache_access_path(guardian, cache_entry);
 
-    log_fault("'%s' is damaged, and is fetched again", path);
-    unlink(path);
+    cache_folder_discard(path);
     free(path);
 }
 
@@ -145,7 +141,7 @@ void cache_access_order(guardian_t *guardian, const cache_entry_t *cache_entries
 int cache_access_open_draft(const guardian_t *guardian, const cache_entry_t *cache_entry)
 {
     char *path = cache_access_path(guardian, cache_entry);
-    char *draft = mem_format("%s" DOWNLOAD_DRAFT_SUFFIX, path);
+    char *draft = cache_draft_path(path);
     int fd = open(draft, O_RDONLY | O_CLOEXEC);
 
     free(draft);

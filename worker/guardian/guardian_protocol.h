@@ -3,7 +3,7 @@
 
 #include "common/base/frames.h"
 #include "common/task/outcomes.h"
-#include "worker/files/cache.h"
+#include "worker/files/cache_folder.h"
 
 #define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
 #define GUARDIAN_SOCKET_FD 3

@@ -17,7 +17,8 @@
 #define REFUSALS_LIMIT 240
 
 typedef struct {
-    uint64_t id, mark;
+    uint64_t id;
+    transfer_mark_t mark;
     transfer_t *transfer; /* NULL once its reply is not wanted */
     size_t bytes;
     int64_t sent_at;
@@ -66,6 +67,14 @@ void bulk_restart(bulk_t *self, transfer_t *transfer)
     bulk_remove(self, transfer);
     transfer->kind->rewind(transfer);
     bulk_wake(self, transfer);
+}
+
+void bulk_continue(bulk_t *self, transfer_t *transfer, transfer_step_t step)
+{
+    if (step == TRANSFER_REWOUND)
+        bulk_restart(self, transfer);
+    else
+        bulk_wake(self, transfer);
 }
 
 static void requests_abandon(bulk_t *self)

@@ -2,6 +2,7 @@
  * each, within one window, and go on from where they were after any break. */
 #pragma once
 
+#include "common/transfer/transfer.h"
 #include "worker/net/connection.h"
 
 #include <bsd/sys/queue.h>
@@ -13,7 +14,7 @@ typedef struct transfer transfer_t;
 typedef struct {
     /* Gives the message a body, and returns the bytes that it moves; or leaves it without one. */
     size_t (*request)(transfer_t *self, Pb__Message *message, arena_t *arena);
-    void (*on_reply)(transfer_t *self, const Pb__Message *reply, uint64_t mark);
+    void (*on_reply)(transfer_t *self, const Pb__Message *reply, transfer_mark_t mark);
     /* Its unanswered requests will never be answered. */
     void (*rewind)(transfer_t *self);
     void (*on_failure)(transfer_t *self, const char *why);
@@ -23,8 +24,8 @@ typedef struct {
 struct transfer {
     const transfer_kind_t *kind;
     uint64_t database;
-    uint64_t mark;       /* set by `request`, and given back with that request's reply */
-    const char *failure; /* set by `request` to end the transfer */
+    transfer_mark_t mark; /* set by `request`, and given back with that request's reply */
+    const char *failure;  /* set by `request` to end the transfer */
 
     TAILQ_ENTRY(transfer) link;
     bool awake;
@@ -41,6 +42,9 @@ void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context);
 
 /* The transfer is new, or has more to ask. */
 void bulk_wake(bulk_t *self, transfer_t *transfer);
+
+/* Wakes one that continues, and restarts one that has rewound. */
+void bulk_continue(bulk_t *self, transfer_t *transfer, transfer_step_t step);
 
 /* Ignores the replies that are still to come. */
 void bulk_restart(bulk_t *self, transfer_t *transfer);

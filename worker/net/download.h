@@ -1,30 +1,26 @@
-/* Fetches one blob of a job into a file, which appears only when it is whole and verified. */
+/* Fetches one cache entry: a blob, or the result files of an earlier job (common/task/inherited.h).
+ * It goes into a draft, which gets the entry's name only when it is whole and checked. */
 #pragma once
 
-#include "common/files/digest.h"
+#include "common/task/manifest.h"
 #include "worker/net/bulk.h"
-
-#include <sys/types.h>
-
-#define DOWNLOAD_DRAFT_SUFFIX ".part"
 
 typedef struct download download_t;
 
 typedef struct {
-    uint64_t database, job;
-    digest_t digest;
-    const char *path;
-    mode_t mode;
+    uint64_t database, job; /* in whose name a blob is asked for */
+    cache_entry_t entry;
+    const char *path, *draft; /* kept by their pointers */
     /* Called from the loop, when the download is already gone; `failure` is NULL for success. */
     void (*done)(void *context, const char *failure);
     void *context;
-    /* If not NULL, the download takes this over: it has the first `resume_at` bytes, which are in
-     * the draft. Such a draft stays until it is whole. */
-    digester_t *resumed;
-    uint64_t resume_at;
-} download_order_t;
+} download_settings_t;
 
-download_t *download_start(bulk_t *bulk, const download_order_t *order);
+/* Takes the digester, which has been given what is in the draft, and goes on from there. */
+download_t *download_blob(bulk_t *bulk, const download_settings_t *settings, digester_t *digester);
 
-/* Only before `done`, which is then never called. */
+/* These always start afresh. */
+download_t *download_results(bulk_t *bulk, const download_settings_t *settings);
+
+/* Only before `done`, which is then never called. A blob's draft stays. Takes NULL. */
 void download_cancel(download_t **self);

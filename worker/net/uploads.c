@@ -2,6 +2,8 @@
 
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/transfer/file_sender.h"
+#include "common/transfer/stored_stream.h"
 #include "worker/files/spool.h"
 
 #include <fcntl.h>
@@ -9,23 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    uint64_t size;
-    digest_t digest;
-} extent_t;
-
 typedef struct upload {
     transfer_t transfer;
     TAILQ_ENTRY(upload) link;
     uploads_t *all;
     upload_source_t source;
-    Pb__Stream stream;
     char *path;
-    extent_t latest;
-    extent_t goal; /* kept until it is reached, since only then can the manager check and show it */
-    uint64_t sent, confirmed;
-    bool ended, finish_sent;
-    bool unsure, asking; /* after a break, one empty Put finds where to go on */
+    file_sender_t sender;
 } upload_t;
 
 struct uploads {
@@ -44,7 +36,8 @@ static upload_t *upload_find(const uploads_t *self, uint64_t ticket, Pb__Stream 
 
     TAILQ_FOREACH (upload, &self->list, link)
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see TAILQ_REMOVE change the head
-        if (upload->source.ticket == ticket && (stream == ANY_STREAM || upload->stream == stream))
+        if (upload->source.ticket == ticket &&
+            (stream == ANY_STREAM || upload->sender.file.stream == stream))
             break;
     return upload;
 }
@@ -59,83 +52,31 @@ static void upload_remove(uploads_t *self, upload_t *upload)
 }
 
 /* Opened each time, so that descriptors do not limit how many streams may wait. */
-static bool chunk_read(const upload_t *self, ProtobufCBinaryData *chunk)
+static bool put_read(const upload_t *self, Pb__Put *put)
 {
     int fd = open(self->path, O_RDONLY | O_CLOEXEC);
 
-    if (fd < 0)
-        return false;
-    bool whole = fs_read_at(fd, chunk->data, chunk->len, self->sent);
-    close(fd);
-    return whole;
+    return fd >= 0 && fs_close(fd, fs_read_at(fd, put->data.data, put->data.len, put->offset));
 }
 
 static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
 {
     upload_t *self = (upload_t *)transfer;
 
-    if (self->finish_sent || self->asking)
+    if (!file_sender_has_request(&self->sender))
         return 0;
-    if (self->ended || self->unsure || self->sent == self->goal.size)
-        self->goal = self->latest;
 
-    ProtobufCBinaryData chunk = {
-        .len = self->unsure ? 0 : MIN(self->goal.size - self->sent, BULK_CHUNK)};
-
-    if (chunk.len == 0 && !self->ended && !self->unsure)
-        return 0;
-    chunk.data = arena_alloc(arena, chunk.len);
-    if (!chunk_read(self, &chunk)) {
-        transfer->failure = arena_format(arena, "cannot read '%s': %m", self->path);
-        return 0;
-    }
     Pb__Put *put = wire_set_body(arena, message, PB__MESSAGE__BODY_PUT);
-    put->file = WIRE_NEW(arena, file_ref);
-    put->file->job = self->source.job;
-    put->file->task = self->source.task;
-    put->file->attempt = self->source.attempt;
-    put->file->stream = self->stream;
-    put->offset = self->sent;
-    put->data = chunk;
-    put->size = self->goal.size;
-    put->digest = (ProtobufCBinaryData){DIGEST_SIZE, self->goal.digest.bytes};
-    self->asking = self->unsure;
-    self->sent += chunk.len;
-    put->finish = self->finish_sent = self->ended && self->sent == self->goal.size;
-    transfer->mark = self->sent;
-    return chunk.len;
-}
 
-static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, uint64_t mark)
-{
-    upload_t *self = (upload_t *)transfer;
-    uploads_t *all = self->all;
-    uint64_t ticket = self->source.ticket;
-
-    if (reply->body_case != PB__MESSAGE__BODY_STORED)
-        return;
-    if (reply->stored->complete && self->ended) {
-        upload_remove(all, self);
-        if (!upload_find(all, ticket, ANY_STREAM))
-            all->done(all->context, ticket, NULL);
-        return;
-    }
-    self->confirmed = MIN(reply->stored->size, self->goal.size);
-    self->sent = MAX(self->sent, self->confirmed);
-    self->unsure = self->asking = false;
-    if (reply->stored->size < mark) /* the manager has lost bytes, or thrown them away */
-        bulk_restart(all->bulk, transfer);
-    else
-        bulk_wake(all->bulk, transfer);
+    transfer->mark = file_sender_request(&self->sender, put, arena);
+    if (!put_read(self, put))
+        transfer->failure = arena_format(arena, "cannot read '%s': %m", self->path);
+    return put->data.len;
 }
 
 static void upload_rewind(transfer_t *transfer)
 {
-    upload_t *self = (upload_t *)transfer;
-
-    self->sent = self->confirmed;
-    self->finish_sent = self->asking = false;
-    self->unsure = true;
+    file_sender_rewind(&((upload_t *)transfer)->sender);
 }
 
 /* While the attempt runs nothing is lost yet: its stream may end up short enough to need no file.
@@ -146,7 +87,7 @@ static void upload_on_failure(transfer_t *transfer, const char *why)
     uploads_t *all = self->all;
     uint64_t ticket = self->source.ticket;
 
-    if (!self->ended) {
+    if (!self->sender.ended) {
         transfer->failure = NULL;
         upload_rewind(transfer);
         return;
@@ -157,6 +98,29 @@ static void upload_on_failure(transfer_t *transfer, const char *why)
     free(failure);
 }
 
+static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, transfer_mark_t mark)
+{
+    upload_t *self = (upload_t *)transfer;
+    uploads_t *all = self->all;
+    uint64_t ticket = self->source.ticket;
+    fault_t fault;
+
+    if (reply->body_case != PB__MESSAGE__BODY_STORED)
+        return;
+
+    transfer_step_t step = file_sender_on_reply(&self->sender, mark, reply->stored, &fault);
+
+    if (step == TRANSFER_FAILED) {
+        upload_on_failure(transfer, fault.text);
+    } else if (step == TRANSFER_DONE) {
+        upload_remove(all, self);
+        if (!upload_find(all, ticket, ANY_STREAM))
+            all->done(all->context, ticket, NULL);
+    } else {
+        bulk_continue(all->bulk, transfer, step);
+    }
+}
+
 static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__Stream stream)
 {
     static const transfer_kind_t KIND = {upload_request, upload_on_reply, upload_rewind,
@@ -165,23 +129,29 @@ static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__
 
     if (upload)
         return upload;
+
+    Pb__FileRef file = stream_ref(source->job, source->task, source->attempt, stream);
+
     upload = mem_zeroed(sizeof *upload);
     upload->transfer = (transfer_t){.kind = &KIND, .database = source->database};
     upload->all = self;
     upload->source = *source;
-    upload->stream = stream;
+    upload->sender = file_sender_for_stream(&file);
     upload->path = spool_path(self->spool, source->ticket, stream);
     TAILQ_INSERT_HEAD(&self->list, upload, link);
     return upload;
 }
 
+static void upload_grow(upload_t *self, file_extent_t extent, bool ended)
+{
+    file_sender_grow(&self->sender, extent, ended);
+    bulk_wake(self->all->bulk, &self->transfer);
+}
+
 void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size,
                   digest_t digest)
 {
-    upload_t *upload = upload_get(self, source, stream);
-
-    upload->latest = (extent_t){size, digest};
-    bulk_wake(self->bulk, &upload->transfer);
+    upload_grow(upload_get(self, source, stream), (file_extent_t){size, digest}, false);
 }
 
 void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome)
@@ -191,8 +161,8 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
         upload_t *unwanted;
 
         if (stream->size > 0 && !stream->data) {
-            upload_get(self, source, s)->ended = true;
-            uploads_grow(self, source, s, stream->size, outcome->digests[s]);
+            upload_grow(upload_get(self, source, s),
+                        (file_extent_t){stream->size, outcome->digests[s]}, true);
         } else if ((unwanted = upload_find(self, source->ticket, s))) {
             upload_remove(self, unwanted);
         }

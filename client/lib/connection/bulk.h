@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/lib/connection/channel.h"
-#include "common/files/digest.h"
+#include "common/transfer/file_receiver.h"
 
 /* Fills `buffer` with exactly `size` bytes from `offset`, or records an error. Offsets rise, except
  * after the manager has lost some. */
@@ -24,7 +24,7 @@ Pb__FileRef bulk_stream_ref(jm_job_t job, const jm_task_t *task, jm_stream_t str
 typedef struct download download_t;
 
 /* As `end`: as much as the file has when it is first asked. */
-#define DOWNLOAD_SO_FAR UINT64_MAX
+#define DOWNLOAD_SO_FAR FILE_SIZE_UNKNOWN
 
 /* `end` is otherwise the size of a complete stream. No byte of a stream is given unchecked.
  * What `file` points into must outlive the download. */

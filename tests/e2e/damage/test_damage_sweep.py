@@ -209,7 +209,7 @@ def backup_cases(cluster):
 
 
 def worker_file_cases(cluster):
-    """The manager has sound copies, so damage to the cache or the blobs may fail nothing."""
+    """The manager has sound copies, so damage to the cache or its links may fail nothing."""
 
     def spoil(folder, number, way, chance):
         files = files_in(cluster.worker.state / folder)
@@ -226,7 +226,7 @@ def worker_file_cases(cluster):
 
     def blob_case(way, chance):
         cluster.start()
-        error = job_data_run(cluster.ann, partial(spoil, "blobs", -1, way, chance))
+        error = job_data_run(cluster.ann, partial(spoil, "mapped", -1, way, chance))
         assert error is None, error
         assert functions_run(cluster.bob) is None
 

@@ -1,5 +1,6 @@
 """Function tasks on warm runners. programs/runner.c says what each item does."""
 
+import os
 import shutil
 
 import pytest
@@ -165,7 +166,7 @@ def test_large_items_values_and_data_pass_in_flat_memory(lab, worker):
     got = values(lab, submit(lab, items, "data=#5000000"))
     assert got == ["#5000000" if item == "data" else item for item in items]
     assert sanitized() or memory_mib(worker.pid, "VmHWM") < 60
-    until(lambda: not [*worker.state.glob("blobs/*"), *worker.state.glob("spool/*")])
+    until(lambda: not any(os.listdir(worker.state / name) for name in ("cache", "mapped", "spool")))
 
 
 def test_cancel_ends_a_function_and_what_it_started(lab, worker):

@@ -52,7 +52,7 @@ def test_damaged_job_data_is_fetched_again(lab, manager):
     items = ["data", f"shell echo >>started; {latch.wait}", "exit 1", "data"]
     job = submit(lab, items, f"data=#{2 * MIB}")
     lab.until_lines("started", 1)
-    (blob,) = (worker.state / "blobs").iterdir()
+    (blob,) = (worker.state / "mapped").iterdir()
     blob.chmod(0o600)
     spoil(blob)
     until(lambda: blob.stat().st_mtime + 0.3 < time.time())
@@ -61,7 +61,7 @@ def test_damaged_job_data_is_fetched_again(lab, manager):
     assert first == last == f"#{2 * MIB}"
 
 
-@pytest.mark.parametrize("name", ["spool", "cache", "scratch", "blobs", "."])
+@pytest.mark.parametrize("name", ["spool", "cache", "scratch", "mapped", "."])
 def test_what_is_removed_is_made_again(lab, manager, name):
     worker = lab.worker(slots=1)
     (lab.work / "data").write_text("attached\n")
@@ -72,7 +72,7 @@ def test_what_is_removed_is_made_again(lab, manager, name):
     shutil.rmtree(lab.root / "gone")
     assert lab.jm("run", "--attach", "data", "--", "sh", "-c", script).out == expected
     assert values(lab, submit(lab, [f"#{2 * MIB}"])) == [f"#{2 * MIB}"]
-    needed = {"blobs", "cache", "lock", "scratch", "spool", "worker.profile"}
+    needed = {"cache", "lock", "mapped", "scratch", "spool", "worker.profile"}
     until(lambda: needed <= set(os.listdir(worker.state)))
 
 

@@ -1,0 +1,51 @@
+"""Large items and job data come through the worker's cache, and runners get links to them."""
+
+import os
+import stat
+import tempfile
+
+import pytest
+from harness import until
+from runners import submit, values
+
+MIB = 1 << 20
+
+
+def test_job_data_is_one_cache_entry_until_its_last_job_ends(lab, manager):
+    worker = lab.worker(slots=2)
+    latch = lab.latch()
+    cache, mapped = worker.state / "cache", worker.state / "mapped"
+    jobs = [submit(lab, [f"shell {latch.wait}"], f"data=#{2 * MIB}") for _ in range(2)]
+    until(lambda: [stat.S_IMODE(link.stat().st_mode) for link in mapped.iterdir()] == [0o444] * 2)
+    (entry,) = cache.iterdir()
+    assert all(link.samefile(entry) for link in mapped.iterdir())
+    assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+    latch.open()
+    for job in jobs:
+        lab.wait(job)
+    until(lambda: not os.listdir(cache) and not os.listdir(mapped))
+
+
+def test_slots_that_share_an_item_each_get_it_whole(lab, manager):
+    lab.worker("w1", "--cache-size", "1M", slots=4)
+    items = [f"#{3 * MIB}", f"#{3 * MIB}", f"#{2 * MIB}"] * 8
+    assert values(lab, submit(lab, items)) == items
+
+
+def test_the_cache_may_be_on_another_file_system(lab, manager):
+    worker = lab.worker(slots=1)
+    if os.stat("/dev/shm").st_dev == worker.state.stat().st_dev:
+        pytest.skip("/dev/shm is not a second file system")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        until(lambda: replace_by_link(worker.state / "cache", other))
+        assert values(lab, submit(lab, [f"#{2 * MIB}"])) == [f"#{2 * MIB}"]
+
+
+def replace_by_link(folder, target):
+    """False if the worker has made the folder again in between."""
+    folder.rmdir()
+    try:
+        folder.symlink_to(target)
+    except FileExistsError:
+        return False
+    return True
