@@ -123,7 +123,7 @@ def capture() -> bytes:
 
 
 def apply(captured: bytes, undo: contextlib.ExitStack, *, in_place: bool) -> None:
-    for make, arguments in pickle.loads(captured):
+    for make, arguments in pickle.loads(captured) if captured else ():  # 0.1.0 stored none
         if make is _add_handler and os.path.isabs(arguments[1]) and not in_place:
             continue  # the log file is at home
         make(undo, *arguments)
