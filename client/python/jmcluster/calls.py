@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
-import enum
 import json
 import operator
 import queue
@@ -22,7 +21,6 @@ from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
 from jmcluster.pool_jobs import COLLECTED, PoolJob, live
 from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
 
-SMALL_ITEM = 1 << 14
 NEEDLESS_WAITS = 3
 WORTH_FREEING = 32 << 20
 TASK_SIZE = 100  # roughly, on the manager, beside its item and result
@@ -35,7 +33,7 @@ def _is_skip(error: BaseException) -> bool:
 class Future(concurrent.futures.Future[Any]):
     """Only the manager knows whether a task has started, so cancel() and running() ask it."""
 
-    pool_job: CallPoolJob
+    pool_job: CallJob
     task = 0  # for a call that failed before it became a task
     size = 0  # on the manager, once it is done
     has_files = False
@@ -84,14 +82,8 @@ class Future(concurrent.futures.Future[Any]):
         self.set_running_or_notify_cancel()
 
 
-class Order(enum.Enum):
-    FLUSH = enum.auto()
-    FINISH = enum.auto()
-
-
-class CallPoolJob(PoolJob):
-    """A second thread sends, so calls made during one commit share the next. A call that is alone
-    is sent by its caller, and that thread looks after it only if its result is slow to come."""
+class CallJob(PoolJob):
+    """A second thread sends, so calls made during one commit share the next."""
 
     manager: object = None  # tells whether two Executors' jobs are on one cluster
 
@@ -109,16 +101,15 @@ class CallPoolJob(PoolJob):
         self._adding, self._is_released = adding, False
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._with_files: weakref.WeakSet[Future] = weakref.WeakSet()
-        self._dependants: list[CallPoolJob] = []
+        self._dependants: list[CallJob] = []
         self._after, self._has_ended = list(after), False
         for parent in after:
             parent.pool_job._dependants.append(self)
         self.startup_error: StartupError | None = None
-        self._outbox: queue.SimpleQueue[graph.Item | Order] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[graph.Item | None] = queue.SimpleQueue()  # None ends it
         self._futures: dict[int, Future] = {}
         self._sizes: dict[int, int] = {}
         self._count = self._stored = self._needless_waits = 0
-        self._feeding = threading.Lock()
         self._change = threading.Condition()
         self._settling = threading.RLock()
         self._start()
@@ -134,8 +125,7 @@ class CallPoolJob(PoolJob):
         try:
             self._count += 1
             self._futures[future.task] = future
-            if len(self._futures) > 1 or not self._push(item):
-                self._outbox.put(item)
+            self._outbox.put(item)
         except BaseException:
             self.abort()  # or later tasks would get the wrong futures
             raise
@@ -143,26 +133,14 @@ class CallPoolJob(PoolJob):
             self._conclude()
         return future
 
-    def _push(self, item: graph.Item) -> bool:
-        if type(item) is not bytes or len(item) > SMALL_ITEM or not self._feeding.acquire(False):
-            return False
-        try:
-            if not _jm.feed_push(self._feed, item):
-                self._outbox.put(Order.FLUSH)
-        finally:
-            self._feeding.release()
-        return True
-
     def wait_until_stored(self, task: int) -> None:
-        if self._stored < task:
-            self._outbox.put(Order.FLUSH)
         with self._change:
             self._change.wait_for(lambda: self._stored >= task or self.failure)
 
     def finish(self) -> None:
         """No more tasks will come."""
         self.is_retired = self.is_closed = True
-        self._outbox.put(Order.FINISH)
+        self._outbox.put(None)
 
     def close(self) -> None:
         self._is_released = True
@@ -216,14 +194,12 @@ class CallPoolJob(PoolJob):
     def _send_next(self) -> bool:
         taken = [self._outbox.get()]
         taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
-        items = [item for item in taken if not isinstance(item, Order)]
-        last = len(items) < len(taken) and Order.FINISH in taken
-        with self._feeding:
-            if not self.failure:
-                self._send(items, last)
-            stored = _jm.feed_count(self._feed)
+        items = [item for item in taken if item is not None]
+        last = len(items) < len(taken)
+        if not self.failure:
+            self._send(items, last)
         with self._change:
-            self._stored = stored
+            self._stored = _jm.feed_count(self._feed)
             self._change.notify_all()
         return last
 
@@ -236,8 +212,6 @@ class CallPoolJob(PoolJob):
             self._review()
 
     def _on_idle(self) -> None:
-        if self._stored < self._count:
-            self._outbox.put(Order.FLUSH)
         self._review()
         # With every result here, an absent manager is no reason to keep the program from ending.
         self._needless_waits += self._is_released and not self._futures

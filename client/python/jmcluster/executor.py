@@ -12,13 +12,13 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from jmcluster import _jm, calls, codec, graph, pool_jobs
-from jmcluster.calls import CallPoolJob
+from jmcluster.calls import CallJob
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
 from jmcluster.functions import freeze, imported_by
 from jmcluster.inputs import Inputs
 from jmcluster.modules import Snapshot
-from jmcluster.pool_jobs import MapPoolJob, PoolJob
+from jmcluster.pool_jobs import MapJob, PoolJob
 from jmcluster.program import Function, Program, label
 from jmcluster.progress import Bar
 
@@ -71,7 +71,7 @@ class _Route:
 
     __slots__ = ("_has_met_own", "_own", "foreign", "pool_job")
 
-    def __init__(self, pool_job: CallPoolJob | None, own: Container[PoolJob]) -> None:
+    def __init__(self, pool_job: CallJob | None, own: Container[PoolJob]) -> None:
         self.pool_job, self._own, self._has_met_own = pool_job, own, False
         self.foreign: dict[calls.Future, None] = {}
 
@@ -117,8 +117,8 @@ class Executor(concurrent.futures.Executor):
         self._lock = threading.RLock()
         self._closed = False
         self._pool_jobs: list[PoolJob] = []
-        self._calls: CallPoolJob | None = None
-        self._copies: dict[CallPoolJob, _Copies] = {}
+        self._calls: CallJob | None = None
+        self._copies: dict[CallJob, _Copies] = {}
         self._imports: set[str] = set()
         weakref.finalize(self, _finish, self._pool_jobs, wait=False).atexit = False
 
@@ -138,7 +138,7 @@ class Executor(concurrent.futures.Executor):
     def _snapshot(self) -> Snapshot:
         return self._program.snapshot(self.cluster.handle, self._imports)
 
-    def _open_pool_job(self, after: Sequence[calls.Future] = ()) -> CallPoolJob:
+    def _open_pool_job(self, after: Sequence[calls.Future] = ()) -> CallJob:
         handle, snapshot = self.cluster.handle, self._snapshot()
         extra = [("after", b"%d[%d]" % (each.pool_job.job, each.task)) for each in after]
         if self._limit and any(pool_job.is_busy() for pool_job in self._pool_jobs):
@@ -146,16 +146,14 @@ class Executor(concurrent.futures.Executor):
         is_here = self._program.runs_here(handle)
         inputs = None if is_here else Inputs(self._program.attached, snapshot.paths)
         spec = self._program.spec(snapshot, [], "python", extra)
-        pool_job = CallPoolJob(
-            handle, _jm.feed_open(handle, spec, pool_jobs.FLAGS), self._lock, after
-        )
+        pool_job = CallJob(handle, _jm.feed_open(handle, spec, pool_jobs.FLAGS), self._lock, after)
         pool_job.manager = self._manager
         self._own(pool_job)
         self._copies = {each: had for each, had in self._copies.items() if not each.is_closed}
         self._copies[pool_job] = _Copies(snapshot, inputs)
         return pool_job
 
-    def _takes(self, pool_job: CallPoolJob, function: Function) -> bool:
+    def _takes(self, pool_job: CallJob, function: Function) -> bool:
         """Whether its job is open, and has the user's code and files as they are now."""
         if pool_job.is_closed or pool_job.failure or pool_job not in pool_jobs.live:
             return False
@@ -171,7 +169,7 @@ class Executor(concurrent.futures.Executor):
             pool_job.finish()
         return is_current
 
-    def _pool_job_for(self, function: Function, chosen: CallPoolJob | None) -> CallPoolJob:
+    def _pool_job_for(self, function: Function, chosen: CallJob | None) -> CallJob:
         if chosen and self._takes(chosen, function):
             return chosen
         pool_job = self._calls
@@ -264,7 +262,7 @@ class Executor(concurrent.futures.Executor):
             snapshot = self._program.snapshot(handle, imported_by(fn))
             spec = self._program.spec(snapshot, table, label(fn))
             opened = _jm.feed_open(handle, spec, pool_jobs.FLAGS)
-            self._own(pool_job := MapPoolJob(handle, *opened, progress))
+            self._own(pool_job := MapJob(handle, *opened, progress))
         try:
             pool_job.fill(itertools.chain([first], rows))
         except BaseException:

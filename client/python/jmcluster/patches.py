@@ -11,18 +11,16 @@ import abc
 import ast
 import contextlib
 import importlib.util
-import itertools
 import pickle
 import sys
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.machinery import SourceFileLoader
-from operator import attrgetter
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple
 
-from jmcluster import rebuild, source
+from jmcluster import _jm, rebuild, source
 from jmcluster.functions import CONSTANT
 from jmcluster.importer import Patch
 from jmcluster.loaded import Own, globals_of
@@ -119,7 +117,7 @@ class _Comparison:
     def _has_other_code(self, value: object) -> bool:
         for each in _layers(value):
             if type(each) is FunctionType:
-                self.patches.functions.append(each)
+                self.patches.watched.append(each)
                 code = each.__code__
                 if each.__globals__ is vars(sys.modules["__main__"]) or (
                     code.co_filename == self.names["__file__"] and code not in self.outline.codes
@@ -187,7 +185,7 @@ class _Comparison:
         names: Mapping[str, Any] = vars(holder) if within else self.names
         is_plain = not within or (not body.is_decorated and type(holder) in (type, abc.ABCMeta))
         is_plain &= not (within and issubclass(holder, tuple))  # as NamedTuple makes them
-        self.patches.views.append(names.values())
+        self.patches.watched.append(names if type(names) is dict else names.values())
         for name, value in list(names.items()):
             path, told = (*within, name), body.names.get(name)
             is_class = isinstance(value, type) and value.__qualname__ == ".".join(path)
@@ -218,8 +216,7 @@ def _warn_once(text: str) -> None:
 
 class Patches:
     def __init__(self, modules: Iterable[tuple[Own, bytes]], scripts: list[str | bytes]) -> None:
-        self.views: list[Iterable[object]] = []
-        self.functions: list[FunctionType] = []
+        self.watched: list[object] = []
         self.imports: list[tuple[str, str, _Reference]] = []
         self.by_module: dict[str, list[Patch]] = {}
         self.of_main: Definitions = {}
@@ -233,7 +230,7 @@ class Patches:
                 changes += _Comparison(own, outline, self).changes(own.module, outline.body)
         if changes:
             self._pickle(self._with_imports(changes))
-        self._seen = self._now()
+        self._seen, self._seen_of_main = _jm.contents(self.watched), self._now_of_main()
 
     def _with_imports(self, changes: list[Change]) -> list[Change]:
         """A name that one module has imported from another stays the same object."""
@@ -277,19 +274,17 @@ class Patches:
             with contextlib.suppress(AttributeError):
                 value = object.__getattribute__(value, "__dict__")
         if type(value) in (dict, list, set) and len(value) <= WATCHED_ITEMS and depth < 4:
-            self.views += (value, value.values()) if type(value) is dict else (value,)
-            for each in list(self.views[-1]):
+            self.watched.append(value)
+            for each in list(value.values() if type(value) is dict else value):
                 self.watch(each, depth + 1)
 
-    def _now(self) -> list[object]:
-        now = list(itertools.chain.from_iterable(self.views))
-        now += map(attrgetter("__code__"), self.functions)
-        if self.of_main:
-            now += (vars(sys.modules["__main__"]).get(name, MISSING) for name in self.of_main)
-        return now
+    def _now_of_main(self) -> list[object]:
+        return [vars(sys.modules["__main__"]).get(name, MISSING) for name in self.of_main]
 
     def are_current(self) -> bool:
-        return not self.views or same(self._now(), self._seen)
+        return _jm.has_contents(self.watched, self._seen) and (
+            not self.of_main or same(self._now_of_main(), self._seen_of_main)
+        )
 
 
 def _place(thing: object) -> tuple[object, object]:

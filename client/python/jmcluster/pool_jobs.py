@@ -109,7 +109,7 @@ class PoolJob:
             self._done.wait()
 
 
-class MapPoolJob(PoolJob):
+class MapJob(PoolJob):
     def __init__(self, cluster: _jm.Cluster, feed: _jm.Feed, job: int, progress: bool) -> None:
         super().__init__(cluster, feed, job)
         self._progress = progress

@@ -170,20 +170,6 @@ static PyObject *py_feed_add(PyObject *Py_UNUSED(module), PyObject *args)
     return added ? Py_NewRef(Py_None) : NULL;
 }
 
-/* For a small item and a feed with nothing unsent, so nothing here waits. */
-static PyObject *py_feed_push(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyObject *item;
-    jm_feed_t *feed;
-
-    if (!PyArg_ParseTuple(args, "O&S", feed_of, &feed, &item))
-        return NULL;
-
-    jm_bytes_t bytes = bytes_of(item);
-
-    return native_check(jm_feed_add(feed, &bytes, 1)) ? PyBool_FromLong(jm_feed_push(feed)) : NULL;
-}
-
 static PyObject *py_feed_count(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     jm_feed_t *feed;
@@ -221,7 +207,6 @@ PyMethodDef feed_methods[] = {
     {"feed_open", py_feed_open, METH_VARARGS, NULL},
     {"feed_join", py_feed_join, METH_VARARGS, NULL},
     {"feed_add", py_feed_add, METH_VARARGS, NULL},
-    {"feed_push", py_feed_push, METH_VARARGS, NULL},
     {"feed_count", py_feed_count, METH_O, NULL},
     {"feed_flush", py_feed_flush, METH_O, NULL},
     {"feed_finish", py_feed_finish, METH_O, NULL},

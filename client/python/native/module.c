@@ -345,7 +345,8 @@ static int module_fill(PyObject *module)
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) != 0)
             return -1;
-    if (PyModule_AddFunctions(module, dcr_methods) != 0 ||
+    if (PyModule_AddFunctions(module, contents_methods) != 0 ||
+        PyModule_AddFunctions(module, dcr_methods) != 0 ||
         PyModule_AddFunctions(module, feed_methods) != 0 ||
         PyModule_AddFunctions(module, mail_methods) != 0 ||
         PyModule_AddFunctions(module, reader_methods) != 0 ||

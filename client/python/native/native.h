@@ -37,5 +37,6 @@ void native_parts_release(native_parts_t *parts);
 /* From the tuple that _jm.pyi calls a _Spec. */
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 
+extern PyMethodDef contents_methods[];
 extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
     runner_methods[], watch_methods[];
