@@ -22,7 +22,8 @@ $(BUILD)/fuzzers/tables: \
 	$(call fuzzed,client/cli/input/braces client/cli/output/csv_cell) $(call objects,client/cli/tables)
 $(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/submit/axes client/lib/connection/error)
 $(BUILD)/fuzzers/directives: \
-	$(call fuzzed,client/lib/connection/error $(addprefix client/lib/submit/,axes directives draft environment sbatch))
+	$(call fuzzed,$(addprefix client/lib/connection/,error variables) \
+		$(addprefix client/lib/submit/,axes directives draft environment sbatch))
 $(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/input/braces)
 
 # $(call fuzz_run,TARGET,FOLDER FOR NEW INPUTS,FLAGS)

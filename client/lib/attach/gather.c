@@ -1,6 +1,6 @@
 #include "client/lib/attach/gather.h"
 
-#include "client/lib/fetch/parts.h"
+#include "client/lib/attach/part_name.h"
 #include "common/base/fs.h"
 #include "common/base/units.h"
 #include "common/files/directory_id.h"
@@ -201,7 +201,7 @@ static bool folder_take(gather_t *self, walk_t *walk, FTSENT *found, const char 
 
 static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
 {
-    if (found->fts_level > FTS_ROOTLEVEL && parts_own_name(found->fts_name))
+    if (found->fts_level > FTS_ROOTLEVEL && is_part_name(found->fts_name))
         return fts_set(walk->files, found, FTS_SKIP) == 0;
     switch (found->fts_info) {
     case FTS_DP:

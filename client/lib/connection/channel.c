@@ -1,6 +1,5 @@
 #include "client/lib/connection/channel.h"
 
-#include "client/lib/connection/personal.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/net/discovery.h"
@@ -37,7 +36,7 @@ static channel_t *channel_new(jm_t *jm)
 {
     profile_t profile = cluster_profile(jm);
 
-    if (jm->personal && !personal_profile(jm->personal, jm->may_start, &profile))
+    if (jm->personal && !jm->daemons->profile(jm->personal, jm->may_start, &profile))
         return NULL;
 
     link_t *link = link_new(&profile, error_fault());
@@ -90,10 +89,11 @@ void channel_give_back(channel_t **self)
     channel_destroy(channel);
 }
 
-void channel_close_idle(jm_t *jm)
+void channel_close_cluster(jm_t *jm)
 {
     for (size_t i = 0; i < IDLE_CHANNELS; i++)
         channel_destroy(atomic_exchange(&jm->idle[i], NULL));
+    cluster_free(jm);
 }
 
 size_t channel_pending(const channel_t *self)
@@ -265,9 +265,9 @@ static bool personal_watch(channel_t *self, int64_t now, int64_t deadline)
     if (!self->jm->may_start || !(missed || (waits && now >= self->wake_at)))
         return true;
     self->wake_at = now + SECOND;
-    return personal_start(self->jm->personal, TAILQ_FIRST(&self->calls)->sent_at || !missed
-                                                  ? PERSONAL_REVIVE
-                                                  : PERSONAL_BOTH);
+    return self->jm->daemons->start(self->jm->personal,
+                                    TAILQ_FIRST(&self->calls)->sent_at || !missed ? PERSONAL_REVIVE
+                                                                                  : PERSONAL_BOTH);
 }
 
 static bool deadline_watch(const channel_t *self, int64_t now, int64_t deadline)

@@ -45,7 +45,9 @@ channel_t *channel_take(jm_t *jm);
 
 /* Forgets its unanswered calls, and keeps it for later. Takes NULL. */
 void channel_give_back(channel_t **self);
-void channel_close_idle(jm_t *jm);
+
+/* Closes the handle's idle channels, and frees it. */
+void channel_close_cluster(jm_t *jm);
 
 /* Never blocks. The call stays where it is until channel_next has taken it, or it is forgotten. */
 void channel_send(channel_t *self, call_t *call);

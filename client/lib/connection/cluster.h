@@ -9,10 +9,24 @@
 
 #define IDLE_CHANNELS 8
 
+typedef enum {
+    PERSONAL_MANAGER, /* both if the manager is missing, else neither */
+    PERSONAL_BOTH,
+    PERSONAL_REVIVE, /* both, unless jm_local_stop was the last word */
+} personal_need_t;
+
+/* How a handle starts its personal cluster. Starting one itself takes a handle and a channel, which
+ * must not call back up to it by name. */
+typedef struct {
+    bool (*start)(const char *folder, personal_need_t need);
+    bool (*profile)(const char *folder, bool may_start, profile_t *profile);
+} daemons_t;
+
 struct jm {
-    profile_t profile;  /* unused for the personal cluster, whose keys come with its start */
-    char *profile_path; /* where the default job options are; may be NULL */
-    char *personal;     /* the personal cluster's folder, or NULL */
+    profile_t profile;        /* unused for the personal cluster, whose keys come with its start */
+    char *profile_path;       /* where the default job options are; may be NULL */
+    char *personal;           /* the personal cluster's folder, or NULL */
+    const daemons_t *daemons; /* with `personal` */
     bool may_start;
     credential_t *task; /* whose ticket goes with each request, or NULL */
     jm_hooks_t hooks;
@@ -25,6 +39,9 @@ struct jm {
 
 /* A handle for a profile that is in no file. */
 jm_t *cluster_new(const profile_t *profile);
+
+/* Once it has no channel. */
+void cluster_free(jm_t *jm);
 
 /* Its profile, with the address that the manager was found at. */
 profile_t cluster_profile(const jm_t *jm);

@@ -1,7 +1,7 @@
 #include "client/lib/connection/daemon.h"
 
 #include "client/lib/connection/error.h"
-#include "client/lib/submit/environment.h"
+#include "client/lib/connection/variables.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
@@ -141,7 +141,7 @@ static int start_in(arena_t *arena, const daemon_t *daemon, const char *const *a
         argv[3 + i] = arguments[i];
 
     int log = log_open(arena, daemon->log);
-    pid_t pid = log < 0 ? -1 : spawn_detached((char **)argv, environment_for_daemon(arena), log);
+    pid_t pid = log < 0 ? -1 : spawn_detached((char **)argv, variables_for_daemon(arena), log);
     int pidfd = pid < 0 ? -1 : process_open(pid);
 
     if (pidfd < 0 && errno == ESRCH)

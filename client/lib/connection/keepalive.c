@@ -113,7 +113,7 @@ static void keepalive_destroy(struct keepalive *self)
     pthread_mutex_unlock(&self->lock);
     if (self->started)
         pthread_join(self->thread, NULL);
-    jm_disconnect(self->jm);
+    channel_close_cluster(self->jm);
     free(self->jobs.at);
     free(self);
 }

@@ -184,7 +184,7 @@ static bool daemons_start(personal_t *self, personal_need_t need)
     jm_t *manager = cluster_new(&profile);
     bool started = worker_await(self, manager);
 
-    jm_disconnect(manager);
+    channel_close_cluster(manager);
     return started;
 }
 

@@ -1,8 +1,8 @@
 /* Brings result files home, a task at a time. */
+#include "client/lib/attach/manifest_read.h"
 #include "client/lib/connection/cluster.h"
 #include "client/lib/fetch/landing.h"
 #include "client/lib/fetch/unpack.h"
-#include "client/lib/results/snapshot.h"
 #include "common/base/fs.h"
 #include "common/files/directory_id.h"
 
@@ -27,7 +27,7 @@ static bool fetcher_begin(jm_fetcher_t *self)
     site_t *site = &self->site;
 
     if (!items_open(&self->job, site->jm, site->job) ||
-        !snapshot_read(&self->job, &site->manifest) ||
+        !manifest_read(&self->job, &site->manifest) ||
         !fs_make_folders(site->folder, 0777, error_fault()) ||
         !(target_open(&site->target, site->folder) ||
           error_set(FAULT_INPUT, "cannot use the folder '%s': %m", site->folder))) {
@@ -106,31 +106,4 @@ jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched)
     arena_clear(&site->arena);
     free(fetcher);
     return JM_OK;
-}
-
-static bool tasks_fetch(jm_fetcher_t *fetcher, jm_reader_t *reader)
-{
-    const jm_task_t *tasks;
-    size_t count;
-
-    while (jm_reader_next(reader, JM_FOREVER, &tasks, &count) == JM_OK) {
-        if (count == 0)
-            return true;
-        for (size_t i = 0; i < count; i++)
-            if (!cluster_go_on(fetcher->site.jm) || jm_fetcher_add(fetcher, &tasks[i]) != JM_OK)
-                return false;
-    }
-    return false;
-}
-
-jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched)
-{
-    unsigned flags = JM_SNAPSHOT | JM_ENDED_ONLY | JM_RAN_ONLY | JM_WITH(JM_FILES);
-    jm_fetcher_t *fetcher = jm_fetcher_new(jm, job, folder);
-    jm_reader_t *reader = NULL;
-    bool read = jm_reader_open(jm, job, 1, JM_ALL_TASKS, flags, &reader) == JM_OK &&
-                tasks_fetch(fetcher, reader);
-
-    jm_reader_close(reader);
-    return error_status(jm_fetcher_finish(fetcher, fetched) == JM_OK && read);
 }

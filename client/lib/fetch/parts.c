@@ -5,10 +5,10 @@
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
 
+#include "client/lib/attach/part_name.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sodium.h>
@@ -19,17 +19,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define NAMELESS_LIMIT 32 /* each takes a descriptor until all of its task's files have come */
-#define NAME_PATTERN ".jm-????????????????.part"
+#define NAMELESS_LIMIT 32  /* each takes a descriptor until all of its task's files have come */
 #define HOST_TAG_LENGTH 12 /* ".jm-" and eight digits */
 
 /* A lock on a folder does not show on other machines. */
 #define ABANDONED_SECONDS (7L * 24 * 3600)
-
-bool parts_own_name(const char *name)
-{
-    return *name == '.' && fnmatch(NAME_PATTERN, name, 0) == 0;
-}
 
 static const char *name_new(arena_t *arena)
 {
@@ -58,7 +52,7 @@ static void leftovers_remove(const parts_t *self, const char *parent)
 
     for (const struct dirent *found; list && (found = readdir(list));) {
         int fd =
-            parts_own_name(found->d_name)
+            is_part_name(found->d_name)
                 ? openat(dirfd(list), found->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
                 : -1;
 

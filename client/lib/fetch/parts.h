@@ -35,9 +35,6 @@ void parts_close(parts_t *self);
 /* Removes hidden folders that are empty. */
 void parts_tidy(parts_t *self);
 
-/* Whether that is the name of a hidden folder. */
-bool parts_own_name(const char *name);
-
 /* These make one on the filesystem of `folder`. A file is open to write, until
  * part_written tells whether all of it was stored. */
 bool part_make_file(parts_t *self, const char *folder, part_t *part);

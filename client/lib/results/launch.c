@@ -1,8 +1,9 @@
 /* One task's command and environment, to run it again on this machine. */
+#include "client/lib/attach/manifest_read.h"
 #include "client/lib/connection/home.h"
 #include "client/lib/connection/items.h"
+#include "client/lib/connection/variables.h"
 #include "client/lib/results/snapshot.h"
-#include "client/lib/submit/environment.h"
 #include "common/task/task_launch.h"
 
 #include <limits.h>
@@ -28,7 +29,7 @@ static void launch_make(launch_t *self, const char *directory)
         .worker = home_host_name(&self->arena),
         .directory = directory,
         .cpus = info->options && info->options->needs ? info->options->needs->cpus : 1,
-        .base_env = environment_for_daemon(&self->arena),
+        .base_env = variables_for_daemon(&self->arena),
     };
     task_launch_t made = task_launch_make(&self->arena, &request);
 
@@ -84,7 +85,7 @@ jm_status_t jm_launch_unpack(jm_launch_t *launch, const char *folder)
     if (!realpath(folder, top))
         return error_status(error_set(FAULT_INPUT, "cannot use the folder '%s': %m", folder));
 
-    bool unpacked = snapshot_read(&self->items, &manifest) &&
+    bool unpacked = manifest_read(&self->items, &manifest) &&
                     snapshot_unpack(&self->items, &manifest, &self->task, top);
 
     if (unpacked)

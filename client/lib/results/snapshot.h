@@ -4,9 +4,6 @@
 #include "client/lib/connection/items.h"
 #include "common/task/manifest.h"
 
-/* `manifest` starts as all zeroes, and is freed even after a failure. */
-bool snapshot_read(const items_t *job, manifest_t *manifest);
-
 /* Lays out what the task gets in an empty folder, as a worker does. */
 bool snapshot_unpack(const items_t *job, const manifest_t *manifest, const task_name_t *task,
                      const char *folder);

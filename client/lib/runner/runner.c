@@ -40,8 +40,7 @@ struct jm_runner {
     bool dedicated, is_last;
     jm_call_t call;
     runner_job_t job;
-    credential_t credential;
-    bool has_credential;
+    runner_credential_t credential;
     int64_t cpu_charged; /* of the process's CPU time, to earlier tasks */
     bool in_job, job_has_ended, job_has_tasks, owes_answer;
     bytes_t job_data; /* or the path of its file */
@@ -54,23 +53,6 @@ struct jm_runner {
     task_numbers_t parents_with_files;
     int64_t started;
 };
-
-/* A process has one set of descriptors, and so one runner. */
-static const jm_runner_t *the_runner;
-
-bool task_credential(credential_t *credential)
-{
-    const char *text = getenv(CREDENTIAL_VARIABLE);
-
-    if (!the_runner)
-        return text && credential_parse(text, credential);
-    if (!the_runner->owes_answer || !the_runner->has_credential)
-        return false;
-    *credential = the_runner->credential;
-    credential_issue(credential, &the_runner->job.ticket_secret, the_runner->call.task,
-                     the_runner->call.attempt);
-    return true;
-}
 
 static int64_t usage_read(uint64_t *peak_memory)
 {
@@ -105,7 +87,9 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     unsetenv(RUNNER_VARIABLE);
 
     jm_runner_t *self = *runner = mem_zeroed(sizeof *self);
-    the_runner = self;
+    self->credential =
+        (runner_credential_t){&self->call, .ticket_secret = &self->job.ticket_secret};
+    task_credential_follow(&self->credential);
     self->orders.fd = RUNNER_ORDERS_FD;
     self->results.fd = RUNNER_RESULTS_FD;
     runner_files_open(&self->files);
@@ -182,7 +166,7 @@ void jm_runner_close(jm_runner_t *runner)
     frames_close(&runner->results);
     runner_output_close(&runner->output);
     free(runner->parents_with_files.at);
-    the_runner = NULL;
+    task_credential_follow(NULL);
     free(runner->parents.at);
     free(runner);
 }
@@ -209,8 +193,9 @@ static bool job_begin(jm_runner_t *self, frame_t *frame)
     runner_state_restore(setup_state(self), true);
     self->in_job = true;
     self->call.job = self->job.id;
-    self->has_credential = memchr(frame->data, 0, frame->size) &&
-                           credential_parse((const char *)frame->data, &self->credential);
+    self->credential.is_valid =
+        memchr(frame->data, 0, frame->size) &&
+        credential_parse((const char *)frame->data, &self->credential.of_job);
     self->cpu_charged = usage_read(&peak_memory);
     if (self->job_data_is_file)
         return file_map((char *)self->job_data.at, &self->call.job_data, &self->call.job_data_file);

@@ -1,6 +1,7 @@
 #include "client/lib/submit/environment.h"
 
 #include "client/lib/connection/error.h"
+#include "client/lib/connection/variables.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "common/task/task_command.h"
@@ -11,7 +12,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* What ends with = is a whole name, and the rest are beginnings. */
 static const char *const job_variables[] = {
     "PATH=",
     "LANG=",
@@ -41,23 +41,6 @@ static const char *const job_variables[] = {
     NULL,
 };
 
-static const char *const daemon_variables[] = {
-    "PATH=",
-    "HOME=",
-    "USER=",
-    "LOGNAME=",
-    "SHELL=",
-    "TMPDIR=",
-    "XDG_RUNTIME_DIR=",
-    "LD_LIBRARY_PATH=",
-    "JM_HOME=",
-    "JM_RUNTIME_DIR=",
-    "CUDA_VISIBLE_DEVICES=",
-    "ASAN_OPTIONS=",
-    "UBSAN_OPTIONS=",
-    NULL,
-};
-
 /* What a worker or the task's shell sets. */
 static const char *const own_variables[] = {
     "HOME=",
@@ -76,39 +59,9 @@ static const char *const own_variables[] = {
     NULL,
 };
 
-static bool listed(const char *entry, const char *const *list)
-{
-    for (; *list; list++)
-        if (strncmp(entry, *list, strlen(*list)) == 0)
-            return strchr(entry, '=');
-    return false;
-}
-
-static char **environment_select(arena_t *arena, const char *const *list)
-{
-    size_t total = 0;
-    size_t count = 0;
-
-    while (environ && environ[total])
-        total++;
-
-    char **chosen = arena_alloc(arena, (total + 1) * sizeof *chosen);
-
-    for (size_t i = 0; i < total; i++)
-        if (listed(environ[i], list))
-            chosen[count++] = arena_string(arena, environ[i]);
-    chosen[count] = NULL;
-    return chosen;
-}
-
 char **environment_for_job(arena_t *arena)
 {
-    return environment_select(arena, job_variables);
-}
-
-char **environment_for_daemon(arena_t *arena)
-{
-    return environment_select(arena, daemon_variables);
+    return variables_select(arena, job_variables);
 }
 
 /* umask(2) tells the mask only by changing it, which the caller's other threads would feel. */
@@ -136,7 +89,7 @@ static bool is_passed(const draft_t *draft, const char *setting)
     for (size_t i = 0; i < draft->env.count; i++)
         if (strncmp(draft->env.at[i], setting, strlen(setting)) == 0)
             return true;
-    return listed(setting, own_variables);
+    return variables_include(setting, own_variables);
 }
 
 static bool is_read_in(const char *text, const char *name, size_t length)

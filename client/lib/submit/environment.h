@@ -6,9 +6,6 @@
 /* NAME=VALUE up to a NULL, in the arena. */
 char **environment_for_job(arena_t *arena);
 
-/* A personal daemon outlives its starter, whose variables must not show in later jobs. */
-char **environment_for_daemon(arena_t *arena);
-
 /* The caller's umask and stack limit, or NULL if the system does not tell them. */
 Pb__ProcessSettings *environment_settings(arena_t *arena);
 

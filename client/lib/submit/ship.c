@@ -1,9 +1,9 @@
 #include "client/lib/submit/ship.h"
 
 #include "client/lib/attach/architecture.h"
-#include "client/lib/attach/named.h"
 #include "client/lib/attach/pack.h"
 #include "client/lib/connection/cluster.h"
+#include "client/lib/submit/named.h"
 #include "client/lib/submit/needs.h"
 #include "common/base/clock.h"
 #include "common/base/units.h"

@@ -6,11 +6,13 @@ import os
 import pickle
 import sys
 from collections.abc import Iterable
+from itertools import repeat
 
 from jmcluster import scope, settings
 from jmcluster.importer import Code, Source
 from jmcluster.loaded import NATIVE, Own, file_of, globals_of, is_own, own_modules, text_of
 from jmcluster.patches import Patches
+from jmcluster.scope import same
 from jmcluster.tree import Tree
 
 NAMES_MAIN = (b"import __main__", b"from __main__ import")
@@ -83,7 +85,8 @@ class Snapshot:
         mentions = b"\n".join(os.fsencode(text) for text in texts)
         files = Tree(roots, set(packages.values()), mentions, with_data).files
         self._patches = patches = Patches(read, scripts)
-        self._specs = [(names := globals_of(each.module), names.get("__spec__")) for each in own]
+        self._scopes = [globals_of(each.module) for each in own]
+        self._specs = self._specs_now()
         built = {each.name.partition(".")[0] for each in own if each.path.endswith(NATIVE)}
         code = {path: file.data for path, file in files.items() if path.endswith((".py", *NATIVE))}
         code |= {each.path: each.text for each in sources.values() if each.text}
@@ -125,11 +128,14 @@ class Snapshot:
         code = self._code._replace(spare=spare, pool=pool, settings=settings.capture())
         return pickle.dumps(tuple(code))
 
+    def _specs_now(self) -> list[object]:
+        return list(map(dict.get, self._scopes, repeat("__spec__")))
+
     def covers(self, wanted: tuple[str, ...]) -> bool:
         """Quick: whether nothing in memory would make a new snapshot differ."""
         return (
             len(sys.modules) == self._loaded_count
             and self._wanted.issuperset(wanted)
             and self._patches.are_current()
-            and (not self._specs or all(each.get("__spec__") is spec for each, spec in self._specs))
+            and (not self._specs or same(self._specs_now(), self._specs))
         )

@@ -10,6 +10,7 @@ from __future__ import annotations
 import abc
 import ast
 import contextlib
+import gc
 import importlib.util
 import pickle
 import sys
@@ -185,7 +186,8 @@ class _Comparison:
         names: Mapping[str, Any] = vars(holder) if within else self.names
         is_plain = not within or (not body.is_decorated and type(holder) in (type, abc.ABCMeta))
         is_plain &= not (within and issubclass(holder, tuple))  # as NamedTuple makes them
-        self.patches.watched.append(names if type(names) is dict else names.values())
+        # A class shows its dictionary only through a proxy.
+        self.patches.watched += [names] if type(names) is dict else gc.get_referents(names)
         for name, value in list(names.items()):
             path, told = (*within, name), body.names.get(name)
             is_class = isinstance(value, type) and value.__qualname__ == ".".join(path)
@@ -282,7 +284,7 @@ class Patches:
         return [vars(sys.modules["__main__"]).get(name, MISSING) for name in self.of_main]
 
     def are_current(self) -> bool:
-        return _jm.has_contents(self.watched, self._seen) and (
+        return _jm.has_contents(self.watched, self._seen[1]) and (
             not self.of_main or same(self._now_of_main(), self._seen_of_main)
         )
 

@@ -2,82 +2,83 @@
  * that an Executor takes, and Python would need ten times as long. */
 #include "client/python/native/native.h"
 
+#include <string.h>
+
 typedef struct {
-    PyObject *list;
-    Py_ssize_t count; /* of those visited */
-    bool fills;       /* the list is added to, and not compared with */
+    PyObject *list;         /* to add each object to, or else NULL... */
+    const char *next, *end; /* ...and their addresses to compare with */
 } visit_t;
 
-static bool object_visit(visit_t *self, PyObject *object)
+/* Not 0 ends the visit. */
+static int object_visit(PyObject *object, void *context)
 {
-    if (self->fills)
-        return PyList_Append(self->list, object) == 0;
-    return self->count < PyList_Size(self->list) &&
-           PyList_GetItem(self->list, self->count++) == object;
+    visit_t *self = context;
+
+    if (self->list)
+        return PyList_Append(self->list, object);
+    if (self->next == self->end || memcmp(self->next, (void *)&object, sizeof(void *)) != 0)
+        return 1;
+    self->next += sizeof(void *);
+    return 0;
 }
 
-/* Takes the reference. */
-static bool new_object_visit(visit_t *self, PyObject *object)
-{
-    bool going = object && object_visit(self, object);
-
-    Py_XDECREF(object);
-    return going;
-}
-
-static bool holder_visit(visit_t *self, PyObject *holder, PyObject *code_name)
+/* The garbage collector's traversal is the quickest, but it leaves out a dictionary's names. */
+static bool holder_visit(visit_t *self, PyObject *holder)
 {
     PyObject *key, *value;
-    bool going = true;
 
-    if (PyDict_CheckExact(holder)) {
-        for (Py_ssize_t at = 0; going && PyDict_Next(holder, &at, &key, &value);)
-            going = object_visit(self, key) && object_visit(self, value);
-        return going;
+    if (!PyDict_CheckExact(holder)) {
+        traverseproc traverse = (traverseproc)PyType_GetSlot(Py_TYPE(holder), Py_tp_traverse);
+
+        return !traverse || traverse(holder, object_visit, self) == 0;
     }
-    if (PyCallable_Check(holder))
-        return new_object_visit(self, PyObject_GetAttr(holder, code_name));
-
-    PyObject *items = PyObject_GetIter(holder);
-
-    while (going && items && (value = PyIter_Next(items)))
-        going = new_object_visit(self, value);
-    Py_XDECREF(items);
-    return going && !PyErr_Occurred();
+    for (Py_ssize_t at = 0; PyDict_Next(holder, &at, &key, &value);)
+        if (object_visit(key, self) != 0 || object_visit(value, self) != 0)
+            return false;
+    return true;
 }
 
 static bool holders_visit(visit_t *self, PyObject *holders)
 {
-    PyObject *code_name = PyUnicode_InternFromString("__code__");
-    bool going = code_name;
-
-    for (Py_ssize_t i = 0; going && i < PyList_Size(holders); i++)
-        going = holder_visit(self, PyList_GetItem(holders, i), code_name);
-    Py_XDECREF(code_name);
-    return going;
+    for (Py_ssize_t i = 0, count = PyList_Size(holders); i < count; i++)
+        if (!holder_visit(self, PyList_GetItem(holders, i)))
+            return false;
+    return true;
 }
 
-/* A dictionary's keys and values, a function's code, or anything else's items. */
+/* Of dictionaries, lists, sets and functions. The list keeps the addresses from being used again.
+ */
 static PyObject *py_contents(PyObject *Py_UNUSED(module), PyObject *holders)
 {
-    visit_t visit = {PyList_New(0), .fills = true};
+    visit_t visit = {.list = PyList_New(0)};
+    PyObject *addresses = NULL;
 
-    if (visit.list && (!holders_visit(&visit, holders) || PyErr_Occurred()))
-        Py_CLEAR(visit.list);
-    return visit.list;
+    if (visit.list && holders_visit(&visit, holders) && !PyErr_Occurred())
+        addresses =
+            PyBytes_FromStringAndSize(NULL, PyList_Size(visit.list) * (Py_ssize_t)sizeof(void *));
+    for (Py_ssize_t i = 0; addresses && i < PyList_Size(visit.list); i++) {
+        const void *address = PyList_GetItem(visit.list, i);
+
+        memcpy(PyBytes_AsString(addresses) + i * (Py_ssize_t)sizeof address, (void *)&address,
+               sizeof address);
+    }
+    if (addresses)
+        return Py_BuildValue("NN", visit.list, addresses);
+    Py_XDECREF(visit.list);
+    return NULL;
 }
 
 static PyObject *py_has_contents(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    visit_t visit = {0};
-    PyObject *holders;
+    PyObject *holders, *addresses;
 
-    if (!PyArg_ParseTuple(args, "O!O!", &PyList_Type, &holders, &PyList_Type, &visit.list))
+    if (!PyArg_ParseTuple(args, "O!S", &PyList_Type, &holders, &addresses))
         return NULL;
 
-    bool same = holders_visit(&visit, holders) && visit.count == PyList_Size(visit.list);
+    visit_t visit = {.next = PyBytes_AsString(addresses)};
 
-    return PyErr_Occurred() ? NULL : PyBool_FromLong(same);
+    visit.end = visit.next + PyBytes_Size(addresses);
+    return PyBool_FromLong(holders_visit(&visit, holders) && visit.next == visit.end);
 }
 
 PyMethodDef contents_methods[] = {

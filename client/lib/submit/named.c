@@ -1,4 +1,4 @@
-#include "client/lib/attach/named.h"
+#include "client/lib/submit/named.h"
 
 #include "common/task/placeholders.h"
 
