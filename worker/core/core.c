@@ -39,11 +39,6 @@ void worker_core_destroy(worker_core_t **self_at)
     *self_at = NULL;
 }
 
-void worker_act(worker_core_t *self, worker_action_kind_t kind, uint32_t slot, uint64_t key)
-{
-    VECTOR_PUSH(self->actions, (worker_action_t){.kind = kind, .slot = slot, .key = key});
-}
-
 /* Starts come last, so that a Stop never meets a task that began after it was decided. */
 bool worker_core_next_action(worker_core_t *self, int64_t now, worker_action_t *action)
 {
@@ -99,18 +94,4 @@ void worker_core_leave(worker_core_t *self)
 {
     self->leaving = self->reporting.urgent = true;
     worker_core_evict(self);
-}
-
-worker_status_t worker_core_status(const worker_core_t *self)
-{
-    return (worker_status_t){
-        .welcomed = self->session.state == SESSION_OPEN,
-        .leaving = self->leaving,
-        .left = self->left,
-        .paused = self->leaving ? "it is stopping" : self->paused,
-        .busy = self->busy,
-        .queued = self->queued,
-        .storing = self->results.storing_count,
-        .unacknowledged = self->results.unsent_count + self->results.sent_count,
-    };
 }

@@ -108,3 +108,17 @@ void reporting_list_held(const worker_core_t *self, Pb__Hello *hello, arena_t *a
     hello->held = holdings_export(&held, arena, &hello->n_held);
     free(held.at);
 }
+
+worker_status_t worker_core_status(const worker_core_t *self)
+{
+    return (worker_status_t){
+        .welcomed = self->session.state == SESSION_OPEN,
+        .leaving = self->leaving,
+        .left = self->left,
+        .paused = self->leaving ? "it is stopping" : self->paused,
+        .busy = self->busy,
+        .queued = self->queued,
+        .storing = self->results.storing_count,
+        .unacknowledged = self->results.unsent_count + self->results.sent_count,
+    };
+}

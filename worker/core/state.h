@@ -72,8 +72,13 @@ struct worker_core {
     size_t actions_taken;
 };
 
+static inline void worker_act(worker_core_t *self, worker_action_kind_t kind, uint32_t slot,
+                              uint64_t key)
+{
+    VECTOR_PUSH(self->actions, (worker_action_t){.kind = kind, .slot = slot, .key = key});
+}
+
 /* core.c */
-void worker_act(worker_core_t *self, worker_action_kind_t kind, uint32_t slot, uint64_t key);
 
 /* Gives the chosen tasks a fate, wherever they wait or run. */
 void worker_condemn(worker_core_t *self, const selection_t *selection, fate_t fate);

@@ -61,7 +61,7 @@ typedef struct guardian {
 /* What workerd runs when it is started under GUARDIAN_NAME. */
 int guardian_main(void);
 
-/* Takes a GUARDIAN_RUN. */
+/* run_queue.c: takes a GUARDIAN_RUN. */
 void guardian_enqueue(guardian_t *self, frame_t *frame);
 
 /* Gives back all that is queued. */

@@ -97,6 +97,7 @@ static struct keepalive *keepalive_new(const jm_t *jm)
     self->process = getpid();
     self->jm = cluster_new(&profile);
     self->jm->personal = jm->personal ? mem_string(jm->personal) : NULL;
+    self->jm->daemons = jm->daemons;
     self->jm->database = jm->database;
     self->jm->contacted = true;
     self->jm->hooks = (jm_hooks_t){.interrupted = is_stopping, .context = self};

@@ -2,6 +2,7 @@
 #include "client/lib/connection/cluster.h"
 #include "client/lib/submit/ship.h"
 #include "client/lib/submit/submit.h"
+#include "client/lib/submit/task_count.h"
 #include "common/task/task_command.h"
 
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "client/lib/submit/needs.h"
 #include "client/lib/submit/options.h"
 #include "client/lib/submit/sbatch.h"
+#include "client/lib/submit/task_count.h"
 #include "common/files/file_path.h"
 #include "common/task/slurm_task.h"
 

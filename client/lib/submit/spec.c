@@ -6,7 +6,7 @@
 #include "client/lib/submit/needs.h"
 #include "client/lib/submit/options.h"
 #include "client/lib/submit/slurm_job.h"
-#include "common/task/task_values.h"
+#include "client/lib/submit/task_count.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -325,13 +325,6 @@ static bool draft_fill(const jm_spec_t *spec, const char *profile_path, draft_t 
     draft->spec.function = spec->function;
     draft->spec.parallel_syntax = !spec->function;
     return (!draft->spec.shell || script_join(&spec->argv, draft)) && slurm_job_apply(spec, draft);
-}
-
-bool spec_task_count(const jm_spec_t *spec, draft_t *draft, uint32_t *count)
-{
-    *count = spec->rows.rows;
-    draft_seal(draft);
-    return spec->columns.count || task_values_count(&draft->spec, count, error_fault());
 }
 
 jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)

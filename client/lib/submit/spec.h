@@ -28,6 +28,3 @@ bool spec_row_check(const char *const *values, size_t count);
 /* Fills a fresh draft: the environment, the profile's defaults, a script's #SBATCH lines, the spec,
  * a key and a seed. It points into the spec. Nothing is sent. */
 bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft);
-
-/* Of the draft as it is so far. */
-bool spec_task_count(const jm_spec_t *spec, draft_t *draft, uint32_t *count);
