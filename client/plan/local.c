@@ -161,7 +161,7 @@ static const schedule_t *pick_parent(search_t *search, const member_t *members, 
     return &(a->cost <= b->cost ? a : b)->schedule;
 }
 
-/* A mutated child, packed backward and forward, replaces the least fit unless it has a twin. */
+/* A mutated child, packed backward and forward, replaces the least fit unless it is a duplicate. */
 void improve_by_breeding(search_t *search)
 {
     const graph_t *graph = search->graph;

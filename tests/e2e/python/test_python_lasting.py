@@ -135,7 +135,7 @@ def test_tasks_go_on_while_the_client_holds_the_interpreters_lock(lab):
         with jm.Executor(1, in_place=True) as pool:
             pool.submit(time.sleep, 4.5)
             last = pool.submit(os.mkdir, "reached")
-            last.lane.wait_until_stored(last.task)
+            last.pool_job.wait_until_stored(last.task)
             ctypes.PyDLL(None).system(b"until [ -d reached ]; do sleep 0.05; done")
             assert last.result() is None
         """,
