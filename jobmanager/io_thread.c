@@ -1,6 +1,7 @@
 #include "jobmanager/io_thread.h"
 
 #include "common/base/mem.h"
+#include "jobmanager/handover.h"
 
 #include <czmq.h>
 
@@ -16,7 +17,16 @@ static io_request_t *io_request_receive(void *socket)
 
     while ((size = zmq_recv(socket, &io_request, sizeof(io_request_t *), 0)) < 0 && errno == EINTR)
         continue;
-    return size == sizeof(io_request_t *) ? io_request : NULL; /* else it is zactor's word to end */
+    if (size != sizeof(io_request_t *)) /* zactor's word to end */
+        return NULL;
+    HANDOVER_RECEIVE(io_request);
+    return io_request;
+}
+
+static void io_request_send(void *socket, io_request_t *io_request)
+{
+    HANDOVER_SEND(io_request);
+    zmq_send(socket, &io_request, sizeof(io_request_t *), 0);
 }
 
 static void io_thread_run(zsock_t *pipe, void *unused)
@@ -27,7 +37,7 @@ static void io_thread_run(zsock_t *pipe, void *unused)
     zsock_signal(pipe, 0);
     for (io_request_t *io_request; (io_request = io_request_receive(socket));) {
         io_request->work(io_request);
-        zmq_send(socket, &io_request, sizeof(io_request_t *), 0);
+        io_request_send(socket, io_request);
     }
 }
 
@@ -53,7 +63,7 @@ void io_thread_destroy(io_thread_t **self)
 void io_thread_post(io_thread_t *self, io_request_t *io_request)
 {
     self->posted++;
-    zmq_send(zactor_resolve(self->actor), &io_request, sizeof(io_request_t *), 0);
+    io_request_send(zactor_resolve(self->actor), io_request);
 }
 
 bool io_thread_is_idle(const io_thread_t *self)

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/net/tcp.h"
+#include "jobmanager/handover.h"
 
 #include <bsd/sys/queue.h>
 #include <czmq.h>
@@ -256,6 +257,7 @@ bool listener_receive(listener_t *self, arena_t *arena, sender_t *from, Pb__Mess
 static void bytes_release(void *bytes, void *hint)
 {
     (void)hint;
+    HANDOVER_RECEIVE(bytes);
     free(bytes);
 }
 
@@ -267,6 +269,7 @@ void listener_send(listener_t *self, peer_t peer, bytes_t *encoded)
     uint32_t number = (uint32_t)peer;
     zmq_msg_t frame;
 
+    HANDOVER_SEND(encoded->at);
     zmq_msg_init_data(&frame, encoded->at, encoded->count, bytes_release, NULL);
     *encoded = (bytes_t){0};
     memcpy(id + 1, &number, sizeof number);
