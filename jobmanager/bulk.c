@@ -1,5 +1,4 @@
-/* Passes permitted Puts and Gets to the file store's I/O thread, and removals to the cleanup
- * thread's. */
+/* Passes permitted Puts and Gets to the file store's thread, and removals to the cleanup thread. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>

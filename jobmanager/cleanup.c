@@ -1,6 +1,6 @@
 /* Deletes the bytes that nobody will use: those of senders that have given up, and damaged streams
- * once their tasks are retried. It does so on the file store's I/O thread, so the next Put finds
- * the room. */
+ * once their tasks are retried. It does so on the file store's thread, not the cleanup thread, so
+ * that the next Put finds the room. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     io_request_t io_request;
     stored_name_t name;
-} spoilt_t;
+} damaged_file_t;
 
 static void dropping_work(io_request_t *io_request)
 {
@@ -50,9 +50,9 @@ bool cleanup_abandoned(manager_t *manager, bool room_needed)
     return any;
 }
 
-static void spoilt_work(io_request_t *io_request)
+static void discard_work(io_request_t *io_request)
 {
-    const stored_name_t *name = &((spoilt_t *)io_request)->name;
+    const stored_name_t *name = &((damaged_file_t *)io_request)->name;
     arena_t arena = {0};
 
     if (name->task) {
@@ -65,25 +65,26 @@ static void spoilt_work(io_request_t *io_request)
 }
 
 /* So that a retry still knows of it after a restart. */
-static void marking_work(io_request_t *io_request)
+static void mark_work(io_request_t *io_request)
 {
     arena_t arena = {0};
 
     mkdir(DAMAGED_FOLDER, 0700);
-    mknod(stored_damage_path(&arena, &((spoilt_t *)io_request)->name), S_IFREG | 0600, 0);
+    mknod(stored_damage_path(&arena, &((damaged_file_t *)io_request)->name), S_IFREG | 0600, 0);
     arena_clear(&arena);
 }
 
-static void spoilt_done(io_request_t *io_request)
+static void damaged_file_done(io_request_t *io_request)
 {
     free(io_request);
 }
 
-static void spoilt_post(manager_t *manager, const stored_name_t *name, void work(io_request_t *))
+static void damaged_file_post(manager_t *manager, const stored_name_t *name,
+                              void work(io_request_t *))
 {
-    spoilt_t spoilt = {{work, spoilt_done}, *name};
+    damaged_file_t file = {{work, damaged_file_done}, *name};
 
-    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(&spoilt, sizeof spoilt));
+    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(&file, sizeof file));
 }
 
 void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
@@ -91,7 +92,7 @@ void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
     stored_names_t *damaged = &manager->damaged;
 
     if (!name->task) {
-        spoilt_post(manager, name, spoilt_work);
+        damaged_file_post(manager, name, discard_work);
         return;
     }
     core_on_damaged_file(manager->core, &name->folder, name->task, name->attempt);
@@ -99,7 +100,7 @@ void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
         if (memcmp(&damaged->at[i], name, sizeof *name) == 0)
             return;
     VECTOR_PUSH(*damaged, *name);
-    spoilt_post(manager, name, marking_work);
+    damaged_file_post(manager, name, mark_work);
 }
 
 void cleanup_recall_damage(manager_t *manager)
@@ -119,7 +120,7 @@ void cleanup_tick(manager_t *manager)
     cleanup_abandoned(manager, manager->disk == DISK_FULL);
     for (size_t i = damaged->count; i-- > 0;)
         if (!core_has_damaged_files(manager->core, &damaged->at[i].folder)) {
-            spoilt_post(manager, &damaged->at[i], spoilt_work);
+            damaged_file_post(manager, &damaged->at[i], discard_work);
             damaged->at[i] = damaged->at[--damaged->count];
         }
 }

@@ -25,9 +25,9 @@ typedef struct {
 
 void disk_check(manager_t *manager)
 {
-    bool ballast = !manager->stuck && ballast_ensure(manager->reserve);
+    bool reserved = !manager->stuck && reserve_file_ensure(manager->reserve);
     uint64_t free_bytes = disk_free_bytes();
-    disk_t disk = ballast && free_bytes >= manager->reserve ? DISK_FINE : DISK_FULL;
+    disk_t disk = reserved && free_bytes >= manager->reserve ? DISK_FINE : DISK_FULL;
 
     if (manager->stuck)
         disk = manager->trouble;
@@ -47,7 +47,7 @@ void disk_check(manager_t *manager)
 
 static bool room_make(const store_t *store)
 {
-    return disk_is_full(store_trouble(store)) && ballast_drop();
+    return disk_is_full(store_trouble(store)) && reserve_file_remove();
 }
 
 static void batch_write(io_request_t *io_request)

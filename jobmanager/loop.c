@@ -184,10 +184,10 @@ static void events_await(loop_t *loop, int64_t until)
     listener_poll_items(manager->listener, items);
     items[POLL_SIGNALS] = (zmq_pollitem_t){.fd = loop->signals, .events = ZMQ_POLLIN};
     items[POLL_BEACON] = (zmq_pollitem_t){.fd = beacon_fd(manager->beacon), .events = ZMQ_POLLIN};
-    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++) {
-        if (!io_thread_is_idle(manager->io_threads[io_thread])) {
-            busy[polled - POLL_IO_THREADS] = manager->io_threads[io_thread];
-            items[polled++] = io_thread_poll_item(manager->io_threads[io_thread]);
+    for (int i = 0; i < IO_THREAD_COUNT; i++) {
+        if (!io_thread_is_idle(manager->io_threads[i])) {
+            busy[polled - POLL_IO_THREADS] = manager->io_threads[i];
+            items[polled++] = io_thread_poll_item(manager->io_threads[i]);
         }
     }
     zmq_poll(items, polled, howmany(MAX(until - clock_steady(), 0), MILLISECOND));
@@ -195,8 +195,8 @@ static void events_await(loop_t *loop, int64_t until)
     for (int i = POLL_IO_THREADS; i < polled; i++)
         if (items[i].revents)
             io_thread_collect(busy[i - POLL_IO_THREADS]);
-    if (items[LISTENER_KNOCKS].revents)
-        listener_answer_knocks(manager->listener);
+    if (items[LISTENER_KEY_CHECKS].revents)
+        listener_check_keys(manager->listener);
     if (items[LISTENER_MESSAGES].revents)
         messages_read(manager);
     if (items[POLL_BEACON].revents)

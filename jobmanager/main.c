@@ -48,8 +48,8 @@ static bool manager_start(manager_t *manager, fault_t *fault)
     manager->file_store = file_store_new(manager->reserve);
     manager->started_at = clock_wall();
     manager->cpus = (uint32_t)get_nprocs();
-    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++)
-        manager->io_threads[io_thread] = io_thread_new();
+    for (int i = 0; i < IO_THREAD_COUNT; i++)
+        manager->io_threads[i] = io_thread_new();
     core_start(manager->core, moment_now());
     revocations_load(manager);
     cleanup_recall_damage(manager);
@@ -58,8 +58,8 @@ static bool manager_start(manager_t *manager, fault_t *fault)
 
 static void manager_stop(manager_t *manager)
 {
-    for (int io_thread = 0; io_thread < IO_THREAD_COUNT; io_thread++)
-        io_thread_destroy(&manager->io_threads[io_thread]);
+    for (int i = 0; i < IO_THREAD_COUNT; i++)
+        io_thread_destroy(&manager->io_threads[i]);
     beacon_destroy(&manager->beacon);
     listener_destroy(&manager->listener);
     batch_destroy(&manager->stuck);

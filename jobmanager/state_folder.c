@@ -113,7 +113,7 @@ static bool database_open(manager_t *manager, fault_t *fault)
                          ", or remove the folder to begin a new cluster",
                          manager->folder);
     manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
-    if (!manager->store && disk_free_bytes() < manager->reserve && ballast_drop())
+    if (!manager->store && disk_free_bytes() < manager->reserve && reserve_file_remove())
         manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
 
     if (manager->store)

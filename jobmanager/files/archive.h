@@ -14,12 +14,13 @@
 #define ARCHIVE_LAST "end"
 
 /* Packs DATABASE_COPY and the stored files into BACKUP_ARCHIVE, leaving `reserve` bytes free, and
- * trailers that. Jobs' files that are damaged are left out, and listed. */
+ * gives that a trailer. Jobs' files that are damaged are left out, and listed. */
 bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault);
 
 /* Unpacks one into the current folder. Damage to a stored file harms only its job, so that is
  * logged and counted. */
 bool archive_unpack(int fd, const char *name, size_t *damaged, fault_t *fault);
 
-/* Reads all of a blob or sealed stream. False with errno, which is EBADMSG if it is wrong. */
+/* Reads all of a blob, or a stream with its trailer. False with errno, which is EBADMSG if it is
+ * wrong. */
 bool stored_verify(int fd, const char *path, const stored_name_t *name);

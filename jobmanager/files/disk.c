@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define BALLAST "ballast"
+#define RESERVE_FILE "ballast"
 #define RESERVE (16 * MIB)
 #define SMALL_DISK_SHARE 16
 
@@ -26,24 +26,24 @@ uint64_t disk_reserve(void)
                                     : RESERVE;
 }
 
-bool ballast_ensure(uint64_t reserve)
+bool reserve_file_ensure(uint64_t reserve)
 {
-    if (access(BALLAST, F_OK) == 0)
+    if (access(RESERVE_FILE, F_OK) == 0)
         return true;
     if (disk_free_bytes() < 2 * reserve)
         return false;
 
-    int fd = open(BALLAST, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool laid = fd >= 0 && posix_fallocate(fd, 0, (off_t)reserve) == 0;
+    int fd = open(RESERVE_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool made = fd >= 0 && posix_fallocate(fd, 0, (off_t)reserve) == 0;
 
     if (fd >= 0)
         close(fd);
-    if (!laid)
-        ballast_drop();
-    return laid;
+    if (!made)
+        reserve_file_remove();
+    return made;
 }
 
-bool ballast_drop(void)
+bool reserve_file_remove(void)
 {
-    return unlink(BALLAST) == 0;
+    return unlink(RESERVE_FILE) == 0;
 }

@@ -1,4 +1,4 @@
-/* Room on the state folder's disk. SQLite needs some even to delete, so a ballast file holds it
+/* Room on the state folder's disk. SQLite needs some even to delete, so a reserve file holds it
  * until a commit fails. */
 #pragma once
 
@@ -7,11 +7,11 @@
 
 uint64_t disk_free_bytes(void);
 
-/* The ballast's size, and the free space under which new work is refused. */
+/* That file's size, and the free space under which new work is refused. */
 uint64_t disk_reserve(void);
 
-/* Whether the ballast is in place, laying it again if the reserve allows. */
-bool ballast_ensure(uint64_t reserve);
+/* Whether the file is in place, making it again if there is room. */
+bool reserve_file_ensure(uint64_t reserve);
 
 /* False if there was none. */
-bool ballast_drop(void);
+bool reserve_file_remove(void);

@@ -22,9 +22,9 @@ served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
 /* Deletes what has come of a file that is not complete. Its sender can still start again. */
 void file_store_drop_part(file_store_t *self, const char *path);
 
-/* mend.c: a job's blob was found damaged; a blob has entered the pool. */
+/* repair.c: a job's blob was found damaged; a blob has entered the pool. */
 void file_store_distrust(arena_t *arena, const stored_name_t *blob);
-void file_store_mend(arena_t *arena, const stored_name_t *blob);
+void file_store_repair(arena_t *arena, const stored_name_t *blob);
 
 /* uses.c: a job has been given a blob; gives it that again if it is missing; the same for all. */
 void file_store_note_use(arena_t *arena, const stored_name_t *blob);

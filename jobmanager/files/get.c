@@ -54,7 +54,7 @@ static bool piece_read(const place_t *place, int fd, const Pb__Get *get, Pb__Chu
     return fs_read_at(fd, data, piece->size, piece->offset);
 }
 
-static bool sealed_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
+static bool stream_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
 {
     merkle_proof_t proof;
     trailer_t trailer;
@@ -122,7 +122,7 @@ bool file_store_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
     if (fd < 0)
         return false;
 
-    bool got = (is_blob ? blob_get : sealed_get)(place, fd, get, chunk);
+    bool got = (is_blob ? blob_get : stream_get)(place, fd, get, chunk);
     int cause = errno;
 
     if (got)

@@ -85,7 +85,7 @@ static bool blob_file(const place_t *place)
     if (!folder_ensure(pool, BLOBS_FOLDER) || !job_give(place, place->part, link) ||
         rename(place->part, place_pool_path(place)) != 0)
         return false;
-    file_store_mend(place->arena, &place->name);
+    file_store_repair(place->arena, &place->name);
     return true;
 }
 

@@ -23,7 +23,7 @@ void rehash_manifest(rehash_t *self, uint8_t *digest);
 /* A FILES stream that rides in its row, in place. */
 void rehash_inline_files(rehash_t *self, uint8_t *stream, size_t size);
 
-/* Trailers it. */
+/* Gives the stored stream its trailer. */
 void rehash_stream(rehash_t *self, uint32_t task, uint32_t attempt, Pb__Stream stream,
                    uint64_t size);
 

@@ -1,4 +1,4 @@
-/* What file store.c, put.c and get.c share. Failures leave their cause in errno. */
+/* What file_store.c, put.c and get.c share. Failures leave their cause in errno. */
 #pragma once
 
 #include "jobmanager/files/file_store.h"

@@ -129,7 +129,7 @@ const char *listener_address(const listener_t *self)
 void listener_poll_items(const listener_t *self, zmq_pollitem_t items[LISTENER_SOCKETS])
 {
     items[LISTENER_MESSAGES] = (zmq_pollitem_t){zsock_resolve(self->router), .events = ZMQ_POLLIN};
-    items[LISTENER_KNOCKS] = (zmq_pollitem_t){zsock_resolve(self->zap), .events = ZMQ_POLLIN};
+    items[LISTENER_KEY_CHECKS] = (zmq_pollitem_t){zsock_resolve(self->zap), .events = ZMQ_POLLIN};
 }
 
 static void complain(listener_t *self, const char *what, const char *address)
@@ -143,7 +143,7 @@ static void complain(listener_t *self, const char *what, const char *address)
 }
 
 /* A ZAP request is: version, id, domain, address, routing id, mechanism, key. */
-static void knock_answer(listener_t *self, zmsg_t *knock)
+static void key_check(listener_t *self, zmsg_t *request)
 {
     zframe_t *frames[7] = {0};
     char user_id[KEY_TEXT_SIZE] = "";
@@ -151,7 +151,7 @@ static void knock_answer(listener_t *self, zmsg_t *knock)
     char status_text[8];
 
     for (size_t i = 0; i < COUNT_OF(frames); i++)
-        frames[i] = i == 0 ? zmsg_first(knock) : zmsg_next(knock);
+        frames[i] = i == 0 ? zmsg_first(request) : zmsg_next(request);
     if (frames[6] && zframe_streq(frames[5], "CURVE") && zframe_size(frames[6]) == KEY_SIZE) {
         const curve_key_t *key = (const curve_key_t *)zframe_data(frames[6]);
 
@@ -168,10 +168,10 @@ static void knock_answer(listener_t *self, zmsg_t *knock)
     zsock_send(self->zap, "sfssss", "1.0", frames[1], status_text, "", user_id, "");
 }
 
-void listener_answer_knocks(listener_t *self)
+void listener_check_keys(listener_t *self)
 {
-    for (zmsg_t *knock; (knock = zmsg_recv(self->zap)); zmsg_destroy(&knock))
-        knock_answer(self, knock);
+    for (zmsg_t *request; (request = zmsg_recv(self->zap)); zmsg_destroy(&request))
+        key_check(self, request);
 }
 
 static int peer_order(const void *a, const void *b)

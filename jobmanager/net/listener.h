@@ -18,19 +18,19 @@ const char *listener_address(const listener_t *self);
 
 enum {
     LISTENER_MESSAGES,
-    LISTENER_KNOCKS,
+    LISTENER_KEY_CHECKS,
     LISTENER_SOCKETS
 };
 
 void listener_poll_items(const listener_t *self, zmq_pollitem_t items[LISTENER_SOCKETS]);
 
 /* Answers the connections that wait for their key to be checked. */
-void listener_answer_knocks(listener_t *self);
+void listener_check_keys(listener_t *self);
 
 /* False when none waits. Otherwise *message is NULL if it was not worth reading. */
 bool listener_receive(listener_t *self, arena_t *arena, sender_t *from, Pb__Message **message);
 
-/* Takes the bytes. What cannot be sent is dropped: the protocol mends that. */
+/* Takes the bytes. What cannot be sent is dropped: the protocol recovers from that. */
 void listener_send(listener_t *self, peer_t peer, bytes_t *encoded);
 void listener_send_message(listener_t *self, peer_t peer, const Pb__Message *message);
 

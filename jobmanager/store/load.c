@@ -199,7 +199,7 @@ bool store_load(store_t *self, record_sink_t *sink, void *context, fault_t *faul
     shared_load(&loader);
     for (size_t i = 0; TABLES[i] && !self->failed; i++)
         if (TABLES[i]->use == TABLE_LOADED && !pages_are_whole(self, TABLES[i]->name) &&
-            !pages_mend(self))
+            !pages_repair(self))
             sql_fail(self, DISK_DAMAGED, "it has a malformed page");
     jobs_load(&loader);
     for (size_t i = 0; i < COUNT_OF(others); i++)

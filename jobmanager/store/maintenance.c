@@ -85,7 +85,7 @@ bool store_do_maintenance(store_t *self, fault_t *fault)
         sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
     }
     self->has_maintenance = purged || shrinks || self->failed;
-    return sql_outcome(self, fault) || (self->trouble == DISK_DAMAGED && pages_mend(self));
+    return sql_outcome(self, fault) || (self->trouble == DISK_DAMAGED && pages_repair(self));
 }
 
 static bool backup_end(store_t *store, int status, fault_t *fault)

@@ -158,7 +158,7 @@ static bool rebuild(store_t *store, fault_t *fault)
     schema_create(fresh, 0);
     for (size_t i = 0; TABLES[i]; i++)
         table_copy(store, fresh, TABLES[i]);
-    schema_seal(fresh);
+    tables_sum_store(fresh);
     sql_script(fresh, "COMMIT");
     if (!fresh->failed) {
         store_t *old = side_open(store, ".damaged", fault);
@@ -177,7 +177,7 @@ static bool rebuild(store_t *store, fault_t *fault)
     return rebuilt;
 }
 
-bool pages_mend(store_t *store)
+bool pages_repair(store_t *store)
 {
     const char *path = sqlite3_db_filename(store->db, "main");
     int64_t began = clock_steady();
@@ -195,9 +195,9 @@ bool pages_mend(store_t *store)
         log_fault("the database '%s' had damaged pages, and was rebuilt without them. Jobs that "
                   "lost rows will say so; to have those back, " RESTORE_ADVICE,
                   path);
-    else if (!whole && !store->unmendable)
+    else if (!whole && !store->unrepairable)
         log_fault("the database '%s' has damaged pages, and cannot be rebuilt: %s", path,
                   fault.text);
-    store->unmendable = !whole && !rebuilt;
+    store->unrepairable = !whole && !rebuilt;
     return rebuilt;
 }

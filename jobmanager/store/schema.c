@@ -132,7 +132,7 @@ static int64_t tables_checksum(store_t *store)
     return sum;
 }
 
-void schema_seal(store_t *store)
+void tables_sum_store(store_t *store)
 {
     static const update_t update = {&CLUSTER_TABLE, .columns = {"tables_sum"}};
 
@@ -198,7 +198,7 @@ static void schema_migrate(store_t *store, size_t from, const identity_t *identi
         free(summed.at[i]);
     }
     free(summed.at);
-    schema_seal(store);
+    tables_sum_store(store);
     sql_script(store, "COMMIT");
 }
 

@@ -26,7 +26,7 @@ struct store {
     bool suspicious; /* a row was missing or bad, so its page may be malformed */
     int64_t check_at;
     unsigned rebuilds;
-    bool unmendable;
+    bool unrepairable;
     bool checkpoint_fails;
     sqlite3_stmt *task_row;
     bool has_maintenance;
@@ -103,7 +103,7 @@ static inline int64_t task_key(uint64_t job, uint64_t task)
 /* schema.c */
 bool schema_prepare(store_t *store, identity_t *identity, fault_t *fault);
 void schema_create(store_t *store, size_t from_version);
-void schema_seal(store_t *store);
+void tables_sum_store(store_t *store);
 
 /* migrate_digests.c */
 void digests_migrate(store_t *store);
@@ -112,7 +112,7 @@ void digests_migrate(store_t *store);
 bool shared_rows_check(store_t *store, fault_t *fault);
 store_t *store_connect(const char *path, const char *vfs, fault_t *fault);
 bool pages_are_whole(store_t *store, const char *table); /* NULL for all */
-bool pages_mend(store_t *store); /* outside a transaction; true if it rebuilt the database */
+bool pages_repair(store_t *store); /* outside a transaction; true if it rebuilt the database */
 bool wal_is_whole(const char *path);
 
 /* write.c, extras.c */
@@ -130,8 +130,8 @@ void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, ar
 void outcomes_walk(store_t *store, outgoing_t *outgoing);
 void result_is_damaged(store_t *store, outgoing_t *outgoing, uint32_t task);
 
-/* False if its row is missing or bad. The streams last until the next call, or the outgoing
- * message's end. */
+/* False if its row is missing or bad. The streams last until the next call, or until the
+ * outgoing message is encoded. */
 bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome);
 
 /* causes.c */

@@ -70,12 +70,13 @@ void store_close(store_t **self)
     *self = NULL;
 }
 
-/* `culprit` is the outgoing message whose reading failed, if one did. With `wary`, a missing or bad
- * row fails the batch too, since a page that is merely out of order hides rows that are whole. */
-static bool batch_try(store_t *self, batch_t *batch, bool wary, outgoing_t **culprit,
+/* `unread` is the outgoing message whose reading failed, if one did. With `strict`, a missing or
+ * bad row fails the batch too, since a page that is merely out of order hides rows that are whole.
+ */
+static bool batch_try(store_t *self, batch_t *batch, bool strict, outgoing_t **unread,
                       fault_t *fault)
 {
-    *culprit = NULL;
+    *unread = NULL;
     self->suspicious = false;
     if (batch->records)
         sql_run(self, "BEGIN IMMEDIATE", NO_VALUES);
@@ -87,10 +88,10 @@ static bool batch_try(store_t *self, batch_t *batch, bool wary, outgoing_t **cul
             outgoing_fill(self, outgoing, &arena);
         else
             record_write(self, &batch->at[i].record);
-        *culprit = self->failed ? outgoing : NULL;
+        *unread = self->failed ? outgoing : NULL;
         arena_clear(&arena);
     }
-    if (wary && self->suspicious)
+    if (strict && self->suspicious)
         sql_fail(self, DISK_DAMAGED, "a row is missing or fails its checksum");
     if (batch->records)
         sql_run(self, "COMMIT", NO_VALUES);
@@ -99,17 +100,17 @@ static bool batch_try(store_t *self, batch_t *batch, bool wary, outgoing_t **cul
 
 bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
 {
-    outgoing_t *culprit;
+    outgoing_t *unread;
 
-    if (batch_try(self, batch, true, &culprit, fault))
+    if (batch_try(self, batch, true, &unread, fault))
         return true;
     if (self->trouble != DISK_DAMAGED)
         return false;
-    pages_mend(self);
-    while (!batch_try(self, batch, false, &culprit, fault)) {
-        if (!culprit || self->trouble != DISK_DAMAGED)
+    pages_repair(self);
+    while (!batch_try(self, batch, false, &unread, fault)) {
+        if (!unread || self->trouble != DISK_DAMAGED)
             return false;
-        culprit->unreadable = true;
+        unread->unreadable = true;
     }
     return true;
 }

@@ -39,14 +39,14 @@ void file_store_distrust(arena_t *arena, const stored_name_t *blob)
             log_fault("the stored file '%s' is damaged: check the disk", pooled);
         return;
     }
-    /* A job has a copy of its own where a crash has cut the mending short. */
+    /* A job has a copy of its own where a crash has cut the repair short. */
     if (stat(stored_path(arena, blob), &in_job) == 0 && in_pool.st_ino != in_job.st_ino)
         holders_relink(arena, blob, pooled);
     else if (rename(pooled, damaged_path(arena, pooled)) == 0)
         log_fault("the stored file '%s' is damaged: check the disk", pooled);
 }
 
-void file_store_mend(arena_t *arena, const stored_name_t *blob)
+void file_store_repair(arena_t *arena, const stored_name_t *blob)
 {
     char *pooled = stored_pool_path(arena, blob->folder.owner, &blob->digest);
 
