@@ -10,28 +10,27 @@
 
 #define SUM_BITS 47 /* the most that SQLite stores in six bytes */
 
-static uint64_t value_word(const value_t *value)
-{
-    uint64_t word = (uint64_t)value->number;
-
-    if (value->kind == VALUE_REAL)
-        memcpy(&word, &value->real, sizeof word);
-    else if (value->kind == VALUE_TEXT || value->kind == VALUE_BLOB)
-        word = XXH3_64bits(value->bytes, (size_t)value->number);
-    return word;
-}
-
 /* Part of the stored format: a word for each value, and then their kinds, a byte each. */
 int64_t values_checksum(const value_t *values, size_t count)
 {
-    uint64_t words[COLUMNS_LIMIT + COLUMNS_LIMIT / sizeof(uint64_t)] = {0};
+    uint64_t words[COLUMNS_LIMIT + COLUMNS_LIMIT / sizeof(uint64_t)];
     uint8_t *kinds = (uint8_t *)(words + count);
 
     for (size_t i = 0; i < count; i++) {
-        bool null = values[i].kind == VALUE_REAL && isnan(values[i].real); /* as it is stored */
+        const value_t *value = &values[i];
 
-        words[i] = null ? 0 : htole64(value_word(&values[i]));
-        kinds[i] = (uint8_t)(null ? VALUE_NULL : values[i].kind);
+        kinds[i] = (uint8_t)value->kind;
+        if (value->kind == VALUE_NULL || value->kind == VALUE_NUMBER) {
+            words[i] = htole64((uint64_t)value->number);
+        } else if (value->kind != VALUE_REAL) {
+            words[i] = htole64(XXH3_64bits(value->bytes, (size_t)value->number));
+        } else if (isnan(value->real)) { /* which SQLite stores as NULL */
+            kinds[i] = VALUE_NULL;
+            words[i] = 0;
+        } else {
+            memcpy(&words[i], &value->real, sizeof *words);
+            words[i] = htole64(words[i]);
+        }
     }
     return (int64_t)(XXH3_64bits(words, count * (sizeof *words + 1)) >> (64 - SUM_BITS));
 }

@@ -34,14 +34,15 @@ static void error_keep(store_t *store)
     sql_fail(store, trouble, cause ? strerror(cause) : sqlite3_errmsg(store->db));
 }
 
-/* Its entry, or the first free one. */
+/* Its entry in the hash table, or the free one that it would take. */
 static struct prepared *prepared_for(store_t *store, const void *subject, const char *query)
 {
-    struct prepared *prepared = store->prepared;
+    for (uintptr_t place = ((uintptr_t)subject + (uintptr_t)query) / sizeof(void *);; place++) {
+        struct prepared *prepared = &store->prepared[place % STATEMENTS_LIMIT];
 
-    while (prepared->statement && (prepared->query != query || prepared->subject != subject))
-        prepared++;
-    return prepared;
+        if (!prepared->statement || (prepared->query == query && prepared->subject == subject))
+            return prepared;
+    }
 }
 
 sqlite3_stmt *sql_find(store_t *store, const void *subject, const char *query)

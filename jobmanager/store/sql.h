@@ -7,7 +7,7 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#define STATEMENTS_LIMIT 128
+#define STATEMENTS_LIMIT 256 /* well over the number of statements in the source */
 #define COLUMNS_LIMIT 32
 
 /* Someone reading with sqlite3 holds a lock only for a moment. */
