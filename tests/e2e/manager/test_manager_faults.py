@@ -273,8 +273,7 @@ def test_a_sync_that_hangs_holds_back_replies_but_no_heartbeat(lab):
     disk.open()
     manager = lab.manager(env={"LD_PRELOAD": BUILD / "tests/stall.so", "STALL": disk.path})
     peer = Peer(lab, manager.profile)
-    for paused in [True, False] * 5:  # so that it takes the disk for a quick one
-        peer.ask(queue_control={"paused": paused})
+    peer.ask(queue_control={"paused": False})
     disk.shut()
     request = peer.send(queue_control={"paused": True})
     assert pb.Message.FromString(peer.socket.recv()).HasField("pulse")

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("JM_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
 PATIENCE = int(os.environ.get("JM_PATIENCE", "60"))  # seconds that any one wait may last
-SANITIZER_REPORT = re.compile(rb"==\d+==ERROR: \w+Sanitizer|: runtime error: ")
+SANITIZER_REPORT = re.compile(rb"(==\d+==ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: ")
 # Below the kernel's ephemeral range, so a stopped manager's port is still free at its restart.
 PORTS = range(20000, 27000)
 
@@ -30,8 +30,9 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def sanitized():
-    """Whether memory figures mean nothing, because the programs were built with ASan."""
-    return b"__asan_init" in (BIN / "jobmanagerd").read_bytes()
+    """Gives "asan" or "tsan" if the build has that sanitizer. Memory figures then mean nothing."""
+    program = (BIN / "jobmanagerd").read_bytes()
+    return next((name for name in ("asan", "tsan") if f"__{name}_init".encode() in program), None)
 
 
 def until(condition, what=None, limit=PATIENCE):
@@ -260,6 +261,7 @@ class Lab:
         self.root.chmod(0o755)
         self.work, self.home, self.logs = (self.folder(name) for name in ("work", "home", "logs"))
         self.logs.chmod(0o1777)
+        shutil.copy(Path(__file__).with_name("tsan.supp"), self.root)  # where any account reads it
         self.commands, self.daemons, self.client_prefix = [], [], ()
         self.cleanups = contextlib.ExitStack()
         self.strangers = set(psutil.Process().children(recursive=True))
@@ -270,6 +272,8 @@ class Lab:
             "LANG": "C.UTF-8",
             "ASAN_OPTIONS": f"log_path={self.logs}/asan:verify_asan_link_order=0",
             "UBSAN_OPTIONS": f"log_path={self.logs}/ubsan:print_stacktrace=1",
+            "TSAN_OPTIONS": f"log_path={self.logs}/tsan:suppressions={self.root}/tsan.supp:"
+            "atexit_sleep_ms=0",
         }
 
     # ------------------------------------------------------------ things for a test to use

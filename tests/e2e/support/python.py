@@ -13,16 +13,18 @@ needs_python = pytest.mark.skipif(
 
 
 def interpreter(lab):
-    """Python needs ASan loaded first, in runners too, and leaks by design."""
+    """Python needs the sanitizer loaded first, in runners too, and leaks by design."""
     if not sanitized():
         return sys.executable
     wrapper = lab.root / "python"
     if not wrapper.exists():
-        asan = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+        find = ["gcc", f"-print-file-name=lib{sanitized()}.so"]
+        library = subprocess.check_output(find, text=True).strip()
         wrapper.write_text(
-            f"#!/bin/sh\nexport LD_PRELOAD='{asan} libstdc++.so.6 '\"$LD_PRELOAD\"\n"
+            f"#!/bin/sh\nexport LD_PRELOAD='{library} libstdc++.so.6 '\"$LD_PRELOAD\"\n"
             "export PYTHONEXECUTABLE=$0\n"
             f"export ASAN_OPTIONS={lab.env['ASAN_OPTIONS']} LSAN_OPTIONS=detect_leaks=0\n"
+            f"export TSAN_OPTIONS={lab.env['TSAN_OPTIONS']}\n"
             f'exec {sys.executable} "$@"\n'
         )
         wrapper.chmod(0o755)
