@@ -1,8 +1,7 @@
 /* Who may use a cluster: inviting, joining and revoking. */
-#include "client/lib/admin/admin.h"
 #include "client/lib/connection/channel.h"
 #include "client/lib/connection/home.h"
-#include "client/lib/connection/json.h"
+#include "client/lib/reports/report.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "common/net/address.h"
@@ -163,16 +162,37 @@ static const char *name_choose(arena_t *arena, const char *wanted, const profile
     return name;
 }
 
-static json_t *profile_save(arena_t *arena, const char *wanted, const profile_t *profile)
+static json_t *imported_json(const void *report)
 {
+    const jm_join_report_t *self = report;
+
+    return json_pack("{ss ss ss ss ss}", "profile", self->profile, "path", self->path, "manager",
+                     self->manager, "address", self->address, "user", self->user);
+}
+
+static json_t *joined_json(const void *report)
+{
+    const jm_join_report_t *self = report;
+    json_t *json = imported_json(self);
+
+    json_put(json, "role", json_string(jm_role_name(self->role)));
+    return json;
+}
+
+static bool profile_save(jm_join_report_t *report, const char *wanted, const profile_t *profile)
+{
+    arena_t *arena = report_arena(report);
     const char *name = name_choose(arena, wanted, profile);
     const char *path = home_profile_path(arena, name);
 
     if (!profile_write(path, profile, error_fault()) || !home_default_write(name))
-        return NULL;
-    return json_pack("{so so so so so}", "profile", json_text(name), "path", json_text(path),
-                     "manager", json_text(profile->manager), "address", json_text(profile->address),
-                     "user", json_text(profile->user));
+        return false;
+    report->profile = report_text(arena, name);
+    report->path = report_text(arena, path);
+    report->manager = report_text(arena, profile->manager);
+    report->address = report_text(arena, profile->address);
+    report->user = report_text(arena, profile->user);
+    return true;
 }
 
 /* Before the token is used up. */
@@ -185,11 +205,13 @@ static bool join_can_save(arena_t *arena, const char *name)
     return access(folder, W_OK) == 0 || error_set(FAULT_INPUT, "cannot write in '%s': %m", folder);
 }
 
-jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks, char **json)
+jm_status_t jm_join_cluster(const char *token, const char *name, const jm_hooks_t *hooks,
+                            jm_join_report_t **report)
 {
     call_t call = {0};
     Pb__Join *join = CALL_BEGIN(&call, JOIN);
-    json_t *report = NULL;
+    jm_join_report_t *self = report_new(sizeof *self, joined_json);
+    bool saved = false;
     profile_t profile;
 
     if (token_parse(token, &profile, error_fault()) && join_can_save(&call.arena, name)) {
@@ -205,25 +227,32 @@ jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks
             memcpy(profile.address, cluster_profile(jm).address, sizeof profile.address);
             snprintf(profile.manager, sizeof profile.manager, "%s", joined->manager);
             snprintf(profile.user, sizeof profile.user, "%s", joined->user);
-            report = profile_save(&call.arena, name, &profile);
-            json_put(report, "role", json_string(role_name(joined->role)));
+            self->role = (jm_role_t)joined->role;
+            saved = profile_save(self, name, &profile);
         }
         jm_disconnect(jm);
     }
     call_clear(&call);
-    return json_deliver(report, report, json);
+    *report = report_keep_if(self, saved);
+    return error_status(saved);
+}
+
+jm_status_t jm_join(const char *token, const char *name, const jm_hooks_t *hooks, char **json)
+{
+    jm_join_report_t *report;
+
+    jm_join_cluster(token, name, hooks, &report);
+    return report_deliver(report, json);
 }
 
 jm_status_t jm_import_profile(const char *path, char **json)
 {
-    arena_t arena = {0};
+    jm_join_report_t *report = report_new(sizeof *report, imported_json);
     profile_t profile;
-    json_t *report = profile_read(path, &profile, error_fault()) && join_can_save(&arena, NULL)
-                         ? profile_save(&arena, NULL, &profile)
-                         : NULL;
+    bool saved = profile_read(path, &profile, error_fault()) &&
+                 join_can_save(report_arena(report), NULL) && profile_save(report, NULL, &profile);
 
-    arena_clear(&arena);
-    return json_deliver(report, report, json);
+    return report_deliver(report_keep_if(report, saved), json);
 }
 
 jm_status_t jm_revoke(jm_t *jm, const char *name)
@@ -242,27 +271,4 @@ jm_status_t jm_confirm_keys(jm_t *jm)
 
     revoke->confirm = true;
     return error_status(call_finish(jm, &call));
-}
-
-static json_t *user_json(const Pb__UserInfo *user)
-{
-    return json_pack("{so ss so sb sI sI}", "name", json_text(user->name), "role",
-                     role_name(user->role), "run_as", json_text_or_null(user->run_as), "revoked",
-                     user->revoked, "keys", (json_int_t)user->keys, "invitations",
-                     (json_int_t)user->invitations);
-}
-
-jm_status_t jm_report_users(jm_t *jm, char **json)
-{
-    call_t call = {0};
-
-    CALL_BEGIN(&call, LIST_USERS);
-
-    const Pb__Users *users = CALL_RUN(jm, &call, USERS);
-    json_t *report = users ? json_array() : NULL;
-
-    for (size_t i = 0; users && i < users->n_users; i++)
-        json_array_append_new(report, user_json(users->users[i]));
-    call_clear(&call);
-    return json_deliver(report, report, json);
 }

@@ -4,10 +4,10 @@
 #include "client/lib/connection/channel.h"
 #include "client/lib/connection/daemon.h"
 #include "client/lib/connection/home.h"
-#include "client/lib/connection/json.h"
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -268,20 +268,18 @@ jm_status_t jm_local_stop(void)
     return error_status(stopped);
 }
 
-jm_status_t jm_report_local(char **json)
+void personal_describe(arena_t *arena, jm_local_report_t *report)
 {
     personal_t self;
 
     personal_locate(&self, NULL);
 
     bool locked = personal_exists(&self) && personal_lock(&self);
-    pid_t manager = locked ? daemon_pid(&self.manager) : 0;
-    pid_t worker = locked ? daemon_pid(&self.worker) : 0;
-    json_t *report =
-        json_pack("{sb so so so so}", "running", manager != 0, "manager_pid",
-                  json_count_or_null(manager), "worker_pid", json_count_or_null(worker), "slots",
-                  json_count_or_null(number_read(self.slots)), "folder", json_text(self.folder));
 
+    report->manager_pid = locked ? (uint32_t)daemon_pid(&self.manager) : 0;
+    report->worker_pid = locked ? (uint32_t)daemon_pid(&self.worker) : 0;
+    report->running = report->manager_pid != 0;
+    report->slots = number_read(self.slots);
+    report->folder = text_to_utf8(arena, self.folder, strlen(self.folder));
     personal_release(&self);
-    return json_deliver(report, true, json);
 }
