@@ -1,8 +1,9 @@
-# libjm, with its header and pkg-config file, laid out in the build folder as it is installed.
+# libjm, with its headers and pkg-config file, laid out in the build folder as it is installed.
 VERSION := $(shell sed -n 's/^.define SOFTWARE_VERSION "\(.*\)"/\1/p' common/base/limits.h)
 LIBJM := $(BUILD)/lib/libjm.so
 LIBJM_SONAME := libjm.so.0
 LIBJM_LIBS := $(COMMON_LIBS)
+LIBJM_HEADERS := $(notdir $(wildcard client/lib/jm*.h))
 
 $(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib) $(COMMON) client/lib/libjm.map
 	@mkdir -p $(@D)
@@ -13,14 +14,14 @@ $(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib) $(COMMON) client/lib/li
 $(LIBJM): $(BUILD)/lib/$(LIBJM_SONAME)
 	@ln -sf $(LIBJM_SONAME) $@
 
-$(BUILD)/include/jm.h: client/lib/jm.h
+$(LIBJM_HEADERS:%=$(BUILD)/include/%): $(BUILD)/include/%: client/lib/%
 	@install -D -m 644 $< $@
 
 $(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/base/limits.h
 	@mkdir -p $(@D)
 	@sed 's/@VERSION@/$(VERSION)/; s,@INCLUDEDIR@,$${pcfiledir}/../../include,' $< > $@
 
-all: $(LIBJM) $(BUILD)/include/jm.h $(BUILD)/lib/pkgconfig/jm.pc
+all: $(LIBJM) $(LIBJM_HEADERS:%=$(BUILD)/include/%) $(BUILD)/lib/pkgconfig/jm.pc
 
 $(BUILD)/tests/feeds: $(BUILD)/obj/tests/e2e/programs/feeds.o $(LIBJM)
 	@mkdir -p $(@D)

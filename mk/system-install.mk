@@ -35,7 +35,7 @@ install-programs: all
 install-library: all
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/lib/$(LIBJM_SONAME)
 	ln -sf $(LIBJM_SONAME) $(DESTDIR)$(LIBDIR)/libjm.so
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include $(BUILD)/include/jm.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include $(LIBJM_HEADERS:%=$(BUILD)/include/%)
 	sed 's/@VERSION@/$(VERSION)/; s,@INCLUDEDIR@,$${libdir}/$(call relative,$(LIBDIR),$(PREFIX)/include),' \
 		client/lib/jm.pc.in | install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/jm.pc
 
@@ -71,7 +71,8 @@ install-octave: all
 # Settings and state stay.
 uninstall:
 	rm -f $(addprefix $(DESTDIR),$(PROGRAMS:%=$(BINDIR)/%) $(COMPLETIONS)/jm $(COMPLETIONS)/nodestatus \
-		$(addprefix $(LIBDIR)/,$(LIBJM_SONAME) libjm.so pkgconfig/jm.pc) $(PREFIX)/include/jm.h \
+		$(addprefix $(LIBDIR)/,$(LIBJM_SONAME) libjm.so pkgconfig/jm.pc) \
+		$(LIBJM_HEADERS:%=$(PREFIX)/include/%) \
 		$(addprefix $(SHAREDIR)/man/,man1/jm.1 man1/jm-*.1 man1/nodestatus.1 \
 			$(DAEMONS:%=man5/%.conf.5) $(DAEMONS:%=man8/%.8)) \
 		$(DAEMONS:%=$(UNITDIR)/%.service) $(SYSUSERSDIR)/jobmanager.conf)

@@ -536,7 +536,8 @@ void jm_jobs_close(jm_jobs_t *jobs);
 
 /* ---------------------------------------------------------------- reports
  * Each gives JSON text to free(). It is valid whatever the bytes: those that are not UTF-8 become
- * U+FFFD. Times are seconds since the epoch, and null where there is none. */
+ * U+FFFD. Times are seconds since the epoch, and null where there is none.
+ * jm_reports.h has the same as structures. */
 
 /* {id, name, user, state, ended, open, tasks: {total, waiting, running, succeeded, failed,
  * cancelled, skipped}, submitted_at, started_at, ended_at, task_time, time_left, stopped_by,
@@ -822,6 +823,8 @@ jm_status_t jm_profile_set(const char *profile, const char *option, const char *
 
 /* Writes an archive of the manager's state, whole or not at all, with mode 0600. */
 jm_status_t jm_backup(jm_t *jm, const char *path);
+
+#include "jm_reports.h"
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

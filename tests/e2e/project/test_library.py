@@ -40,7 +40,8 @@ def symbols(lab, kind):
 
 
 def test_it_exports_just_what_its_header_declares(lab):
-    header = re.sub(r"/\*.*?\*/", "", (BUILD / "include/jm.h").read_text(), flags=re.S)
+    text = "".join(path.read_text() for path in (BUILD / "include").glob("*.h"))
+    header = re.sub(r"/\*.*?\*/", "", text, flags=re.S)
     declared = {name for name in re.findall(r"\b(jm_\w+)\(", header) if not name.endswith("_t")}
     assert symbols(lab, "defined") - {"JM_0"} == declared
     assert "libjm.so.0" in lab.run("readelf", "--dynamic", LIBRARY).out
