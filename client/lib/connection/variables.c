@@ -16,6 +16,7 @@ static const char *const daemon_variables[] = {
     "JM_RUNTIME_DIR=",
     "CUDA_VISIBLE_DEVICES=",
     "ASAN_OPTIONS=",
+    "TSAN_OPTIONS=",
     "UBSAN_OPTIONS=",
     NULL,
 };
