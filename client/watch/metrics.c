@@ -8,39 +8,62 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* One metric, with its value for one worker or user. */
 typedef struct {
-    const char *name, *key, *help;
-} metric_t;
+    const char *name, *help;
+    double value;
+} figure_t;
 
-static const metric_t OF_CLUSTER[] = {
-    {"queue_paused", "paused", "Whether the queue is paused."},
-    {"disk_full", "disk_full", "Whether the manager refuses jobs for lack of disk."},
-    {"disk_free_bytes", "disk_free", "Free space for the manager's state."},
-    {0},
-};
+typedef struct {
+    const char *owner; /* the value of its label */
+    figure_t at[10];   /* up to one without a name */
+} figures_t;
 
-static const metric_t OF_WORKER[] = {
-    {"worker_slots", "slots", "Slots that the worker offers."},
-    {"worker_busy_slots", "busy", "Slots that tasks hold."},
-    {"worker_load", "load", "The machine's load average."},
-    {"worker_outside_load", "outside_load", "Cores kept busy by other programs."},
-    {"worker_speed", "speed", "A core's speed as learnt from run times; 1 is ordinary."},
-    {"worker_memory_bytes", "memory", "Memory that the worker offers."},
-    {"worker_booked_memory_bytes", "memory_used", "Memory that tasks have asked for."},
-    {"worker_gpus", "gpu_count", "GPUs that the worker offers."},
-    {"worker_busy_gpus", "gpus_used", "GPUs in use, by tasks or from outside."},
-    {0},
-};
+static figures_t figures_of_cluster(const jm_cluster_report_t *cluster)
+{
+    return (figures_t){
+        "",
+        {
+            {"queue_paused", "Whether the queue is paused.", cluster->paused},
+            {"disk_full", "Whether the manager refuses jobs for lack of disk.", cluster->disk_full},
+            {"disk_free_bytes", "Free space for the manager's state.", (double)cluster->disk_free},
+        }};
+}
 
-static const metric_t OF_USER[] = {
-    {"user_tasks_total", "tasks", "Tasks that the user has run."},
-    {"user_slot_seconds_total", "slot_time", "Run time multiplied by slots."},
-    {"user_cpu_seconds_total", "cpu_time", "CPU time of the user's tasks."},
-    {"user_gpu_seconds_total", "gpu_time", "Run time multiplied by GPUs."},
-    {"user_busy_slots", "slots", "Slots that the user's tasks hold."},
-    {"user_waiting_tasks", "waiting", "The user's tasks that wait."},
-    {0},
-};
+static figures_t figures_of_worker(const jm_worker_t *worker)
+{
+    const jm_node_t *node = &worker->node;
+
+    return (figures_t){
+        node->name,
+        {
+            {"worker_slots", "Slots that the worker offers.", node->slots},
+            {"worker_busy_slots", "Slots that tasks hold.", node->busy},
+            {"worker_load", "The machine's load average.", worker->load},
+            {"worker_outside_load", "Cores kept busy by other programs.", worker->outside_load},
+            {"worker_speed", "A core's speed as learnt from run times; 1 is ordinary.",
+             worker->speed},
+            {"worker_memory_bytes", "Memory that the worker offers.", (double)node->memory},
+            {"worker_booked_memory_bytes", "Memory that tasks have asked for.",
+             (double)worker->memory_used},
+            {"worker_gpus", "GPUs that the worker offers.", (double)node->gpu_count},
+            {"worker_busy_gpus", "GPUs in use, by tasks or from outside.", worker->gpus_used},
+        }};
+}
+
+static figures_t figures_of_user(const jm_usage_t *user, uint64_t waiting)
+{
+    return (figures_t){
+        user->user,
+        {
+            {"user_tasks_total", "Tasks that the user has run.", (double)user->tasks},
+            {"user_slot_seconds_total", "Run time multiplied by slots.", user->slot_time},
+            {"user_cpu_seconds_total", "CPU time of the user's tasks.", user->cpu_time},
+            {"user_gpu_seconds_total", "Run time multiplied by GPUs.", user->gpu_time},
+            {"user_busy_slots", "Slots that the user's tasks hold.", user->slots},
+            {"user_waiting_tasks", "The user's tasks that wait.", (double)waiting},
+        }};
+}
 
 static void family_write(FILE *out, const char *name, const char *help)
 {
@@ -66,107 +89,91 @@ static void sample_write(FILE *out, const char *name, const char *label, const c
     fprintf(out, " %.15g\n", value);
 }
 
-static double value_of(const json_t *object, const char *key)
+/* `names` says which metrics there are, since they are described even when the list is empty. */
+static void each_write(FILE *out, figures_t names, const char *label, const figures_t *list,
+                       size_t count)
 {
-    return report_flag(object, key) ? 1 : report_number(object, key);
-}
-
-static void each_write(FILE *out, const metric_t *metrics, const json_t *list, const char *label,
-                       const char *label_key)
-{
-    const json_t *item;
-    size_t i;
-
-    for (const metric_t *metric = metrics; metric->name; metric++) {
-        family_write(out, metric->name, metric->help);
-        json_array_foreach (list, i, item)
-            sample_write(out, metric->name, label, report_text(item, label_key),
-                         value_of(item, metric->key));
+    for (size_t metric = 0; names.at[metric].name; metric++) {
+        family_write(out, names.at[metric].name, names.at[metric].help);
+        for (size_t i = 0; i < count; i++)
+            sample_write(out, names.at[metric].name, label, list[i].owner,
+                         list[i].at[metric].value);
     }
 }
 
-static void states_write(FILE *out, const char *name, const char *help, const json_t *list,
-                         const char *const *states)
+static void worker_states_write(FILE *out, const jm_cluster_report_t *cluster)
 {
-    const json_t *item;
-    size_t i;
+    const char *const *states =
+        WORDS("ready", "draining", "drained", "paused", "unreachable", "lost", "stopped");
 
-    family_write(out, name, help);
+    family_write(out, "workers", "Workers by state.");
     for (; *states; states++) {
         double count = 0;
 
-        json_array_foreach (list, i, item)
-            count += report_is(item, "state", *states);
-        sample_write(out, name, "state", *states, count);
+        for (size_t i = 0; i < cluster->worker_count; i++)
+            count += strcmp(cluster->workers[i].node.state, *states) == 0;
+        sample_write(out, "workers", "state", *states, count);
     }
 }
 
-static void workers_write(FILE *out, const json_t *workers)
+static void workers_write(FILE *out, const jm_cluster_report_t *cluster)
 {
-    json_t *present = json_array(), *worker;
-    size_t i;
+    VECTOR(figures_t) present = {0};
 
-    states_write(out, "workers", "Workers by state.", workers,
-                 WORDS("ready", "draining", "drained", "paused", "unreachable", "lost", "stopped"));
+    worker_states_write(out, cluster);
     family_write(out, "worker_ready", "Whether the worker takes tasks.");
-    json_array_foreach (workers, i, worker) {
-        const json_t *gpus = json_object_get(worker, "gpus");
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        const jm_worker_t *worker = &cluster->workers[i];
 
-        sample_write(out, "worker_ready", "worker", report_text(worker, "name"),
-                     report_is(worker, "state", "ready"));
-        json_object_set_new(worker, "gpu_count", json_real((double)json_array_size(gpus)));
-        json_object_set_new(worker, "gpus_used", json_real(report_gpus_used(gpus)));
-        if (report_worker_is_present(worker))
-            json_array_append(present, worker);
+        sample_write(out, "worker_ready", "worker", worker->node.name, worker->ready);
+        if (worker->present)
+            VECTOR_PUSH(present, figures_of_worker(worker));
     }
-    each_write(out, OF_WORKER, present, "worker", "name");
-    json_decref(present);
+    each_write(out, figures_of_worker(&(jm_worker_t){0}), "worker", present.at, present.count);
+    free(present.at);
 }
 
-static void counts_write(FILE *out, const char *name, const char *help, const json_t *survey)
+static void counts_write(FILE *out, const survey_counts_t *counts)
 {
-    json_t *counts = json_object_get(survey, name), *count;
-    const char *state;
-
-    family_write(out, name, help);
-    json_object_foreach (counts, state, count) {
-        if (strcmp(state, "total") != 0)
-            sample_write(out, name, "state", state, json_number_value(count));
-    }
+    family_write(out, "jobs", "Jobs that the manager keeps, by state.");
+    for (jm_job_state_t state = 0; state < SURVEY_STATES; state++)
+        sample_write(out, "jobs", "state", jm_job_state_name(state), (double)counts->jobs[state]);
+    family_write(out, "tasks", "Tasks of those jobs, by state.");
+    for (jm_task_state_t state = 0; state < SURVEY_STATES; state++)
+        sample_write(out, "tasks", "state", jm_task_state_name(state),
+                     (double)counts->tasks[state]);
 }
 
-static void users_write(FILE *out, const json_t *users, const json_t *waiting)
+static void users_write(FILE *out, const jm_usage_report_t *usage, const survey_t *survey)
 {
-    json_t *user;
-    size_t i;
+    VECTOR(figures_t) users = {0};
 
-    json_array_foreach (users, i, user)
-        json_object_set(user, "waiting", json_object_get(waiting, report_text(user, "user")));
-    each_write(out, OF_USER, users, "user", "user");
+    for (const jm_usage_t *user = usage->users; user < usage->users + usage->count; user++)
+        VECTOR_PUSH(users, figures_of_user(user, survey_waiting(survey, user->user)));
+    each_write(out, figures_of_user(&(jm_usage_t){0}, 0), "user", users.at, users.count);
+    free(users.at);
 }
 
 /* Without the manager it writes only jm_up, and is false. */
 static bool metrics_write(FILE *out, source_t *source)
 {
-    json_t *cluster = source_cluster(source, false);
-    const json_t *survey = cluster ? source_survey(source, 0) : NULL;
-    json_t *usage = survey ? source_usage(source) : NULL;
+    jm_cluster_report_t *cluster = source_cluster(source, false);
+    const survey_t *survey = cluster ? source_survey(source, 0) : NULL;
+    jm_usage_report_t *usage = survey ? source_usage(source) : NULL;
     bool is_up = usage;
 
     family_write(out, "up", "Whether the manager answers.");
     sample_write(out, "up", NULL, NULL, is_up);
     if (is_up) {
-        json_t *alone = json_pack("[O]", cluster);
+        figures_t alone = figures_of_cluster(cluster);
 
-        each_write(out, OF_CLUSTER, alone, NULL, "");
-        json_decref(alone);
-        counts_write(out, "jobs", "Jobs that the manager keeps, by state.", survey);
-        counts_write(out, "tasks", "Tasks of those jobs, by state.", survey);
-        workers_write(out, json_object_get(cluster, "workers"));
-        users_write(out, json_object_get(usage, "users"), json_object_get(survey, "waiting"));
+        each_write(out, alone, NULL, &alone, 1);
+        counts_write(out, &survey->all);
+        workers_write(out, cluster);
+        users_write(out, usage, survey);
     }
-    json_decref(cluster);
-    json_decref(usage);
+    jm_report_free(cluster);
+    jm_report_free(usage);
     return is_up;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     bool is_extra;
 } column_t;
 
-typedef const char *const *cells_t(arena_t *arena, const json_t *row);
+typedef const char *const *cells_t(arena_t *arena, const screen_t *screen, size_t row);
 
 #define CELLS(arena, ...)                                                                          \
     arena_copy(arena, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}))
@@ -103,9 +103,10 @@ static const char *bar_of(arena_t *arena, double part, double whole)
     return bar;
 }
 
-static const char *count_of(arena_t *arena, const json_t *object, const char *key)
+/* Nothing for 0. */
+static const char *count_of(arena_t *arena, uint64_t count)
 {
-    return arena_format(arena, "%.0" PRIu64, report_count(object, key));
+    return arena_format(arena, "%.0" PRIu64, count);
 }
 
 static const column_t JOB_COLUMNS[] = {
@@ -122,21 +123,19 @@ static const column_t JOB_COLUMNS[] = {
     {0},
 };
 
-static const char *const *job_cells(arena_t *arena, const json_t *job)
+static const char *const *job_cells(arena_t *arena, const screen_t *screen, size_t row)
 {
-    const json_t *tasks = json_object_get(job, "tasks");
-    uint64_t ended = report_tasks_ended(job), total = report_count(tasks, "total");
-    double left = report_number(job, "time_left");
-    units_text_t time =
-        report_elapsed(report_number(job, "started_at"), report_number(job, "ended_at"));
+    const jm_job_report_t *job = screen->survey->jobs.at[row];
+    const jm_progress_t *now = &job->progress;
+    uint32_t ended = report_tasks_ended(now);
+    units_text_t time = report_elapsed(job->started_at, job->ended_at);
 
-    return CELLS(arena, count_of(arena, job, "id"), report_text(job, "user"),
-                 report_text(job, "state"), bar_of(arena, (double)ended, (double)total),
-                 arena_format(arena, "%" PRIu64 "/%" PRIu64, ended, total),
-                 count_of(arena, tasks, "running"), count_of(arena, tasks, "failed"),
-                 arena_string(arena, time.text),
-                 left > 0 ? arena_string(arena, report_span(ceil(left)).text) : "",
-                 report_text(job, "name"));
+    return CELLS(
+        arena, count_of(arena, job->id), job->user, jm_job_state_name(now->state),
+        bar_of(arena, ended, now->total), arena_format(arena, "%u/%u", ended, now->total),
+        count_of(arena, now->running), count_of(arena, now->failed), arena_string(arena, time.text),
+        now->time_left > 0 ? arena_string(arena, report_span(ceil(now->time_left)).text) : "",
+        job->name);
 }
 
 static const column_t WORKER_COLUMNS[] = {
@@ -145,22 +144,19 @@ static const column_t WORKER_COLUMNS[] = {
     {"SPEED", -6, true},   {"NOTE", 0, false},   {0},
 };
 
-static const char *const *worker_cells(arena_t *arena, const json_t *worker)
+static const char *const *worker_cells(arena_t *arena, const screen_t *screen, size_t row)
 {
-    const json_t *gpus = json_object_get(worker, "gpus");
-    double busy = report_number(worker, "busy"), slots = report_number(worker, "slots");
-    double heard = report_number(worker, "heard_at");
+    const jm_worker_t *worker = &screen->cluster->workers[row];
+    const jm_node_t *node = &worker->node;
 
-    return CELLS(arena, report_text(worker, "name"), report_text(worker, "state"),
-                 bar_of(arena, busy, slots), arena_format(arena, "%g/%g", busy, slots),
-                 arena_format(arena, "%.2f", report_number(worker, "load")),
-                 json_array_size(gpus)
-                     ? arena_format(arena, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus))
-                     : "",
-                 arena_format(arena, "%.2f", report_number(worker, "speed")),
-                 !report_worker_is_present(worker) && heard > 0
-                     ? arena_format(arena, "last heard %s ago", report_elapsed(heard, 0).text)
-                     : report_text(worker, "why"));
+    return CELLS(
+        arena, node->name, node->state, bar_of(arena, node->busy, node->slots),
+        arena_format(arena, "%u/%u", node->busy, node->slots),
+        arena_format(arena, "%.2f", worker->load), report_gpus(arena, worker),
+        arena_format(arena, "%.2f", worker->speed),
+        !worker->present && worker->heard_at > 0
+            ? arena_format(arena, "last heard %s ago", report_elapsed(worker->heard_at, 0).text)
+            : worker->why);
 }
 
 /* No cells means the headings. */
@@ -185,7 +181,7 @@ static void pane_draw(screen_t *self, arena_t *arena, size_t which, int y, int h
     const column_t *columns = which == PANE_JOBS ? JOB_COLUMNS : WORKER_COLUMNS;
     cells_t *cells = which == PANE_JOBS ? job_cells : worker_cells;
     pane_t *pane = &self->panes[which];
-    size_t count = json_array_size(pane->rows);
+    size_t count = pane->count;
 
     pane->height = (size_t)MAX(height - 1, 1);
     pane->first_shown = MIN(MIN(pane->first_shown, pane->chosen), count - MIN(count, pane->height));
@@ -195,7 +191,7 @@ static void pane_draw(screen_t *self, arena_t *arena, size_t which, int y, int h
     if (count == 0)
         line_draw(arena, y, A_DIM, which == PANE_JOBS ? "There are no jobs." : "None has joined.");
     for (size_t i = pane->first_shown; i < MIN(count, pane->first_shown + pane->height); i++)
-        row_draw(arena, y++, columns, cells(arena, json_array_get(pane->rows, i)),
+        row_draw(arena, y++, columns, cells(arena, self, i),
                  which == self->focus && i == pane->chosen ? A_REVERSE : A_NORMAL);
 }
 
@@ -214,76 +210,75 @@ static void pair_draw(arena_t *arena, int *y, const char *label, const char *tex
     }
 }
 
-static void job_details_draw(arena_t *arena, int y, const json_t *job)
+static void job_details_draw(arena_t *arena, int y, const jm_job_report_t *job)
 {
-    const json_t *item;
-    size_t i;
-
-    pair_draw(arena, &y, "Job",
-              arena_format(arena, "%s %s", count_of(arena, job, "id"), report_text(job, "name")));
-    pair_draw(arena, &y, "State", report_text(job, "state"));
-    pair_draw(arena, &y, "Tasks", job_summary_counts(arena, job));
-    pair_draw(arena, &y, "Stopped by", report_text(job, "stopped_by"));
-    pair_draw(arena, &y, "Warning", report_text(job, "warning"));
+    pair_draw(arena, &y, "Job", arena_format(arena, "%" PRIu64 " %s", job->id, job->name));
+    pair_draw(arena, &y, "State", jm_job_state_name(job->progress.state));
+    pair_draw(arena, &y, "Tasks", job_summary_counts(arena, &job->progress));
+    pair_draw(arena, &y, "Stopped by", job->stopped_by);
+    pair_draw(arena, &y, "Warning", job->warning);
     pair_draw(arena, &y, "Runs", job_summary_upstream(arena, job));
-    json_array_foreach (json_object_get(job, "waits_for"), i, item)
-        pair_draw(arena, &y, "Waiting", json_string_value(item));
-    json_array_foreach (json_object_get(job, "causes"), i, item)
-        pair_draw(arena, &y, "Failed", job_summary_cause(arena, item));
+    for (size_t i = 0; i < job->waits_for.count; i++)
+        pair_draw(arena, &y, "Waiting", job->waits_for.at[i]);
+    for (size_t i = 0; i < job->cause_count; i++)
+        pair_draw(arena, &y, "Failed", job_summary_cause(arena, &job->causes[i]));
     pair_draw(arena, &y, "Command", job_summary_command(arena, job));
 }
 
-static void worker_details_draw(arena_t *arena, int y, const json_t *worker)
+static void worker_details_draw(arena_t *arena, int y, const jm_worker_t *worker)
 {
-    const json_t *item;
-    size_t i;
+    const jm_node_t *node = &worker->node;
 
-    pair_draw(arena, &y, "Worker", report_text(worker, "name"));
-    pair_draw(arena, &y, "Host", report_text(worker, "host"));
-    pair_draw(arena, &y, "State", report_text(worker, "state"));
-    pair_draw(arena, &y, "Why", report_text(worker, "why"));
-    pair_draw(arena, &y, "Memory", units_size(report_count(worker, "memory")).text);
-    pair_draw(arena, &y, "Resources", report_resources(arena, worker));
-    json_array_foreach (json_object_get(worker, "gpus"), i, item)
-        pair_draw(arena, &y, "GPU", report_text(item, "model"));
-    json_array_foreach (json_object_get(worker, "running"), i, item)
+    pair_draw(arena, &y, "Worker", node->name);
+    pair_draw(arena, &y, "Host", node->host);
+    pair_draw(arena, &y, "State", node->state);
+    pair_draw(arena, &y, "Why", worker->why);
+    pair_draw(arena, &y, "Memory", units_size(node->memory).text);
+    pair_draw(arena, &y, "Resources", report_resources(arena, node->resources));
+    for (size_t i = 0; i < node->gpu_count; i++)
+        pair_draw(arena, &y, "GPU", node->gpus[i].model);
+    for (size_t i = 0; i < worker->running_count; i++)
         pair_draw(arena, &y, "Running",
-                  arena_format(arena, "job %s, task %s, for %s", count_of(arena, item, "job"),
-                               count_of(arena, item, "task"),
-                               report_elapsed(report_number(item, "started"), 0).text));
+                  arena_format(arena, "job %" PRIu64 ", task %u, for %s", worker->running[i].job,
+                               worker->running[i].task,
+                               report_elapsed(worker->running[i].started, 0).text));
 }
 
 static void heading_draw(const screen_t *self, arena_t *arena)
 {
-    double busy = 0, slots = 0;
-    const json_t *item;
-    size_t i;
+    static const jm_cluster_report_t unknown = {.manager.name = ""};
+    const jm_cluster_report_t *cluster = self->cluster ?: &unknown;
+    uint64_t waiting = self->survey ? self->survey->unended.tasks[JM_TASK_WAITING] : 0;
+    uint64_t busy = 0, slots = 0;
 
-    json_array_foreach (self->panes[PANE_WORKERS].rows, i, item) {
-        double used = report_worker_is_present(item) ? report_number(item, "busy") : 0;
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        const jm_worker_t *worker = &cluster->workers[i];
+        uint32_t used = worker->present ? worker->node.busy : 0;
 
         busy += used;
-        slots += report_is(item, "state", "ready") ? report_number(item, "slots") : used;
+        slots += worker->ready ? worker->node.slots : used;
     }
 
     line_draw(arena, 0, A_BOLD,
-              arena_format(arena, "%s: %.0f of %.0f slots busy, %" PRIu64 " task%s waiting",
-                           report_text(json_object_get(self->cluster, "manager"), "name"), busy,
-                           slots, self->waiting, plural(self->waiting)));
+              arena_format(arena,
+                           "%s: %" PRIu64 " of %" PRIu64 " slots busy, %" PRIu64 " task%s waiting",
+                           cluster->manager.name, busy, slots, waiting, plural(waiting)));
     if (self->trouble)
         line_draw(arena, 1, COLOR_PAIR(BAD), arena_format(arena, "Out of date: %s", self->trouble));
-    else if (report_flag(self->cluster, "disk_full"))
+    else if (cluster->disk_full)
         line_draw(arena, 1, COLOR_PAIR(BAD), "The manager's disk is full.");
-    else if (report_flag(self->cluster, "paused"))
+    else if (cluster->paused)
         line_draw(arena, 1, COLOR_PAIR(WARY), "The queue is paused.");
 }
 
 static const char *keys_of(const screen_t *self)
 {
+    bool shows_details = self->job_shown || self->worker_shown;
+
     if (self->focus == PANE_WORKERS)
-        return self->details ? "Enter back  d drain/resume  q quit"
+        return shows_details ? "Enter back  d drain/resume  q quit"
                              : "Tab jobs  Enter details  d drain/resume  q quit";
-    return self->details ? "Enter back  c cancel  r retry  h hold/release  p promote  q quit"
+    return shows_details ? "Enter back  c cancel  r retry  h hold/release  p promote  q quit"
                          : "Tab workers  Enter details  c cancel  r retry  h hold/release  "
                            "p promote  q quit";
 }
@@ -291,16 +286,17 @@ static const char *keys_of(const screen_t *self)
 void screen_draw(screen_t *self)
 {
     const int top = 2, room = LINES - top - 2;
-    int jobs = (int)json_array_size(self->panes[PANE_JOBS].rows);
-    int workers = (int)json_array_size(self->panes[PANE_WORKERS].rows);
+    int jobs = (int)self->panes[PANE_JOBS].count;
+    int workers = (int)self->panes[PANE_WORKERS].count;
     int for_workers = MIN(MAX(workers, 1) + 1, MAX(room / 2, room - MAX(jobs, 1) - 1));
     arena_t arena = {0};
 
     erase();
     heading_draw(self, &arena);
-    if (self->details) {
-        (self->focus == PANE_JOBS ? job_details_draw : worker_details_draw)(&arena, top,
-                                                                            self->details);
+    if (self->job_shown) {
+        job_details_draw(&arena, top, self->job_shown);
+    } else if (self->worker_shown) {
+        worker_details_draw(&arena, top, self->worker_shown);
     } else {
         pane_draw(self, &arena, PANE_JOBS, top, room - for_workers);
         pane_draw(self, &arena, PANE_WORKERS, LINES - 1 - for_workers, for_workers);

@@ -4,8 +4,7 @@
 #include "client/watch/source.h"
 
 typedef struct {
-    json_t *rows;
-    size_t chosen, first_shown, height;
+    size_t count, chosen, first_shown, height;
 } pane_t;
 
 enum {
@@ -15,13 +14,14 @@ enum {
 };
 
 typedef struct {
-    json_t *cluster;
-    uint64_t waiting; /* tasks */
+    const survey_t *survey;       /* NULL until the manager has answered */
+    jm_cluster_report_t *cluster; /* the same */
     pane_t panes[PANE_COUNT];
     size_t focus;
-    json_t *details;     /* a job or a worker, shown in place of the panes; or NULL */
-    const char *trouble; /* why all this is out of date, or NULL */
-    const char *message; /* in place of the list of keys, or NULL */
+    jm_job_report_t *job_shown;      /* in place of the panes, or NULL */
+    const jm_worker_t *worker_shown; /* the same */
+    const char *trouble;             /* why all this is out of date, or NULL */
+    const char *message;             /* in place of the list of keys, or NULL */
 } screen_t;
 
 /* Ends the program if the terminal will not do. */

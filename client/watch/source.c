@@ -1,6 +1,5 @@
 #include "client/watch/source.h"
 
-#include "client/watch/survey.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
@@ -23,7 +22,7 @@ static bool is_out_of_patience(void *context)
 void source_open(source_t *self, call_t *call)
 {
     *self = (source_t){0};
-    json_decref(report_cluster(call_connect(call, 0), false));
+    jm_report_free(report_get_cluster(call_connect(call, 0), false));
     /* That started a personal cluster. Watching must not undo a later 'jm local stop'. */
     must(jm_connect(call_flag(call, "profile"), JM_NO_START, &self->jm));
     jm_set_hooks(self->jm, &(jm_hooks_t){.interrupted = is_out_of_patience, .context = self});
@@ -32,7 +31,7 @@ void source_open(source_t *self, call_t *call)
 
 void source_close(source_t *self)
 {
-    json_decref(self->survey);
+    survey_clear(&self->survey);
     jm_disconnect(self->jm);
 }
 
@@ -55,65 +54,58 @@ bool source_check(source_t *self, jm_status_t status)
     return fault_set(&self->fault, (fault_kind_t)status, "%s", jm_error());
 }
 
-static json_t *report_taken(source_t *self, jm_status_t status, char **text)
+jm_cluster_report_t *source_cluster(source_t *self, bool details)
 {
-    return source_check(self, status) ? report_parse(*text) : NULL;
+    jm_cluster_report_t *report;
+
+    source_check(self, jm_get_cluster_report(source_jm(self), details, &report));
+    return report;
 }
 
-json_t *source_cluster(source_t *self, bool details)
+jm_usage_report_t *source_usage(source_t *self)
 {
-    char *text = NULL;
+    jm_usage_report_t *report;
 
-    return report_taken(self, jm_report_cluster(source_jm(self), details, &text), &text);
+    source_check(self, jm_get_usage_report(source_jm(self), &report));
+    return report;
 }
 
-json_t *source_usage(source_t *self)
+jm_job_report_t *source_job(source_t *self, jm_job_t job)
 {
-    char *text = NULL;
+    jm_job_report_t *report;
 
-    return report_taken(self, jm_report_usage(source_jm(self), &text), &text);
+    source_check(self, jm_get_job_report(source_jm(self), job, &report));
+    return report;
 }
 
-json_t *source_job(source_t *self, jm_job_t job)
+jm_task_report_t *source_task(source_t *self, jm_job_t job, uint32_t task)
 {
-    char *text = NULL;
+    jm_task_report_t *report;
 
-    return report_taken(self, jm_report_job(source_jm(self), job, &text), &text);
+    source_check(self, jm_get_task_report(source_jm(self), job, task, &report));
+    return report;
 }
 
-json_t *source_task(source_t *self, jm_job_t job, uint32_t task)
-{
-    char *text = NULL;
-
-    return report_taken(self, jm_report_task(source_jm(self), job, task, &text), &text);
-}
-
-static jm_t *source_jm_for_listing(source_t *self)
+jm_t *source_jm_for_listing(source_t *self)
 {
     self->deadline = clock_steady() + LISTING_PATIENCE;
     return self->jm;
 }
 
-const json_t *source_survey(source_t *self, size_t shown)
+const survey_t *source_survey(source_t *self, size_t shown)
 {
     int64_t began = clock_steady();
+    survey_t fresh;
 
     if (began < self->survey_again_at)
-        return self->survey;
-    json_decref(self->survey);
-    if (!source_check(self, survey_take(source_jm_for_listing(self), shown, &self->survey)))
+        return &self->survey;
+    if (!source_check(self, survey_take(source_jm_for_listing(self), shown, &fresh)))
         return NULL;
-    if (report_count(json_object_get(self->survey, "jobs"), "total") > FEW_JOBS)
+    survey_clear(&self->survey);
+    self->survey = fresh;
+    if (survey_total(fresh.all.jobs) > FEW_JOBS)
         self->survey_again_at = began + LISTING_SHARE * (clock_steady() - began);
-    return self->survey;
-}
-
-json_t *source_flow(source_t *self, const char *user, const char *group, bool is_own)
-{
-    json_t *flow;
-
-    source_check(self, survey_flow(source_jm_for_listing(self), user, group, is_own, &flow));
-    return flow;
+    return &self->survey;
 }
 
 static const char *job_control(source_t *self, arena_t *arena, jm_action_t action, const char *done,

@@ -2,14 +2,14 @@
  * One that fails gives NULL or false, and leaves its reason in `fault`. */
 #pragma once
 
-#include "client/cli/output/report.h"
+#include "client/watch/survey.h"
 
 typedef struct {
     jm_t *jm;
     fault_t fault;
     bool is_cut_off; /* the fault is that the manager cannot be had */
     int64_t deadline;
-    json_t *survey;
+    survey_t survey;
     int64_t survey_again_at;
 } source_t;
 
@@ -19,17 +19,17 @@ void source_close(source_t *self);
 
 /* A libjm call goes between these two: source_check(self, jm_...(source_jm(self), ...)). */
 jm_t *source_jm(source_t *self);
+jm_t *source_jm_for_listing(source_t *self);
 bool source_check(source_t *self, jm_status_t status);
 
-json_t *source_cluster(source_t *self, bool details);
-json_t *source_usage(source_t *self);
-json_t *source_task(source_t *self, jm_job_t job, uint32_t task);
+/* For jm_report_free. */
+jm_cluster_report_t *source_cluster(source_t *self, bool details);
+jm_usage_report_t *source_usage(source_t *self);
+jm_job_report_t *source_job(source_t *self, jm_job_t job);
+jm_task_report_t *source_task(source_t *self, jm_job_t job, uint32_t task);
 
-json_t *source_job(source_t *self, jm_job_t job);
-
-/* As survey.h says, and good until the next call. With very many jobs it may be a moment old. */
-const json_t *source_survey(source_t *self, size_t shown);
-json_t *source_flow(source_t *self, const char *user, const char *group, bool is_own);
+/* Good until the next call that succeeds. With very many jobs it may be a moment old. */
+const survey_t *source_survey(source_t *self, size_t shown);
 
 /* An action is cancel, retry, hold, release or promote for a job's id, and drain or resume for a
  * worker's name. Gives what was done, in words, in the arena. */

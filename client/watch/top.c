@@ -4,9 +4,11 @@
 #include "client/watch/screen.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 
 #include <curses.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #define ESCAPE 27
@@ -25,56 +27,84 @@ typedef struct {
     arena_t arena; /* of the latest key */
 } top_t;
 
-static json_t *chosen_row(const top_t *self)
+/* Each is NULL if its pane is empty. */
+static const jm_job_report_t *chosen_job(const screen_t *screen)
 {
-    const pane_t *pane = &self->screen.panes[self->screen.focus];
+    const pane_t *pane = &screen->panes[PANE_JOBS];
 
-    return json_array_get(pane->rows, pane->chosen);
+    return pane->count ? screen->survey->jobs.at[pane->chosen] : NULL;
 }
 
-/* The choice follows its job or worker as the rows move. */
-static void pane_replace(pane_t *pane, json_t *rows, const char *key)
+static const jm_worker_t *chosen_worker(const screen_t *screen)
 {
-    const json_t *chosen = json_object_get(json_array_get(pane->rows, pane->chosen), key), *row;
-    size_t i;
+    const pane_t *pane = &screen->panes[PANE_WORKERS];
 
-    pane->chosen = MIN(pane->chosen, MAX(json_array_size(rows), 1) - 1);
-    json_array_foreach (rows, i, row)
-        if (json_equal(json_object_get(row, key), chosen))
+    return pane->count ? &screen->cluster->workers[pane->chosen] : NULL;
+}
+
+static void pane_resize(pane_t *pane, size_t count)
+{
+    pane->count = count;
+    pane->chosen = MIN(pane->chosen, MAX(count, 1) - 1);
+}
+
+/* Here and for workers, the choice follows its row as the rows move. */
+static void jobs_replace(screen_t *screen, const survey_t *survey, jm_job_t chosen)
+{
+    pane_t *pane = &screen->panes[PANE_JOBS];
+
+    pane_resize(pane, survey->jobs.count);
+    for (size_t i = 0; i < pane->count; i++)
+        if (survey->jobs.at[i]->id == chosen)
             pane->chosen = i;
-    json_decref(pane->rows);
-    pane->rows = rows;
+    screen->survey = survey;
+}
+
+static void workers_replace(screen_t *screen, jm_cluster_report_t *cluster)
+{
+    const jm_worker_t *chosen = chosen_worker(screen);
+    pane_t *pane = &screen->panes[PANE_WORKERS];
+
+    pane_resize(pane, cluster->worker_count);
+    for (size_t i = 0; chosen && i < pane->count; i++)
+        if (strcmp(cluster->workers[i].node.name, chosen->node.name) == 0)
+            pane->chosen = i;
+    jm_report_free(screen->cluster);
+    screen->cluster = cluster;
+}
+
+static void details_update(top_t *self)
+{
+    screen_t *screen = &self->screen;
+    const jm_job_report_t *job = chosen_job(screen);
+
+    jm_report_free(screen->job_shown);
+    screen->job_shown = NULL;
+    screen->worker_shown = NULL;
+    if (self->shows_details && screen->focus == PANE_WORKERS)
+        screen->worker_shown = chosen_worker(screen);
+    else if (self->shows_details && job)
+        screen->job_shown = source_job(&self->source, job->id);
+    self->shows_details = screen->job_shown || screen->worker_shown;
 }
 
 static void top_update(top_t *self)
 {
     screen_t *screen = &self->screen;
-    json_t *cluster = source_cluster(&self->source, self->shows_details);
-    const json_t *survey = cluster ? source_survey(&self->source, JOBS_SHOWN) : NULL;
+    jm_job_t chosen =
+        chosen_job(screen) ? chosen_job(screen)->id : 0; /* its report is about to go */
+    jm_cluster_report_t *cluster = source_cluster(&self->source, self->shows_details);
+    const survey_t *survey = cluster ? source_survey(&self->source, JOBS_SHOWN) : NULL;
 
     self->trouble = self->source.fault;
     screen->trouble = survey ? NULL : self->trouble.text;
     if (!survey) {
-        json_decref(cluster);
+        jm_report_free(cluster);
         return;
     }
-
-    json_t *jobs = json_copy(json_object_get(survey, "unended"));
-
-    json_array_extend(jobs, json_object_get(survey, "ended"));
-    screen->waiting = report_count(json_object_get(survey, "unended_tasks"), "waiting");
-    json_decref(screen->cluster);
-    screen->cluster = cluster;
-    pane_replace(&screen->panes[PANE_JOBS], jobs, "id");
-    pane_replace(&screen->panes[PANE_WORKERS], json_incref(json_object_get(cluster, "workers")),
-                 "name");
-    json_decref(screen->details);
-    screen->details = NULL;
-    if (self->shows_details && chosen_row(self))
-        screen->details = screen->focus == PANE_JOBS
-                              ? source_job(&self->source, report_count(chosen_row(self), "id"))
-                              : json_incref(chosen_row(self));
-    self->shows_details = screen->details;
+    jobs_replace(screen, survey, chosen);
+    workers_replace(screen, cluster);
+    details_update(self);
 }
 
 static void top_act(top_t *self, const char *action, const char *target)
@@ -85,39 +115,38 @@ static void top_act(top_t *self, const char *action, const char *target)
     self->update_at = 0;
 }
 
-static void on_job_key(top_t *self, int key, const json_t *job)
+static void on_job_key(top_t *self, int key, const jm_job_report_t *job)
 {
-    const char *id = arena_format(&self->arena, "%" PRIu64, report_count(job, "id"));
+    const char *id = arena_format(&self->arena, "%" PRIu64, job->id);
 
-    if (key == 'c' && report_flag(job, "ended")) {
+    if (key == 'c' && job->progress.ended) {
         self->screen.message = arena_format(&self->arena, "job %s has ended already", id);
         self->message_until = clock_steady() + MESSAGE_TIME;
     } else if (key == 'c') {
         self->to_cancel = id;
-        self->screen.message = arena_format(&self->arena, "Press y to cancel job %s (%s)", id,
-                                            report_text(job, "name"));
+        self->screen.message =
+            arena_format(&self->arena, "Press y to cancel job %s (%s)", id, job->name);
     } else if (key == 'r') {
         top_act(self, "retry", id);
     } else if (key == 'h') {
-        top_act(self, report_is(job, "state", "pending") ? "release" : "hold", id);
+        top_act(self, job->progress.state == JM_JOB_PENDING ? "release" : "hold", id);
     } else if (key == 'p') {
         top_act(self, "promote", id);
     }
 }
 
-static void on_worker_key(top_t *self, int key, const json_t *worker)
+static void on_worker_key(top_t *self, int key, const jm_worker_t *worker)
 {
-    bool is_drained =
-        report_is(worker, "state", "drained") || report_is(worker, "state", "draining");
+    bool is_drained = text_is_among(worker->node.state, WORDS("drained", "draining"));
 
     if (key == 'd')
-        top_act(self, is_drained ? "resume" : "drain", report_text(worker, "name"));
+        top_act(self, is_drained ? "resume" : "drain", worker->node.name);
 }
 
 static void on_moving_key(screen_t *screen, int key)
 {
     pane_t *pane = &screen->panes[screen->focus];
-    size_t last = MAX(json_array_size(pane->rows), 1) - 1;
+    size_t last = MAX(pane->count, 1) - 1;
 
     if (key == '\t' || key == KEY_BTAB)
         screen->focus = (screen->focus + 1) % PANE_COUNT;
@@ -146,8 +175,10 @@ static void on_key(top_t *self, int key)
     }
     if (!self->shows_details)
         on_moving_key(&self->screen, key);
-    if (chosen_row(self))
-        (self->screen.focus == PANE_JOBS ? on_job_key : on_worker_key)(self, key, chosen_row(self));
+    if (self->screen.focus == PANE_JOBS && chosen_job(&self->screen))
+        on_job_key(self, key, chosen_job(&self->screen));
+    else if (self->screen.focus == PANE_WORKERS && chosen_worker(&self->screen))
+        on_worker_key(self, key, chosen_worker(&self->screen));
 }
 
 /* getch gives the same for this as for no key. */
@@ -188,10 +219,8 @@ int top_run(call_t *call)
     screen_open();
     top_loop(&self, (int64_t)(interval * SECOND));
     endwin();
-    for (size_t i = 0; i < PANE_COUNT; i++)
-        json_decref(self.screen.panes[i].rows);
-    json_decref(self.screen.cluster);
-    json_decref(self.screen.details);
+    jm_report_free(self.screen.cluster);
+    jm_report_free(self.screen.job_shown);
     arena_clear(&self.arena);
     source_close(&self.source);
     return JM_OK;

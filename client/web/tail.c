@@ -42,16 +42,16 @@ static void tail_take(tail_t *self, const jm_output_event_t *event)
     }
 }
 
-bool tail_update(tail_t *self, source_t *source, jm_job_t job, const json_t *task,
+bool tail_update(tail_t *self, source_t *source, jm_job_t job, const jm_task_report_t *task,
                  jm_stream_t stream)
 {
     int64_t until = clock_steady() + READING_TIME;
-    uint32_t number = (uint32_t)report_count(task, "task");
+    uint32_t number = task->task;
     jm_status_t status = JM_OK;
     jm_output_event_t event;
     int lulls = 0;
 
-    if (self->has_ended && report_count(task, "attempts") != self->attempts)
+    if (self->has_ended && task->attempts != self->attempts)
         tail_clear(self);
     if (!self->output)
         status = jm_output_open(source_jm(source), job, number, number, JM_WITH(stream) | JM_LIVE,

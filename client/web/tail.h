@@ -14,7 +14,7 @@ typedef struct {
 } tail_t;
 
 /* Reads for a moment at most. `task` is its report, fetched since the last update. */
-bool tail_update(tail_t *self, source_t *source, jm_job_t job, const json_t *task,
+bool tail_update(tail_t *self, source_t *source, jm_job_t job, const jm_task_report_t *task,
                  jm_stream_t stream);
 
 /* {text, size, left_out, behind} */

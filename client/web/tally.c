@@ -125,29 +125,27 @@ static void tally_add(tally_t *self, const jm_task_t *task)
 }
 
 /* A retry takes back endings that were counted, and a restored manager may reuse an id. */
-static bool tally_is_outdated(const tally_t *self, const json_t *job)
+static bool tally_is_outdated(const tally_t *self, const jm_job_report_t *job)
 {
-    const json_t *tasks = json_object_get(job, "tasks");
-
     for (jm_task_state_t state = JM_TASK_SUCCEEDED; state <= JM_TASK_SKIPPED; state++)
-        if (report_count(tasks, jm_task_state_name(state)) < self->by_state[state])
+        if (report_tasks_in(&job->progress, state) < self->by_state[state])
             return true;
-    return report_number(job, "submitted_at") != self->job_submitted_at ||
-           (self->job_ended_at > 0 && report_number(job, "ended_at") != self->job_ended_at);
+    return job->submitted_at != self->job_submitted_at ||
+           (self->job_ended_at > 0 && job->ended_at != self->job_ended_at);
 }
 
-static bool tally_begin(tally_t *self, source_t *source, const json_t *job)
+static bool tally_begin(tally_t *self, source_t *source, const jm_job_report_t *job)
 {
     tally_clear(self);
-    self->job_submitted_at = report_number(job, "submitted_at");
+    self->job_submitted_at = job->submitted_at;
     self->step = FINEST_STEP;
     self->lane_numbers = json_object();
     self->bars = json_array();
-    return source_check(source, jm_reader_open(source_jm(source), report_count(job, "id"), 1,
-                                               JM_ALL_TASKS, JM_AS_COMPLETED, &self->reader));
+    return source_check(source, jm_reader_open(source_jm(source), job->id, 1, JM_ALL_TASKS,
+                                               JM_AS_COMPLETED, &self->reader));
 }
 
-bool tally_update(tally_t *self, source_t *source, const json_t *job)
+bool tally_update(tally_t *self, source_t *source, const jm_job_report_t *job)
 {
     int64_t until = clock_steady() + READING_TIME;
     const jm_task_t *tasks;
@@ -155,10 +153,10 @@ bool tally_update(tally_t *self, source_t *source, const json_t *job)
 
     if ((!self->reader || tally_is_outdated(self, job)) && !tally_begin(self, source, job))
         return false;
-    self->job_ended_at = report_number(job, "ended_at");
+    self->job_ended_at = job->ended_at;
     if (self->lanes.count == 0)
-        self->origin = self->end = report_number(job, "started_at") ?: self->job_submitted_at;
-    while (count > 0 && self->read < report_tasks_ended(job) && clock_steady() < until) {
+        self->origin = self->end = job->started_at ?: self->job_submitted_at;
+    while (count > 0 && self->read < report_tasks_ended(&job->progress) && clock_steady() < until) {
         jm_status_t status = jm_reader_next(self->reader, 0, &tasks, &count);
 
         if (status != JM_TIMEOUT && !source_check(source, status)) {

@@ -29,7 +29,7 @@ typedef struct {
 } tally_t;
 
 /* Reads for a moment at most. `job` is its report, fetched since the last update. */
-bool tally_update(tally_t *self, source_t *source, const json_t *job);
+bool tally_update(tally_t *self, source_t *source, const jm_job_report_t *job);
 
 /* {read, origin, step, end, lanes: [{worker, tasks, busy: [], failed: []}],
  *  bars: null or [[task, lane, started, ended, state]],

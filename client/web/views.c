@@ -8,70 +8,137 @@
 #include <string.h>
 
 #define UNENDED_SHOWN 200
+#define FLOWS_SHOWN 100
+#define FLOW_JOBS_SHOWN 500
 #define WARNINGS_ASKED 10
 
-typedef bool view_fill_t(views_t *self, http_request_t *request, json_t *view);
+/* One answer in the making. */
+typedef struct {
+    http_request_t *request;
+    const jm_cluster_report_t *cluster;
+    json_t *json;
+} view_t;
+
+typedef bool view_fill_t(views_t *self, const view_t *view);
+
+static void member_put(const view_t *view, const char *name, json_t *value)
+{
+    json_object_set_new(view->json, name, value);
+}
 
 /* False for NULL, which a report that failed is. */
-static bool member_put(json_t *view, const char *name, json_t *value)
+static bool report_put(const view_t *view, const char *name, const void *report)
 {
-    return json_object_set_new(view, name, value) == 0;
+    if (report)
+        member_put(view, name, report_json(report));
+    return report;
+}
+
+/* {STATE: COUNT, total} */
+static json_t *counts_json(const uint64_t counts[SURVEY_STATES], bool of_jobs)
+{
+    json_t *json = json_object();
+
+    for (unsigned state = 0; state < SURVEY_STATES; state++)
+        json_object_set_new(json, of_jobs ? jm_job_state_name(state) : jm_task_state_name(state),
+                            json_integer((json_int_t)counts[state]));
+    json_object_set_new(json, "total", json_integer((json_int_t)survey_total(counts)));
+    return json;
 }
 
 /* A listing does not say which jobs no worker can take, so the first few that wait are asked. */
-static void warnings_add(source_t *source, arena_t *arena, const json_t *jobs)
+static void warnings_add(source_t *source, arena_t *arena, const survey_t *survey, json_t *unended)
 {
-    size_t asked = 0, i;
-    json_t *job;
+    size_t asked = 0;
 
-    json_array_foreach (jobs, i, job) {
+    for (size_t i = 0; i < survey->unended_count; i++) {
+        const jm_job_report_t *job = survey->jobs.at[i];
         jm_progress_t now = {0};
 
-        if (!report_is(job, "state", "queued"))
+        if (job->progress.state != JM_JOB_QUEUED)
             continue;
         if (asked++ == WARNINGS_ASKED)
             return;
-        jm_wait(source_jm(source), report_count(job, "id"), 0, &now);
-        if (now.total == 0 && report_count(json_object_get(job, "tasks"), "total") > 0)
+        jm_wait(source_jm(source), job->id, 0, &now);
+        if (now.total == 0 && job->progress.total > 0)
             return;
-        member_put(job, "warning",
-                   json_string(text_to_utf8(arena, now.warning, strlen(now.warning))));
+        json_object_set_new(json_array_get(unended, i), "warning",
+                            json_string(text_to_utf8(arena, now.warning, strlen(now.warning))));
     }
 }
 
-static bool member_share(json_t *view, const char *name, const json_t *survey, const char *key)
+static bool queue_fill(views_t *self, const view_t *view)
 {
-    return member_put(view, name, json_incref(json_object_get(survey, key)));
+    const survey_t *survey = source_survey(&self->source, UNENDED_SHOWN);
+
+    if (!survey)
+        return false;
+
+    json_t *unended = json_array(), *ended = json_array();
+
+    for (size_t i = 0; i < survey->jobs.count; i++)
+        json_array_append_new(i < survey->unended_count ? unended : ended,
+                              report_json(survey->jobs.at[i]));
+    warnings_add(&self->source, &view->request->arena, survey, unended);
+    member_put(view, "unended", unended);
+    member_put(view, "ended", ended);
+    member_put(view, "tasks", counts_json(survey->unended.tasks, false));
+    return true;
 }
 
-static bool queue_fill(views_t *self, http_request_t *request, json_t *view)
+static bool usage_fill(views_t *self, const view_t *view)
 {
-    const json_t *survey = source_survey(&self->source, UNENDED_SHOWN);
+    jm_usage_report_t *usage = source_usage(&self->source);
+    bool is_filled = report_put(view, "usage", usage);
 
-    warnings_add(&self->source, &request->arena, json_object_get(survey, "unended"));
-    return member_share(view, "unended", survey, "unended") &&
-           member_share(view, "ended", survey, "ended") &&
-           member_share(view, "tasks", survey, "unended_tasks");
+    jm_report_free(usage);
+    return is_filled;
 }
 
-static bool usage_fill(views_t *self, http_request_t *request, json_t *view)
+static bool flows_fill(views_t *self, const view_t *view)
 {
-    (void)request;
-    return member_put(view, "usage", source_usage(&self->source));
+    const survey_t *survey = source_survey(&self->source, UNENDED_SHOWN);
+
+    if (!survey)
+        return false;
+
+    json_t *flows = json_array();
+
+    for (size_t i = 0; i < MIN(survey->flows.count, FLOWS_SHOWN); i++) {
+        const survey_flow_t *flow = &survey->flows.at[i];
+
+        json_array_append_new(flows,
+                              json_pack("{ss ss so so}", "user", flow->user, "group", flow->group,
+                                        "jobs", counts_json(flow->counts.jobs, true), "tasks",
+                                        counts_json(flow->counts.tasks, false)));
+    }
+    member_put(view, "flows", flows);
+    return true;
 }
 
-static bool flows_fill(views_t *self, http_request_t *request, json_t *view)
+/* The jobs of one user's group. The manager can pick them out only if they are the caller's. */
+static bool flow_fill(views_t *self, const view_t *view)
 {
-    (void)request;
-    return member_share(view, "flows", source_survey(&self->source, UNENDED_SHOWN), "flows");
-}
+    const char *user = http_argument(view->request, "user");
+    const char *group = http_argument(view->request, "group");
+    bool is_own = strcmp(view->cluster->user, user) == 0;
+    jm_jobs_t *jobs;
+    jm_status_t status =
+        jm_jobs_open(source_jm_for_listing(&self->source), 0, is_own ? group : NULL, &jobs);
+    json_t *shown = json_array();
+    json_int_t found = 0;
+    const jm_listed_t *page;
+    size_t count;
 
-static bool flow_fill(views_t *self, http_request_t *request, json_t *view)
-{
-    const char *user = http_argument(request, "user"), *group = http_argument(request, "group");
-    bool is_own = report_is(json_object_get(view, "cluster"), "user", user);
-
-    return json_object_update_new(view, source_flow(&self->source, user, group, is_own)) == 0;
+    while (!status && !(status = jm_jobs_next(jobs, &page, &count)) && count)
+        for (const jm_listed_t *job = page; job < page + count; job++)
+            if (strcmp(job->group, group) == 0 && strcmp(job->user, user) == 0 &&
+                found++ < FLOW_JOBS_SHOWN)
+                json_array_append_new(shown, report_parse(mem_string(jm_jobs_json(jobs, job))));
+    jm_jobs_close(jobs);
+    member_put(view, "jobs", shown);
+    member_put(view, "count", json_integer(found));
+    return source_check(&self->source, status);
 }
 
 /* Where the key is kept. A new one takes the place of the one longest unused. */
@@ -91,40 +158,60 @@ static size_t key_place(view_key_t *keys, view_key_t key, bool *is_new)
     return place;
 }
 
-static bool tally_fill(views_t *self, const json_t *job, json_t *view)
+static bool tally_fill(views_t *self, const view_t *view, const jm_job_report_t *job)
 {
-    view_key_t key = {.job = report_count(job, "id")};
+    view_key_t key = {.job = job->id};
     bool is_new;
     tally_t *tally = &self->tallies[key_place(self->tally_keys, key, &is_new)];
 
     if (is_new)
         tally_clear(tally);
-    return tally_update(tally, &self->source, job) && member_put(view, "tally", tally_json(tally));
+    if (!tally_update(tally, &self->source, job))
+        return false;
+    member_put(view, "tally", tally_json(tally));
+    return true;
 }
 
 /* The task most worth seeing: the one longest at work, else one that failed, else the first. */
-static uint64_t task_of_interest(const json_t *cluster, const json_t *job)
+static uint32_t task_of_interest(const jm_cluster_report_t *cluster, const jm_job_report_t *job)
 {
-    const json_t *worker, *running, *oldest = NULL;
-    size_t i, k;
+    const jm_running_t *oldest = NULL;
 
-    json_array_foreach (json_object_get(cluster, "workers"), i, worker)
-        json_array_foreach (json_object_get(worker, "running"), k, running)
-            if (report_count(running, "job") == report_count(job, "id") &&
-                (!oldest || report_number(running, "started") < report_number(oldest, "started")))
+    for (size_t i = 0; i < cluster->worker_count; i++)
+        for (size_t k = 0; k < cluster->workers[i].running_count; k++) {
+            const jm_running_t *running = &cluster->workers[i].running[k];
+
+            if (running->job == job->id && (!oldest || running->started < oldest->started))
                 oldest = running;
+        }
     if (oldest)
-        return report_count(oldest, "task");
-    return report_count(json_array_get(json_object_get(job, "causes"), 0), "example_task") ?: 1;
+        return oldest->task;
+    return job->cause_count ? MAX(job->causes[0].example_task, 1) : 1;
 }
 
-static bool output_fill(views_t *self, http_request_t *request, const json_t *job, json_t *view)
+static bool output_fill(views_t *self, const view_t *view, jm_job_t job,
+                        const jm_task_report_t *task)
 {
-    uint64_t total = report_count(json_object_get(job, "tasks"), "total");
-    uint64_t number = task_of_interest(json_object_get(view, "cluster"), job);
-    const char *asked = http_argument(request, "task");
-    const char *stream = http_argument(request, "stream");
-    bool is_new;
+    const char *stream = http_argument(view->request, "stream");
+    bool was_asked = *http_argument(view->request, "task"), is_new;
+    bool wants_stderr =
+        *stream ? strcmp(stream, "stderr") == 0 : !was_asked && task->state == JM_TASK_FAILED;
+    view_key_t key = {job, task->task, .stream = wants_stderr ? JM_STDERR : JM_STDOUT};
+    tail_t *tail = &self->tails[key_place(self->tail_keys, key, &is_new)];
+
+    if (is_new)
+        tail_clear(tail);
+    if (!tail_update(tail, &self->source, job, task, key.stream))
+        return false;
+    member_put(view, "stream", json_string(wants_stderr ? "stderr" : "stdout"));
+    member_put(view, "output", tail_json(tail, &view->request->arena));
+    return true;
+}
+
+static bool task_fill(views_t *self, const view_t *view, const jm_job_report_t *job)
+{
+    uint64_t total = job->progress.total, number = task_of_interest(view->cluster, job);
+    const char *asked = http_argument(view->request, "task");
 
     if (total == 0)
         return true;
@@ -132,39 +219,46 @@ static bool output_fill(views_t *self, http_request_t *request, const json_t *jo
         return fault_set(&self->source.fault, FAULT_INPUT,
                          "there is no task %.20s: this job has %" PRIu64, asked, total);
 
-    json_t *task = source_task(&self->source, report_count(job, "id"), (uint32_t)number);
+    jm_task_report_t *task = source_task(&self->source, job->id, (uint32_t)number);
+    bool is_filled = report_put(view, "task", task) && output_fill(self, view, job->id, task);
 
-    if (!member_put(view, "task", task))
-        return false;
-
-    bool wants_stderr =
-        *stream ? strcmp(stream, "stderr") == 0 : !*asked && report_is(task, "state", "failed");
-    view_key_t key = {report_count(job, "id"), (uint32_t)number,
-                      .stream = wants_stderr ? JM_STDERR : JM_STDOUT};
-    tail_t *tail = &self->tails[key_place(self->tail_keys, key, &is_new)];
-
-    if (is_new)
-        tail_clear(tail);
-    member_put(view, "stream", json_string(wants_stderr ? "stderr" : "stdout"));
-    return tail_update(tail, &self->source, key.job, task, key.stream) &&
-           member_put(view, "output", tail_json(tail, &request->arena));
+    jm_report_free(task);
+    return is_filled;
 }
 
-static bool job_fill(views_t *self, http_request_t *request, json_t *view)
+static bool job_fill(views_t *self, const view_t *view)
 {
     uint64_t id;
 
-    if (!units_parse_count(http_argument(request, "id"), 1, INT64_MAX, &id, &self->source.fault) ||
-        !member_put(view, "job", source_job(&self->source, id)))
+    if (!units_parse_count(http_argument(view->request, "id"), 1, INT64_MAX, &id,
+                           &self->source.fault))
         return false;
 
-    const json_t *job = json_object_get(view, "job");
+    jm_job_report_t *job = source_job(&self->source, id);
+    bool is_filled = report_put(view, "job", job);
 
     /* Others see no command, and may read no task. */
-    if (!json_object_get(job, "command"))
-        return true;
-    member_put(view, "command", json_string(job_summary_command(&request->arena, job)));
-    return tally_fill(self, job, view) && output_fill(self, request, job, view);
+    if (is_filled && job->has_details) {
+        member_put(view, "command", json_string(job_summary_command(&view->request->arena, job)));
+        is_filled = tally_fill(self, view, job) && task_fill(self, view, job);
+    }
+    jm_report_free(job);
+    return is_filled;
+}
+
+/* `fill` may be NULL. */
+static json_t *view_make(views_t *self, http_request_t *request, view_fill_t *fill, bool details)
+{
+    json_t *json = json_pack("{sf}", "now", (double)clock_wall() / SECOND);
+    jm_cluster_report_t *cluster = source_cluster(&self->source, details);
+    view_t view = {request, cluster, json};
+    bool is_filled = report_put(&view, "cluster", cluster) && (!fill || fill(self, &view));
+
+    jm_report_free(cluster);
+    if (is_filled)
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 json_t *views_get(views_t *self, const char *name, http_request_t *request)
@@ -178,19 +272,9 @@ json_t *views_get(views_t *self, const char *name, http_request_t *request)
         {"flows", flows_fill, false}, {"flow", flow_fill, false}, {"job", job_fill, true},
     };
 
-    for (size_t i = 0; i < COUNT_OF(VIEWS); i++) {
-        if (strcmp(VIEWS[i].name, name) != 0)
-            continue;
-
-        json_t *view = json_pack("{sf}", "now", (double)clock_wall() / SECOND);
-
-        if (member_put(view, "cluster",
-                       source_cluster(&self->source, VIEWS[i].needs_running_tasks)) &&
-            (!VIEWS[i].fill || VIEWS[i].fill(self, request, view)))
-            return view;
-        json_decref(view);
-        return NULL;
-    }
+    for (size_t i = 0; i < COUNT_OF(VIEWS); i++)
+        if (strcmp(VIEWS[i].name, name) == 0)
+            return view_make(self, request, VIEWS[i].fill, VIEWS[i].needs_running_tasks);
     self->source.is_cut_off = false;
     fault_record(&self->source.fault, FAULT_INPUT, "there is no such view");
     return NULL;

@@ -3,65 +3,73 @@
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 
 #include <string.h>
 
-static void add_gpus(listing_t *listing, const json_t *gpus)
+static void add_note(arena_t *arena, listing_t *listing, const jm_worker_t *worker,
+                     bool is_personal)
 {
-    if (json_array_size(gpus) > 0)
-        listing_add(listing, "%g/%zu", report_gpus_used(gpus), json_array_size(gpus));
+    bool is_silent = text_is_among(worker->node.state, WORDS("lost", "unreachable"));
+    const char *user = is_personal ? "" : worker->user;
+    const char *resources = report_resources(arena, worker->node.resources);
+
+    if (is_silent && worker->heard_at > 0)
+        listing_add(listing, "last heard %s ago", report_elapsed(worker->heard_at, 0).text);
+    else if (*worker->why)
+        listing_add_text(listing, worker->why);
     else
-        listing_add_text(listing, "");
+        listing_add(listing, "%s%s%s%s", resources, *resources && *user ? "; " : "",
+                    *user ? "only for " : "", user);
 }
 
-static void list_workers(arena_t *arena, const json_t *workers, bool is_personal)
+static void list_workers(arena_t *arena, const jm_cluster_report_t *cluster)
 {
     listing_t listing =
         listing_begin("NAME HOST STATE >BUSY >SLOTS >GPUS >MEMORY >LOAD >SPEED NOTE");
-    const json_t *worker;
-    size_t i;
 
-    json_array_foreach (workers, i, worker) {
-        bool is_silent =
-            report_is(worker, "state", "lost") || report_is(worker, "state", "unreachable");
-        double heard = report_number(worker, "heard_at");
-        const char *user = is_personal ? "" : report_text(worker, "user");
-        const char *resources = report_resources(arena, worker);
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        const jm_worker_t *worker = &cluster->workers[i];
+        const jm_node_t *node = &worker->node;
 
-        listing_add_text(&listing, report_text(worker, "name"));
-        listing_add_text(&listing, report_text(worker, "host"));
-        listing_add_text(&listing, report_text(worker, "state"));
-        listing_add(&listing, "%" PRIu64, report_count(worker, "busy"));
-        listing_add(&listing, "%" PRIu64, report_count(worker, "slots"));
-        add_gpus(&listing, json_object_get(worker, "gpus"));
-        listing_add_text(&listing, units_size(report_count(worker, "memory")).text);
-        listing_add(&listing, "%.2f", report_number(worker, "load"));
-        listing_add(&listing, "%.2f", report_number(worker, "speed"));
-        if (is_silent && heard > 0)
-            listing_add(&listing, "last heard %s ago", report_elapsed(heard, 0).text);
-        else if (*report_text(worker, "why"))
-            listing_add_text(&listing, report_text(worker, "why"));
-        else
-            listing_add(&listing, "%s%s%s%s", resources, *resources && *user ? "; " : "",
-                        *user ? "only for " : "", user);
+        listing_add_text(&listing, node->name);
+        listing_add_text(&listing, node->host);
+        listing_add_text(&listing, node->state);
+        listing_add(&listing, "%u", node->busy);
+        listing_add(&listing, "%u", node->slots);
+        listing_add_text(&listing, report_gpus(arena, worker));
+        listing_add_text(&listing, units_size(node->memory).text);
+        listing_add(&listing, "%.2f", worker->load);
+        listing_add(&listing, "%.2f", worker->speed);
+        add_note(arena, &listing, worker, cluster->personal);
     }
     listing_end(&listing);
 }
 
+static void print_workers_json(const call_t *call, const jm_cluster_report_t *cluster)
+{
+    json_t *workers = json_array();
+
+    for (size_t i = 0; i < cluster->worker_count; i++)
+        json_array_append_new(workers, report_worker_json(&cluster->workers[i]));
+    report_print_if_asked(call, workers);
+    json_decref(workers);
+}
+
 static int run_workers(call_t *call)
 {
-    json_t *cluster = report_cluster(call_connect(call, 0), call_flag(call, "json"));
-    const json_t *workers = json_object_get(cluster, "workers");
+    bool as_json = call_flag(call, "json");
+    jm_cluster_report_t *cluster = report_get_cluster(call_connect(call, 0), as_json);
 
-    if (!report_print_if_asked(call, workers)) {
-        if (json_array_size(workers) > 0)
-            list_workers(&call->arena, workers, report_flag(cluster, "personal"));
-        else
-            console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
-        if (report_flag(cluster, "paused"))
-            console_say("the queue is paused: 'jm queue resume' lets tasks start");
-    }
-    json_decref(cluster);
+    if (as_json)
+        print_workers_json(call, cluster);
+    else if (cluster->worker_count > 0)
+        list_workers(&call->arena, cluster);
+    else
+        console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
+    if (!as_json && cluster->paused)
+        console_say("the queue is paused: 'jm queue resume' lets tasks start");
+    jm_report_free(cluster);
     return JM_OK;
 }
 
@@ -136,34 +144,33 @@ const command_t QUEUE_COMMAND = {
     .run = run_queue,
 };
 
-static void print_local(const json_t *local)
+static void print_local(const jm_local_report_t *local)
 {
     listing_t pairs = listing_begin_pairs(0);
 
-    listing_pair(&pairs, "State", "%s", report_flag(local, "running") ? "running" : "stopped");
-    if (report_count(local, "slots"))
-        listing_pair(&pairs, "Slots", "%" PRIu64, report_count(local, "slots"));
-    if (report_count(local, "manager_pid"))
-        listing_pair(&pairs, "Manager", "pid %" PRIu64, report_count(local, "manager_pid"));
-    if (report_count(local, "worker_pid"))
-        listing_pair(&pairs, "Worker", "pid %" PRIu64, report_count(local, "worker_pid"));
-    listing_pair(&pairs, "Folder", "%s", report_text(local, "folder"));
+    listing_pair(&pairs, "State", "%s", local->running ? "running" : "stopped");
+    if (local->slots)
+        listing_pair(&pairs, "Slots", "%u", local->slots);
+    if (local->manager_pid)
+        listing_pair(&pairs, "Manager", "pid %u", local->manager_pid);
+    if (local->worker_pid)
+        listing_pair(&pairs, "Worker", "pid %u", local->worker_pid);
+    listing_pair(&pairs, "Folder", "%s", local->folder);
     listing_end(&pairs);
 }
 
-/* Where no number was ever chosen, only the worker knows how many it has. */
-static void add_actual_slots(call_t *call, json_t *local)
+/* Where no number was ever chosen, only the worker knows how many it has. True if it was asked. */
+static bool add_actual_slots(call_t *call, jm_local_report_t *local)
 {
-    char *text = NULL;
+    jm_cluster_report_t *cluster;
 
-    if (report_count(local, "slots") || !report_count(local, "worker_pid") ||
+    if (local->slots || !local->worker_pid ||
         jm_connect("local", JM_NO_START, &call->jm) != JM_OK ||
-        jm_report_cluster(call->jm, false, &text) != JM_OK)
-        return;
-    json_t *cluster = report_parse(text);
-
-    json_object_set(local, "slots", json_object_get(json_object_get(cluster, "manager"), "slots"));
-    json_decref(cluster);
+        jm_get_cluster_report(call->jm, false, &cluster) != JM_OK)
+        return false;
+    local->slots = cluster->manager.slots;
+    jm_report_free(cluster);
+    return true;
 }
 
 static int run_local(call_t *call)
@@ -174,26 +181,28 @@ static int run_local(call_t *call)
         STOP
     };
     uint32_t slots = call_count(call, "slots", SLOTS_LIMIT, 0);
-    char *text = NULL;
+    jm_local_report_t *local;
 
     if (slots && call->action != START)
         call_refuse(call, "--slots goes with 'jm local start'");
     if (call->action != STATUS)
         must(call->action == START ? jm_local_start(slots) : jm_local_stop());
-    must(jm_report_local(&text));
-    json_t *local = report_parse(text);
+    must(jm_get_local_report(&local));
+    json_t *json = report_json(local);
 
-    add_actual_slots(call, local);
-    bool is_printed = report_print_if_asked(call, local);
+    if (add_actual_slots(call, local))
+        json_object_set_new(json, "slots", json_integer(local->slots));
+    bool is_printed = report_print_if_asked(call, json);
 
     if (call->action == START)
-        console_say("the personal cluster is running, with %" PRIu64 " slot%s",
-                    report_count(local, "slots"), plural(report_count(local, "slots")));
+        console_say("the personal cluster is running, with %u slot%s", local->slots,
+                    plural(local->slots));
     else if (call->action == STOP)
         console_say("the personal cluster is stopped; its jobs are kept");
     else if (!is_printed)
         print_local(local);
-    json_decref(local);
+    json_decref(json);
+    jm_report_free(local);
     return JM_OK;
 }
 

@@ -4,32 +4,33 @@
 
 #define USUAL_WAIT 1.0
 
-static void list_managers(const json_t *managers)
+static void list_managers(const jm_discovery_report_t *found)
 {
-    static const char *const KEYS[] = {"name", "host", "address", "software", "profile"};
     listing_t listing = listing_begin("NAME HOST ADDRESS VERSION PROFILE");
-    const json_t *manager;
-    size_t i;
 
-    json_array_foreach (managers, i, manager)
-        for (size_t key = 0; key < COUNT_OF(KEYS); key++)
-            listing_add_text(&listing, report_text(manager, KEYS[key]));
+    for (size_t i = 0; i < found->count; i++) {
+        const jm_found_manager_t *manager = &found->managers[i];
+
+        listing_add_text(&listing, manager->name);
+        listing_add_text(&listing, manager->host);
+        listing_add_text(&listing, manager->address);
+        listing_add_text(&listing, manager->software);
+        listing_add_text(&listing, manager->profile);
+    }
     listing_end(&listing);
 }
 
 static int run_discover(call_t *call)
 {
-    char *text = NULL;
+    jm_discovery_report_t *found;
 
-    must(jm_discover(call_duration(call, "wait", USUAL_WAIT), &text));
-    json_t *managers = report_parse(text);
-
-    if (!report_print_if_asked(call, managers) && json_array_size(managers) > 0)
-        list_managers(managers);
-    if (json_array_size(managers) == 0)
+    must(jm_get_discovery_report(call_duration(call, "wait", USUAL_WAIT), &found));
+    if (!report_print_as_json(call, found) && found->count > 0)
+        list_managers(found);
+    if (found->count == 0)
         console_say("no manager answered: one behind a router or a firewall is not found, and a "
                     "token from its admin reaches it all the same");
-    json_decref(managers);
+    jm_report_free(found);
     return JM_OK;
 }
 

@@ -21,8 +21,14 @@ typedef enum {
 } level_t;
 
 typedef struct {
+    const char *check, *result, *text;
+} finding_t;
+
+typedef VECTOR(const char *) names_t;
+
+typedef struct {
     call_t *call;
-    json_t *findings;
+    VECTOR(finding_t) findings;
     int status;
 } doctor_t;
 
@@ -42,9 +48,8 @@ static void find(doctor_t *self, level_t level, const char *check, const char *f
     va_start(values, format);
     char *text = mem_vformat(format, values);
     va_end(values);
-    json_array_append_new(self->findings,
-                          json_pack("{ss ss ss}", "check", check, "result", LEVEL_NAMES[level],
-                                    "text", text_to_utf8(&self->call->arena, text, strlen(text))));
+    VECTOR_PUSH(self->findings, (finding_t){check, LEVEL_NAMES[level],
+                                            text_to_utf8(&self->call->arena, text, strlen(text))});
     free(text);
     if (level == PROBLEM)
         self->status = MAX(self->status, JM_FAILED);
@@ -65,17 +70,16 @@ static bool diagnose(doctor_t *self, const char *check, jm_status_t status)
     return false;
 }
 
-static void check_manager(doctor_t *self, const json_t *cluster)
+static void check_manager(doctor_t *self, const jm_cluster_report_t *cluster)
 {
-    const json_t *manager = json_object_get(cluster, "manager");
-    uint64_t room = report_count(cluster, "disk_free");
+    const jm_node_t *manager = &cluster->manager;
+    uint64_t room = cluster->disk_free;
 
-    find(self, FINE, "manager", "%s on %s answers, and knows you as %s (%s)",
-         report_text(manager, "name"), report_text(manager, "host"), report_text(cluster, "user"),
-         report_text(cluster, "role"));
+    find(self, FINE, "manager", "%s on %s answers, and knows you as %s (%s)", manager->name,
+         manager->host, cluster->user, jm_role_name(cluster->role));
     find(self, FINE, "version", "jm %s and the manager's %s speak one protocol", jm_version(),
-         report_text(manager, "version"));
-    if (report_flag(cluster, "disk_full")) {
+         manager->version);
+    if (cluster->disk_full) {
         find(self, PROBLEM, "disk",
              "disk full: the manager takes no jobs until it has room; "
              "'jm destroy' removes old ones");
@@ -84,36 +88,34 @@ static void check_manager(doctor_t *self, const json_t *cluster)
         find(self, room < LOW_DISK ? WARNING : FINE, "disk", "the manager has %s free",
              units_size(room).text);
     }
-    if (report_flag(cluster, "paused"))
+    if (cluster->paused)
         find(self, WARNING, "queue", "it is paused: 'jm queue resume' lets tasks start");
 }
 
 /* The names of those that take the caller's tasks. */
-static json_t *check_workers(doctor_t *self, const json_t *cluster)
+static names_t check_workers(doctor_t *self, const jm_cluster_report_t *cluster)
 {
-    json_t *ready = json_array();
-    const json_t *worker;
+    names_t ready = {0};
     uint64_t slots = 0;
-    size_t i;
 
-    json_array_foreach (json_object_get(cluster, "workers"), i, worker) {
-        const char *why = report_text(worker, "why");
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        const jm_worker_t *worker = &cluster->workers[i];
 
-        if (!report_worker_serves(worker, cluster))
+        if (!worker->serves_caller)
             continue;
-        if (report_is(worker, "state", "ready")) {
-            json_array_append(ready, json_object_get(worker, "name"));
-            slots += report_count(worker, "slots");
+        if (worker->ready) {
+            VECTOR_PUSH(ready, worker->node.name);
+            slots += worker->node.slots;
         } else {
-            find(self, WARNING, "workers", "%s is %s%s%s", report_text(worker, "name"),
-                 report_text(worker, "state"), *why ? ": " : "", why);
+            find(self, WARNING, "workers", "%s is %s%s%s", worker->node.name, worker->node.state,
+                 *worker->why ? ": " : "", worker->why);
         }
     }
     if (slots == 0)
         find(self, PROBLEM, "workers", "none takes your tasks, so jobs will wait");
     else
-        find(self, FINE, "workers", "%zu ready, with %" PRIu64 " slot%s", json_array_size(ready),
-             slots, plural(slots));
+        find(self, FINE, "workers", "%zu ready, with %" PRIu64 " slot%s", ready.count, slots,
+             plural(slots));
     return ready;
 }
 
@@ -181,18 +183,17 @@ static void read_probe(doctor_t *self, const char *worker, jm_job_t job, int64_t
     jm_reader_close(reader);
 }
 
-static void check_programs(doctor_t *self, const json_t *workers, double timeout)
+static void check_programs(doctor_t *self, const names_t *workers, double timeout)
 {
-    size_t count = json_array_size(workers), submitted = 0;
+    size_t count = workers->count, submitted = 0;
     jm_job_t *jobs = arena_alloc(&self->call->arena, count * sizeof *jobs);
     int64_t deadline = clock_steady() + (int64_t)(timeout * SECOND);
 
     console_catch_interrupts();
-    while (submitted < count && (jobs[submitted] = submit_probe(
-                                     self, json_string_value(json_array_get(workers, submitted)))))
+    while (submitted < count && (jobs[submitted] = submit_probe(self, workers->at[submitted])))
         submitted++;
     for (size_t i = 0; i < submitted && !console_interrupted(); i++)
-        read_probe(self, json_string_value(json_array_get(workers, i)), jobs[i], deadline);
+        read_probe(self, workers->at[i], jobs[i], deadline);
     console_forget_interrupt();
     for (size_t i = 0; i < submitted; i++)
         if (!diagnose(self, "program", jm_control(self->call->jm, jobs[i], JM_DESTROY, NULL)))
@@ -202,47 +203,59 @@ static void check_programs(doctor_t *self, const json_t *workers, double timeout
 static void examine(doctor_t *self, double timeout)
 {
     call_t *call = self->call;
-    char *text = NULL;
+    jm_cluster_report_t *cluster;
 
     if (!diagnose(self, "profile", jm_connect(call_flag(call, "profile"), 0, &call->jm)))
         return;
     jm_set_hooks(call->jm, &CONSOLE_HOOKS);
-    if (!diagnose(self, "manager", jm_report_cluster(call->jm, false, &text)))
+    if (!diagnose(self, "manager", jm_get_cluster_report(call->jm, false, &cluster)))
         return;
-    json_t *cluster = report_parse(text);
-
     check_manager(self, cluster);
-    json_t *ready = check_workers(self, cluster);
+    names_t ready = check_workers(self, cluster);
 
     if (call->operands.count > 0)
-        check_programs(self, ready, timeout);
-    json_decref(ready);
-    json_decref(cluster);
+        check_programs(self, &ready, timeout);
+    free(ready.at);
+    jm_report_free(cluster);
 }
 
-static void print_findings(const json_t *findings)
+static void print_findings(const doctor_t *self)
 {
     listing_t listing = {.columns = 3};
-    const json_t *finding;
-    size_t i;
 
-    json_array_foreach (findings, i, finding) {
-        listing_add_text(&listing, report_text(finding, "result"));
-        listing_add_text(&listing, report_text(finding, "check"));
-        listing_add_text(&listing, report_text(finding, "text"));
+    for (size_t i = 0; i < self->findings.count; i++) {
+        listing_add_text(&listing, self->findings.at[i].result);
+        listing_add_text(&listing, self->findings.at[i].check);
+        listing_add_text(&listing, self->findings.at[i].text);
     }
     listing_end(&listing);
+}
+
+static json_t *findings_json(const doctor_t *self)
+{
+    json_t *json = json_array();
+
+    for (size_t i = 0; i < self->findings.count; i++) {
+        const finding_t *finding = &self->findings.at[i];
+
+        json_array_append_new(json, json_pack("{ss ss ss}", "check", finding->check, "result",
+                                              finding->result, "text", finding->text));
+    }
+    return json;
 }
 
 static int run_doctor(call_t *call)
 {
     double timeout = call_duration(call, "timeout", PROBE_TIMEOUT);
-    doctor_t self = {.call = call, .findings = json_array()};
+    doctor_t self = {.call = call};
 
     examine(&self, timeout);
-    if (!report_print_if_asked(call, self.findings))
-        print_findings(self.findings);
-    json_decref(self.findings);
+    json_t *json = findings_json(&self);
+
+    if (!report_print_if_asked(call, json))
+        print_findings(&self);
+    json_decref(json);
+    free(self.findings.at);
     return self.status;
 }
 

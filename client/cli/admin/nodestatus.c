@@ -10,7 +10,7 @@
 
 #define LEVELS 3
 
-/* What each level adds to a node. */
+/* What each level adds to a daemon's JSON. */
 static const char *const *const LEVEL_KEYS[LEVELS] = {
     WORDS("kind", "name", "host", "pid", "state", "why", "started_at", "slots", "busy", "paused",
           "disk_full", "workers"),
@@ -21,11 +21,20 @@ static const char *const *const LEVEL_KEYS[LEVELS] = {
 };
 
 typedef struct {
+    jm_node_t node;
+    const jm_worker_t *worker;          /* for a worker that the manager knows; else NULL */
+    const jm_cluster_report_t *cluster; /* for the manager that was asked; else NULL */
+} daemon_t;
+
+typedef struct {
     call_t *call;
     const char *host;
     bool is_local, is_verbose;
     uint32_t level;
-    json_t *nodes;
+    jm_host_report_t *published;
+    jm_cluster_report_t *cluster;
+    VECTOR(jm_job_report_t *) jobs; /* the manager's unended ones */
+    VECTOR(daemon_t) daemons;
 } survey_t;
 
 /* "pc07" is "PC07.lab.example.org" too. */
@@ -37,222 +46,273 @@ static bool same_host(const char *a, const char *b)
            (a[shorter] == b[shorter] || a[shorter] == '.' || b[shorter] == '.');
 }
 
-static bool is_on_host(const survey_t *self, const json_t *node)
-{
-    return same_host(report_text(node, "host"), self->host) ||
-           report_is(node, "peer_address", self->host);
-}
-
-static json_t *find_node(const survey_t *self, const json_t *like)
-{
-    json_t *node;
-    size_t i;
-
-    json_array_foreach (self->nodes, i, node)
-        if (report_is(node, "kind", report_text(like, "kind")) &&
-            report_is(node, "name", report_text(like, "name")) &&
-            report_count(node, "pid") == report_count(like, "pid"))
-            return node;
-    return NULL;
-}
-
 /* The manager's view is the one that counts, but it keeps settings and faults from most users. */
-static void add_node(survey_t *self, json_t *node)
+static void add_daemon(survey_t *self, daemon_t daemon)
 {
-    json_t *published = find_node(self, node);
+    for (size_t i = 0; i < self->daemons.count; i++) {
+        const jm_node_t *known = &self->daemons.at[i].node;
 
-    if (!published) {
-        json_array_append(self->nodes, node);
-        return;
+        if (strcmp(known->kind, daemon.node.kind) == 0 &&
+            strcmp(known->name, daemon.node.name) == 0 && known->pid == daemon.node.pid) {
+            daemon.node.settings = known->settings;
+            daemon.node.faults = known->faults;
+            self->daemons.at[i] = daemon;
+            return;
+        }
     }
-    json_object_del(node, "settings");
-    json_object_del(node, "faults");
-    json_object_update(published, node);
+    VECTOR_PUSH(self->daemons, daemon);
 }
 
-static void add_manager(survey_t *self, json_t *cluster)
+static void add_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
 {
-    json_t *manager = json_object_get(cluster, "manager");
-    char *text = NULL;
+    survey_t *self = context;
 
-    for (const char *const *key = WORDS("paused", "disk_full", "disk_free"); *key; key++)
-        json_object_set(manager, *key, json_object_get(cluster, *key));
-    json_object_set_new(
-        manager, "workers",
-        json_integer((json_int_t)json_array_size(json_object_get(cluster, "workers"))));
-    if (self->level >= 2) {
-        must(jm_report_jobs(self->call->jm, true, &text));
-        json_object_set_new(manager, "jobs", report_parse(text));
+    VECTOR_PUSH(self->jobs, jm_jobs_report(jobs, job));
+}
+
+static void add_cluster(survey_t *self, const jm_cluster_report_t *cluster)
+{
+    if (self->is_verbose)
+        console_say("asked the manager %s on %s", cluster->manager.name, cluster->manager.host);
+    if (same_host(cluster->manager.host, self->host)) {
+        if (self->level >= 2)
+            report_each_job(self->call->jm, JM_JOBS_UNENDED, NULL, add_job, self);
+        add_daemon(self, (daemon_t){cluster->manager, .cluster = cluster});
     }
-    add_node(self, manager);
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        const jm_worker_t *worker = &cluster->workers[i];
+
+        if (same_host(worker->node.host, self->host) ||
+            strcmp(worker->peer_address, self->host) == 0)
+            add_daemon(self, (daemon_t){worker->node, .worker = worker});
+    }
 }
 
 static void ask_manager(survey_t *self)
 {
     call_t *call = self->call;
-    char *text = NULL;
     jm_status_t status = jm_connect(call_flag(call, "profile"), JM_NO_START, &call->jm);
 
     if (status == JM_OK)
-        status = jm_report_cluster(call->jm, self->level >= 2, &text);
+        status = jm_get_cluster_report(call->jm, self->level >= 2, &self->cluster);
     if (!self->is_local)
         must(status);
-    if (status != JM_OK) {
-        if (self->is_verbose || !call->jm || !jm_is_personal(call->jm))
-            console_say("no word from the manager: %s", jm_error());
-        return;
-    }
-    json_t *cluster = report_parse(text), *worker;
-    const json_t *manager = json_object_get(cluster, "manager");
-    size_t i;
-
-    if (self->is_verbose)
-        console_say("asked the manager %s on %s", report_text(manager, "name"),
-                    report_text(manager, "host"));
-    if (is_on_host(self, manager))
-        add_manager(self, cluster);
-    json_array_foreach (json_object_get(cluster, "workers"), i, worker)
-        if (is_on_host(self, worker))
-            add_node(self, worker);
-    json_decref(cluster);
+    if (status == JM_OK)
+        add_cluster(self, self->cluster);
+    else if (self->is_verbose || !call->jm || !jm_is_personal(call->jm))
+        console_say("no word from the manager: %s", jm_error());
 }
 
 static void read_published(survey_t *self)
 {
-    char *text = NULL;
-
-    must(jm_report_host(&text));
-    json_t *nodes = report_parse(text);
+    must(jm_get_host_report(&self->published));
+    size_t count = self->published->count;
 
     if (self->is_verbose)
-        console_say("found %zu daemon%s in the runtime directory", json_array_size(nodes),
-                    plural(json_array_size(nodes)));
-    json_array_extend(self->nodes, nodes);
-    json_decref(nodes);
+        console_say("found %zu daemon%s in the runtime directory", count, plural(count));
+    for (size_t i = 0; i < count; i++)
+        VECTOR_PUSH(self->daemons, (daemon_t){.node = self->published->nodes[i]});
 }
 
-/* The nodes of one kind, with what the level shows of them. */
-static json_t *select_nodes(const survey_t *self, const char *kind)
+static bool is_kind(const daemon_t *daemon, const char *kind)
 {
-    json_t *selected = json_array();
-    const json_t *node;
-    size_t i;
+    return strcmp(daemon->node.kind, kind) == 0;
+}
 
-    json_array_foreach (self->nodes, i, node) {
-        if (!report_is(node, "kind", kind))
+/* ---------------------------------------------------------------- as JSON */
+
+static json_t *cluster_json(const survey_t *self, const jm_cluster_report_t *cluster)
+{
+    json_t *jobs = json_array();
+
+    for (size_t i = 0; i < self->jobs.count; i++)
+        json_array_append_new(jobs, report_json(self->jobs.at[i]));
+    return json_pack("{sb sb sI sI so}", "paused", cluster->paused, "disk_full", cluster->disk_full,
+                     "disk_free", (json_int_t)cluster->disk_free, "workers",
+                     (json_int_t)cluster->worker_count, "jobs", jobs);
+}
+
+static json_t *daemon_json(const survey_t *self, const daemon_t *daemon)
+{
+    char *text;
+
+    if (daemon->worker) {
+        jm_worker_t worker = *daemon->worker;
+
+        worker.node = daemon->node;
+        return report_worker_json(&worker);
+    }
+    must(jm_node_to_json(&daemon->node, &text));
+    json_t *json = report_parse(text);
+
+    if (daemon->cluster)
+        json_object_update_new(json, cluster_json(self, daemon->cluster));
+    return json;
+}
+
+/* The daemons of one kind, with what the level shows of them. */
+static json_t *daemons_json(const survey_t *self, const char *kind)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < self->daemons.count; i++) {
+        if (!is_kind(&self->daemons.at[i], kind))
             continue;
-        json_t *shown = json_object();
+        json_t *all = daemon_json(self, &self->daemons.at[i]), *shown = json_object();
 
         for (uint32_t level = 0; level < LEVELS && level < self->level; level++)
             for (const char *const *key = LEVEL_KEYS[level]; *key; key++)
-                if (json_object_get(node, *key))
-                    json_object_set(shown, *key, json_object_get(node, *key));
-        json_array_append_new(selected, shown);
+                if (json_object_get(all, *key))
+                    json_object_set(shown, *key, json_object_get(all, *key));
+        json_array_append_new(list, shown);
+        json_decref(all);
     }
-    return selected;
+    return list;
 }
 
-static void add_work(arena_t *arena, listing_t *pairs, const json_t *node)
+static void print_host_json(const survey_t *self)
 {
-    const json_t *jobs = json_object_get(node, "jobs"), *entry;
-    size_t i;
+    json_t *host = json_pack(
+        "{ss so so}", "host", text_to_utf8(&self->call->arena, self->host, strlen(self->host)),
+        "managers", daemons_json(self, "manager"), "workers", daemons_json(self, "worker"));
 
-    if (json_object_get(node, "load"))
-        listing_pair(pairs, "Load", "%.2f", report_number(node, "load"));
-    if (jobs && json_array_size(jobs) == 0)
+    report_print_if_asked(self->call, host);
+    json_decref(host);
+}
+
+/* ---------------------------------------------------------------- in words */
+
+static void add_jobs(const survey_t *self, listing_t *pairs)
+{
+    if (self->jobs.count == 0)
         listing_pair(pairs, "Jobs", "none active");
-    json_array_foreach (jobs, i, entry)
-        listing_pair(pairs, i ? "" : "Jobs", "%" PRIu64 " %s (%s) is %s: %s",
-                     report_count(entry, "id"), report_text(entry, "name"),
-                     report_text(entry, "user"), report_text(entry, "state"),
-                     job_summary_counts(arena, entry));
-    json_array_foreach (json_object_get(node, "running"), i, entry)
-        listing_pair(pairs, i ? "" : "Running", "job %" PRIu64 " task %" PRIu64 ", for %s",
-                     report_count(entry, "job"), report_count(entry, "task"),
-                     report_elapsed(report_number(entry, "started"), 0).text);
+    for (size_t i = 0; i < self->jobs.count; i++) {
+        const jm_job_report_t *job = self->jobs.at[i];
+
+        listing_pair(pairs, i ? "" : "Jobs", "%" PRIu64 " %s (%s) is %s: %s", job->id, job->name,
+                     job->user, jm_job_state_name(job->progress.state),
+                     job_summary_counts(&self->call->arena, &job->progress));
+    }
 }
 
-static void add_resources(arena_t *arena, listing_t *pairs, const json_t *node)
+static void add_work(listing_t *pairs, const jm_worker_t *worker)
 {
-    const json_t *gpu;
-    size_t i;
-
-    if (report_count(node, "scratch"))
-        listing_pair(pairs, "Free scratch", "%s", units_size(report_count(node, "scratch")).text);
-    if (report_number(node, "speed") > 0)
-        listing_pair(pairs, "Speed", "%.2f", report_number(node, "speed"));
-    json_array_foreach (json_object_get(node, "gpus"), i, gpu)
-        listing_pair(pairs, i ? "" : "GPUs", "%s %s %s, %.0f%% booked%s", report_text(gpu, "id"),
-                     report_text(gpu, "model"),
-                     report_count(gpu, "memory") ? units_size(report_count(gpu, "memory")).text
-                                                 : "",
-                     100 * report_number(gpu, "used"),
-                     report_flag(gpu, "taken_outside") ? ", in use from outside" : "");
-    listing_pair(pairs, "Resources", "%s", report_resources(arena, node));
-    listing_pair(pairs, "Labels", "%s", report_command(arena, json_object_get(node, "labels")));
+    listing_pair(pairs, "Load", "%.2f", worker->load);
+    for (size_t i = 0; i < worker->running_count; i++)
+        listing_pair(pairs, i ? "" : "Running", "job %" PRIu64 " task %u, for %s",
+                     worker->running[i].job, worker->running[i].task,
+                     report_elapsed(worker->running[i].started, 0).text);
 }
 
-static void add_details(arena_t *arena, listing_t *pairs, const json_t *node)
+static void add_resources(arena_t *arena, listing_t *pairs, const daemon_t *daemon)
 {
-    const json_t *line;
-    size_t i;
+    const jm_node_t *node = &daemon->node;
 
-    if (report_count(node, "cpus"))
-        listing_pair(pairs, "CPUs", "%" PRIu64, report_count(node, "cpus"));
-    if (report_count(node, "memory"))
-        listing_pair(pairs, "Memory", "%s", units_size(report_count(node, "memory")).text);
-    if (json_object_get(node, "disk_free"))
-        listing_pair(pairs, "Free disk", "%s", units_size(report_count(node, "disk_free")).text);
-    add_resources(arena, pairs, node);
-    listing_pair(pairs, "Architecture", "%s", report_text(node, "architecture"));
-    listing_pair(pairs, "Version", "%s", report_text(node, "version"));
-    listing_pair(pairs, report_is(node, "kind", "manager") ? "Listens on" : "Manager at", "%s",
-                 report_text(node, "address"));
-    listing_pair(pairs, "Connects from", "%s", report_text(node, "peer_address"));
-    listing_pair(pairs, "Only for", "%s", report_text(node, "user"));
-    listing_pair(pairs, "Last heard", "%s", report_moment(report_number(node, "heard_at")).text);
-    json_array_foreach (json_object_get(node, "settings"), i, line)
-        listing_pair(pairs, i ? "" : "Settings", "%s", json_string_value(line));
-    json_array_foreach (json_object_get(node, "faults"), i, line)
-        listing_pair(pairs, i ? "" : "Recent faults", "%s", json_string_value(line));
+    if (node->cpus)
+        listing_pair(pairs, "CPUs", "%u", node->cpus);
+    if (node->memory)
+        listing_pair(pairs, "Memory", "%s", units_size(node->memory).text);
+    if (daemon->cluster)
+        listing_pair(pairs, "Free disk", "%s", units_size(daemon->cluster->disk_free).text);
+    if (node->scratch)
+        listing_pair(pairs, "Free scratch", "%s", units_size(node->scratch).text);
+    if (daemon->worker && daemon->worker->speed > 0)
+        listing_pair(pairs, "Speed", "%.2f", daemon->worker->speed);
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        const jm_gpu_t *gpu = &node->gpus[i];
+
+        listing_pair(pairs, i ? "" : "GPUs", "%s %s %s, %.0f%% booked%s", gpu->id, gpu->model,
+                     gpu->memory ? units_size(gpu->memory).text : "", 100 * gpu->used,
+                     gpu->taken_outside ? ", in use from outside" : "");
+    }
+    listing_pair(pairs, "Resources", "%s", report_resources(arena, node->resources));
+    listing_pair(pairs, "Labels", "%s", report_words(arena, node->labels));
 }
 
-static void print_node(arena_t *arena, const json_t *node)
+static void add_lines(listing_t *pairs, const char *label, jm_texts_t lines)
 {
-    bool is_manager = report_is(node, "kind", "manager");
-    const char *why = report_flag(node, "disk_full") ? "its disk is full"
-                      : report_flag(node, "paused")  ? "the queue is paused"
-                                                     : report_text(node, "why");
+    for (size_t i = 0; i < lines.count; i++)
+        listing_pair(pairs, i ? "" : label, "%s", lines.at[i]);
+}
+
+static void add_details(arena_t *arena, listing_t *pairs, const daemon_t *daemon)
+{
+    const jm_node_t *node = &daemon->node;
+
+    add_resources(arena, pairs, daemon);
+    listing_pair(pairs, "Architecture", "%s", node->architecture);
+    listing_pair(pairs, "Version", "%s", node->version);
+    listing_pair(pairs, is_kind(daemon, "manager") ? "Listens on" : "Manager at", "%s",
+                 node->address);
+    if (daemon->worker) {
+        listing_pair(pairs, "Connects from", "%s", daemon->worker->peer_address);
+        listing_pair(pairs, "Only for", "%s", daemon->worker->user);
+        listing_pair(pairs, "Last heard", "%s", report_moment(daemon->worker->heard_at).text);
+    }
+    add_lines(pairs, "Settings", node->settings);
+    add_lines(pairs, "Recent faults", node->faults);
+}
+
+static const char *why_of(const daemon_t *daemon)
+{
+    if (daemon->cluster && daemon->cluster->disk_full)
+        return "its disk is full";
+    if (daemon->cluster && daemon->cluster->paused)
+        return "the queue is paused";
+    return daemon->worker ? daemon->worker->why : "";
+}
+
+static void print_daemon(const survey_t *self, const daemon_t *daemon)
+{
+    const jm_node_t *node = &daemon->node;
+    const char *why = why_of(daemon);
     listing_t pairs = listing_begin_pairs(2);
 
     putchar('\n');
-    console_print("%s %s", is_manager ? "Job manager" : "Worker", report_text(node, "name"));
-    listing_pair(&pairs, "State", "%s%s%s", report_text(node, "state"), *why ? ": " : "", why);
-    listing_pair(&pairs, "Process", "%" PRIu64, report_count(node, "pid"));
-    listing_pair(&pairs, "Started", "%s", report_moment(report_number(node, "started_at")).text);
-    if (json_object_get(node, "workers"))
-        listing_pair(&pairs, "Workers", "%" PRIu64, report_count(node, "workers"));
-    if (report_count(node, "slots"))
-        listing_pair(&pairs, "Slots", "%" PRIu64 ", %" PRIu64 " busy", report_count(node, "slots"),
-                     report_count(node, "busy"));
-    add_work(arena, &pairs, node);
-    add_details(arena, &pairs, node);
+    console_print("%s %s", is_kind(daemon, "manager") ? "Job manager" : "Worker", node->name);
+    listing_pair(&pairs, "State", "%s%s%s", node->state, *why ? ": " : "", why);
+    listing_pair(&pairs, "Process", "%u", node->pid);
+    listing_pair(&pairs, "Started", "%s", report_moment(node->started_at).text);
+    if (daemon->cluster)
+        listing_pair(&pairs, "Workers", "%zu", daemon->cluster->worker_count);
+    if (node->slots)
+        listing_pair(&pairs, "Slots", "%u, %u busy", node->slots, node->busy);
+    if (self->level >= 2 && daemon->cluster)
+        add_jobs(self, &pairs);
+    if (self->level >= 2 && daemon->worker)
+        add_work(&pairs, daemon->worker);
+    if (self->level >= 3)
+        add_details(&self->call->arena, &pairs, daemon);
     listing_end(&pairs);
 }
 
-static void print_host(arena_t *arena, const json_t *host)
+static void print_host(const survey_t *self)
 {
-    const json_t *managers = json_object_get(host, "managers"), *node;
-    const json_t *workers = json_object_get(host, "workers");
-    size_t i;
+    size_t managers = 0, workers = 0;
 
-    console_print("Host %s has %zu job manager%s and %zu worker%s.", report_text(host, "host"),
-                  json_array_size(managers), plural(json_array_size(managers)),
-                  json_array_size(workers), plural(json_array_size(workers)));
-    json_array_foreach (managers, i, node)
-        print_node(arena, node);
-    json_array_foreach (workers, i, node)
-        print_node(arena, node);
+    for (size_t i = 0; i < self->daemons.count; i++) {
+        managers += is_kind(&self->daemons.at[i], "manager");
+        workers += is_kind(&self->daemons.at[i], "worker");
+    }
+    console_print("Host %s has %zu job manager%s and %zu worker%s.",
+                  text_to_utf8(&self->call->arena, self->host, strlen(self->host)), managers,
+                  plural(managers), workers, plural(workers));
+    for (const char *const *kind = WORDS("manager", "worker"); *kind; kind++)
+        for (size_t i = 0; i < self->daemons.count; i++)
+            if (is_kind(&self->daemons.at[i], *kind))
+                print_daemon(self, &self->daemons.at[i]);
+}
+
+/* ---------------------------------------------------------------- the command */
+
+static void survey_clear(survey_t *self)
+{
+    for (size_t i = 0; i < self->jobs.count; i++)
+        jm_report_free(self->jobs.at[i]);
+    free(self->jobs.at);
+    free(self->daemons.at);
+    jm_report_free(self->cluster);
+    jm_report_free(self->published);
 }
 
 static int run_nodestatus(call_t *call)
@@ -267,20 +327,16 @@ static int run_nodestatus(call_t *call)
     self.is_local = !remote || same_host(remote, own_name) || same_host(remote, "localhost") ||
                     strcmp(remote, "127.0.0.1") == 0;
     self.host = self.is_local ? own_name : remote;
-    self.nodes = json_array();
     if (self.is_local)
         read_published(&self);
     ask_manager(&self);
-    if (!self.is_local && json_array_size(self.nodes) == 0)
+    if (!self.is_local && self.daemons.count == 0)
         console_fail(JM_INVALID, "the manager knows no host '%s': 'jm workers' lists them", remote);
-    json_t *host = json_pack(
-        "{ss so so}", "host", text_to_utf8(&call->arena, self.host, strlen(self.host)), "managers",
-        select_nodes(&self, "manager"), "workers", select_nodes(&self, "worker"));
-
-    if (!report_print_if_asked(call, host))
-        print_host(&call->arena, host);
-    json_decref(host);
-    json_decref(self.nodes);
+    if (call_flag(call, "json"))
+        print_host_json(&self);
+    else
+        print_host(&self);
+    survey_clear(&self);
     return JM_OK;
 }
 

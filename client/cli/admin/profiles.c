@@ -25,51 +25,42 @@ static const struct {
     [REMOVE] = {"remove NAME", 2, 2},
 };
 
-static const char *describe_options(arena_t *arena, json_t *options)
+static const char *describe_options(arena_t *arena, const jm_profile_t *profile)
 {
-    const char *text = "", *name;
-    json_t *values;
+    const char *text = "";
 
-    json_object_foreach (options, name, values)
-        for (size_t i = 0; i < json_array_size(values); i++)
-            text = arena_format(arena, "%s%s--%s=%s", text, *text ? " " : "", name,
-                                text_quoted(arena, json_string_value(json_array_get(values, i))));
+    for (size_t i = 0; i < profile->option_count; i++)
+        text = arena_format(arena, "%s%s--%s=%s", text, i ? " " : "", profile->options[i].name,
+                            text_quoted(arena, profile->options[i].value));
     return text;
 }
 
-static void list_profiles(arena_t *arena, const json_t *profiles)
+static void list_profiles(arena_t *arena, const jm_profiles_report_t *report)
 {
     listing_t listing = listing_begin("NAME DEFAULT ADDRESS USER OPTIONS");
-    const json_t *profile;
-    size_t i;
 
     listing.is_clipped = false;
-    json_array_foreach (profiles, i, profile) {
-        const char *error = report_text(profile, "error");
+    for (size_t i = 0; i < report->count; i++) {
+        const jm_profile_t *profile = &report->profiles[i];
 
-        listing_add_text(&listing, report_text(profile, "name"));
-        listing_add_text(&listing, report_flag(profile, "default") ? "yes" : "");
-        listing_add_text(&listing, report_flag(profile, "personal")
-                                       ? "this machine"
-                                       : report_text(profile, "address"));
-        listing_add_text(&listing, report_text(profile, "user"));
+        listing_add_text(&listing, profile->name);
+        listing_add_text(&listing, profile->is_default ? "yes" : "");
+        listing_add_text(&listing, profile->personal ? "this machine" : profile->address);
+        listing_add_text(&listing, profile->user);
         listing_add_text(&listing,
-                         *error ? error
-                                : describe_options(arena, json_object_get(profile, "options")));
+                         *profile->error ? profile->error : describe_options(arena, profile));
     }
     listing_end(&listing);
 }
 
 static void show_profiles(call_t *call)
 {
-    char *text = NULL;
+    jm_profiles_report_t *report;
 
-    must(jm_report_profiles(&text));
-    json_t *profiles = report_parse(text);
-
-    if (!report_print_if_asked(call, profiles))
-        list_profiles(&call->arena, profiles);
-    json_decref(profiles);
+    must(jm_get_profiles_report(&report));
+    if (!report_print_as_json(call, report))
+        list_profiles(&call->arena, report);
+    jm_report_free(report);
 }
 
 /* Takes OPTION VALUE, OPTION=VALUE, or a switch alone. */

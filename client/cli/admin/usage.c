@@ -6,46 +6,41 @@
 #define HOUR_SECONDS 3600
 
 /* Sums of many tasks pass any limit on one time. */
-static void add_time(listing_t *listing, const json_t *user, const char *key)
+static void add_time(listing_t *listing, double seconds)
 {
-    double seconds = report_number(user, key);
-
     if (seconds >= 100 * HOUR_SECONDS)
         listing_add(listing, "%.0fh", seconds / HOUR_SECONDS);
     else
         listing_add_text(listing, report_span(seconds).text);
 }
 
-static void list_usage(const json_t *users)
+static void list_usage(const jm_usage_report_t *usage)
 {
     listing_t listing =
         listing_begin("USER >TASKS >SLOT-TIME >CPU-TIME >GPU-TIME >RECENT >WEIGHT >SLOTS >LIMIT");
-    const json_t *user;
-    size_t i;
 
-    json_array_foreach (users, i, user) {
-        listing_add_text(&listing, report_text(user, "user"));
-        listing_add(&listing, "%" PRIu64, report_count(user, "tasks"));
-        for (const char *const *key = WORDS("slot_time", "cpu_time", "gpu_time", "recent"); *key;
-             key++)
-            add_time(&listing, user, *key);
-        listing_add(&listing, "%" PRIu64, report_count(user, "weight"));
-        listing_add(&listing, "%" PRIu64, report_count(user, "slots"));
-        listing_add(&listing, "%.0" PRIu64, report_count(user, "slot_limit"));
+    for (const jm_usage_t *user = usage->users; user < usage->users + usage->count; user++) {
+        listing_add_text(&listing, user->user);
+        listing_add(&listing, "%" PRIu64, user->tasks);
+        add_time(&listing, user->slot_time);
+        add_time(&listing, user->cpu_time);
+        add_time(&listing, user->gpu_time);
+        add_time(&listing, user->recent);
+        listing_add(&listing, "%u", user->weight);
+        listing_add(&listing, "%u", user->slots);
+        listing_add(&listing, "%.0u", user->slot_limit);
     }
     listing_end(&listing);
 }
 
 static int run_usage(call_t *call)
 {
-    char *text = NULL;
+    jm_usage_report_t *usage;
 
-    must(jm_report_usage(call_connect(call, 0), &text));
-    json_t *usage = report_parse(text);
-
-    if (!report_print_if_asked(call, usage))
-        list_usage(json_object_get(usage, "users"));
-    json_decref(usage);
+    must(jm_get_usage_report(call_connect(call, 0), &usage));
+    if (!report_print_as_json(call, usage))
+        list_usage(usage);
+    jm_report_free(usage);
     return JM_OK;
 }
 

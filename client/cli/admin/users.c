@@ -67,16 +67,13 @@ const command_t INVITE_COMMAND = {
 static int run_join(call_t *call)
 {
     const char *token = call_token(call, 0);
-    char *text = NULL;
+    jm_join_report_t *joined;
 
-    must(jm_join(token, call_flag(call, "name"), &CONSOLE_HOOKS, &text));
-    json_t *joined = report_parse(text);
-
-    if (!report_print_if_asked(call, joined))
-        console_say("joined %s (%s) as %s; the profile '%s' is now your default",
-                    report_text(joined, "manager"), report_text(joined, "address"),
-                    report_text(joined, "user"), report_text(joined, "profile"));
-    json_decref(joined);
+    must(jm_join_cluster(token, call_flag(call, "name"), &CONSOLE_HOOKS, &joined));
+    if (!report_print_as_json(call, joined))
+        console_say("joined %s (%s) as %s; the profile '%s' is now your default", joined->manager,
+                    joined->address, joined->user, joined->profile);
+    jm_report_free(joined);
     if (*(getenv("JM_PROFILE") ?: ""))
         console_say("$JM_PROFILE is set, and comes before the default");
     return JM_OK;
@@ -100,22 +97,19 @@ const command_t JOIN_COMMAND = {
     .run = run_join,
 };
 
-static void list_users(const json_t *users)
+static void list_users(const jm_users_report_t *report)
 {
     listing_t listing = listing_begin("NAME ROLE STATE >KEYS >INVITATIONS RUN-AS");
-    const json_t *user;
-    size_t i;
 
-    json_array_foreach (users, i, user) {
-        uint64_t keys = report_count(user, "keys"), invitations = report_count(user, "invitations");
-        const char *state = keys ? "joined" : invitations ? "invited" : "expired";
+    for (const jm_user_t *user = report->users; user < report->users + report->count; user++) {
+        const char *state = user->keys ? "joined" : user->invitations ? "invited" : "expired";
 
-        listing_add_text(&listing, report_text(user, "name"));
-        listing_add_text(&listing, report_text(user, "role"));
-        listing_add_text(&listing, report_flag(user, "revoked") ? "revoked" : state);
-        listing_add(&listing, "%" PRIu64, keys);
-        listing_add(&listing, "%" PRIu64, invitations);
-        listing_add_text(&listing, report_text(user, "run_as"));
+        listing_add_text(&listing, user->name);
+        listing_add_text(&listing, jm_role_name(user->role));
+        listing_add_text(&listing, user->revoked ? "revoked" : state);
+        listing_add(&listing, "%u", user->keys);
+        listing_add(&listing, "%u", user->invitations);
+        listing_add_text(&listing, user->run_as);
     }
     listing_end(&listing);
 }
@@ -123,16 +117,14 @@ static void list_users(const json_t *users)
 static int run_users(call_t *call)
 {
     jm_t *jm = call_connect(call, 0);
-    char *text = NULL;
+    jm_users_report_t *users;
 
     if (call_flag(call, "confirm"))
         must(jm_confirm_keys(jm));
-    must(jm_report_users(jm, &text));
-    json_t *users = report_parse(text);
-
-    if (!report_print_if_asked(call, users))
+    must(jm_get_users_report(jm, &users));
+    if (!report_print_as_json(call, users))
         list_users(users);
-    json_decref(users);
+    jm_report_free(users);
     return JM_OK;
 }
 

@@ -85,7 +85,7 @@ static int run_burst(call_t *call)
                      "other machines cannot reach the personal cluster: start a manager with "
                      "'jobmanagerd --state DIR', which needs no root, and give --profile "
                      "DIR/admin.profile");
-    json_decref(report_cluster(jm, false));
+    jm_report_free(report_get_cluster(jm, false));
     if (!batch_list(terms.system, &call->arena, &listing))
         console_fail(JM_FAILED, "%s does not answer on this machine: %s", terms.scheduler, listing);
     terms.folder = burst_folder_make(&call->arena, call_flag(call, "folder"));

@@ -17,18 +17,23 @@ typedef struct {
 
 /* ---------------------------------------------------------------- burst_demand.c */
 
+typedef VECTOR(struct memo *) memos_t;
+
+/* All zeroes is one that has seen no job. */
 typedef struct {
-    json_t *jobs; /* by id: what is remembered of each from one look to the next */
+    memos_t queue; /* what is remembered of each job from one look to the next */
+    memos_t by_id; /* the same ones */
     bool any_fits;
 } demand_t;
 
-/* Adds the first of that user's unended jobs to an array. */
-jm_status_t demand_list_jobs(jm_t *jm, const char *user, json_t *own);
+/* Looks at the first of that user's unended jobs. If it fails, nothing has changed. */
+jm_status_t demand_list_jobs(demand_t *self, jm_t *jm, const char *user);
 
 /* How many more allocations the waiting tasks of those jobs would fill, up to the limit.
  * `has_idler`: one of our workers, with time to spare, has no task. */
-uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, const json_t *jobs,
-                        const json_t *cluster, bool has_idler);
+uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, bool is_paused,
+                        bool has_idler);
+void demand_clear(demand_t *self);
 
 /* ---------------------------------------------------------------- burst_files.c */
 

@@ -13,30 +13,33 @@
 /* Later ones are weighed as they move up the queue. */
 #define JOBS_WEIGHED 5000
 
-static uint64_t tasks_in(const json_t *job, const char *state)
-{
-    return report_count(json_object_get(job, "tasks"), state);
-}
+typedef struct memo {
+    jm_job_report_t *job;     /* as it was last listed */
+    jm_job_report_t *details; /* asked for once, since options do not change; may be NULL */
+    const char *said;         /* why it was last passed over, or NULL */
+    uint32_t ended;           /* tasks */
+    int64_t idler_since, spurned_until;
+} memo_t;
 
-static double tasks_at_once(const batch_shape_t *shape, const json_t *options)
+static double tasks_at_once(const batch_shape_t *shape, const jm_job_options_t *options)
 {
-    double count = floor(shape->cpus / MAX(report_number(options, "cpus"), 1));
-    double memory = report_number(options, "memory"), gpus = report_number(options, "gpus");
+    double count = floor((double)shape->cpus / MAX(options->cpus, 1));
+    double memory = (double)options->memory, gpus = options->gpus;
 
     if (memory > 0 && shape->memory)
         count = MIN(count, floor((double)shape->memory / memory));
-    if (gpus > 0 && !report_flag(options, "gpu_optional"))
+    if (gpus > 0 && !options->gpu_optional)
         count = MIN(count, floor(shape->gpus / gpus));
     return count;
 }
 
 /* NULL if its tasks suit an allocation. */
-static const char *misfit(const burst_terms_t *terms, const json_t *job, const json_t *options)
+static const char *misfit(const burst_terms_t *terms, const jm_job_report_t *job,
+                          const jm_job_options_t *options)
 {
-    const char *on = report_text(options, "on");
-    double task_time = report_number(job, "task_time") ?: report_number(options, "expect");
-    bool wants_gpu = report_number(options, "gpus") > 0 || report_count(options, "gpu_memory") ||
-                     report_flag(options, "gpu_optional");
+    const char *on = options->on;
+    double task_time = job->progress.task_time ?: options->expect;
+    bool wants_gpu = options->gpus > 0 || options->gpu_memory || options->gpu_optional;
     double at_once = tasks_at_once(&terms->shape, options);
 
     if (*on && strcmp(on, terms->scheduler) != 0 && strcmp(on, terms->label ?: "") != 0)
@@ -47,154 +50,196 @@ static const char *misfit(const burst_terms_t *terms, const json_t *job, const j
         return "its tasks ask for no GPU, and these allocations have some";
     if (task_time * SECOND > (double)terms->worker_time)
         return "a task takes longer than an allocation's --time";
-    if (report_number(options, "together_min") > at_once * terms->most)
+    if (options->together_min > at_once * terms->most)
         return "its tasks run together, on more slots than --max-allocations would have";
     return NULL;
 }
 
-static const char *id_key(arena_t *arena, const json_t *id)
+static int memo_match(const void *id, const void *memo)
 {
-    return arena_format(arena, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    jm_job_t wanted = *(const jm_job_t *)id, there = (*(memo_t *const *)memo)->job->id;
+
+    return (wanted > there) - (wanted < there);
 }
 
-/* Of those that wait, how many might start now. `unended` has the jobs by id. */
-static uint64_t tasks_ready(arena_t *arena, const json_t *job, const json_t *options,
-                            const json_t *unended)
+/* NULL if there is none. */
+static memo_t *memo_find(const demand_t *self, jm_job_t id)
 {
-    uint64_t running = tasks_in(job, "running"), started = running + report_tasks_ended(job);
-    uint64_t ready = tasks_in(job, "waiting"), cap = report_count(options, "max_workers");
-    const json_t *id;
-    size_t i;
+    memo_t **found = self->by_id.count ? bsearch(&id, self->by_id.at, self->by_id.count,
+                                                 sizeof(memo_t *), memo_match)
+                                       : NULL;
 
-    for (const char *const *gate = WORDS("after", "after_end", "after_each"); *gate; gate++)
-        json_array_foreach (json_object_get(job, *gate), i, id) {
-            const json_t *earlier = json_object_get(unended, id_key(arena, id));
-            uint64_t freed = strcmp(*gate, "after_each") == 0 ? report_tasks_ended(earlier) : 0;
+    return found ? *found : NULL;
+}
 
-            if (earlier)
-                ready = MIN(ready, freed - MIN(freed, started));
-        }
+/* How many of a job's tasks those earlier jobs have let go. Only unended ones hold any back. */
+static uint32_t tasks_freed(const demand_t *self, jm_job_ids_t earlier, bool task_by_task)
+{
+    uint32_t freed = UINT32_MAX;
+
+    for (size_t i = 0; i < earlier.count; i++) {
+        const memo_t *memo = memo_find(self, earlier.at[i]);
+
+        if (memo)
+            freed = MIN(freed, task_by_task ? report_tasks_ended(&memo->job->progress) : 0);
+    }
+    return freed;
+}
+
+/* Of those that wait, how many might start now. */
+static uint32_t tasks_ready(const demand_t *self, const jm_job_report_t *job, uint32_t cap)
+{
+    uint32_t running = job->progress.running,
+             started = running + report_tasks_ended(&job->progress);
+    bool may_start =
+        tasks_freed(self, job->after, false) && tasks_freed(self, job->after_end, false);
+    uint32_t freed = may_start ? tasks_freed(self, job->after_each, true) : 0;
+    uint32_t ready = MIN(job->progress.waiting, freed - MIN(freed, started));
+
     return cap ? MIN(ready, cap - MIN(cap, running)) : ready;
 }
 
-static void memo_put(json_t *memo, const char *key, int64_t number)
+static void job_pass_over(memo_t *memo, const char *why)
 {
-    json_object_set_new(memo, key, json_integer(number));
-}
-
-static json_t *job_details(jm_t *jm, const json_t *job)
-{
-    char *text = NULL;
-
-    return jm_report_job(jm, report_count(job, "id"), &text) == JM_OK ? report_parse(text) : NULL;
-}
-
-static void job_pass_over(json_t *memo, const json_t *job, const char *why)
-{
-    if (!report_is(memo, "said", why))
-        console_say("no allocation is asked for job %" PRIu64 ": %s", report_count(job, "id"), why);
-    json_object_set_new(memo, "said", json_string(why));
+    if (!memo->said || strcmp(memo->said, why) != 0)
+        console_say("no allocation is asked for job %" PRIu64 ": %s", memo->job->id, why);
+    memo->said = why;
 }
 
 /* Whether an idle worker of ours has left it waiting, and no task of it has ended since. */
-static bool job_is_spurned(json_t *memo, const burst_terms_t *terms, const json_t *job,
-                           bool has_idler)
+static bool job_is_spurned(memo_t *memo, const burst_terms_t *terms, bool has_idler)
 {
-    int64_t now = clock_steady(), since = (int64_t)report_count(memo, "idler_since");
+    int64_t now = clock_steady(), since = memo->idler_since;
+    uint32_t ended = report_tasks_ended(&memo->job->progress);
 
-    if (report_tasks_ended(job) != report_count(memo, "ended")) {
-        memo_put(memo, "ended", (int64_t)report_tasks_ended(job));
-        memo_put(memo, "spurned_until", since = 0);
+    if (ended != memo->ended) {
+        memo->ended = ended;
+        memo->spurned_until = since = 0;
     }
-    memo_put(memo, "idler_since", has_idler ? since ?: now : 0);
+    memo->idler_since = has_idler ? since ?: now : 0;
     if (has_idler && since && now - since >= MIN(SPURNED_AFTER, terms->idle_exit / 2))
-        memo_put(memo, "spurned_until", now + SPURNED_IDLE_TIMES * terms->idle_exit);
-    return now < (int64_t)report_count(memo, "spurned_until");
+        memo->spurned_until = now + SPURNED_IDLE_TIMES * terms->idle_exit;
+    return now < memo->spurned_until;
 }
 
 typedef struct {
     jm_t *jm;
     const burst_terms_t *terms;
-    arena_t arena;
-    json_t *unended;
-    bool is_paused, has_idler, any_fits;
+    bool is_paused, has_idler;
 } survey_t;
 
 /* In allocations. */
-static double job_demand(survey_t *survey, const json_t *job, json_t *memo)
+static double job_demand(demand_t *self, const survey_t *survey, memo_t *memo)
 {
-    if (!json_object_get(memo, "options")) {
-        json_t *details = job_details(survey->jm, job);
+    const jm_job_report_t *job = memo->job;
 
-        json_object_set(memo, "options", json_object_get(details, "options"));
-        json_decref(details);
-    }
-    const json_t *options = json_object_get(memo, "options");
+    if (!memo->details)
+        jm_get_job_report(survey->jm, job->id, &memo->details);
+
+    const jm_job_options_t *options = &(memo->details ?: job)->options;
     const char *why = misfit(survey->terms, job, options);
 
     if (why) {
-        job_pass_over(memo, job, why);
+        job_pass_over(memo, why);
         return 0;
     }
-    uint64_t ready = tasks_ready(&survey->arena, job, options, survey->unended);
-    bool gathers = report_count(options, "together_min"); /* it leaves workers idle meanwhile */
+    uint32_t ready = tasks_ready(self, job, options->max_workers);
+    bool gathers = options->together_min; /* it leaves workers idle meanwhile */
 
-    survey->any_fits = true;
-    if (!options || !ready || survey->is_paused || report_is(job, "state", "pending")) {
-        json_object_del(memo, "idler_since");
+    self->any_fits = true;
+    if (!memo->details || !ready || survey->is_paused || job->progress.state == JM_JOB_PENDING) {
+        memo->idler_since = 0;
         return 0;
     }
-    if (!gathers && job_is_spurned(memo, survey->terms, job, survey->has_idler)) {
-        job_pass_over(memo, job, "an idle worker was given none of its tasks, and 'jm why' tells");
+    if (!gathers && job_is_spurned(memo, survey->terms, survey->has_idler)) {
+        job_pass_over(memo, "an idle worker was given none of its tasks, and 'jm why' tells");
         return 0;
     }
     return (double)ready / tasks_at_once(&survey->terms->shape, options);
 }
 
-jm_status_t demand_list_jobs(jm_t *jm, const char *user, json_t *own)
+uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, bool is_paused,
+                        bool has_idler)
+{
+    survey_t survey = {jm, terms, is_paused, has_idler};
+    double wanted = 0;
+
+    self->any_fits = self->queue.count >= JOBS_WEIGHED;
+    for (size_t i = 0; i < self->queue.count && wanted < terms->most; i++)
+        wanted += job_demand(self, &survey, self->queue.at[i]);
+    /* Less a little, since fractions that make a whole may add up to just above it. */
+    return (uint32_t)MIN(ceil(MAX(wanted - 1e-9, 0)), terms->most);
+}
+
+void demand_clear(demand_t *self)
+{
+    for (size_t i = 0; i < self->queue.count; i++) {
+        jm_report_free(self->queue.at[i]->job);
+        jm_report_free(self->queue.at[i]->details);
+        free(self->queue.at[i]);
+    }
+    free(self->queue.at);
+    free(self->by_id.at);
+    *self = (demand_t){0};
+}
+
+/* A job that moves in the queue between two pages may come twice. */
+static void job_add(demand_t *self, jm_job_report_t *job)
+{
+    size_t place = self->by_id.count;
+
+    while (place > 0 && self->by_id.at[place - 1]->job->id > job->id)
+        place--;
+    if (place > 0 && self->by_id.at[place - 1]->job->id == job->id) {
+        jm_report_free(job);
+        return;
+    }
+
+    memo_t *memo = mem_copy(&(memo_t){.job = job}, sizeof *memo);
+
+    VECTOR_PUSH(self->queue, memo);
+    VECTOR_PUSH(self->by_id, memo);
+    memmove(&self->by_id.at[place + 1], &self->by_id.at[place],
+            (self->by_id.count - 1 - place) * sizeof(memo_t *));
+    self->by_id.at[place] = memo;
+}
+
+/* Moves what `old` remembers of the jobs that are still there. */
+static void memos_carry_over(demand_t *self, demand_t *old)
+{
+    for (size_t i = 0; i < self->queue.count; i++) {
+        memo_t *memo = self->queue.at[i], *known = memo_find(old, memo->job->id);
+        jm_job_report_t *job = memo->job;
+
+        if (!known)
+            continue;
+        *memo = *known;
+        memo->job = job;
+        known->details = NULL;
+    }
+}
+
+jm_status_t demand_list_jobs(demand_t *self, jm_t *jm, const char *user)
 {
     const jm_listed_t *page;
+    demand_t fresh = {0};
     size_t count = 1;
     jm_jobs_t *jobs;
     jm_status_t status = jm_jobs_open(jm, JM_JOBS_UNENDED, NULL, &jobs);
 
-    while (status == JM_OK && count > 0 && json_array_size(own) < JOBS_WEIGHED) {
+    while (status == JM_OK && count > 0 && fresh.queue.count < JOBS_WEIGHED) {
         status = jm_jobs_next(jobs, &page, &count);
         for (size_t i = 0; status == JM_OK && i < count; i++)
             if (strcmp(page[i].user, user) == 0)
-                json_array_append_new(own, report_parse(mem_string(jm_jobs_json(jobs, &page[i]))));
+                job_add(&fresh, jm_jobs_report(jobs, &page[i]));
     }
     jm_jobs_close(jobs);
-    return status;
-}
-
-uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, const json_t *jobs,
-                        const json_t *cluster, bool has_idler)
-{
-    survey_t survey = {.jm = jm,
-                       .terms = terms,
-                       .unended = json_object(),
-                       .is_paused = report_flag(cluster, "paused"),
-                       .has_idler = has_idler,
-                       .any_fits = json_array_size(jobs) >= JOBS_WEIGHED};
-    json_t *memos = json_object(), *job;
-    double wanted = 0;
-    const char *key;
-    size_t i;
-
-    json_array_foreach (jobs, i, job)
-        json_object_set(survey.unended, id_key(&survey.arena, json_object_get(job, "id")), job);
-    json_object_foreach (survey.unended, key, job) {
-        json_t *memo = json_incref(json_object_get(self->jobs, key)) ?: json_object();
-
-        json_object_set_new(memos, key, memo);
-        if (wanted < terms->most)
-            wanted += job_demand(&survey, job, memo);
+    if (status != JM_OK) {
+        demand_clear(&fresh);
+        return status;
     }
-    json_decref(self->jobs);
-    *self = (demand_t){.jobs = memos, .any_fits = survey.any_fits};
-    json_decref(survey.unended);
-    arena_clear(&survey.arena);
-    /* Less a little, since fractions that make a whole may add up to just above it. */
-    return (uint32_t)MIN(ceil(MAX(wanted - 1e-9, 0)), terms->most);
+    memos_carry_over(&fresh, self);
+    demand_clear(self);
+    *self = fresh;
+    return JM_OK;
 }

@@ -127,39 +127,41 @@ static void scheduler_ask(fleet_t *self)
     }
 }
 
-static void worker_note(fleet_t *self, allocation_t *allocation, const json_t *worker)
+static void worker_note(fleet_t *self, allocation_t *allocation, const jm_worker_t *worker)
 {
     if (!allocation->has_joined) {
-        console_say("allocation %s has started on %s", allocation->id, report_text(worker, "host"));
+        console_say("allocation %s has started on %s", allocation->id, worker->node.host);
         allocation->has_joined = true;
         self->failures = 0;
     }
-    allocation->is_connected = report_worker_is_present(worker);
-    if (report_is(worker, "state", "ready") && report_count(worker, "busy") == 0) {
+    allocation->is_connected = worker->present;
+    if (worker->ready && worker->node.busy == 0) {
         /* One near its end may be refusing tasks that a new one would take. */
-        bool is_young =
-            report_number(worker, "closes_in") * SECOND > 0.75 * (double)self->terms->worker_time;
+        bool is_young = worker->closes_in * SECOND > 0.75 * (double)self->terms->worker_time;
 
         self->idle += is_young;
     }
 }
 
-static void workers_note(fleet_t *self, const json_t *cluster)
+static const jm_worker_t *worker_find(const jm_cluster_report_t *cluster, const char *name)
 {
-    json_t *by_name = json_object(), *worker;
-    size_t i;
+    for (size_t i = cluster->worker_count; i-- > 0;)
+        if (strcmp(cluster->workers[i].node.name, name) == 0)
+            return &cluster->workers[i];
+    return NULL;
+}
 
-    json_array_foreach (json_object_get(cluster, "workers"), i, worker)
-        json_object_set(by_name, report_text(worker, "name"), worker);
+static void workers_note(fleet_t *self, const jm_cluster_report_t *cluster)
+{
     self->idle = 0;
-    for (i = 0; i < self->allocations.count; i++) {
+    for (size_t i = 0; i < self->allocations.count; i++) {
         allocation_t *allocation = &self->allocations.at[i];
+        const jm_worker_t *worker = worker_find(cluster, allocation->name);
 
         allocation->is_connected = false;
-        if ((worker = json_object_get(by_name, allocation->name)))
+        if (worker)
             worker_note(self, allocation, worker);
     }
-    json_decref(by_name);
 }
 
 /* Returns whether it is still there. */
@@ -215,13 +217,13 @@ static void allocations_match(fleet_t *self, uint32_t wanted)
         allocation_submit(self);
 }
 
-static void fleet_adjust(fleet_t *self, const json_t *cluster, const json_t *jobs)
+static void fleet_adjust(fleet_t *self, const jm_cluster_report_t *cluster)
 {
     workers_note(self, cluster);
     allocations_review(self);
 
     uint32_t wanted =
-        demand_measure(&self->demand, self->jm, self->terms, jobs, cluster, self->idle > 0);
+        demand_measure(&self->demand, self->jm, self->terms, cluster->paused, self->idle > 0);
 
     if (self->failures < FAILURES_LIMIT)
         allocations_match(self, wanted - MIN(wanted, self->idle));
@@ -229,24 +231,19 @@ static void fleet_adjust(fleet_t *self, const json_t *cluster, const json_t *job
 
 static jm_status_t fleet_turn(fleet_t *self)
 {
-    char *cluster_text = NULL;
+    jm_cluster_report_t *cluster;
 
     if (self->allocations.count && clock_steady() >= self->list_at)
         scheduler_ask(self);
 
     /* Workers first: a task that starts in between must not seem to wait behind a busy one. */
-    jm_status_t status = jm_report_cluster(self->jm, false, &cluster_text);
+    jm_status_t status = jm_get_cluster_report(self->jm, false, &cluster);
 
-    if (status != JM_OK)
-        return status;
-
-    json_t *cluster = report_parse(cluster_text), *jobs = json_array();
-
-    status = demand_list_jobs(self->jm, report_text(cluster, "user"), jobs);
     if (status == JM_OK)
-        fleet_adjust(self, cluster, jobs);
-    json_decref(jobs);
-    json_decref(cluster);
+        status = demand_list_jobs(&self->demand, self->jm, cluster->user);
+    if (status == JM_OK)
+        fleet_adjust(self, cluster);
+    jm_report_free(cluster);
     return status;
 }
 
@@ -292,7 +289,7 @@ int fleet_run(jm_t *jm, const burst_terms_t *terms, bool until_done)
         console_say("%" PRIu64 " worker%s will leave once idle for %s", running, plural(running),
                     units_duration(terms->idle_exit).text);
     free(self.allocations.at);
-    json_decref(self.demand.jobs);
+    demand_clear(&self.demand);
     arena_clear(&self.arena);
     return status;
 }

@@ -78,15 +78,15 @@ static jm_job_t pieces_watch(const follow_t *follow, const jm_dcr_jobs_t *jobs)
 
 static void say_causes(call_t *call, jm_job_t job)
 {
-    json_t *report = report_job(call->jm, job), *cause;
-    size_t i, said = 0;
+    jm_job_report_t *report = report_get_job(call->jm, job);
+    size_t said = 0;
 
-    json_array_foreach (json_object_get(report, "causes"), i, cause)
-        if (!report_is(cause, "reason", "cancelled") && said++ < CAUSES_SAID)
-            console_say("%s", job_summary_cause(&call->arena, cause));
+    for (size_t i = 0; i < report->cause_count; i++)
+        if (report->causes[i].reason != JM_CANCELLED && said++ < CAUSES_SAID)
+            console_say("%s", job_summary_cause(&call->arena, &report->causes[i]));
     if (said == 0)
-        console_say("%s", job_summary_counts(&call->arena, report));
-    json_decref(report);
+        console_say("%s", job_summary_counts(&call->arena, &report->progress));
+    jm_report_free(report);
 }
 
 int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs)

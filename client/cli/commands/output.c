@@ -9,16 +9,15 @@
 
 static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
 {
-    char *text = NULL;
+    jm_task_report_t *report;
 
-    must(jm_report_task(jm, job, task, &text));
+    must(jm_get_task_report(jm, job, task, &report));
 
-    json_t *report = report_parse(text);
-    bool succeeded = report_is(report, "state", "succeeded");
+    bool succeeded = report->state == JM_TASK_SUCCEEDED;
 
     if (!succeeded)
-        console_say("task %u of job %" PRIu64 " %s", task, job, report_text(report, "text"));
-    json_decref(report);
+        console_say("task %u of job %" PRIu64 " %s", task, job, report->outcome.text);
+    jm_report_free(report);
     return succeeded ? JM_OK : JM_FAILED;
 }
 

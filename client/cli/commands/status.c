@@ -58,31 +58,30 @@ const command_t JOBS_COMMAND = {
     .run = run_jobs,
 };
 
-static void print_job(arena_t *arena, const json_t *job)
+static void print_job(arena_t *arena, const jm_job_report_t *job)
 {
     listing_t pairs = listing_begin_pairs(0);
-    double started = report_number(job, "started_at"), ended = report_number(job, "ended_at");
-    double task_time = report_number(job, "task_time");
+    double started = job->started_at, ended = job->ended_at;
+    double task_time = job->progress.task_time;
 
-    listing_pair(&pairs, "Job", "%" PRIu64, report_count(job, "id"));
-    listing_pair(&pairs, "Name", "%s", report_text(job, "name"));
-    listing_pair(&pairs, "User", "%s", report_text(job, "user"));
-    listing_pair(&pairs, "State", "%s", report_text(job, "state"));
-    listing_pair(&pairs, "Stopped", "%s", report_text(job, "stopped_by"));
-    listing_pair(&pairs, "Tasks", "%" PRIu64 ": %s",
-                 report_count(json_object_get(job, "tasks"), "total"),
-                 job_summary_counts(arena, job));
+    listing_pair(&pairs, "Job", "%" PRIu64, job->id);
+    listing_pair(&pairs, "Name", "%s", job->name);
+    listing_pair(&pairs, "User", "%s", job->user);
+    listing_pair(&pairs, "State", "%s", jm_job_state_name(job->progress.state));
+    listing_pair(&pairs, "Stopped", "%s", job->stopped_by);
+    listing_pair(&pairs, "Tasks", "%u: %s", job->progress.total,
+                 job_summary_counts(arena, &job->progress));
     listing_pair(&pairs, "Command", "%s", job_summary_command(arena, job));
-    if (*report_text(job, "directory"))
-        listing_pair(&pairs, "Folder", "%s (%s)", report_text(job, "directory"),
-                     report_text(job, "mode"));
+    if (*job->directory)
+        listing_pair(&pairs, "Folder", "%s (%s)", job->directory,
+                     job->shipped ? "shipped" : "in-place");
     listing_pair(&pairs, "Needs", "%s", job_summary_needs(arena, job));
-    if (report_number(job, "priority") != 0)
-        listing_pair(&pairs, "Priority", "%.0f", report_number(job, "priority"));
-    listing_pair(&pairs, "Group", "%s", report_text(job, "group"));
+    if (job->priority != 0)
+        listing_pair(&pairs, "Priority", "%d", job->priority);
+    listing_pair(&pairs, "Group", "%s", job->group);
     listing_pair(&pairs, "Comes", "%s", job_summary_upstream(arena, job));
-    listing_pair(&pairs, "Messages", "%.0" PRIu64, report_count(job, "messages"));
-    listing_pair(&pairs, "Submitted", "%s", report_moment(report_number(job, "submitted_at")).text);
+    listing_pair(&pairs, "Messages", "%.0u", job->messages);
+    listing_pair(&pairs, "Submitted", "%s", report_moment(job->submitted_at).text);
     listing_pair(&pairs, "Started", "%s", report_moment(started).text);
     listing_pair(&pairs, "Ended", "%s", report_moment(ended).text);
     if (started > 0)
@@ -90,7 +89,7 @@ static void print_job(arena_t *arena, const json_t *job)
                      task_time > 0
                          ? arena_format(arena, " (about %s a task)", report_span(task_time).text)
                          : "");
-    listing_pair(&pairs, "Time left", "%s", time_left(report_number(job, "time_left")).text);
+    listing_pair(&pairs, "Time left", "%s", time_left(job->progress.time_left).text);
     listing_end(&pairs);
     job_summary_print_troubles(arena, job, false);
 }
@@ -98,11 +97,11 @@ static void print_job(arena_t *arena, const json_t *job)
 static int run_status(call_t *call)
 {
     jm_job_t id = call_job(call, 0);
-    json_t *job = report_job(call->jm, id);
+    jm_job_report_t *job = report_get_job(call->jm, id);
 
-    if (!report_print_if_asked(call, job))
+    if (!report_print_as_json(call, job))
         print_job(&call->arena, job);
-    json_decref(job);
+    jm_report_free(job);
     return JM_OK;
 }
 

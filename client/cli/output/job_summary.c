@@ -5,73 +5,68 @@
 #define CAUSES_SAID 5
 #define UPSTREAM_SAID 20
 
-const char *job_summary_counts(arena_t *arena, const json_t *job)
+const char *job_summary_counts(arena_t *arena, const jm_progress_t *job)
 {
-    static const char *const STATES[] = {"succeeded", "failed",  "cancelled",
-                                         "skipped",   "running", "waiting"};
+    static const jm_task_state_t STATES[] = {JM_TASK_SUCCEEDED, JM_TASK_FAILED,  JM_TASK_CANCELLED,
+                                             JM_TASK_SKIPPED,   JM_TASK_RUNNING, JM_TASK_WAITING};
     const char *text = "";
 
     for (size_t i = 0; i < COUNT_OF(STATES); i++) {
-        uint64_t count = report_count(json_object_get(job, "tasks"), STATES[i]);
+        uint32_t count = report_tasks_in(job, STATES[i]);
 
         if (count > 0)
-            text = arena_format(arena, "%s%s%" PRIu64 " %s", text, *text ? ", " : "", count,
-                                STATES[i]);
+            text = arena_format(arena, "%s%s%u %s", text, *text ? ", " : "", count,
+                                jm_task_state_name(STATES[i]));
     }
     return *text ? text : "no tasks";
 }
 
-const char *job_summary_upstream(arena_t *arena, const json_t *job)
+static const char *upstream_add(arena_t *arena, const char *text, const char *kind,
+                                jm_job_ids_t ids)
 {
-    static const char *const KINDS[][2] = {{"after", "after"},
-                                           {"after_each", "task by task after"},
-                                           {"after_end", "after the end of"}};
-    const char *text = "";
-
-    for (size_t kind = 0; kind < COUNT_OF(KINDS); kind++) {
-        const json_t *ids = json_object_get(job, KINDS[kind][0]);
-        size_t count = json_array_size(ids);
-
-        if (count > 0)
-            text = arena_format(arena, "%s%s%s job%s", text, *text ? "; " : "", KINDS[kind][1],
-                                plural(count));
-        for (size_t i = 0; i < MIN(count, UPSTREAM_SAID); i++)
-            text = arena_format(arena, "%s%s %lld", text, i ? "," : "",
-                                json_integer_value(json_array_get(ids, i)));
-        if (count > UPSTREAM_SAID)
-            text = arena_format(arena, "%s and %zu more", text, count - UPSTREAM_SAID);
-    }
+    if (ids.count > 0)
+        text =
+            arena_format(arena, "%s%s%s job%s", text, *text ? "; " : "", kind, plural(ids.count));
+    for (size_t i = 0; i < MIN(ids.count, UPSTREAM_SAID); i++)
+        text = arena_format(arena, "%s%s %" PRIu64, text, i ? "," : "", ids.at[i]);
+    if (ids.count > UPSTREAM_SAID)
+        text = arena_format(arena, "%s and %zu more", text, ids.count - UPSTREAM_SAID);
     return text;
 }
 
-const char *job_summary_needs(arena_t *arena, const json_t *job)
+const char *job_summary_upstream(arena_t *arena, const jm_job_report_t *job)
 {
-    const json_t *needs = json_object_get(job, "options");
+    const char *text = upstream_add(arena, "", "after", job->after);
+
+    text = upstream_add(arena, text, "task by task after", job->after_each);
+    return upstream_add(arena, text, "after the end of", job->after_end);
+}
+
+const char *job_summary_needs(arena_t *arena, const jm_job_report_t *job)
+{
+    const jm_job_options_t *needs = &job->options;
     const char *text = "";
 
-    if (report_count(needs, "cpus") > 1)
-        text = arena_format(arena, "cpus=%" PRIu64 " ", report_count(needs, "cpus"));
-    if (report_count(needs, "memory"))
-        text = arena_format(arena, "%smemory=%s ", text,
-                            units_size(report_count(needs, "memory")).text);
-    if (report_number(needs, "gpus") > 0)
-        text = arena_format(arena, "%sgpus=%s%g ", text,
-                            report_flag(needs, "gpu_optional") ? "0-" : "",
-                            report_number(needs, "gpus"));
-    if (report_count(needs, "gpu_memory"))
-        text = arena_format(arena, "%sgpu-memory=%s ", text,
-                            units_size(report_count(needs, "gpu_memory")).text);
-    text = arena_format(arena, "%s%s", text, report_resources(arena, needs));
+    if (needs->cpus > 1)
+        text = arena_format(arena, "cpus=%u ", needs->cpus);
+    if (needs->memory)
+        text = arena_format(arena, "%smemory=%s ", text, units_size(needs->memory).text);
+    if (needs->gpus > 0)
+        text =
+            arena_format(arena, "%sgpus=%s%g ", text, needs->gpu_optional ? "0-" : "", needs->gpus);
+    if (needs->gpu_memory)
+        text = arena_format(arena, "%sgpu-memory=%s ", text, units_size(needs->gpu_memory).text);
+    text = arena_format(arena, "%s%s", text, report_resources(arena, needs->resources));
     return arena_format(arena, "%.*s", (int)strlen(text) - (*text && text[strlen(text) - 1] == ' '),
                         text);
 }
 
-const char *job_summary_command(arena_t *arena, const json_t *job)
+const char *job_summary_command(arena_t *arena, const jm_job_report_t *job)
 {
-    const char *command = report_command(arena, json_object_get(job, "command"));
+    const char *command = report_words(arena, job->command);
 
     /* Such a script is a library's way to start its runner, and nothing that the user wrote. */
-    if (report_flag(json_object_get(job, "options"), "function") && strchr(command, '\n'))
+    if (job->options.function && strchr(command, '\n'))
         return "(functions, in a runner)";
     return command;
 }
@@ -85,46 +80,38 @@ char *job_summary_untabbed(arena_t *arena, const char *text)
     return copy;
 }
 
-const char *job_summary_cause(arena_t *arena, const json_t *cause)
+const char *job_summary_cause(arena_t *arena, const jm_cause_t *cause)
 {
-    uint64_t count = report_count(cause, "count");
-    const char *example = report_text(cause, "example");
-    uint64_t task = report_count(cause, "example_task");
-    const char *who =
-        count > 1
-            ? arena_format(arena, "%" PRIu64 " tasks like task %" PRIu64 ", which", count, task)
-            : arena_format(arena, "task %" PRIu64, task);
+    const char *who = cause->count > 1 ? arena_format(arena, "%u tasks like task %u, which",
+                                                      cause->count, cause->example_task)
+                                       : arena_format(arena, "task %u", cause->example_task);
 
-    return arena_format(arena, "%s %s%s%s", who, report_text(cause, "text"), *example ? ": " : "",
-                        job_summary_untabbed(arena, example));
+    return arena_format(arena, "%s %s%s%s", who, cause->text, *cause->example ? ": " : "",
+                        job_summary_untabbed(arena, cause->example));
 }
 
-static void say_causes(arena_t *arena, const json_t *causes)
+static void say_causes(arena_t *arena, const jm_job_report_t *job)
 {
-    size_t count = json_array_size(causes);
+    size_t count = job->cause_count;
 
     for (size_t i = 0; i < MIN(count, CAUSES_SAID); i++)
-        console_say("  %s", job_summary_cause(arena, json_array_get(causes, i)));
+        console_say("  %s", job_summary_cause(arena, &job->causes[i]));
     if (count > CAUSES_SAID)
         console_say("  and %zu other cause%s", count - CAUSES_SAID, plural(count - CAUSES_SAID));
 }
 
-static void say_suspects(const json_t *workers)
+static void say_suspects(const jm_job_report_t *job)
 {
-    for (size_t i = 0; i < MIN(json_array_size(workers), CAUSES_SAID); i++)
-        console_say("worker %s may be at fault: %s",
-                    report_text(json_array_get(workers, i), "worker"),
-                    report_text(json_array_get(workers, i), "why"));
+    for (size_t i = 0; i < MIN(job->set_aside_count, CAUSES_SAID); i++)
+        console_say("worker %s may be at fault: %s", job->set_aside[i].worker,
+                    job->set_aside[i].why);
 }
 
-static bool lacks_a_file(const json_t *job)
+static bool lacks_a_file(const jm_job_report_t *job)
 {
-    const json_t *cause;
-    size_t i;
-
-    json_array_foreach (json_object_get(job, "causes"), i, cause)
-        if (strstr(report_text(cause, "example"), "No such file") ||
-            strstr(report_text(cause, "example"), "No module named"))
+    for (size_t i = 0; i < job->cause_count; i++)
+        if (strstr(job->causes[i].example, "No such file") ||
+            strstr(job->causes[i].example, "No module named"))
             return true;
     return false;
 }
@@ -134,24 +121,24 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
     if (progress->state == JM_JOB_FINISHED)
         return JM_OK;
     arena_t arena = {0};
-    json_t *report = report_job(jm, job);
-    const char *stopped_by = report_text(report, "stopped_by");
+    jm_job_report_t *report = report_get_job(jm, job);
+    const char *stopped_by = report->stopped_by;
 
     console_say("job %" PRIu64 " %s: %s%s%s", job,
                 progress->state == JM_JOB_CANCELLED ? "was cancelled" : "failed",
-                job_summary_counts(&arena, report), *stopped_by ? "; " : "", stopped_by);
-    say_causes(&arena, json_object_get(report, "causes"));
-    if (report_is(report, "mode", "shipped") && lacks_a_file(report))
+                job_summary_counts(&arena, &report->progress), *stopped_by ? "; " : "", stopped_by);
+    say_causes(&arena, report);
+    if (report->shipped && lacks_a_file(report))
         console_say("its tasks had only the attached files: --attach PATH sends more");
     if (progress->skipped > 0 && *job_summary_upstream(&arena, report))
         console_say("it comes %s, where not every task succeeded",
                     job_summary_upstream(&arena, report));
-    say_suspects(json_object_get(report, "set_aside"));
+    say_suspects(report);
     if (progress->failed > 0)
         console_say("'jm why %" PRIu64 "' says more, and 'jm retry %" PRIu64
                     "' reruns what did not succeed",
                     job, job);
-    json_decref(report);
+    jm_report_free(report);
     arena_clear(&arena);
     return JM_FAILED;
 }
@@ -168,38 +155,26 @@ static const char *const ADVICE[] = {
     [JM_HOST_FAULT] = "'nodestatus -remotehost HOST -infolevel 3' shows the worker's faults",
 };
 
-void job_summary_print_advice(const json_t *ending, const char *indent)
+void job_summary_print_advice(jm_reason_t reason, const char *indent)
 {
-    for (size_t reason = 0; reason < COUNT_OF(ADVICE); reason++)
-        if (ADVICE[reason] && report_is(ending, "reason", jm_reason_name((jm_reason_t)reason)))
-            console_print("%sHint: %s", indent, ADVICE[reason]);
+    if ((size_t)reason < COUNT_OF(ADVICE) && ADVICE[reason])
+        console_print("%sHint: %s", indent, ADVICE[reason]);
 }
 
-static void print_lines(const char *heading, const json_t *lines)
+void job_summary_print_troubles(arena_t *arena, const jm_job_report_t *job, bool with_advice)
 {
-    const json_t *line;
-    size_t i;
-
-    if (json_array_size(lines) > 0)
-        printf("\n%s:\n", heading);
-    json_array_foreach (lines, i, line)
-        console_print("  %s", json_string_value(line));
-}
-
-void job_summary_print_troubles(arena_t *arena, const json_t *job, bool with_advice)
-{
-    const json_t *entry;
-    size_t i;
-
-    json_array_foreach (json_object_get(job, "causes"), i, entry) {
+    for (size_t i = 0; i < job->cause_count; i++) {
         fputs(i == 0 ? "\nFailures:\n" : "", stdout);
-        console_print("  %s", job_summary_cause(arena, entry));
+        console_print("  %s", job_summary_cause(arena, &job->causes[i]));
         if (with_advice)
-            job_summary_print_advice(entry, "    ");
+            job_summary_print_advice(job->causes[i].reason, "    ");
     }
-    json_array_foreach (json_object_get(job, "set_aside"), i, entry) {
+    for (size_t i = 0; i < job->set_aside_count; i++) {
         fputs(i == 0 ? "\nWorkers set aside for this job:\n" : "", stdout);
-        console_print("  %s: %s", report_text(entry, "worker"), report_text(entry, "why"));
+        console_print("  %s: %s", job->set_aside[i].worker, job->set_aside[i].why);
     }
-    print_lines("Why tasks wait", json_object_get(job, "waits_for"));
+    for (size_t i = 0; i < job->waits_for.count; i++) {
+        fputs(i == 0 ? "\nWhy tasks wait:\n" : "", stdout);
+        console_print("  %s", job->waits_for.at[i]);
+    }
 }

@@ -1,13 +1,28 @@
 #include "client/cli/output/report.h"
-#include "common/base/text.h"
 
 #include "common/base/clock.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job)
+{
+    jm_job_report_t *report;
+
+    must(jm_get_job_report(jm, job, &report));
+    return report;
+}
+
+jm_cluster_report_t *report_get_cluster(jm_t *jm, bool details)
+{
+    jm_cluster_report_t *report;
+
+    must(jm_get_cluster_report(jm, details, &report));
+    return report;
+}
 
 json_t *report_parse(char *text)
 {
@@ -20,19 +35,19 @@ json_t *report_parse(char *text)
     return report;
 }
 
-json_t *report_job(jm_t *jm, jm_job_t job)
+json_t *report_json(const void *report)
 {
-    char *text = NULL;
+    char *text;
 
-    must(jm_report_job(jm, job, &text));
+    must(jm_report_to_json(report, &text));
     return report_parse(text);
 }
 
-json_t *report_cluster(jm_t *jm, bool details)
+json_t *report_worker_json(const jm_worker_t *worker)
 {
-    char *text = NULL;
+    char *text;
 
-    must(jm_report_cluster(jm, details, &text));
+    must(jm_worker_to_json(worker, &text));
     return report_parse(text);
 }
 
@@ -70,41 +85,25 @@ void report_print_jobs(jm_t *jm, unsigned flags, const char *group)
     puts(report_each_job(jm, flags, group, job_print_json, (void *)&before) ? "\n]" : "[]");
 }
 
-bool report_print_if_asked(const call_t *call, const json_t *report)
+bool report_print_if_asked(const call_t *call, const json_t *json)
 {
     if (!call_flag(call, "json"))
         return false;
     /* 16 digits hold a time to the microsecond. Some terminals obey controls beyond ASCII. */
-    json_dumpf(report, stdout,
+    json_dumpf(json, stdout,
                JSON_INDENT(2) | JSON_REAL_PRECISION(16) |
                    (isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0));
     putchar('\n');
     return true;
 }
 
-const char *report_text(const json_t *object, const char *key)
+bool report_print_as_json(const call_t *call, const void *report)
 {
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
+    json_t *json = call_flag(call, "json") ? report_json(report) : NULL;
+    bool is_printed = report_print_if_asked(call, json);
 
-uint64_t report_count(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-double report_number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-bool report_flag(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
-bool report_is(const json_t *object, const char *key, const char *text)
-{
-    return strcmp(report_text(object, key), text) == 0;
+    json_decref(json);
+    return is_printed;
 }
 
 units_text_t report_span(double seconds)
@@ -130,46 +129,96 @@ units_text_t report_moment(double moment)
     return out;
 }
 
-const char *report_resources(arena_t *arena, const json_t *object)
+const char *report_resources(arena_t *arena, jm_resources_t resources)
 {
-    json_t *resources = json_object_get(object, "resources"), *count;
-    const char *text = "", *name;
+    const char *text = "";
 
-    json_object_foreach (resources, name, count) {
-        text = arena_format(arena, "%s%s%s=%lld", text, *text ? " " : "", name,
-                            json_integer_value(count));
-    }
+    for (size_t i = 0; i < resources.count; i++)
+        text = arena_format(arena, "%s%s%s=%" PRIu64, text, i ? " " : "", resources.at[i].name,
+                            resources.at[i].count);
     return text;
 }
 
-bool report_worker_is_present(const json_t *worker)
+const char *report_gpus(arena_t *arena, const jm_worker_t *worker)
 {
-    return !report_is(worker, "state", "lost") && !report_is(worker, "state", "stopped") &&
-           !report_is(worker, "state", "unreachable");
+    size_t count = worker->node.gpu_count;
+
+    return count ? arena_format(arena, "%g/%zu", worker->gpus_used, count) : "";
+}
+
+const char *report_words(arena_t *arena, jm_texts_t words)
+{
+    bytes_t line = {0};
+
+    for (size_t i = 0; i < words.count; i++) {
+        bytes_append(&line, " ", i > 0);
+        bytes_add_text(&line, text_quoted(arena, words.at[i]));
+    }
+    bytes_append(&line, "", 1);
+    const char *text = arena_copy(arena, line.at, line.count);
+
+    free(line.at);
+    return text;
+}
+
+uint32_t report_tasks_in(const jm_progress_t *job, jm_task_state_t state)
+{
+    const uint32_t counts[] = {
+        [JM_TASK_WAITING] = job->waiting,     [JM_TASK_RUNNING] = job->running,
+        [JM_TASK_SUCCEEDED] = job->succeeded, [JM_TASK_FAILED] = job->failed,
+        [JM_TASK_CANCELLED] = job->cancelled, [JM_TASK_SKIPPED] = job->skipped,
+    };
+
+    return counts[state];
+}
+
+uint32_t report_tasks_ended(const jm_progress_t *job)
+{
+    return job->total - job->waiting - job->running;
+}
+
+/* ---------------------------------------------------------------- by key, for flows and templates
+ */
+
+json_t *report_job(jm_t *jm, jm_job_t job)
+{
+    char *text = NULL;
+
+    must(jm_report_job(jm, job, &text));
+    return report_parse(text);
+}
+
+json_t *report_cluster(jm_t *jm, bool details)
+{
+    char *text = NULL;
+
+    must(jm_report_cluster(jm, details, &text));
+    return report_parse(text);
+}
+
+const char *report_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+uint64_t report_count(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+double report_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool report_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(report_text(object, key), text) == 0;
 }
 
 bool report_worker_serves(const json_t *worker, const json_t *cluster)
 {
     return report_is(worker, "user", "") || report_is(worker, "user", report_text(cluster, "user"));
-}
-
-uint64_t report_tasks_ended(const json_t *job)
-{
-    const json_t *tasks = json_object_get(job, "tasks");
-
-    return report_count(tasks, "total") - report_count(tasks, "waiting") -
-           report_count(tasks, "running");
-}
-
-double report_gpus_used(const json_t *gpus)
-{
-    const json_t *gpu;
-    double used = 0;
-    size_t i;
-
-    json_array_foreach (gpus, i, gpu)
-        used += report_flag(gpu, "taken_outside") ? 1 : report_number(gpu, "used");
-    return used;
 }
 
 const char *report_command(arena_t *arena, const json_t *words)

@@ -1,4 +1,4 @@
-/* libjm's JSON reports: reading them, and their values in words. */
+/* libjm's reports: getting them, printing them as JSON, and their values in words. */
 #pragma once
 
 #include "client/cli/call.h"
@@ -6,10 +6,14 @@
 
 #include <jansson.h>
 
-/* Parses the text and frees it. */
+/* These end the program if they fail. */
+jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job);
+jm_cluster_report_t *report_get_cluster(jm_t *jm, bool details);
+
+/* JSON from libjm, to become part of other JSON. The first frees the text. */
 json_t *report_parse(char *text);
-json_t *report_job(jm_t *jm, jm_job_t job);
-json_t *report_cluster(jm_t *jm, bool details);
+json_t *report_json(const void *report);
+json_t *report_worker_json(const jm_worker_t *worker);
 
 /* Visits each job that jm_jobs_open would give, and returns how many there were. */
 typedef void job_visitor_t(void *context, jm_jobs_t *jobs, const jm_listed_t *job);
@@ -19,15 +23,9 @@ size_t report_each_job(jm_t *jm, unsigned flags, const char *group, job_visitor_
 /* Prints those jobs as a JSON list. */
 void report_print_jobs(jm_t *jm, unsigned flags, const char *group);
 
-/* Prints it and returns true if the call has --json. */
-bool report_print_if_asked(const call_t *call, const json_t *report);
-
-/* A member that is missing or null gives "", 0 or false. */
-const char *report_text(const json_t *object, const char *key);
-uint64_t report_count(const json_t *object, const char *key);
-double report_number(const json_t *object, const char *key);
-bool report_flag(const json_t *object, const char *key);
-bool report_is(const json_t *object, const char *key, const char *text);
+/* Each prints its JSON and returns true if the call has --json. The second takes one of libjm's. */
+bool report_print_if_asked(const call_t *call, const json_t *json);
+bool report_print_as_json(const call_t *call, const void *report);
 
 units_text_t report_span(double seconds);
 
@@ -37,19 +35,27 @@ units_text_t report_elapsed(double from, double until);
 /* In local time; "" for 0. */
 units_text_t report_moment(double moment);
 
-/* Its "resources" as "a=1 b=2", in the arena. */
-const char *report_resources(arena_t *arena, const json_t *object);
+/* "a=1 b=2", in the arena. */
+const char *report_resources(arena_t *arena, jm_resources_t resources);
 
-/* Whether the manager is in touch with it. */
-bool report_worker_is_present(const json_t *worker);
+/* A worker's cards in use and in all, as "0.5/2", in the arena; "" if it has none. */
+const char *report_gpus(arena_t *arena, const jm_worker_t *worker);
 
-/* Whether it would take the tasks of the user who asked for the cluster's report. */
+/* As they would be typed, in the arena. */
+const char *report_words(arena_t *arena, jm_texts_t words);
+
+/* How many of a job's tasks are in that state, and how many are neither waiting nor running. */
+uint32_t report_tasks_in(const jm_progress_t *job, jm_task_state_t state);
+uint32_t report_tasks_ended(const jm_progress_t *job);
+
+/* ---------------------------------------------------------------- by key, for flows and templates
+ */
+
+json_t *report_job(jm_t *jm, jm_job_t job);
+json_t *report_cluster(jm_t *jm, bool details);
+const char *report_text(const json_t *object, const char *key);
+uint64_t report_count(const json_t *object, const char *key);
+double report_number(const json_t *object, const char *key);
+bool report_is(const json_t *object, const char *key, const char *text);
 bool report_worker_serves(const json_t *worker, const json_t *cluster);
-
-/* How many of a job's tasks are neither waiting nor running. */
-uint64_t report_tasks_ended(const json_t *job);
-
-/* How many of a worker's cards are in use, by tasks or from outside. */
-double report_gpus_used(const json_t *gpus);
-
 const char *report_command(arena_t *arena, const json_t *words);
