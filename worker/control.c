@@ -148,7 +148,7 @@ bool control_connect(daemon_t *self, fault_t *fault)
     return self->connection != NULL;
 }
 
-void control_on_findings(void *context)
+void control_on_outside_use(void *context)
 {
     worker_core_report_now(((daemon_t *)context)->core);
 }
@@ -166,10 +166,10 @@ static void report_complete(daemon_t *self, Pb__Report *report, int64_t now, are
         self->load = machine_load();
         self->load_read_at = now;
     }
-    findings_t findings = survey_latest(self->survey);
+    outside_use_t outside_use = load_monitor_latest(self->monitor);
     report->load = self->load;
-    report->outside_load = MAX(findings.outside_load - (float)self->spare_cores, 0);
-    report->gpus_taken_outside = findings.gpus_taken;
+    report->outside_load = MAX(outside_use.outside_load - (float)self->spare_cores, 0);
+    report->gpus_taken_outside = outside_use.gpus_taken;
     report->closes_in = lifetime_closes_in(self, now);
     if (self->faults_reported != log_fault_total())
         report->faults = log_recent_faults(arena, &report->n_faults);

@@ -32,7 +32,7 @@ typedef struct {
     /* Once it has joined. */
     identity_t identity;
     inventory_t inventory;
-    survey_t *survey;
+    load_monitor_t *monitor;
     float speed;
     uint32_t spare_cores; /* beyond its slots: others may fill these without slowing a task */
     executor_settings_t executor_settings;
@@ -87,8 +87,8 @@ int64_t repair_after_failure(void *context, bool out_of_room);
 /* control.c: between the core and the manager */
 bool control_connect(daemon_t *self, fault_t *fault);
 
-/* For the survey. */
-void control_on_findings(void *context);
+/* For the load monitor. */
+void control_on_outside_use(void *context);
 
 /* Carries out all that the core has decided. After every turn of the loop. */
 void control_pump(daemon_t *self);

@@ -3,7 +3,8 @@
 #include "common/base/fs.h"
 #include "common/base/log.h"
 #include "common/files/id_hash.h"
-#include "worker/guardian/workspace.h"
+#include "worker/files/scratch_root.h"
+#include "worker/guardian/guardian_protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -184,7 +185,7 @@ void folders_prepare(const folders_t *self, bool shared)
     free(old_store);
     fs_remove_tree(self->spool);
     fs_remove_tree(self->mapped);
-    workspace_clear_all(self->scratch);
+    scratch_root_clear(self->scratch);
     folder_make(self->spool, 0700);
     folder_make(self->cache, 0700);
     folder_make(self->mapped, passable);

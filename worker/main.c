@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 #include "common/net/node_file.h"
 #include "worker/daemon.h"
-#include "worker/guardian/guardian.h"
+#include "worker/guardian/guardian_protocol.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/machine.h"
 
@@ -123,15 +123,15 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     self->speed = machine_speed();
     uint32_t cores = machine_cpus();
     self->spare_cores = cores - MIN(cores, settings->slots);
-    self->survey = settings->survey =
-        survey_start(self->loop, &self->inventory, control_on_findings, self, &self->failure);
-    if (!self->survey)
+    self->monitor = settings->monitor = load_monitor_start(
+        self->loop, &self->inventory, control_on_outside_use, self, &self->failure);
+    if (!self->monitor)
         return false;
     settings->manager = link_profile(connection_link(self->connection));
     self->bulk = bulk_new(self->loop, self->connection);
     self->executor = executor_new(settings, self->loop, self->core, self->bulk);
     self->desktop =
-        desktop_new(self->loop, self->core, self->survey, &options->desktop, &self->closes_at);
+        desktop_new(self->loop, self->core, self->monitor, &options->desktop, &self->closes_at);
     repair_start(self);
     return true;
 }
@@ -184,7 +184,7 @@ static void run(daemon_t *self)
         serve(self);
     desktop_destroy(&self->desktop);
     executor_destroy(&self->executor);
-    survey_stop(&self->survey);
+    load_monitor_stop(&self->monitor);
     bulk_destroy(&self->bulk);
     enrolment_destroy(&self->rejoining);
     keepalive_stop(&self->keepalive);

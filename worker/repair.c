@@ -4,7 +4,7 @@
 #include "common/base/fs.h"
 #include "common/base/log.h"
 #include "worker/daemon.h"
-#include "worker/guardian/workspace.h"
+#include "worker/files/scratch_root.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +48,7 @@ static uint64_t room_lacking(const char *folder)
 /* Only a write shows a quota or a failing disk. */
 static bool write_works(const char *folder)
 {
-    char *path = mem_format("%s/" WORKSPACE_PREFIX "trial-XXXXXX", folder);
+    char *path = mem_format("%s/" SCRATCH_PREFIX "trial-XXXXXX", folder);
     int fd = mkostemp(path, O_CLOEXEC);
     bool works = fd >= 0 && unlink(path) == 0 && fs_write_all(fd, "", 1);
     int cause = errno;
@@ -62,17 +62,17 @@ static bool write_works(const char *folder)
 
 static bool folder_check(const char *folder, bool thorough, fault_t *fault)
 {
-    if (workspace_disk_is_full(folder, fault))
+    if (folder_disk_is_full(folder, fault))
         return false;
     return (access(folder, W_OK) == 0 && (!thorough || write_works(folder))) ||
            fault_set(fault, FAULT_FAILED, "it cannot write in '%s': %m", folder);
 }
 
 /* An idle disk is left asleep unless there is cause for doubt. */
-static void look(daemon_t *self, bool doubted, bool out_of_room)
+static void look(daemon_t *self, bool after_failure, bool out_of_room)
 {
     uint64_t lacking = out_of_room ? UINT64_MAX : room_lacking(self->folders.cache);
-    bool repaired = files_restore(self), thorough = doubted || self->unfit;
+    bool repaired = files_restore(self), thorough = after_failure || self->unfit;
     fault_t fault;
 
     repaired |= lacking > 0 && executor_make_room(self->executor, lacking);

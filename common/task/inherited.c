@@ -111,12 +111,12 @@ void inherited_free(inherited_t *self)
 
 static bool is_folder(const inherited_file_t *file)
 {
-    return file->laid.entry->kind == PB__FILE_ENTRY__KIND__FOLDER;
+    return file->item.entry->kind == PB__FILE_ENTRY__KIND__FOLDER;
 }
 
 static bool is_removal(const inherited_file_t *file)
 {
-    return file->laid.entry->kind == PB__FILE_ENTRY__KIND__REMOVED;
+    return file->item.entry->kind == PB__FILE_ENTRY__KIND__REMOVED;
 }
 
 /* Of one path, folders come first, those that a task made before others, and removals last. */
@@ -124,16 +124,16 @@ static int inherited_file_compare(const void *one, const void *other)
 {
     const inherited_file_t *left = one, *right = other;
 
-    return file_path_compare(left->laid.entry->path, right->laid.entry->path)
-               ?: is_folder(right) - is_folder(left) ?: is_removal(left) - is_removal(right) ?: left->laid.entry->implied - right->laid.entry->implied;
+    return file_path_compare(left->item.entry->path, right->item.entry->path)
+               ?: is_folder(right) - is_folder(left) ?: is_removal(left) - is_removal(right) ?: left->item.entry->implied - right->item.entry->implied;
 }
 
 /* Adds it at `path`, with those folders on its way that the one before it did not bring. */
 static void inherited_file_add(arena_t *arena, inherited_files_t *list, inherited_file_t file,
                                char *path)
 {
-    const char *before = list->count ? list->at[list->count - 1].laid.entry->path : "";
-    Pb__FileEntry *entry = arena_copy(arena, file.laid.entry, sizeof *entry);
+    const char *before = list->count ? list->at[list->count - 1].item.entry->path : "";
+    Pb__FileEntry *entry = arena_copy(arena, file.item.entry, sizeof *entry);
 
     for (char *folder = file_path_folder(arena, path); *folder;
          folder = file_path_folder(arena, folder)) {
@@ -148,20 +148,20 @@ static void inherited_file_add(arena_t *arena, inherited_files_t *list, inherite
         made->kind = PB__FILE_ENTRY__KIND__FOLDER;
         made->mode = FOLDER_MODE_PLAIN;
         made->implied = true;
-        VECTOR_PUSH(*list, (inherited_file_t){.laid.entry = made});
+        VECTOR_PUSH(*list, (inherited_file_t){.item.entry = made});
     }
     entry->path = path;
-    file.laid.entry = entry;
+    file.item.entry = entry;
     VECTOR_PUSH(*list, file);
 }
 
 static char *aside_path(arena_t *arena, const inherited_file_t *file, const char *work)
 {
-    const char *path = file->laid.entry->path;
-    bool outside = file->laid.entry->outside;
+    const char *path = file->item.entry->path;
+    bool outside = file->item.entry->outside;
 
     return file_path_resolve(arena, work,
-                             result_aside_path(arena, file->laid.cache_entry->job, file->task, 1,
+                             result_aside_path(arena, file->item.cache_entry->job, file->task, 1,
                                                outside ? path : file_path_within(work, path),
                                                outside));
 }
@@ -172,7 +172,7 @@ static void files_place(arena_t *arena, inherited_files_t *list, const inherited
 {
     for (size_t i = 0; i < from->files.count; i++) {
         inherited_file_t file = from->files.at[i];
-        Pb__FileEntry *entry = arena_copy(arena, file.laid.entry, sizeof *entry);
+        Pb__FileEntry *entry = arena_copy(arena, file.item.entry, sizeof *entry);
         char *place =
             file_path_resolve(arena, work, entry->outside ? entry->relative : entry->path);
 
@@ -180,7 +180,7 @@ static void files_place(arena_t *arena, inherited_files_t *list, const inherited
             place = aside_path(arena, &file, work);
         entry->path = place;
         entry->outside = !file_path_within(work, place);
-        file.laid.entry = entry;
+        file.item.entry = entry;
         VECTOR_PUSH(*list, file);
     }
 }
@@ -193,7 +193,7 @@ static void inherited_files_sort(inherited_files_t *list)
 
 static bool is_later(const inherited_file_t *one, const inherited_file_t *other)
 {
-    uint64_t job = one->laid.cache_entry->job, other_job = other->laid.cache_entry->job;
+    uint64_t job = one->item.cache_entry->job, other_job = other->item.cache_entry->job;
 
     return job != other_job ? job > other_job : one->task > other->task;
 }
@@ -201,8 +201,8 @@ static bool is_later(const inherited_file_t *one, const inherited_file_t *other)
 /* By path, and then by what the task found there. */
 static int change_compare(const void *one, const void *other)
 {
-    const Pb__FileEntry *left = ((const inherited_file_t *)one)->laid.entry;
-    const Pb__FileEntry *right = ((const inherited_file_t *)other)->laid.entry;
+    const Pb__FileEntry *left = ((const inherited_file_t *)one)->item.entry;
+    const Pb__FileEntry *right = ((const inherited_file_t *)other)->item.entry;
 
     return strcmp(left->path, right->path)
                ?: memcmp(left->given.data, right->given.data, DIGEST_SIZE);
@@ -215,7 +215,7 @@ static inherited_files_t changes_list(const inherited_files_t *all)
     size_t count = 0;
 
     for (size_t i = 0; i < all->count; i++)
-        if (all->at[i].laid.entry->given.len)
+        if (all->at[i].item.entry->given.len)
             VECTOR_PUSH(changes, all->at[i]);
     if (changes.count > 0)
         qsort(changes.at, changes.count, sizeof *changes.at, change_compare);
@@ -235,7 +235,7 @@ static const inherited_file_t *change_after(const inherited_files_t *changes,
 {
     Pb__FileEntry sought = {.path = path, .given.data = identity.bytes};
     const inherited_file_t *change =
-        bsearch(&(inherited_file_t){.laid.entry = &sought}, changes->at, changes->count,
+        bsearch(&(inherited_file_t){.item.entry = &sought}, changes->at, changes->count,
                 sizeof *changes->at, change_compare);
 
     return change && is_later(change, file) ? change : NULL;
@@ -247,8 +247,8 @@ static bool is_superseded(const inherited_file_t *file, const inherited_files_t 
     if (changes->count == 0)
         return false;
 
-    char *path = mem_string(file->laid.entry->path);
-    bool gone = change_after(changes, file, path, result_identity(file->laid.entry));
+    char *path = mem_string(file->item.entry->path);
+    bool gone = change_after(changes, file, path, result_identity(file->item.entry));
 
     while (!gone && *path) {
         path[file_path_folder_length(path)] = '\0';
@@ -267,7 +267,7 @@ static void files_propose(arena_t *arena, inherited_files_t *list, const inherit
 
     for (const inherited_file_t *file = all->at; file < all->at + all->count; file++)
         if (!is_removal(file) && !is_superseded(file, &changes))
-            inherited_file_add(arena, list, *file, file->laid.entry->path);
+            inherited_file_add(arena, list, *file, file->item.entry->path);
     free(changes.at);
 }
 
@@ -279,14 +279,14 @@ static const inherited_file_t *rivals_settle(arena_t *arena, inherited_files_t *
     const inherited_file_t *next = first;
     bool agreed = true;
 
-    for (; next < end && strcmp(next->laid.entry->path, first->laid.entry->path) == 0; next++)
-        agreed = agreed && layout_entries_agree(next->laid.entry, first->laid.entry);
+    for (; next < end && strcmp(next->item.entry->path, first->item.entry->path) == 0; next++)
+        agreed = agreed && layout_entries_agree(next->item.entry, first->item.entry);
     for (const inherited_file_t *file = first; file < next; file++) {
         bool aside = !agreed && !is_folder(file);
 
         if (aside || file == first)
             inherited_file_add(arena, list, *file,
-                               aside ? aside_path(arena, file, work) : file->laid.entry->path);
+                               aside ? aside_path(arena, file, work) : file->item.entry->path);
     }
     return next;
 }
@@ -297,16 +297,17 @@ static layout_t layout_of(const inherited_files_t *settled)
     layout_t layout = {0};
 
     for (size_t i = 0; i < settled->count; i++) {
-        laid_t laid = settled->at[i].laid;
+        layout_item_t item = settled->at[i].item;
 
         if (!is_removal(&settled->at[i]) || i == 0 ||
-            strcmp(settled->at[i - 1].laid.entry->path, laid.entry->path) != 0)
-            VECTOR_PUSH(layout, (laid_t){laid.entry, laid.entry->size ? laid.cache_entry : NULL});
+            strcmp(settled->at[i - 1].item.entry->path, item.entry->path) != 0)
+            VECTOR_PUSH(layout,
+                        (layout_item_t){item.entry, item.entry->size ? item.cache_entry : NULL});
     }
     return layout;
 }
 
-layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work)
+layout_t inherited_layout(inherited_t *own, const inherited_t *shared, const char *work)
 {
     inherited_files_t all = {0}, proposed = {0}, settled = {0};
 

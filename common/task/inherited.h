@@ -11,7 +11,7 @@ typedef struct {
 } cache_entry_header_t;
 
 typedef struct {
-    laid_t laid;
+    layout_item_t item;
     uint32_t task;
 } inherited_file_t;
 
@@ -32,4 +32,4 @@ void inherited_free(inherited_t *self);
 /* Gives each file of both its place for a task whose directory is `work`.
  * What their tasks removed is listed too, for layout_merge.
  * The list is to free(); what it points to is in `own` or `shared`. */
-layout_t inherited_lay(inherited_t *own, const inherited_t *shared, const char *work);
+layout_t inherited_layout(inherited_t *own, const inherited_t *shared, const char *work);

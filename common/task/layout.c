@@ -46,7 +46,7 @@ static int index_compare(const void *one, const void *other)
     return (left > right) - (left < right);
 }
 
-static layout_t attached_lay(const manifest_t *manifest, const task_name_t *task)
+static layout_t attached_layout(const manifest_t *manifest, const task_name_t *task)
 {
     const indexes_t *common = &manifest->common;
     choice_t choice = {.manifest = manifest};
@@ -64,7 +64,7 @@ static layout_t attached_lay(const manifest_t *manifest, const task_name_t *task
 
         if (layout.count == 0 || layout.at[layout.count - 1].entry != entry)
             VECTOR_PUSH(layout,
-                        (laid_t){entry, entry->size ? &manifest->blobs[entry->blob] : NULL});
+                        (layout_item_t){entry, entry->size ? &manifest->blobs[entry->blob] : NULL});
     }
     free(choice.chosen.at);
     arena_clear(&choice.arena);
@@ -72,14 +72,14 @@ static layout_t attached_lay(const manifest_t *manifest, const task_name_t *task
 }
 
 /* Leaves out a second entry for one path, and any that would lie in a file or link. */
-static void layout_add(layout_t *self, laid_t laid)
+static void layout_add(layout_t *self, layout_item_t item)
 {
     const Pb__FileEntry *last = self->count ? self->at[self->count - 1].entry : NULL;
-    const char *rest = last ? file_path_within(last->path, laid.entry->path) : NULL;
+    const char *rest = last ? file_path_within(last->path, item.entry->path) : NULL;
 
-    if (laid.entry->kind != PB__FILE_ENTRY__KIND__REMOVED &&
+    if (item.entry->kind != PB__FILE_ENTRY__KIND__REMOVED &&
         (!rest || (*rest && last->kind == PB__FILE_ENTRY__KIND__FOLDER)))
-        VECTOR_PUSH(*self, laid);
+        VECTOR_PUSH(*self, item);
 }
 
 /* From the end, since a folder goes only if nothing is left in it. */
@@ -89,7 +89,7 @@ static void removals_apply(layout_t *self, const layout_t *upper)
 
     for (size_t i = self->count; i-- > 0;) {
         const char *path = self->at[i].entry->path;
-        const laid_t *above = layout_find(upper, path);
+        const layout_item_t *above = layout_find(upper, path);
 
         if (!above || above->entry->kind != PB__FILE_ENTRY__KIND__REMOVED ||
             (first < self->count && file_path_within(path, self->at[first].entry->path)))
@@ -127,17 +127,17 @@ layout_t layout_merge(const layout_t *upper, layout_t lower)
 
 layout_t layout_make(const manifest_t *manifest, const task_name_t *task, const layout_t *inherited)
 {
-    return layout_merge(inherited, attached_lay(manifest, task));
+    return layout_merge(inherited, attached_layout(manifest, task));
 }
 
-static int laid_compare(const void *path, const void *laid)
+static int item_compare(const void *path, const void *item)
 {
-    return file_path_compare(path, ((const laid_t *)laid)->entry->path);
+    return file_path_compare(path, ((const layout_item_t *)item)->entry->path);
 }
 
-const laid_t *layout_find(const layout_t *self, const char *path)
+const layout_item_t *layout_find(const layout_t *self, const char *path)
 {
-    return self->count ? bsearch(path, self->at, self->count, sizeof *self->at, laid_compare)
+    return self->count ? bsearch(path, self->at, self->count, sizeof *self->at, item_compare)
                        : NULL;
 }
 

@@ -5,12 +5,12 @@
 
 typedef struct {
     const Pb__FileEntry *entry;
-    const cache_entry_t
-        *cache_entry; /* where a file's bytes are, at the entry's offset; NULL for none */
-} laid_t;
+    /* Where a file's bytes are, at the entry's offset; NULL for none. */
+    const cache_entry_t *cache_entry;
+} layout_item_t;
 
 /* In order of path, with each folder before what is in it. */
-typedef VECTOR(laid_t) layout_t;
+typedef VECTOR(layout_item_t) layout_t;
 
 /* The attached files that the task gets, under what it inherits. To free(). */
 layout_t layout_make(const manifest_t *manifest, const task_name_t *task,
@@ -21,6 +21,6 @@ layout_t layout_make(const manifest_t *manifest, const task_name_t *task,
 layout_t layout_merge(const layout_t *upper, layout_t lower);
 
 /* NULL if it has no such path. */
-const laid_t *layout_find(const layout_t *self, const char *path);
+const layout_item_t *layout_find(const layout_t *self, const char *path);
 
 bool layout_entries_agree(const Pb__FileEntry *one, const Pb__FileEntry *other);

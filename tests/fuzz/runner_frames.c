@@ -1,4 +1,4 @@
-/* Any bytes from a runner that was lent two batches. Each task must be ended or given back at most
+/* Any bytes from a runner that was given two batches. Each task must be ended or given back at most
  * once, with sane times. The rest of the worker is stood in for here. */
 #include "tests/fuzz/support/fuzz.h"
 #include "worker/executor/runner_state.h"
@@ -16,7 +16,7 @@ static uint32_t settled;
 static bytes_t copied;
 
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
-                          uint64_t ticket)
+                          uint64_t exec_id)
 {
     const stream_t *value = &outcome->streams[PB__STREAM__VALUE];
 
@@ -42,12 +42,12 @@ void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
     require(!words || strlen(words) <= NOTE_LIMIT);
 }
 
-void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
+void runner_end_process(runner_t *self, stop_cause_t stop_cause, int64_t grace)
 {
-    require(verdict.words && verdict.task <= 2 * BATCH);
+    require(stop_cause.words && stop_cause.task <= 2 * BATCH);
 }
 
-void capture_begin(capture_t *self, uint64_t ticket, int64_t started)
+void capture_begin(capture_t *self, uint64_t exec_id, int64_t started)
 {
 }
 
@@ -55,7 +55,7 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
 {
 }
 
-void uploads_discard(uploads_t *self, uint64_t ticket)
+void uploads_discard(uploads_t *self, uint64_t exec_id)
 {
 }
 
@@ -86,13 +86,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     settled = copied.count = 0;
     runner.results.fd = open(input_file(data, size), O_RDONLY);
     for (uint32_t i = 0; i < 2; i++)
-        VECTOR_PUSH(runner.lent,
-                    (lent_t){{&job, 1 + i * BATCH, BATCH, .attempt = 1}, .serial = i + 1});
+        VECTOR_PUSH(runner.batches,
+                    (runner_batch_t){{&job, 1 + i * BATCH, BATCH, .attempt = 1}, .serial = i + 1});
     while (!runner.results_ended)
         runner_results_drain(&runner);
     require(settled + runner.tasks == 2 * BATCH);
     frames_close(&runner.results);
-    free(runner.lent.at);
+    free(runner.batches.at);
     free(runner.note);
     return 0;
 }

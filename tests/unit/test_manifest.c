@@ -108,7 +108,7 @@ START_TEST(nothing_is_laid_through_an_inherited_link)
         VECTOR_PUSH(inherited.files,
                     (inherited_file_t){{entry_make(results[i]), &cache_entry}, i + 1});
 
-    layout_t above = inherited_lay(&inherited, &(inherited_t){0}, "w");
+    layout_t above = inherited_layout(&inherited, &(inherited_t){0}, "w");
     layout_t layout = layout_make(&manifest, &(task_name_t){0}, &above);
 
     for (; expected[count] && count < layout.count; count++)

@@ -22,15 +22,15 @@ worker_core_t *worker_core_new(const char *name, uint32_t slots, uint64_t incarn
 void worker_core_destroy(worker_core_t **self_at)
 {
     worker_core_t *self = *self_at;
-    tickets_t tickets = {0};
+    exec_ids_t exec_ids = {0};
 
     if (!self)
         return;
     backlog_condemn(self, SELECT_ALL, FATE_DROPPED);
     slots_free(self);
     backlog_forget_unused_jobs(self);
-    worker_results_forget(&self->results, 0, NULL, &tickets);
-    free(tickets.at);
+    worker_results_forget(&self->results, 0, NULL, &exec_ids);
+    free(exec_ids.at);
     free(self->reporting.returned.at);
     free(self->actions.at);
     free(self->paused);
@@ -56,9 +56,9 @@ void worker_condemn(worker_core_t *self, const selection_t *selection, fate_t fa
     slots_condemn(self, selection, fate);
 }
 
-void worker_core_on_stored(worker_core_t *self, uint64_t ticket, const char *failure, int64_t now)
+void worker_core_on_stored(worker_core_t *self, uint64_t exec_id, const char *failure, int64_t now)
 {
-    if (worker_results_stored(&self->results, ticket, failure))
+    if (worker_results_stored(&self->results, exec_id, failure))
         reporting_soon(self, now);
 }
 

@@ -50,7 +50,7 @@ typedef enum {
     WORKER_SUSPEND,
     WORKER_RESUME,
     WORKER_RESTART_RUNNERS,
-    WORKER_DISCARD,    /* the stored streams of ticket `key` are not wanted */
+    WORKER_DISCARD,    /* the stored streams of exec id `key` are not wanted */
     WORKER_FORGET_JOB, /* the job with serial `key` is gone */
 } worker_action_kind_t;
 
@@ -69,16 +69,16 @@ void worker_core_on_link(worker_core_t *self, bool up);
 void worker_core_on_message(worker_core_t *self, const Pb__Message *message, int64_t now);
 
 /* The first task of the slot has ended, at the steady time `outcome->ended`; the core fills in task
- * and attempt. With stored streams, it is reported after worker_core_on_stored(ticket). */
+ * and attempt. With stored streams, it is reported after worker_core_on_stored(exec_id). */
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
-                          uint64_t ticket);
+                          uint64_t exec_id);
 
 /* After the slot's first `kept` tasks, `count` never started and never will. */
 void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,
                               uint32_t count, int64_t now);
 
-/* All of the ticket's streams are complete at the manager, or else `failure` says why not. */
-void worker_core_on_stored(worker_core_t *self, uint64_t ticket, const char *failure, int64_t now);
+/* All of that attempt's streams are complete at the manager, or else `failure` says why not. */
+void worker_core_on_stored(worker_core_t *self, uint64_t exec_id, const char *failure, int64_t now);
 
 /* Takes no tasks, and says why, until it is called with NULL. What runs goes on. */
 void worker_core_pause(worker_core_t *self, const char *why);

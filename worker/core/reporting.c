@@ -10,7 +10,7 @@
 
 void reporting_soon(worker_core_t *self, int64_t now)
 {
-    bool has_plenty = self->queued + self->lent > self->busy;
+    bool has_plenty = self->queued + self->in_slots > self->busy;
 
     self->reporting.due = MIN(self->reporting.due, now + (has_plenty ? LINGER : SHORT_LINGER));
 }
@@ -20,7 +20,7 @@ void reporting_soon(worker_core_t *self, int64_t now)
 static bool needs_more_tasks(const worker_core_t *self)
 {
     const results_t *results = &self->results;
-    uint64_t unstarted = self->queued + self->lent - self->busy;
+    uint64_t unstarted = self->queued + self->in_slots - self->busy;
     uint32_t allowed_in_flight = self->cpus_used < self->slot_count ? 2 : 1;
 
     return results->unsent_count > 0 && results->unsent_count >= unstarted &&

@@ -18,7 +18,7 @@ typedef struct result_page {
 
 typedef struct storing_result {
     TAILQ_ENTRY(storing_result) link;
-    uint64_t job, ticket;
+    uint64_t job, exec_id;
     outcome_t outcome;
     arena_t arena;
 } storing_result_t;
@@ -70,12 +70,12 @@ void worker_results_add(results_t *self, uint64_t job, const outcome_t *outcome)
 }
 
 void worker_results_add_storing(results_t *self, uint64_t job, const outcome_t *outcome,
-                                uint64_t ticket)
+                                uint64_t exec_id)
 {
     storing_result_t *result = mem_zeroed(sizeof *result);
 
     result->job = job;
-    result->ticket = ticket;
+    result->exec_id = exec_id;
     result->outcome = *outcome;
     for (size_t s = 0; s < STREAM_COUNT; s++) {
         stream_t *stream = &result->outcome.streams[s];
@@ -114,12 +114,12 @@ static void storing_end(results_t *self, storing_result_t *result, const char *f
     storing_remove(self, result);
 }
 
-bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure)
+bool worker_results_stored(results_t *self, uint64_t exec_id, const char *failure)
 {
     storing_result_t *result;
 
     TAILQ_FOREACH (result, &self->storing, link)
-        if (result->ticket == ticket)
+        if (result->exec_id == exec_id)
             break;
     if (!result)
         return false;
@@ -135,7 +135,7 @@ static bool has_long_stream(const outcome_t *outcome)
     return false;
 }
 
-void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t *tickets)
+void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, exec_ids_t *exec_ids)
 {
     storing_result_t *result, *next;
 
@@ -144,7 +144,7 @@ void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t 
             !has_long_stream(&result->outcome))
             continue;
         result->outcome.reason = PB__REASON__CANCELLED;
-        VECTOR_PUSH(*tickets, result->ticket);
+        VECTOR_PUSH(*exec_ids, result->exec_id);
         storing_end(self, result, "its output was still on its way, and is dropped");
     }
 }
@@ -272,7 +272,7 @@ static void pages_forget(result_page_list_t *pages, uint64_t job, const holdings
 }
 
 void worker_results_forget(results_t *self, uint64_t job, const holdings_t *only,
-                           tickets_t *tickets)
+                           exec_ids_t *exec_ids)
 {
     storing_result_t *result, *next;
 
@@ -284,7 +284,7 @@ void worker_results_forget(results_t *self, uint64_t job, const holdings_t *only
         if ((job && result->job != job) ||
             (only && !holdings_contain(only, result->job, outcome->task, outcome->attempt)))
             continue;
-        VECTOR_PUSH(*tickets, result->ticket);
+        VECTOR_PUSH(*exec_ids, result->exec_id);
         storing_remove(self, result);
     }
 }

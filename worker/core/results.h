@@ -16,20 +16,19 @@ typedef struct {
     uint32_t reports_in_flight; /* unacknowledged Reports that carry any */
 } results_t;
 
-typedef VECTOR(uint64_t) tickets_t;
+typedef VECTOR(uint64_t) exec_ids_t;
 
 void worker_results_init(results_t *self);
 void worker_results_add(results_t *self, uint64_t job, const outcome_t *outcome);
 
-/* Holds an outcome back until worker_results_stored, which is false for an unknown ticket. */
+/* Holds an outcome back until worker_results_stored, which is false for an unknown id. */
 void worker_results_add_storing(results_t *self, uint64_t job, const outcome_t *outcome,
-                                uint64_t ticket);
-bool worker_results_stored(results_t *self, uint64_t ticket, const char *failure);
+                                uint64_t exec_id);
+bool worker_results_stored(results_t *self, uint64_t exec_id, const char *failure);
 
 /* Those of these tasks that still have much to send end as CANCELLED, without it. Adds their
- * tickets.
- */
-void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, tickets_t *tickets);
+ * exec ids. */
+void worker_results_cancel(results_t *self, const Pb__Cancel *cancel, exec_ids_t *exec_ids);
 
 /* Moves as many unsent results as fit into the Report with that sequence. */
 void worker_results_send(results_t *self, Pb__Report *report, uint64_t sequence, int64_t now,
@@ -40,6 +39,6 @@ void worker_results_unsend(results_t *self);
 void worker_results_list(const results_t *self, holdings_t *list);
 
 /* Forgets the results of `job` (0 for any) that are in the sorted `only` (NULL for any), and adds
- * the tickets of those that were still storing. */
+ * the exec ids of those that were still storing. */
 void worker_results_forget(results_t *self, uint64_t job, const holdings_t *only,
-                           tickets_t *tickets);
+                           exec_ids_t *exec_ids);

@@ -22,19 +22,19 @@ void worker_core_on_link(worker_core_t *self, bool up)
         self->session.state = SESSION_DOWN;
 }
 
-static void tickets_discard(worker_core_t *self, tickets_t tickets)
+static void outputs_discard(worker_core_t *self, exec_ids_t exec_ids)
 {
-    for (size_t i = 0; i < tickets.count; i++)
-        worker_act(self, WORKER_DISCARD, 0, tickets.at[i]);
-    free(tickets.at);
+    for (size_t i = 0; i < exec_ids.count; i++)
+        worker_act(self, WORKER_DISCARD, 0, exec_ids.at[i]);
+    free(exec_ids.at);
 }
 
 static void results_forget(worker_core_t *self, uint64_t job, const holdings_t *only)
 {
-    tickets_t tickets = {0};
+    exec_ids_t exec_ids = {0};
 
-    worker_results_forget(&self->results, job, only, &tickets);
-    tickets_discard(self, tickets);
+    worker_results_forget(&self->results, job, only, &exec_ids);
+    outputs_discard(self, exec_ids);
 }
 
 static void tasks_condemn(worker_core_t *self, const Pb__Holding *tasks, fate_t fate)
@@ -102,12 +102,12 @@ static void on_ack(worker_core_t *self, uint64_t sequence)
 static void on_cancel(worker_core_t *self, const Pb__Cancel *cancel)
 {
     Pb__Holding tasks = {.job = cancel->job, .first = cancel->first, .count = cancel->count};
-    tickets_t tickets = {0};
+    exec_ids_t exec_ids = {0};
 
     tasks_condemn(self, &tasks, FATE_CANCELLED);
-    worker_results_cancel(&self->results, cancel, &tickets);
-    self->reporting.urgent |= tickets.count > 0;
-    tickets_discard(self, tickets);
+    worker_results_cancel(&self->results, cancel, &exec_ids);
+    self->reporting.urgent |= exec_ids.count > 0;
+    outputs_discard(self, exec_ids);
 }
 
 static void on_drop(worker_core_t *self, uint64_t id, int64_t now)

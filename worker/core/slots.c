@@ -1,4 +1,4 @@
-/* Which tasks each slot has. Short ones are lent in batches sized in time, two at once, so that a
+/* Which tasks each slot has. Short ones are given in batches sized in time, two at once, so that a
  * slot never waits for the next. */
 #include "worker/core/state.h"
 
@@ -62,7 +62,7 @@ static void slot_count_tasks(worker_core_t *self, slot_t *slot, held_job_t *job,
     slot->tasks = (uint32_t)(slot->tasks + change);
     self->busy += slot->tasks > 0;
     job->slots += slot->tasks > 0;
-    self->lent += (uint64_t)change;
+    self->in_slots += (uint64_t)change;
 }
 
 static slot_t *slot_add(worker_core_t *self)
@@ -154,7 +154,7 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
                 break;
     if (!slot)
         return false;
-    uint64_t share = howmany(self->queued + self->lent, self->slot_count);
+    uint64_t share = howmany(self->queued + self->in_slots, self->slot_count);
     span = backlog_take(self, span, span_batch_size(span, (uint32_t)MIN(batch_limit(span), share)));
     slot->last_gpus = span->terms.gpus;
     if (slot->tasks == 0) {
@@ -193,7 +193,8 @@ static bool has_stored_stream(const outcome_t *outcome)
     return false;
 }
 
-static void result_keep(worker_core_t *self, const span_t *span, outcome_t outcome, uint64_t ticket)
+static void result_keep(worker_core_t *self, const span_t *span, outcome_t outcome,
+                        uint64_t exec_id)
 {
     bool storing = has_stored_stream(&outcome);
 
@@ -205,13 +206,13 @@ static void result_keep(worker_core_t *self, const span_t *span, outcome_t outco
 
     /* An evicted task runs again, so its slot's owner does not wait for its output to travel. */
     if (storing && (span->fate >= FATE_DROPPED || outcome.reason == PB__REASON__EVICTED)) {
-        worker_act(self, WORKER_DISCARD, 0, ticket);
+        worker_act(self, WORKER_DISCARD, 0, exec_id);
         for (size_t s = 0; s < PB__STREAM__NOTE; s++)
             outcome.streams[s] = (stream_t){0};
         storing = false;
     }
     if (storing)
-        worker_results_add_storing(&self->results, span->job->view.id, &outcome, ticket);
+        worker_results_add_storing(&self->results, span->job->view.id, &outcome, exec_id);
     else if (span->fate < FATE_DROPPED)
         worker_results_add(&self->results, span->job->view.id, &outcome);
 }
@@ -224,12 +225,12 @@ static void job_learn_time(held_job_t *job, uint64_t duration)
 }
 
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
-                          uint64_t ticket)
+                          uint64_t exec_id)
 {
     slot_t *slot = self->slots.at[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
-    result_keep(self, span, *outcome, ticket);
+    result_keep(self, span, *outcome, exec_id);
     job_learn_time(span->job, outcome->duration);
     slot_count_tasks(self, slot, span->job, -1);
     span_advance(span, 1);

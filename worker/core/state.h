@@ -62,7 +62,7 @@ struct worker_core {
     VECTOR(slot_t *) slots; /* the worker's own, and then the extra ones */
     uint32_t slot_count;    /* its own, which is also its count of CPUs */
     uint32_t busy, cpus_used;
-    uint64_t lent;                    /* tasks in slots */
+    uint64_t in_slots;                /* tasks */
     slot_list_t idle_cold, idle_warm; /* latest first */
     slot_list_t idle_extra;
     slot_list_t hungry; /* running short tasks, with room for another batch */

@@ -16,7 +16,7 @@
 struct desktop {
     loop_t *loop;
     worker_core_t *core;
-    survey_t *survey;
+    load_monitor_t *monitor;
     alarm_t alarm;
     desktop_rules_t rules; /* without the texts of its hours */
 
@@ -73,7 +73,7 @@ static const char *owner_look(desktop_t *self, int64_t now)
     else if (owner_is_at_screen(&self->bus))
         owner_note(self, now, "someone is at its screen");
     else if (rules->yield_load &&
-             survey_latest(self->survey).outside_load * 100 >= (float)rules->yield_load)
+             load_monitor_latest(self->monitor).outside_load * 100 >= (float)rules->yield_load)
         owner_note(self, now, "other programs are keeping it busy");
     else if ((silence = owner_terminal_silence(rules->yield_resume)) < rules->yield_resume)
         owner_note(self, now - silence, "someone is typing at one of its terminals");
@@ -154,14 +154,14 @@ void desktop_configure(desktop_t *self, const desktop_rules_t *rules)
     look(self);
 }
 
-desktop_t *desktop_new(loop_t *loop, worker_core_t *core, survey_t *survey,
+desktop_t *desktop_new(loop_t *loop, worker_core_t *core, load_monitor_t *monitor,
                        const desktop_rules_t *rules, int64_t *closes_at)
 {
     desktop_t *self = mem_zeroed(sizeof *self);
 
     self->loop = loop;
     self->core = core;
-    self->survey = survey;
+    self->monitor = monitor;
     self->closes_at = closes_at;
     self->alarm = (alarm_t){.handler = look, .context = self};
     desktop_configure(self, rules);

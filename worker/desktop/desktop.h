@@ -3,13 +3,13 @@
 
 #include "worker/core/core.h"
 #include "worker/desktop/rules.h"
-#include "worker/host/survey.h"
+#include "worker/host/load_monitor.h"
 
 typedef struct desktop desktop_t;
 
 /* Looks once before it returns, so that no task starts out of hours. It keeps *closes_at at the
  * steady time when the hours next end, or 0. */
-desktop_t *desktop_new(loop_t *loop, worker_core_t *core, survey_t *survey,
+desktop_t *desktop_new(loop_t *loop, worker_core_t *core, load_monitor_t *monitor,
                        const desktop_rules_t *rules, int64_t *closes_at);
 void desktop_destroy(desktop_t **self);
 

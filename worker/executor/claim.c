@@ -66,7 +66,7 @@ static void gpus_held_tell(const executor_t *executor)
 
     for (size_t i = 0; i < executor->slots.count; i++)
         held |= executor->slots.at[i]->claim.gpus;
-    survey_set_gpus_held(executor->settings->survey, held);
+    load_monitor_set_gpus_held(executor->settings->monitor, held);
 }
 
 bool claim_take(exec_slot_t *slot, const worker_batch_t *batch)

@@ -18,11 +18,11 @@ static void batch_send(exec_slot_t *self, worker_batch_t batch)
 {
     self->command_job = batch.job;
     for (; batch.count > 0; batch.count--, batch.first++) {
-        uint64_t ticket = ++self->executor->tickets;
+        uint64_t exec_id = ++self->executor->last_exec_id;
 
-        VECTOR_PUSH(self->sent, (upload_source_t){ticket, batch.job->database, batch.job->id,
+        VECTOR_PUSH(self->sent, (upload_source_t){exec_id, batch.job->database, batch.job->id,
                                                   batch.first, batch.attempt});
-        guardian_link_put_run(self, &batch, ticket, NULL);
+        guardian_link_put_run(self, &batch, exec_id, NULL);
         if (batch.sizes)
             batch.data += *batch.sizes++;
     }
@@ -76,7 +76,7 @@ void commands_stop(exec_slot_t *self, bool with_grace)
     if (self->sent.count == 0)
         return;
     guardian_stop_t stop = {
-        .ticket = self->sent.at[0].ticket,
+        .exec_id = self->sent.at[0].exec_id,
         .grace = with_grace ? executor_grace(self->executor, self->command_job->spec) : 0};
     guardian_link_send(self, GUARDIAN_STOP, &stop, sizeof stop);
 }
@@ -105,5 +105,5 @@ void commands_on_ended(exec_slot_t *self, const outcome_t *outcome)
         log_fault("%.*s", (int)note->size, (const char *)note->data);
     sent_remove(self, 0, 1);
     uploads_finish(self->executor->uploads, &source, outcome);
-    exec_slot_end_task(self, self->command_job, source.task, outcome, source.ticket);
+    exec_slot_end_task(self, self->command_job, source.task, outcome, source.exec_id);
 }

@@ -40,9 +40,9 @@ typedef struct {
     frames_t frames;
     watch_t watch;
     char *cgroup;
-    uint64_t known_job;    /* the serial of the job that the guardian has */
-    uint64_t needy_ticket; /* the latest to wait for the cache */
-    exec_slot_use_t use;   /* what the guardian runs */
+    uint64_t known_job;  /* the serial of the job that the guardian has */
+    uint64_t cached_for; /* the exec id that `cached` is for */
+    exec_slot_use_t use; /* what the guardian runs */
 
     cache_request_t cached; /* what the guardian has asked the cache for */
     claim_t claim;          /* of what the guardian runs */
@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     uint64_t job; /* its serial */
     uint32_t task;
-} excused_t;
+} free_retry_t;
 
 struct executor {
     const executor_settings_t *settings;
@@ -69,8 +69,8 @@ struct executor {
     mapped_files_t *mapped;
     VECTOR(exec_slot_t *) slots;
     alarm_t retry; /* for the slots that wait for a claim */
-    VECTOR(excused_t) excused;
-    uint64_t tickets;
+    VECTOR(free_retry_t) free_retries;
+    uint64_t last_exec_id;
     bool suspended;
 };
 
@@ -98,8 +98,8 @@ bool executor_credential(const executor_t *self, const worker_job_t *job, creden
 
 /* The slot's first task has ended. */
 void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t task,
-                        const outcome_t *outcome, uint64_t ticket);
-void executor_forget_excuses(executor_t *self, uint64_t job);
+                        const outcome_t *outcome, uint64_t exec_id);
+void executor_forget_free_retries(executor_t *self, uint64_t job);
 
 /* claim.c */
 
@@ -129,7 +129,7 @@ void guardian_link_close(exec_slot_t *slot);
 bool guardian_link_open(exec_slot_t *slot, fault_t *fault);
 
 /* Has the guardian run the batch's first task or, given a runner's descriptors, that. */
-void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint64_t ticket,
+void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint64_t exec_id,
                            const int *runner_fds);
 void guardian_link_flush(exec_slot_t *slot);
 void guardian_link_send(exec_slot_t *slot, guardian_frame_t kind, const void *data, size_t size);

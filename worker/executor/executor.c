@@ -124,7 +124,7 @@ static void action_obey(executor_t *self, const worker_action_t *action)
         return;
     case WORKER_FORGET_JOB:
         mapped_files_forget_job(self->mapped, action->key);
-        executor_forget_excuses(self, action->key);
+        executor_forget_free_retries(self, action->key);
         break;
     case WORKER_SUSPEND:
     case WORKER_RESUME:
@@ -166,13 +166,13 @@ void executor_reap(void)
         continue;
 }
 
-static void on_stored(void *context, uint64_t ticket, const char *failure)
+static void on_stored(void *context, uint64_t exec_id, const char *failure)
 {
     executor_t *self = context;
 
     if (failure)
         log_fault("%s", failure);
-    worker_core_on_stored(self->core, ticket, failure, clock_steady());
+    worker_core_on_stored(self->core, exec_id, failure, clock_steady());
 }
 
 void executor_advance(void *context)
@@ -236,7 +236,7 @@ void executor_destroy(executor_t **self_at)
     cache_destroy(&self->cache);
     uploads_destroy(&self->uploads);
     free(self->slots.at);
-    free(self->excused.at);
+    free(self->free_retries.at);
     free(self);
     *self_at = NULL;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "worker/core/core.h"
-#include "worker/host/survey.h"
+#include "worker/host/load_monitor.h"
 #include "worker/net/bulk.h"
 
 typedef struct executor executor_t;
@@ -24,7 +24,7 @@ typedef struct {
     int tasks_lock;      /* each guardian holds it while it lives */
     int64_t grace, runner_idle;
     const inventory_t *inventory;
-    survey_t *survey;
+    load_monitor_t *monitor;
     const profile_t *manager; /* with its current address */
 
     /* Called after a failure that may be the worker's own. Gives the steady time at which it last

@@ -85,7 +85,7 @@ static void on_guardian_lost(exec_slot_t *slot)
     guardian_link_close(slot);
     process_tree_signal(SIGKILL, is_guardian, slot->executor);
     if (slot->use == EXEC_SLOT_COMMAND) {
-        capture_remove_files(slot->executor->settings->spool, slot->sent.at[0].ticket);
+        capture_remove_files(slot->executor->settings->spool, slot->sent.at[0].exec_id);
         commands_on_skipped(slot, (uint32_t)slot->sent.count - 1);
     }
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(NOTE), (const uint8_t *)NOTE};
@@ -120,7 +120,7 @@ static void on_needs(exec_slot_t *slot, frame_t *frame)
     guardian_needs_t needs;
 
     frame_take(frame, &needs, sizeof needs);
-    slot->needy_ticket = needs.ticket;
+    slot->cached_for = needs.exec_id;
     cache_request(slot->executor->cache, &slot->cached, &needs.client, frame->data,
                   frame->size / sizeof(cache_entry_t));
 }
@@ -129,7 +129,7 @@ static void on_cached(void *context, const char *failure)
 {
     exec_slot_t *slot = context;
 
-    frames_put(&slot->frames, GUARDIAN_FETCHED, &slot->needy_ticket, sizeof(uint64_t));
+    frames_put(&slot->frames, GUARDIAN_FETCHED, &slot->cached_for, sizeof(uint64_t));
     if (failure)
         frames_add(&slot->frames, failure, strlen(failure));
     guardian_link_flush(slot);
@@ -280,7 +280,7 @@ static void command_export(const exec_slot_t *slot, const worker_batch_t *batch,
     arena_clear(&arena);
 }
 
-void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint64_t ticket,
+void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint64_t exec_id,
                            const int *runner_fds)
 {
     frames_t *frames = &slot->frames;
@@ -290,7 +290,7 @@ void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint6
     if (!runner_fds)
         command_export(slot, batch, &env);
     guardian_run_t run = {
-        .ticket = ticket,
+        .exec_id = exec_id,
         .start_by = clock_steady() + START_WITHIN,
         .grace = executor_grace(slot->executor, batch->job->spec),
         .timeout = runner_fds ? 0 : batch->terms.timeout,

@@ -19,20 +19,20 @@ static executor_t *executor_of(const runner_t *self)
 
 static bool first_is_sent(const runner_t *self)
 {
-    return self->tasks > 0 && self->lent.at[0].serial != 0;
+    return self->tasks > 0 && self->batches.at[0].serial != 0;
 }
 
-void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace)
+void runner_end_process(runner_t *self, stop_cause_t stop_cause, int64_t grace)
 {
     if (self->state == PROCESS_NONE)
         return;
     if (self->state != PROCESS_ENDING)
-        self->verdict = verdict;
+        self->stop_cause = stop_cause;
     self->state = PROCESS_ENDING;
     loop_watch(executor_of(self)->loop, &self->orders_watch, -1, 0);
     frames_close(&self->orders);
 
-    guardian_stop_t stop = {self->ticket, grace, self->verdict.reason == PB__REASON__TIMED_OUT};
+    guardian_stop_t stop = {self->exec_id, grace, self->stop_cause.reason == PB__REASON__TIMED_OUT};
 
     guardian_link_send(self->slot, GUARDIAN_STOP, &stop, sizeof stop);
 }
@@ -45,7 +45,7 @@ bool runner_is_idle(const runner_t *self)
 void runner_retire(runner_t *self)
 {
     if (self->state != PROCESS_ENDING)
-        runner_end_process(self, (verdict_t){.reason = PB__REASON__CANCELLED}, RETIRE_GRACE);
+        runner_end_process(self, (stop_cause_t){.reason = PB__REASON__CANCELLED}, RETIRE_GRACE);
 }
 
 static int64_t time_limit(const runner_t *self)
@@ -55,14 +55,14 @@ static int64_t time_limit(const runner_t *self)
     if (self->tasks == 0 || self->suspended_at || self->state == PROCESS_ENDING ||
         !(starting || first_is_sent(self)) || self->slot->cached.waiting)
         return ALARM_OFF;
-    int64_t timeout = self->lent.at[0].batch.terms.timeout;
+    int64_t timeout = self->batches.at[0].batch.terms.timeout;
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
 }
 
 /* From then on the runner will start none of the tasks behind its first. */
 static int64_t reclaim_time(const runner_t *self)
 {
-    return self->tasks > 1 ? self->lent.at[self->lent.count - 1].start_by + 1 : ALARM_OFF;
+    return self->tasks > 1 ? self->batches.at[self->batches.count - 1].start_by + 1 : ALARM_OFF;
 }
 
 static int64_t idle_limit(const runner_t *self)
@@ -74,9 +74,9 @@ static int64_t idle_limit(const runner_t *self)
 
 static void first_task_end(runner_t *self, Pb__Reason reason, bool with_grace)
 {
-    const worker_batch_t *first = &self->lent.at[0].batch;
+    const worker_batch_t *first = &self->batches.at[0].batch;
 
-    runner_end_process(self, (verdict_t){.reason = reason, .task = first->first},
+    runner_end_process(self, (stop_cause_t){.reason = reason, .task = first->first},
                        with_grace ? executor_grace(executor_of(self), first->job->spec) : 0);
 }
 
@@ -133,14 +133,14 @@ static bool process_serves(runner_t *self, const worker_batch_t *batch)
 static void first_task_refuse(runner_t *self, const char *why)
 {
     self->tasks = 0;
-    self->lent.count = 0;
-    exec_slot_refuse(self->slot, &self->lent.at[0].batch, why);
+    self->batches.count = 0;
+    exec_slot_refuse(self->slot, &self->batches.at[0].batch, why);
     mapped_files_release(executor_of(self)->mapped, self->slot->number);
 }
 
 static void first_task_advance(runner_t *self)
 {
-    lent_t *first = &self->lent.at[0];
+    runner_batch_t *first = &self->batches.at[0];
     fault_t fault;
 
     if (self->state == PROCESS_NONE) {
@@ -171,15 +171,15 @@ void runner_add(runner_t *self, const worker_batch_t *batch)
     uint32_t before = self->tasks;
     fault_t fault;
 
-    VECTOR_PUSH(self->lent, (lent_t){.batch = *batch});
+    VECTOR_PUSH(self->batches, (runner_batch_t){.batch = *batch});
     self->tasks += batch->count;
-    if (may_go &&
-        runner_orders_send(self, &self->lent.at[self->lent.count - 1], &fault) == ORDER_SENT) {
+    if (may_go && runner_orders_send(self, &self->batches.at[self->batches.count - 1], &fault) ==
+                      ORDER_SENT) {
         runner_settle(self);
         return;
     }
     if (before > 0) {
-        self->lent.count--;
+        self->batches.count--;
         self->tasks = before;
         worker_core_on_unstarted(executor_of(self)->core, self->slot->number, before, batch->count,
                                  clock_steady());
@@ -244,11 +244,11 @@ static void first_task_blame(runner_t *self, const outcome_t *exit, process_stat
 
     outcome.duration = (uint64_t)MAX((int64_t)exit->ended - self->since, 0);
     if (state == PROCESS_ENDING) {
-        bool accused = self->verdict.task == self->lent.at[0].batch.first;
-        outcome.reason = accused ? self->verdict.reason : PB__REASON__CANCELLED;
+        bool is_the_cause = self->stop_cause.task == self->batches.at[0].batch.first;
+        outcome.reason = is_the_cause ? self->stop_cause.reason : PB__REASON__CANCELLED;
         outcome.code = outcome.reason == PB__REASON__NOT_STARTED ? 126 : 0;
-        if (accused && self->verdict.words)
-            mem_replace(&words, self->verdict.words);
+        if (is_the_cause && self->stop_cause.words)
+            mem_replace(&words, self->stop_cause.words);
     } else if (state == PROCESS_STARTING && outcome.reason <= PB__REASON__CRASHED) {
         outcome.reason = PB__REASON__NOT_STARTED;
         outcome.code = outcome.code == 127 ? 127 : 126;
@@ -270,7 +270,7 @@ void runner_on_exit(runner_t *self, const outcome_t *outcome)
 
     process_state_t state = self->state;
     bool blamed = first_is_sent(self) ||
-                  (self->tasks > 0 && (state == PROCESS_STARTING || self->verdict.task != 0));
+                  (self->tasks > 0 && (state == PROCESS_STARTING || self->stop_cause.task != 0));
     if (blamed) {
         runner_capture_open(self);
         for (size_t i = 0; i < COUNT_OF(self->outputs); i++)
@@ -279,7 +279,7 @@ void runner_on_exit(runner_t *self, const outcome_t *outcome)
     runner_process_close(self);
     if (blamed)
         first_task_blame(self, outcome, state);
-    self->verdict = (verdict_t){0};
+    self->stop_cause = (stop_cause_t){0};
     self->capturing = false;
     runner_settle(self);
 }
@@ -309,7 +309,7 @@ void runner_destroy(runner_t **self_at)
     runner_process_close(self);
     loop_alarm(executor_of(self)->loop, &self->alarm, ALARM_OFF);
     capture_free(&self->capture);
-    free(self->lent.at);
+    free(self->batches.at);
     free(self->note);
     free(self);
     *self_at = NULL;

@@ -105,10 +105,10 @@ static void items_put(frames_t *orders, const worker_batch_t *batch, const char 
         column_put(orders, batch->count, batch->input_sizes, batch->inputs);
 }
 
-order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
+order_result_t runner_orders_send(runner_t *self, runner_batch_t *given, fault_t *fault)
 {
-    const worker_batch_t *batch = &lent->batch;
-    bool new_job = self->job != batch->job->serial, first = lent == self->lent.at;
+    const worker_batch_t *batch = &given->batch;
+    bool new_job = self->job != batch->job->serial, first = given == self->batches.at;
     order_result_t data = new_job ? job_data_visit(self, batch->job, false, fault) : ORDER_SENT;
     const char *path = NULL;
     order_result_t item = batch->in_blob ? blob_need(self, batch->job, self->slot->number,
@@ -121,13 +121,13 @@ order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault)
         job_put(self, batch->job, fault);
 
     int64_t now = clock_steady();
-    lent->serial = ++self->batches;
-    lent->start_by = now + START_WITHIN;
+    given->serial = ++self->last_batch;
+    given->start_by = now + START_WITHIN;
     if (first)
         self->since = self->drained_at = now;
     runner_tasks_t header = {
-        .batch = lent->serial,
-        .start_by = lent->start_by,
+        .batch = given->serial,
+        .start_by = given->start_by,
         .first = batch->first,
         .count = batch->count,
         .attempt = batch->attempt,

@@ -113,8 +113,8 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
     self->key = runner_key(batch->job);
     self->keyed_job = batch->job->serial;
     self->since = clock_steady();
-    self->ticket = ++executor->tickets;
-    guardian_link_put_run(self->slot, batch, self->ticket, theirs);
+    self->exec_id = ++executor->last_exec_id;
+    guardian_link_put_run(self->slot, batch, self->exec_id, theirs);
     guardian_link_flush(self->slot);
     return true;
 }

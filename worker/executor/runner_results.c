@@ -8,25 +8,26 @@
 
 #define READS_A_TURN 16
 
-static void lent_remove_first(runner_t *self)
+static void batches_remove_first(runner_t *self)
 {
-    if (self->lent.at[0].batch.in_blob)
+    if (self->batches.at[0].batch.in_blob)
         mapped_files_release(self->slot->executor->mapped, self->slot->number);
-    memmove(self->lent.at, self->lent.at + 1, --self->lent.count * sizeof *self->lent.at);
+    memmove(self->batches.at, self->batches.at + 1,
+            --self->batches.count * sizeof *self->batches.at);
 }
 
 static upload_source_t first_task_source(const runner_t *self)
 {
-    const worker_batch_t *first = &self->lent.at[0].batch;
+    const worker_batch_t *first = &self->batches.at[0].batch;
 
-    return (upload_source_t){self->capture.ticket, first->job->database, first->job->id,
+    return (upload_source_t){self->capture.exec_id, first->job->database, first->job->id,
                              first->first, first->attempt};
 }
 
 void runner_capture_open(runner_t *self)
 {
     if (!self->capturing)
-        capture_begin(&self->capture, ++self->slot->executor->tickets, self->since);
+        capture_begin(&self->capture, ++self->slot->executor->last_exec_id, self->since);
     self->capturing = true;
 }
 
@@ -46,22 +47,22 @@ int64_t runner_capture_announce(runner_t *self, int64_t now)
 static void capture_abandon(runner_t *self)
 {
     if (self->capturing)
-        uploads_discard(self->slot->executor->uploads, self->capture.ticket);
+        uploads_discard(self->slot->executor->uploads, self->capture.exec_id);
     self->capturing = false;
 }
 
 /* The core may free the job with its last task, so it hears last. */
-static void first_task_report(runner_t *self, const outcome_t *outcome, uint64_t ticket)
+static void first_task_report(runner_t *self, const outcome_t *outcome, uint64_t exec_id)
 {
-    worker_batch_t *first = &self->lent.at[0].batch;
+    worker_batch_t *first = &self->batches.at[0].batch;
     const worker_job_t *job = first->job;
     uint32_t task = first->first++;
 
     if (--first->count == 0)
-        lent_remove_first(self);
+        batches_remove_first(self);
     self->tasks--;
     self->since = (int64_t)outcome->ended;
-    exec_slot_end_task(self->slot, job, task, outcome, ticket);
+    exec_slot_end_task(self->slot, job, task, outcome, exec_id);
 }
 
 void runner_finish_task(runner_t *self, outcome_t *outcome, const char *words)
@@ -74,7 +75,7 @@ void runner_finish_task(runner_t *self, outcome_t *outcome, const char *words)
     self->capturing = false;
     free(self->note);
     self->note = NULL;
-    first_task_report(self, outcome, source.ticket);
+    first_task_report(self, outcome, source.exec_id);
 }
 
 void runner_give_back(runner_t *self, uint32_t kept)
@@ -84,12 +85,12 @@ void runner_give_back(runner_t *self, uint32_t kept)
     if (count == 0)
         return;
     if (kept > 0) {
-        self->lent.at[0].batch.count = kept;
-        self->lent.count = 1;
+        self->batches.at[0].batch.count = kept;
+        self->batches.count = 1;
     } else {
         capture_abandon(self);
-        while (self->lent.count > 0)
-            lent_remove_first(self);
+        while (self->batches.count > 0)
+            batches_remove_first(self);
     }
     self->tasks = kept;
     worker_core_on_unstarted(self->slot->executor->core, self->slot->number, kept, count,
@@ -103,7 +104,7 @@ static bool on_result(runner_t *self, frame_t *frame)
     runner_result_t result;
 
     if (!frame_take(frame, &result, sizeof result) || result.status >= COUNT_OF(REASONS) ||
-        result.task != self->lent.at[0].batch.first)
+        result.task != self->batches.at[0].batch.first)
         return false;
     int64_t ended = MIN(MAX(result.ended, self->since), self->drained_at);
     int64_t started = MIN(MAX(result.started, self->since), ended);
@@ -133,11 +134,11 @@ static bool on_skipped(runner_t *self, frame_t *frame)
 
     if (!frame_take(frame, &serial, sizeof serial))
         return false;
-    if (self->tasks == 0 || serial == 0 || self->lent.at[0].serial != serial)
+    if (self->tasks == 0 || serial == 0 || self->batches.at[0].serial != serial)
         return true;
-    uint32_t count = self->lent.at[0].batch.count;
+    uint32_t count = self->batches.at[0].batch.count;
     capture_abandon(self);
-    lent_remove_first(self);
+    batches_remove_first(self);
     self->tasks -= count;
     worker_core_on_unstarted(self->slot->executor->core, self->slot->number, 0, count,
                              self->drained_at);
@@ -167,7 +168,7 @@ static bool on_frame(runner_t *self, frame_t *frame)
         return true;
     }
     /* The guardian sends the files of a runner that has died, whether or not it had a task. */
-    if (self->tasks == 0 || self->lent.at[0].serial == 0)
+    if (self->tasks == 0 || self->batches.at[0].serial == 0)
         return frame->kind == RUNNER_FILES;
     if (frame->kind == RUNNER_RESULT)
         return on_result(self, frame);
@@ -187,9 +188,9 @@ static bool on_frame(runner_t *self, frame_t *frame)
 static void on_nonsense(runner_t *self)
 {
     bool starting = self->state == PROCESS_STARTING;
-    verdict_t verdict = {
+    stop_cause_t stop_cause = {
         .reason = starting ? PB__REASON__NOT_STARTED : PB__REASON__EXITED,
-        .task = self->tasks > 0 ? self->lent.at[0].batch.first : 0,
+        .task = self->tasks > 0 ? self->batches.at[0].batch.first : 0,
         .words = starting ? "the job's runner does not speak this worker's runner protocol"
                           : "the runner broke its protocol: did the function write to "
                             "descriptor 4, or return in a forked child?",
@@ -199,7 +200,7 @@ static void on_nonsense(runner_t *self)
     loop_watch(self->slot->executor->loop, &self->results_watch, -1, 0);
     frames_close(&self->results);
     self->results_ended = true;
-    runner_end_process(self, verdict, 0);
+    runner_end_process(self, stop_cause, 0);
 }
 
 bool runner_results_drain(runner_t *self)
@@ -245,7 +246,7 @@ void runner_output_on_ready(void *context)
         return;
     }
     /* A process that is being replaced may be another user's. */
-    bool owned = self->tasks > 0 && (self->lent.at[0].serial || self->state == PROCESS_STARTING);
+    bool owned = self->tasks > 0 && (self->batches.at[0].serial || self->state == PROCESS_STARTING);
     if (owned) {
         runner_capture_open(self);
         got = capture_read(&self->capture, output->stream, output->fd);

@@ -19,7 +19,7 @@ typedef struct {
     worker_batch_t batch;
     uint64_t serial; /* 0 until it is sent */
     int64_t start_by;
-} lent_t;
+} runner_batch_t;
 
 typedef struct {
     runner_t *runner;
@@ -33,12 +33,12 @@ typedef struct {
     Pb__Reason reason;
     uint32_t task;
     const char *words; /* may be NULL */
-} verdict_t;
+} stop_cause_t;
 
 struct runner {
     exec_slot_t *slot;
     process_state_t state;
-    uint64_t ticket; /* of the process */
+    uint64_t exec_id; /* of the process */
     frames_t orders, results;
     watch_t orders_watch, results_watch;
     runner_output_t outputs[2];
@@ -49,12 +49,12 @@ struct runner {
     uint64_t keyed_job; /* the serial of the latest job that was found to be one of them */
     uint64_t job;       /* the serial of the job that the process has been told of, or 0 */
     bool outdated;
-    verdict_t verdict;
+    stop_cause_t stop_cause;
 
-    VECTOR(lent_t) lent;
+    VECTOR(runner_batch_t) batches;
     uint32_t tasks;
-    uint64_t batches;
-    int64_t since; /* when the first task began, or else the idleness */
+    uint64_t last_batch; /* its serial */
+    int64_t since;       /* when the first task began, or else the idleness */
     int64_t suspended_at, drained_at;
 
     capture_t capture; /* of the first task */
@@ -63,7 +63,7 @@ struct runner {
 };
 
 /* runner.c */
-void runner_end_process(runner_t *self, verdict_t verdict, int64_t grace);
+void runner_end_process(runner_t *self, stop_cause_t stop_cause, int64_t grace);
 
 /* Sets the alarm and the watches to suit the state. */
 void runner_settle(runner_t *self);
@@ -80,7 +80,7 @@ typedef enum {
     ORDER_FAILED,
 } order_result_t;
 
-order_result_t runner_orders_send(runner_t *self, lent_t *lent, fault_t *fault);
+order_result_t runner_orders_send(runner_t *self, runner_batch_t *given, fault_t *fault);
 void runner_orders_flush(void *context);
 
 /* runner_results.c */

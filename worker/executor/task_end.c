@@ -19,25 +19,25 @@ static bool note_tells_of_room(const outcome_t *outcome)
     return false;
 }
 
-/* Once for each task, since one that can never fit must end. */
-static bool excuse_take(executor_t *self, excused_t task)
+/* A task is run again in this way only once, since one that can never fit must end. */
+static bool free_retry_take(executor_t *self, free_retry_t task)
 {
-    for (size_t i = 0; i < self->excused.count; i++)
-        if (self->excused.at[i].job == task.job && self->excused.at[i].task == task.task)
+    for (size_t i = 0; i < self->free_retries.count; i++)
+        if (self->free_retries.at[i].job == task.job && self->free_retries.at[i].task == task.task)
             return false;
-    VECTOR_PUSH(self->excused, task);
+    VECTOR_PUSH(self->free_retries, task);
     return true;
 }
 
-void executor_forget_excuses(executor_t *self, uint64_t job)
+void executor_forget_free_retries(executor_t *self, uint64_t job)
 {
-    for (size_t i = self->excused.count; i-- > 0;)
-        if (self->excused.at[i].job == job)
-            self->excused.at[i] = self->excused.at[--self->excused.count];
+    for (size_t i = self->free_retries.count; i-- > 0;)
+        if (self->free_retries.at[i].job == job)
+            self->free_retries.at[i] = self->free_retries.at[--self->free_retries.count];
 }
 
-static bool failure_is_excused(executor_t *self, const worker_job_t *job, uint32_t task,
-                               const outcome_t *outcome)
+static bool failure_earns_free_retry(executor_t *self, const worker_job_t *job, uint32_t task,
+                                     const outcome_t *outcome)
 {
     Pb__Reason reason = outcome->reason;
     bool is_hosts = reason == PB__REASON__NOT_STARTED || reason == PB__REASON__HOST_FAULT;
@@ -52,17 +52,17 @@ static bool failure_is_excused(executor_t *self, const worker_job_t *job, uint32
 
     return repaired_at > 0 &&
            repaired_at >= (int64_t)(outcome->ended - outcome->duration) - REPAIR_SLACK &&
-           excuse_take(self, (excused_t){job->serial, task});
+           free_retry_take(self, (free_retry_t){job->serial, task});
 }
 
 void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t task,
-                        const outcome_t *outcome, uint64_t ticket)
+                        const outcome_t *outcome, uint64_t exec_id)
 {
     executor_t *executor = self->executor;
 
     if (outcome->reason == PB__REASON__SUCCEEDED ||
-        !failure_is_excused(executor, job, task, outcome)) {
-        worker_core_on_ended(executor->core, self->number, outcome, ticket);
+        !failure_earns_free_retry(executor, job, task, outcome)) {
+        worker_core_on_ended(executor->core, self->number, outcome, exec_id);
         return;
     }
 
@@ -70,7 +70,7 @@ void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t tas
         .reason = PB__REASON__EVICTED, .ended = outcome->ended, .duration = outcome->duration};
 
     evicted.streams[PB__STREAM__NOTE] = outcome->streams[PB__STREAM__NOTE];
-    uploads_discard(executor->uploads, ticket);
+    uploads_discard(executor->uploads, exec_id);
     if (outcome->reason == PB__REASON__NOT_STARTED)
         worker_core_on_unstarted(executor->core, self->number, 0, 1, (int64_t)outcome->ended);
     else

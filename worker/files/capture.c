@@ -29,31 +29,31 @@ static void file_close(captured_t *stream)
     stream->fd = -1;
 }
 
-static void file_remove(const char *spool, uint64_t ticket, Pb__Stream stream)
+static void file_remove(const char *spool, uint64_t exec_id, Pb__Stream stream)
 {
-    char *path = spool_path(spool, ticket, stream);
+    char *path = spool_path(spool, exec_id, stream);
 
     unlink(path);
     free(path);
 }
 
-void capture_remove_files(const char *spool, uint64_t ticket)
+void capture_remove_files(const char *spool, uint64_t exec_id)
 {
     for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++)
-        file_remove(spool, ticket, s);
+        file_remove(spool, exec_id, s);
 }
 
-void capture_begin(capture_t *self, uint64_t ticket, int64_t started)
+void capture_begin(capture_t *self, uint64_t exec_id, int64_t started)
 {
     for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
         captured_t *stream = &self->streams[s];
         if (stream->fd >= 0)
-            file_remove(self->spool, self->ticket, s);
+            file_remove(self->spool, self->exec_id, s);
         file_close(stream);
         digester_destroy(&stream->digester);
         *stream = (captured_t){.start = {stream->start.at, 0, stream->start.capacity}, .fd = -1};
     }
-    self->ticket = ticket;
+    self->exec_id = exec_id;
     self->announce_at = started + LIVE_AFTER;
 }
 
@@ -71,7 +71,7 @@ static void spool_write(capture_t *self, Pb__Stream which, const void *data, siz
     if (stream->error || size == 0)
         return;
     if (stream->fd < 0) {
-        char *path = spool_path(self->spool, self->ticket, which);
+        char *path = spool_path(self->spool, self->exec_id, which);
         stream->fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
         stream->digester = digester_new();
         free(path);
@@ -272,7 +272,7 @@ void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
         if (stored)
             self->digests[s] = digester_peek(stream->digester);
         else if (stream->fd >= 0)
-            file_remove(self->spool, self->ticket, s);
+            file_remove(self->spool, self->exec_id, s);
         file_close(stream);
     }
     outcome->digests = self->digests;

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const char *spool;
-    uint64_t ticket;
+    uint64_t exec_id;
     int64_t announce_at;
     captured_t streams[CAPTURED_STREAMS];
     digest_t digests[CAPTURED_STREAMS];
@@ -31,7 +31,7 @@ void capture_init(capture_t *self, const char *spool);
 void capture_free(capture_t *self);
 
 /* Forgets the last attempt's streams, whose spool files are by now the uploader's. */
-void capture_begin(capture_t *self, uint64_t ticket, int64_t started);
+void capture_begin(capture_t *self, uint64_t exec_id, int64_t started);
 
 void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t size);
 
@@ -57,4 +57,4 @@ int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *anno
 void capture_finish(capture_t *self, outcome_t *outcome, const char *words);
 
 /* Deletes what a capture that was never finished may have left. */
-void capture_remove_files(const char *spool, uint64_t ticket);
+void capture_remove_files(const char *spool, uint64_t exec_id);

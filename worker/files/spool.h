@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* To free(). A ticket numbers one attempt within a run of workerd. */
-static inline char *spool_path(const char *folder, uint64_t ticket, Pb__Stream stream)
+/* To free(). An exec id numbers each attempt or runner that this workerd has started. */
+static inline char *spool_path(const char *folder, uint64_t exec_id, Pb__Stream stream)
 {
-    return mem_format("%s/%" PRIu64 ".%u", folder, ticket, (unsigned)stream);
+    return mem_format("%s/%" PRIu64 ".%u", folder, exec_id, (unsigned)stream);
 }

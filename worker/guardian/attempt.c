@@ -260,7 +260,7 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
 
     fault_t full;
     if (self->outcome.reason == PB__REASON__EXITED && self->workspace.scratch &&
-        workspace_disk_is_full(guardian->scratch, &full))
+        folder_disk_is_full(guardian->scratch, &full))
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
 }
 
@@ -362,7 +362,7 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     task_name_t task = {guardian->job.spec, self->run->task, item->data, item->size};
     fault_t fault;
 
-    guardian->preparation = (preparation_t){.ticket = self->run->ticket, .task = self->run->task};
+    guardian->preparation = (preparation_t){.exec_id = self->run->exec_id, .task = self->run->task};
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
         attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
     } else if (self->run->task == 0) {
@@ -419,7 +419,7 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest)
     self.child_fd_count = frames->fd_count;
     frames->fd_count = 0;
     self.outcome.ended = (uint64_t)clock_steady();
-    capture_begin(&guardian->capture, run->ticket, (int64_t)self.outcome.ended);
+    capture_begin(&guardian->capture, run->exec_id, (int64_t)self.outcome.ended);
 
     own_env_take(&self, rest);
     if (job_admit(&self))

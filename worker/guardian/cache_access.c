@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define PAUSE (5 * MILLISECOND)
-#define ORDER_LIMIT                                                                                \
-    (FRAME_LIMIT / 2 / sizeof(cache_entry_t)) /* the rest are ordered when they are opened */
+#define REQUEST_LIMIT                                                                              \
+    (FRAME_LIMIT / 2 / sizeof(cache_entry_t)) /* the rest are requested when they are opened */
 
 static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
 {
@@ -22,29 +22,29 @@ static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
         guardian_enqueue(self, frame);
     } else if (frame->kind == GUARDIAN_STOP && frame_take(frame, &stop, sizeof stop)) {
         guardian_skip_queue(self);
-        state->stopped |= stop.ticket == state->ticket;
+        state->stopped |= stop.exec_id == state->exec_id;
     } else if (frame->kind == GUARDIAN_SUSPEND || frame->kind == GUARDIAN_RESUME) {
         state->suspended = frame->kind == GUARDIAN_SUSPEND;
     } else if (frame->kind == GUARDIAN_FETCHED) {
-        uint64_t ticket = 0;
+        uint64_t exec_id = 0;
 
-        frame_take(frame, &ticket, sizeof ticket);
-        state->waiting &= ticket != state->ticket;
-        if (ticket == state->ticket && frame->size > 0)
+        frame_take(frame, &exec_id, sizeof exec_id);
+        state->waiting &= exec_id != state->exec_id;
+        if (exec_id == state->exec_id && frame->size > 0)
             fault_record(failure, FAULT_FAILED, "the worker cannot get the task's files: %.*s",
                          (int)frame->size, (const char *)frame->data);
     }
 }
 
-/* Obeys all that has come. It goes on while it is suspended and, if `patient`, until fetched. */
-static bool orders_obey(guardian_t *self, bool patient, fault_t *fault)
+/* Takes workerd's orders. It waits while it is suspended and, if asked, for the cache. */
+static bool orders_obey(guardian_t *self, bool awaits_cache, fault_t *fault)
 {
     preparation_t *state = &self->preparation;
     struct pollfd socket = {.fd = self->frames.fd, .events = POLLIN};
     frame_t frame;
 
     for (fault->kind = FAULT_NONE; !state->stopped;) {
-        bool waits = (patient && state->waiting) || state->suspended;
+        bool waits = (awaits_cache && state->waiting) || state->suspended;
 
         if (frames_next(&self->frames, &frame)) {
             order_obey(self, &frame, fault);
@@ -83,10 +83,10 @@ bool cache_access_pause(guardian_t *guardian, fault_t *fault)
 
 static void needs_send(guardian_t *self, const cache_entry_t *cache_entries, size_t count)
 {
-    guardian_needs_t needs = {self->preparation.ticket, client_of(self)};
+    guardian_needs_t needs = {self->preparation.exec_id, client_of(self)};
 
     frames_put(&self->frames, GUARDIAN_NEEDS, &needs, sizeof needs);
-    frames_add(&self->frames, cache_entries, MIN(count, ORDER_LIMIT) * sizeof *cache_entries);
+    frames_add(&self->frames, cache_entries, MIN(count, REQUEST_LIMIT) * sizeof *cache_entries);
     frames_flush(&self->frames);
     self->preparation.waiting = true;
 }
@@ -128,7 +128,7 @@ uint64_t cache_access_inode(const guardian_t *guardian, const cache_entry_t *cac
     return here ? status.st_ino : 0;
 }
 
-void cache_access_order(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count)
+void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count)
 {
     size_t here = 0;
 

@@ -1,13 +1,13 @@
-/* A guardian's cache entrys of its job. It asks workerd for those that the cache lacks, and while
- * it waits it obeys as it would for a running task. After a stop, everything here fails. */
+/* How a guardian reads the cache. It asks workerd for the entries that are missing, and while it
+ * waits it takes orders as it would for a running task. After a stop, everything here fails. */
 #pragma once
 
 #include "worker/guardian/guardian.h"
 
 /* Has those that are missing fetched, and does not wait for them. */
-void cache_access_order(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count);
+void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count);
 
-/* Until all that were ordered are in the cache. */
+/* Until all that were requested are in the cache. */
 bool cache_access_await(guardian_t *guardian, fault_t *fault);
 
 /* Waits a moment for them to get further. */

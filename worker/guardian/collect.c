@@ -52,7 +52,7 @@ static bool placed_is_intact(const scratch_t *self, const placed_t *placed,
 
     return stamp_equal(&now, &placed->stamp) &&
            (now.changed < self->filled_at || S_ISDIR(now.mode) ||
-            content_is_original(self, placed->laid.entry, status));
+            content_is_original(self, placed->item.entry, status));
 }
 
 /* A new name shows in its folder's stamp, so no folder needs to be read. */
@@ -68,7 +68,7 @@ static bool scratch_is_untouched(const scratch_t *self)
     if (!stamp_equal(&top, &self->top))
         return false;
     for (size_t i = 0; i < self->placed.count; i++)
-        if (fstatat(self->fd, self->placed.at[i].laid.entry->path, &status, AT_SYMLINK_NOFOLLOW) !=
+        if (fstatat(self->fd, self->placed.at[i].item.entry->path, &status, AT_SYMLINK_NOFOLLOW) !=
                 0 ||
             !placed_is_intact(self, &self->placed.at[i], &status))
             return false;
@@ -118,12 +118,12 @@ static bool result_put(collector_t *self, const char *path, const struct stat *s
                          "not needed, or write it to a shared disk",
                          basename(path), OUTPUT_LIMIT / GIB);
     return results_write(&self->writer, self->scratch->fd, path, status,
-                         placed && !is_kept(self, path) ? placed->laid.entry : NULL, self->fault);
+                         placed && !is_kept(self, path) ? placed->item.entry : NULL, self->fault);
 }
 
 static int placed_compare(const void *path, const void *placed)
 {
-    return file_path_compare(path, ((const placed_t *)placed)->laid.entry->path);
+    return file_path_compare(path, ((const placed_t *)placed)->item.entry->path);
 }
 
 static placed_t *placed_find(const scratch_t *self, const char *path)
@@ -173,7 +173,7 @@ static bool file_visit(collector_t *self, const FTSENT *found, char *path)
     /* As after a new link to it, or a move away and back. */
     bool unchanged = placed && now.modified == placed->stamp.modified &&
                      now.mode == placed->stamp.mode &&
-                     content_is_original(self->scratch, placed->laid.entry, status);
+                     content_is_original(self->scratch, placed->item.entry, status);
 
     if (unchanged && self->leaves_all) {
         placed->stamp = now;
@@ -215,9 +215,9 @@ static bool removals_put(collector_t *self)
         (*self->writer.work && lstat(self->writer.work, &status) != 0))
         return true;
     for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
-        if (lstat(placed->laid.entry->path, &status) != 0 && errno == ENOENT &&
-            !is_kept(self, placed->laid.entry->path) &&
-            !results_write_removal(&self->writer, placed->laid.entry, self->fault))
+        if (lstat(placed->item.entry->path, &status) != 0 && errno == ENOENT &&
+            !is_kept(self, placed->item.entry->path) &&
+            !results_write_removal(&self->writer, placed->item.entry, self->fault))
             return false;
     return true;
 }

@@ -30,7 +30,7 @@ typedef struct {
 
 /* Of the attempt whose files are being put in place. */
 typedef struct {
-    uint64_t ticket;
+    uint64_t exec_id;
     uint32_t task;     /* 0 for a runner's start-up */
     uint32_t *parents; /* those of its own job that have result files */
     size_t parent_count;
@@ -57,9 +57,6 @@ typedef struct guardian {
     capture_t capture;
     oom_watch_t oom;
 } guardian_t;
-
-/* What workerd runs when it is started under GUARDIAN_NAME. */
-int guardian_main(void);
 
 /* run_queue.c: takes a GUARDIAN_RUN. */
 void guardian_enqueue(guardian_t *self, frame_t *frame);

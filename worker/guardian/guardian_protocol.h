@@ -1,4 +1,5 @@
-/* Between workerd and a slot's guardian, which are always the same build. */
+/* Between workerd and a slot's guardian, which are always the same build. This is all that
+ * the rest of workerd knows of worker/guardian. */
 #pragma once
 
 #include "common/base/frames.h"
@@ -9,6 +10,9 @@
 #define GUARDIAN_SOCKET_FD 3
 #define GUARDIAN_LOCK_FD 4
 
+/* What workerd runs when it is started under GUARDIAN_NAME. */
+int guardian_main(void);
+
 typedef enum {
     /* To the guardian. */
     GUARDIAN_SETUP,  /* guardian_setup_t, and texts */
@@ -18,7 +22,7 @@ typedef enum {
     GUARDIAN_SERVES, /* guardian_job_t: the job that its shipped runner goes on to */
     GUARDIAN_SUSPEND,
     GUARDIAN_RESUME,
-    GUARDIAN_FETCHED, /* the ticket that needed blobs and, if they cannot be had, why not */
+    GUARDIAN_FETCHED, /* the exec id that needed entries and, if they cannot be had, why not */
 
     /* From it. */
     GUARDIAN_GREW,    /* guardian_grew_t */
@@ -41,16 +45,16 @@ typedef struct {
 
 /* Task 0 is a runner. It comes with descriptors, to become its 1 to 4. */
 typedef struct {
-    uint64_t ticket;
+    uint64_t exec_id;
     int64_t start_by; /* skipped if it is still queued behind another then */
     int64_t grace, timeout;
     uint32_t task, attempt;
     size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
 } guardian_run_t;
 
-/* Ignored unless that ticket is running. */
+/* Ignored unless that one is running. */
 typedef struct {
-    uint64_t ticket;
+    uint64_t exec_id;
     int64_t grace;
     uint64_t timed_out; /* a runner's task has, so it gives its files */
 } guardian_stop_t;
@@ -61,7 +65,7 @@ typedef struct {
 } guardian_grew_t;
 
 typedef struct {
-    uint64_t ticket;
+    uint64_t exec_id;
     cache_client_t client;
 } guardian_needs_t;
 

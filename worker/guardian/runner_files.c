@@ -79,7 +79,7 @@ static bool changes_watch(runner_files_t *self, const scratch_t *scratch)
     self->unwatched = self->unwatched || !folder_watch(self, scratch, ".");
     for (size_t i = 0; i < scratch->placed.count && !self->unwatched; i++)
         if (S_ISDIR(scratch->placed.at[i].stamp.mode))
-            self->unwatched = !folder_watch(self, scratch, scratch->placed.at[i].laid.entry->path);
+            self->unwatched = !folder_watch(self, scratch, scratch->placed.at[i].item.entry->path);
     account_leave(&scratch->account);
     fcntl(self->changes, F_SETFL, O_NONBLOCK); /* the runner shares this flag */
     while (read(self->changes, events, sizeof events) > 0)

@@ -65,7 +65,7 @@ void scratch_top_remove(const char *path, int fd, const account_t *account)
         log_fault("cannot remove the scratch folder '%s': %m", path);
 }
 
-scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault)
+scratch_t *scratch_new(guardian_t *guardian, uint64_t exec_id, fault_t *fault)
 {
     const account_t *account = &guardian->job.account;
     scratch_t *self = mem_zeroed(sizeof *self);
@@ -79,7 +79,7 @@ scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault)
     self->account.groups =
         arena_copy(&self->arena, account->groups, account->group_count * sizeof(gid_t));
     self->path =
-        arena_format(&self->arena, "%s/" WORKSPACE_PREFIX "%" PRIu64, guardian->scratch, ticket);
+        arena_format(&self->arena, "%s/" SCRATCH_PREFIX "%" PRIu64, guardian->scratch, exec_id);
     if (!task_files_load(&self->task_files, guardian, fault) ||
         (self->fd = scratch_top_make(self->path, account, fault)) < 0)
         scratch_destroy(&self);
@@ -92,8 +92,8 @@ static void top_remove(const scratch_t *self)
 
     if (account_enter(&self->account, &ignored)) {
         for (size_t i = 0; i < self->placed.count; i++)
-            if (self->placed.at[i].laid.entry->size > DELETER_STEP)
-                deleter_hold(self->deleter, self->fd, self->placed.at[i].laid.entry->path);
+            if (self->placed.at[i].item.entry->size > DELETER_STEP)
+                deleter_hold(self->deleter, self->fd, self->placed.at[i].item.entry->path);
         account_leave(&self->account);
     }
     scratch_top_remove(self->path, self->fd, &self->account);

@@ -3,6 +3,7 @@
  * whose other tasks could swap a folder for a link at any time. */
 #pragma once
 
+#include "worker/files/scratch_root.h"
 #include "worker/guardian/task_files.h"
 
 #include <sys/stat.h>
@@ -15,7 +16,7 @@ typedef struct {
 } stamp_t;
 
 typedef struct {
-    laid_t laid;
+    layout_item_t item;
     stamp_t stamp;
     bool seen; /* by the collection that is under way */
 } placed_t;
@@ -38,8 +39,8 @@ typedef struct scratch {
     int64_t used_at;
 } scratch_t;
 
-/* For the guardian's job. These two may wait for the cache; see cache access.h. */
-scratch_t *scratch_new(guardian_t *guardian, uint64_t ticket, fault_t *fault);
+/* For the guardian's job. These two may wait for the cache; see cache_access.h. */
+scratch_t *scratch_new(guardian_t *guardian, uint64_t exec_id, fault_t *fault);
 bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault);
 
 digest_t scratch_key(const guarded_job_t *job);
@@ -55,7 +56,7 @@ bool stamp_equal(const stamp_t *one, const stamp_t *other);
 int scratch_top_make(const char *path, const account_t *account, fault_t *fault);
 void scratch_top_remove(const char *path, int fd, const account_t *account);
 
-/* collection.c */
+/* collect.c */
 
 /* Takes the next part of a FILES stream. */
 typedef bool result_sink_t(void *context, const bytes_t *bytes, fault_t *fault);

@@ -51,9 +51,9 @@ static bool placed_replace(const filler_t *self, const layout_t *layout)
 
     *new = (placements_t){0};
     for (size_t i = 0; i < layout->count; i++)
-        VECTOR_PUSH(*new, (placed_t){.laid = layout->at[i]});
+        VECTOR_PUSH(*new, (placed_t){.item = layout->at[i]});
     for (size_t i = old.count; going && i-- > 0;) {
-        const Pb__FileEntry *entry = old.at[i].laid.entry;
+        const Pb__FileEntry *entry = old.at[i].item.entry;
         int flags = entry->kind == PB__FILE_ENTRY__KIND__FOLDER ? AT_REMOVEDIR : 0;
 
         while (next > 0 && file_path_compare(layout->at[next - 1].entry->path, entry->path) > 0)
@@ -72,7 +72,7 @@ static void kept_adopt(scratch_t *self)
 {
     for (placed_t *placed = self->placed.at; placed < self->placed.at + self->placed.count;
          placed++) {
-        const char *path = placed->laid.entry->path;
+        const char *path = placed->item.entry->path;
         struct stat status;
 
         if (!placed->stamp.inode && layout_find(&self->task_files.kept.layout, path) &&
@@ -84,7 +84,7 @@ static void kept_adopt(scratch_t *self)
 }
 
 /* The cache is closed to the owner. */
-static bool cache_entries_order(const filler_t *self)
+static bool cache_entries_request(const filler_t *self)
 {
     const placements_t *all = &self->scratch->placed;
     const cache_entry_t *last = NULL;
@@ -92,9 +92,9 @@ static bool cache_entries_order(const filler_t *self)
     uint64_t bytes = 0;
 
     for (size_t i = 0; i < all->count; i++) {
-        const cache_entry_t *cache_entry = all->at[i].laid.cache_entry;
+        const cache_entry_t *cache_entry = all->at[i].item.cache_entry;
 
-        bytes += all->at[i].stamp.inode ? 0 : all->at[i].laid.entry->size;
+        bytes += all->at[i].stamp.inode ? 0 : all->at[i].item.entry->size;
         if (!all->at[i].stamp.inode && cache_entry && cache_entry != last &&
             cache_entry != self->scratch->task_files.kept.cache_entry) {
             VECTOR_PUSH(cache_entries, *cache_entry);
@@ -106,7 +106,7 @@ static bool cache_entries_order(const filler_t *self)
     if (bytes > DELETER_STEP) /* it may need their room */
         deleter_finish(self->scratch->deleter);
     account_leave(&self->scratch->account);
-    cache_access_order(self->guardian, cache_entries.at, cache_entries.count);
+    cache_access_request(self->guardian, cache_entries.at, cache_entries.count);
     free(cache_entries.at);
     return account_enter(&self->scratch->account, self->fault);
 }
@@ -142,7 +142,7 @@ static bool copy_may_go_on(void *context)
 
 static bool entry_copy(filler_t *self, placed_t *placed, const file_source_t *source)
 {
-    const Pb__FileEntry *entry = placed->laid.entry;
+    const Pb__FileEntry *entry = placed->item.entry;
     struct stat status;
 
     if (!file_copy_entry(self->scratch->fd, entry, source) ||
@@ -157,7 +157,7 @@ static bool entry_copy(filler_t *self, placed_t *placed, const file_source_t *so
 
 static bool entry_make(filler_t *self, placed_t *placed)
 {
-    const Pb__FileEntry *entry = placed->laid.entry;
+    const Pb__FileEntry *entry = placed->item.entry;
 
     if (entry->networked && faccessat(AT_FDCWD, entry->target, F_OK, AT_EACCESS) != 0) {
         self->guardian->preparation.lacks_link = errno != EACCES;
@@ -166,12 +166,12 @@ static bool entry_make(filler_t *self, placed_t *placed)
                          basename(entry->path), entry->target);
     }
     for (int tries = 0; tries < 2; tries++) {
-        if (!cache_entry_select(self, placed->laid.cache_entry))
+        if (!cache_entry_select(self, placed->item.cache_entry))
             return false;
 
         file_source_t source = {self->fd, entry->offset, copy_may_go_on, .context = self};
 
-        if (!placed->laid.cache_entry || file_source_holds(&source, entry))
+        if (!placed->item.cache_entry || file_source_holds(&source, entry))
             return entry_copy(self, placed, &source) ||
                    (errno != ECANCELED && refuse_unmade(self, entry->path));
         if (!copy_may_go_on(self) || !cache_entry_discard(self))
@@ -193,8 +193,8 @@ static bool draft_may_grow(void *context)
 static bool entry_follow(filler_t *self, placed_t *placed)
 {
     const account_t *account = &self->scratch->account;
-    const cache_entry_t *blob = placed->laid.cache_entry;
-    file_source_t draft = {-1, placed->laid.entry->offset, copy_may_go_on, self, draft_may_grow};
+    const cache_entry_t *blob = placed->item.cache_entry;
+    file_source_t draft = {-1, placed->item.entry->offset, copy_may_go_on, self, draft_may_grow};
     struct stat status;
 
     self->fault->kind = FAULT_NONE;
@@ -215,20 +215,20 @@ static bool entry_follow(filler_t *self, placed_t *placed)
     if (self->fault->kind != FAULT_NONE || !account_enter(account, self->fault))
         return false;
     if (!good) {
-        unlinkat(self->scratch->fd, placed->laid.entry->path, 0);
+        unlinkat(self->scratch->fd, placed->item.entry->path, 0);
         placed->stamp.inode = 0;
     }
     return true;
 }
 
-/* What can be done while cache entrys are on their way. */
+/* What can be done while cache entries are on their way. */
 static bool entry_begin(filler_t *self, placed_t *placed)
 {
-    const cache_entry_t *cache_entry = placed->laid.cache_entry;
+    const cache_entry_t *cache_entry = placed->item.cache_entry;
 
     if (!cache_entry)
         return entry_make(self, placed);
-    return cache_entry->job || placed->laid.entry->size < WORTH_FOLLOWING ||
+    return cache_entry->job || placed->item.entry->size < WORTH_FOLLOWING ||
            !self->guardian->preparation.waiting || entry_follow(self, placed);
 }
 
@@ -269,7 +269,7 @@ static bool missing_make(filler_t *self)
         nanosleep(&tick, NULL);
     for (size_t i = 0; i < all->count; i++)
         if (S_ISDIR(all->at[i].stamp.mode) &&
-            !folder_stamp(self, all->at[i].laid.entry->path, &all->at[i].stamp))
+            !folder_stamp(self, all->at[i].item.entry->path, &all->at[i].stamp))
             return false;
     return folder_stamp(self, ".", &self->scratch->top);
 }
@@ -281,12 +281,12 @@ bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task
     struct timespec now;
 
     if (!self->whole || task_files_vary(&self->task_files, guardian)) {
-        self->whole = task_files_lay(&self->task_files, guardian, task, &layout, fault) &&
+        self->whole = task_files_layout(&self->task_files, guardian, task, &layout, fault) &&
                       account_enter(&self->account, fault) && placed_replace(&filler, &layout);
         if (self->adopts)
             kept_adopt(self);
         self->adopts = false;
-        self->whole = self->whole && cache_entries_order(&filler) && missing_make(&filler);
+        self->whole = self->whole && cache_entries_request(&filler) && missing_make(&filler);
         account_leave(&self->account);
     }
     clock_gettime(CLOCK_REALTIME_COARSE, &now);

@@ -21,7 +21,7 @@ static bool copy_append(void *fd, const bytes_t *bytes, fault_t *fault)
 /* A cache entry of results, with no name, or -1. */
 static int copy_make(scratch_t *self, const guardian_t *guardian, fault_t *fault)
 {
-    char *path = mem_format("%s/" WORKSPACE_PREFIX "kept-XXXXXX", guardian->scratch);
+    char *path = mem_format("%s/" SCRATCH_PREFIX "kept-XXXXXX", guardian->scratch);
     int fd = mkostemp(path, O_CLOEXEC);
     cache_entry_header_t header = {0};
     bool made = (fd >= 0 && unlink(path) == 0 && fs_write_all(fd, &header, sizeof header)) ||

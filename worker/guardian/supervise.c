@@ -114,7 +114,7 @@ static void on_signals(supervision_t *self)
 static void on_stop(supervision_t *self, const guardian_stop_t *stop)
 {
     guardian_skip_queue(self->guardian);
-    if (stop->ticket == self->run->ticket)
+    if (stop->exec_id == self->run->exec_id)
         task_stop(self, stop->timed_out ? PB__REASON__TIMED_OUT : PB__REASON__CANCELLED,
                   stop->grace);
 }

@@ -110,7 +110,7 @@ static bool cache_entry_read(inherited_t *into, guardian_t *guardian,
 static bool cache_entries_read(inherited_t *into, guardian_t *guardian,
                                const cache_entry_t *cache_entries, size_t count, fault_t *fault)
 {
-    cache_access_order(guardian, cache_entries, count);
+    cache_access_request(guardian, cache_entries, count);
     for (size_t i = 0; i < count; i++)
         if (!cache_entry_read(into, guardian, &cache_entries[i], fault))
             return false;
@@ -167,7 +167,7 @@ bool task_files_keep(task_files_t *self, int fd, fault_t *fault)
     if (!inherited_read(&kept->files, &(file_source_t){.fd = fd}, kept->cache_entry, fault))
         return fault_set(fault, FAULT_FAILED,
                          "the worker cannot read back the files that the job's start-up made");
-    kept->layout = inherited_lay(&kept->files, &(inherited_t){0}, "");
+    kept->layout = inherited_layout(&kept->files, &(inherited_t){0}, "");
     return true;
 }
 
@@ -218,7 +218,7 @@ static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
     inherited_free(&self->former);
     self->former = self->own;
     self->own = (inherited_t){0};
-    self->laid = false;
+    self->has_layout = false;
 
     cache_entry_t *cache_entries =
         arena_alloc(&self->own.arena, (matches + task->parent_count) * sizeof *cache_entries);
@@ -236,7 +236,7 @@ static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
 /* A start-up has seen all but a task's own files, so only those take the place of what it made. */
 static layout_t kept_add(task_files_t *self, layout_t layout)
 {
-    layout_t own = inherited_lay(&self->own, &(inherited_t){0}, self->manifest.work), kept = {0};
+    layout_t own = inherited_layout(&self->own, &(inherited_t){0}, self->manifest.work), kept = {0};
 
     for (size_t i = 0; i < self->kept.layout.count; i++)
         if (!layout_find(&own, self->kept.layout.at[i].entry->path))
@@ -247,16 +247,16 @@ static layout_t kept_add(task_files_t *self, layout_t layout)
     return layout;
 }
 
-bool task_files_lay(task_files_t *self, guardian_t *guardian, const task_name_t *task,
-                    layout_t *layout, fault_t *fault)
+bool task_files_layout(task_files_t *self, guardian_t *guardian, const task_name_t *task,
+                       layout_t *layout, fault_t *fault)
 {
     if ((task_files_have_own(self, &guardian->job) || guardian->preparation.parent_count > 0) &&
         !own_load(self, guardian, fault))
         return false;
-    if (!self->laid) {
+    if (!self->has_layout) {
         free(self->inherited.at);
-        self->inherited = inherited_lay(&self->own, &self->shared, self->manifest.work);
-        self->laid = true;
+        self->inherited = inherited_layout(&self->own, &self->shared, self->manifest.work);
+        self->has_layout = true;
     }
     *layout = layout_make(&self->manifest, task, &self->inherited);
     if (self->kept.cache_entry)

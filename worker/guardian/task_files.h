@@ -1,5 +1,5 @@
 /* What a job's tasks find in their scratch folder, read from the cache. These may wait for it, as
- * cache access.h says. */
+ * cache_access.h says. */
 #pragma once
 
 #include "common/task/inherited.h"
@@ -21,7 +21,7 @@ typedef struct {
     inherited_t former; /* the same for the task before, whose files may still be on disk */
     kept_files_t kept, formerly_kept;
     layout_t inherited;
-    bool laid;
+    bool has_layout;                  /* `inherited` is up to date */
     VECTOR(char *) own_cache_entries; /* their paths: no other task has a use for them */
 } task_files_t;
 
@@ -40,10 +40,10 @@ bool task_files_have_own(const task_files_t *self, const guarded_job_t *job);
 /* The same for all its files. */
 bool task_files_vary(const task_files_t *self, const guardian_t *guardian);
 
-/* A descriptor to read one of their cache entrys by, or -1. */
+/* A descriptor to read one of their cache entries by, or -1. */
 int task_files_open(const task_files_t *self, guardian_t *guardian,
                     const cache_entry_t *cache_entry, fault_t *fault);
 
 /* The layout is to free(). What it points to lasts until the call after the next. */
-bool task_files_lay(task_files_t *self, guardian_t *guardian, const task_name_t *task,
-                    layout_t *layout, fault_t *fault);
+bool task_files_layout(task_files_t *self, guardian_t *guardian, const task_name_t *task,
+                       layout_t *layout, fault_t *fault);

@@ -1,21 +1,14 @@
 #include "worker/guardian/workspace.h"
 
 #include "common/base/clock.h"
-#include "common/base/fs.h"
-#include "common/base/log.h"
 #include "common/files/directory_id.h"
 #include "worker/guardian/scratch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
-#define LEAST_ROOM (256 * KIB)
 #define TRUSTED_FOR MILLISECOND
 
 /* As the owner, since a file server may refuse root. */
@@ -40,18 +33,6 @@ bool workspace_check(const guarded_job_t *job, fault_t *fault)
     arena_clear(&arena);
     errno = error;
     return same;
-}
-
-bool workspace_disk_is_full(const char *folder, fault_t *fault)
-{
-    struct statvfs disk;
-
-    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0 ||
-        disk.f_bavail * disk.f_frsize >= LEAST_ROOM)
-        return false;
-    fault_record(fault, FAULT_FAILED, "the disk of the worker's folder '%s' is full: %s", folder,
-                 strerror(ENOSPC));
-    return true;
 }
 
 /* Puts the job's scratch folder first, or NULL if it has none. Another job's stays second for a
@@ -94,10 +75,10 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
             workspace_drop_kept(guardian);
         return true;
     }
-    if (workspace_disk_is_full(guardian->scratch, fault)) {
+    if (folder_disk_is_full(guardian->scratch, fault)) {
         workspace_drop_kept(guardian);
         deleter_finish(&guardian->deleter);
-        if (workspace_disk_is_full(guardian->scratch, fault))
+        if (folder_disk_is_full(guardian->scratch, fault))
             return false;
     }
     kept_arrange(guardian);
@@ -106,7 +87,7 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
         !scratch_collect(*scratch, NULL, NULL, fault))
         scratch_destroy(scratch);
     if (!*scratch)
-        *scratch = scratch_new(guardian, guardian->preparation.ticket, fault);
+        *scratch = scratch_new(guardian, guardian->preparation.exec_id, fault);
     if (!*scratch || !scratch_fill(*scratch, guardian, task, fault)) {
         kept_drop_first(guardian);
         return false;
@@ -156,8 +137,8 @@ void workspace_abandon(const workspace_t *self, guardian_t *guardian)
 
 char *workspace_make_private(guardian_t *guardian, arena_t *arena, fault_t *fault)
 {
-    char *path = arena_format(arena, "%s/" WORKSPACE_PREFIX "runner-%ju", guardian->scratch,
-                              (uintmax_t)guardian->preparation.ticket);
+    char *path = arena_format(arena, "%s/" SCRATCH_PREFIX "runner-%ju", guardian->scratch,
+                              (uintmax_t)guardian->preparation.exec_id);
     int fd = scratch_top_make(path, &guardian->job.account, fault);
 
     return fd >= 0 && close(fd) == 0 ? path : NULL;
@@ -170,20 +151,4 @@ void workspace_remove_private(const guardian_t *guardian, const char *path)
     scratch_top_remove(path, fd, &guardian->job.account);
     if (fd >= 0)
         close(fd);
-}
-
-void workspace_clear_all(const char *scratch)
-{
-    DIR *folder = opendir(scratch);
-
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strncmp(entry->d_name, WORKSPACE_PREFIX, strlen(WORKSPACE_PREFIX)) != 0)
-            continue;
-        char *path = mem_format("%s/%s", scratch, entry->d_name);
-        if (!fs_remove_tree(path))
-            log_fault("cannot remove the scratch folder '%s': %m", path);
-        free(path);
-    }
-    if (folder)
-        closedir(folder);
 }

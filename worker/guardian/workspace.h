@@ -5,8 +5,6 @@
 #include "common/task/manifest.h"
 #include "worker/guardian/scratch.h"
 
-#define WORKSPACE_PREFIX "task-"
-
 /* How long a scratch folder waits for another task that could use it. */
 #define WORKSPACE_LINGER (2 * SECOND)
 
@@ -19,8 +17,6 @@ typedef struct {
 
 /* Whether this worker has an in-place job's very directory; errno says why not. Once a job. */
 bool workspace_check(const guarded_job_t *job, fault_t *fault);
-
-bool workspace_disk_is_full(const char *folder, fault_t *fault);
 
 /* Before the task, or before a runner and all its tasks. On failure nothing is left. */
 bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
@@ -45,6 +41,3 @@ void workspace_remove_private(const guardian_t *guardian, const char *path);
 
 /* Removes the scratch folders that wait for a task. */
 void workspace_drop_kept(guardian_t *guardian);
-
-/* Removes the scratch folders that an earlier run of workerd left. */
-void workspace_clear_all(const char *scratch);

@@ -30,13 +30,13 @@ struct uploads {
 
 #define ANY_STREAM ((Pb__Stream)STREAM_COUNT)
 
-static upload_t *upload_find(const uploads_t *self, uint64_t ticket, Pb__Stream stream)
+static upload_t *upload_find(const uploads_t *self, uint64_t exec_id, Pb__Stream stream)
 {
     upload_t *upload;
 
     TAILQ_FOREACH (upload, &self->list, link)
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see TAILQ_REMOVE change the head
-        if (upload->source.ticket == ticket &&
+        if (upload->source.exec_id == exec_id &&
             (stream == ANY_STREAM || upload->sender.file.stream == stream))
             break;
     return upload;
@@ -85,7 +85,7 @@ static void upload_on_failure(transfer_t *transfer, const char *why)
 {
     upload_t *self = (upload_t *)transfer;
     uploads_t *all = self->all;
-    uint64_t ticket = self->source.ticket;
+    uint64_t exec_id = self->source.exec_id;
 
     if (!self->sender.ended) {
         transfer->failure = NULL;
@@ -93,8 +93,8 @@ static void upload_on_failure(transfer_t *transfer, const char *why)
         return;
     }
     char *failure = mem_format("the worker could not deliver the task's output: %s", why);
-    uploads_discard(all, ticket);
-    all->done(all->context, ticket, failure);
+    uploads_discard(all, exec_id);
+    all->done(all->context, exec_id, failure);
     free(failure);
 }
 
@@ -102,7 +102,7 @@ static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, tran
 {
     upload_t *self = (upload_t *)transfer;
     uploads_t *all = self->all;
-    uint64_t ticket = self->source.ticket;
+    uint64_t exec_id = self->source.exec_id;
     fault_t fault;
 
     if (reply->body_case != PB__MESSAGE__BODY_STORED)
@@ -114,8 +114,8 @@ static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, tran
         upload_on_failure(transfer, fault.text);
     } else if (step == TRANSFER_DONE) {
         upload_remove(all, self);
-        if (!upload_find(all, ticket, ANY_STREAM))
-            all->done(all->context, ticket, NULL);
+        if (!upload_find(all, exec_id, ANY_STREAM))
+            all->done(all->context, exec_id, NULL);
     } else {
         bulk_continue(all->bulk, transfer, step);
     }
@@ -125,7 +125,7 @@ static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__
 {
     static const transfer_kind_t KIND = {upload_request, upload_on_reply, upload_rewind,
                                          upload_on_failure};
-    upload_t *upload = upload_find(self, source->ticket, stream);
+    upload_t *upload = upload_find(self, source->exec_id, stream);
 
     if (upload)
         return upload;
@@ -137,7 +137,7 @@ static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__
     upload->all = self;
     upload->source = *source;
     upload->sender = file_sender_for_stream(&file);
-    upload->path = spool_path(self->spool, source->ticket, stream);
+    upload->path = spool_path(self->spool, source->exec_id, stream);
     TAILQ_INSERT_HEAD(&self->list, upload, link);
     return upload;
 }
@@ -163,18 +163,18 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
         if (stream->size > 0 && !stream->data) {
             upload_grow(upload_get(self, source, s),
                         (file_extent_t){stream->size, outcome->digests[s]}, true);
-        } else if ((unwanted = upload_find(self, source->ticket, s))) {
+        } else if ((unwanted = upload_find(self, source->exec_id, s))) {
             upload_remove(self, unwanted);
         }
     }
 }
 
-void uploads_discard(uploads_t *self, uint64_t ticket)
+void uploads_discard(uploads_t *self, uint64_t exec_id)
 {
     upload_t *upload, *next;
 
     TAILQ_FOREACH_SAFE (upload, &self->list, link, next)
-        if (upload->source.ticket == ticket)
+        if (upload->source.exec_id == exec_id)
             upload_remove(self, upload);
 }
 

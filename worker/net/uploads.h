@@ -8,12 +8,12 @@
 typedef struct uploads uploads_t;
 
 typedef struct {
-    uint64_t ticket, database, job;
+    uint64_t exec_id, database, job;
     uint32_t task, attempt;
 } upload_source_t;
 
-/* All of the ticket's streams are complete at the manager, or else `failure` says why not. */
-typedef void uploads_done_t(void *context, uint64_t ticket, const char *failure);
+/* All of that attempt's streams are complete at the manager, or else `failure` says why not. */
+typedef void uploads_done_t(void *context, uint64_t exec_id, const char *failure);
 
 uploads_t *uploads_new(bulk_t *bulk, const char *spool, uploads_done_t *done, void *context);
 void uploads_destroy(uploads_t **self);
@@ -25,4 +25,4 @@ void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream str
 /* The attempt has ended: completes the streams that are stored, and gives up any other. */
 void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome);
 
-void uploads_discard(uploads_t *self, uint64_t ticket);
+void uploads_discard(uploads_t *self, uint64_t exec_id);

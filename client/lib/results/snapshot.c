@@ -33,7 +33,7 @@ static bool refuse_unwritten(const unpacker_t *self)
 
 static int nameless_file(const unpacker_t *self)
 {
-    char *path = mem_format("%s/cache_entry-XXXXXX", self->folder);
+    char *path = mem_format("%s/download-XXXXXX", self->folder);
     int fd = mkostemp(path, O_APPEND | O_CLOEXEC);
 
     if (fd < 0)
@@ -110,26 +110,26 @@ static bool inherited_get(unpacker_t *self, uint32_t task)
     return true;
 }
 
-static bool laid_unpack(unpacker_t *self, laid_t laid)
+static bool item_unpack(unpacker_t *self, layout_item_t item)
 {
-    file_source_t source = {.fd = self->blob_fd, .offset = laid.entry->offset};
+    file_source_t source = {.fd = self->blob_fd, .offset = item.entry->offset};
 
-    if (laid.cache_entry && laid.cache_entry->job) {
-        source.fd = self->results_fds.at[laid.cache_entry - self->results];
-    } else if (laid.cache_entry && laid.cache_entry != self->blob) {
-        self->blob = laid.cache_entry;
+    if (item.cache_entry && item.cache_entry->job) {
+        source.fd = self->results_fds.at[item.cache_entry - self->results];
+    } else if (item.cache_entry && item.cache_entry != self->blob) {
+        self->blob = item.cache_entry;
         if (ftruncate(source.fd, 0) != 0)
             return refuse_unwritten(self);
-        if (!bulk_get_blob(self->job->jm, self->job->info->id, laid.cache_entry->digest.bytes,
+        if (!bulk_get_blob(self->job->jm, self->job->info->id, item.cache_entry->digest.bytes,
                            file_append, &(appender_t){self, source.fd}))
             return false;
     }
-    return file_copy_entry(self->top, laid.entry, &source) || refuse_unwritten(self);
+    return file_copy_entry(self->top, item.entry, &source) || refuse_unwritten(self);
 }
 
 static bool layout_unpack(unpacker_t *self, const manifest_t *manifest, const task_name_t *task)
 {
-    layout_t inherited = inherited_lay(&self->inherited, &(inherited_t){0}, manifest->work);
+    layout_t inherited = inherited_layout(&self->inherited, &(inherited_t){0}, manifest->work);
     layout_t layout = layout_make(manifest, task, &inherited);
     bool going = true;
 
@@ -137,7 +137,7 @@ static bool layout_unpack(unpacker_t *self, const manifest_t *manifest, const ta
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; going && i < layout.count; i++)
             if (pass == (layout.at[i].entry->on_demand && layout.at[i].cache_entry))
-                going = laid_unpack(self, layout.at[i]);
+                going = item_unpack(self, layout.at[i]);
     free(inherited.at);
     free(layout.at);
     return going;

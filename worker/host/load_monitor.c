@@ -1,4 +1,4 @@
-#include "worker/host/survey.h"
+#include "worker/host/load_monitor.h"
 
 #include "common/base/clock.h"
 #include "worker/host/machine.h"
@@ -20,7 +20,7 @@
 #define COST_SHARE 2000
 #define LONGEST_LOAD_INTERVAL (20 * SECOND)
 
-struct survey {
+struct load_monitor {
     loop_t *loop;
     const inventory_t *inventory;
     loop_handler_t *on_change;
@@ -32,7 +32,7 @@ struct survey {
     _Atomic uint64_t gpus_taken, gpus_held;
 
     /* The thread's own. */
-    findings_t announced;
+    outside_use_t announced;
     int64_t measured_at, measure_at, outside_time;
 };
 
@@ -44,7 +44,7 @@ static bool pids_contain(const pids_t *pids, pid_t pid)
     return false;
 }
 
-static bool card_is_taken(survey_t *self, size_t card)
+static bool card_is_taken(load_monitor_t *self, size_t card)
 {
     pids_t users = {0}, ours = {0};
     bool held = self->gpus_held >> card & 1;
@@ -63,7 +63,7 @@ static bool card_is_taken(survey_t *self, size_t card)
     return taken;
 }
 
-static void cards_look(survey_t *self)
+static void cards_look(load_monitor_t *self)
 {
     uint64_t taken = 0;
 
@@ -80,7 +80,7 @@ static int64_t own_cpu_time(void)
     return used.tv_sec * SECOND + used.tv_nsec / 1000;
 }
 
-static void load_measure(survey_t *self)
+static void load_measure(load_monitor_t *self)
 {
     int64_t now = clock_steady(), cost = own_cpu_time();
 
@@ -97,20 +97,20 @@ static void load_measure(survey_t *self)
     self->measure_at = now + MIN((own_cpu_time() - cost) * COST_SHARE, LONGEST_LOAD_INTERVAL);
 }
 
-findings_t survey_latest(survey_t *self)
+outside_use_t load_monitor_latest(load_monitor_t *self)
 {
-    return (findings_t){self->outside_load, self->gpus_taken};
+    return (outside_use_t){self->outside_load, self->gpus_taken};
 }
 
-static void *survey_run(void *context)
+static void *load_monitor_run(void *context)
 {
-    survey_t *self = context;
+    load_monitor_t *self = context;
     struct pollfd stop = {.fd = self->stop, .events = POLLIN};
 
     for (load_measure(self); poll(&stop, 1, INTERVAL / MILLISECOND) <= 0;) {
         cards_look(self);
         load_measure(self);
-        findings_t now = survey_latest(self);
+        outside_use_t now = load_monitor_latest(self);
         if (now.gpus_taken != self->announced.gpus_taken ||
             fabsf(now.outside_load - self->announced.outside_load) >= NOTABLE_LOAD) {
             self->announced = now;
@@ -122,24 +122,24 @@ static void *survey_run(void *context)
 
 static void on_changed(void *context)
 {
-    survey_t *self = context;
+    load_monitor_t *self = context;
     eventfd_t count;
 
     eventfd_read(self->changed, &count);
     self->on_change(self->context);
 }
 
-static void survey_free(survey_t *self)
+static void load_monitor_free(load_monitor_t *self)
 {
     close(self->changed);
     close(self->stop);
     free(self);
 }
 
-survey_t *survey_start(loop_t *loop, const inventory_t *inventory, loop_handler_t *on_change,
-                       void *context, fault_t *fault)
+load_monitor_t *load_monitor_start(loop_t *loop, const inventory_t *inventory,
+                                   loop_handler_t *on_change, void *context, fault_t *fault)
 {
-    survey_t *self = mem_zeroed(sizeof *self);
+    load_monitor_t *self = mem_zeroed(sizeof *self);
 
     self->loop = loop;
     self->inventory = inventory;
@@ -149,29 +149,29 @@ survey_t *survey_start(loop_t *loop, const inventory_t *inventory, loop_handler_
     self->stop = eventfd(0, EFD_CLOEXEC);
     self->watch = (watch_t){.handler = on_changed, .context = self};
     cards_look(self); /* before the first task can be sent */
-    self->announced = survey_latest(self);
+    self->announced = load_monitor_latest(self);
     if (self->changed < 0 || self->stop < 0 ||
-        (errno = pthread_create(&self->thread, NULL, survey_run, self)) != 0) {
+        (errno = pthread_create(&self->thread, NULL, load_monitor_run, self)) != 0) {
         fault_record(fault, FAULT_FAILED, "cannot start watching the machine: %m");
-        survey_free(self);
+        load_monitor_free(self);
         return NULL;
     }
     loop_watch(loop, &self->watch, self->changed, EPOLLIN);
     return self;
 }
 
-void survey_stop(survey_t **self)
+void load_monitor_stop(load_monitor_t **self)
 {
     if (!*self)
         return;
     loop_watch((*self)->loop, &(*self)->watch, -1, 0);
     eventfd_write((*self)->stop, 1);
     pthread_join((*self)->thread, NULL);
-    survey_free(*self);
+    load_monitor_free(*self);
     *self = NULL;
 }
 
-void survey_set_gpus_held(survey_t *self, uint64_t gpus)
+void load_monitor_set_gpus_held(load_monitor_t *self, uint64_t gpus)
 {
     self->gpus_held = gpus;
 }
