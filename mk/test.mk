@@ -30,7 +30,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
 $(UNIT_RUNS): unit-%: $(BUILD)/tests/unit/test_%
 	@$<
 
-test-cores: $$(call objects,jobmanager/core worker/core)
+test-cores: $$(call objects,jobmanager/core worker/core common/transfer)
 	@scripts/check-no-io $^
 
 # Other files in mk/ add their quick tests to test-unit, and what pytest needs to e2e-programs.
