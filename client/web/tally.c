@@ -8,42 +8,42 @@
 
 #define READING_TIME (200 * MILLISECOND)
 #define BARS_LIMIT 1000
-#define LANES_LIMIT 200
+#define ROWS_LIMIT 200
 #define OTHER_WORKERS "other workers"
 #define FINEST_STEP 1e-4
 
 void tally_clear(tally_t *self)
 {
     jm_reader_close(self->reader);
-    json_decref(self->lane_numbers);
+    json_decref(self->row_numbers);
     json_decref(self->bars);
-    free(self->lanes.at);
+    free(self->rows.at);
     *self = (tally_t){0};
 }
 
-static size_t lane_number(tally_t *self, const char *worker)
+static size_t row_number(tally_t *self, const char *worker)
 {
-    const json_t *known = json_object_get(self->lane_numbers, worker);
+    const json_t *known = json_object_get(self->row_numbers, worker);
 
-    if (!known && self->lanes.count >= LANES_LIMIT)
-        known = json_object_get(self->lane_numbers, worker = OTHER_WORKERS);
+    if (!known && self->rows.count >= ROWS_LIMIT)
+        known = json_object_get(self->row_numbers, worker = OTHER_WORKERS);
     if (known)
         return (size_t)json_integer_value(known);
-    json_object_set_new(self->lane_numbers, worker, json_integer((json_int_t)self->lanes.count));
-    VECTOR_PUSH(self->lanes, (lane_t){0});
-    return self->lanes.count - 1;
+    json_object_set_new(self->row_numbers, worker, json_integer((json_int_t)self->rows.count));
+    VECTOR_PUSH(self->rows, (row_t){0});
+    return self->rows.count - 1;
 }
 
 static void columns_merge(tally_t *self)
 {
-    for (size_t i = 0; i < self->lanes.count; i++) {
-        lane_t *lane = &self->lanes.at[i], merged = {.tasks = lane->tasks};
+    for (size_t i = 0; i < self->rows.count; i++) {
+        row_t *row = &self->rows.at[i], merged = {.tasks = row->tasks};
 
         for (size_t column = 0; column < TALLY_COLUMNS; column++) {
-            merged.busy[column / 2] += lane->busy[column];
-            merged.failed[column / 2] += lane->failed[column];
+            merged.busy[column / 2] += row->busy[column];
+            merged.failed[column / 2] += row->failed[column];
         }
-        *lane = merged;
+        *row = merged;
     }
     self->step *= 2;
 }
@@ -56,14 +56,14 @@ static void origin_move_back(tally_t *self, double moment)
 
     size_t shift = (size_t)ceil((self->origin - moment) / self->step);
 
-    for (size_t i = 0; i < self->lanes.count; i++) {
-        lane_t *lane = &self->lanes.at[i], moved = {.tasks = lane->tasks};
+    for (size_t i = 0; i < self->rows.count; i++) {
+        row_t *row = &self->rows.at[i], moved = {.tasks = row->tasks};
 
         for (size_t column = shift; column < TALLY_COLUMNS; column++) {
-            moved.busy[column] = lane->busy[column - shift];
-            moved.failed[column] = lane->failed[column - shift];
+            moved.busy[column] = row->busy[column - shift];
+            moved.failed[column] = row->failed[column - shift];
         }
-        *lane = moved;
+        *row = moved;
     }
     self->origin -= (double)shift * self->step;
 }
@@ -74,8 +74,8 @@ static void timeline_add(tally_t *self, const jm_task_t *task)
         origin_move_back(self, task->started);
 
     double from = MAX(task->started - self->origin, 0), to = MAX(task->ended - self->origin, from);
-    size_t number = lane_number(self, task->worker);
-    lane_t *lane = &self->lanes.at[number];
+    size_t number = row_number(self, task->worker);
+    row_t *row = &self->rows.at[number];
 
     while (to / self->step >= TALLY_COLUMNS)
         columns_merge(self);
@@ -83,10 +83,10 @@ static void timeline_add(tally_t *self, const jm_task_t *task)
     size_t last = (size_t)(to / self->step);
 
     for (size_t column = (size_t)(from / self->step); column <= last; column++)
-        lane->busy[column] +=
+        row->busy[column] +=
             MIN(to, (double)(column + 1) * self->step) - MAX(from, (double)column * self->step);
-    lane->failed[last] += task->state == JM_TASK_FAILED;
-    lane->tasks++;
+    row->failed[last] += task->state == JM_TASK_FAILED;
+    row->tasks++;
     self->end = MAX(self->end, self->origin + to);
     if (json_array_size(self->bars) == BARS_LIMIT) {
         json_decref(self->bars);
@@ -139,7 +139,7 @@ static bool tally_begin(tally_t *self, source_t *source, const jm_job_report_t *
     tally_clear(self);
     self->job_submitted_at = job->submitted_at;
     self->step = FINEST_STEP;
-    self->lane_numbers = json_object();
+    self->row_numbers = json_object();
     self->bars = json_array();
     return source_check(source, jm_reader_open(source_jm(source), job->id, 1, JM_ALL_TASKS,
                                                JM_AS_COMPLETED, &self->reader));
@@ -154,7 +154,7 @@ bool tally_update(tally_t *self, source_t *source, const jm_job_report_t *job)
     if ((!self->reader || tally_is_outdated(self, job)) && !tally_begin(self, source, job))
         return false;
     self->job_ended_at = job->ended_at;
-    if (self->lanes.count == 0)
+    if (self->rows.count == 0)
         self->origin = self->end = job->started_at ?: self->job_submitted_at;
     while (count > 0 && self->read < report_tasks_ended(&job->progress) && clock_steady() < until) {
         jm_status_t status = jm_reader_next(self->reader, 0, &tasks, &count);
@@ -169,16 +169,16 @@ bool tally_update(tally_t *self, source_t *source, const jm_job_report_t *job)
     return true;
 }
 
-static json_t *lane_json(const tally_t *self, const char *worker, const lane_t *lane)
+static json_t *row_json(const tally_t *self, const char *worker, const row_t *row)
 {
     json_t *busy = json_array(), *failed = json_array();
 
     /* Bars say it all. */
     for (size_t column = 0; !self->bars && column < TALLY_COLUMNS; column++) {
-        json_array_append_new(busy, json_real(round(100 * lane->busy[column] / self->step) / 100));
-        json_array_append_new(failed, json_integer(lane->failed[column]));
+        json_array_append_new(busy, json_real(round(100 * row->busy[column] / self->step) / 100));
+        json_array_append_new(failed, json_integer(row->failed[column]));
     }
-    return json_pack("{ss sI so so}", "worker", worker, "tasks", (json_int_t)lane->tasks, "busy",
+    return json_pack("{ss sI so so}", "worker", worker, "tasks", (json_int_t)row->tasks, "busy",
                      busy, "failed", failed);
 }
 
@@ -206,14 +206,14 @@ static json_t *times_json(const tally_t *self)
 
 json_t *tally_json(const tally_t *self)
 {
-    json_t *lanes = json_array(), *number;
+    json_t *rows = json_array(), *number;
     const char *worker;
 
-    json_object_foreach (self->lane_numbers, worker, number) {
-        json_array_append_new(lanes,
-                              lane_json(self, worker, &self->lanes.at[json_integer_value(number)]));
+    json_object_foreach (self->row_numbers, worker, number) {
+        json_array_append_new(rows,
+                              row_json(self, worker, &self->rows.at[json_integer_value(number)]));
     }
     return json_pack("{sI sf sf sf so sO? so}", "read", (json_int_t)self->read, "origin",
-                     self->origin, "step", self->step, "end", self->end, "lanes", lanes, "bars",
+                     self->origin, "step", self->step, "end", self->end, "rows", rows, "bars",
                      self->bars, "times", times_json(self));
 }

@@ -12,7 +12,7 @@ typedef struct {
     double busy[TALLY_COLUMNS]; /* seconds of tasks */
     uint32_t failed[TALLY_COLUMNS];
     uint32_t tasks;
-} lane_t;
+} row_t; /* of the timeline: one worker */
 
 typedef struct {
     jm_reader_t *reader;
@@ -20,9 +20,9 @@ typedef struct {
     uint64_t read, by_state[JM_TASK_SKIPPED + 1];
 
     double origin, step, end;
-    VECTOR(lane_t) lanes;
-    json_t *lane_numbers; /* by worker */
-    json_t *bars;         /* each task, while they are few */
+    VECTOR(row_t) rows;
+    json_t *row_numbers; /* by worker */
+    json_t *bars;        /* each task, while they are few */
 
     uint32_t bins[TALLY_BINS], timed, longest_task;
     double shortest, longest, sum;
@@ -31,8 +31,8 @@ typedef struct {
 /* Reads for a moment at most. `job` is its report, fetched since the last update. */
 bool tally_update(tally_t *self, source_t *source, const jm_job_report_t *job);
 
-/* {read, origin, step, end, lanes: [{worker, tasks, busy: [], failed: []}],
- *  bars: null or [[task, lane, started, ended, state]],
+/* {read, origin, step, end, rows: [{worker, tasks, busy: [], failed: []}],
+ *  bars: null or [[task, row, started, ended, state]],
  *  times: {count, shortest, longest, longest_task, mean, bins: [[from, to, count]]}}
  * `busy` is the mean number of tasks at work in each step from `origin`. */
 json_t *tally_json(const tally_t *self);

@@ -11,18 +11,18 @@
 #define TAG_COLLECTIVE (UINT64_C(1) << 32)
 #define ANY (-1)
 
-typedef struct letter {
+typedef struct received {
     uint32_t from;
     uint64_t tag;
     bytes_t value;
-    TAILQ_ENTRY(letter) next;
-} letter_t;
+    TAILQ_ENTRY(received) next;
+} received_t;
 
 static struct {
     const jm_call_t *call; /* NULL outside a group's task */
     bool *has_finished;    /* by lab number */
     uint32_t finished;
-    TAILQ_HEAD(, letter) letters; /* received, and not yet asked for */
+    TAILQ_HEAD(, received) inbox; /* not yet asked for */
 } group;
 
 void labs_begin(const jm_call_t *call)
@@ -32,7 +32,7 @@ void labs_begin(const jm_call_t *call)
     group.call = call;
     group.has_finished = mem_zeroed((call->size + 1) * sizeof *group.has_finished);
     group.finished = 0;
-    TAILQ_INIT(&group.letters);
+    TAILQ_INIT(&group.inbox);
 }
 
 static void labs_require(void)
@@ -41,11 +41,11 @@ static void labs_require(void)
         fail("invalid", "there is no other lab: this is not a communicating job of two or more");
 }
 
-static void letter_release(letter_t **letter)
+static void received_release(received_t **received)
 {
-    if (*letter)
-        free((*letter)->value.at);
-    free(*letter);
+    if (*received)
+        free((*received)->value.at);
+    free(*received);
 }
 
 void labs_end(bool succeeded)
@@ -56,9 +56,9 @@ void labs_end(bool succeeded)
     if (succeeded)
         check(jm_send(task_link_manager(NULL), group.call->job, NULL,
                       &(jm_message_t){.tag = TAG_LAB_FINISHED}, 1));
-    for (letter_t *letter = TAILQ_FIRST(&group.letters), *next; letter; letter = next) {
-        next = TAILQ_NEXT(letter, next);
-        letter_release(&letter);
+    for (received_t *received = TAILQ_FIRST(&group.inbox), *next; received; received = next) {
+        next = TAILQ_NEXT(received, next);
+        received_release(&received);
     }
     free(group.has_finished);
     group.call = NULL;
@@ -89,8 +89,8 @@ static void lab_send(const call_t *call)
     check(jm_send(task_link_manager(NULL), group.call->job, NULL, messages, count));
 }
 
-/* Gives the letter that the message is, if any. */
-static letter_t *message_accept(const jm_message_t *message)
+/* Queues the message and gives it, if it is a value from another lab. */
+static received_t *message_accept(const jm_message_t *message)
 {
     if (message->tag < TAG_LAB_FINISHED || message->from_job != group.call->job ||
         message->from_task > group.call->size || message->from_task == group.call->rank + 1)
@@ -101,18 +101,18 @@ static letter_t *message_accept(const jm_message_t *message)
         return NULL;
     }
 
-    letter_t *letter = mem_zeroed(sizeof *letter);
+    received_t *received = mem_zeroed(sizeof *received);
 
-    *letter = (letter_t){.from = message->from_task, .tag = message->tag - TAG_LAB};
-    bytes_append(&letter->value, message->data.data, message->data.size);
-    TAILQ_INSERT_TAIL(&group.letters, letter, next);
-    return letter;
+    *received = (received_t){.from = message->from_task, .tag = message->tag - TAG_LAB};
+    bytes_append(&received->value, message->data.data, message->data.size);
+    TAILQ_INSERT_TAIL(&group.inbox, received, next);
+    return received;
 }
 
-static bool letter_fits(const letter_t *letter, double from, double tag)
+static bool received_fits(const received_t *received, double from, double tag)
 {
-    return letter && (from == ANY || letter->from == from) &&
-           (tag == ANY ? letter->tag < TAG_COLLECTIVE : (double)letter->tag == tag);
+    return received && (from == ANY || received->from == from) &&
+           (tag == ANY ? received->tag < TAG_COLLECTIVE : (double)received->tag == tag);
 }
 
 static void sender_check(double from)
@@ -125,15 +125,15 @@ static void sender_check(double from)
              group.call->rank + 1, from);
 }
 
-static letter_t *letter_find(double from, double tag, bool waits)
+static received_t *received_find(double from, double tag, bool waits)
 {
     const jm_message_t *message;
-    letter_t *letter;
+    received_t *received;
 
     labs_require();
-    TAILQ_FOREACH (letter, &group.letters, next)
-        if (letter_fits(letter, from, tag))
-            return letter;
+    TAILQ_FOREACH (received, &group.inbox, next)
+        if (received_fits(received, from, tag))
+            return received;
     do {
         if (waits)
             sender_check(from);
@@ -141,33 +141,33 @@ static letter_t *letter_find(double from, double tag, bool waits)
             return NULL;
         if (!message)
             fail("labFinished", "the job has ended");
-        letter = message_accept(message);
-    } while (!letter_fits(letter, from, tag));
-    return letter;
+        received = message_accept(message);
+    } while (!received_fits(received, from, tag));
+    return received;
 }
 
 /* [value, lab, tag] = lab_receive(lab, tag), where -1 is any. */
 static void lab_receive(const call_t *call)
 {
-    letter_t *letter RELEASED_BY(letter_release) = NULL;
+    received_t *received RELEASED_BY(received_release) = NULL;
 
-    letter = letter_find(in_number(call, 0), in_number(call, 1), true);
-    if (!letter)
+    received = received_find(in_number(call, 0), in_number(call, 1), true);
+    if (!received)
         fail("failed", "%s", jm_error());
-    TAILQ_REMOVE(&group.letters, letter, next);
-    out_array(call, 0, value_read(&(jm_bytes_t){letter->value.at, letter->value.count}));
-    out_number(call, 1, letter->from);
-    out_number(call, 2, (double)letter->tag);
+    TAILQ_REMOVE(&group.inbox, received, next);
+    out_array(call, 0, value_read(&(jm_bytes_t){received->value.at, received->value.count}));
+    out_number(call, 1, received->from);
+    out_number(call, 2, (double)received->tag);
 }
 
 /* [lab, tag] = lab_probe(lab, tag); the lab is 0 if there is no such message. */
 static void lab_probe(const call_t *call)
 {
-    const letter_t *letter =
-        group.call ? letter_find(in_number(call, 0), in_number(call, 1), false) : NULL;
+    const received_t *received =
+        group.call ? received_find(in_number(call, 0), in_number(call, 1), false) : NULL;
 
-    out_number(call, 0, letter ? letter->from : 0);
-    out_number(call, 1, letter ? (double)letter->tag : 0);
+    out_number(call, 0, received ? received->from : 0);
+    out_number(call, 1, received ? (double)received->tag : 0);
 }
 
 const command_t lab_commands[] = {

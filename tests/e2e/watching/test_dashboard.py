@@ -90,10 +90,10 @@ def test_the_tally_agrees_with_the_tasks(lab, dashboard):
     tally = whole_tally(dashboard, job, 1100)
 
     seconds = [task["ended"] - task["started"] for task in lab.tasks(job)]
-    (lane,), times = tally["lanes"], tally["times"]
-    assert tally["bars"] is None and (lane["tasks"], sum(lane["failed"])) == (1100, 1)
-    rounding = 0.005 * len(lane["busy"]) * tally["step"]
-    assert sum(lane["busy"]) * tally["step"] == pytest.approx(sum(seconds), abs=rounding)
+    (row,), times = tally["rows"], tally["times"]
+    assert tally["bars"] is None and (row["tasks"], sum(row["failed"])) == (1100, 1)
+    rounding = 0.005 * len(row["busy"]) * tally["step"]
+    assert sum(row["busy"]) * tally["step"] == pytest.approx(sum(seconds), abs=rounding)
     assert times["longest"] == pytest.approx(max(seconds), abs=1e-5)
     assert sum(count for _, _, count in times["bins"]) == 1100
     assert times["bins"][-1][0] <= times["longest"] <= times["bins"][-1][1]
@@ -107,9 +107,9 @@ def test_the_timeline_keeps_the_tasks_from_before_a_retry(lab, dashboard):
     lab.wait(job)
     tally, tasks = whole_tally(dashboard, job, 1100), lab.tasks(job)
 
-    step, (lane,) = tally["step"], tally["lanes"]
+    step, (row,) = tally["step"], tally["rows"]
     assert -1e-4 < min(task["started"] for task in tasks) - tally["origin"] < step
-    for column, busy in enumerate(lane["busy"]):
+    for column, busy in enumerate(row["busy"]):
         start = tally["origin"] + column * step
         parts = (min(t["ended"], start + step) - max(t["started"], start) for t in tasks)
         assert busy == pytest.approx(sum(max(part, 0) for part in parts) / step, abs=0.05)
