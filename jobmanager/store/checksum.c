@@ -13,7 +13,7 @@
 /* Part of the stored format: a word for each value, and then their kinds, a byte each. */
 int64_t values_checksum(const value_t *values, size_t count)
 {
-    uint64_t words[COLUMNS_LIMIT + COLUMNS_LIMIT / sizeof(uint64_t)];
+    uint64_t words[COLUMNS_LIMIT + COLUMNS_LIMIT / sizeof(uint64_t)] = {0};
     uint8_t *kinds = (uint8_t *)(words + count);
 
     for (size_t i = 0; i < count; i++) {
