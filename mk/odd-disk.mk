@@ -4,3 +4,6 @@ $(BUILD)/tests/odd_disk.so: $(BUILD)/obj/tests/e2e/programs/odd_disk.o
 	@$(LINK) -shared -o $@ $<
 
 e2e-programs: $(BUILD)/tests/odd_disk.so
+
+# ThreadSanitizer calls some of its functions before it is ready to check them.
+$(BUILD)/obj/tests/e2e/programs/odd_disk.o $(BUILD)/tests/odd_disk.so: SANITIZERS :=
