@@ -1,48 +1,19 @@
 /* The manager's decisions, without I/O: events and the time go in, and batches come out.
  *
  *   core_new, core_recover for each stored record, core_start; then for ever:
- *   core_set_time, any core_on_*, and core_take_batch whenever the store is idle. */
+ *   core_set_time, any core_on_*, and core_take_batch whenever the store is idle.
+ *
+ * Behind this file lie four layers, and each calls only those after it:
+ *   requests/  who may ask what, each request's handler, and the answers
+ *   schedule/  which task goes to which worker, and when
+ *   tasks/     what becomes of tasks: results, failures, losses and dependencies
+ *   state/     jobs, workers and users, the records that change them, and the batch */
 #pragma once
 
 #include "common/base/fault.h"
 #include "jobmanager/core/state/batch.h"
 #include "jobmanager/core/state/disk_state.h"
-
-typedef struct core core_t;
-
-/* "*" stands for every user who is not named. */
-typedef struct {
-    const char *name;
-    uint64_t count;
-} named_count_t;
-
-typedef struct {
-    const named_count_t *at;
-    size_t count;
-} named_counts_t;
-
-typedef struct {
-    const char *name;
-    bool personal;
-    int64_t worker_lease, client_lease, keep_silent, keep_delivered;
-    curve_key_t secret; /* from which tasks' keys and tickets are derived */
-
-    bool fair, preemption;
-    bool first_free_slot;    /* place without regard to what was learnt */
-    int64_t usage_half_life; /* 0 for a day */
-    int32_t user_priority;   /* the highest that a user who is no admin may ask for, under FIFO */
-    named_counts_t shares, user_slots, resources;
-} core_settings_t;
-
-typedef struct {
-    int64_t steady, wall;
-} moment_t;
-
-typedef struct {
-    peer_t peer;
-    curve_key_t key;
-    const char *address;
-} sender_t;
+#include "jobmanager/core/state/inputs.h"
 
 core_t *core_new(const core_settings_t *settings);
 void core_destroy(core_t **self);

@@ -1,6 +1,6 @@
 /* Any messages from any key, to a manager that has a job under way, with crashes between them.
  * Whatever it accepts must be stored, and must come back the same. */
-#include "jobmanager/core/state.h"
+#include "jobmanager/core/state/indexes.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/host.h"

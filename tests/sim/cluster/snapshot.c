@@ -2,7 +2,8 @@
  * what the store holds once the batch is committed. */
 #include "tests/sim/cluster/snapshot.h"
 
-#include "jobmanager/core/state.h"
+#include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/indexes.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/trace.h"
 
@@ -175,10 +176,10 @@ static void worker_note(snapshot_t *into, const worker_t *worker)
     NOTE(id, worker->held);
     NOTE(id, worker->suspects);
     NOTE(id, worker->row.speed * 1e9);
-    NOTE(id, worker->booked.cpus);
-    NOTE(id, worker->booked.memory);
-    NOTE(id, worker->booked.counts.count);
-    NOTE(id, worker->booked.card_parts[0]);
+    NOTE(id, worker->allocated.cpus);
+    NOTE(id, worker->allocated.memory);
+    NOTE(id, worker->allocated.counts.count);
+    NOTE(id, worker->allocated.card_parts[0]);
 }
 
 static void snapshot_take(snapshot_t *into, core_t *core)

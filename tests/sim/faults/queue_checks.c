@@ -1,6 +1,9 @@
 /* What must hold of the manager's state each time that it has handed out all it can. The rules are
  * stated here afresh, from the rows, and use none of the core's own placement. */
-#include "jobmanager/core/dispatch.h"
+#include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/speculative.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>
@@ -52,7 +55,7 @@ static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
            (!worker->row.scope || worker->row.scope == job->owner) &&
            (!*options->on || strcmp(options->on, worker->row.name) == 0) &&
            (!job_worker || (job_worker->standing == STANDING_GOOD && !job_worker->aside_until)) &&
-           !job->declined && core->settings.user_slots.count == 0;
+           !job_is_declined(job) && core->settings.user_slots.count == 0;
 }
 
 static bool job_precedes(const core_t *core, const job_t *one, const job_t *other)
@@ -89,9 +92,9 @@ static void assign_check(core_t *core, const batch_t *batch, const outgoing_t *o
     expect(worker && worker_is_open(core, worker), "placement: a task goes where none may");
     expect(!job->row.held && !job->row.staged, "order: job %lu is handed out while held",
            job->row.id);
-    expect(worker->held - worker->booked.extra <= worker->row.slots ||
+    expect(worker->held - worker->allocated.extra <= worker->row.slots ||
                (job->samples > 0 && !job->options->at_most_once) ||
-               worker->prefetched_job != job->row.id,
+               worker_listed(core, worker)->prefetched_job != job->row.id,
            "capacity: %s holds %u tasks for %u slots", worker->row.name, worker->held,
            worker->row.slots);
     if (job->options->together_min)
@@ -110,7 +113,7 @@ static void idle_check(core_t *core, worker_t *worker)
     job_t *job;
 
     if (!worker_is_open(core, worker) || scenario.features.demands || scenario.features.together ||
-        worker->held - worker->booked.behind + worker->dying + worker->speculative_attempts >=
+        worker->held - worker->allocated.behind + worker->dying + worker->speculative_attempts >=
             worker->row.slots)
         return;
     RB_FOREACH (job, job_ranks, &core->queue)

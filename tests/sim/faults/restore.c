@@ -1,7 +1,7 @@
 /* A backup, and later a restore into a new database, while the workers and clients live on. The
  * old clients are turned away, and new ones see the restored jobs through. The late plans are
  * submitted afterwards, and so get the ids of jobs that the backup lacks. */
-#include "jobmanager/core/state.h"
+#include "jobmanager/core/state/indexes.h"
 #include "tests/sim/cluster/snapshot.h"
 #include "tests/sim/cluster/stored.h"
 #include "tests/sim/faults/scenario.h"

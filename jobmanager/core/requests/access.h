@@ -1,0 +1,14 @@
+/* Who may do what with a job. */
+#pragma once
+
+#include "jobmanager/core/requests/request.h"
+
+bool job_is_open_to(const job_t *job, const key_row_t *key);
+bool worker_has_key(const worker_t *worker, const request_t *request);
+bool worker_holds_job(const request_t *request, job_t *job);
+access_t job_access(core_t *core, const request_t *request, job_t *job);
+
+/* NULL after a refusal. */
+job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed);
+
+bool ticket_check(core_t *core, request_t *request);

@@ -1,0 +1,153 @@
+/* Gives tasks to a worker, and tells it. */
+#include "jobmanager/core/schedule/leases.h"
+#include "jobmanager/core/schedule/changes.h"
+#include "jobmanager/core/schedule/placement.h"
+#include "jobmanager/core/state/apply.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/state/task_sizes.h"
+#include "jobmanager/core/tasks/credentials.h"
+#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/spans.h"
+
+#define HORIZON (90 * MILLISECOND)
+
+int64_t prefetch_horizon(const core_t *core)
+{
+    return HORIZON + 4 * MIN(core->commit_time, 250 * MILLISECOND);
+}
+
+static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assign *assign)
+{
+    size_t ended = options->after_end_files ? options->n_after_end : 0;
+
+    assign->upstream =
+        arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
+    for (size_t i = 0; i < options->n_after; i++)
+        assign->upstream[assign->n_upstream++] = options->after[i];
+    for (size_t i = 0; i < ended; i++) {
+        const job_t *upstream = job_find(core, options->after_end[i]);
+
+        if (upstream) {
+            assign->upstream[assign->n_upstream++] = upstream->row.id;
+            assign->upstream_succeeded += upstream->row.succeeded;
+        }
+    }
+}
+
+static void assign_introduce(core_t *core, const job_t *job, const worker_t *worker,
+                             Pb__Assign *assign)
+{
+    arena_t *arena = outbox_arena(core);
+    const Pb__JobOptions *options = job->options;
+
+    assign->owner = WIRE_NEW(arena, owner);
+    assign->owner->id = job->user->row.id;
+    assign->owner->origin = job->user->row.origin;
+    assign->owner->name = arena_string(arena, job->user->row.name);
+    assign->owner->run_as = arena_string(arena, job->user->row.run_as);
+    assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
+    assign->max_workers = job_cap(job);
+    upstream_list(core, options, assign);
+    assign->n_upstream_tasks = options->n_after_tasks;
+    assign->upstream_tasks =
+        arena_copy(arena, options->after_tasks, options->n_after_tasks * sizeof(uint32_t));
+    assign->n_upstream_each = options->n_after_each;
+    assign->upstream_each =
+        arena_copy(arena, options->after_each, options->n_after_each * sizeof(uint64_t));
+    credentials_add(core, job, worker, assign);
+}
+
+void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
+{
+    job_worker_t *job_worker = job_worker_get(job, worker);
+    outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
+    Pb__Assign *assign = outgoing->message->assign;
+    const override_row_t *own = override_from(job, part->first);
+
+    assign->tasks = WIRE_NEW(outbox_arena(core), holding);
+    assign->tasks->job = part->job;
+    assign->tasks->first = part->first;
+    assign->tasks->count = outgoing->count = span_size(part);
+    assign->tasks->attempt = part->attempt;
+    assign->task_time = (uint64_t)job->task_time;
+    assign->timeout = own && own->first <= part->first ? own->timeout : 0;
+    assign->gpus = part->gpus;
+    assign->extra_slot = part->extra;
+    if (job_runs_together(job))
+        assign->together = job->row.total;
+    else
+        assign->patience = (uint64_t)(2 * prefetch_horizon(core));
+    if (!job_worker->has_spec)
+        assign_introduce(core, job, worker, assign);
+    outgoing->first = job->row.cloned ? 1 : part->first;
+    if (job->has_parents)
+        outgoing->wanted =
+            outbox_ranges(core, &job->extras->children, (range_t){part->first, part->last});
+    outbox_fill(core, outgoing, job,
+                (job_worker->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
+                    (job->has_parents ? FILL_INPUTS : 0));
+    job_worker->has_spec = job_worker->known = true;
+}
+
+/* `part` lies in a waiting span, or begins at the cursor. */
+void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
+{
+    job_row_t row = job->row;
+    bool fresh = part.first >= row.cursor;
+
+    part.state = SPAN_LEASED;
+    part.worker = worker->row.id;
+    part.ready_at = 0;
+    if (fresh) {
+        core_record(core, (record_t){.kind = RECORD_SPAN, .span = part});
+        row.cursor = part.last + 1;
+    } else {
+        span_put(core, job, part);
+    }
+    if (fresh || !row.started_at) {
+        row.started_at = row.started_at ?: core->now.wall;
+        job_record(core, job, row);
+    }
+    assign_send(core, job, worker, &part);
+    changes_apply(core);
+}
+
+/* One Assign has one timeout and one set of cards, and has to fit a page. */
+static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most)
+{
+    const override_row_t *own = override_from(job, part->first);
+    uint32_t last = part->last;
+
+    if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job))
+        return part->first;
+    if (own)
+        last = MIN(last, own->first <= part->first ? own->last : own->first - 1);
+    most = MIN(MIN(most, PAGE_TASKS), last - part->first + 1);
+    return part->first + task_sizes_fit(job, part->first, most, PAGE_BYTES) - 1;
+}
+
+/* Without `reserved`, they are prefetched. The caller keeps `most` within the job's limits. */
+uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
+                      const reserved_t *reserved)
+{
+    uint32_t given = 0;
+    uint64_t bytes = 0;
+
+    while (given < most && (reserved || bytes < PREFETCH_BYTES)) {
+        const span_t *span = span_for_worker(core, job, worker, !reserved);
+        span_row_t part = {job->row.id, job->row.cursor, job->row.total, .attempt = 1};
+
+        if (span)
+            part = span->row;
+        if (part.first > part.last)
+            break;
+        part.last = run_last(job, &part, most - given);
+        part.extra = job->needs->slotless;
+        cards_choose(worker, job, reserved, &part);
+        lease_make(core, job, worker, part);
+        given += span_size(&part);
+        bytes += task_sizes_bytes(job, (range_t){part.first, part.last});
+    }
+    return given;
+}

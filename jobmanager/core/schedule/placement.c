@@ -1,0 +1,77 @@
+/* Whether a job has a task for a worker now, within its own, its group's and its user's limits. */
+#include "jobmanager/core/schedule/placement.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/eligibility.h"
+
+/* A retry prefers another worker, but not for ever when all the others are busy. */
+#define AVOID_FOR MINUTE
+#define SPANS_EXAMINED 64
+
+static uint32_t room_under(uint64_t limit, uint64_t taken, uint32_t each)
+{
+    return limit ? (uint32_t)((limit - MIN(limit, taken)) / each) : UINT32_MAX;
+}
+
+/* How many more tasks the limits on its group and its user allow. */
+uint32_t owner_room(const job_t *job)
+{
+    uint32_t cpus = job->needs->cpus;
+
+    if (job->needs->slotless)
+        return UINT32_MAX;
+    return MIN(room_under(job->user->slot_limit, job->user->cpus, cpus),
+               job->group ? room_under(job->options->group_slots, job->group->leased, cpus)
+                          : UINT32_MAX);
+}
+
+/* The same, within its own limit. */
+uint32_t job_room(const job_t *job)
+{
+    uint64_t taken =
+        job->slots / job->needs->cpus + job->extra + job->extras->speculative_attempts.count;
+
+    return MIN(room_under(job->options->max_workers, taken, 1), owner_room(job));
+}
+
+/* Whether those limits allow it all of that worker's slots, and so any number queued there. */
+bool job_may_fill(job_t *job, worker_t *worker)
+{
+    const job_worker_t *job_worker = job_worker_find(job, worker);
+
+    return job_takes_one_slot(job) && job_worker &&
+           job_room(job) >= worker->row.slots - job_worker->slots;
+}
+
+bool job_has_task_for(core_t *core, job_t *job, worker_t *worker)
+{
+    return (job_room(job) > 0 || job_may_fill(job, worker)) && worker_may_run(core, worker, job) &&
+           (job->row.cursor <= job->row.total || span_for_worker(core, job, worker, false));
+}
+
+static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_t *worker)
+{
+    uint32_t id = worker->row.id;
+
+    /* Apart from each other, so that the last losses are charged to the right one. */
+    if (span->losses >= SUSPECT_LOSSES && worker->suspects > 0)
+        return false;
+    if (span->trial)
+        return id != span->suspect && id != span->worker &&
+               job_worker_is_witness(job_worker_find(job, worker));
+    return id != span->worker || span->failures == 0 ||
+           core->now.steady > span->ready_at + AVOID_FOR ||
+           !worker_other_exists(core, job, id, 0, false);
+}
+
+/* A lost worker may have held thousands of short tasks, so one loss does not end prefetching. */
+span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetch)
+{
+    span_t *span = RB_MIN(waiting_tree, &job->waiting);
+
+    for (int i = 0; span && span->row.ready_at <= core->now.steady && i < SPANS_EXAMINED; i++) {
+        if (!(prefetch && span->row.losses > 1) && span_suits(core, job, &span->row, worker))
+            return span;
+        span = RB_NEXT(waiting_tree, &job->waiting, span);
+    }
+    return NULL;
+}

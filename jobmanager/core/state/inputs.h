@@ -1,0 +1,40 @@
+/* What the core is given: its settings, the time, and who sent a message. */
+#pragma once
+
+#include "jobmanager/core/state/batch.h"
+
+typedef struct core core_t;
+
+/* "*" stands for every user who is not named. */
+typedef struct {
+    const char *name;
+    uint64_t count;
+} named_count_t;
+
+typedef struct {
+    const named_count_t *at;
+    size_t count;
+} named_counts_t;
+
+typedef struct {
+    const char *name;
+    bool personal;
+    int64_t worker_lease, client_lease, keep_silent, keep_delivered;
+    curve_key_t secret; /* from which tasks' keys and tickets are derived */
+
+    bool fair, preemption;
+    bool first_free_slot;    /* place without regard to what was learnt */
+    int64_t usage_half_life; /* 0 for a day */
+    int32_t user_priority;   /* the highest that a user who is no admin may ask for, under FIFO */
+    named_counts_t shares, user_slots, resources;
+} core_settings_t;
+
+typedef struct {
+    int64_t steady, wall;
+} moment_t;
+
+typedef struct {
+    peer_t peer;
+    curve_key_t key;
+    const char *address;
+} sender_t;

@@ -1,0 +1,82 @@
+/* All that the core knows. The scheduler keeps its own state apart, in schedule/private.h. */
+#pragma once
+
+#include "jobmanager/core/state/disk_state.h"
+#include "jobmanager/core/state/wakeups.h"
+
+#include <stddef.h>
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct user {
+    user_row_t row;
+    usage_row_t usage, usage_now; /* as stored, and as it is now */
+    uint32_t task_key_salt;       /* 0 until its tasks have a key */
+    uint32_t weight, slot_limit;
+    uint64_t cpus;
+    double charge; /* what the tasks that it holds are expected to add to its use */
+    RB_ENTRY(user) by_name;
+    LIST_HEAD(, known_key) keys;
+    uint32_t key_count;
+};
+
+typedef struct known_key {
+    key_row_t row;
+    RB_ENTRY(known_key) entry;
+    LIST_ENTRY(known_key) of_user;
+} known_key_t;
+
+typedef struct kind {
+    kind_row_t row;
+    RB_ENTRY(kind) entry;
+} kind_t;
+
+struct core {
+    core_settings_t settings;
+    moment_t now;
+    cluster_row_t cluster;
+    disk_t disk;
+    uint64_t disk_free;
+    int64_t commit_time, started_at, active_at;
+    int64_t stalled_time; /* in all, for which it was frozen or could take no request */
+    arena_t status_arena, reply_arena;
+    Pb__NodeStatus *status;
+
+    batch_t *batch;
+    uint64_t batch_serial;
+    RB_HEAD(alarm_tree, alarm) alarms;
+    uint64_t alarm_serial;
+    size_t waiter_bytes;
+
+    VECTOR(user_t *) users; /* by id, from 1 */
+    RB_HEAD(user_names, user) user_names;
+    RB_HEAD(key_tree, known_key) keys;
+    bytes_t revocations;
+    bool confirming_keys;
+    alarm_t confirmation;
+
+    RB_HEAD(job_ids, job) jobs;
+    RB_HEAD(job_ranks, job) queue;
+    RB_HEAD(job_keys, job) job_keys;
+    RB_HEAD(job_names, job) job_names;
+    RB_HEAD(options_tree, shared_options) options;
+    RB_HEAD(group_tree, group) groups;
+    RB_HEAD(kind_tree, kind) kinds;
+    counts_t counts;
+    arena_t settings_arena;
+    alarm_t flush;
+    TAILQ_HEAD(, job) touched;
+    LIST_HEAD(, job) client_jobs;
+    uint32_t job_count, unended_jobs, ready_jobs, kind_count;
+
+    VECTOR(worker_t *) workers; /* by id, from 1 */
+    RB_HEAD(worker_names, worker) worker_names;
+    RB_HEAD(worker_peers, worker) worker_peers;
+    uint32_t connected, connected_slots, running, recalled;
+    uint64_t leased;
+    VECTOR(worker_t *) unsaved_speeds;
+
+    struct scheduler *scheduler;
+    VECTOR(wakeup_t) wakeups; /* that it has yet to read */
+};

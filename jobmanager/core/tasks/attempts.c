@@ -1,0 +1,234 @@
+/* How a leased task comes back: with an outcome, unstarted, or not at all. */
+#include "jobmanager/core/tasks/attempts.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/state/wakeups.h"
+#include "jobmanager/core/tasks/blame.h"
+#include "jobmanager/core/tasks/run_times.h"
+#include "jobmanager/core/tasks/spans.h"
+#include "jobmanager/core/tasks/speculative.h"
+#include "jobmanager/core/tasks/together.h"
+#include "jobmanager/core/tasks/usage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOSSES_LIMIT 5
+
+/* One that was cut short can show only that tasks take longer than was thought. */
+static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
+{
+    return (outcome->reason != PB__REASON__CANCELLED && outcome->reason != PB__REASON__EVICTED) ||
+           (job->samples && outcome->duration > (uint64_t)job->task_time);
+}
+
+static void passes_apply(core_t *core, job_worker_t *job_worker, ranges_t *passed)
+{
+    for (size_t i = 0; i < passed->count; i++) {
+        range_t range = passed->at[i];
+
+        /* The tasks may lie in several spans, and not all on one attempt. */
+        while (range.first <= range.last) {
+            span_row_t part =
+                span_part(span_holding(job_worker->job, range.first), range.first, range.last);
+
+            range.first = part.last + 1;
+            if (job_runs_together(job_worker->job))
+                together_on_pass(core, job_worker->job, part);
+            else
+                tasks_succeed(core, job_worker->job, part);
+            blame_on_pass(core, job_worker, &part);
+        }
+    }
+    passed->count = 0;
+}
+
+static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t part,
+                            const outcome_t *outcome)
+{
+    job_t *job = job_worker->job;
+
+    if (part.state == SPAN_CANCELLING) {
+        tasks_cancel(core, job, part);
+    } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
+        tasks_return(core, job, part);
+        blame_on_no_directory(core, job_worker);
+    } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED &&
+               !(part.state == SPAN_RECALLED && job_runs_together(job))) {
+        span_next_attempt(&part);
+        (job_runs_together(job) ? blame_on_member_failure : blame_on_failure)(core, job_worker,
+                                                                              part, outcome);
+    } else if (job->options->at_most_once) {
+        (outcome->reason == PB__REASON__CANCELLED ? tasks_cancel : tasks_fail)(core, job, part);
+    } else {
+        span_next_attempt(&part);
+        part.trial = TRIAL_NONE;
+        tasks_requeue(core, job, part);
+    }
+}
+
+static void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
+                            const bool *accepted)
+{
+    core_record(core, (record_t){.kind = RECORD_OUTCOMES,
+                                 .outcomes = {columns, accepted, worker, core->now.wall}});
+}
+
+/* An outcome counts only if it comes from the task's current attempt: a worker that was cut off
+ * may report a task that has since been given to another. `lease` remembers the last match. */
+static bool outcome_is_current(job_t *job, const worker_t *worker, const outcome_t *outcome,
+                               span_row_t *lease)
+{
+    if (outcome->task < lease->first || outcome->task > lease->last) {
+        const span_t *span = span_holding(job, outcome->task);
+
+        if (!span)
+            return false;
+        *lease = span->row;
+    }
+    return span_is_leased(lease) && lease->worker == worker->row.id &&
+           lease->attempt == outcome->attempt;
+}
+
+void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes)
+{
+    job_t *job = job_find(core, outcomes->job);
+    job_worker_t *job_worker = job ? job_worker_find(job, worker) : NULL;
+
+    if (!job_worker || (job_worker->held == 0 && job->extras->speculative_attempts.count == 0))
+        return;
+
+    bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
+    outcomes_reader_t reader = {.from = outcomes};
+    span_row_t lease = {0};
+    ranges_t passed = {0}; /* gathered, so that a run of them is one change */
+    uint64_t total_time = 0;
+    uint32_t ended = 0, timed = 0;
+
+    outcomes_record(core, worker->row.id, outcomes, accepted);
+    for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
+        if (job->extras->speculative_attempts.count && !ranges_contain(&passed, outcome.task) &&
+            speculative_attempt_on_outcome(core, job, worker, &outcome))
+            lease = (span_row_t){0};
+
+        bool current = outcome_is_current(job, worker, &outcome, &lease) &&
+                       !ranges_contain(&passed, outcome.task);
+
+        accepted[reader.index - 1] = current && outcome.reason != PB__REASON__NO_DIRECTORY;
+        if (!current)
+            continue;
+        ended++;
+        if (outcome_tells_time(job, &outcome)) {
+            total_time += outcome.duration;
+            timed++;
+        }
+        usage_add(core, job, &lease, &outcome);
+        if (outcome.reason == PB__REASON__SUCCEEDED) {
+            run_times_learn(core, job_worker, &lease, &outcome);
+            ranges_add(&passed, outcome.task, outcome.task);
+            continue;
+        }
+        passes_apply(core, job_worker, &passed);
+        lease.first = lease.last = outcome.task;
+        on_unsuccessful(core, job_worker, lease, &outcome);
+        lease = (span_row_t){0};
+    }
+    passes_apply(core, job_worker, &passed);
+    free(passed.at);
+    if (timed)
+        task_time_learn(job, total_time, timed);
+    wake_scheduler(core, (wakeup_t){.reason = WAKE_TASKS_ENDED,
+                                    .job = job->row.id,
+                                    .worker = worker,
+                                    .count = ended});
+    flush_later(core);
+}
+
+/* A job whose only leases came back unstarted is queued again. */
+static void start_forget(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+    span_t *span;
+
+    if (job->leased || job->samples || job_ended_tasks(job) || job->options->job_timeout)
+        return;
+    RB_FOREACH (span, span_tree, &job->spans)
+        if (span->row.attempt > 1 || span->row.state == SPAN_GATHERED)
+            return;
+    row.started_at = 0;
+    job_record(core, job, row);
+}
+
+void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned)
+{
+    job_t *job = job_find(core, returned->job);
+    range_t range = {returned->first, returned->first + returned->count - 1};
+    span_row_t part;
+
+    if (job)
+        speculative_attempt_on_returned(job, worker, returned);
+    while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
+        uint32_t held = job_worker_find(job, worker)->held;
+
+        wake_scheduler(core, (wakeup_t){.reason = WAKE_TASKS_RETURNED,
+                                        .job = job->row.id,
+                                        .worker = worker,
+                                        .count = held});
+        tasks_return(core, job, part);
+        start_forget(core, job);
+    }
+}
+
+/* The same outcome, for each task from its own to `last`. */
+void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
+                      uint32_t last)
+{
+    outcomes_builder_t builder = {0};
+
+    for (; outcome.task <= last; outcome.task++)
+        outcomes_add(&builder, &outcome);
+
+    Pb__Outcomes view = outcomes_view(&builder, job->row.id);
+
+    outcomes_record(core, worker, wire_copy(outbox_arena(core), &view), NULL);
+    outcomes_free(&builder);
+}
+
+static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, const char *why)
+{
+    job_t *job = job_worker->job;
+    bool given_up = job->options->at_most_once || part.losses >= LOSSES_LIMIT;
+
+    if (part.losses >= LOSSES_LIMIT)
+        why = arena_format(outbox_arena(core),
+                           "its worker was lost on each of %u attempts: the task may be the cause",
+                           part.losses + 1);
+
+    outcome_t loss = {part.first, part.attempt, .reason = PB__REASON__WORKER_LOST};
+
+    loss.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
+    outcomes_make_up(core, job, job_worker->worker->row.id, loss, part.last);
+    span_next_attempt(&part);
+    part.losses += part.state != SPAN_RECALLED;
+    part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
+    if (given_up && part.state != SPAN_CANCELLING)
+        tasks_fail(core, job, part);
+    else
+        tasks_requeue(core, job, part);
+}
+
+void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why)
+{
+    job_worker_t *job_worker;
+
+    LIST_FOREACH (job_worker, &worker->job_workers, in_worker) {
+        while (!LIST_EMPTY(&job_worker->leased)) {
+            span_row_t part = LIST_FIRST(&job_worker->leased)->row;
+
+            if (may_have_started)
+                span_lose(core, job_worker, part, why);
+            else
+                tasks_return(core, job_worker->job, part);
+        }
+    }
+}

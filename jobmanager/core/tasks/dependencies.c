@@ -1,0 +1,307 @@
+/* What waits for what. A job waits as a whole behind its prerequisites (after, after_end). Single
+ * tasks wait in blocked spans: for the same task of other jobs (after_each), and for parents in
+ * their own. What waits for a task that ended without success is skipped. */
+#include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/state/apply.h"
+#include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/job_stop.h"
+#include "jobmanager/core/tasks/spans.h"
+
+#include <stdlib.h>
+
+typedef enum {
+    DEPENDENCY_MET,
+    DEPENDENCY_PENDING,
+    DEPENDENCY_FAILED, /* the worst wins */
+} dependency_t;
+
+/* Whether `run.first` of that job has succeeded; cuts the run to the tasks that are alike. */
+static dependency_t run_status(job_t *job, range_t *run)
+{
+    if (!job || job->row.stop == STOP_BROKEN)
+        return DEPENDENCY_FAILED;
+    if (run->first >= job->row.cursor)
+        return job->row.ended_at ? DEPENDENCY_FAILED : DEPENDENCY_PENDING;
+
+    const span_t *span = span_from(job, run->first);
+    const range_t *bad[] = {ranges_from(&job->extras->setbacks, run->first),
+                            ranges_from(&job->extras->skipped, run->first)};
+
+    run->last = MIN(run->last, job->row.cursor - 1);
+    if (span && span->row.first <= run->first) {
+        run->last = MIN(run->last, span->row.last);
+        return DEPENDENCY_PENDING;
+    }
+    run->last = span ? MIN(run->last, span->row.first - 1) : run->last;
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        if (bad[i] && bad[i]->first <= run->first) {
+            run->last = MIN(run->last, bad[i]->last);
+            return DEPENDENCY_FAILED;
+        }
+        run->last = bad[i] ? MIN(run->last, bad[i]->first - 1) : run->last;
+    }
+    return DEPENDENCY_MET;
+}
+
+static dependency_t parents_status(job_t *job, child_t *child)
+{
+    dependency_t status = DEPENDENCY_MET;
+
+    if (child->watched)
+        RB_REMOVE(child_watches, &job_extras(job)->watches, child);
+    child->watched = 0;
+    while (child->next < child->count) {
+        uint32_t parent = child->parents[child->next];
+
+        if ((status = run_status(job, &(range_t){parent, parent})) != DEPENDENCY_MET)
+            break;
+        child->next++;
+    }
+    if (status == DEPENDENCY_PENDING) {
+        child->watched = child->parents[child->next];
+        RB_INSERT(child_watches, &job_extras(job)->watches, child);
+    }
+    return status;
+}
+
+/* The status of all that the run's first task waits for; cuts the run to the tasks that share it.
+ */
+static dependency_t blocked_status(core_t *core, job_t *job, range_t *run)
+{
+    const Pb__JobOptions *options = job->options;
+    child_t *child =
+        RB_NFIND(child_tasks, &job_extras(job)->waiting_children, &(child_t){.task = run->first});
+    dependency_t status = DEPENDENCY_MET;
+
+    if (child && child->task == run->first) {
+        run->last = run->first;
+        status = parents_status(job, child);
+    } else if (child) {
+        run->last = MIN(run->last, child->task - 1);
+    }
+    for (size_t i = 0; i < options->n_after_each; i++) {
+        dependency_t upstream = run_status(job_find(core, options->after_each[i]), run);
+
+        status = MAX(status, upstream);
+    }
+    if (child && child->task == run->first && status == DEPENDENCY_MET)
+        child_free(job, child);
+    return status;
+}
+
+static void runs_settle(core_t *core, job_t *job, const ranges_t *runs, bool skip)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        for (range_t run = runs->at[i]; run.first <= run.last;) {
+            span_row_t part = span_part(span_holding(job, run.first), run.first, run.last);
+
+            run.first = part.last + 1;
+            (skip ? tasks_skip : tasks_requeue)(core, job, part);
+        }
+    }
+}
+
+/* Releases or skips what it can of the blocked tasks among these, in as few runs as there are. */
+static void blocked_reconsider(core_t *core, job_t *job, const ranges_t *tasks)
+{
+    ranges_t released = {0}, skipped = {0};
+
+    for (size_t i = 0; i < tasks->count && job->blocked; i++) {
+        const span_t *span;
+
+        for (range_t rest = tasks->at[i]; rest.first <= rest.last &&
+                                          (span = span_from(job, rest.first)) &&
+                                          span->row.first <= rest.last;) {
+            range_t run = {MAX(rest.first, span->row.first), MIN(rest.last, span->row.last)};
+            dependency_t status = span->row.state == SPAN_BLOCKED ? blocked_status(core, job, &run)
+                                                                  : DEPENDENCY_PENDING;
+
+            if (status != DEPENDENCY_PENDING)
+                ranges_add(status == DEPENDENCY_FAILED ? &skipped : &released, run.first, run.last);
+            rest.first = run.last + 1;
+        }
+    }
+    runs_settle(core, job, &released, false);
+    runs_settle(core, job, &skipped, true);
+    free(released.at);
+    free(skipped.at);
+}
+
+static void range_reconsider(core_t *core, job_t *job, range_t range)
+{
+    blocked_reconsider(core, job, &(ranges_t){&range, 1, 1});
+}
+
+void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__Parents *parents)
+{
+    const uint32_t *next = parents ? parents->tasks : NULL;
+
+    if (first > job->row.total || (!(parents && parents->n_tasks) && !job->options->n_after_each))
+        return;
+    cursor_advance(core, job, first - 1, SPAN_WAITING);
+    cursor_advance(core, job, job->row.total, SPAN_BLOCKED);
+    for (uint32_t i = 0; next && i < parents->n_counts; next += parents->counts[i++])
+        if (parents->counts[i])
+            extra_record(core, job,
+                         (record_t){.kind = RECORD_PARENTS,
+                                    .parents = {job->row.id, first + i, parents->counts[i], next}});
+    range_reconsider(core, job, (range_t){first, job->row.total});
+}
+
+static int task_order(const void *a, const void *b)
+{
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+static void children_reconsider(core_t *core, job_t *job, const ranges_t *ended)
+{
+    VECTOR(uint32_t) watchers = {0};
+    ranges_t children = {0};
+
+    for (size_t i = 0; i < ended->count; i++)
+        for (child_t *child = RB_NFIND(child_watches, &job_extras(job)->watches,
+                                       &(child_t){.watched = ended->at[i].first});
+             child && child->watched <= ended->at[i].last;
+             child = RB_NEXT(child_watches, NULL, child))
+            VECTOR_PUSH(watchers, child->task);
+    if (watchers.count)
+        qsort(watchers.at, watchers.count, sizeof *watchers.at, task_order);
+    for (size_t i = 0; i < watchers.count; i++)
+        ranges_add(&children, watchers.at[i], watchers.at[i]);
+    blocked_reconsider(core, job, &children);
+    free(children.at);
+    free(watchers.at);
+}
+
+/* Skipping ends more tasks, which may have children in turn. */
+static void endings_spread(core_t *core, job_t *job)
+{
+    while (job->extras->just_ended.count) {
+        ranges_t ended = job->extras->just_ended;
+
+        job_extras(job)->just_ended = (ranges_t){0};
+        children_reconsider(core, job, &ended);
+        for (size_t i = 0; i < job->extras->dependants.count; i++) {
+            job_t *dependant = job_find(core, job->extras->dependants.at[i]);
+
+            if (dependant && dependant->blocked)
+                blocked_reconsider(core, dependant, &ended);
+            if (dependant && dependant->options->n_after_tasks &&
+                job_awaits_prerequisites(dependant))
+                job_touch(core, dependant);
+        }
+        free(ended.at);
+    }
+}
+
+static void job_skip(core_t *core, job_t *job)
+{
+    const span_t *span;
+
+    cursor_advance(core, job, job->row.total, SPAN_WAITING);
+    while ((span = span_from(job, 1)))
+        tasks_skip(core, job, span->row);
+}
+
+/* The prerequisites are `after` and then `after_end`. */
+static dependency_t prerequisite_status(core_t *core, const Pb__JobOptions *options,
+                                        size_t prerequisite)
+{
+    bool must_succeed = prerequisite < options->n_after;
+    uint32_t task = wire_after_task(options, prerequisite);
+    job_t *upstream =
+        job_find(core, must_succeed ? options->after[prerequisite]
+                                    : options->after_end[prerequisite - options->n_after]);
+
+    if (task)
+        return run_status(upstream, &(range_t){task, task});
+    if (upstream && !upstream->row.ended_at)
+        return DEPENDENCY_PENDING;
+    return !must_succeed || (upstream && job_succeeded(upstream)) ? DEPENDENCY_MET
+                                                                  : DEPENDENCY_FAILED;
+}
+
+static void prerequisites_review(core_t *core, job_t *job)
+{
+    const Pb__JobOptions *options = job->options;
+    job_row_t row = job->row;
+
+    for (; job->extras->prerequisites_passed < options->n_after + options->n_after_end;
+         job_extras(job)->prerequisites_passed++) {
+        dependency_t status = prerequisite_status(core, options, job->extras->prerequisites_passed);
+
+        if (status == DEPENDENCY_PENDING)
+            return;
+        if (status == DEPENDENCY_FAILED) {
+            job_skip(core, job);
+            if (job->row.total == 0 && !job->row.staged)
+                job_stop(core, job, STOP_FEEDER);
+            return;
+        }
+    }
+    row.released = true;
+    job_record(core, job, row);
+}
+
+void dependencies_review(core_t *core, job_t *job)
+{
+    if (job_awaits_prerequisites(job) && !job->row.stop)
+        prerequisites_review(core, job);
+    if (job->recheck_blocked && job->blocked)
+        range_reconsider(core, job, (range_t){1, job->row.total});
+    job->recheck_blocked = false;
+    endings_spread(core, job);
+}
+
+void dependants_wake(core_t *core, const job_t *job)
+{
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
+
+        if (dependant) {
+            dependant->recheck_blocked = true;
+            job_touch(core, dependant);
+        }
+    }
+}
+
+void dependencies_tell(core_t *core, job_t *job)
+{
+    bool ended = job->row.ended_at != 0;
+
+    endings_spread(core, job);
+    if (ended && !job->end_told)
+        dependants_wake(core, job);
+    job->end_told = ended;
+}
+
+job_t *dependant_unended(core_t *core, const job_t *job)
+{
+    for (size_t i = 0; i < job->extras->dependants.count; i++) {
+        job_t *dependant = job_find(core, job->extras->dependants.at[i]);
+
+        if (dependant && !dependant->row.ended_at && !dependant->row.stop &&
+            (dependant->options->n_after + dependant->options->n_after_each > 0 ||
+             dependant->options->after_end_files))
+            return dependant;
+    }
+    return NULL;
+}
+
+void fed_job_release(core_t *core, const job_t *feeder)
+{
+    job_t *fed = job_find(core, feeder->options->feeds);
+
+    if (fed && fed->row.open && job_succeeded(feeder)) {
+        job_row_t row = fed->row;
+
+        row.open = false;
+        job_record(core, fed, row);
+    } else if (fed && fed->row.open) {
+        job_stop(core, fed, STOP_FEEDER);
+    }
+}

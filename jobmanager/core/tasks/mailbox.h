@@ -1,0 +1,11 @@
+/* A job's messages. */
+#pragma once
+
+#include "jobmanager/core/state/outbox.h"
+
+bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence);
+bool mark_is_new(core_t *core, job_t *job, uint64_t sender, uint64_t sequence);
+void mail_restart(core_t *core, job_t *job);
+void mail_acknowledge(core_t *core, job_t *job, const Pb__Message *message);
+bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *message,
+                 bool even_if_empty);

@@ -1,0 +1,58 @@
+/* For tasks that run together, a success stands only once all have succeeded, and if one is lost
+ * all start again. */
+#include "jobmanager/core/tasks/together.h"
+#include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/job_stop.h"
+#include "jobmanager/core/tasks/spans.h"
+
+void together_on_pass(core_t *core, job_t *job, span_row_t part)
+{
+    /* While the job goes on, one success cannot stand apart from the others. */
+    if (part.state == SPAN_CANCELLING) {
+        (job->row.stop ? tasks_succeed : tasks_cancel)(core, job, part);
+        return;
+    }
+    part.state = SPAN_GATHERED;
+    span_put(core, job, part);
+}
+
+static void members_release(core_t *core, job_t *job, bool all_succeeded)
+{
+    const span_t *span;
+
+    for (uint32_t task = 1; (span = span_from(job, task));) {
+        span_row_t part = span->row;
+
+        task = part.last + 1;
+        if (part.state == SPAN_LEASED) {
+            lease_recall(core, job, part);
+        } else if (part.state == SPAN_GATHERED && all_succeeded) {
+            tasks_succeed(core, job, part);
+        } else if (part.state == SPAN_GATHERED) {
+            span_next_attempt(&part);
+            tasks_requeue(core, job, part);
+        }
+    }
+}
+
+void together_review(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+    bool broken =
+        job->requeued > 0 && job->leased - job->extras->recalled + job->extras->gathered > 0;
+
+    if (row.stop || row.open || row.staged)
+        return;
+    if (row.total == 1 && row.cursor == 1 && !row.cloned) {
+        row.cloned = true;
+        row.total = job->options->together_min;
+        job_record(core, job, row);
+    } else if (row.failed + row.cancelled > 0 && job_ended_tasks(job) < row.total) {
+        job_stop(core, job, row.failed ? STOP_MEMBER : STOP_CANCELLED);
+    } else if (broken && job->options->at_most_once) {
+        job_stop(core, job, STOP_MEMBER);
+    } else if (broken || (job->extras->gathered > 0 && job->extras->gathered == row.total)) {
+        members_release(core, job, !broken);
+    }
+}

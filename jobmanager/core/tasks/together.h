@@ -1,0 +1,7 @@
+/* What becomes of tasks that run together. */
+#pragma once
+
+#include "jobmanager/core/state/state.h"
+
+void together_on_pass(core_t *core, job_t *job, span_row_t part);
+void together_review(core_t *core, job_t *job);
