@@ -33,8 +33,11 @@ $(UNIT_RUNS): unit-%: $(BUILD)/tests/unit/test_%
 test-cores: $$(call objects,jobmanager/core worker/core common/transfer)
 	@scripts/check-no-io $^
 
+test-layers: $$(call objects,$$(shell scripts/check-layers --parts))
+	@scripts/check-layers $(BUILD)/obj $^
+
 # Other files in mk/ add their quick tests to test-unit, and what pytest needs to e2e-programs.
-test-unit: $(UNIT_RUNS) test-cores
+test-unit: $(UNIT_RUNS) test-cores test-layers
 e2e-programs: all $(BUILD)/gen/proto/jm_pb2.py
 
 $(BUILD)/gen/proto/%_pb2.py: proto/%.proto
@@ -59,4 +62,4 @@ demo:
 	@$(MAKE) $(PARALLEL) all
 	@scripts/demo $(BUILD)/bin
 
-.PHONY: $(UNIT_RUNS) test-cores test-unit e2e-programs test-e2e test test-slow test-chaos demo
+.PHONY: $(UNIT_RUNS) test-cores test-layers test-unit e2e-programs test-e2e test test-slow test-chaos demo
