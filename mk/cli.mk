@@ -3,7 +3,7 @@ CLI := $(BUILD)/obj/libcli.a
 CLI_PROGRAMS := $(BUILD)/bin/jm $(BUILD)/bin/nodestatus
 MANUAL_WRITER := $(BUILD)/obj/write_manual
 
-$(CLI): $(call objects,client/cli client/plan)
+$(CLI): $(call objects,client/cli)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

@@ -19,12 +19,12 @@ $(BUILD)/fuzzers/manager $(BUILD)/fuzzers/worker: \
 	$(call objects,tests/sim/cluster jobmanager/core jobmanager/store worker/core) $(MIGRATION_OBJECTS)
 $(BUILD)/fuzzers/runner_frames: $(call fuzzed,worker/executor/runner_results)
 $(BUILD)/fuzzers/tables: \
-	$(call fuzzed,client/cli/input/braces client/cli/output/csv_cell) $(call objects,client/cli/tables)
+	$(call fuzzed,client/cli/output/csv_cell $(addprefix client/lib/input/,braces csv_row table_file table_layout))
 $(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/submit/axes client/lib/connection/error)
 $(BUILD)/fuzzers/directives: \
 	$(call fuzzed,$(addprefix client/lib/connection/,error variables) \
 		$(addprefix client/lib/submit/,axes directives draft environment sbatch))
-$(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/cli/input/braces)
+$(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/lib/input/braces)
 
 # $(call fuzz_run,TARGET,FOLDER FOR NEW INPUTS,FLAGS)
 fuzz_run = mkdir -p $(2) && $(BUILD)/fuzzers/$(1) -artifact_prefix=$(BUILD)/$(1)- -timeout=20 \

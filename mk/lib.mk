@@ -2,10 +2,10 @@
 VERSION := $(shell sed -n 's/^.define SOFTWARE_VERSION "\(.*\)"/\1/p' common/base/limits.h)
 LIBJM := $(BUILD)/lib/libjm.so
 LIBJM_SONAME := libjm.so.0
-LIBJM_LIBS := $(COMMON_LIBS)
+LIBJM_LIBS := -lcsv $(COMMON_LIBS)
 LIBJM_HEADERS := $(notdir $(wildcard client/lib/jm*.h))
 
-$(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib) $(COMMON) client/lib/libjm.map
+$(BUILD)/lib/$(LIBJM_SONAME): $(call objects,client/lib client/plan) $(COMMON) client/lib/libjm.map
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(LINK) -shared -Wl,-soname,$(LIBJM_SONAME),--version-script=client/lib/libjm.map \

@@ -1,4 +1,4 @@
-# The planner is linked into jm. `make bench-planner DATA=FOLDER` measures it; see docs/planner.md.
+# The planner is linked into libjm. `make bench-planner DATA=FOLDER` measures it; see docs/planner.md.
 PLAN_OBJECTS := $(call objects,client/plan)
 
 $(BUILD)/bench/planner: $(PLAN_OBJECTS) $(COMMON)

@@ -1,19 +1,7 @@
-/* Another program, run to its end. Its stderr is ours, unless it is kept. */
+/* Another program that jm cannot do without. */
 #pragma once
 
-#include "common/base/arena.h"
+#include "common/base/tool.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct {
-    const char *const *argv;
-    const char *input;    /* may be NULL */
-    int64_t time_limit;   /* 0 for none */
-    bool is_told_to_stop; /* it finds a SIGTERM waiting, once it attends to signals */
-    bool keeps_errors;
-    char *output, *errors; /* what it printed, in the arena */
-} tool_t;
-
-/* Its exit status, or -1 if it was killed or ran out of time. */
+/* Gives its status. If it cannot be started, this program ends. */
 int tool_run(arena_t *arena, tool_t *tool);

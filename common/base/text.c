@@ -206,3 +206,8 @@ const char *text_quoted(arena_t *arena, const char *word)
     stpcpy(end, "'");
     return quoted;
 }
+
+const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -4,6 +4,12 @@
 #include "common/base/arena.h"
 
 #include <stdbool.h>
+#include <stdint.h>
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* "s", or "" for 1. */
+const char *plural(uint64_t count);
 
 /* Valid UTF-8, as JSON needs: U+FFFD stands for each NUL and each byte that is not. */
 char *text_to_utf8(arena_t *arena, const void *bytes, size_t size);

@@ -1,5 +1,5 @@
 /* Any text as a --shell script. What the shell is given must not depend on a task's values. */
-#include "client/cli/input/braces.h"
+#include "client/lib/input/braces.h"
 #include "common/task/shell_script.h"
 #include "tests/fuzz/support/fuzz.h"
 

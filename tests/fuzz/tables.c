@@ -1,6 +1,6 @@
 /* Any bytes as a --table and as an --each-line file. */
-#include "client/cli/tables/lines.h"
-#include "client/cli/tables/table_file.h"
+#include "client/lib/input/table_file.h"
+#include "common/base/lines.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "client/cli/tables/table_file.h"
+#include "client/lib/input/table_file.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "tests/unit/unit.h"

@@ -1,14 +1,11 @@
 /* jm flow. A flow is a job for each step, in one group; the manager does the rest. */
 #include "client/cli/commands.h"
 #include "client/cli/commands/follow.h"
-#include "client/cli/flow/flow_plan.h"
-#include "client/cli/input/job_input.h"
+#include "client/cli/commands/job_input.h"
 #include "client/cli/output/job_summary.h"
-#include "common/base/fs.h"
 #include "common/base/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     RUN,
@@ -19,92 +16,31 @@ enum {
     CANCEL
 };
 
-typedef VECTOR(jm_job_t) job_ids_t;
-
-static flow_t flow_open(const char *path)
+static void flow_submit(call_t *call, jm_flow_t *flow)
 {
-    bytes_t text = {0};
-    fault_t fault = {0};
-
-    if (!fs_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, FLOW_FILE_LIMIT, &text, &fault))
-        console_fail_with(&fault);
-
-    flow_t flow = flow_file_read(path, &text);
-
-    free(text.at);
-    return flow;
-}
-
-static const char *wait_text(flow_t *flow, const wait_t *wait)
-{
-    const char *job = arena_format(&flow->arena, "%" PRIu64, flow->steps.at[wait->step].job);
-
-    return wait->task ? arena_format(&flow->arena, "%s[%u]", job, wait->task) : job;
-}
-
-static jm_status_t step_submit(jm_t *jm, flow_t *flow, step_t *step)
-{
-    jm_status_t status = step->waits.count ? JM_OK : jm_spec_set(step->spec, "hold", "true");
-
-    for (const wait_t *wait = step->waits.at;
-         status == JM_OK && wait < step->waits.at + step->waits.count; wait++)
-        status = jm_spec_set(step->spec, WAIT_OPTIONS[wait->kind], wait_text(flow, wait));
-    if (status == JM_OK && console_interrupted())
-        return JM_INTERRUPTED;
-    return status == JM_OK ? jm_submit(jm, step->spec, &step->job) : status;
-}
-
-static _Noreturn void submit_undo(jm_t *jm, flow_t *flow, const size_t *order, size_t failed,
-                                  jm_status_t status)
-{
-    console_say("%s: step '%s': %s", flow->path, flow->steps.at[order[failed]].name,
-                status == JM_INTERRUPTED ? "interrupted" : jm_error());
-    console_forget_interrupt();
-    while (failed-- > 0)
-        if (jm_control(jm, flow->steps.at[order[failed]].job, JM_DESTROY, NULL) != JM_OK)
-            console_fail(status,
-                         "no step has run, but some are still held: 'jm flow cancel %s' "
-                         "ends them",
-                         flow->group);
-    console_fail(status == JM_INTERRUPTED ? JM_FAILED : status, "nothing is submitted");
-}
-
-/* The steps that wait for nothing are held until the last is on disk. */
-static void flow_submit(call_t *call, flow_t *flow)
-{
-    jm_t *jm = call_connect(call, 0);
-    const size_t *order = flow_plan_order(call, flow);
-
+    must(jm_flow_prepare(call_connect(call, 0), flow));
     console_catch_interrupts();
-    for (size_t i = 0; i < flow->steps.count; i++) {
-        jm_status_t status = step_submit(jm, flow, &flow->steps.at[order[i]]);
 
-        if (status != JM_OK)
-            submit_undo(jm, flow, order, i, status);
-    }
-    for (size_t i = 0; i < flow->steps.count; i++) {
-        const step_t *step = &flow->steps.at[order[i]];
+    jm_status_t status = jm_flow_submit(call->jm, flow);
 
-        if (!step->waits.count && !step->outline.held &&
-            jm_control(jm, step->job, JM_RELEASE, NULL) != JM_OK)
-            console_fail(JM_REFUSED,
-                         "%s. The flow is submitted, and 'jm flow retry %s' starts the "
-                         "rest",
-                         jm_error(), flow->group);
+    if (jm_flow_remains(flow)) {
+        console_say("%s", jm_error());
+        console_fail(status == JM_INTERRUPTED ? JM_FAILED : status, "%s", jm_flow_remains(flow));
     }
+    must(status);
 }
 
 static void say_troubles(call_t *call, jm_job_t job, const jm_progress_t *now)
 {
-    json_t *report = report_job(call->jm, job);
+    jm_job_report_t *report = report_get_job(call->jm, job);
 
-    console_set_context(report_text(report, "name"));
+    console_set_context(report->name);
     if (now->skipped == now->total)
         console_say("skipped");
     else
         job_summary_verdict(call->jm, job, now);
     console_set_context(NULL);
-    json_decref(report);
+    jm_report_free(report);
 }
 
 static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, size_t count)
@@ -128,98 +64,71 @@ static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, si
     return unfinished ? JM_FAILED : JM_OK;
 }
 
-/* One step that asks for it is enough, since the others cannot do without that one. */
-static bool is_dry_run(const call_t *call, const flow_t *flow)
+static void flow_show(call_t *call, const jm_flow_t *flow)
 {
-    bool asked = call_flag(call, "dry-run");
+    const jm_step_t *step;
 
-    for (size_t i = 0; i < flow->steps.count; i++)
-        asked |= flow->steps.at[i].outline.dry_run;
-    return asked && call->action != CHECK;
-}
-
-static void flow_show(call_t *call, flow_t *flow)
-{
-    for (size_t i = 0; i < flow->steps.count; i++) {
-        step_t *step = &flow->steps.at[flow->order[i]];
-
+    for (size_t i = 0; (step = jm_flow_step(flow, i)); i++) {
         console_set_context(step->name);
         job_input_show(call, step->spec);
     }
     console_set_context(NULL);
 }
 
-static int run_file(call_t *call)
+static int flow_start(call_t *call, jm_flow_t *flow, size_t count)
 {
-    flow_t flow = flow_open(call->operands.at[1]);
+    jm_job_t *jobs = arena_alloc(&call->arena, count * sizeof *jobs);
 
-    if (is_dry_run(call, &flow)) {
-        flow_show(call, &flow);
-        flow_free(&flow);
+    flow_submit(call, flow);
+    if (call->action == SUBMIT) {
+        console_print("%s", jm_flow_group(flow));
         return JM_OK;
     }
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = jm_flow_step(flow, i)->job;
+    return jobs_follow(call, jm_flow_group(flow), jobs, count);
+}
 
-    jm_job_t *jobs = arena_alloc(&call->arena, flow.steps.count * sizeof *jobs);
-    uint64_t tasks = 0;
+static int run_file(call_t *call)
+{
+    bool is_dry_run = call_flag(call, "dry-run");
     int status = JM_OK;
+    uint64_t tasks = 0;
+    size_t count = 0;
+    jm_flow_t *flow;
 
-    if (call->action != CHECK)
-        flow_submit(call, &flow);
-    for (size_t i = 0; i < flow.steps.count; i++) {
-        jobs[i] = flow.steps.at[flow.order[i]].job;
-        tasks += flow.steps.at[i].outline.tasks;
+    job_input_must(call->command, jm_flow_open(call->operands.at[1], &CONSOLE_HOOKS, &flow));
+    for (const jm_step_t *step; (step = jm_flow_step(flow, count)); count++) {
+        tasks += step->outline.tasks;
+        /* One step that asks for it is enough, since the others cannot do without that one. */
+        is_dry_run |= step->outline.dry_run;
     }
     if (call->action == CHECK)
-        console_print("%zu step%s, %" PRIu64 " task%s", flow.steps.count, plural(flow.steps.count),
-                      tasks, plural(tasks));
-    else if (call->action == SUBMIT)
-        console_print("%s", flow.group);
+        console_print("%zu step%s, %" PRIu64 " task%s", count, plural(count), tasks, plural(tasks));
+    else if (is_dry_run)
+        flow_show(call, flow);
     else
-        status = jobs_follow(call, flow.group, jobs, flow.steps.count);
-    flow_free(&flow);
+        status = flow_start(call, flow, count);
+    jm_flow_close(flow);
     return status;
-}
-
-static void id_note(void *ids, jm_jobs_t *jobs, const jm_listed_t *job)
-{
-    (void)jobs;
-    VECTOR_PUSH(*(job_ids_t *)ids, job->id);
-}
-
-/* Oldest first, which puts each after those that it waits for. */
-static jm_job_t *group_jobs(call_t *call, const char *group, size_t *count)
-{
-    job_ids_t ids = {0};
-
-    *count = report_each_job(call_connect(call, 0), 0, group, id_note, &ids);
-    if (*count == 0)
-        console_fail(JM_INVALID,
-                     "you have no flow '%s': give the name that 'jm flow submit' "
-                     "printed, which 'jm status JOB' shows as a step's group",
-                     group);
-
-    jm_job_t *jobs = arena_copy(&call->arena, ids.at, *count * sizeof *jobs);
-
-    free(ids.at);
-    qsort(jobs, *count, sizeof *jobs, job_id_compare);
-    return jobs;
 }
 
 static int run_group(call_t *call)
 {
     const char *group = call->operands.at[1];
+    int status = JM_OK;
+    jm_job_t *jobs;
     size_t count;
-    const jm_job_t *jobs = group_jobs(call, group, &count);
 
-    if (call->action == CANCEL) {
+    must(jm_flow_find(call_connect(call, 0), group, &jobs, &count));
+    if (call->action == RETRY)
+        must(jm_flow_retry(call->jm, jobs, count));
+    if (call->action == CANCEL)
         follow_cancel_all(&(follow_t){call, jobs, count, .resume = NULL});
-        return JM_OK;
-    }
-    for (size_t i = 0; call->action == RETRY && i < count; i++) {
-        must(jm_control(call->jm, jobs[i], JM_RETRY, NULL));
-        must(jm_control(call->jm, jobs[i], JM_RELEASE, NULL));
-    }
-    return jobs_follow(call, group, jobs, count);
+    else
+        status = jobs_follow(call, group, jobs, count);
+    free(jobs);
+    return status;
 }
 
 static int run_flow(call_t *call)

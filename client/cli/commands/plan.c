@@ -1,40 +1,32 @@
 /* jm plan. */
 #include "client/cli/commands.h"
-#include "client/cli/flow/flow_plan.h"
+#include "client/cli/commands/job_input.h"
 #include "client/cli/output/plan_chart.h"
 #include "client/cli/output/report.h"
-#include "client/plan/input.h"
 #include "common/base/clock.h"
-#include "common/base/fs.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PLAN_FILE_LIMIT ((size_t)1 << 30)
 #define DEFAULT_TIME_LIMIT 1
 #define PATH_NAMES_SHOWN 20
 #define DEFAULT_COLUMNS 100
 
-static void read_problem(call_t *call, plan_problem_t *problem)
+static jm_graph_t *read_graph(call_t *call)
 {
-    const char *path = call->operands.at[0], *rate = call_flag(call, "rate");
-    plan_overrides_t overrides = {.processors =
-                                      call_count(call, "processors", PLAN_PROCESSORS_LIMIT, 0)};
+    uint32_t processors = call_count(call, "processors", JM_PROCESSORS_LIMIT, 0);
+    const char *rate = call_flag(call, "rate");
     uint64_t bytes_a_second = 0;
-    bytes_t text = {0};
     fault_t fault = {0};
+    jm_graph_t *graph;
 
     if (rate && (!units_parse_size(rate, &bytes_a_second, &fault) || !bytes_a_second))
         call_refuse(call, "--rate: %s", fault.kind ? fault.text : "it must be 1 or more");
-    overrides.rate = bytes_a_second;
-    if (!fs_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, PLAN_FILE_LIMIT, &text, &fault))
-        console_fail_with(&fault);
-    if (flow_file_recognise(&text))
-        flow_plan_read(call, &text, overrides.processors, problem);
-    else if (!plan_read((const char *)text.at, text.count, overrides, problem, &fault))
-        console_fail(JM_INVALID, "'%s': %s", path, fault.text);
-    free(text.at);
+    job_input_must(&FLOW_COMMAND, jm_graph_open(call->operands.at[0], processors,
+                                                (double)bytes_a_second, &CONSOLE_HOOKS, &graph));
+    if (jm_graph_needs_cluster(graph))
+        must(jm_graph_use_cluster(call_connect(call, 0), graph));
+    return graph;
 }
 
 static bool is_past_deadline(void *deadline, uint64_t effort)
@@ -43,19 +35,19 @@ static bool is_past_deadline(void *deadline, uint64_t effort)
     return console_interrupted() || clock_steady() >= *(const int64_t *)deadline;
 }
 
-static void print_json(const call_t *call, const plan_problem_t *problem, const plan_t *plan)
+static void print_json(const call_t *call, const jm_plan_t *plan)
 {
     json_t *tasks = json_array(), *path = json_array();
 
-    for (size_t i = 0; i < problem->tasks.count; i++) {
-        const plan_placement_t *place = &plan->placements[i];
+    for (size_t i = 0; i < plan->task_count; i++) {
+        const jm_planned_t *place = &plan->tasks[i];
 
-        json_array_append_new(tasks, json_pack("{ss si sf sf}", "id", problem->tasks.at[i].name,
+        json_array_append_new(tasks, json_pack("{ss si sf sf}", "id", plan->tasks[i].name,
                                                "processor", (int)place->processor, "start",
                                                place->start, "end", place->end));
     }
-    for (size_t i = 0; i < plan->critical_path.count; i++)
-        json_array_append_new(path, json_string(problem->tasks.at[plan->critical_path.at[i]].name));
+    for (size_t i = 0; i < plan->critical_count; i++)
+        json_array_append_new(path, json_string(plan->tasks[plan->critical_path[i]].name));
 
     json_t *report =
         json_pack("{sf sf sb so so}", "makespan", plan->length, "lower_bound", plan->lower_bound,
@@ -66,9 +58,9 @@ static void print_json(const call_t *call, const plan_problem_t *problem, const 
 }
 
 /* A long path loses its middle. */
-static const char *path_text(arena_t *arena, const plan_problem_t *problem, const plan_t *plan)
+static const char *path_text(arena_t *arena, const jm_plan_t *plan)
 {
-    size_t count = plan->critical_path.count;
+    size_t count = plan->critical_count;
     const char *text = "";
 
     for (size_t i = 0; i < count; i++) {
@@ -77,16 +69,16 @@ static const char *path_text(arena_t *arena, const plan_problem_t *problem, cons
             i = count - PATH_NAMES_SHOWN / 2;
         }
         text = arena_format(arena, "%s%s%s", text, i ? " -> " : "",
-                            problem->tasks.at[plan->critical_path.at[i]].name);
+                            plan->tasks[plan->critical_path[i]].name);
     }
     return text;
 }
 
-static void print_plan(call_t *call, const plan_problem_t *problem, const plan_t *plan)
+static void print_plan(call_t *call, const jm_plan_t *plan)
 {
-    uint32_t processors = problem->machine.processors;
+    uint32_t processors = plan->processors;
 
-    console_print("Tasks          %zu, on %u processor%s", problem->tasks.count, processors,
+    console_print("Tasks          %zu, on %u processor%s", plan->task_count, processors,
                   plural(processors));
     console_print("Length         %.10g%s", plan->length,
                   plan->is_optimal ? " (proven optimal)" : "");
@@ -95,17 +87,17 @@ static void print_plan(call_t *call, const plan_problem_t *problem, const plan_t
     else
         console_print("Lower bound    %.10g (a better plan could save %.2g%% at most)",
                       plan->lower_bound, 100 * (1 - plan->lower_bound / plan->length));
-    console_print("Critical path  %s", path_text(&call->arena, problem, plan));
+    console_print("Critical path  %s", path_text(&call->arena, plan));
     putchar('\n');
-    plan_chart_print(stdout, problem, plan, console_width(STDOUT_FILENO) ?: DEFAULT_COLUMNS);
+    plan_chart_print(stdout, plan, console_width(STDOUT_FILENO) ?: DEFAULT_COLUMNS);
 }
 
-static void write_chart(const char *path, const plan_problem_t *problem, const plan_t *plan)
+static void write_chart(const char *path, const jm_plan_t *plan)
 {
     FILE *file = fopen(path, "we");
 
     if (file)
-        plan_chart_draw_svg(file, problem, plan);
+        plan_chart_draw_svg(file, plan);
     if (!file || ferror(file) || fclose(file) != 0)
         console_fail(JM_INVALID, "cannot write '%s': %m", path);
 }
@@ -123,29 +115,28 @@ static int run_plan(call_t *call)
     const char *seed = call_flag(call, "seed"), *chart = call_flag(call, "gantt");
     double limit = call_duration(call, "time-limit", DEFAULT_TIME_LIMIT);
     int64_t deadline = clock_steady() + (int64_t)(limit * 1e6);
-    plan_options_t options = {.algorithm = call_flag(call, "algorithm"),
-                              .should_stop = is_past_deadline,
-                              .context = &deadline};
-    plan_problem_t problem;
-    plan_t plan;
+    jm_plan_options_t options = {.algorithm = call_flag(call, "algorithm"),
+                                 .should_stop = is_past_deadline,
+                                 .context = &deadline};
+    const jm_plan_t *plan;
     fault_t fault = {0};
 
     if (seed && !units_parse_count(seed, 0, UINT64_MAX, &options.seed, &fault))
         call_refuse(call, "--seed: %s", fault.text);
     if (chart && is_same_file(chart, call->operands.at[0]))
         call_refuse(call, "--gantt would overwrite the graph itself; name another file");
-    read_problem(call, &problem);
+
+    jm_graph_t *graph = read_graph(call);
+
     console_catch_interrupts();
-    if (!plan_solve(&problem, &options, &plan, &fault))
-        console_fail_with(&fault);
+    must(jm_plan(graph, &options, &plan));
     if (call_flag(call, "json"))
-        print_json(call, &problem, &plan);
+        print_json(call, plan);
     else
-        print_plan(call, &problem, &plan);
+        print_plan(call, plan);
     if (chart)
-        write_chart(chart, &problem, &plan);
-    plan_clear(&plan);
-    plan_problem_clear(&problem);
+        write_chart(chart, plan);
+    jm_graph_close(graph);
     return JM_OK;
 }
 

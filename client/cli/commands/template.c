@@ -1,19 +1,9 @@
-/* jm template. A template is a job that never runs: its command holds the flags of a `jm dcr`, and
- * its attached files are the template's. To start one, they are unpacked and attached again. */
+/* jm template. */
 #include "client/cli/commands.h"
 #include "client/cli/commands/dcr.h"
-#include "client/cli/flow/template_files.h"
-#include "client/cli/input/job_input.h"
+#include "client/cli/commands/job_input.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
-#include "common/base/text.h"
-
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
 enum {
     LIST,
@@ -23,44 +13,6 @@ enum {
     SUBMIT,
     REMOVE
 };
-
-static bool flag_is(const given_flag_t *given, const char *name)
-{
-    return strcmp(given->flag->name, name) == 0;
-}
-
-typedef struct {
-    const char *name;
-    jm_job_t newest;
-} search_t;
-
-static void template_match(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
-{
-    search_t *search = context;
-
-    (void)jobs;
-    if (strcmp(job->name, search->name) == 0)
-        search->newest = MAX(search->newest, job->id);
-}
-
-/* The newest of that name, or 0. */
-static jm_job_t template_find(call_t *call, const char *name)
-{
-    search_t search = {.name = name};
-
-    report_each_job(call->jm, JM_JOBS_TEMPLATES, NULL, template_match, &search);
-    return search.newest;
-}
-
-static jm_job_t template_named(call_t *call)
-{
-    jm_job_t job = template_find(call, call->operands.at[1]);
-
-    if (!job)
-        console_fail(JM_INVALID, "you have no template '%s': 'jm template list' shows yours",
-                     call->operands.at[1]);
-    return job;
-}
 
 static void template_row(void *listing, jm_jobs_t *jobs, const jm_listed_t *job)
 {
@@ -83,160 +35,41 @@ static int template_list(call_t *call)
     return JM_OK;
 }
 
-static void parameter_check(call_t *call, jm_spec_t *spec, const char *text)
-{
-    size_t length = strcspn(text, "=");
-
-    if (length == 0 || isdigit((unsigned char)*text) || strspn(text, NAME_CHARACTERS) != length)
-        call_refuse(call, "--param '%s': a name is a variable's, of letters, digits and _", text);
-    if (text[length] && template_files_names_one(text + length + 1))
-        must(jm_spec_set(spec, "attach", text + length + 1));
-}
-
 static int template_save(call_t *call)
 {
     const char *name = call->operands.at[1];
-    jm_spec_t *spec = jm_spec_new(), *trial = jm_spec_new();
-    const char **argv = arena_alloc(&call->arena, (call->flags.count + 2) * sizeof *argv);
-    size_t count = 0;
-    jm_job_t job;
+    bool replaced;
 
-    dcr_check(call);
-    job_input_set_options(call, trial);
-    jm_spec_free(trial);
-    argv[count++] = "/jm/dcr";
-    for (const given_flag_t *given = call->flags.at; given < call->flags.at + call->flags.count;
-         given++) {
-        /* They come back as JSON, which would change other bytes. */
-        if (strcmp(text_to_utf8(&call->arena, given->value, strlen(given->value)), given->value) !=
-            0)
-            call_refuse(call, "--%s is not UTF-8, which a template's options must be",
-                        given->flag->name);
-        if (flag_is(given, "attach"))
-            must(jm_spec_set(spec, "attach", given->value));
-        if (flag_is(given, "param"))
-            parameter_check(call, spec, given->value);
-        if (!flag_is(given, "profile"))
-            argv[count++] = arena_format(&call->arena, "--%s%s%s", given->flag->name,
-                                         *given->value ? "=" : "", given->value);
-    }
-    argv[count] = NULL;
-    jm_spec_template(spec);
-    must(jm_spec_set(spec, "name", name));
-    must(jm_spec_set(spec, "scratch", NULL));
-    must(jm_spec_command(spec, argv));
-
-    jm_job_t older = template_find(call, name);
-
-    must(jm_submit(call->jm, spec, &job));
-    jm_spec_free(spec);
-    if (older)
-        must(jm_control(call->jm, older, JM_DESTROY, NULL));
-    console_say("template '%s' is %s", name, older ? "replaced" : "saved");
+    job_input_must(call->command,
+                   jm_template_save(call->jm, name, dcr_scripts(call).flags, &replaced));
+    console_say("template '%s' is %s", name, replaced ? "replaced" : "saved");
     return JM_OK;
 }
 
 static int template_show(call_t *call)
 {
-    json_t *report = report_job(call->jm, template_named(call));
-    json_t *words = json_object_get(report, "command");
+    json_t *words = json_array();
+    jm_template_t *saved;
 
-    json_array_remove(words, 0);
+    must(jm_template_get(call->jm, call->operands.at[1], &saved));
+    for (size_t i = 0; i < saved->words.count; i++)
+        json_array_append_new(words, json_string(saved->words.at[i]));
     if (!report_print_if_asked(call, words))
-        console_print("%s", report_command(&call->arena, words));
-    json_decref(report);
+        console_print("%s", report_words(&call->arena, saved->words));
+    json_decref(words);
+    jm_template_free(saved);
     return JM_OK;
-}
-
-static void flag_add(call_t *call, const char *name, const char *value)
-{
-    given_flag_t given = command_find_flag(call->command, name);
-
-    given.value = value;
-    if (!given.flag)
-        console_fail(JM_INVALID, "the template has --%s, which this jm does not know", name);
-    VECTOR_PUSH(call->flags, given);
-}
-
-static bool has_name(const char *setting, const char *other)
-{
-    size_t length = strcspn(setting, "=");
-
-    return strcspn(other, "=") == length && strncmp(setting, other, length) == 0;
-}
-
-/* NAME=VALUE: as the call gives it, or else its default. */
-static const char *parameter_value(const call_t *call, const char *declared)
-{
-    for (size_t i = call->operands.count; i-- > 2;)
-        if (has_name(declared, call->operands.at[i]))
-            return call->operands.at[i];
-    if (!strchr(declared, '='))
-        console_fail(JM_INVALID, "template '%s' needs %s=VALUE", call->operands.at[1], declared);
-    return declared;
-}
-
-static void operands_check(const call_t *call, const call_t *merged)
-{
-    for (size_t i = 2; i < call->operands.count; i++) {
-        const char *given = call->operands.at[i];
-        bool is_known = false;
-
-        for (size_t f = 0; f < merged->flags.count; f++)
-            is_known |= flag_is(&merged->flags.at[f], "param") &&
-                        has_name(merged->flags.at[f].value, given);
-        if (!is_known || !strchr(given, '='))
-            console_fail(JM_INVALID,
-                         "'%s' is not NAME=VALUE for a parameter of the template: 'jm "
-                         "template show %s' lists them",
-                         given, call->operands.at[1]);
-    }
-}
-
-/* The saved flags. Attachments within the directory are in the one that is unpacked. */
-static void saved_flags_add(call_t *call, call_t *merged, jm_job_t job)
-{
-    json_t *report = report_job(call->jm, job), *words = json_object_get(report, "command");
-
-    flag_add(merged, "name", call->operands.at[1]);
-    for (size_t i = 1; i < json_array_size(words); i++) {
-        char *value = arena_string(&call->arena, json_string_value(json_array_get(words, i)));
-        const char *flag = strsep(&value, "="), *name = flag + strspn(flag, "-");
-
-        if (strcmp(name, "attach") != 0 || (value && strncmp(value, "..", 2) == 0))
-            flag_add(merged, name, value ?: "");
-        if (strcmp(name, "param") == 0 && value)
-            flag_add(merged, "env", parameter_value(call, value));
-    }
-    json_decref(report);
-    operands_check(call, merged);
 }
 
 static int template_start(call_t *call)
 {
-    jm_job_t job = template_named(call);
-    call_t merged = {.command = call->command, .jm = call->jm};
+    jm_scripts_t given = dcr_scripts(call);
+    jm_dcr_jobs_t jobs;
 
-    saved_flags_add(call, &merged, job);
-    template_files_unpack(call->jm, job);
-    for (size_t i = 2; i < call->operands.count; i++)
-        if (template_files_names_one(strchr(call->operands.at[i], '=') + 1))
-            template_files_add(strchr(call->operands.at[i], '=') + 1);
-    for (const given_flag_t *given = call->flags.at; given < call->flags.at + call->flags.count;
-         given++) {
-        if (flag_is(given, "attach") && *given->value != '/')
-            template_files_add(given->value);
-        else
-            VECTOR_PUSH(merged.flags, *given);
-    }
-    flag_add(&merged, "attach", ".");
-    template_files_enter();
-
-    jm_dcr_jobs_t jobs = dcr_submit(&merged);
-
-    template_files_leave();
-    free(merged.flags.at);
-    arena_clear(&merged.arena);
+    console_catch_interrupts();
+    must(jm_template_submit(call->jm, call->operands.at[1],
+                            (const char *const *)call->operands.at + 2, call->operands.count - 2,
+                            &given, &jobs));
     if (call->action == RUN)
         return dcr_follow(call, &jobs);
     console_print("%" PRIu64, jobs.reduce);
@@ -260,7 +93,7 @@ static int run_template(call_t *call)
         call_refuse(call, "--param is for 'save': give a value as NAME=VALUE");
     call_connect(call, 0);
     if (call->action == REMOVE)
-        must(jm_control(call->jm, template_named(call), JM_DESTROY, NULL));
+        must(jm_template_remove(call->jm, call->operands.at[1]));
     return starts                 ? template_start(call)
            : call->action == LIST ? template_list(call)
            : call->action == SAVE ? template_save(call)

@@ -62,24 +62,31 @@ Pb__Ticket *cluster_ticket(const jm_t *jm, arena_t *arena)
     return arena_copy(arena, &ticket, sizeof ticket);
 }
 
+static _Thread_local bool interrupts_deferred;
+
+void cluster_defer_interrupts(bool deferred)
+{
+    interrupts_deferred = deferred;
+}
+
 bool cluster_go_on(const jm_t *jm)
 {
-    if (jm->hooks.interrupted && jm->hooks.interrupted(jm->hooks.context))
+    if (!interrupts_deferred && jm->hooks.interrupted && jm->hooks.interrupted(jm->hooks.context))
         return error_set(FAULT_INTERRUPTED, "interrupted");
     return true;
 }
 
-void cluster_notice(const jm_t *jm, const char *format, ...)
+void hooks_notice(const jm_hooks_t *hooks, const char *format, ...)
 {
     va_list values;
 
-    if (!jm->hooks.notice)
+    if (!hooks || !hooks->notice)
         return;
     va_start(values, format);
     char *text = mem_vformat(format, values);
 
     va_end(values);
-    jm->hooks.notice(jm->hooks.context, text);
+    hooks->notice(hooks->context, text);
     free(text);
 }
 

@@ -53,7 +53,12 @@ Pb__Ticket *cluster_ticket(const jm_t *jm, arena_t *arena);
 /* For long work that makes no request. False, with the error set, if the caller wants it ended. */
 bool cluster_go_on(const jm_t *jm);
 
-void cluster_notice(const jm_t *jm, const char *format, ...) PRINTF_LIKE(2, 3);
+/* While this is set the calling thread is not interrupted, so it can clean up after having been. */
+void cluster_defer_interrupts(bool deferred);
+
+/* `hooks` may be NULL. */
+void hooks_notice(const jm_hooks_t *hooks, const char *format, ...) PRINTF_LIKE(2, 3);
+#define cluster_notice(jm, ...) hooks_notice(&(jm)->hooks, __VA_ARGS__)
 
 /* Starts whichever daemon of a personal cluster is missing; nothing for any other. */
 bool cluster_wake(const jm_t *jm);
