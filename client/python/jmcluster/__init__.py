@@ -5,7 +5,7 @@ with jmcluster.Executor() as pool:
 """
 
 from jmcluster._jm import VERSION
-from jmcluster.cluster import Cluster, connect
+from jmcluster.cluster import Cluster, connect, run_flow
 from jmcluster.dcr import Reduction
 from jmcluster.errors import (
     ClusterError,
@@ -19,6 +19,7 @@ from jmcluster.errors import (
     UnreachableError,
 )
 from jmcluster.executor import Executor
+from jmcluster.flow import FlowError
 from jmcluster.graph import TaskId
 from jmcluster.inside import Task, add_task, current_task, probe, receive, send
 from jmcluster.job import Job
@@ -32,6 +33,7 @@ __all__ = [
     "Error",
     "Executor",
     "FetchError",
+    "FlowError",
     "InputError",
     "Job",
     "Message",
@@ -49,5 +51,6 @@ __all__ = [
     "job_data",
     "probe",
     "receive",
+    "run_flow",
     "send",
 ]

@@ -5,6 +5,7 @@ from typing import Any, NewType
 
 Cluster = NewType("Cluster", object)
 Feed = NewType("Feed", object)
+Flow = NewType("Flow", object)
 Reader = NewType("Reader", object)
 
 _Payload = bytes | tuple[bytes | memoryview, ...]
@@ -20,6 +21,7 @@ INVALID: int
 TIMEOUT: int
 CANCEL: int
 DESTROY: int
+DELIVERED: int
 HOLD: int
 KEEP: int
 RELEASE: int
@@ -38,6 +40,7 @@ ANSWER_VALUE: int
 ANSWER_ERROR: int
 ANSWER_UNFIT: int
 WITH_OUTPUT: int
+RAN_ONLY: int
 FETCH: int
 WITH_VALUE: int
 
@@ -94,3 +97,7 @@ def dcr_wait(cluster: Cluster, jobs: tuple[int, int, int], timeout: float, /) ->
 def dcr_decomposes() -> bool: ...
 def dcr_feed(pieces: Iterator[bytes], /) -> None: ...
 def dcr_fold(take: Callable[[bytes], object], /) -> None: ...
+def flow_open(path: bytes, notice: Callable[[str], object], /) -> Flow: ...
+def flow_submit(cluster: Cluster, flow: Flow, /) -> None: ...
+def flow_describe(flow: Flow, /) -> tuple[bytes, dict[str, int]]: ...  # its group, and steps' jobs
+def flow_cancel(cluster: Cluster, jobs: bytes, /) -> None: ...  # an array of uint64

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from jmcluster import _jm, messages
+from jmcluster import _jm, flow, messages
 from jmcluster.dcr import Reduction
 from jmcluster.job import Job
 from jmcluster.program import Program
@@ -46,6 +46,16 @@ class Cluster:
         """
         return Reduction(self.handle, decompose, compute, reduce, args, **options)
 
+    def run_flow(
+        self, path: flow.FlowPath, *, output: bool = True, progress: bool = False
+    ) -> dict[str, Job]:
+        """Runs a flow file as `jm flow run` does, and returns each step's Job by its name.
+
+        It writes the tasks' output unless `output` is false, and brings result files home. Ctrl-C
+        cancels every step. A wrong file raises InputError, and a step that fails FlowError.
+        """
+        return flow.run(self.handle, path, output, progress)
+
     def job(self, which: int | str) -> Job:
         """Finds a job by its id, by its name, or as "last"."""
         number = _jm.find(self.handle, os.fsencode(str(which)))
@@ -80,3 +90,10 @@ def connect(profile: Profile = None) -> Cluster:
     """The cluster of a profile's name or file; by default $JM_PROFILE's, the one that `jm join`
     saved, or else the personal cluster, which starts by itself."""
     return Cluster(profile)
+
+
+def run_flow(
+    path: flow.FlowPath, *, profile: Profile = None, output: bool = True, progress: bool = False
+) -> dict[str, Job]:
+    """Cluster.run_flow, on the cluster that connect(profile) gives."""
+    return Cluster(profile).run_flow(path, output=output, progress=progress)

@@ -131,9 +131,16 @@ static void cluster_release(PyObject *capsule)
     native_release_owner(capsule);
 }
 
+jm_hooks_t native_hooks(PyObject *notice)
+{
+    return (jm_hooks_t){on_interruption_check, on_notice, notice};
+}
+
 static PyObject *cluster_wrap(jm_t *jm, PyObject *notice)
 {
-    jm_set_hooks(jm, &(jm_hooks_t){on_interruption_check, on_notice, notice});
+    jm_hooks_t hooks = native_hooks(notice);
+
+    jm_set_hooks(jm, &hooks);
     return native_wrap(jm, CLUSTER, cluster_release, notice);
 }
 
@@ -320,6 +327,7 @@ static int module_fill(PyObject *module)
         {"TIMEOUT", JM_TIMEOUT},
         {"CANCEL", JM_CANCEL},
         {"DESTROY", JM_DESTROY},
+        {"DELIVERED", JM_DELIVERED},
         {"HOLD", JM_HOLD},
         {"KEEP", JM_KEEP},
         {"RELEASE", JM_RELEASE},
@@ -338,6 +346,7 @@ static int module_fill(PyObject *module)
         {"ANSWER_ERROR", JM_ANSWER_ERROR},
         {"ANSWER_UNFIT", JM_ANSWER_UNFIT},
         {"WITH_OUTPUT", JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},
+        {"RAN_ONLY", JM_RAN_ONLY},
         {"FETCH", JM_FETCH},
         {"WITH_VALUE", JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
     };
@@ -348,6 +357,7 @@ static int module_fill(PyObject *module)
     if (PyModule_AddFunctions(module, contents_methods) != 0 ||
         PyModule_AddFunctions(module, dcr_methods) != 0 ||
         PyModule_AddFunctions(module, feed_methods) != 0 ||
+        PyModule_AddFunctions(module, flow_methods) != 0 ||
         PyModule_AddFunctions(module, mail_methods) != 0 ||
         PyModule_AddFunctions(module, reader_methods) != 0 ||
         PyModule_AddFunctions(module, runner_methods) != 0 ||

@@ -16,6 +16,9 @@ bool native_return(jm_status_t status);
 /* For a call that does not block. */
 bool native_check(jm_status_t status);
 
+/* For calls within NATIVE_RUN: signals interrupt them, and their notices go to that callable. */
+jm_hooks_t native_hooks(PyObject *notice);
+
 /* An "O&" converter for a cluster's capsule. */
 int native_cluster(PyObject *capsule, void *jm);
 
@@ -37,6 +40,6 @@ void native_parts_release(native_parts_t *parts);
 /* From the tuple that _jm.pyi calls a _Spec. */
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 
-extern PyMethodDef contents_methods[];
+extern PyMethodDef contents_methods[], flow_methods[];
 extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
     runner_methods[], watch_methods[];
