@@ -1,8 +1,8 @@
 #include "client/cli/call.h"
 
 #include "client/cli/help.h"
-#include "client/cli/tables/lines.h"
 #include "common/base/limits.h"
+#include "common/base/lines.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -260,7 +260,7 @@ jm_job_t call_job(call_t *call, size_t operand)
     return job;
 }
 
-int job_id_compare(const void *one, const void *other)
+static int job_id_compare(const void *one, const void *other)
 {
     jm_job_t first = *(const jm_job_t *)one, second = *(const jm_job_t *)other;
 

@@ -10,7 +10,6 @@ typedef jm_option_t flag_t;
 typedef struct call call_t;
 
 #define FLAGS(...) ((const flag_t[]){__VA_ARGS__, {0}})
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define JSON_FLAG                                                                                  \
     {                                                                                              \
         .name = "json", .help = "print JSON"                                                       \
@@ -77,8 +76,6 @@ jm_job_t call_job(call_t *call, size_t operand);
 
 /* Those that all operands name, each once, in the arena. */
 jm_job_t *call_jobs(call_t *call, size_t *count);
-
-int job_id_compare(const void *one, const void *other);
 
 /* The task that an operand names, or 0 if there is no such operand. */
 uint32_t call_task(const call_t *call, size_t operand);

@@ -31,7 +31,8 @@ typedef enum {
 const char *jm_error(void);
 
 /* The same for a program: "unreachable", "wrong-manager", "unknown-key", "revoked", "version",
- * "disk-full", "not-found", "forbidden", "name-taken", "restored", or "" for anything else. */
+ * "disk-full", "not-found", "forbidden", "name-taken", "restored", "usage", or "" for anything
+ * else. */
 const char *jm_error_cause(void);
 
 const char *jm_version(void);
@@ -825,6 +826,8 @@ jm_status_t jm_profile_set(const char *profile, const char *option, const char *
 jm_status_t jm_backup(jm_t *jm, const char *path);
 
 #include "jm_reports.h"
+
+#include "jm_flow.h"
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,6 +1,6 @@
 /* jm add. */
 #include "client/cli/commands.h"
-#include "client/cli/tables/lines.h"
+#include "common/base/lines.h"
 
 #include <string.h>
 

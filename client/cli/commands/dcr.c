@@ -3,53 +3,19 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/commands/follow.h"
-#include "client/cli/input/job_input.h"
+#include "client/cli/commands/job_input.h"
 #include "client/cli/output/job_summary.h"
 #include "client/cli/output/progress.h"
-#include "common/base/limits.h"
 
+#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define CAUSES_SAID 5
 
-/* This very program where the worker has it, and else the worker's own. */
-#define FIND_JM "[ -x \"$0\" ] && exec \"$0\" \"$@\"; exec jm \"$@\""
-
-void dcr_check(const call_t *call)
+jm_scripts_t dcr_scripts(call_t *call)
 {
-    for (const char *const *stage = WORDS("decompose", "compute", "reduce"); *stage; stage++)
-        if (!*(call_flag(call, *stage) ?: ""))
-            call_refuse(call, "--%s SCRIPT is missing", *stage);
-    if (!strstr(call_flag(call, "compute"), "{}") && !strstr(call_flag(call, "compute"), "JM_ITEM"))
-        console_say("--compute has no {}, so a task gets its piece only as $JM_ITEM");
-    call_count(call, "backlog", JOB_TASKS_LIMIT, 0);
-}
-
-jm_dcr_jobs_t dcr_submit(call_t *call)
-{
-    jm_spec_t *spec = jm_spec_new();
-    char *program = realpath("/proc/self/exe", NULL);
-    jm_dcr_t dcr = {
-        .command = WORDS("/bin/sh", "-c", FIND_JM, program ?: "jm", "dcr", "--stage",
-                         arena_format(&call->arena, "--decompose=%s", call_flag(call, "decompose")),
-                         arena_format(&call->arena, "--reduce=%s", call_flag(call, "reduce"))),
-        .commutative = call_flag(call, "commutative"),
-        .backlog = call_count(call, "backlog", JOB_TASKS_LIMIT, 0),
-    };
-    jm_dcr_jobs_t jobs;
-
-    job_input_set_options(call, spec);
-    must(jm_spec_set(spec, "shell", NULL));
-    must(jm_spec_command(spec, WORDS(call_flag(call, "compute"))));
-    console_catch_interrupts();
-
-    jm_status_t status = jm_dcr_submit(call_connect(call, 0), spec, &dcr, &jobs);
-
-    jm_spec_free(spec);
-    free(program);
-    must(status);
-    return jobs;
+    return (jm_scripts_t){job_input_flags(call, WORDS("profile", "submit")),
+                          realpath("/proc/self/exe", arena_alloc(&call->arena, PATH_MAX))};
 }
 
 /* Shows the progress of the pieces until reduce has ended. Gives the job that failed, or 0. */
@@ -118,10 +84,12 @@ static int run_dcr(call_t *call)
 {
     if (call_flag(call, "stage"))
         return dcr_stage_run(call);
-    dcr_check(call);
 
-    jm_dcr_jobs_t jobs = dcr_submit(call);
+    jm_scripts_t scripts = dcr_scripts(call);
+    jm_dcr_jobs_t jobs;
 
+    console_catch_interrupts();
+    job_input_must(call->command, jm_dcr_submit_scripts(call_connect(call, 0), &scripts, &jobs));
     if (!call_flag(call, "submit"))
         return dcr_follow(call, &jobs);
     console_print("%" PRIu64, jobs.reduce);

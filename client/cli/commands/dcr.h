@@ -17,9 +17,8 @@
         .name = "quiet", .help = "show no progress"                                                \
     }
 
-/* Ends the program unless the call has all three scripts, and options that can go with them. */
-void dcr_check(const call_t *call);
-jm_dcr_jobs_t dcr_submit(call_t *call);
+/* Its flags, and this very program to run the stages, in the call's arena. */
+jm_scripts_t dcr_scripts(call_t *call);
 
 /* Writes the answer and brings result files home. Gives the exit status. */
 int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs);

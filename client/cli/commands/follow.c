@@ -51,12 +51,7 @@ void follow_cancel_all(const follow_t *self)
 
     if (self->count)
         look_before_cancel(self->call->jm, self->jobs[self->count - 1], &now);
-    for (size_t i = self->count; i-- > 0;)
-        if (jm_control(self->call->jm, self->jobs[i], JM_CANCEL, NULL) != JM_OK)
-            console_fail(JM_REFUSED, "job %" PRIu64 " is not cancelled: %s", self->jobs[i],
-                         jm_error());
-    for (size_t i = 0; i < self->count && !console_interrupted(); i++)
-        jm_wait(self->call->jm, self->jobs[i], CANCEL_WAIT, &now);
+    must(jm_flow_cancel(self->call->jm, self->jobs, self->count));
 }
 
 void follow_abandon(const follow_t *self, const char *why)

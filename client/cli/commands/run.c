@@ -1,16 +1,19 @@
 /* jm run and jm submit. */
 #include "client/cli/commands.h"
 #include "client/cli/commands/follow.h"
+#include "client/cli/commands/job_input.h"
 #include "client/cli/commands/notifier.h"
-#include "client/cli/input/job_input.h"
-#include "client/cli/input/shell_hint.h"
 
 #include <stdio.h>
 
 /* Gives 0 for a dry run. */
 static jm_job_t submit_job(call_t *call)
 {
-    jm_spec_t *spec = job_input_read(call);
+    jm_command_line_t line = job_input_line(call);
+    jm_spec_t *spec;
+
+    job_input_must(call->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
+
     jm_t *jm = call_connect(call, 0);
     jm_outline_t outline = {0};
     jm_job_t job = 0;
@@ -56,9 +59,10 @@ static int run_run(call_t *call)
     follow_t follow = {.call = call};
     jm_job_t job = submit_job(call);
     int status = job ? follow_job(&follow, job) : JM_OK;
-    const char *sign = shell_hint_operator(call->operands.at, job_input_command_length(call));
+    jm_command_line_t line = job_input_line(call);
+    const char *sign = jm_stray_operator(&line);
 
-    if (follow.now.failed > 0 && sign && !call_flag(call, "shell") && !call_flag(call, "no-shell"))
+    if (follow.now.failed > 0 && sign)
         console_say("no shell saw the '%s': add --shell if the command is a script", sign);
     return status;
 }

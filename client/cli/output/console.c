@@ -173,8 +173,3 @@ static void hook_notice(void *context, const char *text)
 }
 
 const jm_hooks_t CONSOLE_HOOKS = {.interrupted = hook_interrupted, .notice = hook_notice};
-
-const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}

@@ -4,6 +4,7 @@
 #include "client/lib/jm.h"
 #include "common/base/arena.h"
 #include "common/base/fault.h"
+#include "common/base/text.h"
 
 void console_start(const char *program);
 
@@ -43,5 +44,3 @@ void console_forget_interrupt(void);
 
 /* For libjm: interrupts as above, and its notices on stderr. */
 extern const jm_hooks_t CONSOLE_HOOKS;
-
-const char *plural(uint64_t count);

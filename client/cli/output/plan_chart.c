@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LEAST_LENGTH 1e-18 /* that can be scaled up to a chart */
 #define TERMINAL_ROWS_LIMIT 64
 
 /* In pixels. */
@@ -18,9 +19,9 @@
 #define BAR 22
 #define CHARACTER 7.3
 
-static const char *shown_name(arena_t *arena, const plan_problem_t *problem, uint32_t task)
+static const char *shown_name(arena_t *arena, const jm_plan_t *plan, uint32_t task)
 {
-    const char *name = problem->tasks.at[task].name;
+    const char *name = plan->tasks[task].name;
 
     return text_for_terminal(arena, name, strlen(name));
 }
@@ -45,18 +46,18 @@ static void print_bar(FILE *out, const char *name, size_t width)
     fputc(']', out);
 }
 
-static uint32_t rows_in_use(const plan_problem_t *problem, const plan_t *plan)
+static uint32_t rows_in_use(const jm_plan_t *plan)
 {
-    uint32_t rows = MIN(problem->machine.processors, TERMINAL_ROWS_LIMIT / 4);
+    uint32_t rows = MIN(plan->processors, TERMINAL_ROWS_LIMIT / 4);
 
-    for (size_t task = 0; task < problem->tasks.count; task++)
-        rows = MAX(rows, plan->placements[task].processor + 1);
+    for (size_t task = 0; task < plan->task_count; task++)
+        rows = MAX(rows, plan->tasks[task].processor + 1);
     return rows;
 }
 
-void plan_chart_print(FILE *out, const plan_problem_t *problem, const plan_t *plan, size_t columns)
+void plan_chart_print(FILE *out, const jm_plan_t *plan, size_t columns)
 {
-    uint32_t rows = MIN(rows_in_use(problem, plan), TERMINAL_ROWS_LIMIT);
+    uint32_t rows = MIN(rows_in_use(plan), TERMINAL_ROWS_LIMIT);
     size_t width = MAX(columns, 40) - strlen("P00  100%") - 1;
     double scale = plan->length > 0 ? width / plan->length : 0;
     arena_t arena = {0};
@@ -66,8 +67,8 @@ void plan_chart_print(FILE *out, const plan_problem_t *problem, const plan_t *pl
         double busy = 0;
 
         fprintf(out, "P%-2u ", row);
-        for (size_t i = 0; i < problem->tasks.count; i++) {
-            const plan_placement_t *place = &plan->placements[plan->order[i]];
+        for (size_t i = 0; i < plan->task_count; i++) {
+            const jm_planned_t *place = &plan->tasks[plan->order[i]];
 
             if (place->processor != row)
                 continue;
@@ -79,14 +80,14 @@ void plan_chart_print(FILE *out, const plan_problem_t *problem, const plan_t *pl
             if (to <= from)
                 continue;
             print_repeated(out, '.', from - column);
-            print_bar(out, shown_name(&arena, problem, plan->order[i]), to - from);
+            print_bar(out, shown_name(&arena, plan, plan->order[i]), to - from);
             column = to;
         }
         print_repeated(out, '.', width - column);
         fprintf(out, " %3.0f%%\n", 100 * busy * scale / width);
     }
     fprintf(out, "    0%*.10g busy\n", (int)width - 1, plan->length);
-    if (rows < rows_in_use(problem, plan))
+    if (rows < rows_in_use(plan))
         fprintf(out, "Only %u processors are shown; --gantt FILE.svg shows all.\n", rows);
     arena_clear(&arena);
 }
@@ -100,7 +101,7 @@ static void write_xml_text(FILE *out, const char *text, size_t size)
             fputc(text[i], out);
 }
 
-static void draw_axes(FILE *out, const plan_t *plan, uint32_t rows, double scale)
+static void draw_axes(FILE *out, const jm_plan_t *plan, uint32_t rows, double scale)
 {
     unsigned foot = TOP + rows * ROW;
 
@@ -123,7 +124,7 @@ static void draw_axes(FILE *out, const plan_t *plan, uint32_t rows, double scale
     }
 }
 
-static void draw_task(FILE *out, const char *name, const plan_placement_t *place, double scale,
+static void draw_task(FILE *out, const char *name, const jm_planned_t *place, double scale,
                       bool is_critical)
 {
     double x = LEFT + place->start * scale, width = (place->end - place->start) * scale;
@@ -146,12 +147,12 @@ static void draw_task(FILE *out, const char *name, const plan_placement_t *place
     fprintf(out, "</g>\n");
 }
 
-void plan_chart_draw_svg(FILE *out, const plan_problem_t *problem, const plan_t *plan)
+void plan_chart_draw_svg(FILE *out, const jm_plan_t *plan)
 {
-    uint32_t rows = rows_in_use(problem, plan);
+    uint32_t rows = rows_in_use(plan);
     unsigned width = LEFT + PLOT_WIDTH + RIGHT, height = TOP + rows * ROW + BOTTOM;
-    double scale = plan->length > 1 / PLAN_VALUE_LIMIT ? PLOT_WIDTH / plan->length : 0;
-    bool *is_critical = mem_zeroed(problem->tasks.count * sizeof *is_critical);
+    double scale = plan->length > LEAST_LENGTH ? PLOT_WIDTH / plan->length : 0;
+    bool *is_critical = mem_zeroed(plan->task_count * sizeof *is_critical);
     arena_t arena = {0};
 
     fprintf(out,
@@ -166,12 +167,12 @@ void plan_chart_draw_svg(FILE *out, const plan_problem_t *problem, const plan_t 
         fprintf(out, "lower bound %.10g</text>\n", plan->lower_bound);
     fprintf(out, "<text x='%d' y='44'>The critical path is orange.</text>\n", LEFT);
     draw_axes(out, plan, rows, scale);
-    for (size_t i = 0; i < plan->critical_path.count; i++)
-        is_critical[plan->critical_path.at[i]] = true;
-    for (size_t i = 0; i < problem->tasks.count; i++) {
+    for (size_t i = 0; i < plan->critical_count; i++)
+        is_critical[plan->critical_path[i]] = true;
+    for (size_t i = 0; i < plan->task_count; i++) {
         uint32_t task = plan->order[i];
 
-        draw_task(out, shown_name(&arena, problem, task), &plan->placements[task], scale,
+        draw_task(out, shown_name(&arena, plan, task), &plan->tasks[task], scale,
                   is_critical[task]);
     }
     fprintf(out, "</svg>\n");

@@ -47,15 +47,3 @@ const char *report_words(arena_t *arena, jm_texts_t words);
 /* How many of a job's tasks are in that state, and how many are neither waiting nor running. */
 uint32_t report_tasks_in(const jm_progress_t *job, jm_task_state_t state);
 uint32_t report_tasks_ended(const jm_progress_t *job);
-
-/* ---------------------------------------------------------------- by key, for flows and templates
- */
-
-json_t *report_job(jm_t *jm, jm_job_t job);
-json_t *report_cluster(jm_t *jm, bool details);
-const char *report_text(const json_t *object, const char *key);
-uint64_t report_count(const json_t *object, const char *key);
-double report_number(const json_t *object, const char *key);
-bool report_is(const json_t *object, const char *key, const char *text);
-bool report_worker_serves(const json_t *worker, const json_t *cluster);
-const char *report_command(arena_t *arena, const json_t *words);

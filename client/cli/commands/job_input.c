@@ -1,0 +1,52 @@
+#include "client/cli/commands/job_input.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+jm_flags_t job_input_flags(call_t *call, const char *const *left_out)
+{
+    jm_flag_t *flags = arena_alloc(&call->arena, call->flags.count * sizeof *flags);
+    size_t count = 0;
+
+    for (size_t i = 0; i < call->flags.count; i++) {
+        const given_flag_t *given = &call->flags.at[i];
+
+        if (!text_is_among(given->flag->name, left_out))
+            flags[count++] = (jm_flag_t){given->flag->name, given->value};
+    }
+    return (jm_flags_t){flags, count};
+}
+
+jm_command_line_t job_input_line(call_t *call)
+{
+    return (jm_command_line_t){job_input_flags(call, WORDS("profile", "quiet", "notify")),
+                               (const char *const *)call->operands.at, call->operands.count};
+}
+
+void job_input_must(const command_t *command, jm_status_t status)
+{
+    if (status != JM_OK && strcmp(jm_error_cause(), "usage") == 0)
+        call_refuse(&(call_t){.command = command}, "%s", jm_error());
+    must(status);
+}
+
+/* A file or pipe gets the very bytes, so that a shell can run them. */
+static bool command_print(void *to_terminal, const char *text)
+{
+    if (*(bool *)to_terminal)
+        console_print("%s", text);
+    else
+        puts(text);
+    return !ferror(stdout);
+}
+
+void job_input_show(call_t *call, const jm_spec_t *spec)
+{
+    bool to_terminal = isatty(STDOUT_FILENO);
+    jm_status_t status = jm_dry_run(call_connect(call, 0), spec, command_print, &to_terminal);
+
+    if (fflush(stdout) != 0 || ferror(stdout))
+        console_fail(JM_FAILED, "cannot write the commands: %m");
+    must(status);
+}
