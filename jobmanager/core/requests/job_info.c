@@ -8,9 +8,10 @@ static Pb__JobInfo__State job_state(const job_t *job)
 {
     const job_row_t *row = &job->row;
 
+    if (row->stop == STOP_CANCELLED || row->stop == STOP_UNSEALED)
+        return PB__JOB_INFO__STATE__CANCELLED;
     if (row->stop)
-        return row->stop == STOP_CANCELLED ? PB__JOB_INFO__STATE__CANCELLED
-                                           : PB__JOB_INFO__STATE__FAILED;
+        return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at && (row->failed || row->skipped))
         return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at)
@@ -29,6 +30,7 @@ static const char *const stop_words[] = {
     [STOP_FEEDER] = "the job that gave it its tasks did not succeed",
     [STOP_DAMAGED] = "its command or input is damaged in the manager's database",
     [STOP_BROKEN] = "it is damaged in the manager's database, and can only be destroyed",
+    [STOP_UNSEALED] = "it was cancelled before it was fully submitted",
 };
 
 static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *info)

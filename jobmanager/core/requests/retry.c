@@ -20,14 +20,20 @@ static bool job_is_settled(const job_t *job)
     return !job || (!job->retrying && (!job->row.stop || job->row.ended_at));
 }
 
-static bool settled_check(core_t *core, reply_to_t to, const job_t *job)
+static bool retry_check(core_t *core, reply_to_t to, const job_t *job)
 {
+    bool whole = job->row.stop != STOP_UNSEALED;
     bool settled = job_is_settled(job) && job_is_settled(job_find(core, job->options->feeds));
 
-    if (!settled && to.peer)
+    if (!whole && to.peer)
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__INVALID,
+                      "job %lu was cancelled before it was fully submitted, and may lack tasks: "
+                      "submit it again",
+                      job->row.id);
+    else if (!settled && to.peer)
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__BUSY, "job %lu is still ending its tasks",
                       job->row.id);
-    return settled;
+    return whole && settled;
 }
 
 static job_row_t row_reopened(job_row_t row)
@@ -78,7 +84,8 @@ static void fed_job_reopen(core_t *core, const job_t *feeder)
 {
     job_t *fed = job_find(core, feeder->options->feeds);
 
-    if (!fed || fed->row.open || fed->row.stop == STOP_BROKEN || !job_is_settled(fed))
+    if (!fed || fed->row.open || fed->row.stop == STOP_BROKEN || fed->row.stop == STOP_UNSEALED ||
+        !job_is_settled(fed))
         return;
 
     job_row_t row = fed->row;
@@ -134,7 +141,7 @@ static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
 /* A small job's results are all checked. In a large one, damage shows when they are read. */
 void retry_begin(core_t *core, reply_to_t to, job_t *job)
 {
-    if (!settled_check(core, to, job))
+    if (!retry_check(core, to, job))
         return;
     job_extras(job)->retry.checks = job_runs_together(job) || job->extras->damaged_files.count ||
                                     (to.peer && job->row.total <= PAGE_TASKS);
@@ -271,7 +278,7 @@ void retry_continue(core_t *core, const outgoing_t *outgoing)
         return;
     }
     job->retrying = false;
-    if (!job->extras->retry.reopened.count && !settled_check(core, to, job)) {
+    if (!job->extras->retry.reopened.count && !retry_check(core, to, job)) {
         retry_end(core, job);
         return;
     }

@@ -70,8 +70,9 @@ typedef enum {
     STOP_TIMEOUT,
     STOP_MEMBER, /* one of the tasks that run together failed */
     STOP_FEEDER,
-    STOP_DAMAGED, /* what its tasks need cannot be read */
-    STOP_BROKEN,  /* the rows that say what became of its tasks are lost */
+    STOP_DAMAGED,  /* what its tasks need cannot be read */
+    STOP_BROKEN,   /* the rows that say what became of its tasks are lost */
+    STOP_UNSEALED, /* while it was staged, so some of its tasks or files may never have come */
 } stop_t;
 
 /* A task below the cursor is in a span or has ended; the others were never handed out. */

@@ -4,6 +4,7 @@ import itertools
 import time
 
 from harness import alive, lines, numbered, until
+from wire import Peer
 
 
 def test_a_failure_is_not_retried_unasked(lab, manager):
@@ -158,3 +159,16 @@ def test_replay_runs_a_task_as_it_ran(lab, worker):
     assert replay.status != 0
     assert replay.out == lab.output(job, 2)
     assert replay.out.startswith("6 ")
+
+
+def test_a_job_cancelled_while_it_was_being_submitted_is_not_retried(lab, manager):
+    items = {"sizes": [1, 1], "data": b"ab"}
+    submit = {"key": bytes(16), "spec": {"argv": ["true"]}, "options": {"name": "half"}}
+    job = Peer(lab, manager.profile).ask(submit=submit | {"items": items, "staged": True}).job.id
+    lab.jm("cancel", job)
+    for _ in range(2):
+        assert "before it was fully submitted" in lab.jm("retry", job, status=2).err
+        status = lab.status(job)
+        assert (status["state"], status["tasks"]["cancelled"]) == ("cancelled", 2)
+        manager.kill()
+        manager.start()
