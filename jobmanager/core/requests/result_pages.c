@@ -22,10 +22,10 @@ typedef struct {
 
 static const range_t *unsuccessful_from(const job_t *job, uint32_t task)
 {
-    const range_t *setback = ranges_from(&job->extras->setbacks, task);
+    const range_t *failed = ranges_from(&job->extras->failed_or_cancelled, task);
     const range_t *skipped = ranges_from(&job->extras->skipped, task);
 
-    return !setback || (skipped && skipped->first < setback->first) ? skipped : setback;
+    return !failed || (skipped && skipped->first < failed->first) ? skipped : failed;
 }
 
 /* Each of these returns whether the page has room for more. */

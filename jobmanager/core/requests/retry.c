@@ -55,9 +55,9 @@ static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attem
     job->recheck_blocked = true;
 }
 
-static void setbacks_forget(core_t *core, const job_t *job, range_t runs, bool skipped)
+static void unsuccessful_forget(core_t *core, const job_t *job, range_t runs, bool skipped)
 {
-    core_record(core, (record_t){.kind = RECORD_SETBACKS_GONE,
+    core_record(core, (record_t){.kind = RECORD_UNSUCCESSFUL_GONE,
                                  .tasks = {job->row.id, runs.first, runs.last, skipped}});
 }
 
@@ -66,7 +66,7 @@ static void job_reopen(core_t *core, job_t *job, job_row_t row)
 {
     for (size_t i = 0; i < job->extras->skipped.count; i++)
         tasks_reopen(core, job, job->extras->skipped.at[i], 1);
-    setbacks_forget(core, job, (range_t){1, JOB_TASKS_LIMIT}, true);
+    unsuccessful_forget(core, job, (range_t){1, JOB_TASKS_LIMIT}, true);
     row.skipped = 0;
     job_extras(job)->prerequisites_passed = 0;
     job_record(core, job, row_reopened(row));
@@ -110,7 +110,7 @@ void skipped_reopen(core_t *core, job_t *job)
 /* False if no task from `from` on is left to ask about. */
 static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
 {
-    const ranges_t *setbacks = &job->extras->setbacks;
+    const ranges_t *failed_or_cancelled = &job->extras->failed_or_cancelled;
     ranges_t tasks = {0};
     span_t *span;
 
@@ -119,8 +119,10 @@ static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
         RB_FOREACH (span, span_tree, &job->spans)
             ranges_remove(&tasks, span->row.first, span->row.last);
     } else {
-        for (const range_t *run = ranges_from(setbacks, from);
-             run && run < setbacks->at + setbacks->count && tasks.count < RUNS_PER_SLICE; run++)
+        for (const range_t *run = ranges_from(failed_or_cancelled, from);
+             run && run < failed_or_cancelled->at + failed_or_cancelled->count &&
+             tasks.count < RUNS_PER_SLICE;
+             run++)
             ranges_add(&tasks, MAX(run->first, from), run->last);
     }
 
@@ -179,18 +181,19 @@ static void counts_take_back(job_row_t *row, uint32_t count, bool cancelled)
     *own -= MIN(count, *own);
 }
 
-/* The store cannot tell a skipped task from one cancelled before it ran, but the setbacks can.
+/* The store cannot tell a skipped task from one cancelled before it ran, but the job's ranges can.
  * An attempt number is left out where a speculative copy may have had it. */
 static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, job_row_t *row,
                          ranges_t *reopened)
 {
     uint32_t copies = job->options->speculate * (found->damaged ? 3 : found->attempt > 0);
-    const range_t *setback;
+    const range_t *failed;
 
     for (range_t rest = {found->first, found->last};
-         rest.first <= rest.last && (setback = ranges_from(&job->extras->setbacks, rest.first)) &&
-         setback->first <= rest.last;) {
-        range_t tasks = {MAX(rest.first, setback->first), MIN(rest.last, setback->last)};
+         rest.first <= rest.last &&
+         (failed = ranges_from(&job->extras->failed_or_cancelled, rest.first)) &&
+         failed->first <= rest.last;) {
+        range_t tasks = {MAX(rest.first, failed->first), MIN(rest.last, failed->last)};
 
         tasks_reopen(core, job, tasks, found->attempt + 1 + copies);
         counts_take_back(row, tasks.last - tasks.first + 1, found->cancelled);
@@ -200,17 +203,18 @@ static void found_reopen(core_t *core, job_t *job, const unsuccessful_t *found, 
 }
 
 /* The store keeps whole runs, so what is left of those that are touched is recorded anew. */
-static void setbacks_remove(core_t *core, job_t *job, const ranges_t *tasks)
+static void failed_or_cancelled_remove(core_t *core, job_t *job, const ranges_t *tasks)
 {
-    ranges_t runs = outbox_ranges(core, &job->extras->setbacks,
+    ranges_t runs = outbox_ranges(core, &job->extras->failed_or_cancelled,
                                   (range_t){tasks->at[0].first, tasks->at[tasks->count - 1].last});
     ranges_t left = {mem_copy(runs.at, runs.count * sizeof *runs.at), runs.count, runs.count};
 
-    setbacks_forget(core, job, (range_t){runs.at[0].first, runs.at[runs.count - 1].last}, false);
+    unsuccessful_forget(core, job, (range_t){runs.at[0].first, runs.at[runs.count - 1].last},
+                        false);
     for (size_t i = tasks->count; i-- > 0;)
         ranges_remove(&left, tasks->at[i].first, tasks->at[i].last);
     for (size_t i = 0; i < left.count; i++)
-        setback_record(core, job, left.at[i], false);
+        unsuccessful_record(core, job, left.at[i], false);
     free(left.at);
 }
 
@@ -226,7 +230,7 @@ static void slice_reopen(core_t *core, job_t *job, const outgoing_t *outgoing)
     for (size_t i = 0; i < tasks.count && retry->reopened.count < RUNS_REPORTED; i++)
         ranges_add(&retry->reopened, tasks.at[i].first, tasks.at[i].last);
     if (tasks.count) {
-        setbacks_remove(core, job, &tasks);
+        failed_or_cancelled_remove(core, job, &tasks);
         job_record(core, job, row_reopened(row));
     }
     free(tasks.at);

@@ -19,7 +19,7 @@ static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, ui
     task_sizes_note_inputs(job, task, count * sizeof(task_input_t));
     if (span ? span->row.state == SPAN_BLOCKED
              : ranges_contain(&job->extras->skipped, task) ||
-                   ranges_contain(&job->extras->setbacks, task))
+                   ranges_contain(&job->extras->failed_or_cancelled, task))
         child_add(job, task, parents, count);
 }
 
@@ -89,11 +89,12 @@ void apply_extra(core_t *core, const record_t *record)
     user_t *user;
 
     switch (record->kind) {
-    case RECORD_SETBACK:
-    case RECORD_SETBACKS_GONE:
+    case RECORD_UNSUCCESSFUL:
+    case RECORD_UNSUCCESSFUL_GONE:
         job = job_find(core, record->tasks.job);
-        (record->kind == RECORD_SETBACK ? ranges_add : ranges_remove)(
-            record->tasks.skipped ? &job_extras(job)->skipped : &job_extras(job)->setbacks,
+        (record->kind == RECORD_UNSUCCESSFUL ? ranges_add : ranges_remove)(
+            record->tasks.skipped ? &job_extras(job)->skipped
+                                  : &job_extras(job)->failed_or_cancelled,
             record->tasks.first, record->tasks.last);
         break;
     case RECORD_PARENTS:

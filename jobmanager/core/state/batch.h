@@ -47,11 +47,11 @@ typedef struct {
     uint32_t first, count;
     uint32_t streams;
     bool skip_unrun;
-    bool has_cancelled; /* so a task in `setbacks` may never have run */
+    bool has_cancelled; /* so a task in `failed_or_cancelled` may never have run */
 
     /* In the arena. */
-    ranges_t wanted;            /* the ended tasks to read; of an Assign, those with parents */
-    ranges_t setbacks, skipped; /* among them */
+    ranges_t wanted; /* the ended tasks to read; of an Assign, those with parents */
+    ranges_t failed_or_cancelled, skipped; /* among them */
     attempt_keys_t damaged_files;
 
     /* From the store. */

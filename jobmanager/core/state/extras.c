@@ -94,7 +94,7 @@ void job_extras_free(core_t *core, job_t *job)
     if (job->group)
         group_leave(core, job);
     client_forget(job);
-    free(job->extras->setbacks.at);
+    free(job->extras->failed_or_cancelled.at);
     free(job->extras->skipped.at);
     free(job->extras->children.at);
     free(job->extras->retry.reopened.at);

@@ -104,7 +104,7 @@ typedef VECTOR(size_run_t) task_sizes_t;
 typedef struct {
     TAILQ_ENTRY(job) in_group;
 
-    ranges_t setbacks, skipped, just_ended;
+    ranges_t failed_or_cancelled, skipped, just_ended;
     ranges_t children; /* the tasks with parents */
     uint32_t rows;     /* what job_row_t.extra_rows should be */
     VECTOR(uint64_t) dependants;

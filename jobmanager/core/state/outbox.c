@@ -99,7 +99,7 @@ void outbox_fill_ended(core_t *core, outgoing_t *outgoing, const job_t *job, uns
     if (tasks->count)
         within = (range_t){tasks->at[0].first, tasks->at[tasks->count - 1].last};
     outgoing->wanted = outbox_ranges(core, tasks, within);
-    outgoing->setbacks = outbox_ranges(core, &job->extras->setbacks, within);
+    outgoing->failed_or_cancelled = outbox_ranges(core, &job->extras->failed_or_cancelled, within);
     outgoing->skipped = outbox_ranges(core, &job->extras->skipped, within);
     outgoing->has_cancelled = job->row.cancelled > 0;
     outbox_fill(core, outgoing, job, fill);

@@ -180,9 +180,10 @@ typedef enum {
     RECORD_SPAN,
     RECORD_SPAN_GONE,
     RECORD_BLAME,
-    RECORD_REOPENED, /* forgets a job's blame, and counts its causes afresh */
-    RECORD_SETBACK,  /* a longest run of tasks that ended without success, or that were skipped */
-    RECORD_SETBACKS_GONE, /* the whole runs within these tasks */
+    RECORD_REOPENED,     /* forgets a job's blame, and counts its causes afresh */
+    RECORD_UNSUCCESSFUL, /* a longest run of tasks that ended without success, or that were skipped
+                          */
+    RECORD_UNSUCCESSFUL_GONE, /* the whole runs within these tasks */
     RECORD_PARENTS,
     RECORD_OVERRIDE,
     RECORD_MARK,
@@ -253,7 +254,7 @@ static inline uint64_t record_job(const record_t *record)
         return record->span.job;
     case RECORD_BLAME:
         return record->blame.job;
-    case RECORD_SETBACK:
+    case RECORD_UNSUCCESSFUL:
         return record->tasks.job;
     case RECORD_PARENTS:
         return record->parents.job;

@@ -34,14 +34,14 @@ static void result_discard(core_t *core, job_t *job, uint32_t task, uint32_t att
         ranges_contain(&job->extras->skipped, task))
         return;
     damage_failure_record(core, job, task, attempt, damaged_result_text(core, job, task));
-    if (ranges_contain(&job->extras->setbacks, task))
+    if (ranges_contain(&job->extras->failed_or_cancelled, task))
         return;
     row.succeeded--;
     row.failed++;
     row.delivered_at = 0;
     job_record(core, job, row);
     core_record(core, (record_t){.kind = RECORD_FAILED, .tasks = {row.id, task, task, false}});
-    setback_record(core, job, (range_t){task, task}, false);
+    unsuccessful_record(core, job, (range_t){task, task}, false);
 }
 
 void damaged_file_note(job_t *job, uint32_t task, uint32_t attempt)

@@ -26,7 +26,7 @@ static dependency_t run_status(job_t *job, range_t *run)
         return job->row.ended_at ? DEPENDENCY_FAILED : DEPENDENCY_PENDING;
 
     const span_t *span = span_from(job, run->first);
-    const range_t *bad[] = {ranges_from(&job->extras->setbacks, run->first),
+    const range_t *bad[] = {ranges_from(&job->extras->failed_or_cancelled, run->first),
                             ranges_from(&job->extras->skipped, run->first)};
 
     run->last = MIN(run->last, job->row.cursor - 1);

@@ -46,7 +46,7 @@ static bool job_adds_up(job_t *job)
     RB_FOREACH (span, span_tree, &job->spans)
         below_cursor += span_size(&span->row);
     return below_cursor + 1 == row->cursor && job->extras->rows == row->extra_rows &&
-           ranges_size(&job->extras->setbacks) == row->failed + row->cancelled &&
+           ranges_size(&job->extras->failed_or_cancelled) == row->failed + row->cancelled &&
            ranges_size(&job->extras->skipped) == row->skipped;
 }
 
@@ -81,7 +81,7 @@ void recovery_check(core_t *core, job_t *job)
 
 static void job_store_again(core_t *core, job_t *job)
 {
-    const ranges_t *sets[] = {&job->extras->setbacks, &job->extras->skipped};
+    const ranges_t *sets[] = {&job->extras->failed_or_cancelled, &job->extras->skipped};
     span_t *span;
 
     job_record(core, job, job->row);
@@ -89,7 +89,7 @@ static void job_store_again(core_t *core, job_t *job)
         core_record(core, (record_t){.kind = RECORD_SPAN, .span = span->row});
     for (size_t s = 0; s < COUNT_OF(sets); s++)
         for (size_t i = 0; i < sets[s]->count; i++)
-            setback_record(core, job, sets[s]->at[i], s == 1);
+            unsuccessful_record(core, job, sets[s]->at[i], s == 1);
 }
 
 void recovery_store_again(core_t *core)

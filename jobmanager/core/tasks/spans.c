@@ -48,9 +48,9 @@ static void span_remove(core_t *core, job_t *job, const span_row_t *part)
 }
 
 /* The record holds the whole run that these tasks join, so the store keeps one row for it. */
-void setback_record(core_t *core, job_t *job, range_t range, bool skipped)
+void unsuccessful_record(core_t *core, job_t *job, range_t range, bool skipped)
 {
-    const ranges_t *set = skipped ? &job->extras->skipped : &job->extras->setbacks;
+    const ranges_t *set = skipped ? &job->extras->skipped : &job->extras->failed_or_cancelled;
     const range_t *before = ranges_from(set, range.first - 1);
     const range_t *after = ranges_from(set, range.last + 1);
 
@@ -58,7 +58,7 @@ void setback_record(core_t *core, job_t *job, range_t range, bool skipped)
         range.first = before->first;
     if (after && after->first == range.last + 1)
         range.last = after->last;
-    core_record(core, (record_t){.kind = RECORD_SETBACK,
+    core_record(core, (record_t){.kind = RECORD_UNSUCCESSFUL,
                                  .tasks = {job->row.id, range.first, range.last, skipped}});
 }
 
@@ -93,13 +93,13 @@ void tasks_succeed(core_t *core, job_t *job, span_row_t part)
     tasks_end(core, job, &part, row);
 }
 
-static void tasks_set_back(core_t *core, job_t *job, const span_row_t *part, job_row_t counted,
-                           record_kind_t how)
+static void tasks_end_unsuccessfully(core_t *core, job_t *job, const span_row_t *part,
+                                     job_row_t counted, record_kind_t how)
 {
     tasks_end(core, job, part, counted);
     core_record(core,
                 (record_t){.kind = how, .tasks = {part->job, part->first, part->last, false}});
-    setback_record(core, job, (range_t){part->first, part->last}, false);
+    unsuccessful_record(core, job, (range_t){part->first, part->last}, false);
 }
 
 void tasks_fail(core_t *core, job_t *job, span_row_t part)
@@ -107,7 +107,7 @@ void tasks_fail(core_t *core, job_t *job, span_row_t part)
     job_row_t row = job->row;
 
     row.failed += span_size(&part);
-    tasks_set_back(core, job, &part, row, RECORD_FAILED);
+    tasks_end_unsuccessfully(core, job, &part, row, RECORD_FAILED);
 }
 
 void tasks_cancel(core_t *core, job_t *job, span_row_t part)
@@ -115,7 +115,7 @@ void tasks_cancel(core_t *core, job_t *job, span_row_t part)
     job_row_t row = job->row;
 
     row.cancelled += span_size(&part);
-    tasks_set_back(core, job, &part, row, RECORD_CANCELLED);
+    tasks_end_unsuccessfully(core, job, &part, row, RECORD_CANCELLED);
 }
 
 void tasks_skip(core_t *core, job_t *job, span_row_t part)
@@ -124,7 +124,7 @@ void tasks_skip(core_t *core, job_t *job, span_row_t part)
 
     row.skipped += span_size(&part);
     tasks_end(core, job, &part, row);
-    setback_record(core, job, (range_t){part.first, part.last}, true);
+    unsuccessful_record(core, job, (range_t){part.first, part.last}, true);
 }
 
 void tasks_requeue(core_t *core, job_t *job, span_row_t part)

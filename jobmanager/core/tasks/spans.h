@@ -5,7 +5,7 @@
 
 span_row_t span_part(const span_t *span, uint32_t first, uint32_t last);
 void span_put(core_t *core, job_t *job, span_row_t part);
-void setback_record(core_t *core, job_t *job, range_t range, bool skipped);
+void unsuccessful_record(core_t *core, job_t *job, range_t range, bool skipped);
 void tasks_resize(core_t *core, job_t *job, uint32_t last);
 void tasks_succeed(core_t *core, job_t *job, span_row_t part);
 void tasks_fail(core_t *core, job_t *job, span_row_t part);

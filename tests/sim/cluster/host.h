@@ -20,7 +20,7 @@ typedef struct {
     bool stopping; /* it has been told to end */
 
     /* What will come of it, unless it is stopped. */
-    double work; /* microseconds at a pace of 1 */
+    double work; /* microseconds at a speed of 1 */
     Pb__Reason reason;
     uint32_t code;
     uint64_t output, cpu_time;

@@ -109,7 +109,8 @@ static void extras_note(snapshot_t *into, job_t *job)
     NOTE(id, job->extras->recalled);
     NOTE(id, job->extras->overrides.count);
     NOTE(id, job->extras->note_bytes);
-    NOTE(id, bytes_digest(job->extras->setbacks.at, job->extras->setbacks.count * sizeof(range_t)));
+    NOTE(id, bytes_digest(job->extras->failed_or_cancelled.at,
+                          job->extras->failed_or_cancelled.count * sizeof(range_t)));
     NOTE(id, bytes_digest(job->extras->skipped.at, job->extras->skipped.count * sizeof(range_t)));
     for (size_t i = 0; i < job->extras->notes.count; i++)
         NOTE(id, job->extras->notes.at[i].number);

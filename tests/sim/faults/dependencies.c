@@ -176,7 +176,7 @@ static bool task_has_succeeded(const plan_t *plan, uint32_t task)
     return plan->tasks[task].seen && plan->tasks[task].result.reason == PB__REASON__SUCCEEDED;
 }
 
-/* A retry brings back what was skipped, so in the end each skip rests on a lasting setback. */
+/* A retry brings back what was skipped, so in the end each skip rests on a lasting failure. */
 static bool skip_stands(const plan_t *plan, uint32_t task)
 {
     const plan_t *upstream = plan->upstream;

@@ -96,7 +96,8 @@ static void rerun_check(const run_t *run, const plan_t *plan, const fact_t *fact
     if (plan->options.speculate)
         excused = fact->starts;
     if (plan->options.together_min)
-        excused += plan->setbacks + (uint32_t)head.crashes; /* which may lose one member's Assign */
+        excused += plan->unsuccessful_attempts +
+                   (uint32_t)head.crashes; /* which may lose one member's Assign */
     expect(!plan->options.at_most_once || fact->starts <= retries,
            "at most once: task %lu.%u runs again", run->job->id, run->task);
     expect(!workers_are_reliable() || fact->starts <= fact->failures + retries + excused,
@@ -161,7 +162,7 @@ static void on_end(const run_t *run)
     plan_t *plan = plan_of(run);
     entry_t *entry = &entries.at[run->output];
 
-    plan->setbacks +=
+    plan->unsuccessful_attempts +=
         run->reason != PB__REASON__SUCCEEDED || entry->reason == PB__REASON__NO_DIRECTORY;
     plan->tasks[run->task].stops += run->stopping;
     plan->tasks[run->task].passed |= run->reason == PB__REASON__SUCCEEDED;
@@ -337,7 +338,7 @@ static void result_check(plan_t *plan, const outcome_t *outcome, const char *wor
            outcome->task, pb__reason__descriptor.values[reason].name);
     expect(reason != PB__REASON__NOT_STARTED || !job_can_start_somewhere(plan) ||
                !plan->met_all_workers,
-           "verdicts: task %lu.%u fails for the fault of %s", plan->id, outcome->task, worker);
+           "blame:  task %lu.%u fails for the fault of %s", plan->id, outcome->task, worker);
     if (comes_from_a_run(outcome))
         origin_check(plan, outcome, worker);
     fact->seen = true;

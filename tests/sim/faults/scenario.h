@@ -99,7 +99,7 @@ typedef struct plan {
     uint32_t retries_asked;
 
     uint64_t id;
-    uint32_t setbacks;
+    uint32_t unsuccessful_attempts;
     caller_t caller;
     event_t next;
     unsigned whims;

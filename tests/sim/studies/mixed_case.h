@@ -38,7 +38,7 @@ mixed_case_t mixed_case_draw(uint64_t seed);
 /* Cores kept busy from outside. */
 double mixed_load(const mixed_machine_t *machine, int64_t at);
 
-/* The pace of each of that many tasks, which share the cores with the outside load. */
+/* The speed of each of that many tasks, which share the cores with the outside load. */
 double mixed_pace(const mixed_machine_t *machine, uint32_t running, int64_t at);
 
 /* No schedule ends sooner, even one that knows every run time and load and moves running tasks. */
