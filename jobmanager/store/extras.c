@@ -10,7 +10,7 @@ static void setback_write(store_t *store, const record_t *record)
     sql_run(store, "DELETE FROM setbacks WHERE job = ? AND skipped = ? AND first BETWEEN ? AND ?",
             VALUES(NUMBER(record->tasks.job), NUMBER(record->tasks.skipped),
                    NUMBER(record->tasks.first), NUMBER(record->tasks.last)));
-    if (record->kind == RECORD_SETBACK)
+    if (record->kind == RECORD_UNSUCCESSFUL)
         row_write(store, &SETBACKS_TABLE, &record->tasks);
 }
 
@@ -30,8 +30,8 @@ void extra_write(store_t *store, const record_t *record)
     const note_row_t *note = &record->note.row;
 
     switch (record->kind) {
-    case RECORD_SETBACK:
-    case RECORD_SETBACKS_GONE:
+    case RECORD_UNSUCCESSFUL:
+    case RECORD_UNSUCCESSFUL_GONE:
         setback_write(store, record);
         break;
     case RECORD_PARENTS:

@@ -102,7 +102,7 @@ static uint32_t walk_without_row(walk_t *walk, range_t tasks, uint32_t unsound)
     outgoing_t *outgoing = walk->outgoing;
     bool skipped = ranges_contain(&outgoing->skipped, tasks.first);
     const range_t *run =
-        ranges_from(skipped ? &outgoing->skipped : &outgoing->setbacks, tasks.first);
+        ranges_from(skipped ? &outgoing->skipped : &outgoing->failed_or_cancelled, tasks.first);
 
     if (!skipped &&
         (!outgoing->has_cancelled || !run || run->first > tasks.first || unsound == tasks.first)) {
