@@ -1,5 +1,5 @@
 /* The commands that look after workers, the queue and the manager. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
 #include "common/base/limits.h"

@@ -1,5 +1,5 @@
 /* jm doctor: each check gives a finding, and the findings are printed together. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
 #include "common/base/clock.h"

@@ -1,5 +1,5 @@
 /* nodestatus: joins what a host's daemons publish with what the profile's manager knows of them. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/job_summary.h"
 #include "client/cli/output/listing.h"
 #include "common/base/text.h"

@@ -1,5 +1,5 @@
 /* jm setup: makes this machine's manager or worker a running service. Safe to run again. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/report.h"
 #include "client/cli/tool.h"
 #include "common/base/clock.h"

@@ -1,5 +1,5 @@
 /* The commands that let people and machines in, and out again. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
 

@@ -1,6 +1,6 @@
 /* The commands that jm-watch carries out. It is a program of its own because its libraries take
  * longer to load than a short job takes to run. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 
 #include <libgen.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* jm burst: workers on machines borrowed from a batch system. */
 #include "client/cli/burst/burst.h"
 
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "common/base/limits.h"
 
 #include <signal.h>

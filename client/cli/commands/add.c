@@ -1,5 +1,5 @@
 /* jm add. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "common/base/lines.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The commands that act on jobs. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "common/base/limits.h"
 #include "common/base/units.h"
 

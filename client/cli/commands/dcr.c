@@ -1,7 +1,7 @@
 /* jm dcr. */
 #include "client/cli/commands/dcr.h"
 
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/commands/follow.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/output/job_summary.h"

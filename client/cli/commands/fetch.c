@@ -1,5 +1,5 @@
 /* jm fetch. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "common/base/units.h"
 
 static int run_fetch(call_t *call)

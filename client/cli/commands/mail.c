@@ -1,5 +1,5 @@
 /* jm send and jm receive. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"

@@ -1,5 +1,5 @@
 /* jm output and jm wait. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/job_summary.h"
 #include "client/cli/output/relay.h"
 #include "common/base/clock.h"

@@ -1,5 +1,5 @@
 /* jm replay. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/report.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"

@@ -1,5 +1,5 @@
 /* jm run and jm submit. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/commands/follow.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/commands/notifier.h"

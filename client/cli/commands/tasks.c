@@ -1,5 +1,5 @@
 /* jm tasks: as a table, JSON or CSV, a batch at a time. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/csv_cell.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"

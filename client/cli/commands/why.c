@@ -1,5 +1,5 @@
 /* jm why. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/output/job_summary.h"
 #include "client/cli/output/listing.h"
 

@@ -1,4 +1,4 @@
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 
 #include <string.h>
 
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
                      "'%s' stands before any command: write 'jm COMMAND [OPTIONS]', "
                      "and see 'jm --help'",
                      name);
-    const command_t *command = commands_find(name);
+    const command_t *command = command_table_find(name);
 
     memmove(arguments + 1, arguments, place * sizeof *arguments);
     return command_run(command, arguments + 1);

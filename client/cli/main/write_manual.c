@@ -1,5 +1,5 @@
 /* Writes the man pages of jm, its commands and nodestatus into the current folder, for scdoc. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 
 #include <ctype.h>
 #include <stdio.h>

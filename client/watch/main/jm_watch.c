@@ -1,5 +1,5 @@
 /* jm-watch: jm runs this in its own place, with the same arguments. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/watch/metrics.h"
 #include "client/watch/top.h"
 #include "client/web/dashboard.h"

@@ -16,7 +16,7 @@ extern const char JM_SUMMARY[], JM_DETAILS[];
 extern const char *const JM_EXAMPLES[];
 
 /* Ends the program, with a suggestion, if there is none of that name. */
-const command_t *commands_find(const char *name);
+const command_t *command_table_find(const char *name);
 
 extern const command_t RUN_COMMAND, SUBMIT_COMMAND;
 extern const command_t FLOW_COMMAND, DCR_COMMAND, TEMPLATE_COMMAND, PLAN_COMMAND;

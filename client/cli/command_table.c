@@ -1,4 +1,4 @@
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 
 #include "client/cli/help.h"
 #include "common/base/text.h"
@@ -52,7 +52,7 @@ static const char *const OTHER_NAMES[][2] = {
     {"rerun", "retry"}, {"resubmit", "retry"},
 };
 
-const command_t *commands_find(const char *name)
+const command_t *command_table_find(const char *name)
 {
     text_guess_t guess = {.typed = name};
 
@@ -106,7 +106,8 @@ static void print_command_words(const command_t *command)
 
 static int run_help(call_t *call)
 {
-    const command_t *command = call->operands.count ? commands_find(call->operands.at[0]) : NULL;
+    const command_t *command =
+        call->operands.count ? command_table_find(call->operands.at[0]) : NULL;
     bool words = call_flag(call, "words");
 
     if (command)
