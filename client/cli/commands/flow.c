@@ -1,5 +1,5 @@
 /* jm flow. A flow is a job for each step, in one group; the manager does the rest. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/commands/follow.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/output/job_summary.h"

@@ -1,5 +1,5 @@
 /* jm plan. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/output/plan_chart.h"
 #include "client/cli/output/report.h"

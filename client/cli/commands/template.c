@@ -1,5 +1,5 @@
 /* jm template. */
-#include "client/cli/commands.h"
+#include "client/cli/command_table.h"
 #include "client/cli/commands/dcr.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/output/listing.h"

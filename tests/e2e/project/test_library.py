@@ -12,7 +12,7 @@ EXAMPLES = re.findall(
 LIBRARY = BUILD / "lib/libjm.so"
 
 
-@pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.parametrize("index", [0, 1, 2])
 def test_the_manuals_examples_print_what_it_says(lab, index):
     source, printed = EXAMPLES[index]
     (lab.work / "example.c").write_text(source)
