@@ -171,17 +171,17 @@ void improve_by_breeding(search_t *search)
 
     do {
         member_t *worst = members;
-        bool has_twin = false;
+        bool is_duplicate = false;
 
         for (member_t *member = members; member < members + count; member++) {
-            has_twin |= member->cost == walk.cost;
+            is_duplicate |= member->cost == walk.cost;
             worst = member->cost > worst->cost ? member : worst;
         }
-        if (!has_twin && count < most) {
+        if (!is_duplicate && count < most) {
             worst = &members[count++];
             *worst = (member_t){schedule_new(graph), INFINITY};
         }
-        if (!has_twin && walk.cost < worst->cost) {
+        if (!is_duplicate && walk.cost < worst->cost) {
             schedule_copy(graph, &worst->schedule, &walk.current);
             worst->cost = walk.cost;
         }

@@ -136,8 +136,20 @@ def test_the_planner(lab):
     assert lab.jm("plan", "graph.json").out == shown
 
 
+def test_the_architecture_page_names_files_and_functions_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = set(re.findall(r"`(\w+/[\w/]+\.(?:c|h|proto))`", page))
+    core = ROOT / "jobmanager/core"
+    assert len(paths) > 40
+    assert [each for each in paths if not (ROOT / each).exists() and not (core / each).exists()] == []
+    rules = re.findall(r"\| `(\w+)` \| `([\w/]+\.c)` \|", page)
+    assert rules
+    for function, file in rules:
+        assert re.search(rf"^\w.*\b{function}\(", (core / file).read_text(), re.M)
+
+
 def test_the_query_of_the_database(lab, manager, worker):
-    [example] = manual_blocks("architecture.md", "The manager", "sh")
+    [example] = manual_blocks("architecture.md", "The manager in more detail", "sh")
     jobs = [lab.submit("[ $JM_TASK = 1 ]", tasks=2) for _ in range(7)]
     lab.jm("wait", *jobs, status=1)
     database = sqlite3.connect(f"file:{manager.state}/jobmanager.db?mode=ro", uri=True)
