@@ -141,7 +141,9 @@ def test_the_architecture_page_names_files_and_functions_that_exist():
     paths = set(re.findall(r"`(\w+/[\w/]+\.(?:c|h|proto))`", page))
     core = ROOT / "jobmanager/core"
     assert len(paths) > 40
-    assert [each for each in paths if not (ROOT / each).exists() and not (core / each).exists()] == []
+    assert [
+        each for each in paths if not (ROOT / each).exists() and not (core / each).exists()
+    ] == []
     rules = re.findall(r"\| `(\w+)` \| `([\w/]+\.c)` \|", page)
     assert rules
     for function, file in rules:
