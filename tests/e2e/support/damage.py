@@ -2,7 +2,8 @@
 
 import os
 
-from harness import BUILD
+import pytest
+from harness import BUILD, sanitized
 
 
 def overwrite(path, offset=None):
@@ -29,6 +30,8 @@ class DiskFaults:
     """For programs started with `env`. programs/disk_faults.c says what it does."""
 
     def __init__(self, lab):
+        if sanitized() == "tsan":
+            pytest.skip("the preloaded library hides from ThreadSanitizer who closes a descriptor")
         self.plan = lab.root / "disk-fault"
         self.env = {"LD_PRELOAD": BUILD / "tests/disk_faults.so", "DISK_FAULT": self.plan}
 
