@@ -23,8 +23,10 @@ $(BUILD)/lib/pkgconfig/jm.pc: client/lib/jm.pc.in common/base/limits.h
 
 all: $(LIBJM) $(LIBJM_HEADERS:%=$(BUILD)/include/%) $(BUILD)/lib/pkgconfig/jm.pc
 
-$(BUILD)/tests/feeds: $(BUILD)/obj/tests/e2e/programs/feeds.o $(LIBJM)
+LIBJM_TEST_PROGRAMS := $(BUILD)/tests/feeds $(BUILD)/tests/flows
+
+$(LIBJM_TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/e2e/programs/%.o $(LIBJM)
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $< -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
 
-e2e-programs: $(BUILD)/tests/feeds
+e2e-programs: $(LIBJM_TEST_PROGRAMS)
