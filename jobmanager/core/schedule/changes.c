@@ -91,15 +91,18 @@ static void on_tasks_change(core_t *core, wakeup_t wakeup, job_t *job)
 
 void changes_apply(core_t *core)
 {
+    job_t *job = NULL; /* the last one named, which the next wake-up often names again */
+
     for (size_t i = 0; i < core->wakeups.count; i++) {
         wakeup_t wakeup = core->wakeups.at[i];
-        job_t *job = wakeup.job ? job_find(core, wakeup.job) : NULL;
 
+        if (wakeup.job && !(job && job->row.id == wakeup.job))
+            job = job_find(core, wakeup.job);
         if (wakeup.job && !job)
             continue;
-        if (job && wakeup.worker)
+        if (wakeup.job && wakeup.worker)
             on_tasks_change(core, wakeup, job);
-        else if (job)
+        else if (wakeup.job)
             on_job_change(core, wakeup.reason, job);
         else if (wakeup.worker)
             on_worker_change(core, wakeup);
