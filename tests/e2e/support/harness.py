@@ -261,7 +261,6 @@ class Lab:
         self.root.chmod(0o755)
         self.work, self.home, self.logs = (self.folder(name) for name in ("work", "home", "logs"))
         self.logs.chmod(0o1777)
-        shutil.copy(Path(__file__).with_name("tsan.supp"), self.root)  # where any account reads it
         self.commands, self.daemons, self.client_prefix = [], [], ()
         self.cleanups = contextlib.ExitStack()
         self.strangers = set(psutil.Process().children(recursive=True))
@@ -272,8 +271,7 @@ class Lab:
             "LANG": "C.UTF-8",
             "ASAN_OPTIONS": f"log_path={self.logs}/asan:verify_asan_link_order=0",
             "UBSAN_OPTIONS": f"log_path={self.logs}/ubsan:print_stacktrace=1",
-            "TSAN_OPTIONS": f"log_path={self.logs}/tsan:suppressions={self.root}/tsan.supp:"
-            "atexit_sleep_ms=0",
+            "TSAN_OPTIONS": f"log_path={self.logs}/tsan:atexit_sleep_ms=0",
         }
 
     # ------------------------------------------------------------ things for a test to use
