@@ -9,7 +9,9 @@ PR_SET_CHILD_SUBREAPER = 36
 LOG_TAIL = 3000
 
 # A shell starts background commands with SIGINT ignored, which the tests' programs would inherit.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# Python's own call needs the main thread, which pytest-xdist does not always use.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    ctypes.CDLL(None).signal(signal.SIGINT, None)
 
 
 @pytest.fixture
