@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import BUILD, sanitized
+from harness import BUILD, sanitizer
 
 
 def overwrite(path, offset=None):
@@ -30,7 +30,7 @@ class DiskFaults:
     """For programs started with `env`. programs/disk_faults.c says what it does."""
 
     def __init__(self, lab):
-        if sanitized() == "tsan":
+        if sanitizer() == "tsan":
             pytest.skip("the preloaded library hides from ThreadSanitizer who closes a descriptor")
         self.plan = lab.root / "disk-fault"
         self.env = {"LD_PRELOAD": BUILD / "tests/disk_faults.so", "DISK_FAULT": self.plan}

@@ -29,10 +29,15 @@ PORTS = range(20000, 27000)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
-def sanitized():
-    """Gives "asan" or "tsan" if the build has that sanitizer. Memory figures then mean nothing."""
+def sanitizer():
+    """Gives "asan" or "tsan" if the build has that sanitizer."""
     program = (BIN / "jobmanagerd").read_bytes()
     return next((name for name in ("asan", "tsan") if f"__{name}_init".encode() in program), None)
+
+
+def sanitized():
+    """Memory figures then mean nothing."""
+    return sanitizer() is not None
 
 
 def until(condition, what=None, limit=PATIENCE):

@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from harness import BUILD, sanitized
+from harness import BUILD, sanitized, sanitizer
 
 needs_python = pytest.mark.skipif(
     not (BUILD / "python/jmcluster").exists(), reason="the Python package was not built"
@@ -18,7 +18,7 @@ def interpreter(lab):
         return sys.executable
     wrapper = lab.root / "python"
     if not wrapper.exists():
-        find = ["gcc", f"-print-file-name=lib{sanitized()}.so"]
+        find = ["gcc", f"-print-file-name=lib{sanitizer()}.so"]
         library = subprocess.check_output(find, text=True).strip()
         wrapper.write_text(
             f"#!/bin/sh\nexport LD_PRELOAD='{library} libstdc++.so.6 '\"$LD_PRELOAD\"\n"

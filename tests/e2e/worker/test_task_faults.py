@@ -1,7 +1,7 @@
 """Tasks that leave children, resist signals, or end in different ways."""
 
 import pytest
-from harness import alive, lines, sanitized
+from harness import alive, lines, sanitizer
 
 CHILDREN = """
     setsid sh -c 'echo $$ >>pids; exec sleep 600' &
@@ -117,7 +117,7 @@ def test_short_commands_behind_a_slow_one_move_on_and_run_once(lab, worker):
     assert sorted(map(int, lines(lab.work / "started"))) == list(range(1, 1001))
 
 
-@pytest.mark.skipif(sanitized() == "tsan", reason="memory figures mean nothing under it")
+@pytest.mark.skipif(sanitizer() == "tsan", reason="memory figures mean nothing under it")
 def test_a_tiny_command_is_not_charged_its_guardians_memory(lab, worker):
     lab.jm("run", "--array", "1-6", "--", "true")
     assert all((task["peak_memory"] or 0) < 3 << 20 for task in lab.tasks("last"))
