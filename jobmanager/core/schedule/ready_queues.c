@@ -81,16 +81,18 @@ static int share_order(const queued_job_t *a, const queued_job_t *b)
     return ORDER(a->rare->share, b->rare->share) ?: turn_order(a, b);
 }
 
-/* NOLINTBEGIN: the library's own code */
-RB_GENERATE_INTERNAL(ready_queue_shapes, ready_queue, by_shape, shape_order,
-                     __attribute__((unused)) static)
+RB_PROTOTYPE(ready_queue_shapes, ready_queue, by_shape, )
+
+/* The library's own code, on which the linter would spend minutes. */
+#ifndef __clang_analyzer__
+RB_GENERATE(ready_queue_shapes, ready_queue, by_shape, shape_order)
 RB_GENERATE(ready_queue_turns, ready_queue, in_turn, first_order)
 RB_GENERATE(own_ready_queues, ready_queue, in_own_turn, first_order)
 RB_GENERATE(open_ready_queues, ready_queue, in_queue_scan, next_order)
 RB_GENERATE(queued_jobs, queued_job, in_queue, turn_order)
 RB_GENERATE(unslotted_jobs, queued_job, rare->in_unslotted, turn_order)
 RB_GENERATE(job_shares, queued_job, rare->in_shares, share_order)
-/* NOLINTEND */
+#endif
 
 job_t *job_first_ready(core_t *core)
 {

@@ -92,7 +92,8 @@ static int worker_peer_order(const worker_t *a, const worker_t *b)
     return ORDER(a->peer, b->peer);
 }
 
-/* NOLINTBEGIN: the library's own code */
+/* The library's own code, on which the linter would spend minutes. */
+#ifndef __clang_analyzer__
 RB_GENERATE(user_names, user, by_name, user_order)
 RB_GENERATE(key_tree, known_key, entry, key_order)
 RB_GENERATE(span_tree, span, in_job, span_order)
@@ -109,7 +110,7 @@ RB_GENERATE(child_tasks, child, by_task, child_task_order)
 RB_GENERATE(child_watches, child, by_watched, child_watch_order)
 RB_GENERATE(worker_names, worker, by_name, worker_name_order)
 RB_GENERATE(worker_peers, worker, by_peer, worker_peer_order)
-/* NOLINTEND */
+#endif
 
 user_t *user_find(const core_t *core, uint32_t id)
 {
