@@ -1,6 +1,7 @@
 /* Any bytes from a runner that was given two batches. Each task must be ended or given back at most
  * once, with sane times. The rest of the worker is stood in for here. */
 #include "tests/fuzz/support/fuzz.h"
+#include "worker/executor/runner.h"
 #include "worker/executor/runner_state.h"
 
 #include <fcntl.h>
@@ -15,8 +16,8 @@
 static uint32_t settled;
 static bytes_t copied;
 
-void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
-                          uint64_t exec_id)
+void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t task,
+                        const outcome_t *outcome, uint64_t exec_id)
 {
     const stream_t *value = &outcome->streams[PB__STREAM__VALUE];
 
@@ -47,6 +48,14 @@ void runner_end_process(runner_t *self, stop_cause_t stop_cause, int64_t grace)
     require(stop_cause.words && stop_cause.task <= 2 * BATCH);
 }
 
+void runner_retire(runner_t *self)
+{
+}
+
+void loop_watch(loop_t *self, watch_t *watch, int fd, uint32_t events)
+{
+}
+
 void capture_begin(capture_t *self, uint64_t exec_id, int64_t started)
 {
 }
@@ -68,7 +77,6 @@ void uploads_discard(uploads_t *self, uint64_t exec_id)
 
 UNREACHED(void mapped_files_release(mapped_files_t *self, uint32_t holder))
 UNREACHED(void runner_advance(runner_t *self))
-UNREACHED(void loop_watch(loop_t *self, watch_t *watch, int fd, uint32_t events))
 UNREACHED(ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd))
 UNREACHED(int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce,
                                    void *context))
