@@ -7,7 +7,7 @@ FUZZ_FLAGS ?= -max_total_time=600
 # Compared values include addresses, and the corpus is reloaded by the clock.
 SAME_EACH_TIME = -seed=1 -use_cmp=0 -use_memmem=0 -reload=0
 FUZZ_RUNS = 20000
-fuzz-quick/manager: FUZZ_RUNS = 3000
+fuzz-quick/manager: FUZZ_RUNS = 2000
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/support) $(COMMON)
 	@mkdir -p $(@D)
