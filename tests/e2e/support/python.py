@@ -1,11 +1,12 @@
 """Runs a user's Python script against the lab's cluster."""
 
+import re
 import subprocess
 import sys
 import textwrap
 
 import pytest
-from harness import BUILD, sanitized, sanitizer
+from harness import BUILD, ROOT, sanitized, sanitizer
 
 needs_python = pytest.mark.skipif(
     not (BUILD / "python/jmcluster").exists(), reason="the Python package was not built"
@@ -20,11 +21,15 @@ def interpreter(lab):
     if not wrapper.exists():
         find = ["gcc", f"-print-file-name=lib{sanitizer()}.so"]
         library = subprocess.check_output(find, text=True).strip()
+        # A preloaded sanitizer does not look for its suppressions in the libraries.
+        linked = (ROOT / "tests/e2e/programs/tsan_suppressions.c").read_text()
+        suppressions = lab.root / "tsan.supp"
+        suppressions.write_text("\n".join(re.findall(r"called_from_lib:[\w.]+", linked)) + "\n")
         wrapper.write_text(
             f"#!/bin/sh\nexport LD_PRELOAD='{library} libstdc++.so.6 '\"$LD_PRELOAD\"\n"
             "export PYTHONEXECUTABLE=$0\n"
             f"export ASAN_OPTIONS={lab.env['ASAN_OPTIONS']} LSAN_OPTIONS=detect_leaks=0\n"
-            f"export TSAN_OPTIONS={lab.env['TSAN_OPTIONS']}\n"
+            f"export TSAN_OPTIONS={lab.env['TSAN_OPTIONS']}:suppressions={suppressions}\n"
             f'exec {sys.executable} "$@"\n'
         )
         wrapper.chmod(0o755)
