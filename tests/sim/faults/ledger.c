@@ -49,7 +49,8 @@ static void start_check(const run_t *run, plan_t *plan)
     else
         expect(size == run->item_size && (!size || memcmp(item, run->item, size) == 0),
                "results: task %lu.%u is given another's item", job, run->task);
-    expect(plan->retries_asked ||
+    /* A cancel ends a hold, and a fed job is retried with its feeder. */
+    expect(plan->retries_asked || (plan->feeder && plan->feeder->retries_asked) ||
                ((!plan->hold || plan->released) && (plan->feed != FEED_STAGED || plan->sealed)),
            "order: job %lu runs while held or staged", job);
     expect((!*plan->options.on || strcmp(plan->options.on, name) == 0) &&
