@@ -49,6 +49,8 @@
 #define PULSE_INTERVAL (2 * SECOND)
 #define SILENCE_LIMIT (8 * SECOND) /* a peer that hears nothing for this long connects anew */
 #define WAIT_LIMIT (30 * SECOND)
+#define LOCATE_INTERVAL (200 * MILLISECOND)
+#define SERVE_TIME (20 * SECOND)
 
 /* ZAP status codes, which a refused peer sees on its socket monitor. */
 #define ZAP_UNKNOWN_KEY 400

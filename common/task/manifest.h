@@ -4,7 +4,7 @@
 #include "common/base/fault.h"
 #include "common/base/limits.h"
 #include "common/base/wire.h"
-#include "common/files/digest.h"
+#include "common/task/cache_entry.h"
 #include "proto/files.pb-c.h"
 
 #define ATTACHED_FILES_LIMIT 500000U
@@ -12,13 +12,6 @@
 #define MANIFEST_NONE SIZE_MAX
 
 typedef VECTOR(size_t) indexes_t;
-
-/* A file that files are copied out of: a blob, or the results of an earlier job. */
-typedef struct {
-    digest_t digest; /* for results, only a name */
-    uint64_t job;    /* whose results; 0 for a blob */
-    uint64_t task;   /* 0 for all of them */
-} cache_entry_t;
 
 typedef struct {
     arena_t arena;

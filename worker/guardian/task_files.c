@@ -53,24 +53,13 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     return loaded;
 }
 
-/* A task's results are final once it has succeeded, so its number is name enough for them.
- * `variant` tells apart those that are not shared, or that may yet grow. */
-static cache_entry_t cache_entry_name(uint64_t job, uint32_t task, uint64_t variant)
-{
-    uint64_t name[] = {job, task, variant};
-    cache_entry_t cache_entry = {digest_of(name, sizeof name), job, task};
-
-    memset(cache_entry.digest.bytes, 0, sizeof(uint64_t)); /* as no blob's digest begins */
-    return cache_entry;
-}
-
 static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_job_t *job)
 {
     const Pb__Assign *assign = job->assign;
     cache_entry_t *cache_entries = arena_alloc(arena, assign->n_upstream * sizeof *cache_entries);
 
     for (size_t i = 0; i < assign->n_upstream; i++)
-        cache_entries[i] = cache_entry_name(
+        cache_entries[i] = cache_entry_for_results(
             assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
             assign->upstream_succeeded ? job->ids.id << 32 ^ assign->upstream_succeeded : 0);
     return cache_entries;
@@ -225,11 +214,11 @@ static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
 
     for (; count < matches; count++) {
         cache_entries[count] =
-            cache_entry_name(job->assign->upstream_each[count], task->task, job->ids.id);
+            cache_entry_for_results(job->assign->upstream_each[count], task->task, job->ids.id);
         VECTOR_PUSH(self->own_cache_entries, cache_access_path(guardian, &cache_entries[count]));
     }
     for (size_t i = 0; i < task->parent_count; i++)
-        cache_entries[count++] = cache_entry_name(job->ids.id, task->parents[i], 0);
+        cache_entries[count++] = cache_entry_for_results(job->ids.id, task->parents[i], 0);
     return cache_entries_read(&self->own, guardian, cache_entries, count, fault);
 }
 
