@@ -722,6 +722,11 @@ typedef struct {
 /* The files of all tasks that have ended. `folder` is made if need be; `fetched` may be NULL. */
 jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched);
 
+/* The same for tasks `first` to `last`, and for the files that `patterns` choose, which are as for
+ * the option "results" and end with NULL. NULL, or an empty list, chooses all. */
+jm_status_t jm_fetch_some(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last,
+                          const char *const *patterns, const char *folder, jm_fetched_t *fetched);
+
 /* The job that a fetched file or link came from, even if it has been changed since. Else 0. */
 jm_job_t jm_result_job(const char *path);
 
