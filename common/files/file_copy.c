@@ -20,8 +20,6 @@ bool file_copy(int fd, const file_source_t *source, uint64_t size)
 
         if (copied < 0 && errno == EXDEV)
             copied = sendfile(fd, source->fd, &offset, MIN(size, STEP));
-        if (copied == 0 && source->may_grow && source->may_grow(source->context))
-            continue;
         if (copied == 0)
             errno = ENODATA;
         if (copied <= 0)

@@ -12,7 +12,6 @@ typedef struct {
     uint64_t offset;
     bool (*go_on)(void *context); /* asked during a long copy, unless NULL; false is ECANCELED */
     void *context;
-    bool (*may_grow)(void *context); /* asked at its end, unless NULL; true tries again */
 } file_source_t;
 
 /* Appends to `fd`, sharing blocks where the file system can. A short source is ENODATA. */

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PAUSE (5 * MILLISECOND)
 #define REQUEST_LIMIT                                                                              \
     (FRAME_LIMIT / 2 / sizeof(cache_entry_t)) /* the rest are requested when they are opened */
 
@@ -75,12 +74,6 @@ bool cache_access_await(guardian_t *guardian, fault_t *fault)
     return !guardian->preparation.waiting || orders_obey(guardian, true, fault);
 }
 
-bool cache_access_pause(guardian_t *guardian, fault_t *fault)
-{
-    poll(&(struct pollfd){.fd = guardian->frames.fd, .events = POLLIN}, 1, PAUSE / MILLISECOND);
-    return orders_obey(guardian, false, fault);
-}
-
 static void needs_send(guardian_t *self, const cache_entry_t *cache_entries, size_t count)
 {
     guardian_needs_t needs = {self->preparation.exec_id, client_of(self)};
@@ -118,35 +111,23 @@ static int cache_entry_open(const guardian_t *self, const cache_entry_t *cache_e
     return fd;
 }
 
-uint64_t cache_access_inode(const guardian_t *guardian, const cache_entry_t *cache_entry)
+static bool cache_entry_is_here(const guardian_t *self, const cache_entry_t *cache_entry)
 {
-    char *path = cache_access_path(guardian, cache_entry);
-    struct stat status;
-    bool here = stat(path, &status) == 0;
+    char *path = cache_access_path(self, cache_entry);
+    bool here = access(path, F_OK) == 0;
 
     free(path);
-    return here ? status.st_ino : 0;
+    return here;
 }
 
 void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entries, size_t count)
 {
     size_t here = 0;
 
-    while (here < count && cache_access_inode(guardian, &cache_entries[here]))
+    while (here < count && cache_entry_is_here(guardian, &cache_entries[here]))
         here++;
     if (here < count)
         needs_send(guardian, cache_entries, count);
-}
-
-int cache_access_open_draft(const guardian_t *guardian, const cache_entry_t *cache_entry)
-{
-    char *path = cache_access_path(guardian, cache_entry);
-    char *draft = cache_draft_path(path);
-    int fd = open(draft, O_RDONLY | O_CLOEXEC);
-
-    free(draft);
-    free(path);
-    return fd;
 }
 
 int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault)

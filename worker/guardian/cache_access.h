@@ -10,15 +10,6 @@ void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entri
 /* Until all that were requested are in the cache. */
 bool cache_access_await(guardian_t *guardian, fault_t *fault);
 
-/* Waits a moment for them to get further. */
-bool cache_access_pause(guardian_t *guardian, fault_t *fault);
-
-/* A descriptor of a blob that is on its way, or -1. It only grows, and is not yet verified. */
-int cache_access_open_draft(const guardian_t *guardian, const cache_entry_t *cache_entry);
-
-/* The inode of the cache entry if it is in the cache, or else 0. */
-uint64_t cache_access_inode(const guardian_t *guardian, const cache_entry_t *cache_entry);
-
 /* A descriptor to read it by, or -1. */
 int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault);
 

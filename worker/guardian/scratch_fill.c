@@ -16,9 +16,6 @@
  * one this large it is quicker to let the tick pass. */
 #define WORTH_A_TICK (4 * MIB)
 
-/* A file this large is copied while it is still arriving. */
-#define WORTH_FOLLOWING (16 * MIB)
-
 typedef struct {
     scratch_t *scratch;
     guardian_t *guardian;
@@ -181,57 +178,6 @@ static bool entry_make(filler_t *self, placed_t *placed)
                      basename(entry->path));
 }
 
-static bool draft_may_grow(void *context)
-{
-    const filler_t *self = context;
-
-    return self->guardian->preparation.waiting && cache_access_pause(self->guardian, self->fault);
-}
-
-/* The copy counts only if that very draft then passes its check and enters the cache. If not, the
- * entry is left missing. */
-static bool entry_follow(filler_t *self, placed_t *placed)
-{
-    const account_t *account = &self->scratch->account;
-    const cache_entry_t *blob = placed->item.cache_entry;
-    file_source_t draft = {-1, placed->item.entry->offset, copy_may_go_on, self, draft_may_grow};
-    struct stat status;
-
-    self->fault->kind = FAULT_NONE;
-    account_leave(account);
-    while (!cache_access_inode(self->guardian, blob) &&
-           (draft.fd = cache_access_open_draft(self->guardian, blob)) < 0 && draft_may_grow(self))
-        continue;
-
-    bool good = draft.fd >= 0 && fstat(draft.fd, &status) == 0 &&
-                account_enter(account, self->fault) && entry_copy(self, placed, &draft);
-
-    account_leave(account);
-    while (good && !cache_access_inode(self->guardian, blob) && draft_may_grow(self))
-        continue;
-    good = good && cache_access_inode(self->guardian, blob) == status.st_ino;
-    if (draft.fd >= 0)
-        close(draft.fd);
-    if (self->fault->kind != FAULT_NONE || !account_enter(account, self->fault))
-        return false;
-    if (!good) {
-        unlinkat(self->scratch->fd, placed->item.entry->path, 0);
-        placed->stamp.inode = 0;
-    }
-    return true;
-}
-
-/* What can be done while cache entries are on their way. */
-static bool entry_begin(filler_t *self, placed_t *placed)
-{
-    const cache_entry_t *cache_entry = placed->item.cache_entry;
-
-    if (!cache_entry)
-        return entry_make(self, placed);
-    return cache_entry->job || placed->item.entry->size < WORTH_FOLLOWING ||
-           !self->guardian->preparation.waiting || entry_follow(self, placed);
-}
-
 static bool folder_stamp(const filler_t *self, const char *path, stamp_t *stamp)
 {
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = time(NULL) - 2}};
@@ -257,8 +203,10 @@ static bool missing_make(filler_t *self)
     const placements_t *all = &self->scratch->placed;
     struct timespec tick;
 
+    /* First what can be done while cache entries are on their way. */
     for (size_t i = 0; i < all->count; i++)
-        if (!all->at[i].stamp.inode && !entry_begin(self, &all->at[i]))
+        if (!all->at[i].stamp.inode && !all->at[i].item.cache_entry &&
+            !entry_make(self, &all->at[i]))
             return false;
     for (size_t i = 0; i < all->count; i++)
         if (!all->at[i].stamp.inode && !entry_make(self, &all->at[i]))
