@@ -1,15 +1,16 @@
 #include "worker/files/cache.h"
 
 #include "common/base/limits.h"
-#include "worker/net/download.h"
+#include "worker/net/results_download.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FETCHES_AT_ONCE 4 /* for one request */
+#define FETCHES_AT_ONCE 8 /* for one request */
 #define HASH_STEP (4 * MIB)
 
 /* For a blob it first hashes what an earlier try left, a step at each turn of the loop. */
@@ -23,6 +24,7 @@ typedef struct fetch {
     digester_t *digester;
     uint64_t hashed;
     download_t *download;
+    results_download_t *results;
 } fetch_t;
 
 struct cache {
@@ -98,6 +100,7 @@ static void fetch_end(fetch_t *fetch)
     LIST_REMOVE(fetch, link);
     loop_alarm(fetch->cache->loop, &fetch->hashing, ALARM_OFF);
     download_cancel(&fetch->download);
+    results_download_cancel(&fetch->results);
     digester_destroy(&fetch->digester);
     fetch->cache->size += file_size(fetch->path) + file_size(fetch->draft);
     free(fetch->path);
@@ -115,6 +118,7 @@ static void on_downloaded(void *context, const char *failure)
     cache_request_t *request;
 
     fetch->download = NULL;
+    fetch->results = NULL;
     if (failure)
         unlink(fetch->draft);
     LIST_FOREACH (request, &self->requests, link)
@@ -172,8 +176,8 @@ static void fetch_start(cache_t *self, const cache_request_t *request, size_t in
 
     download_settings_t settings = fetch_settings(fetch);
 
-    if (fetch->entry.job)
-        fetch->download = download_results(self->bulk, &settings);
+    if (fetch->entry.job && !fetch->entry.attempt)
+        fetch->results = results_download_start(self->bulk, &settings);
     else
         fetch_resume(fetch);
 }
@@ -253,6 +257,25 @@ void cache_request(cache_t *self, cache_request_t *request, const cache_client_t
     if (self->size > self->limit)
         cache_trim(self, self->limit);
     requests_advance(self);
+}
+
+bool cache_adopt(cache_t *self, cache_request_t *request, const cache_client_t *client,
+                 const cache_entry_t *entry, const char *from)
+{
+    char *path = cache_path(self->folder, client, entry);
+    bool moved = rename(from, path) == 0;
+
+    if (moved) {
+        self->size += file_size(path);
+        request_clear(request);
+        request->client = *client;
+        request->entries = mem_copy(entry, sizeof *entry);
+        request->count = request->present = 1;
+        LIST_INSERT_HEAD(&self->requests, request, link);
+        requests_advance(self);
+    }
+    free(path);
+    return moved;
 }
 
 void cache_release(cache_t *self, cache_request_t *request)

@@ -34,7 +34,12 @@ void cache_request(cache_t *self, cache_request_t *request, const cache_client_t
                    const void *entries, size_t count);
 void cache_release(cache_t *self, cache_request_t *request);
 
-/* The same, and removes those of its entries that no other request has. */
+/* Moves a whole file of this worker's own into the cache as that entry, which the request then
+ * keeps. `on_done` is not called. False with errno. */
+bool cache_adopt(cache_t *self, cache_request_t *request, const cache_client_t *client,
+                 const cache_entry_t *entry, const char *from);
+
+/* Releases it, and removes those of its entries that no other request has. */
 void cache_release_and_remove(cache_t *self, cache_request_t *request);
 
 /* Where one of the request's entries is, to free(). */

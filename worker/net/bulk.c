@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define ALONE_AFTER (100 * MILLISECOND)
+#define BACKGROUND_PAUSE (LOCATE_INTERVAL * 3 / 2)
 #define REQUESTS_LIMIT 64
 #define RETRY_PAUSE (250 * MILLISECOND)
 #define ANSWER_LIMIT (5 * MINUTE) /* the last Put of a huge file waits for its sync */
@@ -34,7 +35,7 @@ struct bulk {
     size_t request_count, unanswered_bytes;
     bulk_window_t window;
     uint64_t last_id;
-    int64_t answered_at;
+    int64_t answered_at, background_resumes_at;
     loop_handler_t *on_change;
     void *context;
 };
@@ -52,6 +53,11 @@ void bulk_wake(bulk_t *self, transfer_t *transfer)
         TAILQ_INSERT_TAIL(&self->awake, transfer, link);
     transfer->awake = true;
     loop_alarm(self->loop, &self->alarm, 0);
+}
+
+void bulk_defer_background(bulk_t *self)
+{
+    self->background_resumes_at = clock_steady() + BACKGROUND_PAUSE;
 }
 
 void bulk_remove(bulk_t *self, transfer_t *transfer)
@@ -171,10 +177,22 @@ static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
         self->requests[self->request_count++] =
             (request_t){message.request, transfer->mark, transfer, bytes, now};
         self->unanswered_bytes += bytes;
+        if (!transfer->background)
+            bulk_defer_background(self);
         connection_send(self->connection, &message); /* if it fails, the link is about to change */
         bulk_wake(self, transfer);
     }
     arena_clear(&arena);
+}
+
+/* Little is left unanswered in the background, since that cannot be called back. */
+static int64_t transfer_due_at(const bulk_t *self, const transfer_t *transfer)
+{
+    if (!transfer->background)
+        return transfer->resumes_at;
+    return self->unanswered_bytes >= BULK_WINDOW_STEP
+               ? ALARM_OFF
+               : MAX(transfer->resumes_at, self->background_resumes_at);
 }
 
 /* Returns when to try again. */
@@ -189,9 +207,9 @@ static int64_t send_requests(bulk_t *self, int64_t now)
         transfer_t *transfer;
 
         TAILQ_FOREACH (transfer, &self->awake, link) {
-            if (transfer->resumes_at <= now)
+            if (transfer_due_at(self, transfer) <= now)
                 break;
-            earliest = MIN(earliest, transfer->resumes_at);
+            earliest = MIN(earliest, transfer_due_at(self, transfer));
         }
         if (!transfer)
             return earliest;

@@ -24,6 +24,7 @@ typedef struct {
 struct transfer {
     const transfer_kind_t *kind;
     uint64_t database;
+    bool background;      /* it waits while any task waits for this worker's port */
     transfer_mark_t mark; /* set by `request`, and given back with that request's reply */
     const char *failure;  /* set by `request` to end the transfer */
 
@@ -39,6 +40,9 @@ void bulk_destroy(bulk_t **self);
 
 /* One handler, for whenever the connection has broken or come up. */
 void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context);
+
+/* A task waits for bytes that cross this worker's port by another way. */
+void bulk_defer_background(bulk_t *self);
 
 /* The transfer is new, or has more to ask. */
 void bulk_wake(bulk_t *self, transfer_t *transfer);

@@ -32,7 +32,7 @@ struct download {
 
 static bool is_blob(const download_t *self)
 {
-    return self->settings.entry.job == 0;
+    return self->settings.entry.job == 0 || self->settings.entry.attempt;
 }
 
 void download_cancel(download_t **self_at)
@@ -215,21 +215,14 @@ static download_t *download_new(bulk_t *bulk, const download_settings_t *setting
 download_t *download_blob(bulk_t *bulk, const download_settings_t *settings, digester_t *digester)
 {
     download_t *self = download_new(bulk, settings);
-    Pb__FileRef file = PB__FILE_REF__INIT;
+    Pb__FileRef file = cache_entry_file(&self->settings.entry, settings->job);
 
-    file.job = settings->job;
-    file.digest = (ProtobufCBinaryData){DIGEST_SIZE, self->settings.entry.digest.bytes};
     self->receiver = file_receiver_for_blob(&file, digester);
+    if (file.task) {
+        file_receiver_free(&self->receiver);
+        self->receiver = file_receiver_for_stream(&file, 0, FILE_SIZE_UNKNOWN);
+    }
     self->receiving = true;
     self->written = self->receiver.received;
-    return self;
-}
-
-download_t *download_results(bulk_t *bulk, const download_settings_t *settings)
-{
-    download_t *self = download_new(bulk, settings);
-
-    self->pages.next_task = (uint32_t)settings->entry.task ?: 1;
-    self->pages.last_task = (uint32_t)settings->entry.task ?: JOB_TASKS_LIMIT;
     return self;
 }

@@ -19,8 +19,5 @@ typedef struct {
 /* Takes the digester, which has been given what is in the draft, and goes on from there. */
 download_t *download_blob(bulk_t *bulk, const download_settings_t *settings, digester_t *digester);
 
-/* These always start afresh. */
-download_t *download_results(bulk_t *bulk, const download_settings_t *settings);
-
 /* Only before `done`, which is then never called. A blob's draft stays. Takes NULL. */
 void download_cancel(download_t **self);

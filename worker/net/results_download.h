@@ -1,0 +1,12 @@
+/* Fetches the result files of an earlier job from the manager, as one cache entry
+ * (common/task/inherited.h). It always starts afresh. */
+#pragma once
+
+#include "worker/net/download.h"
+
+typedef struct results_download results_download_t;
+
+results_download_t *results_download_start(bulk_t *bulk, const download_settings_t *settings);
+
+/* Only before `done`, which is then never called. Takes NULL. */
+void results_download_cancel(results_download_t **self);
