@@ -3,8 +3,6 @@
 Each test counts the bytes on the wire, which a busy machine cannot change.
 """
 
-import re
-
 import pytest
 from harness import until
 from python import needs_python, spawn_script
@@ -18,23 +16,15 @@ class SlowHost:
     """One on a port of 1 Mbit/s each way. `options` run a program there."""
 
     def __init__(self, lab, network):
-        self.lab, host = lab, network.host()
-        self.options = {"prefix": host.prefix}
-        self.ends = {"up": (host, "eth0"), "down": (network.switch, host.port)}
-        for end in self.ends:
-            self.tc(end, "add", "root tbf rate 1mbit burst 16k latency 100ms")
-
-    def tc(self, end, verb, words=""):
-        namespace, device = self.ends[end]
-        argv = ("tc", "-s", "qdisc", verb, "dev", device, *words.split())
-        return self.lab.run(*argv, prefix=namespace.prefix).out
+        self.lab, self.host = lab, network.host()
+        self.options = {"prefix": self.host.prefix}
+        self.host.limit(1, "burst 16k latency 100ms")
 
     def jm(self, *argv, **options):
         return self.lab.jm(*argv, limit=300, **self.options, **options)
 
     def carried_once(self, end, size):
-        sent = int(re.search(r"Sent (\d+) bytes", self.tc(end, "show"))[1])
-        assert size < sent < size * OVERHEAD + 50_000
+        assert size < self.host.carried()[end] < size * OVERHEAD + 50_000
 
 
 @pytest.fixture

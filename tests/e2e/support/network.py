@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from harness import require, until, words
 
@@ -42,6 +43,18 @@ class Host(Namespace):
             "link set eth0 up",
         )
 
+    def limit(self, mbit, queue="burst 128k latency 20ms"):
+        """Its port carries this many Mbit/s each way."""
+        for namespace, device in (self, "eth0"), (self.switch, self.port):
+            shape = f"tc qdisc replace dev {device} root tbf rate {round(mbit * 1000)}kbit {queue}"
+            subprocess.run([*namespace.prefix, *shape.split()], check=True)
+
+    def carried(self):
+        """The bytes that its port has carried so far: "down" to it, and "up" from it."""
+        table = Path(f"/proc/{self.pid}/net/dev").read_text()
+        counters = table.partition("eth0:")[2].split()
+        return {"down": int(counters[0]), "up": int(counters[8])}
+
     def cut(self):
         """Its packets vanish, and neither side is told."""
         self.switch.ip(f"link set {self.port} nomaster")
@@ -57,8 +70,10 @@ class Network:
         self.switch = Namespace(lab)
         self.switch.ip("link add lan up type bridge")
 
-    def host(self):
+    def host(self, mbit=None):
         self.hosts.append(Host(self.lab, self.switch, len(self.hosts) + 1))
+        if mbit:
+            self.hosts[-1].limit(mbit)
         return self.hosts[-1]
 
     def manager(self, *flags):
