@@ -38,10 +38,10 @@ def takes_part(name, workload):
     return callable(getattr(system, workload, None)) and workload in (system.only or [workload])
 
 
-def prepare(name):
+def prepare(name, *needs):
     """False if it lacks a daemon whose package would open a port on this machine when installed."""
     system = SYSTEMS[name]
-    purposes = ["build", "measure", *(["bench"] if system.isolated else [])]
+    purposes = ["build", "measure", *needs, *(["bench"] if system.isolated else [])]
     if system.service and not shutil.which(system.service, path="/usr/sbin:/usr/bin"):
         if Path("/run/systemd/system").exists():
             print(
@@ -60,12 +60,17 @@ def prepare(name):
     return True
 
 
+def tools_of(name):
+    return CACHE / name / "bin" if SYSTEMS[name].requirement else Path(sys.executable).parent
+
+
 def launch(name, workload, n, runs, **popen):
-    system = SYSTEMS[name]
-    tools = CACHE / name / "bin" if system.requirement else Path(sys.executable).parent
+    tools = tools_of(name)
     command = [tools / "python3", HERE / "measure.py", name, workload, str(n), str(runs)]
-    if system.isolated:
-        command = isolated(command)
+    return run_in_scratch(isolated(command) if SYSTEMS[name].isolated else command, tools, **popen)
+
+
+def run_in_scratch(command, tools, **popen):
     # /tmp is often in memory, where fsync costs nothing.
     with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as scratch:
         env = dict.fromkeys(["HOME", "TMPDIR"], scratch) | {
@@ -77,6 +82,7 @@ def launch(name, workload, n, runs, **popen):
         }
         done = subprocess.run(command, cwd=scratch, env=env, stdin=subprocess.DEVNULL, **popen)
         if done.returncode != 0:
-            for log in Path(scratch).glob("*.log"):
-                print(f"{log.name}: {log.read_text(errors='replace')[-2000:]}", file=sys.stderr)
+            for log in [*Path(scratch).glob("*.log"), *Path(scratch).glob("*/logs/*.err")]:
+                if text := log.read_text(errors="replace"):
+                    print(f"{log.name}: {text[-2000:]}", file=sys.stderr)
         return done

@@ -101,12 +101,13 @@ class Dask(System, Graphs, Results):
 class Ray(System, Results):
     """With its dashboard, metrics and task events off."""
 
-    # Before raising this, read get_cluster_config_to_report in the new usage_lib.py: see start.
+    # Before raising this, read get_cluster_config_to_report in the new usage_lib.py: see below.
     requirement = "ray==2.54.0"
     slowness = 40
     sizes = MappingProxyType({"results_1k": 5000})
 
-    def start(self, slots):
+    @staticmethod
+    def keep_local():
         # Unless this file exists, Ray asks cloud metadata services where it is, statistics or no.
         (Path.home() / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         for name in (
@@ -118,6 +119,9 @@ class Ray(System, Results):
             "RAY_enable_timeline",
         ):
             os.environ[name] = "0"
+
+    def start(self, slots):
+        self.keep_local()
         import ray
 
         ray.init(
