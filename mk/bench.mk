@@ -1,6 +1,7 @@
 # `make bench` takes some minutes and wants a quiet machine. For one comparison:
 #   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
+# WORKLOADS=lab is the model lab, and tests/bench/lab --help lists what LAB_FLAGS may hold.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
 BENCH_CLIENTS := $(BUILD)/bench/dcr $(BUILD)/bench/functions $(BUILD)/bench/jobs
 $(BENCH_CLIENTS): BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
@@ -16,7 +17,13 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 bench:
 	@scripts/install-packages build
 	@$(MAKE) $(PARALLEL) all
-	@JM_BUILD=$(BUILD) tests/bench/compare $(if $(WORKLOADS),--workloads $(WORKLOADS)) \
+ifneq ($(WORKLOADS),lab)
+	@JM_BUILD=$(BUILD) tests/bench/compare \
+		$(if $(WORKLOADS),--workloads $(filter-out lab,$(WORKLOADS))) \
 		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
+endif
+ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
+	@JM_BUILD=$(BUILD) tests/bench/lab $(if $(PEERS),--peers $(PEERS)) $(LAB_FLAGS)
+endif
 
 .PHONY: bench
