@@ -93,6 +93,8 @@ static const setting_t table[] = {
      .help = "a count that the whole cluster shares, such as licence seats"},
     {FIELD(placement, SETTING_TEXT), .value_name = "learned|first-free", .check = placement_check,
      .help = "whether a job's last tasks are kept for faster workers (learned)"},
+    {FIELD(direct_transfers, SETTING_BOOL),
+     .help = "let workers fetch files from each other, not only from the manager (true)"},
     {FIELD(personal, SETTING_BOOL), .flag_only = true,
      .help = "serve this account alone, and stop the workers on exit"},
     {FIELD(restore, SETTING_TEXT), .value_name = "FILE", .flag_only = true,
@@ -117,6 +119,7 @@ static void config_default(config_t *config)
         .keep_delivered = 7 * DAY,
         .scheduling = "fifo",
         .placement = "learned",
+        .direct_transfers = true,
         .usage_half_life = DAY,
     };
     config->name = arena_string(&config->arena, host);
@@ -201,6 +204,7 @@ core_settings_t config_for_core(config_t *config, const curve_key_t *secret)
         .secret = *secret,
         .fair = strcasecmp(config->scheduling, "fair") == 0,
         .preemption = config->preemption,
+        .through_manager = !config->direct_transfers,
         .first_free_slot = strcasecmp(config->placement, "first-free") == 0,
         .usage_half_life = config->usage_half_life,
         .user_priority = (int32_t)config->user_priority,

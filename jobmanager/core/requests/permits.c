@@ -1,7 +1,6 @@
 /* Who may move which bulk bytes. A file is always reached through a job, so knowing its digest
  * gives no access. */
 #include "jobmanager/core/requests/permits.h"
-#include "common/files/digest.h"
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/clients.h"
 #include "jobmanager/core/requests/request.h"
@@ -31,15 +30,6 @@ static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
         return worker_holds_attempt(core, request, job, file);
     return job_access(core, request, job) >= (writing ? ACCESS_FEED : ACCESS_READ) &&
            (blob || !writing);
-}
-
-static bool file_ref_valid(const Pb__FileRef *file)
-{
-    if (file->job_key.len != 0 && file->job_key.len != JOB_KEY_SIZE)
-        return false;
-    return file->digest.len
-               ? file->digest.len == DIGEST_SIZE
-               : file->backup || (file->task && (unsigned)file->stream < PB__STREAM__NOTE);
 }
 
 static const Pb__Message *file_permit(core_t *core, const request_t *request,
