@@ -7,6 +7,7 @@
 #include "jobmanager/core/requests/retry.h"
 #include "jobmanager/core/requests/revocations.h"
 #include "jobmanager/core/requests/routes.h"
+#include "jobmanager/core/requests/source_orders.h"
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/requests/workers.h"
@@ -41,6 +42,7 @@ core_t *core_new(const core_settings_t *settings)
     core->status = WIRE_NEW(&core->status_arena, node_status);
     TAILQ_INIT(&core->touched);
     core->scheduler = scheduler_new();
+    sources_new(core);
     batch_open(core);
     return core;
 }
@@ -54,6 +56,7 @@ void core_destroy(core_t **self)
         return;
     RB_FOREACH (job, job_ids, &core->jobs)
         waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__BUSY, "");
+    sources_free(core);
     scheduler_free(core);
     state_free(core);
     batch_destroy(&core->batch);
@@ -160,6 +163,7 @@ batch_t *core_take_batch(core_t *core)
     scheduler_run(core);
     jobs_settle(core);
     scheduler_catch_up(core);
+    sources_settle(core);
 
     batch_t *batch = core->batch;
 

@@ -1,5 +1,6 @@
 /* Who may do what with a job: people by ownership, and tasks and workers by what they run now. */
 #include "jobmanager/core/requests/access.h"
+#include "common/files/digest.h"
 #include "common/task/ticket.h"
 #include "jobmanager/core/requests/clients.h"
 #include "jobmanager/core/state/extras.h"
@@ -8,6 +9,7 @@
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/recovery.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 bool job_is_open_to(const job_t *job, const key_row_t *key)
@@ -25,8 +27,7 @@ bool worker_holds_job(const request_t *request, job_t *job)
     job_worker_t *job_worker;
 
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
-        if ((job_worker->held || (job_worker->worker->speculative_attempts && job_worker->known)) &&
-            worker_has_key(job_worker->worker, request))
+        if (job_worker_holds_tasks(job_worker) && worker_has_key(job_worker->worker, request))
             return true;
     return false;
 }
@@ -62,6 +63,38 @@ access_t job_access(core_t *core, const request_t *request, job_t *job)
     if (own || request->key->role == PB__ROLE__WORKER)
         return dependant_asks(core, request, job) ? ACCESS_READ : ACCESS_NONE;
     return job_is_open_to(job, request->key) ? ACCESS_OWN : ACCESS_SEE;
+}
+
+static int job_id_order(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool job_has_dependant(const job_t *job, const job_t *other)
+{
+    return job->extras->dependants.count &&
+           bsearch(&other->row.id, job->extras->dependants.at, job->extras->dependants.count,
+                   sizeof other->row.id, job_id_order);
+}
+
+bool worker_may_fetch(const worker_t *worker, const job_t *job, bool blob)
+{
+    const job_worker_t *job_worker;
+
+    LIST_FOREACH (job_worker, &worker->job_workers, in_worker)
+        if (job_worker_holds_tasks(job_worker) &&
+            (job_worker->job == job || (!blob && job_has_dependant(job, job_worker->job))))
+            return true;
+    return false;
+}
+
+bool file_ref_valid(const Pb__FileRef *file)
+{
+    if (file->job_key.len != 0 && file->job_key.len != JOB_KEY_SIZE)
+        return false;
+    return file->digest.len
+               ? file->digest.len == DIGEST_SIZE
+               : file->backup || (file->task && (unsigned)file->stream < PB__STREAM__NOTE);
 }
 
 static bool request_disposes(const request_t *request)

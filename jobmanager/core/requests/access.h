@@ -12,3 +12,9 @@ access_t job_access(core_t *core, const request_t *request, job_t *job);
 job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t needed);
 
 bool ticket_check(core_t *core, request_t *request);
+
+bool file_ref_valid(const Pb__FileRef *file);
+
+/* As for a Get of one of the job's blobs or streams, but for one worker and not all with its key.
+ */
+bool worker_may_fetch(const worker_t *worker, const job_t *job, bool blob);

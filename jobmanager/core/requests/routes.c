@@ -8,6 +8,7 @@
 #include "jobmanager/core/requests/results.h"
 #include "jobmanager/core/requests/revocations.h"
 #include "jobmanager/core/requests/sessions.h"
+#include "jobmanager/core/requests/sources.h"
 #include "jobmanager/core/requests/submit.h"
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/workers.h"
@@ -60,6 +61,7 @@ static const struct route {
     [PB__MESSAGE__BODY_GET] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, NULL},
     [PB__MESSAGE__BODY_HELLO] = {FOR_WORKER, on_hello},
     [PB__MESSAGE__BODY_REPORT] = {FOR_WORKER, NULL},
+    [PB__MESSAGE__BODY_LOCATE] = {FOR_WORKER, on_locate},
     [PB__MESSAGE__BODY_PULSE] = {FOR_WORKER, NULL},
 };
 
@@ -145,7 +147,7 @@ static const Pb__Message *on_worker_message(core_t *core, const request_t *reque
     arena_adopt(outbox_arena(core), arena);
     if (request->message->body_case == PB__MESSAGE__BODY_REPORT)
         return session_on_report(core, request);
-    on_hello(core, request);
+    routes[request->message->body_case].handle(core, request);
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/tasks/attempts.h"
 #include "jobmanager/core/tasks/presence.h"
+#include "jobmanager/core/tasks/source_reach.h"
 
 #include <string.h>
 
@@ -125,6 +126,7 @@ static void session_open(core_t *core, worker_t *worker, const request_t *reques
     arena_clear(&worker->node_arena);
     worker->node = wire_copy(&worker->node_arena, request->message->hello->node);
     mem_replace(&worker->address, request->from->address);
+    reach_on_hello(core, worker, request->message->hello);
     mem_replace(&worker->paused, strcmp(worker->node->state, "paused") == 0 ? "paused" : "");
     worker_renew_lease(core, worker);
 }

@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/run_times.h"
+#include "jobmanager/core/tasks/source_reach.h"
 
 #include <string.h>
 
@@ -100,6 +101,7 @@ static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
         info->gpu_shares_used[g] =
             howmany(worker->allocated.card_parts[g], CARD_PARTS / GPU_SHARES);
     info->heard_at = (uint64_t)worker->heard_at;
+    reach_describe(core, worker, info);
     if (details)
         running_list(arena, worker, info);
     return info;
@@ -152,6 +154,7 @@ void on_list_workers(core_t *core, const request_t *request)
     cluster->disk_full = disk_is_full(core->disk);
     cluster->disk_free = core->disk_free;
     cluster->personal = core->settings.personal;
+    cluster->through_manager = core->settings.through_manager;
     cluster->jobs = core->job_count;
     cluster->unended_jobs = core->unended_jobs;
     cluster->user = arena_string(outbox_arena(core), request->user->row.name);

@@ -23,6 +23,7 @@ typedef struct {
     curve_key_t secret; /* from which tasks' keys and tickets are derived */
 
     bool fair, preemption;
+    bool through_manager;    /* workers do not fetch from each other */
     bool first_free_slot;    /* place without regard to what was learnt */
     int64_t usage_half_life; /* 0 for a day */
     int32_t user_priority;   /* the highest that a user who is no admin may ask for, under FIFO */

@@ -77,6 +77,7 @@ struct core {
     uint64_t leased;
     VECTOR(worker_t *) unsaved_speeds;
 
+    struct sources *sources;
     struct scheduler *scheduler;
     VECTOR(wakeup_t) wakeups; /* that it has yet to read */
 };

@@ -61,6 +61,11 @@ static inline bool worker_has_queue(const worker_t *worker)
     return worker->allocated.cpus > worker->row.slots || worker->allocated.behind > 0;
 }
 
+static inline bool job_worker_holds_tasks(const job_worker_t *job_worker)
+{
+    return job_worker->held || (job_worker->worker->speculative_attempts && job_worker->known);
+}
+
 static inline bool worker_takes_tasks(const worker_t *worker)
 {
     return worker->peer && !worker->key_unconfirmed && !worker->row.drained && !worker->stopping &&

@@ -3,6 +3,7 @@
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/state/sources.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/attempts.h"
 #include "jobmanager/core/tasks/spans.h"
@@ -54,6 +55,7 @@ void session_close(core_t *core, worker_t *worker)
     core->connected--;
     core->connected_slots -= worker->row.slots;
     worker->peer = 0;
+    sources_on_session_end(core, worker);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_LEFT, .worker = worker});
 }
 
