@@ -1,6 +1,7 @@
 /* Puts a job's failed and cancelled tasks back in the queue. Only the store knows their attempts,
  * so this asks it and then acts, a slice to each batch. What was skipped for want of them waits
- * again, in this job and in those that depend on it. */
+ * again, in this job and in those that depend on it. A job's row says that a retry has begun, so
+ * one that a crash interrupts is finished. */
 #include "jobmanager/core/requests/retry.h"
 #include "jobmanager/core/requests/job_info.h"
 #include "jobmanager/core/state/apply.h"
@@ -17,7 +18,7 @@
 
 static bool job_is_settled(const job_t *job)
 {
-    return !job || (!job->retrying && (!job->row.stop || job->row.ended_at));
+    return !job || (!job->retrying && !job->row.reopening && (!job->row.stop || job->row.ended_at));
 }
 
 static bool retry_check(core_t *core, reply_to_t to, const job_t *job)
@@ -90,20 +91,26 @@ static void fed_job_reopen(core_t *core, const job_t *feeder)
 
     job_row_t row = fed->row;
 
-    row.open = true;
-    job_reopen(core, fed, row);
-    retry_begin(core, (reply_to_t){0}, fed);
+    row.open = row.reopening = true;
+    row.cut_off = false;
+    job_record(core, fed, row_reopened(row));
 }
 
-void skipped_reopen(core_t *core, job_t *job)
+static void skipped_reopen(core_t *core, job_t *job)
 {
     bool emptied =
         job->row.stop == STOP_FEEDER && job->row.total == 0 && job_awaits_prerequisites(job);
+    job_row_t row = job->row;
 
-    job->reopen_skipped = job->retrying; /* until that has ended */
-    if (job->retrying || (!emptied && (job->row.skipped == 0 || job->row.stop)))
+    job->reopen_skipped = false;
+    if (!emptied && (row.skipped == 0 || row.stop))
         return;
-    job_reopen(core, job, job->row);
+    if (job->retrying || row.reopening) { /* the end of that retry sees to them */
+        row.reopening = true;
+        job_record(core, job, row);
+        return;
+    }
+    job_reopen(core, job, row);
     fed_job_reopen(core, job);
 }
 
@@ -141,19 +148,27 @@ static bool slice_ask(core_t *core, reply_to_t to, job_t *job, uint32_t from)
 }
 
 /* A small job's results are all checked. In a large one, damage shows when they are read. */
-void retry_begin(core_t *core, reply_to_t to, job_t *job)
+static bool first_slice_ask(core_t *core, reply_to_t to, job_t *job)
 {
-    if (!retry_check(core, to, job))
-        return;
     job_extras(job)->retry.checks = job_runs_together(job) || job->extras->damaged_files.count ||
                                     (to.peer && job->row.total <= PAGE_TASKS);
     job->retrying = slice_ask(core, to, job, 1);
-    if (!job->retrying && to.peer)
+    return job->retrying;
+}
+
+void retry_begin(core_t *core, reply_to_t to, job_t *job)
+{
+    if (retry_check(core, to, job) && !first_slice_ask(core, to, job))
         job_info_reply(core, to, job);
 }
 
 void retry_end(core_t *core, job_t *job)
 {
+    job_row_t row = job->row;
+
+    row.reopening = false;
+    if (job->row.reopening)
+        job_record(core, job, row);
     free(job->extras->retry.reopened.at);
     job_extras(job)->retry = (struct retry){0};
     job->retrying = false;
@@ -231,6 +246,7 @@ static void slice_reopen(core_t *core, job_t *job, const outgoing_t *outgoing)
         ranges_add(&retry->reopened, tasks.at[i].first, tasks.at[i].last);
     if (tasks.count) {
         failed_or_cancelled_remove(core, job, &tasks);
+        row.reopening = true;
         job_record(core, job, row_reopened(row));
     }
     free(tasks.at);
@@ -250,14 +266,16 @@ static void retry_finish(core_t *core, reply_to_t to, job_t *job)
     Pb__Ranges view = ranges_view(&job->extras->retry.reopened);
     Pb__Ranges *reopened = wire_copy(outbox_arena(core), &view);
     uint32_t attempt = job->extras->retry.highest_attempt + 1;
-    job_row_t row = job->row;
+    bool begun = job->row.reopening;
 
     retry_end(core, job);
     job_extras(job)->damaged_files.count = 0;
-    if (reopened->n_bounds && !row.stop) {
-        if (job_runs_together(job) && row.succeeded)
+    if (begun && !job->row.stop) {
+        job_row_t row = job->row;
+
+        if (job_runs_together(job) && row.succeeded && reopened->n_bounds)
             members_reopen(core, job, &row, attempt);
-        row.last_request = to.request;
+        row.last_request = to.request ?: row.last_request;
         job_reopen(core, job, row);
         core_record(core, (record_t){.kind = RECORD_REOPENED, .tasks.job = row.id});
         fed_job_reopen(core, job);
@@ -265,6 +283,14 @@ static void retry_finish(core_t *core, reply_to_t to, job_t *job)
     }
     if (to.peer)
         job_info_reply(core, to, job)->message->job->affected = reopened;
+}
+
+void retry_review(core_t *core, job_t *job)
+{
+    if (job->reopen_skipped)
+        skipped_reopen(core, job);
+    if (job->row.reopening && !job->retrying && !first_slice_ask(core, (reply_to_t){0}, job))
+        retry_finish(core, (reply_to_t){0}, job);
 }
 
 void retry_continue(core_t *core, const outgoing_t *outgoing)
@@ -277,12 +303,12 @@ void retry_continue(core_t *core, const outgoing_t *outgoing)
                       outgoing->job);
     if (!job)
         return;
-    if (job_is_reopening(job) && job->row.stop) { /* cancelled meanwhile */
+    if (job->row.reopening && job->row.stop) { /* cancelled meanwhile */
         retry_finish(core, to, job);
         return;
     }
     job->retrying = false;
-    if (!job->extras->retry.reopened.count && !retry_check(core, to, job)) {
+    if (!job->row.reopening && !retry_check(core, to, job)) {
         retry_end(core, job);
         return;
     }

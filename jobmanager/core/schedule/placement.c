@@ -15,13 +15,16 @@ static uint32_t room_under(uint64_t limit, uint64_t taken, uint32_t each)
 /* How many more tasks the limits on its group and its user allow. */
 uint32_t owner_room(const job_t *job)
 {
+    const user_t *user = job->user;
+    const group_t *group = job->group;
     uint32_t cpus = job->needs->cpus;
 
     if (job->needs->slotless)
         return UINT32_MAX;
-    return MIN(room_under(job->user->slot_limit, job->user->cpus, cpus),
-               job->group ? room_under(job->options->group_slots, job->group->leased, cpus)
-                          : UINT32_MAX);
+    return MIN(room_under(user->slot_limit, user->cpus + user->speculative_attempts, cpus),
+               group ? room_under(job->options->group_slots,
+                                  group->leased + group->speculative_attempts, cpus)
+                     : UINT32_MAX);
 }
 
 /* The same, within its own limit. */
@@ -57,10 +60,10 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
         return false;
     if (span->trial)
         return id != span->suspect && id != span->worker &&
-               job_worker_is_witness(job_worker_find(job, worker));
+               job_worker_is_witness(job_worker_find(job, worker), span->trial);
     return id != span->worker || span->failures == 0 ||
            core->now.steady > span->ready_at + AVOID_FOR ||
-           !worker_other_exists(core, job, id, 0, false);
+           !worker_other_exists(core, job, id, 0, TRIAL_NONE);
 }
 
 /* A lost worker may have held thousands of short tasks, so one loss does not end prefetching. */

@@ -4,11 +4,11 @@
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/worker_lists.h"
-#include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/spans.h"
+#include "jobmanager/core/tasks/speculative.h"
 
 #define STRAGGLING 1.5
 #define YOUNGEST_STRAGGLER SECOND
@@ -44,9 +44,7 @@ static void straggler_duplicate(core_t *core, job_t *job, worker_t *worker,
     part.speculated = true;
     span_put(core, job, part);
     part.attempt++;
-    VECTOR_PUSH(job_extras(job)->speculative_attempts,
-                (speculative_attempt_t){part.first, part.attempt, idle->row.id, idle->session});
-    idle->speculative_attempts++;
+    speculative_attempt_add(job, idle, part.first, part.attempt);
     assign_send(core, job, idle, &part);
     worker_relist(core, idle);
 }
@@ -57,13 +55,11 @@ void speculation_start(core_t *core, job_t *job)
 
     changes_apply(core);
     if (!job->plain || job->work == 0 || job_backlog(job) > 0 || job->row.held ||
-        job_room(job) <= job->extras->speculative_attempts.count || core->cluster.paused ||
-        core->disk != DISK_FINE)
+        job_room(job) == 0 || core->cluster.paused || core->disk != DISK_FINE)
         return;
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
         for (size_t i = 0; i < job_worker->worker->running.count; i++)
-            if (job_worker->worker->running.at[i].job == job->row.id &&
-                job_room(job) > job->extras->speculative_attempts.count)
+            if (job_worker->worker->running.at[i].job == job->row.id && job_room(job) > 0)
                 straggler_duplicate(core, job, job_worker->worker,
                                     &job_worker->worker->running.at[i]);
 }
