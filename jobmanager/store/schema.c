@@ -82,6 +82,8 @@ static const char checksums[] =
     "ALTER TABLE keys ADD confirmed_in; UPDATE keys SET confirmed_in = 0;"
     "ALTER TABLE blames ADD unproven; UPDATE blames SET unproven = 0;"
     "ALTER TABLE jobs ADD owner; ALTER TABLE jobs ADD extra_rows; ALTER TABLE jobs ADD kept;"
+    "ALTER TABLE jobs ADD cut_off; ALTER TABLE jobs ADD reopening;"
+    "UPDATE jobs SET reopening = 0, cut_off = stop = 5;" /* STOP_FEEDER */
     "UPDATE jobs SET kept = 0, owner = (SELECT owner FROM submissions WHERE id = jobs.id),"
     " extra_rows = (SELECT count(*) FROM overrides WHERE job = jobs.id)"
     " + (SELECT count(*) FROM marks WHERE job = jobs.id)"

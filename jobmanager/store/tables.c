@@ -69,7 +69,8 @@ static const column_t jobs[] = {
     COLUMN(job_row_t, skipped),      COLUMN(job_row_t, last_note),
     COLUMN(job_row_t, released),     COLUMN(job_row_t, cloned),
     COLUMN(job_row_t, owner),        COLUMN(job_row_t, extra_rows),
-    COLUMN(job_row_t, kept),
+    COLUMN(job_row_t, kept),         COLUMN(job_row_t, cut_off),
+    COLUMN(job_row_t, reopening),
 };
 const table_t JOBS_TABLE = {"jobs", TABLE_LOADED, COLUMNS(jobs), .job = "id"};
 

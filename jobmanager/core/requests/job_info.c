@@ -31,6 +31,7 @@ static const char *const stop_words[] = {
     [STOP_DAMAGED] = "its command or input is damaged in the manager's database",
     [STOP_BROKEN] = "it is damaged in the manager's database, and can only be destroyed",
     [STOP_UNSEALED] = "it was cancelled before it was fully submitted",
+    [STOP_INCOMPLETE] = "it was stopped while tasks were still being added, and may lack some",
 };
 
 static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *info)

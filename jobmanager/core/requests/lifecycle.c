@@ -40,6 +40,8 @@ static void job_end(core_t *core, job_t *job)
     job_row_t row = job->row;
     job_worker_t *job_worker, *next;
 
+    if (row.cut_off && !row.stop)
+        row.stop = STOP_INCOMPLETE;
     row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->submitted_at));
     row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
@@ -112,14 +114,14 @@ static void job_on_alarm(core_t *core, alarm_t *alarm)
 
 static bool job_is_complete(const job_t *job)
 {
-    return !job->row.open && !job->row.staged && !job->options->is_template &&
-           job_ended_tasks(job) == job->row.total &&
+    return !job->row.open && !job->row.staged && !job->row.reopening &&
+           !job->options->is_template && job_ended_tasks(job) == job->row.total &&
            (job->row.stop || job->row.total || !job_awaits_prerequisites(job));
 }
 
 static void job_review(core_t *core, job_t *job)
 {
-    uint32_t max_fails = job_is_reopening(job) ? 0 : job->options->max_fails;
+    uint32_t max_fails = job->row.reopening ? 0 : job->options->max_fails;
 
     blame_review(core, job);
     if (job_runs_together(job))
@@ -139,8 +141,7 @@ static void job_review(core_t *core, job_t *job)
 
 static void job_settle(core_t *core, job_t *job)
 {
-    if (job->reopen_skipped)
-        skipped_reopen(core, job);
+    retry_review(core, job);
     if (!job->row.ended_at)
         job_review(core, job);
     job->alarm_due = false;

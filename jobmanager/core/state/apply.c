@@ -68,7 +68,7 @@ void job_changed(core_t *core, job_t *job)
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
                       !job_awaits_prerequisites(job) && !job->options->is_template &&
-                      !job_is_reopening(job) && !job->suspended);
+                      !row->reopening && !job->suspended);
     job_touch(core, job);
 }
 

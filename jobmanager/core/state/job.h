@@ -51,6 +51,7 @@ struct job_worker {
     int64_t parked_at; /* the first of those that are parked now */
     uint32_t streak;   /* failures since it last passed a task */
     uint32_t strikes;  /* the same, since its last trial */
+    bool starts;       /* the last task that failed here had started */
     standing_t standing;
     int64_t aside_until;
     unsigned times_aside;
@@ -65,7 +66,7 @@ typedef struct group {
     char *name;
     RB_ENTRY(group) entry;
     TAILQ_HEAD(, job) members;
-    uint32_t leased;
+    uint32_t leased, speculative_attempts;
 } group_t;
 
 /* A task that may still wait for parents. It watches one at a time. */
@@ -216,12 +217,6 @@ static inline bool job_succeeded(const job_t *job)
 static inline bool job_awaits_prerequisites(const job_t *job)
 {
     return !job->row.released && job->options->n_after + job->options->n_after_end > 0;
-}
-
-/* A retry has put back some of its tasks, and more are to come. */
-static inline bool job_is_reopening(const job_t *job)
-{
-    return job->retrying && job->extras->retry.reopened.count > 0;
 }
 
 static inline bool job_runs_together(const job_t *job)

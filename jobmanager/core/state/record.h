@@ -70,9 +70,10 @@ typedef enum {
     STOP_TIMEOUT,
     STOP_MEMBER, /* one of the tasks that run together failed */
     STOP_FEEDER,
-    STOP_DAMAGED,  /* what its tasks need cannot be read */
-    STOP_BROKEN,   /* the rows that say what became of its tasks are lost */
-    STOP_UNSEALED, /* while it was staged, so some of its tasks or files may never have come */
+    STOP_DAMAGED,    /* what its tasks need cannot be read */
+    STOP_BROKEN,     /* the rows that say what became of its tasks are lost */
+    STOP_UNSEALED,   /* while it was staged, so some of its tasks or files may never have come */
+    STOP_INCOMPLETE, /* a retry has run what a job that was `cut_off` had */
 } stop_t;
 
 /* A task below the cursor is in a span or has ended; the others were never handed out. */
@@ -82,9 +83,11 @@ typedef struct {
     uint32_t widest_item, last_note, owner;
     uint32_t extra_rows; /* of parents, overrides, marks and notes, so that a lost one shows */
     bool held, open, staged;
-    bool released; /* from the whole jobs that it waited for */
-    bool cloned;   /* every task is a copy of the first */
-    bool kept;     /* no longer ephemeral */
+    bool released;  /* from the whole jobs that it waited for */
+    bool cloned;    /* every task is a copy of the first */
+    bool kept;      /* no longer ephemeral */
+    bool cut_off;   /* it was stopped while open, so it may lack tasks */
+    bool reopening; /* a retry has begun to change it, and has to be finished */
     stop_t stop;
     int64_t started_at, ended_at, delivered_at;
     uint64_t last_request; /* so that a repeated promote or retry acts once */

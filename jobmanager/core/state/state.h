@@ -15,6 +15,7 @@ struct user {
     uint32_t task_key_salt;       /* 0 until its tasks have a key */
     uint32_t weight, slot_limit;
     uint64_t cpus;
+    uint32_t speculative_attempts;
     double charge; /* what the tasks that it holds are expected to add to its use */
     RB_ENTRY(user) by_name;
     LIST_HEAD(, known_key) keys;

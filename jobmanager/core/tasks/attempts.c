@@ -166,7 +166,7 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     span_row_t part;
 
     if (job)
-        speculative_attempt_on_returned(job, worker, returned);
+        speculative_attempt_on_returned(core, job, worker, returned);
     while (job && lease_find(job, worker, returned->attempt, &range, &part)) {
         uint32_t held = job_worker_find(job, worker)->held;
 

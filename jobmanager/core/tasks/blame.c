@@ -27,9 +27,9 @@ static int64_t doubled(int64_t first, unsigned times, int64_t longest)
     return MIN(first << MIN(times, 16), longest);
 }
 
-static bool witness_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor)
+static bool trial_has_witness(core_t *core, job_t *job, const span_row_t *part)
 {
-    return worker_other_exists(core, job, but, nor, true);
+    return worker_other_exists(core, job, part->suspect, part->worker, part->trial);
 }
 
 static void job_worker_set_aside(core_t *core, job_worker_t *job_worker, standing_t standing,
@@ -155,7 +155,7 @@ static void trial_on_failure(core_t *core, job_worker_t *job_worker, span_row_t 
     /* Only a worker that has passed nothing stops being a witness by failing. */
     bool may_go_on = (start_fault && job_worker->passed == 0) || part.tries < TRIES_LIMIT;
 
-    if (!telling && may_go_on && witness_exists(core, job, part.suspect, part.worker)) {
+    if (!telling && may_go_on && trial_has_witness(core, job, &part)) {
         part.tries++;
         tasks_requeue(core, job, part);
         return;
@@ -169,7 +169,8 @@ static void on_first_failure(core_t *core, job_worker_t *job_worker, span_row_t 
 {
     job_t *job = job_worker->job;
 
-    if ((!start_fault && job_worker->passed > 0) || !witness_exists(core, job, part.worker, 0)) {
+    if ((!start_fault && job_worker->passed > 0) ||
+        !worker_other_exists(core, job, part.worker, 0, start_fault ? TRIAL_START : TRIAL_STREAK)) {
         failure_settle(core, job, part);
     } else if (start_fault) {
         if (job_worker->streak >= STREAK_LIMIT)
@@ -209,10 +210,17 @@ void blame_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
     }
     job_worker->streak += start_fault && job_worker->passed == 0 ? STREAK_LIMIT : 1;
     job_worker->strikes++;
+    job_worker->starts = !start_fault;
 
     /* It started here, so the worker where it did not stays on trial. */
     if (part.trial == TRIAL_START && !start_fault)
         part.trial = TRIAL_NONE;
+
+    /* It had started on the suspect, so not starting here is no result for it. */
+    if (part.trial == TRIAL_STREAK && start_fault && !trial_has_witness(core, job, &part)) {
+        suspect_acquit(core, suspect_of(core, job, &part));
+        part.trial = TRIAL_NONE;
+    }
     if (part.trial)
         trial_on_failure(core, job_worker, part, start_fault);
     else
@@ -329,7 +337,7 @@ static void job_worker_review(core_t *core, job_worker_t *job_worker)
             job_worker_restore(core, job_worker);
     }
     if ((on_trial || !LIST_EMPTY(&job_worker->parked)) &&
-        !witness_exists(core, job, job_worker->worker->row.id, 0)) {
+        !worker_other_exists(core, job, job_worker->worker->row.id, 0, TRIAL_STREAK)) {
         suspect_acquit(core, job_worker);
         parked_settle(core, job_worker);
     }
@@ -351,7 +359,7 @@ void blame_review(core_t *core, job_t *job)
     LIST_FOREACH_SAFE (span, &job->trials, in_list, next_span) {
         span_row_t part = span->row;
 
-        if (!witness_exists(core, job, part.suspect, part.worker)) {
+        if (!trial_has_witness(core, job, &part)) {
             failure_settle(core, job, part);
             suspect_acquit(core, suspect_of(core, job, &part));
         }

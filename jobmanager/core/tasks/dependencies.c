@@ -296,10 +296,10 @@ void fed_job_release(core_t *core, const job_t *feeder)
 {
     job_t *fed = job_find(core, feeder->options->feeds);
 
-    if (fed && fed->row.open && job_succeeded(feeder)) {
+    if (fed && (fed->row.open || fed->row.cut_off) && job_succeeded(feeder)) {
         job_row_t row = fed->row;
 
-        row.open = false;
+        row.open = row.cut_off = false;
         job_record(core, fed, row);
     } else if (fed && fed->row.open) {
         job_stop(core, fed, STOP_FEEDER);

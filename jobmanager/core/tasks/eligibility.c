@@ -40,15 +40,18 @@ bool worker_may_run(const core_t *core, worker_t *worker, job_t *job)
            !task_outlasts_worker(core, job, worker);
 }
 
-bool job_worker_is_witness(const job_worker_t *job_worker)
+/* One where every task fails can still show that a task starts. */
+bool job_worker_is_witness(const job_worker_t *job_worker, trial_t trial)
 {
     return !job_worker ||
            (job_worker->standing == STANDING_GOOD &&
-            (job_worker->passed > 0 || (job_worker->streak < STREAK_LIMIT && !job_worker->blamed)));
+            (job_worker->passed > 0 ||
+             (!job_worker->blamed && (job_worker->streak < STREAK_LIMIT ||
+                                      (trial == TRIAL_START && job_worker->starts)))));
 }
 
 /* One that holds a lease counts, so that nothing is decided while workers are reconnecting. */
-bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, bool witness)
+bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, trial_t trial)
 {
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
@@ -56,7 +59,7 @@ bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, b
         if (worker->row.presence == WORKER_PRESENT && worker->row.id != but &&
             worker->row.id != nor && !worker->row.drained && !*worker->paused &&
             worker_may_run(core, worker, job) &&
-            (!witness || job_worker_is_witness(job_worker_find(job, worker))))
+            (!trial || job_worker_is_witness(job_worker_find(job, worker), trial)))
             return true;
     }
     return false;

@@ -14,6 +14,7 @@ void job_stop(core_t *core, job_t *job, stop_t why)
     if (row.stop || row.ended_at)
         return;
     row.stop = row.staged ? STOP_UNSEALED : why;
+    row.cut_off |= row.open;
     row.open = row.staged = false;
     row.held &= why == STOP_FEEDER;
     job_record(core, job, row);

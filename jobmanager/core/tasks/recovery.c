@@ -71,7 +71,7 @@ void recovery_check(core_t *core, job_t *job)
     row.cursor = row.total + 1;
     row.failed = row.total;
     row.succeeded = row.cancelled = row.skipped = 0;
-    row.held = row.open = row.staged = false;
+    row.held = row.open = row.staged = row.reopening = false;
     row.ended_at = row.ended_at ?: core->now.wall;
     row.delivered_at = 0;
     job_record(core, job, row);

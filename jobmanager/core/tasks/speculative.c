@@ -18,10 +18,27 @@ const speculative_attempt_t *speculative_attempt_find(const job_t *job, const wo
     return NULL;
 }
 
-static void speculative_attempt_remove(job_t *job, worker_t *worker,
+static void speculative_attempts_count(job_t *job, worker_t *worker, int change)
+{
+    worker->speculative_attempts += (uint32_t)change;
+    job->user->speculative_attempts += (uint32_t)change;
+    if (job->group)
+        job->group->speculative_attempts += (uint32_t)change;
+}
+
+void speculative_attempt_add(job_t *job, worker_t *worker, uint32_t task, uint32_t attempt)
+{
+    VECTOR_PUSH(job_extras(job)->speculative_attempts,
+                (speculative_attempt_t){task, attempt, worker->row.id, worker->session});
+    speculative_attempts_count(job, worker, 1);
+}
+
+static void speculative_attempt_remove(core_t *core, job_t *job, worker_t *worker,
                                        const speculative_attempt_t *speculative)
 {
-    worker->speculative_attempts--;
+    speculative_attempts_count(job, worker, -1);
+    if (job->group || job->user->slot_limit)
+        wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
     job->extras->speculative_attempts.at[speculative - job->extras->speculative_attempts.at] =
         job->extras->speculative_attempts.at[job->extras->speculative_attempts.count - 1];
     job_extras(job)->speculative_attempts.count--;
@@ -32,7 +49,7 @@ void speculative_attempts_forget(core_t *core, job_t *job)
     while (job->extras->speculative_attempts.count) {
         worker_t *worker = worker_find(core, job->extras->speculative_attempts.at[0].worker);
 
-        speculative_attempt_remove(job, worker, job->extras->speculative_attempts.at);
+        speculative_attempt_remove(core, job, worker, job->extras->speculative_attempts.at);
         wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_CHANGED, .worker = worker});
     }
 }
@@ -58,7 +75,7 @@ bool speculative_attempt_on_outcome(core_t *core, job_t *job, worker_t *worker,
     const span_t *original = speculative ? speculative_attempt_original(job, speculative) : NULL;
 
     if (speculative)
-        speculative_attempt_remove(job, worker, speculative);
+        speculative_attempt_remove(core, job, worker, speculative);
     if (!original || outcome->reason != PB__REASON__SUCCEEDED)
         return false;
 
@@ -74,13 +91,14 @@ bool speculative_attempt_on_outcome(core_t *core, job_t *job, worker_t *worker,
     return true;
 }
 
-void speculative_attempt_on_returned(job_t *job, worker_t *worker, const Pb__Holding *returned)
+void speculative_attempt_on_returned(core_t *core, job_t *job, worker_t *worker,
+                                     const Pb__Holding *returned)
 {
     const speculative_attempt_t *speculative =
         speculative_attempt_find(job, worker, returned->first, returned->attempt);
 
     if (speculative)
-        speculative_attempt_remove(job, worker, speculative);
+        speculative_attempt_remove(core, job, worker, speculative);
 }
 
 void speculative_attempts_prune(core_t *core, job_t *job)
@@ -102,7 +120,7 @@ void speculative_attempts_prune(core_t *core, job_t *job)
                                                   .worker = speculative.worker});
             worker->dying++;
         }
-        speculative_attempt_remove(job, worker, &job->extras->speculative_attempts.at[i]);
+        speculative_attempt_remove(core, job, worker, &job->extras->speculative_attempts.at[i]);
         wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_CHANGED, .worker = worker});
     }
 }

@@ -127,7 +127,7 @@ def test_a_retry_without_decompose_gives_no_answer_for_part_of_the_work(lab, wor
     running.finish(1)
     latch.open()
     lab.jm("retry", "dcr.compute", "dcr")
-    lab.wait("dcr.compute")
+    lab.wait("dcr.compute", status=1)
     lab.wait("dcr", status=1)
     assert lab.output("dcr") == ""
 

@@ -65,8 +65,7 @@ void feeds_end_check(const plan_t *plan, const Pb__JobInfo *info)
     if (!plan->feeder || job_may_stop_itself(plan))
         return;
     if (!plan->feeder->succeeded) {
-        expect(info->state != PB__JOB_INFO__STATE__FINISHED || plan->retries_asked ||
-                   plan->feeder->destroy_asked,
+        expect(info->state != PB__JOB_INFO__STATE__FINISHED || plan->feeder->destroy_asked,
                "feeds: job %lu has finished though its feeder has not", plan->id);
         return;
     }

@@ -380,6 +380,9 @@ void ledger_on_end(const plan_t *plan, const Pb__JobInfo *info)
            info->succeeded, info->cancelled, succeeded, cancelled);
     expect(info->total == plan->total || plan->copied || job_may_stop(plan),
            "job %lu ended while it was open", plan->id);
+    expect(info->total == plan->total || plan->copied || plan->feeder ||
+               info->state != PB__JOB_INFO__STATE__FINISHED,
+           "results: job %lu has finished without all its tasks", plan->id);
     for (uint32_t task = 2;
          plan->options.together_min && succeeded == info->total && task <= info->total; task++)
         expect(plan->tasks[task].result.attempt == plan->tasks[1].result.attempt ||
