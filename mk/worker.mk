@@ -1,6 +1,6 @@
 # workerd.
 WORKER_OBJECTS := $(call objects,worker)
-WORKER_LIBS = -lhwloc -lsystemd -larchive -lzstd
+WORKER_LIBS = -lhwloc -lsystemd -larchive
 
 $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)
 	@mkdir -p $(@D)

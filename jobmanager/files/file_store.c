@@ -1,5 +1,6 @@
 /* Keeps the files that are on their way in, and puts a failed Put or Get into words. */
 #include "common/base/log.h"
+#include "common/net/compression.h"
 #include "common/transfer/stored_stream.h"
 #include "jobmanager/files/serving.h"
 
@@ -122,6 +123,28 @@ static bool get_refuse(const place_t *place, const Pb__FileRef *file, Pb__Messag
     return false;
 }
 
+static served_t get_serve(const place_t *place, const Pb__Get *get, Pb__Message *reply)
+{
+    Pb__Chunk *chunk = wire_set_body(place->arena, reply, PB__MESSAGE__BODY_CHUNK);
+
+    if (!file_store_get(place, get, chunk))
+        return get_refuse(place, get->file, reply) ? FILE_STORE_FOUND_DAMAGE : FILE_STORE_ANSWERED;
+    chunk_compress(place->arena, get, chunk);
+    return FILE_STORE_ANSWERED;
+}
+
+static served_t put_serve(const place_t *place, Pb__Put *put, Pb__Message *reply)
+{
+    errno = EBADMSG;
+    if (put_expand(place->arena, put) &&
+        file_store_put(place, put, wire_set_body(place->arena, reply, PB__MESSAGE__BODY_STORED)))
+        return FILE_STORE_ANSWERED;
+    if (errno == EINPROGRESS)
+        return FILE_STORE_UNFINISHED;
+    put_refuse(place->arena, reply);
+    return FILE_STORE_ANSWERED;
+}
+
 served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
                           const Pb__Message *request, arena_t *arena, Pb__Message *reply)
 {
@@ -134,16 +157,5 @@ served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
         place.path = stored_path(arena, &place.name);
         place.part = stored_part_path(arena, &place.name);
     }
-    if (!is_put)
-        return file_store_get(&place, request->get,
-                              wire_set_body(arena, reply, PB__MESSAGE__BODY_CHUNK)) ||
-                       !get_refuse(&place, file, reply)
-                   ? FILE_STORE_ANSWERED
-                   : FILE_STORE_FOUND_DAMAGE;
-    if (file_store_put(&place, request->put, wire_set_body(arena, reply, PB__MESSAGE__BODY_STORED)))
-        return FILE_STORE_ANSWERED;
-    if (errno == EINPROGRESS)
-        return FILE_STORE_UNFINISHED;
-    put_refuse(arena, reply);
-    return FILE_STORE_ANSWERED;
+    return is_put ? put_serve(&place, request->put, reply) : get_serve(&place, request->get, reply);
 }

@@ -1,6 +1,7 @@
 #include "client/lib/connection/bulk.h"
 
 #include "common/base/clock.h"
+#include "common/net/compression.h"
 #include "common/transfer/bulk_window.h"
 #include "common/transfer/file_sender.h"
 #include "common/transfer/stored_stream.h"
@@ -8,11 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WINDOW (BULK_WINDOW / BULK_CHUNK)
+#define WINDOW (COMPRESSED_WINDOWS * BULK_WINDOW / BULK_CHUNK)
 
 /* The requests of one transfer that are not yet answered. */
 typedef struct {
     channel_t *channel;
+    link_gauge_t *gauge;
     call_t calls[WINDOW]; /* a ring */
     transfer_mark_t marks[WINDOW];
     size_t sent;
@@ -24,9 +26,18 @@ struct download {
     file_receiver_t receiver;
 };
 
+static bool requests_begin(requests_t *self, jm_t *jm, bool sending)
+{
+    self->channel = channel_take(jm);
+    self->gauge = self->channel ? channel_gauge(self->channel, sending) : NULL;
+    return self->channel;
+}
+
 static bool requests_have_room(const requests_t *self)
 {
-    return channel_pending(self->channel) < bulk_window_bytes(&self->window) / BULK_CHUNK;
+    return channel_pending(self->channel) <
+           bulk_window_bytes(&self->window) /
+               link_gauge_weigh(self->gauge, clock_steady(), BULK_CHUNK);
 }
 
 static call_t *requests_next_call(requests_t *self)
@@ -41,16 +52,36 @@ static void requests_send(requests_t *self, transfer_mark_t mark)
     self->sent++;
 }
 
+/* False if the reply is malformed. */
+static bool requests_note_reply(requests_t *self, call_t *call)
+{
+    int64_t now = clock_steady();
+
+    bulk_window_note_reply(&self->window, now - call->sent_at);
+    if (call->request.body_case == PB__MESSAGE__BODY_PUT) {
+        const Pb__Put *put = call->request.put;
+
+        /* The last one waits for the disk. */
+        link_gauge_note(self->gauge, call->sent_at, now, put->finish ? 0 : put->data.len,
+                        put->plain_size);
+        return true;
+    }
+
+    Pb__Chunk *chunk = call->reply->chunk;
+
+    link_gauge_note(self->gauge, call->sent_at, now, chunk->data.len, chunk->plain_size);
+    return chunk_expand(&call->arena, chunk) ||
+           error_set(FAULT_MANAGER, "the manager sent a piece of a file that cannot be expanded");
+}
+
 static void *requests_await(requests_t *self, Pb__Message__BodyCase kind, int64_t deadline,
                             transfer_mark_t *mark)
 {
     size_t oldest = (self->sent - channel_pending(self->channel)) % WINDOW;
     void *reply = channel_next(self->channel, kind, deadline);
 
-    if (reply)
-        bulk_window_note_reply(&self->window, clock_steady() - self->calls[oldest].sent_at);
     *mark = self->marks[oldest];
-    return reply;
+    return reply && requests_note_reply(self, &self->calls[oldest]) ? reply : NULL;
 }
 
 static void requests_end(requests_t *self)
@@ -69,6 +100,8 @@ static bool puts_send(requests_t *self, file_sender_t *sender, bulk_source_t *so
 
         if (put->data.len && !source(context, put->offset, put->data.data, put->data.len))
             return false;
+        if (link_gauge_is_slow(self->gauge, clock_steady()))
+            put_compress(&call->arena, put);
         requests_send(self, mark);
     }
     return true;
@@ -98,9 +131,10 @@ bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *s
         return error_set(FAULT_INPUT, "a file or value can have at most %lu GiB",
                          OUTPUT_LIMIT / GIB);
 
-    requests_t requests = {.channel = channel_take(jm)};
+    requests_t requests = {0};
     file_sender_t sender = file_sender_for_blob(file, size);
-    bool stored = requests.channel && puts_run(&requests, &sender, source, context);
+    bool stored =
+        requests_begin(&requests, jm, true) && puts_run(&requests, &sender, source, context);
 
     requests_end(&requests);
     return stored;
@@ -175,8 +209,7 @@ static download_t *download_new(jm_t *jm, file_receiver_t receiver)
     download_t *self = mem_zeroed(sizeof *self);
 
     self->receiver = receiver;
-    self->requests.channel = channel_take(jm);
-    if (!self->requests.channel)
+    if (!requests_begin(&self->requests, jm, false))
         download_close(&self);
     return self;
 }
@@ -192,6 +225,7 @@ static bool gets_send(requests_t *self, file_receiver_t *receiver)
     while (file_receiver_has_request(receiver) && requests_have_room(self)) {
         Pb__Get *get = CALL_BEGIN(requests_next_call(self), GET);
 
+        get->compress = link_gauge_is_slow(self->gauge, clock_steady());
         requests_send(self, file_receiver_request(receiver, get));
     }
     return channel_pending(self->channel) > 0;

@@ -30,6 +30,7 @@ struct channel {
     int64_t send_at, tick_at, wake_at;
     int64_t absent_since; /* 0 while the link is up */
     bool absence_noticed;
+    link_gauge_t sending, receiving;
 };
 
 static channel_t *channel_new(jm_t *jm)
@@ -94,6 +95,11 @@ void channel_close_cluster(jm_t *jm)
     for (size_t i = 0; i < IDLE_CHANNELS; i++)
         channel_destroy(atomic_exchange(&jm->idle[i], NULL));
     cluster_free(jm);
+}
+
+link_gauge_t *channel_gauge(channel_t *self, bool sending)
+{
+    return sending ? &self->sending : &self->receiving;
 }
 
 size_t channel_pending(const channel_t *self)

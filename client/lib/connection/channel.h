@@ -4,6 +4,7 @@
 
 #include "client/lib/connection/cluster.h"
 #include "common/base/wire.h"
+#include "common/transfer/link_gauge.h"
 
 #include <bsd/sys/queue.h>
 
@@ -55,6 +56,9 @@ void channel_send(channel_t *self, call_t *call);
 /* Waits for the reply to the oldest call, and returns its body or NULL. After a timeout or an
  * interruption the call is still there to wait for. */
 void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline);
+
+/* Of what goes to the manager, or of what comes from it. */
+link_gauge_t *channel_gauge(channel_t *self, bool sending);
 
 /* Calls sent and not yet taken. */
 size_t channel_pending(const channel_t *self);
