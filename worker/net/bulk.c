@@ -2,7 +2,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/compression.h"
 #include "common/transfer/bulk_window.h"
+#include "common/transfer/link_gauge.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -23,6 +25,7 @@ typedef struct {
     transfer_t *transfer; /* NULL once its reply is not wanted */
     size_t bytes;
     int64_t sent_at;
+    size_t put_carried, put_plain_size;
 } request_t;
 
 struct bulk {
@@ -34,6 +37,7 @@ struct bulk {
     request_t requests[REQUESTS_LIMIT]; /* oldest first */
     size_t request_count, unanswered_bytes;
     bulk_window_t window;
+    link_gauge_t sending, receiving;
     uint64_t last_id;
     int64_t answered_at, background_resumes_at;
     loop_handler_t *on_change;
@@ -107,6 +111,50 @@ static void on_refusal(bulk_t *self, transfer_t *transfer, const Pb__Refusal *re
     bulk_restart(self, transfer);
 }
 
+/* Returns what the request takes of the window. */
+static size_t request_compress(bulk_t *self, request_t *request, Pb__Message *message,
+                               arena_t *arena)
+{
+    int64_t now = request->sent_at;
+
+    if (message->body_case == PB__MESSAGE__BODY_GET) {
+        message->get->compress = link_gauge_is_slow(&self->receiving, now);
+        return link_gauge_weigh(&self->receiving, now, request->bytes);
+    }
+    if (message->body_case != PB__MESSAGE__BODY_PUT)
+        return request->bytes;
+    if (link_gauge_is_slow(&self->sending, now))
+        put_compress(arena, message->put);
+    /* The last one waits for the disk. */
+    request->put_carried = message->put->finish ? 0 : message->put->data.len;
+    request->put_plain_size = message->put->plain_size;
+    return message->put->data.len;
+}
+
+static void reply_gauge(bulk_t *self, const request_t *request, const Pb__Message *reply)
+{
+    if (reply->body_case == PB__MESSAGE__BODY_CHUNK)
+        link_gauge_note(&self->receiving, request->sent_at, self->answered_at,
+                        reply->chunk->data.len, reply->chunk->plain_size);
+    else if (reply->body_case == PB__MESSAGE__BODY_STORED)
+        link_gauge_note(&self->sending, request->sent_at, self->answered_at, request->put_carried,
+                        request->put_plain_size);
+}
+
+static void reply_pass_on(bulk_t *self, const request_t *request, const Pb__Message *reply)
+{
+    transfer_t *transfer = request->transfer;
+    arena_t arena = {0};
+
+    if (reply->body_case != PB__MESSAGE__BODY_CHUNK || chunk_expand(&arena, reply->chunk)) {
+        transfer->kind->on_reply(transfer, reply, request->mark);
+    } else {
+        bulk_remove(self, transfer);
+        transfer->kind->on_failure(transfer, "a piece of the file cannot be expanded");
+    }
+    arena_clear(&arena);
+}
+
 static void on_message(void *context, const Pb__Message *reply)
 {
     bulk_t *self = context;
@@ -122,6 +170,7 @@ static void on_message(void *context, const Pb__Message *reply)
     self->unanswered_bytes -= request.bytes;
     self->answered_at = clock_steady();
     bulk_window_note_reply(&self->window, clock_steady() - request.sent_at);
+    reply_gauge(self, &request, reply);
     loop_alarm(self->loop, &self->alarm, 0);
 
     if (!request.transfer)
@@ -131,7 +180,7 @@ static void on_message(void *context, const Pb__Message *reply)
         return;
     }
     request.transfer->refusals = 0;
-    request.transfer->kind->on_reply(request.transfer, reply, request.mark);
+    reply_pass_on(self, &request, reply);
 }
 
 static void on_change(void *context, link_t *link)
@@ -174,9 +223,12 @@ static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
     } else if (message.body_case != PB__MESSAGE__BODY__NOT_SET) {
         message.request = ++self->last_id;
         message.database = transfer->database;
-        self->requests[self->request_count++] =
-            (request_t){message.request, transfer->mark, transfer, bytes, now};
-        self->unanswered_bytes += bytes;
+
+        request_t request = {message.request, transfer->mark, transfer, bytes, .sent_at = now};
+
+        request.bytes = request_compress(self, &request, &message, &arena);
+        self->requests[self->request_count++] = request;
+        self->unanswered_bytes += request.bytes;
         if (!transfer->background)
             bulk_defer_background(self);
         connection_send(self->connection, &message); /* if it fails, the link is about to change */
