@@ -41,6 +41,7 @@ core_t *core_new(const core_settings_t *settings)
     core_configure(core, settings);
     core->status = WIRE_NEW(&core->status_arena, node_status);
     TAILQ_INIT(&core->touched);
+    TAILQ_INIT(&core->held.at_workers);
     core->scheduler = scheduler_new();
     sources_new(core);
     batch_open(core);

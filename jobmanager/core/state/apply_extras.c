@@ -3,6 +3,7 @@
 #include "jobmanager/core/state/apply_extras.h"
 #include "common/task/task_inputs.h"
 #include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/task_sizes.h"
 
@@ -117,6 +118,10 @@ void apply_extra(core_t *core, const record_t *record)
     case RECORD_USAGE:
         user = user_find(core, record->usage.user);
         user->usage = user->usage_now = record->usage;
+        break;
+    case RECORD_HELD:
+    case RECORD_HELD_GONE:
+        held_apply(core, record);
         break;
     case RECORD_KIND:
         apply_kind(core, &record->learnt);

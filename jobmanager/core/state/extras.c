@@ -106,6 +106,9 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->overrides.at);
     free(job->extras->notes.at);
     free(job->extras->speculative_attempts.at);
+    free(job->extras->held.freed.at);
+    free(job->extras->held.shown.at);
+    free(job->extras->held.parents.at);
     free(job->own_extras);
 }
 

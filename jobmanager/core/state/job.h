@@ -124,6 +124,16 @@ typedef struct {
     int64_t roomless_until;
     attempt_keys_t damaged_files; /* sorted; the next retry runs their tasks again */
 
+    struct job_held {
+        RB_HEAD(held_tree, held) all;
+        uint32_t uncopied, to_copy; /* streams; the job's end waits for those to copy */
+        uint32_t hidden;            /* tasks */
+        uint32_t changes;
+        ranges_t freed;  /* tasks whose values no client will ask for */
+        ranges_t shown;  /* tasks that a client was given while a held result could be lost */
+        bytes_t parents; /* bit T: task T is another's parent */
+    } held;
+
     struct client {
         LIST_ENTRY(job) entry;
         VECTOR(peer_t) peers; /* its program's open connections */
@@ -180,6 +190,7 @@ struct job {
     uint32_t leased, requeued, running, blocked;
     uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
 
+    uint32_t highest_success; /* attempt, since the manager started */
     uint32_t samples, timed, pairs;
     float variance;   /* of its work, from `pairs` of tasks that ran in turn on one worker */
     float work, load; /* of a task at speed 1; 0 if unknown */
@@ -190,6 +201,7 @@ struct job {
     bool ready : 1, touched : 1, retrying : 1;
     bool recheck_blocked : 1, reopen_skipped : 1, end_told : 1;
     bool alarm_due : 1; /* its alarm has, since it was last settled */
+    bool copying : 1;   /* its end waits only for copies of held results */
     bool suspended : 1; /* its program is silent */
 };
 

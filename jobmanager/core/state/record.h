@@ -173,6 +173,31 @@ typedef struct {
 } kind_row_t;
 
 typedef enum {
+    HELD_AT_WORKER,
+    HELD_COPIED,   /* on the manager's disk; its worker may have it too */
+    HELD_ABSENT,   /* lost or discarded, and not needed so far */
+    HELD_REMAKING, /* its task runs again, and keeps its stored outcome meanwhile */
+    HELD_FAILED,   /* its task has failed for want of it; a retry still has to agree with it */
+} held_state_t;
+
+typedef struct {
+    uint64_t job;
+    uint32_t task;
+    Pb__Stream stream;
+    held_state_t state;
+    uint32_t attempt; /* of the task's outcome */
+    uint32_t made_by; /* the attempt whose file the worker has: a later one, if it was made again */
+    uint32_t worker;  /* 0 if none has it */
+    uint64_t size;
+    digest_t digest, fingerprint;
+    uint32_t others; /* bit S: the outcome's other stream S is not empty */
+    uint32_t losses;
+    bool depended_on;
+    bool unwanted; /* no client can ask for it */
+    bool shown;    /* some other bytes of its task were, or what was made from it may have been */
+} held_row_t;
+
+typedef enum {
     RECORD_CLUSTER,
     RECORD_USER,
     RECORD_KEY,
@@ -194,6 +219,8 @@ typedef enum {
     RECORD_NOTE_GONE,
     RECORD_USAGE,
     RECORD_KIND,
+    RECORD_HELD,
+    RECORD_HELD_GONE,
 
     /* These change only what is on disk. */
     RECORD_ITEMS,
@@ -226,6 +253,7 @@ typedef struct {
         mark_row_t mark;
         usage_row_t usage;
         kind_row_t learnt;
+        held_row_t held;
         struct {
             note_row_t row;
             const Pb__Note *whole; /* NULL in recovery */
@@ -245,6 +273,7 @@ typedef struct {
             const bool *accepted; /* for each; NULL for all */
             uint32_t worker;
             int64_t received_at;
+            bool history_only; /* among the attempts, and not as their tasks' latest */
         } outcomes;
     };
 } record_t;
@@ -265,6 +294,8 @@ static inline uint64_t record_job(const record_t *record)
         return record->override.job;
     case RECORD_MARK:
         return record->mark.job;
+    case RECORD_HELD:
+        return record->held.job;
     case RECORD_NOTE:
     case RECORD_NOTE_GONE:
         return record->note.row.job;

@@ -79,6 +79,13 @@ struct core {
     VECTOR(worker_t *) unsaved_speeds;
 
     struct sources *sources;
+    struct {
+        TAILQ_HEAD(, held) at_workers; /* and not yet copied; oldest first */
+        uint32_t uncopied;
+        alarm_t review;
+        int64_t reviewed_at;
+    } held;
+
     struct scheduler *scheduler;
     VECTOR(wakeup_t) wakeups; /* that it has yet to read */
 };

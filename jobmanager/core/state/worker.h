@@ -31,6 +31,8 @@ struct worker {
     worker_row_t row;
     RB_ENTRY(worker) by_name, by_peer;
     LIST_HEAD(, job_worker) job_workers;
+    LIST_HEAD(, held) held_results;
+    bool crowded; /* by those */
     uint32_t held, suspects, speculative_attempts;
     allocated_t allocated;
     double speeds[2];  /* of a core, and of a card */
