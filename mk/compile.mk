@@ -19,7 +19,7 @@ PROTOS := $(patsubst proto/%.proto,%,$(wildcard proto/*.proto))
 PROTO_HEADER := $(PROTOS:%=$(BUILD)/gen/proto/%.pb-c.h)
 MIGRATION_OBJECTS := $(patsubst %,$(BUILD)/obj/jobmanager/files/%.o,names rehash trailer)
 COMMON := $(BUILD)/obj/libcommon.a
-COMMON_LIBS := -lzmq -lsodium -lnettle -lprotobuf-c -lconfig -ljansson -lzstd -lm
+COMMON_LIBS := -lzmq -lsodium -lnettle -lxxhash -lprotobuf-c -lconfig -ljansson -lzstd -lm
 
 $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/wire.h"
-#include "common/files/merkle.h"
+#include "common/files/file_hashes.h"
 
 #define STREAM_COUNT 5
 
@@ -16,8 +16,9 @@ typedef struct {
     uint32_t worker; /* 0 from a worker itself */
     Pb__Reason reason;
     uint64_t ended, duration, cpu_time, peak_memory;
-    stream_t streams[STREAM_COUNT]; /* by Pb__Stream */
-    const digest_t *digests;        /* of the stored ones, from their capture to their upload */
+    stream_t streams[STREAM_COUNT];    /* by Pb__Stream */
+    const digest_t *digests;           /* of the stored ones, from their capture to their upload */
+    const file_hashes_t *value_hashes; /* likewise, if a runner wrote the value's file itself */
 } outcome_t;
 
 /* All zeroes is an empty builder. */

@@ -22,6 +22,7 @@ typedef enum {
     RUNNER_JOB = 3,       /* runner_job_t, and the job's credential with its NUL */
     RUNNER_TASKS = 4,     /* runner_tasks_t, a uint32_t size for each task, and their items */
     RUNNER_JOB_END = 5,
+    RUNNER_VALUE_SOCKET = 6, /* comes with a socket, on which RUNNER_VALUE_OPEN is answered */
 
     /* Results. */
     RUNNER_READY = 16,   /* uint32_t version */
@@ -31,6 +32,10 @@ typedef enum {
     RUNNER_SKIPPED = 20, /* uint64_t batch: the rest of it was not started */
     RUNNER_FILES = 21,   /* a part of the next result's files: see proto/files.proto */
     RUNNER_LAST = 22,    /* it will start no more tasks, and is to be replaced */
+
+    /* In place of RUNNER_VALUE. */
+    RUNNER_VALUE_OPEN = 23,    /* asks for a file, which comes with uint32_t flags, or does not */
+    RUNNER_VALUE_WRITTEN = 24, /* runner_written_t, and the hash of each piece of that file */
 
     /* Requests about the directory, each with a uint32_t task or 0, and their one answer. */
     RUNNER_PREPARE = 32,     /* for that task; its parents that have files follow, as uint32_t */
@@ -64,6 +69,15 @@ typedef struct {
     uint32_t first, count, attempt, flags;
     uint32_t together, unused;
 } runner_tasks_t;
+
+enum {
+    RUNNER_WRITE_BACK = 1 << 0, /* the file will be synced where it is, so start on that */
+};
+
+/* As in common/files/file_hashes.h. */
+typedef struct {
+    uint64_t size, checksum;
+} runner_written_t;
 
 typedef enum {
     RUNNER_SUCCEEDED = 0,

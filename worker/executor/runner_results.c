@@ -2,8 +2,10 @@
 #include "common/base/clock.h"
 #include "worker/executor/runner_state.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define READS_A_TURN 16
@@ -145,6 +147,53 @@ static bool on_skipped(runner_t *self, frame_t *frame)
     return true;
 }
 
+/* Without it, values come in frames. */
+void runner_value_files_offer(runner_t *self)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    self->value_files.fd = ends[0];
+    frames_put(&self->orders, RUNNER_VALUE_SOCKET, NULL, 0);
+    self->orders.fds[self->orders.fd_count++] = ends[1];
+    runner_orders_flush(self);
+}
+
+static bool on_value_open(runner_t *self)
+{
+    frames_t *files = &self->value_files;
+    uint32_t flags = 0;
+
+    runner_capture_open(self);
+    if (!capture_value_is_untouched(&self->capture))
+        return false;
+
+    int fd = capture_value_open(&self->capture);
+
+    frames_put(files, RUNNER_VALUE_OPEN, &flags, sizeof flags);
+    if (fd >= 0)
+        files->fds[files->fd_count++] = fd;
+    /* At the end of the socket the runner falls back on frames. */
+    if (!frames_flush(files) || frames_has_unsent(files))
+        frames_close(files);
+    return true;
+}
+
+static bool on_value_written(runner_t *self, frame_t *frame)
+{
+    runner_written_t written;
+
+    if (!self->capturing || !frame_take(frame, &written, sizeof written))
+        return false;
+
+    file_hashes_t hashes = {written.size, written.checksum, (const digest_t *)frame->data};
+
+    return frame->size == file_hashes_leaves_size(&hashes) &&
+           capture_value_accept(&self->capture, &hashes);
+}
+
 static bool on_runner_ready(runner_t *self, frame_t *frame)
 {
     uint32_t version;
@@ -172,6 +221,10 @@ static bool on_frame(runner_t *self, frame_t *frame)
         return frame->kind == RUNNER_FILES;
     if (frame->kind == RUNNER_RESULT)
         return on_result(self, frame);
+    if (frame->kind == RUNNER_VALUE_OPEN)
+        return on_value_open(self);
+    if (frame->kind == RUNNER_VALUE_WRITTEN)
+        return on_value_written(self, frame);
     if (frame->kind == RUNNER_VALUE || frame->kind == RUNNER_FILES) {
         runner_capture_open(self);
         capture_add(&self->capture,

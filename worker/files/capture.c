@@ -43,16 +43,29 @@ void capture_remove_files(const char *spool, uint64_t exec_id)
         file_remove(spool, exec_id, s);
 }
 
+static bool has_file(const capture_t *self, Pb__Stream which)
+{
+    return self->streams[which].fd >= 0 || (which == PB__STREAM__VALUE && self->value_is_lent);
+}
+
+static bool is_written_by_runner(const capture_t *self, Pb__Stream which)
+{
+    return which == PB__STREAM__VALUE && self->value_hashes.leaves;
+}
+
 void capture_begin(capture_t *self, uint64_t exec_id, int64_t started)
 {
     for (Pb__Stream s = 0; s < CAPTURED_STREAMS; s++) {
         captured_t *stream = &self->streams[s];
-        if (stream->fd >= 0)
+        if (has_file(self, s))
             file_remove(self->spool, self->exec_id, s);
         file_close(stream);
         digester_destroy(&stream->digester);
         *stream = (captured_t){.start = {stream->start.at, 0, stream->start.capacity}, .fd = -1};
     }
+    free((void *)self->value_hashes.leaves);
+    self->value_hashes = (file_hashes_t){0};
+    self->value_is_lent = false;
     self->exec_id = exec_id;
     self->announce_at = started + LIVE_AFTER;
 }
@@ -64,6 +77,38 @@ void capture_free(capture_t *self)
         free(self->streams[s].start.at);
 }
 
+static int file_create(const capture_t *self, Pb__Stream which, int access)
+{
+    char *path = spool_path(self->spool, self->exec_id, which);
+    int fd = open(path, access | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    free(path);
+    return fd;
+}
+
+bool capture_value_is_untouched(const capture_t *self)
+{
+    return !self->value_is_lent && self->streams[PB__STREAM__VALUE].size == 0;
+}
+
+int capture_value_open(capture_t *self)
+{
+    self->value_is_lent = true;
+    return file_create(self, PB__STREAM__VALUE, O_WRONLY);
+}
+
+bool capture_value_accept(capture_t *self, const file_hashes_t *hashes)
+{
+    captured_t *stream = &self->streams[PB__STREAM__VALUE];
+
+    if (!self->value_is_lent || stream->size > 0 || hashes->size <= INLINE_LIMIT)
+        return false;
+    stream->size = stream->spooled = stream->announced = hashes->size;
+    self->value_hashes = *hashes;
+    self->value_hashes.leaves = mem_copy(hashes->leaves, file_hashes_leaves_size(hashes));
+    return true;
+}
+
 static void spool_write(capture_t *self, Pb__Stream which, const void *data, size_t size)
 {
     captured_t *stream = &self->streams[which];
@@ -71,10 +116,8 @@ static void spool_write(capture_t *self, Pb__Stream which, const void *data, siz
     if (stream->error || size == 0)
         return;
     if (stream->fd < 0) {
-        char *path = spool_path(self->spool, self->exec_id, which);
-        stream->fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
         stream->digester = digester_new();
-        free(path);
+        stream->fd = file_create(self, which, O_RDWR);
     }
     if (stream->fd < 0 || !fs_write_all(stream->fd, data, size)) {
         stream->error = errno;
@@ -98,6 +141,8 @@ void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t siz
     captured_t *stream = &self->streams[which];
     size_t kept = MIN(size, INLINE_LIMIT - stream->start.count);
 
+    if (is_written_by_runner(self, which))
+        return;
     bytes_append(&stream->start, data, kept);
     stream->size += size;
     if (kept == size || stream->spooled == OUTPUT_LIMIT)
@@ -269,11 +314,16 @@ void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
 
         outcome->streams[s] = stored ? (stream_t){.size = stream->spooled}
                                      : (stream_t){stream->start.count, stream->start.at};
-        if (stored)
+        if (stored && is_written_by_runner(self, s)) {
+            self->digests[s] = file_hashes_digest(&self->value_hashes);
+            outcome->value_hashes = &self->value_hashes;
+        } else if (stored) {
             self->digests[s] = digester_peek(stream->digester);
-        else if (stream->fd >= 0)
+        } else if (has_file(self, s)) {
             file_remove(self->spool, self->exec_id, s);
+        }
         file_close(stream);
     }
+    self->value_is_lent = false;
     outcome->digests = self->digests;
 }

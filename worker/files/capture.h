@@ -24,6 +24,8 @@ typedef struct {
     int64_t announce_at;
     captured_t streams[CAPTURED_STREAMS];
     digest_t digests[CAPTURED_STREAMS];
+    bool value_is_lent;         /* a runner has been given its spool file */
+    file_hashes_t value_hashes; /* once the runner has filled it */
     char note[NOTE_LIMIT];
 } capture_t;
 
@@ -34,6 +36,13 @@ void capture_free(capture_t *self);
 void capture_begin(capture_t *self, uint64_t exec_id, int64_t started);
 
 void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t size);
+
+/* A runner may write a value's file itself, in place of adding to that stream. The first gives a
+ * descriptor for it, or -1. The second takes the runner's word for what is in it, since a lie
+ * spoils only its own result; it is false if that word makes no sense. */
+int capture_value_open(capture_t *self);
+bool capture_value_accept(capture_t *self, const file_hashes_t *hashes);
+bool capture_value_is_untouched(const capture_t *self);
 
 /* One read of a pipe. Returns what read() did. */
 ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd);
