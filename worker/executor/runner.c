@@ -289,7 +289,7 @@ runner_t *runner_new(exec_slot_t *slot)
     runner_t *self = mem_zeroed(sizeof *self);
 
     self->slot = slot;
-    self->orders.fd = self->results.fd = -1;
+    self->orders.fd = self->results.fd = self->value_files.fd = -1;
     self->orders_watch = (watch_t){.handler = runner_orders_flush, .context = self};
     self->results_watch = (watch_t){.handler = runner_results_on_ready, .context = self};
     self->alarm = (alarm_t){.handler = on_alarm, .context = self};

@@ -64,6 +64,7 @@ void runner_process_close(runner_t *self)
     loop_watch(loop, &self->results_watch, -1, 0);
     frames_close(&self->orders);
     frames_close(&self->results);
+    frames_close(&self->value_files);
     for (size_t i = 0; i < COUNT_OF(self->outputs); i++) {
         loop_watch(loop, &self->outputs[i].watch, -1, 0);
         if (self->outputs[i].fd >= 0)
@@ -109,6 +110,7 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
         return false;
     for (size_t i = 0; i < COUNT_OF(self->outputs); i++)
         loop_watch(executor->loop, &self->outputs[i].watch, self->outputs[i].fd, EPOLLIN);
+    runner_value_files_offer(self);
     self->state = PROCESS_STARTING;
     self->key = runner_key(batch->job);
     self->keyed_job = batch->job->serial;

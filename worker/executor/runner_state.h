@@ -39,7 +39,7 @@ struct runner {
     exec_slot_t *slot;
     process_state_t state;
     uint64_t exec_id; /* of the process */
-    frames_t orders, results;
+    frames_t orders, results, value_files;
     watch_t orders_watch, results_watch;
     runner_output_t outputs[2];
     alarm_t alarm;
@@ -84,6 +84,9 @@ order_result_t runner_orders_send(runner_t *self, runner_batch_t *given, fault_t
 void runner_orders_flush(void *context);
 
 /* runner_results.c */
+
+/* Gives a new process the socket on which it gets files for its large values. */
+void runner_value_files_offer(runner_t *self);
 
 /* Takes the results that have come. False if there may be more. */
 bool runner_results_drain(runner_t *self);

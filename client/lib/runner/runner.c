@@ -4,6 +4,7 @@
 #include "client/lib/runner/runner_files.h"
 #include "client/lib/runner/runner_output.h"
 #include "client/lib/runner/runner_state.h"
+#include "client/lib/runner/runner_value.h"
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/task/runner_protocol.h"
@@ -33,7 +34,7 @@ typedef struct {
 } column_t;
 
 struct jm_runner {
-    frames_t orders, results;
+    frames_t orders, results, value_files;
     runner_output_t output;
     runner_files_t files;
     runner_state_t at_start, in_tasks; /* as each job starts, and as each of its tasks does */
@@ -90,7 +91,8 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     self->credential =
         (runner_credential_t){&self->call, .ticket_secret = &self->job.ticket_secret};
     task_credential_follow(&self->credential);
-    self->orders.fd = RUNNER_ORDERS_FD;
+    self->orders = (frames_t){RUNNER_ORDERS_FD, .receives_fds = true};
+    self->value_files = (frames_t){-1, .receives_fds = true};
     self->results.fd = RUNNER_RESULTS_FD;
     runner_files_open(&self->files);
     runner_output_open(&self->output, self->files.guardian.fd >= 0);
@@ -164,6 +166,7 @@ void jm_runner_close(jm_runner_t *runner)
     runner_state_free(&runner->in_tasks);
     frames_close(&runner->orders);
     frames_close(&runner->results);
+    frames_close(&runner->value_files);
     runner_output_close(&runner->output);
     free(runner->parents_with_files.at);
     task_credential_follow(NULL);
@@ -355,6 +358,8 @@ static bool event_next(jm_runner_t *self, jm_runner_event_t *event)
             self->job_data.count = 0;
             bytes_append(&self->job_data, frame.data, frame.size);
             self->job_data_is_file = frame.kind == RUNNER_DATA_FILE;
+        } else if (frame.kind == RUNNER_VALUE_SOCKET && self->orders.fd_count > 0) {
+            self->value_files.fd = self->orders.fds[--self->orders.fd_count];
         } else if (frame.kind == RUNNER_TASKS && !batch_begin(self, &frame)) {
             return false;
         }
@@ -411,6 +416,9 @@ static bool answer_send(jm_runner_t *self, const runner_result_t *result, const 
 
     for (size_t i = 0; i < count; i++)
         total += parts[i].size;
+    if (total > INLINE_LIMIT &&
+        runner_value_write(&self->value_files, &self->results, parts, total))
+        count = 0;
     for (; total > INLINE_LIMIT && count > 0; count--)
         if (!value_send_early(self, parts++))
             return false;
