@@ -1,7 +1,7 @@
 #include "jobmanager/io_thread.h"
 
+#include "common/base/handover.h"
 #include "common/base/mem.h"
-#include "jobmanager/handover.h"
 
 #include <czmq.h>
 

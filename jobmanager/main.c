@@ -33,12 +33,28 @@ static void descriptors_raise(void)
     }
 }
 
+static int key_check(void *core, const curve_key_t *key)
+{
+    return core_check_key(core, key);
+}
+
+static void on_disconnect(void *core, peer_t peer)
+{
+    core_on_disconnect(core, peer);
+}
+
+static void on_progress(void *core, peer_t peer)
+{
+    core_on_progress(core, peer);
+}
+
 static bool manager_start(manager_t *manager, fault_t *fault)
 {
     if (!state_folder_open(manager, fault))
         return false;
+    listener_handlers_t handlers = {manager->core, key_check, true, on_disconnect, on_progress};
     manager->listener =
-        listener_new(manager->config.listen, &manager->identity.secret_key, manager->core, fault);
+        listener_new(manager->config.listen, &manager->identity.secret_key, &handlers, fault);
     if (!manager->listener)
         return false;
     key_pair_t keys = key_pair_from_secret(&manager->identity.secret_key);

@@ -1,12 +1,12 @@
 /* The running daemon: the core, with its socket and its three I/O threads. */
 #pragma once
 
+#include "common/net/listener.h"
 #include "jobmanager/config.h"
 #include "jobmanager/files/file_store.h"
 #include "jobmanager/files/unfinished.h"
 #include "jobmanager/io_thread.h"
 #include "jobmanager/net/beacon.h"
-#include "jobmanager/net/listener.h"
 #include "jobmanager/store/store.h"
 
 typedef enum {

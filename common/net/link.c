@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/limits.h"
-#include "common/net/tcp.h"
+#include "common/net/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,19 +39,11 @@ struct link {
     void *finder_context;
 };
 
-static bool option_set(void *socket, int option, int value)
-{
-    return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
-}
-
 static bool socket_watch(const link_t *self, void *socket, int operation)
 {
     struct epoll_event event = {.events = EPOLLIN};
-    int fd;
-    size_t size = sizeof fd;
 
-    return zmq_getsockopt(socket, ZMQ_FD, &fd, &size) == 0 &&
-           epoll_ctl(self->epoll, operation, fd, &event) == 0;
+    return epoll_ctl(self->epoll, operation, socket_fd(socket), &event) == 0;
 }
 
 static void socket_close(const link_t *self, void **socket, int64_t linger)
@@ -59,7 +51,7 @@ static void socket_close(const link_t *self, void **socket, int64_t linger)
     if (!*socket)
         return;
     socket_watch(self, *socket, EPOLL_CTL_DEL);
-    option_set(*socket, ZMQ_LINGER, (int)(linger / MILLISECOND));
+    socket_option_set(*socket, ZMQ_LINGER, (int)(linger / MILLISECOND));
     zmq_close(*socket);
     *socket = NULL;
 }
@@ -114,9 +106,9 @@ static bool dealer_configure(const link_t *self)
     void *dealer = self->dealer;
 
     /* The interval only has to outlast a try: its CONNECT_RETRIED event is what ends one. */
-    return option_set(dealer, ZMQ_RECONNECT_IVL, HOUR / MILLISECOND) &&
-           option_set(dealer, ZMQ_CONNECT_TIMEOUT, CONNECT_LIMIT / MILLISECOND) &&
-           option_set(dealer, ZMQ_IPV6, profile->address[0] == '[') &&
+    return socket_option_set(dealer, ZMQ_RECONNECT_IVL, HOUR / MILLISECOND) &&
+           socket_option_set(dealer, ZMQ_CONNECT_TIMEOUT, CONNECT_LIMIT / MILLISECOND) &&
+           socket_option_set(dealer, ZMQ_IPV6, profile->address[0] == '[') &&
            zmq_setsockopt(dealer, ZMQ_MAXMSGSIZE, &largest, sizeof largest) == 0 &&
            zmq_setsockopt(dealer, ZMQ_CURVE_SERVERKEY, &profile->manager_key, KEY_SIZE) == 0 &&
            zmq_setsockopt(dealer, ZMQ_CURVE_PUBLICKEY, &profile->keys.public_key, KEY_SIZE) == 0 &&
@@ -268,8 +260,7 @@ void link_destroy(link_t **self)
     if (!link)
         return;
     try_close(link, link->open ? FAREWELL_LIMIT : 0);
-    while (link->context && zmq_ctx_term(link->context) != 0 && errno == EINTR)
-        continue;
+    socket_context_end(link->context);
     if (link->epoll >= 0)
         close(link->epoll);
     sodium_memzero(&link->profile.keys, sizeof link->profile.keys);
@@ -394,6 +385,11 @@ void link_set_finder(link_t *self, link_finder_t *finder, void *context)
 const profile_t *link_profile(const link_t *self)
 {
     return &self->profile;
+}
+
+bool link_local_host(const link_t *self, char host[TCP_HOST_SIZE])
+{
+    return self->open && tcp_local_host(self->tcp, host);
 }
 
 unsigned link_failures(const link_t *self)

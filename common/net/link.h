@@ -1,9 +1,11 @@
-/* The encrypted connection from a client or worker to its manager. For one thread at a time.
- * It connects and reconnects by itself, with a new socket after any break or silence. */
+/* The encrypted connection from a client or worker to its manager, or from one worker to another.
+ * For one thread at a time. It connects and reconnects by itself, with a new socket after any break
+ * or silence. */
 #pragma once
 
 #include "common/base/wire.h"
 #include "common/config/profile.h"
+#include "common/net/tcp.h"
 
 typedef struct link link_t;
 
@@ -48,6 +50,9 @@ void link_set_finder(link_t *self, link_finder_t *finder, void *context);
 
 /* With the address now in use. */
 const profile_t *link_profile(const link_t *self);
+
+/* The address by which this machine is connected. False unless the link is up, over TCP. */
+bool link_local_host(const link_t *self, char host[TCP_HOST_SIZE]);
 
 /* Tries that have failed since the link was last up. */
 unsigned link_failures(const link_t *self);

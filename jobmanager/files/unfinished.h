@@ -2,8 +2,8 @@
  * a job that was never submitted. For the main thread. */
 #pragma once
 
+#include "common/net/listener.h"
 #include "jobmanager/files/file_store.h"
-#include "jobmanager/net/listener.h"
 
 #include <bsd/sys/queue.h>
 

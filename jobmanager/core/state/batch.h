@@ -2,9 +2,8 @@
  * The store takes the steps in order, so a message sees exactly the records before it. */
 #pragma once
 
+#include "common/net/sender.h"
 #include "jobmanager/core/state/record.h"
-
-typedef uint64_t peer_t; /* one connection; never 0 */
 
 /* What the store adds to a message, since the core keeps no bulky data. */
 typedef enum {

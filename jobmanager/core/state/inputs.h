@@ -33,9 +33,3 @@ typedef struct {
 typedef struct {
     int64_t steady, wall;
 } moment_t;
-
-typedef struct {
-    peer_t peer;
-    curve_key_t key;
-    const char *address;
-} sender_t;

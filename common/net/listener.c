@@ -1,17 +1,26 @@
-#include "jobmanager/net/listener.h"
+#include "common/net/listener.h"
 
 #include "common/base/clock.h"
+#include "common/base/handover.h"
+#include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/net/socket.h"
 #include "common/net/tcp.h"
-#include "jobmanager/handover.h"
 
 #include <bsd/sys/queue.h>
-#include <czmq.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #define ZMQ_ZAP_ENFORCE_DOMAIN 93 /* without it, any key is let in while no handler is bound */
 #define ZAP_ENDPOINT "inproc://zeromq.zap.01"
+#define ZAP_DOMAIN "jobmanager"
 #define ROUTING_ID_SIZE 5
 #define BACKLOG 4096
 #define CLOSE_LINGER_MS 500
@@ -31,8 +40,8 @@ typedef struct connection {
 } connection_t;
 
 struct listener {
-    core_t *core;
-    zsock_t *router, *zap;
+    listener_handlers_t handlers;
+    void *context, *router, *zap;
     char *address;
     int folder; /* of a Unix socket */
     void *connections;
@@ -47,8 +56,12 @@ static bool bind_path(listener_t *self, const char *path)
 
     self->folder = open(dirname(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
     free(folder);
-    if (self->folder < 0 ||
-        zsock_bind(self->router, "ipc:///proc/self/fd/%d%s", self->folder, strrchr(path, '/')) < 0)
+
+    char *endpoint = mem_format("ipc:///proc/self/fd/%d%s", self->folder, strrchr(path, '/'));
+    bool bound = self->folder >= 0 && zmq_bind(self->router, endpoint) == 0;
+
+    free(endpoint);
+    if (!bound)
         return false;
     self->address = mem_string(path);
     return true;
@@ -60,44 +73,52 @@ static bool bind_port(listener_t *self, const char *address)
     int host_length = (int)(port - address);
     char *endpoint =
         mem_format("tcp://%.*s:%s", host_length, address, strcmp(port, ":0") == 0 ? "*" : port + 1);
-
-    zsock_set_ipv6(self->router, *address == '[');
-
-    bool bound = zmq_bind(zsock_resolve(self->router), endpoint) == 0;
+    char actual[128];
+    size_t size = sizeof actual;
+    bool bound = socket_option_set(self->router, ZMQ_IPV6, *address == '[') &&
+                 zmq_bind(self->router, endpoint) == 0 &&
+                 zmq_getsockopt(self->router, ZMQ_LAST_ENDPOINT, actual, &size) == 0;
     int cause = errno;
 
-    if (bound) {
-        char *actual = zsock_last_endpoint(self->router);
-
+    if (bound)
         self->address = mem_format("%.*s%s", host_length, address, strrchr(actual, ':'));
-        free(actual);
-    }
     free(endpoint);
     errno = cause;
     return bound;
 }
 
-listener_t *listener_new(const char *address, const curve_key_t *secret_key, core_t *core,
-                         fault_t *fault)
+static bool sockets_make(listener_t *self, const curve_key_t *secret_key)
+{
+    static const int OPTIONS[][2] = {
+        {ZMQ_CURVE_SERVER, 1},         {ZMQ_ZAP_ENFORCE_DOMAIN, 1},
+        {ZMQ_ROUTER_MANDATORY, 1},     {ZMQ_RCVHWM, RECEIVE_QUEUE},
+        {ZMQ_SNDHWM, SEND_QUEUE},      {ZMQ_BACKLOG, BACKLOG},
+        {ZMQ_LINGER, CLOSE_LINGER_MS}, {ZMQ_TCP_MAXRT, 2 * WAIT_LIMIT / MILLISECOND},
+    };
+    int64_t largest = WIRE_FRAME_LIMIT;
+
+    if (!(self->context = zmq_ctx_new()) ||
+        !(self->router = zmq_socket(self->context, ZMQ_ROUTER)) ||
+        !(self->zap = zmq_socket(self->context, ZMQ_REP)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
+        if (!socket_option_set(self->router, OPTIONS[i][0], OPTIONS[i][1]))
+            return false;
+    return zmq_setsockopt(self->router, ZMQ_CURVE_SECRETKEY, secret_key, KEY_SIZE) == 0 &&
+           zmq_setsockopt(self->router, ZMQ_ZAP_DOMAIN, ZAP_DOMAIN, strlen(ZAP_DOMAIN)) == 0 &&
+           zmq_setsockopt(self->router, ZMQ_MAXMSGSIZE, &largest, sizeof largest) == 0 &&
+           socket_option_set(self->zap, ZMQ_LINGER, 0) && zmq_bind(self->zap, ZAP_ENDPOINT) == 0;
+}
+
+listener_t *listener_new(const char *address, const curve_key_t *secret_key,
+                         const listener_handlers_t *handlers, fault_t *fault)
 {
     listener_t *self = mem_zeroed(sizeof *self);
-    int on = 1;
 
-    *self = (listener_t){core, zsock_new(ZMQ_ROUTER), zsock_new_rep(ZAP_ENDPOINT), .folder = -1};
+    *self = (listener_t){*handlers, .folder = -1};
     TAILQ_INIT(&self->by_age);
-    zsock_set_curve_server(self->router, 1);
-    zsock_set_curve_secretkey_bin(self->router, secret_key->bytes);
-    zsock_set_zap_domain(self->router, "jobmanager");
-    zmq_setsockopt(zsock_resolve(self->router), ZMQ_ZAP_ENFORCE_DOMAIN, &on, sizeof on);
-    zsock_set_router_mandatory(self->router, 1);
-    zsock_set_maxmsgsize(self->router, (int)WIRE_FRAME_LIMIT);
-    zsock_set_rcvhwm(self->router, RECEIVE_QUEUE);
-    zsock_set_sndhwm(self->router, SEND_QUEUE);
-    zsock_set_backlog(self->router, BACKLOG);
-    zsock_set_linger(self->router, CLOSE_LINGER_MS);
-    zsock_set_tcp_maxrt(self->router, (int)(2 * WAIT_LIMIT / MILLISECOND));
-    zsock_set_rcvtimeo(self->zap, 0);
-    if (!(*address == '/' ? bind_path(self, address) : bind_port(self, address))) {
+    if (!sockets_make(self, secret_key) ||
+        !(*address == '/' ? bind_path(self, address) : bind_port(self, address))) {
         fault_record(fault, FAULT_FAILED, "cannot listen on %s: %s", address,
                      errno == ENODEV ? "this machine has no such address" : zmq_strerror(errno));
         listener_destroy(&self);
@@ -111,13 +132,18 @@ void listener_destroy(listener_t **self)
 
     if (!listener)
         return;
-    zsock_destroy(&listener->router);
-    zsock_destroy(&listener->zap);
+    if (listener->router)
+        zmq_close(listener->router);
+    if (listener->zap)
+        zmq_close(listener->zap);
+    socket_context_end(listener->context);
     if (listener->address && listener->folder >= 0)
         unlink(listener->address);
+    if (listener->folder >= 0)
+        close(listener->folder);
     tdestroy(listener->connections, free);
     free(listener->address);
-    free(listener); /* `folder` stays open: libzmq removes the socket through it, and later */
+    free(listener);
     *self = NULL;
 }
 
@@ -128,8 +154,8 @@ const char *listener_address(const listener_t *self)
 
 void listener_poll_items(const listener_t *self, zmq_pollitem_t items[LISTENER_SOCKETS])
 {
-    items[LISTENER_MESSAGES] = (zmq_pollitem_t){zsock_resolve(self->router), .events = ZMQ_POLLIN};
-    items[LISTENER_KEY_CHECKS] = (zmq_pollitem_t){zsock_resolve(self->zap), .events = ZMQ_POLLIN};
+    items[LISTENER_MESSAGES] = (zmq_pollitem_t){self->router, .events = ZMQ_POLLIN};
+    items[LISTENER_KEY_CHECKS] = (zmq_pollitem_t){self->zap, .events = ZMQ_POLLIN};
 }
 
 static void complain(listener_t *self, const char *what, const char *address)
@@ -142,35 +168,53 @@ static void complain(listener_t *self, const char *what, const char *address)
     log_fault("refused %s from %s", what, address);
 }
 
-/* A ZAP request is: version, id, domain, address, routing id, mechanism, key. */
-static void key_check(listener_t *self, zmsg_t *request)
+/* The frames of a request, as ZeroMQ's RFC 27 gives them. */
+enum {
+    ZAP_VERSION,
+    ZAP_ID,
+    ZAP_DOMAIN_NAME,
+    ZAP_ADDRESS,
+    ZAP_ROUTING_ID,
+    ZAP_MECHANISM,
+    ZAP_KEY,
+    ZAP_FRAMES
+};
+
+typedef struct {
+    char text[256];
+} zap_frame_t;
+
+/* It comes from libzmq, and a CURVE server's always has a key. */
+static bool zap_request_receive(listener_t *self, zap_frame_t frames[ZAP_FRAMES])
 {
-    zframe_t *frames[7] = {0};
-    char user_id[KEY_TEXT_SIZE] = "";
-    int status = ZAP_UNKNOWN_KEY;
-    char status_text[8];
+    memset(frames, 0, ZAP_FRAMES * sizeof *frames);
+    for (size_t i = 0; i < ZAP_FRAMES; i++)
+        if (zmq_recv(self->zap, frames[i].text, sizeof frames[i].text - 1, ZMQ_DONTWAIT) < 0)
+            return false;
+    return true;
+}
 
-    for (size_t i = 0; i < COUNT_OF(frames); i++)
-        frames[i] = i == 0 ? zmsg_first(request) : zmsg_next(request);
-    if (frames[6] && zframe_streq(frames[5], "CURVE") && zframe_size(frames[6]) == KEY_SIZE) {
-        const curve_key_t *key = (const curve_key_t *)zframe_data(frames[6]);
+static void key_check(listener_t *self, const zap_frame_t request[ZAP_FRAMES])
+{
+    const curve_key_t *key = (const curve_key_t *)request[ZAP_KEY].text;
+    int status = self->handlers.check_key(self->handlers.context, key);
+    char user_id[KEY_TEXT_SIZE], status_text[8];
+    const char *reply[] = {"1.0", request[ZAP_ID].text, status_text, "", user_id, ""};
 
-        status = core_check_key(self->core, key);
-        key_format(key, user_id);
-    }
-    if (status != 200) {
-        char *address = zframe_strdup(frames[3]);
-
-        complain(self, status == ZAP_REVOKED_KEY ? "a revoked key" : "an unknown key", address);
-        free(address);
-    }
+    key_format(key, user_id);
     snprintf(status_text, sizeof status_text, "%d", status);
-    zsock_send(self->zap, "sfssss", "1.0", frames[1], status_text, "", user_id, "");
+    if (status != 200 && self->handlers.logs_refused_keys)
+        complain(self, status == ZAP_REVOKED_KEY ? "a revoked key" : "an unknown key",
+                 request[ZAP_ADDRESS].text);
+    for (size_t i = 0; i < COUNT_OF(reply); i++)
+        zmq_send(self->zap, reply[i], strlen(reply[i]), i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0);
 }
 
 void listener_check_keys(listener_t *self)
 {
-    for (zmsg_t *request; (request = zmsg_recv(self->zap)); zmsg_destroy(&request))
+    zap_frame_t request[ZAP_FRAMES];
+
+    while (zap_request_receive(self, request))
         key_check(self, request);
 }
 
@@ -239,7 +283,7 @@ static Pb__Message *frame_read(listener_t *self, zmq_msg_t *frame, arena_t *aren
 
 bool listener_receive(listener_t *self, arena_t *arena, sender_t *from, Pb__Message **message)
 {
-    void *router = zsock_resolve(self->router);
+    void *router = self->router;
     zmq_msg_t frame;
 
     zmq_msg_init(&frame);
@@ -264,7 +308,7 @@ static void bytes_release(void *bytes, void *hint)
 void listener_send(listener_t *self, peer_t peer, bytes_t *encoded)
 {
     connection_t *connection = connection_find(self, peer);
-    void *router = zsock_resolve(self->router);
+    void *router = self->router;
     uint8_t id[ROUTING_ID_SIZE] = {0};
     uint32_t number = (uint32_t)peer;
     zmq_msg_t frame;
@@ -281,7 +325,8 @@ void listener_send(listener_t *self, peer_t peer, bytes_t *encoded)
             tdelete(connection, &self->connections, peer_order);
             free(connection);
             connection = NULL;
-            core_on_disconnect(self->core, peer);
+            if (self->handlers.on_disconnect)
+                self->handlers.on_disconnect(self->handlers.context, peer);
         }
     }
     if (connection) {
@@ -309,7 +354,7 @@ static void progress_note(listener_t *self, int64_t now)
 
         if (now > silent_from && tcp_received_at(connection->tcp) > silent_from) {
             connection->heard_at = now;
-            core_on_progress(self->core, connection->peer);
+            self->handlers.on_progress(self->handlers.context, connection->peer);
         }
     }
 }
@@ -324,7 +369,7 @@ int64_t listener_pulse(listener_t *self)
     pulse.version = PROTOCOL_VERSION;
     pulse.body_case = PB__MESSAGE__BODY_PULSE;
     pulse.pulse = &empty;
-    if (now >= self->progress_at)
+    if (self->handlers.on_progress && now >= self->progress_at)
         progress_note(self, now);
     while ((oldest = TAILQ_FIRST(&self->by_age)) && oldest->sent_at + PULSE_INTERVAL <= now)
         listener_send_message(self, oldest->peer, &pulse);
