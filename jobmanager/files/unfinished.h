@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/net/listener.h"
+#include "jobmanager/core/core.h"
 #include "jobmanager/files/file_store.h"
 
 #include <bsd/sys/queue.h>
