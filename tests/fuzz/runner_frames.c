@@ -38,6 +38,22 @@ void capture_add(capture_t *self, Pb__Stream which, const void *data, size_t siz
     bytes_append(&copied, data, size);
 }
 
+bool capture_value_is_untouched(const capture_t *self)
+{
+    return true;
+}
+
+int capture_value_open(capture_t *self)
+{
+    return -1;
+}
+
+bool capture_value_accept(capture_t *self, const file_hashes_t *hashes)
+{
+    bytes_append(&copied, hashes->leaves, file_hashes_leaves_size(hashes));
+    return true;
+}
+
 void capture_finish(capture_t *self, outcome_t *outcome, const char *words)
 {
     require(!words || strlen(words) <= NOTE_LIMIT);
@@ -76,6 +92,7 @@ void uploads_discard(uploads_t *self, uint64_t exec_id)
     }
 
 UNREACHED(void mapped_files_release(mapped_files_t *self, uint32_t holder))
+UNREACHED(void runner_orders_flush(void *context))
 UNREACHED(void runner_advance(runner_t *self))
 UNREACHED(ssize_t capture_read(capture_t *self, Pb__Stream stream, int fd))
 UNREACHED(int64_t capture_announce(capture_t *self, int64_t now, capture_announcer_t *announce,
@@ -92,6 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     runner_t runner = {.slot = &slot, .state = PROCESS_STARTING, .tasks = 2 * BATCH};
 
     settled = copied.count = 0;
+    runner.value_files.fd = -1;
     runner.results.fd = open(input_file(data, size), O_RDONLY);
     for (uint32_t i = 0; i < 2; i++)
         VECTOR_PUSH(runner.batches,
