@@ -2,6 +2,8 @@
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/source_held.h"
 #include "jobmanager/core/tasks/source_trees.h"
 
 /* A small file should come from the manager, and the first fetch soon tells if this is one. */
@@ -103,6 +105,8 @@ static void copy_tell(core_t *core, copy_t *copy, bool waits)
 
     Pb__Sources *sources = sources_send(core, copy->node->worker, &copy->file->name, copy->job);
 
+    if (copy->file->has_digest && file_held(core, &copy->file->name))
+        sources->digest = bytes_keep(core, &copy->file->digest, DIGEST_SIZE);
     sources->n_stripes = waits ? 0 : STRIPES;
     for (size_t i = 0; i < sources->n_stripes; i++) {
         const node_t *source = stripe_source(copy, i);
@@ -140,7 +144,10 @@ static void on_size_wait_end(core_t *core, alarm_t *alarm)
 static bool copy_place(core_t *core, copy_t *copy)
 {
     file_copies_t *file = copy->file;
+    held_t *held = file_held(core, &file->name);
 
+    if (held)
+        holder_offer(core, held, copy);
     if (file->waits_for_size && !copy->placed)
         return false;
     if (!file->size && !file->begun) {
@@ -148,7 +155,9 @@ static bool copy_place(core_t *core, copy_t *copy)
         alarm_set(core, &file->size_wait, core->now.steady + SIZE_WAIT, on_size_wait_end);
     }
     file->begun = true;
-    copy->waits = !trees_place(core, copy, true);
+    copy->waits = !trees_place(core, copy, !held || held_is_copied(held));
+    if (copy->waits && held)
+        held_hurry(core, held, copy->node->worker);
     return true;
 }
 

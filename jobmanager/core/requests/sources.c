@@ -2,6 +2,9 @@
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/source_orders.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/source_held.h"
+#include "jobmanager/core/tasks/source_pace.h"
 #include "jobmanager/core/tasks/source_reach.h"
 
 #include <string.h>
@@ -52,10 +55,23 @@ static void on_silence(core_t *core, alarm_t *alarm)
 
 static void size_note(core_t *core, file_copies_t *file, uint64_t size)
 {
-    if (!size)
+    if (!size || file->has_digest)
         return;
     file->size = size;
     sources_end_size_wait(core, file);
+}
+
+static void source_condemn(core_t *core, copy_t *source)
+{
+    held_t *held = file_held(core, &source->file->name);
+
+    if (held && held_holder(core, held) == source->node->worker)
+        held_on_missing(core, held);
+    source->damaged = true;
+    if (source->whole)
+        copy_remove(core, source);
+    else
+        copy_release_children(core, source);
 }
 
 static void failure_note(core_t *core, copy_t *copy, const Pb__SourceFailure *failure)
@@ -75,14 +91,12 @@ static void failure_note(core_t *core, copy_t *copy, const Pb__SourceFailure *fa
     reach_on_failure(core, copy->node, node_of(core, worker), failure->cause);
     copy->failures += !source || !source->whole ||
                       failure->cause != PB__SOURCE_FAILURE__CAUSE__LACKS; /* caches do evict */
-    if (!source || failure->cause == PB__SOURCE_FAILURE__CAUSE__UNREACHABLE)
-        return;
-    source->damaged = true;
-    copy_release_children(core, source);
+    if (source && failure->cause != PB__SOURCE_FAILURE__CAUSE__UNREACHABLE)
+        source_condemn(core, source);
 }
 
 /* Whether any stripe has grown. */
-static bool progress_note(copy_t *copy, const Pb__Locate *locate)
+static bool progress_note(core_t *core, copy_t *copy, const Pb__Locate *locate)
 {
     bool grown = false;
 
@@ -95,6 +109,7 @@ static bool progress_note(copy_t *copy, const Pb__Locate *locate)
         if (received > stripe->received && stripe->source && stripe->source->node->worker &&
             !locate->n_failures)
             reach_on_success(copy->node, stripe->source->node);
+        pace_note_progress(core, stripe, received);
         grown |= received > stripe->received;
         stripe->received = received;
     }
@@ -110,7 +125,7 @@ static void on_whole(core_t *core, node_t *node, const file_name_t *name, const 
         return;
     copy = copy ?: copy_add(core, name, node);
     size_note(core, copy->file, locate->size);
-    progress_note(copy, locate);
+    progress_note(core, copy, locate);
     copy_set_whole(core, copy);
     copies_trim(core);
 }
@@ -144,13 +159,15 @@ static void on_fetching(core_t *core, node_t *node, const file_name_t *name,
     copy->job = locate->file->job;
     size_note(core, copy->file, locate->size);
 
-    int64_t retell_after = progress_note(copy, locate) ? SERVE_RENEWAL : STALLED;
+    int64_t retell_after = progress_note(core, copy, locate) ? SERVE_RENEWAL : STALLED;
 
     copy->must_tell |= sources_now(core) - copy->told_at >= retell_after;
     for (size_t i = 0; i < MIN(locate->n_failures, BARRED_SOURCES); i++)
         failure_note(core, copy, locate->failures[i]);
+    pace_judge(core, copy);
     copy_renew(core, copy);
     copy_unsettle(core, copy);
+    copies_trim(core);
 }
 
 /* One that comes without a session is said again after the Hello. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define WHOLE_COPIES_LIMIT 100000U
+#define RESUMED_AFTER (50 * MILLISECOND)
 
 static int name_order(const file_name_t *a, const file_name_t *b)
 {
@@ -141,6 +142,19 @@ bool worker_has_stream(core_t *core, const worker_t *worker, const job_t *job, u
                            (file_name_t){.job = job->row.id, task, attempt, stream, job->owner});
 }
 
+void sources_on_held_change(core_t *core, const job_t *job, const held_row_t *row)
+{
+    file_copies_t *file = file_copies_find(
+        core, &(file_name_t){.job = job->row.id, row->task, row->attempt, row->stream, job->owner});
+    copy_t *copy;
+
+    if (!file)
+        return;
+    TAILQ_FOREACH (copy, &file->copies, in_file)
+        if (!copy->whole)
+            copy_unsettle(core, copy);
+}
+
 bool worker_is_transferring(core_t *core, const worker_t *worker)
 {
     const node_t *node = node_of(core, worker);
@@ -179,8 +193,20 @@ void stripe_set_leaf(stripe_t *stripe, bool among_leaves)
     stripe->among_leaves = among_leaves;
 }
 
-void stripe_attach(stripe_t *stripe, copy_t *source, uint32_t weight)
+/* Time in which a port had nothing to do says nothing of its speed. */
+static void pace_resume(const core_t *core, pace_t *pace)
 {
+    if (sources_now(core) - pace->busy_at > RESUMED_AFTER)
+        *pace = (pace_t){.since = sources_now(core), .slow_until = pace->slow_until};
+}
+
+void stripe_attach(const core_t *core, stripe_t *stripe, copy_t *source, uint32_t weight)
+{
+    if (!source->node->sending)
+        pace_resume(core, &source->node->sends);
+    if (!stripe->trial.sharing || stripe->trial.source != node_id(source->node))
+        stripe->trial =
+            (struct trial){sources_now(core), stripe->received, node_id(source->node), 1};
     stripe->source = source;
     stripe->weight = weight;
     LIST_INSERT_HEAD(&source->children, stripe, of_source);
@@ -231,6 +257,8 @@ copy_t *copy_add(core_t *core, const file_name_t *name, node_t *node)
     file_copies_t *file = file_copies_find(core, name) ?: file_copies_add(core, name);
     copy_t *copy = mem_zeroed(sizeof *copy);
 
+    if (!node->fetches)
+        pace_resume(core, &node->receives);
     copy->file = file;
     copy->node = node;
     copy->began_at = sources_now(core);

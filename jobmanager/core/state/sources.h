@@ -10,6 +10,7 @@
 #define PORT_WEIGHT (STRIPES * STRIPE_WEIGHT)
 
 #define BARRED_SOURCES 8
+#define RATE_SAMPLES 16
 
 typedef struct copy copy_t;
 typedef struct file_copies file_copies_t;
@@ -22,6 +23,13 @@ typedef struct {
     uint64_t job;
     uint32_t task, attempt, stream, owner;
 } file_name_t;
+
+/* One direction of a port. */
+typedef struct {
+    uint64_t bytes; /* since `since` */
+    int64_t since, busy_at, slow_until;
+    double rate; /* before that, in bytes a microsecond */
+} pace_t;
 
 /* A worker's part in transfers, or the manager's. */
 typedef struct {
@@ -44,10 +52,7 @@ typedef struct {
         int64_t closed_until;
     } inward, outward;
 
-    struct pace {
-        uint64_t bytes; /* since `since` */
-        int64_t since, slow_until;
-    } receives, sends;
+    pace_t receives, sends;
 } node_t;
 
 /* One stripe of one fetch. */
@@ -59,6 +64,12 @@ typedef struct stripe {
     uint32_t weight;
     uint32_t told; /* the source's worker id, 0 for the manager */
     bool among_leaves;
+
+    struct trial { /* of its speed */
+        int64_t since;
+        uint64_t from;
+        uint32_t source, sharing; /* the most stripes on either port; 0 before it begins */
+    } trial;
 } stripe_t;
 
 /* One node's copy of one file, whole or under way. */
@@ -89,6 +100,8 @@ struct file_copies {
     TAILQ_HEAD(, stripe) leaves[STRIPES];
     alarm_t size_wait;
     bool begun, waits_for_size;
+    bool has_digest;
+    digest_t digest; /* of a held result */
 };
 
 typedef struct sources {
@@ -99,6 +112,13 @@ typedef struct sources {
     struct copy_queue unsettled;       /* their sources are to be chosen, or told */
     size_t whole_count;
     alarm_t silence;
+
+    struct rate_sample {
+        const node_t *by;
+        int64_t at;
+        double rate;
+    } samples[RATE_SAMPLES];
+    size_t sample_count;
 } sources_t;
 
 void sources_new(core_t *core);
@@ -115,6 +135,9 @@ bool manager_is_transferring(const core_t *core);
 
 /* Its fetches are forgotten, and those that drew on it get other sources. */
 void sources_on_session_end(core_t *core, const worker_t *worker);
+
+/* A held result was copied, lost or made again, so its fetches may get other sources. */
+void sources_on_held_change(core_t *core, const job_t *job, const held_row_t *row);
 
 node_t *node_of(core_t *core, const worker_t *worker);
 void node_forget(core_t *core, node_t *node);
@@ -137,7 +160,7 @@ void copy_remove(core_t *core, copy_t *copy);
 /* Forgets the longest unused whole copies that are too many. */
 void copies_trim(core_t *core);
 
-void stripe_attach(stripe_t *stripe, copy_t *source, uint32_t weight);
+void stripe_attach(const core_t *core, stripe_t *stripe, copy_t *source, uint32_t weight);
 void stripe_detach(stripe_t *stripe);
 void stripe_set_leaf(stripe_t *stripe, bool among_leaves);
 

@@ -92,6 +92,8 @@ void reach_on_failure(core_t *core, node_t *fetcher, node_t *source, Pb__SourceF
             bar = &fetcher->barred[i];
     *bar = (struct barred_source){source->worker, source->worker->row.incarnation,
                                   core->now.steady + BARRED_FOR[cause], unreachable};
+    if (unreachable)
+        fetcher->receives.slow_until = 0; /* that is why it seemed so */
     if (unreachable && node_may_blame(source, fetcher))
         reach_fail(core, &fetcher->outward, source);
     if (node_may_blame(fetcher, source))

@@ -1,4 +1,5 @@
 #include "jobmanager/core/tasks/source_trees.h"
+#include "jobmanager/core/tasks/source_pace.h"
 #include "jobmanager/core/tasks/source_reach.h"
 
 #define CANDIDATES 16
@@ -10,6 +11,9 @@
 /* A fetch may be made to wait for a new one while it is this young, or has only this part. */
 #define JUST_BEGUN (50 * MILLISECOND)
 #define SMALL_PART 8
+
+/* Much of such a file is on its way as soon as it is asked for, and a move would send it twice. */
+#define FEW_PIECES (32 * DIGEST_PIECE)
 
 /* Costs, in stripes that a whole copy's port is sending already. */
 enum {
@@ -39,7 +43,7 @@ static int32_t depth_of(const copy_t *copy, size_t index, const copy_t *avoided)
 
 static uint32_t weight_on(const core_t *core, const stripe_t *stripe, const copy_t *source)
 {
-    bool takes_little = stripe->copy->node->receives.slow_until > core->now.steady;
+    bool takes_little = pace_is_slow(core, &stripe->copy->node->receives);
 
     return takes_little && !node_is_slow(core, source->node) ? 1 : STRIPE_WEIGHT;
 }
@@ -66,7 +70,7 @@ static int32_t source_cost(const core_t *core, const stripe_t *stripe, const cop
     if (depth < 0)
         return UNUSABLE;
     if (node_is_slow(core, node))
-        cost += copy->node->receives.slow_until > core->now.steady ? COST_BOTH_SLOW : COST_HELD_UP;
+        cost += pace_is_slow(core, &copy->node->receives) ? COST_BOTH_SLOW : COST_HELD_UP;
     if (is_far_behind(source, stripe))
         cost += COST_HELD_UP;
     if (depth > 0)
@@ -129,37 +133,39 @@ static void stripe_place(core_t *core, stripe_t *stripe, bool on_manager)
         choice_offer(core, stripe, &copy->file->on_manager, &best);
     if (!best.source)
         return;
-    stripe_attach(stripe, best.source, weight_on(core, stripe, best.source));
+    stripe_attach(core, stripe, best.source, weight_on(core, stripe, best.source));
     if (best.source->whole && best.source->node->worker)
         copy_renew(core, best.source);
 }
 
-static bool stripe_feeds_others(const stripe_t *stripe)
+static bool stripe_feeds_others(const stripe_t *stripe, const copy_t *than)
 {
     const stripe_t *child;
 
     LIST_FOREACH (child, &stripe->copy->children, of_source)
-        if (stripe_index(child) == stripe_index(stripe))
+        if (stripe_index(child) == stripe_index(stripe) && child->copy != than)
             return true;
     return false;
 }
 
-static bool stripe_has_just_begun(const core_t *core, const stripe_t *stripe)
+static bool stripe_may_move(const core_t *core, const stripe_t *stripe)
 {
     const copy_t *copy = stripe->copy;
 
+    if (copy->file->size < FEW_PIECES && stripe->source->whole)
+        return false;
     return sources_now(core) - copy->began_at < JUST_BEGUN ||
            (copy->heard_at - copy->began_at > JUST_BEGUN &&
             stripe->received < copy->file->size / STRIPES / SMALL_PART);
 }
 
 /* The queue is in about the order of depth, since a leaf that moves down goes to its back. */
-static stripe_t *shallow_leaf(const core_t *core, file_copies_t *file, size_t index)
+static stripe_t *shallow_leaf(const core_t *core, const copy_t *copy, size_t index)
 {
     stripe_t *leaf;
 
-    while ((leaf = TAILQ_FIRST(&file->leaves[index])) &&
-           (!leaf->source || stripe_feeds_others(leaf) || !stripe_has_just_begun(core, leaf)))
+    while ((leaf = TAILQ_FIRST(&copy->file->leaves[index])) &&
+           (!leaf->source || stripe_feeds_others(leaf, copy) || !stripe_may_move(core, leaf)))
         stripe_set_leaf(leaf, false);
     return leaf;
 }
@@ -185,7 +191,7 @@ static void copy_rise(core_t *core, copy_t *copy)
     int32_t most = 0;
 
     for (size_t i = 0; i < STRIPES && !node_is_slow(core, copy->node); i++) {
-        stripe_t *leaf = shallow_leaf(core, copy->file, i);
+        stripe_t *leaf = shallow_leaf(core, copy, i);
         int32_t gain = hops_gained(core, &copy->stripes[i], leaf);
 
         if (gain > 0 && gain >= most) {
@@ -203,8 +209,8 @@ static void copy_rise(core_t *core, copy_t *copy)
 
     stripe_detach(rising);
     stripe_detach(displaced);
-    stripe_attach(rising, source, weight_on(core, rising, source));
-    stripe_attach(displaced, copy, weight_on(core, displaced, copy));
+    stripe_attach(core, rising, source, weight_on(core, rising, source));
+    stripe_attach(core, displaced, copy, weight_on(core, displaced, copy));
     stripe_set_leaf(displaced, true);
     copy_unsettle(core, displaced->copy);
 }

@@ -7,8 +7,3 @@
 /* Gives a source to each stripe that needs one, and a better one where its own is overloaded.
  * Unsettles any other copy that has to move for that. False if some stripe has to wait. */
 bool trees_place(core_t *core, copy_t *copy, bool on_manager);
-
-static inline bool node_is_slow(const core_t *core, const node_t *node)
-{
-    return MAX(node->receives.slow_until, node->sends.slow_until) > core->now.steady;
-}
