@@ -11,6 +11,7 @@
     "       study fairness LOG.swf[.gz]\n"                                                         \
     "       study groups WORKERS\n"                                                                \
     "       study queues JOBS\n"                                                                   \
+    "       study transfers WORKERS SEEDS\n"                                                       \
     "       study scale WORKERS\n"
 
 static uint32_t count_read(const char *text)
@@ -40,6 +41,8 @@ int main(int argc, char **argv)
         met = study_queues(count_read(argv[2]));
     } else if (argc == 3 && strcmp(argv[1], "scale") == 0) {
         met = study_scale(count_read(argv[2]));
+    } else if (argc == 4 && strcmp(argv[1], "transfers") == 0) {
+        met = study_transfers(count_read(argv[2]), count_read(argv[3]));
     } else {
         fputs(USAGE, stderr);
         return FAULT_INPUT;

@@ -35,4 +35,5 @@ bool study_placement(uint64_t first_seed, uint64_t cases);
 bool study_fairness(const char *path);
 bool study_groups(uint32_t workers);
 bool study_queues(uint32_t count);
+bool study_transfers(uint32_t workers, uint32_t seeds);
 bool study_scale(uint32_t workers);
