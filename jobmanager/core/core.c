@@ -160,11 +160,11 @@ void core_on_disconnect(core_t *core, peer_t peer)
 
 batch_t *core_take_batch(core_t *core)
 {
+    sources_settle(core);
     jobs_settle(core);
     scheduler_run(core);
     jobs_settle(core);
     scheduler_catch_up(core);
-    sources_settle(core);
 
     batch_t *batch = core->batch;
 

@@ -1,6 +1,7 @@
 #include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/sources.h"
 
 #include <stdlib.h>
 
@@ -130,6 +131,7 @@ void held_apply(core_t *core, const record_t *record)
         held = mem_copy(&(held_t){row_blank(row), .job = job}, sizeof *held);
         RB_INSERT(held_tree, &job_extras(job)->held.all, held);
     }
+    sources_on_held_change(core, job, row);
     if (record->kind == RECORD_HELD_GONE)
         held_free(core, held);
     else

@@ -266,6 +266,8 @@ void host_pump(host_t *host)
             node_complete(host, message->hello->node, &arena);
         else
             message->report->outside_load = host->outside_load;
+        if (message->body_case == PB__MESSAGE__BODY_HELLO && host->introduce)
+            host->introduce(host, message->hello);
         port_send(&host->port, message);
     }
     arena_clear(&arena);

@@ -41,6 +41,7 @@ struct host {
     const workload_t *workload;
     float calibration, outside_load;
     void (*describe)(const host_t *host, Pb__NodeStatus *node, arena_t *arena); /* may be NULL */
+    void (*introduce)(const host_t *host, Pb__Hello *hello);                    /* may be NULL */
 
     worker_core_t *core; /* NULL while it is down */
     VECTOR(struct bay *) bays;
