@@ -61,11 +61,14 @@ static void on_message(void *context, const Pb__Message *message)
     daemon_t *self = context;
     int64_t now = clock_steady();
 
-    if (message->body_case == PB__MESSAGE__BODY_REVOCATIONS) {
+    if (message->body_case == PB__MESSAGE__BODY_REVOCATIONS)
         revocations_keep(self, message->revocations->list);
-        return;
-    }
-    worker_core_on_message(self->core, message, now);
+    else if (message->body_case == PB__MESSAGE__BODY_SOURCES)
+        downloads_on_sources(self->downloads, message->sources);
+    else if (message->body_case == PB__MESSAGE__BODY_SERVE)
+        peer_server_on_serve(self->peer_server, message);
+    else
+        worker_core_on_message(self->core, message, now);
     if (message->body_case == PB__MESSAGE__BODY_REFUSAL)
         on_refusal(self, message->refusal, now);
     if (!self->welcomed && worker_core_status(self->core).welcomed) {
@@ -119,8 +122,10 @@ static void on_change(void *context, link_t *link)
 
     worker_core_on_link(self->core, state == LINK_UP);
     self->welcomed = false;
-    if (state == LINK_UP)
+    if (state == LINK_UP) {
+        self->outage_states = 0;
         address_settle(self, link_profile(link));
+    }
     if (state == LINK_UP || state == LINK_CONNECTING)
         return;
     link_explain(link, &why);
@@ -128,8 +133,9 @@ static void on_change(void *context, link_t *link)
         self->failure = why;
     else if (state == LINK_UNKNOWN_KEY && self->options.profile)
         rejoin_begin(self);
-    else
+    else if (!(self->outage_states & 1U << state))
         log_fault("%s; still trying", why.text);
+    self->outage_states |= 1U << state;
 }
 
 static void find_manager(void *context, profile_t *profile)
@@ -153,9 +159,12 @@ void control_on_outside_use(void *context)
     worker_core_report_now(((daemon_t *)context)->core);
 }
 
-static void hello_complete(const daemon_t *self, Pb__Hello *hello, arena_t *arena)
+static void hello_complete(daemon_t *self, Pb__Hello *hello, arena_t *arena)
 {
     hello->revocations = revocations_read(self, arena);
+    hello->peer_key = (ProtobufCBinaryData){KEY_SIZE, self->peer_keys.public_key.bytes};
+    hello->peer_port = peer_server_listen(self->peer_server, connection_link(self->connection),
+                                          (uint16_t)self->options.peer_port);
     hello->node = service_describe(self, arena);
     hello->node->scratch = machine_free_space(self->folders.scratch);
 }

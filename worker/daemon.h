@@ -7,6 +7,7 @@
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
 #include "worker/net/keepalive.h"
+#include "worker/net/peer_server.h"
 
 typedef struct {
     int argc;
@@ -40,6 +41,9 @@ typedef struct {
     connection_t *connection;
     keepalive_t *keepalive;
     bulk_t *bulk;
+    key_pair_t peer_keys;
+    downloads_t *downloads;
+    peer_server_t *peer_server;
     executor_t *executor;
     desktop_t *desktop;
 
@@ -53,6 +57,7 @@ typedef struct {
     seeker_t seeker;
     enrolment_t *rejoining;
     bool welcomed;
+    unsigned outage_states; /* bit S: that state of the link has been logged since it was last up */
     int64_t name_taken_since, refusal_logged_at;
     unsigned long faults_reported;
     float load;

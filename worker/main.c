@@ -85,6 +85,15 @@ static bool earlier_tasks_await(daemon_t *self)
     return carries_on(self);
 }
 
+static void transfers_assemble(daemon_t *self)
+{
+    self->bulk = bulk_new(self->loop, self->connection);
+    self->peer_keys = key_pair_generate();
+    self->downloads = downloads_new(self->loop, self->connection, self->bulk, &self->peer_keys);
+    self->peer_server = peer_server_new(&(peer_server_settings_t){
+        self->loop, &self->peer_keys, self->folders.cache, self->downloads, self->bulk});
+}
+
 static bool parts_assemble(daemon_t *self, const char *cgroup)
 {
     const options_t *options = &self->options;
@@ -128,8 +137,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     if (!self->monitor)
         return false;
     settings->manager = link_profile(connection_link(self->connection));
-    self->bulk = bulk_new(self->loop, self->connection);
-    self->executor = executor_new(settings, self->loop, self->core, self->bulk);
+    transfers_assemble(self);
+    self->executor = executor_new(settings, self->loop, self->core, self->bulk, self->downloads);
     self->desktop =
         desktop_new(self->loop, self->core, self->monitor, &options->desktop, &self->closes_at);
     repair_start(self);
@@ -185,6 +194,8 @@ static void run(daemon_t *self)
     desktop_destroy(&self->desktop);
     executor_destroy(&self->executor);
     load_monitor_stop(&self->monitor);
+    peer_server_destroy(&self->peer_server);
+    downloads_destroy(&self->downloads);
     bulk_destroy(&self->bulk);
     enrolment_destroy(&self->rejoining);
     keepalive_stop(&self->keepalive);

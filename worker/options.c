@@ -76,6 +76,8 @@ static const setting_t TABLE[] = {
      .help = "where shipped tasks run (default: in the state folder)"},
     {FIELD(cache_size, SIZE), .most = INT64_MAX, .value_name = "SIZE",
      .help = "how much of the attached files it keeps for later jobs (default: 20G)"},
+    {FIELD(peer_port, COUNT), .most = UINT16_MAX, .value_name = "PORT",
+     .help = "where other workers fetch files from it (default: any free port)"},
     {FIELD(grace, DURATION), .most = DAY, .value_name = "TIME",
      .help = "from SIGTERM to SIGKILL when a task is ended (default: 10s)"},
     {FIELD(runner_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",

@@ -8,7 +8,7 @@ typedef struct {
     char *state, *scratch, *name;
     char *profile, *join;
     bool join_only, own_cgroup;
-    uint64_t slots, first_private_uid, cache_size;
+    uint64_t slots, first_private_uid, cache_size, peer_port;
     int64_t grace, runner_idle;
     int64_t idle_exit, wall_time;
     uint64_t memory;

@@ -29,8 +29,10 @@ static void part_free(void *part)
 
 void file_store_destroy(file_store_t **self)
 {
-    if (*self)
-        tdestroy((*self)->parts, part_free);
+    if (!*self)
+        return;
+    tdestroy((*self)->parts, part_free);
+    leaves_memo_clear(&(*self)->leaves);
     free(*self);
     *self = NULL;
 }
@@ -127,10 +129,13 @@ static served_t get_serve(const place_t *place, const Pb__Get *get, Pb__Message 
 {
     Pb__Chunk *chunk = wire_set_body(place->arena, reply, PB__MESSAGE__BODY_CHUNK);
 
-    if (!file_store_get(place, get, chunk))
-        return get_refuse(place, get->file, reply) ? FILE_STORE_FOUND_DAMAGE : FILE_STORE_ANSWERED;
-    chunk_compress(place->arena, get, chunk);
-    return FILE_STORE_ANSWERED;
+    if (file_store_get(place, get, chunk)) {
+        chunk_compress(place->arena, get, chunk);
+        return FILE_STORE_ANSWERED;
+    }
+    if (errno == EINPROGRESS)
+        return FILE_STORE_UNFINISHED;
+    return get_refuse(place, get->file, reply) ? FILE_STORE_FOUND_DAMAGE : FILE_STORE_ANSWERED;
 }
 
 static served_t put_serve(const place_t *place, Pb__Put *put, Pb__Message *reply)

@@ -1,5 +1,6 @@
-/* A blob's reader checks all of it against its name. Of a stream, a whole piece goes with its
- * proof, for the reader to check; anything less is checked here, by way of the piece that holds it.
+/* A blob's reader checks all of it against its name, or each piece against its leaves. Of a stream,
+ * a whole piece goes with its proof, for the reader to check; anything less is checked here, by way
+ * of the piece that holds it.
  */
 #include "common/base/fs.h"
 #include "common/base/log.h"
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,6 +84,33 @@ static bool stream_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chu
            digest_confirms_piece(trailer.digest.bytes, &piece);
 }
 
+/* Those of a damaged copy are not kept. Their reader finds that they are wrong, and says so. */
+static bool blob_leaves_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    leaves_memo_t *memo = &place->file_store->leaves;
+    const digest_t *digest = &place->name.digest;
+    const leaves_t *leaves = leaves_memo_get(memo, digest, fd, (uint64_t)lseek(fd, 0, SEEK_END));
+
+    if (!leaves)
+        return false;
+    leaves_answer(leaves, get, chunk, place->arena);
+    if (get->offset + chunk->data.len >= leaves->hashes.count &&
+        !leaves_have_digest(leaves, digest->bytes))
+        leaves_memo_forget(memo, digest);
+    return true;
+}
+
+static bool stream_leaves_get(const place_t *place, int fd, const Pb__Get *get, Pb__Chunk *chunk)
+{
+    leaves_t leaves = {0};
+    bool read = trailer_read_leaves(fd, place->path, &leaves);
+
+    if (read)
+        leaves_answer(&leaves, get, chunk, place->arena);
+    free(leaves.hashes.at);
+    return read;
+}
+
 /* Of a running attempt's stream, as much as has its worker's digest. The worker still has it all,
  * so a damaged part only has to go. */
 static void part_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
@@ -115,17 +144,18 @@ bool file_store_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk)
 
     int fd = open(place->path, O_RDONLY | O_CLOEXEC);
 
-    if (fd < 0 && errno == ENOENT && place->name.task && !get->damaged) {
+    if (fd < 0 && errno == ENOENT && place->name.task && !get->damaged && !get->leaves) {
         part_get(place, get, chunk);
         return true;
     }
     if (fd < 0)
         return false;
 
-    bool got = (is_blob ? blob_get : stream_get)(place, fd, get, chunk);
+    bool got = get->leaves ? (is_blob ? blob_leaves_get : stream_leaves_get)(place, fd, get, chunk)
+                           : (is_blob ? blob_get : stream_get)(place, fd, get, chunk);
     int cause = errno;
 
-    if (got)
+    if (got && !get->leaves)
         reading_note(place->file_store, fd, chunk);
     close(fd);
     errno = cause;

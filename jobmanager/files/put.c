@@ -217,6 +217,8 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
     if (taken && stored->complete && !place->name.task) {
         file_store_note_use(place->arena, &place->name);
         blob_trust(place, copy != CHECK_TRUSTED);
+        if (part->digester)
+            leaves_memo_put(&place->file_store->leaves, &place->name.digest, &part->digester);
     }
     if (!taken || stored->complete)
         file_store_drop_part(place->file_store, place->part);

@@ -1,6 +1,7 @@
 /* What file_store.c, put.c and get.c share. Failures leave their cause in errno. */
 #pragma once
 
+#include "common/files/leaves_memo.h"
 #include "jobmanager/files/file_store.h"
 
 #include <time.h>
@@ -38,6 +39,7 @@ struct file_store {
     reading_t readings[READINGS_KEPT]; /* by inode */
     trusted_t trusted[TRUSTED_KEPT];   /* likewise */
     void *parts;
+    leaves_memo_t leaves; /* of blobs, by digest */
 };
 
 typedef struct {
@@ -68,4 +70,6 @@ void blob_trust(const place_t *place, bool afresh);
 
 /* EINPROGRESS: it has yet to read more of a stored copy. */
 bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
+
+/* EINPROGRESS: it has yet to hash more of a blob whose leaves are wanted. */
 bool file_store_get(const place_t *place, const Pb__Get *get, Pb__Chunk *chunk);

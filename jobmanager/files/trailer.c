@@ -88,6 +88,25 @@ bool trailer_read(int fd, const char *path, trailer_t *trailer)
                  trailer->size + nodes_size(trailer->size) == footer_at);
 }
 
+bool trailer_read_leaves(int fd, const char *path, leaves_t *leaves)
+{
+    trailer_t trailer;
+
+    if (!trailer_read(fd, path, &trailer))
+        return false;
+
+    merkle_tree_t tree = {.leaves = digest_piece_count(trailer.size)};
+
+    VECTOR_RESERVE(tree.nodes, merkle_node_count(tree.leaves));
+
+    bool read = fs_read_at(fd, tree.nodes.at, nodes_size(trailer.size), trailer.size);
+
+    if (read)
+        *leaves = leaves_of_tree(&tree, trailer.size);
+    free(tree.nodes.at);
+    return read && holds(leaves_have_digest(leaves, trailer.digest.bytes));
+}
+
 typedef struct {
     int fd;
     uint64_t start;

@@ -3,7 +3,7 @@
  * that is cut short, or stands in another's place, shows. Failures leave their cause in errno. */
 #pragma once
 
-#include "common/files/digest.h"
+#include "common/files/leaves.h"
 
 typedef struct {
     uint64_t size;
@@ -18,6 +18,9 @@ bool trailer_make(int fd, const char *path, uint64_t size);
 
 /* EBADMSG if it is not whole. */
 bool trailer_read(int fd, const char *path, trailer_t *trailer);
+
+/* EBADMSG if they do not give its digest. They are to free even then. */
+bool trailer_read_leaves(int fd, const char *path, leaves_t *leaves);
 
 bool trailer_prove(int fd, const trailer_t *trailer, uint64_t piece, merkle_proof_t *proof);
 

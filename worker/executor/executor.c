@@ -184,7 +184,7 @@ void executor_advance(void *context)
 }
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
-                         bulk_t *bulk)
+                         bulk_t *bulk, downloads_t *downloads)
 {
     executor_t *self = mem_zeroed(sizeof *self);
 
@@ -194,7 +194,7 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .core = core,
         .bulk = bulk,
         .uploads = uploads_new(bulk, settings->spool, on_stored, self),
-        .cache = cache_new(settings->cache, settings->cache_size, loop, bulk),
+        .cache = cache_new(settings->cache, settings->cache_size, bulk, downloads),
         .retry = {.handler = executor_advance, .context = self},
     };
     self->mapped = mapped_files_new(settings->mapped, self->cache, loop, executor_advance, self);

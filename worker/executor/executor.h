@@ -4,7 +4,7 @@
 
 #include "worker/core/core.h"
 #include "worker/host/load_monitor.h"
-#include "worker/net/bulk.h"
+#include "worker/net/download.h"
 
 typedef struct executor executor_t;
 
@@ -34,7 +34,7 @@ typedef struct {
 } executor_settings_t;
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,
-                         bulk_t *bulk);
+                         bulk_t *bulk, downloads_t *downloads);
 
 /* Kills whatever still runs, and waits a little for it to be gone. */
 void executor_destroy(executor_t **self);

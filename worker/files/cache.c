@@ -3,7 +3,6 @@
 #include "common/base/limits.h"
 #include "worker/net/results_download.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,18 +10,13 @@
 #include <unistd.h>
 
 #define FETCHES_AT_ONCE 8 /* for one request */
-#define HASH_STEP (4 * MIB)
 
-/* For a blob it first hashes what an earlier try left, a step at each turn of the loop. */
 typedef struct fetch {
     LIST_ENTRY(fetch) link;
     cache_t *cache;
     cache_client_t client;
     cache_entry_t entry;
     char *path, *draft;
-    alarm_t hashing;
-    digester_t *digester;
-    uint64_t hashed;
     download_t *download;
     results_download_t *results;
 } fetch_t;
@@ -30,8 +24,8 @@ typedef struct fetch {
 struct cache {
     const char *folder;
     uint64_t limit, size;
-    loop_t *loop;
     bulk_t *bulk;
+    downloads_t *downloads;
     LIST_HEAD(, cache_request) requests;
     LIST_HEAD(, fetch) fetches;
 };
@@ -98,10 +92,8 @@ static uint64_t file_size(const char *path)
 static void fetch_end(fetch_t *fetch)
 {
     LIST_REMOVE(fetch, link);
-    loop_alarm(fetch->cache->loop, &fetch->hashing, ALARM_OFF);
     download_cancel(&fetch->download);
     results_download_cancel(&fetch->results);
-    digester_destroy(&fetch->digester);
     fetch->cache->size += file_size(fetch->path) + file_size(fetch->draft);
     free(fetch->path);
     free(fetch->draft);
@@ -110,7 +102,6 @@ static void fetch_end(fetch_t *fetch)
 
 static void requests_advance(cache_t *self);
 
-/* A draft from before may be the cause, so that one gets a second try from its start. */
 static void on_downloaded(void *context, const char *failure)
 {
     fetch_t *fetch = context;
@@ -122,42 +113,10 @@ static void on_downloaded(void *context, const char *failure)
     if (failure)
         unlink(fetch->draft);
     LIST_FOREACH (request, &self->requests, link)
-        if (failure && fetch->hashed == 0 && request_awaits(request, fetch))
+        if (failure && request_awaits(request, fetch))
             request_answer(request, failure);
     fetch_end(fetch);
     requests_advance(self);
-}
-
-static download_settings_t fetch_settings(fetch_t *fetch)
-{
-    return (download_settings_t){
-        fetch->client.database, fetch->client.job, fetch->entry, fetch->path,
-        fetch->draft,           on_downloaded,     fetch};
-}
-
-static void fetch_resume(void *context)
-{
-    fetch_t *fetch = context;
-    download_settings_t settings = fetch_settings(fetch);
-    uint64_t size = file_size(fetch->draft), next = MIN(fetch->hashed + HASH_STEP, size);
-
-    if (fetch->hashed < size) {
-        int fd = open(fetch->draft, O_RDONLY | O_CLOEXEC);
-        bool read = fd >= 0 && digester_add_file(fetch->digester, fd, fetch->hashed, next);
-
-        if (fd >= 0)
-            close(fd);
-        if (!read) { /* so the download starts afresh */
-            digester_destroy(&fetch->digester);
-            fetch->digester = digester_new();
-        }
-        fetch->hashed = read ? next : size;
-        loop_alarm(fetch->cache->loop, &fetch->hashing, 0);
-        return;
-    }
-    fetch->cache->size -= MIN(size, fetch->cache->size);
-    fetch->download = download_blob(fetch->cache->bulk, &settings, fetch->digester);
-    fetch->digester = NULL;
 }
 
 /* Takes `path`. */
@@ -169,17 +128,17 @@ static void fetch_start(cache_t *self, const cache_request_t *request, size_t in
                        .client = request->client,
                        .entry = request->entries[index],
                        .path = path,
-                       .draft = cache_draft_path(path),
-                       .hashing = {.handler = fetch_resume, .context = fetch},
-                       .digester = digester_new()};
+                       .draft = cache_draft_path(path)};
     LIST_INSERT_HEAD(&self->fetches, fetch, link);
+    self->size -= MIN(file_size(fetch->draft), self->size);
 
-    download_settings_t settings = fetch_settings(fetch);
+    download_settings_t settings = {fetch->client.database, fetch->client.job, fetch->entry, path,
+                                    fetch->draft,           on_downloaded,     fetch};
 
     if (fetch->entry.job && !fetch->entry.attempt)
         fetch->results = results_download_start(self->bulk, &settings);
     else
-        fetch_resume(fetch);
+        fetch->download = download_start(self->downloads, &settings);
 }
 
 static bool entry_is_on_its_way(const cache_t *self, const cache_request_t *request, size_t index)
@@ -337,11 +296,11 @@ bool cache_evict(cache_t *self, uint64_t bytes)
     return self->size < before;
 }
 
-cache_t *cache_new(const char *folder, uint64_t limit, loop_t *loop, bulk_t *bulk)
+cache_t *cache_new(const char *folder, uint64_t limit, bulk_t *bulk, downloads_t *downloads)
 {
     cache_t *self = mem_zeroed(sizeof *self);
 
-    *self = (cache_t){folder, limit, .loop = loop, .bulk = bulk};
+    *self = (cache_t){folder, limit, .bulk = bulk, .downloads = downloads};
     cache_folder_upgrade(folder);
     cache_folder_distrust(folder);
     cache_trim(self, limit);

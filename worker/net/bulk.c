@@ -13,6 +13,7 @@
 #define ALONE_AFTER (100 * MILLISECOND)
 #define BACKGROUND_PAUSE (LOCATE_INTERVAL * 3 / 2)
 #define REQUESTS_LIMIT 64
+#define PEER_REQUESTS_LIMIT 4096
 #define RETRY_PAUSE (250 * MILLISECOND)
 #define ANSWER_LIMIT (5 * MINUTE) /* the last Put of a huge file waits for its sync */
 
@@ -30,12 +31,14 @@ typedef struct {
 
 struct bulk {
     loop_t *loop;
-    const connection_t *control;
+    const connection_t *control; /* to the manager, or else... */
+    const profile_t *peer;
     connection_t *connection;
+    bool cannot_connect;
     alarm_t alarm;
     TAILQ_HEAD(, transfer) awake;
-    request_t requests[REQUESTS_LIMIT]; /* oldest first */
-    size_t request_count, unanswered_bytes;
+    VECTOR(request_t) requests; /* oldest first */
+    size_t unanswered_bytes;
     bulk_window_t window;
     link_gauge_t sending, receiving;
     uint64_t last_id;
@@ -67,9 +70,9 @@ void bulk_defer_background(bulk_t *self)
 void bulk_remove(bulk_t *self, transfer_t *transfer)
 {
     transfer_sleep(self, transfer);
-    for (size_t i = 0; i < self->request_count; i++)
-        if (self->requests[i].transfer == transfer)
-            self->requests[i].transfer = NULL;
+    for (size_t i = 0; i < self->requests.count; i++)
+        if (self->requests.at[i].transfer == transfer)
+            self->requests.at[i].transfer = NULL;
 }
 
 void bulk_restart(bulk_t *self, transfer_t *transfer)
@@ -89,10 +92,10 @@ void bulk_continue(bulk_t *self, transfer_t *transfer, transfer_step_t step)
 
 static void requests_abandon(bulk_t *self)
 {
-    for (size_t i = 0; i < self->request_count; i++)
-        if (self->requests[i].transfer)
-            bulk_restart(self, self->requests[i].transfer);
-    self->request_count = self->unanswered_bytes = 0;
+    for (size_t i = 0; i < self->requests.count; i++)
+        if (self->requests.at[i].transfer)
+            bulk_restart(self, self->requests.at[i].transfer);
+    self->requests.count = self->unanswered_bytes = 0;
     loop_alarm(self->loop, &self->alarm, 0);
 }
 
@@ -160,13 +163,13 @@ static void on_message(void *context, const Pb__Message *reply)
     bulk_t *self = context;
     size_t i = 0;
 
-    while (i < self->request_count && self->requests[i].id != reply->request)
+    while (i < self->requests.count && self->requests.at[i].id != reply->request)
         i++;
-    if (i == self->request_count)
+    if (i == self->requests.count)
         return;
-    request_t request = self->requests[i];
-    memmove(&self->requests[i], &self->requests[i + 1],
-            (--self->request_count - i) * sizeof request);
+    request_t request = self->requests.at[i];
+    memmove(&self->requests.at[i], &self->requests.at[i + 1],
+            (--self->requests.count - i) * sizeof request);
     self->unanswered_bytes -= request.bytes;
     self->answered_at = clock_steady();
     bulk_window_note_reply(&self->window, clock_steady() - request.sent_at);
@@ -227,7 +230,7 @@ static void transfer_take_turn(bulk_t *self, transfer_t *transfer, int64_t now)
         request_t request = {message.request, transfer->mark, transfer, bytes, .sent_at = now};
 
         request.bytes = request_compress(self, &request, &message, &arena);
-        self->requests[self->request_count++] = request;
+        VECTOR_PUSH(self->requests, request);
         self->unanswered_bytes += request.bytes;
         if (!transfer->background)
             bulk_defer_background(self);
@@ -247,14 +250,22 @@ static int64_t transfer_due_at(const bulk_t *self, const transfer_t *transfer)
                : MAX(transfer->resumes_at, self->background_resumes_at);
 }
 
-/* Returns when to try again. */
-static int64_t send_requests(bulk_t *self, int64_t now)
+static bool has_room(const bulk_t *self, int64_t now)
 {
+    if (self->peer)
+        return self->requests.count < PEER_REQUESTS_LIMIT;
+
     /* A full window rides out a slow write, and delays only tasks that are being handed out. */
     bool alone = now - connection_heard_at(self->control) > ALONE_AFTER;
     size_t window = alone ? BULK_WINDOW : bulk_window_bytes(&self->window);
 
-    while (self->request_count < REQUESTS_LIMIT && self->unanswered_bytes + BULK_CHUNK <= window) {
+    return self->requests.count < REQUESTS_LIMIT && self->unanswered_bytes + BULK_CHUNK <= window;
+}
+
+/* Returns when to try again. */
+static int64_t send_requests(bulk_t *self, int64_t now)
+{
+    while (has_room(self, now)) {
         int64_t earliest = ALARM_OFF;
         transfer_t *transfer;
 
@@ -272,25 +283,30 @@ static int64_t send_requests(bulk_t *self, int64_t now)
 
 static int64_t answer_deadline(const bulk_t *self)
 {
-    return self->request_count ? MAX(self->requests[0].sent_at, self->answered_at) + ANSWER_LIMIT
-                               : ALARM_OFF;
+    return self->requests.count
+               ? MAX(self->requests.at[0].sent_at, self->answered_at) + ANSWER_LIMIT
+               : ALARM_OFF;
 }
 
 static void on_alarm(void *context)
 {
     bulk_t *self = context;
-    connection_handlers_t handlers = {self, on_message, on_change, follow_control};
+    connection_handlers_t handlers = {self, on_message, on_change,
+                                      self->peer ? NULL : follow_control};
     int64_t now = clock_steady();
     fault_t fault;
 
     if (!self->connection)
-        self->connection = connection_new(self->loop, control_profile(self), &handlers, &fault);
-    if (!self->connection) {
+        self->connection =
+            connection_new(self->loop, self->peer ?: control_profile(self), &handlers, &fault);
+    self->cannot_connect = !self->connection;
+    if (self->cannot_connect) {
         log_fault("%s", fault.text);
+        on_change(self, NULL);
         loop_alarm(self->loop, &self->alarm, now + 5 * SECOND);
         return;
     }
-    if (link_state(connection_link(self->connection)) != LINK_UP)
+    if (bulk_state(self) != LINK_UP)
         return;
     if (now >= answer_deadline(self))
         requests_abandon(self);
@@ -310,12 +326,33 @@ bulk_t *bulk_new(loop_t *loop, const connection_t *control)
     return self;
 }
 
+bulk_t *bulk_new_to_peer(loop_t *loop, const profile_t *profile)
+{
+    bulk_t *self = bulk_new(loop, NULL);
+
+    self->peer = profile;
+    return self;
+}
+
+link_state_t bulk_state(const bulk_t *self)
+{
+    if (self->connection)
+        return link_state(connection_link(self->connection));
+    return self->cannot_connect ? LINK_UNREACHABLE : LINK_CONNECTING;
+}
+
+void bulk_retry_now(bulk_t *self)
+{
+    connection_retry_now(self->connection);
+}
+
 void bulk_destroy(bulk_t **self)
 {
     if (!*self)
         return;
     loop_alarm((*self)->loop, &(*self)->alarm, ALARM_OFF);
     connection_destroy(&(*self)->connection);
+    free((*self)->requests.at);
     free(*self);
     *self = NULL;
 }

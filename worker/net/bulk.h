@@ -1,5 +1,5 @@
-/* The second connection, for bytes too many for the first. Transfers take turns on it, a chunk
- * each, within one window, and go on from where they were after any break. */
+/* A connection for bulk bytes: the second to the manager, or one to another worker. Transfers take
+ * turns on it, a chunk each, within one window, and go on from where they were after any break. */
 #pragma once
 
 #include "common/transfer/transfer.h"
@@ -36,10 +36,17 @@ struct transfer {
 
 /* It connects at the first transfer, to wherever `control` then has its manager. */
 bulk_t *bulk_new(loop_t *loop, const connection_t *control);
+
+/* Keeps the profile by its pointer. Each transfer then keeps a window of its own, since one that
+ * waits for a piece which the other worker is still fetching must not hold up the rest. */
+bulk_t *bulk_new_to_peer(loop_t *loop, const profile_t *profile);
 void bulk_destroy(bulk_t **self);
 
 /* One handler, for whenever the connection has broken or come up. */
 void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context);
+
+link_state_t bulk_state(const bulk_t *self);
+void bulk_retry_now(bulk_t *self);
 
 /* A task waits for bytes that cross this worker's port by another way. */
 void bulk_defer_background(bulk_t *self);

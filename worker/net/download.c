@@ -1,228 +1,426 @@
 #include "worker/net/download.h"
 
-#include "common/base/fs.h"
-#include "common/task/inherited.h"
-#include "common/task/outcomes.h"
-#include "common/transfer/file_receiver.h"
+#include "common/base/clock.h"
 #include "common/transfer/stored_stream.h"
+#include "worker/net/peers.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-/* Results come a page at a time, and then each stored stream that the page names. */
+/* What is asked of a worker cannot be called back when the manager names another. */
+#define PEER_WINDOW (4 * DIGEST_PIECE)
+
+#define LEAVES STRIPES /* the index of their route */
+
+/* Where one stripe, or the leaves, come from. */
 typedef struct {
-    uint32_t next_task, last_task; /* of those not yet in a page */
-    bool asked;
-    arena_t arena;
-    outcomes_reader_t outcomes;
-} pages_t;
+    transfer_t transfer;
+    download_t *download;
+    bulk_t *bulk;    /* NULL while it has no source */
+    uint32_t worker; /* 0 for the manager */
+    uint64_t unanswered;
+    bool doubted; /* the manager's next piece came wrong, and is asked for again */
+} route_t;
 
 struct download {
-    transfer_t transfer;
-    bulk_t *bulk;
+    LIST_ENTRY(download) link;
+    downloads_t *downloads;
     download_settings_t settings;
-    int fd; /* of the draft, opened with the first bytes */
-    uint64_t written;
-    bool receiving;
-    file_receiver_t receiver;
-    pages_t pages;
+    Pb__FileRef file;
+    bool has_digest; /* without one, the manager's leaves are taken as they come */
+    digest_t digest;
+    draft_t draft;
+    route_t routes[STRIPES + 1];
+    VECTOR(Pb__SourceFailure) failures; /* for the next Locate */
+    alarm_t locating, resuming;
 };
 
-static bool is_blob(const download_t *self)
+struct downloads {
+    loop_t *loop;
+    connection_t *control;
+    bulk_t *manager;
+    peers_t *peers;
+    LIST_HEAD(, download) all;
+    loop_handler_t *on_progress;
+    void *context;
+};
+
+static void locate_send(download_t *self, Pb__Locate__State state)
 {
-    return self->settings.entry.job == 0 || self->settings.entry.attempt;
+    Pb__Message message = PB__MESSAGE__INIT;
+    arena_t arena = {0};
+    Pb__Locate *locate = wire_set_body(&arena, &message, PB__MESSAGE__BODY_LOCATE);
+
+    message.database = self->settings.database;
+    locate->file = &self->file;
+    locate->state = state;
+    locate->size = self->draft.leaves.file_size;
+    locate->received = self->draft.received;
+    locate->n_received = STRIPES;
+    locate->failures = arena_alloc(&arena, self->failures.count * sizeof(Pb__SourceFailure *));
+    for (; locate->n_failures < self->failures.count; locate->n_failures++)
+        locate->failures[locate->n_failures] = &self->failures.at[locate->n_failures];
+    if (connection_send(self->downloads->control, &message))
+        self->failures.count = 0;
+    arena_clear(&arena);
 }
 
-void download_cancel(download_t **self_at)
+static void on_locating(void *context)
 {
-    download_t *self = *self_at;
+    download_t *self = context;
 
-    if (!self)
-        return;
-    bulk_remove(self->bulk, &self->transfer);
-    if (self->fd >= 0)
-        close(self->fd);
-    if (!is_blob(self))
-        unlink(self->settings.draft);
-    file_receiver_free(&self->receiver);
-    arena_clear(&self->pages.arena);
+    locate_send(self, PB__LOCATE__STATE__FETCHING);
+    bulk_defer_background(self->downloads->manager);
+    loop_alarm(self->downloads->loop, &self->locating, clock_steady() + LOCATE_INTERVAL);
+}
+
+static void progress_tell(const downloads_t *self)
+{
+    if (self->on_progress)
+        self->on_progress(self->context);
+}
+
+static void route_close(route_t *route)
+{
+    if (route->bulk)
+        bulk_remove(route->bulk, &route->transfer);
+    if (route->worker)
+        peers_release(route->download->downloads->peers, route->bulk);
+    *route = (route_t){{route->transfer.kind, .database = route->transfer.database},
+                       .download = route->download};
+}
+
+static void download_free(download_t *self, Pb__Locate__State state)
+{
+    downloads_t *downloads = self->downloads;
+
+    locate_send(self, state);
+    for (size_t i = 0; i < COUNT_OF(self->routes); i++)
+        route_close(&self->routes[i]);
+    loop_alarm(downloads->loop, &self->locating, ALARM_OFF);
+    loop_alarm(downloads->loop, &self->resuming, ALARM_OFF);
+    LIST_REMOVE(self, link);
+    draft_free(&self->draft);
+    free(self->failures.at);
     free(self);
-    *self_at = NULL;
+    progress_tell(downloads);
 }
 
-static void download_end(transfer_t *transfer, const char *failure)
+void download_cancel(download_t **self)
 {
-    download_t *self = (download_t *)transfer;
+    if (*self)
+        download_free(*self, PB__LOCATE__STATE__GONE);
+    *self = NULL;
+}
+
+static void download_end(download_t *self, const char *failure)
+{
     download_settings_t settings = self->settings;
 
-    download_cancel(&self);
+    download_free(self, failure ? PB__LOCATE__STATE__GONE : PB__LOCATE__STATE__WHOLE);
     settings.done(settings.context, failure);
 }
 
-static bool draft_append(download_t *self, const void *data, size_t size, fault_t *fault)
+/* Leaves that worker, and asks the manager for another. */
+static void source_give_up(download_t *self, uint32_t worker, Pb__SourceFailure__Cause cause)
 {
-    int start = self->written ? O_APPEND : O_TRUNC;
+    Pb__SourceFailure failure = PB__SOURCE_FAILURE__INIT;
 
-    if (self->fd < 0)
-        self->fd = open(self->settings.draft, O_WRONLY | O_CREAT | O_CLOEXEC | start, 0600);
-    if (self->fd < 0 || !fs_write_all(self->fd, data, size))
-        return fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->settings.draft);
-    if (is_blob(self))
-        fs_pass_through(self->fd, self->written, self->written + size);
-    self->written += size;
-    return true;
+    failure.worker = worker;
+    failure.cause = cause;
+    VECTOR_PUSH(self->failures, failure);
+    for (size_t i = 0; i < COUNT_OF(self->routes); i++)
+        if (self->routes[i].worker == worker)
+            route_close(&self->routes[i]);
+    loop_alarm(self->downloads->loop, &self->locating, 0);
 }
 
-static bool draft_complete(download_t *self, fault_t *fault)
+static void route_open(route_t *route, const Pb__Source *source)
 {
-    if (!draft_append(self, "", 0, fault))
-        return false;
+    downloads_t *downloads = route->download->downloads;
+    bulk_t *bulk = source->worker ? peers_acquire(downloads->peers, source) : downloads->manager;
 
-    bool kept = fs_close(self->fd, true) && rename(self->settings.draft, self->settings.path) == 0;
-
-    self->fd = -1;
-    return kept || fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->settings.path);
+    if (bulk == route->bulk && source->worker)
+        peers_release(downloads->peers, bulk);
+    if (bulk == route->bulk)
+        return;
+    route_close(route);
+    if (!bulk)
+        return;
+    route->bulk = bulk;
+    route->worker = source->worker;
+    bulk_wake(bulk, &route->transfer);
 }
 
-static size_t page_request(download_t *self, Pb__Message *message, arena_t *arena)
+static void routes_wake(download_t *self)
 {
-    Pb__ReadResults *read = wire_set_body(arena, message, PB__MESSAGE__BODY_READ_RESULTS);
-    uint32_t bounds[] = {self->pages.next_task, self->pages.last_task};
-
-    read->job = self->settings.entry.job;
-    read->wanted = WIRE_NEW(arena, ranges);
-    read->wanted->bounds = arena_copy(arena, bounds, sizeof bounds);
-    read->wanted->n_bounds = COUNT_OF(bounds);
-    read->streams = 1U << PB__STREAM__FILES;
-    self->pages.asked = true;
-    return BULK_CHUNK;
+    for (size_t i = 0; i < COUNT_OF(self->routes); i++)
+        if (self->routes[i].bulk)
+            bulk_wake(self->routes[i].bulk, &self->routes[i].transfer);
 }
 
-static bool page_take(pages_t *self, const Pb__Results *results, fault_t *fault)
+static void download_advance(download_t *self)
 {
-    if (!results->job || (results->outcomes && !outcomes_valid(results->outcomes)))
-        return fault_set(fault, FAULT_FAILED, "the manager's list of results is malformed");
-    arena_clear(&self->arena);
-    self->outcomes = (outcomes_reader_t){
-        .from = results->outcomes ? wire_copy(&self->arena, results->outcomes) : NULL};
-    self->last_task = MIN(self->last_task, results->job->total);
-    self->next_task = MAX(results->through, self->next_task) + 1;
-    self->asked = false;
-    return true;
-}
+    fault_t fault;
 
-/* Writes the page's results, up to the next one that has to be fetched. */
-static bool page_advance(download_t *self, fault_t *fault)
-{
-    outcomes_reader_t *outcomes = &self->pages.outcomes;
-    outcome_t outcome;
-
-    while (!self->receiving && outcomes->from && outcomes_next(outcomes, &outcome)) {
-        stream_t stream = outcome.streams[PB__STREAM__FILES];
-        cache_entry_header_t header = {outcome.task, stream.size};
-        Pb__FileRef file =
-            stream_ref(self->settings.entry.job, outcome.task, outcome.attempt, PB__STREAM__FILES);
-
-        if (stream.size == 0 || outcome.reason != PB__REASON__SUCCEEDED)
-            continue;
-        if (!draft_append(self, &header, sizeof header, fault) ||
-            (stream.data && !draft_append(self, stream.data, stream.size, fault)))
-            return false;
-        self->receiving = !stream.data;
-        self->receiver = file_receiver_for_stream(&file, 0, stream.size);
+    if (draft_is_whole(&self->draft)) {
+        download_end(self,
+                     draft_complete(&self->draft, self->settings.path, &fault) ? NULL : fault.text);
+        return;
     }
-    return true;
+    routes_wake(self);
+    progress_tell(self->downloads);
 }
 
-static size_t download_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
+static void on_resuming(void *context)
 {
-    download_t *self = (download_t *)transfer;
+    download_t *self = context;
 
-    if (!self->receiving)
-        return self->pages.asked ? 0 : page_request(self, message, arena);
-    if (!file_receiver_has_request(&self->receiver))
+    if (draft_resume(&self->draft))
+        loop_alarm(self->downloads->loop, &self->resuming, 0);
+    else
+        download_advance(self);
+}
+
+static size_t route_index(const route_t *route)
+{
+    return (size_t)(route - route->download->routes);
+}
+
+/* How many bytes to ask for now, and from where. */
+static size_t route_wants(const route_t *route, uint64_t *offset)
+{
+    const draft_t *draft = &route->download->draft;
+    size_t stripe = route_index(route);
+
+    if (stripe == LEAVES) {
+        *offset = draft->leaves.hashes.count;
+        return route->unanswered ? 0 : BULK_CHUNK;
+    }
+    if (!draft_is_resumed(draft) || (route->worker && route->unanswered >= PEER_WINDOW))
+        return 0;
+    *offset = draft_next(draft, stripe) + route->unanswered;
+    return MIN(draft_end(draft, stripe) - *offset, DIGEST_PIECE);
+}
+
+static size_t route_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
+{
+    route_t *route = (route_t *)transfer;
+    uint64_t offset = 0;
+    size_t length = route_wants(route, &offset);
+
+    if (length == 0)
         return 0;
 
     Pb__Get *get = wire_set_body(arena, message, PB__MESSAGE__BODY_GET);
 
-    transfer->mark = file_receiver_request(&self->receiver, get);
-    return get->length;
+    get->file = &route->download->file;
+    get->offset = offset;
+    get->length = (uint32_t)length;
+    get->leaves = route_index(route) == LEAVES;
+    get->damaged = route->doubted && route->unanswered == 0;
+    route->unanswered += length;
+    transfer->mark = (transfer_mark_t){offset, .end = offset + length};
+    return get->leaves ? 0 : length;
 }
 
-static transfer_step_t chunk_take(download_t *self, transfer_mark_t mark, const Pb__Chunk *chunk,
-                                  fault_t *fault)
+/* A second request has the manager check its own copy, and mend it if it can. */
+static void on_wrong_bytes(route_t *route)
 {
-    ProtobufCBinaryData bytes;
-    transfer_step_t step = file_receiver_on_reply(&self->receiver, mark, chunk, &bytes, fault);
+    download_t *self = route->download;
+    arena_t arena = {0};
 
-    self->receiving = step != TRANSFER_DONE;
-    return bytes.len == 0 || draft_append(self, bytes.data, bytes.len, fault) ? step
-                                                                              : TRANSFER_FAILED;
+    if (route->worker) {
+        source_give_up(self, route->worker, PB__SOURCE_FAILURE__CAUSE__DAMAGED);
+    } else if (route->doubted) {
+        download_end(self, self->file.task ? stream_damage_words(&arena, &self->file)
+                                           : BLOB_DAMAGED_WORDS);
+    } else {
+        route->doubted = true;
+        bulk_restart(route->bulk, &route->transfer);
+    }
+    arena_clear(&arena);
 }
 
-static transfer_step_t reply_take(download_t *self, transfer_mark_t mark, const Pb__Message *reply,
-                                  fault_t *fault)
+static void on_leaves(route_t *route, const Pb__Chunk *chunk)
 {
-    transfer_step_t step = TRANSFER_REWOUND;
-
-    if (self->receiving && reply->body_case == PB__MESSAGE__BODY_CHUNK)
-        step = chunk_take(self, mark, reply->chunk, fault);
-    else if (!self->receiving && reply->body_case == PB__MESSAGE__BODY_RESULTS)
-        step = page_take(&self->pages, reply->results, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
-    if (step != TRANSFER_DONE)
-        return step;
-    if (!page_advance(self, fault))
-        return TRANSFER_FAILED;
-    if (!is_blob(self) && (self->receiving || self->pages.next_task <= self->pages.last_task))
-        return TRANSFER_CONTINUES;
-    return draft_complete(self, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
-}
-
-static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, transfer_mark_t mark)
-{
-    download_t *self = (download_t *)transfer;
+    download_t *self = route->download;
+    leaves_t *leaves = &self->draft.leaves;
     fault_t fault;
-    transfer_step_t step = reply_take(self, mark, reply, &fault);
 
-    if (step == TRANSFER_DONE || step == TRANSFER_FAILED)
-        download_end(transfer, step == TRANSFER_DONE ? NULL : fault.text);
+    leaves->file_size = MIN(chunk->size, OUTPUT_LIMIT);
+    bytes_append(&leaves->hashes, chunk->data.data, chunk->data.len);
+    if (chunk->data.len > 0 &&
+        leaves->hashes.count < digest_piece_count(leaves->file_size) * DIGEST_SIZE) {
+        bulk_wake(route->bulk, &route->transfer);
+    } else if (self->has_digest ? !leaves_have_digest(leaves, self->digest.bytes)
+                                : !leaves_are_whole(leaves)) {
+        leaves->file_size = leaves->hashes.count = 0;
+        on_wrong_bytes(route);
+    } else if (!draft_open(&self->draft, &fault)) {
+        download_end(self, fault.text);
+    } else {
+        route_close(route);
+        loop_alarm(self->downloads->loop, &self->locating, 0); /* which tells the size */
+        loop_alarm(self->downloads->loop, &self->resuming, 0);
+    }
+}
+
+static void on_piece(route_t *route, const Pb__Chunk *chunk)
+{
+    download_t *self = route->download;
+    size_t stripe = route_index(route);
+    fault_t fault;
+
+    if (!leaves_confirm_piece(&self->draft.leaves, draft_next(&self->draft, stripe),
+                              chunk->data.data, chunk->data.len)) {
+        on_wrong_bytes(route);
+    } else if (!draft_add(&self->draft, stripe, chunk->data, &fault)) {
+        download_end(self, fault.text);
+    } else {
+        route->doubted = false;
+        download_advance(self);
+    }
+}
+
+static void route_on_reply(transfer_t *transfer, const Pb__Message *reply, transfer_mark_t mark)
+{
+    route_t *route = (route_t *)transfer;
+    size_t stripe = route_index(route);
+
+    route->unanswered -= mark.end - mark.start;
+    if (reply->body_case != PB__MESSAGE__BODY_CHUNK)
+        on_wrong_bytes(route);
+    else if (stripe == LEAVES)
+        on_leaves(route, reply->chunk);
+    else if (mark.start == draft_next(&route->download->draft, stripe))
+        on_piece(route, reply->chunk);
     else
-        bulk_continue(self->bulk, transfer, step);
+        bulk_restart(route->bulk, transfer);
 }
 
-static void download_rewind(transfer_t *transfer)
+static void route_rewind(transfer_t *transfer)
 {
-    download_t *self = (download_t *)transfer;
-
-    file_receiver_rewind(&self->receiver);
-    self->pages.asked = false;
+    ((route_t *)transfer)->unanswered = 0;
 }
 
-static download_t *download_new(bulk_t *bulk, const download_settings_t *settings)
+/* A worker that lacks the file says so at once. Other refusals have been asked through first. */
+static void route_on_failure(transfer_t *transfer, const char *why)
 {
-    static const transfer_kind_t KIND = {download_request, download_on_reply, download_rewind,
-                                         download_end};
+    route_t *route = (route_t *)transfer;
+
+    if (!route->worker)
+        download_end(route->download, why);
+    else
+        source_give_up(route->download, route->worker,
+                       transfer->refusals ? PB__SOURCE_FAILURE__CAUSE__UNREACHABLE
+                                          : PB__SOURCE_FAILURE__CAUSE__LACKS);
+}
+
+download_t *download_start(downloads_t *downloads, const download_settings_t *settings)
+{
+    static const transfer_kind_t KIND = {route_request, route_on_reply, route_rewind,
+                                         route_on_failure};
     download_t *self = mem_zeroed(sizeof *self);
 
-    *self =
-        (download_t){{.kind = &KIND, .database = settings->database}, bulk, *settings, .fd = -1};
-    bulk_wake(bulk, &self->transfer);
+    *self = (download_t){.downloads = downloads,
+                         .settings = *settings,
+                         .has_digest = settings->entry.job == 0,
+                         .digest = settings->entry.digest,
+                         .draft = {settings->draft, .fd = -1},
+                         .locating = {.handler = on_locating, .context = self},
+                         .resuming = {.handler = on_resuming, .context = self}};
+    self->file = cache_entry_file(&self->settings.entry, settings->job);
+    for (size_t i = 0; i < COUNT_OF(self->routes); i++)
+        self->routes[i] = (route_t){{&KIND, .database = settings->database}, .download = self};
+    LIST_INSERT_HEAD(&downloads->all, self, link);
+    if (self->has_digest) /* the manager has every blob */
+        route_open(&self->routes[LEAVES], &(Pb__Source)PB__SOURCE__INIT);
+    on_locating(self);
     return self;
 }
 
-download_t *download_blob(bulk_t *bulk, const download_settings_t *settings, digester_t *digester)
+static void sources_follow(download_t *self, const Pb__Sources *sources)
 {
-    download_t *self = download_new(bulk, settings);
-    Pb__FileRef file = cache_entry_file(&self->settings.entry, settings->job);
+    bool held = self->file.task && sources->digest.len == DIGEST_SIZE;
 
-    self->receiver = file_receiver_for_blob(&file, digester);
-    if (file.task) {
-        file_receiver_free(&self->receiver);
-        self->receiver = file_receiver_for_stream(&file, 0, FILE_SIZE_UNKNOWN);
+    if (sources->n_stripes != STRIPES) {
+        for (size_t i = 0; i < STRIPES + (size_t)(self->file.task != 0); i++)
+            route_close(&self->routes[i]);
+        return;
     }
-    self->receiving = true;
-    self->written = self->receiver.received;
+    for (size_t i = 0; i < STRIPES; i++)
+        route_open(&self->routes[i], sources->stripes[i]);
+    if (self->draft.fd >= 0)
+        return;
+    if (held) {
+        self->has_digest = true;
+        memcpy(self->digest.bytes, sources->digest.data, DIGEST_SIZE);
+    }
+    route_open(&self->routes[LEAVES], held ? sources->stripes[0] : &(Pb__Source)PB__SOURCE__INIT);
+}
+
+void downloads_on_sources(downloads_t *self, const Pb__Sources *sources)
+{
+    download_t *download;
+
+    if (!sources->file)
+        return;
+
+    cache_entry_t entry = cache_entry_for_file(sources->file);
+
+    LIST_FOREACH (download, &self->all, link)
+        if (download->file.job == sources->file->job &&
+            memcmp(&download->settings.entry, &entry, sizeof entry) == 0)
+            break;
+    if (download && *sources->refusal)
+        download_end(download, sources->refusal);
+    else if (download)
+        sources_follow(download, sources);
+}
+
+static void on_peer_failure(void *context, const bulk_t *bulk)
+{
+    downloads_t *self = context;
+    download_t *download;
+
+    LIST_FOREACH (download, &self->all, link)
+        for (size_t i = 0; i < COUNT_OF(download->routes); i++)
+            if (download->routes[i].bulk == bulk)
+                source_give_up(download, download->routes[i].worker,
+                               PB__SOURCE_FAILURE__CAUSE__UNREACHABLE);
+}
+
+const draft_t *downloads_draft(const downloads_t *self, const char *path)
+{
+    const download_t *download;
+
+    LIST_FOREACH (download, &self->all, link)
+        if (strcmp(download->settings.path, path) == 0)
+            return &download->draft;
+    return NULL;
+}
+
+void downloads_on_progress(downloads_t *self, loop_handler_t *handler, void *context)
+{
+    self->on_progress = handler;
+    self->context = context;
+}
+
+downloads_t *downloads_new(loop_t *loop, connection_t *control, bulk_t *manager,
+                           const key_pair_t *keys)
+{
+    downloads_t *self = mem_zeroed(sizeof *self);
+
+    *self = (downloads_t){loop, control, manager,
+                          .peers = peers_new(loop, keys, on_peer_failure, self)};
     return self;
+}
+
+void downloads_destroy(downloads_t **self)
+{
+    if (*self)
+        peers_destroy(&(*self)->peers);
+    free(*self);
+    *self = NULL;
 }

@@ -1,10 +1,12 @@
-/* Fetches one cache entry: a blob, or the result files of an earlier job (common/task/inherited.h).
- * It goes into a draft, which gets the entry's name only when it is whole and checked. */
+/* Fetches a blob or a stream from wherever the manager says (Locate and Sources in proto/jm.proto).
+ * It goes into a draft, which gets the entry's name only when it is whole. */
 #pragma once
 
-#include "common/task/manifest.h"
+#include "common/task/cache_entry.h"
 #include "worker/net/bulk.h"
+#include "worker/net/draft.h"
 
+typedef struct downloads downloads_t;
 typedef struct download download_t;
 
 typedef struct {
@@ -16,8 +18,21 @@ typedef struct {
     void *context;
 } download_settings_t;
 
-/* Takes the digester, which has been given what is in the draft, and goes on from there. */
-download_t *download_blob(bulk_t *bulk, const download_settings_t *settings, digester_t *digester);
+downloads_t *downloads_new(loop_t *loop, connection_t *control, bulk_t *manager,
+                           const key_pair_t *keys);
 
-/* Only before `done`, which is then never called. A blob's draft stays. Takes NULL. */
+/* All downloads must have ended. */
+void downloads_destroy(downloads_t **self);
+
+void downloads_on_sources(downloads_t *self, const Pb__Sources *sources);
+
+/* One handler, for whenever a draft has grown or a download has ended. */
+void downloads_on_progress(downloads_t *self, loop_handler_t *handler, void *context);
+
+/* Of the download that will have that path, or NULL. */
+const draft_t *downloads_draft(const downloads_t *self, const char *path);
+
+download_t *download_start(downloads_t *downloads, const download_settings_t *settings);
+
+/* Only before `done`, which is then never called. The draft stays. Takes NULL. */
 void download_cancel(download_t **self);

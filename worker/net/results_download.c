@@ -55,7 +55,7 @@ static void download_end(transfer_t *transfer, const char *failure)
     settings.done(settings.context, failure);
 }
 
-static bool draft_append(results_download_t *self, const void *data, size_t size, fault_t *fault)
+static bool entry_append(results_download_t *self, const void *data, size_t size, fault_t *fault)
 {
     int start = self->written ? O_APPEND : O_TRUNC;
 
@@ -67,9 +67,9 @@ static bool draft_append(results_download_t *self, const void *data, size_t size
     return true;
 }
 
-static bool draft_complete(results_download_t *self, fault_t *fault)
+static bool entry_complete(results_download_t *self, fault_t *fault)
 {
-    if (!draft_append(self, "", 0, fault))
+    if (!entry_append(self, "", 0, fault))
         return false;
 
     bool kept = fs_close(self->fd, true) && rename(self->settings.draft, self->settings.path) == 0;
@@ -119,8 +119,8 @@ static bool page_advance(results_download_t *self, fault_t *fault)
 
         if (stream.size == 0 || outcome.reason != PB__REASON__SUCCEEDED)
             continue;
-        if (!draft_append(self, &header, sizeof header, fault) ||
-            (stream.data && !draft_append(self, stream.data, stream.size, fault)))
+        if (!entry_append(self, &header, sizeof header, fault) ||
+            (stream.data && !entry_append(self, stream.data, stream.size, fault)))
             return false;
         self->receiving = !stream.data;
         self->receiver = file_receiver_for_stream(&file, 0, stream.size);
@@ -150,7 +150,7 @@ static transfer_step_t chunk_take(results_download_t *self, transfer_mark_t mark
     transfer_step_t step = file_receiver_on_reply(&self->receiver, mark, chunk, &bytes, fault);
 
     self->receiving = step != TRANSFER_DONE;
-    return bytes.len == 0 || draft_append(self, bytes.data, bytes.len, fault) ? step
+    return bytes.len == 0 || entry_append(self, bytes.data, bytes.len, fault) ? step
                                                                               : TRANSFER_FAILED;
 }
 
@@ -169,7 +169,7 @@ static transfer_step_t reply_take(results_download_t *self, transfer_mark_t mark
         return TRANSFER_FAILED;
     if (self->receiving || self->pages.next_task <= self->pages.last_task)
         return TRANSFER_CONTINUES;
-    return draft_complete(self, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
+    return entry_complete(self, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
 }
 
 static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, transfer_mark_t mark)
