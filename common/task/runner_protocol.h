@@ -3,6 +3,7 @@
 
 #include "common/base/frames.h"
 #include "common/config/keys.h"
+#include "common/files/merkle.h"
 
 #define RUNNER_PROTOCOL_VERSION 1
 #define RUNNER_VARIABLE "JM_RUNNER"               /* holds the worker's version of this protocol */
@@ -22,7 +23,7 @@ typedef enum {
     RUNNER_JOB = 3,       /* runner_job_t, and the job's credential with its NUL */
     RUNNER_TASKS = 4,     /* runner_tasks_t, a uint32_t size for each task, and their items */
     RUNNER_JOB_END = 5,
-    RUNNER_VALUE_SOCKET = 6, /* comes with a socket, on which RUNNER_VALUE_OPEN is answered */
+    RUNNER_VALUE_SOCKET = 6, /* comes with a socket, for answers about large values */
 
     /* Results. */
     RUNNER_READY = 16,   /* uint32_t version */
@@ -36,6 +37,11 @@ typedef enum {
     /* In place of RUNNER_VALUE. */
     RUNNER_VALUE_OPEN = 23,    /* asks for a file, which comes with uint32_t flags, or does not */
     RUNNER_VALUE_WRITTEN = 24, /* runner_written_t, and the hash of each piece of that file */
+
+    /* A request for what the running task needs, and its two answers. */
+    RUNNER_FETCH = 25,       /* a runner_file_t for each file */
+    RUNNER_FETCHED = 26,     /* the path of each, with its NUL */
+    RUNNER_NOT_FETCHED = 27, /* why not, in words, with a NUL */
 
     /* Requests about the directory, each with a uint32_t task or 0, and their one answer. */
     RUNNER_PREPARE = 32,     /* for that task; its parents that have files follow, as uint32_t */
@@ -78,6 +84,15 @@ enum {
 typedef struct {
     uint64_t size, checksum;
 } runner_written_t;
+
+#define RUNNER_FETCH_LIMIT 64U /* files in one request */
+
+/* A stored stream, or with task 0 a blob. */
+typedef struct {
+    uint64_t job;
+    uint32_t task, attempt, stream, unused;
+    digest_t digest;
+} runner_file_t;
 
 typedef enum {
     RUNNER_SUCCEEDED = 0,

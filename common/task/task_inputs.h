@@ -9,7 +9,10 @@ typedef struct {
     uint32_t size;
 } task_input_t;
 
-/* As a size: no bytes follow, and the task reads that parent's value from the manager. */
+/* As a size, added to the parent's attempt: no bytes follow, and its value is a stored stream. */
+#define TASK_INPUT_STORED (1U << 31)
+
+/* As a size: there was no room for a short value, and the task reads it from the manager. */
 #define TASK_INPUT_ELSEWHERE UINT32_MAX
 
 /* Added to a task's number, which is always lower: that parent has result files. */

@@ -53,7 +53,7 @@ static int64_t time_limit(const runner_t *self)
     bool starting = self->state == PROCESS_STARTING;
 
     if (self->tasks == 0 || self->suspended_at || self->state == PROCESS_ENDING ||
-        !(starting || first_is_sent(self)) || self->slot->cached.waiting)
+        !(starting || first_is_sent(self)) || self->slot->cached.waiting || self->wanted_at)
         return ALARM_OFF;
     int64_t timeout = self->batches.at[0].batch.terms.timeout;
     return timeout ? self->since + MAX(timeout, starting ? START_UP_ALLOWANCE : 0) : ALARM_OFF;
@@ -157,7 +157,9 @@ static void first_task_advance(runner_t *self)
 
 void runner_advance(runner_t *self)
 {
-    if (self->tasks > 0 && !first_is_sent(self))
+    if (self->wanted_at)
+        runner_fetch_advance(self);
+    else if (self->tasks > 0 && !first_is_sent(self))
         first_task_advance(self);
     else if (self->tasks == 0 && self->outdated)
         runner_retire(self);
@@ -310,6 +312,7 @@ void runner_destroy(runner_t **self_at)
     loop_alarm(executor_of(self)->loop, &self->alarm, ALARM_OFF);
     capture_free(&self->capture);
     free(self->batches.at);
+    free(self->wanted.at);
     free(self->note);
     free(self);
     *self_at = NULL;

@@ -17,8 +17,12 @@ static order_result_t blob_need(runner_t *self, const worker_job_t *job, uint32_
                                 const uint8_t *digest, bool checks, const char **path,
                                 fault_t *fault)
 {
+    cache_entry_t entry = {0};
+
+    memcpy(&entry.digest, digest, DIGEST_SIZE);
+
     mapped_state_t blob =
-        mapped_files_get(self->slot->executor->mapped, job, holder, digest, checks);
+        mapped_files_get(self->slot->executor->mapped, job, holder, &entry, checks);
 
     *path = blob.path;
     if (blob.failure)

@@ -60,6 +60,7 @@ void runner_process_close(runner_t *self)
 {
     loop_t *loop = self->slot->executor->loop;
 
+    runner_fetch_end(self);
     loop_watch(loop, &self->orders_watch, -1, 0);
     loop_watch(loop, &self->results_watch, -1, 0);
     frames_close(&self->orders);

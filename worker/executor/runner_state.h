@@ -57,6 +57,9 @@ struct runner {
     int64_t since;       /* when the first task began, or else the idleness */
     int64_t suspended_at, drained_at;
 
+    VECTOR(runner_file_t) wanted; /* by the first task, in its latest request */
+    int64_t wanted_at;            /* 0 once that is answered */
+
     capture_t capture; /* of the first task */
     bool capturing;
     char *note;
@@ -82,6 +85,13 @@ typedef enum {
 
 order_result_t runner_orders_send(runner_t *self, runner_batch_t *given, fault_t *fault);
 void runner_orders_flush(void *context);
+
+/* runner_fetch.c */
+
+/* False if the request makes no sense. */
+bool runner_fetch_begin(runner_t *self, frame_t *frame);
+void runner_fetch_advance(runner_t *self);
+void runner_fetch_end(runner_t *self);
 
 /* runner_results.c */
 

@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TRUSTED_FOR (200 * MILLISECOND) /* long enough for one check to serve all slots */
+#define TRUSTED_FOR (10 * MINUTE) /* unless it changes; a disk's own faults leave no trace */
+#define TRUSTED_FILES 256
 #define MODE 0444
 
 typedef struct mapped {
@@ -22,8 +23,15 @@ typedef struct mapped {
     cache_entry_t entry;
     cache_request_t request;
     char *path, *failure;
-    int64_t checked_at, changed_at; /* the file's ctime then */
+    bool is_fetched; /* and so checked; else it may have been in the cache for days */
+    bool stays;      /* in the cache */
 } mapped_t;
+
+/* A file that matched its digest. */
+typedef struct {
+    ino_t inode;
+    int64_t changed_at, checked_at;
+} trusted_t;
 
 struct mapped_files {
     const char *folder;
@@ -31,19 +39,32 @@ struct mapped_files {
     loop_t *loop;
     alarm_t changed;
     LIST_HEAD(, mapped) list;
+    trusted_t trusted[TRUSTED_FILES]; /* by inode; a collision costs only a check */
 };
 
-static int64_t mapped_changed_at(const mapped_t *file)
+/* When the file, as it is now, was checked; or 0. */
+static int64_t trust_find(const mapped_files_t *self, const char *path)
 {
     struct stat status;
 
-    return stat(file->path, &status) == 0 ? fs_nanoseconds(status.st_ctim) : -1;
+    if (stat(path, &status) != 0)
+        return 0;
+
+    const trusted_t *known = &self->trusted[status.st_ino % TRUSTED_FILES];
+
+    return known->inode == status.st_ino && known->changed_at == fs_nanoseconds(status.st_ctim)
+               ? known->checked_at
+               : 0;
 }
 
-static void mapped_trust(mapped_t *file)
+/* Also after a link is made or removed, which changes the file's ctime. */
+static void trust_note(mapped_files_t *self, const char *path, int64_t checked_at)
 {
-    file->checked_at = clock_steady();
-    file->changed_at = mapped_changed_at(file);
+    struct stat status;
+
+    if (checked_at && stat(path, &status) == 0)
+        self->trusted[status.st_ino % TRUSTED_FILES] =
+            (trusted_t){status.st_ino, fs_nanoseconds(status.st_ctim), checked_at};
 }
 
 /* For a cache on another file system, or on one that has no hard links. */
@@ -71,11 +92,13 @@ static void mapped_fail(mapped_t *file, const char *why)
 static void mapped_link(mapped_t *file)
 {
     char *cached = cache_request_path(file->all->cache, &file->request, 0);
+    int64_t checked_at = file->is_fetched ? clock_steady() : trust_find(file->all, cached);
     fault_t fault;
 
+    utimensat(AT_FDCWD, cached, NULL, 0); /* the cache goes by when each was last used */
     if ((link(cached, file->path) == 0 || copy_make(cached, file->path)) &&
         chmod(file->path, MODE) == 0) {
-        mapped_trust(file);
+        trust_note(file->all, file->path, checked_at);
     } else {
         fault_record(&fault, FAULT_FAILED, "cannot write '%s': %m", file->path);
         mapped_fail(file, fault.text);
@@ -98,11 +121,13 @@ static void mapped_request(mapped_t *file, const worker_job_t *job)
 {
     cache_client_t client = {job->database, job->id, job->owner->id};
 
+    file->is_fetched = false;
     cache_request(file->all->cache, &file->request, &client, &file->entry, 1);
-    file->checked_at = 0; /* what the cache had already may have been there for days */
+    file->is_fetched = file->request.waiting;
 }
 
-static mapped_t *mapped_add(mapped_files_t *self, const worker_job_t *job, const uint8_t *digest)
+static mapped_t *mapped_add(mapped_files_t *self, const worker_job_t *job,
+                            const cache_entry_t *entry)
 {
     mapped_t *file = mem_zeroed(sizeof *file);
     unsigned char secret[16];
@@ -112,9 +137,9 @@ static mapped_t *mapped_add(mapped_files_t *self, const worker_job_t *job, const
     sodium_bin2hex(name, sizeof name, secret, sizeof secret);
     *file = (mapped_t){.all = self,
                        .job = job->serial,
+                       .entry = *entry,
                        .request = {on_cached, .context = file},
                        .path = mem_format("%s/%s", self->folder, name)};
-    memcpy(&file->entry.digest, digest, DIGEST_SIZE);
     LIST_INSERT_HEAD(&self->list, file, link);
     mapped_request(file, job);
     return file;
@@ -122,9 +147,14 @@ static mapped_t *mapped_add(mapped_files_t *self, const worker_job_t *job, const
 
 static void mapped_remove(mapped_t *file)
 {
+    char *cached = cache_request_path(file->all->cache, &file->request, 0);
+    int64_t checked_at = trust_find(file->all, cached);
+
     LIST_REMOVE(file, link);
-    cache_release_and_remove(file->all->cache, &file->request);
     unlink(file->path);
+    trust_note(file->all, cached, checked_at);
+    free(cached);
+    (file->stays ? cache_release : cache_release_and_remove)(file->all->cache, &file->request);
     free(file->holders.at);
     free(file->path);
     free(file->failure);
@@ -139,10 +169,10 @@ static bool mapped_is_here(const mapped_t *file)
 /* A job's data may lie here for days between two runners. */
 static bool mapped_is_sound(mapped_t *file)
 {
+    int64_t checked_at = trust_find(file->all, file->path);
     struct stat status;
 
-    if (file->checked_at && clock_steady() - file->checked_at < TRUSTED_FOR &&
-        mapped_changed_at(file) == file->changed_at)
+    if (file->entry.job || (checked_at && clock_steady() - checked_at < TRUSTED_FOR))
         return true;
 
     int fd = open(file->path, O_RDONLY | O_CLOEXEC);
@@ -151,7 +181,7 @@ static bool mapped_is_sound(mapped_t *file)
 
     if (fd >= 0)
         close(fd);
-    mapped_trust(file);
+    trust_note(file->all, file->path, sound ? clock_steady() : 0);
     return sound;
 }
 
@@ -178,15 +208,16 @@ static size_t holder_find(const mapped_t *file, uint32_t holder)
 }
 
 mapped_state_t mapped_files_get(mapped_files_t *self, const worker_job_t *job, uint32_t holder,
-                                const uint8_t *digest, bool checks)
+                                const cache_entry_t *entry, bool checks)
 {
     mapped_t *file;
 
     LIST_FOREACH (file, &self->list, link)
-        if (file->job == job->serial && memcmp(&file->entry.digest, digest, DIGEST_SIZE) == 0)
+        if (file->job == job->serial && memcmp(&file->entry, entry, sizeof *entry) == 0)
             break;
     if (!file)
-        file = mapped_add(self, job, digest);
+        file = mapped_add(self, job, entry);
+    file->stays |= holder >= HELD_FOR_FETCH;
     if (holder_find(file, holder) == file->holders.count)
         VECTOR_PUSH(file->holders, holder);
     if (checks && mapped_is_here(file) && !mapped_is_sound(file))

@@ -10,6 +10,11 @@ void task_credential_follow(const runner_credential_t *runners)
     the_runners = runners;
 }
 
+bool task_stream_read(jm_job_t job, const jm_task_t *task, jm_stream_t stream, void *buffer)
+{
+    return the_runners && the_runners->stream_read(job, task, stream, buffer);
+}
+
 bool task_credential(credential_t *credential)
 {
     const char *text = getenv(CREDENTIAL_VARIABLE);

@@ -4,10 +4,18 @@
 #include "client/lib/jm.h"
 #include "common/task/credential.h"
 
+/* Fills `buffer` with a stored stream of an ended task, by way of this runner's worker. False if
+ * it has to be read from the manager. */
+typedef bool task_stream_reader_t(jm_job_t job, const jm_task_t *task, jm_stream_t stream,
+                                  void *buffer);
+
+task_stream_reader_t task_stream_read;
+
 /* What a runner makes each task's credential from. */
 typedef struct {
     const jm_call_t *call;
     const curve_key_t *ticket_secret;
+    task_stream_reader_t *stream_read;
     credential_t of_job;
     bool is_valid;
 } runner_credential_t;

@@ -2,24 +2,21 @@
 #include "client/lib/connection/error.h"
 #include "client/lib/connection/task_credential.h"
 #include "client/lib/runner/runner_files.h"
+#include "client/lib/runner/runner_inputs.h"
 #include "client/lib/runner/runner_output.h"
 #include "client/lib/runner/runner_state.h"
 #include "client/lib/runner/runner_value.h"
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/task/runner_protocol.h"
-#include "common/task/task_inputs.h"
 #include "common/task/task_launch.h"
 
-#include <endian.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MEASURED_FROM MILLISECOND /* asking would slow shorter tasks down */
@@ -50,8 +47,7 @@ struct jm_runner {
     /* What is left of the batch, which lies in `orders`. */
     runner_tasks_t batch;
     column_t items, inputs;
-    VECTOR(jm_input_t) parents;
-    task_numbers_t parents_with_files;
+    runner_inputs_t parents;
     int64_t started;
 };
 
@@ -88,12 +84,13 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
     unsetenv(RUNNER_VARIABLE);
 
     jm_runner_t *self = *runner = mem_zeroed(sizeof *self);
-    self->credential =
-        (runner_credential_t){&self->call, .ticket_secret = &self->job.ticket_secret};
+    self->credential = (runner_credential_t){&self->call, .ticket_secret = &self->job.ticket_secret,
+                                             .stream_read = runner_fetch_stream};
     task_credential_follow(&self->credential);
     self->orders = (frames_t){RUNNER_ORDERS_FD, .receives_fds = true};
     self->value_files = (frames_t){-1, .receives_fds = true};
     self->results.fd = RUNNER_RESULTS_FD;
+    runner_fetch_open(&self->value_files, &self->results);
     runner_files_open(&self->files);
     runner_output_open(&self->output, self->files.guardian.fd >= 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1L); /* so that no process can hide from its task's end */
@@ -120,20 +117,8 @@ void jm_runner_keep_child(jm_runner_t *runner, int pid)
 
 static bool file_map(const char *path, jm_bytes_t *bytes, const char **mapped_path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status = {0};
-    void *data = MAP_FAILED;
-
-    if (fd >= 0 && fstat(fd, &status) == 0)
-        data =
-            mmap(NULL, (size_t)MAX(status.st_size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
-    if (data == MAP_FAILED)
-        fault_record(error_fault(), FAULT_FAILED, "cannot read the task's data in '%s': %m", path);
-    if (fd >= 0)
-        close(fd);
-    if (data == MAP_FAILED)
+    if (!runner_map_file(path, bytes))
         return false;
-    *bytes = (jm_bytes_t){data, (size_t)status.st_size};
     *mapped_path = path;
     return true;
 }
@@ -141,7 +126,7 @@ static bool file_map(const char *path, jm_bytes_t *bytes, const char **mapped_pa
 static void bytes_release(jm_bytes_t *bytes, const char **mapped_path)
 {
     if (*mapped_path)
-        munmap((void *)bytes->data, MAX(bytes->size, 1));
+        jm_unmap(*bytes);
     *bytes = (jm_bytes_t){0};
     *mapped_path = NULL;
 }
@@ -161,6 +146,7 @@ void jm_runner_close(jm_runner_t *runner)
         return;
     bytes_release(&runner->call.item, &runner->call.item_file);
     job_release(runner);
+    runner_fetch_allow(0);
     runner_files_close(&runner->files);
     runner_state_free(&runner->at_start);
     runner_state_free(&runner->in_tasks);
@@ -168,9 +154,8 @@ void jm_runner_close(jm_runner_t *runner)
     frames_close(&runner->results);
     frames_close(&runner->value_files);
     runner_output_close(&runner->output);
-    free(runner->parents_with_files.at);
     task_credential_follow(NULL);
-    free(runner->parents.at);
+    runner_inputs_free(&runner->parents);
     free(runner);
 }
 
@@ -249,27 +234,6 @@ static bool batch_begin(jm_runner_t *self, frame_t *frame)
            orders_malformed();
 }
 
-static bool inputs_read(jm_runner_t *self, frame_t inputs)
-{
-    self->parents.count = self->parents_with_files.count = 0;
-    for (task_input_t header; frame_take(&inputs, &header, sizeof header);) {
-        bool elsewhere = le32toh(header.size) == TASK_INPUT_ELSEWHERE;
-        uint32_t task = le32toh(header.task) & ~TASK_INPUT_HAS_FILES;
-        size_t size = elsewhere ? 0 : le32toh(header.size);
-
-        if (size > inputs.size)
-            return orders_malformed();
-        VECTOR_PUSH(self->parents, (jm_input_t){task, elsewhere, {inputs.data, size}});
-        if (task != le32toh(header.task))
-            VECTOR_PUSH(self->parents_with_files, task);
-        inputs.data += size;
-        inputs.size -= size;
-    }
-    self->call.inputs = self->parents.at;
-    self->call.input_count = self->parents.count;
-    return true;
-}
-
 /* The clock is read after the last result was written: the worker relies on that order. */
 static bool batch_is_due(jm_runner_t *self)
 {
@@ -294,7 +258,7 @@ static bool task_prepare(jm_runner_t *self)
 
     bool refills = self->files.state & RUNNER_UNPREPARED;
 
-    if (!runner_files_prepare(&self->files, self->batch.first, &self->parents_with_files))
+    if (!runner_files_prepare(&self->files, self->batch.first, &self->parents.with_files))
         return false;
     runner_state_restore(&self->in_tasks, refills);
     return true;
@@ -305,19 +269,30 @@ static bool task_begin(jm_runner_t *self)
     jm_call_t *call = &self->call;
     frame_t item = column_next(&self->items);
 
-    if (!inputs_read(self, column_next(&self->inputs)) || !task_prepare(self))
+    if (!runner_inputs_read(&self->parents, column_next(&self->inputs)))
+        return orders_malformed();
+    if (!task_prepare(self))
         return false;
     call->task = self->batch.first++;
     call->attempt = self->batch.attempt;
     call->seed = task_launch_seed(self->job.seed, call->task);
     call->item = (jm_bytes_t){item.data, item.size};
+    call->inputs = self->parents.all.at;
+    call->input_count = self->parents.all.count;
     call->size = self->batch.together;
     call->rank = call->size ? call->task - 1 : 0;
     self->batch.count--;
     self->batch.flags &= ~(uint32_t)RUNNER_FIRST_IS_DUE;
     self->owes_answer = true;
-    return !(self->batch.flags & RUNNER_ITEM_FILES) ||
-           file_map(call->item.data, &call->item, &call->item_file);
+    runner_fetch_allow(call->job);
+    return runner_inputs_fetch(&self->parents) &&
+           (!(self->batch.flags & RUNNER_ITEM_FILES) ||
+            file_map(call->item.data, &call->item, &call->item_file));
+}
+
+jm_status_t jm_runner_take_input(jm_runner_t *runner, size_t index, jm_bytes_t *mapping)
+{
+    return error_status(runner_inputs_take(&runner->parents, index, mapping));
 }
 
 static bool order_await(jm_runner_t *self, frame_t *frame)
@@ -454,6 +429,7 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
 
     if (!runner->owes_answer || answer > JM_ANSWER_UNFIT)
         return error_status(error_set(FAULT_INPUT, "there is no task to give that answer to"));
+    runner_fetch_allow(0);
     fflush(NULL);
 
     bool killed = result.ended - result.started >= QUICKEST_FORK &&
@@ -468,6 +444,7 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
     bytes_release(&call->item, &call->item_file);
     call->task = call->attempt = call->seed = call->rank = call->size = 0;
     call->input_count = 0;
+    runner_inputs_clear(&runner->parents);
     runner->owes_answer = false;
     return error_status(sent);
 }

@@ -37,6 +37,9 @@ typedef struct {
 bool native_parts_get(PyObject *payload, native_parts_t *parts);
 void native_parts_release(native_parts_t *parts);
 
+/* A writable memoryview, which takes what is to jm_unmap. */
+PyObject *native_mapping(jm_bytes_t bytes);
+
 /* From the tuple that _jm.pyi calls a _Spec. */
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 

@@ -73,16 +73,28 @@ static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
                          call->seed, call->rank, call->size);
 }
 
+static PyObject *input_object(size_t index)
+{
+    const jm_input_t *input = &call->inputs[index];
+    jm_bytes_t mapping;
+
+    if (input->elsewhere)
+        Py_RETURN_NONE;
+    if (!native_check(jm_runner_take_input(runner, index, &mapping)))
+        return NULL;
+    return mapping.data ? native_mapping(mapping) : data_object(input->value, NULL);
+}
+
 /* Inputs are asked for in the order that they were named, so the search goes on where it was. */
 static PyObject *py_runner_input(PyObject *Py_UNUSED(module), PyObject *number)
 {
     unsigned long task = PyLong_AsUnsignedLong(number);
 
     for (size_t tried = 0; call && tried < call->input_count; tried++) {
-        const jm_input_t *input = &call->inputs[next_input++ % call->input_count];
+        size_t index = next_input++ % call->input_count;
 
-        if (input->task == task)
-            return input->elsewhere ? Py_NewRef(Py_None) : data_object(input->value, NULL);
+        if (call->inputs[index].task == task)
+            return input_object(index);
     }
     return PyErr_Format(PyExc_LookupError, "this task did not wait for task %S", number);
 }

@@ -11,7 +11,7 @@ from runners import submit, values
 MIB = 1 << 20
 
 
-def test_job_data_is_one_cache_entry_until_its_last_job_ends(lab, manager):
+def test_job_data_is_one_cache_entry_that_stays_for_later_jobs(lab, manager):
     worker = lab.worker(slots=2)
     latch = lab.latch()
     cache, mapped = worker.state / "cache", worker.state / "mapped"
@@ -23,7 +23,8 @@ def test_job_data_is_one_cache_entry_until_its_last_job_ends(lab, manager):
     latch.open()
     for job in jobs:
         lab.wait(job)
-    until(lambda: not os.listdir(cache) and not os.listdir(mapped))
+    until(lambda: not os.listdir(mapped))
+    assert list(cache.iterdir()) == [entry]
 
 
 def test_slots_that_share_an_item_each_get_it_whole(lab, manager):

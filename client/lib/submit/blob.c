@@ -1,0 +1,22 @@
+/* Bytes that many of a job's tasks use. */
+#include "client/lib/connection/bulk.h"
+
+#include <string.h>
+
+jm_blob_t jm_blob_name(const jm_bytes_t *parts, size_t count)
+{
+    digest_t digest = bulk_digest(parts, count);
+    jm_blob_t blob;
+
+    memcpy(&blob, &digest, sizeof blob);
+    return blob;
+}
+
+jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_bytes_t *parts,
+                        size_t count)
+{
+    digest_t digest;
+
+    memcpy(&digest, blob, sizeof digest);
+    return error_status(bulk_put_parts(jm, job, NULL, parts, count, &digest));
+}
