@@ -235,6 +235,19 @@ void jm_abandon(jm_t *jm, jm_job_t job);
 /* A job that had not yet appeared is destroyed. */
 void jm_feed_close(jm_feed_t *feed);
 
+/* Bytes that many of a job's tasks use, named by their hash. An item holds just the name, and its
+ * task gets them with jm_map_stored. */
+typedef struct {
+    unsigned char hash[32];
+} jm_blob_t;
+
+jm_blob_t jm_blob_name(const jm_bytes_t *parts, size_t count);
+
+/* Gives the job the parts, joined, before the tasks that use them. They are not sent if any job of
+ * the caller's has them. */
+jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_bytes_t *parts,
+                        size_t count);
+
 /* Reads back what a function job was given. The bytes are good until the next call. */
 typedef struct jm_inputs jm_inputs_t;
 
@@ -253,7 +266,7 @@ bool jm_is_runner(void);
 
 typedef struct jm_runner jm_runner_t;
 
-/* The value of a task that this one waited for. */
+/* The value of a task that this one waited for. A large one is a private mapping. */
 typedef struct {
     uint32_t task;
     bool elsewhere; /* there was no room for it: read it from the job, as any result */
@@ -295,6 +308,19 @@ void jm_raise(const jm_call_t *call, const char *error);
 /* This host cannot run the job: the task goes to another, and no retry is used. */
 void jm_unfit(const jm_call_t *call, const char *why);
 
+/* A blob of the task's own job or, with a task, a value that was too long to come with its result.
+ */
+typedef struct {
+    jm_job_t job; /* 0 for its own; or one that its own waits for */
+    uint32_t task, attempt;
+    jm_blob_t blob;
+} jm_stored_t;
+
+/* Within a task: has the worker fetch them, side by side, unless it has them. Each comes as a
+ * private, writable mapping, which lasts until jm_unmap. */
+jm_status_t jm_map_stored(const jm_stored_t *stored, size_t count, jm_bytes_t *mappings);
+void jm_unmap(jm_bytes_t mapping);
+
 /* The loop under jm_serve, for another language's runner. */
 
 typedef enum {
@@ -323,6 +349,10 @@ void jm_runner_dedicate(jm_runner_t *runner);
 /* Within a task: the later tasks of its job get this variable as it is now, or keep this child. */
 void jm_runner_keep_variable(jm_runner_t *runner, const char *name);
 void jm_runner_keep_child(jm_runner_t *runner, int pid);
+
+/* Takes that input's mapping out of the call, to jm_unmap, or makes another if it has been taken.
+ * An input that is not mapped gives no data. */
+jm_status_t jm_runner_take_input(jm_runner_t *runner, size_t index, jm_bytes_t *mapping);
 
 /* Waits for the next event. The call stays at one address for the runner's whole life. */
 jm_status_t jm_runner_next(jm_runner_t *runner, jm_runner_event_t *event, const jm_call_t **call);

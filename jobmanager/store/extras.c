@@ -104,13 +104,14 @@ void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *a
 static void input_add(bytes_t *inputs, const outcome_t *parent, size_t task_began)
 {
     stream_t value = parent->streams[PB__STREAM__VALUE];
-    bool here = (value.data || !value.size) && inputs->count + value.size <= PAGE_BYTES &&
-                inputs->count - task_began + value.size <=
-                    ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t);
+    bool here = !value.size || (value.data && inputs->count + value.size <= PAGE_BYTES &&
+                                inputs->count - task_began + value.size <=
+                                    ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t));
+    uint32_t absent = value.data ? TASK_INPUT_ELSEWHERE : TASK_INPUT_STORED + parent->attempt;
     task_input_t head = {
         htole32(parent->task |
                 (parent->streams[PB__STREAM__FILES].size ? TASK_INPUT_HAS_FILES : 0)),
-        htole32(here ? (uint32_t)value.size : TASK_INPUT_ELSEWHERE)};
+        htole32(here ? (uint32_t)value.size : absent)};
 
     bytes_append(inputs, &head, sizeof head);
     bytes_append(inputs, value.data, here ? value.size : 0);

@@ -12,6 +12,8 @@
 
 static void batches_remove_first(runner_t *self)
 {
+    if (self->wanted.count)
+        runner_fetch_end(self);
     if (self->batches.at[0].batch.in_blob)
         mapped_files_release(self->slot->executor->mapped, self->slot->number);
     memmove(self->batches.at, self->batches.at + 1,
@@ -62,6 +64,8 @@ static void first_task_report(runner_t *self, const outcome_t *outcome, uint64_t
 
     if (--first->count == 0)
         batches_remove_first(self);
+    else if (self->wanted.count)
+        runner_fetch_end(self);
     self->tasks--;
     self->since = (int64_t)outcome->ended;
     exec_slot_end_task(self->slot, job, task, outcome, exec_id);
@@ -219,6 +223,8 @@ static bool on_frame(runner_t *self, frame_t *frame)
     /* The guardian sends the files of a runner that has died, whether or not it had a task. */
     if (self->tasks == 0 || self->batches.at[0].serial == 0)
         return frame->kind == RUNNER_FILES;
+    if (frame->kind == RUNNER_FETCH)
+        return runner_fetch_begin(self, frame);
     if (frame->kind == RUNNER_RESULT)
         return on_result(self, frame);
     if (frame->kind == RUNNER_VALUE_OPEN)

@@ -1,5 +1,6 @@
 #include "client/lib/connection/bulk.h"
 
+#include "client/lib/connection/task_credential.h"
 #include "common/base/clock.h"
 #include "common/net/compression.h"
 #include "common/transfer/bulk_window.h"
@@ -171,22 +172,32 @@ static bool parts_read(void *context, uint64_t offset, void *buffer, size_t size
     return true;
 }
 
+digest_t bulk_digest(const jm_bytes_t *parts, size_t count)
+{
+    digester_t *digester = digester_new();
+
+    for (size_t i = 0; i < count; i++)
+        digester_add(digester, parts[i].data, parts[i].size);
+    return digester_finish(&digester);
+}
+
+bool bulk_put_parts(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
+                    size_t count, const digest_t *digest)
+{
+    Pb__FileRef file = bulk_blob_ref(job_key, digest);
+    uint64_t size = 0;
+
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+    file.job = job;
+    return bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts});
+}
+
 bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
                    size_t count, digest_t *digest)
 {
-    digester_t *digester = digester_new();
-    uint64_t size = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        digester_add(digester, parts[i].data, parts[i].size);
-        size += parts[i].size;
-    }
-    *digest = digester_finish(&digester);
-
-    Pb__FileRef file = bulk_blob_ref(job_key, digest);
-
-    file.job = job;
-    return bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts});
+    *digest = bulk_digest(parts, count);
+    return bulk_put_parts(jm, job, job_key, parts, count, digest);
 }
 
 Pb__FileRef bulk_blob_ref(const uint8_t *job_key, const digest_t *digest)
@@ -306,7 +317,7 @@ jm_status_t jm_read_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_str
     jm_bytes_t bytes = task->streams[stream];
     Pb__FileRef file = bulk_stream_ref(job, task, stream);
 
-    if (bytes.size == 0)
+    if (bytes.size == 0 || (!bytes.data && jm->task && task_stream_read(job, task, stream, buffer)))
         return JM_OK;
     return error_status(bytes.data ? buffer_fill(&buffer, bytes)
                                    : bulk_get(jm, &file, bytes.size, buffer_fill, &buffer));

@@ -17,6 +17,11 @@ bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *s
 bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
                    size_t count, digest_t *digest);
 
+/* Its two halves. */
+digest_t bulk_digest(const jm_bytes_t *parts, size_t count);
+bool bulk_put_parts(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
+                    size_t count, const digest_t *digest);
+
 /* These point into their arguments. */
 Pb__FileRef bulk_blob_ref(const uint8_t *job_key, const digest_t *digest);
 Pb__FileRef bulk_stream_ref(jm_job_t job, const jm_task_t *task, jm_stream_t stream);

@@ -51,6 +51,17 @@ static bool dependant_asks(core_t *core, const request_t *request, job_t *job)
     return false;
 }
 
+static bool worker_holds_group(const request_t *request, const job_t *job)
+{
+    job_t *member;
+
+    if (job->group)
+        TAILQ_FOREACH (member, &job->group->members, extras->in_group)
+            if (worker_holds_job(request, member))
+                return true;
+    return false;
+}
+
 access_t job_access(core_t *core, const request_t *request, job_t *job)
 {
     const job_t *own = request->task_job;
@@ -58,7 +69,8 @@ access_t job_access(core_t *core, const request_t *request, job_t *job)
     if (own && (job == own || job->row.id == own->options->feeds ||
                 (own->group && job->group == own->group)))
         return ACCESS_FEED;
-    if (request->key->role == PB__ROLE__WORKER && worker_holds_job(request, job))
+    if (request->key->role == PB__ROLE__WORKER &&
+        (worker_holds_job(request, job) || worker_holds_group(request, job)))
         return ACCESS_READ;
     if (own || request->key->role == PB__ROLE__WORKER)
         return dependant_asks(core, request, job) ? ACCESS_READ : ACCESS_NONE;

@@ -10,6 +10,7 @@
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
 
+#define GROUP_JOBS_TOLD 16
 #define HORIZON (90 * MILLISECOND)
 
 int64_t prefetch_horizon(const core_t *core)
@@ -35,6 +36,18 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
     }
 }
 
+/* Those just before it, where a reduce job finds its compute job. A task reads any other's streams
+ * from the manager. */
+static void group_list(core_t *core, const job_t *job, Pb__Assign *assign)
+{
+    const job_t *member = job;
+
+    assign->group_jobs = arena_alloc(outbox_arena(core), GROUP_JOBS_TOLD * sizeof(uint64_t));
+    while (assign->n_group_jobs < GROUP_JOBS_TOLD &&
+           (member = TAILQ_PREV(member, group_members, extras->in_group)))
+        assign->group_jobs[assign->n_group_jobs++] = member->row.id;
+}
+
 static void assign_introduce(core_t *core, const job_t *job, const worker_t *worker,
                              Pb__Assign *assign)
 {
@@ -49,6 +62,8 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     assign->needs = options->needs ? wire_copy(arena, options->needs) : NULL;
     assign->max_workers = job_cap(job);
     upstream_list(core, options, assign);
+    if (job->group)
+        group_list(core, job, assign);
     assign->n_upstream_tasks = options->n_after_tasks;
     assign->upstream_tasks =
         arena_copy(arena, options->after_tasks, options->n_after_tasks * sizeof(uint32_t));

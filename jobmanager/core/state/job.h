@@ -65,7 +65,7 @@ typedef struct group {
     uint32_t owner;
     char *name;
     RB_ENTRY(group) entry;
-    TAILQ_HEAD(, job) members;
+    TAILQ_HEAD(group_members, job) members;
     uint32_t leased, speculative_attempts;
 } group_t;
 

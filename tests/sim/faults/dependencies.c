@@ -116,7 +116,7 @@ static void inputs_check(const run_t *run, const uint32_t *parents, uint32_t cou
         inputs_take(run, &offset, &input, sizeof input);
         expect((input.task & ~TASK_INPUT_HAS_FILES) == parents[i],
                "dependencies: task %lu.%u has its inputs out of order", run->job->id, run->task);
-        if (input.size == TASK_INPUT_ELSEWHERE)
+        if (input.size >= TASK_INPUT_STORED)
             continue;
         inputs_take(run, &offset, &value, sizeof value);
         dependencies_value_check((source_t){plan_of(run), parents[i]}, value);
