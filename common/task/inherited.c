@@ -63,48 +63,81 @@ static Pb__FileEntry *entry_read(arena_t *arena, cursor_t *cursor)
                : NULL;
 }
 
-static bool task_read(inherited_t *self, cursor_t *all, const cache_entry_t *cache_entry)
+static bool refuse_damaged(const cache_entry_t *cache_entry, fault_t *fault)
 {
-    cache_entry_header_t header;
+    return fault_set(fault, FAULT_FAILED,
+                     "the result files of job %" PRIu64 " are damaged: run it again",
+                     cache_entry->job);
+}
 
-    if (!cursor_read(all, &header, sizeof header) || header.size > all->end - all->at)
-        return false;
-
-    cursor_t stream = {all->source, all->at, all->at + header.size};
-
-    all->at = stream.end;
-    while (stream.at < stream.end && self->files.count <= ATTACHED_FILES_LIMIT) {
+static bool stream_read(inherited_t *self, cursor_t stream, const cache_entry_t *cache_entry,
+                        uint32_t task, fault_t *fault)
+{
+    while (stream.at < stream.end) {
         const Pb__FileEntry *entry = entry_read(&self->arena, &stream);
 
         if (!entry)
-            return false;
-        VECTOR_PUSH(self->files, (inherited_file_t){{entry, cache_entry}, (uint32_t)header.task});
+            return refuse_damaged(cache_entry, fault);
+        if (self->files.count == ATTACHED_FILES_LIMIT)
+            return fault_set(fault, FAULT_INPUT,
+                             "a task can get at most %u result files from earlier jobs, and job "
+                             "%" PRIu64 " passes that",
+                             ATTACHED_FILES_LIMIT, cache_entry->job);
+        VECTOR_PUSH(self->files, (inherited_file_t){{entry, cache_entry}, task});
     }
     return true;
+}
+
+static void unread_add(inherited_t *self, uint64_t job, const cache_entry_header_t *header)
+{
+    cache_entry_t stream =
+        cache_entry_for_stream(job, header->task, header->attempt, PB__STREAM__FILES);
+
+    VECTOR_PUSH(self->unread, (inherited_stream_t){arena_copy(&self->arena, &stream, sizeof stream),
+                                                   header->size});
+}
+
+static cursor_t cursor_of(const file_source_t *source)
+{
+    return (cursor_t){source, 0, (uint64_t)MAX(lseek(source->fd, 0, SEEK_END), 0)};
 }
 
 bool inherited_read(inherited_t *self, const file_source_t *source,
                     const cache_entry_t *cache_entry, fault_t *fault)
 {
-    cursor_t all = {source, 0, (uint64_t)MAX(lseek(source->fd, 0, SEEK_END), 0)};
+    cache_entry_header_t header;
 
-    while (all.at < all.end) {
-        if (!task_read(self, &all, cache_entry))
-            return fault_set(fault, FAULT_FAILED,
-                             "the result files of job %" PRIu64 " are damaged: run it again",
-                             cache_entry->job);
-        if (self->files.count > ATTACHED_FILES_LIMIT)
-            return fault_set(fault, FAULT_FAILED,
-                             "a task can get at most %u result files from earlier jobs, and job "
-                             "%" PRIu64 " passes that",
-                             ATTACHED_FILES_LIMIT, cache_entry->job);
+    for (cursor_t all = cursor_of(source); all.at < all.end;) {
+        if (!cursor_read(&all, &header, sizeof header) ||
+            (!header.attempt && header.size > all.end - all.at))
+            return refuse_damaged(cache_entry, fault);
+
+        cursor_t stream = {source, all.at, all.at + (header.attempt ? 0 : header.size)};
+
+        all.at = stream.end;
+        if (header.attempt)
+            unread_add(self, cache_entry->job, &header);
+        else if (!stream_read(self, stream, cache_entry, header.task, fault))
+            return false;
     }
     return true;
+}
+
+bool inherited_read_stream(inherited_t *self, const file_source_t *source,
+                           const inherited_stream_t *stream, fault_t *fault)
+{
+    const cache_entry_t *cache_entry = stream->cache_entry;
+    cursor_t all = cursor_of(source);
+
+    return all.end == stream->size
+               ? stream_read(self, all, cache_entry, (uint32_t)cache_entry->task, fault)
+               : refuse_damaged(cache_entry, fault);
 }
 
 void inherited_free(inherited_t *self)
 {
     free(self->files.at);
+    free(self->unread.at);
     arena_clear(&self->arena);
     *self = (inherited_t){0};
 }

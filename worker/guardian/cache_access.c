@@ -1,10 +1,12 @@
 #include "worker/guardian/cache_access.h"
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,11 +93,24 @@ char *cache_access_path(const guardian_t *guardian, const cache_entry_t *cache_e
     return cache_path(guardian->cache, &client, cache_entry);
 }
 
+/* A stream may be the only copy of a result, so it is left for workerd to check and mend. */
 void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry)
 {
-    char *path = cache_access_path(guardian, cache_entry);
+    char *path = cache_access_path(guardian, cache_entry), *draft = cache_draft_path(path);
 
-    cache_folder_discard(path);
+    if (!cache_entry->attempt)
+        cache_folder_discard(path);
+    else if (rename(path, draft) == 0)
+        log_fault("'%s' is damaged, and is fetched again", path);
+    free(draft);
+    free(path);
+}
+
+void cache_access_forget(const guardian_t *guardian, const cache_entry_t *list)
+{
+    char *path = cache_access_path(guardian, list);
+
+    unlink(path);
     free(path);
 }
 

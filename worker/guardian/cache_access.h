@@ -16,6 +16,9 @@ int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fa
 /* Takes a damaged one out of the cache, so that it is fetched again. */
 void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry);
 
+/* Takes out a cache entry of results that may be out of date. */
+void cache_access_forget(const guardian_t *guardian, const cache_entry_t *list);
+
 /* Its place in the cache, to free(). */
 char *cache_access_path(const guardian_t *guardian, const cache_entry_t *cache_entry);
 

@@ -72,11 +72,13 @@ static bool check_may_go_on(void *guardian)
     return cache_access_may_go_on(guardian, &ignored);
 }
 
-/* One that cannot be used is fetched once more, since the fault may be this worker's. */
+/* One that is damaged is fetched once more, since the fault may be this worker's. `stream` is NULL
+ * for a cache entry of results. */
 static bool cache_entry_read(inherited_t *into, guardian_t *guardian,
-                             const cache_entry_t *cache_entry, fault_t *fault)
+                             const cache_entry_t *cache_entry, const inherited_stream_t *stream,
+                             fault_t *fault)
 {
-    size_t before = into->files.count;
+    size_t files = into->files.count, unread = into->unread.count;
 
     for (int tries = 0; tries < 2; tries++) {
         file_source_t source = {cache_access_open(guardian, cache_entry, fault), 0, check_may_go_on,
@@ -84,26 +86,63 @@ static bool cache_entry_read(inherited_t *into, guardian_t *guardian,
 
         if (source.fd < 0)
             return false;
-        into->files.count = before;
+        into->files.count = files;
+        into->unread.count = unread;
 
-        bool read = inherited_read(into, &source, cache_entry, fault);
+        bool read = stream ? inherited_read_stream(into, &source, stream, fault)
+                           : inherited_read(into, &source, cache_entry, fault);
 
         close(source.fd);
-        if (read || guardian->preparation.stopped)
-            return read || cache_access_may_go_on(guardian, fault);
+        if (guardian->preparation.stopped)
+            return cache_access_may_go_on(guardian, fault);
+        if (read || fault->kind == FAULT_INPUT)
+            return read;
         cache_access_discard(guardian, cache_entry);
     }
     return false;
 }
 
-static bool cache_entries_read(inherited_t *into, guardian_t *guardian,
-                               const cache_entry_t *cache_entries, size_t count, fault_t *fault)
+/* They are asked for together, so that they come side by side. */
+static bool streams_read(inherited_t *into, guardian_t *guardian, fault_t *fault)
 {
-    cache_access_request(guardian, cache_entries, count);
+    size_t count = into->unread.count;
+    cache_entry_t *cache_entries = arena_alloc(&into->arena, count * sizeof *cache_entries);
+
     for (size_t i = 0; i < count; i++)
-        if (!cache_entry_read(into, guardian, &cache_entries[i], fault))
+        cache_entries[i] = *into->unread.at[i].cache_entry;
+    cache_access_request(guardian, cache_entries, count);
+    for (const inherited_stream_t *stream = into->unread.at; count-- > 0; stream++)
+        if (!cache_entry_read(into, guardian, stream->cache_entry, stream, fault))
             return false;
     return true;
+}
+
+static bool lists_read(inherited_t *into, guardian_t *guardian, const cache_entry_t *lists,
+                       size_t count, fault_t *fault)
+{
+    cache_access_request(guardian, lists, count);
+    for (size_t i = 0; i < count; i++)
+        if (!cache_entry_read(into, guardian, &lists[i], NULL, fault))
+            return false;
+    return true;
+}
+
+/* A stream that cannot be had may have been made again since the lists were, by another attempt. */
+static bool cache_entries_read(inherited_t *into, guardian_t *guardian, const cache_entry_t *lists,
+                               size_t count, fault_t *fault)
+{
+    for (int tries = 0; tries < 2; tries++) {
+        into->files.count = into->unread.count = 0;
+        if (!lists_read(into, guardian, lists, count, fault))
+            return false;
+        if (streams_read(into, guardian, fault))
+            return true;
+        if (guardian->preparation.stopped)
+            return false;
+        for (size_t i = 0; i < count; i++)
+            cache_access_forget(guardian, &lists[i]);
+    }
+    return false;
 }
 
 bool task_files_load(task_files_t *self, guardian_t *guardian, fault_t *fault)

@@ -3,31 +3,19 @@
 #include "common/base/fs.h"
 #include "common/task/inherited.h"
 #include "common/task/outcomes.h"
-#include "common/transfer/file_receiver.h"
-#include "common/transfer/stored_stream.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Results come a page at a time, and then each stored stream that the page names. */
-typedef struct {
-    uint32_t next_task, last_task; /* of those not yet in a page */
-    bool asked;
-    arena_t arena;
-    outcomes_reader_t outcomes;
-} pages_t;
-
 struct results_download {
     transfer_t transfer;
     bulk_t *bulk;
     download_settings_t settings;
-    int fd; /* of the draft, opened with the first bytes */
-    uint64_t written;
-    bool receiving;
-    file_receiver_t receiver;
-    pages_t pages;
+    int fd;                        /* of the draft, opened with the first page */
+    uint32_t next_task, last_task; /* of those not yet in a page */
+    bool asked;
 };
 
 void results_download_cancel(results_download_t **self_at)
@@ -40,8 +28,6 @@ void results_download_cancel(results_download_t **self_at)
     if (self->fd >= 0)
         close(self->fd);
     unlink(self->settings.draft);
-    file_receiver_free(&self->receiver);
-    arena_clear(&self->pages.arena);
     free(self);
     *self_at = NULL;
 }
@@ -55,119 +41,82 @@ static void download_end(transfer_t *transfer, const char *failure)
     settings.done(settings.context, failure);
 }
 
-static bool entry_append(results_download_t *self, const void *data, size_t size, fault_t *fault)
+static bool entry_append(results_download_t *self, const bytes_t *bytes, fault_t *fault)
 {
-    int start = self->written ? O_APPEND : O_TRUNC;
-
     if (self->fd < 0)
-        self->fd = open(self->settings.draft, O_WRONLY | O_CREAT | O_CLOEXEC | start, 0600);
-    if (self->fd < 0 || !fs_write_all(self->fd, data, size))
-        return fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->settings.draft);
-    self->written += size;
-    return true;
+        self->fd = open(self->settings.draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return (self->fd >= 0 && fs_write_all(self->fd, bytes->at, bytes->count)) ||
+           fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->settings.draft);
 }
 
 static bool entry_complete(results_download_t *self, fault_t *fault)
 {
-    if (!entry_append(self, "", 0, fault))
-        return false;
-
     bool kept = fs_close(self->fd, true) && rename(self->settings.draft, self->settings.path) == 0;
 
     self->fd = -1;
     return kept || fault_set(fault, FAULT_FAILED, "cannot write '%s': %m", self->settings.path);
 }
 
-static size_t page_request(results_download_t *self, Pb__Message *message, arena_t *arena)
+static size_t download_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
 {
+    results_download_t *self = (results_download_t *)transfer;
+
+    if (self->asked)
+        return 0;
+
     Pb__ReadResults *read = wire_set_body(arena, message, PB__MESSAGE__BODY_READ_RESULTS);
-    uint32_t bounds[] = {self->pages.next_task, self->pages.last_task};
+    uint32_t bounds[] = {self->next_task, self->last_task};
 
     read->job = self->settings.entry.job;
     read->wanted = WIRE_NEW(arena, ranges);
     read->wanted->bounds = arena_copy(arena, bounds, sizeof bounds);
     read->wanted->n_bounds = COUNT_OF(bounds);
     read->streams = 1U << PB__STREAM__FILES;
-    self->pages.asked = true;
+    self->asked = true;
     return BULK_CHUNK;
 }
 
-static bool page_take(pages_t *self, const Pb__Results *results, fault_t *fault)
+static bool page_write(results_download_t *self, const Pb__Outcomes *page, fault_t *fault)
 {
-    if (!results->job || (results->outcomes && !outcomes_valid(results->outcomes)))
-        return fault_set(fault, FAULT_FAILED, "the manager's list of results is malformed");
-    arena_clear(&self->arena);
-    self->outcomes = (outcomes_reader_t){
-        .from = results->outcomes ? wire_copy(&self->arena, results->outcomes) : NULL};
-    self->last_task = MIN(self->last_task, results->job->total);
-    self->next_task = MAX(results->through, self->next_task) + 1;
-    self->asked = false;
-    return true;
-}
+    outcomes_reader_t outcomes = {.from = page};
+    bytes_t bytes = {0};
 
-/* Writes the page's results, up to the next one that has to be fetched. */
-static bool page_advance(results_download_t *self, fault_t *fault)
-{
-    outcomes_reader_t *outcomes = &self->pages.outcomes;
-    outcome_t outcome;
-
-    while (!self->receiving && outcomes->from && outcomes_next(outcomes, &outcome)) {
+    for (outcome_t outcome; page && outcomes_next(&outcomes, &outcome);) {
         stream_t stream = outcome.streams[PB__STREAM__FILES];
-        cache_entry_header_t header = {outcome.task, stream.size};
-        Pb__FileRef file =
-            stream_ref(self->settings.entry.job, outcome.task, outcome.attempt, PB__STREAM__FILES);
+        cache_entry_header_t header = {outcome.task, stream.data ? 0 : outcome.attempt,
+                                       stream.size};
 
         if (stream.size == 0 || outcome.reason != PB__REASON__SUCCEEDED)
             continue;
-        if (!entry_append(self, &header, sizeof header, fault) ||
-            (stream.data && !entry_append(self, stream.data, stream.size, fault)))
-            return false;
-        self->receiving = !stream.data;
-        self->receiver = file_receiver_for_stream(&file, 0, stream.size);
+        bytes_append(&bytes, &header, sizeof header);
+        if (stream.data)
+            bytes_append(&bytes, stream.data, stream.size);
     }
-    return true;
+
+    bool written = entry_append(self, &bytes, fault);
+
+    free(bytes.at);
+    return written;
 }
 
-static size_t download_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
+static transfer_step_t reply_take(results_download_t *self, const Pb__Message *reply,
+                                  fault_t *fault)
 {
-    results_download_t *self = (results_download_t *)transfer;
+    if (reply->body_case != PB__MESSAGE__BODY_RESULTS)
+        return TRANSFER_REWOUND;
 
-    if (!self->receiving)
-        return self->pages.asked ? 0 : page_request(self, message, arena);
-    if (!file_receiver_has_request(&self->receiver))
-        return 0;
+    const Pb__Results *results = reply->results;
 
-    Pb__Get *get = wire_set_body(arena, message, PB__MESSAGE__BODY_GET);
-
-    transfer->mark = file_receiver_request(&self->receiver, get);
-    return get->length;
-}
-
-static transfer_step_t chunk_take(results_download_t *self, transfer_mark_t mark,
-                                  const Pb__Chunk *chunk, fault_t *fault)
-{
-    ProtobufCBinaryData bytes;
-    transfer_step_t step = file_receiver_on_reply(&self->receiver, mark, chunk, &bytes, fault);
-
-    self->receiving = step != TRANSFER_DONE;
-    return bytes.len == 0 || entry_append(self, bytes.data, bytes.len, fault) ? step
-                                                                              : TRANSFER_FAILED;
-}
-
-static transfer_step_t reply_take(results_download_t *self, transfer_mark_t mark,
-                                  const Pb__Message *reply, fault_t *fault)
-{
-    transfer_step_t step = TRANSFER_REWOUND;
-
-    if (self->receiving && reply->body_case == PB__MESSAGE__BODY_CHUNK)
-        step = chunk_take(self, mark, reply->chunk, fault);
-    else if (!self->receiving && reply->body_case == PB__MESSAGE__BODY_RESULTS)
-        step = page_take(&self->pages, reply->results, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
-    if (step != TRANSFER_DONE)
-        return step;
-    if (!page_advance(self, fault))
+    if (!results->job || (results->outcomes && !outcomes_valid(results->outcomes))) {
+        fault_record(fault, FAULT_FAILED, "the manager's list of results is malformed");
         return TRANSFER_FAILED;
-    if (self->receiving || self->pages.next_task <= self->pages.last_task)
+    }
+    self->last_task = MIN(self->last_task, results->job->total);
+    self->next_task = MAX(results->through, self->next_task) + 1;
+    self->asked = false;
+    if (!page_write(self, results->outcomes, fault))
+        return TRANSFER_FAILED;
+    if (self->next_task <= self->last_task)
         return TRANSFER_CONTINUES;
     return entry_complete(self, fault) ? TRANSFER_DONE : TRANSFER_FAILED;
 }
@@ -176,8 +125,9 @@ static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, tr
 {
     results_download_t *self = (results_download_t *)transfer;
     fault_t fault;
-    transfer_step_t step = reply_take(self, mark, reply, &fault);
+    transfer_step_t step = reply_take(self, reply, &fault);
 
+    (void)mark;
     if (step == TRANSFER_DONE || step == TRANSFER_FAILED)
         download_end(transfer, step == TRANSFER_DONE ? NULL : fault.text);
     else
@@ -186,10 +136,7 @@ static void download_on_reply(transfer_t *transfer, const Pb__Message *reply, tr
 
 static void download_rewind(transfer_t *transfer)
 {
-    results_download_t *self = (results_download_t *)transfer;
-
-    file_receiver_rewind(&self->receiver);
-    self->pages.asked = false;
+    ((results_download_t *)transfer)->asked = false;
 }
 
 results_download_t *results_download_start(bulk_t *bulk, const download_settings_t *settings)
@@ -200,8 +147,8 @@ results_download_t *results_download_start(bulk_t *bulk, const download_settings
 
     *self = (results_download_t){
         {.kind = &KIND, .database = settings->database}, bulk, *settings, .fd = -1};
-    self->pages.next_task = (uint32_t)settings->entry.task ?: 1;
-    self->pages.last_task = (uint32_t)settings->entry.task ?: JOB_TASKS_LIMIT;
+    self->next_task = (uint32_t)settings->entry.task ?: 1;
+    self->last_task = (uint32_t)settings->entry.task ?: JOB_TASKS_LIMIT;
     bulk_wake(bulk, &self->transfer);
     return self;
 }

@@ -1,5 +1,5 @@
-/* Fetches the result files of an earlier job from the manager, as one cache entry
- * (common/task/inherited.h). It always starts afresh. */
+/* Fetches the list of an earlier job's result files from the manager, a page at a time, as one
+ * cache entry (common/task/inherited.h). It always starts afresh. */
 #pragma once
 
 #include "worker/net/download.h"

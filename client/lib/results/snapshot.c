@@ -54,7 +54,7 @@ static bool file_append(void *context, jm_bytes_t bytes)
 static bool task_results_get(appender_t *to, jm_job_t job, const jm_task_t *task)
 {
     jm_bytes_t stream = task->streams[JM_FILES];
-    cache_entry_header_t header = {task->task, stream.size};
+    cache_entry_header_t header = {task->task, .size = stream.size};
     Pb__FileRef file = bulk_stream_ref(job, task, JM_FILES);
 
     if (stream.size == 0 || task->state != JM_TASK_SUCCEEDED)
