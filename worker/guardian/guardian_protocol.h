@@ -41,6 +41,7 @@ typedef struct {
 
 typedef struct {
     uint64_t id, database;
+    uint64_t serial; /* as in worker_job_t: new when what the job comes after is made again */
 } guardian_job_t;
 
 /* Task 0 is a runner. It comes with descriptors, to become its 1 to 4. */

@@ -27,7 +27,7 @@ digest_t scratch_key(const guarded_job_t *job)
 {
     bool inherits = job->assign->n_upstream + job->assign->n_upstream_each > 0;
     uint64_t numbers[] = {job->ids.database, job->owner->id, job->account.uid,
-                          inherits ? job->ids.id : 0, job->assign->upstream_succeeded};
+                          inherits ? job->ids.serial : 0, job->assign->upstream_succeeded};
     digester_t *key = digester_new();
 
     digester_add(key, numbers, sizeof numbers);

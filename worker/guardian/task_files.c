@@ -4,6 +4,7 @@
 #include "worker/guardian/cache_access.h"
 
 #include <fcntl.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,7 +62,7 @@ static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_jo
     for (size_t i = 0; i < assign->n_upstream; i++)
         cache_entries[i] = cache_entry_for_results(
             assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
-            assign->upstream_succeeded ? job->ids.id << 32 ^ assign->upstream_succeeded : 0);
+            job->ids.serial << 32 ^ assign->upstream_succeeded);
     return cache_entries;
 }
 
@@ -127,7 +128,7 @@ static bool lists_read(inherited_t *into, guardian_t *guardian, const cache_entr
     return true;
 }
 
-/* A stream that cannot be had may have been made again since the lists were, by another attempt. */
+/* A stream that cannot be had may be a fault of the lists, so they get a second try. */
 static bool cache_entries_read(inherited_t *into, guardian_t *guardian, const cache_entry_t *lists,
                                size_t count, fault_t *fault)
 {
@@ -240,7 +241,9 @@ static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
 {
     const preparation_t *task = &guardian->preparation;
     const guarded_job_t *job = &guardian->job;
-    size_t matches = task->task ? job->assign->n_upstream_each : 0, count = 0;
+    size_t matches = task->task ? job->assign->n_upstream_each : 0;
+    size_t count = matches + task->parent_count;
+    uint64_t variant;
 
     own_cache_entries_remove(self);
     inherited_free(&self->former);
@@ -248,16 +251,16 @@ static bool own_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
     self->own = (inherited_t){0};
     self->has_layout = false;
 
-    cache_entry_t *cache_entries =
-        arena_alloc(&self->own.arena, (matches + task->parent_count) * sizeof *cache_entries);
+    cache_entry_t *cache_entries = arena_alloc(&self->own.arena, count * sizeof *cache_entries);
 
-    for (; count < matches; count++) {
-        cache_entries[count] =
-            cache_entry_for_results(job->assign->upstream_each[count], task->task, job->ids.id);
-        VECTOR_PUSH(self->own_cache_entries, cache_access_path(guardian, &cache_entries[count]));
+    randombytes_buf(&variant, sizeof variant); /* no list from before this attempt will do */
+    for (size_t i = 0; i < count; i++) {
+        cache_entries[i] =
+            i < matches
+                ? cache_entry_for_results(job->assign->upstream_each[i], task->task, variant)
+                : cache_entry_for_results(job->ids.id, task->parents[i - matches], variant);
+        VECTOR_PUSH(self->own_cache_entries, cache_access_path(guardian, &cache_entries[i]));
     }
-    for (size_t i = 0; i < task->parent_count; i++)
-        cache_entries[count++] = cache_entry_for_results(job->ids.id, task->parents[i], 0);
     return cache_entries_read(&self->own, guardian, cache_entries, count, fault);
 }
 
