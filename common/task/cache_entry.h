@@ -12,8 +12,8 @@ typedef struct {
     uint32_t attempt, stream; /* the attempt is 0 but for a stream */
 } cache_entry_t;
 
-/* A task's results are final once it has succeeded, so its number is name enough for them.
- * `variant` tells apart those that are not shared, or that may yet grow. */
+/* Results may grow, or be lost and made again, so `variant` tells apart lists of different times.
+ */
 cache_entry_t cache_entry_for_results(uint64_t job, uint32_t task, uint64_t variant);
 
 cache_entry_t cache_entry_for_stream(uint64_t job, uint32_t task, uint32_t attempt,

@@ -243,7 +243,7 @@ bool guardian_link_open(exec_slot_t *slot, fault_t *fault)
 
 static void job_put(exec_slot_t *slot, const worker_job_t *job)
 {
-    guardian_job_t ids = {job->id, job->database};
+    guardian_job_t ids = {job->id, job->database, job->serial};
     Pb__Assign assign = *job->assign;
     Pb__JobSpec spec = *job->spec;
     bytes_t encoded = {0};

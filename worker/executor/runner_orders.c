@@ -70,7 +70,8 @@ static void job_put(runner_t *self, const worker_job_t *job, fault_t *fault)
             : "";
 
     if (job->spec->shipped) {
-        guardian_link_send(self->slot, GUARDIAN_SERVES, &(guardian_job_t){job->id, job->database},
+        guardian_link_send(self->slot, GUARDIAN_SERVES,
+                           &(guardian_job_t){job->id, job->database, job->serial},
                            sizeof(guardian_job_t));
         self->slot->known_job = 0;
     }

@@ -49,6 +49,8 @@ digest_t runner_key(const worker_job_t *job)
     lasting.n_upstream_each = spec.shipped ? job->assign->n_upstream_each : 0;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
+    if (spec.shipped && lasting.n_upstream > 0) /* their results may be made again */
+        digester_add(key, &job->serial, sizeof job->serial);
     digester_add(key, encoded.at, encoded.count);
     free(encoded.at);
     for (size_t i = 0; i < spec.n_argv; i++)
