@@ -146,7 +146,7 @@ void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, 
     } else if (manager->bulk_bytes > BULK_BYTES_LIMIT) {
         refusal_send(manager, from->peer, request->request, PB__REFUSAL__CAUSE__BUSY,
                      "the manager's disk is busy");
-    } else {
+    } else if (!local_files_serve(manager, from->peer, &transfer.folder, request, arena)) {
         transfer_post(manager, &transfer, arena);
     }
 }

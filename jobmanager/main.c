@@ -61,6 +61,7 @@ static bool manager_start(manager_t *manager, fault_t *fault)
     if (!manager->config.personal)
         manager->beacon =
             beacon_new(listener_address(manager->listener), manager->config.name, &keys.public_key);
+    local_files_open(manager);
     manager->file_store = file_store_new(manager->reserve);
     manager->started_at = clock_wall();
     manager->cpus = (uint32_t)get_nprocs();
@@ -76,6 +77,7 @@ static void manager_stop(manager_t *manager)
 {
     for (int i = 0; i < IO_THREAD_COUNT; i++)
         io_thread_destroy(&manager->io_threads[i]);
+    local_files_close(manager);
     beacon_destroy(&manager->beacon);
     listener_destroy(&manager->listener);
     batch_destroy(&manager->stuck);

@@ -1,4 +1,4 @@
-/* The running daemon: the core, with its socket and its three I/O threads. */
+/* The running daemon: the core, with its socket and its I/O threads. */
 #pragma once
 
 #include "common/net/listener.h"
@@ -12,6 +12,7 @@
 typedef enum {
     IO_THREAD_STORE,      /* the database */
     IO_THREAD_FILE_STORE, /* Put and Get */
+    IO_THREAD_OFFERS,     /* Puts of files that are on this machine */
     IO_THREAD_CLEANUP,    /* removing and packing whole folders */
     IO_THREAD_COUNT,
 } io_thread_name_t;
@@ -51,6 +52,12 @@ typedef struct {
     stored_names_t damaged; /* streams whose tasks wait for a retry */
 
     struct {
+        bool has_key;
+        curve_key_t key;
+        STAILQ_HEAD(, local_request) offers; /* that wait for the next batch */
+    } local;
+
+    struct {
         backup_stage_t stage;
         peer_t peer;
         uint64_t request, size;
@@ -76,6 +83,12 @@ void folders_sweep(manager_t *manager);
 Pb__Message reply_for(const manager_t *manager, uint64_t request);
 void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal__Cause cause,
                   const char *text);
+
+/* local_files.c; the last is false, and does nothing, for a Put or Get without the local key */
+void local_files_open(manager_t *manager);
+void local_files_close(manager_t *manager);
+bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *folder,
+                       const Pb__Message *message, arena_t *arena);
 
 /* cleanup.c */
 bool cleanup_abandoned(manager_t *manager, bool room_needed); /* whether there was any */

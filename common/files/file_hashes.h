@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t size;
-    uint64_t checksum;      /* XXH3 of all of it: shows damage at a tenth of the cost of a digest */
+    uint64_t checksum;      /* of all of it: file_checksum.h */
     const digest_t *leaves; /* one for each piece */
 } file_hashes_t;
 

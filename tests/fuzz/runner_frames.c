@@ -80,6 +80,11 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
 {
 }
 
+bool uploads_are_local(const uploads_t *self)
+{
+    return false;
+}
+
 void uploads_discard(uploads_t *self, uint64_t exec_id)
 {
 }

@@ -168,7 +168,7 @@ void runner_value_files_offer(runner_t *self)
 static bool on_value_open(runner_t *self)
 {
     frames_t *files = &self->value_files;
-    uint32_t flags = 0;
+    uint32_t flags = uploads_are_local(self->slot->executor->uploads) ? RUNNER_WRITE_BACK : 0;
 
     runner_capture_open(self);
     if (!capture_value_is_untouched(&self->capture))

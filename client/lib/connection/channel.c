@@ -102,6 +102,11 @@ link_gauge_t *channel_gauge(channel_t *self, bool sending)
     return sending ? &self->sending : &self->receiving;
 }
 
+const char *channel_address(const channel_t *self)
+{
+    return link_profile(self->link)->address;
+}
+
 size_t channel_pending(const channel_t *self)
 {
     return self->pending;

@@ -60,6 +60,8 @@ void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t dead
 /* Of what goes to the manager, or of what comes from it. */
 link_gauge_t *channel_gauge(channel_t *self, bool sending);
 
+const char *channel_address(const channel_t *self);
+
 /* Calls sent and not yet taken. */
 size_t channel_pending(const channel_t *self);
 bool channel_has_reply(const channel_t *self); /* so that channel_next would not wait */

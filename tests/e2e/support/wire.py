@@ -34,7 +34,8 @@ class Peer:
         self.monitor = self.socket.get_monitor_socket()
         lab.cleanups.callback(self.monitor.close, linger=0)
         lab.cleanups.callback(self.socket.disable_monitor)
-        self.socket.connect(f"tcp://{fields['address']}")
+        address = fields["address"]
+        self.socket.connect(("ipc://" if address.startswith("/") else "tcp://") + address)
 
     def send(self, **fields):
         message = pb.Message(**{"version": PROTOCOL_VERSION, "request": next(request_ids)} | fields)

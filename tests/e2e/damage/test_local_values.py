@@ -1,0 +1,135 @@
+"""Large values pass as files between the processes of one machine and account."""
+
+import errno
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+from damage import HARMS, DiskFaults, overwrite
+from harness import needs_root, until
+from python import needs_python, script
+from runners import RUNNER, submit, values
+from wire import Peer, pb
+
+VALUE = "#1000000"
+
+
+def start(lab, **options):
+    return lab.manager(address=str(lab.root / "socket"), **options)
+
+
+def written(daemon):
+    return psutil.Process(daemon.pid).io_counters().write_chars
+
+
+def stored(manager):
+    return sorted(manager.state.glob("files/*/*.2"))
+
+
+def make_values(lab, count):
+    return submit(lab, ["data"] * count, f"data={VALUE}")
+
+
+def test_the_manager_keeps_the_very_file_that_the_runner_wrote(lab):
+    manager, worker = start(lab), lab.worker()
+    before = written(manager)
+    assert values(lab, make_values(lab, 40)) == [VALUE] * 40
+    assert written(manager) - before < 20_000_000
+    until(lambda: not os.listdir(worker.state / "spool"))
+    assert [path.stat().st_nlink for path in stored(manager)] == [1] * 40
+    lab.jm("backup", lab.root / "backup")  # which checks each file
+
+
+@needs_root
+def test_a_file_on_another_disk_is_copied(lab):
+    manager = start(lab)
+    lab.worker(state=lab.small_disk("disk", "20m") / "state")
+    job = make_values(lab, 3)
+    assert values(lab, job) == [VALUE] * 3
+    file = {"job": job, "task": 1, "attempt": 1, "stream": pb.VALUE}
+    key = Path(f"{manager.address}.local-key").read_bytes()
+    shown = Peer(lab, manager.profile).ask(get={"file": file, "local_key": key}).chunk
+    assert shown.local.checksum  # which only a file that was handed over has
+
+
+@needs_python
+def test_the_personal_clusters_client_reads_the_file_and_owns_its_arrays(lab):
+    script(
+        lab,
+        """
+        import numpy, re
+        def read():
+            return int(re.search(r"rchar: (\\d+)", open("/proc/self/io").read())[1])
+        with jm.Executor() as pool:
+            list(pool.map(abs, [1]))
+            before = read()
+            arrays = list(pool.map(numpy.arange, [10_000, 2_500_000]))
+            assert read() - before >= 20_000_000
+        for array in arrays:
+            array += 1
+            assert (array == numpy.arange(1, len(array) + 1)).all()
+        assert "/files/" not in open("/proc/self/maps").read()
+        """,
+    )
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_damaged_file_is_an_error_and_a_retry_mends_it(lab, harm):
+    manager, _ = start(lab), lab.worker()
+    lab.wait(job := make_values(lab, 1))
+    HARMS[harm](*stored(manager))
+    assert "damaged" in lab.run(RUNNER, "values", job, status=3).err
+    lab.jm("retry", job)
+    assert values(lab, job) == [VALUE]
+
+
+def test_a_file_that_was_damaged_on_the_worker_is_not_stored(lab):
+    manager, worker, latch = start(lab), lab.worker(slots=1), lab.latch()
+    wait = f"runner=echo >>started; {latch.wait}; exec {RUNNER}"
+    job = submit(lab, ["data"], f"data={VALUE}", wait)
+    lab.until_lines("started", 1)
+    manager.command.signal(signal.SIGSTOP)
+    latch.open()
+    spool = worker.state / "spool"
+    (path,) = until(lambda: [each for each in spool.iterdir() if each.stat().st_size == 1_000_000])
+    overwrite(path)
+    manager.command.signal(signal.SIGCONT)
+    assert values(lab, job)[0].startswith("host_fault")
+    assert not stored(manager)
+
+
+@pytest.mark.parametrize("part", ["spool", "files/"])
+@pytest.mark.parametrize("how", [errno.EIO, 0])
+def test_no_wrong_value_is_shown_after_a_failed_sync_or_a_crash_in_one(lab, part, how):
+    faults = DiskFaults(lab)
+    manager, _ = start(lab, env=faults.env), lab.worker()
+    faults.set("sync", part, 1, how)
+    job = make_values(lab, 1)
+    if not how:
+        manager.command.finish(None)
+        manager.start()
+    (value,) = values(lab, job)
+    assert faults.clear()
+    may_be_lost = how and part == "spool"  # the worker's pages are the same ones
+    assert value == VALUE or (may_be_lost and value.startswith("host_fault"))
+
+
+def test_without_the_key_nobody_learns_of_a_path_or_names_one(lab):
+    manager, _ = start(lab), lab.worker()
+    key_file = Path(f"{manager.address}.local-key")
+    assert key_file.stat().st_mode & 0o777 == 0o600
+    lab.wait(job := make_values(lab, 1))
+    peer, file = Peer(lab, manager.profile), {"job": job, "task": 1, "attempt": 1, "stream": 2}
+    shown = peer.ask(get={"file": file, "local_key": key_file.read_bytes()}).chunk
+    assert [Path(shown.local.path)] == stored(manager)
+    for key in bytes(32), key_file.read_bytes()[:31]:
+        assert not peer.ask(get={"file": file, "local_key": key}).chunk.HasField("local")
+
+    key_file.write_bytes(bytes(32))  # so the worker and the client show a wrong one
+    before = written(manager)
+    assert values(lab, make_values(lab, 5)) == [VALUE] * 5
+    assert written(manager) - before > 5_000_000
+    manager.stop()
+    assert not key_file.exists()
