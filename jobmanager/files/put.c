@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,9 +34,16 @@ static bool name_keep(const char *path, const char *folder)
     return fail_with(cause);
 }
 
-static bool folder_ensure(const char *path, const char *parent)
+bool file_store_folder_ensure(const char *path, const char *parent)
 {
-    return mkdir(path, 0700) == 0 ? name_keep(path, parent) : errno == EEXIST;
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER; /* so none finds it before its sync */
+
+    pthread_mutex_lock(&turn);
+
+    bool exists = mkdir(path, 0700) == 0 ? name_keep(path, parent) : errno == EEXIST;
+
+    pthread_mutex_unlock(&turn);
+    return exists;
 }
 
 static char *place_pool_path(const place_t *place)
@@ -48,7 +56,7 @@ static bool job_give(const place_t *place, const char *from, int give(const char
 {
     char *folder = file_store_folder_path(place->arena, &place->name.folder);
 
-    if (!folder_ensure(folder, FILES_FOLDER))
+    if (!file_store_folder_ensure(folder, FILES_FOLDER))
         return false;
     return give(from, place->path) == 0 ? name_keep(place->path, folder)
                                         : errno == EEXIST && fs_sync_folder(folder);
@@ -82,7 +90,7 @@ static bool blob_file(const place_t *place)
     if (access(place_pool_path(place), F_OK) == 0)
         file_store_distrust(place->arena, &place->name);
     unlink(place->path);
-    if (!folder_ensure(pool, BLOBS_FOLDER) || !job_give(place, place->part, link) ||
+    if (!file_store_folder_ensure(pool, BLOBS_FOLDER) || !job_give(place, place->part, link) ||
         rename(place->part, place_pool_path(place)) != 0)
         return false;
     file_store_repair(place->arena, &place->name);

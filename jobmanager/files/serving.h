@@ -68,6 +68,9 @@ check_t blob_check(const place_t *place, part_t *part, const char *path, uint64_
 /* Call it once the job has a sound blob, since linking it changes its ctime. */
 void blob_trust(const place_t *place, bool afresh);
 
+/* Makes it for good. For any thread. */
+bool file_store_folder_ensure(const char *path, const char *parent);
+
 /* EINPROGRESS: it has yet to read more of a stored copy. */
 bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
 

@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 typedef struct {
-    uint64_t size; /* little-endian */
+    uint64_t size, checksum; /* little-endian */
     digest_t digest, check;
 } footer_t;
 
 static footer_t footer_make(const char *path, trailer_t trailer)
 {
-    footer_t footer = {htole64(trailer.size), .digest = trailer.digest};
+    footer_t footer = {htole64(trailer.size), htole64(trailer.checksum), .digest = trailer.digest};
     digester_t *check = digester_new();
 
     digester_add(check, &footer, offsetof(footer_t, check));
@@ -30,24 +30,33 @@ static uint64_t nodes_size(uint64_t size)
     return merkle_node_count(digest_piece_count(size)) * DIGEST_SIZE;
 }
 
-static bytes_t trailer_encode(const char *path, digester_t **digester)
+static bytes_t trailer_encode(const char *path, const trailer_t *trailer, const merkle_tree_t *tree)
 {
-    trailer_t trailer = {digester_size(*digester), digester_peek(*digester)};
-    footer_t footer = footer_make(path, trailer);
-    merkle_tree_t tree = digester_finish_tree(digester);
-    bytes_t encoded = {(uint8_t *)tree.nodes.at, nodes_size(trailer.size),
-                       nodes_size(trailer.size)};
+    footer_t footer = footer_make(path, *trailer);
+    bytes_t encoded = {0};
 
+    bytes_append(&encoded, tree->nodes.at, nodes_size(trailer->size));
     bytes_append(&encoded, &footer, sizeof footer);
     return encoded;
 }
 
-bool trailer_write(int fd, const char *path, digester_t **digester)
+bool trailer_write_tree(int fd, const char *path, const trailer_t *trailer,
+                        const merkle_tree_t *tree)
 {
-    bytes_t encoded = trailer_encode(path, digester);
+    bytes_t encoded = trailer_encode(path, trailer, tree);
     bool written = lseek(fd, 0, SEEK_END) >= 0 && fs_write_all(fd, encoded.at, encoded.count);
 
     free(encoded.at);
+    return written;
+}
+
+bool trailer_write(int fd, const char *path, digester_t **digester)
+{
+    trailer_t trailer = {digester_size(*digester), .digest = digester_peek(*digester)};
+    merkle_tree_t tree = digester_finish_tree(digester);
+    bool written = trailer_write_tree(fd, path, &trailer, &tree);
+
+    free(tree.nodes.at);
     return written;
 }
 
@@ -80,7 +89,7 @@ bool trailer_read(int fd, const char *path, trailer_t *trailer)
 
     if (!fs_read_at(fd, &found, sizeof found, footer_at))
         return false;
-    *trailer = (trailer_t){le64toh(found.size), found.digest};
+    *trailer = (trailer_t){le64toh(found.size), found.digest, le64toh(found.checksum)};
 
     footer_t wanted = footer_make(path, *trailer);
 
@@ -142,12 +151,16 @@ bool trailer_verify(int fd, const char *path)
         return false;
     }
 
-    bytes_t wanted = trailer_encode(path, &digester);
+    trailer.digest = digester_peek(digester);
+
+    merkle_tree_t tree = digester_finish_tree(&digester);
+    bytes_t wanted = trailer_encode(path, &trailer, &tree);
     void *found = mem_resize(NULL, wanted.count);
     bool sound = fs_read_at(fd, found, wanted.count, trailer.size) &&
                  holds(memcmp(found, wanted.at, wanted.count) == 0);
 
     free(found);
     free(wanted.at);
+    free(tree.nodes.at);
     return sound;
 }

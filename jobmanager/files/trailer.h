@@ -1,6 +1,7 @@
-/* What follows the bytes of a stored stream in its file: the nodes of their Merkle tree, their size
- * and digest, and a hash of those two and the file's path. So any piece can be checked, and a file
- * that is cut short, or stands in another's place, shows. Failures leave their cause in errno. */
+/* What follows the bytes of a stored stream in its file: the nodes of their Merkle tree, their
+ * size, checksum and digest, and a hash of those and the file's path. So any piece can be checked,
+ * and a file that is cut short, or stands in another's place, shows. Failures leave their cause in
+ * errno. */
 #pragma once
 
 #include "common/files/leaves.h"
@@ -8,10 +9,14 @@
 typedef struct {
     uint64_t size;
     digest_t digest;
+    uint64_t checksum; /* common/files/file_checksum.h; 0 unless it was taken from a local file */
 } trailer_t;
 
 /* Appends it to a file that holds just the digester's bytes. Destroys the digester. */
 bool trailer_write(int fd, const char *path, digester_t **digester);
+
+bool trailer_write_tree(int fd, const char *path, const trailer_t *trailer,
+                        const merkle_tree_t *tree);
 
 /* The same after hashing the file's first `size` bytes, and dropping any others. */
 bool trailer_make(int fd, const char *path, uint64_t size);

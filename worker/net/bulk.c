@@ -208,6 +208,11 @@ static const profile_t *control_profile(const bulk_t *self)
     return link_profile(connection_link(self->control));
 }
 
+const char *bulk_address(const bulk_t *self)
+{
+    return control_profile(self)->address;
+}
+
 static void follow_control(void *context, profile_t *profile)
 {
     memcpy(profile->address, control_profile(context)->address, sizeof profile->address);

@@ -42,6 +42,9 @@ bulk_t *bulk_new(loop_t *loop, const connection_t *control);
 bulk_t *bulk_new_to_peer(loop_t *loop, const profile_t *profile);
 void bulk_destroy(bulk_t **self);
 
+/* Of the manager, for a connection that goes to it. */
+const char *bulk_address(const bulk_t *self);
+
 /* One handler, for whenever the connection has broken or come up. */
 void bulk_on_change(bulk_t *self, loop_handler_t *handler, void *context);
 

@@ -2,9 +2,11 @@
 
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/net/local_key.h"
 #include "common/transfer/file_sender.h"
 #include "common/transfer/stored_stream.h"
 #include "worker/files/spool.h"
+#include "worker/net/local_offer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ typedef struct upload {
     upload_source_t source;
     char *path;
     file_sender_t sender;
+    local_offer_t offer;
 } upload_t;
 
 struct uploads {
@@ -48,6 +51,7 @@ static void upload_remove(uploads_t *self, upload_t *upload)
     TAILQ_REMOVE(&self->list, upload, link);
     unlink(upload->path);
     free(upload->path);
+    local_offer_free(&upload->offer);
     free(upload);
 }
 
@@ -68,6 +72,8 @@ static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t
 
     Pb__Put *put = wire_set_body(arena, message, PB__MESSAGE__BODY_PUT);
 
+    put->local = local_offer_make(&self->offer, bulk_address(self->all->bulk), &self->sender,
+                                  self->path, arena);
     transfer->mark = file_sender_request(&self->sender, put, arena);
     if (!put_read(self, put))
         transfer->failure = arena_format(arena, "cannot read '%s': %m", self->path);
@@ -138,6 +144,7 @@ static upload_t *upload_get(uploads_t *self, const upload_source_t *source, Pb__
     upload->source = *source;
     upload->sender = file_sender_for_stream(&file);
     upload->path = spool_path(self->spool, source->exec_id, stream);
+    upload->offer.movable = true;
     TAILQ_INSERT_HEAD(&self->list, upload, link);
     return upload;
 }
@@ -161,12 +168,22 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
         upload_t *unwanted;
 
         if (stream->size > 0 && !stream->data) {
-            upload_grow(upload_get(self, source, s),
-                        (file_extent_t){stream->size, outcome->digests[s]}, true);
+            upload_t *upload = upload_get(self, source, s);
+
+            if (s == PB__STREAM__VALUE)
+                local_offer_set_hashes(&upload->offer, outcome->value_hashes);
+            upload_grow(upload, (file_extent_t){stream->size, outcome->digests[s]}, true);
         } else if ((unwanted = upload_find(self, source->exec_id, s))) {
             upload_remove(self, unwanted);
         }
     }
+}
+
+bool uploads_are_local(const uploads_t *self)
+{
+    curve_key_t key;
+
+    return local_key_read(bulk_address(self->bulk), &key);
 }
 
 void uploads_discard(uploads_t *self, uint64_t exec_id)

@@ -25,4 +25,7 @@ void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream str
 /* The attempt has ended: completes the streams that are stored, and gives up any other. */
 void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome);
 
+/* Whether the manager can take spool files as they are. */
+bool uploads_are_local(const uploads_t *self);
+
 void uploads_discard(uploads_t *self, uint64_t exec_id);

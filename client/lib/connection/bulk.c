@@ -1,5 +1,6 @@
 #include "client/lib/connection/bulk.h"
 
+#include "client/lib/connection/local_read.h"
 #include "client/lib/connection/task_credential.h"
 #include "common/base/clock.h"
 #include "common/net/compression.h"
@@ -319,6 +320,12 @@ jm_status_t jm_read_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_str
 
     if (bytes.size == 0 || (!bytes.data && jm->task && task_stream_read(job, task, stream, buffer)))
         return JM_OK;
-    return error_status(bytes.data ? buffer_fill(&buffer, bytes)
-                                   : bulk_get(jm, &file, bytes.size, buffer_fill, &buffer));
+    if (bytes.data)
+        return error_status(buffer_fill(&buffer, bytes));
+
+    local_read_t read = local_read(jm, &file, bytes.size, buffer);
+
+    return error_status(read == LOCAL_READ_DECLINED
+                            ? bulk_get(jm, &file, bytes.size, buffer_fill, &buffer)
+                            : read == LOCAL_READ_DONE);
 }

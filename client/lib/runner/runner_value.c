@@ -2,13 +2,13 @@
 
 #include "common/base/fs.h"
 #include "common/files/digest.h"
+#include "common/files/file_checksum.h"
 #include "common/task/runner_protocol.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
-#include <xxhash.h>
 
 #define STEP MIB /* still in the processor's cache when it is read for the second time */
 #define STEP_PARTS 64
@@ -19,7 +19,7 @@ typedef struct {
     size_t within; /* that part */
     uint64_t done, size;
     digester_t *digester;
-    XXH3_state_t *checksum;
+    file_checksum_t *checksum;
     struct iovec step[STEP_PARTS];
     int step_count;
     size_t step_size;
@@ -43,7 +43,7 @@ static void step_hash(writer_t *self)
         char *data = (char *)self->part->data + self->within;
 
         digester_add(self->digester, data, size);
-        XXH3_64bits_update(self->checksum, data, size);
+        file_checksum_add(self->checksum, data, size);
         self->step[self->step_count++] = (struct iovec){data, size};
         self->step_size += size;
         self->within += size;
@@ -86,9 +86,9 @@ static int file_await(frames_t *files, uint32_t *flags)
     return files->fd_count ? files->fds[--files->fd_count] : -1;
 }
 
-static void written_tell(writer_t *self, frames_t *results)
+static void written_tell(writer_t *self, uint64_t checksum, frames_t *results)
 {
-    runner_written_t written = {self->size, XXH3_64bits_digest(self->checksum)};
+    runner_written_t written = {self->size, checksum};
     merkle_tree_t tree = digester_finish_tree(&self->digester);
 
     frames_put(results, RUNNER_VALUE_WRITTEN, &written, sizeof written);
@@ -111,9 +111,9 @@ bool runner_value_write(frames_t *files, frames_t *results, const jm_bytes_t *pa
     writer_t writer = {parts, .size = size};
     uint32_t flags = 0;
 
-    if (files->fd < 0 || !size_is_allowed(size) || !(writer.checksum = XXH3_createState()))
+    if (files->fd < 0 || !size_is_allowed(size))
         return false;
-    XXH3_64bits_reset(writer.checksum);
+    writer.checksum = file_checksum_new();
     writer.digester = digester_new();
     frames_put(results, RUNNER_VALUE_OPEN, NULL, 0);
 
@@ -123,10 +123,10 @@ bool runner_value_write(frames_t *files, frames_t *results, const jm_bytes_t *pa
 
     int fd = asked ? file_await(files, &flags) : -1;
     bool written = fd >= 0 && fs_close(fd, steps_write(&writer, fd, flags & RUNNER_WRITE_BACK));
+    uint64_t checksum = file_checksum_finish(writer.checksum);
 
     if (written)
-        written_tell(&writer, results);
+        written_tell(&writer, checksum, results);
     digester_destroy(&writer.digester);
-    XXH3_freeState(writer.checksum);
     return written;
 }
