@@ -6,7 +6,6 @@
 #include "jobmanager/core/schedule/ranking.h"
 #include "jobmanager/core/schedule/ready_queues.h"
 #include "jobmanager/core/schedule/worker_lists.h"
-#include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/run_times.h"
@@ -127,8 +126,7 @@ bool balance_declines(core_t *core, job_t *job, worker_t *worker)
     bool declines = preferred_has_room(core, job) ||
                     (balance_is_near_end(core, job, worker) && faster_would_do(core, job, worker));
 
-    if (declines && !job->queued->declined)
-        job_touch(core, job);
-    job->queued->declined |= declines;
+    if (declines)
+        job_decline(core, job);
     return declines;
 }

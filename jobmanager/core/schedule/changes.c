@@ -49,6 +49,7 @@ static void on_report(core_t *core, worker_t *worker, bool handed_back)
 {
     listed_worker_t *listed = worker_listed(core, worker);
 
+    listed->fetches_until = worker->held ? listed->fetches_until : 0;
     listed->progressing &= !handed_back;
     listed->retracting &= !handed_back && worker_has_queue(worker);
 }
@@ -57,6 +58,10 @@ static void on_worker_change(core_t *core, wakeup_t wakeup)
 {
     worker_t *worker = wakeup.worker;
 
+    if (wakeup.reason == WAKE_WORKER_HAS_INPUTS) {
+        worker_list_set(core, WORKERS_WITH_INPUTS, worker, true);
+        return;
+    }
     if (wakeup.reason == WAKE_WORKER_BARRED) {
         worker_retract(core, worker);
         return;

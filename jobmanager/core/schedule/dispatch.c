@@ -4,6 +4,7 @@
 #include "jobmanager/core/schedule/balance.h"
 #include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/leases.h"
+#include "jobmanager/core/schedule/locality.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/prefetch.h"
 #include "jobmanager/core/schedule/private.h"
@@ -33,13 +34,18 @@ static turn_t job_take_turn(core_t *core, queue_scan_t *scan, job_t *job, worker
         queue_scan_reserve(core, scan, job, worker, reserved);
         return TURN_PASSED;
     }
-    if (balance_declines(core, job, worker))
+
+    bool moves_data = job_moves_data(core, job);
+
+    if (!moves_data && balance_declines(core, job, worker))
         return TURN_PASSED;
     most = MIN(most, job_room(job));
     if (sharers)
         most = MIN(most, howmany(job_backlog(job), sharers));
     if (queue_scan_is_contested(core, job) || balance_is_near_end(core, job, worker))
         most = 1;
+    if (moves_data)
+        return locality_assign(core, scan, job, worker, most, reserved) ? TURN_TAKEN : TURN_PASSED;
     return assign_tasks(core, job, worker, most, reserved) ? TURN_TAKEN : TURN_PASSED;
 }
 
@@ -104,8 +110,11 @@ static void offers_take_up(core_t *core)
         RB_FOREACH (queue, ready_queue_turns, &self->turns)
             ready_queue_set_offered(core, queue, true);
     self->offer_all = false;
-    if (offers_remain(core))
+    self->fruitless_offers = 0;
+    if (offers_remain(core)) {
         balance_order_idle(core);
+        locality_order_idle(core);
+    }
     if (idle_offer(core, true))
         idle_offer(core, false);
     while ((queue = LIST_FIRST(&self->offered)))

@@ -5,8 +5,10 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/schedule/spread.h"
 #include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/allocations.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/eligibility.h"
@@ -130,6 +132,27 @@ char *explain_stall(core_t *core, job_t *job)
     return explain_no_worker(core, job) ?: "";
 }
 
+/* NULL unless a free worker has left the task to its home. */
+static char *explain_home(core_t *core, const homed_task_t *task)
+{
+    if (!task || !task->queued_at || task->queued_at->gives_up_at <= core->now.steady)
+        return NULL;
+    return arena_format(
+        outbox_arena(core),
+        "waits for %s, which has its inputs, for at most %s: moving them would take longer",
+        worker_find(core, task->home)->row.name,
+        units_duration(task->queued_at->gives_up_at - core->now.steady).text);
+}
+
+static char *explain_homes(core_t *core, const job_t *job)
+{
+    const home_t *home = job->extras->homes ? TAILQ_FIRST(&job->extras->homes->turns) : NULL;
+    const homed_task_t *task = home ? TAILQ_FIRST(&home->tasks) : NULL;
+    const char *why = explain_home(core, task);
+
+    return why ? arena_format(outbox_arena(core), "task %u %s", task->task, why) : NULL;
+}
+
 char *explain_span(core_t *core, const span_row_t *span)
 {
     arena_t *arena = outbox_arena(core);
@@ -156,7 +179,13 @@ char *explain_span(core_t *core, const span_row_t *span)
     if (span->ready_at > core->now.steady)
         return arena_format(arena, "failed, and is retried in %s",
                             units_duration(span->ready_at - core->now.steady).text);
-    return span->attempt > 1 ? "waits for a slot, to run again" : "waits for a slot";
+
+    char *at_home =
+        span->ready_at == READY_AT_HOME
+            ? explain_home(core, homed_task_from(job_find(core, span->job), span->first))
+            : NULL;
+
+    return at_home ?: span->attempt > 1 ? "waits for a slot, to run again" : "waits for a slot";
 }
 
 static char *explain_scarcity(core_t *core, job_t *job)
@@ -181,7 +210,7 @@ static char *explain_queue(core_t *core, job_t *job)
 {
     const job_t *first = job_first_ready(core);
     uint32_t cap = job->options->max_workers;
-    char *no_worker = explain_no_worker(core, job);
+    char *no_worker = explain_no_worker(core, job), *at_home = explain_homes(core, job);
 
     if (no_worker)
         return no_worker;
@@ -192,6 +221,10 @@ static char *explain_queue(core_t *core, job_t *job)
         return "its user or its group holds all the slots that it may";
     if (job_runs_together(job))
         return "its tasks start together, once enough slots are free at one time";
+    if (at_home)
+        return at_home;
+    if (job_is_declined(job) && job_spreads(core, job))
+        return "its large results are spread over the workers, so that they can be gathered sooner";
     if (job_is_declined(job))
         return "a faster worker will be free soon enough to end its last tasks earlier";
     if (!job->plain)

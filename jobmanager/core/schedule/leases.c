@@ -2,7 +2,9 @@
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/placement.h"
+#include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/apply.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
@@ -114,6 +116,9 @@ void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
     part.state = SPAN_LEASED;
     part.worker = worker->row.id;
     part.ready_at = 0;
+    worker_listed(core, worker)->leased_at = core->now.steady;
+    if (job->extras->homes)
+        homes_unqueue(job, (range_t){part.first, part.last});
     if (fresh) {
         core_record(core, (record_t){.kind = RECORD_SPAN, .span = part});
         row.cursor = part.last + 1;
@@ -142,6 +147,16 @@ static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most
     return part->first + task_sizes_fit(job, part->first, most, PAGE_BYTES) - 1;
 }
 
+uint32_t assign_run(core_t *core, job_t *job, worker_t *worker, span_row_t part, uint32_t most,
+                    const reserved_t *reserved)
+{
+    part.last = run_last(job, &part, most);
+    part.extra = job->needs->slotless;
+    cards_choose(worker, job, reserved, &part);
+    lease_make(core, job, worker, part);
+    return span_size(&part);
+}
+
 /* Without `reserved`, they are prefetched. The caller keeps `most` within the job's limits. */
 uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
                       const reserved_t *reserved)
@@ -157,12 +172,11 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
             part = span->row;
         if (part.first > part.last)
             break;
-        part.last = run_last(job, &part, most - given);
-        part.extra = job->needs->slotless;
-        cards_choose(worker, job, reserved, &part);
-        lease_make(core, job, worker, part);
-        given += span_size(&part);
-        bytes += task_sizes_bytes(job, (range_t){part.first, part.last});
+
+        uint32_t count = assign_run(core, job, worker, part, most - given, reserved);
+
+        given += count;
+        bytes += task_sizes_bytes(job, (range_t){part.first, part.first + count - 1});
     }
     return given;
 }

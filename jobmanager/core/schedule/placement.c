@@ -1,5 +1,6 @@
 /* Whether a job has a task for a worker now, within its own, its group's and its user's limits. */
 #include "jobmanager/core/schedule/placement.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
 
@@ -45,10 +46,18 @@ bool job_may_fill(job_t *job, worker_t *worker)
            job_room(job) >= worker->row.slots - job_worker->slots;
 }
 
+static bool job_has_task_at_home(job_t *job)
+{
+    const span_t *first = job_queued_at_homes(job) ? RB_MIN(waiting_tree, &job->waiting) : NULL;
+
+    return first && first->row.ready_at == READY_AT_HOME;
+}
+
 bool job_has_task_for(core_t *core, job_t *job, worker_t *worker)
 {
     return (job_room(job) > 0 || job_may_fill(job, worker)) && worker_may_run(core, worker, job) &&
-           (job->row.cursor <= job->row.total || span_for_worker(core, job, worker, false));
+           (job->row.cursor <= job->row.total || job_has_task_at_home(job) ||
+            span_for_worker(core, job, worker, false));
 }
 
 static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_t *worker)
@@ -66,10 +75,12 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
            !worker_other_exists(core, job, id, 0, TRIAL_NONE);
 }
 
-/* A lost worker may have held thousands of short tasks, so one loss does not end prefetching. */
+/* Of those that are not queued at their homes.
+ * A lost worker may have held thousands of short tasks, so one loss does not end prefetching. */
 span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetch)
 {
-    span_t *span = RB_MIN(waiting_tree, &job->waiting);
+    span_t *span = job_queued_at_homes(job) ? RB_NFIND(waiting_tree, &job->waiting, &(span_t){0})
+                                            : RB_MIN(waiting_tree, &job->waiting);
 
     for (int i = 0; span && span->row.ready_at <= core->now.steady && i < SPANS_EXAMINED; i++) {
         if (!(prefetch && span->row.losses > 1) && span_suits(core, job, &span->row, worker))

@@ -2,6 +2,7 @@
  * back when they could start sooner elsewhere or should not start. */
 #include "jobmanager/core/schedule/prefetch.h"
 #include "jobmanager/core/schedule/leases.h"
+#include "jobmanager/core/schedule/locality.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/queue_scan.h"
 #include "jobmanager/core/schedule/ready_queues.h"
@@ -43,7 +44,9 @@ static uint64_t queue_size(core_t *core, job_t *job, worker_t *worker, uint32_t 
 static bool queue_extend(core_t *core, job_t *job, worker_t *worker, uint64_t count)
 {
     count = MIN(count, resources_spare(core, worker, job->needs, NULL));
-    if ((worker->dying && !job->plain) || !assign_tasks(core, job, worker, (uint32_t)count, NULL))
+    if ((worker->dying && !job->plain) ||
+        !(job_moves_data(core, job) ? locality_prefetch(core, job, worker, (uint32_t)count)
+                                    : assign_tasks(core, job, worker, (uint32_t)count, NULL)))
         return false;
     worker_listed(core, worker)->prefetched_job = job->row.id;
     return true;
@@ -54,8 +57,11 @@ static bool slots_prefetch(core_t *core, job_t *job, worker_t *worker)
     const allocated_t *allocated = &worker->allocated;
     uint32_t slots = worker->row.slots;
     uint32_t wide = allocated->cpus + allocated->behind - (worker->held - allocated->extra);
-    uint32_t stuck =
-        MIN(worker->dying + worker->speculative_attempts + worker->long_running + wide, slots);
+    bool fetching =
+        worker_listed(core, worker)->fetches_until > core->now.steady + prefetch_horizon(core) / 4;
+    uint32_t stuck = MIN(worker->dying + worker->speculative_attempts +
+                             MAX(worker->long_running, fetching) + wide,
+                         slots);
     uint64_t queue = queue_size(core, job, worker, slots - stuck);
 
     if (queue == 0 || allocated->cpus >= slots + queue)

@@ -48,9 +48,10 @@ typedef struct user_queues {
 } user_queues_t;
 
 typedef enum {
-    WORKERS_IDLE,     /* taking tasks, with a free slot */
-    WORKERS_TO_FILL,  /* have reported or been given tasks since the last dispatch */
-    WORKERS_OVERFULL, /* hold more tasks than slots, and were not yet asked for them */
+    WORKERS_IDLE,        /* taking tasks, with a free slot */
+    WORKERS_TO_FILL,     /* have reported or been given tasks since the last dispatch */
+    WORKERS_OVERFULL,    /* hold more tasks than slots, and were not yet asked for them */
+    WORKERS_WITH_INPUTS, /* of tasks that are new since the last dispatch */
     WORKER_LISTS,
 } worker_list_t;
 
@@ -63,6 +64,8 @@ typedef struct listed_worker {
     bool progressing; /* it has ended or been given tasks since the last dispatch */
     bool retracting;  /* it has been asked to hand back its prefetched tasks */
     uint64_t prefetched_job;
+    int64_t leased_at;
+    int64_t fetches_until; /* as expected, for the tasks that it was given */
 } listed_worker_t;
 
 typedef struct {
@@ -90,6 +93,9 @@ typedef struct scheduler {
     double load_per_slot;    /* from outside, over the cluster */
     double capacity;         /* slots, times their speed */
     int64_t ranked_at, ranked_until;
+
+    alarm_t wait_over; /* the first task that waits for a certain worker does so no longer */
+    uint32_t fruitless_offers; /* in a row, that ended in such a wait */
 
     alarm_t preemption;
 } scheduler_t;

@@ -5,12 +5,15 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/usage.h"
 
 #define JOBS_EXAMINED 8
+#define FRUITLESS_OFFERS 16 /* when so many workers leave a task to its home, the rest would too   \
+                             */
 
 queue_scan_t queue_scan_start(core_t *core)
 {
@@ -127,6 +130,9 @@ static bool job_may_start(const core_t *core, job_t *job)
 {
     const span_t *waiting = RB_MIN(waiting_tree, &job->waiting);
 
+    if (core->scheduler->fruitless_offers >= FRUITLESS_OFFERS && job_is_declined(job) &&
+        job_queued_at_homes(job) >= job_backlog(job))
+        return false;
     return !job->needs->slotless && !job_runs_together(job) && job_room(job) > 0 &&
            (job->row.cursor <= job->row.total || waiting->row.ready_at <= core->now.steady) &&
            resources_shared_room(core, job->needs, true) > 0;

@@ -12,6 +12,7 @@ typedef struct {
     ready_queue_t *unopened, *current; /* the second: of the job given last */
     struct open_ready_queues open;
     queued_job_t *member; /* given last, of a group that shares its slots by weight */
+    uint64_t waiting;     /* tasks that it has passed and that count on other idle workers */
 } queue_scan_t;
 
 queue_scan_t queue_scan_start(core_t *core);

@@ -1,6 +1,10 @@
 /* Keeps the ready jobs in their ready queues, and the queues in order. */
 #include "jobmanager/core/schedule/ready_queues.h"
 #include "jobmanager/core/schedule/private.h"
+#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/state/apply.h"
+#include "jobmanager/core/state/homes.h"
+#include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/wakeups.h"
 
 #include <stdlib.h>
@@ -226,6 +230,15 @@ static bool job_is_unslotted(const job_t *job)
     return job->needs->slotless || job_runs_together(job);
 }
 
+static void homes_list(core_t *core, const homes_t *homes)
+{
+    const home_t *home;
+
+    TAILQ_FOREACH (home, &homes->turns, in_turn)
+        if (home->worker)
+            worker_list_set(core, WORKERS_WITH_INPUTS, worker_find(core, home->worker), true);
+}
+
 static void job_enqueue(core_t *core, job_t *job)
 {
     bool rare = job_is_unslotted(job) || job_shares_by_weight(job);
@@ -239,6 +252,8 @@ static void job_enqueue(core_t *core, job_t *job)
         share_enter(queued);
     if (job_is_unslotted(job))
         RB_INSERT(unslotted_jobs, &core->scheduler->unslotted, queued);
+    if (job->extras->homes)
+        homes_list(core, job->extras->homes);
 }
 
 void job_offer(core_t *core, job_t *job)
@@ -265,6 +280,14 @@ void job_dequeue(core_t *core, job_t *job)
         wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
     free(queued);
     job->queued = NULL;
+}
+
+/* The job's alarm has to come soon. */
+void job_decline(core_t *core, job_t *job)
+{
+    if (!job->queued->declined)
+        job_touch(core, job);
+    job->queued->declined = true;
 }
 
 bool job_is_declined(const job_t *job)

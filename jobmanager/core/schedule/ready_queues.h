@@ -19,4 +19,5 @@ void job_share_renew(job_t *job);
 void job_offer(core_t *core, job_t *job);
 
 void job_dequeue(core_t *core, job_t *job);
+void job_decline(core_t *core, job_t *job);
 bool job_is_declined(const job_t *job);

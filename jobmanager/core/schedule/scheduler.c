@@ -25,6 +25,7 @@ void scheduler_free(core_t *core)
     for (job_t *job; (job = job_first_ready(core));)
         job_dequeue(core, job);
     alarm_clear(core, &self->preemption);
+    alarm_clear(core, &self->wait_over);
     for (size_t i = 0; i < self->users.count; i++)
         free(self->users.at[i]);
     for (size_t i = 0; i < self->workers.count; i++)
