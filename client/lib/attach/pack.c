@@ -214,6 +214,9 @@ bool pack_send(gather_t *gather, draft_t *draft)
     if (sent)
         draft->spec.manifest =
             (ProtobufCBinaryData){DIGEST_SIZE, arena_copy(&draft->arena, &digest, DIGEST_SIZE)};
+    for (size_t i = 0; sent && i < self.entries.count; i++)
+        if (self.entries.at[i]->size >= LARGE_FILE && !self.entries.at[i]->on_demand)
+            draft_note_blob(draft, self.entries.at[i]->digest, self.entries.at[i]->size);
     free(self.entries.at);
     free(self.blobs.at);
     free(self.pack.at);

@@ -17,7 +17,18 @@ typedef struct {
     texts_t after, after_each, after_end; /* as jm_find takes them */
     bool hold, in_place, scratch, seeded, dry_run, no_directives;
     uint8_t key[JOB_KEY_SIZE];
+    uint64_t largest_blob_size;
 } draft_t;
+
+/* Every task needs this blob. */
+static inline void draft_note_blob(draft_t *draft, ProtobufCBinaryData digest, uint64_t size)
+{
+    if (size <= draft->largest_blob_size)
+        return;
+    digest.data = arena_copy(&draft->arena, digest.data, digest.len);
+    draft->options.largest_blob = digest;
+    draft->largest_blob_size = size;
+}
 
 void draft_init(draft_t *draft);
 void draft_free(draft_t *draft);

@@ -35,6 +35,8 @@ static bool job_data_place(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     Pb__Items items = page_view(&page);
 
     draft->spec.job_data = wire_copy(&draft->arena, &items);
+    if (placed && items.n_in_blob)
+        draft_note_blob(draft, items.data, spec->job_data.count);
     page_free(&page);
     return placed;
 }

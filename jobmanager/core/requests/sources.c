@@ -3,6 +3,7 @@
 #include "jobmanager/core/requests/source_orders.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/link_speed.h"
 #include "jobmanager/core/tasks/source_held.h"
 #include "jobmanager/core/tasks/source_pace.h"
 #include "jobmanager/core/tasks/source_reach.h"
@@ -120,12 +121,15 @@ static void on_whole(core_t *core, node_t *node, const file_name_t *name, const 
 {
     copy_t *copy = copy_find(file_copies_find(core, name), node);
     job_t *job = job_find(core, locate->file->job);
+    bool fetched = copy && !copy->whole;
 
     if (!copy && !(job && worker_may_fetch(node->worker, job, !name->job)))
         return;
     copy = copy ?: copy_add(core, name, node);
     size_note(core, copy->file, locate->size);
     progress_note(core, copy, locate);
+    if (fetched)
+        link_speed_learn(core, copy);
     copy_set_whole(core, copy);
     copies_trim(core);
 }

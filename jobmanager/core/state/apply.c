@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/apply_extras.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/held.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/options.h"
 #include "jobmanager/core/state/wakeups.h"
@@ -221,6 +222,7 @@ static void job_free(core_t *core, job_t *job)
     core->job_count--;
     core->unended_jobs -= !job->row.ended_at;
     held_free_all(core, job);
+    homes_free(job);
     job_extras_free(core, job);
     job_options_release(core, job);
     free(job);

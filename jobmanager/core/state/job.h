@@ -113,6 +113,7 @@ typedef struct {
     RB_HEAD(child_watches, child) watches;
     uint32_t gathered, recalled;
     size_t prerequisites_passed, dependants_ended;
+    struct homes *homes; /* NULL until a task has large inputs */
 
     task_sizes_t large_items, large_inputs;
     VECTOR(override_row_t) overrides;
@@ -129,6 +130,7 @@ typedef struct {
         uint32_t uncopied, to_copy; /* streams; the job's end waits for those to copy */
         uint32_t hidden;            /* tasks */
         uint32_t changes;
+        uint64_t bytes;
         ranges_t freed;  /* tasks whose values no client will ask for */
         ranges_t shown;  /* tasks that a client was given while a held result could be lost */
         bytes_t parents; /* bit T: task T is another's parent */

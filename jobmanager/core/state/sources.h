@@ -40,6 +40,7 @@ typedef struct {
 
     LIST_HEAD(, copy) copies;
     uint32_t fetches, sending; /* files, and stripes */
+    int64_t fetched_at;        /* the last large file */
 
     struct barred_source {
         const worker_t *worker;
@@ -112,6 +113,9 @@ typedef struct sources {
     struct copy_queue unsettled;       /* their sources are to be chosen, or told */
     size_t whole_count;
     alarm_t silence;
+    struct link_speed {
+        double bytes, time; /* of recent fetches */
+    } link_speed;
 
     struct rate_sample {
         const node_t *by;

@@ -15,9 +15,10 @@ typedef enum {
 
     WAKE_WORKER_JOINED,
     WAKE_WORKER_LEFT,
-    WAKE_WORKER_CHANGED,  /* in its free slots, or in whether it takes tasks */
-    WAKE_WORKER_BARRED,   /* it should not start the tasks that wait there */
-    WAKE_WORKER_REPORTED, /* and handed back `count` runs of tasks */
+    WAKE_WORKER_CHANGED,    /* in its free slots, or in whether it takes tasks */
+    WAKE_WORKER_HAS_INPUTS, /* of a task that has begun to wait */
+    WAKE_WORKER_BARRED,     /* it should not start the tasks that wait there */
+    WAKE_WORKER_REPORTED,   /* and handed back `count` runs of tasks */
 
     WAKE_TASKS_ENDED,    /* `count` of that job's, on that worker */
     WAKE_TASKS_RETURNED, /* some of the `count` that it held, unstarted */

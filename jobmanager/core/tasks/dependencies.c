@@ -7,6 +7,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/job_stop.h"
+#include "jobmanager/core/tasks/large_inputs.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -86,6 +87,8 @@ static dependency_t blocked_status(core_t *core, job_t *job, range_t *run)
 
         status = MAX(status, upstream);
     }
+    if (status == DEPENDENCY_MET)
+        large_inputs_note(core, job, *run, child && child->task == run->first ? child : NULL);
     if (child && child->task == run->first && status == DEPENDENCY_MET)
         child_free(job, child);
     return status;
@@ -245,6 +248,10 @@ static void prerequisites_review(core_t *core, job_t *job)
     }
     row.released = true;
     job_record(core, job, row);
+    if (job_has_common_inputs(core, job)) { /* tasks get their homes as they are unblocked */
+        cursor_advance(core, job, row.total, SPAN_BLOCKED);
+        job->recheck_blocked = true;
+    }
 }
 
 void dependencies_review(core_t *core, job_t *job)

@@ -2,6 +2,7 @@
  * one span. Any of these may free that span, so callers hold rows and never pointers. */
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 
@@ -66,6 +67,8 @@ static void tasks_end(core_t *core, job_t *job, const span_row_t *part, job_row_
 {
     span_remove(core, job, part);
     job_record(core, job, counted);
+    if (job->extras->homes)
+        homes_forget(job, (range_t){part->first, part->last});
     if (job->extras->dependants.count || job->blocked)
         ranges_add(&job_extras(job)->just_ended, part->first, part->last);
 }
@@ -136,7 +139,11 @@ void tasks_requeue(core_t *core, job_t *job, span_row_t part)
     part.state = SPAN_WAITING;
     part.gpus = part.card_parts = 0;
     part.extra = false;
-    span_put(core, job, part);
+    for (span_row_t run; part.first <= part.last; part.first = run.last + 1) {
+        run = part;
+        homes_queue(core, job, &run);
+        span_put(core, job, run);
+    }
 }
 
 /* They never started, so nothing is held against their worker. */
