@@ -319,6 +319,28 @@ static const char *read_token(arena_t *arena)
     return line;
 }
 
+jm_range_t call_task_range(const call_t *call)
+{
+    const char *range = call_flag(call, "task");
+    uint64_t first = 0, last = 0;
+    fault_t fault;
+
+    if (!range)
+        return (jm_range_t){1, JM_ALL_TASKS};
+
+    char *first_text = mem_string(range), *last_text = first_text;
+
+    strsep(&last_text, "-");
+
+    bool sound = units_parse_count(first_text, 1, JOB_TASKS_LIMIT, &first, &fault) &&
+                 units_parse_count(last_text ?: first_text, first, JOB_TASKS_LIMIT, &last, &fault);
+
+    free(first_text);
+    if (!sound)
+        call_refuse(call, "--task takes a task's number or a range like 5-9, not '%s'", range);
+    return (jm_range_t){(uint32_t)first, (uint32_t)last};
+}
+
 const char *call_token(call_t *call, size_t operand)
 {
     const char *token = call->operands.at[operand];

@@ -80,6 +80,9 @@ jm_job_t *call_jobs(call_t *call, size_t *count);
 /* The task that an operand names, or 0 if there is no such operand. */
 uint32_t call_task(const call_t *call, size_t operand);
 
+/* The tasks that --task names, or else all. */
+jm_range_t call_task_range(const call_t *call);
+
 /* The token that an operand is or, for "-", the one on standard input. */
 const char *call_token(call_t *call, size_t operand);
 

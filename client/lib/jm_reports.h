@@ -53,8 +53,8 @@ typedef struct {
     uint32_t retries, max_fails, max_workers, together_min, together_max, weight, group_slots;
     double timeout, job_timeout, expect;
     const char *on, *prefer;
-    bool at_most_once, speculate, shell, function, restart_worker;
-    jm_texts_t path;
+    bool at_most_once, speculate, shell, function, restart_worker, temporary;
+    jm_texts_t path, results;
 
     /* What each task needs. */
     uint32_t cpus;

@@ -70,39 +70,32 @@ static int control_jobs(call_t *call, jm_action_t action)
     return (int)worst;
 }
 
-static int cancel_tasks(call_t *call, const char *range)
+static int cancel_tasks(call_t *call)
 {
-    char *last_text = arena_string(&call->arena, range);
-    const char *first_text = strsep(&last_text, "-");
-    uint64_t first = 0, last = 0;
-    fault_t fault;
+    jm_range_t range = call_task_range(call);
 
     if (call->operands.count > 1)
         call_refuse(call, "--task goes with one job");
-    if (!units_parse_count(first_text, 1, JOB_TASKS_LIMIT, &first, &fault) ||
-        !units_parse_count(last_text ?: first_text, first, JOB_TASKS_LIMIT, &last, &fault))
-        call_refuse(call, "--task takes a task's number or a range like 5-9, not '%s'", range);
     jm_job_t job = call_job(call, 0);
 
     jm_progress_t now = look_at(call->jm, job);
 
-    if (now.total > 0 && first > now.total)
-        console_fail(JM_INVALID, "job %" PRIu64 " has no task %" PRIu64 ": it has %u", job, first,
+    if (now.total > 0 && range.first > now.total)
+        console_fail(JM_INVALID, "job %" PRIu64 " has no task %u: it has %u", job, range.first,
                      now.total);
     if (now.ended) {
         say_ended(job, now.state);
         return JM_OK;
     }
-    must(jm_cancel_tasks(call->jm, job, (uint32_t)first, (uint32_t)last));
-    console_say("job %" PRIu64 " goes on without task%s %s", job, plural(last - first + 1), range);
+    must(jm_cancel_tasks(call->jm, job, range.first, range.last));
+    console_say("job %" PRIu64 " goes on without task%s %s", job,
+                plural(range.last - range.first + 1), call_flag(call, "task"));
     return JM_OK;
 }
 
 static int run_cancel(call_t *call)
 {
-    const char *range = call_flag(call, "task");
-
-    return range ? cancel_tasks(call, range) : control_jobs(call, JM_CANCEL);
+    return call_flag(call, "task") ? cancel_tasks(call) : control_jobs(call, JM_CANCEL);
 }
 
 static int run_retry(call_t *call)

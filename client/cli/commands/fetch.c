@@ -2,22 +2,37 @@
 #include "client/cli/command_table.h"
 #include "common/base/units.h"
 
+static const char *const *patterns_of(call_t *call)
+{
+    size_t count = call->operands.count;
+    const char **patterns = arena_alloc(&call->arena, count * sizeof *patterns);
+
+    for (size_t i = 1; i < count; i++)
+        patterns[i - 1] = call->operands.at[i];
+    patterns[count - 1] = NULL;
+    return patterns;
+}
+
 static int run_fetch(call_t *call)
 {
     const char *folder = call_flag(call, "into") ?: ".";
+    jm_range_t tasks = call_task_range(call);
     jm_job_t job = call_job(call, 0);
+    bool is_partial = call_flag(call, "task") || call->operands.count > 1;
     jm_progress_t now = {0};
     jm_fetched_t fetched;
     jm_status_t status = jm_wait(call->jm, job, 0, &now);
 
     must(status == JM_TIMEOUT && now.total ? JM_OK : status);
     console_catch_interrupts();
-    must(jm_fetch(call->jm, job, folder, &fetched));
+    must(
+        jm_fetch_some(call->jm, job, tasks.first, tasks.last, patterns_of(call), folder, &fetched));
     if (fetched.files)
         console_say("fetched %" PRIu64 " file%s (%s)", fetched.files, plural(fetched.files),
                     units_size(fetched.bytes).text);
     else
-        console_say("job %" PRIu64 " has no result files%s", job, now.ended ? "" : " yet");
+        console_say("job %" PRIu64 " has no %sresult files%s", job, is_partial ? "such " : "",
+                    now.ended ? "" : " yet");
     if (now.waiting + now.running > 0)
         console_say("%u of its %u task%s had not ended: fetch again after 'jm wait %" PRIu64 "'",
                     now.waiting + now.running, now.total, plural(now.total), job);
@@ -26,17 +41,24 @@ static int run_fetch(call_t *call)
 
 const command_t FETCH_COMMAND = {
     .name = "fetch",
-    .operands = "JOB",
+    .operands = "JOB [GLOB...]",
     .summary = "Bring home the files that a job's tasks made",
     .details =
         "What an ended task made, changed or removed in its scratch folder is done here too. "
         "Files of yours that it displaces are kept in jm-JOB/before/. If tasks disagree on a name, "
         "or you have "
         "changed one of its files since the submit, all of the task's files "
-        "go to jm-JOB/TASK/. A job that ran in place has nothing to fetch.",
-    .examples = WORDS("jm fetch last", "jm fetch 12 --into results"),
-    .flags = FLAGS({.name = "into", .value_name = "DIR", .help = "in place of this directory"}),
+        "go to jm-JOB/TASK/. A job that ran in place has nothing to fetch.\n"
+        "With GLOBs, only the files that they match travel and are written. They are as for "
+        "--results: '*.csv' matches in any folder, out/ is all of that folder, and '!*.tmp' leaves "
+        "files out. Quote them, or the shell fills them in from this directory. A later fetch "
+        "gives the rest.",
+    .examples =
+        WORDS("jm fetch last", "jm fetch 12 --into results", "jm fetch 12 --task 3-5 '*.csv'"),
+    .flags =
+        FLAGS({.name = "into", .value_name = "DIR", .help = "in place of this directory"},
+              {.name = "task", .value_name = "N[-M]", .help = "only the files of these tasks"}),
     .least = 1,
-    .most = 1,
+    .most = ANY_NUMBER,
     .run = run_fetch,
 };

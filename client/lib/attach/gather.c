@@ -2,14 +2,12 @@
 
 #include "client/lib/attach/part_name.h"
 #include "common/base/fs.h"
-#include "common/base/units.h"
 #include "common/files/directory_id.h"
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
 
 #include <errno.h>
 #include <fts.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +29,8 @@ void gather_init(gather_t *self, jm_t *jm, const char *directory)
 void gather_free(gather_t *self)
 {
     free(self->trees.at);
+    free(self->left_out.at);
+    exclusions_free(&self->exclusions);
     arena_clear(&self->arena);
 }
 
@@ -199,14 +199,38 @@ static bool folder_take(gather_t *self, walk_t *walk, FTSENT *found, const char 
     return found_add(self, found, place, walk->on_demand, link);
 }
 
+static bool is_left_out(gather_t *self, walk_t *walk, const FTSENT *found, const char *place)
+{
+    struct stat target;
+    bool is_folder = found->fts_info == FTS_D || found->fts_info == FTS_DC ||
+                     (found->fts_info == FTS_SL && stat(found->fts_path, &target) == 0 &&
+                      S_ISDIR(target.st_mode));
+    exclusion_t why = exclusions_judge(&self->exclusions, &walk->arena, place, is_folder);
+
+    if (!why.pattern)
+        return false;
+    self->has_left_out = true;
+    if (self->lists_left_out)
+        VECTOR_PUSH(self->left_out,
+                    (left_out_t){arena_string(&self->arena, place),
+                                 arena_string(&self->arena, found->fts_path), is_folder, why});
+    return true;
+}
+
+/* Where a walk begins was named, and is never left out. */
 static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *place)
 {
-    if (found->fts_level > FTS_ROOTLEVEL && is_part_name(found->fts_name))
+    bool is_top = found->fts_level == FTS_ROOTLEVEL;
+
+    if (found->fts_info == FTS_DP)
+        return true;
+    if (!is_top && (is_part_name(found->fts_name) || is_left_out(self, walk, found, place)))
         return fts_set(walk->files, found, FTS_SKIP) == 0;
     switch (found->fts_info) {
-    case FTS_DP:
-        return true;
     case FTS_D:
+        return (is_top ? exclusions_begin : exclusions_enter)(&self->exclusions, found->fts_path,
+                                                              place) &&
+               (!*place || folder_take(self, walk, found, place));
     case FTS_DC:
         return !*place || folder_take(self, walk, found, place);
     case FTS_F:
@@ -216,7 +240,7 @@ static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *
         return link_take(self, walk, found, place);
     case FTS_DEFAULT:
         mention(self, &self->special, found->fts_path);
-        return found->fts_level > FTS_ROOTLEVEL ||
+        return !is_top ||
                error_set(FAULT_INPUT, "cannot attach '%s': it is not a file, folder or link",
                          found->fts_path);
     default:
@@ -272,68 +296,11 @@ static void tree_note(gather_t *self, const char *path, const char *place)
         attached_trees_add(&self->trees, &self->arena, place, path);
 }
 
-/* An absolute path from elsewhere means nothing on a worker, so only its last name is kept. */
-static const char *attachment_place(gather_t *self, const char *path)
-{
-    char *place = file_path_resolve(&self->arena, *path == '/' ? "" : self->here, path);
-
-    if (*path != '/' || !place || file_path_within(self->here, place))
-        return place;
-    return file_path_resolve(&self->arena, self->here, basename(place));
-}
-
-bool gather_attachments(gather_t *self, const texts_t *paths)
-{
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->at[i], *place = attachment_place(self, path);
-
-        if (!place)
-            return error_set(FAULT_INPUT, "cannot attach '%s': it is above the root", path);
-        tree_note(self, path, place);
-    }
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->at[i], *place = attachment_place(self, path);
-        bool behind_link = is_link(place_nearest(self, file_path_folder(&self->arena, place)));
-
-        if (behind_link && access(path, F_OK) != 0)
-            return error_set(FAULT_INPUT, "cannot attach '%s': no such file", path);
-        if (!behind_link && !tree_walk(self, path, place, false))
-            return false;
-    }
-    self->asked_bytes = self->bytes;
-    return true;
-}
-
-/* Whether a task finds it through what is gathered already. */
-static bool place_is_reached(gather_t *self, const char *place)
+bool gather_reaches(gather_t *self, const char *place)
 {
     const gathered_t *item = place_nearest(self, place);
 
     return is_link(item) || (item && item->source && strcmp(item->entry.path, place) == 0);
-}
-
-/* So that `-o out/result`, or `-o out/new/result`, works as it does here. */
-static void word_take_folder(gather_t *self, arena_t *arena, const char *word, bool on_demand)
-{
-    char *folder = file_path_folder(arena, word);
-    struct stat status;
-
-    while (*folder && stat(folder, &status) != 0)
-        folder[file_path_folder_length(folder)] = '\0';
-
-    const char *place = file_path_resolve(arena, self->here, folder);
-
-    if (*folder && place && !file_path_within(place, self->here) && S_ISDIR(status.st_mode) &&
-        !place_is_reached(self, place))
-        folders_claim(self, place, on_demand);
-}
-
-/* "bin/../data" leads nowhere without "bin". */
-static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
-{
-    for (const char *turn = word; (turn = strstr(turn, "/..")); turn++)
-        word_take_folder(self, arena, arena_format(arena, "%.*s/", (int)(turn - word), word),
-                         false);
 }
 
 /* No link for another task may lead into what only some tasks get. */
@@ -350,6 +317,83 @@ static bool word_walk(gather_t *self, const char *path, const char *place, bool 
     return true;
 }
 
+/* What is named through a link travels, even if it was left out where it lies. */
+static bool named_take_back(gather_t *self, arena_t *arena, const char *path, const char *place)
+{
+    char real[PATH_MAX];
+
+    if (!self->has_left_out || !is_link(place_nearest(self, place)) || !realpath(path, real))
+        return true;
+
+    const char *target = attached_trees_place(&self->trees, arena, real);
+
+    return !target || gather_reaches(self, target) || word_walk(self, real, target, false);
+}
+
+/* An absolute path from elsewhere means nothing on a worker, so only its last name is kept. */
+static const char *attachment_place(gather_t *self, const char *path)
+{
+    char *place = file_path_resolve(&self->arena, *path == '/' ? "" : self->here, path);
+
+    if (*path != '/' || !place || file_path_within(self->here, place))
+        return place;
+    return file_path_resolve(&self->arena, self->here, basename(place));
+}
+
+bool gather_attachments(gather_t *self, const draft_t *draft)
+{
+    const texts_t *paths = &draft->attach;
+
+    if (!exclusions_init(&self->exclusions, self->here, draft->exclude.at, draft->exclude.count))
+        return false;
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->at[i], *place = attachment_place(self, path);
+
+        if (!place)
+            return error_set(FAULT_INPUT, "cannot attach '%s': it is above the root", path);
+        tree_note(self, path, place);
+    }
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->at[i], *place = attachment_place(self, path);
+        bool behind_link = is_link(place_nearest(self, file_path_folder(&self->arena, place)));
+
+        if (behind_link && access(path, F_OK) != 0)
+            return error_set(FAULT_INPUT, "cannot attach '%s': no such file", path);
+        if (!behind_link && !tree_walk(self, path, place, false))
+            return false;
+    }
+    for (size_t i = 0; i < paths->count; i++)
+        if (!named_take_back(self, &self->arena, paths->at[i],
+                             attachment_place(self, paths->at[i])))
+            return false;
+    self->asked_bytes = self->bytes;
+    return true;
+}
+
+/* So that `-o out/result`, or `-o out/new/result`, works as it does here. */
+static void word_take_folder(gather_t *self, arena_t *arena, const char *word, bool on_demand)
+{
+    char *folder = file_path_folder(arena, word);
+    struct stat status;
+
+    while (*folder && stat(folder, &status) != 0)
+        folder[file_path_folder_length(folder)] = '\0';
+
+    const char *place = file_path_resolve(arena, self->here, folder);
+
+    if (*folder && place && !file_path_within(place, self->here) && S_ISDIR(status.st_mode) &&
+        !gather_reaches(self, place))
+        folders_claim(self, place, on_demand);
+}
+
+/* "bin/../data" leads nowhere without "bin". */
+static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
+{
+    for (const char *turn = word; (turn = strstr(turn, "/..")); turn++)
+        word_take_folder(self, arena, arena_format(arena, "%.*s/", (int)(turn - word), word),
+                         false);
+}
+
 /* So that the link stays one, for a command like `ln -sfn` or `mv` that means the link itself. */
 static bool word_take_target(gather_t *self, arena_t *arena, const char *word)
 {
@@ -361,8 +405,7 @@ static bool word_take_target(gather_t *self, arena_t *arena, const char *word)
 
     const char *inside = file_path_within(self->here, real + 1);
 
-    return !inside || !*inside || directory_is_networked(real) ||
-           place_is_reached(self, real + 1) ||
+    return !inside || !*inside || directory_is_networked(real) || gather_reaches(self, real + 1) ||
            word_walk(self, arena_string(arena, inside), real + 1, false);
 }
 
@@ -387,11 +430,15 @@ static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_
 
     /* "." is too often meant as "here", and may hold anything. */
     if (!place || file_path_within(place, self->here) ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) || place_is_reached(self, place))
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
         return true;
-    mention(self, &self->named, word);
-    return (on_demand || word_take_target(self, arena, word)) &&
-           word_walk(self, word, place, on_demand);
+    if (!gather_reaches(self, place)) {
+        mention(self, &self->named, word);
+        if (!(on_demand || word_take_target(self, arena, word)) ||
+            !word_walk(self, word, place, on_demand))
+            return false;
+    }
+    return named_take_back(self, arena, word, place);
 }
 
 bool gather_word(gather_t *self, const char *word, bool on_demand)
@@ -401,43 +448,4 @@ bool gather_word(gather_t *self, const char *word, bool on_demand)
 
     arena_clear(&arena);
     return taken;
-}
-
-static const char *mentions_text(gather_t *self, const mentions_t *mentions)
-{
-    size_t shown = MIN(mentions->count, COUNT_OF(mentions->first));
-    const char *text = "";
-
-    for (size_t i = 0; i < shown; i++)
-        text = arena_format(&self->arena, "%s%s'%s'", text, i ? ", " : "", mentions->first[i]);
-    if (mentions->count > shown)
-        text = arena_format(&self->arena, "%s and %zu more", text, mentions->count - shown);
-    return text;
-}
-
-/* Whether a word is ".", and tasks will not find in it all that is there. */
-static bool here_is_partial(gather_t *self)
-{
-    glob_t found = {0};
-    bool partial = self->names_here && !place_is_reached(self, self->here) &&
-                   glob("*", GLOB_NOSORT, NULL, &found) == 0;
-
-    globfree(&found);
-    return partial;
-}
-
-void gather_report(gather_t *self)
-{
-    const char *hint = here_is_partial(self)
-                           ? "a task's '.' holds only what is attached, and --attach . sends all"
-                           : "";
-
-    if (self->named.count)
-        cluster_notice(self->jm, "attached %s (%s)%s%s", mentions_text(self, &self->named),
-                       units_size(self->bytes - self->asked_bytes).text, *hint ? "; " : "", hint);
-    else if (*hint)
-        cluster_notice(self->jm, "%s", hint);
-    if (self->special.count)
-        cluster_notice(self->jm, "left out %s: only files, folders and links can be attached",
-                       mentions_text(self, &self->special));
 }

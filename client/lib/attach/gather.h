@@ -1,7 +1,8 @@
 /* Finds the local files that go with a job. Each has a place: where it would be, counting from the
- * root, if a worker had this machine's folders. Nothing is read but names. */
+ * root, if a worker had this machine's folders. Only names and .jmignore files are read. */
 #pragma once
 
+#include "client/lib/attach/exclusions.h"
 #include "client/lib/attach/link_targets.h"
 #include "client/lib/connection/cluster.h"
 #include "client/lib/submit/draft.h"
@@ -23,6 +24,12 @@ typedef struct {
 } mentions_t;
 
 typedef struct {
+    const char *place, *source;
+    bool is_folder;
+    exclusion_t why;
+} left_out_t;
+
+typedef struct {
     jm_t *jm;
     arena_t arena;
     const char *here; /* the submit directory's place */
@@ -32,12 +39,16 @@ typedef struct {
     attached_trees_t trees;
     mentions_t named, special;
     bool names_here; /* a word is "." */
+    exclusions_t exclusions;
+    bool has_left_out, lists_left_out;
+    VECTOR(left_out_t) left_out; /* with `lists_left_out` */
 } gather_t;
 
 void gather_init(gather_t *self, jm_t *jm, const char *directory);
 void gather_free(gather_t *self);
 
-bool gather_attachments(gather_t *self, const texts_t *paths);
+/* Comes first, since it also takes what is to be left out. */
+bool gather_attachments(gather_t *self, const draft_t *draft);
 
 /* Takes what a relative path names, or else the folder that it would be in, if there is either.
  * Words that are for every task come before any that is `on_demand`. */
@@ -45,6 +56,9 @@ bool gather_word(gather_t *self, const char *word, bool on_demand);
 
 /* Adds the folder at `place`, with those above it, for every task. */
 void gather_folder(gather_t *self, const char *place);
+
+/* Whether a task finds it through what is gathered already. */
+bool gather_reaches(gather_t *self, const char *place);
 
 /* In order of place; NULL gives the first, and follows the last. */
 gathered_t *gather_next(gather_t *self, gathered_t *last);

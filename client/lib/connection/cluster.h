@@ -35,6 +35,9 @@ struct jm {
     _Atomic uint64_t database;
     struct keepalive *_Atomic keepalive;
     struct channel *_Atomic idle[IDLE_CHANNELS];
+
+    /* It has submitted a job with --results, so a job without files is worth a closer look. */
+    atomic_bool chose_results;
 };
 
 /* A handle for a profile that is in no file. */

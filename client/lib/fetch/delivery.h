@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/fetch/marks.h"
+#include "client/lib/fetch/matches.h"
 #include "client/lib/fetch/parts.h"
 #include "client/lib/jm.h"
 #include "common/task/manifest.h"
@@ -16,6 +17,7 @@ typedef struct {
     arena_t arena; /* lasts as long as the fetch */
     uint16_t cluster;
     bool is_submit_directory;
+    matches_t results, chosen; /* the job's own patterns, and this fetch's */
 
     /* In nanoseconds, by the clock that stamps files in the target. */
     int64_t submitted;
@@ -51,7 +53,7 @@ typedef struct arrival {
     const char *name; /* as in its entry */
     const char *path; /* from the target; NULL if it may only go aside */
     const char *text; /* of a link */
-    bool outside, clocked, was_given, was_absolute;
+    bool is_wanted, outside, clocked, was_given, was_absolute;
     content_t content;
     digest_t given;
     uint32_t mode;

@@ -1,5 +1,8 @@
 /* Brings result files home, a task at a time. */
+#include "client/lib/fetch/fetch.h"
+
 #include "client/lib/attach/manifest_read.h"
+#include "client/lib/attach/typed_pattern.h"
 #include "client/lib/connection/cluster.h"
 #include "client/lib/fetch/landing.h"
 #include "client/lib/fetch/unpack.h"
@@ -11,7 +14,8 @@
 struct jm_fetcher {
     site_t site;
     items_t job;
-    landing_t *landing; /* from the first file on */
+    landing_t *landing;        /* from the first file on */
+    uint32_t tasks, succeeded; /* of those that it was given */
 };
 
 static bool is_submit_directory(site_t *site, const Pb__JobSpec *spec)
@@ -22,17 +26,40 @@ static bool is_submit_directory(site_t *site, const Pb__JobSpec *spec)
     return id && spec->directory_id && directory_id_match(id, spec->directory_id);
 }
 
+static bool matches_open(arena_t *arena, char *const *texts, size_t count, matches_t *matches)
+{
+    patterns_t patterns;
+
+    if (!patterns_parse(arena, (const char *const *)texts, count, &patterns, error_fault()))
+        return false;
+    *matches = matches_new(arena, patterns);
+    return true;
+}
+
+/* Only once it is needed, since most jobs have no files. */
+static bool job_read(jm_fetcher_t *self)
+{
+    site_t *site = &self->site;
+
+    if (self->job.info)
+        return true;
+    if (items_open(&self->job, site->jm, site->job) &&
+        matches_open(&site->arena, self->job.info->spec->results, self->job.info->spec->n_results,
+                     &site->results))
+        return true;
+    items_close(&self->job);
+    self->job = (items_t){0};
+    return false;
+}
+
 static bool fetcher_begin(jm_fetcher_t *self)
 {
     site_t *site = &self->site;
 
-    if (!items_open(&self->job, site->jm, site->job) ||
-        !manifest_read(&self->job, &site->manifest) ||
+    if (!manifest_read(&self->job, &site->manifest) ||
         !fs_make_folders(site->folder, 0777, error_fault()) ||
         !(target_open(&site->target, site->folder) ||
           error_set(FAULT_INPUT, "cannot use the folder '%s': %m", site->folder))) {
-        items_close(&self->job);
-        self->job = (items_t){0};
         manifest_free(&site->manifest);
         return false;
     }
@@ -54,6 +81,48 @@ jm_fetcher_t *jm_fetcher_new(jm_t *jm, jm_job_t job, const char *folder)
     self->site = (site_t){jm, job, .target.fd = -1};
     self->site.folder = arena_string(&self->site.arena, folder);
     return self;
+}
+
+const Pb__JobInfo *fetcher_choose(jm_fetcher_t *self, const char *const *patterns)
+{
+    site_t *site = &self->site;
+    texts_t texts = {0};
+    bool sound = true;
+
+    for (; sound && patterns && *patterns; patterns++)
+        sound = typed_pattern_add(&site->arena, &texts, *patterns);
+    sound = sound && matches_open(&site->arena, texts.at, texts.count, &site->chosen);
+    free(texts.at);
+    return sound && job_read(self) ? self->job.info : NULL;
+}
+
+bool fetcher_check_choice(jm_fetcher_t *self)
+{
+    site_t *site = &self->site;
+    const char *missing = matches_missing(&site->chosen, &site->arena);
+    bool ended = self->job.info->ended;
+
+    if (missing && ended && !site->chosen.any)
+        return error_set(FAULT_INPUT, "no result file matches %s", missing);
+    if (missing)
+        cluster_notice(site->jm, "no result file matches %s%s", missing, ended ? "" : " yet");
+    return true;
+}
+
+/* Only a fetch that has seen the whole job can tell. */
+static void results_check(jm_fetcher_t *self)
+{
+    error_state_t earlier = *error_state();
+    bool known =
+        self->succeeded && (self->job.info || (self->site.jm->chose_results && job_read(self)));
+    const Pb__JobInfo *job = self->job.info;
+    const char *missing = matches_missing(&self->site.results, &self->site.arena);
+
+    *error_state() = earlier;
+    if (known && missing && self->tasks == job->total && !job->open && job->spec->shipped &&
+        !job->options->temporary)
+        cluster_notice(self->site.jm, "no task of job %ju left a file that matches --results %s",
+                       (uintmax_t)job->id, missing);
 }
 
 static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task)
@@ -80,13 +149,23 @@ static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task)
     return fetched;
 }
 
-jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
+static bool task_take(jm_fetcher_t *self, const jm_task_t *task)
 {
     /* A worker that could not keep all of the stream has sent only its start. */
     if (task->streams[JM_FILES].size == 0 || task->reason == JM_HOST_FAULT ||
         task->reason == JM_OUTPUT_LIMIT)
-        return JM_OK;
-    return error_status((fetcher->landing || fetcher_begin(fetcher)) && task_fetch(fetcher, task));
+        return true;
+    return job_read(self) && (self->job.info->options->temporary ||
+                              ((self->landing || fetcher_begin(self)) && task_fetch(self, task)));
+}
+
+jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
+{
+    if (!task_take(fetcher, task))
+        return error_status(false);
+    fetcher->tasks++;
+    fetcher->succeeded += task->state == JM_TASK_SUCCEEDED;
+    return JM_OK;
 }
 
 jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched)
@@ -99,6 +178,7 @@ jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched)
         parts_close(&site->parts);
         target_close(&site->target);
     }
+    results_check(fetcher);
     if (fetched)
         *fetched = counts;
     items_close(&fetcher->job);

@@ -249,14 +249,30 @@ static bool delivery_claim(landing_t *self, delivery_t *delivery)
     return going;
 }
 
+/* The same where the other task's file came with an earlier fetch. `clear` says whether the rest
+ * can land. */
+static bool delivery_judge(site_t *site, delivery_t *delivery, bool *clear)
+{
+    if ((*clear = verdict_reach(site, delivery)))
+        return true;
+    for (arrival_t *each = delivery->arrivals; each < delivery->arrivals + delivery->count; each++)
+        if (each->plan == PLAN_BLOCKED && each->why == WHY_CONTESTED &&
+            !arrival_set_apart(site, each, false))
+            return false;
+    *clear = verdict_reach(site, delivery);
+    return true;
+}
+
 bool landing_add(landing_t *self, delivery_t *delivery)
 {
     site_t *site = self->site;
+    bool clear;
 
     VECTOR_PUSH(self->deliveries, delivery);
-    if (!links_anchor(site, delivery) || !delivery_claim(self, delivery))
+    if (!links_anchor(site, delivery) || !delivery_claim(self, delivery) ||
+        !delivery_judge(site, delivery, &clear))
         return false;
-    if (!verdict_reach(site, delivery))
+    if (!clear)
         return delivery_set_aside(site, delivery);
 
     arrival_t *culprit = delivery_land(site, delivery);

@@ -1,13 +1,14 @@
 #include "client/lib/fetch/unpack.h"
 
-#include "client/lib/connection/bulk.h"
 #include "client/lib/connection/cluster.h"
 #include "client/lib/fetch/aside.h"
+#include "client/lib/fetch/stream_reader.h"
 #include "common/base/fs.h"
 #include "common/files/file_path.h"
 #include "common/files/results_stream.h"
 
 #include <endian.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,67 +17,35 @@ typedef struct {
     items_t *job;
     const jm_task_t *task;
     delivery_t *delivery;
-    download_t *download; /* NULL if all of it is at hand */
-    jm_bytes_t at_hand;
-    uint64_t left;
+    stream_reader_t stream;
     VECTOR(arrival_t) arrivals;
-} stream_reader_t;
+} unpacker_t;
 
-static bool refuse_malformed(const stream_reader_t *self)
-{
-    return error_set(FAULT_MANAGER, "the result files of task %u of job %ju are damaged",
-                     self->task->task, (uintmax_t)self->site->job);
-}
-
-/* At least one byte, and at most `wanted`. */
-static bool stream_next(stream_reader_t *self, uint64_t wanted, jm_bytes_t *bytes)
-{
-    if (self->at_hand.size == 0 && self->download &&
-        !download_next(self->download, DEADLINE_PLAIN, &self->at_hand))
-        return false;
-    if (self->at_hand.size == 0)
-        return refuse_malformed(self);
-    *bytes = (jm_bytes_t){self->at_hand.data, MIN(wanted, self->at_hand.size)};
-    self->at_hand.data = (const char *)bytes->data + bytes->size;
-    self->at_hand.size -= bytes->size;
-    self->left -= bytes->size;
-    return true;
-}
-
-static bool stream_read(stream_reader_t *self, void *buffer, size_t size)
-{
-    for (jm_bytes_t bytes; size > 0; size -= bytes.size) {
-        if (!stream_next(self, size, &bytes))
-            return false;
-        buffer = mempcpy(buffer, bytes.data, bytes.size);
-    }
-    return true;
-}
-
-static const Pb__FileEntry *entry_read(stream_reader_t *self, arena_t *arena)
+static const Pb__FileEntry *entry_read(unpacker_t *self, arena_t *arena)
 {
     uint8_t encoded[RESULT_ENTRY_LIMIT];
     uint32_t length;
 
-    if (!stream_read(self, &length, sizeof length))
+    if (!stream_read(&self->stream, &length, sizeof length))
         return NULL;
     length = le32toh(length);
-    if (length > sizeof encoded ? !refuse_malformed(self) : !stream_read(self, encoded, length))
+    if (length > sizeof encoded ? !stream_refuse_malformed(&self->stream)
+                                : !stream_read(&self->stream, encoded, length))
         return NULL;
 
-    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->left);
+    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->stream.left);
 
     if (!entry)
-        refuse_malformed(self);
+        stream_refuse_malformed(&self->stream);
     return entry;
 }
 
-static bool bytes_write(stream_reader_t *self, arrival_t *arrival, digester_t *checker)
+static bool bytes_write(unpacker_t *self, arrival_t *arrival, digester_t *checker)
 {
     jm_bytes_t bytes = {0};
 
     for (uint64_t left = arrival->content.size; left > 0; left -= bytes.size) {
-        if (!stream_next(self, left, &bytes))
+        if (!stream_next(&self->stream, left, &bytes))
             return false;
         if (!fs_write_all(arrival->part.fd, bytes.data, bytes.size))
             return site_refuse_unwritten(self->site, arrival, arrival->name);
@@ -86,11 +55,12 @@ static bool bytes_write(stream_reader_t *self, arrival_t *arrival, digester_t *c
            site_refuse_unwritten(self->site, arrival, arrival->name);
 }
 
-static bool file_read(stream_reader_t *self, arrival_t *arrival)
+static bool file_read(unpacker_t *self, arrival_t *arrival)
 {
     digest_t *digest = &arrival->content.digest;
     digester_t *checker = digester_new();
-    bool read = bytes_write(self, arrival, checker) && stream_read(self, digest, sizeof *digest);
+    bool read =
+        bytes_write(self, arrival, checker) && stream_read(&self->stream, digest, sizeof *digest);
     bool sound = digester_confirms(&checker, digest->bytes);
 
     return read &&
@@ -113,7 +83,7 @@ static bool word_names_other(void *context, const char *word)
 }
 
 /* Whether the user named it, or a folder that it is in, other than one above the task's own. */
-static bool outsider_was_named(stream_reader_t *self, arena_t *arena, const char *path)
+static bool outsider_was_named(unpacker_t *self, arena_t *arena, const char *path)
 {
     const manifest_t *manifest = &self->site->manifest;
     const Pb__JobSpec *spec = self->job->info->spec;
@@ -132,7 +102,7 @@ static bool outsider_was_named(stream_reader_t *self, arena_t *arena, const char
                                word_names_other, &naming);
 }
 
-static const char *path_choose(stream_reader_t *self, arena_t *arena, const arrival_t *arrival)
+static const char *path_choose(unpacker_t *self, arena_t *arena, const arrival_t *arrival)
 {
     site_t *site = self->site;
 
@@ -143,7 +113,20 @@ static const char *path_choose(stream_reader_t *self, arena_t *arena, const arri
                : NULL;
 }
 
-static bool arrival_read(stream_reader_t *self, arena_t *arena, const Pb__FileEntry *entry)
+static bool entry_is_chosen(site_t *site, arena_t *arena, const Pb__FileEntry *entry)
+{
+    bool is_folder = entry->kind == PB__FILE_ENTRY__KIND__FOLDER;
+    const char *path =
+        entry->outside ? file_path_between(arena, site->manifest.work, entry->path) : entry->path;
+    /* Of what is gone, only the identity tells a folder. */
+    bool was_folder = entry->kind == PB__FILE_ENTRY__KIND__REMOVED && entry->given.len &&
+                      sodium_is_zero(entry->given.data, entry->given.len);
+
+    matches_note(&site->results, path, is_folder || was_folder);
+    return matches_note(&site->chosen, path, is_folder || was_folder);
+}
+
+static bool arrival_read(unpacker_t *self, arena_t *arena, const Pb__FileEntry *entry)
 {
     site_t *site = self->site;
 
@@ -151,7 +134,13 @@ static bool arrival_read(stream_reader_t *self, arena_t *arena, const Pb__FileEn
     if (entry->outside && entry->kind == PB__FILE_ENTRY__KIND__FOLDER &&
         file_path_within(entry->path, site->manifest.work))
         return true;
+
+    bool is_wanted = entry_is_chosen(site, arena, entry);
+
+    if (!is_wanted && entry->kind != PB__FILE_ENTRY__KIND__FOLDER)
+        return stream_skip(&self->stream, result_body_size(entry));
     VECTOR_PUSH(self->arrivals, (arrival_t){.name = arena_string(&site->arena, entry->path),
+                                            .is_wanted = is_wanted,
                                             .outside = entry->outside,
                                             .clocked = entry->clocked,
                                             .was_given = entry->given.len > 0,
@@ -189,8 +178,23 @@ static int arrival_compare(const void *one, const void *other)
     return left->outside - right->outside ?: file_path_compare(left->name, right->name);
 }
 
+/* A folder that was not chosen stays only on the way to something that was. Gives the first of
+ * those that stay, which are moved to the end. */
+static size_t arrivals_prune(unpacker_t *self)
+{
+    arrival_t *all = self->arrivals.at;
+    size_t first = self->arrivals.count;
+
+    for (size_t i = first; i-- > 0;)
+        if (all[i].is_wanted ||
+            (first < self->arrivals.count && all[first].outside == all[i].outside &&
+             file_path_within(all[i].name, all[first].name)))
+            all[--first] = all[i];
+    return first;
+}
+
 /* No name comes twice, and nothing is written in what is not a folder: it could be a link. */
-static bool arrivals_form_tree(const stream_reader_t *self)
+static bool arrivals_form_tree(const unpacker_t *self)
 {
     const arrival_t *leaf = NULL;
 
@@ -212,29 +216,27 @@ static bool arrivals_form_tree(const stream_reader_t *self)
 
 bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery)
 {
-    jm_bytes_t whole = task->streams[JM_FILES];
-    Pb__FileRef file = bulk_stream_ref(site->job, task, JM_FILES);
-    stream_reader_t self = {site, job, task, delivery, .left = whole.size};
-    bool going = true;
+    unpacker_t self = {site, job, task, .delivery = delivery};
+    bool going =
+        stream_reader_open(&self.stream, site->jm, site->job, task, site->chosen.patterns.count);
 
-    if (whole.data)
-        self.at_hand = whole;
-    else
-        going = (self.download = download_open(site->jm, &file, 0, whole.size));
-    while (going && self.left > 0) {
+    while (going && self.stream.left > 0) {
         arena_t arena = {0};
         const Pb__FileEntry *entry = entry_read(&self, &arena);
 
         going = entry && arrival_read(&self, &arena, entry);
         arena_clear(&arena);
     }
-    download_close(&self.download);
-    if ((delivery->count = self.arrivals.count)) {
-        qsort(self.arrivals.at, delivery->count, sizeof(arrival_t), arrival_compare);
+    stream_reader_close(&self.stream);
+    if (self.arrivals.count)
+        qsort(self.arrivals.at, self.arrivals.count, sizeof(arrival_t), arrival_compare);
+    going = going && (arrivals_form_tree(&self) || stream_refuse_malformed(&self.stream));
+
+    size_t first = arrivals_prune(&self);
+
+    if ((delivery->count = self.arrivals.count - first))
         delivery->arrivals =
-            arena_copy(&site->arena, self.arrivals.at, delivery->count * sizeof(arrival_t));
-    }
-    going = going && (arrivals_form_tree(&self) || refuse_malformed(&self));
+            arena_copy(&site->arena, self.arrivals.at + first, delivery->count * sizeof(arrival_t));
     free(self.arrivals.at);
     return going;
 }

@@ -58,8 +58,8 @@ static bool flag_keep(jm_spec_t *spec, const jm_flag_t *flag, arena_t *arena)
     /* They are shown as JSON, which would change other bytes. */
     if (strcmp(text_to_utf8(arena, flag->value, strlen(flag->value)), flag->value) != 0)
         return usage_refuse("--%s is not UTF-8, which a template's options must be", flag->name);
-    if (strcmp(flag->name, "attach") == 0)
-        return jm_spec_set(spec, "attach", flag->value) == JM_OK;
+    if (text_is_among(flag->name, WORDS("attach", "exclude")))
+        return jm_spec_set(spec, flag->name, flag->value) == JM_OK;
     return strcmp(flag->name, "param") != 0 || parameter_add(spec, flag->value);
 }
 

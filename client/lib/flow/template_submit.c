@@ -42,7 +42,8 @@ static bool parameter_fill(start_t *self, const char *declared)
     return true;
 }
 
-/* Attachments within the directory are in the one that is unpacked. */
+/* Attachments are in the directory that is unpacked. They are named again, so that none is left
+ * out of it. */
 static bool saved_flags_add(start_t *self, const jm_template_t *saved)
 {
     flag_add(self, "name", self->name);
@@ -53,7 +54,7 @@ static bool saved_flags_add(start_t *self, const jm_template_t *saved)
         if (!text_is_among(name, SCRIPTS_FLAGS) && !option_find(name))
             return error_set(FAULT_INPUT, "the template has --%s, which this jm does not know",
                              name);
-        if (strcmp(name, "attach") != 0 || (value && strncmp(value, "..", 2) == 0))
+        if (strcmp(name, "attach") != 0 || (value && *value != '/'))
             flag_add(self, name, value ?: "");
         if (strcmp(name, "param") == 0 && value && !parameter_fill(self, value))
             return false;
@@ -85,16 +86,19 @@ static bool given_add(start_t *self, jm_flags_t given)
     for (size_t i = 0; i < self->count; i++) {
         const char *value = strchr(self->values[i], '=') + 1;
 
-        if (template_files_names_one(value) && !template_files_add(&self->files, value))
+        if (!template_files_names_one(value))
+            continue;
+        if (!template_files_add(&self->files, value))
             return false;
+        flag_add(self, "attach", value);
     }
     for (size_t i = 0; i < given.count; i++) {
         const jm_flag_t *flag = &given.at[i];
 
-        if (strcmp(flag->name, "attach") != 0 || *flag->value == '/')
-            VECTOR_PUSH(self->flags, *flag);
-        else if (!template_files_add(&self->files, flag->value))
+        if (strcmp(flag->name, "attach") == 0 && *flag->value != '/' &&
+            !template_files_add(&self->files, flag->value))
             return false;
+        VECTOR_PUSH(self->flags, *flag);
     }
     flag_add(self, "attach", ".");
     return true;

@@ -95,6 +95,8 @@ static json_t *options_json(const jm_job_options_t *options)
     json_put(json, "function", json_boolean(options->function));
     json_put(json, "restart_worker", json_boolean(options->restart_worker));
     json_put(json, "path", json_texts(options->path));
+    json_put(json, "results", json_texts(options->results));
+    json_put(json, "temporary", json_boolean(options->temporary));
     return json;
 }
 

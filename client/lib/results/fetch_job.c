@@ -1,5 +1,6 @@
-/* Brings home the result files of all of a job's tasks that have ended. */
+/* Brings home the result files of a job's tasks that have ended. */
 #include "client/lib/connection/cluster.h"
+#include "client/lib/fetch/fetch.h"
 
 static bool tasks_fetch(const jm_t *jm, jm_fetcher_t *fetcher, jm_reader_t *reader)
 {
@@ -16,14 +17,38 @@ static bool tasks_fetch(const jm_t *jm, jm_fetcher_t *fetcher, jm_reader_t *read
     return false;
 }
 
-jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched)
+static bool range_fetch(jm_t *jm, const Pb__JobInfo *job, jm_range_t range, jm_fetcher_t *fetcher)
 {
     unsigned flags = JM_SNAPSHOT | JM_ENDED_ONLY | JM_RAN_ONLY | JM_WITH(JM_FILES);
-    jm_fetcher_t *fetcher = jm_fetcher_new(jm, job, folder);
     jm_reader_t *reader = NULL;
-    bool read = jm_reader_open(jm, job, 1, JM_ALL_TASKS, flags, &reader) == JM_OK &&
+
+    if (range.first > MAX(job->total, 1))
+        return error_set(FAULT_INPUT, "job %ju has no task %u: it has %u", (uintmax_t)job->id,
+                         range.first, job->total);
+    if (job->options->temporary) {
+        cluster_notice(jm, "job %ju is --temporary: its files go only to tasks that wait for it",
+                       (uintmax_t)job->id);
+        return true;
+    }
+
+    bool read = jm_reader_open(jm, job->id, range.first, range.last, flags, &reader) == JM_OK &&
                 tasks_fetch(jm, fetcher, reader);
 
     jm_reader_close(reader);
+    return read && fetcher_check_choice(fetcher);
+}
+
+jm_status_t jm_fetch_some(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last,
+                          const char *const *patterns, const char *folder, jm_fetched_t *fetched)
+{
+    jm_fetcher_t *fetcher = jm_fetcher_new(jm, job, folder);
+    const Pb__JobInfo *info = fetcher_choose(fetcher, patterns);
+    bool read = info && range_fetch(jm, info, (jm_range_t){first, last}, fetcher);
+
     return error_status(jm_fetcher_finish(fetcher, fetched) == JM_OK && read);
+}
+
+jm_status_t jm_fetch(jm_t *jm, jm_job_t job, const char *folder, jm_fetched_t *fetched)
+{
+    return jm_fetch_some(jm, job, 1, JM_ALL_TASKS, NULL, folder, fetched);
 }

@@ -16,6 +16,8 @@ void draft_free(draft_t *draft)
     free(draft->notices.at);
     free(draft->paths.at);
     free(draft->attach.at);
+    free(draft->exclude.at);
+    free(draft->results.at);
     free(draft->after.at);
     free(draft->after_each.at);
     free(draft->after_end.at);
@@ -63,6 +65,8 @@ void draft_seal(draft_t *draft)
     draft->spec.n_env = draft->env.count;
     draft->spec.paths = draft->paths.at;
     draft->spec.n_paths = draft->paths.count;
+    draft->spec.results = draft->results.at;
+    draft->spec.n_results = draft->results.count;
 }
 
 void draft_notice(draft_t *draft, const char *format, ...)

@@ -11,7 +11,7 @@ typedef struct {
     Pb__JobSpec spec; /* its lists are filled from the vectors by draft_seal */
     Pb__JobOptions options;
     VECTOR(Pb__Axis *) axes;
-    texts_t env, paths, attach;
+    texts_t env, paths, attach, exclude, results;
     texts_t templates;                    /* the entries of `env` in which placeholders count */
     texts_t notices;                      /* for the user, once the job is submitted */
     texts_t after, after_each, after_end; /* as jm_find takes them */

@@ -42,6 +42,14 @@ static void variables_tell(const jm_t *jm, const draft_t *draft)
     free(names.at);
 }
 
+static void results_tell(const jm_t *jm, const draft_t *draft)
+{
+    for (size_t i = 0; i < draft->results.count; i++)
+        cluster_notice(jm, "would choose result files by '%s'", draft->results.at[i]);
+    if (draft->options.temporary)
+        cluster_notice(jm, "would give result files only to dependent tasks");
+}
+
 static bool draft_show(printer_t printer, const jm_spec_t *spec, draft_t *draft)
 {
     jm_t *jm = printer.jm;
@@ -55,6 +63,8 @@ static bool draft_show(printer_t printer, const jm_spec_t *spec, draft_t *draft)
     if (!spec_task_count(spec, draft, &count) || !ship_prepare(jm, spec, draft) ||
         !submit_size_check(draft))
         return false;
+    if (draft->spec.shipped)
+        results_tell(jm, draft);
     variables_tell(jm, draft);
     count = MAX(count, draft->options.together_min);
     cluster_notice(jm, "would run %u task%s %s; nothing is submitted", count, count == 1 ? "" : "s",

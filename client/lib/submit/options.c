@@ -1,5 +1,6 @@
 #include "client/lib/submit/options.h"
 
+#include "client/lib/attach/typed_pattern.h"
 #include "client/lib/connection/error.h"
 #include "client/lib/submit/axes.h"
 #include "client/lib/submit/environment.h"
@@ -104,6 +105,11 @@ static bool add_path(const option_row_t *row, draft_t *draft, const char *value)
         return error_set(FAULT_INPUT, "the path is empty");
     VECTOR_PUSH(*paths, arena_string(&draft->arena, value));
     return true;
+}
+
+static bool add_pattern(const option_row_t *row, draft_t *draft, const char *value)
+{
+    return typed_pattern_add(&draft->arena, field_of(row, draft), value);
 }
 
 /* Commas part ids, but may be in a name. */
@@ -321,6 +327,12 @@ static const option_row_t rows[] = {
       "give tasks this variable or exported bash function; VALUE may hold placeholders", true},
      .set = add_env},
     {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
+    {{"exclude", "GLOB", "leave these out of attached folders, as a line of .jmignore does", true},
+     add_pattern,
+     AT(exclude)},
+    {{"results", "GLOB", "only these are result files: '*.csv', out/", true},
+     add_pattern,
+     AT(results)},
     {{"temporary", NULL, "result files go to dependent tasks, and do not come home", false},
      set_wire_switch,
      AT(options.temporary)},
