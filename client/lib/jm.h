@@ -158,6 +158,11 @@ jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
 jm_status_t jm_dry_run(jm_t *jm, const jm_spec_t *spec,
                        bool (*command)(void *context, const char *text), void *context);
 
+/* Gives `visit` each file or folder that "exclude" and .jmignore keep out of the attached folders
+ * as they are now. It contacts nothing. */
+jm_status_t jm_spec_left_out(jm_t *jm, const jm_spec_t *spec,
+                             void (*visit)(void *context, const char *path), void *context);
+
 /* For each spec, how long the manager has learnt that a task takes at speed 1, or 0. */
 jm_status_t jm_estimate(jm_t *jm, const jm_spec_t *const *specs, size_t count, double *seconds);
 

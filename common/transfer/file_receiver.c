@@ -21,11 +21,22 @@ void file_receiver_free(file_receiver_t *self)
     digester_destroy(&self->digester);
 }
 
+void file_receiver_seek(file_receiver_t *self, uint64_t offset, uint64_t until)
+{
+    self->asked = self->received = offset;
+    self->until = until;
+}
+
+static uint64_t end_of(const file_receiver_t *self)
+{
+    return self->until ?: self->size;
+}
+
 bool file_receiver_has_request(const file_receiver_t *self)
 {
     if (self->size == FILE_SIZE_UNKNOWN)
         return self->asked == self->received;
-    return self->asked < self->size;
+    return self->asked < end_of(self);
 }
 
 transfer_mark_t file_receiver_request(file_receiver_t *self, Pb__Get *get)
@@ -33,7 +44,7 @@ transfer_mark_t file_receiver_request(file_receiver_t *self, Pb__Get *get)
     get->file = &self->file;
     get->offset = self->asked;
     /* It ends where a piece does, since only a whole piece comes with a proof. */
-    get->length = (uint32_t)MIN(self->size - self->asked, BULK_CHUNK - self->asked % BULK_CHUNK);
+    get->length = (uint32_t)MIN(end_of(self) - self->asked, BULK_CHUNK - self->asked % BULK_CHUNK);
     get->damaged = self->bad_blob || (self->bad_piece && self->asked == self->received);
     self->asked += get->length;
     return (transfer_mark_t){.start = get->offset, .end = self->asked};

@@ -11,6 +11,7 @@
 typedef struct {
     Pb__FileRef file;
     uint64_t asked, received, size;
+    uint64_t until; /* unless 0, nothing from here on is asked for */
     bool is_complete_stream;
     digester_t *digester; /* of a blob, until its end */
     bool resumed;
@@ -27,6 +28,9 @@ file_receiver_t file_receiver_for_stream(const Pb__FileRef *file, uint64_t offse
  * been given. */
 file_receiver_t file_receiver_for_blob(const Pb__FileRef *file, digester_t *digester);
 void file_receiver_free(file_receiver_t *self);
+
+/* Of a complete stream, with no request unanswered: go on from `offset`, as far as `until`. */
+void file_receiver_seek(file_receiver_t *self, uint64_t offset, uint64_t until);
 
 bool file_receiver_has_request(const file_receiver_t *self);
 

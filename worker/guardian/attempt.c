@@ -277,8 +277,9 @@ static bool capture_take(void *capture, const bytes_t *bytes, fault_t *fault)
            fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files");
 }
 
-/* A batch script's output files stand for its stdout and stderr, which a cancel keeps. */
-static void logs_save(attempt_t *self, result_sink_t *sink, void *context)
+/* A batch script's output files stand for its stdout and stderr, which neither a cancel nor
+ * --results takes away. */
+static void logs_keep(attempt_t *self, result_sink_t *sink, void *context)
 {
     const char *logs[] = {self->launch.output, self->launch.error};
     char *paths[COUNT_OF(logs) + 1] = {0}, **next = paths;
@@ -289,7 +290,11 @@ static void logs_save(attempt_t *self, result_sink_t *sink, void *context)
         if (logs[i] && *logs[i] != '/')
             next += !!(*next = file_path_resolve(&self->arena, scratch->task_files.manifest.work,
                                                  logs[i]));
-    if (*paths && !scratch_collect_only(scratch, paths, sink, context, &fault))
+    if (!*paths)
+        return;
+    scratch->logs = arena_copy(&self->arena, paths, sizeof paths);
+    if (self->outcome.reason == PB__REASON__CANCELLED && !self->guardian->orphaned &&
+        !scratch_collect_only(scratch, paths, sink, context, &fault))
         attempt_refuse(self, workspace_finish_reason(&fault), fault.text);
 }
 
@@ -297,9 +302,8 @@ static void attempt_finish(attempt_t *self, result_sink_t *sink, void *context)
 {
     fault_t fault;
 
-    if (self->outcome.reason == PB__REASON__CANCELLED && self->workspace.scratch &&
-        !self->guardian->orphaned)
-        logs_save(self, sink, context);
+    if (self->workspace.scratch)
+        logs_keep(self, sink, context);
     if (!workspace_finish(&self->workspace, self->guardian, attempt_has_results(self) ? sink : NULL,
                           context, &fault))
         attempt_refuse(self, workspace_finish_reason(&fault), fault.text);

@@ -1,6 +1,7 @@
 /* A task's result files, as the stream that proto/files.proto describes. */
 #include "common/files/file_path.h"
 #include "common/files/results_stream.h"
+#include "worker/guardian/result_choice.h"
 #include "worker/guardian/scratch.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t given;    /* bytes, to the sink */
     fault_t *fault;
     results_writer_t writer;
+    result_choice_t choice;
 } collector_t;
 
 static bool content_is_original(const scratch_t *self, const Pb__FileEntry *entry,
@@ -109,16 +111,22 @@ static bool result_put(collector_t *self, const char *path, const struct stat *s
                        const placed_t *placed)
 {
     uint64_t so_far = self->given + self->writer.pending.count;
+    const Pb__FileEntry *given = placed && !is_kept(self, path) ? placed->item.entry : NULL;
 
     if (!self->sink || !is_wanted(self, path))
         return true;
+    if (!result_choice_takes(&self->choice, path, S_ISDIR(status->st_mode))) {
+        result_choice_pass(&self->choice, path, status, given);
+        return true;
+    }
     if (so_far + (uint64_t)status->st_size + RESULT_ENTRY_LIMIT > OUTPUT_LIMIT)
         return fault_set(self->fault, FAULT_INPUT,
                          "with '%.300s' the task's result files are over %lu GiB: delete what is "
                          "not needed, or write it to a shared disk",
                          basename(path), OUTPUT_LIMIT / GIB);
-    return results_write(&self->writer, self->scratch->fd, path, status,
-                         placed && !is_kept(self, path) ? placed->item.entry : NULL, self->fault);
+    return result_choice_write_way(&self->choice, &self->writer, self->scratch->fd, path,
+                                   self->fault) &&
+           results_write(&self->writer, self->scratch->fd, path, status, given, self->fault);
 }
 
 static int placed_compare(const void *path, const void *placed)
@@ -217,6 +225,8 @@ static bool removals_put(collector_t *self)
     for (const placed_t *placed = all->at; placed < all->at + all->count; placed++)
         if (lstat(placed->item.entry->path, &status) != 0 && errno == ENOENT &&
             !is_kept(self, placed->item.entry->path) &&
+            result_choice_takes(&self->choice, placed->item.entry->path,
+                                S_ISDIR(placed->stamp.mode)) &&
             !results_write_removal(&self->writer, placed->item.entry, self->fault))
             return false;
     return true;
@@ -257,12 +267,16 @@ static bool collect_run(collector_t *collector, const char *work)
     if (done && (collector->leaves_all || !scratch_is_untouched(self))) {
         self->whole = false;
         done = top_exists(collector) &&
+               (!collector->sink || collector->leaves_all ||
+                result_choice_open(&collector->choice, self->job->spec, work, self->logs,
+                                   collector->fault)) &&
                ((fchmod(self->fd, 0700) == 0 && fchdir(self->fd) == 0) ||
                 refuse_unread(collector, ".")) &&
                collect_walk(collector);
         done = (chdir("/") == 0 || refuse_unread(collector, "/")) && done;
     }
     account_leave(&self->account);
+    result_choice_close(&collector->choice);
     free(collector->writer.pending.at);
     return done;
 }

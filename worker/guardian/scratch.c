@@ -72,6 +72,7 @@ scratch_t *scratch_new(guardian_t *guardian, uint64_t exec_id, fault_t *fault)
 
     *self = (scratch_t){.account = *account,
                         .key = guardian->job.scratch_key,
+                        .job = &guardian->job,
                         .deleter = &guardian->deleter,
                         .fd = -1};
     self->account.name = arena_string(&self->arena, account->name);

@@ -26,7 +26,9 @@ typedef VECTOR(placed_t) placements_t;
 typedef struct scratch {
     arena_t arena;
     account_t account;
-    digest_t key; /* of the jobs that it may serve */
+    digest_t key;             /* of the jobs that it may serve */
+    const guarded_job_t *job; /* the guardian's, whichever that is now */
+    char *const *logs;        /* while a batch script ends: its output files, up to a NULL */
     deleter_t *deleter;
     task_files_t task_files;
     const char *path;

@@ -118,6 +118,7 @@ bool workspace_finish(const workspace_t *self, guardian_t *guardian, result_sink
     bool collected = scratch_collect(scratch, sink, context, fault);
 
     scratch_forget_kept(scratch);
+    scratch->logs = NULL;
     scratch->used_at = clock_steady();
     if (!collected)
         kept_drop_first(guardian);

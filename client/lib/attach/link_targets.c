@@ -18,13 +18,28 @@ void attached_trees_add(attached_trees_t *self, arena_t *arena, const char *plac
                     (attached_tree_t){arena_string(arena, place), arena_string(arena, real + 1)});
 }
 
+static char *place_within(const attached_tree_t *tree, arena_t *arena, const char *path)
+{
+    const char *rest = file_path_within(tree->real, path + 1);
+
+    return rest ? file_path_resolve(arena, tree->place, rest) : NULL;
+}
+
+char *attached_trees_place(const attached_trees_t *self, arena_t *arena, const char *real)
+{
+    char *place = NULL;
+
+    for (size_t i = 0; !place && i < self->count; i++)
+        place = place_within(&self->at[i], arena, real);
+    return place;
+}
+
 /* NULL unless `path` is in one of the trees. */
 static char *target_within(const attached_trees_t *trees, arena_t *arena, const char *place,
                            const char *path)
 {
     for (size_t i = 0; i < trees->count; i++) {
-        const char *rest = file_path_within(trees->at[i].real, path + 1);
-        const char *wanted = rest ? file_path_resolve(arena, trees->at[i].place, rest) : NULL;
+        const char *wanted = place_within(&trees->at[i], arena, path);
 
         if (wanted && strcmp(wanted, place) != 0)
             return file_path_between(arena, file_path_folder(arena, place), wanted);

@@ -268,6 +268,11 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
     return true;
 }
 
+void download_seek(download_t *self, uint64_t offset, uint64_t until)
+{
+    file_receiver_seek(&self->receiver, offset, until);
+}
+
 void download_close(download_t **self)
 {
     if (!*self)

@@ -38,6 +38,10 @@ download_t *download_open(jm_t *jm, const Pb__FileRef *file, uint64_t offset, ui
 /* The next bytes, good until the next call; none at the end. May be called again after a timeout.
  */
 bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes);
+
+/* Of a complete stream, before the first bytes or after the last that were asked for: only those
+ * from `offset` up to `until` come next. */
+void download_seek(download_t *self, uint64_t offset, uint64_t until);
 void download_close(download_t **self);
 
 typedef bool bulk_sink_t(void *context, jm_bytes_t bytes);

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool directory_take(draft_t *draft)
+bool ship_take_directory(draft_t *draft)
 {
     char here[PATH_MAX];
 
@@ -24,7 +24,7 @@ static bool directory_take(draft_t *draft)
     return draft->spec.directory_id;
 }
 
-static bool mode_choose(const jm_t *jm, draft_t *draft)
+static bool mode_choose(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     bool asked = draft->scratch || draft->attach.count;
     bool shared = jm_is_personal(jm) || draft->spec.directory_id->networked;
@@ -34,6 +34,9 @@ static bool mode_choose(const jm_t *jm, draft_t *draft)
         return error_set(FAULT_INPUT,
                          "workers may not have this directory, and a --shell script does not show "
                          "which files it needs: add --attach PATH, --scratch or --in-place");
+    if (!draft->spec.shipped && spec->trial.results.count)
+        cluster_notice(jm, "tasks run in place, so all that they write stays here: --results "
+                           "needs --scratch or --attach");
     return true;
 }
 
@@ -62,9 +65,13 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     gather_t gather;
 
     architecture_require(draft);
+    if (draft->results.count)
+        jm->chose_results = true;
     gather_init(&gather, jm, draft->spec.directory);
-    bool attached = gather_attachments(&gather, &draft->attach) &&
-                    named_gather(&gather, &draft->spec, &spec->rows);
+    gather.lists_left_out = draft->dry_run;
+
+    bool attached =
+        gather_attachments(&gather, draft) && named_gather(&gather, &draft->spec, &spec->rows);
 
     if (attached && draft->dry_run) {
         gather.named.count = 0; /* nothing is attached, and the list has them */
@@ -81,6 +88,6 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 
 bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
-    return directory_take(draft) && mode_choose(jm, draft) &&
+    return ship_take_directory(draft) && mode_choose(jm, spec, draft) &&
            (!draft->spec.shipped || files_attach(jm, spec, draft));
 }

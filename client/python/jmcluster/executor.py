@@ -143,8 +143,9 @@ class Executor(concurrent.futures.Executor):
         extra = [("after", b"%d[%d]" % (each.pool_job.job, each.task)) for each in after]
         if self._limit and any(pool_job.is_busy() for pool_job in self._pool_jobs):
             extra.append(("group-slots", str(self._limit).encode()))
-        is_here = self._program.runs_here(handle)
-        inputs = None if is_here else Inputs(self._program.attached, snapshot.paths)
+        inputs = None
+        if not self._program.runs_here(handle):
+            inputs = Inputs(self._program.attached, self._program.left_out(handle), snapshot.paths)
         spec = self._program.spec(snapshot, [], "python", extra)
         pool_job = CallJob(handle, _jm.feed_open(handle, spec, pool_jobs.FLAGS), self._lock, after)
         pool_job.manager = self._manager

@@ -40,8 +40,11 @@ def _log_files() -> set[int]:
 class Inputs:
     """Made just before the job, from the attached paths and the files of the user's code."""
 
-    def __init__(self, attached: Iterable[bytes], code: Iterable[str]) -> None:
+    def __init__(
+        self, attached: Iterable[bytes], left_out: Iterable[bytes], code: Iterable[str]
+    ) -> None:
         self._attached = [os.path.abspath(os.fsdecode(path)) for path in attached]
+        self._left_out = {os.path.abspath(os.fsdecode(path)) for path in left_out}
         self._code = list(code)
         self._to_watch: set[str] = set()
         self._inotify: int | None = None
@@ -69,10 +72,14 @@ class Inputs:
                 elif is_attached and (status.st_dev, status.st_ino) not in seen:
                     seen.add((status.st_dev, status.st_ino))
                     self._to_watch.add(path)
-                    names = [name for name in os.listdir(path) if not _is_litter(name)]
-                    found[path] = FOLDER if names else EMPTY_FOLDER
-                    pending += ((os.path.join(path, name), True) for name in names)
+                    members = self._members(path)
+                    found[path] = FOLDER if members else EMPTY_FOLDER
+                    pending += ((member, True) for member in members)
         return found
+
+    def _members(self, folder: str) -> list[str]:
+        paths = (os.path.join(folder, name) for name in os.listdir(folder) if not _is_litter(name))
+        return [path for path in paths if path not in self._left_out]
 
     def _differs(self, job: int) -> bool:
         """What the job's own tasks have made is for their children, and no input of the rest."""

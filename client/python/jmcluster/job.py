@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from jmcluster.graph import TaskId, TaskIds
 from jmcluster.messages import Message
 from jmcluster.program import BOOTSTRAP, Function, Program, label
 from jmcluster.results import Outcome, Result, Results, value_of
+
+ALL_TASKS = range(1, 1 << 32)
 
 
 class Job:
@@ -179,6 +182,20 @@ class Job:
         if isinstance(result, Outcome):
             return bytes(result.stdout), bytes(result.stderr)
         return b"", b""
+
+    def fetch(
+        self,
+        *patterns: str | os.PathLike[str],
+        tasks: int | range = ALL_TASKS,
+        into: str | os.PathLike[str] = ".",
+    ) -> int:
+        """Brings home the result files of the tasks that have ended, as `jm fetch` does, and gives
+        their number. With `patterns`, only the files that those match."""
+        tasks = range(tasks, tasks + 1) if isinstance(tasks, int) else tasks
+        if not tasks or tasks.step != 1 or tasks[0] not in ALL_TASKS or tasks[-1] not in ALL_TASKS:
+            raise InputError("tasks takes a task's number, or a range of them like range(5, 10)")
+        chosen = tuple(map(os.fsencode, patterns))
+        return _jm.fetch(self._cluster, self.id, tasks[0], tasks[-1], chosen, os.fsencode(into))
 
     def send(self, value: object, *, task: int | None = None, tag: int = 0) -> None:
         """Sends a message to every task and client of the job, or to one task."""

@@ -112,6 +112,10 @@ class Program:
         """Whether its tasks are sure to see this machine's files as they are."""
         return _jm.is_personal(cluster) and not self._is_shipped
 
+    def left_out(self, cluster: _jm.Cluster) -> list[bytes]:
+        """What `exclude` and .jmignore now keep out of the attached folders."""
+        return _jm.left_out(cluster, (self.options, [b"python"], b"", b"")) if self.attached else []
+
     def snapshot(self, cluster: _jm.Cluster, imports: Iterable[str]) -> Snapshot:
         return Snapshot([*self._imports, *imports], with_data=not self.runs_here(cluster))
 

@@ -355,6 +355,7 @@ static int module_fill(PyObject *module)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) != 0)
             return -1;
     if (PyModule_AddFunctions(module, contents_methods) != 0 ||
+        PyModule_AddFunctions(module, files_methods) != 0 ||
         PyModule_AddFunctions(module, dcr_methods) != 0 ||
         PyModule_AddFunctions(module, feed_methods) != 0 ||
         PyModule_AddFunctions(module, flow_methods) != 0 ||
