@@ -79,15 +79,12 @@ static void failure_note(core_t *core, copy_t *copy, const Pb__SourceFailure *fa
 {
     const worker_t *worker = worker_find(core, failure->worker);
     copy_t *source = worker ? copy_find(copy->file, node_of(core, worker)) : NULL;
-    bool named = false;
 
     copy->must_tell = true;
-    for (size_t i = 0; i < STRIPES; i++) {
-        named |= copy->stripes[i].told == failure->worker;
+    for (size_t i = 0; i < STRIPES; i++)
         if (source && copy->stripes[i].source == source)
             stripe_detach(&copy->stripes[i]);
-    }
-    if (!named || !worker || worker == copy->node->worker)
+    if (!worker || worker == copy->node->worker)
         return;
     reach_on_failure(core, copy->node, node_of(core, worker), failure->cause);
     copy->failures += !source || !source->whole ||
@@ -131,6 +128,9 @@ static void on_whole(core_t *core, node_t *node, const file_name_t *name, const 
     if (fetched)
         link_speed_learn(core, copy);
     copy_set_whole(core, copy);
+    if (copy->file->size <= SMALL_FILE && LIST_EMPTY(&copy->children) &&
+        TAILQ_FIRST(&copy->file->copies) != TAILQ_LAST(&copy->file->copies, copy_queue))
+        copy_remove(core, copy); /* one is enough to keep its size known */
     copies_trim(core);
 }
 

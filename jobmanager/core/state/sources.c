@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WHOLE_COPIES_LIMIT 100000U
+#define WHOLE_COPIES_LIMIT 50000U
 #define RESUMED_AFTER (50 * MILLISECOND)
 
 static int name_order(const file_name_t *a, const file_name_t *b)
@@ -45,9 +45,10 @@ void sources_free(core_t *core)
     sources_t *sources = core->sources;
 
     alarm_clear(core, &sources->silence);
+    while (!TAILQ_EMPTY(&sources->fetching) || !TAILQ_EMPTY(&sources->whole))
+        copy_remove(core, TAILQ_FIRST(&sources->fetching) ?: TAILQ_FIRST(&sources->whole));
     for (size_t i = 0; i < sources->nodes.count; i++) {
-        if (sources->nodes.at[i])
-            node_forget(core, sources->nodes.at[i]);
+        free(sources->nodes.at[i] ? sources->nodes.at[i]->address : NULL);
         free(sources->nodes.at[i]);
     }
     free(sources->nodes.at);
@@ -68,25 +69,12 @@ node_t *node_of(core_t *core, const worker_t *worker)
     return *node;
 }
 
-void node_forget(core_t *core, node_t *node)
-{
-    copy_t *copy, *next;
-
-    LIST_FOREACH_SAFE (copy, &node->copies, of_node, next)
-        copy_remove(core, copy);
-    free(node->address);
-    *node = (node_t){.worker = node->worker};
-}
-
 void sources_on_session_end(core_t *core, const worker_t *worker)
 {
     copy_t *copy, *next;
 
     LIST_FOREACH_SAFE (copy, &node_of(core, worker)->copies, of_node, next)
-        if (copy->whole)
-            copy_release_children(core, copy);
-        else
-            copy_remove(core, copy);
+        copy_remove(core, copy);
 }
 
 bool file_names_match(const file_name_t *a, const file_name_t *b)

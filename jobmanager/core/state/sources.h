@@ -9,6 +9,9 @@
 #define STRIPE_WEIGHT 4U
 #define PORT_WEIGHT (STRIPES * STRIPE_WEIGHT)
 
+/* Such a file costs the manager no more than the messages that would send it elsewhere. */
+#define SMALL_FILE (32 * KIB)
+
 #define BARRED_SOURCES 8
 #define RATE_SAMPLES 16
 
@@ -36,7 +39,7 @@ typedef struct {
     worker_t *worker; /* NULL for the manager */
     curve_key_t key;
     char *address; /* NULL if it serves nobody */
-    bool has_key, on_loopback;
+    bool has_key, on_loopback, has_served;
 
     LIST_HEAD(, copy) copies;
     uint32_t fetches, sending; /* files, and stripes */
@@ -62,6 +65,7 @@ typedef struct stripe {
     LIST_ENTRY(stripe) of_source;
     TAILQ_ENTRY(stripe) in_leaves;
     uint64_t received;
+    const node_t *doubted; /* a source from which it came slowly */
     uint32_t weight;
     uint32_t told; /* the source's worker id, 0 for the manager */
     bool among_leaves;
@@ -128,7 +132,7 @@ typedef struct sources {
 void sources_new(core_t *core);
 void sources_free(core_t *core);
 
-/* Whether that worker is known to have it whole. */
+/* Whether that worker is known to have it whole. Small files are not kept track of. */
 bool worker_has_blob(core_t *core, const worker_t *worker, uint32_t owner, const digest_t *digest);
 bool worker_has_stream(core_t *core, const worker_t *worker, const job_t *job, uint32_t task,
                        uint32_t attempt, Pb__Stream stream);
@@ -137,14 +141,13 @@ bool worker_has_stream(core_t *core, const worker_t *worker, const job_t *job, u
 bool worker_is_transferring(core_t *core, const worker_t *worker);
 bool manager_is_transferring(const core_t *core);
 
-/* Its fetches are forgotten, and those that drew on it get other sources. */
+/* Its copies are forgotten, and the fetches that drew on them get other sources. */
 void sources_on_session_end(core_t *core, const worker_t *worker);
 
 /* A held result was copied, lost or made again, so its fetches may get other sources. */
 void sources_on_held_change(core_t *core, const job_t *job, const held_row_t *row);
 
 node_t *node_of(core_t *core, const worker_t *worker);
-void node_forget(core_t *core, node_t *node);
 
 /* The first whose name is not below this one; `owner` counts last. */
 file_copies_t *file_copies_from(core_t *core, const file_name_t *name);

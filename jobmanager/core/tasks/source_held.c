@@ -38,6 +38,6 @@ void holder_offer(core_t *core, const held_t *held, copy_t *fetch)
     memcpy(&file->digest, &held->row.digest, DIGEST_SIZE);
     file->has_digest = true;
     file->size = held->row.size;
-    if (holder && !copy_find(file, node_of(core, holder)))
+    if (holder && holder->peer && !copy_find(file, node_of(core, holder)))
         copy_set_whole(core, copy_add(core, &file->name, node_of(core, holder)));
 }

@@ -120,25 +120,32 @@ static bool stripe_is_slow(const core_t *core, stripe_t *stripe, double usual)
     return false;
 }
 
+static void stripe_blame(core_t *core, stripe_t *stripe, double usual)
+{
+    node_t *node = stripe->copy->node, *source = stripe->source->node;
+
+    if (pace_is_slow(core, &node->receives) || node_is_slow(core, source))
+        return;
+    stripe->doubted = source;
+    if (!pace_keeps_up(core, &node->receives, usual))
+        node_set_slow(core, node, &node->receives, SLOW_RECEIVER_MEMORY);
+    else if (node_may_blame(node, source) && !pace_keeps_up(core, &source->sends, usual))
+        node_set_slow(core, source, &source->sends, SLOW_SENDER_MEMORY);
+}
+
+/* A source that has never served anyone may be out of reach, which is for the fetcher to report. */
 void pace_judge(core_t *core, copy_t *copy)
 {
-    node_t *node = copy->node;
-    double usual = usual_rate(core, node);
+    double usual = usual_rate(core, copy->node);
 
     for (size_t i = 0; i < STRIPES; i++) {
         stripe_t *stripe = &copy->stripes[i];
+        const node_t *source = stripe->source ? stripe->source->node : NULL;
 
-        if (!stripe->source || !stripe_is_slow(core, stripe, usual))
-            continue;
-
-        node_t *source = stripe->source->node;
-
-        stripe->trial.sharing = 0;
-        if (pace_is_slow(core, &node->receives) || node_is_slow(core, source))
-            continue;
-        if (!pace_keeps_up(core, &node->receives, usual))
-            node_set_slow(core, node, &node->receives, SLOW_RECEIVER_MEMORY);
-        else if (node_may_blame(node, source) && !pace_keeps_up(core, &source->sends, usual))
-            node_set_slow(core, source, &source->sends, SLOW_SENDER_MEMORY);
+        if (source && (source->has_served || !source->worker) &&
+            stripe_is_slow(core, stripe, usual)) {
+            stripe->trial.sharing = 0;
+            stripe_blame(core, stripe, usual);
+        }
     }
 }

@@ -42,11 +42,11 @@ void reach_on_hello(core_t *core, const worker_t *worker, const Pb__Hello *hello
                         ? address_make(worker->address, hello->peer_port)
                         : NULL;
 
+    free(node->address);
     if (!has_key || memcmp(&node->key, hello->peer_key.data, KEY_SIZE) != 0)
-        node_forget(core, node);
+        *node = (node_t){.worker = node->worker};
     if (has_key)
         memcpy(&node->key, hello->peer_key.data, KEY_SIZE);
-    free(node->address);
     node->address = address;
     node->has_key = has_key;
     node->on_loopback = host_is_loopback(worker->address);
@@ -92,8 +92,6 @@ void reach_on_failure(core_t *core, node_t *fetcher, node_t *source, Pb__SourceF
             bar = &fetcher->barred[i];
     *bar = (struct barred_source){source->worker, source->worker->row.incarnation,
                                   core->now.steady + BARRED_FOR[cause], unreachable};
-    if (unreachable)
-        fetcher->receives.slow_until = 0; /* that is why it seemed so */
     if (unreachable && node_may_blame(source, fetcher))
         reach_fail(core, &fetcher->outward, source);
     if (node_may_blame(fetcher, source))
@@ -103,6 +101,7 @@ void reach_on_failure(core_t *core, node_t *fetcher, node_t *source, Pb__SourceF
 void reach_on_success(node_t *fetcher, node_t *source)
 {
     fetcher->outward = source->inward = (struct reach){0};
+    source->has_served = true;
 }
 
 void reach_describe(core_t *core, const worker_t *worker, Pb__WorkerInfo *info)

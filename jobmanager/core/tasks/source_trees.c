@@ -3,9 +3,8 @@
 #include "jobmanager/core/tasks/source_reach.h"
 
 #define CANDIDATES 16
+#define EXCESS_LIMIT 10000
 
-/* Such a file costs the manager no more than the messages that would send it elsewhere. */
-#define SMALL_FILE (32 * KIB)
 #define FAILURES_LIMIT 4
 
 /* A fetch may be made to wait for a new one while it is this young, or has only this part. */
@@ -21,7 +20,10 @@ enum {
     COST_HOP = 4,
     COST_BOTH_SLOW = 1 << 8,
     COST_OVERLOAD = 1 << 12, /* for each unit of weight */
-    COST_HELD_UP = 1 << 20,  /* by a source that is slow, or far behind */
+    COST_OVERLOAD_ABOVE_OTHERS = 4 * COST_OVERLOAD,
+    COST_DOUBTED = 2 * COST_OVERLOAD,
+    COST_BEHIND = 3 * COST_OVERLOAD,
+    COST_HELD_UP = 1 << 20, /* by a source that is slow, or far behind */
     UNUSABLE = INT32_MAX,
 };
 
@@ -48,11 +50,38 @@ static uint32_t weight_on(const core_t *core, const stripe_t *stripe, const copy
     return takes_little && !node_is_slow(core, source->node) ? 1 : STRIPE_WEIGHT;
 }
 
-static bool is_far_behind(const copy_t *source, const stripe_t *stripe)
+static bool stripe_feeds_others(const stripe_t *stripe, const copy_t *than)
 {
-    size_t index = stripe_index(stripe);
+    const stripe_t *child;
 
-    return copy_progress(source, index) + source->file->size / STRIPES / 4 < stripe->received;
+    LIST_FOREACH (child, &stripe->copy->children, of_source)
+        if (stripe_index(child) == stripe_index(stripe) && child->copy != than)
+            return true;
+    return false;
+}
+
+/* A crowded source slows all that lies below it. So a stripe that feeds others crowds one that has
+ * only leaves, and one of those then moves on, as a leaf can go anywhere. */
+static int32_t overload_cost(const core_t *core, const stripe_t *stripe, const copy_t *source)
+{
+    int32_t excess = (int32_t)(source->weight + weight_on(core, stripe, source) - PORT_WEIGHT);
+    const stripe_t *child = LIST_FIRST(&source->children);
+    int32_t each = COST_OVERLOAD;
+
+    if (excess <= 0)
+        return 0;
+    for (int i = 0; child && i < 2 * STRIPES; i++, child = LIST_NEXT(child, of_source))
+        each = stripe_feeds_others(child, NULL) ? COST_OVERLOAD_ABOVE_OTHERS : each;
+    return MIN(excess, EXCESS_LIMIT) * each;
+}
+
+static int32_t lag_cost(const stripe_t *stripe, const copy_t *source)
+{
+    uint64_t quarter = source->file->size / STRIPES / 4;
+    uint64_t progress = copy_progress(source, stripe_index(stripe));
+    uint64_t lag = stripe->received - MIN(progress, stripe->received);
+
+    return lag > 2 * quarter ? COST_HELD_UP : lag > quarter ? COST_BEHIND : 0;
 }
 
 static int32_t source_cost(const core_t *core, const stripe_t *stripe, const copy_t *source)
@@ -64,15 +93,16 @@ static int32_t source_cost(const core_t *core, const stripe_t *stripe, const cop
         return UNUSABLE;
 
     int32_t depth = depth_of(source, stripe_index(stripe), copy);
-    int32_t overload = (int32_t)(source->weight + weight_on(core, stripe, source) - PORT_WEIGHT);
-    int32_t cost = MIN(MAX(overload, 0), UINT16_MAX) * COST_OVERLOAD;
+    int32_t cost = overload_cost(core, stripe, source) + lag_cost(stripe, source);
 
     if (depth < 0)
         return UNUSABLE;
-    if (node_is_slow(core, node))
-        cost += pace_is_slow(core, &copy->node->receives) ? COST_BOTH_SLOW : COST_HELD_UP;
-    if (is_far_behind(source, stripe))
+    if (pace_is_slow(core, &node->sends))
         cost += COST_HELD_UP;
+    else if (pace_is_slow(core, &node->receives))
+        cost += pace_is_slow(core, &copy->node->receives) ? COST_BOTH_SLOW : COST_HELD_UP;
+    if (node == stripe->doubted && node->worker)
+        cost += COST_DOUBTED;
     if (depth > 0)
         return cost + COST_HOP * (1 + depth);
     return cost + (int32_t)MIN(node->sending, COST_BOTH_SLOW) + (node->worker ? 0 : COST_MANAGER);
@@ -136,16 +166,6 @@ static void stripe_place(core_t *core, stripe_t *stripe, bool on_manager)
     stripe_attach(core, stripe, best.source, weight_on(core, stripe, best.source));
     if (best.source->whole && best.source->node->worker)
         copy_renew(core, best.source);
-}
-
-static bool stripe_feeds_others(const stripe_t *stripe, const copy_t *than)
-{
-    const stripe_t *child;
-
-    LIST_FOREACH (child, &stripe->copy->children, of_source)
-        if (stripe_index(child) == stripe_index(stripe) && child->copy != than)
-            return true;
-    return false;
 }
 
 static bool stripe_may_move(const core_t *core, const stripe_t *stripe)

@@ -8,7 +8,7 @@
 #define PIECES_ASKED 4
 #define STEPS_A_PIECE 8
 #define CONNECT_TIME (2 * MILLISECOND)
-#define SOURCE_PATIENCE (2 * SECOND)
+#define SOURCE_PATIENCE SILENCE_LIMIT
 #define SERVE_PATIENCE (10 * MILLISECOND) /* a Get may overtake its Serve */
 #define JOB 1
 
@@ -99,9 +99,10 @@ static void fetches_begin(void *subject)
 
 void fetcher_begin(fetcher_t *fetcher)
 {
-    fetcher->begun = fetcher->ended = fetcher->timeouts = 0;
+    fetcher->begun = fetcher->ended = 0;
     fetcher->ended_at = 0;
-    event_after(&fetcher->begin, chance_between(0, lab.spread), fetches_begin, fetcher);
+    event_after(&fetcher->begin, fetcher->first ? 0 : chance_between(MILLISECOND, lab.spread),
+                fetches_begin, fetcher);
 }
 
 static void fetch_stop(fetch_t *fetch)
@@ -206,10 +207,8 @@ static bool source_answers(fetch_t *fetch, lane_t *lane)
     const fetch_t *there = &from->fetches[fetch->file];
 
     if (!fetcher_is_heard(from) || from->firewalled) {
-        if (agenda_now() - lane->heard_at >= SOURCE_PATIENCE || !from->host->core) {
-            fetch->fetcher->timeouts += from->host->core != NULL;
+        if (agenda_now() - lane->heard_at >= SOURCE_PATIENCE || !from->host->core)
             fetch_fail(fetch, lane->source, PB__SOURCE_FAILURE__CAUSE__UNREACHABLE);
-        }
         return false;
     }
     lane->heard_at = agenda_now();

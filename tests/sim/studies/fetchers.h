@@ -10,11 +10,12 @@ typedef struct fetcher {
     host_t *host;
     uint32_t first_file; /* it needs `files` from here on */
     bool damages, firewalled, serves_none;
+    bool first; /* to begin, so that the most others depend on it */
     link_t in, out;
 
     bool has_task, refused;
     int64_t ended_at;
-    uint32_t begun, ended, timeouts;
+    uint32_t begun, ended;
     struct fetch *fetches; /* by file */
     VECTOR(struct permit) permits;
     void (*on_other_message)(void *owner, const Pb__Message *message);

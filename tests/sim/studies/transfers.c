@@ -39,7 +39,7 @@ static const case_t cases[] = {
     {"one file", SOUND, 0, .files = 1},
     {"begun over 0.3 s", SOUND, 0.1, .files = 1, .spread = 300 * MILLISECOND},
     {"4 files", SOUND, 0.3, .files = 4, .workers_limit = 100},
-    {"32 files", SOUND, 0.9, .files = 32, .workers_limit = 100},
+    {"32 files", SOUND, 1, .files = 32, .workers_limit = 100},
     {"a slow port", SLOW_PORT, 0.3, .files = 1},
     {"the same, known", SLOW_PORT, 0, .files = 1, .workers_limit = 100, .second_job = true},
     {"a slow sender", SLOW_SENDER, 0.4, .files = 1},
@@ -142,7 +142,9 @@ static void trial_open(const case_t *what, uint32_t workers)
     lab_open(settings);
     for (uint32_t i = 0; i < workers; i++)
         lab_add_fetcher();
-    trial = (typeof(trial)){what, workers, .victim = lab.fetchers.at[chance_bits() % workers]};
+    trial =
+        (typeof(trial)){what, workers, .victim = lab.fetchers.at[chance_between(0, workers - 1)]};
+    trial.victim->first = one_in(2);
     mishap_prepare(what->mishap);
 }
 
@@ -160,7 +162,7 @@ static double trial_run(const case_t *what, uint32_t workers, double *from_manag
 
     int64_t began = agenda_now();
 
-    pool_run_for((int64_t)(chance_fraction() * 0.9 * LINK_TIME));
+    pool_run_for((int64_t)((0.05 + 0.85 * chance_fraction()) * LINK_TIME));
     mishap_strike(what->mishap);
     others_await();
 
