@@ -20,6 +20,8 @@ test-sim: $(SIM)
 # Without syncs a power cut must lose acknowledged work, or else the simulated disk proves nothing.
 test-sim-quick: $(SIM) $(STUDY)
 	@$(STUDY) groups 10 >$(BUILD)/tests/groups.log || { cat $(BUILD)/tests/groups.log; exit 1; }
+	@for workers in 8 32; do $(STUDY) transfers $$workers 3 || exit 1; done >$(BUILD)/tests/transfers.log || \
+		{ cat $(BUILD)/tests/transfers.log; exit 1; }
 	@$(SIM) --count 1000
 	@$(SIM) --count 100 --unsynced 2>&1 | grep -Eq '^FAILED.* (recovery|durability): '
 

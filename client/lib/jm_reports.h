@@ -166,6 +166,9 @@ typedef struct {
     double heard_at, closes_in;
     const jm_running_t *running;
     size_t running_count;
+    bool serves_none;     /* other workers cannot fetch from it */
+    bool on_loopback;     /* only those on the manager's host can */
+    jm_texts_t unreached; /* workers that it has lately failed to fetch from */
 } jm_worker_t;
 
 typedef struct {
@@ -177,6 +180,7 @@ typedef struct {
     uint32_t jobs, unended_jobs;
     const char *user; /* the caller */
     jm_role_t role;
+    bool direct_transfers; /* workers may fetch from each other */
 } jm_cluster_report_t;
 
 /* Without `details` there are no running tasks, settings or faults. */

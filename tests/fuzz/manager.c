@@ -1,6 +1,7 @@
 /* Any messages from any key, to a manager that has a job under way, with crashes between them.
  * Whatever it accepts must be stored, and must come back the same. */
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/sources.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/host.h"
@@ -17,6 +18,7 @@ enum {
     BOB,
     POOL,
     ANNS_WORKER,
+    POOL_AGAIN,
     CALLERS
 };
 
@@ -71,18 +73,65 @@ static void message_complete(Pb__Message *message, arena_t *arena)
     submit->spec->argv = argv;
 }
 
-static void work_begin(arena_t *arena)
+static void worker_join(unsigned caller, arena_t *arena)
 {
-    static uint32_t sizes[20];
     Pb__Message *message = WIRE_NEW(arena, message);
     Pb__Hello *hello = wire_set_body(arena, message, PB__MESSAGE__BODY_HELLO);
 
     message->version = PROTOCOL_VERSION;
-    message->session = message->sequence = hello->incarnation = 1;
+    message->session = message->sequence = hello->incarnation = hello->peer_port = 1;
+    hello->peer_key = (ProtobufCBinaryData){KEY_SIZE, keys[caller].bytes};
     hello->node = WIRE_NEW(arena, node_status);
-    hello->node->name = "w2";
+    hello->node->name = arena_format(arena, "w%u", 2 + caller - POOL);
     hello->node->slots = 3;
-    message_send(POOL, message);
+    message_send(caller, message);
+}
+
+/* Random messages seldom name the same file from several workers, as a tree of sources needs. */
+static void locate_send(input_t *input, arena_t *arena)
+{
+    static uint8_t digest[DIGEST_SIZE];
+    Pb__Message *message = WIRE_NEW(arena, message);
+    Pb__Locate *locate = wire_set_body(arena, message, PB__MESSAGE__BODY_LOCATE);
+    Pb__SourceFailure *failure = WIRE_NEW(arena, source_failure);
+    uint8_t what = input_byte(input), trouble = input_byte(input);
+    uint64_t received[STRIPES] = {input_byte(input) * 64 * KIB, input_byte(input) * 64 * KIB};
+
+    message->version = PROTOCOL_VERSION;
+    locate->file = WIRE_NEW(arena, file_ref);
+    locate->file->job = locate->file->task = locate->file->attempt = 1;
+    locate->file->digest = (ProtobufCBinaryData){what & 4 ? DIGEST_SIZE : 0, digest};
+    locate->size = what & 8 ? 16 * MIB : 0;
+    locate->state = what >= 192 ? 1 + what / 32 % 2 : PB__LOCATE__STATE__FETCHING;
+    locate->n_received = STRIPES;
+    locate->received = received;
+    failure->worker = trouble % 5;
+    failure->cause = trouble / 5 % 4;
+    locate->n_failures = trouble >= 128;
+    locate->failures = &failure;
+    message_send(POOL + what % (CALLERS - POOL), message);
+}
+
+static void trees_check(void)
+{
+    const copy_t *copy;
+
+    if (!head.core)
+        return;
+    TAILQ_FOREACH (copy, &head.core->sources->fetching, by_age)
+        for (size_t i = 0; i < STRIPES; i++)
+            for (const copy_t *up = copy; (up = up->stripes[i].source);)
+                require(up != copy);
+}
+
+static void work_begin(arena_t *arena)
+{
+    static uint32_t sizes[20];
+    Pb__Message *message = WIRE_NEW(arena, message);
+
+    for (unsigned caller = POOL; caller < CALLERS; caller++)
+        worker_join(caller, arena);
+    message->version = PROTOCOL_VERSION;
 
     Pb__Submit *submit = wire_set_body(arena, message, PB__MESSAGE__BODY_SUBMIT);
 
@@ -107,6 +156,9 @@ static void step_take(input_t *input, arena_t *arena)
         head_on_disconnect(FIRST_PEER + choice % CALLERS);
     } else if (choice >= 200) {
         time_pass(choice == 200 ? 3 * SECOND : (choice - 200) * 2 * MILLISECOND);
+    } else if (choice >= 160) {
+        locate_send(input, arena);
+        time_pass(choice % 2 ? 0 : MILLISECOND);
     } else if ((message = input_message(input, arena))) {
         message_complete(message, arena);
         message_send(choice % CALLERS, message);
@@ -132,12 +184,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     keys[ADMIN] = head_admin_key();
     keys[ANN] = head_enrol("ann", PB__ROLE__USER);
     keys[BOB] = head_enrol("bob", PB__ROLE__USER);
-    keys[POOL] = host.port.key = head_enrol("pool", PB__ROLE__WORKER);
+    keys[POOL] = keys[POOL_AGAIN] = host.port.key = head_enrol("pool", PB__ROLE__WORKER);
     keys[ANNS_WORKER] = head_enrol_own_worker(keys[ANN]);
     host_start(&host);
     work_begin(&arena);
-    for (int step = 0; input.left && step < STEPS_LIMIT; step++)
+    for (int step = 0; input.left && step < STEPS_LIMIT; step++) {
         step_take(&input, &arena);
+        trees_check();
+    }
     time_pass(MILLISECOND);
     head_crash(true, 1);
     time_pass(MILLISECOND);

@@ -119,6 +119,47 @@ static names_t check_workers(doctor_t *self, const jm_cluster_report_t *cluster)
     return ready;
 }
 
+static void check_worker_transfers(doctor_t *self, const jm_worker_t *worker, bool some_are_remote)
+{
+    const char *name = worker->node.name;
+
+    if (worker->serves_none)
+        find(self, WARNING, "transfers",
+             "%s serves no other worker, so its results go through the manager: see its log", name);
+    else if (worker->on_loopback && some_are_remote)
+        find(self, WARNING, "transfers",
+             "%s joined over loopback, so workers on other hosts get its results through the "
+             "manager: give it the manager's network address",
+             name);
+    for (size_t i = 0; i < worker->unreached.count; i++)
+        find(self, WARNING, "transfers",
+             "%s could not reach %s, so it fetches from others or through the manager: a firewall "
+             "may close that worker's peer_port",
+             name, worker->unreached.at[i]);
+}
+
+static void check_transfers(doctor_t *self, const jm_cluster_report_t *cluster)
+{
+    size_t present = 0, remote = 0, findings = self->findings.count;
+
+    for (size_t i = 0; i < cluster->worker_count; i++) {
+        present += cluster->workers[i].present;
+        remote += cluster->workers[i].present && !cluster->workers[i].on_loopback;
+    }
+    if (!cluster->direct_transfers) {
+        find(self, WARNING, "transfers",
+             "direct_transfers is off, so every byte goes through the manager");
+        return;
+    }
+    if (present < 2 || cluster->personal)
+        return;
+    for (size_t i = 0; i < cluster->worker_count; i++)
+        if (cluster->workers[i].present && cluster->workers[i].serves_caller)
+            check_worker_transfers(self, &cluster->workers[i], remote > 0);
+    if (self->findings.count == findings)
+        find(self, FINE, "transfers", "workers may fetch from each other, and none has failed to");
+}
+
 /* A job with a task for each program, which only that worker can take; 0 if it was refused. */
 static jm_job_t submit_probe(doctor_t *self, const char *worker)
 {
@@ -213,6 +254,7 @@ static void examine(doctor_t *self, double timeout)
     check_manager(self, cluster);
     names_t ready = check_workers(self, cluster);
 
+    check_transfers(self, cluster);
     if (call->operands.count > 0)
         check_programs(self, &ready, timeout);
     free(ready.at);

@@ -108,6 +108,9 @@ static jm_worker_t worker_of(arena_t *arena, const Pb__WorkerInfo *worker, const
         .closes_in = report_seconds(worker->closes_in),
         .running = running_of(arena, worker),
         .running_count = worker->n_running,
+        .serves_none = worker->serves_none,
+        .on_loopback = worker->on_loopback,
+        .unreached = report_texts(arena, worker->unreached, worker->n_unreached),
     };
 }
 
@@ -117,6 +120,7 @@ static jm_cluster_report_t cluster_of(arena_t *arena, const Pb__Cluster *cluster
     return (jm_cluster_report_t){
         .manager = node_of(arena, cluster->manager, NULL),
         .paused = cluster->paused,
+        .direct_transfers = !cluster->through_manager,
         .disk_full = cluster->disk_full,
         .personal = cluster->personal,
         .disk_free = cluster->disk_free,
