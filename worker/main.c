@@ -149,7 +149,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
 static int64_t farewell_limit(const daemon_t *self, int64_t emptied_at)
 {
     worker_status_t status = worker_core_status(self->core);
-    bool has_results = status.storing + status.unacknowledged > 0;
+    bool has_results = status.storing + status.unacknowledged + status.held > 0;
 
     if (self->failure.kind != FAULT_NONE || (!status.welcomed && !has_results))
         return emptied_at;

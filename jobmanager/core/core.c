@@ -21,6 +21,7 @@
 #include "jobmanager/core/tasks/blame.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
+#include "jobmanager/core/tasks/lineage.h"
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/recovery.h"
 #include "jobmanager/core/tasks/run_times.h"
@@ -110,6 +111,7 @@ void core_start(core_t *core, moment_t now)
             task_sizes_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);
         run_times_begin(core, job);
         blame_recover(core, job);
+        lineage_on_start(core, job);
     }
 }
 
@@ -294,8 +296,10 @@ void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task)
 bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task, uint32_t attempt)
 {
     job_t *job = job_keyed(core, folder->owner, &folder->key);
+    const held_t *held = job ? held_uncopied(job, task) : NULL;
 
-    return job && attempt_holder(job, task, attempt);
+    return job && (attempt_holder(job, task, attempt) ||
+                   (held && held->row.attempt == attempt && held->row.worker));
 }
 
 bool core_has_damaged_files(core_t *core, const job_folder_t *folder)

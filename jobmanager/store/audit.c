@@ -55,6 +55,7 @@ static void row_yield_streams(sqlite3_stmt *row, stream_sink_t *sink, void *cont
         KEY,
         TASK,
         ATTEMPT,
+        UNCOPIED, /* bit S: stream S is held, and not expected on the manager */
         STREAMS
     };
     job_folder_t folder = {.owner = (uint32_t)sqlite3_column_int64(row, OWNER)};
@@ -65,7 +66,8 @@ static void row_yield_streams(sqlite3_stmt *row, stream_sink_t *sink, void *cont
     memcpy(&folder.key, key, JOB_KEY_SIZE);
     for (int s = 0; s < PB__STREAM__NOTE; s++)
         if (sqlite3_column_type(row, STREAMS + s) == SQLITE_INTEGER &&
-            sqlite3_column_int64(row, STREAMS + s) > 0)
+            sqlite3_column_int64(row, STREAMS + s) > 0 &&
+            !(sqlite3_column_int64(row, UNCOPIED) >> s & 1))
             sink(context, &folder, (uint32_t)sqlite3_column_int64(row, TASK),
                  (uint32_t)sqlite3_column_int64(row, ATTEMPT), (Pb__Stream)s);
 }
@@ -80,10 +82,12 @@ void store_list_streams(const char *path, stream_sink_t *sink, void *context)
 
     sqlite3_stmt *row = sql_query(
         store,
-        "SELECT owner, key, tasks.id & 0xffffffff, attempt, stdout, stderr, value, files"
+        "SELECT owner, key, tasks.id & 0xffffffff, attempt, (SELECT sum(1 << stream) FROM held"
+        " WHERE job = s.id AND task = tasks.id & 0xffffffff AND state <> ?), stdout, stderr, "
+        "value, files"
         " FROM tasks CROSS JOIN submissions s ON s.id = tasks.id >> 32 WHERE 'integer' IN"
         " (typeof(stdout), typeof(stderr), typeof(value), typeof(files)) AND " TASK_HAS_ENDED,
-        NO_VALUES);
+        VALUES(NUMBER(HELD_COPIED)));
 
     while (sql_row(store, row))
         row_yield_streams(row, sink, context);

@@ -52,6 +52,14 @@ void extra_write(store_t *store, const record_t *record)
         sql_run(store, "DELETE FROM notes WHERE id = ?",
                 VALUES(NUMBER(task_key(note->job, note->number))));
         break;
+    case RECORD_HELD:
+        row_write(store, &HELD_TABLE, &record->held);
+        break;
+    case RECORD_HELD_GONE:
+        sql_run(store, "DELETE FROM held WHERE job = ? AND task = ? AND stream = ?",
+                VALUES(NUMBER(record->held.job), NUMBER(record->held.task),
+                       NUMBER(record->held.stream)));
+        break;
     case RECORD_USAGE:
         row_write(store, &USAGE_TABLE, &record->usage);
         break;

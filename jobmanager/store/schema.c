@@ -91,6 +91,11 @@ static const char checksums[] =
     " + (SELECT count(*) FROM parents WHERE id BETWEEN jobs.id << 32"
     " AND jobs.id << 32 | 0xffffffff);";
 
+static const char held_results[] =
+    "CREATE TABLE held (job, task, stream, state, attempt, made_by, worker, size, digest,"
+    " fingerprint, other_streams, losses, depended_on, unwanted, shown, sum,"
+    " PRIMARY KEY (job, task, stream)) WITHOUT ROWID;";
+
 /* Step N takes a database from user_version N to N + 1. A released step never changes.
  *
  * A step that adds a column need not mind checksums: sums_renew sees to them.
@@ -105,6 +110,7 @@ static const struct {
     {first_tables, NULL},
     {checksums, sums_add},
     {NULL, digests_migrate},
+    {held_results, NULL},
 };
 
 #define FIRST_WITH_CHECKSUMS 2
@@ -196,7 +202,7 @@ static void schema_migrate(store_t *store, size_t from, const identity_t *identi
     if (from < FIRST_WITH_CHECKSUMS)
         sql_script(store, "UPDATE submissions SET spec_sum = checksum(id, spec)");
     for (size_t i = 0; i < summed.count; i++) {
-        sums_renew(store, TABLES[i], summed.at[i]);
+        sums_renew(store, TABLES[i], summed.at[i] && *summed.at[i] ? summed.at[i] : NULL);
         free(summed.at[i]);
     }
     free(summed.at);

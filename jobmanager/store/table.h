@@ -34,6 +34,7 @@ typedef struct {
         double: FIELD_REAL,                                                                        \
         char *: FIELD_TEXT,                                                                        \
         curve_key_t: FIELD_KEY,                                                                    \
+        digest_t: FIELD_KEY, \
         job_key_t: FIELD_KEY,                                                                      \
         blob_t: FIELD_BLOB,                                                                        \
         stream_t: FIELD_STREAM)

@@ -137,6 +137,25 @@ static const column_t kinds[] = {
 };
 const table_t KINDS_TABLE = {"kinds", TABLE_LOADED, COLUMNS(kinds)};
 
+static const column_t held[] = {
+    COLUMN(held_row_t, job),
+    COLUMN(held_row_t, task),
+    COLUMN(held_row_t, stream),
+    COLUMN(held_row_t, state),
+    COLUMN(held_row_t, attempt),
+    COLUMN(held_row_t, made_by),
+    COLUMN(held_row_t, worker),
+    COLUMN(held_row_t, size),
+    COLUMN(held_row_t, digest),
+    COLUMN(held_row_t, fingerprint),
+    COLUMN_NAMED("other_streams", held_row_t, others),
+    COLUMN(held_row_t, losses),
+    COLUMN(held_row_t, depended_on),
+    COLUMN(held_row_t, unwanted),
+    COLUMN(held_row_t, shown),
+};
+const table_t HELD_TABLE = {"held", TABLE_LOADED, COLUMNS(held), .job = "job"};
+
 static const column_t parents[] = {
     COLUMN(stored_message_t, id),
     COLUMN_NAMED("tasks", stored_message_t, message),
@@ -201,9 +220,15 @@ const table_t ATTEMPTS_TABLE = {"attempts", TABLE_ON_DEMAND, COLUMNS(attempts)};
 
 /* The order goes into the checksum of their definitions, so a new one goes last. */
 const table_t *const TABLES[] = {
-    &CLUSTER_TABLE, &USERS_TABLE,     &KEYS_TABLE,   &WORKERS_TABLE,  &SUBMISSIONS_TABLE,
-    &JOBS_TABLE,    &SPANS_TABLE,     &BLAMES_TABLE, &SETBACKS_TABLE, &OVERRIDES_TABLE,
-    &MARKS_TABLE,   &USAGE_TABLE,     &KINDS_TABLE,  &PARENTS_TABLE,  &NOTES_TABLE,
-    &CAUSES_TABLE,  &DESTROYED_TABLE, &ITEMS_TABLE,  &TASKS_TABLE,    &ATTEMPTS_TABLE,
-    NULL,
+    &CLUSTER_TABLE,     &USERS_TABLE,
+    &KEYS_TABLE,        &WORKERS_TABLE,
+    &SUBMISSIONS_TABLE, &JOBS_TABLE,
+    &SPANS_TABLE,       &BLAMES_TABLE,
+    &SETBACKS_TABLE,    &OVERRIDES_TABLE,
+    &MARKS_TABLE,       &USAGE_TABLE,
+    &KINDS_TABLE,       &PARENTS_TABLE,
+    &NOTES_TABLE,       &CAUSES_TABLE,
+    &DESTROYED_TABLE,   &ITEMS_TABLE,
+    &TASKS_TABLE,       &ATTEMPTS_TABLE,
+    &HELD_TABLE,        NULL,
 };

@@ -37,6 +37,7 @@ static void job_remove(store_t *store, uint64_t job)
         "DELETE FROM spans WHERE job = ?",     "DELETE FROM blames WHERE job = ?",
         "DELETE FROM causes WHERE job = ?",    "DELETE FROM setbacks WHERE job = ?",
         "DELETE FROM overrides WHERE job = ?", "DELETE FROM marks WHERE job = ?",
+        "DELETE FROM held WHERE job = ?",
     };
 
     for (size_t i = 0; i < COUNT_OF(steps); i++)
@@ -89,7 +90,8 @@ static void outcomes_write(store_t *store, const record_t *record)
         /* A worker says how long ago it ended, since its clock may differ. */
         outcome->ended =
             (uint64_t)record->outcomes.received_at - MIN(outcome->ended, DURATION_LIMIT);
-        row_write(store, &TASKS_TABLE, &row);
+        if (!record->outcomes.history_only)
+            row_write(store, &TASKS_TABLE, &row);
         if (outcome->reason != PB__REASON__SUCCEEDED)
             row_write(store, &ATTEMPTS_TABLE, &row);
     }

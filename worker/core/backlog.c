@@ -54,12 +54,23 @@ void backlog_forget_job(worker_core_t *self, held_job_t *job)
     job_free_if_unused(self, job);
 }
 
+static size_t disowned_spans(const worker_core_t *self, const held_job_t *job)
+{
+    const span_t *span;
+    size_t count = 0;
+
+    for (size_t i = 0; job->spans > 0 && i < self->slots.count; i++)
+        TAILQ_FOREACH (span, &self->slots.at[i]->spans, link)
+            count += span->job == job && span->fate >= FATE_DROPPED;
+    return count;
+}
+
 void backlog_forget_unused_jobs(worker_core_t *self)
 {
     held_job_t *job, *next;
 
     TAILQ_FOREACH_SAFE (job, &self->jobs, link, next)
-        if (job->spans == 0)
+        if (job->spans == disowned_spans(self, job))
             backlog_forget_job(self, job);
 }
 

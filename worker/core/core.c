@@ -14,6 +14,8 @@ worker_core_t *worker_core_new(const char *name, uint32_t slots, uint64_t incarn
     TAILQ_INIT(&self->jobs);
     TAILQ_INIT(&self->queue);
     TAILQ_INIT(&self->extra_queue);
+    TAILQ_INIT(&self->held.list);
+    self->held.limit = UINT64_MAX;
     worker_results_init(&self->results);
     slots_init(self, slots);
     return self;
@@ -28,8 +30,12 @@ void worker_core_destroy(worker_core_t **self_at)
         return;
     backlog_condemn(self, SELECT_ALL, FATE_DROPPED);
     slots_free(self);
+    self->slots.count = 0;
     backlog_forget_unused_jobs(self);
     worker_results_forget(&self->results, 0, NULL, &exec_ids);
+    held_results_discard(self, 0, true);
+    free(self->held.copied.at);
+    free(self->held.lost.at);
     free(exec_ids.at);
     free(self->reporting.returned.at);
     free(self->actions.at);

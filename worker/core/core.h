@@ -26,6 +26,7 @@ typedef struct {
     int64_t timeout; /* theirs or the job's; 0 for none */
     uint64_t gpus;   /* bit G: card G */
     uint32_t together;
+    uint32_t holdable; /* bit S: a stored stream S of a success is held here, and not sent */
 } worker_terms_t;
 
 /* Consecutive tasks. The items are valid while any of the tasks is in the slot. */
@@ -51,6 +52,7 @@ typedef enum {
     WORKER_RESUME,
     WORKER_RESTART_RUNNERS,
     WORKER_DISCARD,    /* the stored streams of exec id `key` are not wanted */
+    WORKER_HOLD,       /* do as `hold` says with the held result `key` */
     WORKER_FORGET_JOB, /* the job with serial `key` is gone */
 } worker_action_kind_t;
 
@@ -59,7 +61,16 @@ typedef struct {
     uint32_t slot;
     uint64_t key;
     worker_batch_t batch;
+    Pb__Hold__Action hold;
+    uint32_t as_attempt;
 } worker_action_t;
+
+typedef struct {
+    uint64_t key;
+    Pb__FileRef file;
+    uint64_t size;
+    digest_t digest, fingerprint;
+} worker_held_t;
 
 worker_core_t *worker_core_new(const char *name, uint32_t slots, uint64_t incarnation);
 void worker_core_destroy(worker_core_t **self);
@@ -79,6 +90,15 @@ void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t
 
 /* All of that attempt's streams are complete at the manager, or else `failure` says why not. */
 void worker_core_on_stored(worker_core_t *self, uint64_t exec_id, const char *failure, int64_t now);
+
+/* That stream is kept here in place of being sent. Just before its worker_core_on_ended. */
+void worker_core_on_held(worker_core_t *self, const worker_held_t *held);
+
+/* The copy of a held result is complete at the manager, or else the file is of no use. */
+void worker_core_on_copied(worker_core_t *self, const Pb__FileRef *file, bool copied);
+
+/* With more bytes than this held, the manager is asked to take them. */
+void worker_core_limit_held(worker_core_t *self, uint64_t bytes);
 
 /* Takes no tasks, and says why, until it is called with NULL. What runs goes on. */
 void worker_core_pause(worker_core_t *self, const char *why);
@@ -108,7 +128,7 @@ typedef struct {
     bool leaving, left; /* left: the manager has acknowledged its farewell */
     const char *paused; /* NULL if it takes tasks */
     uint32_t busy;      /* slots, extra ones too */
-    uint64_t queued, storing, unacknowledged;
+    uint64_t queued, storing, unacknowledged, held;
 } worker_status_t;
 
 worker_status_t worker_core_status(const worker_core_t *self);

@@ -29,7 +29,7 @@ static bool needs_more_tasks(const worker_core_t *self)
 
 static bool holds_only_results(const worker_core_t *self)
 {
-    return self->busy == 0 && self->results.storing_count == 0;
+    return self->busy == 0 && self->results.storing_count == 0 && self->held.count == 0;
 }
 
 int64_t reporting_deadline(const worker_core_t *self)
@@ -73,6 +73,7 @@ void reporting_fill(worker_core_t *self, Pb__Report *report, int64_t now, arena_
     const char *paused = worker_core_status(self).paused;
 
     worker_results_send(&self->results, report, self->session.sent, now, arena);
+    held_results_report(self, report, arena);
     report->returned = holdings_export(&reporting->returned, arena, &report->n_returned);
     list_running(self, report, now, arena);
     report->paused = arena_string(arena, paused ? paused : "");
@@ -107,6 +108,7 @@ void reporting_list_held(const worker_core_t *self, Pb__Hello *hello, arena_t *a
     holdings_sort(&held);
     hello->held = holdings_export(&held, arena, &hello->n_held);
     free(held.at);
+    held_results_list(self, hello, arena);
 }
 
 worker_status_t worker_core_status(const worker_core_t *self)
@@ -120,5 +122,6 @@ worker_status_t worker_core_status(const worker_core_t *self)
         .queued = self->queued,
         .storing = self->results.storing_count,
         .unacknowledged = self->results.unsent_count + self->results.sent_count,
+        .held = self->held.count,
     };
 }

@@ -69,6 +69,7 @@ static void forget_database(worker_core_t *self)
 {
     worker_condemn(self, SELECT_ALL, FATE_STALE);
     results_forget(self, 0, NULL);
+    held_results_discard(self, 0, true);
     self->reporting.returned.count = 0;
     while (!TAILQ_EMPTY(&self->jobs))
         backlog_forget_job(self, TAILQ_FIRST(&self->jobs));
@@ -88,6 +89,7 @@ static void on_welcome(worker_core_t *self, const Pb__Message *message, int64_t 
     session->awaits_welcome = false;
     session->heartbeat = heartbeat ? (int64_t)MIN(heartbeat, HOUR) : PULSE_INTERVAL;
     worker_results_unsend(&self->results);
+    held_results_on_welcome(self);
     self->reporting.urgent = true;
     self->reporting.last_at = now;
 }
@@ -115,6 +117,7 @@ static void on_drop(worker_core_t *self, uint64_t id, int64_t now)
     held_job_t *job = backlog_find_job(self, id);
 
     results_forget(self, id, NULL);
+    held_results_discard(self, id, false);
     if (!job)
         return;
     if (job->spans > 0)
@@ -149,6 +152,9 @@ static void on_order(worker_core_t *self, const Pb__Message *message, int64_t no
         break;
     case PB__MESSAGE__BODY_DROP:
         on_drop(self, message->drop->job, now);
+        break;
+    case PB__MESSAGE__BODY_HOLD:
+        held_results_obey(self, message->hold);
         break;
     case PB__MESSAGE__BODY_RESTART:
         on_restart(self, message->restart);

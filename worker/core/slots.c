@@ -185,10 +185,11 @@ void slots_condemn(worker_core_t *self, const selection_t *selection, fate_t fat
     }
 }
 
-static bool has_stored_stream(const outcome_t *outcome)
+static bool has_stream_to_send(const worker_core_t *self, uint64_t job, const outcome_t *outcome)
 {
-    for (size_t s = 0; s < STREAM_COUNT; s++)
-        if (outcome->streams[s].size > 0 && !outcome->streams[s].data)
+    for (Pb__Stream s = 0; s < STREAM_COUNT; s++)
+        if (outcome->streams[s].size > 0 && !outcome->streams[s].data &&
+            !held_results_have(self, job, outcome, s))
             return true;
     return false;
 }
@@ -196,10 +197,13 @@ static bool has_stored_stream(const outcome_t *outcome)
 static void result_keep(worker_core_t *self, const span_t *span, outcome_t outcome,
                         uint64_t exec_id)
 {
-    bool storing = has_stored_stream(&outcome);
-
     outcome.task = span->first;
     outcome.attempt = span->attempt;
+
+    bool storing = has_stream_to_send(self, span->job->view.id, &outcome);
+
+    if (span->fate >= FATE_DROPPED)
+        held_results_discard_attempt(self, span->job->view.id, &outcome);
     /* A runner that was stopped for one task may have reached the next. */
     if (outcome.reason == PB__REASON__CANCELLED && span->fate != FATE_CANCELLED)
         outcome.reason = PB__REASON__EVICTED;

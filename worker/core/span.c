@@ -79,8 +79,8 @@ span_t *span_new(held_job_t *job, const Pb__Assign *assign)
     span->first = assign->tasks->first;
     span->count = assign->tasks->count;
     span->attempt = assign->tasks->attempt;
-    span->terms =
-        (worker_terms_t){(int64_t)MIN(timeout, DURATION_LIMIT), assign->gpus, assign->together};
+    span->terms = (worker_terms_t){(int64_t)MIN(timeout, DURATION_LIMIT), assign->gpus,
+                                   assign->together, assign->holdable};
     span->extra = assign->extra_slot;
     span->items.all = items_copy(assign->items);
     span->inputs.all = items_copy(assign->inputs);

@@ -45,6 +45,14 @@ typedef struct {
     holdings_t returned;
 } reporting_t;
 
+typedef VECTOR(Pb__FileRef) file_refs_t;
+
+typedef struct {
+    TAILQ_HEAD(, held_result) list;
+    uint64_t count, bytes, limit;
+    file_refs_t copied, lost; /* for the next Report */
+} held_results_t;
+
 struct worker_core {
     char *name;
     uint64_t incarnation;
@@ -68,6 +76,7 @@ struct worker_core {
     slot_list_t hungry; /* running short tasks, with room for another batch */
 
     results_t results;
+    held_results_t held;
     VECTOR(worker_action_t) actions;
     size_t actions_taken;
 };
@@ -105,3 +114,13 @@ void reporting_soon(worker_core_t *self, int64_t now);
 int64_t reporting_deadline(const worker_core_t *self);
 void reporting_fill(worker_core_t *self, Pb__Report *report, int64_t now, arena_t *arena);
 void reporting_list_held(const worker_core_t *self, Pb__Hello *hello, arena_t *arena);
+
+/* held_results.c */
+bool held_results_have(const worker_core_t *self, uint64_t job, const outcome_t *outcome,
+                       Pb__Stream stream);
+void held_results_obey(worker_core_t *self, const Pb__Hold *hold);
+void held_results_discard(worker_core_t *self, uint64_t job, bool reported_too); /* 0 for any */
+void held_results_discard_attempt(worker_core_t *self, uint64_t job, const outcome_t *outcome);
+void held_results_on_welcome(worker_core_t *self);
+void held_results_list(const worker_core_t *self, Pb__Hello *hello, arena_t *arena);
+void held_results_report(worker_core_t *self, Pb__Report *report, arena_t *arena);

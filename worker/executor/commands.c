@@ -20,8 +20,7 @@ static void batch_send(exec_slot_t *self, worker_batch_t batch)
     for (; batch.count > 0; batch.count--, batch.first++) {
         uint64_t exec_id = ++self->executor->last_exec_id;
 
-        VECTOR_PUSH(self->sent, (upload_source_t){exec_id, batch.job->database, batch.job->id,
-                                                  batch.first, batch.attempt});
+        VECTOR_PUSH(self->sent, batch_source(&batch, exec_id));
         guardian_link_put_run(self, &batch, exec_id, NULL);
         if (batch.sizes)
             batch.data += *batch.sizes++;

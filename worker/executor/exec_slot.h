@@ -3,6 +3,7 @@
 
 #include "common/task/credential.h"
 #include "worker/executor/executor.h"
+#include "worker/executor/held_files.h"
 #include "worker/files/mapped_files.h"
 #include "worker/guardian/guardian_protocol.h"
 #include "worker/net/uploads.h"
@@ -65,6 +66,7 @@ struct executor {
     worker_core_t *core;
     bulk_t *bulk;
     uploads_t *uploads;
+    held_files_t *held;
     cache_t *cache;
     mapped_files_t *mapped;
     VECTOR(exec_slot_t *) slots;
@@ -136,3 +138,13 @@ void guardian_link_send(exec_slot_t *slot, guardian_frame_t kind, const void *da
 
 /* Adds what to do, where errno tells of a limit. Is false. */
 bool exec_slot_fault(fault_t *fault, const char *what);
+
+/* Of the batch's first task. */
+static inline upload_source_t batch_source(const worker_batch_t *batch, uint64_t exec_id)
+{
+    const worker_job_t *job = batch->job;
+
+    return (upload_source_t){
+        exec_id,        job->database,        job->id, batch->first, batch->attempt,
+        job->owner->id, batch->terms.holdable};
+}

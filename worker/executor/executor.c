@@ -122,6 +122,9 @@ static void action_obey(executor_t *self, const worker_action_t *action)
     case WORKER_DISCARD:
         uploads_discard(self->uploads, action->key);
         return;
+    case WORKER_HOLD:
+        held_files_obey(self->held, action);
+        return;
     case WORKER_FORGET_JOB:
         mapped_files_forget_job(self->mapped, action->key);
         executor_forget_free_retries(self, action->key);
@@ -172,7 +175,14 @@ static void on_stored(void *context, uint64_t exec_id, const char *failure)
 
     if (failure)
         log_fault("%s", failure);
-    worker_core_on_stored(self->core, exec_id, failure, clock_steady());
+    if (!held_files_on_uploaded(self->held, exec_id, failure))
+        worker_core_on_stored(self->core, exec_id, failure, clock_steady());
+}
+
+static bool on_holdable(void *context, const upload_source_t *source, Pb__Stream stream,
+                        file_extent_t extent, const char *path)
+{
+    return held_files_adopt(((executor_t *)context)->held, source, stream, extent, path);
 }
 
 void executor_advance(void *context)
@@ -193,10 +203,12 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .loop = loop,
         .core = core,
         .bulk = bulk,
-        .uploads = uploads_new(bulk, settings->spool, on_stored, self),
+        .uploads = uploads_new(bulk, settings->spool, on_stored, on_holdable, self),
         .cache = cache_new(settings->cache, settings->cache_size, bulk, downloads),
         .retry = {.handler = executor_advance, .context = self},
     };
+    self->held = held_files_new(core, self->cache, self->uploads, &self->last_exec_id);
+    worker_core_limit_held(core, settings->cache_size / 2);
     self->mapped = mapped_files_new(settings->mapped, self->cache, loop, executor_advance, self);
     return self;
 }
@@ -233,6 +245,7 @@ void executor_destroy(executor_t **self_at)
     }
     guardians_await();
     mapped_files_destroy(&self->mapped);
+    held_files_destroy(&self->held);
     cache_destroy(&self->cache);
     uploads_destroy(&self->uploads);
     free(self->slots.at);

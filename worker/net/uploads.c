@@ -3,7 +3,6 @@
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "common/net/local_key.h"
-#include "common/transfer/file_sender.h"
 #include "common/transfer/stored_stream.h"
 #include "worker/files/spool.h"
 #include "worker/net/local_offer.h"
@@ -19,6 +18,7 @@ typedef struct upload {
     uploads_t *all;
     upload_source_t source;
     char *path;
+    bool stays; /* the file is not the upload's to delete */
     file_sender_t sender;
     local_offer_t offer;
 } upload_t;
@@ -27,6 +27,7 @@ struct uploads {
     bulk_t *bulk;
     const char *spool;
     uploads_done_t *done;
+    uploads_hold_t *hold;
     void *context;
     TAILQ_HEAD(, upload) list;
 };
@@ -49,7 +50,8 @@ static void upload_remove(uploads_t *self, upload_t *upload)
 {
     bulk_remove(self->bulk, &upload->transfer);
     TAILQ_REMOVE(&self->list, upload, link);
-    unlink(upload->path);
+    if (!upload->stays)
+        unlink(upload->path);
     free(upload->path);
     local_offer_free(&upload->offer);
     free(upload);
@@ -158,7 +160,36 @@ static void upload_grow(upload_t *self, file_extent_t extent, bool ended)
 void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__Stream stream, uint64_t size,
                   digest_t digest)
 {
-    upload_grow(upload_get(self, source, stream), (file_extent_t){size, digest}, false);
+    if (!(source->holdable >> stream & 1))
+        upload_grow(upload_get(self, source, stream), (file_extent_t){size, digest}, false);
+}
+
+void uploads_copy(uploads_t *self, const upload_source_t *source, Pb__Stream stream,
+                  file_extent_t extent, const char *path, bool background)
+{
+    upload_t *upload = upload_get(self, source, stream);
+
+    mem_replace(&upload->path, path);
+    upload->stays = true;
+    upload->offer.movable = false;
+    upload->transfer.background = background;
+    upload_grow(upload, extent, true);
+}
+
+static void upload_finish(upload_t *self, const outcome_t *outcome, Pb__Stream stream)
+{
+    file_extent_t extent = {outcome->streams[stream].size, outcome->digests[stream]};
+    uploads_t *all = self->all;
+
+    self->stays = outcome->reason == PB__REASON__SUCCEEDED && self->source.holdable >> stream & 1 &&
+                  all->hold(all->context, &self->source, stream, extent, self->path);
+    if (self->stays) {
+        upload_remove(all, self);
+        return;
+    }
+    if (stream == PB__STREAM__VALUE)
+        local_offer_set_hashes(&self->offer, outcome->value_hashes);
+    upload_grow(self, extent, true);
 }
 
 void uploads_finish(uploads_t *self, const upload_source_t *source, const outcome_t *outcome)
@@ -167,15 +198,10 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
         const stream_t *stream = &outcome->streams[s];
         upload_t *unwanted;
 
-        if (stream->size > 0 && !stream->data) {
-            upload_t *upload = upload_get(self, source, s);
-
-            if (s == PB__STREAM__VALUE)
-                local_offer_set_hashes(&upload->offer, outcome->value_hashes);
-            upload_grow(upload, (file_extent_t){stream->size, outcome->digests[s]}, true);
-        } else if ((unwanted = upload_find(self, source->exec_id, s))) {
+        if (stream->size > 0 && !stream->data)
+            upload_finish(upload_get(self, source, s), outcome, s);
+        else if ((unwanted = upload_find(self, source->exec_id, s)))
             upload_remove(self, unwanted);
-        }
     }
 }
 
@@ -206,11 +232,13 @@ static void on_reconnected(void *context)
         bulk_restart(self->bulk, &upload->transfer);
 }
 
-uploads_t *uploads_new(bulk_t *bulk, const char *spool, uploads_done_t *done, void *context)
+uploads_t *uploads_new(bulk_t *bulk, const char *spool, uploads_done_t *done, uploads_hold_t *hold,
+                       void *context)
 {
     uploads_t *self = mem_zeroed(sizeof *self);
 
-    *self = (uploads_t){.bulk = bulk, .spool = spool, .done = done, .context = context};
+    *self =
+        (uploads_t){.bulk = bulk, .spool = spool, .done = done, .hold = hold, .context = context};
     TAILQ_INIT(&self->list);
     bulk_on_change(bulk, on_reconnected, self);
     return self;

@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/spans.h"
 
@@ -94,17 +95,24 @@ static void on_hold(core_t *core, const request_t *request, job_t *job, bool hel
     job_info_reply(core, reply_to(request), job);
 }
 
+static bool tasks_read(core_t *core, const request_t *request, ranges_t *tasks)
+{
+    bool valid = ranges_from_wire(request->message->control->tasks, tasks);
+
+    if (!valid)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "the task numbers are malformed");
+    return valid;
+}
+
 static void on_cancel(core_t *core, const request_t *request, job_t *job, bool leased_too)
 {
     const Pb__Ranges *wanted = request->message->control->tasks;
     ranges_t tasks;
     ranges_t ended = {0};
 
-    if (!ranges_from_wire(wanted, &tasks)) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
-                      "the task numbers are malformed");
+    if (!tasks_read(core, request, &tasks))
         return;
-    }
     if (!wanted && leased_too)
         job_stop(core, job, STOP_CANCELLED);
     for (size_t i = 0; i < tasks.count; i++)
@@ -133,6 +141,16 @@ static void on_keep(core_t *core, const request_t *request, job_t *job)
 
     row.kept = true;
     job_record(core, job, row);
+    job_info_reply(core, reply_to(request), job);
+}
+
+static void on_free(core_t *core, const request_t *request, job_t *job)
+{
+    ranges_t tasks;
+
+    if (!tasks_read(core, request, &tasks))
+        return;
+    held_on_freed(core, job, &tasks);
     job_info_reply(core, reply_to(request), job);
 }
 
@@ -199,6 +217,9 @@ void on_control(core_t *core, const request_t *request)
         break;
     case PB__CONTROL__ACTION__KEEP:
         on_keep(core, request, job);
+        break;
+    case PB__CONTROL__ACTION__FREE:
+        on_free(core, request, job);
         break;
     default:
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__VERSION,

@@ -49,7 +49,8 @@ static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *in
     info->total = row->total;
     info->running = row->stop ? 0 : MIN(job->running, job->leased);
     info->waiting = row->stop ? 0 : unended - info->running;
-    info->succeeded = row->succeeded;
+    info->running += job->extras->held.hidden;
+    info->succeeded = row->succeeded - job->extras->held.hidden;
     info->failed = row->failed;
     info->cancelled = row->cancelled + (row->stop ? unended : 0);
     info->submitted_at = (uint64_t)job->submitted_at;

@@ -12,6 +12,8 @@
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/held_copies.h"
+#include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/speculative.h"
@@ -26,6 +28,7 @@ void job_destroy(core_t *core, job_t *job)
     waiters_refuse(core, job, NULL, PB__REFUSAL__CAUSE__NOT_FOUND,
                    arena_format(outbox_arena(core), "job %lu was destroyed", job->row.id));
     job_drop_from_workers(core, job);
+    held_on_destroy(core, job);
     if (!job->row.ended_at)
         fed_job_release(core, job);
     dependants_wake(core, job);
@@ -135,7 +138,13 @@ static void job_review(core_t *core, job_t *job)
         job_stop(core, job, STOP_MAX_FAILS);
     if (!job_is_complete(job) && job_timeout_at(core, job) <= core->now.steady)
         job_stop(core, job, STOP_TIMEOUT);
-    if (job_is_complete(job))
+
+    bool copying = job_is_complete(job) && job->extras->held.to_copy;
+
+    if (copying && !job->copying)
+        copies_defer(core, job);
+    job->copying = copying;
+    if (job_is_complete(job) && !copying)
         job_end(core, job);
 }
 

@@ -1,9 +1,11 @@
 /* Works out which tasks a page of results speaks for. The store adds their rows. */
 #include "jobmanager/core/requests/result_pages.h"
+#include "jobmanager/core/requests/held_reads.h"
 #include "jobmanager/core/requests/job_info.h"
 #include "jobmanager/core/schedule/explain.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/lineage.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -15,7 +17,8 @@ typedef struct {
     core_t *core;
     job_t *job;
     const Pb__ReadResults *read;
-    ranges_t covered;
+    uint32_t streams;
+    ranges_t withheld, covered;
     VECTOR(span_row_t) unended;
     uint32_t room, spans, through;
 } page_t;
@@ -62,8 +65,13 @@ static bool page_scan(page_t *page, range_t range)
     range.last = MIN(range.last, job->row.total);
     while (more && range.first <= range.last) {
         uint32_t next_unended = span ? span->row.first : job->row.cursor;
+        const range_t *withheld = ranges_from(&page->withheld, range.first);
 
-        if (range.first < next_unended) {
+        if (withheld && withheld->first <= range.first) {
+            more = page_skip(
+                page, (span_row_t){.job = job->row.id, .first = range.first, .last = range.first});
+        } else if (range.first < next_unended) {
+            next_unended = withheld ? MIN(next_unended, withheld->first) : next_unended;
             more = page_cover(page, range.first, MIN(range.last, next_unended - 1));
         } else if (span) {
             more = page_skip(page, span_part(span, range.first, range.last));
@@ -111,13 +119,26 @@ static Pb__Underway *underway_describe(core_t *core, const span_row_t *part)
     return underway;
 }
 
+static Pb__Underway *withheld_describe(const page_t *page, uint32_t task)
+{
+    Pb__Underway *underway = WIRE_NEW(outbox_arena(page->core), underway);
+
+    underway->first = task;
+    underway->count = 1;
+    underway->attempt = held_of(page->job, task)->row.attempt;
+    underway->waits_for = "has run, and its result is on its way to the manager";
+    return underway;
+}
+
 static void underway_list(const page_t *page, Pb__Results *results)
 {
     VECTOR(Pb__Underway *) list = {0};
 
     for (size_t i = 0; i < page->unended.count; i++) {
         for (span_row_t part = page->unended.at[i]; part.first <= part.last;) {
-            VECTOR_PUSH(list, underway_describe(page->core, &part));
+            VECTOR_PUSH(list, ranges_contain(&page->withheld, part.first)
+                                  ? withheld_describe(page, part.first)
+                                  : underway_describe(page->core, &part));
             part.first += list.at[list.count - 1]->count;
         }
     }
@@ -164,7 +185,7 @@ static void page_send(const page_t *page, reply_to_t to)
     results->through = page->through;
     underway_list(page, results);
     outgoing->skip_unrun = page->read->ran;
-    outgoing->streams = page->read->streams;
+    outgoing->streams = page->streams;
     if (page->covered.count == 0)
         return;
 
@@ -177,24 +198,59 @@ static void page_send(const page_t *page, reply_to_t to)
     free(few.at);
 }
 
+static page_t page_begin(core_t *core, job_t *job, const Pb__ReadResults *read)
+{
+    return (page_t){core, job, read, read->streams,
+                    .room = read->unsuccessful ? SKIMMED_PER_PAGE : PAGE_TASKS};
+}
+
+static void page_fill(page_t *page, const ranges_t *wanted)
+{
+    bool more = true;
+
+    for (size_t i = 0; more && i < wanted->count; i++)
+        more = page_scan(page, wanted->at[i]);
+    if (more)
+        page->through = page->job->row.total;
+}
+
+static void page_free(page_t *page)
+{
+    free(page->withheld.at);
+    free(page->covered.at);
+    free(page->unended.at);
+}
+
 bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResults *read,
                     bool even_if_empty)
 {
-    page_t page = {core, job, read, .room = read->unsuccessful ? SKIMMED_PER_PAGE : PAGE_TASKS};
+    page_t page = page_begin(core, job, read);
     ranges_t wanted;
-    bool more = true;
 
     ranges_from_wire(read->wanted, &wanted);
-    for (size_t i = 0; more && i < wanted.count; i++)
-        more = page_scan(&page, wanted.at[i]);
-    if (more)
-        page.through = job->row.total;
+    if (job->options->temporary)
+        page.streams &= ~(1U << PB__STREAM__FILES);
+    page.withheld = held_withheld(core, job, read, page.streams, &wanted);
+    page_fill(&page, &wanted);
 
-    bool answer = even_if_empty || page.covered.count > 0 || job->row.ended_at;
+    bool answer =
+        even_if_empty || page.covered.count > 0 || (job->row.ended_at && !page.withheld.count);
 
+    if (answer && !read->unsuccessful)
+        lineage_note_shown(core, job, &page.covered, page.streams);
     if (answer)
         page_send(&page, to);
-    free(page.covered.at);
-    free(page.unended.at);
+    page_free(&page);
     return answer;
+}
+
+void results_answer_worker(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResults *read)
+{
+    page_t page = page_begin(core, job, read);
+    ranges_t wanted;
+
+    ranges_from_wire(read->wanted, &wanted);
+    page_fill(&page, &wanted);
+    page_send(&page, to);
+    page_free(&page);
 }

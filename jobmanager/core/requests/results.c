@@ -1,9 +1,11 @@
 /* ReadResults, ReadItems and ReadAttempts. */
 #include "jobmanager/core/requests/results.h"
 #include "jobmanager/core/requests/access.h"
+#include "jobmanager/core/requests/held_reads.h"
 #include "jobmanager/core/requests/result_pages.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/held_losses.h"
 
 void on_read_results(core_t *core, const request_t *request)
 {
@@ -13,12 +15,20 @@ void on_read_results(core_t *core, const request_t *request)
 
     if (!job)
         return;
-    if (!ranges_from_wire(read->wanted, &wanted))
+    if (!ranges_from_wire(read->wanted, &wanted)) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
                       "the task numbers are malformed");
-    else if (!results_answer(core, reply_to(request), job, read, read->wait == 0) &&
-             !waiter_add(core, request, job, read->wait))
-        results_answer(core, reply_to(request), job, read, true);
+    } else if (request->key->role != PB__ROLE__WORKER) {
+        if (!results_answer(core, reply_to(request), job, read, read->wait == 0) &&
+            !waiter_add(core, request, job, read->wait))
+            results_answer(core, reply_to(request), job, read, true);
+        held_on_task_read(core, request, job, &wanted);
+    } else if (held_results_lack(core, job, &wanted, &request->from->key)) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
+                      "a result of job %lu is being made again", job->row.id);
+    } else {
+        results_answer_worker(core, reply_to(request), job, read);
+    }
 }
 
 static job_t *job_with_task(core_t *core, const request_t *request, uint64_t id, uint32_t task)

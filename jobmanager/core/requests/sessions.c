@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/tasks/attempts.h"
+#include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/source_reach.h"
 
@@ -177,7 +178,7 @@ static bool report_valid(const Pb__Report *report)
     for (size_t i = 0; i < report->n_outcomes; i++)
         if (!outcomes_valid(report->outcomes[i]))
             return false;
-    return holdings_valid(report->returned, report->n_returned) &&
+    return holdings_valid(report->returned, report->n_returned) && held_report_valid(report) &&
            report->n_running <= 2 * (size_t)SLOTS_LIMIT && strlen(report->paused) <= NOTE_LIMIT;
 }
 
@@ -198,7 +199,8 @@ static void faults_replace(worker_t *worker, const Pb__Report *report)
 static void report_apply(core_t *core, worker_t *worker, const Pb__Report *report)
 {
     for (size_t i = 0; i < report->n_outcomes; i++)
-        attempts_on_outcomes(core, worker, report->outcomes[i]);
+        attempts_on_outcomes(core, worker, report->outcomes[i], report);
+    held_on_report(core, worker, report);
     for (size_t i = 0; i < report->n_returned; i++)
         attempts_on_returned(core, worker, report->returned[i]);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_REPORTED,

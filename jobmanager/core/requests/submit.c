@@ -12,6 +12,7 @@
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/held_copies.h"
 #include "jobmanager/core/tasks/mailbox.h"
 #include "jobmanager/core/tasks/run_times.h"
 
@@ -109,6 +110,7 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
     item_sizes_note(job, 1, submit->items);
     overrides_add(core, job, submit->overrides, submit->n_overrides);
     dependencies_on_tasks(core, job, 1, submit->parents);
+    copies_review_soon(core);
     return job;
 }
 
@@ -197,6 +199,8 @@ static bool append_items(core_t *core, const request_t *request, job_t *job)
     item_sizes_note(job, first, append->items);
     overrides_add(core, job, append->overrides, append->n_overrides);
     dependencies_on_tasks(core, job, first, append->parents);
+    if (append->parents)
+        copies_review_soon(core);
     return true;
 }
 

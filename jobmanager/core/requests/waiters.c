@@ -17,7 +17,7 @@ struct waiter {
     const user_t *user;
     access_t access;
     reply_to_t to;
-    uint32_t ended_tasks; /* when it last looked */
+    uint32_t ended_tasks, held_changes; /* when it last looked */
     arena_t arena;
     const Pb__Message *message;
 };
@@ -42,7 +42,9 @@ static void waiter_try(core_t *core, waiter_t *waiter, bool due)
             job_describe(core, waiter->to, job, message->describe, waiter->access);
     } else if (message->body_case == PB__MESSAGE__BODY_RECEIVE) {
         answered = mail_answer(core, waiter->to, job, message, due);
-    } else if (answered || waiter->ended_tasks != job_ended_tasks(job)) {
+    } else if (answered || waiter->ended_tasks != job_ended_tasks(job) ||
+               waiter->held_changes != job->extras->held.changes) {
+        waiter->held_changes = job->extras->held.changes;
         waiter->ended_tasks = job_ended_tasks(job);
         answered = results_answer(core, waiter->to, job, message->read_results, due);
     }
@@ -67,6 +69,7 @@ bool waiter_add(core_t *core, const request_t *request, job_t *job, uint64_t wai
     waiter->access = job_access(core, request, job);
     waiter->to = reply_to(request);
     waiter->ended_tasks = job_ended_tasks(job);
+    waiter->held_changes = job->extras->held.changes;
     waiter->message = wire_copy(&waiter->arena, request->message);
     core->waiter_bytes += waiter->arena.total;
     LIST_INSERT_HEAD(&job->waiters, waiter, in_job);

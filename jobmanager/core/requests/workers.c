@@ -1,5 +1,6 @@
 /* ListWorkers and WorkerControl. An admin controls any worker, and a user their own. */
 #include "jobmanager/core/requests/workers.h"
+#include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
@@ -11,6 +12,16 @@
 #define LISTED_AFTER_LEAVING DAY
 #define WORKERS_PER_PAGE 1024
 
+static bool worker_has_only_copy(const worker_t *worker)
+{
+    const held_t *held;
+
+    LIST_FOREACH (held, &worker->held_results, in_worker)
+        if (!held_is_copied(held))
+            return true;
+    return false;
+}
+
 static char *worker_state(const worker_t *worker)
 {
     if (worker->row.presence != WORKER_PRESENT)
@@ -18,7 +29,7 @@ static char *worker_state(const worker_t *worker)
     if (!worker->peer)
         return "unreachable";
     if (worker->row.drained || worker->stopping)
-        return worker->held ? "draining" : "drained";
+        return worker->held || worker_has_only_copy(worker) ? "draining" : "drained";
     return *worker->paused || worker->key_unconfirmed ? "paused" : "ready";
 }
 

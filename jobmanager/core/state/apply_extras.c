@@ -9,8 +9,18 @@
 
 #include <string.h>
 
-/* A task that has been released waits for no parent. */
-static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, uint32_t count)
+static void parent_note(job_t *job, uint32_t task)
+{
+    bytes_t *bits = &job_extras(job)->held.parents;
+
+    while (bits->count <= task / 8)
+        VECTOR_PUSH(*bits, 0);
+    bits->at[task / 8] |= (uint8_t)(1 << task % 8);
+}
+
+/* A task that has been released waits for no parent, unless a result is lost. */
+static void apply_parents(const core_t *core, job_t *job, uint32_t task, const uint32_t *parents,
+                          uint32_t count)
 {
     const span_t *span = span_holding(job, task);
 
@@ -18,9 +28,12 @@ static void apply_parents(job_t *job, uint32_t task, const uint32_t *parents, ui
     job_extras(job)->rows++;
     ranges_add(&job_extras(job)->children, task, task);
     task_sizes_note_inputs(job, task, count * sizeof(task_input_t));
-    if (span ? span->row.state == SPAN_BLOCKED
-             : ranges_contain(&job->extras->skipped, task) ||
-                   ranges_contain(&job->extras->failed_or_cancelled, task))
+    for (uint32_t i = 0; i < count; i++)
+        parent_note(job, parents[i]);
+    if (job_keeps_lineage(core, job) ||
+        (span ? span->row.state == SPAN_BLOCKED
+              : ranges_contain(&job->extras->skipped, task) ||
+                    ranges_contain(&job->extras->failed_or_cancelled, task)))
         child_add(job, task, parents, count);
 }
 
@@ -99,7 +112,7 @@ void apply_extra(core_t *core, const record_t *record)
             record->tasks.first, record->tasks.last);
         break;
     case RECORD_PARENTS:
-        apply_parents(job_find(core, record->parents.job), record->parents.task,
+        apply_parents(core, job_find(core, record->parents.job), record->parents.task,
                       record->parents.tasks, record->parents.count);
         break;
     case RECORD_OVERRIDE:

@@ -5,14 +5,14 @@
 
 #include <stdlib.h>
 
-static int held_order(const held_t *a, const held_t *b)
+static int held_compare(const held_t *a, const held_t *b)
 {
     return ORDER(a->row.task, b->row.task) ?: ORDER(a->row.stream, b->row.stream);
 }
 
 RB_PROTOTYPE(held_tree, held, in_job, )
 #ifndef __clang_analyzer__
-RB_GENERATE(held_tree, held, in_job, held_order)
+RB_GENERATE(held_tree, held, in_job, held_compare)
 #endif
 
 static held_t *held_at_or_after(const job_t *job, uint32_t task, Pb__Stream stream)
@@ -41,6 +41,13 @@ held_t *held_next(const held_t *held)
     return RB_NEXT(held_tree, NULL, (held_t *)held);
 }
 
+held_t *held_of(const job_t *job, uint32_t task)
+{
+    held_t *held = held_from(job, task);
+
+    return held && held->row.task == task ? held : NULL;
+}
+
 worker_t *held_holder(const core_t *core, const held_t *held)
 {
     return held->row.made_by == held->row.attempt ? worker_find(core, held->row.worker) : NULL;
@@ -48,11 +55,10 @@ worker_t *held_holder(const core_t *core, const held_t *held)
 
 held_t *held_uncopied(const job_t *job, uint32_t task)
 {
-    held_t *held = job->extras->held.uncopied ? held_from(job, task) : NULL;
-
-    while (held && held->row.task == task && held_is_copied(held))
-        held = held_next(held);
-    return held && held->row.task == task ? held : NULL;
+    HELD_OF_TASK (held, job, task)
+        if (!held_is_copied(held))
+            return held;
+    return NULL;
 }
 
 bool job_keeps_lineage(const core_t *core, const job_t *job)
@@ -65,8 +71,7 @@ bool job_keeps_lineage(const core_t *core, const job_t *job)
 
 static bool task_is_hidden(const job_t *job, uint32_t task)
 {
-    for (held_t *held = held_from(job, task); held && held->row.task == task;
-         held = held_next(held))
+    HELD_OF_TASK (held, job, task)
         if (held_is_hidden(held))
             return true;
     return false;

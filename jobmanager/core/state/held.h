@@ -24,6 +24,13 @@ held_t *held_find(const job_t *job, uint32_t task, Pb__Stream stream);
 held_t *held_from(const job_t *job, uint32_t task);
 held_t *held_next(const held_t *held);
 
+/* The task's first, or NULL. */
+held_t *held_of(const job_t *job, uint32_t task);
+
+#define HELD_OF_TASK(held, job, number)                                                            \
+    for (held_t * (held) = held_of(job, number); (held) && (held)->row.task == (number);           \
+         (held) = held_next(held))
+
 /* The worker that has the file under its name, connected or not; NULL if none has. */
 worker_t *held_holder(const core_t *core, const held_t *held);
 
@@ -40,6 +47,26 @@ static inline bool held_is_hidden(const held_t *held)
 
 /* One of the task's streams that the manager lacks, or NULL. */
 held_t *held_uncopied(const job_t *job, uint32_t task);
+
+static inline bool task_is_remade(const job_t *job, uint32_t task)
+{
+    const held_t *held = held_uncopied(job, task);
+
+    return held && held->row.state == HELD_REMAKING;
+}
+
+static inline bool task_is_parent(const job_t *job, uint32_t task)
+{
+    const bytes_t *parents = &job->extras->held.parents;
+
+    return task / 8 < parents->count && parents->at[task / 8] >> task % 8 & 1;
+}
+
+/* The others hold no result, and start only when the manager has all their inputs. */
+static inline bool job_may_repeat_tasks(const job_t *job)
+{
+    return !job->options->at_most_once && !job_runs_together(job);
+}
 
 /* Whether its tasks may be made, even through others, from a result that can still be lost. */
 bool job_keeps_lineage(const core_t *core, const job_t *job);

@@ -69,7 +69,7 @@ typedef struct group {
     uint32_t leased, speculative_attempts;
 } group_t;
 
-/* A task that may still wait for parents. It watches one at a time. */
+/* A task that may still wait for parents, or may have to again. It watches one at a time. */
 typedef struct child {
     RB_ENTRY(child) by_task, by_watched;
     uint32_t task, watched, next, count;
@@ -131,7 +131,8 @@ typedef struct {
         uint32_t hidden;            /* tasks */
         uint32_t changes;
         uint64_t bytes;
-        ranges_t freed;  /* tasks whose values no client will ask for */
+        int64_t deferred_until; /* its background copies */
+        ranges_t freed;         /* tasks whose values no client will ask for */
         ranges_t shown;  /* tasks that a client was given while a held result could be lost */
         bytes_t parents; /* bit T: task T is another's parent */
     } held;
@@ -280,3 +281,4 @@ static inline uint32_t job_backlog(const job_t *job)
 
 /* A task lost this often may be what kills its workers. */
 #define SUSPECT_LOSSES 3
+#define LOSSES_LIMIT 5

@@ -83,7 +83,7 @@ struct core {
         TAILQ_HEAD(, held) at_workers; /* and not yet copied; oldest first */
         uint32_t uncopied;
         alarm_t review;
-        int64_t reviewed_at;
+        int64_t reviewed_at, discard_at;
     } held;
 
     struct scheduler *scheduler;

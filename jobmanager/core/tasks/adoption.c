@@ -3,6 +3,7 @@
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -83,6 +84,8 @@ void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
     }
     LIST_FOREACH (job_worker, &worker->job_workers, in_worker)
         job_worker_adopt(core, job_worker);
+    if (same_database)
+        held_on_hello(core, worker, message->hello);
     welcome->manager = arena_string(outbox_arena(core), core->settings.name);
     welcome->heartbeat = (uint64_t)core->settings.worker_lease / REPORTS_PER_LEASE;
     welcome->n_stale = stale.count;

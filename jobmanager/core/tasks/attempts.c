@@ -4,6 +4,8 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
+#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/speculative.h"
@@ -11,9 +13,6 @@
 #include "jobmanager/core/tasks/usage.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#define LOSSES_LIMIT 5
 
 /* One that was cut short can show only that tasks take longer than was thought. */
 static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
@@ -67,13 +66,6 @@ static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t p
     }
 }
 
-static void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
-                            const bool *accepted)
-{
-    core_record(core, (record_t){.kind = RECORD_OUTCOMES,
-                                 .outcomes = {columns, accepted, worker, core->now.wall}});
-}
-
 /* An outcome counts only if it comes from the task's current attempt: a worker that was cut off
  * may report a task that has since been given to another. `lease` remembers the last match. */
 static bool outcome_is_current(job_t *job, const worker_t *worker, const outcome_t *outcome,
@@ -90,7 +82,28 @@ static bool outcome_is_current(job_t *job, const worker_t *worker, const outcome
            lease->attempt == outcome->attempt;
 }
 
-void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes)
+/* Of a task whose result was lost, which `part` is. Returns whether the outcome is to be stored. */
+static bool on_remade(core_t *core, job_worker_t *job_worker, span_row_t part,
+                      const outcome_t *outcome, const Pb__Report *report)
+{
+    job_t *job = job_worker->job;
+
+    if (outcome->reason != PB__REASON__SUCCEEDED) {
+        if (outcome->reason != PB__REASON__NO_DIRECTORY)
+            outcomes_make_up(core, job, part.worker, *outcome, outcome->task);
+        on_unsuccessful(core, job_worker, part, outcome);
+        return false;
+    }
+
+    success_t success = held_on_success(core, job, &part, outcome, report);
+
+    (success == SUCCESS_REFUSED ? tasks_fail : tasks_succeed)(core, job, part);
+    blame_on_pass(core, job_worker, &part);
+    return success == SUCCESS_STANDS;
+}
+
+void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes,
+                          const Pb__Report *report)
 {
     job_t *job = job_find(core, outcomes->job);
     job_worker_t *job_worker = job ? job_worker_find(job, worker) : NULL;
@@ -123,14 +136,22 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
             timed++;
         }
         usage_add(core, job, &lease, &outcome);
-        if (outcome.reason == PB__REASON__SUCCEEDED) {
+
+        bool remade = job->extras->held.uncopied && held_uncopied(job, outcome.task);
+
+        if (outcome.reason == PB__REASON__SUCCEEDED && !remade) {
+            if (report->n_held || !RB_EMPTY(&job->extras->held.all))
+                held_on_success(core, job, &lease, &outcome, report);
             run_times_learn(core, job_worker, &lease, &outcome);
             ranges_add(&passed, outcome.task, outcome.task);
             continue;
         }
         passes_apply(core, job_worker, &passed);
         lease.first = lease.last = outcome.task;
-        on_unsuccessful(core, job_worker, lease, &outcome);
+        if (remade)
+            accepted[reader.index - 1] = on_remade(core, job_worker, lease, &outcome, report);
+        else
+            on_unsuccessful(core, job_worker, lease, &outcome);
         lease = (span_row_t){0};
     }
     passes_apply(core, job_worker, &passed);
@@ -179,21 +200,6 @@ void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *ret
     }
 }
 
-/* The same outcome, for each task from its own to `last`. */
-void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
-                      uint32_t last)
-{
-    outcomes_builder_t builder = {0};
-
-    for (; outcome.task <= last; outcome.task++)
-        outcomes_add(&builder, &outcome);
-
-    Pb__Outcomes view = outcomes_view(&builder, job->row.id);
-
-    outcomes_record(core, worker, wire_copy(outbox_arena(core), &view), NULL);
-    outcomes_free(&builder);
-}
-
 static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, const char *why)
 {
     job_t *job = job_worker->job;
@@ -203,11 +209,7 @@ static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, c
         why = arena_format(outbox_arena(core),
                            "its worker was lost on each of %u attempts: the task may be the cause",
                            part.losses + 1);
-
-    outcome_t loss = {part.first, part.attempt, .reason = PB__REASON__WORKER_LOST};
-
-    loss.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
-    outcomes_make_up(core, job, job_worker->worker->row.id, loss, part.last);
+    outcomes_explain(core, job, &part, PB__REASON__WORKER_LOST, why);
     span_next_attempt(&part);
     part.losses += part.state != SPAN_RECALLED;
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */

@@ -3,8 +3,7 @@
 
 #include "jobmanager/core/state/state.h"
 
-void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes);
+void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *outcomes,
+                          const Pb__Report *report);
 void attempts_on_returned(core_t *core, worker_t *worker, const Pb__Holding *returned);
-void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
-                      uint32_t last);
 void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why);

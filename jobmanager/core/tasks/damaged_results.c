@@ -4,7 +4,8 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
-#include "jobmanager/core/tasks/attempts.h"
+#include "jobmanager/core/tasks/held_rows.h"
+#include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <string.h>
@@ -33,6 +34,7 @@ static void result_discard(core_t *core, job_t *job, uint32_t task, uint32_t att
     if (task >= row.cursor || span_holding(job, task) ||
         ranges_contain(&job->extras->skipped, task))
         return;
+    held_remove_task(core, job, task);
     damage_failure_record(core, job, task, attempt, damaged_result_text(core, job, task));
     if (ranges_contain(&job->extras->failed_or_cancelled, task))
         return;

@@ -6,8 +6,10 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/held_losses.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/large_inputs.h"
+#include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -44,6 +46,17 @@ static dependency_t run_status(job_t *job, range_t *run)
         run->last = bad[i] ? MIN(run->last, bad[i]->first - 1) : run->last;
     }
     return DEPENDENCY_MET;
+}
+
+/* A task that cannot be taken back waits until its input cannot be lost. */
+static dependency_t input_status(core_t *core, const job_t *job, job_t *upstream, range_t *run)
+{
+    dependency_t status = run_status(upstream, run);
+
+    return status != DEPENDENCY_MET || job_may_repeat_tasks(job) ||
+                   held_run_is_copied(core, upstream, run)
+               ? status
+               : DEPENDENCY_PENDING;
 }
 
 static dependency_t parents_status(job_t *job, child_t *child)
@@ -83,15 +96,30 @@ static dependency_t blocked_status(core_t *core, job_t *job, range_t *run)
         run->last = MIN(run->last, child->task - 1);
     }
     for (size_t i = 0; i < options->n_after_each; i++) {
-        dependency_t upstream = run_status(job_find(core, options->after_each[i]), run);
+        dependency_t upstream =
+            input_status(core, job, job_find(core, options->after_each[i]), run);
 
         status = MAX(status, upstream);
     }
     if (status == DEPENDENCY_MET)
         large_inputs_note(core, job, *run, child && child->task == run->first ? child : NULL);
-    if (child && child->task == run->first && status == DEPENDENCY_MET)
+    if (child && child->task == run->first && status == DEPENDENCY_MET &&
+        !job_keeps_lineage(core, job))
         child_free(job, child);
     return status;
+}
+
+/* Only what has never run is skipped. */
+static void tasks_give_up(core_t *core, job_t *job, span_row_t part)
+{
+    if (part.attempt == 1) {
+        tasks_skip(core, job, part);
+        return;
+    }
+    if (!task_is_remade(job, part.first))
+        outcomes_explain(core, job, &part, PB__REASON__WORKER_LOST,
+                         "a result that it needs was lost, and could not be made again");
+    tasks_fail(core, job, part);
 }
 
 static void runs_settle(core_t *core, job_t *job, const ranges_t *runs, bool skip)
@@ -101,7 +129,7 @@ static void runs_settle(core_t *core, job_t *job, const ranges_t *runs, bool ski
             span_row_t part = span_part(span_holding(job, run.first), run.first, run.last);
 
             run.first = part.last + 1;
-            (skip ? tasks_skip : tasks_requeue)(core, job, part);
+            (skip ? tasks_give_up : tasks_requeue)(core, job, part);
         }
     }
 }
@@ -206,26 +234,48 @@ static void job_skip(core_t *core, job_t *job)
     const span_t *span;
 
     cursor_advance(core, job, job->row.total, SPAN_WAITING);
-    while ((span = span_from(job, 1)))
-        tasks_skip(core, job, span->row);
+    for (uint32_t task = 1; (span = span_from(job, task));) {
+        task = span->row.last + 1;
+        if (!span_is_leased(&span->row))
+            tasks_give_up(core, job, span->row);
+    }
+}
+
+static bool job_has_run(const job_t *job)
+{
+    return job->row.ended_at || (job->copying && job_ended_tasks(job) == job->row.total);
+}
+
+static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upstream,
+                                     bool must_succeed)
+{
+    if (!upstream)
+        return must_succeed ? DEPENDENCY_FAILED : DEPENDENCY_MET;
+    if (!job_has_run(upstream))
+        return DEPENDENCY_PENDING;
+    if (must_succeed && (upstream->row.stop || upstream->row.succeeded != upstream->row.total))
+        return DEPENDENCY_FAILED;
+
+    range_t all = {1, JOB_TASKS_LIMIT};
+
+    return job_may_repeat_tasks(job) || (!must_succeed && !job->options->after_end_files) ||
+                   (held_run_is_copied(core, upstream, &all) && all.last == JOB_TASKS_LIMIT)
+               ? DEPENDENCY_MET
+               : DEPENDENCY_PENDING;
 }
 
 /* The prerequisites are `after` and then `after_end`. */
-static dependency_t prerequisite_status(core_t *core, const Pb__JobOptions *options,
-                                        size_t prerequisite)
+static dependency_t prerequisite_status(core_t *core, const job_t *job, size_t prerequisite)
 {
+    const Pb__JobOptions *options = job->options;
     bool must_succeed = prerequisite < options->n_after;
     uint32_t task = wire_after_task(options, prerequisite);
     job_t *upstream =
         job_find(core, must_succeed ? options->after[prerequisite]
                                     : options->after_end[prerequisite - options->n_after]);
 
-    if (task)
-        return run_status(upstream, &(range_t){task, task});
-    if (upstream && !upstream->row.ended_at)
-        return DEPENDENCY_PENDING;
-    return !must_succeed || (upstream && job_succeeded(upstream)) ? DEPENDENCY_MET
-                                                                  : DEPENDENCY_FAILED;
+    return task ? input_status(core, job, upstream, &(range_t){task, task})
+                : whole_job_status(core, job, upstream, must_succeed);
 }
 
 static void prerequisites_review(core_t *core, job_t *job)
@@ -235,7 +285,7 @@ static void prerequisites_review(core_t *core, job_t *job)
 
     for (; job->extras->prerequisites_passed < options->n_after + options->n_after_end;
          job_extras(job)->prerequisites_passed++) {
-        dependency_t status = prerequisite_status(core, options, job->extras->prerequisites_passed);
+        dependency_t status = prerequisite_status(core, job, job->extras->prerequisites_passed);
 
         if (status == DEPENDENCY_PENDING)
             return;
@@ -278,7 +328,7 @@ void dependants_wake(core_t *core, const job_t *job)
 
 void dependencies_tell(core_t *core, job_t *job)
 {
-    bool ended = job->row.ended_at != 0;
+    bool ended = job_has_run(job);
 
     endings_spread(core, job);
     if (ended && !job->end_told)

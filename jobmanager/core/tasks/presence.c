@@ -6,6 +6,7 @@
 #include "jobmanager/core/state/sources.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/attempts.h"
+#include "jobmanager/core/tasks/held_losses.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/speculative.h"
 
@@ -68,6 +69,7 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
         return;
     outbox_notice(core, how == WORKER_LOST, "%s", why);
     attempts_lose(core, worker, how == WORKER_LOST, why);
+    held_on_worker_gone(core, worker);
     running_clear(core, worker);
     alarm_clear(core, &worker->lease);
     row.presence = how;

@@ -5,6 +5,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/held_rows.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdio.h>
@@ -32,6 +33,8 @@ void recovery_apply(core_t *core, const record_t *record)
         workers_fill_to(core, record->worker.id - 1);
     else if (record->kind == RECORD_SPAN)
         workers_fill_to(core, MAX(record->span.worker, record->span.suspect));
+    else if (record->kind == RECORD_HELD)
+        workers_fill_to(core, record->held.worker);
     else if (record->kind == RECORD_BLAME)
         workers_fill_to(core, record->blame.worker);
     state_apply(core, record);
@@ -67,6 +70,8 @@ void recovery_check(core_t *core, job_t *job)
 
     for (const span_t *span; (span = span_from(job, 1));)
         core_record(core, (record_t){.kind = RECORD_SPAN_GONE, .span = span->row});
+    for (const held_t *held; (held = held_from(job, 1));)
+        held_remove_task(core, job, held->row.task);
     row.stop = STOP_BROKEN;
     row.cursor = row.total + 1;
     row.failed = row.total;
@@ -87,6 +92,8 @@ static void job_store_again(core_t *core, job_t *job)
     job_record(core, job, job->row);
     RB_FOREACH (span, span_tree, &job->spans)
         core_record(core, (record_t){.kind = RECORD_SPAN, .span = span->row});
+    for (const held_t *held = held_from(job, 1); held; held = held_next(held))
+        held_record(core, held->row);
     for (size_t s = 0; s < COUNT_OF(sets); s++)
         for (size_t i = 0; i < sets[s]->count; i++)
             unsuccessful_record(core, job, sets[s]->at[i], s == 1);

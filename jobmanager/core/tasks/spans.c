@@ -5,6 +5,7 @@
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/held_rows.h"
 
 static void span_record(core_t *core, record_kind_t kind, span_row_t row)
 {
@@ -93,12 +94,15 @@ void tasks_succeed(core_t *core, job_t *job, span_row_t part)
     job_row_t row = job->row;
 
     row.succeeded += span_size(&part);
+    job->highest_success = MAX(job->highest_success, part.attempt);
     tasks_end(core, job, &part, row);
 }
 
 static void tasks_end_unsuccessfully(core_t *core, job_t *job, const span_row_t *part,
                                      job_row_t counted, record_kind_t how)
 {
+    if (task_is_remade(job, part->first))
+        held_fail(core, job, *part, "could not be made again");
     tasks_end(core, job, part, counted);
     core_record(core,
                 (record_t){.kind = how, .tasks = {part->job, part->first, part->last, false}});

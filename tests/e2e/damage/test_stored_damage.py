@@ -7,7 +7,7 @@ import sqlite3
 import tarfile
 
 import pytest
-from damage import HARMS, DiskFaults, overwrite
+from damage import HARMS, DiskFaults, overwrite, remove_cached_files
 from harness import Manager, numbered, until
 from python import needs_python, script
 from trees import large_file, read, shell
@@ -66,6 +66,7 @@ def test_a_damaged_file_name_is_neither_fetched_nor_inherited(lab, manager, work
     lab.wait(job)
     path = stored(manager, "1.1.3")
     path.write_bytes(path.read_bytes().replace(b"result", b"insult", 1))
+    remove_cached_files(lab)
     heir = shell(lab, "cat result", "--after", job, status=1)
     assert heir.out == "" and names_task(heir, job, 1)
     assert names_task(lab.jm("fetch", job, status=3), job, 1)

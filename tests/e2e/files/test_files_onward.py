@@ -4,6 +4,7 @@ import platform
 import shutil
 
 import pytest
+from damage import remove_cached_files
 from runners import submit
 from trees import large_file, read, shell, write
 
@@ -50,6 +51,7 @@ def test_a_damaged_result_is_not_passed_on(lab, manager):
     with open(stored, "r+b") as file:
         file.seek(100000)
         file.write(b"rot")
+    remove_cached_files(lab)
     run = shell(lab, "echo ran", "--after", first, status=1)
     assert run.out == "" and f"the result files of job {first} are damaged" in run.err
     assert "damaged" in lab.jm("fetch", first, status=3).err

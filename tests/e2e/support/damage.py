@@ -47,3 +47,10 @@ class DiskFaults:
         struck = self.calls_left() == -1
         self.plan.unlink()
         return struck
+
+
+def remove_cached_files(lab):
+    """So that the next task has to get them from the manager."""
+    for daemon in lab.daemons:
+        for path in daemon.state.glob("cache/*"):
+            path.unlink()
