@@ -22,10 +22,7 @@ static void batches_remove_first(runner_t *self)
 
 static upload_source_t first_task_source(const runner_t *self)
 {
-    const worker_batch_t *first = &self->batches.at[0].batch;
-
-    return (upload_source_t){self->capture.exec_id, first->job->database, first->job->id,
-                             first->first, first->attempt};
+    return batch_source(&self->batches.at[0].batch, self->capture.exec_id);
 }
 
 void runner_capture_open(runner_t *self)

@@ -3,6 +3,7 @@
 #include "jobmanager/core/requests/permits.h"
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/clients.h"
+#include "jobmanager/core/requests/held_reads.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/routes.h"
 #include "jobmanager/core/state/indexes.h"
@@ -27,7 +28,8 @@ static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
     if (request->key->role == PB__ROLE__WORKER && blob)
         return !writing && worker_holds_job(request, job);
     if (request->key->role == PB__ROLE__WORKER && writing)
-        return worker_holds_attempt(core, request, job, file);
+        return worker_holds_attempt(core, request, job, file) ||
+               held_is_copied_by(request, core, job, file);
     return job_access(core, request, job) >= (writing ? ACCESS_FEED : ACCESS_READ) &&
            (blob || !writing);
 }
@@ -53,6 +55,8 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
         *folder = (job_folder_t){job->owner, job->key};
         if (job_is_open_to(job, request->key))
             client_on_request(core, job, request);
+        if (allowed && !writing)
+            return held_get_refusal(core, request, job, file);
     } else {
         return refusal_now(core, request->message, PB__REFUSAL__CAUSE__NOT_FOUND,
                            "job %lu no longer exists", file->job);

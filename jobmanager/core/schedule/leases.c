@@ -9,6 +9,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/credentials.h"
+#include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
 
@@ -89,6 +90,7 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
     assign->tasks->attempt = part->attempt;
     assign->task_time = (uint64_t)job->task_time;
     assign->timeout = own && own->first <= part->first ? own->timeout : 0;
+    assign->holdable = held_streams_allowed(core, job, (range_t){part->first, part->last});
     assign->gpus = part->gpus;
     assign->extra_slot = part->extra;
     if (job_runs_together(job))
