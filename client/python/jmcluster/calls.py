@@ -18,6 +18,7 @@ from typing import Any, SupportsIndex
 
 from jmcluster import _jm, graph
 from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
+from jmcluster.light_future import LightFuture
 from jmcluster.pool_jobs import COLLECTED, PoolJob, live
 from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
 
@@ -30,7 +31,7 @@ def _is_skip(error: BaseException) -> bool:
     return isinstance(error, TaskError) and error.reason == "skipped"
 
 
-class Future(concurrent.futures.Future[Any]):
+class Future(LightFuture):
     """Only the manager knows whether a task has started, so cancel() and running() ask it."""
 
     pool_job: CallJob

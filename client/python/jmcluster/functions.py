@@ -67,7 +67,7 @@ def imported_by(function: object) -> tuple[str, ...]:
 
 def is_found_as(thing: object, module: object, name: str) -> bool:
     try:
-        return reduce(getattr, name.split("."), module) is thing
+        return "<" not in name and reduce(getattr, name.split("."), module) is thing
     except AttributeError:
         return False
 

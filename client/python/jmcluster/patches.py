@@ -232,7 +232,9 @@ class Patches:
                 changes += _Comparison(own, outline, self).changes(own.module, outline.body)
         if changes:
             self._pickle(self._with_imports(changes))
-        self._seen, self._seen_of_main = _jm.contents(self.watched), self._now_of_main()
+        self.watched = list({id(each): each for each in self.watched}.values())
+        self._held, self._seen = _jm.contents(self.watched, FunctionType)
+        self._seen_of_main = self._now_of_main()
 
     def _with_imports(self, changes: list[Change]) -> list[Change]:
         """A name that one module has imported from another stays the same object."""
@@ -284,7 +286,7 @@ class Patches:
         return [vars(sys.modules["__main__"]).get(name, MISSING) for name in self.of_main]
 
     def are_current(self) -> bool:
-        return _jm.has_contents(self.watched, self._seen[1]) and (
+        return _jm.has_contents(self.watched, self._held, self._seen) and (
             not self.of_main or same(self._now_of_main(), self._seen_of_main)
         )
 

@@ -4,9 +4,19 @@
 
 #include <string.h>
 
+#define FIELDS_LIMIT 160
+
+/* One holder as it was. */
 typedef struct {
-    PyObject *list;         /* to add each object to, or else NULL... */
-    const char *next, *end; /* ...and their addresses to compare with */
+    size_t fields_size;
+    Py_ssize_t first, end; /* of its objects, in the list of all */
+    char fields[FIELDS_LIMIT];
+} seen_t;
+
+typedef struct {
+    PyObject *list; /* to add each object to, unless it... */
+    bool compares;  /* ...with these */
+    Py_ssize_t next, end;
 } visit_t;
 
 /* Not 0 ends the visit. */
@@ -14,12 +24,9 @@ static int object_visit(PyObject *object, void *context)
 {
     visit_t *self = context;
 
-    if (self->list)
+    if (!self->compares)
         return PyList_Append(self->list, object);
-    if (self->next == self->end || memcmp(self->next, (void *)&object, sizeof(void *)) != 0)
-        return 1;
-    self->next += sizeof(void *);
-    return 0;
+    return self->next == self->end || PyList_GetItem(self->list, self->next++) != object;
 }
 
 /* The garbage collector's traversal is the quickest, but it leaves out a dictionary's names. */
@@ -38,51 +45,91 @@ static bool holder_visit(visit_t *self, PyObject *holder)
     return true;
 }
 
-static bool holders_visit(visit_t *self, PyObject *holders)
+/* How many of its own bytes, after the usual head, are sure to change if what it holds does. 0 if
+ * it keeps that elsewhere. A dictionary has a version among them (PEP 509), until Python 3.13. */
+static size_t fields_size(PyObject *holder, PyObject *function_type)
 {
-    for (Py_ssize_t i = 0, count = PyList_Size(holders); i < count; i++)
-        if (!holder_visit(self, PyList_GetItem(holders, i)))
+    PyObject *type = (PyObject *)Py_TYPE(holder);
+
+    if (type != function_type && !(PyDict_CheckExact(holder) && Py_Version < 0x030D0000))
+        return 0;
+
+    PyObject *size = PyObject_GetAttrString(type, "__basicsize__");
+    size_t whole = size ? PyLong_AsSize_t(size) : 0;
+
+    Py_XDECREF(size);
+    return whole > sizeof *holder && whole - sizeof *holder <= FIELDS_LIMIT ? whole - sizeof *holder
+                                                                            : 0;
+}
+
+static bool seen_fill(seen_t *seen, PyObject *holders, PyObject *function_type, PyObject *kept)
+{
+    visit_t visit = {.list = kept};
+
+    for (Py_ssize_t i = 0; i < PyList_Size(holders); i++) {
+        PyObject *holder = PyList_GetItem(holders, i);
+
+        seen[i] = (seen_t){fields_size(holder, function_type), .first = PyList_Size(kept)};
+        memcpy(seen[i].fields, holder + 1, seen[i].fields_size);
+        if (!holder_visit(&visit, holder) || PyErr_Occurred())
             return false;
+        seen[i].end = PyList_Size(kept);
+    }
     return true;
 }
 
-/* Of dictionaries, lists, sets and functions. The list keeps the addresses from being used again.
- */
-static PyObject *py_contents(PyObject *Py_UNUSED(module), PyObject *holders)
+/* Of dictionaries, lists, sets and functions: what they hold, which keeps its addresses from being
+ * used again, and a seen_t for each. */
+static PyObject *py_contents(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    visit_t visit = {.list = PyList_New(0)};
-    PyObject *addresses = NULL;
+    PyObject *holders, *function_type;
 
-    if (visit.list && holders_visit(&visit, holders) && !PyErr_Occurred())
-        addresses =
-            PyBytes_FromStringAndSize(NULL, PyList_Size(visit.list) * (Py_ssize_t)sizeof(void *));
-    for (Py_ssize_t i = 0; addresses && i < PyList_Size(visit.list); i++) {
-        const void *address = PyList_GetItem(visit.list, i);
+    if (!PyArg_ParseTuple(args, "O!O", &PyList_Type, &holders, &function_type))
+        return NULL;
 
-        memcpy(PyBytes_AsString(addresses) + i * (Py_ssize_t)sizeof address, (void *)&address,
-               sizeof address);
-    }
-    if (addresses)
-        return Py_BuildValue("NN", visit.list, addresses);
-    Py_XDECREF(visit.list);
+    PyObject *kept = PyList_New(0);
+    PyObject *seen =
+        PyByteArray_FromStringAndSize(NULL, PyList_Size(holders) * (Py_ssize_t)sizeof(seen_t));
+
+    if (kept && seen &&
+        seen_fill((seen_t *)PyByteArray_AsString(seen), holders, function_type, kept))
+        return Py_BuildValue("NN", kept, seen);
+    Py_XDECREF(kept);
+    Py_XDECREF(seen);
     return NULL;
 }
 
-static PyObject *py_has_contents(PyObject *Py_UNUSED(module), PyObject *args)
+static bool is_as_seen(PyObject *holder, seen_t *seen, PyObject *kept)
 {
-    PyObject *holders, *addresses;
+    if (seen->fields_size && memcmp(seen->fields, holder + 1, seen->fields_size) == 0)
+        return true;
 
-    if (!PyArg_ParseTuple(args, "O!S", &PyList_Type, &holders, &addresses))
-        return NULL;
+    visit_t visit = {kept, .compares = true, .next = seen->first, .end = seen->end};
 
-    visit_t visit = {.next = PyBytes_AsString(addresses)};
+    if (!holder_visit(&visit, holder) || visit.next != visit.end)
+        return false;
+    memcpy(seen->fields, holder + 1, seen->fields_size);
+    return true;
+}
 
-    visit.end = visit.next + PyBytes_Size(addresses);
-    return PyBool_FromLong(holders_visit(&visit, holders) && visit.next == visit.end);
+static PyObject *py_has_contents(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                 Py_ssize_t given)
+{
+    if (given != 3 || !PyList_Check(args[0]) || !PyList_Check(args[1]) ||
+        !PyByteArray_Check(args[2]) ||
+        PyByteArray_Size(args[2]) != PyList_Size(args[0]) * (Py_ssize_t)sizeof(seen_t))
+        return PyErr_Format(PyExc_TypeError, "has_contents takes holders, and their contents");
+
+    seen_t *seen = (seen_t *)PyByteArray_AsString(args[2]);
+
+    for (Py_ssize_t i = 0, count = PyList_Size(args[0]); i < count; i++)
+        if (!is_as_seen(PyList_GetItem(args[0], i), &seen[i], args[1]))
+            Py_RETURN_FALSE;
+    Py_RETURN_TRUE;
 }
 
 PyMethodDef contents_methods[] = {
-    {"contents", py_contents, METH_O, NULL},
-    {"has_contents", py_has_contents, METH_VARARGS, NULL},
+    {"contents", py_contents, METH_VARARGS, NULL},
+    {"has_contents", (PyCFunction)(void (*)(void))py_has_contents, METH_FASTCALL, NULL},
     {0},
 };
