@@ -112,13 +112,15 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
 /* `part` lies in a waiting span, or begins at the cursor. */
 void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
 {
+    listed_worker_t *listed = worker_listed(core, worker);
     job_row_t row = job->row;
     bool fresh = part.first >= row.cursor;
 
     part.state = SPAN_LEASED;
     part.worker = worker->row.id;
     part.ready_at = 0;
-    worker_listed(core, worker)->leased_at = core->now.steady;
+    listed->leased_job = row.id;
+    listed->leased_at = core->now.steady;
     if (job->extras->homes)
         homes_unqueue(job, (range_t){part.first, part.last});
     if (fresh) {

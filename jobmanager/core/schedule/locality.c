@@ -86,13 +86,14 @@ static uint32_t task_lease(core_t *core, job_t *job, worker_t *worker, const hom
 }
 
 /* A task whose length is unknown is taken to need as long again as it has run. */
-static double slot_free_in(core_t *core, const job_t *job, const worker_t *home)
+static double slot_free_in(core_t *core, const worker_t *home)
 {
-    double fetching = (double)MAX(worker_listed(core, home)->fetches_until - core->now.steady, 0);
-    double soonest = home->running.count < MIN(home->held, home->row.slots) || !home->held
-                         ? expected_task_time(job, home) /* one was just sent */
-                         : INFINITY;
+    const listed_worker_t *listed = worker_listed(core, home);
+    const job_t *latest = job_find(core, listed->leased_job);
+    double fetching = (double)MAX(listed->fetches_until - core->now.steady, 0), soonest = INFINITY;
 
+    if (home->running.count < MIN(home->held, home->row.slots) || !home->running.count)
+        soonest = latest ? expected_task_time(latest, home) : 0; /* it was just sent */
     for (size_t i = 0; i < home->running.count; i++) {
         double left = running_time_left(core, home, &home->running.at[i]);
 
@@ -122,7 +123,7 @@ static int64_t home_waited_until(core_t *core, job_t *job, const homed_task_t *t
     uint32_t free = MIN(resources_room(core, home, job, NULL), queue->count);
     double rounds =
         ceil((double)(queue->count - free + ahead) / MAX(resources_capacity(core, home, job), 1));
-    double first = rounds > 0 ? slot_free_in(core, job, home) : 0;
+    double first = rounds > 0 ? slot_free_in(core, home) : 0;
     double slack = saved - first - fmax(rounds - 1, 0) * each;
 
     if (slack <= 0)

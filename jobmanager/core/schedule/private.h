@@ -64,6 +64,7 @@ typedef struct listed_worker {
     bool progressing; /* it has ended or been given tasks since the last dispatch */
     bool retracting;  /* it has been asked to hand back its prefetched tasks */
     uint64_t prefetched_job;
+    uint64_t leased_job; /* the latest */
     int64_t leased_at;
     int64_t fetches_until; /* as expected, for the tasks that it was given */
 } listed_worker_t;

@@ -12,8 +12,9 @@
 #include "jobmanager/core/tasks/usage.h"
 
 #define JOBS_EXAMINED 8
-#define FRUITLESS_OFFERS 16 /* when so many workers leave a task to its home, the rest would too   \
-                             */
+#define FRUITLESS_OFFERS                                                                           \
+    16 /* when so many workers leave a task to its home, the rest would too                        \
+        */
 
 queue_scan_t queue_scan_start(core_t *core)
 {
