@@ -14,14 +14,14 @@ BLOB = b"b" * 32
 class Fetcher:
     """A worker that keeps the task it gets, and only talks about files."""
 
-    def __init__(self, lab, name, port, profile):
+    def __init__(self, lab, name, port, profile, flags):
         self.key = os.urandom(32)
         self.peer = Peer(lab, profile).enrol_worker()
         self.sequence = itertools.count(1)
         node = {"kind": "worker", "name": name, "host": name, "slots": 1}
         self.say(hello={"node": node, "incarnation": 1, "peer_key": self.key, "peer_port": port})
         self.hear("welcome")
-        self.job = lab.submit("true", "--on", name, profile=profile)
+        self.job = lab.submit("true", "--on", name, *flags, profile=profile)
         self.hear("assign")
 
     def say(self, **body):
@@ -51,13 +51,13 @@ class Fetcher:
         return self
 
 
-def fetcher(lab, manager, name, port=4000, profile=None):
-    return Fetcher(lab, name, port, profile or manager.profile)
+def fetcher(lab, manager, name, *flags, port=4000, profile=None):
+    return Fetcher(lab, name, port, profile or manager.profile, flags)
 
 
 def test_a_whole_copy_is_named_and_its_worker_is_told_whom_to_serve(lab):
     manager = lab.manager("--worker-lease", "1h")
-    first = fetcher(lab, manager, "first", 4001).have()
+    first = fetcher(lab, manager, "first", port=4001).have()
     second = fetcher(lab, manager, "second")
     stripes = second.sources().stripes
     assert [(one.address, one.key) for one in stripes] == [("127.0.0.1:4001", first.key)] * 2
@@ -76,6 +76,17 @@ def test_only_a_worker_with_an_entitled_task_gets_sources(lab):
         answer = other.sources(file)
         assert "not yours" in answer.refusal and not answer.stripes
     assert "no longer exists" in other.sources({"job": 99, "digest": BLOB}).refusal
+
+
+def test_results_are_open_to_the_workers_of_dependants_and_of_the_group(lab):
+    manager = lab.manager("--worker-lease", "1h")
+    parent = lab.submit("true", "--group", "g", "--on", "nowhere")
+    lab.jm("cancel", parent)
+    stream = {"job": parent, "task": 1, "attempt": 1, "stream": pb.VALUE}
+    first = fetcher(lab, manager, "dependant", "--after-end", parent).have(file=stream)
+    member = fetcher(lab, manager, "member", "--group", "g")
+    assert [source.key for source in member.sources(stream).stripes] == [first.key] * 2
+    assert member.sources({"job": parent, "digest": BLOB}).refusal
 
 
 def test_a_blob_is_not_shared_between_owners(lab):
