@@ -82,8 +82,10 @@ static int job_id_order(const void *a, const void *b)
     return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool job_has_dependant(const job_t *job, const job_t *other)
+static bool job_is_read_by(const job_t *job, const job_t *other)
 {
+    if (job->group && job->group == other->group)
+        return true;
     return job->extras->dependants.count &&
            bsearch(&other->row.id, job->extras->dependants.at, job->extras->dependants.count,
                    sizeof other->row.id, job_id_order);
@@ -95,7 +97,7 @@ bool worker_may_fetch(const worker_t *worker, const job_t *job, bool blob)
 
     LIST_FOREACH (job_worker, &worker->job_workers, in_worker)
         if (job_worker_holds_tasks(job_worker) &&
-            (job_worker->job == job || (!blob && job_has_dependant(job, job_worker->job))))
+            (job_worker->job == job || (!blob && job_is_read_by(job, job_worker->job))))
             return true;
     return false;
 }
