@@ -1,8 +1,8 @@
 #include "client/lib/attach/gather.h"
 
+#include "client/lib/attach/gather_walk.h"
 #include "client/lib/attach/part_name.h"
 #include "common/base/fs.h"
-#include "common/files/directory_id.h"
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
 
@@ -45,7 +45,7 @@ static gathered_t *place_find(gather_t *self, const char *place)
     return RB_FIND(gathered_tree, &self->places, &(gathered_t){.entry.path = (char *)place});
 }
 
-static void mention(gather_t *self, mentions_t *mentions, const char *path)
+void gather_mention(gather_t *self, mentions_t *mentions, const char *path)
 {
     if (mentions->count < COUNT_OF(mentions->first))
         mentions->first[mentions->count] = arena_string(&self->arena, path);
@@ -69,7 +69,7 @@ static gathered_t *place_claim(gather_t *self, const char *place, bool on_demand
     return found;
 }
 
-static void folders_claim(gather_t *self, const char *place, bool on_demand)
+void gather_folders(gather_t *self, const char *place, bool on_demand)
 {
     char *absolute = mem_format("/%s", place), *path = absolute + 1;
 
@@ -87,7 +87,7 @@ static void folders_claim(gather_t *self, const char *place, bool on_demand)
 
 void gather_folder(gather_t *self, const char *place)
 {
-    folders_claim(self, place, false);
+    gather_folders(self, place, false);
 }
 
 static bool file_describe(gather_t *self, Pb__FileEntry *entry, const FTSENT *found)
@@ -239,7 +239,7 @@ static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *
     case FTS_SLNONE:
         return link_take(self, walk, found, place);
     case FTS_DEFAULT:
-        mention(self, &self->special, found->fts_path);
+        gather_mention(self, &self->special, found->fts_path);
         return !is_top ||
                error_set(FAULT_INPUT, "cannot attach '%s': it is not a file, folder or link",
                          found->fts_path);
@@ -250,8 +250,7 @@ static bool found_take(gather_t *self, walk_t *walk, FTSENT *found, const char *
     }
 }
 
-/* The nearest of it and the folders above it that is gathered; NULL if none is. */
-static const gathered_t *place_nearest(gather_t *self, const char *place)
+const gathered_t *gather_nearest(gather_t *self, const char *place)
 {
     char *path = mem_string(place);
     const gathered_t *item;
@@ -262,11 +261,6 @@ static const gathered_t *place_nearest(gather_t *self, const char *place)
     return item;
 }
 
-static bool is_link(const gathered_t *item)
-{
-    return item && item->entry.kind == PB__FILE_ENTRY__KIND__LINK;
-}
-
 static bool tree_walk(gather_t *self, const char *path, const char *place, bool on_demand)
 {
     char *roots[] = {(char *)path, NULL};
@@ -274,7 +268,7 @@ static bool tree_walk(gather_t *self, const char *path, const char *place, bool 
     size_t root_length = strlen(path);
     bool going = walk.files || error_set(FAULT_INPUT, "cannot attach '%s': %m", path);
 
-    folders_claim(self, file_path_folder(&walk.arena, place), on_demand);
+    gather_folders(self, file_path_folder(&walk.arena, place), on_demand);
     for (FTSENT *found; going && (found = fts_read(walk.files)); arena_clear(&walk.arena)) {
         const char *rest = found->fts_path + MIN(root_length, found->fts_pathlen);
 
@@ -298,13 +292,13 @@ static void tree_note(gather_t *self, const char *path, const char *place)
 
 bool gather_reaches(gather_t *self, const char *place)
 {
-    const gathered_t *item = place_nearest(self, place);
+    const gathered_t *item = gather_nearest(self, place);
 
-    return is_link(item) || (item && item->source && strcmp(item->entry.path, place) == 0);
+    return gathered_is_link(item) || (item && item->source && strcmp(item->entry.path, place) == 0);
 }
 
 /* No link for another task may lead into what only some tasks get. */
-static bool word_walk(gather_t *self, const char *path, const char *place, bool on_demand)
+bool gather_named(gather_t *self, const char *path, const char *place, bool on_demand)
 {
     size_t common_trees = self->trees.count;
 
@@ -317,17 +311,17 @@ static bool word_walk(gather_t *self, const char *path, const char *place, bool 
     return true;
 }
 
-/* What is named through a link travels, even if it was left out where it lies. */
-static bool named_take_back(gather_t *self, arena_t *arena, const char *path, const char *place)
+bool gather_link_target(gather_t *self, arena_t *arena, const char *path, const char *place)
 {
     char real[PATH_MAX];
 
-    if (!self->has_left_out || !is_link(place_nearest(self, place)) || !realpath(path, real))
+    if (!self->has_left_out || !gathered_is_link(gather_nearest(self, place)) ||
+        !realpath(path, real))
         return true;
 
     const char *target = attached_trees_place(&self->trees, arena, real);
 
-    return !target || gather_reaches(self, target) || word_walk(self, real, target, false);
+    return !target || gather_reaches(self, target) || gather_named(self, real, target, false);
 }
 
 /* An absolute path from elsewhere means nothing on a worker, so only its last name is kept. */
@@ -355,7 +349,8 @@ bool gather_attachments(gather_t *self, const draft_t *draft)
     }
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->at[i], *place = attachment_place(self, path);
-        bool behind_link = is_link(place_nearest(self, file_path_folder(&self->arena, place)));
+        bool behind_link =
+            gathered_is_link(gather_nearest(self, file_path_folder(&self->arena, place)));
 
         if (behind_link && access(path, F_OK) != 0)
             return error_set(FAULT_INPUT, "cannot attach '%s': no such file", path);
@@ -363,89 +358,9 @@ bool gather_attachments(gather_t *self, const draft_t *draft)
             return false;
     }
     for (size_t i = 0; i < paths->count; i++)
-        if (!named_take_back(self, &self->arena, paths->at[i],
-                             attachment_place(self, paths->at[i])))
+        if (!gather_link_target(self, &self->arena, paths->at[i],
+                                attachment_place(self, paths->at[i])))
             return false;
     self->asked_bytes = self->bytes;
     return true;
-}
-
-/* So that `-o out/result`, or `-o out/new/result`, works as it does here. */
-static void word_take_folder(gather_t *self, arena_t *arena, const char *word, bool on_demand)
-{
-    char *folder = file_path_folder(arena, word);
-    struct stat status;
-
-    while (*folder && stat(folder, &status) != 0)
-        folder[file_path_folder_length(folder)] = '\0';
-
-    const char *place = file_path_resolve(arena, self->here, folder);
-
-    if (*folder && place && !file_path_within(place, self->here) && S_ISDIR(status.st_mode) &&
-        !gather_reaches(self, place))
-        folders_claim(self, place, on_demand);
-}
-
-/* "bin/../data" leads nowhere without "bin". */
-static void word_take_detours(gather_t *self, arena_t *arena, const char *word)
-{
-    for (const char *turn = word; (turn = strstr(turn, "/..")); turn++)
-        word_take_folder(self, arena, arena_format(arena, "%.*s/", (int)(turn - word), word),
-                         false);
-}
-
-/* So that the link stays one, for a command like `ln -sfn` or `mv` that means the link itself. */
-static bool word_take_target(gather_t *self, arena_t *arena, const char *word)
-{
-    char real[PATH_MAX];
-    struct stat status;
-
-    if (lstat(word, &status) != 0 || !S_ISLNK(status.st_mode) || !realpath(word, real))
-        return true;
-
-    const char *inside = file_path_within(self->here, real + 1);
-
-    return !inside || !*inside || directory_is_networked(real) || gather_reaches(self, real + 1) ||
-           word_walk(self, arena_string(arena, inside), real + 1, false);
-}
-
-static bool word_take(gather_t *self, arena_t *arena, const char *word, bool on_demand)
-{
-    char *place = file_path_resolve(arena, self->here, word);
-    const gathered_t *item;
-    struct stat status;
-
-    /* A task may name a part of another's folder, without what the links in that part lead to. */
-    while (place && (item = place_nearest(self, place)) && item->source && item->entry.on_demand &&
-           !item->is_root && (is_link(item) || strcmp(item->entry.path, place) == 0))
-        if (!word_walk(self, item->source, item->entry.path, true))
-            return false;
-    word_take_detours(self, arena, word);
-    if (stat(word, &status) != 0) {
-        word_take_folder(self, arena, word, on_demand);
-        return true;
-    }
-
-    self->names_here |= place && strcmp(place, self->here) == 0;
-
-    /* "." is too often meant as "here", and may hold anything. */
-    if (!place || file_path_within(place, self->here) ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        return true;
-    if (!gather_reaches(self, place)) {
-        mention(self, &self->named, word);
-        if (!(on_demand || word_take_target(self, arena, word)) ||
-            !word_walk(self, word, place, on_demand))
-            return false;
-    }
-    return named_take_back(self, arena, word, place);
-}
-
-bool gather_word(gather_t *self, const char *word, bool on_demand)
-{
-    arena_t arena = {0};
-    bool taken = word_take(self, &arena, word, on_demand);
-
-    arena_clear(&arena);
-    return taken;
 }
