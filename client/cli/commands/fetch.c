@@ -44,11 +44,10 @@ const command_t FETCH_COMMAND = {
     .operands = "JOB [GLOB...]",
     .summary = "Bring home the files that a job's tasks made",
     .details =
-        "What an ended task made, changed or removed in its scratch folder is done here too. "
-        "Files of yours that it displaces are kept in jm-JOB/before/. If tasks disagree on a name, "
-        "or you have "
-        "changed one of its files since the submit, all of the task's files "
-        "go to jm-JOB/TASK/. A job that ran in place has nothing to fetch.\n"
+        "What an ended task made, changed or removed in its scratch folder is done here too. Files "
+        "of yours that it displaces are kept in jm-JOB/before/. Files that tasks disagree on go to "
+        "jm-JOB/TASK/, as do all of a task's files if you have changed one since the submit. A job "
+        "that ran in place has nothing to fetch.\n"
         "With GLOBs, only the files that they match travel and are written. They are as for "
         "--results: '*.csv' matches in any folder, out/ is all of that folder, and '!*.tmp' leaves "
         "files out. Quote them, or the shell fills them in from this directory. A later fetch "

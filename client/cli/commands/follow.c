@@ -97,9 +97,11 @@ int follow_job(follow_t *self, jm_job_t job)
     relay_t relay = {.fetcher = jm_fetcher_new(call->jm, job, "."),
                      .progress = progress_begin(job, !is_quiet),
                      .names_failures = !is_quiet && isatty(STDERR_FILENO)};
+    /* Small ones would come with the results. A flow's steps have options of their own. */
+    bool wants_files = self->count || *(call_flag(call, "temporary") ?: "no");
     /* A file or pipe gets each task's last attempt alone, so it waits for the task to end. */
-    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_WITH(JM_FILES) | JM_RAN_ONLY |
-                     (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
+    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_RAN_ONLY |
+                     (wants_files ? JM_WITH(JM_FILES) : 0) | (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);
     must(jm_output_open(call->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
