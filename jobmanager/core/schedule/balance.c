@@ -71,6 +71,7 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
 
         return count + MIN(job_worker ? job_worker->held : 0, busy) * fmax(floor(rounds) - 1, 0);
     }
+    rounds -= worker_fetch_left(core, worker) / expected_task_time(job, worker);
     for (size_t i = 0; i < busy; i++) {
         double left = i < worker->running.count
                           ? running_time_left(core, worker, &worker->running.at[i]) /

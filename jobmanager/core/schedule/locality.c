@@ -88,9 +88,8 @@ static uint32_t task_lease(core_t *core, job_t *job, worker_t *worker, const hom
 /* A task whose length is unknown is taken to need as long again as it has run. */
 static double slot_free_in(core_t *core, const worker_t *home)
 {
-    const listed_worker_t *listed = worker_listed(core, home);
-    const job_t *latest = job_find(core, listed->leased_job);
-    double fetching = (double)MAX(listed->fetches_until - core->now.steady, 0), soonest = INFINITY;
+    const job_t *latest = job_find(core, worker_listed(core, home)->leased_job);
+    double soonest = INFINITY;
 
     if (home->running.count < MIN(home->held, home->row.slots) || !home->running.count)
         soonest = latest ? expected_task_time(latest, home) : 0; /* it was just sent */
@@ -101,7 +100,7 @@ static double slot_free_in(core_t *core, const worker_t *home)
             fmin(soonest,
                  isinf(left) ? (double)(core->now.wall - home->running.at[i].started_at) : left);
     }
-    return fmax(soonest, 0) + fetching / home->row.slots;
+    return fmax(soonest, 0) + worker_fetch_left(core, home);
 }
 
 /* Until when this worker should leave the task to its home. The home has to keep a pace at which
@@ -235,6 +234,8 @@ static bool tasks_assign(core_t *core, job_t *job, worker_t *worker, uint32_t mo
                      reserved))
         return true;
     task = task ?: task_to_move(core, job, worker, until);
+    if (task && job_is_declined(job)) /* others may have counted on this worker being free soon */
+        wake_scheduler(core, (wakeup_t){.reason = WAKE_JOB_HAS_TASKS, .job = job->row.id});
     return task && task_lease(core, job, worker, task, 1, reserved);
 }
 

@@ -51,6 +51,13 @@ worker_t *worker_list_next(core_t *core, worker_list_t list, const worker_t *aft
     return next ? next->worker : NULL;
 }
 
+double worker_fetch_left(core_t *core, const worker_t *worker)
+{
+    int64_t left = worker_listed(core, worker)->fetches_until - core->now.steady;
+
+    return (double)MAX(left, 0) / worker->row.slots;
+}
+
 uint32_t idle_count(const core_t *core)
 {
     return core->scheduler->list_sizes[WORKERS_IDLE];
