@@ -1,5 +1,6 @@
 #include "tests/sim/cluster/host.h"
 
+#include "common/transfer/stored_stream.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/trace.h"
 #include "tests/sim/cluster/uploads.h"
@@ -128,8 +129,14 @@ static void run_report(bay_t *bay, const run_t *run)
     host->tickets++;
     for (uint32_t stream = 0; stream < STREAM_COUNT; stream++)
         if (run->stored >> stream & 1)
-            outcome.streams[stream] = (stream_t){.size = 2 * INLINE_LIMIT};
-    if (run->stored)
+            outcome.streams[stream] = (stream_t){.size = run->stored_size ?: 2 * INLINE_LIMIT};
+    if (run->stored_size && run->stored & run->terms.holdable)
+        worker_core_on_held(host->core,
+                            &(worker_held_t){host->tickets,
+                                             stream_ref(run->job->id, run->task, run->attempt,
+                                                        __builtin_ctz(run->stored)),
+                                             .size = run->stored_size});
+    else if (run->stored)
         upload_begin(run, host->tickets);
     host->workload->end(run);
     worker_core_on_ended(host->core, bay->number, &outcome, host->tickets);

@@ -24,8 +24,9 @@ typedef struct {
     Pb__Reason reason;
     uint32_t code;
     uint64_t output, cpu_time;
-    uint32_t stored; /* bit S: stream S is too long to ride in the outcome */
-    bool fatal;      /* it takes the machine down */
+    uint32_t stored;      /* bit S: stream S is too long to ride in the outcome */
+    uint64_t stored_size; /* of its one stored stream, which is then held and never copied */
+    bool fatal;           /* it takes the machine down */
 } run_t;
 
 /* What tasks do. */
