@@ -132,3 +132,37 @@ def test_workers_that_cannot_reach_each_other_use_the_manager_and_doctor_names_t
     attach_on(lab, "near")
     attach_on(lab, "far")
     until(lambda: "far could not reach near" in lab.jm("doctor").out, "the doctor's warning")
+
+
+def pass_result(lab, maker, taker):
+    gate = lab.latch()
+    script = f"{gate.wait}; head -c 3000000 /dev/urandom >made"
+    first = lab.submit(f"{script}; sha256sum <made", "--scratch", "--on", maker)
+    second = lab.submit("sha256sum <made", "--scratch", "--on", taker, "--after", first)
+    gate.open()
+    lab.wait(second)
+    assert lab.output(second) == lab.output(first) != ""
+
+
+def test_a_held_result_that_is_out_of_reach_comes_through_the_manager(lab):
+    network = Network(lab)
+    network.manager()
+    near, far = network.host(), network.host()
+    far.ip(f"route add unreachable {near.address}")
+    lab.worker("near", prefix=near.prefix)
+    lab.worker("far", prefix=far.prefix)
+    pass_result(lab, "near", "far")
+    assert "far could not reach near" in lab.jm("doctor").out
+
+
+def test_a_worker_on_loopback_is_not_offered_to_other_hosts(lab):
+    network = Network(lab)
+    head = network.host()
+    lab.client_prefix = head.prefix
+    lab.manager(address="0.0.0.0:27350", prefix=head.prefix)
+    lab.worker("local", prefix=head.prefix)
+    token = lab.invite("pool", "--worker", "--address", f"{head.address}:27350")
+    lab.worker("remote", token=token, prefix=network.host().prefix)
+    pass_result(lab, "local", "remote")
+    out = lab.jm("doctor").out
+    assert "local joined over loopback" in out and "could not reach" not in out
