@@ -8,7 +8,7 @@ void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
                      const bool *accepted)
 {
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,
-                                 .outcomes = {columns, accepted, worker, core->now.wall}});
+                                 .outcomes = {columns, accepted, worker, core->now.wall, false}});
 }
 
 void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
