@@ -3,6 +3,7 @@
 #include "common/base/fs.h"
 #include "common/base/log.h"
 #include "common/files/id_hash.h"
+#include "worker/files/cache_folder.h"
 #include "worker/files/scratch_root.h"
 #include "worker/guardian/guardian_protocol.h"
 
@@ -180,9 +181,12 @@ void folders_prepare(const folders_t *self, bool shared)
 {
     mode_t passable = passable_mode(shared);
     char *old_store = mem_format("%s/blobs", self->state); /* of version 0.1.0 */
+    char *links = mem_format("%s/" CACHE_LINKS, self->state);
 
     fs_remove_tree(old_store);
     free(old_store);
+    fs_remove_tree(links);
+    free(links);
     fs_remove_tree(self->spool);
     fs_remove_tree(self->mapped);
     scratch_root_clear(self->scratch);

@@ -33,22 +33,19 @@ bool file_copy(int fd, const file_source_t *source, uint64_t size)
     return true;
 }
 
-static bool file_make(int top, const Pb__FileEntry *entry, const file_source_t *source)
+bool file_copy_attributes(int fd, const Pb__FileEntry *entry)
 {
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, fs_timespec(entry->modified)};
+
+    return fchmod(fd, (entry->mode & ACCESSPERMS) | S_IRUSR) == 0 && futimens(fd, times) == 0;
+}
+
+static bool file_make(int top, const Pb__FileEntry *entry, const file_source_t *source)
+{
     int fd = openat(top, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-    if (fd < 0)
-        return false;
-
-    bool made = file_copy(fd, source, entry->size) &&
-                fchmod(fd, (entry->mode & ACCESSPERMS) | S_IRUSR) == 0 && futimens(fd, times) == 0;
-    int cause = errno;
-
-    if (close(fd) != 0)
-        return false;
-    errno = cause;
-    return made;
+    return fd >= 0 &&
+           fs_close(fd, file_copy(fd, source, entry->size) && file_copy_attributes(fd, entry));
 }
 
 bool file_copy_entry(int top, const Pb__FileEntry *entry, const file_source_t *source)

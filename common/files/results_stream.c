@@ -108,9 +108,9 @@ static const char *path_from_top(int top, char *path)
 }
 
 /* The scratch folder is gone by the time that anyone follows the link. */
-static void link_write(results_writer_t *self, int top, Pb__FileEntry entry)
+static void link_write(results_writer_t *self, Pb__FileEntry entry)
 {
-    const char *inside = path_from_top(top, entry.target);
+    const char *inside = path_from_top(self->base, entry.target);
     arena_t arena = {0};
 
     if (inside)
@@ -143,7 +143,7 @@ bool results_write(results_writer_t *self, int top, const char *path, const stru
     entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
     entry.target = target;
     if (*target)
-        link_write(self, top, entry);
+        link_write(self, entry);
     else if (S_ISDIR(status->st_mode))
         entry_write(self, entry);
     return pending_limit(self, fault);

@@ -58,12 +58,12 @@ static Pb__FileEntry *entry_read(arena_t *arena, cursor_t *cursor)
     entry->digest = (ProtobufCBinaryData){DIGEST_SIZE, arena_alloc(arena, DIGEST_SIZE)};
     cursor->at += entry->size;
     return cursor_read(cursor, entry->digest.data, DIGEST_SIZE) &&
-                   file_source_holds(cursor->source, entry)
+                   (cursor->source->checked || file_source_holds(cursor->source, entry))
                ? entry
                : NULL;
 }
 
-static bool refuse_damaged(const cache_entry_t *cache_entry, fault_t *fault)
+bool inherited_refuse_damaged(const cache_entry_t *cache_entry, fault_t *fault)
 {
     return fault_set(fault, FAULT_FAILED,
                      "the result files of job %" PRIu64 " are damaged: run it again",
@@ -77,7 +77,7 @@ static bool stream_read(inherited_t *self, cursor_t stream, const cache_entry_t 
         const Pb__FileEntry *entry = entry_read(&self->arena, &stream);
 
         if (!entry)
-            return refuse_damaged(cache_entry, fault);
+            return inherited_refuse_damaged(cache_entry, fault);
         if (self->files.count == ATTACHED_FILES_LIMIT)
             return fault_set(fault, FAULT_INPUT,
                              "a task can get at most %u result files from earlier jobs, and job "
@@ -110,7 +110,7 @@ bool inherited_read(inherited_t *self, const file_source_t *source,
     for (cursor_t all = cursor_of(source); all.at < all.end;) {
         if (!cursor_read(&all, &header, sizeof header) ||
             (!header.attempt && header.size > all.end - all.at))
-            return refuse_damaged(cache_entry, fault);
+            return inherited_refuse_damaged(cache_entry, fault);
 
         cursor_t stream = {source, all.at, all.at + (header.attempt ? 0 : header.size)};
 
@@ -131,7 +131,7 @@ bool inherited_read_stream(inherited_t *self, const file_source_t *source,
 
     return all.end == stream->size
                ? stream_read(self, all, cache_entry, (uint32_t)cache_entry->task, fault)
-               : refuse_damaged(cache_entry, fault);
+               : inherited_refuse_damaged(cache_entry, fault);
 }
 
 void inherited_free(inherited_t *self)

@@ -39,6 +39,7 @@ bool inherited_read(inherited_t *self, const file_source_t *source,
                     const cache_entry_t *cache_entry, fault_t *fault);
 bool inherited_read_stream(inherited_t *self, const file_source_t *source,
                            const inherited_stream_t *stream, fault_t *fault);
+bool inherited_refuse_damaged(const cache_entry_t *cache_entry, fault_t *fault);
 void inherited_free(inherited_t *self);
 
 /* Gives each file of both its place for a task whose directory is `work`.

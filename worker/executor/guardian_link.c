@@ -143,6 +143,7 @@ static void on_ready(void *context)
     frames_fill_t filled = frames_fill(&slot->frames);
     guardian_grew_t grew;
     uint32_t skipped;
+    uint64_t bytes;
     frame_t frame;
 
     while (frames_next(&slot->frames, &frame)) {
@@ -152,6 +153,8 @@ static void on_ready(void *context)
             commands_on_skipped(slot, skipped);
         else if (frame.kind == GUARDIAN_NEEDS)
             on_needs(slot, &frame);
+        else if (frame.kind == GUARDIAN_CACHED && frame_take(&frame, &bytes, sizeof bytes))
+            cache_count(slot->executor->cache, bytes);
         else if (frame_take(&frame, &grew, sizeof grew))
             uploads_grow(slot->executor->uploads, slot->sent.at, grew.stream, grew.size,
                          grew.digest);

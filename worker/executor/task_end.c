@@ -1,22 +1,24 @@
 /* Tells the core how a task ended. One that failed for a fault of this worker, which the worker has
  * since repaired or taken itself out of use for, runs again and is not counted. */
 #include "worker/executor/exec_slot.h"
+#include "worker/guardian/guardian_protocol.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define REPAIR_SLACK SECOND /* a task's end does not show how long its files took */
 
+static bool note_has(const outcome_t *outcome, const char *words)
+{
+    const stream_t *note = &outcome->streams[PB__STREAM__NOTE];
+
+    return note->size > 0 && memmem(note->data, note->size, words, strlen(words));
+}
+
 /* These words reach here from the guardian, a transfer, or the task itself. */
 static bool note_tells_of_room(const outcome_t *outcome)
 {
-    const stream_t *note = &outcome->streams[PB__STREAM__NOTE];
-    const char *causes[] = {strerror(ENOSPC), strerror(EDQUOT)};
-
-    for (size_t i = 0; note->size > 0 && i < COUNT_OF(causes); i++)
-        if (memmem(note->data, note->size, causes[i], strlen(causes[i])))
-            return true;
-    return false;
+    return note_has(outcome, strerror(ENOSPC)) || note_has(outcome, strerror(EDQUOT));
 }
 
 /* A task is run again in this way only once, since one that can never fit must end. */
@@ -47,6 +49,8 @@ static bool failure_earns_free_retry(executor_t *self, const worker_job_t *job, 
 
     if (!is_hosts && !out_of_room)
         return false;
+    if (is_hosts && note_has(outcome, INPUT_DAMAGED_WORDS))
+        return free_retry_take(self, (free_retry_t){job->serial, task});
 
     int64_t repaired_at = self->settings->repair(self->settings->repair_context, out_of_room);
 

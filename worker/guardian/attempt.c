@@ -43,6 +43,7 @@ typedef struct {
     int child_fds[RUNNER_CHANGES_FD]; /* to be its 1, 2 and so on */
     size_t child_fd_count;
     int pipes[2];
+    folder_moves_t moves;
     outcome_t outcome;
     const char *words;
     volatile int error; /* set by the child, which shares this memory until it execs */
@@ -150,6 +151,9 @@ static step_t child_exec(attempt_t *self)
     struct rusage usage;
     sigset_t none;
 
+    if (workspace->overlay && !overlay_enter(workspace->overlay))
+        return STEP_PREPARE;
+    folder_moves_report(&self->moves);
     if (workspace->scratch && fchdir(workspace->top) != 0)
         return STEP_PREPARE;
     for (size_t i = 0; i < self->child_fd_count; i++)
@@ -244,16 +248,19 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     memory_limit(guardian, true);
     self->outcome.ended = (uint64_t)clock_steady();
     oom_watch_begin(&guardian->oom, (int64_t)self->outcome.ended);
+    folder_moves_open(&self->moves, self->workspace.scratch ? guardian->kept[0] : NULL);
     if (pipes_open(self))
         pid = child_spawn(self);
     else
         self->error = errno;
     if (self->run->task == 0)
         pipes_close(self);
+    folder_moves_listen(&self->moves);
     if (pid > 0)
-        supervise(guardian, self->run, pid, self->pipes, self->files, &self->outcome);
+        supervise(guardian, self->run, pid, self->pipes, self->files, &self->moves, &self->outcome);
     else
         spawn_explain(self);
+    folder_moves_close(&self->moves);
     memory_limit(guardian, false);
     if (self->outcome.peak_memory <= (uint64_t)self->own_peak * KIB + OWN_PEAK_SLACK)
         self->outcome.peak_memory = 0; /* the task's own was lower, by an unknown amount */

@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/task/inherited.h"
+#include "worker/guardian/cache_turn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +47,7 @@ static bool orders_obey(guardian_t *self, bool awaits_cache, fault_t *fault)
     frame_t frame;
 
     for (fault->kind = FAULT_NONE; !state->stopped;) {
-        bool waits = (awaits_cache && state->waiting) || state->suspended;
+        bool waits = (awaits_cache && state->waiting) || (state->suspended && !state->has_turn);
 
         if (frames_next(&self->frames, &frame)) {
             order_obey(self, &frame, fault);
@@ -73,7 +75,9 @@ bool cache_access_may_go_on(guardian_t *guardian, fault_t *fault)
 
 bool cache_access_await(guardian_t *guardian, fault_t *fault)
 {
-    return !guardian->preparation.waiting || orders_obey(guardian, true, fault);
+    const preparation_t *state = &guardian->preparation;
+
+    return !(state->waiting || state->suspended) || orders_obey(guardian, true, fault);
 }
 
 static void needs_send(guardian_t *self, const cache_entry_t *cache_entries, size_t count)
@@ -94,14 +98,17 @@ char *cache_access_path(const guardian_t *guardian, const cache_entry_t *cache_e
 }
 
 /* A stream may be the only copy of a result, so it is left for workerd to check and mend. */
-void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry)
+void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry, int fd)
 {
     char *path = cache_access_path(guardian, cache_entry), *draft = cache_draft_path(path);
+    struct stat named, opened;
 
-    if (!cache_entry->attempt)
-        cache_folder_discard(path);
-    else if (rename(path, draft) == 0)
-        log_fault("'%s' is damaged, and is fetched again", path);
+    if (stat(path, &named) == 0 && fstat(fd, &opened) == 0 && named.st_ino == opened.st_ino) {
+        if (!cache_entry->attempt)
+            cache_folder_discard(path);
+        else if (rename(path, draft) == 0)
+            log_fault("'%s' is damaged, and is fetched again", path);
+    }
     free(draft);
     free(path);
 }
@@ -112,18 +119,6 @@ void cache_access_forget(const guardian_t *guardian, const cache_entry_t *list)
 
     unlink(path);
     free(path);
-}
-
-/* Also marks it as used just now. */
-static int cache_entry_open(const guardian_t *self, const cache_entry_t *cache_entry)
-{
-    char *path = cache_access_path(self, cache_entry);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (fd >= 0)
-        futimens(fd, NULL);
-    free(path);
-    return fd;
 }
 
 static bool cache_entry_is_here(const guardian_t *self, const cache_entry_t *cache_entry)
@@ -145,20 +140,48 @@ void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entri
         needs_send(guardian, cache_entries, count);
 }
 
+void cache_access_announce(guardian_t *guardian, uint64_t bytes)
+{
+    frames_put(&guardian->frames, GUARDIAN_CACHED, &bytes, sizeof bytes);
+    frames_flush(&guardian->frames);
+}
+
+static bool refuse_damaged(const cache_entry_t *cache_entry, fault_t *fault)
+{
+    return cache_entry->job
+               ? inherited_refuse_damaged(cache_entry, fault)
+               : fault_set(fault, FAULT_FAILED, "the worker's copy of an attached file is damaged");
+}
+
+int cache_access_open_if_here(guardian_t *guardian, const cache_entry_t *cache_entry,
+                              fault_t *fault)
+{
+    char *path = cache_access_path(guardian, cache_entry);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        fault_record(fault, FAULT_FAILED, "the worker cannot read its cache '%s': %m",
+                     guardian->cache);
+    free(path);
+    if (fd < 0 || cache_turn_check(guardian, cache_entry, fd, CACHE_TURN_PREPARES))
+        return fd;
+    close(fd);
+    if (cache_access_may_go_on(guardian, fault))
+        refuse_damaged(cache_entry, fault);
+    return -1;
+}
+
 int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault)
 {
     if (!cache_access_await(guardian, fault))
         return -1;
 
-    int fd = cache_entry_open(guardian, cache_entry);
+    int fd = cache_access_open_if_here(guardian, cache_entry, fault);
 
-    if (fd >= 0)
+    if (fd >= 0 || guardian->preparation.stopped)
         return fd;
     needs_send(guardian, cache_entry, 1);
-    if (!cache_access_await(guardian, fault))
-        return -1;
-    if ((fd = cache_entry_open(guardian, cache_entry)) < 0)
-        fault_record(fault, FAULT_FAILED, "the worker cannot read its cache '%s': %m",
-                     guardian->cache);
-    return fd;
+    return cache_access_await(guardian, fault)
+               ? cache_access_open_if_here(guardian, cache_entry, fault)
+               : -1;
 }

@@ -10,11 +10,19 @@ void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entri
 /* Until all that were requested are in the cache. */
 bool cache_access_await(guardian_t *guardian, fault_t *fault);
 
-/* A descriptor to read it by, or -1. */
+/* A descriptor to read a sound entry by, or -1. One that is damaged is fetched again. */
 int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault);
 
-/* Takes a damaged one out of the cache, so that it is fetched again. */
-void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry);
+/* The same, but it fetches nothing. */
+int cache_access_open_if_here(guardian_t *guardian, const cache_entry_t *cache_entry,
+                              fault_t *fault);
+
+/* Tells workerd that the cache has grown by that much, or has entries that it may now drop. */
+void cache_access_announce(guardian_t *guardian, uint64_t bytes);
+
+/* Takes a damaged one out of the cache, so that it is fetched again, unless another file than `fd`
+ * has taken its place. */
+void cache_access_discard(const guardian_t *guardian, const cache_entry_t *cache_entry, int fd);
 
 /* Takes out a cache entry of results that may be out of date. */
 void cache_access_forget(const guardian_t *guardian, const cache_entry_t *list);

@@ -251,7 +251,7 @@ static bool top_exists(const collector_t *self)
 {
     struct stat status;
 
-    return (fstat(self->scratch->fd, &status) == 0 && status.st_nlink > 0) ||
+    return (fstat(scratch_own_top(self->scratch), &status) == 0 && status.st_nlink > 0) ||
            fault_set(self->fault, FAULT_FAILED,
                      "the scratch folder '%s' was removed on the worker while the task ran",
                      self->scratch->path);
@@ -260,10 +260,14 @@ static bool top_exists(const collector_t *self)
 static bool collect_run(collector_t *collector, const char *work)
 {
     scratch_t *self = collector->scratch;
-    bool done = account_enter(&self->account, collector->fault);
+    bool done = scratch_inputs_are_sound(self, collector->fault) &&
+                account_enter(&self->account, collector->fault);
 
-    collector->writer = (results_writer_t){
-        .drain = sink_give, .context = collector, .work = work, .began = self->filled_at};
+    collector->writer = (results_writer_t){.drain = sink_give,
+                                           .context = collector,
+                                           .work = work,
+                                           .base = self->base,
+                                           .began = self->filled_at};
     if (done && (collector->leaves_all || !scratch_is_untouched(self))) {
         self->whole = false;
         done = top_exists(collector) &&

@@ -6,7 +6,9 @@
 #include "worker/files/capture.h"
 #include "worker/guardian/account.h"
 #include "worker/guardian/deleter.h"
+#include "worker/guardian/folder_moves.h"
 #include "worker/guardian/guardian_protocol.h"
+#include "worker/guardian/overlay.h"
 #include "worker/guardian/runner_files.h"
 #include "worker/host/oom.h"
 
@@ -35,6 +37,7 @@ typedef struct {
     uint32_t *parents; /* those of its own job that have result files */
     size_t parent_count;
     bool waiting, suspended, stopped;
+    bool has_turn;   /* at a cache entry, which other slots may be waiting for */
     bool lacks_link; /* this machine has no network filesystem that one of its links leads to */
 } preparation_t;
 
@@ -53,6 +56,7 @@ typedef struct guardian {
     guarded_job_t job;
     preparation_t preparation;
     struct scratch *kept[2]; /* for later tasks; the one last used is first */
+    overlay_kind_t overlays;
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;
@@ -71,4 +75,4 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest)
  * ended. `pipes` are its stdout and stderr, or -1, and `files` is NULL but for a shipped runner.
  * `outcome->ended` comes in as when it began. */
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               runner_files_t *files, outcome_t *outcome);
+               runner_files_t *files, const folder_moves_t *moves, outcome_t *outcome);

@@ -10,6 +10,9 @@
 #define GUARDIAN_SOCKET_FD 3
 #define GUARDIAN_LOCK_FD 4
 
+/* The note of a HOST_FAULT whose cause the guardian has put right. */
+#define INPUT_DAMAGED_WORDS "the worker's copy of an input was damaged while the task ran"
+
 /* What workerd runs when it is started under GUARDIAN_NAME. */
 int guardian_main(void);
 
@@ -28,7 +31,8 @@ typedef enum {
     GUARDIAN_GREW,    /* guardian_grew_t */
     GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
     GUARDIAN_NEEDS,   /* guardian_needs_t, and each cache_entry_t to have in the cache */
-    GUARDIAN_ENDED,   /* guardian_ended_t, and the streams that are not stored */
+    GUARDIAN_CACHED, /* uint64_t: it has added that many bytes to the cache, or let go of entries */
+    GUARDIAN_ENDED,  /* guardian_ended_t, and the streams that are not stored */
 } guardian_frame_t;
 
 /* The texts that follow, each with its NUL, are the worker's name, its state, spool, cache and

@@ -81,6 +81,8 @@ static bool changes_watch(runner_files_t *self, const scratch_t *scratch)
         if (S_ISDIR(scratch->placed.at[i].stamp.mode))
             self->unwatched = !folder_watch(self, scratch, scratch->placed.at[i].item.entry->path);
     account_leave(&scratch->account);
+    if (scratch->inputs)
+        cache_links_watch(&scratch->inputs->links, self->changes);
     fcntl(self->changes, F_SETFL, O_NONBLOCK); /* the runner shares this flag */
     while (read(self->changes, events, sizeof events) > 0)
         continue;
@@ -121,7 +123,7 @@ static bool task_prepare(runner_files_t *self, guardian_t *guardian, frame_t *re
     preparation->parent_count = MIN(request->size / sizeof(uint32_t), UPSTREAM_LIMIT);
     preparation->parents = mem_copy(request->data, request->size);
 
-    bool prepared = scratch_fill(scratch, guardian, &none, &self->fault);
+    bool prepared = scratch_refill(scratch, guardian, &none, &self->fault);
 
     free(preparation->parents);
     preparation->parents = NULL;

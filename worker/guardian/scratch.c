@@ -74,31 +74,55 @@ scratch_t *scratch_new(guardian_t *guardian, uint64_t exec_id, fault_t *fault)
                         .key = guardian->job.scratch_key,
                         .job = &guardian->job,
                         .deleter = &guardian->deleter,
-                        .fd = -1};
+                        .base = -1};
     self->account.name = arena_string(&self->arena, account->name);
     self->account.home = NULL;
     self->account.groups =
         arena_copy(&self->arena, account->groups, account->group_count * sizeof(gid_t));
     self->path =
         arena_format(&self->arena, "%s/" SCRATCH_PREFIX "%" PRIu64, guardian->scratch, exec_id);
-    if (!task_files_load(&self->task_files, guardian, fault) ||
-        (self->fd = scratch_top_make(self->path, account, fault)) < 0)
+    if (!task_files_load(&self->task_files, guardian, fault) || !scratch_clear(self, fault))
         scratch_destroy(&self);
     return self;
 }
 
-static void top_remove(const scratch_t *self)
+int scratch_own_top(const scratch_t *self)
+{
+    return self->inputs ? self->inputs->upper : self->base;
+}
+
+static void top_remove(scratch_t *self)
 {
     fault_t ignored;
 
+    if (self->base < 0)
+        return;
     if (account_enter(&self->account, &ignored)) {
         for (size_t i = 0; i < self->placed.count; i++)
             if (self->placed.at[i].item.entry->size > DELETER_STEP)
-                deleter_hold(self->deleter, self->fd, self->placed.at[i].item.entry->path);
+                deleter_hold(self->deleter, scratch_own_top(self),
+                             self->placed.at[i].item.entry->path);
         account_leave(&self->account);
     }
-    scratch_top_remove(self->path, self->fd, &self->account);
-    close(self->fd);
+    shared_inputs_destroy(&self->inputs, &self->account);
+    scratch_top_remove(self->path, self->base, &self->account);
+    close(self->base);
+}
+
+bool scratch_clear(scratch_t *self, fault_t *fault)
+{
+    top_remove(self);
+    for (size_t i = 0; i < self->placed.count; i++)
+        self->placed.at[i] = (placed_t){.item = self->placed.at[i].item};
+    self->top = (stamp_t){0};
+    self->fd = self->base = scratch_top_make(self->path, &self->account, fault);
+    return self->base >= 0;
+}
+
+bool scratch_inputs_are_sound(const scratch_t *self, fault_t *fault)
+{
+    return !self->inputs || cache_links_are_sound(&self->inputs->links) ||
+           fault_set(fault, FAULT_FAILED, INPUT_DAMAGED_WORDS);
 }
 
 void scratch_destroy(scratch_t **self_at)
@@ -107,8 +131,7 @@ void scratch_destroy(scratch_t **self_at)
 
     if (!self)
         return;
-    if (self->fd >= 0)
-        top_remove(self);
+    top_remove(self);
     task_files_free(&self->task_files);
     arena_clear(&self->arena);
     free(self->placed.at);

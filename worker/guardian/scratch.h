@@ -4,6 +4,7 @@
 #pragma once
 
 #include "worker/files/scratch_root.h"
+#include "worker/guardian/shared_inputs.h"
 #include "worker/guardian/task_files.h"
 
 #include <sys/stat.h>
@@ -18,7 +19,8 @@ typedef struct {
 typedef struct {
     layout_item_t item;
     stamp_t stamp;
-    bool seen; /* by the collection that is under way */
+    bool shared; /* it was made in an overlay's lower layer */
+    bool seen;   /* by the collection that is under way */
 } placed_t;
 
 typedef VECTOR(placed_t) placements_t;
@@ -32,7 +34,9 @@ typedef struct scratch {
     deleter_t *deleter;
     task_files_t task_files;
     const char *path;
-    int fd;
+    int base;                /* the folder at `path`, as all but its tasks see it */
+    shared_inputs_t *inputs; /* mounted over that, or NULL */
+    int fd;                  /* what its tasks see: one of those two */
     stamp_t top;
     placements_t placed; /* what the latest task was given, in order */
     bool whole;          /* nothing has been touched since it was filled */
@@ -44,6 +48,18 @@ typedef struct scratch {
 /* For the guardian's job. These two may wait for the cache; see cache_access.h. */
 scratch_t *scratch_new(guardian_t *guardian, uint64_t exec_id, fault_t *fault);
 bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault);
+
+/* The same while a runner is in it, so it stays the very folder that it is. */
+bool scratch_refill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault);
+
+/* Puts an empty folder in its place. */
+bool scratch_clear(scratch_t *self, fault_t *fault);
+
+/* The folder on disk that has those of its files which are not shared. */
+int scratch_own_top(const scratch_t *self);
+
+/* False if a shared one has been damaged in the cache. */
+bool scratch_inputs_are_sound(const scratch_t *self, fault_t *fault);
 
 digest_t scratch_key(const guarded_job_t *job);
 bool scratch_serves(const scratch_t *self, const guarded_job_t *job);

@@ -1,4 +1,5 @@
 /* Brings a scratch folder from what the last task left to what the next one gets. */
+#include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
@@ -15,6 +16,8 @@
 /* A file made in the clock tick in which its task starts has to be read to rule out a change. For
  * one this large it is quicker to let the tick pass. */
 #define WORTH_A_TICK (4 * MIB)
+#define TICK_PAUSE (MILLISECOND / 2)
+#define TICK_PAUSES 50
 
 typedef struct {
     scratch_t *scratch;
@@ -22,7 +25,7 @@ typedef struct {
     fault_t *fault;
     const cache_entry_t *cache_entry; /* that `fd` holds */
     int fd;
-    bool made_large;
+    int64_t latest_large; /* the ctime of the last such file that was made */
 } filler_t;
 
 static bool refuse_unmade(const filler_t *self, const char *path)
@@ -56,7 +59,8 @@ static bool placed_replace(const filler_t *self, const layout_t *layout)
         while (next > 0 && file_path_compare(layout->at[next - 1].entry->path, entry->path) > 0)
             next--;
         if (next > 0 && entry_stays(entry, layout->at[next - 1].entry))
-            new->at[next - 1].stamp = old.at[i].stamp;
+            new->at[next - 1] =
+                (placed_t){layout->at[next - 1], old.at[i].stamp, .shared = old.at[i].shared};
         else if (old.at[i].stamp.inode && unlinkat(self->scratch->fd, entry->path, flags) != 0)
             going = refuse_unmade(self, entry->path);
     }
@@ -80,8 +84,7 @@ static void kept_adopt(scratch_t *self)
     }
 }
 
-/* The cache is closed to the owner. */
-static bool cache_entries_request(const filler_t *self)
+static void cache_entries_request(const filler_t *self)
 {
     const placements_t *all = &self->scratch->placed;
     const cache_entry_t *last = NULL;
@@ -98,16 +101,13 @@ static bool cache_entries_request(const filler_t *self)
             last = cache_entry;
         }
     }
-    if (cache_entries.count == 0)
-        return true;
     if (bytes > DELETER_STEP) /* it may need their room */
         deleter_finish(self->scratch->deleter);
-    account_leave(&self->scratch->account);
     cache_access_request(self->guardian, cache_entries.at, cache_entries.count);
     free(cache_entries.at);
-    return account_enter(&self->scratch->account, self->fault);
 }
 
+/* The cache is closed to the owner. */
 static bool cache_entry_select(filler_t *self, const cache_entry_t *cache_entry)
 {
     if (!cache_entry || cache_entry == self->cache_entry)
@@ -122,14 +122,6 @@ static bool cache_entry_select(filler_t *self, const cache_entry_t *cache_entry)
            cache_access_may_go_on(self->guardian, self->fault);
 }
 
-static bool cache_entry_discard(filler_t *self)
-{
-    account_leave(&self->scratch->account);
-    cache_access_discard(self->guardian, self->cache_entry);
-    self->cache_entry = NULL;
-    return account_enter(&self->scratch->account, self->fault);
-}
-
 static bool copy_may_go_on(void *context)
 {
     const filler_t *self = context;
@@ -137,18 +129,18 @@ static bool copy_may_go_on(void *context)
     return cache_access_may_go_on(self->guardian, self->fault);
 }
 
-static bool entry_copy(filler_t *self, placed_t *placed, const file_source_t *source)
+static bool entry_stamp(filler_t *self, placed_t *placed)
 {
     const Pb__FileEntry *entry = placed->item.entry;
     struct stat status;
 
-    if (!file_copy_entry(self->scratch->fd, entry, source) ||
-        fstatat(self->scratch->fd, entry->path, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return false;
+    if (fstatat(self->scratch->fd, entry->path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return refuse_unmade(self, entry->path);
     placed->stamp = stamp_of(&status);
     if (entry->kind == PB__FILE_ENTRY__KIND__FOLDER)
         placed->stamp.modified = 0;
-    self->made_large |= entry->size >= WORTH_A_TICK;
+    else if (entry->size >= WORTH_A_TICK || placed->shared)
+        self->latest_large = MAX(self->latest_large, placed->stamp.changed);
     return true;
 }
 
@@ -162,20 +154,47 @@ static bool entry_make(filler_t *self, placed_t *placed)
                          "the attached link '%s' leads to '%s', which this worker cannot reach: %m",
                          basename(entry->path), entry->target);
     }
-    for (int tries = 0; tries < 2; tries++) {
-        if (!cache_entry_select(self, placed->item.cache_entry))
-            return false;
+    if (!cache_entry_select(self, placed->item.cache_entry))
+        return false;
 
-        file_source_t source = {self->fd, entry->offset, copy_may_go_on, .context = self};
+    file_source_t source = {self->fd, entry->offset, copy_may_go_on, .context = self};
 
-        if (!placed->item.cache_entry || file_source_holds(&source, entry))
-            return entry_copy(self, placed, &source) ||
-                   (errno != ECANCELED && refuse_unmade(self, entry->path));
-        if (!copy_may_go_on(self) || !cache_entry_discard(self))
+    placed->shared = false;
+    if (!file_copy_entry(self->scratch->fd, entry, &source))
+        return errno != ECANCELED && refuse_unmade(self, entry->path);
+    return entry_stamp(self, placed);
+}
+
+/* If that fails they stay missing, and are copied. */
+static bool large_share(filler_t *self)
+{
+    scratch_t *scratch = self->scratch;
+    const placements_t *all = &scratch->placed;
+
+    if (!cache_access_await(self->guardian, self->fault))
+        return false;
+    scratch->inputs = shared_inputs_new(scratch, self->guardian);
+    if (scratch->inputs)
+        scratch->fd = scratch->inputs->overlay.top;
+    for (size_t i = 0; i < all->count; i++)
+        if (all->at[i].shared && !entry_stamp(self, &all->at[i]))
             return false;
-    }
-    return fault_set(self->fault, FAULT_FAILED, "the worker's copy of '%s' is damaged",
-                     basename(entry->path));
+    return true;
+}
+
+static int64_t file_clock(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return fs_nanoseconds(now);
+}
+
+/* With a limit, since the clock may have been set back. */
+static void tick_await(int64_t after)
+{
+    for (int pauses = 0; pauses < TICK_PAUSES && file_clock() <= after; pauses++)
+        usleep(TICK_PAUSE);
 }
 
 static bool folder_stamp(const filler_t *self, const char *path, stamp_t *stamp)
@@ -201,7 +220,6 @@ static bool folder_stamp(const filler_t *self, const char *path, stamp_t *stamp)
 static bool missing_make(filler_t *self)
 {
     const placements_t *all = &self->scratch->placed;
-    struct timespec tick;
 
     /* First what can be done while cache entries are on their way. */
     for (size_t i = 0; i < all->count; i++)
@@ -213,8 +231,7 @@ static bool missing_make(filler_t *self)
             return false;
     if (!cache_access_await(self->guardian, self->fault))
         return false;
-    if (self->made_large && clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0)
-        nanosleep(&tick, NULL);
+    tick_await(self->latest_large);
     for (size_t i = 0; i < all->count; i++)
         if (S_ISDIR(all->at[i].stamp.mode) &&
             !folder_stamp(self, all->at[i].item.entry->path, &all->at[i].stamp))
@@ -222,25 +239,56 @@ static bool missing_make(filler_t *self)
     return folder_stamp(self, ".", &self->scratch->top);
 }
 
-bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault)
+static bool old_remove(filler_t *self, const task_name_t *task)
+{
+    scratch_t *scratch = self->scratch;
+    layout_t layout = {0};
+    bool done =
+        task_files_layout(&scratch->task_files, self->guardian, task, &layout, self->fault) &&
+        account_enter(&scratch->account, self->fault) && placed_replace(self, &layout);
+
+    if (scratch->adopts)
+        kept_adopt(scratch);
+    scratch->adopts = false;
+    account_leave(&scratch->account);
+    free(layout.at);
+    return done;
+}
+
+static bool new_make(filler_t *self, bool may_clear)
+{
+    scratch_t *scratch = self->scratch;
+    bool shares = may_clear && shared_inputs_pay(scratch, self->guardian);
+
+    if (shares && !scratch_clear(scratch, self->fault))
+        return false;
+    cache_entries_request(self);
+
+    bool done = (!shares || large_share(self)) && account_enter(&scratch->account, self->fault) &&
+                missing_make(self);
+
+    account_leave(&scratch->account);
+    return done;
+}
+
+static bool fill_run(scratch_t *self, guardian_t *guardian, const task_name_t *task, bool may_clear,
+                     fault_t *fault)
 {
     filler_t filler = {self, guardian, fault, .fd = -1};
-    layout_t layout = {0};
-    struct timespec now;
 
-    if (!self->whole || task_files_vary(&self->task_files, guardian)) {
-        self->whole = task_files_layout(&self->task_files, guardian, task, &layout, fault) &&
-                      account_enter(&self->account, fault) && placed_replace(&filler, &layout);
-        if (self->adopts)
-            kept_adopt(self);
-        self->adopts = false;
-        self->whole = self->whole && cache_entries_request(&filler) && missing_make(&filler);
-        account_leave(&self->account);
-    }
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    self->filled_at = fs_nanoseconds(now);
-    free(layout.at);
-    if (filler.fd >= 0)
-        close(filler.fd);
+    if (!self->whole || task_files_vary(&self->task_files, guardian))
+        self->whole = old_remove(&filler, task) && new_make(&filler, may_clear);
+    self->filled_at = file_clock();
+    fs_close_quietly(filler.fd);
     return self->whole;
+}
+
+bool scratch_fill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault)
+{
+    return fill_run(self, guardian, task, true, fault);
+}
+
+bool scratch_refill(scratch_t *self, guardian_t *guardian, const task_name_t *task, fault_t *fault)
+{
+    return fill_run(self, guardian, task, false, fault);
 }

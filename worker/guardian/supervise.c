@@ -28,6 +28,7 @@ enum {
     WATCH_SIGNALS,
     WATCH_RUNNER, /* before workerd, so that what workerd sent earlier is never missed */
     WATCH_WORKERD,
+    WATCH_MOVES,
     WATCH_COUNT,
 };
 
@@ -35,6 +36,7 @@ typedef struct {
     guardian_t *guardian;
     const guardian_run_t *run;
     runner_files_t *files;
+    const folder_moves_t *moves;
     struct pollfd watched[WATCH_COUNT];
     pid_t pid; /* 0 once it has ended */
     int status;
@@ -246,6 +248,10 @@ static void events_await(supervision_t *self, int64_t until)
         on_workerd(self);
     if (self->watched[WATCH_RUNNER].revents)
         on_runner(self);
+    if (self->watched[WATCH_MOVES].revents & POLLIN)
+        folder_moves_serve(self->moves);
+    else if (self->watched[WATCH_MOVES].revents)
+        self->watched[WATCH_MOVES].fd = -1;
 }
 
 /* The task may have had a shutdown's SIGTERM before the guardian did. */
@@ -283,18 +289,20 @@ static void outcome_judge(const supervision_t *self, outcome_t *outcome)
 }
 
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               runner_files_t *files, outcome_t *outcome)
+               runner_files_t *files, const folder_moves_t *moves, outcome_t *outcome)
 {
     int64_t started = (int64_t)outcome->ended;
     supervision_t self = {
         .guardian = guardian,
         .run = run,
         .files = files,
+        .moves = moves,
         .watched = {{.fd = pipes[0], .events = POLLIN},
                     {.fd = pipes[1], .events = POLLIN},
                     {.fd = guardian->signals, .events = POLLIN},
                     {.fd = files ? files->runner.fd : -1, .events = POLLIN},
-                    {.fd = guardian->frames.fd, .events = POLLIN}},
+                    {.fd = guardian->frames.fd, .events = POLLIN},
+                    {.fd = moves->listener, .events = POLLIN}},
         .pid = pid,
         .now = clock_steady(),
         .time_limit = run->timeout ? started + run->timeout : NEVER,

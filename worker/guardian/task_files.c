@@ -10,27 +10,19 @@
 #include <unistd.h>
 
 static bool manifest_read(guardian_t *guardian, const cache_entry_t *blob, bytes_t *encoded,
-                          bool *damaged, fault_t *fault)
+                          fault_t *fault)
 {
     int fd = cache_access_open(guardian, blob, fault);
 
-    *damaged = false;
     if (fd < 0)
         return false;
 
     char *path = mem_format("/proc/self/fd/%d", fd);
+    bool read = fs_read_file(path, MANIFEST_LIMIT, encoded, fault);
 
-    encoded->count = 0;
-    *damaged =
-        !fs_read_file(path, MANIFEST_LIMIT, encoded, fault) ||
-        memcmp(digest_of(encoded->at, encoded->count).bytes, &blob->digest, DIGEST_SIZE) != 0;
     close(fd);
     free(path);
-    if (!*damaged)
-        return true;
-    cache_access_discard(guardian, blob);
-    return fault_set(fault, FAULT_FAILED,
-                     "the worker's copy of the list of attached files is damaged");
+    return read;
 }
 
 static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *fault)
@@ -38,7 +30,6 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     ProtobufCBinaryData digest = guardian->job.spec->manifest;
     cache_entry_t blob = {0};
     bytes_t encoded = {0};
-    bool damaged;
 
     if (digest.len != DIGEST_SIZE) {
         manifest_init_bare(manifest);
@@ -46,8 +37,7 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     }
     memcpy(&blob.digest, digest.data, DIGEST_SIZE);
 
-    bool loaded = (manifest_read(guardian, &blob, &encoded, &damaged, fault) ||
-                   (damaged && manifest_read(guardian, &blob, &encoded, &damaged, fault))) &&
+    bool loaded = manifest_read(guardian, &blob, &encoded, fault) &&
                   manifest_decode(manifest, encoded.at, encoded.count, fault);
 
     free(encoded.at);
@@ -66,41 +56,23 @@ static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_jo
     return cache_entries;
 }
 
-static bool check_may_go_on(void *guardian)
-{
-    fault_t ignored;
-
-    return cache_access_may_go_on(guardian, &ignored);
-}
-
-/* One that is damaged is fetched once more, since the fault may be this worker's. `stream` is NULL
- * for a cache entry of results. */
+/* `stream` is NULL for a cache entry of results. */
 static bool cache_entry_read(inherited_t *into, guardian_t *guardian,
                              const cache_entry_t *cache_entry, const inherited_stream_t *stream,
                              fault_t *fault)
 {
-    size_t files = into->files.count, unread = into->unread.count;
+    file_source_t source = {cache_access_open(guardian, cache_entry, fault), .checked = true};
 
-    for (int tries = 0; tries < 2; tries++) {
-        file_source_t source = {cache_access_open(guardian, cache_entry, fault), 0, check_may_go_on,
-                                .context = guardian};
+    if (source.fd < 0)
+        return false;
 
-        if (source.fd < 0)
-            return false;
-        into->files.count = files;
-        into->unread.count = unread;
+    bool read = stream ? inherited_read_stream(into, &source, stream, fault)
+                       : inherited_read(into, &source, cache_entry, fault);
 
-        bool read = stream ? inherited_read_stream(into, &source, stream, fault)
-                           : inherited_read(into, &source, cache_entry, fault);
-
-        close(source.fd);
-        if (guardian->preparation.stopped)
-            return cache_access_may_go_on(guardian, fault);
-        if (read || fault->kind == FAULT_INPUT)
-            return read;
-        cache_access_discard(guardian, cache_entry);
-    }
-    return false;
+    if (!read && fault->kind != FAULT_INPUT)
+        cache_access_discard(guardian, cache_entry, source.fd);
+    close(source.fd);
+    return read;
 }
 
 /* They are asked for together, so that they come side by side. */
@@ -128,7 +100,7 @@ static bool lists_read(inherited_t *into, guardian_t *guardian, const cache_entr
     return true;
 }
 
-/* A stream that cannot be had may be a fault of the lists, so they get a second try. */
+/* Where a list and a stream disagree either may be at fault, so both get a second try. */
 static bool cache_entries_read(inherited_t *into, guardian_t *guardian, const cache_entry_t *lists,
                                size_t count, fault_t *fault)
 {

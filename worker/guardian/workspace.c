@@ -83,8 +83,9 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
     }
     kept_arrange(guardian);
     /* Anything may have happened to one that has been waiting. */
-    if (*scratch && (*scratch)->whole && clock_steady() - (*scratch)->used_at > TRUSTED_FOR &&
-        !scratch_collect(*scratch, NULL, NULL, fault))
+    if (*scratch && clock_steady() - (*scratch)->used_at > TRUSTED_FOR &&
+        !((*scratch)->whole ? scratch_collect(*scratch, NULL, NULL, fault)
+                            : scratch_inputs_are_sound(*scratch, fault)))
         scratch_destroy(scratch);
     if (!*scratch)
         *scratch = scratch_new(guardian, guardian->preparation.exec_id, fault);
@@ -96,6 +97,7 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
     const char *work = (*scratch)->task_files.manifest.work;
 
     self->top = (*scratch)->fd;
+    self->overlay = (*scratch)->inputs ? &(*scratch)->inputs->overlay : NULL;
     self->work = *work ? work : ".";
     self->path = arena_format(arena, "%s/%s", (*scratch)->path, self->work);
     return true;

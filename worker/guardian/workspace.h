@@ -13,6 +13,7 @@ typedef struct {
     int top;          /* the scratch folder, or -1 */
     const char *work; /* the way to `path` from there */
     bool scratch;
+    const overlay_t *overlay; /* that the task must enter to find it at `path`, or NULL */
 } workspace_t;
 
 /* Whether this worker has an in-place job's very directory; errno says why not. Once a job. */
