@@ -1,6 +1,7 @@
 #include "worker/files/cache.h"
 
 #include "common/base/limits.h"
+#include "worker/files/cache_checks.h"
 #include "worker/net/results_download.h"
 
 #include <stdio.h>
@@ -108,6 +109,8 @@ static void on_downloaded(void *context, const char *failure)
     cache_t *self = fetch->cache;
     cache_request_t *request;
 
+    if (!failure && fetch->download)
+        cache_checks_note(self->folder, fetch->path);
     fetch->download = NULL;
     fetch->results = NULL;
     if (failure)
@@ -225,6 +228,7 @@ bool cache_adopt(cache_t *self, cache_request_t *request, const cache_client_t *
     bool moved = rename(from, path) == 0;
 
     if (moved) {
+        cache_checks_note(self->folder, path);
         self->size += file_size(path);
         request_clear(request);
         request->client = *client;
@@ -282,6 +286,12 @@ void cache_release_and_remove(cache_t *self, cache_request_t *request)
         free(path);
     }
     cache_release(self, request);
+}
+
+void cache_count(cache_t *self, uint64_t bytes)
+{
+    self->size += bytes;
+    requests_advance(self);
 }
 
 bool cache_evict(cache_t *self, uint64_t bytes)

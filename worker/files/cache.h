@@ -1,6 +1,6 @@
 /* The worker's one store of what it has fetched: attached files, earlier jobs' results, large items
  * and job data. Entries are kept by owner and digest. Only workerd and its guardians can reach the
- * folder; a task gets copies, and a runner gets links (mapped_files.h). */
+ * folder; a task gets copies or an overlay, and a runner gets links (mapped_files.h). */
 #pragma once
 
 #include "worker/files/cache_folder.h"
@@ -44,6 +44,9 @@ void cache_release_and_remove(cache_t *self, cache_request_t *request);
 
 /* Where one of the request's entries is, to free(). */
 char *cache_request_path(const cache_t *self, const cache_request_t *request, size_t index);
+
+/* A guardian has added that many bytes, or has let go of entries. */
+void cache_count(cache_t *self, uint64_t bytes);
 
 /* Removes that many bytes, or all that no request has. False if there was nothing. */
 bool cache_evict(cache_t *self, uint64_t bytes);

@@ -19,6 +19,7 @@ typedef struct {
     char *path;
     uint64_t size;
     double used_at;
+    bool linked; /* so it is in use, and removing it would free nothing */
 } cached_t;
 
 typedef VECTOR(cached_t) listing_t;
@@ -51,7 +52,8 @@ static listing_t folder_list(arena_t *arena, const char *path)
             VECTOR_PUSH(listing, (cached_t){arena_format(arena, "%s/%s", path, entry->d_name),
                                             (uint64_t)status.st_size,
                                             (double)status.st_mtim.tv_sec +
-                                                (double)status.st_mtim.tv_nsec / 1e9});
+                                                (double)status.st_mtim.tv_nsec / 1e9,
+                                            status.st_nlink > 1});
     if (folder)
         closedir(folder);
     return listing;
@@ -125,7 +127,8 @@ uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
         qsort(kept->at, kept->count, sizeof *kept->at, path_compare);
         qsort(listing.at, listing.count, sizeof *listing.at, use_compare);
         for (size_t i = 0; i < listing.count && size > limit - limit / 10; i++)
-            if (!bsearch(&listing.at[i].path, kept->at, kept->count, sizeof *kept->at,
+            if (!listing.at[i].linked &&
+                !bsearch(&listing.at[i].path, kept->at, kept->count, sizeof *kept->at,
                          path_compare) &&
                 unlink(listing.at[i].path) == 0)
                 size -= listing.at[i].size;

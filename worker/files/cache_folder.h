@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A folder beside it, of guardians' links to the entries that their tasks use. */
+#define CACHE_LINKS "inputs"
+
 typedef VECTOR(char *) paths_t;
 
 /* Whose entries they are. A user gets nothing that another has sent. */
