@@ -165,7 +165,9 @@ void runner_value_files_offer(runner_t *self)
 static bool on_value_open(runner_t *self)
 {
     frames_t *files = &self->value_files;
-    uint32_t flags = uploads_are_local(self->slot->executor->uploads) ? RUNNER_WRITE_BACK : 0;
+    bool stays = self->batches.at[0].batch.terms.holdable >> PB__STREAM__VALUE & 1;
+    uint32_t flags =
+        !stays && uploads_are_local(self->slot->executor->uploads) ? RUNNER_WRITE_BACK : 0;
 
     runner_capture_open(self);
     if (!capture_value_is_untouched(&self->capture))

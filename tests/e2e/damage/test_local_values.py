@@ -75,6 +75,37 @@ def test_the_personal_clusters_client_reads_the_file_and_owns_its_arrays(lab):
     )
 
 
+@needs_python
+def test_a_large_pickle_is_checked_before_it_is_loaded_and_fails_alone(lab):
+    script(
+        lab,
+        """
+        import glob, random
+        class Unloadable:
+            def __reduce__(self):
+                return int, ("x" * 100_000,)
+        def make(kind):
+            return Unloadable() if kind == "bad" else [random.Random(1).randbytes(300_000), kind]
+        job = jm.connect().create_job()
+        for kind in "good", "bad", "spoilt":
+            job.add(make, kind)
+        job.submit()
+        good, bad, spoilt = job.results(return_exceptions=True)
+        assert (good, type(bad), spoilt) == (make("good"), ValueError, make("spoilt"))
+        (path,) = glob.glob(os.environ["JM_HOME"] + "/**/files/*/3.1.2", recursive=True)
+        with open(path, "r+b") as file:
+            file.seek(200_000)
+            file.write(b"harm")
+        try:
+            job.result(3)
+        except jm.Error as error:
+            assert "damaged" in str(error)
+        else:
+            assert False
+        """,
+    )
+
+
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_file_is_an_error_and_a_retry_mends_it(lab, harm):
     manager, _ = start(lab), lab.worker()

@@ -63,3 +63,19 @@ def test_a_light_future_is_a_standard_one(lab):
             assert both.result().done == {future}
         """,
     )
+
+
+def test_what_is_of_main_is_found_beside_large_strings(lab):
+    script(
+        lab,
+        """
+        class Own:
+            pass
+        def closure_of(held):
+            return lambda _, own: (len(held), type(own).__name__)
+        with jm.Executor() as pool:
+            for size in 100, 65_400, 65_536, 200_000:
+                for held in (b"__main__" * size)[:size], ("__main__" * size)[:size]:
+                    assert pool.submit(closure_of(held), held, Own()).result() == (size, "Own")
+        """,
+    )
