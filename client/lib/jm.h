@@ -711,6 +711,12 @@ void jm_reader_close(jm_reader_t *reader);
 jm_status_t jm_read_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_stream_t stream,
                            void *buffer);
 
+/* For a long stream on a manager of this machine and account: a descriptor of a file that starts
+ * with its bytes, which have just been checked. Otherwise -1, and jm_read_stream gets it. */
+jm_status_t jm_open_stream(jm_t *jm, jm_job_t job, const jm_task_t *task, jm_stream_t stream,
+                           int *fd);
+void jm_close_stream(int fd);
+
 /* ---------------------------------------------------------------- output, in task order */
 
 typedef struct jm_output jm_output_t;

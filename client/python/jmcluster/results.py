@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, NamedTuple, TextIO
 
-from jmcluster import _jm, codec
-from jmcluster.errors import FetchError, RemoteTraceback, StartupError, TaskError, patiently
+from jmcluster import _jm, codec, stored
+from jmcluster.errors import FetchError, RemoteTraceback, StartupError, TaskError
 from jmcluster.progress import Bar
 
 log = logging.getLogger("jmcluster")
@@ -60,7 +60,7 @@ class Results:
         on_lost_files: Callable[[], None] = lambda: None,
     ) -> None:
         self._cluster, self._job, self._warned = cluster, job, False
-        self._on_lost_files = on_lost_files
+        self._on_lost_files, self._has_values = on_lost_files, bool(flags & _jm.WITH_VALUE)
         self._reader = _jm.reader_open(cluster, job, first, last, flags)
 
     def batches(
@@ -107,20 +107,22 @@ class Results:
         _jm.reader_only(self._reader, tasks)
 
     def fetch(self, raw: Any) -> Result:
-        return fetch(self._cluster, self._job, raw)
+        return fetch(self._cluster, self._job, raw, may_load=self._has_values)
 
 
-def fetch(cluster: _jm.Cluster, job: int, raw: Any) -> Result:
-    """Gets what is stored apart, after which the job is no longer needed."""
+def fetch(cluster: _jm.Cluster, job: int, raw: Any, *, may_load: bool = False) -> Result:
+    """Gets what is stored apart, after which the job is no longer needed. With `may_load` the value
+    may be unpickled already."""
     if type(raw) is bytes:
         return raw
     outcome = Outcome(*raw)
 
-    def stream(which: int, held: bytes | int) -> bytes | bytearray:
+    def stream(which: int, held: bytes | int) -> bytes | bytearray | stored.Loaded:
         if isinstance(held, bytes):
             return held
         where = (cluster, job, outcome.task, outcome.attempt, which, held)
-        return patiently(lambda: _jm.read_stream(*where))
+        loads = may_load and which == _jm.VALUE and outcome.reason == "succeeded"
+        return stored.read_value(where) if loads else stored.read(where)
 
     return outcome._replace(
         stdout=stream(_jm.STDOUT, outcome.stdout),
@@ -183,5 +185,6 @@ def value_of(job: int, result: Result) -> Any:
     if result.reason == "succeeded":
         if result.unfetched:
             raise FetchError(result.unfetched)
-        return codec.decode(result.value)
+        value = result.value
+        return value.value() if type(value) is stored.Loaded else codec.decode(value)
     raise _failure(job, result)

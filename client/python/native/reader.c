@@ -7,6 +7,9 @@
 
 #define READER "jmcluster.reader"
 #define HUGE_PAGES_FROM (4 << 20)
+#define PICKLE_FRAME_SIZE (64 << 10)
+#define PICKLE_PROTO 0x80
+#define PICKLE_FRAME 0x95
 
 static void reader_release(PyObject *capsule)
 {
@@ -130,29 +133,87 @@ static void buffer_prepare(char *buffer, size_t size)
             size >= HUGE_PAGES_FROM ? MADV_HUGEPAGE : MADV_POPULATE_WRITE);
 }
 
+/* Not filled. */
+static PyObject *buffer_new(Py_ssize_t size)
+{
+    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, size);
+
+    if (bytes)
+        buffer_prepare(PyByteArray_AsString(bytes), (size_t)size);
+    return bytes;
+}
+
+static PyObject *py_new_buffer(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_ssize_t size;
+
+    return PyArg_ParseTuple(args, "n", &size) ? buffer_new(size) : NULL;
+}
+
+typedef struct {
+    jm_t *jm;
+    unsigned long long job;
+    jm_task_t task;
+    jm_stream_t stream;
+    Py_ssize_t size;
+} where_t;
+
+static bool where_parse(PyObject *args, where_t *where)
+{
+    unsigned stream;
+
+    *where = (where_t){0};
+    if (!PyArg_ParseTuple(args, "O&KIIIn", native_cluster, &where->jm, &where->job,
+                          &where->task.task, &where->task.attempts, &stream, &where->size))
+        return false;
+    if (stream >= JM_STREAM_COUNT) {
+        PyErr_Format(PyExc_ValueError, "there is no stream %u", stream);
+        return false;
+    }
+    where->stream = (jm_stream_t)stream;
+    where->task.streams[stream].size = (size_t)where->size;
+    return true;
+}
+
 static PyObject *py_read_stream(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    jm_task_t task = {0};
-    unsigned long long job;
-    unsigned stream;
-    Py_ssize_t size;
-    jm_t *jm;
-
-    if (!PyArg_ParseTuple(args, "O&KIIIn", native_cluster, &jm, &job, &task.task, &task.attempts,
-                          &stream, &size))
-        return NULL;
-    if (stream >= JM_STREAM_COUNT)
-        return PyErr_Format(PyExc_ValueError, "there is no stream %u", stream);
-
-    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, size);
+    where_t at;
+    PyObject *bytes = where_parse(args, &at) ? buffer_new(at.size) : NULL;
     char *buffer = bytes ? PyByteArray_AsString(bytes) : NULL;
 
-    task.streams[stream].size = (size_t)size;
-    if (bytes)
-        buffer_prepare(buffer, (size_t)size);
-    if (bytes && !NATIVE_RUN(jm_read_stream(jm, job, &task, (jm_stream_t)stream, buffer)))
+    if (bytes && !NATIVE_RUN(jm_read_stream(at.jm, at.job, &at.task, at.stream, buffer)))
         Py_CLEAR(bytes);
     return bytes;
+}
+
+static PyObject *py_open_stream(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    where_t at;
+    int fd = -1;
+
+    if (where_parse(args, &at) &&
+        NATIVE_RUN(jm_open_stream(at.jm, at.job, &at.task, at.stream, &fd)))
+        return PyLong_FromLong(fd);
+    jm_close_stream(fd);
+    return NULL;
+}
+
+static PyObject *py_close_stream(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int fd;
+
+    if (!PyArg_ParseTuple(args, "i", &fd))
+        return NULL;
+    jm_close_stream(fd);
+    Py_RETURN_NONE;
+}
+
+/* Whether it is one large string's own bytes, which pickle writes apart from its frames. */
+static bool is_payload(const Py_buffer *view)
+{
+    const uint8_t *bytes = view->buf;
+
+    return view->len >= PICKLE_FRAME_SIZE && bytes[0] != PICKLE_PROTO && bytes[0] != PICKLE_FRAME;
 }
 
 static size_t occurrences(const Py_buffer *view, const char *word, size_t size)
@@ -165,7 +226,7 @@ static size_t occurrences(const Py_buffer *view, const char *word, size_t size)
     return count;
 }
 
-/* Several times quicker than bytes.count on a large value. */
+/* In the pieces of a pickle. Several times quicker than bytes.count on a large value. */
 static PyObject *py_count(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t given)
 {
     Py_ssize_t pieces = given == 2 ? PyList_Size(args[0]) : -1;
@@ -181,7 +242,7 @@ static PyObject *py_count(PyObject *Py_UNUSED(module), PyObject *const *args, Py
 
         if (PyObject_GetBuffer(PyList_GetItem(args[0], i), &view, PyBUF_SIMPLE) != 0)
             return NULL;
-        for (Py_ssize_t j = 0; j < words; j++)
+        for (Py_ssize_t j = 0; j < words && !is_payload(&view); j++)
             if (PyBytes_AsStringAndSize(PyTuple_GetItem(args[1], j), &word, &size) == 0)
                 count += occurrences(&view, word, (size_t)size);
         PyBuffer_Release(&view);
@@ -196,5 +257,8 @@ PyMethodDef reader_methods[] = {
     {"reader_next", py_reader_next, METH_VARARGS, NULL},
     {"reader_progress", py_reader_progress, METH_O, NULL},
     {"read_stream", py_read_stream, METH_VARARGS, NULL},
+    {"open_stream", py_open_stream, METH_VARARGS, NULL},
+    {"close_stream", py_close_stream, METH_VARARGS, NULL},
+    {"new_buffer", py_new_buffer, METH_VARARGS, NULL},
     {0},
 };
