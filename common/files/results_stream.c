@@ -7,7 +7,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 bool result_refuse_unread(const char *path, fault_t *fault)
@@ -83,8 +85,20 @@ static bool file_write(results_writer_t *self, int top, const Pb__FileEntry *ent
     return written;
 }
 
+static bool stat_from(int root, const char *path, struct stat *status)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+
+    if (root < 0)
+        return stat(path, status) == 0;
+
+    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+
+    return fd >= 0 && fs_close(fd, fstat(fd, status) == 0);
+}
+
 /* What follows the folder `top` in an absolute path, however that is spelt; else NULL. */
-static const char *path_from_top(int top, char *path)
+static const char *path_from_top(int root, int top, char *path)
 {
     struct stat wanted, status;
 
@@ -96,7 +110,7 @@ static const char *path_from_top(int top, char *path)
         char after = *end;
 
         *end = '\0';
-        bool exists = stat(path, &status) == 0;
+        bool exists = stat_from(root, path, &status);
 
         *end = after;
         if (!exists)
@@ -108,9 +122,9 @@ static const char *path_from_top(int top, char *path)
 }
 
 /* The scratch folder is gone by the time that anyone follows the link. */
-static void link_write(results_writer_t *self, Pb__FileEntry entry)
+static void link_write(results_writer_t *self, int top, Pb__FileEntry entry)
 {
-    const char *inside = path_from_top(self->base, entry.target);
+    const char *inside = path_from_top(self->root, top, entry.target);
     arena_t arena = {0};
 
     if (inside)
@@ -143,7 +157,7 @@ bool results_write(results_writer_t *self, int top, const char *path, const stru
     entry.kind = PB__FILE_ENTRY__KIND__FOLDER;
     entry.target = target;
     if (*target)
-        link_write(self, entry);
+        link_write(self, top, entry);
     else if (S_ISDIR(status->st_mode))
         entry_write(self, entry);
     return pending_limit(self, fault);

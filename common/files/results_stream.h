@@ -16,8 +16,8 @@ typedef struct {
     bool (*drain)(void *context, const bytes_t *bytes, fault_t *fault); /* takes them all */
     void *context;
     const char *work; /* the task's directory, from the top */
-    int base;         /* the folder that the top's absolute path leads to for this process */
-    int64_t began;    /* when the task did, by the clock that stamps files; 0 if unknown */
+    int root;      /* the task's root folder if it has other mounts than this process, or else -1 */
+    int64_t began; /* when the task did, by the clock that stamps files; 0 if unknown */
 } results_writer_t;
 
 /* Adds what is at `path` under the folder `top`, unless it is a socket, pipe or device, or is gone.

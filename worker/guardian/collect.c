@@ -266,7 +266,7 @@ static bool collect_run(collector_t *collector, const char *work)
     collector->writer = (results_writer_t){.drain = sink_give,
                                            .context = collector,
                                            .work = work,
-                                           .base = self->base,
+                                           .root = self->inputs ? self->inputs->overlay.root : -1,
                                            .began = self->filled_at};
     if (done && (collector->leaves_all || !scratch_is_untouched(self))) {
         self->whole = false;

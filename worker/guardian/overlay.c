@@ -2,13 +2,13 @@
 
 #include "common/base/frames.h"
 #include "common/base/fs.h"
+#include "worker/guardian/user_namespace.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -49,31 +49,6 @@ bool overlay_mark_stub(overlay_kind_t kind, int fd, const char *name)
            fsetxattr(fd, DIALECTS[kind].redirect, path, (size_t)length, 0) == 0;
 }
 
-static bool text_write(const char *path, const char *text)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-    return fd >= 0 && fs_close(fd, fs_write_all(fd, text, strlen(text)));
-}
-
-static bool id_keep(const char *map, unsigned id)
-{
-    char line[32];
-
-    snprintf(line, sizeof line, "%u %u 1", id, id);
-    return text_write(map, line);
-}
-
-static bool user_namespace_make(fault_t *fault)
-{
-    uid_t uid = getuid();
-    gid_t gid = getgid();
-
-    return (unshare(CLONE_NEWUSER) == 0 && text_write("/proc/self/setgroups", "deny") &&
-            id_keep("/proc/self/uid_map", uid) && id_keep("/proc/self/gid_map", gid)) ||
-           fault_set(fault, FAULT_FAILED, "cannot make a user namespace: %m");
-}
-
 /* As a slave it still gets the host's later mounts, and gives it none. */
 static bool mount_namespace_make(fault_t *fault)
 {
@@ -112,10 +87,12 @@ static _Noreturn void child_mount(int socket, overlay_kind_t kind, const char *l
     bool needs_users = getuid() != 0;
     fault_t fault = {0};
 
-    if (!((!needs_users || user_namespace_make(&fault)) && mount_namespace_make(&fault) &&
+    if (!((!needs_users || user_namespace_enter(&fault)) && mount_namespace_make(&fault) &&
           layers_mount(kind, layers, at, &fault) &&
           descriptors_open(&answer, at, needs_users, &fault)))
         answer.fd_count = 0;
+    else if (needs_users)
+        user_namespace_own_ssh_settings();
     frames_put(&answer, 0, &fault, sizeof fault);
     _exit(!frames_flush(&answer));
 }

@@ -36,7 +36,7 @@ def unit_limits(*without):
     return "setpriv", "--no-new-privs", f"--bounding-set=-all,{','.join(kept)}"
 
 
-def rootless_worker(lab, slots):
+def rootless_worker(lab, slots, prefix=()):
     if not overlays_need_no_root():
         pytest.skip("needs overlays in a user namespace")
     home = lab.folder("rootless")
@@ -44,7 +44,8 @@ def rootless_worker(lab, slots):
     for path in home, profile:
         os.chown(path, UID, UID)
     flags = "--slots", slots, "--profile", profile
-    worker = Worker(lab, home / "state", "w1", flags, user=UID, group=UID, extra_groups=[])
+    prefix = *prefix, "setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups"
+    worker = Worker(lab, home / "state", "w1", flags, prefix=prefix)
     worker.argv[0] = shutil.copy(BIN / "workerd", home)
     return worker.start()
 
@@ -198,7 +199,10 @@ def test_only_a_changed_input_is_a_result(lab, manager, kind):
     for name in "kept", "opened", "cut", "closed", "gone":
         write(lab.work, {f"d/{name}": "x" * (SIZE * MIB // 4)})
     text = "cat d/kept >/dev/null; : >>d/opened; truncate -s 3 d/cut; chmod 600 d/closed; rm d/gone"
-    job = lab.submit(f"{text}; ln -s $PWD/d/cut link", "--attach", "d")
+    alias = lab.root / "marks/alias"
+    job = lab.submit(
+        f"{text}; ln -s $PWD/.. {alias}; ln -s {alias}/work/d/cut link", "--attach", "d"
+    )
     lab.wait(job)
     into = lab.root / "into"
     lab.jm("fetch", job, "--into", into)
@@ -280,6 +284,19 @@ def test_users_share_nothing(lab, manager):
     assert copies(worker) == 2
     latch.open()
     lab.wait(job, **ann)
+
+
+@pytest.mark.skipif(not os.path.isdir("/etc/ssh/ssh_config.d"), reason="needs ssh")
+def test_without_root_a_task_keeps_its_ids_and_the_settings_of_ssh(lab, manager):
+    write(lab.root, {"ssh/lab.conf": "Port 2222\n"})
+    cover = f'mount --bind {lab.root}/ssh /etc/ssh/ssh_config.d && exec "$@"'
+    rootless_worker(lab, 1, prefix=("unshare", "--mount", "sh", "-c", cover, "sh"))
+    large_file(lab.work / "large", SIZE)
+    text = (
+        "id -u; id -g; grep CapEff /proc/self/status; cd /etc/ssh/ssh_config.d; cat *; stat -c %u *"
+    )
+    run = shell(lab, text, "--attach", "large")
+    assert run.out.split() == f"{UID} {UID} CapEff: {0:016} Port 2222 {UID}".split()
 
 
 def test_a_worker_that_cannot_mount_copies_and_says_so_once(lab, manager):
