@@ -138,6 +138,7 @@ static void page_ask(jm_reader_t *self, int64_t deadline)
     read->underway =
         is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY) : live && self->starved;
     read->unsuccessful = self->flags & JM_UNSUCCESSFUL;
+    read->lazy = self->flags & JM_LAZY;
     read->ran = self->flags & JM_RAN_ONLY;
     channel_send(self->channel, &self->call);
 }

@@ -20,3 +20,18 @@ jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_
     memcpy(&digest, blob, sizeof digest);
     return error_status(bulk_put_parts(jm, job, NULL, parts, count, &digest));
 }
+
+static bool source_refuse(void *context, uint64_t offset, void *buffer, size_t size)
+{
+    (void)context, (void)offset, (void)buffer, (void)size;
+    return error_set(FAULT_INPUT, "no job of yours has that blob, or it has at most %lu KiB",
+                     BULK_CHUNK / KIB);
+}
+
+jm_status_t jm_blob_link(jm_t *jm, jm_job_t job, const jm_blob_t *blob, uint64_t size)
+{
+    Pb__FileRef file = bulk_blob_ref(NULL, (const digest_t *)blob);
+
+    file.job = job;
+    return error_status(bulk_put(jm, &file, size, source_refuse, NULL));
+}

@@ -25,6 +25,7 @@ from jmcluster.inside import Task, add_task, current_task, probe, receive, send
 from jmcluster.job import Job
 from jmcluster.messages import Message
 from jmcluster.runner import job_data
+from jmcluster.sharing import Handle
 
 __version__ = VERSION
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "Executor",
     "FetchError",
     "FlowError",
+    "Handle",
     "InputError",
     "Job",
     "Message",

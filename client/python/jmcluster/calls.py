@@ -1,34 +1,66 @@
 """A job that takes an Executor's calls one by one, and their futures.
 
 It is retired when its copies of code or files are out of date, or much of it is no longer needed.
-It then goes from the manager as soon as no later call can want its result files.
+It then goes from the manager as soon as no later call can want its result files, and no
+future a large value.
 """
 
 from __future__ import annotations
 
 import concurrent.futures
-import contextlib
 import json
 import operator
 import queue
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
 
-from jmcluster import _jm, graph
+from jmcluster import _jm, codec, graph, sharing
 from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
+from jmcluster.inside import value_of_upstream
+from jmcluster.lazy import StoredValue
 from jmcluster.light_future import LightFuture
 from jmcluster.pool_jobs import COLLECTED, PoolJob, live
-from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
+from jmcluster.results import Outcome, Results, show_output, value_of
 
 NEEDLESS_WAITS = 3
 WORTH_FREEING = 32 << 20
+WORTH_A_JOB = 8 << 20  # a smaller value of another job is quicker by way of this program
+FOLLOWED_UNTIL = 512 << 20
 TASK_SIZE = 100  # roughly, on the manager, beside its item and result
 
 
 def _is_skip(error: BaseException) -> bool:
     return isinstance(error, TaskError) and error.reason == "skipped"
+
+
+class Cause:
+    """Why a parent did not succeed. Its children keep only this, so that its value can go."""
+
+    failure: BaseException | None = None
+
+
+class _Pending:
+    """A future's large value, which is loaded at most once."""
+
+    def __init__(self, job: int, stored: StoredValue) -> None:
+        self._job, self.stored = job, stored
+        self._lock = threading.RLock()
+        self._loaded: list[Any] = []
+        self._error: Exception | None = None
+
+    def get(self) -> Any:
+        with self._lock:
+            if not self._loaded and not self._error:
+                try:
+                    self._loaded.append(value_of(self._job, self.stored.result()))
+                except Exception as error:
+                    self._error = error
+                self.stored.drop_bytes()
+        if self._error:
+            raise self._error
+        return self._loaded[0]
 
 
 class Future(LightFuture):
@@ -38,7 +70,9 @@ class Future(LightFuture):
     task = 0  # for a call that failed before it became a task
     size = 0  # on the manager, once it is done
     has_files = False
-    parents: Iterable[Future] = ()
+    is_for_event_loop = False
+    parents: Iterable[Cause] = ()
+    cause: Cause | None = None  # once it is a parent
 
     def __del__(self) -> None:
         if self.size:
@@ -48,14 +82,49 @@ class Future(LightFuture):
         """A task of another job cannot wait on the manager, so it waits here."""
         if self.task and (reduced := graph.reduce_as_parent(self, self.pool_job, self.task)):
             return reduced
-        if self.task:
-            graph.note_foreign(self)
+        if self.task and graph.note_foreign(self):
+            return value_of_upstream, (self.pool_job.job, self.task)
         if self._settled_badly():
             error = TaskError(
                 "an argument is the future of a call that did not succeed", reason="skipped"
             )
             raise error from self.root_failure()
         return operator.getitem, ((self.result(),), 0)
+
+    def result(self, timeout: float | None = None) -> Any:
+        value = super().result(timeout)
+        return value.get() if type(value) is _Pending else value
+
+    def add_done_callback(self, fn: Callable[[Any], object]) -> None:
+        self.is_for_event_loop |= getattr(fn, "__module__", None) == "asyncio.futures"
+        super().add_done_callback(fn)
+
+    def unfetched_size(self) -> int:
+        value: Any = self._result
+        is_unfetched = type(value) is _Pending and not value.stored.is_fetched()
+        return int(value.stored.size) if is_unfetched else 0
+
+    def is_worth_following(self) -> bool:
+        """Whether a call should join its job for its value, which keeps all of that job stored."""
+        return self.unfetched_size() > 0 and self.pool_job.dropped < FOLLOWED_UNTIL
+
+    def is_worth_a_job(self) -> bool:
+        """Waits for it. Whether another job's call had better read its value from the cluster."""
+        return not self._settled_badly() and self.unfetched_size() >= WORTH_A_JOB
+
+    def as_parent(self) -> Cause:
+        cause = self.cause = self.cause or Cause()
+        if self.done():
+            cause.failure = self.root_failure()
+        return cause
+
+    def fail(self, error: BaseException) -> None:
+        self.set_exception(error)
+        self._tell_children()
+
+    def _tell_children(self) -> None:
+        if self.cause:
+            self.cause.failure = self.root_failure()
 
     def _settled_badly(self) -> bool:
         try:
@@ -80,6 +149,7 @@ class Future(LightFuture):
 
     def settle_as_cancelled(self) -> None:
         super().cancel()
+        self._tell_children()
         self.set_running_or_notify_cancel()
 
 
@@ -99,8 +169,7 @@ class CallJob(PoolJob):
         super().__init__(cluster, *opened)
         self.is_retired = self.is_closed = False
         self.dropped = self._done_size = 0
-        self._adding, self._is_released = adding, False
-        self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._adding = adding
         self._with_files: weakref.WeakSet[Future] = weakref.WeakSet()
         self._dependants: list[CallJob] = []
         self._after, self._has_ended = list(after), False
@@ -121,8 +190,9 @@ class CallJob(PoolJob):
         future = Future()
         future.pool_job, future.task = self, self._count + 1
         self._sizes[future.task] = len(item) if type(item) is bytes else graph.size_of(item)
-        if parents:
-            future.parents = parents.values()
+        if type(item) is not bytes:
+            future.parents = [parent.as_parent() for parent in parents.values()]
+            self._take_blobs(graph.uses_of(item))
         try:
             self._count += 1
             self._futures[future.task] = future
@@ -138,22 +208,36 @@ class CallJob(PoolJob):
         with self._change:
             self._change.wait_for(lambda: self._stored >= task or self.failure)
 
+    def wait_until_copied(self, payload: codec.Payload, task: int) -> None:
+        """Until the caller may change the arguments that it points into."""
+        uses = (use for use in sharing.uses_of(payload) if use.blob.name not in self._sent)
+        if type(payload) is tuple or any(use.is_borrowed() for use in uses):
+            self.wait_until_stored(task)
+
+    def _await_sending(self) -> None:
+        self.wait_until_stored(self._count)
+
     def finish(self) -> None:
         """No more tasks will come."""
         self.is_retired = self.is_closed = True
         self._outbox.put(None)
 
     def close(self) -> None:
-        self._is_released = True
+        super().close()
         self.finish()
-        self._wakes.put(None)
 
     def is_busy(self) -> bool:
         return bool(self._futures)
 
     def is_worth_freeing(self) -> bool:
         """A call waits at home for a parent in an older job, so a graph is not cut lightly."""
-        return self.is_kept or (self.dropped if self._futures else self._done_size) > WORTH_FREEING
+        done = self._done_size - self._stored_values.unfetched_size
+        needless = self._needless_blobs + (self.dropped if self._futures else done)
+        return self.is_kept or needless > WORTH_FREEING
+
+    def keep_for(self, future: Future) -> None:
+        """Another job is to come after its task."""
+        self._with_files.add(future)
 
     def has_files(self) -> bool:
         """Whether a new job can still come after its tasks."""
@@ -163,27 +247,27 @@ class CallJob(PoolJob):
         if not self.is_closed and not self._futures and self._adding.acquire(False):
             try:
                 self.is_retired |= self.is_worth_freeing()
-                if self.is_retired and not self._futures and not self._with_files:
+                is_wanted = self._with_files or self._stored_values.unfetched
+                if self.is_retired and not self._futures and not is_wanted:
                     self.finish()
             finally:
                 self._adding.release()
 
-    def _linger(self) -> None:
+    def _is_needed(self) -> bool:
         """The manager destroys no job that another still depends on."""
+        return (
+            any(not each._has_ended for each in self._dependants)
+            or (bool(self._with_files) and not self._is_released and not self.failure)
+            or super()._is_needed()
+        )
+
+    def _linger(self) -> None:
         self._has_ended = True
         for pool_job in {parent.pool_job for parent in self._after}:
-            pool_job._wakes.put(None)
+            pool_job._wake()
         self._after.clear()
-        while any(not each._has_ended for each in self._dependants) or (
-            self._with_files and not self._is_released and not self.failure
-        ):
-            with contextlib.suppress(queue.Empty):
-                self._wakes.get(timeout=POLL)
+        super()._linger()
         self._dependants.clear()
-
-    def _destroy(self) -> None:
-        self._linger()
-        super()._destroy()
 
     def _send_all(self) -> None:
         try:
@@ -205,21 +289,25 @@ class CallJob(PoolJob):
         return last
 
     def _collect(self) -> None:
-        flags = _jm.AS_COMPLETED | COLLECTED
+        flags = _jm.AS_COMPLETED | _jm.LAZY | COLLECTED
         results = Results(self._cluster, self.job, flags, on_lost_files=self._keep)
         for numbers, raws in results.batches(on_idle=self._on_idle):
             for number, raw in zip(numbers, raws, strict=True):
-                self._settle(number, raw if type(raw) is bytes else results.fetch(raw))
+                if type(raw) is bytes:
+                    self._settle(number, raw)
+                else:
+                    self._settle(number, *self._result_of(results, raw))
             self._review()
 
     def _on_idle(self) -> None:
+        self.is_retired |= self._needless_blobs > 0 and not self._futures
         self._review()
         # With every result here, an absent manager is no reason to keep the program from ending.
         self._needless_waits += self._is_released and not self._futures
         if self._needless_waits == NEEDLESS_WAITS:
             raise UnreachableError("the manager does not answer")
 
-    def _settle(self, number: int, result: Result) -> None:
+    def _settle(self, number: int, result: Any, is_large: bool = False) -> None:
         size = TASK_SIZE + self._sizes.pop(number, 0)
         size += result.size() if isinstance(result, Outcome) else len(result)
         self._done_size += size
@@ -237,16 +325,22 @@ class CallJob(PoolJob):
         if self._futures.pop(number, None) is None:
             return
         try:
-            value = value_of(self.job, result)
+            value = self._pending(future, result) if is_large else value_of(self.job, result)
         except BaseException as error:
             if isinstance(error, StartupError):
                 self.startup_error = error
             elif _is_skip(error):
-                failures = (each.root_failure() for each in parents if each.done())
+                failures = (each.failure for each in parents)
                 error.__cause__ = next(filter(None, failures), None)
-            future.set_exception(error.with_traceback(None))
+            future.fail(error.with_traceback(None))
         else:
             future.set_result(value)
+
+    def _pending(self, future: Future, outcome: Outcome) -> _Pending:
+        pending = _Pending(self.job, self._stored_values.add(outcome, is_final=not future.cause))
+        if future.is_for_event_loop:  # which would stall for it, and has no way to hear of an error
+            pending.get()
+        return pending
 
     def _settle_as_cancelled(self, number: int) -> None:
         # Whichever thread comes second must find the future cancelled already.
@@ -265,7 +359,7 @@ class CallJob(PoolJob):
             if isinstance(self.failure, concurrent.futures.CancelledError):
                 self._settle_as_cancelled(number)
             elif future := self._futures.pop(number, None):
-                future.set_exception(self.failure)
+                future.fail(self.failure or Error())
 
     def abort(self, reason: BaseException | None = None) -> None:
         super().abort(reason)

@@ -21,6 +21,7 @@ from jmcluster.functions import CONSTANT, is_found_as
 from jmcluster.graph import TaskId
 from jmcluster.pickler import Pickler
 from jmcluster.scope import Bundle, Definition, Definitions
+from jmcluster.sharing import Handle
 
 OPTIONAL_LIMIT = 16 << 20
 SPARE_LIMIT = 1 << 18
@@ -77,7 +78,7 @@ class _DefinitionPickler(Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if type(thing) in LOCKS:
             return LOCKS[type(thing)], ()
-        if self.collector.limit and isinstance(thing, concurrent.futures.Future | TaskId):
+        if self.collector.limit and isinstance(thing, concurrent.futures.Future | TaskId | Handle):
             raise pickle.PicklingError("a task does not wait for what it may not need")
         return super().reducer_override(thing)
 

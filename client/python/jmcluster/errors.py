@@ -33,6 +33,10 @@ class FetchError(ClusterError):
     """A task's files could not be brought home. Its job stays on the manager, for `jm fetch`."""
 
 
+class UnfetchedError(ClusterError):
+    """In a runner: its worker could not fetch an argument."""
+
+
 class TaskError(Error):
     """A task gave neither a value nor an exception that can be raised here.
 

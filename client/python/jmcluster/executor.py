@@ -11,7 +11,8 @@ import weakref
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from jmcluster import _jm, calls, codec, graph, pool_jobs
+from jmcluster import _jm, calls, codec, graph, pool_jobs, sharing
+from jmcluster.blobs import Store
 from jmcluster.calls import CallJob
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.errors import StartupError
@@ -29,7 +30,9 @@ Parents = dict[int, calls.Future]
 _exiting = threading.Event()
 
 
-def _finish(owned: list[PoolJob], wait: bool) -> None:
+def _finish(owned: list[PoolJob], wait: bool, store: Store | None = None) -> None:
+    if store:
+        store.close()
     for pool_job in owned:
         pool_job.close()
     try:
@@ -69,24 +72,37 @@ class _Rerouted(BaseException):
 class _Route:
     """Which job a call is for. It follows a parent into a retired job that is still open."""
 
-    __slots__ = ("_has_met_own", "_own", "foreign", "pool_job")
+    __slots__ = ("_has_met_own", "_manager", "_own", "foreign", "pool_job")
 
-    def __init__(self, pool_job: CallJob | None, own: Container[PoolJob]) -> None:
+    def __init__(self, pool_job: CallJob | None, own: Container[PoolJob], manager: object) -> None:
+        self._manager = manager
         self.pool_job, self._own, self._has_met_own = pool_job, own, False
-        self.foreign: dict[calls.Future, None] = {}
+        self.foreign: dict[calls.Future, bool] = {}  # whether the call reads it from its job
 
-    def meet(self, future: calls.Future) -> None:
+    def meet(self, future: calls.Future) -> bool:
         is_first = future.pool_job in self._own and not self._has_met_own
         self._has_met_own |= is_first
-        self.foreign[future] = None
-        if is_first and not future.pool_job.is_closed and (future.has_files or not future.done()):
+        self.foreign[future] = False
+        is_there = future.has_files or not future.done() or future.is_worth_following()
+        if is_first and is_there and not future.pool_job.is_closed:
             self.pool_job = future.pool_job
             raise _Rerouted
+        if self._reaches(future) and future.is_worth_a_job():
+            future.pool_job.keep_for(future)
+            self.foreign[future] = self._reaches(future)
+        return self.foreign[future]
 
-    def with_files_elsewhere(self, manager: object) -> list[calls.Future]:
-        elsewhere = (each for each in self.foreign if each.pool_job is not self.pool_job)
-        within_reach = (each for each in elsewhere if each.pool_job.manager == manager)
-        return [each for each in within_reach if each.has_files and each.pool_job.has_files()]
+    def _reaches(self, future: calls.Future) -> bool:
+        return future.pool_job.manager == self._manager and future.pool_job.has_files()
+
+    def upstream(self) -> list[calls.Future]:
+        """The tasks of other jobs that the call's job has to come after."""
+        return [
+            each
+            for each, is_read in self.foreign.items()
+            if each.pool_job is not self.pool_job
+            and (is_read or (each.has_files and self._reaches(each)))
+        ]
 
 
 class Executor(concurrent.futures.Executor):
@@ -120,7 +136,8 @@ class Executor(concurrent.futures.Executor):
         self._calls: CallJob | None = None
         self._copies: dict[CallJob, _Copies] = {}
         self._imports: set[str] = set()
-        weakref.finalize(self, _finish, self._pool_jobs, wait=False).atexit = False
+        self._store = Store(self.cluster.handle)
+        weakref.finalize(self, _finish, self._pool_jobs, False, self._store).atexit = False
 
     def _check_open(self) -> None:
         if self._closed or _exiting.is_set():
@@ -185,7 +202,7 @@ class Executor(concurrent.futures.Executor):
         self, route: _Route, function: Function, item: graph.Item, parents: Parents
     ) -> calls.Future | None:
         """Gives its future, or None if the call has to be pickled again for another job."""
-        if route.foreign and (after := route.with_files_elsewhere(self._manager)):
+        if route.foreign and (after := route.upstream()):
             if parents:
                 route.pool_job = None
                 return None
@@ -204,13 +221,13 @@ class Executor(concurrent.futures.Executor):
     ) -> concurrent.futures.Future[T]:
         """Schedules fn(*args, **kwargs), with the function and arguments as they are now. A future
         anywhere among them stands for its value, and the call waits for it on the cluster."""
-        route = _Route(self._calls, self._pool_jobs)
+        route = _Route(self._calls, self._pool_jobs, self._manager)
         while True:
             try:
                 frozen = freeze(fn)
                 call, marks = (frozen.pickled, frozen.marks) if frozen else (fn, 0)
                 payload, parents = graph.encode(
-                    (call, args, kwargs), route.pool_job, marks, route.meet
+                    (call, args, kwargs), route.pool_job, self._store, marks, route.meet
                 )
                 item = graph.item(payload, parents)
             except _Rerouted:
@@ -224,14 +241,20 @@ class Executor(concurrent.futures.Executor):
                 self._check_open()
                 future = self._place(route, fn, item, parents)
             if future:
-                if type(payload) is tuple:  # it points into the arguments, which may now be changed
-                    future.pool_job.wait_until_stored(future.task)
+                if type(payload) is not bytes:
+                    future.pool_job.wait_until_copied(payload, future.task)
                 return future
 
+    def put(self, value: object) -> sharing.Handle:
+        """A handle that stands for the value, as it is now, in any call. The value is sent once,
+        and freed with the handle's last reference."""
+        self._check_open()
+        return sharing.Handle(self._store, value)
+
     def _holds_futures(self, args: object) -> bool:
-        route = _Route(self._calls, self._pool_jobs)
+        route = _Route(self._calls, self._pool_jobs, self._manager)
         try:
-            parents = self._calls and graph.encode(args, self._calls, 0, route.meet)[1]
+            parents = self._calls and graph.encode(args, self._calls, self._store, 0, route.meet)[1]
         except _Rerouted:
             return True
         return bool(parents or route.foreign)
@@ -256,7 +279,8 @@ class Executor(concurrent.futures.Executor):
         if self._limit or self._holds_futures(first):
             futures = [self.submit(fn, *args) for args in itertools.chain([first], rows)]
             return _in_order(futures, deadline, progress)
-        table = [codec.joined(codec.encode(fn))]
+        function = sharing.encode(fn, self._store)
+        table = [codec.joined(function)]
         with self._lock:
             self._check_open()
             handle = self.cluster.handle
@@ -265,13 +289,14 @@ class Executor(concurrent.futures.Executor):
             opened = _jm.feed_open(handle, spec, pool_jobs.FLAGS)
             self._own(pool_job := MapJob(handle, *opened, progress))
         try:
-            pool_job.fill(itertools.chain([first], rows))
+            pool_job.fill(itertools.chain([first], rows), self._store, sharing.uses_of(function))
         except BaseException:
             pool_job.abort()
             raise
         return pool_job.values(deadline)
 
     def _close(self) -> list[PoolJob]:
+        self._store.close()
         with self._lock:
             self._closed = True
             return [pool_job for pool_job in self._pool_jobs if pool_job in pool_jobs.live]

@@ -130,7 +130,8 @@ def freeze(function: object) -> Frozen | None:
     if len(_frozen) >= REMEMBERED:
         _frozen.clear()
     pickled = codec.joined(codec.encode(function))
-    _frozen[function.__code__] = known = Frozen(parts, pickled, codec.count_marks([pickled]))
+    marks = codec.count_marks([pickled]) if len(pickled) < codec.SHARED_FROM else 0  # sharing.py
+    _frozen[function.__code__] = known = Frozen(parts, pickled, marks)
     return known
 
 

@@ -11,7 +11,8 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, SupportsIndex, overload
 
-from jmcluster import codec
+from jmcluster import codec, sharing
+from jmcluster.blobs import Store, Use
 from jmcluster.errors import InputError
 from jmcluster.inside import value_of_parent
 
@@ -25,21 +26,25 @@ Reduced = tuple[Any, tuple[Any, ...]]
 class _Search(threading.local):
     """While a call is being pickled: the job that it is for, and the parents found so far."""
 
-    current: tuple[object, dict[int, Any], Callable[[Any], None] | None] | None = None
+    current: tuple[object, dict[int, Any], Callable[[Any], bool] | None] | None = None
 
 
 _search = _Search()
 
 
 def encode(
-    value: object, owner: object, marks: int = 0, on_foreign: Callable[[Any], None] | None = None
+    value: object,
+    owner: object,
+    store: Store,
+    marks: int = 0,
+    on_foreign: Callable[[Any], bool] | None = None,
 ) -> tuple[codec.Payload, dict[int, Any]]:
     """Also gives the tasks of `owner` that the value holds, by number. Another job's future goes to
-    `on_foreign`, before it is waited for."""
+    `on_foreign`, before it is waited for, which says whether the task can read it from that job."""
     parents: dict[int, Any] = {}
     outer, _search.current = _search.current, (owner, parents, on_foreign)
     try:
-        return codec.encode(value, marks), parents
+        return sharing.encode(value, store, marks), parents
     finally:
         _search.current = outer
 
@@ -51,13 +56,16 @@ def item(payload: codec.Payload, parents: dict[int, Any]) -> Item:
 
 
 def size_of(whole: Item) -> int:
-    payload = whole[0] if isinstance(whole, list) else whole
-    return len(payload) if isinstance(payload, bytes) else sum(map(len, payload))
+    return codec.size_of(whole[0] if isinstance(whole, list) else whole)
 
 
-def note_foreign(future: object) -> None:
-    if _search.current and (on_foreign := _search.current[2]):
-        on_foreign(future)
+def uses_of(whole: Item) -> list[Use]:
+    return sharing.uses_of(whole[0] if isinstance(whole, list) else whole)
+
+
+def note_foreign(future: object) -> bool:
+    on_foreign = _search.current[2] if _search.current else None
+    return on_foreign is not None and on_foreign(future)
 
 
 def reduce_as_parent(task: object, owner: object, number: int) -> Reduced | None:

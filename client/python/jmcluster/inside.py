@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from jmcluster import _jm, codec, messages
 from jmcluster.errors import InputError
 from jmcluster.messages import Message
-from jmcluster.results import Results, fetch, notice, value_of
+from jmcluster.results import Results, fetch, notice, read, value_of
 
 
 class Task(NamedTuple):
@@ -73,15 +73,20 @@ def _read_ahead(_attempt: object) -> dict[int, Any]:
     return {}
 
 
+def value_of_upstream(job: int, number: int) -> Any:
+    """Of a task of another job, which this one's job comes after."""
+    return value_of(job, read(_connection()[0], job, number))
+
+
 def value_of_parent(number: int, _job: int = 0) -> Any:
     if (encoded := _jm.runner_input(number)) is not None:
         return codec.decode(encoded)
     cluster, job = _connection()
-    read = _read_ahead(_jm.runner_task())
-    if read.get(number) is None:
+    ahead = _read_ahead(_jm.runner_task())
+    if ahead.get(number) is None:
         results = Results(cluster, job, _jm.WITH_VALUE)
-        results.only(struct.pack("I", number) if number in read else _jm.runner_inputs_elsewhere())
+        results.only(struct.pack("I", number) if number in ahead else _jm.runner_inputs_elsewhere())
         for numbers, raws in results.batches():
-            read.update(zip(numbers, raws, strict=True))
-    raw, read[number] = read[number], None
+            ahead.update(zip(numbers, raws, strict=True))
+    raw, ahead[number] = ahead[number], None
     return value_of(job, fetch(cluster, job, raw))

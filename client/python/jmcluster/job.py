@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jmcluster import _jm, codec, graph, messages
+from jmcluster import _jm, codec, graph, messages, sharing
+from jmcluster.blobs import Store, Use
 from jmcluster.errors import InputError
 from jmcluster.functions import freeze, imported_by
 from jmcluster.graph import TaskId, TaskIds
@@ -27,6 +28,8 @@ class Job:
         self._functions: list[Function] = []
         self._table: dict[bytes, int] = {}
         self._items: list[graph.Item] = []
+        self._store = Store()
+        self._uses: dict[bytes, Use] = {}
 
     def __repr__(self) -> str:
         return f"<Job {self._id}>" if self._id else f"<Job of {len(self._items)} unsubmitted tasks>"
@@ -43,14 +46,22 @@ class Job:
         if not callable(function):
             raise TypeError(f"{function!r} is not callable")
         frozen = freeze(function)
-        pickled = frozen.pickled if frozen else codec.joined(graph.encode(function, None)[0])
+        pickled = frozen.pickled if frozen else self._encode(function, None)[0]
         if pickled not in self._table:
             self._functions.append(function)
         return self._table.setdefault(pickled, len(self._table))
 
+    def _encode(self, value: object, owner: object) -> tuple[bytes, dict[int, Any]]:
+        payload, parents = graph.encode(value, owner, self._store)
+        if type(payload) is bytes:
+            return payload, parents
+        for blob, parts in sharing.uses_of(payload):
+            if blob.name not in self._uses:
+                self._uses[blob.name] = Use(blob, sharing.copied(parts))
+        return bytes(codec.joined(payload)), parents
+
     def _item(self, call: object) -> graph.Item:
-        payload, parents = graph.encode(call, self)
-        return graph.item(codec.joined(payload), parents)
+        return graph.item(*self._encode(call, self))
 
     def add(self, function: Function, /, *args: object, **kwargs: object) -> TaskId:
         """Adds the task function(*args, **kwargs), as they are now, and returns its number. That
@@ -75,10 +86,14 @@ class Job:
         snapshot, name = self._program.snapshot(self._cluster, imports), label(self._functions[0])
         spec = self._program.spec(snapshot, list(self._table), name)
         feed, number = _jm.feed_open(self._cluster, spec, 0)
+        for blob, parts in self._uses.values():
+            _jm.blob_put(self._cluster, number, blob.name, parts)
+            blob.outlive()
         _jm.feed_add(feed, tuple(self._items))
         _jm.feed_finish(feed)
         self._id, self._program = number, None
-        self._functions, self._table, self._items = [], {}, []
+        self._functions, self._table, self._items, self._uses = [], {}, [], {}
+        self._store.close()
         return self
 
     def status(self) -> dict[str, Any]:

@@ -40,7 +40,8 @@ class Outcome(NamedTuple):
     unfetched: str = ""  # why they did not come home
 
     def size(self) -> int:
-        return len(self.stdout) + len(self.stderr) + len(self.value) + self.files
+        value = self.value if type(self.value) is int else len(self.value)
+        return len(self.stdout) + len(self.stderr) + value + self.files
 
 
 # A task that succeeded in silence is just its value's bytes.
@@ -129,6 +130,12 @@ def fetch(cluster: _jm.Cluster, job: int, raw: Any, *, may_load: bool = False) -
         stderr=stream(_jm.STDERR, outcome.stderr),
         value=stream(_jm.VALUE, outcome.value),
     )
+
+
+def read(cluster: _jm.Cluster, job: int, task: int) -> Result:
+    """Waits for one task's value."""
+    [(_, [raw])] = Results(cluster, job, _jm.WITH_VALUE, task, task).batches()
+    return fetch(cluster, job, raw, may_load=True)
 
 
 def _write(stream: TextIO | None, data: bytes) -> None:

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from jmcluster import _jm, codec, importer, process, scope, settings, spawning
+from jmcluster.errors import UnfetchedError
 from jmcluster.functions import can_be_shared
 from jmcluster.scope import MISSING
 
@@ -56,8 +57,8 @@ def _failure(error: BaseException, *, loading: bool, in_startup: bool = False) -
     trace = "".join(traceback.format_exception(type(error), error, frames))
     summary = "".join(traceback.format_exception_only(type(error), error)).strip()
     note = trace.replace("\0", "").encode(errors="replace")
-    # This worker lacks a package, or has another version of it.
-    if loading and isinstance(error, ImportError | AttributeError):
+    # This worker lacks a package, or has another version of it, or cannot fetch an argument.
+    if loading and isinstance(error, ImportError | AttributeError | UnfetchedError):
         return Failure(_jm.ANSWER_UNFIT, b"", note)
     try:
         pickled = codec.joined(codec.encode(error))
@@ -112,7 +113,7 @@ class Runner:
             self._install(importer.Code(*pickle.loads(whole[snapshot])))
             bundle, data, large = codec.split(whole[setup])
             self._main.begin_job(bundle)
-            initializer, before, after, initargs, self.data = pickle.loads(data, buffers=large)
+            initializer, before, after, initargs, self.data = codec.load(data, large)
             loading = False
             if initializer and not self._initialized:
                 self._initialize(initializer, initargs)
@@ -144,13 +145,13 @@ class Runner:
         self._job_data, self._table, self._functions = bytes, [], {}
 
     def _enlist(self, key: int | bytes) -> Function:
-        def parts() -> tuple[bytes, codec.Encoded, list[memoryview]]:
+        def parts() -> tuple[bytes, codec.Pickle, list[memoryview]]:
             if isinstance(key, bytes):
                 return codec.split(key)
             return codec.split(memoryview(self._job_data())[self._table[key]])
 
         def load() -> Any:
-            return self._adopt(pickle.loads(data, buffers=parts()[2] if large else None))
+            return self._adopt(codec.load(data, parts()[2] if large else None))
 
         bundle, data, large = parts()
         self._main.begin_call(bundle)
@@ -169,7 +170,7 @@ class Runner:
         else:
             bundle, data, large = codec.split(_opener(item)())
             main.begin_call(bundle)
-            function, args, kwargs = pickle.loads(data, buffers=large)
+            function, args, kwargs = codec.load(data, large)
         if type(function) not in (int, bytes):
             return self._adopt(function), args, kwargs
         of_function, shared, load = self._functions.get(function) or self._enlist(function)

@@ -348,13 +348,15 @@ static int module_fill(PyObject *module)
         {"WITH_OUTPUT", JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},
         {"RAN_ONLY", JM_RAN_ONLY},
         {"FETCH", JM_FETCH},
+        {"LAZY", JM_LAZY},
         {"WITH_VALUE", JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
     };
 
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) != 0)
             return -1;
-    if (PyModule_AddFunctions(module, contents_methods) != 0 ||
+    if (PyModule_AddFunctions(module, blob_methods) != 0 ||
+        PyModule_AddFunctions(module, contents_methods) != 0 ||
         PyModule_AddFunctions(module, files_methods) != 0 ||
         PyModule_AddFunctions(module, dcr_methods) != 0 ||
         PyModule_AddFunctions(module, feed_methods) != 0 ||

@@ -43,6 +43,6 @@ PyObject *native_mapping(jm_bytes_t bytes);
 /* From the tuple that _jm.pyi calls a _Spec. */
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 
-extern PyMethodDef contents_methods[], files_methods[], flow_methods[];
+extern PyMethodDef blob_methods[], contents_methods[], files_methods[], flow_methods[];
 extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
     runner_methods[], watch_methods[];
