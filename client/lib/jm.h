@@ -253,6 +253,9 @@ jm_blob_t jm_blob_name(const jm_bytes_t *parts, size_t count);
 jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_bytes_t *parts,
                         size_t count);
 
+/* The same without the bytes, for a blob of over 256 KiB that a job of the caller's has. */
+jm_status_t jm_blob_link(jm_t *jm, jm_job_t job, const jm_blob_t *blob, uint64_t size);
+
 /* Reads back what a function job was given. The bytes are good until the next call. */
 typedef struct jm_inputs jm_inputs_t;
 
@@ -531,6 +534,9 @@ typedef struct {
 jm_status_t jm_withdraw(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last,
                         jm_range_t **withdrawn, size_t *count);
 
+/* No client will read these tasks' values, and no later task will wait for them. */
+jm_status_t jm_free_values(jm_t *jm, jm_job_t job, const uint32_t *tasks, size_t count);
+
 jm_status_t jm_pause_queue(jm_t *jm, bool paused);
 
 typedef enum {
@@ -680,6 +686,9 @@ enum {
     JM_FETCH =
         1 << 6, /* bring each task's result files into the current directory, as jm_fetch does */
     JM_RAN_ONLY = 1 << 7, /* leave out the tasks that were skipped, or cancelled before they ran */
+    /* A task that others wait for comes though its long value is only on its worker. To get that
+     * value, read the task again without this flag. */
+    JM_LAZY = 1 << 16,
 };
 #define JM_WITH(stream) (1U << (8 + (stream)))
 
