@@ -1,4 +1,5 @@
 /* Passes permitted Puts and Gets to the file store's thread, and removals to the cleanup thread. */
+#include "jobmanager/files/take_local.h"
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -52,10 +53,13 @@ void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal
 static void transfer_work(io_request_t *io_request)
 {
     transfer_t *transfer = (transfer_t *)io_request;
-    const Pb__Message *reply = &transfer->reply;
+    const Pb__Message *request = transfer->request, *reply = &transfer->reply;
+    Pb__Put *put = request->body_case == PB__MESSAGE__BODY_PUT ? request->put : NULL;
 
-    transfer->served = file_store_serve(transfer->manager->file_store, &transfer->folder,
-                                        transfer->request, &transfer->arena, &transfer->reply);
+    if (put && put->local)
+        file_store_take_piece(put, &transfer->arena);
+    transfer->served = file_store_serve(transfer->manager->file_store, &transfer->folder, request,
+                                        &transfer->arena, &transfer->reply);
     if (transfer->served == FILE_STORE_UNFINISHED)
         return;
     transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;

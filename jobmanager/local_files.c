@@ -114,10 +114,14 @@ static bool shows_key(const manager_t *manager, const Pb__Message *message)
 bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *folder,
                        const Pb__Message *message, arena_t *arena)
 {
-    if (!manager->local.has_key || !shows_key(manager, message))
+    Pb__Put *put = message->body_case == PB__MESSAGE__BODY_PUT ? message->put : NULL;
+    bool is_local = manager->local.has_key && shows_key(manager, message);
+
+    if (put && !is_local)
+        put->local = NULL;
+    if (!is_local || (put && put->local->length))
         return false;
 
-    const Pb__Put *put = message->body_case == PB__MESSAGE__BODY_PUT ? message->put : NULL;
     local_request_t *request = mem_zeroed(sizeof *request);
 
     *request = (local_request_t){

@@ -84,7 +84,8 @@ Pb__Message reply_for(const manager_t *manager, uint64_t request);
 void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal__Cause cause,
                   const char *text);
 
-/* local_files.c; the last is false, and does nothing, for a Put or Get without the local key */
+/* local_files.c. The last is false for a Put or Get that is the file store's to serve, and leaves
+ * `local` in a Put only with the right key. */
 void local_files_open(manager_t *manager);
 void local_files_close(manager_t *manager);
 bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *folder,

@@ -29,3 +29,8 @@ uint64_t file_checksum_finish(file_checksum_t *self)
     XXH3_freeState(self);
     return checksum;
 }
+
+uint64_t file_checksum_of(const void *data, size_t size)
+{
+    return XXH3_64bits(data, size);
+}

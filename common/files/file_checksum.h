@@ -12,3 +12,5 @@ void file_checksum_add(file_checksum_t *self, const void *data, size_t size);
 
 /* Also frees it. */
 uint64_t file_checksum_finish(file_checksum_t *self);
+
+uint64_t file_checksum_of(const void *data, size_t size);

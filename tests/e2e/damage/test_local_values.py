@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 from damage import HARMS, DiskFaults, overwrite
-from harness import needs_root, until
+from harness import needs_root, require, until
 from python import needs_python, script
 from runners import RUNNER, submit, values
 from wire import Peer, pb
@@ -40,6 +40,36 @@ def test_the_manager_keeps_the_very_file_that_the_runner_wrote(lab):
     until(lambda: not os.listdir(worker.state / "spool"))
     assert [path.stat().st_nlink for path in stored(manager)] == [1] * 40
     lab.jm("backup", lab.root / "backup")  # which checks each file
+
+
+def read(process):
+    """Bytes from files, which leaves out those from ZeroMQ's sockets."""
+    return psutil.Process(process.pid).io_counters().read_chars
+
+
+def test_large_items_and_data_reach_the_manager_and_the_worker_through_files(lab):
+    manager, worker = start(lab), lab.worker()
+    before = read(manager), read(worker)
+    job = submit(lab, ["pid", "#20000001"], "data=#9000000")
+    assert values(lab, job)[1] == "#20000001"
+    assert read(manager) - before[0] > 29_000_000 + 20_000_000  # it checks the value too
+    assert read(worker) - before[1] > 29_000_000
+
+
+@needs_root
+def test_a_client_whose_files_the_manager_cannot_find_sends_the_bytes(lab):
+    start(lab), lab.worker()
+    require(*(apart := ("unshare", "--pid", "--fork")), "true")
+    assert values(lab, submit(lab, ["#9000001"], prefix=apart)) == ["#9000001"]
+
+
+def test_a_worker_takes_no_damaged_blob_from_the_managers_file(lab):
+    manager = start(lab)
+    job = submit(lab, ["#3000000"])
+    overwrite(*manager.state.glob("blobs/*/*"))
+    lab.worker()
+    lab.wait(job, status=1)
+    assert "damaged" in lab.jm("status", job, status=None).out
 
 
 @needs_root
@@ -148,7 +178,7 @@ def test_no_wrong_value_is_shown_after_a_failed_sync_or_a_crash_in_one(lab, part
 
 
 def test_without_the_key_nobody_learns_of_a_path_or_names_one(lab):
-    manager, _ = start(lab), lab.worker()
+    manager, worker = start(lab), lab.worker()
     key_file = Path(f"{manager.address}.local-key")
     assert key_file.stat().st_mode & 0o777 == 0o600
     lab.wait(job := make_values(lab, 1))
@@ -159,6 +189,12 @@ def test_without_the_key_nobody_learns_of_a_path_or_names_one(lab):
         assert not peer.ask(get={"file": file, "local_key": key}).chunk.HasField("local")
 
     key_file.write_bytes(bytes(32))  # so the worker and the client show a wrong one
+    worker.stop()
+    before = read(manager)
+    job = submit(lab, ["#5000000"])
+    assert read(manager) - before < 2_000_000
+    worker.start()
+    assert values(lab, job) == ["#5000000"]
     before = written(manager)
     assert values(lab, make_values(lab, 5)) == [VALUE] * 5
     assert written(manager) - before > 5_000_000
