@@ -4,16 +4,19 @@
 #include "jobmanager/files/trailer.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 void file_store_show_local(const char *state, const stored_name_t *name, arena_t *arena,
                            Pb__Chunk *chunk)
 {
     char *path = stored_path(arena, name);
-    int fd = name->task ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     Pb__LocalFile local = PB__LOCAL_FILE__INIT;
-    trailer_t trailer;
+    trailer_t trailer = {.digest = name->digest};
 
-    if (fd < 0 || !fs_close(fd, trailer_read(fd, path, &trailer)))
+    if (fd >= 0 && !name->task)
+        trailer.size = (uint64_t)lseek(fd, 0, SEEK_END);
+    if (fd < 0 || !fs_close(fd, !name->task || trailer_read(fd, path, &trailer)))
         return;
     local.path = arena_format(arena, "%s/%s", state, path);
     local.checksum = trailer.checksum;

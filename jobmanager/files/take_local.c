@@ -147,3 +147,19 @@ void file_store_take_local(local_offer_t *const *offers, size_t count, uint64_t 
     names_keep(takings, count);
     arena_clear(&arena);
 }
+
+/* The path may mean another file here than to its sender, which the checksum shows. */
+void file_store_take_piece(Pb__Put *put, arena_t *arena)
+{
+    const Pb__LocalFile *local = put->local;
+    size_t size = MIN(local->length, BULK_CHUNK);
+    uint8_t *bytes = arena_alloc(arena, size);
+    struct stat status;
+    bool is_file = stat(local->path, &status) == 0 && S_ISREG(status.st_mode);
+    int fd = is_file ? open(local->path, O_RDONLY | O_CLOEXEC) : -1;
+
+    put->local = NULL;
+    if (fd >= 0 && fs_close(fd, fs_read_at(fd, bytes, size, local->offset)) &&
+        file_checksum_of(bytes, size) == local->checksum)
+        put->data = (ProtobufCBinaryData){size, bytes};
+}

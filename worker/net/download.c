@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/transfer/stored_stream.h"
+#include "worker/net/local_pieces.h"
 #include "worker/net/peers.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t worker; /* 0 for the manager */
     uint64_t unanswered;
     bool doubted; /* the manager's next piece came wrong, and is asked for again */
+    local_pieces_t local;
 } route_t;
 
 struct download {
@@ -149,6 +151,8 @@ static void route_open(route_t *route, const Pb__Source *source)
         return;
     route->bulk = bulk;
     route->worker = source->worker;
+    if (!route->worker && route != &route->download->routes[LEAVES])
+        route->local = local_pieces_for(bulk_address(bulk));
     bulk_wake(bulk, &route->transfer);
 }
 
@@ -219,6 +223,7 @@ static size_t route_request(transfer_t *transfer, Pb__Message *message, arena_t 
     get->length = (uint32_t)length;
     get->leaves = route_index(route) == LEAVES;
     get->damaged = route->doubted && route->unanswered == 0;
+    local_pieces_ask(&route->local, get);
     route->unanswered += length;
     transfer->mark = (transfer_mark_t){offset, .end = offset + length};
     return get->leaves ? 0 : length;
@@ -232,6 +237,9 @@ static void on_wrong_bytes(route_t *route)
 
     if (route->worker) {
         source_give_up(self, route->worker, PB__SOURCE_FAILURE__CAUSE__DAMAGED);
+    } else if (route->local.is_on) {
+        route->local.is_on = false;
+        bulk_restart(route->bulk, &route->transfer);
     } else if (route->doubted) {
         download_end(self, self->file.task ? stream_damage_words(&arena, &self->file)
                                            : BLOB_DAMAGED_WORDS);
@@ -266,16 +274,16 @@ static void on_leaves(route_t *route, const Pb__Chunk *chunk)
     }
 }
 
-static void on_piece(route_t *route, const Pb__Chunk *chunk)
+static void on_piece(route_t *route, ProtobufCBinaryData piece)
 {
     download_t *self = route->download;
     size_t stripe = route_index(route);
     fault_t fault;
 
-    if (!leaves_confirm_piece(&self->draft.leaves, draft_next(&self->draft, stripe),
-                              chunk->data.data, chunk->data.len)) {
+    if (!leaves_confirm_piece(&self->draft.leaves, draft_next(&self->draft, stripe), piece.data,
+                              piece.len)) {
         on_wrong_bytes(route);
-    } else if (!draft_add(&self->draft, stripe, chunk->data, &fault)) {
+    } else if (!draft_add(&self->draft, stripe, piece, &fault)) {
         download_end(self, fault.text);
     } else {
         route->doubted = false;
@@ -287,6 +295,7 @@ static void route_on_reply(transfer_t *transfer, const Pb__Message *reply, trans
 {
     route_t *route = (route_t *)transfer;
     size_t stripe = route_index(route);
+    arena_t arena = {0};
 
     route->unanswered -= mark.end - mark.start;
     if (reply->body_case != PB__MESSAGE__BODY_CHUNK)
@@ -294,9 +303,10 @@ static void route_on_reply(transfer_t *transfer, const Pb__Message *reply, trans
     else if (stripe == LEAVES)
         on_leaves(route, reply->chunk);
     else if (mark.start == draft_next(&route->download->draft, stripe))
-        on_piece(route, reply->chunk);
+        on_piece(route, local_pieces_read(&route->local, reply->chunk, mark, &arena));
     else
         bulk_restart(route->bulk, transfer);
+    arena_clear(&arena);
 }
 
 static void route_rewind(transfer_t *transfer)

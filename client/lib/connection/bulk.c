@@ -1,6 +1,7 @@
 #include "client/lib/connection/bulk.h"
 
 #include "client/lib/connection/local_read.h"
+#include "client/lib/connection/local_send.h"
 #include "client/lib/connection/task_credential.h"
 #include "common/base/clock.h"
 #include "common/net/compression.h"
@@ -21,6 +22,7 @@ typedef struct {
     transfer_mark_t marks[WINDOW];
     size_t sent;
     bulk_window_t window;
+    local_send_t local;
 } requests_t;
 
 struct download {
@@ -30,6 +32,7 @@ struct download {
 
 static bool requests_begin(requests_t *self, jm_t *jm, bool sending)
 {
+    self->local.fd = -1;
     self->channel = channel_take(jm);
     self->gauge = self->channel ? channel_gauge(self->channel, sending) : NULL;
     return self->channel;
@@ -89,6 +92,7 @@ static void *requests_await(requests_t *self, Pb__Message__BodyCase kind, int64_
 static void requests_end(requests_t *self)
 {
     channel_give_back(&self->channel);
+    local_send_close(&self->local);
     for (size_t i = 0; i < WINDOW; i++)
         call_clear(&self->calls[i]);
 }
@@ -102,6 +106,7 @@ static bool puts_send(requests_t *self, file_sender_t *sender, bulk_source_t *so
 
         if (put->data.len && !source(context, put->offset, put->data.data, put->data.len))
             return false;
+        local_send_divert(&self->local, put, &call->arena);
         if (link_gauge_is_slow(self->gauge, clock_steady()))
             put_compress(&call->arena, put);
         requests_send(self, mark);
@@ -114,14 +119,17 @@ static bool puts_run(requests_t *self, file_sender_t *sender, bulk_source_t *sou
     transfer_mark_t mark;
     const Pb__Stored *stored;
 
+    self->local = local_send_open(channel_address(self->channel), sender->latest.size);
     while (puts_send(self, sender, source, context) &&
            (stored = requests_await(self, PB__MESSAGE__BODY_STORED, DEADLINE_PLAIN, &mark))) {
         transfer_step_t step = file_sender_on_reply(sender, mark, stored, error_fault());
 
-        if (step == TRANSFER_REWOUND)
+        if (step == TRANSFER_REWOUND) {
             channel_forget(self->channel);
-        else if (step != TRANSFER_CONTINUES)
+            local_send_close(&self->local);
+        } else if (step != TRANSFER_CONTINUES) {
             return step == TRANSFER_DONE;
+        }
     }
     return false;
 }
