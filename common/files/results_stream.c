@@ -78,9 +78,9 @@ static bool file_write(results_writer_t *self, int top, const Pb__FileEntry *ent
 
     digester_t *digester = digester_new();
     bool written = bytes_write(self, fd, entry, digester, fault);
-    digest_t digest = digester_finish(&digester);
 
-    bytes_append(&self->pending, &digest, sizeof digest);
+    self->latest = digester_finish(&digester);
+    bytes_append(&self->pending, &self->latest, sizeof self->latest);
     close(fd);
     return written;
 }

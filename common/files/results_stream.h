@@ -18,6 +18,7 @@ typedef struct {
     const char *work; /* the task's directory, from the top */
     int root;      /* the task's root folder if it has other mounts than this process, or else -1 */
     int64_t began; /* when the task did, by the clock that stamps files; 0 if unknown */
+    digest_t latest; /* of the last file that it added */
 } results_writer_t;
 
 /* Adds what is at `path` under the folder `top`, unless it is a socket, pipe or device, or is gone.

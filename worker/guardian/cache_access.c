@@ -140,6 +140,15 @@ void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entri
         needs_send(guardian, cache_entries, count);
 }
 
+bool cache_access_link(int fd, int folder, const char *path)
+{
+    char *from = mem_format("/proc/self/fd/%d", fd);
+    bool linked = linkat(AT_FDCWD, from, folder, path, AT_SYMLINK_FOLLOW) == 0;
+
+    free(from);
+    return linked;
+}
+
 void cache_access_announce(guardian_t *guardian, uint64_t bytes)
 {
     frames_put(&guardian->frames, GUARDIAN_CACHED, &bytes, sizeof bytes);

@@ -17,6 +17,9 @@ int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fa
 int cache_access_open_if_here(guardian_t *guardian, const cache_entry_t *cache_entry,
                               fault_t *fault);
 
+/* Gives an open file another name. False with errno. */
+bool cache_access_link(int fd, int folder, const char *path);
+
 /* Tells workerd that the cache has grown by that much, or has entries that it may now drop. */
 void cache_access_announce(guardian_t *guardian, uint64_t bytes);
 

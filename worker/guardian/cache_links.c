@@ -60,22 +60,13 @@ void cache_links_remove(cache_links_t *self)
     free(self->path);
 }
 
-static bool descriptor_link(int fd, int folder, const char *path)
-{
-    char *from = mem_format("/proc/self/fd/%d", fd);
-    bool linked = linkat(AT_FDCWD, from, folder, path, AT_SYMLINK_FOLLOW) == 0;
-
-    free(from);
-    return linked;
-}
-
 static bool blob_write(guardian_t *guardian, const Pb__FileEntry *entry, int from, const char *path)
 {
     file_source_t source = {from, entry->offset, cache_turn_may_go_on, .context = guardian};
     int fd = open(guardian->cache, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
 
     if (fd < 0 ||
-        !fs_close(fd, file_copy(fd, &source, entry->size) && descriptor_link(fd, AT_FDCWD, path)))
+        !fs_close(fd, file_copy(fd, &source, entry->size) && cache_access_link(fd, AT_FDCWD, path)))
         return errno == EEXIST;
     cache_checks_note(guardian->cache, path);
     return true;
@@ -124,7 +115,7 @@ static bool link_make(cache_links_t *self, int fd, digest_t digest, fault_t *fau
     if (!cache_turn_begin(&turn, self->guardian, fd, CACHE_TURN_PREPARES))
         return cache_access_may_go_on(self->guardian, fault);
 
-    bool linked = descriptor_link(fd, self->fd, digest_name(digest.bytes).text);
+    bool linked = cache_access_link(fd, self->fd, digest_name(digest.bytes).text);
     bool there = linked || errno == EEXIST || refuse_unwritable(self->path, fault);
 
     cache_turn_end(&turn, self->guardian);

@@ -18,9 +18,10 @@ typedef struct {
     scratch_t *scratch;
     result_sink_t *sink;
     void *context;
-    bool leaves_all;   /* it only copies */
-    char *const *only; /* unless NULL, the paths that the sink gets, up to a NULL */
-    uint64_t given;    /* bytes, to the sink */
+    bool leaves_all;    /* it only copies */
+    char *const *only;  /* unless NULL, the paths that the sink gets, up to a NULL */
+    uint64_t given;     /* bytes, to the sink */
+    guardian_t *keeper; /* of large files for a while, or NULL */
     fault_t *fault;
     results_writer_t writer;
     result_choice_t choice;
@@ -106,6 +107,19 @@ static bool is_wanted(const collector_t *self, const char *path)
     return !self->only;
 }
 
+static bool result_write(collector_t *self, const char *path, const struct stat *status,
+                         const Pb__FileEntry *given)
+{
+    self->writer.latest = (digest_t){0};
+    if (!results_write(&self->writer, self->scratch->fd, path, status, given, self->fault))
+        return false;
+
+    result_file_t file = {scratch_own_top(self->scratch), path, status, self->writer.latest};
+    bool was_file = memcmp(&file.digest, &(digest_t){0}, sizeof file.digest) != 0;
+
+    return !self->keeper || !was_file || recent_results_add(self->keeper, &file, self->fault);
+}
+
 /* What a runner's start-up made never came home, so it is no original there. */
 static bool result_put(collector_t *self, const char *path, const struct stat *status,
                        const placed_t *placed)
@@ -126,7 +140,7 @@ static bool result_put(collector_t *self, const char *path, const struct stat *s
                          basename(path), OUTPUT_LIMIT / GIB);
     return result_choice_write_way(&self->choice, &self->writer, self->scratch->fd, path,
                                    self->fault) &&
-           results_write(&self->writer, self->scratch->fd, path, status, given, self->fault);
+           result_write(self, path, status, given);
 }
 
 static int placed_compare(const void *path, const void *placed)
@@ -289,6 +303,17 @@ bool scratch_collect(scratch_t *self, result_sink_t *sink, void *context, fault_
 {
     return collect_run(&(collector_t){self, sink, context, .fault = fault},
                        self->task_files.manifest.work);
+}
+
+bool scratch_collect_last(scratch_t *self, guardian_t *guardian, result_sink_t *sink, void *context,
+                          fault_t *fault)
+{
+    bool collected =
+        collect_run(&(collector_t){self, sink, context, .keeper = guardian, .fault = fault},
+                    self->task_files.manifest.work);
+
+    recent_results_announce(guardian);
+    return collected;
 }
 
 bool scratch_collect_only(scratch_t *self, char *const *paths, result_sink_t *sink, void *context,

@@ -9,6 +9,7 @@
 #include "worker/guardian/folder_moves.h"
 #include "worker/guardian/guardian_protocol.h"
 #include "worker/guardian/overlay.h"
+#include "worker/guardian/recent_results.h"
 #include "worker/guardian/runner_files.h"
 #include "worker/host/oom.h"
 
@@ -57,6 +58,7 @@ typedef struct guardian {
     preparation_t preparation;
     struct scratch *kept[2]; /* for later tasks; the one last used is first */
     overlay_kind_t overlays;
+    recent_results_t recent;
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;

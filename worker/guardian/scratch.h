@@ -83,7 +83,12 @@ typedef bool result_sink_t(void *context, const bytes_t *bytes, fault_t *fault);
  * A FAULT_INPUT means that it is too large. */
 bool scratch_collect(scratch_t *self, result_sink_t *sink, void *context, fault_t *fault);
 
-/* The same, but the sink gets only those paths, which count from the top and end with a NULL. */
+/* The same when no process is left in it, so that large files can become recent results. */
+bool scratch_collect_last(scratch_t *self, guardian_t *guardian, result_sink_t *sink, void *context,
+                          fault_t *fault);
+
+/* As the first, but the sink gets only those paths, which count from the top and end with a NULL.
+ */
 bool scratch_collect_only(scratch_t *self, char *const *paths, result_sink_t *sink, void *context,
                           fault_t *fault);
 

@@ -62,6 +62,7 @@ void workspace_drop_kept(guardian_t *guardian)
 {
     while (guardian->kept[0])
         kept_drop_first(guardian);
+    recent_results_drop(guardian);
 }
 
 bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_t *task,
@@ -89,7 +90,11 @@ bool workspace_prepare(workspace_t *self, guardian_t *guardian, const task_name_
         scratch_destroy(scratch);
     if (!*scratch)
         *scratch = scratch_new(guardian, guardian->preparation.exec_id, fault);
-    if (!*scratch || !scratch_fill(*scratch, guardian, task, fault)) {
+
+    bool filled = *scratch && scratch_fill(*scratch, guardian, task, fault);
+
+    recent_results_drop(guardian);
+    if (!filled) {
         kept_drop_first(guardian);
         return false;
     }
@@ -117,7 +122,7 @@ bool workspace_finish(const workspace_t *self, guardian_t *guardian, result_sink
         return true;
 
     scratch_t *scratch = guardian->kept[0];
-    bool collected = scratch_collect(scratch, sink, context, fault);
+    bool collected = scratch_collect_last(scratch, guardian, sink, context, fault);
 
     scratch_forget_kept(scratch);
     scratch->logs = NULL;

@@ -1,6 +1,8 @@
 """One copy of a large input for all of a worker's slots, which each task may still change."""
 
+import contextlib
 import functools
+import itertools
 import os
 import platform
 import re
@@ -84,11 +86,16 @@ def until_met(lab, count):
     until(lambda: len(os.listdir(lab.root / "marks")) == count, f"{count} tasks to start")
 
 
-def bytes_read(worker):
+def bytes_moved(worker, counter="rchar"):
     """By its guardians, and by those of their tasks that have ended."""
     children = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()
     texts = (Path(f"/proc/{pid}/io").read_text() for pid in children)
-    return sum(int(re.search(r"rchar: (\d+)", text)[1]) for text in texts)
+    return sum(int(re.search(rf"{counter}: (\d+)", text)[1]) for text in texts)
+
+
+def starts_with(path, start):
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+        return file.read(len(start)) == start
 
 
 def spoil(worker):
@@ -113,7 +120,7 @@ def test_one_copy_serves_all_slots_and_a_later_job(lab, manager, kind, how):
         job = submit(lab, [f"shell {text}"] * SLOTS, "attach=data", program=runner(lab))
     until_met(lab, SLOTS)
     assert copies(worker) == 1
-    assert bytes_read(worker) < SIZE * MIB / 2
+    assert bytes_moved(worker) < SIZE * MIB / 2
     assert str(worker.state) not in Path("/proc/self/mountinfo").read_text()
     latch.open()
     lab.wait(job)
@@ -121,12 +128,12 @@ def test_one_copy_serves_all_slots_and_a_later_job(lab, manager, kind, how):
 
     os.utime(lab.work / "data/large", (5, 7))
     (lab.work / "data/large").chmod(0o750)
-    before = bytes_read(worker)
+    before = bytes_moved(worker)
     run = shell(lab, "stat -c '%h %Y %a' data/large; test -O data/large", "--attach", "data")
     assert run.out == "1 7 750\n"
     assert copies(worker) == 1
     if how == "commands":  # a runner's own reading counts whenever it ends
-        assert bytes_read(worker) - before < SIZE * MIB / 2
+        assert bytes_moved(worker) - before < SIZE * MIB / 2
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -141,6 +148,30 @@ def test_one_copy_of_a_parents_file_serves_all_slots(lab, manager, kind):
     latch.open()
     lab.wait(job)
     assert lab.output(job).split()[::2] == [digest] * SLOTS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_chain_copies_each_file_once_and_keeps_none_that_nobody_uses(lab, manager, kind):
+    worker = start(lab, kind, slots=1)
+    size = SIZE * MIB
+    seeds = itertools.count()
+
+    def copies_in_a_chain():
+        before, latch, seed = bytes_moved(worker, "wchar"), lab.latch(), next(seeds)
+        Path(latch.path).chmod(0o666)
+        job = lab.submit(f"{latch.wait}; echo {seed} >1; truncate -s {size} 1", "--scratch")
+        for step in 2, 3:
+            text = (
+                f"(head -n 1 {step - 1}; echo {step}) | paste -s >{step}; truncate -s {size} {step}"
+            )
+            job = lab.submit(f"{text}; head -n 1 {step}", "--scratch", "--after", job)
+        latch.open()
+        lab.wait(job)
+        assert lab.output(job).split() == [str(seed), "2", "3"]
+        return (bytes_moved(worker, "wchar") - before) // size
+
+    until(lambda: copies_in_a_chain() == 3)  # more, if a step waited for seconds
+    until(lambda: not any(starts_with(path, b"0\t2\t3\n") for path in cached(worker)))
 
 
 def test_files_from_packs_are_shared_too(lab, manager):
@@ -232,7 +263,7 @@ def test_a_damaged_input_is_read_through_once_and_fetched_again(lab, manager):
     options = "--attach", "large", "--at-most-once"
     job = lab.submit(f"{wait}; sha256sum <large", *options, tasks=SLOTS)
     until_met(lab, SLOTS)
-    assert SIZE * MIB <= bytes_read(worker) < 3 * SIZE * MIB
+    assert SIZE * MIB <= bytes_moved(worker) < 3 * SIZE * MIB
     latch.open()
     lab.wait(job)
     assert lab.output(job).split()[::2] == [digest] * SLOTS
