@@ -350,10 +350,26 @@ download_t *download_start(downloads_t *downloads, const download_settings_t *se
     return self;
 }
 
+/* A result that is lost may be made again, with other bytes. */
+static void download_start_over(download_t *self)
+{
+    for (size_t i = 0; i < COUNT_OF(self->routes); i++)
+        route_close(&self->routes[i]);
+    loop_alarm(self->downloads->loop, &self->resuming, ALARM_OFF);
+    draft_free(&self->draft);
+    self->draft = (draft_t){self->settings.draft, .fd = -1};
+}
+
 static void sources_follow(download_t *self, const Pb__Sources *sources)
 {
     bool held = self->file.task && sources->digest.len == DIGEST_SIZE;
 
+    if (held &&
+        (!self->has_digest || memcmp(self->digest.bytes, sources->digest.data, DIGEST_SIZE) != 0)) {
+        download_start_over(self);
+        self->has_digest = true;
+        memcpy(self->digest.bytes, sources->digest.data, DIGEST_SIZE);
+    }
     if (sources->n_stripes != STRIPES) {
         for (size_t i = 0; i < STRIPES + (size_t)(self->file.task != 0); i++)
             route_close(&self->routes[i]);
@@ -361,13 +377,9 @@ static void sources_follow(download_t *self, const Pb__Sources *sources)
     }
     for (size_t i = 0; i < STRIPES; i++)
         route_open(&self->routes[i], sources->stripes[i]);
-    if (self->draft.fd >= 0)
-        return;
-    if (held) {
-        self->has_digest = true;
-        memcpy(self->digest.bytes, sources->digest.data, DIGEST_SIZE);
-    }
-    route_open(&self->routes[LEAVES], held ? sources->stripes[0] : &(Pb__Source)PB__SOURCE__INIT);
+    if (self->draft.fd < 0)
+        route_open(&self->routes[LEAVES],
+                   held ? sources->stripes[0] : &(Pb__Source)PB__SOURCE__INIT);
 }
 
 void downloads_on_sources(downloads_t *self, const Pb__Sources *sources)

@@ -1,0 +1,138 @@
+"""Real workers that fetch from each other, each behind a port of its own."""
+
+import hashlib
+import os
+import random
+from types import SimpleNamespace
+
+import pytest
+import zmq
+from harness import until
+from network import Network
+from wire import Peer, pb
+from zmq.utils import z85
+
+SIZE = 6 << 20
+
+
+def cluster(lab, *names):
+    network = Network(lab)
+    network.manager("--worker-lease", "1h")
+    hosts = {name: network.host() for name in names}
+    workers = {name: lab.worker(name, slots=1, prefix=hosts[name].prefix) for name in names}
+    data = random.Random(1).randbytes(SIZE)
+    (lab.work / "data").write_bytes(data)
+    answer = f"{hashlib.sha256(data).hexdigest()}  -\n"
+    return SimpleNamespace(head=network.hosts[0], hosts=hosts, workers=workers, answer=answer)
+
+
+def read_on(lab, name):
+    return lab.submit("sha256sum <data", "--attach", "data", "--on", name)
+
+
+def output_of(lab, job):
+    lab.wait(job)
+    return lab.output(job)
+
+
+def cached_copy(worker):
+    (copy,) = (path for path in (worker.state / "cache").iterdir() if path.stat().st_size == SIZE)
+    return copy
+
+
+def test_pieces_are_passed_on_before_anyone_has_the_whole_file(lab):
+    site = cluster(lab, "a", "b", "c")
+    site.head.limit(1)  # at which the file would take most of a minute
+    jobs = [read_on(lab, name) for name in site.hosts]
+    until(lambda: max(host.carried()["up"] for host in site.hosts.values()) > 256 << 10, "a piece")
+    assert site.head.carried()["up"] < SIZE
+    site.head.limit(1000)
+    assert [output_of(lab, job) for job in jobs] == [site.answer] * 3
+
+
+def test_a_file_that_a_worker_has_is_not_sent_by_the_manager_again(lab):
+    site = cluster(lab, "first", "second")
+    assert output_of(lab, read_on(lab, "first")) == site.answer
+    assert output_of(lab, read_on(lab, "second")) == site.answer
+    assert site.head.carried()["up"] < SIZE * 1.5
+    assert site.hosts["first"].carried()["up"] > SIZE / 2
+
+
+@pytest.mark.parametrize("mishap", ["killed", "cut off"])
+def test_a_source_that_goes_part_way_costs_only_time(lab, mishap):
+    site = cluster(lab, "first", "second")
+    source = site.hosts["first"]
+    assert output_of(lab, read_on(lab, "first")) == site.answer
+    source.limit(2)
+    before = source.carried()["up"]
+    job = read_on(lab, "second")
+    until(lambda: source.carried()["up"] > before + (600 << 10), "some pieces")
+    site.workers["first"].kill() if mishap == "killed" else source.cut()
+    assert output_of(lab, job) == site.answer
+    assert [task["attempts"] for task in lab.tasks(job)] == [1]
+    source.mend()
+
+
+@pytest.mark.parametrize("harm", ["changed", "cut short", "removed"])
+def test_a_source_whose_copy_is_harmed_costs_only_time(lab, harm):
+    site = cluster(lab, "first", "second")
+    assert output_of(lab, read_on(lab, "first")) == site.answer
+    copy = cached_copy(site.workers["first"])
+    if harm == "changed":
+        with copy.open("r+b") as file:
+            file.seek(SIZE // 4)
+            file.write(b"harm")
+    elif harm == "cut short":
+        os.truncate(copy, SIZE * 3 // 4 + 5)
+    else:
+        copy.unlink()
+    job = read_on(lab, "second")
+    assert output_of(lab, job) == site.answer
+    assert [task["attempts"] for task in lab.tasks(job)] == [1]
+
+
+def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
+    manager = lab.manager("--worker-lease", "1h")
+    lab.worker("first")
+    (lab.work / "data").write_bytes(os.urandom(SIZE))
+    mine = lab.submit("sha256sum <data", "--attach", "data", "--on", "first")
+    lab.wait(mine)
+    (lab.work / "other").write_bytes(os.urandom(SIZE // 2))
+    lab.wait(lab.submit("sha256sum <other", "--attach", "other", "--on", "first"))
+    blobs = {
+        path.stat().st_size: bytes.fromhex(path.name) for path in manager.state.glob("blobs/*/*")
+    }
+
+    public, secret = (z85.decode(key) for key in zmq.curve_keypair())
+    control = Peer(lab, manager.profile).enrol_worker()
+    node = {"kind": "worker", "name": "second", "host": "second", "slots": 1}
+    hello = {"node": node, "incarnation": 1, "peer_key": public}
+    control.send(request=0, session=1, sequence=1, hello=hello)
+    job = lab.submit("true", "--attach", "data", "--on", "second")
+
+    def hear(kind):
+        while not (message := pb.Message.FromString(control.socket.recv())).HasField(kind):
+            pass
+        return getattr(message, kind)
+
+    hear("assign")
+    wanted = {"job": job, "digest": blobs[SIZE]}
+    control.send(request=0, session=1, locate={"file": wanted, "size": SIZE})
+    source = hear("sources").stripes[0]
+
+    def connect(**keys):
+        return Peer(
+            lab, manager.profile, address=source.address, manager_key=source.key.hex(), **keys
+        )
+
+    def admitted():
+        peer = connect(public_key=public.hex(), secret_key=secret.hex())
+        peer.send(get={"file": wanted, "length": 1 << 18})
+        return peer.socket.poll(2000) and peer
+
+    named = until(admitted, "the manager's word to reach the source")
+    piece = named.ask(get={"file": wanted, "length": 1 << 18}).chunk.data
+    assert piece == (lab.work / "data").read_bytes()[: 1 << 18]
+    unnamed = {"file": {"job": job, "digest": blobs[SIZE // 2]}, "length": 1 << 18}
+    assert named.ask(get=unnamed).refusal.cause == pb.Refusal.FORBIDDEN
+    connect().until_event(zmq.EVENT_HANDSHAKE_FAILED_AUTH)  # the admin's own key
