@@ -3,6 +3,7 @@
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define BULK_BYTES_LIMIT (256 * MIB)
 
@@ -25,6 +26,7 @@ typedef struct {
     io_request_t io_request;
     manager_t *manager;
     job_folders_t folders;
+    freed_files_t values;
 } removal_t;
 
 Pb__Message reply_for(const manager_t *manager, uint64_t request)
@@ -159,6 +161,15 @@ static void removal_work(io_request_t *io_request)
 {
     const removal_t *removal = (removal_t *)io_request;
 
+    for (size_t i = 0; i < removal->values.count; i++) {
+        const freed_file_t *file = &removal->values.at[i];
+        stored_name_t name = {
+            {file->owner, file->key}, file->task, file->attempt, .stream = PB__STREAM__VALUE};
+        arena_t arena = {0};
+
+        unlink(stored_path(&arena, &name));
+        arena_clear(&arena);
+    }
     for (size_t i = 0; i < removal->folders.count; i++)
         file_store_remove_folder(&removal->folders.at[i]);
 }
@@ -166,18 +177,24 @@ static void removal_work(io_request_t *io_request)
 static void removal_done(io_request_t *io_request)
 {
     free(((removal_t *)io_request)->folders.at);
+    free(((removal_t *)io_request)->values.at);
     free(io_request);
 }
 
-void folders_remove(manager_t *manager, const job_folder_t *folders, size_t count)
+void files_remove(manager_t *manager, batch_t *batch)
 {
-    if (count == 0)
+    size_t count = batch->destroyed.count;
+
+    if (count == 0 && batch->freed.count == 0)
         return;
 
-    removal_t removal = {{removal_work, removal_done},
-                         manager,
-                         {mem_copy(folders, count * sizeof *folders), count, count}};
+    removal_t removal = {
+        {removal_work, removal_done},
+        manager,
+        {mem_copy(batch->destroyed.at, count * sizeof(job_folder_t)), count, count},
+        batch->freed};
 
+    batch->freed = (freed_files_t){0};
     io_thread_post(manager->io_threads[IO_THREAD_CLEANUP], mem_copy(&removal, sizeof removal));
 }
 

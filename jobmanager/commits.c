@@ -73,7 +73,7 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
     }
     for (size_t i = 0; i < batch->notices.count; i++)
         (batch->notices.at[i].fault ? log_fault : log_info)("%s", batch->notices.at[i].text);
-    folders_remove(manager, batch->destroyed.at, batch->destroyed.count);
+    files_remove(manager, batch);
     core_on_committed(manager->core, batch, took);
     batch_destroy(&batch);
 }

@@ -78,7 +78,7 @@ void disk_check(manager_t *manager);
 
 /* bulk.c */
 void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena);
-void folders_remove(manager_t *manager, const job_folder_t *folders, size_t count);
+void files_remove(manager_t *manager, batch_t *batch); /* once it is on disk */
 void folders_sweep(manager_t *manager);
 Pb__Message reply_for(const manager_t *manager, uint64_t request);
 void refusal_send(manager_t *manager, peer_t peer, uint64_t request, Pb__Refusal__Cause cause,

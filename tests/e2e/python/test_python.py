@@ -15,6 +15,7 @@ def test_the_manuals_examples(lab):
     printed = [script(lab, example).out for example in examples]
     assert printed == [
         "333328333350000 1024\n",
+        "[100000, 100000, 100000]\n",
         "[1.0, 10.0, 4]\n",
         "328350\n" * 2,
         "[0, 1, 2, 3]\n",

@@ -1,6 +1,7 @@
 """What is large travels once, and comes home only when it is asked for."""
 
 import pytest
+from harness import BUILD
 from python import needs_python, script
 
 pytestmark = needs_python
@@ -164,4 +165,54 @@ def test_another_executors_large_value_does_not_pass_through_this_program(run):
             assert other.submit(lambda a, b: len(a + b), big, small).result() == 9 * MIB + 100_000
             assert fetched == [small.task]
             del big
+    """)
+
+
+def test_a_long_map_frees_its_values_as_it_goes_and_a_backup_misses_none(run):
+    done = run(f"""
+        import subprocess
+        def make(n):
+            if n == 3:
+                until(lambda: os.path.exists("go"))
+            return bytes([n]) * MIB
+        def stored():
+            return [each for each in glob.glob(os.environ["STATE"] + "/files/*/*.*.*")]
+        with jm.Executor(in_place=True) as pool:
+            values = pool.map(make, range(4))
+            until(lambda: len(stored()) == 3)
+            assert [next(values)[0] for _ in range(2)] == [0, 1]
+            until(lambda: len(stored()) == 1)
+            subprocess.run([{str(BUILD / "bin/jm")!r}, "backup", "../backup.tar"], check=True)
+            open("go", "w").close()
+            assert [each[0] for each in values] == [2, 3]
+    """)
+    assert "damaged" not in done.err
+
+
+def test_a_value_that_only_calls_used_never_comes_home(run):
+    run("""
+        def make():
+            until(lambda: os.path.exists("go"))
+            return bytes(MIB)
+        with jm.Executor(in_place=True) as pool:
+            end = pool.submit(len, pool.submit(bytes.upper, pool.submit(make)))
+            open("go", "w").close()
+            assert end.result() == MIB
+        assert not fetched
+    """)
+
+
+def test_a_damaged_copy_of_a_handles_value_is_fetched_again(run, worker):
+    run(f"""
+        value = random.randbytes(MIB)
+        with jm.Executor() as pool:
+            handle = pool.put(value)
+            assert pool.submit(zlib.crc32, handle).result() == zlib.crc32(value)
+            cached = glob.glob("{worker.state}/cache/*")
+            (path,) = (each for each in cached if os.path.getsize(each) > MIB)
+            os.chmod(path, 0o600)
+            with open(path, "r+b") as file:
+                file.seek(5000)
+                file.write(bytes(100))
+            assert pool.submit(zlib.crc32, handle).result() == zlib.crc32(value)
     """)

@@ -54,3 +54,26 @@ def test_reduce_reads_large_results_through_its_workers_cache(lab, manager):
     assert (
         len([each for each in (worker.state / "cache").iterdir() if each.stat().st_mode & 4]) >= 4
     )
+
+
+def test_a_task_cannot_have_its_worker_fetch_an_unrelated_jobs_value(lab, worker):
+    script(
+        lab,
+        """
+        import ctypes, struct
+        def fetch(job):
+            library = ctypes.CDLL(jm._jm.__file__)
+            library.jm_error.restype = ctypes.c_char_p
+            stored = struct.pack("QII32x", job or jm.current_task().job, 1, 1)
+            mapping = (ctypes.c_size_t * 2)()
+            failed = library.jm_map_stored(stored, ctypes.c_size_t(1), mapping)
+            return library.jm_error().decode() if failed else mapping[1] > 100_000
+        first = jm.connect().create_job()
+        first.add(bytes, 100_000)
+        first.submit().wait()
+        for options, answer in ({}, "another job's data"), ({"after": first}, "True"):
+            job = jm.connect().create_job(**options)
+            job.add(fetch, first.id)
+            assert answer in str(job.submit().result(1))
+        """,
+    )
