@@ -106,6 +106,25 @@ static void tasks_cancel(store_t *store, uint64_t job, uint32_t first, uint32_t 
                        NUMBER(task_key(job, last))));
 }
 
+#define FREED_ROWS "id BETWEEN ?2 AND ?3 AND reason = 0 AND typeof(value) = 'integer'"
+
+static void values_free(store_t *store, const record_t *record)
+{
+    static const update_t update = {&TASKS_TABLE, {"value"}, FREED_ROWS};
+    value_t values[] = {NO_VALUE, NUMBER(task_key(record->freed.job, record->freed.first)),
+                        NUMBER(task_key(record->freed.job, record->freed.last))};
+    sqlite3_stmt *rows =
+        rows_select(store, &TASKS_TABLE, "WHERE " FREED_ROWS, values, COUNT_OF(values));
+    freed_file_t file = record->freed.of_job;
+
+    for (stored_outcome_t row; row_next(store, &TASKS_TABLE, rows, &row);) {
+        file.task = (uint32_t)row.id;
+        file.attempt = row.outcome.attempt;
+        VECTOR_PUSH(*record->freed.files, file);
+    }
+    rows_update(store, &update, values, COUNT_OF(values));
+}
+
 static void cluster_write(store_t *store, const cluster_row_t *row)
 {
     static const update_t update = {&CLUSTER_TABLE, .columns = {"last_job", "paused"}};
@@ -177,6 +196,9 @@ void record_write(store_t *store, const record_t *record)
         break;
     case RECORD_CANCELLED:
         tasks_cancel(store, record->tasks.job, record->tasks.first, record->tasks.last);
+        break;
+    case RECORD_VALUES_FREED:
+        values_free(store, record);
         break;
     default:
         extra_write(store, record);

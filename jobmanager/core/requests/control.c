@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/freed_values.h"
 #include "jobmanager/core/tasks/held_reports.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/spans.h"
@@ -151,6 +152,7 @@ static void on_free(core_t *core, const request_t *request, job_t *job)
     if (!tasks_read(core, request, &tasks))
         return;
     held_on_freed(core, job, &tasks);
+    values_remove(core, job, &tasks);
     job_info_reply(core, reply_to(request), job);
 }
 

@@ -90,6 +90,7 @@ typedef struct {
 
     /* For after the commit. */
     VECTOR(job_folder_t) destroyed;
+    freed_files_t freed;
     VECTOR(notice_t) notices;
     ProtobufCBinaryData revocations; /* to keep beside the database, if they have changed */
 } batch_t;

@@ -197,6 +197,15 @@ typedef struct {
     bool shown;    /* some other bytes of its task were, or what was made from it may have been */
 } held_row_t;
 
+/* The stored VALUE of an attempt. */
+typedef struct {
+    uint32_t owner;
+    job_key_t key;
+    uint32_t task, attempt;
+} freed_file_t;
+
+typedef VECTOR(freed_file_t) freed_files_t;
+
 typedef enum {
     RECORD_CLUSTER,
     RECORD_USER,
@@ -225,8 +234,9 @@ typedef enum {
     /* These change only what is on disk. */
     RECORD_ITEMS,
     RECORD_OUTCOMES,
-    RECORD_FAILED,    /* these tasks' latest outcomes stand, and count among the causes */
-    RECORD_CANCELLED, /* whatever their latest outcomes were */
+    RECORD_FAILED,       /* these tasks' latest outcomes stand, and count among the causes */
+    RECORD_CANCELLED,    /* whatever their latest outcomes were */
+    RECORD_VALUES_FREED, /* those that are stored apart become empty */
 } record_kind_t;
 
 typedef struct {
@@ -275,6 +285,12 @@ typedef struct {
             int64_t received_at;
             bool history_only; /* among the attempts, and not as their tasks' latest */
         } outcomes;
+        struct {
+            uint64_t job;
+            uint32_t first, last;
+            freed_file_t of_job;
+            freed_files_t *files; /* the store adds those to remove after the commit */
+        } freed;
     };
 } record_t;
 
