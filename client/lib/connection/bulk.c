@@ -83,6 +83,11 @@ static void *requests_await(requests_t *self, Pb__Message__BodyCase kind, int64_
                             transfer_mark_t *mark)
 {
     size_t oldest = (self->sent - channel_pending(self->channel)) % WINDOW;
+
+    /* Or the whole ring would come to hold a piece each, however few are on their way. */
+    if (channel_pending(self->channel) < WINDOW)
+        call_clear(&self->calls[(oldest + WINDOW - 1) % WINDOW]);
+
     void *reply = channel_next(self->channel, kind, deadline);
 
     *mark = self->marks[oldest];
