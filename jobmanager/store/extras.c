@@ -142,7 +142,8 @@ static uint32_t task_inputs_add(store_t *store, outgoing_t *outgoing, uint32_t t
         }
         if (!sound)
             result_is_damaged(store, outgoing, parents->tasks[i]);
-        VECTOR_PUSH(outgoing->lacking, (lacking_input_t){task, parents->tasks[i]});
+        VECTOR_PUSH(outgoing->lacking, (lacking_input_t){task, parents->tasks[i],
+                                                         !sound || outcome_is_damage(&parent)});
     }
     return (uint32_t)(store->scratch.count - began);
 }

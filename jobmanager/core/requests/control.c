@@ -114,10 +114,17 @@ static void on_cancel(core_t *core, const request_t *request, job_t *job, bool l
 
     if (!tasks_read(core, request, &tasks))
         return;
-    if (!wanted && leased_too)
+    if (!wanted && leased_too) {
+        held_on_cancel(core, job, (range_t){1, job->row.total});
         job_stop(core, job, STOP_CANCELLED);
-    for (size_t i = 0; i < tasks.count; i++)
+        tasks_cancel_range(core, job, (range_t){1, job->row.total}, true,
+                           NULL); /* if it had stopped */
+    }
+    for (size_t i = 0; i < tasks.count; i++) {
+        if (leased_too)
+            held_on_cancel(core, job, tasks.at[i]);
         tasks_cancel_range(core, job, tasks.at[i], leased_too, &ended);
+    }
     jobs_settle(core);
 
     Pb__Ranges view = ranges_view(&ended);

@@ -62,7 +62,7 @@ static void input_await(core_t *core, job_t *job, const outgoing_t *outgoing, la
 
     if (!lease_of(job, outgoing, input.task, &part))
         return;
-    if (ranges_contain(&job->extras->failed_or_cancelled, input.parent)) {
+    if (input.damaged && ranges_contain(&job->extras->failed_or_cancelled, input.parent)) {
         task_fail(core, job, part, damaged_result_text(core, job, input.parent));
         return;
     }

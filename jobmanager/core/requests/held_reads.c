@@ -6,12 +6,17 @@
 #include "jobmanager/core/tasks/held_losses.h"
 #include "jobmanager/core/tasks/held_rows.h"
 
+uint32_t held_streams_asked(const Pb__ReadResults *read, uint32_t streams)
+{
+    return read->unsuccessful ? 0 : streams & ~(read->lazy ? 1U << PB__STREAM__VALUE : 0);
+}
+
 ranges_t held_withheld(core_t *core, job_t *job, const Pb__ReadResults *read, uint32_t streams,
                        const ranges_t *wanted)
 {
     ranges_t withheld = {0};
 
-    streams = read->unsuccessful ? 0 : streams & ~(read->lazy ? 1U << PB__STREAM__VALUE : 0);
+    streams = held_streams_asked(read, streams);
     for (size_t i = 0; job->extras->held.uncopied && i < wanted->count; i++) {
         for (held_t *held = held_from(job, wanted->at[i].first);
              held && held->row.task <= wanted->at[i].last; held = held_next(held)) {
@@ -19,7 +24,8 @@ ranges_t held_withheld(core_t *core, job_t *job, const Pb__ReadResults *read, ui
 
             if (asked)
                 held_hurry(core, held, NULL);
-            if (held->row.state == HELD_AT_WORKER && (asked || held_is_hidden(held)))
+            if (held->row.state == HELD_AT_WORKER &&
+                ((asked && read->wait) || held_is_hidden(held)))
                 ranges_add(&withheld, held->row.task, held->row.task);
         }
     }

@@ -4,8 +4,12 @@
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/state/held.h"
 
+/* Those of the streams that the client is going to Get. */
+uint32_t held_streams_asked(const Pb__ReadResults *read, uint32_t streams);
+
 /* The wanted tasks that have succeeded, but that a client is not given until a copy is made. Those
- * copies are hurried. To free(). */
+ * copies are hurried. A read that does not wait would miss such a task, so it gets all that count
+ * as succeeded, and its Get waits. To free(). */
 ranges_t held_withheld(core_t *core, job_t *job, const Pb__ReadResults *read, uint32_t streams,
                        const ranges_t *wanted);
 

@@ -143,6 +143,7 @@ static void job_review(core_t *core, job_t *job)
 
     if (copying && !job->copying)
         copies_defer(core, job);
+    job->end_told &= copying == job->copying; /* some wait for the end itself */
     job->copying = copying;
     if (job_is_complete(job) && !copying)
         job_end(core, job);
@@ -174,7 +175,9 @@ static void job_settle(core_t *core, job_t *job)
 void jobs_settle(core_t *core)
 {
     for (job_t *job; (job = TAILQ_FIRST(&core->touched));) {
-        job_settle(core, job);
+        do /* a waiter may ask for a result that then has to be made again */
+            job_settle(core, job);
+        while ((job->recheck_blocked && !job->row.ended_at) || job->extras->just_ended.count);
         TAILQ_REMOVE(&core->touched, job, in_touched);
         job->touched = false;
     }

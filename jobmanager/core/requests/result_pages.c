@@ -237,7 +237,8 @@ bool results_answer(core_t *core, reply_to_t to, job_t *job, const Pb__ReadResul
         even_if_empty || page.covered.count > 0 || (job->row.ended_at && !page.withheld.count);
 
     if (answer && !read->unsuccessful)
-        lineage_note_shown(core, job, &page.covered, page.streams);
+        lineage_note_shown(core, job, &page.covered, page.streams,
+                           held_streams_asked(read, page.streams));
     if (answer)
         page_send(&page, to);
     page_free(&page);

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     uint32_t task, parent;
+    bool damaged; /* the parent's result; otherwise it was lost, or is being made again */
 } lacking_input_t;
 
 typedef VECTOR(uint64_t) attempt_keys_t;

@@ -251,6 +251,8 @@ static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upst
 {
     if (!upstream)
         return must_succeed ? DEPENDENCY_FAILED : DEPENDENCY_MET;
+    if (!must_succeed && !job->options->after_end_files)
+        return upstream->row.ended_at ? DEPENDENCY_MET : DEPENDENCY_PENDING;
     if (!job_has_run(upstream))
         return DEPENDENCY_PENDING;
     if (must_succeed && (upstream->row.stop || upstream->row.succeeded != upstream->row.total))
@@ -258,7 +260,7 @@ static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upst
 
     range_t all = {1, JOB_TASKS_LIMIT};
 
-    return job_may_repeat_tasks(job) || (!must_succeed && !job->options->after_end_files) ||
+    return job_may_repeat_tasks(job) ||
                    (held_run_is_copied(core, upstream, &all) && all.last == JOB_TASKS_LIMIT)
                ? DEPENDENCY_MET
                : DEPENDENCY_PENDING;

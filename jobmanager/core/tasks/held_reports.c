@@ -9,6 +9,7 @@
 #include "jobmanager/core/tasks/held_losses.h"
 #include "jobmanager/core/tasks/held_rows.h"
 #include "jobmanager/core/tasks/lineage.h"
+#include "jobmanager/core/tasks/outcome_rows.h"
 
 #include <string.h>
 
@@ -115,6 +116,11 @@ success_t held_on_success(core_t *core, job_t *job, const span_row_t *lease,
                   "running the task again gave another result than the one that was used");
         return SUCCESS_REFUSED;
     }
+
+    const held_t *value = held_find(job, outcome->task, PB__STREAM__VALUE);
+
+    if (value && value->hurried) /* it has been asked for after all */
+        ranges_remove(&job_extras(job)->held.freed, outcome->task, outcome->task);
     held_remove_task(core, job, outcome->task);
     for (Pb__Stream s = PB__STREAM__VALUE; s <= PB__STREAM__FILES; s++) {
         const Pb__HeldResult *result = result_find(report, job, outcome, s);
@@ -216,6 +222,28 @@ void held_on_hello(core_t *core, worker_t *worker, const Pb__Hello *hello)
     while ((held = unlisted_find(worker)))
         held_on_missing(core, held);
     copies_review_soon(core);
+}
+
+void held_on_cancel(core_t *core, job_t *job, range_t tasks)
+{
+    for (const held_t *held = held_from(job, tasks.first); held && held->row.task <= tasks.last;) {
+        held_row_t row = held->row;
+
+        if (!held_is_hidden(held) || row.shown || row.size <= CANCELLED_OUTPUT_LIMIT ||
+            task_has_users(core, job, row.task)) {
+            held = held_next(held);
+            continue;
+        }
+        held_remove_task(core, job, row.task);
+
+        span_row_t span = lineage_reopen(core, job, (range_t){row.task, row.task}, row.made_by);
+
+        span.attempt = row.made_by;
+        span.worker = row.worker;
+        outcomes_explain(core, job, &span, PB__REASON__CANCELLED,
+                         "its output was still on its way, and is dropped");
+        held = held_from(job, row.task + 1);
+    }
 }
 
 void held_on_freed(core_t *core, job_t *job, const ranges_t *tasks)

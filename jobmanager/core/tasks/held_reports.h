@@ -22,5 +22,8 @@ bool held_report_valid(const Pb__Report *report);
 void held_on_report(core_t *core, worker_t *worker, const Pb__Report *report);
 void held_on_hello(core_t *core, worker_t *worker, const Pb__Hello *hello);
 
+/* Before these tasks are cancelled. One that counts as running for a long copy runs no more. */
+void held_on_cancel(core_t *core, job_t *job, range_t tasks);
+
 void held_on_freed(core_t *core, job_t *job, const ranges_t *tasks);
 void held_on_destroy(core_t *core, job_t *job);

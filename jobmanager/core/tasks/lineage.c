@@ -209,7 +209,8 @@ static void held_note_shown(core_t *core, const held_t *held)
     held_record(core, row);
 }
 
-void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_t streams)
+void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_t streams,
+                        uint32_t to_get)
 {
     if (!(streams & ~(1U << PB__STREAM__NOTE)) || !job_keeps_lineage(core, job))
         return;
@@ -219,7 +220,7 @@ void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_
         ranges_add(&job_extras(job)->held.shown, range.first, range.last);
         for (const held_t *held = held_from(job, range.first); held && held->row.task <= range.last;
              held = held_next(held))
-            if (held->row.others & streams)
+            if (held->row.others & streams || to_get >> held->row.stream & 1)
                 held_note_shown(core, held);
     }
 }

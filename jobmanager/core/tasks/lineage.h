@@ -15,8 +15,10 @@ bool lineage_redo(core_t *core, job_t *job, uint32_t task);
 /* Puts tasks that have succeeded back, to wait for their own inputs. Gives their span. */
 span_row_t lineage_reopen(core_t *core, job_t *job, range_t tasks, uint32_t last_attempt);
 
-/* A client is given these tasks' outcomes, with those streams. A bare state shows no result. */
-void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_t streams);
+/* A client is given these tasks' outcomes, with those streams, and is going to Get some. A bare
+ * state shows no result. */
+void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_t streams,
+                        uint32_t to_get);
 
 /* What clients were shown of a job is not known after a restart, nor once it is destroyed. */
 void lineage_on_start(core_t *core, job_t *job);

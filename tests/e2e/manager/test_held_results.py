@@ -6,7 +6,7 @@ The files of a --temporary job are never copied unasked, so a test can lose them
 import hashlib
 
 import pytest
-from harness import lines, until
+from harness import lines, needs_root, until
 from python import needs_python, script
 
 SIZE = 300_000
@@ -17,6 +17,10 @@ SAME_SUM = hashlib.md5(b"y\n" * (SIZE // 2)).hexdigest()
 
 def large_files(folder):
     return [path for path in folder.rglob("*") if path.is_file() and path.stat().st_size >= SIZE]
+
+
+def held(worker):
+    return large_files(worker.state / "cache")
 
 
 def copies(manager):
@@ -53,11 +57,11 @@ def test_temporary_files_go_to_dependants_and_then_nowhere(lab, manager, link):
     first, second = lab.worker("w1"), lab.worker("w2")
     parent = make(lab, DIFFERENT, "--temporary", "--on", "w1")
     lab.wait(parent)
-    assert len(large_files(first.state)) == 1
+    assert len(held(first)) == 1
     child = use(lab, parent, "--on", "w2", link=link)
     lab.wait(child)
     assert lab.output(child).split() == made(lab)
-    until(lambda: not large_files(first.state), "the holder to discard it")
+    until(lambda: not held(first), "the holder to discard it")
     assert not copies(manager) and second.running
 
 
@@ -74,6 +78,30 @@ def test_a_job_with_dependants_ends_once_its_results_are_copied(lab, manager):
     lab.jm("fetch", parent)
     fetched = hashlib.md5((lab.work / "data").read_bytes()).hexdigest()
     assert [fetched] == lab.output(child).split() == made(lab)
+
+
+def test_files_can_be_fetched_as_soon_as_their_task_has_succeeded(lab, manager):
+    lab.jm("queue", "pause")
+    lab.worker()
+    parent = make(lab, DIFFERENT)
+    child = use(lab, parent)
+    lab.jm("queue", "resume")
+    lab.wait(child)
+    lab.jm("fetch", parent)
+    assert [hashlib.md5((lab.work / "data").read_bytes()).hexdigest()] == made(lab)
+
+
+@needs_root
+def test_a_result_that_cannot_be_copied_is_not_shown_and_can_be_cancelled(lab):
+    lab.manager(state=lab.small_disk("disk", "48m") / "state")
+    worker = lab.worker()
+    job = make(lab, "head -c 60M /dev/zero")
+    until(lambda: "does not fit" in lab.jm("why", job, status=None).out)
+    counts = lab.status(job)["tasks"]
+    assert (counts["running"], counts["succeeded"]) == (1, 0)
+    lab.jm("cancel", job)
+    assert lab.wait(job, status=None)["tasks"]["cancelled"] == 1
+    until(lambda: not held(worker), "the holder to discard it")
 
 
 @pytest.mark.parametrize("link", ["--after", "--after-each"])
@@ -167,7 +195,7 @@ def test_a_file_that_is_harmed_on_its_worker_is_made_again(lab, manager, harm):
     lab.worker("w2")
     parent = make(lab, SAME, "--temporary", "--on", "w1")
     lab.wait(parent)
-    [file] = large_files(first.state)
+    [file] = held(first)
     if harm == "removed":
         file.unlink()
     else:

@@ -1,7 +1,7 @@
 #include "tests/sim/cluster/host.h"
 
-#include "common/transfer/stored_stream.h"
 #include "tests/sim/cluster/chance.h"
+#include "tests/sim/cluster/held_files.h"
 #include "tests/sim/cluster/trace.h"
 #include "tests/sim/cluster/uploads.h"
 
@@ -126,18 +126,15 @@ static void run_report(bay_t *bay, const run_t *run)
           pb__reason__descriptor.values[run->reason].name);
     outcome.streams[PB__STREAM__STDOUT] = (stream_t){sizeof run->output, (uint8_t *)&run->output};
     outcome.streams[PB__STREAM__VALUE] = outcome.streams[PB__STREAM__STDOUT];
-    host->tickets++;
     for (uint32_t stream = 0; stream < STREAM_COUNT; stream++)
         if (run->stored >> stream & 1)
-            outcome.streams[stream] = (stream_t){.size = run->stored_size ?: 2 * INLINE_LIMIT};
-    if (run->stored_size && run->stored & run->terms.holdable)
-        worker_core_on_held(host->core,
-                            &(worker_held_t){host->tickets,
-                                             stream_ref(run->job->id, run->task, run->attempt,
-                                                        __builtin_ctz(run->stored)),
-                                             .size = run->stored_size});
-    else if (run->stored)
-        upload_begin(run, host->tickets);
+            outcome.streams[stream] = (stream_t){.size = stored_size(run)};
+
+    uint32_t sent = run->stored & ~held_files_keep(run);
+
+    host->tickets++;
+    if (sent)
+        upload_begin(run, sent, host->tickets);
     host->workload->end(run);
     worker_core_on_ended(host->core, bay->number, &outcome, host->tickets);
 }
@@ -230,6 +227,9 @@ static void action_take(host_t *host, const worker_action_t *action)
         break;
     case WORKER_DISCARD:
         upload_discard(host, action->key);
+        break;
+    case WORKER_HOLD:
+        held_files_obey(host, action);
         break;
     default:
         break;
@@ -341,6 +341,7 @@ void host_stop(host_t *host)
         free(bay);
     }
     uploads_clear(host);
+    held_files_clear(host);
     free(host->bays.at);
     host->bays = (typeof(host->bays)){0};
     event_clear(&host->give_up);

@@ -24,16 +24,23 @@ typedef struct {
     Pb__Reason reason;
     uint32_t code;
     uint64_t output, cpu_time;
-    uint32_t stored;      /* bit S: stream S is too long to ride in the outcome */
-    uint64_t stored_size; /* of its one stored stream, which is then held and never copied */
-    bool fatal;           /* it takes the machine down */
+    uint32_t stored; /* bit S: stream S is too long to ride in the outcome */
+    uint64_t
+        stored_size; /* of each of those, if it is given; they are then held where they may be */
+    bool fatal;      /* it takes the machine down */
 } run_t;
+
+static inline uint64_t stored_size(const run_t *run)
+{
+    return run->stored_size ?: 2 * INLINE_LIMIT;
+}
 
 /* What tasks do. */
 typedef struct {
     void (*start)(run_t *run);
     void (*end)(const run_t *run); /* as WORKER_LOST when its machine goes down */
     bool (*may_end)(run_t *run);   /* asked from the end of its work on; may be NULL */
+    bool holds; /* the large results that it may, and copies them when it is told to */
 } workload_t;
 
 struct host {
@@ -47,6 +54,7 @@ struct host {
     worker_core_t *core; /* NULL while it is down */
     VECTOR(struct bay *) bays;
     LIST_HEAD(, upload) uploads;
+    LIST_HEAD(, held_file) held_files;
     double pace;
     bool suspended;
     int64_t clock_offset;

@@ -3,6 +3,7 @@
 #include "tests/sim/cluster/snapshot.h"
 
 #include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/trace.h"
@@ -99,6 +100,24 @@ static void books_check(job_t *job)
            "capacity: job %lu has %u tasks out", job->row.id, leased);
 }
 
+static void held_note(snapshot_t *into, const held_row_t *held)
+{
+    NOTE(held->job, held->task);
+    NOTE(held->job, held->stream);
+    NOTE(held->job, held->state);
+    NOTE(held->job, held->attempt);
+    NOTE(held->job, held->made_by);
+    NOTE(held->job, held->worker);
+    NOTE(held->job, held->size);
+    NOTE(held->job, held->others);
+    NOTE(held->job, held->losses);
+    NOTE(held->job, held->depended_on);
+    NOTE(held->job, held->unwanted);
+    NOTE(held->job, held->shown);
+    NOTE(held->job, bytes_digest(&held->digest, DIGEST_SIZE));
+    NOTE(held->job, bytes_digest(&held->fingerprint, DIGEST_SIZE));
+}
+
 static void extras_note(snapshot_t *into, job_t *job)
 {
     uint64_t id = job->row.id;
@@ -114,6 +133,9 @@ static void extras_note(snapshot_t *into, job_t *job)
     NOTE(id, bytes_digest(job->extras->skipped.at, job->extras->skipped.count * sizeof(range_t)));
     for (size_t i = 0; i < job->extras->notes.count; i++)
         NOTE(id, job->extras->notes.at[i].number);
+    NOTE(id, job->extras->held.hidden);
+    for (const held_t *held = held_from(job, 1); held; held = held_next(held))
+        held_note(into, &held->row);
     RB_FOREACH (mark, mark_tree, &job_extras(job)->marks)
         NOTE(mark->row.who, mark->row.reached);
 }

@@ -55,7 +55,7 @@ static void upload_next(void *subject)
     file->stream = (Pb__Stream)(ffs((int)upload->streams_left) - 1);
 }
 
-void upload_begin(const run_t *run, uint64_t ticket)
+void upload_begin(const run_t *run, uint32_t streams, uint64_t ticket)
 {
     upload_t *upload = mem_zeroed(sizeof *upload);
     host_t *host = run->host;
@@ -66,7 +66,7 @@ void upload_begin(const run_t *run, uint64_t ticket)
                          .content = run->output,
                          .task = run->task,
                          .attempt = run->attempt,
-                         .streams_left = run->stored};
+                         .streams_left = streams};
     LIST_INSERT_HEAD(&host->uploads, upload, link);
     caller_open(&upload->caller, host->port.name, host->port.key, upload);
     upload->caller.database = run->job->database;

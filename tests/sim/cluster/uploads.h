@@ -3,6 +3,6 @@
 
 #include "tests/sim/cluster/host.h"
 
-void upload_begin(const run_t *run, uint64_t ticket);
+void upload_begin(const run_t *run, uint32_t streams, uint64_t ticket);
 void upload_discard(host_t *host, uint64_t ticket);
 void uploads_clear(host_t *host);

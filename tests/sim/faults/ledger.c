@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define LOSSES_ALLOWED 5
-
 typedef struct {
     const fact_t *fact;
     const host_t *host;
@@ -191,7 +189,7 @@ void ledger_on_refused(uint64_t output, uint64_t crashes)
     entries.at[output].refused_in = crashes + 1;
 }
 
-const workload_t ledger_workload = {on_start, on_end, programs_let_end};
+const workload_t ledger_workload = {on_start, on_end, programs_let_end, .holds = false};
 
 void ledger_on_written(const batch_t *batch)
 {

@@ -1,4 +1,5 @@
 /* What goes wrong, and what the admin and the desktops' owners do, until the faults stop. */
+#include "tests/sim/cluster/held_files.h"
 #include "tests/sim/faults/scenario.h"
 
 static struct {
@@ -61,6 +62,11 @@ static void disk_fill(void)
 static void worker_crash(void)
 {
     host_crash(&machine_any()->host, mishaps_outage());
+}
+
+static void held_file_lose(void)
+{
+    held_files_lose_one(&machine_any()->host);
 }
 
 static void connection_reset(void)
@@ -175,7 +181,11 @@ static void on_mishap(void *unused)
         MANAGERS_OWN = 6
     };
 
-    kinds[chance_bits() % (scenario.regime == REGIME_MANAGER ? MANAGERS_OWN : COUNT_OF(kinds))]();
+    if (scenario.graph && scenario.regime == REGIME_ANYTHING && one_in(2))
+        (one_in(3) ? held_file_lose : worker_crash)();
+    else
+        kinds[chance_bits() %
+              (scenario.regime == REGIME_MANAGER ? MANAGERS_OWN : COUNT_OF(kinds))]();
     event_after(&mishaps.next, chance_between(0, 2 * mishaps.mean_gap), on_mishap, unused);
 }
 

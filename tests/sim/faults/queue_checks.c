@@ -107,7 +107,8 @@ static void assign_check(core_t *core, const batch_t *batch, const outgoing_t *o
                "order: job %lu passes job %lu on %s", job->row.id, other->row.id, worker->row.name);
 }
 
-/* Slots may be kept free for a job that needs more than one. */
+/* Slots may be kept free for a job that needs more than one, or whose tasks wait to run where their
+ * inputs are. */
 static void idle_check(core_t *core, worker_t *worker)
 {
     job_t *job;
@@ -116,9 +117,12 @@ static void idle_check(core_t *core, worker_t *worker)
         worker->held - worker->allocated.behind + worker->dying + worker->speculative_attempts >=
             worker->row.slots)
         return;
-    RB_FOREACH (job, job_ranks, &core->queue)
+    RB_FOREACH (job, job_ranks, &core->queue) {
+        if (scenario.graph && job_is_declined(job))
+            return;
         expect(!job_waits_for(core, job, worker), "order: %s idles while job %lu waits",
                worker->row.name, job->row.id);
+    }
 }
 
 void queue_check(core_t *core, const batch_t *batch)

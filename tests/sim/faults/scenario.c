@@ -1,6 +1,9 @@
 #include "tests/sim/faults/scenario.h"
 
+#include "jobmanager/core/state/held.h"
+#include "jobmanager/core/state/indexes.h"
 #include "tests/sim/cluster/snapshot.h"
+#include "tests/sim/faults/graphs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +11,7 @@
 /* Far beyond the longest that a worker is set aside, and every back-off. */
 #define PATIENCE (2 * HOUR)
 #define MESSAGES_LIMIT 200000 /* a hundred times what a seed needs */
+#define GRAPH_EVERY 4         /* seeds */
 
 scenario_t scenario;
 
@@ -27,11 +31,14 @@ static void on_taken(core_t *core, const batch_t *batch)
 {
     queue_check(core, batch);
     snapshot_on_taken(core, batch);
+    if (scenario.graph && batch)
+        graph_on_taken(batch);
 }
 
 static void on_written(const batch_t *batch)
 {
-    ledger_on_written(batch);
+    if (!scenario.graph)
+        ledger_on_written(batch);
     snapshot_on_written(batch);
 }
 
@@ -85,22 +92,24 @@ static void machine_make(machine_t *machine, int number, curve_key_t pool_key)
                          : head_enrol_own_worker(scenario.people[machine->only_for]);
     host->slots = (uint32_t)chance_spread(1, SLOTS_MOST);
     demands_equip(machine);
-    host->workload = &ledger_workload;
+    host->workload = scenario.graph ? &graph_workload : &ledger_workload;
     host_start(host);
     host_set_pace(host, ONE_OF(double, 0.5, 1, 1, 4));
 }
 
-static void scenario_make(const char *pragmas)
+static void scenario_make(bool graph, const char *pragmas)
 {
-    scenario = (scenario_t){0};
+    scenario = (scenario_t){.graph = graph, .results_vary = graph && !one_in(3)};
     scenario.regime = ONE_OF(regime_t, REGIME_CALM, REGIME_MANAGER, REGIME_MANAGER, REGIME_ANYTHING,
                              REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING, REGIME_ANYTHING);
-    scenario.span = chance_spread(200 * MILLISECOND, MINUTE);
-    if (!one_in(4))
+    scenario.regime = graph && one_in(2) ? REGIME_ANYTHING : scenario.regime;
+    scenario.span =
+        chance_spread(graph ? 5 * SECOND : 200 * MILLISECOND, graph ? 5 * MINUTE : MINUTE);
+    if (!graph && !one_in(4))
         scenario.features =
             (features_t){one_in(3), one_in(3), one_in(4), one_in(3), one_in(4), one_in(4),
                          one_in(4), one_in(4), one_in(3), one_in(4), one_in(4), one_in(4)};
-    scenario.sick_machines = one_in(3);
+    scenario.sick_machines = !graph && one_in(3);
     scenario.machine_count = (int)chance_spread(1, MACHINES_LIMIT);
     scenario.plan_count = (int)chance_spread(1, PLANS_LIMIT);
     weather = (weather_t){.latency = chance_spread(20, 20 * MILLISECOND)};
@@ -113,7 +122,7 @@ static void scenario_make(const char *pragmas)
     for (int i = 0; i < scenario.machine_count; i++)
         machine_make(&scenario.machines[i], i, pool_key);
     for (int i = 0; i < scenario.plan_count; i++)
-        plan_make(&scenario.plans[i], i);
+        (graph ? graph_plan_make : plan_make)(&scenario.plans[i], i);
     mishaps_start();
 }
 
@@ -132,7 +141,7 @@ static const host_t *host_unsettled(void)
         worker_status_t status = host->core ? worker_core_status(host->core) : (worker_status_t){0};
 
         if (!status.welcomed || status.busy || status.queued || status.storing ||
-            status.unacknowledged)
+            status.unacknowledged || (status.held && head.core->job_count == 0))
             return host;
     }
     return NULL;
@@ -149,10 +158,28 @@ static bool run_is_over(void)
     return all_has_ended() || head.messages > MESSAGES_LIMIT;
 }
 
+static void unended_trace(void)
+{
+    job_t *job;
+    span_t *span;
+
+    RB_FOREACH (job, job_ids, &head.core->jobs) {
+        RB_FOREACH (span, span_tree, &job->spans)
+            trace("tasks %lu.%u to %u are in state %d, on attempt %u", job->row.id, span->row.first,
+                  span->row.last, span->row.state, span->row.attempt);
+        for (const held_t *held = held_from(job, 1); held; held = held_next(held))
+            trace("stream %d of task %lu.%u is in state %d, with worker %u and order %d",
+                  held->row.stream, job->row.id, held->row.task, held->row.state, held->row.worker,
+                  held->ordered);
+    }
+}
+
 static void run_to_end(void)
 {
     if (agenda_run(run_is_over, agenda_now() + PATIENCE) && all_has_ended())
         return;
+    if (head.core)
+        unended_trace();
     expect(!plan_unfinished(), "progress: job %lu (%s) never ends", plan_unfinished()->id,
            plan_unfinished()->options.name);
     expect(!host_unsettled(), "progress: %s never comes to rest", host_unsettled()->port.name);
@@ -167,11 +194,13 @@ static void scenario_clear(tally_t *tally)
     for (int i = 0; i < scenario.plan_count; i++) {
         caller_close(&scenario.plans[i].caller);
         free(scenario.plans[i].tasks);
+        free(scenario.plans[i].unfetched.at);
         arena_clear(&scenario.plans[i].arena);
         tally->tasks += scenario.plans[i].total;
     }
     programs_clear();
-    tally->starts += ledger_clear();
+    graph_runs_clear();
+    tally->starts += ledger_clear() + graph_ledger_clear();
     tally->messages += head.messages;
     tally->commits += head.commits;
     tally->crashes += head.crashes;
@@ -181,11 +210,8 @@ static void scenario_clear(tally_t *tally)
     agenda_rewind();
 }
 
-void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
+static void jobs_end_check(void)
 {
-    chance_seed(seed);
-    scenario_make(pragmas);
-    run_to_end();
     queue_check_empty(head.core);
     files_check_removal();
 
@@ -194,5 +220,31 @@ void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
     for (int i = 0; i < scenario.plan_count; i++)
         client_audit(&scenario.plans[i]);
     run_to_end();
+}
+
+/* An ended job needs no worker. Once the jobs are destroyed, no worker may hold anything. */
+static void graph_end_check(void)
+{
+    if (one_in(2))
+        head_crash(true, MILLISECOND);
+    for (int i = 0; scenario.regime == REGIME_ANYTHING && i < scenario.machine_count; i++)
+        if (one_in(2))
+            host_crash(&scenario.machines[i].host, MILLISECOND);
+    for (int i = 0; i < scenario.plan_count; i++)
+        graph_audit(&scenario.plans[i]);
+    run_to_end();
+    for (int i = scenario.plan_count; i-- > 0;) {
+        graph_destroy(&scenario.plans[i]);
+        run_to_end();
+    }
+    queue_check_empty(head.core);
+}
+
+void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
+{
+    chance_seed(seed);
+    scenario_make(seed % GRAPH_EVERY == 0, pragmas);
+    run_to_end();
+    (scenario.graph ? graph_end_check : jobs_end_check)();
     scenario_clear(tally);
 }

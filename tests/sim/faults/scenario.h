@@ -13,7 +13,8 @@
 #define SOURCES_LIMIT (PARENTS_LIMIT + 1)
 #define SEATS 3      /* of the whole cluster */
 #define SLOTS_MOST 6 /* of a machine, and the least that a limit on a user or group allows */
-#define PEOPLE 3     /* the first is the admin */
+#define LOSSES_ALLOWED 5
+#define PEOPLE 3 /* the first is the admin */
 
 /* The fewer the kinds of fault, the more can be promised. */
 typedef enum {
@@ -58,6 +59,10 @@ typedef struct {
     uint64_t output;
     bool used; /* a dependant got its value */
     uint64_t used_output;
+
+    /* In a graph. */
+    bool varies;    /* its result, from run to run */
+    uint32_t large; /* bit S: stream S is stored */
 
     /* In a fed job, of the item with this number. */
     bool item_sent;
@@ -110,6 +115,10 @@ typedef struct plan {
     bool met_all_workers; /* they had joined when it was submitted */
     bool held, complete, ended, succeeded, gone, done, audited;
     bool superseded; /* by a restore, so that little of the above still holds */
+
+    /* In a graph. */
+    bool frees, reads_lazily, read_waits;
+    VECTOR(Pb__FileRef) unfetched;
 } plan_t;
 
 /* A task whose result another one reads. */
@@ -128,7 +137,8 @@ typedef struct {
 typedef struct {
     regime_t regime;
     features_t features;
-    int64_t span; /* faults stop after this long */
+    int64_t span;             /* faults stop after this long */
+    bool graph, results_vary; /* see graphs.h */
     bool faults_over, moves_asked, sick_machines;
     curve_key_t people[PEOPLE];
     machine_t machines[MACHINES_LIMIT];
