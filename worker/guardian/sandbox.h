@@ -1,0 +1,37 @@
+/* What the tasks and runners of a guardian's job see of the machine's files. Where that differs
+ * from the host's view, they enter a namespace, which is made once and serves one after another. */
+#pragma once
+
+#include "worker/guardian/mounts.h"
+#include "worker/guardian/namespace.h"
+
+struct guardian;
+
+/* Starts as all zeroes. */
+typedef struct {
+    mounts_t shown; /* for the guardian's job, whose arena has the texts */
+    bool is_made;
+    namespace_t namespace;
+    const namespace_t *parent;
+} sandbox_t;
+
+/* Whether this process can make one; if not, the fault says why. It takes about a millisecond. */
+bool sandbox_is_possible(fault_t *fault);
+
+/* The job's tasks and runners will find that file or folder, read-only, at that absolute path. A
+ * later one lies over an earlier one. It lasts until the guardian gets another job, and saying it
+ * again does nothing. */
+void sandbox_show(struct guardian *guardian, const char *source, const char *target);
+
+/* Before a task or runner whose scratch folder is in the namespace `parent`, or in the host's for
+ * NULL. */
+bool sandbox_prepare(struct guardian *guardian, const namespace_t *parent, fault_t *fault);
+
+/* What the task must then enter, or NULL. */
+const namespace_t *sandbox_namespace(const sandbox_t *self);
+
+/* It is made again when it is next needed. */
+void sandbox_drop(struct guardian *guardian);
+
+/* The same, and it forgets what the job was to be shown. */
+void sandbox_reset(struct guardian *guardian);
