@@ -144,24 +144,28 @@ static void pipes_close(attempt_t *self)
         close(self->child_fds[--self->child_fd_count]);
 }
 
-/* A scratch folder is entered before the account changes, since the way to it may be closed. */
+/* A scratch folder is entered before the account changes, since the way to it may be closed. But a
+ * sandbox opens that way, and the guardian's descriptor would lead out of it. */
 static step_t child_exec(attempt_t *self)
 {
     const workspace_t *workspace = &self->workspace;
+    const sandbox_t *sandbox = &self->guardian->sandbox;
+    const namespace_t *namespace = sandbox_namespace(sandbox);
+    bool by_descriptor = workspace->scratch && !sandbox->is_made;
     struct rusage usage;
     sigset_t none;
 
-    if (workspace->overlay && !overlay_enter(workspace->overlay))
+    if (namespace && !namespace_enter(namespace))
         return STEP_PREPARE;
     folder_moves_report(&self->moves);
-    if (workspace->scratch && fchdir(workspace->top) != 0)
+    if (by_descriptor && fchdir(workspace->top) != 0)
         return STEP_PREPARE;
     for (size_t i = 0; i < self->child_fd_count; i++)
         if (dup2(self->child_fds[i], (int)i + 1) < 0)
             return STEP_PREPARE;
     if (setpgid(0, 0) != 0 || !account_become(&self->guardian->job.account))
         return STEP_PREPARE;
-    if (chdir(workspace->scratch ? workspace->work : workspace->path) != 0)
+    if (chdir(by_descriptor ? workspace->work : workspace->path) != 0)
         return workspace->scratch ? STEP_PREPARE : STEP_DIRECTORY;
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
     sigemptyset(&none);
@@ -197,6 +201,8 @@ static void spawn_explain(attempt_t *self)
 {
     const char *cause = strerror(self->error);
 
+    if (self->failed_step != STEP_EXEC) /* a folder that it shows may have been removed */
+        sandbox_drop(self->guardian);
     if (self->failed_step == STEP_EXEC) {
         attempt_refuse(self, PB__REASON__NOT_STARTED,
                        task_launch_failure_text(&self->arena, &self->launch, self->error));
@@ -376,6 +382,9 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     guardian->preparation = (preparation_t){.exec_id = self->run->exec_id, .task = self->run->task};
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
         attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
+    } else if (!sandbox_prepare(guardian, self->workspace.overlay, &fault)) {
+        attempt_refuse(self, PB__REASON__NOT_STARTED, fault.text);
+        workspace_abandon(&self->workspace, guardian);
     } else if (self->run->task == 0) {
         runner_work(self, item);
     } else {

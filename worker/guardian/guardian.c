@@ -54,6 +54,7 @@ static void on_job(guardian_t *self, frame_t *frame)
 {
     guarded_job_t *job = &self->job;
 
+    sandbox_reset(self);
     arena_clear(&job->arena);
     *job = (guarded_job_t){0};
     frame_take(frame, &job->ids, sizeof job->ids);
@@ -89,7 +90,14 @@ static bool order_comes_soon(guardian_t *self)
 
     while (self->deleter.count > 0 && poll(&socket, 1, 0) == 0)
         deleter_step(&self->deleter);
-    return !self->kept[0] || poll(&socket, 1, WORKSPACE_LINGER / MILLISECOND) != 0;
+    return !(self->kept[0] || self->sandbox.is_made) ||
+           poll(&socket, 1, WORKSPACE_LINGER / MILLISECOND) != 0;
+}
+
+static void kept_drop(guardian_t *self)
+{
+    sandbox_drop(self);
+    workspace_drop_kept(self);
 }
 
 /* The socket blocks, since with no task there is nothing else to attend to. A SIGTERM waits for
@@ -104,7 +112,7 @@ static void serve(guardian_t *self)
         else if (frames_next(&self->frames, &frame))
             on_order(self, &frame);
         else if (!order_comes_soon(self))
-            workspace_drop_kept(self);
+            kept_drop(self);
         else if (frames_fill(&self->frames) == FRAMES_ENDED)
             return;
     }
@@ -139,6 +147,7 @@ int guardian_main(void)
     }
     serve(&self);
     workspace_drop_kept(&self);
+    sandbox_reset(&self);
     guardian_skip_queue(&self);
     free(self.queue.at);
     capture_free(&self.capture);

@@ -11,6 +11,7 @@
 #include "worker/guardian/overlay.h"
 #include "worker/guardian/recent_results.h"
 #include "worker/guardian/runner_files.h"
+#include "worker/guardian/sandbox.h"
 #include "worker/host/oom.h"
 
 typedef struct {
@@ -59,6 +60,7 @@ typedef struct guardian {
     struct scratch *kept[2]; /* for later tasks; the one last used is first */
     overlay_kind_t overlays;
     recent_results_t recent;
+    sandbox_t sandbox;
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;

@@ -1,5 +1,5 @@
 /* An overlay file system that only the tasks which enter it can see. It is mounted in a namespace
- * of its own, which ends with its last descriptor and process, so nothing is ever left mounted.
+ * of its own.
  *
  * Its folder of layers holds OVERLAY_LOWER, OVERLAY_UPPER, OVERLAY_WORK and OVERLAY_DATA. A file in
  * the lower layer is a stub: it has the name, owner, mode and time, and its bytes are those of a
@@ -7,7 +7,7 @@
  * "Metadata only copy up" in Documentation/filesystems/overlayfs.rst. */
 #pragma once
 
-#include "common/base/fault.h"
+#include "worker/guardian/namespace.h"
 
 #define OVERLAY_LOWER "lower"
 #define OVERLAY_UPPER "upper"
@@ -24,21 +24,12 @@ typedef enum {
     OVERLAY_UNPRIVILEGED, /* as in a user namespace: needs Linux 6.16 */
 } overlay_kind_t;
 
-typedef struct {
-    int top;           /* the mount, which can be used through this from outside too */
-    int root;          /* the process's root folder in the namespace */
-    int mounts, users; /* namespaces; the second is -1 for root */
-} overlay_t;
-
 /* The kind to try on the file system of that folder. */
 overlay_kind_t overlay_kind_for(int folder);
 
 /* Gives an empty file of the right size the bytes of OVERLAY_DATA/name. False with errno. */
 bool overlay_mark_stub(overlay_kind_t kind, int fd, const char *name);
 
-bool overlay_mount(overlay_t *self, overlay_kind_t kind, const char *layers, const char *at,
+/* The mount is the namespace's `folder`. */
+bool overlay_mount(namespace_t *self, overlay_kind_t kind, const char *layers, const char *at,
                    fault_t *fault);
-void overlay_close(const overlay_t *self);
-
-/* For good. Safe after vfork; false leaves the cause in errno. */
-bool overlay_enter(const overlay_t *self);

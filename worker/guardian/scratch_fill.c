@@ -175,7 +175,7 @@ static bool large_share(filler_t *self)
         return false;
     scratch->inputs = shared_inputs_new(scratch, self->guardian);
     if (scratch->inputs)
-        scratch->fd = scratch->inputs->overlay.top;
+        scratch->fd = scratch->inputs->overlay.folder;
     for (size_t i = 0; i < all->count; i++)
         if (all->at[i].shared && !entry_stamp(self, &all->at[i]))
             return false;

@@ -113,7 +113,9 @@ void shared_inputs_destroy(shared_inputs_t **self, const account_t *account)
 {
     if (!*self)
         return;
-    overlay_close(&(*self)->overlay);
+    if ((*self)->links.guardian->sandbox.parent == &(*self)->overlay)
+        sandbox_drop((*self)->links.guardian);
+    namespace_close(&(*self)->overlay);
     layers_remove(*self, account);
     *self = NULL;
 }

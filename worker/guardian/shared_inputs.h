@@ -8,7 +8,7 @@ struct scratch;
 
 typedef struct {
     overlay_kind_t kind;
-    overlay_t overlay;
+    namespace_t overlay;
     char *layers;
     int upper; /* where the folder's own files are */
     cache_links_t links;

@@ -13,7 +13,7 @@ typedef struct {
     int top;          /* the scratch folder, or -1 */
     const char *work; /* the way to `path` from there */
     bool scratch;
-    const overlay_t *overlay; /* that the task must enter to find it at `path`, or NULL */
+    const namespace_t *overlay; /* in which it is at `path`, or NULL for the host's */
 } workspace_t;
 
 /* Whether this worker has an in-place job's very directory; errno says why not. Once a job. */
