@@ -1,5 +1,6 @@
 """Reading what the manager stores apart."""
 
+import io
 import os
 import pickle
 from typing import Any
@@ -11,6 +12,16 @@ from jmcluster.errors import patiently
 Where = tuple["_jm.Cluster", int, int, int, int, int]
 
 
+class _File(io.FileIO):
+    """Pickle reads a large string straight into its new object, whose page faults would cost more
+    than the reading."""
+
+    def readinto(self, buffer: Any) -> Any:
+        if len(buffer) >= codec.LARGE:
+            _jm.prepare(buffer)
+        return super().readinto(buffer)
+
+
 class Loaded:
     """A value that was unpickled as it was read, or what that raised. Its length is as stored."""
 
@@ -18,7 +29,7 @@ class Loaded:
         self._size, self._value = size, None
         self._error: Exception | None = None
         try:
-            with open(descriptor, "rb", closefd=False) as file:
+            with io.BufferedReader(_File(descriptor, closefd=False)) as file:
                 self._value = pickle.load(file)
         except Exception as error:
             self._error = error

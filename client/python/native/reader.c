@@ -150,6 +150,17 @@ static PyObject *py_new_buffer(PyObject *Py_UNUSED(module), PyObject *args)
     return PyArg_ParseTuple(args, "n", &size) ? buffer_new(size) : NULL;
 }
 
+static PyObject *py_prepare(PyObject *Py_UNUSED(module), PyObject *buffer)
+{
+    Py_buffer view;
+
+    if (PyObject_GetBuffer(buffer, &view, PyBUF_WRITABLE) != 0)
+        return NULL;
+    buffer_prepare(view.buf, (size_t)view.len);
+    PyBuffer_Release(&view);
+    Py_RETURN_NONE;
+}
+
 typedef struct {
     jm_t *jm;
     unsigned long long job;
@@ -259,6 +270,7 @@ PyMethodDef reader_methods[] = {
     {"read_stream", py_read_stream, METH_VARARGS, NULL},
     {"open_stream", py_open_stream, METH_VARARGS, NULL},
     {"close_stream", py_close_stream, METH_VARARGS, NULL},
+    {"prepare", py_prepare, METH_O, NULL},
     {"new_buffer", py_new_buffer, METH_VARARGS, NULL},
     {0},
 };
