@@ -32,6 +32,12 @@ static bool entry_valid(const Pb__Manifest *list, const Pb__FileEntry *entry)
            entry->offset <= OUTPUT_LIMIT && (entry->size == 0 || entry->blob < list->n_blobs);
 }
 
+static bool patch_valid(const Pb__Manifest *list, const Pb__BlobPatch *patch)
+{
+    return patch->blob < list->n_blobs && patch->original.len == DIGEST_SIZE &&
+           patch->patch.len == DIGEST_SIZE;
+}
+
 static bool folder_is_listed(const manifest_t *self, const char *path, bool on_demand)
 {
     size_t index = manifest_find(self, path);
@@ -52,6 +58,10 @@ static bool manifest_take(manifest_t *self, const Pb__Manifest *list)
         self->blobs[i] = (cache_entry_t){0};
         memcpy(&self->blobs[i].digest, list->blobs[i].data, DIGEST_SIZE);
     }
+    self->patches = list->patches;
+    for (; self->patch_count < list->n_patches; self->patch_count++)
+        if (!patch_valid(list, list->patches[self->patch_count]))
+            return false;
     for (; self->count < list->n_entries; self->count++) {
         const Pb__FileEntry *entry = list->entries[self->count];
         char folder[PATH_MAX];

@@ -18,6 +18,8 @@ typedef struct {
     Pb__FileEntry *const *entries;
     size_t count;
     cache_entry_t *blobs;
+    Pb__BlobPatch *const *patches;
+    size_t patch_count;
     const char *work;
     indexes_t common; /* the entries that every task gets, in order */
 } manifest_t;

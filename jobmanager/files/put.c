@@ -145,7 +145,7 @@ static bool part_write(const place_t *place, part_t *part, int fd, const Pb__Put
             fdatasync(fd) == 0);
 }
 
-static bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored)
+bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored)
 {
     int fd = open(part->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
@@ -222,6 +222,8 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
         stored->size = put->size;
         stored->complete = true;
     }
+    if (taken && !stored->complete && put->original.len && !place->name.task)
+        part_patch(place, part, put, stored);
     if (taken && stored->complete && !place->name.task) {
         file_store_note_use(place->arena, &place->name);
         blob_trust(place, copy != CHECK_TRUSTED);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/files/leaves_memo.h"
+#include "common/files/patch.h"
 #include "jobmanager/files/file_store.h"
 
 #include <time.h>
@@ -18,6 +19,8 @@ typedef struct {
     unsigned restarts;
     digester_t *checker; /* of the stored copy that may spare the sending */
     ino_t checked_inode;
+    digest_t patch; /* the one that `cursor` is in */
+    patch_cursor_t cursor;
 } part_t;
 
 /* A large file's latest Get. Only a sole reader lets go of its pages, which others would need. */
@@ -70,6 +73,13 @@ void blob_trust(const place_t *place, bool afresh);
 
 /* Makes it for good. For any thread. */
 bool file_store_folder_ensure(const char *path, const char *parent);
+
+/* put.c: appends what is new, and files the part if it is finished. */
+bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored);
+
+/* patching.c: follows part_put for a Put that names an original. If anything goes wrong the reply
+ * says that there is none, so the blob is sent whole. */
+void part_patch(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored);
 
 /* EINPROGRESS: it has yet to read more of a stored copy. */
 bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);

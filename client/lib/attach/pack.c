@@ -1,6 +1,7 @@
 #include "client/lib/attach/pack.h"
 
-#include "client/lib/connection/bulk.h"
+#include "client/lib/attach/blob_send.h"
+#include "client/lib/attach/file_version.h"
 #include "common/base/fs.h"
 #include "common/files/file_path.h"
 
@@ -16,20 +17,32 @@
 #define PACK_TYPICAL (2 * MIB)
 #define PACK_LIMIT (8 * MIB)
 #define HASH_STEP (64 * MIB)
+#define PACK_SHOWN "the attached files"
+
+typedef struct {
+    gathered_t *item;
+    int fd;
+    struct stat status;
+    digest_key_t key;
+    bool unread; /* its digest was known */
+} attached_t;
 
 typedef struct {
     gather_t *gather;
-    const uint8_t *key;
+    memos_t memos;
+    meter_t meter;
+    blob_sender_t sender;
+    known_digests_t *known;
     VECTOR(Pb__FileEntry *) entries;
     VECTOR(ProtobufCBinaryData) blobs;
+    VECTOR(Pb__BlobPatch *) patches;
+
+    /* The pack under way, with gaps for the files that are unread. */
     bytes_t pack;
+    VECTOR(attached_t) members;
+    bool has_gaps;
     uint32_t pack_blob;
 } packer_t;
-
-typedef struct {
-    const gathered_t *item;
-    int fd;
-} opened_t;
 
 static ProtobufCBinaryData digest_keep(packer_t *self, const digest_t *digest)
 {
@@ -37,7 +50,7 @@ static ProtobufCBinaryData digest_keep(packer_t *self, const digest_t *digest)
                                  arena_copy(&self->gather->arena, digest, DIGEST_SIZE)};
 }
 
-static bool refuse_unread(const opened_t *file)
+static bool refuse_unread(const attached_t *file)
 {
     if (errno != ENODATA)
         return error_set(FAULT_INPUT, "cannot attach '%s': %m", file->item->source);
@@ -47,102 +60,234 @@ static bool refuse_unread(const opened_t *file)
                      file->item->source);
 }
 
+static bool file_open(attached_t *file)
+{
+    file->fd = open(file->item->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return (file->fd >= 0 && fstat(file->fd, &file->status) == 0) || refuse_unread(file);
+}
+
 static bool file_read(void *context, uint64_t offset, void *buffer, size_t size)
 {
-    const opened_t *file = context;
+    const attached_t *file = context;
 
     return fs_read_at(file->fd, buffer, size, offset) || refuse_unread(file);
 }
 
+static bool memory_read(void *bytes, uint64_t offset, void *buffer, size_t size)
+{
+    memcpy(buffer, ((bytes_t *)bytes)->at + offset, size);
+    return true;
+}
+
+/* Sends it as the blob at that place in the manifest. */
+static bool blob_add(packer_t *self, const outgoing_t *blob, uint32_t place)
+{
+    sent_patch_t sent;
+
+    if (!blob_send(&self->sender, blob, &sent))
+        return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send %s", blob->shown);
+    self->meter.before += blob->size;
+    self->blobs.at[place] = digest_keep(self, &blob->digest);
+    if (sent.size) {
+        Pb__BlobPatch *patch = WIRE_NEW(&self->gather->arena, blob_patch);
+
+        patch->blob = place;
+        patch->original = digest_keep(self, &sent.original);
+        patch->patch = digest_keep(self, &sent.digest);
+        VECTOR_PUSH(self->patches, patch);
+    }
+    return true;
+}
+
+static uint32_t blob_place_take(packer_t *self)
+{
+    VECTOR_PUSH(self->blobs, (ProtobufCBinaryData){0});
+    return (uint32_t)self->blobs.count - 1;
+}
+
+static bool gap_fill(packer_t *self, attached_t *file)
+{
+    const Pb__FileEntry *entry = &file->item->entry;
+    uint8_t *data = self->pack.at + entry->offset;
+    bool read = file_open(file) && file_read(file, 0, data, entry->size);
+
+    fs_close_quietly(file->fd);
+    if (!read || memcmp(digest_of(data, entry->size).bytes, entry->digest.data, DIGEST_SIZE) == 0)
+        return read;
+    known_digests_forget(self->known, file->key);
+    errno = ENODATA;
+    return refuse_unread(file);
+}
+
+static bool pack_fill(packer_t *self)
+{
+    for (size_t i = 0; self->has_gaps && i < self->members.count; i++)
+        if (self->members.at[i].unread && !gap_fill(self, &self->members.at[i]))
+            return false;
+    self->has_gaps = false;
+    return true;
+}
+
+static bool pack_read(void *context, uint64_t offset, void *buffer, size_t size)
+{
+    packer_t *self = context;
+
+    return pack_fill(self) && memory_read(&self->pack, offset, buffer, size);
+}
+
+/* The same files in the same order make the same pack. */
+static bool pack_digest(packer_t *self, digest_t *digest)
+{
+    bytes_t digests = {0};
+
+    for (size_t i = 0; i < self->members.count; i++)
+        bytes_append(&digests, self->members.at[i].item->entry.digest.data, DIGEST_SIZE);
+
+    digest_key_t key = digest_key_of(digests.at, digests.count);
+
+    free(digests.at);
+    if (known_digests_find(self->known, key, digest))
+        return true;
+    if (!pack_fill(self))
+        return false;
+    *digest = digest_of(self->pack.at, self->pack.count);
+    known_digests_add(self->known, key, digest);
+    return true;
+}
+
 static bool pack_flush(packer_t *self)
 {
-    jm_bytes_t bytes = {self->pack.at, self->pack.count};
-    digest_t digest;
-
-    if (bytes.size == 0)
+    if (self->members.count == 0)
         return true;
-    self->pack.count = 0;
-    if (!bulk_put_blob(self->gather->jm, 0, self->key, &bytes, 1, &digest))
-        return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send the attached files");
-    self->blobs.at[self->pack_blob] = digest_keep(self, &digest);
+
+    outgoing_t blob = {
+        .series = arena_format(&self->gather->arena, "pack:%s", self->members.at->item->entry.path),
+        .shown = PACK_SHOWN,
+        .size = self->pack.count,
+        .source = pack_read,
+        .context = self,
+    };
+    bool sent = pack_digest(self, &blob.digest);
+
+    blob.unread = self->has_gaps;
+    sent = sent && blob_add(self, &blob, self->pack_blob);
+    self->pack.count = self->members.count = 0;
+    self->has_gaps = false;
+    return sent;
+}
+
+/* Leaves its bytes after the end of the pack. */
+static bool small_file_hash(packer_t *self, attached_t *file, digest_t *digest)
+{
+    uint8_t *data = self->pack.at + self->pack.count;
+
+    meter_show(&self->meter, "reading", PACK_SHOWN, self->pack.count);
+    if (!file_read(file, 0, data, file->item->entry.size))
+        return false;
+    *digest = digest_of(data, file->item->entry.size);
     return true;
 }
 
 /* A file's own bytes decide whether its pack ends with it, so that an edit elsewhere leaves the
  * other packs as they were, and they are not sent again. */
-static bool small_file_add(packer_t *self, opened_t *file, Pb__FileEntry *entry)
+static bool small_file_add(packer_t *self, attached_t *file, Pb__FileEntry *entry)
 {
-    VECTOR_RESERVE(self->pack, entry->size);
-    uint8_t *data = self->pack.at + self->pack.count;
     uint32_t chance;
 
-    if (!file_read(file, 0, data, entry->size))
-        return false;
-
-    digest_t digest = digest_of(data, entry->size);
-
-    entry->digest = digest_keep(self, &digest);
     if (entry->size == 0)
         return true;
-    if (self->pack.count == 0) {
-        self->pack_blob = (uint32_t)self->blobs.count;
-        VECTOR_PUSH(self->blobs, (ProtobufCBinaryData){0});
-    }
+    if (self->pack.count == 0)
+        self->pack_blob = blob_place_take(self);
     entry->blob = self->pack_blob;
     entry->offset = self->pack.count;
     self->pack.count += entry->size;
-    memcpy(&chance, digest.bytes, sizeof chance);
+    self->has_gaps |= file->unread;
+    VECTOR_PUSH(self->members, *file);
+    memcpy(&chance, entry->digest.data, sizeof chance);
     return (chance % PACK_TYPICAL >= entry->size && self->pack.count < PACK_LIMIT) ||
            pack_flush(self);
 }
 
-static bool large_file_hash(const packer_t *self, const opened_t *file, digest_t *digest)
+static const char *file_shown(const packer_t *self, const attached_t *file)
+{
+    return arena_format(&self->gather->arena, "'%s'", file->item->source);
+}
+
+static bool large_file_hash(packer_t *self, attached_t *file, digest_t *digest)
 {
     digester_t *digester = digester_new();
+    const char *shown = file_shown(self, file);
     uint64_t size = file->item->entry.size;
     bool going = true;
 
-    for (uint64_t from = 0; going && from < size; from += HASH_STEP)
+    for (uint64_t from = 0; going && from < size; from += HASH_STEP) {
+        meter_show(&self->meter, "reading", shown, from);
         going =
             (digester_add_file_in_threads(digester, file->fd, from, MIN(from + HASH_STEP, size)) ||
              refuse_unread(file)) &&
             cluster_go_on(self->gather->jm);
+    }
     *digest = digester_finish(&digester);
     return going;
 }
 
-static bool large_file_add(packer_t *self, opened_t *file, Pb__FileEntry *entry)
+static bool large_file_add(packer_t *self, attached_t *file, Pb__FileEntry *entry)
 {
-    digest_t digest;
+    outgoing_t blob = {
+        .series = arena_format(&self->gather->arena, "file:%s", entry->path),
+        .shown = file_shown(self, file),
+        .digest = *(const digest_t *)entry->digest.data,
+        .size = entry->size,
+        .source = file_read,
+        .context = file,
+        .unread = file->unread,
+    };
 
-    if (!large_file_hash(self, file, &digest))
+    entry->blob = blob_place_take(self);
+    if (blob_add(self, &blob, entry->blob))
+        return true;
+    if (error_is(FAULT_INPUT)) /* its bytes may not have that digest */
+        known_digests_forget(self->known, file->key);
+    return false;
+}
+
+static bool file_digest(packer_t *self, attached_t *file, bool is_small, digest_t *digest)
+{
+    file->key = file_version_key(&file->status);
+    file->unread = known_digests_find(self->known, file->key, digest);
+    if (file->unread)
+        return true;
+
+    bool settled = file_version_settle(file->fd, &file->status);
+
+    if (!(is_small ? small_file_hash : large_file_hash)(self, file, digest))
         return false;
-
-    Pb__FileRef blob = bulk_blob_ref(self->key, &digest);
-
-    if (!bulk_put(self->gather->jm, &blob, entry->size, file_read, file))
-        return error_is(FAULT_INTERRUPTED) ? false
-                                           : error_prefix("cannot send '%s'", file->item->source);
-    entry->digest = digest_keep(self, &digest);
-    entry->blob = (uint32_t)self->blobs.count;
-    VECTOR_PUSH(self->blobs, entry->digest);
+    if (settled && file_version_is_same(file->fd, file->key))
+        known_digests_add(self->known, file->key, digest);
     return true;
 }
 
 /* The size is taken anew, since an editor may have put another file there since the walk. */
+static bool opened_add(packer_t *self, attached_t *file)
+{
+    Pb__FileEntry *entry = &file->item->entry;
+    bool is_small = (uint64_t)file->status.st_size < LARGE_FILE;
+    digest_t digest;
+
+    entry->size = (uint64_t)file->status.st_size;
+    VECTOR_RESERVE(self->pack, is_small ? entry->size : 0);
+    if (!file_digest(self, file, is_small, &digest))
+        return false;
+    entry->digest = digest_keep(self, &digest);
+    return (is_small ? small_file_add : large_file_add)(self, file, entry);
+}
+
 static bool file_add(packer_t *self, gathered_t *item)
 {
-    opened_t file = {item, open(item->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    struct stat status;
-    bool added = (file.fd >= 0 && fstat(file.fd, &status) == 0) || refuse_unread(&file);
+    attached_t file = {.item = item};
+    bool added = file_open(&file) && opened_add(self, &file);
 
-    if (added) {
-        item->entry.size = (uint64_t)status.st_size;
-        added = (item->entry.size < LARGE_FILE ? small_file_add : large_file_add)(self, &file,
-                                                                                  &item->entry);
-    }
-    if (file.fd >= 0)
-        close(file.fd);
+    fs_close_quietly(file.fd);
     return added;
 }
 
@@ -167,6 +312,28 @@ static const char *top_choose(gather_t *gather)
     return top;
 }
 
+static bool manifest_put(packer_t *self, bytes_t *encoded, digest_t *digest)
+{
+    if (encoded->count > MANIFEST_LIMIT)
+        return error_set(FAULT_INPUT,
+                         "the list of attached files is over %lu MiB: attach fewer, or pack them "
+                         "in an archive",
+                         MANIFEST_LIMIT / MIB);
+    *digest = digest_of(encoded->at, encoded->count);
+
+    outgoing_t blob = {
+        .series = arena_format(&self->gather->arena, "manifest:%s", self->gather->here),
+        .shown = "the list of files",
+        .digest = *digest,
+        .size = encoded->count,
+        .source = memory_read,
+        .context = encoded,
+    };
+
+    self->meter.total += blob.size;
+    return blob_send(&self->sender, &blob, &(sent_patch_t){0});
+}
+
 static bool manifest_send(packer_t *self, digest_t *digest)
 {
     gather_t *gather = self->gather;
@@ -186,16 +353,12 @@ static bool manifest_send(packer_t *self, digest_t *digest)
     manifest.n_entries = self->entries.count;
     manifest.blobs = self->blobs.at;
     manifest.n_blobs = self->blobs.count;
+    manifest.patches = self->patches.at;
+    manifest.n_patches = self->patches.count;
     manifest.work = (char *)file_path_within(top, gather->here);
     wire_encode(&manifest, &encoded);
 
-    bool sent = encoded.count <= MANIFEST_LIMIT
-                    ? bulk_put_blob(gather->jm, 0, self->key,
-                                    &(jm_bytes_t){encoded.at, encoded.count}, 1, digest)
-                    : error_set(FAULT_INPUT,
-                                "the list of attached files is over %lu MiB: attach fewer, or pack "
-                                "them in an archive",
-                                MANIFEST_LIMIT / MIB);
+    bool sent = manifest_put(self, &encoded, digest);
 
     free(encoded.at);
     return sent;
@@ -203,9 +366,12 @@ static bool manifest_send(packer_t *self, digest_t *digest)
 
 bool pack_send(gather_t *gather, draft_t *draft)
 {
-    packer_t self = {.gather = gather, .key = draft->key};
+    packer_t self = {gather, memos_open(&gather->arena),
+                     .meter = meter_begin(gather->jm, gather->bytes)};
     digest_t digest;
 
+    self.sender = (blob_sender_t){gather->jm, draft->key, &self.memos, &self.meter};
+    self.known = known_digests_open(&self.memos);
     gather_folder(gather, gather->here);
 
     bool sent = cluster_wake(gather->jm) && files_add(&self, false) && files_add(&self, true) &&
@@ -217,6 +383,11 @@ bool pack_send(gather_t *gather, draft_t *draft)
     for (size_t i = 0; sent && i < self.entries.count; i++)
         if (self.entries.at[i]->size >= LARGE_FILE && !self.entries.at[i]->on_demand)
             draft_note_blob(draft, self.entries.at[i]->digest, self.entries.at[i]->size);
+    meter_end(&self.meter);
+    known_digests_close(&self.known);
+    memos_close(&self.memos);
+    free(self.members.at);
+    free(self.patches.at);
     free(self.entries.at);
     free(self.blobs.at);
     free(self.pack.at);

@@ -9,6 +9,7 @@
 #include "common/transfer/file_sender.h"
 #include "common/transfer/stored_stream.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,8 @@ typedef struct {
 struct download {
     requests_t requests;
     file_receiver_t receiver;
+    meter_t meter;
+    char name[48]; /* empty for what is shown as it comes */
 };
 
 static bool requests_begin(requests_t *self, jm_t *jm, bool sending)
@@ -40,9 +43,10 @@ static bool requests_begin(requests_t *self, jm_t *jm, bool sending)
 
 static bool requests_have_room(const requests_t *self)
 {
-    return channel_pending(self->channel) <
-           bulk_window_bytes(&self->window) /
-               link_gauge_weigh(self->gauge, clock_steady(), BULK_CHUNK);
+    size_t weight = self->local.fd >= 0 ? BULK_CHUNK
+                                        : link_gauge_weigh(self->gauge, clock_steady(), BULK_CHUNK);
+
+    return channel_pending(self->channel) < bulk_window_bytes(&self->window) / weight;
 }
 
 static call_t *requests_next_call(requests_t *self)
@@ -119,7 +123,8 @@ static bool puts_send(requests_t *self, file_sender_t *sender, bulk_source_t *so
     return true;
 }
 
-static bool puts_run(requests_t *self, file_sender_t *sender, bulk_source_t *source, void *context)
+static bool puts_run(requests_t *self, file_sender_t *sender, bulk_source_t *source, void *context,
+                     bulk_shown_t shown)
 {
     transfer_mark_t mark;
     const Pb__Stored *stored;
@@ -135,21 +140,51 @@ static bool puts_run(requests_t *self, file_sender_t *sender, bulk_source_t *sou
         } else if (step != TRANSFER_CONTINUES) {
             return step == TRANSFER_DONE;
         }
+        if (shown.meter)
+            meter_show(shown.meter, "sending", shown.name, sender->confirmed);
     }
     return false;
 }
 
-bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,
-              void *context)
+static bool size_check(uint64_t size)
 {
-    if (size > OUTPUT_LIMIT)
-        return error_set(FAULT_INPUT, "a file or value can have at most %lu GiB",
-                         OUTPUT_LIMIT / GIB);
+    return size <= OUTPUT_LIMIT ||
+           error_set(FAULT_INPUT, "a file or value can have at most %lu GiB", OUTPUT_LIMIT / GIB);
+}
+
+bool bulk_ask(jm_t *jm, const Pb__FileRef *file, uint64_t size, const digest_t *original,
+              const digest_t *patch, Pb__Stored *stored)
+{
+    call_t call = {0};
+    Pb__Put *put = CALL_BEGIN(&call, PUT);
+
+    put->file = (Pb__FileRef *)file;
+    put->size = size;
+    put->original = (ProtobufCBinaryData){original ? DIGEST_SIZE : 0, (uint8_t *)original};
+    put->patch = (ProtobufCBinaryData){patch ? DIGEST_SIZE : 0, (uint8_t *)patch};
+
+    const Pb__Stored *reply = size_check(size) ? CALL_RUN(jm, &call, STORED) : NULL;
+
+    *stored = (Pb__Stored)PB__STORED__INIT;
+    if (reply) {
+        stored->size = reply->size;
+        stored->complete = reply->complete;
+        stored->has_original = reply->has_original;
+    }
+    call_clear(&call);
+    return reply;
+}
+
+bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,
+              void *context, bulk_shown_t shown)
+{
+    if (!size_check(size))
+        return false;
 
     requests_t requests = {0};
     file_sender_t sender = file_sender_for_blob(file, size);
     bool stored =
-        requests_begin(&requests, jm, true) && puts_run(&requests, &sender, source, context);
+        requests_begin(&requests, jm, true) && puts_run(&requests, &sender, source, context, shown);
 
     requests_end(&requests);
     return stored;
@@ -204,7 +239,13 @@ bool bulk_put_parts(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_byt
     for (size_t i = 0; i < count; i++)
         size += parts[i].size;
     file.job = job;
-    return bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts});
+
+    meter_t meter = meter_begin(jm, size);
+    bool stored = bulk_put(jm, &file, size, parts_read, &(parts_cursor_t){.parts = parts},
+                           (bulk_shown_t){&meter, "a value"});
+
+    meter_end(&meter);
+    return stored;
 }
 
 bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,
@@ -228,12 +269,33 @@ Pb__FileRef bulk_stream_ref(jm_job_t job, const jm_task_t *task, jm_stream_t str
     return stream_ref(job, task->task, task->attempts, (Pb__Stream)stream);
 }
 
+static void download_name(download_t *self, const Pb__FileRef *file)
+{
+    if (!file->task)
+        snprintf(self->name, sizeof self->name, "%s", file->backup ? "the backup" : "an input");
+    else if (file->stream == PB__STREAM__VALUE || file->stream == PB__STREAM__FILES)
+        snprintf(self->name, sizeof self->name, "the %s of task %u",
+                 file->stream == PB__STREAM__VALUE ? "value" : "files", file->task);
+}
+
+static void download_show(download_t *self)
+{
+    const file_receiver_t *receiver = &self->receiver;
+
+    if (!*self->name)
+        return;
+    self->meter.total = receiver->size;
+    meter_show(&self->meter, "fetching", self->name, receiver->received);
+}
+
 /* Takes the receiver. */
 static download_t *download_new(jm_t *jm, file_receiver_t receiver)
 {
     download_t *self = mem_zeroed(sizeof *self);
 
     self->receiver = receiver;
+    self->meter = meter_begin(jm, 0);
+    download_name(self, &receiver.file);
     if (!requests_begin(&self->requests, jm, false))
         download_close(&self);
     return self;
@@ -277,6 +339,8 @@ bool download_next(download_t *self, int64_t deadline, jm_bytes_t *bytes)
         if (step == TRANSFER_FAILED)
             return false;
     }
+    if (next.len)
+        download_show(self);
     *bytes = (jm_bytes_t){next.data, next.len};
     return true;
 }
@@ -290,6 +354,8 @@ void download_close(download_t **self)
 {
     if (!*self)
         return;
+    if (*(*self)->name)
+        meter_end(&(*self)->meter);
     requests_end(&(*self)->requests);
     file_receiver_free(&(*self)->receiver);
     free(*self);

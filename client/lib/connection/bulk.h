@@ -3,15 +3,25 @@
 #pragma once
 
 #include "client/lib/connection/channel.h"
+#include "client/lib/connection/meter.h"
 #include "common/transfer/file_receiver.h"
 
 /* Fills `buffer` with exactly `size` bytes from `offset`, or records an error. Offsets rise, except
  * after the manager has lost some. */
 typedef bool bulk_source_t(void *context, uint64_t offset, void *buffer, size_t size);
 
+typedef struct {
+    meter_t *meter; /* may be NULL */
+    const char *name;
+} bulk_shown_t;
+
 /* Returns once it is on disk; sends only what the manager lacks. */
 bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,
-              void *context);
+              void *context, bulk_shown_t shown);
+
+/* One Put with no data, which may name an original and a patch. */
+bool bulk_ask(jm_t *jm, const Pb__FileRef *file, uint64_t size, const digest_t *original,
+              const digest_t *patch, Pb__Stored *stored);
 
 /* Puts the parts, joined, as a blob of the job with that id or, before it has one, that key. */
 bool bulk_put_blob(jm_t *jm, jm_job_t job, const uint8_t *job_key, const jm_bytes_t *parts,

@@ -30,6 +30,7 @@ struct jm {
     bool may_start;
     credential_t *task; /* whose ticket goes with each request, or NULL */
     jm_hooks_t hooks;
+    void (*progress_hook)(void *context, const char *line);
     atomic_bool contacted;
     char *_Atomic moved_to; /* where discovery first found the manager; else NULL */
     _Atomic uint64_t database;

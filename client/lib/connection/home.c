@@ -77,6 +77,12 @@ const char *home_marks_folder(arena_t *arena)
     return arena_format(arena, "%s/marks", base_folder(arena, "XDG_STATE_HOME", ".local/state"));
 }
 
+const char *home_memos_folder(arena_t *arena)
+{
+    return arena_format(arena, "%s/sent/%s", base_folder(arena, "XDG_CACHE_HOME", ".cache"),
+                        home_host_name(arena));
+}
+
 static bool name_valid(const char *name)
 {
     return name[0] && name[0] != '.' && strlen(name) <= NAME_LIMIT && !strpbrk(name, "/\r\n");

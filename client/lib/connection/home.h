@@ -16,6 +16,9 @@ const char *home_personal_folder(arena_t *arena);
 /* Where the marks of result files go that cannot carry their own. */
 const char *home_marks_folder(arena_t *arena);
 
+/* Where this host remembers what it has read and sent. */
+const char *home_memos_folder(arena_t *arena);
+
 const char *home_host_name(arena_t *arena);
 
 /* NULL if `name` cannot be a profile's. */

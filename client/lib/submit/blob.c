@@ -33,5 +33,5 @@ jm_status_t jm_blob_link(jm_t *jm, jm_job_t job, const jm_blob_t *blob, uint64_t
     Pb__FileRef file = bulk_blob_ref(NULL, (const digest_t *)blob);
 
     file.job = job;
-    return error_status(bulk_put(jm, &file, size, source_refuse, NULL));
+    return error_status(bulk_put(jm, &file, size, source_refuse, NULL, (bulk_shown_t){0}));
 }

@@ -174,7 +174,7 @@ def test_nothing_is_sent_twice_and_an_edit_sends_little(lab, manager, worker):
     assert blobs() == first
     write(lab.work, {"many/7": "edited"})
     assert shell(lab, "cat many/7", "--attach", ".").out == "edited"
-    assert 0 < len(blobs() - first) <= 4 < len(first) / 2
+    assert 0 < len(blobs() - first) <= 6 < len(first) / 2
 
 
 def largest(paths):
