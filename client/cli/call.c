@@ -230,7 +230,7 @@ jm_t *call_connect(call_t *call, unsigned flags)
 {
     if (!call->jm) {
         must(jm_connect(call_flag(call, "profile"), flags, &call->jm));
-        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
+        console_set_hooks(call->jm, call_flag(call, "quiet"));
     }
     return call->jm;
 }
@@ -246,7 +246,7 @@ jm_job_t call_connect_as_task(call_t *call)
 
     if (call_is_task(call)) {
         must(jm_connect_as_task(&call->jm, &own, NULL));
-        jm_set_hooks(call->jm, &CONSOLE_HOOKS);
+        console_set_hooks(call->jm, call_flag(call, "quiet"));
     }
     call_connect(call, 0);
     return own;

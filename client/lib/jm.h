@@ -81,6 +81,10 @@ typedef struct {
 /* Before the handle is shared between threads. */
 void jm_set_hooks(jm_t *jm, const jm_hooks_t *hooks);
 
+/* One more hook, with the same context. During a long transfer it gets, ten times a second, a line
+ * to show in place of the last, and then NULL. Without it a notice gets that line now and then. */
+void jm_set_progress_hook(jm_t *jm, void (*hook)(void *context, const char *line));
+
 bool jm_is_personal(const jm_t *jm);
 
 /* ---------------------------------------------------------------- making a job */

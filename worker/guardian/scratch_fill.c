@@ -4,6 +4,7 @@
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
 #include "worker/guardian/cache_access.h"
+#include "worker/guardian/cache_patches.h"
 #include "worker/guardian/scratch.h"
 
 #include <errno.h>
@@ -103,6 +104,8 @@ static void cache_entries_request(const filler_t *self)
     }
     if (bytes > DELETER_STEP) /* it may need their room */
         deleter_finish(self->scratch->deleter);
+    cache_patches_apply(self->guardian, &self->scratch->task_files.manifest, cache_entries.at,
+                        cache_entries.count);
     cache_access_request(self->guardian, cache_entries.at, cache_entries.count);
     free(cache_entries.at);
 }

@@ -172,4 +172,34 @@ static void hook_notice(void *context, const char *text)
     console_say("%s", text);
 }
 
+static void hook_progress(void *context, const char *line)
+{
+    arena_t arena = {0};
+
+    (void)context;
+    if (line)
+        console_show_status(text_for_terminal(&arena, line, strlen(line)));
+    else
+        console_hide_status();
+    arena_clear(&arena);
+}
+
+bool console_has_status(void)
+{
+    return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+static void hook_no_progress(void *context, const char *line)
+{
+    (void)context;
+    (void)line;
+}
+
+void console_set_hooks(jm_t *jm, bool quiet)
+{
+    jm_set_hooks(jm, &CONSOLE_HOOKS);
+    if (quiet || console_has_status())
+        jm_set_progress_hook(jm, quiet ? hook_no_progress : hook_progress);
+}
+
 const jm_hooks_t CONSOLE_HOOKS = {.interrupted = hook_interrupted, .notice = hook_notice};

@@ -31,6 +31,7 @@ void console_print(const char *format, ...) PRINTF_LIKE(1, 2);
 size_t console_width(int fd);
 
 /* A line at the foot of the terminal, which stays until anything else is written. */
+bool console_has_status(void);
 void console_show_status(const char *line);
 void console_hide_status(void);
 
@@ -44,3 +45,6 @@ void console_forget_interrupt(void);
 
 /* For libjm: interrupts as above, and its notices on stderr. */
 extern const jm_hooks_t CONSOLE_HOOKS;
+
+/* Those, and the progress of transfers. */
+void console_set_hooks(jm_t *jm, bool quiet);

@@ -5,7 +5,6 @@
 #include "common/base/limits.h"
 
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #define FIRST_DRAW (300 * MILLISECOND) /* a quick job shows no bar at all */
@@ -18,12 +17,11 @@
 
 progress_t progress_begin(jm_job_t job, bool wants_bar)
 {
-    const char *terminal = getenv("TERM");
     int64_t now = clock_steady();
 
     return (progress_t){
         .job = job,
-        .has_bar = wants_bar && isatty(STDERR_FILENO) && strcmp(terminal ?: "", "dumb") != 0,
+        .has_bar = wants_bar && console_has_status(),
         .began = now,
         .next_draw = now + FIRST_DRAW,
     };
