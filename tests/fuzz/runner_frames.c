@@ -64,6 +64,15 @@ void runner_end_process(runner_t *self, stop_cause_t stop_cause, int64_t grace)
     require(stop_cause.words && stop_cause.task <= 2 * BATCH);
 }
 
+bool runner_fetch_begin(runner_t *self, frame_t *frame)
+{
+    return frame->size > 0;
+}
+
+void runner_fetch_end(runner_t *self)
+{
+}
+
 void runner_retire(runner_t *self)
 {
 }
@@ -108,7 +117,8 @@ UNREACHED(void uploads_grow(uploads_t *self, const upload_source_t *source, Pb__
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    worker_job_t job = {.id = 1};
+    Pb__Owner owner = PB__OWNER__INIT;
+    worker_job_t job = {.id = 1, .owner = &owner};
     executor_t executor = {0};
     exec_slot_t slot = {.executor = &executor};
     runner_t runner = {.slot = &slot, .state = PROCESS_STARTING, .tasks = 2 * BATCH};
