@@ -1,18 +1,18 @@
 #include "worker/files/mapped_files.h"
 
-#include "common/base/clock.h"
 #include "common/base/fs.h"
+#include "common/base/log.h"
 #include "common/files/file_copy.h"
+#include "worker/files/cache_checks.h"
 
 #include <fcntl.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TRUSTED_FOR (10 * MINUTE) /* unless it changes; a disk's own faults leave no trace */
-#define TRUSTED_FILES 256
 #define MODE 0444
 
 typedef struct mapped {
@@ -23,15 +23,9 @@ typedef struct mapped {
     cache_entry_t entry;
     cache_request_t request;
     char *path, *failure;
-    bool is_fetched; /* and so checked; else it may have been in the cache for days */
+    bool is_fetched; /* just now, and so checked */
     bool stays;      /* in the cache */
 } mapped_t;
-
-/* A file that matched its digest. */
-typedef struct {
-    ino_t inode;
-    int64_t changed_at, checked_at;
-} trusted_t;
 
 struct mapped_files {
     const char *folder;
@@ -39,32 +33,28 @@ struct mapped_files {
     loop_t *loop;
     alarm_t changed;
     LIST_HEAD(, mapped) list;
-    trusted_t trusted[TRUSTED_FILES]; /* by inode; a collision costs only a check */
 };
 
-/* When the file, as it is now, was checked; or 0. */
-static int64_t trust_find(const mapped_files_t *self, const char *path)
+/* False if it cannot be opened, or another process is checking it. A stream has no digest here, and
+ * a manager on this machine links to it, so it is sound until it is written to. */
+static bool turn_begin(const mapped_t *file, const char *path, cache_check_t *turn)
 {
-    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    if (stat(path, &status) != 0)
-        return 0;
-
-    const trusted_t *known = &self->trusted[status.st_ino % TRUSTED_FILES];
-
-    return known->inode == status.st_ino && known->changed_at == fs_nanoseconds(status.st_ctim)
-               ? known->checked_at
-               : 0;
+    if (fd < 0 || !cache_check_begin(turn, cache_folder(file->all->cache), fd)) {
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    if (file->entry.job && (turn->is_unwritten || turn->table < 0 || file->is_fetched))
+        turn->verdict = CACHE_SOUND;
+    return true;
 }
 
-/* Also after a link is made or removed, which changes the file's ctime. */
-static void trust_note(mapped_files_t *self, const char *path, int64_t checked_at)
+static void turn_end(cache_check_t *turn)
 {
-    struct stat status;
-
-    if (checked_at && stat(path, &status) == 0)
-        self->trusted[status.st_ino % TRUSTED_FILES] =
-            (trusted_t){status.st_ino, fs_nanoseconds(status.st_ctim), checked_at};
+    cache_check_end(turn);
+    close(turn->fd);
 }
 
 /* For a cache on another file system, or on one that has no hard links. */
@@ -92,16 +82,18 @@ static void mapped_fail(mapped_t *file, const char *why)
 static void mapped_link(mapped_t *file)
 {
     char *cached = cache_request_path(file->all->cache, &file->request, 0);
-    int64_t checked_at = file->is_fetched ? clock_steady() : trust_find(file->all, cached);
+    cache_check_t turn;
+    bool has_turn = turn_begin(file, cached, &turn);
     fault_t fault;
 
-    utimensat(AT_FDCWD, cached, NULL, 0); /* the cache goes by when each was last used */
-    if ((link(cached, file->path) == 0 || copy_make(cached, file->path)) &&
-        chmod(file->path, MODE) == 0) {
-        trust_note(file->all, file->path, checked_at);
-    } else {
+    if ((link(cached, file->path) != 0 && !copy_make(cached, file->path)) ||
+        chmod(file->path, MODE) != 0) {
         fault_record(&fault, FAULT_FAILED, "cannot write '%s': %m", file->path);
         mapped_fail(file, fault.text);
+    }
+    if (has_turn) {
+        cache_check_touch(&turn);
+        turn_end(&turn);
     }
     free(cached);
 }
@@ -147,13 +139,13 @@ static mapped_t *mapped_add(mapped_files_t *self, const worker_job_t *job,
 
 static void mapped_remove(mapped_t *file)
 {
-    char *cached = cache_request_path(file->all->cache, &file->request, 0);
-    int64_t checked_at = trust_find(file->all, cached);
+    cache_check_t turn;
+    bool has_turn = turn_begin(file, file->path, &turn);
 
     LIST_REMOVE(file, link);
     unlink(file->path);
-    trust_note(file->all, cached, checked_at);
-    free(cached);
+    if (has_turn)
+        turn_end(&turn);
     (file->stays ? cache_release : cache_release_and_remove)(file->all->cache, &file->request);
     free(file->holders.at);
     free(file->path);
@@ -167,33 +159,62 @@ static bool mapped_is_here(const mapped_t *file)
 }
 
 /* A job's data may lie here for days between two runners. */
-static bool mapped_is_sound(mapped_t *file)
+static bool blob_is_sound(const mapped_t *file)
 {
-    int64_t checked_at = trust_find(file->all, file->path);
+    cache_check_t turn;
+    bool has_turn = turn_begin(file, file->path, &turn);
+    int fd = has_turn ? turn.fd : open(file->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
+    bool sound = (has_turn && turn.verdict == CACHE_SOUND) ||
+                 (fd >= 0 && fstat(fd, &status) == 0 &&
+                  digest_matches_file(file->entry.digest.bytes, fd, (uint64_t)status.st_size));
 
-    if (file->entry.job || (checked_at && clock_steady() - checked_at < TRUSTED_FOR))
-        return true;
-
-    int fd = open(file->path, O_RDONLY | O_CLOEXEC);
-    bool sound = fd >= 0 && fstat(fd, &status) == 0 &&
-                 digest_matches_file(file->entry.digest.bytes, fd, (uint64_t)status.st_size);
-
-    if (fd >= 0)
+    if (has_turn) {
+        turn.verdict = sound ? CACHE_SOUND : CACHE_DAMAGED;
+        turn_end(&turn);
+    } else if (fd >= 0) {
         close(fd);
-    trust_note(file->all, file->path, sound ? clock_steady() : 0);
+    }
     return sound;
 }
 
-static void mapped_fetch_again(mapped_t *file, const worker_job_t *job)
+static bool stream_is_sound(const mapped_t *file, const char *cached)
+{
+    cache_check_t turn;
+
+    if (!turn_begin(file, cached, &turn))
+        return true;
+
+    bool sound = turn.verdict == CACHE_SOUND;
+
+    turn_end(&turn);
+    return sound;
+}
+
+/* A stream may be the only copy of a result. As a draft, it keeps the pieces that prove sound. */
+static bool stream_distrust(const char *cached)
+{
+    char *draft = cache_draft_path(cached);
+    bool moved = rename(cached, draft) == 0;
+
+    log_fault("'%s' may be damaged, and is fetched again", cached);
+    free(draft);
+    return moved;
+}
+
+static void mapped_check(mapped_t *file, const worker_job_t *job)
 {
     char *cached = cache_request_path(file->all->cache, &file->request, 0);
+    bool sound = file->entry.job ? stream_is_sound(file, cached) : blob_is_sound(file);
 
-    unlink(file->path);
-    if (cache_folder_discard(cached))
-        mapped_request(file, job);
-    else
-        mapped_fail(file, "its damaged copy cannot be removed");
+    file->is_fetched = false;
+    if (!sound) {
+        unlink(file->path);
+        if (file->entry.job ? stream_distrust(cached) : cache_folder_discard(cached))
+            mapped_request(file, job);
+        else
+            mapped_fail(file, "its damaged copy cannot be removed");
+    }
     free(cached);
 }
 
@@ -220,8 +241,8 @@ mapped_state_t mapped_files_get(mapped_files_t *self, const worker_job_t *job, u
     file->stays |= holder >= HELD_FOR_FETCH;
     if (holder_find(file, holder) == file->holders.count)
         VECTOR_PUSH(file->holders, holder);
-    if (checks && mapped_is_here(file) && !mapped_is_sound(file))
-        mapped_fetch_again(file, job);
+    if (checks && mapped_is_here(file))
+        mapped_check(file, job);
     return (mapped_state_t){mapped_is_here(file) ? file->path : NULL, file->failure};
 }
 

@@ -25,7 +25,7 @@ void mapped_files_destroy(mapped_files_t **self);
     UINT32_MAX /* ...or this, which keeps a file for as long as its job is known                   \
                 */
 
-/* Asks the cache for the entry, the first time. If it `checks`, a blob that has been damaged or
+/* Asks the cache for the entry, the first time. If it `checks`, one that has been damaged or
  * removed since it came is fetched again. */
 mapped_state_t mapped_files_get(mapped_files_t *self, const worker_job_t *job, uint32_t holder,
                                 const cache_entry_t *entry, bool checks);

@@ -1,5 +1,6 @@
 """Large values reach tasks through their workers' caches."""
 
+import pytest
 from python import needs_python, script
 
 pytestmark = needs_python
@@ -75,5 +76,37 @@ def test_a_task_cannot_have_its_worker_fetch_an_unrelated_jobs_value(lab, worker
             job = jm.connect().create_job(**options)
             job.add(fetch, first.id)
             assert answer in str(job.submit().result(1))
+        """,
+    )
+
+
+@pytest.mark.parametrize("is_on_manager", [True, False])
+def test_a_parents_value_that_is_damaged_in_the_cache_is_never_used(lab, manager, is_on_manager):
+    worker = lab.worker(slots=1)
+    script(
+        lab,
+        f"""
+        import glob, zlib
+        def make():
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+            return bytes(range(256)) * 4096
+        def damage(_):
+            cached = glob.glob("{worker.state}/cache/*")
+            (path,) = (each for each in cached if os.path.getsize(each) > 1 << 20)
+            os.chmod(path, 0o600)
+            with open(path, "r+b") as file:
+                file.seek(5000)
+                file.write(bytes(100))
+        with jm.Executor(in_place=True) as pool:
+            parent = pool.submit(make)
+            damaged = pool.submit(damage, parent)
+            if {is_on_manager}:
+                open("go", "w").close()
+                damaged.result()
+            end = pool.submit(lambda data, _: zlib.crc32(data), parent, damaged)
+            del parent
+            open("go", "w").close()
+            assert end.result() == zlib.crc32(make())
         """,
     )

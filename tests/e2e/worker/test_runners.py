@@ -166,7 +166,9 @@ def test_large_items_values_and_data_pass_in_flat_memory(lab, worker):
     got = values(lab, submit(lab, items, "data=#5000000"))
     assert got == ["#5000000" if item == "data" else item for item in items]
     assert sanitized() or memory_mib(worker.pid, "VmHWM") < 60
-    until(lambda: not any(os.listdir(worker.state / name) for name in ("cache", "mapped", "spool")))
+    until(lambda: not any(os.listdir(worker.state / name) for name in ("mapped", "spool")))
+    blobs = (each for each in (worker.state / "cache").iterdir() if f".{0:016}" not in each.name)
+    assert [each.stat().st_size for each in blobs] == [5000000], "only the job's data stays"
 
 
 def test_cancel_ends_a_function_and_what_it_started(lab, worker):
