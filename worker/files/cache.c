@@ -31,6 +31,11 @@ struct cache {
     LIST_HEAD(, fetch) fetches;
 };
 
+const char *cache_folder(const cache_t *self)
+{
+    return self->folder;
+}
+
 char *cache_request_path(const cache_t *self, const cache_request_t *request, size_t index)
 {
     return cache_path(self->folder, &request->client, &request->entries[index]);

@@ -42,6 +42,8 @@ bool cache_adopt(cache_t *self, cache_request_t *request, const cache_client_t *
 /* Releases it, and removes those of its entries that no other request has. */
 void cache_release_and_remove(cache_t *self, cache_request_t *request);
 
+const char *cache_folder(const cache_t *self);
+
 /* Where one of the request's entries is, to free(). */
 char *cache_request_path(const cache_t *self, const cache_request_t *request, size_t index);
 

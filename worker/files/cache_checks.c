@@ -68,6 +68,8 @@ bool cache_check_begin(cache_check_t *self, const char *folder, int fd)
 
         if (memcmp(&known, &now, sizeof now) == 0 && known.verdict <= CACHE_DAMAGED)
             self->verdict = (cache_verdict_t)known.verdict;
+        now.changed = known.changed;
+        self->is_unwritten = known.verdict == CACHE_SOUND && memcmp(&known, &now, sizeof now) == 0;
     }
     return true;
 }

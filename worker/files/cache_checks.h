@@ -20,6 +20,7 @@ typedef struct {
     int table, fd;
     struct stat status;
     cache_verdict_t verdict; /* its holder sets this, having read it through */
+    bool is_unwritten;       /* it was sound, and at most its links have changed since */
 } cache_check_t;
 
 /* Takes the entry's turn, or is false while another process has it. A link to the entry changes its

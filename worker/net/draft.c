@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RESUME_STEP 16 /* pieces */
@@ -16,6 +17,7 @@ static bool refuse_unwritable(const char *path, fault_t *fault)
 
 bool draft_open(draft_t *self, fault_t *fault)
 {
+    chmod(self->path, 0600); /* what a runner has had a link to is read-only */
     self->fd = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     off_t size = self->fd < 0 ? -1 : lseek(self->fd, 0, SEEK_END);
