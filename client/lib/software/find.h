@@ -1,0 +1,10 @@
+/* Which software a job's program, or a path that the user names, stands for. */
+#pragma once
+
+#include "client/lib/software/software.h"
+
+/* An environment, an interpreter or a plain folder. */
+bool software_add_named(software_t *self, const char *path);
+
+/* What the job's command needs. With `only_program`, not the environment that is active. */
+void software_add_command(software_t *self, const Pb__JobSpec *spec, bool only_program);

@@ -1,0 +1,170 @@
+#include "client/lib/software/packing.h"
+
+#include "common/base/fs.h"
+#include "common/task/software_pack.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define THREADS_LIMIT 8
+#define RECORD_OVERHEAD 48
+#define SHOWN "the software"
+
+typedef struct {
+    packed_piece_t *const *pieces;
+    sent_pack_t pack;
+    bytes_t compressed;
+    fault_t fault;
+    pthread_t thread;
+    bool has_thread;
+} making_t;
+
+uint64_t packing_weight(const software_piece_t *piece)
+{
+    const Pb__FileEntry *entry = &piece->entry;
+
+    return RECORD_OVERHEAD + strlen(entry->path) + strlen(entry->target) + entry->size;
+}
+
+static bool piece_read(const software_piece_t *piece, uint8_t *data, uint64_t *checksum)
+{
+    const Pb__FileEntry *entry = &piece->entry;
+    int fd = entry->size ? open(piece->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    struct stat status;
+    bool read = !entry->size || (fd >= 0 && fs_read_at(fd, data, entry->size, entry->offset) &&
+                                 fstat(fd, &status) == 0);
+
+    if (read && entry->size && fs_nanoseconds(status.st_mtim) != entry->modified) {
+        errno = ENODATA;
+        read = false;
+    }
+    fs_close_quietly(fd);
+    if (read)
+        *checksum = XXH3_64bits(data, entry->size);
+    return read;
+}
+
+bool packing_checksum(const software_piece_t *piece, uint64_t *checksum)
+{
+    uint8_t *data = mem_resize(NULL, piece->entry.size + 1);
+    bool read = piece_read(piece, data, checksum);
+
+    free(data);
+    return read;
+}
+
+static bool records_add(making_t *self, bytes_t *plain)
+{
+    VECTOR_RESERVE(*plain, self->pack.weight);
+    for (size_t i = 0; i < self->pack.count; i++) {
+        const software_piece_t *piece = self->pieces[i]->piece;
+
+        if (!piece_read(piece, software_pack_add(plain, &piece->entry), &self->pieces[i]->checksum))
+            return fault_set(&self->fault, FAULT_INPUT, "cannot send '%s': %s", piece->source,
+                             errno == ENODATA || errno == ENOENT
+                                 ? "it changed while it was being read. Submit again once "
+                                   "nothing is being installed"
+                                 : strerror(errno));
+    }
+    return true;
+}
+
+static void *pack_make(void *context)
+{
+    making_t *self = context;
+    bytes_t plain = {0}, *compressed = &self->compressed;
+
+    if (records_add(self, &plain)) {
+        VECTOR_RESERVE(*compressed, ZSTD_compressBound(plain.count));
+        self->pack.size = ZSTD_compress(compressed->at, compressed->capacity, plain.at, plain.count,
+                                        ZSTD_CLEVEL_DEFAULT);
+        if (ZSTD_isError(self->pack.size))
+            fault_record(&self->fault, FAULT_FAILED, "cannot compress the software: %s",
+                         ZSTD_getErrorName(self->pack.size));
+        else
+            self->pack.digest = digest_of(compressed->at, self->pack.size);
+    }
+    free(plain.at);
+    return NULL;
+}
+
+/* Takes the first of the pieces, and gives their number. */
+static size_t making_begin(making_t *self, packed_piece_t *const *pieces, size_t count, size_t pack)
+{
+    size_t taken = 0;
+
+    *self = (making_t){.pieces = pieces};
+    for (; taken < count && self->pack.weight < SOFTWARE_PACK_TYPICAL; taken++) {
+        pieces[taken]->pack = (uint32_t)pack;
+        pieces[taken]->place = (uint32_t)taken;
+        self->pack.weight += packing_weight(pieces[taken]->piece);
+    }
+    self->pack.count = taken;
+    self->has_thread = pthread_create(&self->thread, NULL, pack_make, self) == 0;
+    if (!self->has_thread)
+        pack_make(self);
+    return taken;
+}
+
+static bool compressed_read(void *making, uint64_t offset, void *buffer, size_t size)
+{
+    memcpy(buffer, ((making_t *)making)->compressed.at + offset, size);
+    return true;
+}
+
+static bool made_send(software_sender_t *sender, making_t *made)
+{
+    Pb__FileRef file = bulk_blob_ref(sender->job_key, &made->pack.digest);
+
+    if (made->fault.kind != FAULT_NONE) {
+        *error_fault() = made->fault;
+        return false;
+    }
+    if (!bulk_put(sender->jm, &file, made->pack.size, compressed_read, made,
+                  (bulk_shown_t){&sender->meter, SHOWN}))
+        return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send " SHOWN);
+    sender->meter.before += made->pack.weight;
+    sender->sent += made->pack.size;
+    meter_show(&sender->meter, "sending", SHOWN, 0);
+    return cluster_go_on(sender->jm);
+}
+
+/* One more than there are cores, since one pack is being sent and not made. */
+static size_t packs_at_once(void)
+{
+    cpu_set_t cpus;
+    int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+
+    return (size_t)MIN(count + 1, THREADS_LIMIT);
+}
+
+bool packing_send(software_sender_t *sender, packed_piece_t *const *pieces, size_t count,
+                  sent_packs_t *packs)
+{
+    making_t ring[THREADS_LIMIT];
+    size_t width = packs_at_once(), first = packs->count, begun = 0, taken = 0;
+    bool going = true;
+
+    for (size_t ended = 0; ended < begun || (going && taken < count); ended++) {
+        for (; going && taken < count && begun < ended + width; begun++)
+            taken +=
+                making_begin(&ring[begun % width], pieces + taken, count - taken, first + begun);
+
+        making_t *made = &ring[ended % width];
+
+        if (made->has_thread)
+            pthread_join(made->thread, NULL);
+        going = going && made_send(sender, made);
+        VECTOR_PUSH(*packs, made->pack);
+        free(made->compressed.at);
+    }
+    return going;
+}
