@@ -1,6 +1,7 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/files/file_view.h"
 #include "common/net/node_file.h"
 #include "worker/daemon.h"
 #include "worker/host/machine.h"
@@ -46,6 +47,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
     node->labels = self->options.label.at;
     node->n_labels = self->options.label.count;
     node->calibration = self->speed;
+    node->file_view = file_view();
     inventory_describe(&self->inventory, node, arena);
     node->architecture = arena_string(arena, system.machine);
     node->settings = options_describe(&self->options, arena, &node->n_settings);

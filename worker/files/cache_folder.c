@@ -2,6 +2,7 @@
 
 #include "common/base/fs.h"
 #include "common/base/log.h"
+#include "worker/files/cache_tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,6 +21,7 @@ typedef struct {
     uint64_t size;
     double used_at;
     bool linked; /* so it is in use, and removing it would free nothing */
+    bool is_tree;
 } cached_t;
 
 typedef VECTOR(cached_t) listing_t;
@@ -41,19 +43,27 @@ bool cache_folder_discard(const char *path)
     return unlink(path) == 0 || errno == ENOENT;
 }
 
-static listing_t folder_list(arena_t *arena, const char *path)
+static listing_t folder_list(arena_t *arena, const char *path, bool with_trees)
 {
     DIR *folder = opendir(path);
     listing_t listing = {0};
     struct stat status;
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            VECTOR_PUSH(listing, (cached_t){arena_format(arena, "%s/%s", path, entry->d_name),
-                                            (uint64_t)status.st_size,
-                                            (double)status.st_mtim.tv_sec +
-                                                (double)status.st_mtim.tv_nsec / 1e9,
-                                            status.st_nlink > 1});
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        bool is_tree = strstr(entry->d_name, CACHE_TREE_SUFFIX);
+
+        if (fstatat(dirfd(folder), entry->d_name, &status, 0) != 0 ||
+            !(is_tree ? with_trees : S_ISREG(status.st_mode)))
+            continue;
+
+        char *file = arena_format(arena, "%s/%s", path, entry->d_name);
+
+        VECTOR_PUSH(listing,
+                    (cached_t){file,
+                               is_tree ? cache_tree_seal(file).size : (uint64_t)status.st_size,
+                               (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9,
+                               !is_tree && status.st_nlink > 1, is_tree});
+    }
     if (folder)
         closedir(folder);
     return listing;
@@ -74,7 +84,7 @@ static void cached_rename(arena_t *arena, const cached_t *file, int stem)
 void cache_folder_upgrade(const char *folder)
 {
     arena_t arena = {0};
-    listing_t listing = folder_list(&arena, folder);
+    listing_t listing = folder_list(&arena, folder, false);
 
     for (size_t i = 0; i < listing.count; i++) {
         const char *path = listing.at[i].path, *dash = strrchr(basename(path), '-');
@@ -89,7 +99,7 @@ void cache_folder_upgrade(const char *folder)
 void cache_folder_distrust(const char *folder)
 {
     arena_t arena = {0};
-    listing_t listing = folder_list(&arena, folder);
+    listing_t listing = folder_list(&arena, folder, false);
 
     for (size_t i = 0; i < listing.count; i++) {
         const char *path = listing.at[i].path;
@@ -117,7 +127,7 @@ static int path_compare(const void *one, const void *other)
 uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
 {
     arena_t arena = {0};
-    listing_t listing = folder_list(&arena, folder);
+    listing_t listing = folder_list(&arena, folder, true);
     uint64_t size = 0;
 
     for (size_t i = 0; i < listing.count; i++)
@@ -130,7 +140,8 @@ uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
             if (!listing.at[i].linked &&
                 !bsearch(&listing.at[i].path, kept->at, kept->count, sizeof *kept->at,
                          path_compare) &&
-                unlink(listing.at[i].path) == 0)
+                (listing.at[i].is_tree ? cache_tree_remove(listing.at[i].path)
+                                       : unlink(listing.at[i].path) == 0))
                 size -= listing.at[i].size;
     }
     free(listing.at);

@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/files/file_path.h"
 #include "common/task/runner_protocol.h"
+#include "common/task/software_pack.h"
 #include "worker/guardian/scratch.h"
 #include "worker/guardian/workspace.h"
 #include "worker/host/cgroup.h"
@@ -373,6 +374,20 @@ static void runner_work(attempt_t *self, const frame_t *item)
     workspace_remove_private(self->guardian, folder);
 }
 
+static bool software_prepare(attempt_t *self)
+{
+    fault_t fault;
+    software_verdict_t verdict = job_software_prepare(self->guardian, &fault);
+
+    if (verdict == SOFTWARE_FAILED)
+        return attempt_refuse(self, workspace_prepare_reason(self->guardian), fault.text);
+    if (verdict == SOFTWARE_UNSUITED) {
+        attempt_refuse(self, PB__REASON__NO_DIRECTORY, fault.text);
+        self->outcome.code = SOFTWARE_LACKING_CODE;
+    }
+    return verdict == SOFTWARE_READY;
+}
+
 static void attempt_work(attempt_t *self, const frame_t *item)
 {
     guardian_t *guardian = self->guardian;
@@ -380,6 +395,8 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     fault_t fault;
 
     guardian->preparation = (preparation_t){.exec_id = self->run->exec_id, .task = self->run->task};
+    if (!software_prepare(self))
+        return;
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
         attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
     } else if (!sandbox_prepare(guardian, self->workspace.overlay, &fault)) {

@@ -55,6 +55,7 @@ static void on_job(guardian_t *self, frame_t *frame)
     guarded_job_t *job = &self->job;
 
     sandbox_reset(self);
+    job_software_release(self);
     arena_clear(&job->arena);
     *job = (guarded_job_t){0};
     frame_take(frame, &job->ids, sizeof job->ids);
@@ -90,13 +91,14 @@ static bool order_comes_soon(guardian_t *self)
 
     while (self->deleter.count > 0 && poll(&socket, 1, 0) == 0)
         deleter_step(&self->deleter);
-    return !(self->kept[0] || self->sandbox.is_made) ||
+    return !(self->kept[0] || self->sandbox.is_made || self->software.copies.count) ||
            poll(&socket, 1, WORKSPACE_LINGER / MILLISECOND) != 0;
 }
 
 static void kept_drop(guardian_t *self)
 {
     sandbox_drop(self);
+    job_software_release(self);
     workspace_drop_kept(self);
 }
 
@@ -148,6 +150,7 @@ int guardian_main(void)
     serve(&self);
     workspace_drop_kept(&self);
     sandbox_reset(&self);
+    job_software_release(&self);
     guardian_skip_queue(&self);
     free(self.queue.at);
     capture_free(&self.capture);

@@ -8,6 +8,7 @@
 #include "worker/guardian/deleter.h"
 #include "worker/guardian/folder_moves.h"
 #include "worker/guardian/guardian_protocol.h"
+#include "worker/guardian/job_software.h"
 #include "worker/guardian/overlay.h"
 #include "worker/guardian/recent_results.h"
 #include "worker/guardian/runner_files.h"
@@ -61,6 +62,7 @@ typedef struct guardian {
     overlay_kind_t overlays;
     recent_results_t recent;
     sandbox_t sandbox;
+    job_software_t software;
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;

@@ -16,6 +16,7 @@ void draft_free(draft_t *draft)
     free(draft->notices.at);
     free(draft->paths.at);
     free(draft->attach.at);
+    free(draft->software.at);
     free(draft->exclude.at);
     free(draft->results.at);
     free(draft->after.at);

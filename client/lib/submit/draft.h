@@ -12,6 +12,8 @@ typedef struct {
     Pb__JobOptions options;
     VECTOR(Pb__Axis *) axes;
     texts_t env, paths, attach, exclude, results;
+    char *environment; /* NULL for the one that the program runs in */
+    texts_t software;
     texts_t templates;                    /* the entries of `env` in which placeholders count */
     texts_t notices;                      /* for the user, once the job is submitted */
     texts_t after, after_each, after_end; /* as jm_find takes them */

@@ -107,6 +107,12 @@ static bool add_path(const option_row_t *row, draft_t *draft, const char *value)
     return true;
 }
 
+static bool set_path(const option_row_t *row, draft_t *draft, const char *value)
+{
+    *(char **)field_of(row, draft) = arena_string(&draft->arena, value);
+    return value[0] || error_set(FAULT_INPUT, "the path is empty");
+}
+
 static bool add_pattern(const option_row_t *row, draft_t *draft, const char *value)
 {
     return typed_pattern_add(&draft->arena, field_of(row, draft), value);
@@ -336,6 +342,13 @@ static const option_row_t rows[] = {
     {{"temporary", NULL, "result files go to dependent tasks, and do not come home", false},
      set_wire_switch,
      AT(options.temporary)},
+    {{"environment", "PATH|none", "run in this venv or conda environment, or with the worker's own",
+      false},
+     set_path,
+     AT(environment)},
+    {{"software", "PATH", "workers also get this folder or Python, at its own path", true},
+     add_path,
+     AT(software)},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},
      add_path,
      AT(paths)},

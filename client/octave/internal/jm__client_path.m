@@ -14,7 +14,12 @@ function client = jm__client_path()
       own &= ~strncmp(strcat(folders, '/'), [prefix{1} '/'], numel(prefix{1}) + 1);
     end
     loaded = installed(cellfun(@(each) each.loaded && ~strcmp(each.name, 'jobmanager'), installed));
-    found = struct('folders', {folders(own)}, ...
+    homes = [cellfun(@(each) each.dir, loaded, 'UniformOutput', false), ...
+             cellfun(@(each) each.archprefix, loaded, 'UniformOutput', false)];
+    homes = unique([{}, homes(cellfun(@isfolder, homes))]);
+    in_homes = cellfun(@(folder) any(startsWith([folder '/'], strcat(homes, '/'))), folders);
+    found = struct('folders', {folders(own)}, 'package_homes', {homes(:)'}, ...
+                   'package_folders', {folders(in_homes)}, ...
                    'packages', {cellfun(@(each) each.name, loaded, 'UniformOutput', false)});
     known = path();
   end

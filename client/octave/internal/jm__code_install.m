@@ -64,9 +64,16 @@ function folder_remove(folder)
   end
 end
 
-% One that this worker lacks matters only if a task calls it, and then fails that task.
-function packages_load(names)
-  for name = names(:)'
+% Takes their names, and their folders on the client's path. Those are here, unless the job asked
+% for the worker's own packages: one that it lacks then fails only a task that calls it.
+function packages_load(packages)
+  is_folder = strncmp(packages, '/', 1);
+  if any(is_folder) && all(cellfun(@isfolder, packages(is_folder)))
+    warning('off', 'Octave:shadowed-function', 'local');
+    addpath(packages{is_folder});
+    return;
+  end
+  for name = packages(~is_folder)(:)'
     if ~isempty(pkg('list', name{1}))
       pkg('load', name{1});
     end

@@ -12,9 +12,11 @@ function [code, id] = jm__job_open(slot, runs_at_once, more_options, dcr)
                  'destroyed_tasks', job.destroyed_tasks, 'data', data, 'callee', callee, ...
                  'code', code, 'directory', pwd(), 'attached_folders', {listed.worker_folders}, ...
                  'path_folders', {listed.paths}, 'client_folders', {client.folders}, ...
-                 'packages', {client.packages});
+                 'packages', {[client.packages(:)', client.package_folders]});
+  software = [repmat({'software'}, size(client.package_homes)); client.package_homes];
   attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
-  options = [property_options(job), attach, job.options, lab_options(job, count), more_options];
+  options = [property_options(job), attach, software, job.options, ...
+             lab_options(job, count), more_options];
   described = {job.draft, job.connection, options, runner_command(job), __jm__('encode', setup)};
   if nargin > 3
     id = __jm__('draft_dcr', described{:}, dcr{:});

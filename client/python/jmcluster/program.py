@@ -71,6 +71,14 @@ def _option_values(value: object) -> Iterator[bytes]:
         yield str(value).encode()
 
 
+def _python_of(environment: object) -> str:
+    for folder in _option_values(environment):
+        python = os.path.abspath(os.path.join(os.fsdecode(folder), "bin", "python"))
+        if folder != b"none" and os.path.exists(python):
+            return python
+    return sys.executable
+
+
 def label(function: object) -> str:
     """A job's default name."""
     name = getattr(function, "__name__", "")
@@ -100,7 +108,9 @@ class Program:
             (name, text) for name, value in options.items() for text in _option_values(value)
         ]
         _jm.check_options(self.options)
-        self._python = os.fspath(python) if python else sys.executable
+        self._python = os.fspath(python) if python else _python_of(options.get("environment"))
+        if os.path.isabs(self._python) and os.path.isfile(self._python):
+            self.options.insert(0, ("software", os.fsencode(self._python)))
         self._imports = [name for hook in hooks for name in imported_by(hook)]
         self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data)))
         self._pool = secrets.token_hex(8)

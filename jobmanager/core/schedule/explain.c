@@ -39,7 +39,8 @@ static const char *failure_words(core_t *core, const job_worker_t *job_worker)
 static char *job_worker_explain(core_t *core, const job_worker_t *job_worker)
 {
     if (job_worker->standing == STANDING_NO_DIRECTORY)
-        return "it does not have the job's directory";
+        return arena_string(outbox_arena(core),
+                            job_worker->unsuited ?: "it does not have the job's directory");
     if (job_worker->blamed)
         return arena_format(outbox_arena(core), "tasks that succeed elsewhere %s there",
                             failure_words(core, job_worker));
@@ -75,8 +76,9 @@ static char *explain_together(core_t *core, job_t *job)
 
 static char *explain_no_worker(core_t *core, job_t *job)
 {
-    bool suited = false, taking = false, lacks_directory = false, closing = false;
+    bool suited = false, taking = false, closing = false;
     const char *lacking = NULL;
+    const job_worker_t *absent = NULL;
 
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
@@ -93,9 +95,17 @@ static char *explain_no_worker(core_t *core, job_t *job)
         closing |= task_outlasts_worker(core, job, worker);
         suited = true;
         taking |= worker_takes_tasks(worker);
-        lacks_directory |= job_worker && job_worker->standing == STANDING_NO_DIRECTORY;
+        if (job_worker && job_worker->standing == STANDING_NO_DIRECTORY &&
+            !(absent && absent->unsuited))
+            absent = job_worker;
     }
-    if (lacks_directory)
+    if (absent && absent->unsuited)
+        return arena_format(outbox_arena(core),
+                            "no worker can run it with the software that it has here (%s: %s): "
+                            "submit it from an environment that suits them, or with --environment "
+                            "none to use their own",
+                            absent->worker->row.name, absent->unsuited);
+    if (absent)
         return "no worker has the directory that this job runs in: submit it with --scratch, or "
                "from a folder that the workers share";
     if (closing)

@@ -31,6 +31,7 @@ void job_worker_free(job_worker_t *job_worker)
     LIST_REMOVE(job_worker, in_worker);
     if (job_worker->under_review)
         LIST_REMOVE(job_worker, in_review);
+    free(job_worker->unsuited);
     free(job_worker);
 }
 

@@ -53,6 +53,7 @@ struct job_worker {
     uint32_t strikes;  /* the same, since its last trial */
     bool starts;       /* the last task that failed here had started */
     standing_t standing;
+    char *unsuited; /* why it cannot have the job's software, in its own words; or NULL */
     int64_t aside_until;
     unsigned times_aside;
     bool blamed;    /* ever, in this job */

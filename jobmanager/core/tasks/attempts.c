@@ -51,7 +51,7 @@ static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t p
         tasks_cancel(core, job, part);
     } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
         tasks_return(core, job, part);
-        blame_on_no_directory(core, job_worker);
+        blame_on_no_directory(core, job_worker, outcome);
     } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED &&
                !(part.state == SPAN_RECALLED && job_runs_together(job))) {
         span_next_attempt(&part);

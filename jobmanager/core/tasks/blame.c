@@ -6,6 +6,7 @@
  * the last, once another worker has passed one. Every failure wears down its worker's worth as a
  * witness, so a job that fails everywhere soon runs out of trials. */
 #include "jobmanager/core/tasks/blame.h"
+#include "common/task/software_pack.h"
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
@@ -13,6 +14,8 @@
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/spans.h"
+
+#include <stdlib.h>
 
 #define TRIES_LIMIT 3U /* for a trial */
 #define FIRST_BACK_OFF (250 * MILLISECOND)
@@ -247,8 +250,14 @@ void blame_on_member_failure(core_t *core, job_worker_t *job_worker, span_row_t 
     failure_settle(core, job, part);
 }
 
-void blame_on_no_directory(core_t *core, job_worker_t *job_worker)
+void blame_on_no_directory(core_t *core, job_worker_t *job_worker, const outcome_t *outcome)
 {
+    const stream_t *note = &outcome->streams[PB__STREAM__NOTE];
+
+    free(job_worker->unsuited);
+    job_worker->unsuited = outcome->code == SOFTWARE_LACKING_CODE && note->data
+                               ? mem_format("%.*s", (int)MIN(note->size, KIB), note->data)
+                               : NULL;
     if (job_worker->standing != STANDING_NO_DIRECTORY)
         job_worker_set_aside(core, job_worker, STANDING_NO_DIRECTORY,
                              doubled(DIRECTORY_RECHECK, job_worker->times_aside++, LONGEST_ASIDE));

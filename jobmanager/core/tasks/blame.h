@@ -8,7 +8,7 @@ void blame_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
                       const outcome_t *outcome);
 void blame_on_member_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
                              const outcome_t *outcome);
-void blame_on_no_directory(core_t *core, job_worker_t *job_worker);
+void blame_on_no_directory(core_t *core, job_worker_t *job_worker, const outcome_t *outcome);
 void blame_on_end(core_t *core, job_t *job);
 void blame_review(core_t *core, job_t *job);
 void blame_close(core_t *core, job_t *job);
