@@ -210,6 +210,7 @@ def test_a_damaged_copy_of_a_handles_value_is_fetched_again(run, worker):
             assert pool.submit(zlib.crc32, handle).result() == zlib.crc32(value)
             cached = glob.glob("{worker.state}/cache/*")
             (path,) = (each for each in cached if os.path.getsize(each) > MIB)
+            time.sleep(0.02)  # two changes within a tick of the clock leave the same times
             os.chmod(path, 0o600)
             with open(path, "r+b") as file:
                 file.seek(5000)

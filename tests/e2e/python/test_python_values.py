@@ -94,6 +94,7 @@ def test_a_parents_value_that_is_damaged_in_the_cache_is_never_used(lab, manager
         def damage(_):
             cached = glob.glob("{worker.state}/cache/*")
             (path,) = (each for each in cached if os.path.getsize(each) > 1 << 20)
+            time.sleep(0.02)  # two changes within a tick of the clock leave the same times
             os.chmod(path, 0o600)
             with open(path, "r+b") as file:
                 file.seek(5000)
