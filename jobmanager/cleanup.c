@@ -12,6 +12,7 @@ typedef struct {
     io_request_t io_request;
     manager_t *manager;
     abandoned_t abandoned;
+    bool spares;
 } dropping_t;
 
 typedef struct {
@@ -28,6 +29,8 @@ static void dropping_work(io_request_t *io_request)
         file_store_drop_part(dropping->manager->file_store, abandoned->parts.at[i]);
     for (size_t i = 0; i < abandoned->folders.count; i++)
         file_store_remove_folder(&abandoned->folders.at[i]);
+    if (dropping->spares)
+        file_store_drop_spares();
 }
 
 static void dropping_done(io_request_t *io_request)
@@ -41,8 +44,10 @@ bool cleanup_abandoned(manager_t *manager, bool room_needed)
     dropping_t dropping = {
         {dropping_work, dropping_done},
         manager,
-        unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed)};
-    bool any = dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
+        unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed),
+        room_needed && file_store_has_spares()};
+    bool any =
+        dropping.spares || dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
 
     if (any)
         io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE],

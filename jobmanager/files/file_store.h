@@ -37,6 +37,11 @@ void file_store_learn_uses(void);
 /* sweep.c; these may run beside the above. */
 void file_store_remove_folder(const job_folder_t *folder);
 
+/* Keeps a blob that is in the pool for a day after its last job. Its ctime changes. */
+void file_store_spare(const stored_name_t *blob);
+bool file_store_has_spares(void);
+void file_store_drop_spares(void);
+
 typedef VECTOR(job_folder_t) job_folders_t;
 
 /* Removes the blobs that no job has used for a day, and lists the jobs' folders: those that no job

@@ -5,6 +5,7 @@
  *   blobs/OWNER/DIGEST                       ...the one copy of it that its owner has sent
  *   parts/OWNER-JOBKEY.TASK.ATTEMPT.STREAM   a stream on its way in
  *   parts/OWNER-DIGEST                       a blob on its way in
+ *   spares/OWNER-DIGEST                      a link that keeps a blob for a day after its last job
  *   uses/OWNER-JOBKEY/DIGEST                 empty: the job should have that blob
  *   damaged/OWNER-JOBKEY.TASK.ATTEMPT.STREAM empty: that stream waits for a retry
  *
@@ -17,6 +18,7 @@
 #define FILES_FOLDER "files"
 #define BLOBS_FOLDER "blobs"
 #define PARTS_FOLDER "parts"
+#define SPARES_FOLDER "spares"
 #define USES_FOLDER "uses"
 #define DAMAGED_FOLDER "damaged"
 #define BACKUP_ARCHIVE "backup.tar"

@@ -226,6 +226,8 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
         part_patch(place, part, put, stored);
     if (taken && stored->complete && !place->name.task) {
         file_store_note_use(place->arena, &place->name);
+        if (put->file->spare)
+            file_store_spare(&place->name);
         blob_trust(place, copy != CHECK_TRUSTED);
         if (part->digester)
             leaves_memo_put(&place->file_store->leaves, &place->name.digest, &part->digester);

@@ -226,6 +226,7 @@ bool blob_send(const blob_sender_t *sender, const outgoing_t *blob, sent_patch_t
 {
     sending_t self = {sender, blob, .file = bulk_blob_ref(sender->job_key, &blob->digest)};
 
+    self.file.spare = sender->spare && blob->size >= PATCHED_LEAST;
     *patch = (sent_patch_t){0};
 
     bool sent = blob->size < PATCHED_LEAST ? small_send(&self) : large_send(&self, patch);

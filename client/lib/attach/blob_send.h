@@ -10,6 +10,7 @@ typedef struct {
     const uint8_t *job_key;
     memos_t *memos;
     meter_t *meter;
+    bool spare; /* the job goes with its program, whose next run may want the same blobs */
 } blob_sender_t;
 
 typedef struct {

@@ -370,7 +370,8 @@ bool pack_send(gather_t *gather, draft_t *draft)
                      .meter = meter_begin(gather->jm, gather->bytes)};
     digest_t digest;
 
-    self.sender = (blob_sender_t){gather->jm, draft->key, &self.memos, &self.meter};
+    self.sender =
+        (blob_sender_t){gather->jm, draft->key, &self.memos, &self.meter, draft->options.ephemeral};
     self.known = known_digests_open(&self.memos);
     gather_folder(gather, gather->here);
 

@@ -157,8 +157,8 @@ bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job)
     draft_t draft;
 
     draft_init(&draft);
+    draft.options.ephemeral = shape.ephemeral;
     if (draft_prepare(jm, spec, &draft)) {
-        draft.options.ephemeral = shape.ephemeral;
         submit->key = (ProtobufCBinaryData){JOB_KEY_SIZE, draft.key};
         submit->spec = &draft.spec;
         submit->options = &draft.options;

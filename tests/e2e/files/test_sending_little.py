@@ -12,7 +12,8 @@ import subprocess
 import time
 
 import pytest
-from harness import BIN, until
+from harness import BIN, needs_root, until
+from python import needs_python, script
 from trees import MIB, write
 
 SIZE = 6 * MIB
@@ -216,3 +217,37 @@ def test_a_long_upload_shows_progress(lab, network, on_terminal):
     submit.finish(None)
     os.close(end)
     os.close(terminal)
+
+
+def executor_run(lab, **options):
+    text = """
+        with jm.Executor(attach=["large"]) as pool:
+            assert pool.submit(os.path.getsize, "large").result() == os.path.getsize("large")
+        """
+    script(lab, text, **options)
+    until(lambda: not lab.json("jobs"))
+
+
+@needs_python
+def test_a_programs_next_run_finds_its_files_on_the_manager(lab, network):
+    manager, client = network.manager(), network.host()
+    lab.worker(prefix=lab.client_prefix)
+    write(lab.work, {"large": noise(0, SIZE)})
+    executor_run(lab, prefix=client.prefix)
+    until(lambda: not list(manager.state.glob("files/*")))
+    write(lab.work, {"large": noise(0, SIZE) + b"more"})
+    with Carried(client, "up") as sent:
+        executor_run(lab, prefix=client.prefix)
+    assert sent.bytes < LITTLE
+
+
+@needs_python
+@needs_root
+def test_files_of_a_program_that_has_ended_make_room(lab):
+    manager = lab.manager(state=lab.small_disk("disk", "48m") / "state")
+    lab.worker()
+    write(lab.work, {"large": noise(0, 24 * MIB)})
+    executor_run(lab)
+    until(lambda: not list(manager.state.glob("files/*")))
+    write(lab.work, {"large": noise(1, 24 * MIB)})
+    check(lab, "large")
