@@ -25,6 +25,7 @@ static bool enter_or_refuse(const namespace_t *self, fault_t *fault)
 /* As a slave it still gets the host's later mounts, and gives it none. */
 static bool namespace_begin(const namespace_t *parent, fault_t *fault)
 {
+    unshare(CLONE_FS); /* from any thread that a library has started, or setns would refuse */
     if (parent ? !enter_or_refuse(parent, fault) : needs_users() && !user_namespace_enter(fault))
         return false;
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0)

@@ -1,22 +1,35 @@
 #include "worker/guardian/sandbox.h"
 
+#include "common/base/fs.h"
+#include "common/files/file_path.h"
+#include "worker/files/scratch_root.h"
+#include "worker/guardian/account_files.h"
 #include "worker/guardian/guardian.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ROOTS_HOME "/root"
 
 typedef struct {
     const account_t *account;
     arena_t arena;
     mounts_t mounts;
+    const temp_folders_t *temp;
 } plan_t;
 
 static int plan_apply(const void *context, fault_t *fault)
 {
     const plan_t *plan = context;
+    int folder =
+        plan->temp ? temp_folders_mount_memory(plan->temp, fault) : open("/", O_PATH | O_CLOEXEC);
 
-    return mounts_apply(&plan->mounts, plan->account, fault) ? open("/", O_PATH | O_CLOEXEC) : -1;
+    return folder >= 0 && mounts_apply(&plan->mounts, plan->account, fault) ? folder : -1;
 }
 
 bool sandbox_is_possible(fault_t *fault)
@@ -49,30 +62,116 @@ static void plan_keep(plan_t *plan, const char *path)
     VECTOR_PUSH(plan->mounts, (mount_t){MOUNT_AS_IT_IS, path, path});
 }
 
+static bool has_own_temp(const guardian_t *guardian)
+{
+    return guardian->setup.isolates && guardian->job.spec->shipped;
+}
+
+static bool hides_homes(const guardian_t *guardian)
+{
+    return guardian->setup.isolates && guardian->job.account.is_private;
+}
+
+/* The submitter has shown, by the directory's id, that the home which it lies in is open to them.
+ */
+static void plan_keep_own_home(plan_t *plan, const Pb__JobSpec *spec, const char *homes)
+{
+    char folder[PATH_MAX], directory[PATH_MAX];
+    const char *rest =
+        spec->directory_id && realpath(homes, folder) && realpath(spec->directory, directory)
+            ? file_path_within(folder, directory)
+            : NULL;
+
+    if (rest && strcmp(homes, ROOTS_HOME) == 0)
+        plan_keep(plan, homes);
+    else if (rest && *rest)
+        plan_keep(plan,
+                  arena_format(&plan->arena, "%s/%.*s", homes, (int)strcspn(rest, "/"), rest));
+}
+
+static void plan_hide_homes(plan_t *plan, const Pb__JobSpec *spec)
+{
+    static const char *const HOMES[] = {"/home", ROOTS_HOME};
+
+    for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
+        VECTOR_PUSH(plan->mounts, (mount_t){MOUNT_EMPTY, .target = HOMES[i]});
+        if (!spec->shipped)
+            plan_keep_own_home(plan, spec, HOMES[i]);
+    }
+}
+
+static bool plan_temp(plan_t *plan, guardian_t *guardian, bool together, fault_t *fault)
+{
+    sandbox_t *self = &guardian->sandbox;
+    const guardian_job_t *ids = &guardian->job.ids;
+    char *group = arena_format(&plan->arena, "jobmanager-%" PRIx64 "-%" PRIu64 "-%u", ids->database,
+                               ids->id, plan->account->uid);
+
+    plan->temp = self->temp =
+        temp_folders_new(self->top, together ? group : NULL, plan->account, fault);
+    if (self->temp)
+        temp_folders_plan(self->temp, &plan->mounts);
+    return self->temp;
+}
+
+static bool plan_isolation(plan_t *plan, guardian_t *guardian, bool together, fault_t *fault)
+{
+    sandbox_t *self = &guardian->sandbox;
+
+    self->top = mem_format("%s/" SCRATCH_PREFIX "sandbox-%" PRIu64, guardian->scratch,
+                           guardian->preparation.exec_id);
+    if (mkdir(self->top, 0700) != 0)
+        return fault_set(fault, FAULT_FAILED, "the worker cannot make the scratch folder '%s': %m",
+                         self->top);
+    if (has_own_temp(guardian) && !plan_temp(plan, guardian, together, fault))
+        return false;
+    if (hides_homes(guardian))
+        plan_hide_homes(plan, guardian->job.spec);
+    for (size_t i = 0; i < guardian->show.count; i++)
+        if (access(guardian->show.at[i], F_OK) == 0)
+            plan_keep(plan, guardian->show.at[i]);
+    return !hides_homes(guardian) ||
+           account_files_plan(plan->account, self->top, &plan->arena, &plan->mounts, fault);
+}
+
 /* The worker's own folders come last, so that nothing hides them. */
-static bool sandbox_make(guardian_t *guardian, fault_t *fault)
+static bool sandbox_make(guardian_t *guardian, bool isolates, bool together, fault_t *fault)
 {
     sandbox_t *self = &guardian->sandbox;
     plan_t plan = {.account = &guardian->job.account};
+    bool planned = !isolates || plan_isolation(&plan, guardian, together, fault);
 
     for (size_t i = 0; i < self->shown.count; i++)
         VECTOR_PUSH(plan.mounts, self->shown.at[i]);
     plan_keep(&plan, arena_format(&plan.arena, "%s/mapped", guardian->state));
     plan_keep(&plan, guardian->scratch);
-    self->is_made = namespace_make(&self->namespace, self->parent, plan_apply, &plan, fault);
+    self->is_made =
+        planned && namespace_make(&self->namespace, self->parent, plan_apply, &plan, fault);
     free(plan.mounts.at);
     arena_clear(&plan.arena);
+    if (!self->is_made)
+        sandbox_drop(guardian);
+    else if (self->temp)
+        temp_folders_start(self->temp, self->namespace.folder);
     return self->is_made;
 }
 
-bool sandbox_prepare(guardian_t *guardian, const namespace_t *parent, fault_t *fault)
+bool sandbox_prepare(guardian_t *guardian, const namespace_t *parent, bool together, fault_t *fault)
 {
     sandbox_t *self = &guardian->sandbox;
+    bool isolates = has_own_temp(guardian) || hides_homes(guardian);
 
     if (self->parent != parent)
         sandbox_drop(guardian);
     self->parent = parent;
-    return self->is_made || self->shown.count == 0 || sandbox_make(guardian, fault);
+    return self->is_made || (self->shown.count == 0 && !isolates) ||
+           sandbox_make(guardian, isolates, together, fault);
+}
+
+void sandbox_finish(guardian_t *guardian)
+{
+    if (guardian->sandbox.temp && !temp_folders_empty(guardian->sandbox.temp))
+        sandbox_drop(guardian);
 }
 
 const namespace_t *sandbox_namespace(const sandbox_t *self)
@@ -86,6 +185,10 @@ void sandbox_drop(guardian_t *guardian)
 
     if (self->is_made)
         namespace_close(&self->namespace);
+    temp_folders_destroy(&self->temp);
+    if (self->top)
+        fs_remove_tree(self->top);
+    free(self->top);
     *self = (sandbox_t){.shown = self->shown};
 }
 

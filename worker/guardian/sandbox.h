@@ -4,6 +4,7 @@
 
 #include "worker/guardian/mounts.h"
 #include "worker/guardian/namespace.h"
+#include "worker/guardian/temp_folders.h"
 
 struct guardian;
 
@@ -13,6 +14,8 @@ typedef struct {
     bool is_made;
     namespace_t namespace;
     const namespace_t *parent;
+    char *top;            /* the worker's folder for what it mounts, or NULL */
+    temp_folders_t *temp; /* NULL if tasks see the host's */
 } sandbox_t;
 
 /* Whether this process can make one; if not, the fault says why. It takes about a millisecond. */
@@ -24,8 +27,12 @@ bool sandbox_is_possible(fault_t *fault);
 void sandbox_show(struct guardian *guardian, const char *source, const char *target);
 
 /* Before a task or runner whose scratch folder is in the namespace `parent`, or in the host's for
- * NULL. */
-bool sandbox_prepare(struct guardian *guardian, const namespace_t *parent, fault_t *fault);
+ * NULL. With `together` it shares /dev/shm with its job's other members on this machine. */
+bool sandbox_prepare(struct guardian *guardian, const namespace_t *parent, bool together,
+                     fault_t *fault);
+
+/* After the last of its processes is gone. */
+void sandbox_finish(struct guardian *guardian);
 
 /* What the task must then enter, or NULL. */
 const namespace_t *sandbox_namespace(const sandbox_t *self);
