@@ -82,6 +82,9 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
 int64_t lifetime_keep(daemon_t *self);
 uint64_t lifetime_closes_in(const daemon_t *self, int64_t now);
 
+/* protection.c: decides how the machine is kept safe from tasks, and says what cannot be done */
+void protection_arrange(daemon_t *self);
+
 /* repair.c */
 
 void repair_start(daemon_t *self);

@@ -124,6 +124,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .repair_context = self,
     };
     folders_prepare(&self->folders, settings->shared);
+    protection_arrange(self);
     randombytes_buf(&incarnation, sizeof incarnation);
     self->core = worker_core_new(options->name, settings->slots, incarnation);
     if (!control_connect(self, &self->failure) ||

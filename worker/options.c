@@ -30,6 +30,13 @@ static bool variable_check(const char *text, fault_t *fault)
            fault_set(fault, FAULT_INPUT, "expected NAME=VALUE, not '%s'", text);
 }
 
+static bool path_check(const char *text, fault_t *fault)
+{
+    return (*text == '/' && text[strspn(text, "/")]) ||
+           fault_set(fault, FAULT_INPUT, "expected the absolute path of a folder below /, not '%s'",
+                     text);
+}
+
 static bool resource_check(const char *text, fault_t *fault)
 {
     arena_t arena = {0};
@@ -58,7 +65,7 @@ static const setting_t TABLE[] = {
     {FIELD(slots, COUNT), .least = 1, .most = SLOTS_LIMIT, .value_name = "N",
      .help = "tasks at once (default: the cores that it may use)"},
     {FIELD(memory, SIZE), .least = MIB, .most = INT64_MAX, .value_name = "SIZE",
-     .help = "what its tasks may ask for in all (default: the memory that it may use)"},
+     .help = "what its tasks may use in all (default: the memory that it may use)"},
     {FIELD(resource, TEXTS), .value_name = "NAME=N", .check = resource_check,
      .help = "what else tasks may ask for, counted or as NAME=[ID,...]; gpus limits the cards"},
     {FIELD(label, TEXTS), .value_name = "LABEL", .check = name_check,
@@ -74,6 +81,12 @@ static const setting_t TABLE[] = {
     {FIELD(join_only, BOOL), .flag_only = true, .help = "exit once it has joined"},
     {FIELD(scratch, TEXT), .value_name = "DIR",
      .help = "where shipped tasks run (default: in the state folder)"},
+    {FIELD(scratch_size, SIZE), .most = INT64_MAX, .value_name = "SIZE",
+     .help = "what its tasks' files may take in all (default: what the disk can spare)"},
+    {FIELD(show, TEXTS), .value_name = "DIR", .check = path_check,
+     .help = "a folder that tasks see though it lies in /home, /root or a temporary folder"},
+    {FIELD(private_tmp, BOOL),
+     .help = "give shipped tasks temporary folders of their own, as a shared worker does"},
     {FIELD(cache_size, SIZE), .most = INT64_MAX, .value_name = "SIZE",
      .help = "how much of the attached files it keeps for later jobs (default: 20G)"},
     {FIELD(peer_port, COUNT), .most = UINT16_MAX, .value_name = "PORT",

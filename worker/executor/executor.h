@@ -18,6 +18,11 @@ typedef struct {
     size_t env_count;
     uint32_t slots;
     bool shared;
+    const char *sandbox_fault; /* why it can make no sandboxes, or NULL */
+    bool isolates;             /* these are as in guardian_setup_t */
+    char **show;
+    size_t show_count;
+    uint64_t scratch_size, sampled_memory;
     bool low_priority;
     uint32_t first_private_uid;
     uint64_t open_files; /* the soft limit for tasks */

@@ -200,13 +200,18 @@ static int guardian_spawn(pid_t *pid, int socket, int lock)
 static void setup_put(exec_slot_t *slot)
 {
     const executor_settings_t *settings = slot->executor->settings;
-    guardian_setup_t setup = {settings->open_files, settings->first_private_uid, settings->shared};
+    guardian_setup_t setup = {settings->open_files,   settings->first_private_uid,
+                              settings->shared,       slot->number,
+                              settings->isolates,     settings->show_count,
+                              settings->scratch_size, settings->sampled_memory};
     const char *texts[] = {settings->worker, settings->state,   settings->spool,
                            settings->cache,  settings->scratch, slot->cgroup ? slot->cgroup : ""};
 
     frames_put(&slot->frames, GUARDIAN_SETUP, &setup, sizeof setup);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         frames_add(&slot->frames, texts[i], strlen(texts[i]) + 1);
+    for (size_t i = 0; i < settings->show_count; i++)
+        frames_add(&slot->frames, settings->show[i], strlen(settings->show[i]) + 1);
     for (size_t i = 0; i < settings->env_count; i++)
         frames_add(&slot->frames, settings->env[i], strlen(settings->env[i]) + 1);
 }
@@ -299,6 +304,7 @@ void guardian_link_put_run(exec_slot_t *slot, const worker_batch_t *batch, uint6
         .timeout = runner_fds ? 0 : batch->terms.timeout,
         .task = runner_fds ? 0 : batch->first,
         .attempt = batch->attempt,
+        .together = batch->terms.together,
         .env_size = env.count,
     };
     if (slot->known_job != batch->job->serial)

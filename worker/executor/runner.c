@@ -123,6 +123,8 @@ static bool process_serves(runner_t *self, const worker_batch_t *batch)
         return false;
     if (self->keyed_job == job->serial)
         return true;
+    if (executor_of(self)->settings->isolates && (self->in_group || batch->terms.together))
+        return false; /* a group has a /dev/shm of its own */
     digest_t key = runner_key(job);
     if (job->spec->restart_worker || memcmp(&key, &self->key, sizeof key) != 0)
         return false;

@@ -116,6 +116,7 @@ bool runner_process_start(runner_t *self, const worker_batch_t *batch, fault_t *
     runner_value_files_offer(self);
     self->state = PROCESS_STARTING;
     self->key = runner_key(batch->job);
+    self->in_group = batch->terms.together;
     self->keyed_job = batch->job->serial;
     self->since = clock_steady();
     self->exec_id = ++executor->last_exec_id;

@@ -46,6 +46,7 @@ struct runner {
     bool results_ended;
 
     digest_t key;       /* of the jobs that the process may serve */
+    bool in_group;      /* it was started for a --together job */
     uint64_t keyed_job; /* the serial of the latest job that was found to be one of them */
     uint64_t job;       /* the serial of the job that the process has been told of, or 0 */
     bool outdated;

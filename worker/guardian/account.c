@@ -130,6 +130,7 @@ static bool account_private(arena_t *arena, const account_request_t *request, ac
         return fault_set(fault, FAULT_FAILED, "cannot read '%s': %m", request->scratch);
     flock(dirfd(scratch), LOCK_EX); /* against the other slots' guardians */
     *account = (account_t){
+        .is_private = true,
         .name = arena_format(arena, "jm-%s", owner->name),
         .home = arena_format(arena, "%s/" HOME_PREFIX "%" PRIx64 "-%u", request->scratch,
                              owner->origin, uid),

@@ -7,7 +7,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    bool foreign; /* not the worker's own, as on a shared worker */
+    bool foreign;    /* not the worker's own, as on a shared worker */
+    bool is_private; /* a uid that the machine has no account for */
     uid_t uid;
     gid_t gid;
     gid_t *groups;

@@ -17,7 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OWN_MEMORY (4 * MIB)       /* the guardian is in its tasks' cgroup */
 #define OWN_PEAK_SLACK (512 * KIB) /* for the pages touched on the way to exec */
 
 #define TEXT_OF(number) #number
@@ -230,7 +229,7 @@ static void memory_limit(guardian_t *guardian, bool applies)
         return;
     if (applies && cgroup_shed_charges(guardian->cgroup))
         guardian->oom = oom_watch_make(guardian->cgroup);
-    cgroup_limit_memory(guardian->cgroup, applies ? memory + OWN_MEMORY : 0);
+    cgroup_limit_memory(guardian->cgroup, applies ? memory + GUARDIAN_MEMORY : 0);
 }
 
 static void attempt_execute(attempt_t *self, const frame_t *item)
@@ -268,6 +267,12 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     else
         spawn_explain(self);
     folder_moves_close(&self->moves);
+    allowance_release(guardian);
+    sandbox_finish(guardian);
+    if (self->outcome.reason == PB__REASON__HOST_FAULT &&
+        guardian->allowance.excess.kind != FAULT_NONE)
+        attempt_refuse(self, PB__REASON__HOST_FAULT, guardian->allowance.excess.text);
+    guardian->allowance.excess.kind = FAULT_NONE;
     memory_limit(guardian, false);
     if (self->outcome.peak_memory <= (uint64_t)self->own_peak * KIB + OWN_PEAK_SLACK)
         self->outcome.peak_memory = 0; /* the task's own was lower, by an unknown amount */
@@ -399,7 +404,7 @@ static void attempt_work(attempt_t *self, const frame_t *item)
         return;
     if (!workspace_prepare(&self->workspace, guardian, &task, &self->arena, &fault)) {
         attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
-    } else if (!sandbox_prepare(guardian, self->workspace.overlay, &fault)) {
+    } else if (!sandbox_prepare(guardian, self->workspace.overlay, self->run->together, &fault)) {
         attempt_refuse(self, PB__REASON__NOT_STARTED, fault.text);
         workspace_abandon(&self->workspace, guardian);
     } else if (self->run->task == 0) {

@@ -35,6 +35,8 @@ static void on_setup(guardian_t *self, frame_t *frame)
     self->cache = text_take(self, frame);
     self->scratch = text_take(self, frame);
     self->cgroup = text_take(self, frame);
+    while (self->show.count < self->setup.show_count)
+        VECTOR_PUSH(self->show, (char *)text_take(self, frame));
     while (frame->size > 0)
         VECTOR_PUSH(self->env, (char *)text_take(self, frame));
 
@@ -45,6 +47,7 @@ static void on_setup(guardian_t *self, frame_t *frame)
     self->cgroup = *self->cgroup ? self->cgroup : NULL;
     self->oom = oom_watch_make(self->cgroup);
     capture_init(&self->capture, self->spool);
+    allowance_open(self);
     getrlimit(RLIMIT_NOFILE, &open_files);
     open_files.rlim_cur = self->setup.open_files;
     setrlimit(RLIMIT_NOFILE, &open_files);
@@ -158,5 +161,6 @@ int guardian_main(void)
     arena_clear(&self.job.arena);
     arena_clear(&self.arena);
     free(self.env.at);
+    free(self.show.at);
     return EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include "common/task/task_launch.h"
 #include "worker/files/capture.h"
 #include "worker/guardian/account.h"
+#include "worker/guardian/allowance.h"
 #include "worker/guardian/deleter.h"
 #include "worker/guardian/folder_moves.h"
 #include "worker/guardian/guardian_protocol.h"
@@ -54,7 +55,7 @@ typedef struct guardian {
     guardian_setup_t setup;
     const char *worker, *state, *spool, *cache, *scratch;
     const char *cgroup; /* NULL for none */
-    VECTOR(char *) env;
+    VECTOR(char *) env, show;
 
     guarded_job_t job;
     preparation_t preparation;
@@ -62,7 +63,11 @@ typedef struct guardian {
     overlay_kind_t overlays;
     recent_results_t recent;
     sandbox_t sandbox;
+<<<<<<< Updated upstream
     job_software_t software;
+=======
+    allowance_t allowance;
+>>>>>>> Stashed changes
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;

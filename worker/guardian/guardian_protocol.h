@@ -9,6 +9,8 @@
 #define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
 #define GUARDIAN_SOCKET_FD 3
 #define GUARDIAN_LOCK_FD 4
+#define GUARDIAN_MEMORY (4 * MIB)   /* it is in its tasks' cgroup */
+#define GUARDIAN_USAGE_FILE "usage" /* in the state folder: see allowance.h */
 
 /* The note of a HOST_FAULT whose cause the guardian has put right. */
 #define INPUT_DAMAGED_WORDS "the worker's copy of an input was damaged while the task ran"
@@ -36,11 +38,16 @@ typedef enum {
 } guardian_frame_t;
 
 /* The texts that follow, each with its NUL, are the worker's name, its state, spool, cache and
- * scratch folders, the slot's cgroup or "", and then any NAME=VALUE for all tasks. */
+ * scratch folders, the slot's cgroup or "", the folders to show, and then any NAME=VALUE for all
+ * tasks. */
 typedef struct {
     uint64_t open_files; /* the soft limit that workerd was started with */
     uint32_t first_private_uid;
     uint32_t shared;
+    uint32_t slot;
+    uint32_t isolates; /* tasks get temporary folders of their own, and private uids see no homes */
+    uint64_t show_count;
+    uint64_t scratch_size, sampled_memory; /* for guardians to keep all tasks within; 0 for none */
 } guardian_setup_t;
 
 typedef struct {
@@ -54,7 +61,8 @@ typedef struct {
     int64_t start_by; /* skipped if it is still queued behind another then */
     int64_t grace, timeout;
     uint32_t task, attempt;
-    size_t env_size; /* of the NAME=VALUE, each with its NUL, that come before the item */
+    uint64_t together; /* it is a member of a group */
+    size_t env_size;   /* of the NAME=VALUE, each with its NUL, that come before the item */
 } guardian_run_t;
 
 /* Ignored unless that one is running. */

@@ -59,10 +59,19 @@ bool runner_files_send(void *context, const bytes_t *bytes, fault_t *fault)
            fault_set(fault, FAULT_FAILED, "the worker cannot keep the result files: %m");
 }
 
-static bool folder_watch(const runner_files_t *self, const scratch_t *scratch, const char *folder)
+static bool folder_watch(const runner_files_t *self, int top, const char *folder)
 {
-    char *path = mem_format("/proc/self/fd/%d/%s", scratch->fd, folder);
+    char *path = mem_format("/proc/self/fd/%d/%s", top, folder);
     bool watched = inotify_add_watch(self->changes, path, CHANGES) >= 0;
+
+    free(path);
+    return watched;
+}
+
+static bool temp_watch(const runner_files_t *self, int folder)
+{
+    char *path = mem_format("/proc/self/fd/%d", folder);
+    bool watched = inotify_add_watch(self->changes, path, IN_CREATE | IN_MOVED_TO) >= 0;
 
     free(path);
     return watched;
@@ -70,16 +79,20 @@ static bool folder_watch(const runner_files_t *self, const scratch_t *scratch, c
 
 /* As the owner, since the runner can read the events, and could have swapped a folder for a link.
  */
-static bool changes_watch(runner_files_t *self, const scratch_t *scratch)
+static bool changes_watch(runner_files_t *self, const scratch_t *scratch,
+                          const temp_folders_t *temp)
 {
     _Alignas(struct inotify_event) char events[16 * KIB];
 
     if (!account_enter(&scratch->account, &self->fault))
         return false;
-    self->unwatched = self->unwatched || !folder_watch(self, scratch, ".");
+    self->unwatched = self->unwatched || !folder_watch(self, scratch->fd, ".");
+    for (size_t i = 0; temp && i < TEMP_COUNT && !self->unwatched; i++)
+        self->unwatched = temp->at[i].fd >= 0 && !temp_watch(self, temp->at[i].fd);
     for (size_t i = 0; i < scratch->placed.count && !self->unwatched; i++)
         if (S_ISDIR(scratch->placed.at[i].stamp.mode))
-            self->unwatched = !folder_watch(self, scratch, scratch->placed.at[i].item.entry->path);
+            self->unwatched =
+                !folder_watch(self, scratch->fd, scratch->placed.at[i].item.entry->path);
     account_leave(&scratch->account);
     if (scratch->inputs)
         cache_links_watch(&scratch->inputs->links, self->changes);
@@ -90,10 +103,9 @@ static bool changes_watch(runner_files_t *self, const scratch_t *scratch)
 }
 
 /* What a later task wrote through such a descriptor would be lost. */
-static bool holds_removed_file(pid_t runner, const scratch_t *scratch)
+static bool holds_removed_file(pid_t runner, const char *folder)
 {
-    char *path = mem_format("/proc/%d/fd", runner),
-         *name = mem_format("/%s/", basename(scratch->path));
+    char *path = mem_format("/proc/%d/fd", runner), *name = mem_format("/%s/", folder);
     DIR *descriptors = opendir(path);
     bool holds = false;
 
@@ -112,6 +124,20 @@ static bool holds_removed_file(pid_t runner, const scratch_t *scratch)
     return holds;
 }
 
+/* As the owner, since root may lack the capability to look into another's process. */
+static bool runner_is_spoilt(const guardian_t *guardian, pid_t runner)
+{
+    temp_folders_t *temp = guardian->sandbox.temp;
+    temp_leavings_t left = temp ? temp_folders_tidy(temp) : TEMP_LEFT_NOTHING;
+    fault_t ignored;
+    bool spoilt = left == TEMP_LEFT_STATE || !account_enter(&guardian->job.account, &ignored) ||
+                  holds_removed_file(runner, basename(guardian->kept[0]->path)) ||
+                  (left == TEMP_LEFT_FILES && holds_removed_file(runner, "tmp"));
+
+    account_leave(&guardian->job.account);
+    return spoilt;
+}
+
 static bool task_prepare(runner_files_t *self, guardian_t *guardian, frame_t *request)
 {
     preparation_t *preparation = &guardian->preparation;
@@ -128,7 +154,7 @@ static bool task_prepare(runner_files_t *self, guardian_t *guardian, frame_t *re
     free(preparation->parents);
     preparation->parents = NULL;
     preparation->parent_count = 0;
-    return prepared && changes_watch(self, scratch);
+    return prepared && changes_watch(self, scratch, guardian->sandbox.temp);
 }
 
 static bool request_obey(runner_files_t *self, guardian_t *guardian, frame_t *request)
@@ -147,6 +173,9 @@ static bool request_obey(runner_files_t *self, guardian_t *guardian, frame_t *re
                     ? scratch_keep(scratch, guardian, &self->fault)
                     : !scratch->whole || scratch_collect(scratch, NULL, NULL, &self->fault);
 
+    if (guardian->sandbox.temp && (request->kind == RUNNER_KEEP || !self->has_begun))
+        temp_folders_keep(guardian->sandbox.temp);
+    self->has_begun = true;
     if (request->kind == RUNNER_RESET)
         scratch_forget_kept(scratch);
     if (done && task_prepare(self, guardian, request))
@@ -166,7 +195,7 @@ bool runner_files_serve(runner_files_t *self, guardian_t *guardian, pid_t runner
 
         bool unprepared =
             !scratch->whole || task_files_have_own(&scratch->task_files, &guardian->job);
-        bool spoilt = request.kind == RUNNER_COLLECT && holds_removed_file(runner, scratch);
+        bool spoilt = request.kind == RUNNER_COLLECT && runner_is_spoilt(guardian, runner);
         uint32_t state = (unprepared ? RUNNER_UNPREPARED : 0) |
                          (spoilt ? RUNNER_HOLDS_REMOVED : 0) |
                          (self->unwatched ? RUNNER_UNWATCHED : 0);

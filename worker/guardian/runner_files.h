@@ -12,6 +12,7 @@ typedef struct {
     frames_t runner;
     int changes; /* inotify, on each folder */
     bool unwatched;
+    bool has_begun;     /* the runner has started up, and asked for its first job's files */
     int results;        /* the runner's own pipe to workerd, which it leaves alone while it waits */
     Pb__Reason failure; /* SUCCEEDED unless `fault` ends the runner */
     fault_t fault;

@@ -194,6 +194,14 @@ static int64_t skip_time(const guardian_t *guardian)
     return guardian->queue.count > 0 ? guardian->queue.at[0].run.start_by : NEVER;
 }
 
+static void allowance_keep(supervision_t *self)
+{
+    Pb__Reason excess = allowance_look(self->guardian, self->now);
+
+    if (excess != PB__REASON__SUCCEEDED)
+        task_stop(self, excess, 0);
+}
+
 /* Returns when next to look. */
 static int64_t deadlines_keep(supervision_t *self)
 {
@@ -203,6 +211,8 @@ static int64_t deadlines_keep(supervision_t *self)
         task_stop(self, PB__REASON__TIMED_OUT, self->run->grace);
     if (self->kills == 0 && capture_has_failed(&guardian->capture))
         task_stop(self, PB__REASON__HOST_FAULT, 0);
+    if (self->now >= guardian->allowance.look_at)
+        allowance_keep(self);
     if (self->now >= self->kill_at)
         tree_kill(self);
 
@@ -214,7 +224,7 @@ static int64_t deadlines_keep(supervision_t *self)
     int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
     int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
     int64_t limits = MIN(time_limit, MIN(self->kill_at, skip_time(guardian)));
-    return MIN(MIN(announce_at, sample_at), limits);
+    return MIN(MIN(announce_at, sample_at), MIN(limits, guardian->allowance.look_at));
 }
 
 /* An unbuffered program writes word by word, and waking the guardian for each would slow it down.

@@ -15,6 +15,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#define TASKS "tasks" /* holds the slots */
+
 static char *hierarchy_root(arena_t *arena)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
@@ -57,7 +59,7 @@ static void slots_kill(arena_t *arena, const char *root)
 {
     glob_t found = {0};
 
-    glob(arena_format(arena, "%s/slot-*", root), GLOB_NOESCAPE, NULL, &found);
+    glob(arena_format(arena, "%s/" TASKS "/slot-*", root), GLOB_NOESCAPE, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
         cgroup_kill(found.gl_pathv[i]);
     globfree(&found);
@@ -66,13 +68,16 @@ static void slots_kill(arena_t *arena, const char *root)
 /* Controllers can be given to the children only of a cgroup that has no process itself. */
 static bool subtree_prepare(arena_t *arena, const char *root)
 {
-    char *leaf = arena_format(arena, "%s/daemon", root);
+    char *leaf = arena_format(arena, "%s/daemon", root),
+         *tasks = arena_format(arena, "%s/" TASKS, root);
 
     if ((mkdir(leaf, 0755) != 0 && errno != EEXIST) || !cgroup_enter(leaf)) {
         log_fault("cannot use the cgroup '%s': %m", root);
         return false;
     }
     kernel_file_write(root, "cgroup.subtree_control", "+memory");
+    mkdir(tasks, 0755);
+    kernel_file_write(tasks, "cgroup.subtree_control", "+memory");
     slots_kill(arena, root);
     return true;
 }
@@ -90,7 +95,7 @@ char *cgroup_claim(bool trusted)
 
 char *cgroup_make_slot(const char *root, uint32_t slot)
 {
-    char *folder = mem_format("%s/slot-%u", root, slot + 1);
+    char *folder = mem_format("%s/" TASKS "/slot-%u", root, slot + 1);
 
     rmdir(folder); /* with its limit, and what earlier tasks left charged to it */
     if (mkdir(folder, 0755) != 0)
@@ -111,7 +116,7 @@ bool cgroup_shed_charges(const char *folder)
     const char *shared =
         kernel_text_line(kernel_file_read(&arena, folder, "memory.stat"), "shmem ");
     bool sheds = shared && strtoull(shared, NULL, 10) > 0 &&
-                 cgroup_enter(arena_format(&arena, "%s/../daemon", folder));
+                 cgroup_enter(arena_format(&arena, "%s/../../daemon", folder));
 
     if (sheds) {
         rmdir(folder);
@@ -159,11 +164,21 @@ uint64_t cgroup_memory_limit(void)
     return limit_read("memory.max");
 }
 
-void cgroup_limit_memory(const char *folder, uint64_t bytes)
+bool cgroup_limit_memory(const char *folder, uint64_t bytes)
 {
     char *amount = bytes ? mem_format("%" PRIu64, bytes) : mem_string("max");
+    bool limited = kernel_file_write(folder, "memory.max", amount);
 
-    kernel_file_write(folder, "memory.max", amount);
     kernel_file_write(folder, "memory.swap.max", bytes ? "0" : "max");
     free(amount);
+    return limited;
+}
+
+bool cgroup_limit_tasks(const char *root, uint64_t bytes)
+{
+    char *tasks = mem_format("%s/" TASKS, root);
+    bool limited = cgroup_limit_memory(tasks, bytes);
+
+    free(tasks);
+    return limited;
 }

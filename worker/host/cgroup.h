@@ -27,6 +27,9 @@ uint32_t cgroup_cpu_quota(void);
 /* UINT64_MAX if there is none. */
 uint64_t cgroup_memory_limit(void);
 
-/* Of the processes in a slot's cgroup, which then cannot swap either; 0 lifts it. It does nothing
+/* Of the processes in a slot's cgroup, which then cannot swap either; 0 lifts it. It is false
  * without the memory controller. */
-void cgroup_limit_memory(const char *folder, uint64_t bytes);
+bool cgroup_limit_memory(const char *folder, uint64_t bytes);
+
+/* The same for all slots together. */
+bool cgroup_limit_tasks(const char *root, uint64_t bytes);

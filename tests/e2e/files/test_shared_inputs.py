@@ -10,15 +10,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import hosts
 import pytest
-from harness import BIN, BUILD, ROOT, Worker, needs_root, sanitizer, until
+from harness import BUILD, needs_root, sanitizer, until
+from hosts import UID, unit_limits
 from runners import RUNNER, submit
 from trees import MIB, cached, large_file, read, shell, write
 
 pytestmark = needs_root
 SIZE = 16  # MiB, which is enough to be shared
 SLOTS = 4
-UID = 4321
 KINDS = "root", "shared", "rootless"
 
 
@@ -30,26 +31,10 @@ def overlays_need_no_root():
     return release >= (6, 16) and trial.returncode == 0 and sanitizer() != "tsan"
 
 
-def unit_limits(*without):
-    """What the systemd unit leaves a worker of root's powers."""
-    unit = (ROOT / "systemd/workerd.service.in").read_text()
-    names = " ".join(re.findall(r"^CapabilityBoundingSet=(.*)", unit, re.MULTILINE)).split()
-    kept = [f"+{name.removeprefix('CAP_').lower()}" for name in names if name not in without]
-    return "setpriv", "--no-new-privs", f"--bounding-set=-all,{','.join(kept)}"
-
-
 def rootless_worker(lab, slots, prefix=()):
     if not overlays_need_no_root():
         pytest.skip("needs overlays in a user namespace")
-    home = lab.folder("rootless")
-    profile = shutil.copy(lab.env["JM_PROFILE"], home)
-    for path in home, profile:
-        os.chown(path, UID, UID)
-    flags = "--slots", slots, "--profile", profile
-    prefix = *prefix, "setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups"
-    worker = Worker(lab, home / "state", "w1", flags, prefix=prefix)
-    worker.argv[0] = shutil.copy(BIN / "workerd", home)
-    return worker.start()
+    return hosts.rootless_worker(lab, slots=slots, prefix=prefix)
 
 
 def start(lab, kind, slots=SLOTS):

@@ -321,6 +321,8 @@ class Lab:
         """Starts one for the admin's tasks, or with a --worker token for everyone's."""
         enrol = () if "--profile" in flags else ("--profile", self.env["JM_PROFILE"])
         flags = ["--slots", slots, *(("--join", token) if token else enrol), *flags]
+        if token and not options.pop("hides_lab", False):
+            flags += ["--show", ROOT, "--show", BUILD.resolve(), "--show", self.root]
         state = state or self.root / f"worker-{len(self.daemons)}"
         return Worker(self, state, name, flags, **options).start(wait)
 

@@ -43,7 +43,7 @@ def cgroup(lab):
 
     def remove():
         until(lambda: "populated 0" in (path / "cgroup.events").read_text())
-        for folder in [*(child for child in path.iterdir() if child.is_dir()), path]:
+        for folder in sorted((file.parent for file in path.rglob("cgroup.procs")), reverse=True):
             folder.rmdir()
 
     lab.cleanups.callback(remove)
@@ -57,7 +57,7 @@ def test_a_delegated_cgroup_holds_what_escaped_both_daemon_and_guardian(lab, man
     worker = lab.worker("w1", "--own-cgroup", slots=1, prefix=prefix)
     job = lab.submit("[ $JM_ATTEMPT != 1 ] || { setsid sleep 600 & echo $! >pid; wait; }")
     (pid,) = lab.until_lines("pid", 1)
-    assert pid in lines(cgroup / "slot-1" / "cgroup.procs")
+    assert pid in lines(cgroup / "tasks" / "slot-1" / "cgroup.procs")
     assert lines(cgroup / "daemon" / "cgroup.procs") == [str(worker.pid)]
     (guardian,) = psutil.Process(worker.pid).children()
     worker.command.signal(signal.SIGSTOP)
