@@ -63,11 +63,8 @@ typedef struct guardian {
     overlay_kind_t overlays;
     recent_results_t recent;
     sandbox_t sandbox;
-<<<<<<< Updated upstream
     job_software_t software;
-=======
     allowance_t allowance;
->>>>>>> Stashed changes
     deleter_t deleter;
     capture_t capture;
     oom_watch_t oom;
