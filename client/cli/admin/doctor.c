@@ -164,11 +164,9 @@ static void check_transfers(doctor_t *self, const jm_cluster_report_t *cluster)
 static jm_job_t submit_probe(doctor_t *self, const char *worker)
 {
     const call_t *call = self->call;
-    const char *const options[][2] = {{"name", "jm-doctor"},
-                                      {"on", worker},
-                                      {"shell", NULL},
-                                      {"scratch", NULL},
-                                      {"hold", "false"}};
+    const char *const options[][2] = {{"name", "jm-doctor"},   {"on", worker},
+                                      {"shell", NULL},         {"scratch", NULL},
+                                      {"environment", "none"}, {"hold", "false"}};
     jm_spec_t *spec = jm_spec_new();
     jm_job_t job = 0;
 

@@ -160,12 +160,15 @@ static const char *base_of(const software_t *self, const char *venv)
     return strcmp(software_real(self, named) ?: "", real) == 0 ? named : real;
 }
 
-static void search_path_add(software_t *self)
+/* A runner's client sends the user's own modules itself, and only an environment has to bring
+ * jmcluster, which may be among these. */
+static void search_path_add(software_t *self, bool has_environment)
 {
     char *rest = arena_string(self->arena, software_variable(self, "PYTHONPATH"));
 
     for (const char *entry; (entry = strsep(&rest, ":"));)
-        sources_add(self, entry);
+        if (has_environment || !self->is_runner || strstr(entry, "-packages"))
+            sources_add(self, entry);
 }
 
 static void standard_library_add(const finder_t *finder, const char *base)
@@ -205,8 +208,7 @@ void python_add(software_t *self, const char *interpreter)
         software_add_folder(self, base, SOFTWARE_PREFIX);
     else if (is_venv)
         standard_library_add(&finder, base);
-    if (is_venv || !is_systems)
-        search_path_add(self);
+    search_path_add(self, is_venv || !is_systems);
     if (!is_venv ||
         strcasecmp(setting_of(self, prefix, "include-system-site-packages"), "true") == 0) {
         user_site_add(&finder);

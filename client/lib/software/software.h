@@ -31,10 +31,11 @@ typedef struct {
 
 typedef VECTOR(software_piece_t) software_pieces_t;
 
-/* Starts as all zeroes but for the first two. Paths are absolute, and NULL for none. */
+/* Starts as all zeroes but for the first three. Paths are absolute, and NULL for none. */
 typedef struct {
     arena_t *arena;
     char *const *variables; /* the job's, up to a NULL */
+    bool is_runner;
 
     VECTOR(software_folder_t) folders;
     const char *program;  /* the job's, if it is in one of the folders */

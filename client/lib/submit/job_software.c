@@ -92,7 +92,7 @@ bool job_software_prepare(jm_t *jm, draft_t *draft)
                            : is_personal && !draft->spec.shipped)
         return true;
 
-    software_t software = {&draft->arena, .variables = variables_of(draft)};
+    software_t software = {&draft->arena, variables_of(draft), .is_runner = spec->function};
     bool prepared = software_choose(&software, draft);
 
     if (software.program) {

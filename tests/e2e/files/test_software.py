@@ -238,6 +238,18 @@ def test_the_users_own_packages_go_with_the_systems_python(lab, manager, own):
     assert "No module named 'thing'" in ran.err
 
 
+def test_a_package_on_pythonpath_still_comes_before_the_systems(lab, own, worker):
+    package_install(own / "target", "psutil", "99")
+    env = {"PYTHONPATH": own / "target"}
+    assert lab.jm("run", "--", PYTHON, *version_of("psutil"), env=env).out == "99\n"
+
+
+def test_every_stage_of_a_dcr_job_gets_it(lab, own, worker):
+    stages = "--decompose", "greet", "--compute", "cat; greet", "--reduce", "greet"
+    ran = lab.jm("dcr", "--scratch", "--environment", conda_make(own / "conda"), *stages)
+    assert ran.out == "hello\n"
+
+
 def test_a_worker_with_another_version_of_a_system_package_takes_no_task(lab, manager):
     site = "/usr/lib/python3/dist-packages"
     other = lab.folder("other")
@@ -272,6 +284,17 @@ def test_a_compiled_program_takes_its_libraries(lab, manager, own, shared):
     lab.worker(prefix=apart(own), token=lab.invite("lab", "--worker") if shared else None)
     ran = lab.jm("run", "--", "./sim")
     assert ran.out == "42\n" and "2 shared libraries" in ran.err
+
+
+def test_another_build_of_a_library_on_the_programs_rpath_is_not_used(lab, manager, own):
+    other = lab.folder("other")
+    compile_c(own / "libanswer.so", "int answer(void) { return 42; }", "-shared", "-fPIC")
+    compile_c(other / "libanswer.so", "int answer(void) { return 41; }", "-shared", "-fPIC")
+    os.utime(other / "libanswer.so", (1e9, 1e9))
+    rpath = f"-Wl,--disable-new-dtags,-rpath,{own}"
+    compile_c(lab.work / "sim", MAIN, f"-L{own}", rpath, "-lanswer")
+    lab.worker(prefix=apart(then=f"mount --bind {other} {own}"))
+    assert lab.jm("run", "--", "./sim").out == "42\n"
 
 
 def test_a_system_library_goes_only_to_a_worker_that_lacks_it(lab, manager):
