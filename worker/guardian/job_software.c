@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define LIBRARIES_SHOWN_AT "/opt/jobmanager-libraries"
 #define LIBRARY_VARIABLE "LD_LIBRARY_PATH="
@@ -58,6 +59,22 @@ static void search_folder_add(guarded_job_t *job, const char *folder)
             arena_format(&job->arena, LIBRARY_VARIABLE "%s%s%s", folder, *old ? ":" : "", old);
 }
 
+/* A binary's RPATH comes before any variable, so the other file has to be covered. A link in the
+ * copy would show whatever it leads to on this machine. */
+static bool library_cover(guardian_t *guardian, const char *copy, const Pb__SharedLibrary *library,
+                          fault_t *fault)
+{
+    const char *folder = arena_format(&guardian->job.arena, "%s/%s", copy, library->name);
+    const char *file = arena_format(&guardian->job.arena, "%s/%s", folder, library->name);
+    struct stat status;
+
+    if (lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || lstat(file, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return fault_set(fault, FAULT_FAILED, "the job's software lacks '%s'", library->name);
+    sandbox_show(guardian, file, library->file->path);
+    return true;
+}
+
 /* The worker's own account can reach the cache, and so needs no namespace for them. */
 static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, fault_t *fault)
 {
@@ -70,6 +87,9 @@ static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, 
 
     const char *copy = copy_take(guardian, job->spec->software->library_files, fault);
 
+    for (size_t i = 0; copy && i < lacks->displaced.count; i++)
+        if (!library_cover(guardian, copy, lacks->displaced.at[i], fault))
+            return false;
     if (copy && job->account.foreign) {
         sandbox_show(guardian, copy, LIBRARIES_SHOWN_AT);
         copy = LIBRARIES_SHOWN_AT;
@@ -90,7 +110,8 @@ static bool worker_suits(guardian_t *guardian, software_lacks_t *lacks, fault_t 
 
     account_leave(&job->account);
 
-    const char *shown = lacks->folders.count ? lacks->folders.at[0]->paths[0]
+    const char *shown = lacks->folders.count     ? lacks->folders.at[0]->paths[0]
+                        : lacks->displaced.count ? lacks->displaced.at[0]->file->path
                         : lacks->libraries.count && job->account.foreign ? lacks->libraries.at[0]
                                                                          : NULL;
 

@@ -195,6 +195,8 @@ static bool library_match(matcher_t *self, const Pb__SharedLibrary *library)
     const Pb__FileStamp *file = library->file;
     bool is_sent = software->library_files && software->library_files->n_packs;
 
+    if (strchr(library->name, '/') || !*library->name || !file_path_is_plain(library->name))
+        return refuse(self, "it cannot load a library called '%s'", library->name);
     if (file && has_file(file) && !(is_sent && may_be_hidden(self, file->path))) {
         if (self->job->spec->shipped)
             VECTOR_PUSH(self->lacks->own_folders, file_path_folder(self->arena, file->path));
@@ -205,6 +207,8 @@ static bool library_match(matcher_t *self, const Pb__SharedLibrary *library)
     if (!glibc_suffices(self, library->glibc, library->name))
         return !file && *software->python;
     VECTOR_PUSH(self->lacks->libraries, library->name);
+    if (file && !has_file(file) && faccessat(AT_FDCWD, file->path, R_OK, AT_EACCESS) == 0)
+        VECTOR_PUSH(self->lacks->displaced, library);
     return is_sent ||
            refuse(self, "it lacks '%s', which was not sent since no worker seemed to need it",
                   file ? file->path : library->name);
@@ -229,4 +233,5 @@ void software_lacks_free(const software_lacks_t *self)
     free(self->folders.at);
     free(self->libraries.at);
     free(self->own_folders.at);
+    free(self->displaced.at);
 }

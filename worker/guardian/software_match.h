@@ -9,6 +9,7 @@ typedef struct {
     VECTOR(const Pb__SoftwareFolder *) folders; /* that it lacks */
     software_texts_t libraries;                 /* the names of those that it lacks */
     software_texts_t own_folders; /* where it has libraries that a shipped program would miss */
+    VECTOR(const Pb__SharedLibrary *) displaced; /* it has other files at their paths */
 } software_lacks_t;
 
 /* Call it as the job's account. False if the job cannot run here, and the fault then says why, as

@@ -51,9 +51,10 @@ bool dcr_must_repeat(jm_status_t status)
     return is_away;
 }
 
-static const char *const SHARED[] = {"attach", "scratch",  "in-place",    "path",  "env",
-                                     "on",     "priority", "group-slots", "after", "after-end",
-                                     "seed",   "hold",     "job-timeout", NULL};
+static const char *const SHARED[] = {
+    "attach",      "scratch",     "in-place",    "path",      "env",  "on",
+    "priority",    "group-slots", "after",       "after-end", "seed", "hold",
+    "job-timeout", "exclude",     "environment", "software",  NULL};
 
 static bool option_set(jm_spec_t *spec, const char *name, const char *value)
 {
