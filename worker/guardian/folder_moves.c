@@ -153,9 +153,8 @@ static bool folder_make_anew(int top, const char *path)
 
     if (!made && contents_move(top, spare, path))
         unlinkat(top, spare, AT_REMOVEDIR);
-    fchmodat(top, path, old.st_mode & ALLPERMS, 0);
-    utimensat(top, path, (struct timespec[]){old.st_atim, old.st_mtim}, 0);
-    return made;
+    return fchmodat(top, path, old.st_mode & ALLPERMS, 0) == 0 &&
+           utimensat(top, path, (struct timespec[]){old.st_atim, old.st_mtim}, 0) == 0 && made;
 }
 
 /* Backwards, since a folder comes before what is in it. */
