@@ -47,7 +47,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
     node->labels = self->options.label.at;
     node->n_labels = self->options.label.count;
     node->calibration = self->speed;
-    node->file_view = file_view();
+    node->file_view = self->executor_settings.isolates ? 0 : file_view();
     inventory_describe(&self->inventory, node, arena);
     node->architecture = arena_string(arena, system.machine);
     node->settings = options_describe(&self->options, arena, &node->n_settings);

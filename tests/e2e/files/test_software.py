@@ -175,11 +175,19 @@ def test_nothing_is_sent_for_workers_on_this_machine(lab, manager, own):
     why(lab, job, f"it lacks '{conda}'")
 
 
-def test_a_worker_that_has_the_very_folder_fetches_nothing(lab, manager, own):
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_worker_that_has_the_very_folder_fetches_nothing(lab, manager, own, shared):
     conda = conda_make(own / "conda")
-    worker = lab.worker(prefix=apart())
+    worker = lab.worker(prefix=apart(), token=lab.invite("lab", "--worker") if shared else None)
     assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n"
     assert not list((worker.state / "cache").iterdir())
+
+
+def test_a_shared_worker_that_hides_the_very_folder_shows_a_copy(lab, manager, own):
+    conda = conda_make(own / "conda")
+    worker = lab.worker(token=lab.invite("lab", "--worker"), hides_lab=True)
+    assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n"
+    assert copies(worker)
 
 
 def test_another_folder_at_the_same_path_is_not_used(lab, manager, own):
