@@ -75,7 +75,12 @@ static bool library_cover(guardian_t *guardian, const char *copy, const Pb__Shar
     return true;
 }
 
-/* The worker's own account can reach the cache, and so needs no namespace for them. */
+/* If they can, libraries need no namespace. */
+static bool tasks_reach_cache(guardian_t *guardian)
+{
+    return !guardian->job.account.foreign && !sandbox_hides(guardian, guardian->cache);
+}
+
 static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, fault_t *fault)
 {
     guarded_job_t *job = &guardian->job;
@@ -90,7 +95,7 @@ static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, 
     for (size_t i = 0; copy && i < lacks->displaced.count; i++)
         if (!library_cover(guardian, copy, lacks->displaced.at[i], fault))
             return false;
-    if (copy && job->account.foreign) {
+    if (copy && !tasks_reach_cache(guardian)) {
         sandbox_show(guardian, copy, LIBRARIES_SHOWN_AT);
         copy = LIBRARIES_SHOWN_AT;
     }
@@ -106,14 +111,15 @@ static bool worker_suits(guardian_t *guardian, software_lacks_t *lacks, fault_t 
     if (!account_enter(&job->account, fault))
         return false;
 
-    bool suits = software_match(job, &job->arena, lacks, fault);
+    bool suits = software_match(guardian, lacks, fault);
 
     account_leave(&job->account);
 
     const char *shown = lacks->folders.count     ? lacks->folders.at[0]->paths[0]
                         : lacks->displaced.count ? lacks->displaced.at[0]->file->path
-                        : lacks->libraries.count && job->account.foreign ? lacks->libraries.at[0]
-                                                                         : NULL;
+                        : lacks->libraries.count && !tasks_reach_cache(guardian)
+                            ? lacks->libraries.at[0]
+                            : NULL;
 
     return suits && (!shown || sandbox_is_possible(fault) ||
                      fault_set(fault, FAULT_FAILED,
@@ -129,11 +135,13 @@ static bool copies_stand(const job_software_t *self)
     return true;
 }
 
-static bool is_at_home(const guarded_job_t *job)
+static bool is_at_home(const guardian_t *guardian)
 {
+    const guarded_job_t *job = &guardian->job;
     uint64_t submitters = job->spec->software->file_view;
 
-    return !job->account.foreign && submitters && submitters == file_view();
+    return !job->account.foreign && !guardian->setup.isolates && submitters &&
+           submitters == file_view();
 }
 
 software_verdict_t job_software_prepare(guardian_t *guardian, fault_t *fault)
@@ -147,7 +155,7 @@ software_verdict_t job_software_prepare(guardian_t *guardian, fault_t *fault)
     if (self->copies.count > 0)
         sandbox_drop(guardian);
     job_software_release(guardian);
-    if (!is_at_home(&guardian->job) && !worker_suits(guardian, &lacks, fault))
+    if (!is_at_home(guardian) && !worker_suits(guardian, &lacks, fault))
         verdict = SOFTWARE_UNSUITED;
     else if (!folders_show(guardian, &lacks, fault) || !libraries_show(guardian, &lacks, fault))
         verdict = SOFTWARE_FAILED;

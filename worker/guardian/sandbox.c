@@ -16,6 +16,8 @@
 
 #define ROOTS_HOME "/root"
 
+static const char *const HOMES[] = {"/home", ROOTS_HOME};
+
 typedef struct {
     const account_t *account;
     arena_t arena;
@@ -72,32 +74,53 @@ static bool hides_homes(const guardian_t *guardian)
     return guardian->setup.isolates && guardian->job.account.is_private;
 }
 
-/* The submitter has shown, by the directory's id, that the home which it lies in is open to them.
- */
-static void plan_keep_own_home(plan_t *plan, const Pb__JobSpec *spec, const char *homes)
+/* The one among `homes` that an in-place job runs in, or NULL. The submitter has shown, by the
+ * directory's id, that it is open to them. */
+static const char *own_home(arena_t *arena, const Pb__JobSpec *spec, const char *homes)
 {
     char folder[PATH_MAX], directory[PATH_MAX];
-    const char *rest =
-        spec->directory_id && realpath(homes, folder) && realpath(spec->directory, directory)
-            ? file_path_within(folder, directory)
-            : NULL;
+    const char *rest = !spec->shipped && spec->directory_id && realpath(homes, folder) &&
+                               realpath(spec->directory, directory)
+                           ? file_path_within(folder, directory)
+                           : NULL;
 
     if (rest && strcmp(homes, ROOTS_HOME) == 0)
-        plan_keep(plan, homes);
-    else if (rest && *rest)
-        plan_keep(plan,
-                  arena_format(&plan->arena, "%s/%.*s", homes, (int)strcspn(rest, "/"), rest));
+        return homes;
+    return rest && *rest ? arena_format(arena, "%s/%.*s", homes, (int)strcspn(rest, "/"), rest)
+                         : NULL;
 }
 
 static void plan_hide_homes(plan_t *plan, const Pb__JobSpec *spec)
 {
-    static const char *const HOMES[] = {"/home", ROOTS_HOME};
-
     for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
+        const char *own = own_home(&plan->arena, spec, HOMES[i]);
+
         VECTOR_PUSH(plan->mounts, (mount_t){MOUNT_EMPTY, .target = HOMES[i]});
-        if (!spec->shipped)
-            plan_keep_own_home(plan, spec, HOMES[i]);
+        if (own)
+            plan_keep(plan, own);
     }
+}
+
+/* By either of its names, where the folder is a link. */
+static bool is_in(const char *folder, const char *path)
+{
+    char real[PATH_MAX];
+
+    return folder && (file_path_within(folder, path) ||
+                      (realpath(folder, real) && file_path_within(real, path)));
+}
+
+bool sandbox_hides(guardian_t *guardian, const char *path)
+{
+    guarded_job_t *job = &guardian->job;
+
+    for (size_t i = 0; i < guardian->show.count; i++)
+        if (is_in(guardian->show.at[i], path))
+            return false;
+    for (size_t i = 0; hides_homes(guardian) && i < COUNT_OF(HOMES); i++)
+        if (is_in(HOMES[i], path))
+            return !is_in(own_home(&job->arena, job->spec, HOMES[i]), path);
+    return has_own_temp(guardian) && temp_folders_cover(path);
 }
 
 static bool plan_temp(plan_t *plan, guardian_t *guardian, bool together, fault_t *fault)

@@ -1,6 +1,5 @@
 #include "worker/guardian/software_match.h"
 
-#include "common/base/text.h"
 #include "common/files/directory_id.h"
 #include "common/files/file_path.h"
 #include "common/files/python_packages.h"
@@ -15,7 +14,7 @@
 #include <unistd.h>
 
 typedef struct {
-    const guarded_job_t *job;
+    guardian_t *guardian;
     const Pb__Software *software;
     arena_t *arena;
     software_lacks_t *lacks;
@@ -24,17 +23,6 @@ typedef struct {
 } matcher_t;
 
 #define refuse(self, ...) fault_set((self)->fault, FAULT_FAILED, __VA_ARGS__)
-
-/* A shared worker's tasks may not see these places as the guardian does. */
-static bool may_be_hidden(const matcher_t *self, const char *path)
-{
-    const char *const *place = WORDS("/home", "/tmp", "/var/tmp", "/dev/shm");
-
-    place += *self->job->owner->run_as != '\0';
-    while (*place && !file_path_within(*place, path))
-        place++;
-    return *place && self->job->account.foreign;
-}
 
 static bool has_file(const Pb__FileStamp *stamp)
 {
@@ -55,7 +43,7 @@ static bool has_folder(const matcher_t *self, const Pb__SoftwareFolder *folder)
 
         if (!id || !folder->id || !directory_id_match(id, folder->id) ||
             faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) != 0 ||
-            (folder->n_packs && may_be_hidden(self, path)))
+            sandbox_hides(self->guardian, path))
             return false;
     }
     return true;
@@ -197,8 +185,8 @@ static bool library_match(matcher_t *self, const Pb__SharedLibrary *library)
 
     if (strchr(library->name, '/') || !*library->name || !file_path_is_plain(library->name))
         return refuse(self, "it cannot load a library called '%s'", library->name);
-    if (file && has_file(file) && !(is_sent && may_be_hidden(self, file->path))) {
-        if (self->job->spec->shipped)
+    if (file && has_file(file) && !sandbox_hides(self->guardian, file->path)) {
+        if (self->guardian->job.spec->shipped)
             VECTOR_PUSH(self->lacks->own_folders, file_path_folder(self->arena, file->path));
         return true;
     }
@@ -214,11 +202,10 @@ static bool library_match(matcher_t *self, const Pb__SharedLibrary *library)
                   file ? file->path : library->name);
 }
 
-bool software_match(const guarded_job_t *job, arena_t *arena, software_lacks_t *lacks,
-                    fault_t *fault)
+bool software_match(guardian_t *guardian, software_lacks_t *lacks, fault_t *fault)
 {
-    const Pb__Software *software = job->spec->software;
-    matcher_t self = {job, software, arena, lacks, .fault = fault};
+    const Pb__Software *software = guardian->job.spec->software;
+    matcher_t self = {guardian, software, &guardian->job.arena, lacks, .fault = fault};
     bool suits = glibc_suffices(&self, software->glibc, software->glibc_user) &&
                  folders_match(&self) && packages_match(&self);
 

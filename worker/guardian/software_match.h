@@ -14,6 +14,5 @@ typedef struct {
 
 /* Call it as the job's account. False if the job cannot run here, and the fault then says why, as
  * "it ...". */
-bool software_match(const guarded_job_t *job, arena_t *arena, software_lacks_t *lacks,
-                    fault_t *fault);
+bool software_match(guardian_t *guardian, software_lacks_t *lacks, fault_t *fault);
 void software_lacks_free(const software_lacks_t *self);

@@ -1,6 +1,7 @@
 #include "worker/guardian/temp_folders.h"
 
 #include "common/base/fs.h"
+#include "common/files/file_path.h"
 #include "worker/guardian/scratch.h"
 
 #include <dirent.h>
@@ -285,4 +286,12 @@ temp_leavings_t temp_folders_tidy(temp_folders_t *self)
         most = MAX(most, left);
     }
     return most;
+}
+
+bool temp_folders_cover(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
+        if (file_path_within(TARGETS[i], path))
+            return true;
+    return false;
 }

@@ -56,3 +56,6 @@ typedef enum {
 
 /* After a task whose runner lives on. */
 temp_leavings_t temp_folders_tidy(temp_folders_t *self);
+
+/* Whether that absolute path is in one of the three. */
+bool temp_folders_cover(const char *path);
