@@ -121,6 +121,10 @@ void progress_update(progress_t *self, const jm_progress_t *now)
     if (!self->has_bar || time < self->next_draw)
         return;
     self->next_draw = time + DRAW_INTERVAL;
-    console_show_status(
-        progress_format(now, rate, time - self->began, console_width(STDERR_FILENO)).text);
+
+    progress_line_t line =
+        progress_format(now, rate, time - self->began, console_width(STDERR_FILENO));
+
+    /* That of a running job says how far its files have come. */
+    console_show_status(now->running && *now->warning ? now->warning : line.text);
 }

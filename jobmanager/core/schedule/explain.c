@@ -2,6 +2,7 @@
 #include "jobmanager/core/schedule/explain.h"
 #include "common/base/units.h"
 #include "jobmanager/core/schedule/changes.h"
+#include "jobmanager/core/schedule/explain_fetches.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/ready_queues.h"
@@ -17,6 +18,7 @@
 
 #define SET_ASIDE_LISTED 100
 #define REASONS_LIMIT 8
+#define LONG_FETCH (10 * SECOND)
 
 static const char *failure_words(core_t *core, const job_worker_t *job_worker)
 {
@@ -135,8 +137,10 @@ char *explain_stall(core_t *core, job_t *job)
     /* A personal cluster's worker may still be starting. */
     bool starting = core->settings.personal && core->connected == 0;
 
-    if (starting || job->row.ended_at || job->row.stop || job->leased || job->options->is_template)
+    if (starting || job->row.ended_at || job->row.stop || job->options->is_template)
         return "";
+    if (job->leased)
+        return job_ended_tasks(job) ? "" : explain_fetches(core, job, LONG_FETCH) ?: "";
     if (core->cluster.paused)
         return "the queue is paused: an admin's 'jm queue resume' lets tasks start";
     return explain_no_worker(core, job) ?: "";
@@ -312,6 +316,7 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
                                       job->extras->roomless_task));
     if (info->n_waits_for == 0 && job->ready)
         reason_add(info, explain_queue(core, job));
+    reason_add(info, explain_fetches(core, job, 0));
     span_reason_add(core, info, LIST_FIRST(&job->trials));
     span_reason_add(core, info, reviewed ? LIST_FIRST(&reviewed->parked) : NULL);
     span_reason_add(core, info, latest && latest->row.ready_at > core->now.steady ? latest : NULL);

@@ -118,11 +118,6 @@ static bool worker_has_file(core_t *core, const worker_t *worker, file_name_t na
     return copy && copy->whole && !copy->damaged;
 }
 
-bool worker_has_blob(core_t *core, const worker_t *worker, uint32_t owner, const digest_t *digest)
-{
-    return worker_has_file(core, worker, (file_name_t){*digest, .owner = owner});
-}
-
 bool worker_has_stream(core_t *core, const worker_t *worker, const job_t *job, uint32_t task,
                        uint32_t attempt, Pb__Stream stream)
 {
@@ -148,11 +143,6 @@ bool worker_is_transferring(core_t *core, const worker_t *worker)
     const node_t *node = node_of(core, worker);
 
     return node->fetches || node->sending;
-}
-
-bool manager_is_transferring(const core_t *core)
-{
-    return core->sources->manager.sending > 0;
 }
 
 static void copy_set_open(copy_t *copy, bool open)

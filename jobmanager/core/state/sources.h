@@ -133,13 +133,11 @@ void sources_new(core_t *core);
 void sources_free(core_t *core);
 
 /* Whether that worker is known to have it whole. Small files are not kept track of. */
-bool worker_has_blob(core_t *core, const worker_t *worker, uint32_t owner, const digest_t *digest);
 bool worker_has_stream(core_t *core, const worker_t *worker, const job_t *job, uint32_t task,
                        uint32_t attempt, Pb__Stream stream);
 
-/* Whether a transfer that a task waits for now uses that worker's port, or the manager's. */
+/* Whether a transfer that a task waits for now uses that worker's port. */
 bool worker_is_transferring(core_t *core, const worker_t *worker);
-bool manager_is_transferring(const core_t *core);
 
 /* Its copies are forgotten, and the fetches that drew on them get other sources. */
 void sources_on_session_end(core_t *core, const worker_t *worker);

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -56,6 +57,25 @@ def test_a_file_that_a_worker_has_is_not_sent_by_the_manager_again(lab):
     assert output_of(lab, read_on(lab, "second")) == site.answer
     assert site.head.carried()["up"] < SIZE * 1.5
     assert site.hosts["first"].carried()["up"] > SIZE / 2
+
+
+def test_why_shows_how_far_the_files_have_come(lab):
+    site = cluster(lab, "far")
+    site.hosts["far"].limit(1)
+    job = read_on(lab, "far")
+    words = r"files are on their way to far: [1-9][\d.]* [KM]iB of 6 MiB"
+    until(lambda: re.search(words, lab.jm("why", job).out), "jm why to show the transfer")
+    site.hosts["far"].limit(1000)
+    assert output_of(lab, job) == site.answer
+
+
+def test_text_crosses_slow_links_between_workers_compressed(lab):
+    site = cluster(lab, "first", "second")
+    (lab.work / "data").write_text("".join(f"{n:063}\n" for n in range(4 * SIZE // 64)))
+    answer = output_of(lab, read_on(lab, "first"))
+    site.hosts["second"].limit(50)
+    assert output_of(lab, read_on(lab, "second")) == answer
+    assert 0 < site.hosts["second"].carried()["down"] < 2 * SIZE
 
 
 @pytest.mark.parametrize("mishap", ["killed", "cut off"])
