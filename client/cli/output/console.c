@@ -117,8 +117,13 @@ void console_show_status(const char *line)
 
     if (inside_line || width == 0 || (foreground > 0 && foreground != getpgrp()))
         return;
+
+    arena_t arena = {0};
+    const char *shown = text_for_terminal(&arena, line, strlen(line));
+
     /* Short of the last column, where some terminals wrap at once. */
-    fprintf(stderr, "\r%.*s\033[K\r", (int)text_fit(line, width - 1), line);
+    fprintf(stderr, "\r%.*s\033[K\r", (int)text_fit(shown, width - 1), shown);
+    arena_clear(&arena);
     status_shown = true;
 }
 
@@ -174,14 +179,11 @@ static void hook_notice(void *context, const char *text)
 
 static void hook_progress(void *context, const char *line)
 {
-    arena_t arena = {0};
-
     (void)context;
     if (line)
-        console_show_status(text_for_terminal(&arena, line, strlen(line)));
+        console_show_status(line);
     else
         console_hide_status();
-    arena_clear(&arena);
 }
 
 bool console_has_status(void)
