@@ -6,7 +6,6 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/ready_queues.h"
-#include "jobmanager/core/schedule/spread.h"
 #include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/allocations.h"
 #include "jobmanager/core/state/homes.h"
@@ -151,11 +150,12 @@ static char *explain_home(core_t *core, const homed_task_t *task)
 {
     if (!task || !task->queued_at || task->queued_at->gives_up_at <= core->now.steady)
         return NULL;
-    return arena_format(
-        outbox_arena(core),
-        "waits for %s, which has its inputs, for at most %s: moving them would take longer",
-        worker_find(core, task->home)->row.name,
-        units_duration(task->queued_at->gives_up_at - core->now.steady).text);
+    return arena_format(outbox_arena(core),
+                        "waits for %s, which has %s, for at most %s: moving them would take longer",
+                        worker_find(core, task->home)->row.name,
+                        task->result ? "the results that its own will be gathered with"
+                                     : "its inputs",
+                        units_duration(task->queued_at->gives_up_at - core->now.steady).text);
 }
 
 static char *explain_homes(core_t *core, const job_t *job)
@@ -237,8 +237,6 @@ static char *explain_queue(core_t *core, job_t *job)
         return "its tasks start together, once enough slots are free at one time";
     if (at_home)
         return at_home;
-    if (job_is_declined(job) && job_spreads(core, job))
-        return "its large results are spread over the workers, so that they can be gathered sooner";
     if (job_is_declined(job))
         return "a faster worker will be free soon enough to end its last tasks earlier";
     if (!job->plain)
@@ -314,8 +312,8 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
                                       "what task %u wrote does not fit on the manager's disk: free "
                                       "some space there, or cancel it",
                                       job->extras->roomless_task));
-    if (info->n_waits_for == 0 && job->ready)
-        reason_add(info, explain_queue(core, job));
+    if (job->ready)
+        reason_add(info, info->n_waits_for ? explain_homes(core, job) : explain_queue(core, job));
     reason_add(info, explain_fetches(core, job, 0));
     span_reason_add(core, info, LIST_FIRST(&job->trials));
     span_reason_add(core, info, reviewed ? LIST_FIRST(&reviewed->parked) : NULL);

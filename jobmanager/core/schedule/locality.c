@@ -1,12 +1,13 @@
-/* A task with large inputs is queued at its home. Another worker takes it once moving the bytes
- * would end it sooner, or the home has kept it waiting for longer than that was expected to. */
+/* A task with large inputs or siblings is queued at its home. Another worker takes it once moving
+ * the bytes would end it sooner, or the home has kept it waiting for longer than that was expected
+ * to. */
 #include "jobmanager/core/schedule/locality.h"
 #include "jobmanager/core/schedule/balance.h"
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/ranking.h"
 #include "jobmanager/core/schedule/ready_queues.h"
-#include "jobmanager/core/schedule/spread.h"
+#include "jobmanager/core/schedule/siblings.h"
 #include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
@@ -25,13 +26,21 @@
 
 bool job_moves_data(core_t *core, const job_t *job)
 {
-    return job_queued_at_homes(job) || job_spreads(core, job);
+    return job_queued_at_homes(job) || job_has_siblings(core, job);
 }
 
 static int64_t fetch_time(core_t *core, const job_t *job, const homed_task_t *task,
                           const worker_t *worker)
 {
     return transfer_time(core, large_inputs_missing(core, job, task, worker));
+}
+
+/* What running there adds: for its inputs to come, and for its result to join its siblings'. */
+static int64_t move_time(core_t *core, const job_t *job, const homed_task_t *task,
+                         const worker_t *worker)
+{
+    return fetch_time(core, job, task, worker) +
+           transfer_time(core, sibling_bytes_away(job, task, worker));
 }
 
 /* Drops any that wait for their parents again. */
@@ -46,6 +55,16 @@ static homed_task_t *home_first(job_t *job, uint32_t worker)
         homes_unqueue(job, (range_t){task->task, task->task});
     }
     return NULL;
+}
+
+/* The first of its own queue. If that has something to fetch, siblings may yet come before it. */
+static homed_task_t *own_first(core_t *core, job_t *job, worker_t *worker)
+{
+    homed_task_t *task = home_first(job, worker->row.id);
+
+    if (task && fetch_time(core, job, task, worker) <= SHORT_FETCH)
+        return task;
+    return siblings_queue(core, job, worker) ? home_first(job, worker->row.id) : task;
 }
 
 /* The homes take turns, so that each is looked at in the end. */
@@ -115,9 +134,8 @@ static int64_t home_waited_until(core_t *core, job_t *job, const homed_task_t *t
 
     home_t *queue = task->queued_at;
     double each = expected_task_time(job, home);
-    double saved =
-        (double)(fetch_time(core, job, task, worker) - fetch_time(core, job, task, home)) +
-        expected_task_time(job, worker) - each;
+    double saved = (double)(move_time(core, job, task, worker) - move_time(core, job, task, home)) +
+                   expected_task_time(job, worker) - each;
     uint32_t ahead = home->allocated.cpus - MIN(home->allocated.cpus, home->row.slots);
     uint32_t free = MIN(resources_room(core, home, job, NULL), queue->count);
     double rounds =
@@ -132,22 +150,21 @@ static int64_t home_waited_until(core_t *core, job_t *job, const homed_task_t *t
     return queue->gives_up_at;
 }
 
-/* Of the tasks that should leave their homes, the one with least to fetch. If there is none, brings
+/* Of the tasks that should leave their homes, the one with least to move. If there is none, brings
  * `until` forward to when there may be. */
 static homed_task_t *task_to_move(core_t *core, job_t *job, const worker_t *worker, int64_t *until)
 {
     homed_task_t *best = NULL;
-    uint64_t least = UINT64_MAX;
+    int64_t least = NEVER;
 
     for (uint32_t left = homes_to_examine(job); left > 0 && least > 0; left--) {
         homed_task_t *task = next_home_first(job);
         int64_t at = task ? home_waited_until(core, job, task, worker) : NEVER;
-        uint64_t missing =
-            at <= core->now.steady ? large_inputs_missing(core, job, task, worker) : UINT64_MAX;
+        int64_t time = at <= core->now.steady ? move_time(core, job, task, worker) : NEVER;
 
         *until = MIN(*until, at);
-        if (missing < least) {
-            least = missing;
+        if (time < least) {
+            least = time;
             best = task;
         }
     }
@@ -163,7 +180,7 @@ static bool home_declines(core_t *core, job_t *job, const homed_task_t *task, wo
         core->scheduler->ranked.count ? core->scheduler->ranked.at[0].worker : home;
     double gained = expected_task_time(job, home) - expected_task_time(job, fastest);
 
-    return gained > (double)fetch_time(core, job, task, fastest) &&
+    return gained > (double)move_time(core, job, task, fastest) &&
            balance_declines(core, job, home);
 }
 
@@ -209,17 +226,12 @@ static void wait_begin(core_t *core, job_t *job, int64_t until)
     job_decline(core, job);
 }
 
-static uint32_t homeless_count(const job_t *job)
-{
-    return job_backlog(job) - MIN(job_backlog(job), job_queued_at_homes(job));
-}
-
 /* First what needs no transfer, so that results are used where and while they are; then what has
  * no large inputs, which may complete those of others; and last what must be fetched. */
 static bool tasks_assign(core_t *core, job_t *job, worker_t *worker, uint32_t most,
                          const reserved_t *reserved, int64_t *until)
 {
-    homed_task_t *task = home_first(job, worker->row.id);
+    homed_task_t *task = own_first(core, job, worker);
 
     if (task ? home_declines(core, job, task, worker) : balance_declines(core, job, worker))
         return false;
@@ -229,9 +241,7 @@ static bool tasks_assign(core_t *core, job_t *job, worker_t *worker, uint32_t mo
         return task_lease(core, job, worker, task, queue_scan_is_contested(core, job) ? 1 : room,
                           reserved);
     }
-    if (assign_tasks(core, job, worker,
-                     MIN(most, spread_room(core, job, worker, homeless_count(job), until)),
-                     reserved))
+    if (assign_tasks(core, job, worker, most, reserved))
         return true;
     task = task ?: task_to_move(core, job, worker, until);
     if (task && job_is_declined(job)) /* others may have counted on this worker being free soon */
@@ -267,10 +277,10 @@ bool locality_assign(core_t *core, queue_scan_t *scan, job_t *job, worker_t *wor
 uint32_t locality_prefetch(core_t *core, job_t *job, worker_t *worker, uint32_t most)
 {
     uint32_t given = 0, others = homes_to_examine(job);
-    int64_t until = NEVER, fetching = 0;
+    int64_t fetching = 0;
 
     while (given < most && fetching < prefetch_horizon(core) / 4) {
-        homed_task_t *task = home_first(job, worker->row.id);
+        homed_task_t *task = own_first(core, job, worker);
 
         if (!task || fetch_time(core, job, task, worker) > SHORT_FETCH) {
             if (others-- == 0)
@@ -278,15 +288,14 @@ uint32_t locality_prefetch(core_t *core, job_t *job, worker_t *worker, uint32_t 
             task = next_home_first(job);
         }
 
-        int64_t time = task ? fetch_time(core, job, task, worker) : NEVER;
+        int64_t time = task ? move_time(core, job, task, worker) : NEVER;
 
         if (time <= SHORT_FETCH) {
             given += task_lease(core, job, worker, task, most - given, NULL);
             fetching += time;
         }
     }
-    most = MIN(most - given, spread_room(core, job, worker, homeless_count(job), &until));
-    return given + assign_tasks(core, job, worker, until == NEVER ? most : 0, NULL);
+    return given + assign_tasks(core, job, worker, most - given, NULL);
 }
 
 static void blob_holders_raise(core_t *core, const job_t *job)

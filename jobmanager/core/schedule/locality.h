@@ -3,7 +3,7 @@
 
 #include "jobmanager/core/schedule/queue_scan.h"
 
-/* Whether the rules of this file and of spread.h apply to it. Most jobs are spared them. */
+/* Whether the rules of this file and of siblings.h apply to it. Most jobs are spared them. */
 bool job_moves_data(core_t *core, const job_t *job);
 
 /* Fills up to `most` free slots, and more with tasks whose inputs are there already. If it leaves
