@@ -86,7 +86,6 @@ static void held_count(core_t *core, const held_t *held, int sign)
     counts->uncopied += uncopied;
     if (held->row.state == HELD_AT_WORKER && !held->row.unwanted)
         counts->to_copy += (uint32_t)sign;
-    counts->bytes += (uint64_t)sign * held->row.size;
     counts->changes++;
 }
 

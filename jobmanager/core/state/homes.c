@@ -27,6 +27,13 @@ homed_task_t *homed_task_from(const job_t *job, uint32_t task)
     return homes ? RB_NFIND(homed_tasks, &homes->tasks, &(homed_task_t){.task = task}) : NULL;
 }
 
+homed_task_t *homed_task_find(const job_t *job, uint32_t task)
+{
+    homed_task_t *found = homed_task_from(job, task);
+
+    return found && found->task == task ? found : NULL;
+}
+
 home_t *home_find(const job_t *job, uint32_t worker)
 {
     homes_t *homes = job->extras->homes;
@@ -34,7 +41,7 @@ home_t *home_find(const job_t *job, uint32_t worker)
     return homes ? RB_FIND(home_tree, &homes->by_worker, &(home_t){.worker = worker}) : NULL;
 }
 
-void homed_task_add(job_t *job, homed_task_t *task)
+homes_t *job_homes(job_t *job)
 {
     homes_t **homes = &job_extras(job)->homes;
 
@@ -42,8 +49,26 @@ void homed_task_add(job_t *job, homed_task_t *task)
         *homes = mem_zeroed(sizeof **homes);
         TAILQ_INIT(&(*homes)->turns);
     }
+    return *homes;
+}
+
+void homed_task_add(job_t *job, homed_task_t *task)
+{
     homes_forget(job, (range_t){task->task, task->task});
-    RB_INSERT(homed_tasks, &(*homes)->tasks, task);
+    RB_INSERT(homed_tasks, &job_homes(job)->tasks, task);
+}
+
+static void home_insert(home_t *home, homed_task_t *task)
+{
+    if (!task->result) {
+        TAILQ_INSERT_TAIL(&home->tasks, task, in_home);
+        return;
+    }
+    if (home->last_sibling)
+        TAILQ_INSERT_AFTER(&home->tasks, home->last_sibling, task, in_home);
+    else
+        TAILQ_INSERT_HEAD(&home->tasks, task, in_home);
+    home->last_sibling = task;
 }
 
 static void task_queue(core_t *core, job_t *job, homed_task_t *task)
@@ -61,7 +86,7 @@ static void task_queue(core_t *core, job_t *job, homed_task_t *task)
             wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_HAS_INPUTS,
                                             .worker = core->workers.at[home->worker - 1]});
     }
-    TAILQ_INSERT_TAIL(&home->tasks, task, in_home);
+    home_insert(home, task);
     task->queued_at = home;
     home->count++;
     homes->queued++;
@@ -73,6 +98,8 @@ static void task_unqueue(homes_t *homes, homed_task_t *task)
 
     if (!home)
         return;
+    if (home->last_sibling == task)
+        home->last_sibling = TAILQ_PREV(task, home_tasks, in_home);
     TAILQ_REMOVE(&home->tasks, task, in_home);
     task->queued_at = NULL;
     homes->queued--;
@@ -124,5 +151,7 @@ void homes_forget(job_t *job, range_t tasks)
 void homes_free(job_t *job)
 {
     homes_forget(job, (range_t){1, UINT32_MAX});
+    if (job->extras->homes)
+        free(job->extras->homes->only_child.at);
     free(job->extras->homes);
 }

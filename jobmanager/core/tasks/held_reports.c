@@ -122,6 +122,9 @@ success_t held_on_success(core_t *core, job_t *job, const span_row_t *lease,
     if (value && value->hurried) /* it has been asked for after all */
         ranges_remove(&job_extras(job)->held.freed, outcome->task, outcome->task);
     held_remove_task(core, job, outcome->task);
+
+    uint64_t size = 0;
+
     for (Pb__Stream s = PB__STREAM__VALUE; s <= PB__STREAM__FILES; s++) {
         const Pb__HeldResult *result = result_find(report, job, outcome, s);
 
@@ -132,7 +135,10 @@ success_t held_on_success(core_t *core, job_t *job, const span_row_t *lease,
 
         row.losses = losses;
         result_take(core, job, row, lease, result);
+        size += row.size;
     }
+    if (size || (job->extras->held.latest_size && task_has_users(core, job, outcome->task)))
+        job_extras(job)->held.latest_size = size;
     return SUCCESS_STANDS;
 }
 

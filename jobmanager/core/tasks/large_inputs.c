@@ -111,7 +111,7 @@ static void task_note(core_t *core, job_t *job, uint32_t number, const child_t *
     homed_task_add(job, task);
 }
 
-static bool job_follows_inputs(const job_t *job)
+bool job_follows_inputs(const job_t *job)
 {
     return !job->needs->slotless && !job_runs_together(job) && !*job->options->prefer;
 }

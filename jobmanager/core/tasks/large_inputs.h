@@ -7,6 +7,9 @@
  * `child` is NULL for tasks without parents. */
 void large_inputs_note(core_t *core, job_t *job, range_t tasks, const child_t *child);
 
+/* Whether its tasks may be given homes. */
+bool job_follows_inputs(const job_t *job);
+
 /* Whether its tasks all need the same large results, and are few enough for it to matter where. */
 bool job_has_common_inputs(core_t *core, const job_t *job);
 

@@ -6,4 +6,4 @@ typedef struct {
 } case_t;
 
 /* Each list ends with an empty one. */
-extern const case_t LOCALITY_CASES[], RETRY_CASES[];
+extern const case_t LOCALITY_CASES[], SIBLING_CASES[], RETRY_CASES[];

@@ -46,7 +46,7 @@ static void fetches_tell(const graph_task_t *task, Pb__Locate__State state)
         file.task = input->task;
         file.attempt = 1;
         file.stream = result_stream(input);
-        if (task->fetching >> i & 1)
+        if (task->fetching[i])
             graph_locate(task->host, file, input->size, state);
     }
 }
@@ -71,7 +71,7 @@ static void on_start(run_t *run)
         if (input->host == task->host || input->fetched_by >> number & 1)
             continue;
         input->fetched_by |= 1ULL << number;
-        task->fetching |= 1ULL << i;
+        task->fetching[i] = true;
         missing += input->size;
     }
     graph.moved += missing;

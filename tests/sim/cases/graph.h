@@ -4,8 +4,8 @@
 
 #include "tests/sim/cases/script.h"
 
-#define INPUTS_MOST 8
-#define TASKS_MOST 4096
+#define INPUTS_MOST 512
+#define TASKS_MOST 2048
 #define WORKERS_MOST 64
 
 typedef struct graph_task {
@@ -17,7 +17,7 @@ typedef struct graph_task {
 
     host_t *host;
     uint64_t fetched_by; /* bit N: host N */
-    uint64_t fetching;   /* bit I: input I */
+    bool fetching[INPUTS_MOST];
     int64_t started_at, ended_at;
     bool prefetched;
     event_t fetched;

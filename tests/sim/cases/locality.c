@@ -31,6 +31,35 @@ static void chains_in_one_job(void)
     run_in_place();
 }
 
+/* The others seem faster, but each goes on with its own chain when it comes free. */
+static void chains_with_a_loaded_worker(void)
+{
+    graph_open(WORKERS);
+
+    graph_task_t *probe = graph_add(SECOND, 0, NULL);
+
+    graph_submit()->name = "probe";
+    script_await();
+    graph_run();
+    probe->host->outside_load = 2;
+    pool_run_for(MINUTE);
+
+    graph_task_t *firsts[WORKERS];
+
+    for (int chain = 0; chain < WORKERS; chain++) {
+        firsts[chain] = graph_add(SECOND, PAYLOAD, NULL);
+        graph_add(SECOND, 0, graph_add(SECOND, PAYLOAD, firsts[chain]));
+    }
+    graph_submit()->expected_time = chance_between(0, 1) ? SECOND : 0;
+    script_await();
+    graph_run();
+    for (int chain = 1; chain < WORKERS; chain++)
+        expect(firsts[chain]->started_at - firsts[0]->started_at < AT_ONCE,
+               "chain %d starts %ld ms late", chain + 1,
+               (firsts[chain]->started_at - firsts[0]->started_at) / MILLISECOND);
+    graph_close();
+}
+
 static void chains_of_jobs(void)
 {
     graph_open(WORKERS);
@@ -178,33 +207,6 @@ static void short_children_of_one_parent(void)
     graph_close();
 }
 
-static void shuffle(void)
-{
-    uint32_t made[WORKERS] = {0}, gathered[WORKERS] = {0};
-
-    graph_open(WORKERS);
-    for (int i = 0; i < WORKERS; i++)
-        graph.warm_up[i] = chance_between(0, 300) * MILLISECOND;
-    for (int i = 0; i < WORKERS * WORKERS; i++)
-        graph_add(chance_between(10, 25) * MILLISECOND, PAYLOAD / WORKERS, NULL);
-    for (int column = 0; column < WORKERS; column++) {
-        graph_task_t *task = graph_add(20 * MILLISECOND, 0, NULL);
-
-        for (int part = column; part < WORKERS * WORKERS; part += WORKERS)
-            task->inputs[task->input_count++] = &graph.tasks[part];
-    }
-    graph_submit_after(NULL, false);
-    graph_run();
-    for (const graph_task_t *task = graph.tasks; task < graph.tasks + graph.count; task++) {
-        (task->input_count ? gathered : made)[task->host->number]++;
-        expect(!task->input_count || !task->prefetched, "task %u is prefetched", task->task);
-    }
-    for (int i = 0; i < WORKERS; i++)
-        expect(made[i] <= WORKERS + 1 && gathered[i] == 1,
-               "w%d makes %u parts and gathers %u times", i + 1, made[i], gathered[i]);
-    graph_close();
-}
-
 static void attachment_draws_a_job(void)
 {
     static uint8_t digest[DIGEST_SIZE] = {1};
@@ -233,6 +235,7 @@ static void attachment_draws_a_job(void)
 
 const case_t LOCALITY_CASES[] = {
     {"chains", chains_in_one_job},
+    {"chains-loaded", chains_with_a_loaded_worker},
     {"chains-of-jobs", chains_of_jobs},
     {"steps", steps_after_each},
     {"more-chains", steps_with_more_chains},
@@ -241,7 +244,6 @@ const case_t LOCALITY_CASES[] = {
     {"fast-link", fast_link_is_learnt},
     {"long-children", long_children_of_one_parent},
     {"short-children", short_children_of_one_parent},
-    {"shuffle", shuffle},
     {"attachment", attachment_draws_a_job},
     {0},
 };

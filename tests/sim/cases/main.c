@@ -9,7 +9,7 @@
 
 int main(int argc, char **argv)
 {
-    const case_t *const lists[] = {LOCALITY_CASES, RETRY_CASES};
+    const case_t *const lists[] = {LOCALITY_CASES, SIBLING_CASES, RETRY_CASES};
     uint64_t first, last, runs = 0;
     fault_t fault;
 
