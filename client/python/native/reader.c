@@ -173,7 +173,8 @@ static bool where_parse(PyObject *args, where_t *where)
 {
     unsigned stream;
 
-    *where = (where_t){0};
+    /* Only ended tasks are read, whose streams are final, and so may be in a worker's cache. */
+    *where = (where_t){.task.state = JM_TASK_SUCCEEDED};
     if (!PyArg_ParseTuple(args, "O&KIIIn", native_cluster, &where->jm, &where->job,
                           &where->task.task, &where->task.attempts, &stream, &where->size))
         return false;
