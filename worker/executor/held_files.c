@@ -101,11 +101,14 @@ void held_files_obey(held_files_t *self, const worker_action_t *action)
 {
     held_file_t *file = file_find(self, action->key);
 
-    uploads_discard(self->uploads, action->key);
-    if (action->hold >= PB__HOLD__ACTION__RELEASE)
+    if (action->hold >= PB__HOLD__ACTION__RELEASE) {
+        uploads_discard(self->uploads, action->key);
         file_free(self, file, action->hold == PB__HOLD__ACTION__DISCARD);
-    else if (action->hold != PB__HOLD__ACTION__KEEP)
+    } else if (action->hold == PB__HOLD__ACTION__KEEP) {
+        uploads_pause(self->uploads, action->key);
+    } else {
         copy_start(self, file, action);
+    }
 }
 
 bool held_files_on_uploaded(held_files_t *self, uint64_t exec_id, const char *failure)

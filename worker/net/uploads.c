@@ -19,6 +19,7 @@ typedef struct upload {
     upload_source_t source;
     char *path;
     bool stays; /* the file is not the upload's to delete */
+    bool paused;
     file_sender_t sender;
     local_offer_t offer;
 } upload_t;
@@ -69,7 +70,7 @@ static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t
 {
     upload_t *self = (upload_t *)transfer;
 
-    if (!file_sender_has_request(&self->sender))
+    if (self->paused || !file_sender_has_request(&self->sender))
         return 0;
 
     Pb__Put *put = wire_set_body(arena, message, PB__MESSAGE__BODY_PUT);
@@ -171,9 +172,18 @@ void uploads_copy(uploads_t *self, const upload_source_t *source, Pb__Stream str
 
     mem_replace(&upload->path, path);
     upload->stays = true;
+    upload->paused = false;
     upload->offer.movable = false;
     upload->transfer.background = background;
     upload_grow(upload, extent, true);
+}
+
+void uploads_pause(uploads_t *self, uint64_t exec_id)
+{
+    upload_t *upload = upload_find(self, exec_id, ANY_STREAM);
+
+    if (upload)
+        upload->paused = true;
 }
 
 static void upload_finish(upload_t *self, const outcome_t *outcome, Pb__Stream stream)

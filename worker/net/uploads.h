@@ -36,6 +36,9 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
 void uploads_copy(uploads_t *self, const upload_source_t *source, Pb__Stream stream,
                   file_extent_t extent, const char *path, bool background);
 
+/* Sends no more of such a copy until uploads_copy is called again, which goes on from there. */
+void uploads_pause(uploads_t *self, uint64_t exec_id);
+
 /* Whether the manager can take spool files as they are. */
 bool uploads_are_local(const uploads_t *self);
 
