@@ -3,6 +3,7 @@
 #include "common/files/file_path.h"
 #include "common/task/runner_protocol.h"
 #include "common/task/software_pack.h"
+#include "worker/guardian/container.h"
 #include "worker/guardian/scratch.h"
 #include "worker/guardian/workspace.h"
 #include "worker/host/cgroup.h"
@@ -251,6 +252,8 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     pid_t pid = -1;
 
     self->launch = task_launch_make(&self->arena, &request);
+    if (guardian->software.container)
+        container_wrap(guardian, &self->arena, self->workspace.path, &self->launch);
     memory_limit(guardian, true);
     self->outcome.ended = (uint64_t)clock_steady();
     oom_watch_begin(&guardian->oom, (int64_t)self->outcome.ended);

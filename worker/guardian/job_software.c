@@ -2,6 +2,7 @@
 
 #include "common/files/file_view.h"
 #include "worker/guardian/cache_access.h"
+#include "worker/guardian/container.h"
 #include "worker/guardian/software_match.h"
 
 #include <stdlib.h>
@@ -144,18 +145,34 @@ static bool is_at_home(const guardian_t *guardian)
            submitters == file_view();
 }
 
+static software_verdict_t image_prepare(guardian_t *guardian, fault_t *fault)
+{
+    if (!container_is_possible(guardian, fault))
+        return SOFTWARE_UNSUITED;
+
+    const Pb__SoftwareFolder none = PB__SOFTWARE_FOLDER__INIT;
+    const char *root = copy_take(guardian, guardian->job.spec->image->root ?: &none, fault);
+
+    if (root)
+        guardian->software.container = container_prepare(guardian, root);
+    return root ? SOFTWARE_READY : SOFTWARE_FAILED;
+}
+
 software_verdict_t job_software_prepare(guardian_t *guardian, fault_t *fault)
 {
     job_software_t *self = &guardian->software;
     software_verdict_t verdict = SOFTWARE_READY;
     software_lacks_t lacks = {0};
 
-    if (!guardian->job.spec->software || (self->is_ready && copies_stand(self)))
+    if (!(guardian->job.spec->software || guardian->job.spec->image) ||
+        (self->is_ready && copies_stand(self)))
         return SOFTWARE_READY;
     if (self->copies.count > 0)
         sandbox_drop(guardian);
     job_software_release(guardian);
-    if (!is_at_home(guardian) && !worker_suits(guardian, &lacks, fault))
+    if (guardian->job.spec->image)
+        verdict = image_prepare(guardian, fault);
+    else if (!is_at_home(guardian) && !worker_suits(guardian, &lacks, fault))
         verdict = SOFTWARE_UNSUITED;
     else if (!folders_show(guardian, &lacks, fault) || !libraries_show(guardian, &lacks, fault))
         verdict = SOFTWARE_FAILED;

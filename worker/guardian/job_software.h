@@ -7,6 +7,7 @@
 typedef struct {
     bool is_ready;
     VECTOR(software_copy_t) copies;
+    char **container; /* for a job with an image: see container.h */
 } job_software_t;
 
 typedef enum {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 /* It runs where the job does, with the same files and variables. */
-static const char *const SHARED[] = {"attach", "exclude", "scratch",     "in-place", "path",
-                                     "env",    "on",      "environment", "software", NULL};
+static const char *const SHARED[] = {"attach", "exclude",     "scratch",  "in-place", "path", "env",
+                                     "on",     "environment", "software", "image",    NULL};
 
 jm_spec_t *notifier_read(const call_t *call)
 {

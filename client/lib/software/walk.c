@@ -77,14 +77,14 @@ static bool travels(const walk_t *self, const place_t *parent, const char *name,
     }
 }
 
-static void name_add(const walk_t *self, char *path, const char *target)
+void software_pieces_add_name(software_pieces_t *pieces, char *path, const char *target)
 {
     software_piece_t piece = {.entry = PB__FILE_ENTRY__INIT};
 
     piece.entry.path = path;
     piece.entry.kind = target ? PB__FILE_ENTRY__KIND__LINK : PB__FILE_ENTRY__KIND__FOLDER;
     piece.entry.target = (char *)(target ?: "");
-    VECTOR_PUSH(*self->pieces, piece);
+    VECTOR_PUSH(*pieces, piece);
 }
 
 void software_pieces_add_file(software_pieces_t *pieces, char *path, const char *source,
@@ -154,7 +154,7 @@ static bool entry_walk(const walk_t *self, const place_t *parent, int folder, co
     if (!travels(self, parent, name, !S_ISREG(status.st_mode)))
         return true;
     if (target)
-        name_add(self, place.path, target);
+        software_pieces_add_name(self->pieces, place.path, target);
     else if (S_ISDIR(status.st_mode))
         return folder_walk(self, &place);
     else if (S_ISREG(status.st_mode) &&
@@ -199,7 +199,7 @@ static bool folder_walk(const walk_t *self, place_t *place)
                            self->folder->path, ATTACHED_FILES_LIMIT);
 
     if (place->depth > 0 && (self->folder->kind != SOFTWARE_SOURCES || place->in_package))
-        name_add(self, place->path, NULL);
+        software_pieces_add_name(self->pieces, place->path, NULL);
     for (int i = 0; i < count; free(entries[i++]))
         if (going && !text_is_among(entries[i]->d_name, WORDS(".", "..")))
             going = entry_walk(self, place, fd, entries[i]->d_name);
@@ -218,7 +218,7 @@ bool software_walk(const software_t *software, const software_folder_t *folder,
         const char *inside = file_path_within(folder->real, software->folders.at[i].real);
 
         if (inside && *inside)
-            name_add(&self, (char *)inside, NULL);
+            software_pieces_add_name(pieces, (char *)inside, NULL);
     }
     return folder_walk(&self, &(place_t){"", .real = folder->real});
 }

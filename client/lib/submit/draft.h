@@ -14,6 +14,7 @@ typedef struct {
     texts_t env, paths, attach, exclude, results;
     char *environment; /* NULL for the one that the program runs in */
     texts_t software;
+    char *image;
     texts_t templates;                    /* the entries of `env` in which placeholders count */
     texts_t notices;                      /* for the user, once the job is submitted */
     texts_t after, after_each, after_end; /* as jm_find takes them */

@@ -346,6 +346,7 @@ static const option_row_t rows[] = {
       false},
      set_path,
      AT(environment)},
+    {{"image", "FILE|DIR", "run in this container image", false}, set_path, AT(image)},
     {{"software", "PATH", "workers also get this folder or Python, at its own path", true},
      add_path,
      AT(software)},

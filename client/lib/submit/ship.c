@@ -3,6 +3,7 @@
 #include "client/lib/attach/architecture.h"
 #include "client/lib/attach/pack.h"
 #include "client/lib/connection/cluster.h"
+#include "client/lib/submit/job_image.h"
 #include "client/lib/submit/job_software.h"
 #include "client/lib/submit/named.h"
 #include "client/lib/submit/needs.h"
@@ -90,6 +91,6 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     return ship_take_directory(draft) && mode_choose(jm, spec, draft) &&
-           job_software_prepare(jm, draft) &&
+           (draft->image ? job_image_prepare(jm, draft) : job_software_prepare(jm, draft)) &&
            (!draft->spec.shipped || files_attach(jm, spec, draft));
 }

@@ -108,6 +108,8 @@ class Program:
             (name, text) for name, value in options.items() for text in _option_values(value)
         ]
         _jm.check_options(self.options)
+        if options.get("image"):
+            python = python or "python3"
         self._python = os.fspath(python) if python else _python_of(options.get("environment"))
         if os.path.isabs(self._python) and os.path.isfile(self._python):
             self.options.insert(0, ("software", os.fsencode(self._python)))
@@ -116,7 +118,7 @@ class Program:
         self._pool = secrets.token_hex(8)
         self._has_initializer = initializer is not None
         self.attached = [value for name, value in self.options if name == "attach"]
-        self._is_shipped = bool(self.attached or options.get("scratch"))
+        self._is_shipped = bool(self.attached or options.get("scratch") or options.get("image"))
 
     def runs_here(self, cluster: _jm.Cluster) -> bool:
         """Whether its tasks are sure to see this machine's files as they are."""
