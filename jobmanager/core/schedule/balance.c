@@ -84,7 +84,8 @@ static double tasks_ended_within(core_t *core, job_t *job, worker_t *worker, dou
 }
 
 /* Only the first job in the queue can count on the slots that come free later, and not while it has
- * tasks that wait for others: those are released into such slots, and have their inputs there. */
+ * a blocked task for each of them: those are released into such slots, and have their inputs there.
+ */
 static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
 {
     /* The speeds of cards and of cores do not compare. */
@@ -92,7 +93,7 @@ static bool faster_would_do(core_t *core, job_t *job, const worker_t *worker)
         return false;
 
     double speed = speed_expected(core, job, worker), length = long_task(core, job, speed);
-    bool first = job == job_first_ready(core) && !job->blocked;
+    bool first = job == job_first_ready(core) && job->blocked < MAX(job->leased, 1);
     double needed = job_backlog(job) / core->scheduler->ranked_weight, count = 0;
 
     for (size_t i = 0; i < core->scheduler->ranked.count && count < needed; i++) {
