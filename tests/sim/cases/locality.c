@@ -31,8 +31,7 @@ static void chains_in_one_job(void)
     run_in_place();
 }
 
-/* The others seem faster, but each goes on with its own chain when it comes free. */
-static void chains_with_a_loaded_worker(void)
+static const host_t *open_with_a_loaded_worker(void)
 {
     graph_open(WORKERS);
 
@@ -43,9 +42,36 @@ static void chains_with_a_loaded_worker(void)
     graph_run();
     probe->host->outside_load = 2;
     pool_run_for(MINUTE);
+    return probe->host;
+}
 
+/* No faster worker has a task to go on with, so one of them takes the last. */
+static void gather_with_a_loaded_worker(void)
+{
+    const host_t *loaded = open_with_a_loaded_worker();
+    graph_task_t *parts[WORKERS];
+
+    for (int i = 0; i < WORKERS; i++)
+        parts[i] = graph_add(SECOND, 0, NULL);
+
+    graph_task_t *gather = graph_add(SECOND, 0, NULL);
+
+    memcpy(gather->inputs, parts, sizeof parts);
+    gather->input_count = WORKERS;
+    graph_submit()->expected_time = SECOND;
+    script_await();
+    graph_run();
+    for (int i = 0; i < WORKERS; i++)
+        expect(parts[i]->host != loaded, "the loaded worker takes task %d", i + 1);
+    graph_close();
+}
+
+/* The others seem faster, but each goes on with its own chain when it comes free. */
+static void chains_with_a_loaded_worker(void)
+{
     graph_task_t *firsts[WORKERS];
 
+    open_with_a_loaded_worker();
     for (int chain = 0; chain < WORKERS; chain++) {
         firsts[chain] = graph_add(SECOND, PAYLOAD, NULL);
         graph_add(SECOND, 0, graph_add(SECOND, PAYLOAD, firsts[chain]));
@@ -236,6 +262,7 @@ static void attachment_draws_a_job(void)
 const case_t LOCALITY_CASES[] = {
     {"chains", chains_in_one_job},
     {"chains-loaded", chains_with_a_loaded_worker},
+    {"gather-loaded", gather_with_a_loaded_worker},
     {"chains-of-jobs", chains_of_jobs},
     {"steps", steps_after_each},
     {"more-chains", steps_with_more_chains},
