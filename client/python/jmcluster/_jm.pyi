@@ -43,6 +43,7 @@ WITH_OUTPUT: int
 RAN_ONLY: int
 FETCH: int
 LAZY: int
+FAILED_SO_FAR: int
 WITH_VALUE: int
 
 def connect(profile: bytes | None, notice: Callable[[str], object], /) -> Cluster: ...

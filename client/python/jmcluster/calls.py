@@ -8,6 +8,7 @@ future a large value.
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import json
 import operator
 import queue
@@ -22,7 +23,7 @@ from jmcluster.inside import value_of_upstream
 from jmcluster.lazy import StoredValue
 from jmcluster.light_future import LightFuture
 from jmcluster.pool_jobs import COLLECTED, PoolJob, live
-from jmcluster.results import Outcome, Results, show_output, value_of
+from jmcluster.results import Outcome, Results, first_failure, show_output, value_of
 
 NEEDLESS_WAITS = 3
 WORTH_FREEING = 32 << 20
@@ -39,6 +40,9 @@ class Cause:
     """Why a parent did not succeed. Its children keep only this, so that its value can go."""
 
     failure: BaseException | None = None
+
+    def __init__(self, task: int) -> None:
+        self.task = task
 
 
 class _Pending:
@@ -113,7 +117,7 @@ class Future(LightFuture):
         return not self._settled_badly() and self.unfetched_size() >= WORTH_A_JOB
 
     def as_parent(self) -> Cause:
-        cause = self.cause = self.cause or Cause()
+        cause = self.cause = self.cause or Cause(self.task)
         if self.done():
             cause.failure = self.root_failure()
         return cause
@@ -330,11 +334,19 @@ class CallJob(PoolJob):
             if isinstance(error, StartupError):
                 self.startup_error = error
             elif _is_skip(error):
-                failures = (each.failure for each in parents)
-                error.__cause__ = next(filter(None, failures), None)
+                error.__cause__ = self._failure_among(parents)
             future.fail(error.with_traceback(None))
         else:
             future.set_result(value)
+
+    def _failure_among(self, parents: Iterable[Cause]) -> BaseException | None:
+        """A parent whose future has succeeded can still fail, if its value is lost."""
+        if known := next(filter(None, (each.failure for each in parents)), None):
+            return known
+        with contextlib.suppress(Error):
+            if tasks := {each.task for each in parents}:
+                return first_failure(self._cluster, self.job, tasks)
+        return None
 
     def _pending(self, future: Future, outcome: Outcome) -> _Pending:
         pending = _Pending(self.job, self._stored_values.add(outcome, is_final=not future.cause))

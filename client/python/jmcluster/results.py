@@ -138,6 +138,16 @@ def read(cluster: _jm.Cluster, job: int, task: int) -> Result:
     return fetch(cluster, job, raw, may_load=True)
 
 
+def first_failure(cluster: _jm.Cluster, job: int, tasks: set[int]) -> BaseException | None:
+    """Among those that have ended by now."""
+    results = Results(cluster, job, _jm.FAILED_SO_FAR | _jm.WITH_VALUE, min(tasks), max(tasks))
+    for numbers, raws in results.batches():
+        for number, raw in zip(numbers, raws, strict=True):
+            if number in tasks and isinstance(outcome := results.fetch(raw), Outcome):
+                return _failure(job, outcome)
+    return None
+
+
 def _write(stream: TextIO | None, data: bytes) -> None:
     if not data or stream is None:
         return
