@@ -111,8 +111,8 @@ static char *spaced(const char *text, const char *word)
 
 static const char *actions(void)
 {
-    static const char *const NAMES[] = {"start",  "stop",    "kill",    "suspend",
-                                        "resume", "restart", "discard", "forget"};
+    static const char *const NAMES[] = {"start",   "stop",    "kill", "suspend", "resume",
+                                        "restart", "discard", "hold", "forget"};
     const char *text = "";
 
     for (worker_action_t action; worker_core_next_action(core, now, &action);) {

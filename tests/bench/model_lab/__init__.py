@@ -12,6 +12,7 @@ WORKLOADS = {
     "broadcast": "every worker reads one payload from the laptop",
     "pipeline": "a chain for each worker: make a payload, make another from it, take its checksum",
     "shuffle": "a payload for each worker is made in W parts; W tasks each read one part of all",
+    "exchange": "a shuffle whose parts are cut from whole payloads, so that they have to move",
     "wide": "broadcast to four times the workers, on ports of a quarter of the speed",
     "slow_port": "broadcast with one port at a tenth of the speed: the other workers' tasks",
 }
@@ -21,6 +22,8 @@ SYSTEMS = {"jm": "jm", "jm-executor": "jm", "jm-commands": "jm", "dask": "dask",
 
 
 def takes_part(system, workload):
+    if workload == "exchange":
+        return system != "jm-commands"
     return workload not in ("wide", "slow_port") or system in ("jm", "jm-commands")
 
 
@@ -35,7 +38,7 @@ class Trial:
 
     @property
     def shape(self):
-        return self.workload if self.workload in ("pipeline", "shuffle") else "broadcast"
+        return "broadcast" if self.workload in ("wide", "slow_port") else self.workload
 
     @property
     def link_time(self):

@@ -23,6 +23,10 @@ def turn(data):
     return data.translate(TURN)
 
 
+def cut(data, n):
+    return data[n * len(data) // WORKERS : (n + 1) * len(data) // WORKERS]
+
+
 def checksum(*parts):
     total = 0
     for part in parts:
@@ -39,7 +43,12 @@ def graph(add):
     each = range(WORKERS)
     if SHAPE == "pipeline":
         return [add(checksum, add(turn, add(make, n, PAYLOAD))) for n in each]
-    parts = [[add(make, m * WORKERS + n, PAYLOAD // WORKERS) for n in each] for m in each]
+    if SHAPE == "exchange":
+        parts = [
+            [add(cut, whole, n) for n in each] for whole in [add(make, m, PAYLOAD) for m in each]
+        ]
+    else:
+        parts = [[add(make, m * WORKERS + n, PAYLOAD // WORKERS) for n in each] for m in each]
     return [add(checksum, *column) for column in zip(*parts, strict=True)]
 
 
@@ -93,7 +102,7 @@ def on_ray(data):
     ray.init(f"{HEAD}:6379", _node_ip_address=LAPTOP, log_to_driver=False)
     while ray.cluster_resources().get("CPU", 0) < WORKERS:
         time.sleep(0.2)
-    remote = {each: ray.remote(each) for each in (turn, checksum)}
+    remote = {each: ray.remote(each) for each in (turn, cut, checksum)}
     remote |= {each: ray.remote(scheduling_strategy="SPREAD")(each) for each in (make, read)}
     for _ in range(3):
         ray.get([remote[read].remote(b"", n) for n in range(WORKERS)])

@@ -19,11 +19,11 @@ def test_run_ends_with_its_figure(lab, workload):
 
 
 @needs_root
-@pytest.mark.parametrize("workload", ["broadcast", "pipeline", "shuffle", "slow_port"])
+@pytest.mark.parametrize("workload", ["broadcast", "pipeline", "shuffle", "exchange", "slow_port"])
 def test_the_model_lab_gives_link_times(lab, network, workload):
     if sanitized():
         pytest.skip("the benchmark builds with its own flags")
-    systems = ("--systems", "jm", "jm-commands")
+    systems = ("--systems", "jm", "jm-executor" if workload == "exchange" else "jm-commands")
     flags = ("--workloads", workload, *systems, "--workers", 2, "--mib", 0.5, "--mbit", 20)
     done = lab.run(ROOT / "tests/bench/lab", *flags, env={"JM_BUILD": BUILD}, limit=170)
     assert re.findall(r"^  (\S+) +[\d.]+ +[\d.]+ +[\d.]+$", done.out, re.M) == list(systems[1:])
