@@ -111,7 +111,7 @@ void temp_folders_destroy(temp_folders_t **self_at)
         fs_close_quietly(self->at[i].fd);
         free(self->at[i].kept.at);
     }
-    if (self->group_lock >= 0)
+    if (self->group && self->group_lock >= 0)
         group_leave(self);
     arena_clear(&self->arena);
     free(self);
