@@ -34,6 +34,7 @@ def environment_make(path, files, mib):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(b"".join(chance.randbytes(80) * 3 for _ in range(size // 240)))
     (path / "conda-meta").mkdir()
+    (path / "conda-meta/history").touch()  # conda-pack takes its time from there
     program_write(path / "bin/count", '#!/bin/sh\nls "${0%/*}"/../lib/*/site-packages | wc -l\n')
     os.sync()
     time.sleep(SETTLED)

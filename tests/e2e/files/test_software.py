@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, needs_root, sanitized, until
+from hosts import rootless_worker
 from octave import needs_octave
 from octave import script as octave_script
 from python import needs_python
@@ -82,6 +83,19 @@ def test_a_venv_runs_at_its_own_path_where_the_worker_has_no_such_python(lab, ma
 
     again = lab.jm("run", "--", "venv/bin/python", *version_of("thing"), cwd=own)
     assert again.out == "2.1\n" and "nothing sent" in again.err
+
+
+def test_a_venv_takes_a_python_of_the_users_own_by_each_of_its_names(lab, own, worker):
+    base = own / "python-3.x.7"
+    (base / "bin").mkdir(parents=True)
+    (base / "lib").mkdir()
+    shutil.copy(PYTHON, base / "bin")
+    (base / "lib" / PYTHON.name).symlink_to(f"/usr/lib/{PYTHON.name}")
+    (own / "python-3.x").symlink_to(base)
+    venv = venv_make(own / "venv", python=own / "python-3.x/bin" / PYTHON.name)
+    look = venv / "bin/python", "-c", "import json, sys; print(sys.prefix, json.__file__)"
+    here = lab.run(*look).out
+    assert here.count(str(own)) == 2 and lab.jm("run", "--", *look).out == here
 
 
 @needs_python
@@ -269,6 +283,14 @@ def test_a_worker_with_another_version_of_a_system_package_takes_no_task(lab, ma
     assert own.out == "0.1\n"
     lab.worker("same", prefix=apart())
     assert lab.wait(job)["tasks"]["succeeded"] == 1
+
+
+def test_a_worker_without_root_shows_it_too(lab, manager, own):
+    conda = conda_make(own / "conda")
+    rootless_worker(lab, prefix=apart(own))
+    script = f"greet; touch {conda}/new || echo read-only"
+    ran = lab.jm("run", "--scratch", "--environment", conda, "--shell", script)
+    assert ran.out == "hello\nread-only\n"
 
 
 def test_a_worker_without_namespaces_says_so(lab, manager, own):

@@ -18,13 +18,13 @@ def apart(*hidden, then=":"):
     return ["unshare", "--mount", "sh", "-c", f'{mounts}{then} && exec "$@"', "sh"]
 
 
-def venv_make(path, system_packages=False):
+def venv_make(path, system_packages=False, python=PYTHON):
     (path / SITE).mkdir(parents=True)
     (path / "bin").mkdir()
-    (path / "bin/python3").symlink_to(PYTHON)
+    (path / "bin/python3").symlink_to(python)
     (path / "bin/python").symlink_to("python3")
     (path / "pyvenv.cfg").write_text(
-        f"home = {PYTHON.parent}\ninclude-system-site-packages = {str(system_packages).lower()}\n"
+        f"home = {python.parent}\ninclude-system-site-packages = {str(system_packages).lower()}\n"
     )
     return path
 
