@@ -289,8 +289,9 @@ def call_cases(cluster, where, chosen):
     def run(work, nth, cause):
         cluster.start()
         latch = cluster.lab.latch()
-        bobs = files_job(cluster.bob, latch.wait)
-        until(lambda: cluster.lab.status(bobs.id, **cluster.bob.options)["tasks"]["running"])
+        begun = cluster.lab.logs / os.path.basename(latch.path)
+        bobs = files_job(cluster.bob, f"touch {begun}; {latch.wait}")
+        until(begun.exists)
         ann.tidy()
         faults.set("any", f"{folder[where]}", nth, cause)
         error = works[work]()
