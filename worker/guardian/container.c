@@ -225,9 +225,10 @@ static char **words_keep(arena_t *arena, texts_t *words)
 char **container_prepare(guardian_t *guardian, const char *root)
 {
     guarded_job_t *job = &guardian->job;
-    builder_t self = {&job->arena, root, .shown_root = job->account.foreign ? ROOT_SHOWN_AT : root};
+    bool is_hidden = job->account.foreign || sandbox_hides(guardian, root);
+    builder_t self = {&job->arena, root, .shown_root = is_hidden ? ROOT_SHOWN_AT : root};
 
-    if (job->account.foreign)
+    if (is_hidden)
         sandbox_show(guardian, root, ROOT_SHOWN_AT);
     binds_choose(&self, guardian);
     VECTOR_PUSH(self.words, program_find(self.arena, "bwrap") ?: "/usr/bin/bwrap");

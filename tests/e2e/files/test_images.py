@@ -125,7 +125,13 @@ def worker_outside_tmp(lab):
     return shared_worker(lab, "--scratch", "/srv/scratch", prefix=prefix, hides_lab=True)
 
 
-@pytest.mark.parametrize("start", [shared_worker, worker_outside_tmp, rootless_worker])
+def own_with_private_tmp(lab):
+    return lab.worker("w1", "--private-tmp")
+
+
+@pytest.mark.parametrize(
+    "start", [shared_worker, worker_outside_tmp, rootless_worker, own_with_private_tmp]
+)
 def test_tasks_have_their_files_and_one_copy_of_the_image(lab, start):
     worker = start(lab)
     (lab.work / "input").write_text("word\n")
