@@ -2,7 +2,7 @@
 #include "common/base/log.h"
 #include "worker/daemon.h"
 #include "worker/guardian/guardian_protocol.h"
-#include "worker/guardian/sandbox.h"
+#include "worker/guardian/sandbox/sandbox.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/machine.h"
 

@@ -21,7 +21,7 @@
 #include "jobmanager/core/tasks/blame.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
-#include "jobmanager/core/tasks/lineage.h"
+#include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/recovery.h"
 #include "jobmanager/core/tasks/run_times.h"

@@ -1,5 +1,5 @@
 #include "tests/unit/unit.h"
-#include "worker/guardian/deleter.h"
+#include "worker/guardian/files/deleter.h"
 
 #include <fcntl.h>
 #include <unistd.h>

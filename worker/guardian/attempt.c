@@ -3,9 +3,9 @@
 #include "common/files/file_path.h"
 #include "common/task/runner_protocol.h"
 #include "common/task/software_pack.h"
-#include "worker/guardian/container.h"
-#include "worker/guardian/scratch.h"
-#include "worker/guardian/workspace.h"
+#include "worker/guardian/files/scratch.h"
+#include "worker/guardian/files/workspace.h"
+#include "worker/guardian/sandbox/container.h"
 #include "worker/host/cgroup.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include "worker/guardian/guardian.h"
 
 #include "common/base/log.h"
-#include "worker/guardian/workspace.h"
+#include "worker/guardian/files/workspace.h"
 #include "worker/host/cgroup.h"
 
 #include <fcntl.h>

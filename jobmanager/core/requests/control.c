@@ -8,8 +8,8 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/dependencies.h"
-#include "jobmanager/core/tasks/freed_values.h"
-#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/held/freed_values.h"
+#include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/spans.h"
 

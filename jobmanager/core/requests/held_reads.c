@@ -3,8 +3,8 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/credentials.h"
-#include "jobmanager/core/tasks/held_losses.h"
-#include "jobmanager/core/tasks/held_rows.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
+#include "jobmanager/core/tasks/held/held_rows.h"
 
 uint32_t held_streams_asked(const Pb__ReadResults *read, uint32_t streams)
 {

@@ -5,7 +5,7 @@
 #include "jobmanager/core/schedule/explain.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/lineage.h"
+#include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "jobmanager/core/requests/result_pages.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
 
 void on_read_results(core_t *core, const request_t *request)
 {

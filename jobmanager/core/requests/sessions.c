@@ -8,9 +8,9 @@
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/tasks/attempts.h"
-#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/presence.h"
-#include "jobmanager/core/tasks/source_reach.h"
+#include "jobmanager/core/tasks/sources/source_reach.h"
 
 #include <string.h>
 

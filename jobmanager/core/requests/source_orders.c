@@ -2,9 +2,9 @@
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/held_losses.h"
-#include "jobmanager/core/tasks/source_held.h"
-#include "jobmanager/core/tasks/source_trees.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
+#include "jobmanager/core/tasks/sources/source_held.h"
+#include "jobmanager/core/tasks/sources/source_trees.h"
 
 /* A small file should come from the manager, and the first fetch soon tells if this is one. */
 #define SIZE_WAIT (20 * MILLISECOND)

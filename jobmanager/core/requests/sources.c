@@ -2,11 +2,11 @@
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/source_orders.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/held_losses.h"
-#include "jobmanager/core/tasks/link_speed.h"
-#include "jobmanager/core/tasks/source_held.h"
-#include "jobmanager/core/tasks/source_pace.h"
-#include "jobmanager/core/tasks/source_reach.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
+#include "jobmanager/core/tasks/sources/link_speed.h"
+#include "jobmanager/core/tasks/sources/source_held.h"
+#include "jobmanager/core/tasks/sources/source_pace.h"
+#include "jobmanager/core/tasks/sources/source_reach.h"
 
 #include <string.h>
 

@@ -12,7 +12,7 @@
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/dependencies.h"
-#include "jobmanager/core/tasks/held_copies.h"
+#include "jobmanager/core/tasks/held/held_copies.h"
 #include "jobmanager/core/tasks/mailbox.h"
 #include "jobmanager/core/tasks/run_times.h"
 

@@ -5,7 +5,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/run_times.h"
-#include "jobmanager/core/tasks/source_reach.h"
+#include "jobmanager/core/tasks/sources/source_reach.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/credentials.h"
-#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
 

@@ -12,8 +12,8 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/large_inputs.h"
-#include "jobmanager/core/tasks/link_speed.h"
 #include "jobmanager/core/tasks/run_times.h"
+#include "jobmanager/core/tasks/sources/link_speed.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <math.h>

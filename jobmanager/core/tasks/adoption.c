@@ -3,7 +3,7 @@
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
-#include "jobmanager/core/tasks/held_reports.h"
+#include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/spans.h"

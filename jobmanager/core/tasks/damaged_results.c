@@ -4,7 +4,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
-#include "jobmanager/core/tasks/held_rows.h"
+#include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/spans.h"
 

@@ -6,7 +6,7 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/large_inputs.h"
 #include "jobmanager/core/tasks/outcome_rows.h"

@@ -6,7 +6,7 @@
 #include "jobmanager/core/state/sources.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/attempts.h"
-#include "jobmanager/core/tasks/held_losses.h"
+#include "jobmanager/core/tasks/held/held_losses.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/speculative.h"
 

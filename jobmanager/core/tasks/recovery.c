@@ -5,7 +5,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/dependencies.h"
-#include "jobmanager/core/tasks/held_rows.h"
+#include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdio.h>

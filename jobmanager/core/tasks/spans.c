@@ -5,7 +5,7 @@
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/held_rows.h"
+#include "jobmanager/core/tasks/held/held_rows.h"
 
 static void span_record(core_t *core, record_kind_t kind, span_row_t row)
 {
