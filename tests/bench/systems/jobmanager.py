@@ -35,7 +35,7 @@ def loopback_mib():
     return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text()) / MIB
 
 
-class Personal(System):
+class Personal(System, Results):
     """The personal cluster, where tasks run in place."""
 
     isolated = False
@@ -44,7 +44,23 @@ class Personal(System):
         jm("local", "start", "--slots", slots)
 
     def stop(self):
+        self.pool_stop()
         jm("local", "stop")
+
+    @cached_property
+    def pool(self):
+        sys.path.append(str(BUILD / "python"))
+        os.environ["PYTHONPATH"] = sys.path[-1]
+        import jmcluster
+
+        return jmcluster.Executor()
+
+    def pool_stop(self):
+        if "pool" in vars(self):
+            self.pool.shutdown()
+
+    def gather_calls(self, function, arguments):
+        return list(self.pool.map(function, arguments))
 
     def commands(self, n):
         seconds = timed(jm, "run", "--array", f"1-{n}", "--", "/bin/true")
@@ -58,7 +74,7 @@ class Personal(System):
         jm("run", "--each-line", "-", "--", "sleep", "{}", input=tail_seconds(n))
 
 
-class Cluster(Personal, Graphs, Results):
+class Cluster(Personal, Graphs):
     """A manager and a worker over TCP, where each command has a scratch folder."""
 
     targets = ("bench/functions", "bench/jobs", "bench/fleet", "bench/slow_disk")
@@ -80,8 +96,7 @@ class Cluster(Personal, Graphs, Results):
             until(lambda: '"ready"' in jm("workers", "--json"))
 
     def stop(self):
-        if "pool" in vars(self):
-            self.pool.shutdown()
+        self.pool_stop()
         System.stop(self)
 
     def queue(self, n):
@@ -100,14 +115,6 @@ class Cluster(Personal, Graphs, Results):
     def functions(self, n):
         return float(output(BUILD / "bench/functions", n))
 
-    @cached_property
-    def pool(self):
-        sys.path.append(str(BUILD / "python"))
-        os.environ["PYTHONPATH"] = sys.path[-1]
-        import jmcluster
-
-        return jmcluster.Executor()
-
     def map(self, n):
         assert list(self.pool.map(lambda x: x, range(n))) == list(range(n))
 
@@ -118,9 +125,6 @@ class Cluster(Personal, Graphs, Results):
 
     def roundtrip(self, n):
         assert self.pool.submit(lambda x: x, n).result() == n
-
-    def gather_calls(self, function, arguments):
-        return list(self.pool.map(function, arguments))
 
     def jmmap(self, n):
         return octave_map("jmmap(@(x) x, 1, inputs)", n)
