@@ -46,7 +46,7 @@ static order_result_t job_data_visit(runner_t *self, const worker_job_t *job, bo
         const uint8_t *item = data->sizes[i] ? data->data.data + offset : NULL;
         const char *path = NULL;
 
-        if (blobs_seen < data->n_in_blob && data->in_blob[blobs_seen] == i) {
+        if (item && blobs_seen < data->n_in_blob && data->in_blob[blobs_seen] == i) {
             order_result_t result = blob_need(self, job, HELD_BY_JOB, item, !put, &path, fault);
             worst = MAX(worst, result);
             blobs_seen++;

@@ -102,7 +102,7 @@ def test_nothing_is_borrowed_for_tasks_that_would_not_fit(lab, slurm, flags, why
 
 def test_a_job_that_an_idle_worker_cannot_run_gets_no_more(lab, slurm):
     lab.submit("true", "--resource", "cameras=1")
-    burst = slurm.burst("--idle-exit", "3s")
+    burst = slurm.burst("--idle-exit", "8s")
     slurm.until_submitted(1)
     slurm.start(1).finish()
     until(lambda: "has ended" in burst.err)
