@@ -132,18 +132,6 @@ void graph_on_unsuccessful(const plan_t *plan, const outcome_t *outcome)
            pb__reason__descriptor.values[outcome->reason].name);
 }
 
-/* A task that fails takes back what was seen of it. Of a destroyed job the manager knows only that
- * it was shown, so a retry after such a failure need not agree with it. */
-static void on_lost_for_good(const held_row_t *row)
-{
-    for (const plan_t *plan = scenario.plans; plan < scenario.plans + scenario.plan_count; plan++) {
-        if (plan->id == row->job)
-            seen[plan->number][row->task] = 0;
-        if (plan->destroy_asked)
-            memset(seen[plan->number], 0, sizeof seen[0]);
-    }
-}
-
 void graph_on_taken(const batch_t *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
@@ -155,8 +143,6 @@ void graph_on_taken(const batch_t *batch)
             losses = MAX(losses, record->span.losses + 1);
         if (record && record->kind == RECORD_HELD)
             losses = MAX(losses, record->held.losses);
-        if (record && record->kind == RECORD_HELD && record->held.state == HELD_FAILED)
-            on_lost_for_good(&record->held);
     }
 }
 

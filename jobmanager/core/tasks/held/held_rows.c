@@ -74,7 +74,6 @@ void held_fail(core_t *core, job_t *job, span_row_t part, const char *why)
         held_row_t row = held->row;
 
         row.state = HELD_FAILED;
-        row.shown = false; /* what a client sees of the task now is that it failed */
         held_record(core, row);
     }
     why = held_loss_text(core, job, part.first, why);

@@ -203,7 +203,7 @@ static void held_note_shown(core_t *core, const held_t *held)
 {
     held_row_t row = held->row;
 
-    if (row.shown || held_is_copied(held) || row.state == HELD_FAILED)
+    if (row.shown || held_is_copied(held))
         return;
     row.shown = true;
     held_record(core, row);
@@ -220,7 +220,8 @@ void lineage_note_shown(core_t *core, job_t *job, const ranges_t *tasks, uint32_
         ranges_add(&job_extras(job)->held.shown, range.first, range.last);
         for (const held_t *held = held_from(job, range.first); held && held->row.task <= range.last;
              held = held_next(held))
-            if (held->row.others & streams || to_get >> held->row.stream & 1)
+            if (held->row.state != HELD_FAILED &&
+                (held->row.others & streams || to_get >> held->row.stream & 1))
                 held_note_shown(core, held);
     }
 }
