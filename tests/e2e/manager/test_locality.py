@@ -2,7 +2,15 @@
 
 import os
 
+import pytest
+
 WORKERS = ["w1", "w2", "w3"]
+
+
+@pytest.fixture
+def manager(lab):
+    """On a busy machine the workers' speeds seem to differ, which would rightly count too."""
+    return lab.manager("--placement", "first-free")
 
 
 def test_each_step_runs_where_the_one_before_made_its_file(lab, manager):

@@ -3,13 +3,13 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/dependencies.h"
 #include "jobmanager/core/tasks/held/held_copies.h"
 #include "jobmanager/core/tasks/held/held_losses.h"
 #include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
+#include "jobmanager/core/tasks/spans.h"
 
 #include <string.h>
 
@@ -193,7 +193,8 @@ void held_on_report(core_t *core, worker_t *worker, const Pb__Report *report)
         copies_review_soon(core);
 }
 
-/* One that the manager has no row for may be of an outcome that is still to be reported. */
+/* One that the manager has no row for may be of an outcome that is still to be reported. A
+ * speculative attempt has no lease, and a Hello ends it. */
 static void listed_check(core_t *core, worker_t *worker, const Pb__FileRef *file)
 {
     held_t *held = held_at(core, worker, file);
@@ -203,7 +204,8 @@ static void listed_check(core_t *core, worker_t *worker, const Pb__FileRef *file
         hold_tell(core, worker, file, PB__HOLD__ACTION__RELEASE);
     else if (held)
         held->ordered = PB__HOLD__ACTION__KEEP;
-    else if (!job || attempt_holder(job, file->task, file->attempt) != worker->row.id)
+    else if (!job || !lease_find(job, worker, file->attempt, &(range_t){file->task, file->task},
+                                 &(span_row_t){0}))
         hold_tell(core, worker, file, PB__HOLD__ACTION__DISCARD);
 }
 
