@@ -11,6 +11,7 @@ typedef struct held_result {
     TAILQ_ENTRY(held_result) link;
     worker_held_t about;
     bool reported; /* so the manager will say what becomes of it */
+    bool listed;   /* in a Hello */
     Pb__Hold__Action ordered;
 } held_result_t;
 
@@ -108,18 +109,22 @@ void held_results_discard_attempt(worker_core_t *self, uint64_t job, const outco
 void held_results_on_welcome(worker_core_t *self)
 {
     holdings_t unreported = {0};
-    held_result_t *result;
+    held_result_t *result, *next;
 
     self->held.copied.count = self->held.lost.count = 0;
     if (self->held.count == 0)
         return;
     worker_results_list(&self->results, &unreported);
     holdings_sort(&unreported);
-    TAILQ_FOREACH (result, &self->held.list, link) {
+    TAILQ_FOREACH_SAFE (result, &self->held.list, link, next) {
         const Pb__FileRef *file = &result->about.file;
 
         result->reported = !holdings_contain(&unreported, file->job, file->task, file->attempt);
-        result_order(self, result, PB__HOLD__ACTION__KEEP, 0);
+
+        /* Made since the Hello by an attempt that is stale: the manager will never hear of it. */
+        bool unknown = result->reported && !result->listed;
+
+        result_order(self, result, unknown ? PB__HOLD__ACTION__DISCARD : PB__HOLD__ACTION__KEEP, 0);
     }
     free(unreported.at);
 }
@@ -129,8 +134,10 @@ void held_results_list(const worker_core_t *self, Pb__Hello *hello, arena_t *are
     held_result_t *result;
 
     hello->results = arena_alloc(arena, self->held.count * sizeof(Pb__FileRef *));
-    TAILQ_FOREACH (result, &self->held.list, link)
+    TAILQ_FOREACH (result, &self->held.list, link) {
         hello->results[hello->n_results++] = &result->about.file;
+        result->listed = true;
+    }
 }
 
 static void outcomes_note(worker_core_t *self, const Pb__Outcomes *outcomes, Pb__Report *report,
