@@ -110,6 +110,20 @@ def test_a_private_uid_sees_only_the_homes_that_are_shown(lab, homes):
     assert len(os.listdir(f"/proc/{worker.pid}/root/home")) == 3
 
 
+def test_the_jm_of_a_worker_that_is_installed_in_a_home_is_shown(lab, homes):
+    top = "/home/ann/installed"
+    script = f'mkdir -p {top} && mount --bind {BUILD} {top} && exec "$@"'
+    worker = shared_worker(lab, prefix=(*homes, "sh", "-c", script, "-"), hides_lab=True)
+    worker.stop()
+    worker.argv[0] = f"{top}/bin/workerd"
+    worker.start()
+    listing, version = shell(
+        lab, f"echo $(ls /home/ann {top}/bin); {top}/bin/jm --version"
+    ).out.splitlines()
+    assert listing.split() == ["/home/ann:", "installed", f"{top}/bin:", "jm"]
+    assert version + "\n" == lab.jm("--version").out
+
+
 def test_a_private_uid_has_a_name_and_a_home(lab):
     before = [Path("/etc", name).read_text() for name in ("passwd", "group")]
     private_worker(lab, "shared")

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +138,22 @@ static bool plan_temp(plan_t *plan, guardian_t *guardian, bool together, fault_t
     return self->temp;
 }
 
+/* Tasks such as a DCR's stages run the `jm` that came with this worker, wherever that is installed.
+ */
+static void plan_own_programs(plan_t *plan, guardian_t *guardian)
+{
+    static const char *const FILES[] = {"bin/jm", "lib/libjm.so.0"};
+    char program[PATH_MAX];
+    const char *top = realpath("/proc/self/exe", program) ? dirname(dirname(program)) : NULL;
+
+    for (size_t i = 0; top && i < COUNT_OF(FILES); i++) {
+        const char *path = arena_format(&plan->arena, "%s/%s", top, FILES[i]);
+
+        if (sandbox_hides(guardian, path) && access(path, F_OK) == 0)
+            VECTOR_PUSH(plan->mounts, (mount_t){MOUNT_READ_ONLY, path, path});
+    }
+}
+
 static bool plan_isolation(plan_t *plan, guardian_t *guardian, bool together, fault_t *fault)
 {
     sandbox_t *self = &guardian->sandbox;
@@ -153,6 +170,7 @@ static bool plan_isolation(plan_t *plan, guardian_t *guardian, bool together, fa
     for (size_t i = 0; i < guardian->show.count; i++)
         if (access(guardian->show.at[i], F_OK) == 0)
             plan_keep(plan, guardian->show.at[i]);
+    plan_own_programs(plan, guardian);
     return !hides_homes(guardian) ||
            account_files_plan(plan->account, self->top, &plan->arena, &plan->mounts, fault);
 }
