@@ -6,6 +6,7 @@
 #include "jobmanager/core/requests/job_info.h"
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/damaged_results.h"
@@ -46,9 +47,19 @@ static job_row_t row_reopened(job_row_t row)
 }
 
 /* One that has never run may still have others to wait for. */
+/* Those of a task that has run were there once. A destroyed job can no longer be asked. */
+static bool inputs_may_be_lost(core_t *core, const job_t *job)
+{
+    for (size_t i = 0; i < job->options->n_after_each; i++)
+        if (!job_find(core, job->options->after_each[i]))
+            return false;
+    return job_keeps_lineage(core, job);
+}
+
 static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attempt)
 {
-    bool waits = attempt == 1 && (job->options->n_after_each || job->has_parents);
+    bool waits = (job->options->n_after_each || job->has_parents) &&
+                 (attempt == 1 || inputs_may_be_lost(core, job));
     span_row_t span = {job->row.id, tasks.first, tasks.last, waits ? SPAN_BLOCKED : SPAN_WAITING,
                        .attempt = attempt};
 

@@ -26,6 +26,7 @@ static void task_remake(core_t *core, const held_t *lost)
     held_fail(core, job, span,
               job->row.stop ? "its job was stopped" : "so was each one that was made after it");
     tasks_fail(core, job, span);
+    job->end_told = false; /* some dependants may be waiting for the copy */
 }
 
 void held_hurry_for_key(core_t *core, held_t *held, const curve_key_t *key)
