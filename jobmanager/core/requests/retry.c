@@ -46,7 +46,6 @@ static job_row_t row_reopened(job_row_t row)
     return row;
 }
 
-/* One that has never run may still have others to wait for. */
 /* Those of a task that has run were there once. A destroyed job can no longer be asked. */
 static bool inputs_may_be_lost(core_t *core, const job_t *job)
 {
@@ -56,6 +55,7 @@ static bool inputs_may_be_lost(core_t *core, const job_t *job)
     return job_keeps_lineage(core, job);
 }
 
+/* One that has never run may still have others to wait for. */
 static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attempt)
 {
     bool waits = (job->options->n_after_each || job->has_parents) &&
