@@ -164,7 +164,7 @@ static void removal_work(io_request_t *io_request)
     for (size_t i = 0; i < removal->values.count; i++) {
         const freed_file_t *file = &removal->values.at[i];
         stored_name_t name = {
-            {file->owner, file->key}, file->task, file->attempt, .stream = PB__STREAM__VALUE};
+            {file->owner, file->key}, file->task, file->attempt, .stream = file->stream};
         arena_t arena = {0};
 
         unlink(stored_path(&arena, &name));

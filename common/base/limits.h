@@ -27,6 +27,8 @@
 #define OUTPUT_LIMIT (256 * GIB)          /* one stream of one attempt, or one blob */
 #define INLINE_LIMIT (64 * KIB)           /* a longer stream is a stored file */
 #define CANCELLED_OUTPUT_LIMIT (16 * MIB) /* a cancel cuts a longer stream */
+#define KEPT_ATTEMPTS_LIMIT 1000U         /* of one task, whose output is kept... */
+#define KEPT_OUTPUT_LIMIT (256 * MIB)     /* ...while it adds up to no more than this */
 #define NOTE_LIMIT (2 * KIB)
 
 #define GPUS_LIMIT 64U

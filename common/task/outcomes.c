@@ -31,6 +31,8 @@ void outcomes_add(outcomes_builder_t *builder, const outcome_t *outcome)
     VECTOR_PUSH(builder->cpu_times, outcome->cpu_time);
     VECTOR_PUSH(builder->peak_memories, outcome->peak_memory);
     builder->measured |= outcome->cpu_time || outcome->peak_memory;
+    VECTOR_PUSH(builder->raised_memories, outcome->raised_memory);
+    builder->raised |= outcome->raised_memory > 0;
     VECTOR_PUSH(builder->streams, present);
     VECTOR_PUSH(builder->workers, outcome->worker);
 }
@@ -51,6 +53,8 @@ Pb__Outcomes outcomes_view(const outcomes_builder_t *builder, uint64_t job)
     view.n_cpu_times = view.n_peak_memories = builder->measured ? builder->tasks.count : 0;
     view.cpu_times = builder->cpu_times.at;
     view.peak_memories = builder->peak_memories.at;
+    view.n_raised_memories = builder->raised ? builder->tasks.count : 0;
+    view.raised_memories = builder->raised_memories.at;
     view.streams = builder->streams.at;
     view.n_sizes = builder->sizes.count;
     view.sizes = builder->sizes.at;
@@ -68,7 +72,8 @@ void outcomes_reset(outcomes_builder_t *builder)
     builder->codes.count = builder->streams.count = builder->workers.count = 0;
     builder->ended.count = builder->durations.count = builder->sizes.count = 0;
     builder->cpu_times.count = builder->peak_memories.count = builder->data.count = 0;
-    builder->measured = false;
+    builder->raised_memories.count = 0;
+    builder->raised = builder->measured = false;
 }
 
 void outcomes_free(outcomes_builder_t *builder)
@@ -83,6 +88,7 @@ void outcomes_free(outcomes_builder_t *builder)
     free(builder->durations.at);
     free(builder->cpu_times.at);
     free(builder->peak_memories.at);
+    free(builder->raised_memories.at);
     free(builder->sizes.at);
     free(builder->data.at);
     *builder = (outcomes_builder_t){0};
@@ -128,6 +134,7 @@ bool outcomes_valid(const Pb__Outcomes *outcomes)
         outcomes->n_durations != count || outcomes->n_streams != count ||
         outcomes->n_cpu_times != outcomes->n_peak_memories ||
         (outcomes->n_cpu_times != count && outcomes->n_cpu_times != 0) ||
+        (outcomes->n_raised_memories != count && outcomes->n_raised_memories != 0) ||
         (outcomes->n_workers != count && outcomes->n_workers != 0))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -151,6 +158,7 @@ bool outcomes_next(outcomes_reader_t *reader, outcome_t *outcome)
         .code = from->codes[i],
         .worker = from->n_workers ? from->workers[i] : 0,
         .reason = from->reasons[i],
+        .raised_memory = from->n_raised_memories ? from->raised_memories[i] : 0,
         .ended = from->ended[i],
         .duration = from->durations[i],
         .cpu_time = from->n_cpu_times ? from->cpu_times[i] : 0,

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t task, attempt, code;
     uint32_t worker; /* 0 from a worker itself */
     Pb__Reason reason;
+    uint32_t raised_memory; /* in MiB; only the manager sets it */
     uint64_t ended, duration, cpu_time, peak_memory;
     stream_t streams[STREAM_COUNT];    /* by Pb__Stream */
     const digest_t *digests;           /* of the stored ones, from their capture to their upload */
@@ -23,9 +24,9 @@ typedef struct {
 
 /* All zeroes is an empty builder. */
 typedef struct {
-    VECTOR(uint32_t) tasks, attempts, reasons, codes, streams, workers;
+    VECTOR(uint32_t) tasks, attempts, reasons, codes, streams, workers, raised_memories;
     VECTOR(uint64_t) ended, durations, cpu_times, peak_memories, sizes;
-    bool measured;
+    bool raised, measured;
     bytes_t data;
 } outcomes_builder_t;
 

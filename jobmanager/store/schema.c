@@ -92,6 +92,11 @@ static const char checksums[] =
     " AND jobs.id << 32 | 0xffffffff);";
 
 static const char held_results[] =
+    "ALTER TABLE spans ADD raised_memory DEFAULT 0; ALTER TABLE tasks ADD raised_memory DEFAULT 0;"
+    "ALTER TABLE attempts ADD raised_memory DEFAULT 0;"
+
+    /* Apart from `attempts`, in which each search would read these long rows whole. */
+    "CREATE TABLE outputs (id, attempt, dropped, stdout, stderr, sum, PRIMARY KEY (id, attempt));"
     "CREATE TABLE held (job, task, stream, state, attempt, made_by, worker, size, digest,"
     " fingerprint, other_streams, losses, depended_on, unwanted, shown, sum,"
     " PRIMARY KEY (job, task, stream)) WITHOUT ROWID;";

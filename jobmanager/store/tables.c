@@ -90,6 +90,7 @@ static const column_t spans[] = {
     COLUMN(span_row_t, card_parts),
     COLUMN(span_row_t, extra),
     COLUMN_NAMED("twinned", span_row_t, speculated),
+    COLUMN(span_row_t, raised_memory),
 };
 const table_t SPANS_TABLE = {"spans", TABLE_LOADED, COLUMNS(spans), .job = "job"};
 
@@ -203,6 +204,7 @@ static const column_t tasks[] = {
     COLUMN_NAMED("note", stored_outcome_t, outcome.streams[PB__STREAM__NOTE]),
     COLUMN_NAMED("cpu_time", stored_outcome_t, outcome.cpu_time),
     COLUMN_NAMED("peak_memory", stored_outcome_t, outcome.peak_memory),
+    COLUMN_NAMED("raised_memory", stored_outcome_t, outcome.raised_memory),
 };
 const table_t TASKS_TABLE = {"tasks", TABLE_ON_DEMAND, COLUMNS(tasks), .job = "id >> 32"};
 
@@ -215,20 +217,24 @@ static const column_t attempts[] = {
     COLUMN_NAMED("ended_at", stored_outcome_t, outcome.ended),
     COLUMN_NAMED("duration", stored_outcome_t, outcome.duration),
     COLUMN_NAMED("note", stored_outcome_t, outcome.streams[PB__STREAM__NOTE]),
+    COLUMN_NAMED("raised_memory", stored_outcome_t, outcome.raised_memory),
 };
 const table_t ATTEMPTS_TABLE = {"attempts", TABLE_ON_DEMAND, COLUMNS(attempts)};
 
+static const column_t outputs[] = {
+    COLUMN(stored_output_t, id),
+    COLUMN(stored_output_t, attempt),
+    COLUMN(stored_output_t, dropped),
+    COLUMN_NAMED("stdout", stored_output_t, streams[PB__STREAM__STDOUT]),
+    COLUMN_NAMED("stderr", stored_output_t, streams[PB__STREAM__STDERR]),
+};
+const table_t OUTPUTS_TABLE = {"outputs", TABLE_ON_DEMAND, COLUMNS(outputs)};
+
 /* The order goes into the checksum of their definitions, so a new one goes last. */
 const table_t *const TABLES[] = {
-    &CLUSTER_TABLE,     &USERS_TABLE,
-    &KEYS_TABLE,        &WORKERS_TABLE,
-    &SUBMISSIONS_TABLE, &JOBS_TABLE,
-    &SPANS_TABLE,       &BLAMES_TABLE,
-    &SETBACKS_TABLE,    &OVERRIDES_TABLE,
-    &MARKS_TABLE,       &USAGE_TABLE,
-    &KINDS_TABLE,       &PARENTS_TABLE,
-    &NOTES_TABLE,       &CAUSES_TABLE,
-    &DESTROYED_TABLE,   &ITEMS_TABLE,
-    &TASKS_TABLE,       &ATTEMPTS_TABLE,
-    &HELD_TABLE,        NULL,
+    &CLUSTER_TABLE, &USERS_TABLE,     &KEYS_TABLE,   &WORKERS_TABLE,  &SUBMISSIONS_TABLE,
+    &JOBS_TABLE,    &SPANS_TABLE,     &BLAMES_TABLE, &SETBACKS_TABLE, &OVERRIDES_TABLE,
+    &MARKS_TABLE,   &USAGE_TABLE,     &KINDS_TABLE,  &PARENTS_TABLE,  &NOTES_TABLE,
+    &CAUSES_TABLE,  &DESTROYED_TABLE, &ITEMS_TABLE,  &TASKS_TABLE,    &ATTEMPTS_TABLE,
+    &HELD_TABLE,    &OUTPUTS_TABLE,   NULL,
 };

@@ -35,6 +35,14 @@ typedef struct {
     outcome_t outcome;
 } stored_outcome_t;
 
+/* What an attempt that did not succeed wrote. */
+typedef struct {
+    int64_t id;
+    uint32_t attempt;
+    bool dropped; /* and so is what all those before it wrote */
+    stream_t streams[PB__STREAM__STDERR + 1];
+} stored_output_t;
+
 typedef struct {
     uint64_t job;
     Pb__Reason reason;
@@ -50,7 +58,7 @@ typedef struct {
 extern const table_t CLUSTER_TABLE, USERS_TABLE, KEYS_TABLE, WORKERS_TABLE, SUBMISSIONS_TABLE,
     JOBS_TABLE, SPANS_TABLE, BLAMES_TABLE, SETBACKS_TABLE, OVERRIDES_TABLE, MARKS_TABLE,
     USAGE_TABLE, KINDS_TABLE, PARENTS_TABLE, NOTES_TABLE, CAUSES_TABLE, DESTROYED_TABLE,
-    ITEMS_TABLE, TASKS_TABLE, ATTEMPTS_TABLE, HELD_TABLE;
+    ITEMS_TABLE, TASKS_TABLE, ATTEMPTS_TABLE, OUTPUTS_TABLE, HELD_TABLE;
 
 /* All of those, and then NULL. */
 extern const table_t *const TABLES[];

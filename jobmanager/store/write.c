@@ -117,6 +117,7 @@ static void values_free(store_t *store, const record_t *record)
         rows_select(store, &TASKS_TABLE, "WHERE " FREED_ROWS, values, COUNT_OF(values));
     freed_file_t file = record->freed.of_job;
 
+    file.stream = PB__STREAM__VALUE;
     for (stored_outcome_t row; row_next(store, &TASKS_TABLE, rows, &row);) {
         file.task = (uint32_t)row.id;
         file.attempt = row.outcome.attempt;

@@ -39,10 +39,11 @@ struct job_worker {
     uint32_t cpus, slots; /* that its leases add up to, and can take at once */
     uint32_t behind;      /* of `cpus`: queued behind a --max-workers below the worker's slots */
     double charge;
-    float last_time;    /* of a task, less what other load added */
-    uint32_t surprises; /* such times in a row that were unlikely */
-    bool has_spec;      /* sent in this session */
-    bool known;         /* the worker remembers the job, and needs a Drop */
+    float last_time;      /* of a task, less what other load added */
+    uint32_t surprises;   /* such times in a row that were unlikely */
+    uint32_t told_memory; /* the raised_memory that went with the spec */
+    bool has_spec;        /* sent in this session */
+    bool known;           /* the worker remembers the job, and needs a Drop */
     bool under_review;
     ranges_t confirmed;      /* during an adoption */
     uint32_t prefetch_limit; /* on prefetch, learnt from hand-backs; 0 for none */
@@ -86,6 +87,12 @@ typedef struct mark {
 typedef struct {
     uint32_t task, attempt, worker, session;
 } speculative_attempt_t;
+
+typedef struct {
+    range_t tasks;
+    uint32_t attempt;
+    int64_t at;
+} lost_attempts_t;
 
 /* One copy for all the jobs that have the same options. */
 typedef struct shared_options {
@@ -151,6 +158,8 @@ typedef struct {
         ranges_t reopened;
     } retry;
 
+    VECTOR(lost_attempts_t) lost; /* lately, so what has come of their output is worth keeping */
+
     VECTOR(speculative_attempt_t) speculative_attempts;
     bool feasible;
     int64_t feasible_until, timeout_at;
@@ -204,9 +213,10 @@ struct job {
     bool plain : 1; /* one slot a task and nothing else */
     bool ready : 1, touched : 1, retrying : 1;
     bool recheck_blocked : 1, reopen_skipped : 1, end_told : 1;
-    bool alarm_due : 1; /* its alarm has, since it was last settled */
-    bool copying : 1;   /* its end waits only for copies of held results */
-    bool suspended : 1; /* its program is silent */
+    bool alarm_due : 1;         /* its alarm has, since it was last settled */
+    bool copying : 1;           /* its end waits only for copies of held results */
+    bool has_raised_memory : 1; /* some task of it has had */
+    bool suspended : 1;         /* its program is silent */
 };
 
 static inline uint32_t span_size(const span_row_t *span)

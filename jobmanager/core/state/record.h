@@ -54,7 +54,7 @@ typedef struct {
     uint8_t bytes[JOB_KEY_SIZE];
 } job_key_t;
 
-/* What never changes about a job. */
+/* What a job was submitted with. Only a revision changes any of it. */
 typedef struct {
     job_key_t key;
     uint32_t owner;
@@ -123,9 +123,10 @@ typedef struct {
     uint32_t tries, suspect; /* of a trial: workers tried so far, and the one on trial */
     uint64_t gpus;           /* of a lease: its cards, and how much of each in CARD_PARTS */
     uint32_t card_parts;
-    bool extra;       /* of a lease: it takes no slot */
-    bool speculated;  /* the next attempt number went to a speculative copy */
-    int64_t ready_at; /* the end of a back-off; steady time, so not stored */
+    uint32_t raised_memory; /* the MiB that it gets since it ran out; 0 for its job's */
+    bool extra;             /* of a lease: it takes no slot */
+    bool speculated;        /* the next attempt number went to a speculative copy */
+    int64_t ready_at;       /* the end of a back-off; steady time, so not stored */
 } span_row_t;
 
 typedef struct {
@@ -197,11 +198,12 @@ typedef struct {
     bool shown;    /* some other bytes of its task were, or what was made from it may have been */
 } held_row_t;
 
-/* The stored VALUE of an attempt. */
+/* A stored stream that is no longer kept. */
 typedef struct {
     uint32_t owner;
     job_key_t key;
     uint32_t task, attempt;
+    Pb__Stream stream;
 } freed_file_t;
 
 typedef VECTOR(freed_file_t) freed_files_t;
@@ -214,6 +216,7 @@ typedef enum {
     RECORD_JOB_NEW,
     RECORD_JOB,
     RECORD_JOB_GONE,
+    RECORD_JOB_REVISED, /* `new_job`, of one that exists */
     RECORD_SPAN,
     RECORD_SPAN_GONE,
     RECORD_BLAME,
@@ -284,6 +287,8 @@ typedef struct {
             uint32_t worker;
             int64_t received_at;
             bool history_only; /* among the attempts, and not as their tasks' latest */
+            const uint32_t *raised_memories; /* for each; NULL for none */
+            freed_files_t *files;            /* as in `freed` */
         } outcomes;
         struct {
             uint64_t job;
