@@ -362,6 +362,9 @@ void jm_runner_dedicate(jm_runner_t *runner);
 void jm_runner_keep_variable(jm_runner_t *runner, const char *name);
 void jm_runner_keep_child(jm_runner_t *runner, int pid);
 
+/* The same for all of its variables and children, its directory and its umask. */
+void jm_runner_keep_all(jm_runner_t *runner);
+
 /* Takes that input's mapping out of the call, to jm_unmap, or makes another if it has been taken.
  * An input that is not mapped gives no data. */
 jm_status_t jm_runner_take_input(jm_runner_t *runner, size_t index, jm_bytes_t *mapping);

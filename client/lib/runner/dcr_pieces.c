@@ -2,10 +2,9 @@
 #include "client/lib/connection/items.h"
 #include "client/lib/runner/dcr.h"
 #include "client/lib/submit/feed.h"
+#include "common/base/deferred.h"
 #include "common/base/limits.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,48 +22,23 @@ struct jm_pieces {
     uint64_t bytes, backlog;
     uint64_t waiting; /* at most this many wait for a slot */
     error_state_t failure;
-
-    pthread_t sender;
-    bool has_sender;
-    pthread_mutex_t lock; /* over the feed and what follows */
-    pthread_cond_t closing;
-    bool is_closing;
+    deferred_t sender; /* its lock is over the feed */
 };
 
-static void *sender_run(void *context)
+/* The caller's next use of the feed meets any error again. */
+static bool sender_flush(void *feed)
 {
-    jm_pieces_t *self = context;
-
-    pthread_mutex_lock(&self->lock);
-    while (!self->is_closing) {
-        struct timespec until;
-
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        int64_t nanoseconds = until.tv_nsec + SEND_INTERVAL * 1000;
-
-        until =
-            (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-        pthread_cond_clockwait(&self->closing, &self->lock, CLOCK_MONOTONIC, &until);
-        /* The caller's next use of the feed meets any error again. */
-        if (!self->is_closing)
-            jm_feed_flush(self->feed);
-    }
-    pthread_mutex_unlock(&self->lock);
-    return NULL;
+    return jm_feed_flush(feed) != JM_OK;
 }
 
 static bool sender_start(jm_pieces_t *self)
 {
-    sigset_t all, before;
+    self->sender =
+        (deferred_t){.work = sender_flush, .context = self->feed, .delay = SEND_INTERVAL};
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&self->sender, NULL, sender_run, self);
+    int error = deferred_start(&self->sender);
 
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    self->has_sender = error == 0;
-    return self->has_sender ||
-           error_set(FAULT_FAILED, "cannot start a thread: %s", strerror(error));
+    return !error || error_set(FAULT_FAILED, "cannot start a thread: %s", strerror(error));
 }
 
 static bool compute_look(jm_pieces_t *self, double pause, jm_progress_t *now)
@@ -100,8 +74,6 @@ static bool pieces_begin(jm_pieces_t *self)
 jm_status_t jm_pieces_open(jm_pieces_t **pieces)
 {
     *pieces = mem_zeroed(sizeof **pieces);
-    pthread_mutex_init(&(*pieces)->lock, NULL);
-    pthread_cond_init(&(*pieces)->closing, NULL);
     if (pieces_begin(*pieces))
         return JM_OK;
     jm_pieces_close(*pieces);
@@ -135,9 +107,9 @@ static bool pieces_flush(jm_pieces_t *self)
 {
     jm_status_t status;
 
-    pthread_mutex_lock(&self->lock);
+    pthread_mutex_lock(&self->sender.lock);
     DCR_PERSIST(status, jm_feed_flush(self->feed));
-    pthread_mutex_unlock(&self->lock);
+    pthread_mutex_unlock(&self->sender.lock);
     return status == JM_OK;
 }
 
@@ -175,10 +147,11 @@ static bool piece_send(jm_pieces_t *self, jm_bytes_t piece)
         columns ? mem_format("%.*s", (int)MIN(piece.size, ITEM_LIMIT), (const char *)piece.data)
                 : NULL;
 
-    pthread_mutex_lock(&self->lock);
+    pthread_mutex_lock(&self->sender.lock);
     DCR_PERSIST(status, text ? jm_feed_add_row(self->feed, (const char *const *)&text)
                              : jm_feed_add(self->feed, &piece, 1));
-    pthread_mutex_unlock(&self->lock);
+    deferred_request(&self->sender);
+    pthread_mutex_unlock(&self->sender.lock);
     free(text);
     return status == JM_OK;
 }
@@ -218,14 +191,7 @@ void jm_pieces_close(jm_pieces_t *pieces)
 {
     if (!pieces)
         return;
-    pthread_mutex_lock(&pieces->lock);
-    pieces->is_closing = true;
-    pthread_cond_signal(&pieces->closing);
-    pthread_mutex_unlock(&pieces->lock);
-    if (pieces->has_sender)
-        pthread_join(pieces->sender, NULL);
-    pthread_cond_destroy(&pieces->closing);
-    pthread_mutex_destroy(&pieces->lock);
+    deferred_stop(&pieces->sender);
     jm_inputs_close(pieces->earlier);
     jm_feed_close(pieces->feed);
     jm_disconnect(pieces->jm);

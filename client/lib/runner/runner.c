@@ -115,6 +115,11 @@ void jm_runner_keep_child(jm_runner_t *runner, int pid)
     VECTOR_PUSH(runner->in_tasks.children, pid);
 }
 
+void jm_runner_keep_all(jm_runner_t *runner)
+{
+    runner_state_save(&runner->in_tasks);
+}
+
 static bool file_map(const char *path, jm_bytes_t *bytes, const char **mapped_path)
 {
     if (!runner_map_file(path, bytes))

@@ -1,7 +1,8 @@
-function jm__code_install(setup)
+function start = jm__code_install(setup)
   % On a worker, makes the path what a job expects. From the top: FileDependencies,
   % PathDependencies, the function files that came by themselves, and in place the client's path.
   % While that stays the same from job to job, functions keep their persistent variables.
+  % A pool's jobs only ever add to it. Gives the folder that the runner started in.
   persistent original_path = path();
   persistent directory = pwd();
   persistent installed = [];
@@ -11,6 +12,8 @@ function jm__code_install(setup)
     folder_remove(folder);
     return;
   end
+  start = directory;
+  adds = ~isempty(setup.pool) && ~isempty(installed);
   cd(directory);
   in_place = strcmp(directory, setup.directory);
   paths = setup.path_folders(cellfun(@isfolder, setup.path_folders));
@@ -21,12 +24,14 @@ function jm__code_install(setup)
     rehash();
     return;
   end
-  if ~isempty(installed)
-    uninstall(original_path, folder);
+  if ~adds
+    if ~isempty(installed)
+      uninstall(original_path, folder);
+    end
+    folder = tempname(tempdir(), 'jm-octave-');
   end
   installed = 'partly';
   packages_load(setup.packages);
-  folder = tempname(tempdir(), 'jm-octave-');
   [code, folders] = code_write(setup.code, unchanged, folder);
   jm__session('code', code);
   if in_place
@@ -34,6 +39,10 @@ function jm__code_install(setup)
   end
   folders = [cellfun(@make_absolute_filename, setup.attached_folders, 'UniformOutput', false), ...
              paths, folders];
+  if adds
+    folders = folders(~ismember(folders, strsplit(path(), pathsep())));
+    rehash();
+  end
   if ~isempty(folders)
     warning('off', 'Octave:shadowed-function', 'local');
     addpath(unique(folders, 'stable'){:});
@@ -89,13 +98,13 @@ function [code, folders] = code_write(code, unchanged, folder)
     return;
   end
   [~, ~, root] = unique({code.root});
-  folders = arrayfun(@(number) sprintf('%s/%d', folder, number), root(:)', 'UniformOutput', false);
+  folders = cellfun(@(each) [folder '/' hash('md5', each)], {code.root}, 'UniformOutput', false);
   unchanged = ~ismember(root(:)', root(~unchanged));
   folders(unchanged) = {code(unchanged).root};
   files = strcat(folders, '/', {code.name});
   mask = umask(77);
   unwind_protect
-    for i = find(~unchanged)
+    for i = find(~unchanged & ~isfile(files))
       file_write(files{i}, code(i).bytes);
     end
   unwind_protect_cleanup

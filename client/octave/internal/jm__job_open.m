@@ -1,18 +1,23 @@
-function [code, id] = jm__job_open(slot, runs_at_once, more_options, dcr)
-  % Sends the manager all of a job but its tasks. Gives the function files that went with it.
+function id = jm__job_open(slot, runs_at_once, more_options, dcr)
+  % Sends the manager all of a job but its tasks.
   % With `dcr`, which is {commutative, backlog}, it submits the three jobs of jmdcr instead.
   job = jm__record(slot);
   [count, callee, words, width] = __jm__('draft_summary', job.draft);
   [data, data_words] = __jm__('encode', job.data);
   listed = jm__dependencies_resolve(job.values);
   client = jm__client_path();
-  code = jm__code_collect([words, data_words, job.words], listed, job.values.AutoAttachFiles);
+  words = [words, data_words, job.words];
+  code = job.code;
+  if isempty(job.pool)
+    code = jm__code_collect(words, listed, job.values.AutoAttachFiles);
+  end
   setup = struct('format', jm__format(), 'values', job.values, 'options', {job.options}, ...
                  'type', job.type, 'created', job.created, 'count', count, 'width', width, ...
                  'destroyed_tasks', job.destroyed_tasks, 'data', data, 'callee', callee, ...
                  'code', code, 'directory', pwd(), 'attached_folders', {listed.worker_folders}, ...
                  'path_folders', {listed.paths}, 'client_folders', {client.folders}, ...
-                 'packages', {[client.packages(:)', client.package_folders]});
+                 'packages', {[client.packages(:)', client.package_folders]}, ...
+                 'pool', job.pool);
   software = [repmat({'software'}, size(client.package_homes)); client.package_homes];
   attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
   options = [property_options(job), attach, software, job.options, ...
@@ -21,7 +26,7 @@ function [code, id] = jm__job_open(slot, runs_at_once, more_options, dcr)
   if nargin > 3
     id = __jm__('draft_dcr', described{:}, dcr{:});
   else
-    id = __jm__('draft_open', described{:}, runs_at_once, job.id);
+    id = __jm__('draft_open', described{:}, runs_at_once, job.id, ~isempty(job.pool));
   end
   jm__job_identify(slot, id(end));
   jm__record(slot, 'width', width, 'callee', callee);
@@ -69,5 +74,10 @@ function command = runner_command(job)
              'pkg load jobmanager; elseif isfolder(' home '), ' start ' else, ' ...
              'fputs(stderr, "Octave here lacks the package jobmanager\n"); exit(126); end, end,'];
   end
-  command = {'octave-cli', '--norc', '--no-history', '--quiet', '--eval', [start ' jm__serve()']};
+  start = [start ' jm__serve()'];
+  if ~isempty(job.pool)
+    % A runner serves only jobs with its own command.
+    start = [start ' % pool ' job.pool.runners];
+  end
+  command = {'octave-cli', '--norc', '--no-history', '--quiet', '--eval', start};
 end

@@ -12,6 +12,8 @@ function job = jm__job_record(cluster, id)
                'data', [], ...            % JobData
                'callee', [], ...          % the first task's function, encoded
                'words', {{}}, ...         % more code to search for the functions that it needs
+               'pool', [], ...            % of a pool's job: what its runners are told of the pool
+               'code', [], ...            % and its function files
                'loaded', true, ...        % whether the above are known
                'draft', 0, 'submitted', true, 'destroyed', false, 'width', 0, ...
                'destroyed_tasks', [], 'cancelled_tasks', [], ...

@@ -1,17 +1,30 @@
 function [listed, exact] = jm__pool_properties()
   own = @jm__own_property;
   listed = [{
-    'Cluster',    @(slot, ~) {cluster(slot)}, []
-    'NumWorkers', @(slot, ~) {min(get(cluster(slot), 'NumWorkers'), jm__record(slot).size)}, []
-    'Connected',  @(slot, ~) {jm__session('pool') == slot}, []
+    'Cluster',     @(slot, ~) {jm__objects('cluster', jm__record(slot).cluster)}, []
+    'NumWorkers',  @(slot, ~) {jm__record(slot).size}, []
+    'Connected',   @(slot, ~) {jm__session('pool') == slot}, []
+    'SpmdEnabled', @(slot, ~) {jm__record(slot).spmd_enabled}, ...
+        @(slot, ~, value) jm__record(slot, 'spmd_enabled', ...
+                                     jm__checked('switch', 'SpmdEnabled', value))
   }
-    own('AttachedFiles', {}, 'texts')
-    own('AdditionalPaths', {}, 'texts')
+    sent('AttachedFiles', {}, 'texts')
+    sent('AdditionalPaths', {}, 'texts')
+    sent('AutoAttachFiles', true, 'switch')
+    sent('EnvironmentVariables', {}, 'texts')
+    own('AutoAddClientPath', true, 'switch')
     own('IdleTimeout', Inf, 'seconds')
   ];
   exact = cell(0, 3);
 end
 
-function found = cluster(slot)
-  found = jm__objects('cluster', jm__record(slot).cluster);
+% One that goes with the pool's jobs, so that a change needs a new job.
+function row = sent(name, default, rule)
+  row = jm__own_property(name, default, rule);
+  row{3} = @(slot, ~, value) sent_set(row{3}, slot, value);
+end
+
+function sent_set(keep, slot, value)
+  keep(slot, 0, value);
+  jm__record(slot, 'version', jm__record(slot).version + 1);
 end

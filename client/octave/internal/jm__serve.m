@@ -46,8 +46,11 @@ function job_start(slot, id, setup)
   jm__record(slot, [fieldnames(job), struct2cell(job)]'{:});
   jm__task_own(slot, 0);
   jm__session('current_job', slot);
-  jm__code_install(setup);
-  jm__record(slot, 'folder', pwd());
+  if ~isfield(setup, 'pool')
+    setup.pool = [];
+  end
+  jm__session('served_pool', setup.pool);
+  jm__record(slot, 'folder', jm__code_install(setup));
   jm__job_adopt(slot, setup);
   if exist('jobStartup')
     hook_call('jobStartup', @getCurrentJob);
@@ -71,12 +74,17 @@ end
 % All that is done here is done for every task, so it is as little as can be.
 function tasks_run(shared_callee, has_hooks)
   directory = pwd();
+  sets_up = ~isempty(jm__session('served_pool'));
   while true
     try
       [seed, count, inputs, changed] = __jm__('next_task');
       if seed < 0
         return;
       elseif changed
+        if sets_up
+          sets_up = false;
+          directory = jm__pool_set_up();
+        end
         callee = callee_decode(shared_callee);
       end
       % The process is back there already, but Octave remembers where a task went.

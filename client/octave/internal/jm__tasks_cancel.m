@@ -1,5 +1,5 @@
 function jm__tasks_cancel(slot, numbers)
-  job = jm__job_living(slot);
+  job = jm__job_flushed(slot);
   numbers = unique(numbers(:))';
   if ~job.submitted
     jm__record(slot, 'cancelled_tasks', union(job.cancelled_tasks, numbers));

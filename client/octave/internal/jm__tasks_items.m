@@ -1,6 +1,6 @@
 function items = jm__tasks_items(slot, numbers, with_arguments)
   % What tasks were created with.
-  job = jm__job_living(slot);
+  job = jm__job_flushed(slot);
   if ~job.submitted
     items = __jm__('draft_items', job.draft, numbers, with_arguments);
   elseif job.cluster

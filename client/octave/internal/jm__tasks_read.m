@@ -1,6 +1,6 @@
 function values = jm__tasks_read(slot, numbers, aspect)
   % A cell with each task's 'status', 'results', 'failure' or 'printed'.
-  job = jm__job_living(slot);
+  job = jm__job_flushed(slot);
   if job.submitted && job.cluster
     [rising, ~, at] = unique(numbers);
     values = __jm__('tasks', job.connection, job.id, rising, aspect)(at);

@@ -2,13 +2,12 @@ function pool = gcp(option)
   % pool = gcp()
   % pool = gcp('nocreate')
   %
-  % The pool that parfeval uses. If there is none, it makes one on the default cluster, or with
-  % 'nocreate' gives an empty array.
+  % The open pool. If there is none, it opens one on the default cluster, or with 'nocreate' gives
+  % an empty array. On a pool's worker it is always empty.
   %
   % See also: parpool, parfeval
-  if jm__session('pool') || (nargin > 0 && strcmpi(option, 'nocreate'))
-    pool = jm__objects('pool', nonzeros(jm__session('pool')));
-  else
-    pool = parpool();
+  if nargin > 0 && ~strcmpi(option, 'nocreate')
+    error('jobmanager:invalid', 'gcp''s only option is ''nocreate''');
   end
+  pool = jm__objects('pool', nonzeros(jm__pool_current(nargin == 0)));
 end

@@ -34,7 +34,7 @@ function answer = jmdcr(decompose, compute, reduce, varargin)
   unwind_protect
     __jm__('draft_add', job.draft, compute, 1, {}, false);
     __jm__('draft_add', job.draft, 'jm__dcr_stage', 1, {stages}, true);
-    [~, ids] = jm__job_open(slot, false, cell(2, 0), dcr);
+    ids = jm__job_open(slot, false, cell(2, 0), dcr);
     jm__job_close(slot);
     while failed < 0
       failed = __jm__('dcr_wait', job.connection, ids);

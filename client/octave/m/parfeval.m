@@ -10,5 +10,5 @@ function future = parfeval(varargin)
   if nargin < 2
     print_usage();
   end
-  future = parfeval(gcp(), varargin{:});
+  future = jm__pool_call(jm__pool_current(true), varargin{:});
 end

@@ -1,27 +1,75 @@
 function pool = parpool(varargin)
   % pool = parpool()
-  % pool = parpool(cluster_or_profile, most_workers, 'AttachedFiles', files)
+  % pool = parpool(size)
+  % pool = parpool(cluster_or_profile, size, 'Property', value, ...)
   %
-  % Chooses where parfeval runs. A pool reserves no workers, and does not speed up parfor or spmd,
-  % which Octave runs serially. delete(pool) cancels its futures.
+  % Opens the pool on which parfor, spmd and parfeval run. The size is a number or [least, most],
+  % and by default the cluster's NumWorkers. The pool takes slots only while it has work.
+  % delete(pool) cancels its futures.
   %
-  % See also: gcp, parfeval
+  % Properties: AttachedFiles, AdditionalPaths, EnvironmentVariables, SpmdEnabled.
+  %
+  % See also: gcp, parfeval, parfevalOnAll, parallel.pool.Constant, parallel.pool.DataQueue
   if jm__session('pool')
-    error('jobmanager:invalid', 'there is a pool already: use gcp(), or delete(gcp()) first');
+    error('parallel:convenience:ConnectionOpen', ...
+          'there is a pool already: use gcp(), or delete(gcp()) first');
+  elseif ~isempty(jm__session('served_pool'))
+    error('jobmanager:invalid', 'a pool''s worker cannot open a pool');
   end
-  [cluster, most] = deal('', Inf);
-  if ~isempty(varargin) && (isobject(varargin{1}) || (ischar(varargin{1}) ...
-      && (mod(nargin, 2) || isnumeric(varargin{2})) && ~strcmpi(varargin{1}, 'IdleTimeout')))
-    [cluster, varargin] = deal(varargin{1}, varargin(2:end));
-  end
-  if ~isempty(varargin) && isnumeric(varargin{1})
-    [most, varargin] = deal(jm__checked('workers', 'A pool''s size', max(varargin{1})), ...
-                            varargin(2:end));
-  end
-  slot = jm__record(0, struct('kind', 'pool', 'cluster', ...
-                              jm__cluster_chosen({'Cluster'; cluster}), ...
-                                     'size', most, 'own', struct(), 'jobs', [], 'context', []));
+  [cluster, range, properties] = arguments_split(varargin);
+  cluster = jm__cluster_chosen({'Cluster'; cluster});
+  [least, most] = size_choose(cluster, range);
+  slot = jm__record(0, struct( ...
+      'kind', 'pool', 'cluster', cluster, 'least', least, 'size', most, 'spmd_enabled', true, ...
+      'own', struct(), 'labs_release', [], ...
+      'jobs', [], 'open', 0, ...                       % its jobs, and the one that takes calls
+      'calls', 0, ...                                  % how many the others took
+      'version', 0, ...                                % of its properties and steps
+      'steps', {{}}, 'step_words', {{}}, ...           % the calls that are for all workers
+      'generation', 0, ...                             % of its Octaves...
+      'code', [], 'words', {{}}, 'folders', {{}}));    % ...and what they have been given
   pool = jm__objects('pool', slot);
-  set(pool, varargin{:});
+  set(pool, properties{:});
   jm__session('pool', slot);
+  if exist('jm__parallel_enable')
+    jm__parallel_enable();
+  end
+end
+
+function [cluster, range, rest] = arguments_split(rest)
+  [cluster, range] = deal('', []);
+  names = [jm__property_table('pool').names];
+  if ~isempty(rest) && ~is_size(rest{1}) && ~any(strcmpi(rest(1), names))
+    [cluster, rest] = deal(rest{1}, rest(2:end));
+  end
+  if ~isempty(rest) && is_size(rest{1})
+    [range, rest] = deal(rest{1}, rest(2:end));
+  end
+  if ischar(range)
+    range = str2double(range);
+  end
+end
+
+% "parpool local 4" gives the size as text.
+function yes = is_size(value)
+  yes = isnumeric(value) || (ischar(value) && ~isempty(value) && all(isdigit(value)));
+end
+
+% The personal cluster starts labs on more slots than it has, and a lab's cluster does not.
+function [least, most] = size_choose(cluster, range)
+  usual = max(get(jm__objects('cluster', cluster), 'NumWorkers'), 1);
+  if isempty(range)
+    range = [1, usual];
+  elseif numel(range) > 2 || range(1) > range(end)
+    error('jobmanager:invalid', 'a pool''s size must be a number, or [least, most]');
+  end
+  least = jm__checked('workers', 'A pool''s size', range(1));
+  most = jm__checked('workers', 'A pool''s size', range(end));
+  most = max(min(most, usual), ifelse(isinf(least), 1, least));
+  slots = sum(cellfun(@(each) each.slots, jm__cluster_report(cluster).workers));
+  if ~jm__record(cluster).personal && slots > 0 && most > slots
+    jm__warn('smallerPool', 'the cluster has %d slots, so the pool has that many workers', slots);
+    most = slots;
+  end
+  least = min(least, most);
 end

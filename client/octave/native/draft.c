@@ -1,9 +1,14 @@
 /* A job's tasks, from createTask until the manager has them. Commands start with the draft. */
 #include "client/octave/native/item.h"
 
+#include "common/base/deferred.h"
+#include "common/base/limits.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#define PUSH_INTERVAL (2 * MILLISECOND)
 
 typedef struct {
     size_t at, size;
@@ -18,10 +23,13 @@ typedef struct {
     VECTOR(task_t) tasks; /* those not yet sent */
     size_t sent;
     bytes_t store;
-    bytes_t shared; /* the first task's function, which travels once, in the job's data */
-    span_t latest;  /* the last other function, which the next task may use too */
+    bytes_t shared;     /* the first task's function, which travels once, in the job's data */
+    span_t latest;      /* the last other function, which the next task may use too */
+    bool has_sent_data; /* so it is too late to share a function */
     words_t words;
     jm_feed_t *feed;
+    deferred_t sender; /* its lock is over the feed and `has_grown` */
+    bool has_grown;    /* since the sender last ran */
 } draft_t;
 
 static draft_t *in_draft(const call_t *call)
@@ -32,13 +40,17 @@ static draft_t *in_draft(const call_t *call)
 /* draft = draft_new() */
 static void draft_new(const call_t *call)
 {
-    out_number(call, 0, held_add(HELD_DRAFT, mem_zeroed(sizeof(draft_t))));
+    draft_t *self = mem_zeroed(sizeof *self);
+
+    self->sender.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    out_number(call, 0, held_add(HELD_DRAFT, self));
 }
 
 static void draft_free(const call_t *call)
 {
     draft_t *self = in_held_remove(call, 0, HELD_DRAFT);
 
+    deferred_stop(&self->sender);
     jm_feed_close(self->feed);
     words_release(&self->words);
     free(self->tasks.at);
@@ -66,7 +78,7 @@ static span_t function_store(draft_t *self, const mxArray *function)
 
     jm_bytes_t bytes = span_bytes(self, span);
 
-    if (self->shared.count == 0)
+    if (self->shared.count == 0 && !self->has_sent_data)
         bytes_append(&self->shared, bytes.data, bytes.size);
     if (bytes_equal(bytes, (jm_bytes_t){self->shared.at, self->shared.count})) {
         self->store.count = span.at;
@@ -213,7 +225,8 @@ static void spec_fill(const call_t *call, const draft_t *self, jm_spec_t *spec)
     jm_spec_kind(spec, self->shared.at, self->shared.count);
 }
 
-/* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job) */
+/* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job,
+ * is_ephemeral) */
 static void draft_open(const call_t *call)
 {
     draft_t *self = in_draft(call);
@@ -223,7 +236,10 @@ static void draft_open(const call_t *call)
     jm_spec_replace(spec, (jm_job_t)in_number(call, 6));
     jm_feed_close(self->feed);
     check(jm_feed_open(in_held(call, 1, HELD_CLUSTER), spec,
-                       in_number(call, 5) != 0 ? JM_FEED_OPEN : 0, &self->feed));
+                       (in_number(call, 5) != 0 ? JM_FEED_OPEN : 0) |
+                           (in_number(call, 7) != 0 ? JM_FEED_EPHEMERAL : 0),
+                       &self->feed));
+    self->has_sent_data = in_bytes(call, 4).size > 0;
     out_number(call, 0, (double)jm_feed_job(self->feed));
 }
 
@@ -253,42 +269,96 @@ static void draft_dcr(const call_t *call)
     out_array(call, 0, ids);
 }
 
-/* draft_send(draft, is_last): returns once the manager has the tasks. */
-static void draft_send(const call_t *call)
+static jm_status_t task_feed(draft_t *self, const task_t *task, bytes_t *head)
 {
-    draft_t *self = in_draft(call);
+    item_t item = task_item(self, task);
+
+    head->count = 0;
+    item_write_head(head, &item);
+
+    jm_bytes_t parts[] = {{head->at, head->count}, item.function, item.arguments};
+
+    return jm_feed_override(self->feed, item.timeout ? (double)item.timeout / 1e6 : -1,
+                            (int)item.retries - 1)
+               ?: jm_feed_add_parts(self->feed, parts, COUNT_OF(parts));
+}
+
+/* Gives the feed the tasks that it lacks, and then has `send` send them. */
+static void tasks_send(draft_t *self, jm_status_t (*send)(draft_t *self))
+{
     bytes_t head RELEASED_BY(bytes_release) = {0};
+    jm_status_t status = JM_OK;
 
     if (!self->feed)
         fail("invalid", "the job is not open");
-    for (size_t i = jm_feed_count(self->feed) - self->sent; i < self->tasks.count; i++) {
-        item_t item = task_item(self, &self->tasks.at[i]);
-
-        head.count = 0;
-        item_write_head(&head, &item);
-
-        jm_bytes_t parts[] = {{head.at, head.count}, item.function, item.arguments};
-
-        check(jm_feed_override(self->feed, item.timeout ? (double)item.timeout / 1e6 : -1,
-                               (int)item.retries - 1));
-        check(jm_feed_add_parts(self->feed, parts, COUNT_OF(parts)));
-    }
-    check(in_number(call, 1) != 0 ? jm_feed_finish(self->feed) : jm_feed_flush(self->feed));
+    pthread_mutex_lock(&self->sender.lock);
+    for (size_t i = jm_feed_count(self->feed) - self->sent; i < self->tasks.count && !status; i++)
+        status = task_feed(self, &self->tasks.at[i], &head);
+    status = status ?: send(self);
+    pthread_mutex_unlock(&self->sender.lock);
+    check(status);
     self->sent += self->tasks.count;
     self->tasks.count = self->store.count = 0;
     self->latest = (span_t){0};
 }
 
+static jm_status_t send_and_wait(draft_t *self)
+{
+    return jm_feed_flush(self->feed);
+}
+
+static jm_status_t send_last(draft_t *self)
+{
+    return jm_feed_finish(self->feed);
+}
+
+/* Tasks that closely follow others are left to the sender, and so share a message. */
+static jm_status_t send_soon(draft_t *self)
+{
+    self->has_grown = self->sender.due || !jm_feed_push(self->feed);
+    deferred_request(&self->sender);
+    return JM_OK;
+}
+
+/* Only a flush sends again what was lost. It holds the lock for a commit, so it waits for a lull.
+ * The next use of the feed meets any error again. */
+static bool sender_work(void *context)
+{
+    draft_t *self = context;
+    bool had_grown = self->has_grown;
+
+    self->has_grown = false;
+    if (had_grown)
+        jm_feed_push(self->feed);
+    else
+        jm_feed_flush(self->feed);
+    return had_grown;
+}
+
+/* draft_send(draft, is_last): returns once the manager has the tasks. */
+static void draft_send(const call_t *call)
+{
+    tasks_send(in_draft(call), in_number(call, 1) != 0 ? send_last : send_and_wait);
+}
+
+/* draft_push(draft): sends the tasks within milliseconds, whatever Octave does next. */
+static void draft_push(const call_t *call)
+{
+    draft_t *self = in_draft(call);
+
+    if (!self->sender.started) {
+        self->sender = (deferred_t){.work = sender_work, .context = self, .delay = PUSH_INTERVAL};
+        if (deferred_start(&self->sender) != 0)
+            fail("failed", "cannot start a thread");
+    }
+    tasks_send(self, send_soon);
+}
+
 const command_t draft_commands[] = {
-    {"draft_add", draft_add, 5},
-    {"draft_set", draft_set, 4},
-    {"draft_new", draft_new, 0},
-    {"draft_free", draft_free, 1},
-    {"draft_keep", draft_keep, 2},
-    {"draft_items", draft_items, 3},
-    {"draft_summary", draft_summary, 1},
-    {"draft_open", draft_open, 7},
-    {"draft_send", draft_send, 2},
-    {"draft_dcr", draft_dcr, 7},
-    {0},
+    {"draft_add", draft_add, 5},         {"draft_set", draft_set, 4},
+    {"draft_new", draft_new, 0},         {"draft_free", draft_free, 1},
+    {"draft_keep", draft_keep, 2},       {"draft_items", draft_items, 3},
+    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 8},
+    {"draft_send", draft_send, 2},       {"draft_push", draft_push, 1},
+    {"draft_dcr", draft_dcr, 7},         {0},
 };

@@ -143,6 +143,14 @@ static void current_function(const call_t *call)
     out_array(call, 0, array_from_bytes(item_now().function, mxUINT8_CLASS));
 }
 
+/* keep_state(): later tasks and jobs start with the directory and variables as they are now. */
+static void keep_state(const call_t *call)
+{
+    (void)call;
+    jm_runner_dedicate(runner);
+    jm_runner_keep_all(runner);
+}
+
 const command_t runner_commands[] = {
     {"next_task", next_task, 0},
     {"answer", answer, 1},
@@ -153,5 +161,6 @@ const command_t runner_commands[] = {
     {"first_draw", first_draw, 1},
     {"current_item", current_item, 1},
     {"current_function", current_function, 0},
+    {"keep_state", keep_state, 0},
     {0},
 };
