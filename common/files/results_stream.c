@@ -205,7 +205,7 @@ Pb__FileEntry *result_entry_decode(arena_t *arena, const void *bytes, size_t siz
     return valid ? entry : NULL;
 }
 
-static char *aside_path(arena_t *arena, uint64_t job, unsigned choice, const char *folder,
+char *result_aside_path(arena_t *arena, uint64_t job, const char *folder, unsigned choice,
                         const char *path, bool outside)
 {
     return arena_format(arena, "jm-%" PRIu64 "%s/%s/%s%s", job,
@@ -213,14 +213,8 @@ static char *aside_path(arena_t *arena, uint64_t job, unsigned choice, const cha
                         outside ? "outside/" : "", path);
 }
 
-char *result_aside_path(arena_t *arena, uint64_t job, uint32_t task, unsigned choice,
-                        const char *path, bool outside)
-{
-    return aside_path(arena, job, choice, arena_format(arena, "%u", task), path, outside);
-}
-
 char *result_replaced_path(arena_t *arena, uint64_t job, unsigned choice, const char *path,
                            bool outside)
 {
-    return aside_path(arena, job, choice, "before", path, outside);
+    return result_aside_path(arena, job, "before", choice, path, outside);
 }

@@ -42,8 +42,9 @@ digest_t result_identity(const Pb__FileEntry *entry);
 /* Its bytes and their digest. */
 uint64_t result_body_size(const Pb__FileEntry *entry);
 
-/* Where it goes if it cannot have its own path. Each `choice` from 1 gives another place. */
-char *result_aside_path(arena_t *arena, uint64_t job, uint32_t task, unsigned choice,
+/* Where it goes if it cannot have its own path: in `folder`, which is named after its task. Each
+ * `choice` from 1 gives another place. */
+char *result_aside_path(arena_t *arena, uint64_t job, const char *folder, unsigned choice,
                         const char *path, bool outside);
 
 /* Where what it replaces or removes is kept. */

@@ -193,10 +193,10 @@ static char *aside_path(arena_t *arena, const inherited_file_t *file, const char
     const char *path = file->item.entry->path;
     bool outside = file->item.entry->outside;
 
-    return file_path_resolve(arena, work,
-                             result_aside_path(arena, file->item.cache_entry->job, file->task, 1,
-                                               outside ? path : file_path_within(work, path),
-                                               outside));
+    return file_path_resolve(
+        arena, work,
+        result_aside_path(arena, file->item.cache_entry->job, arena_format(arena, "%u", file->task),
+                          1, outside ? path : file_path_within(work, path), outside));
 }
 
 /* With paths from this task's top. What is too far above the task's directory goes aside. */

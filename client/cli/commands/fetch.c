@@ -46,7 +46,8 @@ const command_t FETCH_COMMAND = {
     .details =
         "What an ended task made, changed or removed in its scratch folder is done here too. Files "
         "of yours that it displaces are kept in jm-JOB/before/. Files that tasks disagree on go to "
-        "jm-JOB/TASK/, as do all of a task's files if you have changed one since the submit. A job "
+        "jm-JOB/TASK/, named by number and values, as do all of a task's files if you have changed "
+        "one since the submit. A job "
         "that ran in place has nothing to fetch.\n"
         "With GLOBs, only the files that they match travel and are written. They are as for "
         "--results: '*.csv' matches in any folder, out/ is all of that folder, and '!*.tmp' leaves "

@@ -118,8 +118,12 @@ static bool lacks_a_file(const jm_job_report_t *job)
 
 int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
 {
-    if (progress->state == JM_JOB_FINISHED)
+    if (progress->state == JM_JOB_FINISHED) {
+        if (progress->cancelled > 0)
+            console_say("job %" PRIu64 " finished without its %u cancelled task%s", job,
+                        progress->cancelled, plural(progress->cancelled));
         return JM_OK;
+    }
     arena_t arena = {0};
     jm_job_report_t *report = report_get_job(jm, job);
     const char *stopped_by = report->stopped_by;

@@ -23,9 +23,18 @@ static bool is_chosen(const arrival_t *arrival, bool only_outsiders)
            (!only_outsiders || !arrival->path);
 }
 
+static const char *task_name(site_t *site, jm_job_t job, uint32_t task)
+{
+    return task_names_get(&site->names, &site->arena, site->jm, job, task);
+}
+
 static const char *place_of(site_t *site, arena_t *arena, const arrival_t *arrival, unsigned choice)
 {
-    return result_aside_path(arena, site->job, arrival->delivery->task, choice, arrival->name,
+    delivery_t *delivery = arrival->delivery;
+
+    if (!delivery->name)
+        delivery->name = task_name(site, site->job, delivery->task);
+    return result_aside_path(arena, site->job, delivery->name, choice, arrival->name,
                              arrival->outside);
 }
 
@@ -37,13 +46,16 @@ static bool choice_has_room(site_t *site, const delivery_t *delivery, bool only_
 
     for (size_t i = 0; room && i < delivery->count; i++, arena_clear(&arena)) {
         const arrival_t *arrival = &delivery->arrivals[i];
+
+        if (!is_chosen(arrival, only_outsiders))
+            continue;
+
         const char *place = place_of(site, &arena, arrival, choice);
         struct stat status;
 
-        room = !is_chosen(arrival, only_outsiders) ||
-               (target_reach(&site->target, place, NULL, NULL) &&
-                (!target_stat(&site->target, place, &status) ||
-                 target_matches(&site->target, place, &status, &arrival->content)));
+        room = target_reach(&site->target, place, NULL, NULL) &&
+               (!target_stat(&site->target, place, &status) ||
+                target_matches(&site->target, place, &status, &arrival->content));
     }
     return room;
 }
@@ -163,10 +175,15 @@ bool aside_put_task(site_t *site, delivery_t *delivery)
 static const char *kept_place(site_t *site, const arrival_t *arrival, const char *name,
                               unsigned choice)
 {
-    return arrival->why == WHY_SUPERSEDED
-               ? result_aside_path(&site->arena, arrival->old_job, arrival->old_task, choice, name,
-                                   arrival->outside)
-               : result_replaced_path(&site->arena, site->job, choice, name, arrival->outside);
+    if (arrival->why != WHY_SUPERSEDED)
+        return result_replaced_path(&site->arena, site->job, choice, name, arrival->outside);
+
+    const char *folder = arrival->old_cluster == site->cluster
+                             ? task_name(site, arrival->old_job, arrival->old_task)
+                             : arena_format(&site->arena, "%u", arrival->old_task);
+
+    return result_aside_path(&site->arena, arrival->old_job, folder, choice, name,
+                             arrival->outside);
 }
 
 /* With `beside`, in a jm-JOB folder next to it. */

@@ -4,6 +4,7 @@
 #include "client/lib/fetch/marks.h"
 #include "client/lib/fetch/matches.h"
 #include "client/lib/fetch/parts.h"
+#include "client/lib/fetch/task_names.h"
 #include "client/lib/jm.h"
 #include "common/task/manifest.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     manifest_t manifest;
     target_t target;
     parts_t parts;
+    task_names_t names;
     arena_t arena; /* lasts as long as the fetch */
     uint16_t cluster;
     bool is_submit_directory;
@@ -70,6 +72,7 @@ typedef struct arrival {
     int64_t seen_modified;
     jm_job_t old_job; /* with WHY_SUPERSEDED */
     uint32_t old_task;
+    uint16_t old_cluster;
 
     /* From landing.c. */
     struct delivery *delivery;
@@ -83,6 +86,7 @@ typedef struct arrival {
 typedef struct delivery {
     uint32_t task;
     bool failed;
+    const char *name;    /* of its folder in jm-JOB, once it needs one */
     arrival_t *arrivals; /* each folder is followed by all that is in it */
     size_t count;
 } delivery_t;

@@ -300,6 +300,7 @@ void landing_finish(landing_t **self_at, jm_fetched_t *fetched)
         aside_report_add(&report, self->deliveries.at[i]);
     aside_report_say(&report, self->site->jm, &self->said, true);
     *fetched = report.fetched;
+    task_names_close(&self->site->names);
     free((void *)self->deliveries.at);
     free(self);
     *self_at = NULL;

@@ -181,6 +181,7 @@ static plan_t result_plan(const occupant_t *self)
 
     if (mark->flags & MARK_FAILED) {
         arrival->old_job = mark->job;
+        arrival->old_cluster = mark->cluster;
         arrival->old_task = mark->task;
         return because(self, PLAN_KEEP, WHY_SUPERSEDED);
     }

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
 
 from jmcluster import _jm, codec, graph, sharing
-from jmcluster.errors import Error, StartupError, TaskError, UnreachableError
+from jmcluster.errors import Error, NotFoundError, StartupError, TaskError, UnreachableError
 from jmcluster.inside import value_of_upstream
 from jmcluster.lazy import StoredValue
 from jmcluster.light_future import LightFuture
@@ -148,8 +148,14 @@ class Future(LightFuture):
             self.pool_job.cancel(self.task, self.task)
         return self.done() and super().cancel()
 
+    def abort(self) -> bool:
+        """Like cancel(), but also ends a call that is running. False if it had ended already."""
+        if not self.done():
+            self.pool_job.stop(self.task)
+        return self.cancelled()
+
     def running(self) -> bool:
-        return not self.done() and self.pool_job.is_running(self.task)
+        return not self.done() and self.pool_job.state_of(self.task) == "running"
 
     def settle_as_cancelled(self) -> None:
         super().cancel()
@@ -383,6 +389,13 @@ class CallJob(PoolJob):
             for number in range(low, high + 1):
                 self._settle_as_cancelled(number)
 
+    def stop(self, task: int) -> None:
+        self.wait_until_stored(task)
+        with contextlib.suppress(NotFoundError):  # it has ended meanwhile, and its job is gone
+            _jm.cancel_tasks(self._cluster, self.job, task, task)
+        if self.state_of(task) in ("waiting", "running", "cancelled"):
+            self._settle_as_cancelled(task)
+
     def cancel_waiting(self) -> None:
         if self._count:
             self.cancel(1, self._count)
@@ -393,13 +406,11 @@ class CallJob(PoolJob):
         except Error:
             return False
 
-    def is_running(self, task: int) -> bool:
+    def state_of(self, task: int) -> str:
         try:
-            return bool(
-                json.loads(_jm.report_task(self._cluster, self.job, task))["state"] == "running"
-            )
+            return str(json.loads(_jm.report_task(self._cluster, self.job, task))["state"])
         except Error:
-            return False
+            return ""
 
 
 def cancel_all(futures: Iterable[concurrent.futures.Future[Any]]) -> None:

@@ -1,8 +1,10 @@
 """concurrent.futures on a cluster."""
 
 import atexit
+import collections
 import concurrent.futures
 import itertools
+import os
 import secrets
 import sys
 import threading
@@ -126,6 +128,7 @@ class Executor(concurrent.futures.Executor):
         if max_workers is not None:
             # A job's limit is its own, so jobs that run side by side share a group's.
             options.setdefault("group", f"executor-{secrets.token_hex(4)}")
+        self._asked_limit = max_workers
         self._program = Program(max_workers=max_workers, **options)
         self._limit = max_workers and (
             options.get("group_slots") or max_workers * int(options.get("cpus") or 1)
@@ -138,6 +141,11 @@ class Executor(concurrent.futures.Executor):
         self._imports: set[str] = set()
         self._store = Store(self.cluster.handle)
         weakref.finalize(self, _finish, self._pool_jobs, False, self._store).atexit = False
+
+    @property
+    def _max_workers(self) -> int:
+        """Dask asks this of the standard pools, and gives them that many calls at a time."""
+        return self._asked_limit or self.cluster.slots() or os.cpu_count() or 1
 
     def _check_open(self) -> None:
         if self._closed or _exiting.is_set():
@@ -265,20 +273,27 @@ class Executor(concurrent.futures.Executor):
         *iterables: Iterable[Any],
         timeout: float | None = None,
         chunksize: int = 1,
+        buffersize: int | None = None,
         progress: bool = False,
     ) -> Iterator[T]:
-        """Like the standard map. Each call is a task of its own, and `chunksize` has no effect."""
+        """Like the standard map. Each call is a task of its own, and `chunksize` has no effect.
+        With `buffersize`, the iterables are read only so many calls ahead of the results."""
+        if buffersize is not None and not isinstance(buffersize, int):
+            raise TypeError("buffersize must be an integer or None")
+        if buffersize is not None and buffersize < 1:
+            raise ValueError("buffersize must be None or > 0")
         if chunksize < 1:
             raise ValueError("chunksize must be >= 1.")
         self._check_open()
         deadline = None if timeout is None else time.monotonic() + timeout
         rows = zip(*iterables, strict=False)
         if (first := next(rows, None)) is None:
-            return _in_order([], deadline, progress)
+            return _in_order(collections.deque(), deadline, progress)
         # A limit is a job's, and so are a task's parents, so such tasks must all be in one.
-        if self._limit or self._holds_futures(first):
-            futures = [self.submit(fn, *args) for args in itertools.chain([first], rows)]
-            return _in_order(futures, deadline, progress)
+        if buffersize or self._limit or self._holds_futures(first):
+            more = (self.submit(fn, *args) for args in itertools.chain([first], rows))
+            futures = collections.deque(itertools.islice(more, buffersize))
+            return _in_order(futures, deadline, progress, more)
         function = sharing.encode(fn, self._store)
         table = [codec.joined(function)]
         with self._lock:
@@ -318,16 +333,21 @@ class Executor(concurrent.futures.Executor):
 
 
 def _in_order(
-    futures: list[concurrent.futures.Future[T]], deadline: float | None, progress: bool
+    futures: collections.deque[concurrent.futures.Future[T]],
+    deadline: float | None,
+    progress: bool,
+    more: Iterable[concurrent.futures.Future[T]] = (),
 ) -> Iterator[T]:
-    total = len(futures)
-    futures.reverse()
+    """Takes one of `more` for each value that it gives."""
+    given = 0
     try:
         with Bar(shown=progress) as bar:
             while futures:
-                bar.update(total, total - len(futures), 0)
-                futures[-1].exception(None if deadline is None else deadline - time.monotonic())
-                yield futures.pop().result()
-            bar.update(total, total, 0)
+                bar.update(given + len(futures), given, 0)
+                futures[0].exception(None if deadline is None else deadline - time.monotonic())
+                futures.extend(itertools.islice(more, 1))
+                yield futures.popleft().result()
+                given += 1
+            bar.update(given, given, 0)
     finally:
-        calls.cancel_all(reversed(futures))
+        calls.cancel_all(futures)

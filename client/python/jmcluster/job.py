@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jmcluster import _jm, codec, graph, messages, sharing
 from jmcluster.blobs import Store, Use
-from jmcluster.errors import InputError
+from jmcluster.errors import InputError, NotFoundError
 from jmcluster.functions import freeze, imported_by
 from jmcluster.graph import TaskId, TaskIds
 from jmcluster.messages import Message
@@ -17,6 +18,20 @@ from jmcluster.program import BOOTSTRAP, Function, Program, label
 from jmcluster.results import Outcome, Result, Results, value_of
 
 ALL_TASKS = range(1, 1 << 32)
+
+
+def _runs(tasks: int | Iterable[int]) -> list[list[int]]:
+    """The first and last of each run of consecutive numbers, in order."""
+    if isinstance(tasks, range) and tasks.step == 1:
+        return [[tasks[0], tasks[-1]]] if tasks else []
+    numbers = tasks if isinstance(tasks, Iterable) else [tasks]
+    runs: list[list[int]] = []
+    for number in sorted({int(operator.index(each)) for each in numbers}):
+        if runs and runs[-1][1] + 1 == number:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
 
 
 class Job:
@@ -230,8 +245,17 @@ class Job:
         """Like receive(), but the message stays, and by default it does not wait."""
         return self._receive(timeout, takes=False)
 
-    def cancel(self) -> None:
-        _jm.control(self._cluster, self.id, _jm.CANCEL)
+    def cancel(self, tasks: int | Iterable[int] | None = None) -> None:
+        """Stops the job. With `tasks`, a number or several, it stops only those and goes on."""
+        if tasks is None:
+            _jm.control(self._cluster, self.id, _jm.CANCEL)
+            return
+        runs, total = _runs(tasks), self.status()["tasks"]["total"]
+        if runs and not 1 <= runs[0][0] <= runs[-1][1] <= total:
+            wrong = runs[0][0] if runs[0][0] < 1 else runs[-1][1]
+            raise NotFoundError(f"job {self.id} has no task {wrong}: it has 1 to {total}")
+        for first, last in runs:
+            _jm.cancel_tasks(self._cluster, self.id, first, last)
 
     def retry(self) -> int:
         """Runs the tasks that did not succeed again, and returns how many."""

@@ -40,13 +40,18 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
     """Takes an Executor's options. n_jobs=-1, the default, is every slot of the cluster."""
 
     default_n_jobs = -1
+    supports_inner_max_num_threads = True
     supports_timeout = True
     supports_retrieve_callback = True
 
     def __init__(
-        self, nesting_level: int | None = None, profile: Profile = None, **options: Any
+        self,
+        nesting_level: int | None = None,
+        inner_max_num_threads: int | None = None,
+        profile: Profile = None,
+        **options: Any,
     ) -> None:
-        super().__init__(nesting_level=nesting_level)
+        super().__init__(nesting_level=nesting_level, inner_max_num_threads=inner_max_num_threads)
         self._profile, self._options = profile, options
         self._executor: Executor | None = None
 
@@ -64,9 +69,15 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         self._limit = None if n_jobs in (None, -1) else count
         return count
 
+    def _job_options(self) -> dict[str, Any]:
+        if self.inner_max_num_threads is None:
+            return self._options
+        limits = dict.fromkeys(self.MAX_NUM_THREADS_VARS, self.inner_max_num_threads)
+        return self._options | {"env": [self._options.get("env"), limits]}
+
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
         if self._executor is None:
-            self._executor = Executor(self._limit, profile=self._profile, **self._options)
+            self._executor = Executor(self._limit, profile=self._profile, **self._job_options())
         if len(getattr(func, "items", ())) > 1:
             _separate(func)
         future = self._executor.submit(func)

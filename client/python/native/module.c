@@ -211,6 +211,18 @@ static PyObject *py_control(PyObject *Py_UNUSED(module), PyObject *args)
     return PyLong_FromUnsignedLong(affected);
 }
 
+static PyObject *py_cancel_tasks(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    unsigned long long job;
+    jm_range_t tasks;
+    jm_t *jm;
+
+    if (!PyArg_ParseTuple(args, "O&KII", native_cluster, &jm, &job, &tasks.first, &tasks.last) ||
+        !NATIVE_RUN(jm_cancel_tasks(jm, job, tasks.first, tasks.last)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static PyObject *ranges_list(const jm_range_t *ranges, size_t count)
 {
     PyObject *list = PyList_New((Py_ssize_t)count);
@@ -308,6 +320,7 @@ static PyMethodDef cluster_methods[] = {
     {"find", py_find, METH_VARARGS, NULL},
     {"wait", py_wait, METH_VARARGS, NULL},
     {"control", py_control, METH_VARARGS, NULL},
+    {"cancel_tasks", py_cancel_tasks, METH_VARARGS, NULL},
     {"withdraw", py_withdraw, METH_VARARGS, NULL},
     {"report_cluster", py_report_cluster, METH_VARARGS, NULL},
     {"report_jobs", py_report_jobs, METH_VARARGS, NULL},

@@ -7,6 +7,25 @@
 
 #include "client/lib/jm.h"
 
+/* The headers of 3.12 and some later ones take no reference here even for 3.11, which needs one. */
+#undef Py_RETURN_NONE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#undef Py_RETURN_TRUE
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#undef Py_RETURN_FALSE
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+
+/* From 3.13 they ignore PY_SSIZE_T_CLEAN. Older Pythons take '#' in a format only under these
+ * names, which stay in the stable ABI. */
+#if PY_VERSION_HEX >= 0x030D0000
+PyAPI_FUNC(int) _PyArg_ParseTuple_SizeT(PyObject *args, const char *format, ...);
+PyAPI_FUNC(PyObject *) _Py_BuildValue_SizeT(const char *format, ...);
+PyAPI_FUNC(PyObject *) _PyObject_CallFunction_SizeT(PyObject *callable, const char *format, ...);
+#define PyArg_ParseTuple _PyArg_ParseTuple_SizeT
+#define Py_BuildValue _Py_BuildValue_SizeT
+#define PyObject_CallFunction _PyObject_CallFunction_SizeT
+#endif
+
 /* Runs a libjm call without the interpreter's lock. Is false, with an exception set, if it failed.
  */
 #define NATIVE_RUN(call) (native_leave(), native_return(call))

@@ -3,6 +3,7 @@
 #include "jobmanager/core/schedule/explain.h"
 #include "jobmanager/core/schedule/time_left.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/dependencies.h"
 
 static Pb__JobInfo__State job_state(const job_t *job)
 {
@@ -15,7 +16,7 @@ static Pb__JobInfo__State job_state(const job_t *job)
     if (row->ended_at && (row->failed || row->skipped))
         return PB__JOB_INFO__STATE__FAILED;
     if (row->ended_at)
-        return row->cancelled ? PB__JOB_INFO__STATE__CANCELLED : PB__JOB_INFO__STATE__FINISHED;
+        return job_finishes(job) ? PB__JOB_INFO__STATE__FINISHED : PB__JOB_INFO__STATE__CANCELLED;
     if (row->held || row->staged || job->suspended || job->options->is_template)
         return PB__JOB_INFO__STATE__PENDING;
     return row->started_at ? PB__JOB_INFO__STATE__RUNNING : PB__JOB_INFO__STATE__QUEUED;

@@ -27,8 +27,13 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
 
     assign->upstream =
         arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
-    for (size_t i = 0; i < options->n_after; i++)
+    for (size_t i = 0; i < options->n_after; i++) {
+        const job_t *upstream = job_find(core, options->after[i]);
+
         assign->upstream[assign->n_upstream++] = options->after[i];
+        if (upstream && !wire_after_task(options, i)) /* a retry may add its cancelled tasks */
+            assign->upstream_succeeded += upstream->row.succeeded;
+    }
     for (size_t i = 0; i < ended; i++) {
         const job_t *upstream = job_find(core, options->after_end[i]);
 

@@ -246,6 +246,14 @@ static bool job_has_run(const job_t *job)
     return job->row.ended_at || (job->copying && job_ended_tasks(job) == job->row.total);
 }
 
+bool job_finishes(const job_t *job)
+{
+    const job_row_t *row = &job->row;
+
+    return !row->stop && row->succeeded + row->cancelled == row->total &&
+           (row->succeeded || !row->cancelled);
+}
+
 static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upstream,
                                      bool must_succeed)
 {
@@ -255,7 +263,7 @@ static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upst
         return upstream->row.ended_at ? DEPENDENCY_MET : DEPENDENCY_PENDING;
     if (!job_has_run(upstream))
         return DEPENDENCY_PENDING;
-    if (must_succeed && (upstream->row.stop || upstream->row.succeeded != upstream->row.total))
+    if (must_succeed && !job_finishes(upstream))
         return DEPENDENCY_FAILED;
 
     range_t all = {1, JOB_TASKS_LIMIT};

@@ -9,3 +9,6 @@ void dependants_wake(core_t *core, const job_t *job);
 void dependencies_tell(core_t *core, job_t *job);
 job_t *dependant_unended(core_t *core, const job_t *job);
 void fed_job_release(core_t *core, const job_t *feeder);
+
+/* Whether its tasks have all succeeded, but for some that were cancelled singly. */
+bool job_finishes(const job_t *job);

@@ -256,7 +256,7 @@ static void on_results(void *owner, const Pb__Message *reply)
     expect(info->ended || !plan->ended, "durability: job %lu had ended", plan->id);
     ledger_on_results(plan, reply->results);
     plan->ended = info->ended;
-    plan->succeeded = info->state == PB__JOB_INFO__STATE__FINISHED;
+    plan->succeeded = info->state == PB__JOB_INFO__STATE__FINISHED && !info->cancelled;
     if (info->ended) {
         expect(first_unseen(plan) > info->total, "results: task %lu.%u has none, and its job ended",
                plan->id, first_unseen(plan));

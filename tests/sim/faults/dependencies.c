@@ -142,7 +142,8 @@ void dependencies_start_check(const run_t *run)
         bool met = plan->link == LINK_END
                        ? fact->latest_started || !workers_are_reliable() || fact->cancel_asked ||
                              job_may_stop(upstream) || upstream->upstream || upstream->has_parents
-                       : fact->passed || !waits_for_success(plan, run->task, task);
+                       : fact->passed || !waits_for_success(plan, run->task, task) ||
+                             (plan->link == LINK_AFTER && fact->cancel_asked);
 
         expect(met, "dependencies: task %lu.%u starts before task %lu.%u", run->job->id, run->task,
                upstream->id, task);
