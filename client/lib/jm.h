@@ -806,12 +806,16 @@ typedef struct {
     bool has_settings; /* whether the job kept these two of its submitter's */
     uint32_t umask;
     uint64_t stack_limit; /* the soft one, in bytes; all ones for none */
+    bool has_image;
 } jm_launch_t;
 
 jm_status_t jm_launch_get(jm_t *jm, jm_job_t job, uint32_t task, jm_launch_t **launch);
 
 /* Puts a shipped task's attached files in the empty `folder`, and points `directory` into it. */
 jm_status_t jm_launch_unpack(jm_launch_t *launch, const char *folder);
+
+/* After that: puts the job's image in the empty `folder`, and makes `argv` run the task in it. */
+jm_status_t jm_launch_unpack_image(jm_launch_t *launch, const char *folder);
 void jm_launch_free(jm_launch_t *launch);
 
 /* ---------------------------------------------------------------- the personal cluster */

@@ -14,6 +14,9 @@
 /* The code of a NO_DIRECTORY outcome from a worker that cannot have the job's software. */
 #define SOFTWARE_LACKING_CODE 1
 
+/* Of the machine's own, these are seen read-only in an image. */
+#define IMAGE_HOST_FILES "/sys", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf"
+
 /* Gives the place for its bytes. */
 uint8_t *software_pack_add(bytes_t *pack, const Pb__FileEntry *entry);
 

@@ -130,8 +130,11 @@ uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
     listing_t listing = folder_list(&arena, folder, true);
     uint64_t size = 0;
 
-    for (size_t i = 0; i < listing.count; i++)
+    for (size_t i = 0; i < listing.count; i++) {
         size += listing.at[i].size;
+        if (listing.at[i].is_tree && listing.at[i].size == 0)
+            cache_tree_remove(listing.at[i].path); /* an earlier run may have ended halfway */
+    }
     if (listing.count > 0 && size > limit) {
         VECTOR_RESERVE(*kept, 0);
         qsort(kept->at, kept->count, sizeof *kept->at, path_compare);

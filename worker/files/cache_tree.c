@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -59,9 +61,12 @@ static uint64_t boot_hash(void)
     return hash;
 }
 
-cache_seal_t cache_tree_measure(const char *files)
+/* Not by ctime, which moves whenever another tree takes a file or lets go of it. */
+cache_seal_t cache_tree_measure(const char *tree)
 {
-    FTS *walk = fts_open((char *[]){(char *)files, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    char *tops[] = {mem_format("%s/" CACHE_TREE_FILES, tree),
+                    mem_format("%s/" CACHE_TREE_LISTS, tree), NULL};
+    FTS *walk = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     cache_seal_t seal = {.fingerprint = boot_hash()};
 
     for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
@@ -69,24 +74,59 @@ cache_seal_t cache_tree_measure(const char *files)
             continue;
 
         const struct stat *status = entry->fts_statp;
-        const int64_t facts[] = {(int64_t)status->st_ino, status->st_size,
-                                 fs_nanoseconds(status->st_ctim)};
+        const int64_t facts[] = {(int64_t)status->st_ino, status->st_size, status->st_mode,
+                                 fs_nanoseconds(status->st_mtim)};
 
         seal.fingerprint += XXH3_64bits(facts, sizeof facts);
         seal.size += (uint64_t)status->st_blocks * S_BLKSIZE;
     }
     if (walk)
         fts_close(walk);
+    free(tops[0]);
+    free(tops[1]);
     return seal;
+}
+
+typedef struct {
+    char *tree;
+    int lock;
+} removal_t;
+
+static void *removal_run(void *context)
+{
+    removal_t *self = context;
+
+    fs_remove_tree(self->tree);
+    close(self->lock);
+    free(self->tree);
+    free(self);
+    return NULL;
+}
+
+/* The thread takes no signals, which are for the loop. */
+static void removal_start(removal_t *self)
+{
+    sigset_t all, before;
+    pthread_t thread;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, removal_run, self) == 0)
+        pthread_detach(thread);
+    else
+        removal_run(self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool cache_tree_remove(const char *tree)
 {
     int fd = open(tree, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool removed = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
-                   (unlinkat(fd, CACHE_TREE_SEAL, 0) == 0 || errno == ENOENT) &&
-                   fs_remove_tree(tree);
+    bool is_taken = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
+                    (unlinkat(fd, CACHE_TREE_SEAL, 0) == 0 || errno == ENOENT);
 
-    fs_close_quietly(fd);
-    return removed;
+    if (is_taken)
+        removal_start(mem_copy(&(removal_t){mem_string(tree), fd}, sizeof(removal_t)));
+    else
+        fs_close_quietly(fd);
+    return is_taken;
 }

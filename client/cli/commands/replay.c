@@ -73,6 +73,15 @@ static int run_launch(arena_t *arena, const jm_launch_t *launch)
     return status;
 }
 
+/* Either may be NULL. */
+static void folders_remove(const char *one, const char *other)
+{
+    if (one)
+        fs_remove_tree(one);
+    if (other)
+        fs_remove_tree(other);
+}
+
 /* Gives the folder to remove afterwards, if any. */
 static char *unpack_files(call_t *call, jm_launch_t *launch)
 {
@@ -94,6 +103,25 @@ static char *unpack_files(call_t *call, jm_launch_t *launch)
     return into || call_flag(call, "print") ? NULL : folder;
 }
 
+/* The same for its image. `other` is the folder of its files, to remove after an error. */
+static char *unpack_image(call_t *call, jm_launch_t *launch, const char *other)
+{
+    char *folder = arena_format(&call->arena, "%s/jm-image-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+
+    if (!mkdtemp(folder))
+        console_fail(JM_INVALID, "cannot make a new folder '%s' for the task's image: %m", folder);
+
+    jm_status_t status = jm_launch_unpack_image(launch, folder);
+
+    if (status != JM_OK)
+        folders_remove(folder, other);
+    must(status);
+    if (!call_flag(call, "print"))
+        return folder;
+    console_say("the task's image is in '%s'", folder);
+    return NULL;
+}
+
 static int run_replay(call_t *call)
 {
     uint32_t task = call_task(call, 1);
@@ -104,13 +132,13 @@ static int run_replay(call_t *call)
     must(jm_launch_get(call->jm, job, task, &launch));
     char *temporary =
         launch->shipped || call_flag(call, "into") ? unpack_files(call, launch) : NULL;
+    char *image = launch->has_image ? unpack_image(call, launch, temporary) : NULL;
 
     if (call_flag(call, "print"))
         print_launch(&call->arena, launch);
     else
         status = run_launch(&call->arena, launch);
-    if (temporary)
-        fs_remove_tree(temporary);
+    folders_remove(temporary, image);
     jm_launch_free(launch);
     if (status == 0)
         return JM_OK;
@@ -126,7 +154,8 @@ const command_t REPLAY_COMMAND = {
     .summary = "Run one task again here, with the same files, arguments and seed",
     .details = "The task gets the environment that it had on its worker. The job and its results "
                "stay as they are.\nA shipped task runs among its files as they were at submit, "
-               "in a temporary folder that goes afterwards.",
+               "in a temporary folder that goes afterwards.\nA job's image is fetched too, and the "
+               "task runs in it.",
     .examples = WORDS("jm replay last 7", "jm replay 12 7 --print > task.sh"),
     .flags = FLAGS({.name = "print", .help = "print it as a shell command, and run nothing"},
                    {.name = "into",

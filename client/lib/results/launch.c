@@ -3,6 +3,7 @@
 #include "client/lib/connection/home.h"
 #include "client/lib/connection/items.h"
 #include "client/lib/connection/variables.h"
+#include "client/lib/results/launch_image.h"
 #include "client/lib/results/snapshot.h"
 #include "common/task/task_launch.h"
 
@@ -36,7 +37,8 @@ static void launch_make(launch_t *self, const char *directory)
     self->launch = (jm_launch_t){.argv = made.argv,
                                  .env = made.env,
                                  .directory = directory ?: info->spec->directory,
-                                 .shipped = info->spec->shipped};
+                                 .shipped = info->spec->shipped,
+                                 .has_image = info->spec->image};
     if (made.process) {
         self->launch.has_settings = true;
         self->launch.umask = made.process->umask;
@@ -92,6 +94,23 @@ jm_status_t jm_launch_unpack(jm_launch_t *launch, const char *folder)
         launch_make(self, arena_format(&self->arena, "%s/%s", top, manifest.work));
     manifest_free(&manifest);
     return error_status(unpacked);
+}
+
+jm_status_t jm_launch_unpack_image(jm_launch_t *launch, const char *folder)
+{
+    launch_t *self = (launch_t *)launch;
+    char root[PATH_MAX];
+
+    if (!launch->has_image)
+        return error_status(error_set(FAULT_INPUT, "the job has no image"));
+    if (!realpath(folder, root))
+        return error_status(error_set(FAULT_INPUT, "cannot use the folder '%s': %m", folder));
+    if (!launch_image_unpack(&self->items, root))
+        return error_status(false);
+    launch->argv =
+        launch_image_command(&self->arena, self->items.info->spec->image,
+                             arena_string(&self->arena, root), launch->directory, launch->argv);
+    return JM_OK;
 }
 
 void jm_launch_free(jm_launch_t *launch)

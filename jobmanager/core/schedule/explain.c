@@ -101,10 +101,7 @@ static char *explain_no_worker(core_t *core, job_t *job)
             absent = job_worker;
     }
     if (absent && absent->unsuited)
-        return arena_format(outbox_arena(core),
-                            "no worker can run it with the software that it has here (%s: %s): "
-                            "submit it from an environment that suits them, or with --environment "
-                            "none to use their own",
+        return arena_format(outbox_arena(core), "no worker can run it with its software (%s: %s)",
                             absent->worker->row.name, absent->unsuited);
     if (absent)
         return "no worker has the directory that this job runs in: submit it with --scratch, or "

@@ -143,6 +143,19 @@ def test_tasks_have_their_files_and_one_copy_of_the_image(lab, start):
     assert len(list(worker.state.rglob("note"))) == 1
 
 
+@pytest.mark.parametrize("place", ["--scratch", "--in-place"])
+def test_a_task_is_replayed_in_the_image_as_it_was(lab, place):
+    image = root_folder(lab, {"note": b"inside\n"})
+    text = "read word </note; echo $word; ! (echo >/new) && echo >made"
+    job = lab.submit(text, place, "--image", image)
+    shutil.rmtree(image)
+    temporary = {"TMPDIR": lab.folder("temporary")}
+    assert lab.jm("replay", job, 1, env=temporary).out == "inside\n"
+    assert not list(temporary["TMPDIR"].iterdir())
+    script = lab.jm("replay", job, 1, "--print", env=temporary).out
+    assert lab.run("sh", "-c", script).out == "inside\n"
+
+
 def test_a_runner_runs_in_the_image(lab):
     lab.worker()
     image = root_folder(lab, with_libraries(RUNNER, str(RUNNER)[1:]) | {"note": b"inside\n"})
@@ -199,5 +212,18 @@ def test_a_worker_that_cannot_run_images_leaves_the_job(lab):
     lab.worker(env={"PATH": lab.root / "tools"})
     job = lab.submit("true", "--scratch", "--image", root_folder(lab, {}))
     until(lambda: "cannot run the job's image: not allowed here" in lab.jm("why", job).out)
+    assert "--environment" not in lab.jm("why", job).out
     lab.worker("w2")
     lab.wait(job)
+
+
+def test_a_flows_step_has_its_own_image(lab):
+    lab.worker()
+    image = root_folder(lab, {"note": b"inside\n"})
+    (lab.work / "two.flow").write_text(
+        f"""scratch = true; steps = {{
+          inside = {{ command = "read word </note; echo $word >word"; image = "{image}"; }};
+          outside = {{ command = "cat word; test ! -e /note"; after = "inside"; }};
+        }};"""
+    )
+    assert lab.jm("flow", "run", "two.flow").out == "inside\n"

@@ -141,15 +141,24 @@ def test_a_new_package_sends_under_twice_its_size(lab, manager, own, worker):
     lab.jm("run", "--", conda / "bin/greet")
     before = stored_bytes(manager)
     assert before > 3_000_000
+    for pack in (worker.state / "cache").iterdir():
+        if pack.is_file():
+            pack.unlink()
     package_install(conda / SITE, "new", data=20_000)
     lab.jm("run", "--", conda / "bin/greet")
     assert 20_000 < stored_bytes(manager) - before < 40_000
+    assert sum(p.stat().st_size for p in (worker.state / "cache").iterdir() if p.is_file()) < 40_000
+    one, other = (copy / SITE / "old7/data" for copy in copies(worker))
+    assert one.samefile(other)
+    assert "may have changed" not in worker.log
 
 
 def test_each_version_arrives_exactly(lab, own, worker):
     conda, chance = conda_make(own / "conda"), random.Random(1)
-    (conda / "large").write_bytes(chance.randbytes(1 << 20) * 9 + b"end")
-    for _ in range(6):
+    pieces, versions = chance.randbytes(1 << 20) * 16, {}
+    for end in b"one", b"one", b"two", b"", b"three", b"three":
+        (conda / "large").write_bytes(pieces + end)
+        os.utime(conda / "large", (1e9, 1e9))
         for _ in range(12):
             path = conda / f"folder{chance.randrange(3)}" / f"name{chance.randrange(6)}"
             path.parent.mkdir(exist_ok=True)
@@ -162,10 +171,10 @@ def test_each_version_arrives_exactly(lab, own, worker):
                 path.symlink_to("../greeting")
             elif make == "folder":
                 path.mkdir()
-        earlier = copies(worker)
         lab.jm("run", "--", conda / "bin/greet")
-        [copy] = set(copies(worker)) - set(earlier)
-        assert tree_of(copy) == tree_of(conda)
+        [copy] = set(copies(worker)) - set(versions)
+        versions[copy] = tree_of(conda)
+    assert {copy: tree_of(copy) for copy in versions} == versions
 
 
 def test_links_out_of_it_bring_their_files_and_the_driver_stays(lab, own, worker):
@@ -220,6 +229,9 @@ def test_a_damaged_copy_is_made_again(lab, own, worker):
     for pack in (worker.state / "cache").iterdir():
         if pack.is_file():
             pack.write_bytes(pack.read_bytes()[::-1])
+    assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n"
+    (copy / "greeting").write_text("jello\n")
+    (conda / "another-version").touch()
     assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n"
 
 

@@ -3,6 +3,7 @@
 #include "common/base/fs.h"
 #include "common/base/text.h"
 #include "common/files/file_path.h"
+#include "common/task/software_pack.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -148,9 +149,7 @@ static void binds_choose(builder_t *self, const guardian_t *guardian)
     bind_add(self, "--dev-bind", "/dev");
     for (const char *const *path = WORDS("/proc", "/tmp", "/var/tmp"); *path; path++)
         bind_add(self, "--bind-try", *path);
-    for (const char *const *path =
-             WORDS("/sys", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf");
-         *path; path++)
+    for (const char *const *path = WORDS(IMAGE_HOST_FILES); *path; path++)
         bind_add(self, "--ro-bind-try", *path);
     bind_add(self, "--bind", guardian->scratch);
     if (lstat(arena_format(self->arena, "%s%s", self->root, job->account.home), &status) != 0)

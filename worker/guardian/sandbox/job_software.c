@@ -122,10 +122,13 @@ static bool worker_suits(guardian_t *guardian, software_lacks_t *lacks, fault_t 
                             ? lacks->libraries.at[0]
                             : NULL;
 
-    return suits && (!shown || sandbox_is_possible(fault) ||
-                     fault_set(fault, FAULT_FAILED,
-                               "it lacks '%s', and needs namespaces to show a copy there: %s",
-                               shown, fault->text));
+    if (suits && shown && !sandbox_is_possible(fault))
+        suits = fault_set(fault, FAULT_FAILED,
+                          "it lacks '%s', and needs namespaces to show a copy there: %s", shown,
+                          arena_string(&job->arena, fault->text));
+    return suits ||
+           fault_set(fault, FAULT_FAILED, "%s; --environment none would use its own software",
+                     arena_string(&job->arena, fault->text));
 }
 
 static bool copies_stand(const job_software_t *self)

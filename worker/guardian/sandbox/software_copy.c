@@ -3,10 +3,12 @@
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/base/log.h"
+#include "common/task/software_unpack.h"
 #include "worker/files/cache_tree.h"
-#include "worker/files/unpack.h"
+#include "worker/files/pack_list.h"
 #include "worker/guardian/files/cache_access.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -74,24 +76,106 @@ static int pack_open(const copier_t *self, const cache_entry_t *blob)
     return fd >= 0 ? fd : cache_access_open(guardian, blob, self->fault);
 }
 
-static bool packs_unpack(const copier_t *self, int top)
+static bool pack_unpack(const copier_t *self, const Pb__SoftwarePack *pack,
+                        const cache_entry_t *blob)
 {
-    const Pb__SoftwareFolder *folder = self->folder;
-    cache_entry_t *blobs = mem_zeroed(folder->n_packs * sizeof *blobs);
+    arena_t arena = {0};
+    int fd = pack_open(self, blob);
+    const Pb__Manifest *list =
+        fd >= 0 ? software_unpack(&arena, self->files, fd, pack, self->fault) : NULL;
+    bool unpacked = list && (pack_list_write(self->tree, pack, list) || cannot_keep(self));
+
+    fs_close_quietly(fd);
+    arena_clear(&arena);
+    return unpacked;
+}
+
+static bool packs_unpack(const copier_t *self, Pb__SoftwarePack *const *packs, size_t count)
+{
+    cache_entry_t *blobs = mem_zeroed((count + 1) * sizeof *blobs);
     bool going = true;
 
-    for (size_t i = 0; i < folder->n_packs; i++)
-        if (folder->packs[i]->digest.len == DIGEST_SIZE)
-            memcpy(&blobs[i].digest, folder->packs[i]->digest.data, DIGEST_SIZE);
-    cache_access_request(self->guardian, blobs, folder->n_packs);
-    for (size_t i = 0; going && i < folder->n_packs; i++) {
-        int fd = pack_open(self, &blobs[i]);
-
-        going = fd >= 0 && unpack_software(top, fd, folder->packs[i], self->fault);
-        fs_close_quietly(fd);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (packs[i]->digest.len == DIGEST_SIZE)
+            memcpy(&blobs[i].digest, packs[i]->digest.data, DIGEST_SIZE);
+    cache_access_request(self->guardian, blobs, count);
+    for (size_t i = 0; going && i < count; i++)
+        going = pack_unpack(self, packs[i], &blobs[i]);
     free(blobs);
     return going && cache_access_await(self->guardian, self->fault);
+}
+
+static bool tree_is_whole(const char *tree, cache_seal_t seal)
+{
+    return seal.fingerprint && cache_tree_measure(tree).fingerprint == seal.fingerprint;
+}
+
+/* Of this user's sealed trees, the one that has most of the packs, or NULL. Their names differ from
+ * this one's only after the first dot. */
+static const char *relative_find(const copier_t *self)
+{
+    arena_t *arena = &self->guardian->job.arena;
+    const char *name = basename(self->tree), *best = NULL;
+    DIR *cache = opendir(self->guardian->cache);
+    size_t most = 0;
+
+    for (const struct dirent *entry; cache && (entry = readdir(cache));) {
+        if (strncmp(entry->d_name, name, strcspn(name, ".") + 1) != 0 ||
+            !strstr(entry->d_name, CACHE_TREE_SUFFIX))
+            continue;
+
+        const char *tree = arena_format(arena, "%s/%s", self->guardian->cache, entry->d_name);
+        size_t count = 0;
+
+        for (size_t i = 0; i < self->folder->n_packs; i++)
+            count += pack_list_exists(tree, self->folder->packs[i]);
+        if (count > most && cache_tree_seal(tree).fingerprint) {
+            best = tree;
+            most = count;
+        }
+    }
+    if (cache)
+        closedir(cache);
+    return best;
+}
+
+static bool folder_renew(const copier_t *self, const char *name)
+{
+    const char *path = arena_format(&self->guardian->job.arena, "%s/%s", self->tree, name);
+
+    return (fs_remove_tree(path) && mkdir(path, 0) == 0 && chmod(path, 0755) == 0) ||
+           cannot_keep(self);
+}
+
+/* `relative` is a whole tree, or NULL. Packs that it has are neither fetched nor read. */
+static bool files_fill(const copier_t *self, const char *relative)
+{
+    VECTOR(Pb__SoftwarePack *) lacking = {0};
+    VECTOR(Pb__FileEntry *) shared = {0};
+    arena_t arena = {0};
+    bool going = folder_renew(self, CACHE_TREE_FILES) && folder_renew(self, CACHE_TREE_LISTS);
+
+    for (size_t i = 0; going && i < self->folder->n_packs; i++) {
+        Pb__SoftwarePack *pack = self->folder->packs[i];
+        const Pb__Manifest *list = relative ? pack_list_read(&arena, relative, pack) : NULL;
+
+        if (!list)
+            VECTOR_PUSH(lacking, pack);
+        else
+            going = pack_list_write(self->tree, pack, list) || cannot_keep(self);
+        for (size_t place = 0; list && place < list->n_entries; place++)
+            if (list->entries[place]->kind != PB__FILE_ENTRY__KIND__REMOVED)
+                VECTOR_PUSH(shared, list->entries[place]);
+    }
+    going =
+        going && packs_unpack(self, lacking.at, lacking.count) &&
+        (shared.count == 0 ||
+         software_unpack_from(self->files, arena_format(&arena, "%s/" CACHE_TREE_FILES, relative),
+                              shared.at, shared.count, self->fault));
+    free(lacking.at);
+    free(shared.at);
+    arena_clear(&arena);
+    return going;
 }
 
 static bool seal_write(const copier_t *self, cache_seal_t seal)
@@ -99,23 +183,30 @@ static bool seal_write(const copier_t *self, cache_seal_t seal)
     return pwrite(self->seal, &seal, sizeof seal, 0) == sizeof seal || cannot_keep(self);
 }
 
+/* Should another slot find the relative damaged meanwhile, it breaks that seal before all else. */
+static bool files_fill_with_help(const copier_t *self)
+{
+    const char *relative = relative_find(self);
+    int hold = relative ? cache_tree_hold(relative) : -1;
+    cache_seal_t seal = hold >= 0 ? cache_tree_seal(relative) : (cache_seal_t){0};
+    bool serves = tree_is_whole(relative, seal);
+    bool filled = files_fill(self, serves ? relative : NULL);
+
+    if (serves && cache_tree_seal(relative).fingerprint != seal.fingerprint)
+        filled = files_fill(self, NULL);
+    fs_close_quietly(hold);
+    return filled;
+}
+
 static bool files_make(const copier_t *self, cache_seal_t *seal)
 {
     if (!seal_write(self, (cache_seal_t){.size = self->folder->size}))
         return false;
-
-    int top =
-        fs_remove_tree(self->files) && mkdir(self->files, 0) == 0 && chmod(self->files, 0755) == 0
-            ? open(self->files, O_PATH | O_DIRECTORY | O_CLOEXEC)
-            : -1;
-    bool made = top >= 0 ? packs_unpack(self, top) : cannot_keep(self);
-
-    fs_close_quietly(top);
-    if (!made) {
+    if (!files_fill_with_help(self)) {
         fs_remove_tree(self->files);
         return false;
     }
-    *seal = cache_tree_measure(self->files);
+    *seal = cache_tree_measure(self->tree);
     return true;
 }
 
@@ -129,8 +220,7 @@ static bool files_ensure(const copier_t *self)
     if (seal.fingerprint && seal.checked_for == job && access(self->files, F_OK) == 0)
         return true;
 
-    bool is_whole =
-        seal.fingerprint && cache_tree_measure(self->files).fingerprint == seal.fingerprint;
+    bool is_whole = tree_is_whole(self->tree, seal);
 
     if (seal.fingerprint && !is_whole)
         log_info("'%s' may have changed, and is unpacked again", self->files);
