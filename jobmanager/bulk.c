@@ -19,6 +19,7 @@ typedef struct {
     stored_name_t name;
     bool completed, lacked_room, by_key;
     served_t served;
+    uint64_t size; /* of what is put */
     bytes_t encoded;
 } transfer_t;
 
@@ -58,6 +59,7 @@ static void transfer_work(io_request_t *io_request)
     const Pb__Message *request = transfer->request, *reply = &transfer->reply;
     Pb__Put *put = request->body_case == PB__MESSAGE__BODY_PUT ? request->put : NULL;
 
+    transfer->size = put ? put->size : 0;
     if (put && put->local)
         file_store_take_piece(put, &transfer->arena);
     transfer->served = file_store_serve(transfer->manager->file_store, &transfer->folder, request,
@@ -91,6 +93,7 @@ static void transfer_done(io_request_t *io_request)
 {
     transfer_t *transfer = (transfer_t *)io_request;
     manager_t *manager = transfer->manager;
+    const stored_name_t *name = &transfer->name;
 
     if (transfer->served == FILE_STORE_UNFINISHED) {
         io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], io_request);
@@ -98,10 +101,13 @@ static void transfer_done(io_request_t *io_request)
     }
     manager->bulk_bytes -= transfer->weight;
     if (transfer->served == FILE_STORE_FOUND_DAMAGE)
-        cleanup_note_damage(manager, &transfer->name);
+        cleanup_note_damage(manager, name);
     if (transfer->completed)
-        unfinished_on_complete(&manager->unfinished, &transfer->name);
-    if (transfer->lacked_room && room_seek(transfer))
+        unfinished_on_complete(&manager->unfinished, name);
+    if (transfer->completed && stream_is_save(name->stream))
+        core_on_save_stored(manager->core, transfer->peer, transfer->reply.request, &name->folder,
+                            name->task, &(save_t){name->attempt, name->stream, transfer->size});
+    else if (transfer->lacked_room && room_seek(transfer))
         refusal_send(manager, transfer->peer, transfer->reply.request, PB__REFUSAL__CAUSE__BUSY,
                      "the manager is making room");
     else

@@ -100,6 +100,11 @@ void cleanup_note_damage(manager_t *manager, const stored_name_t *name)
         damaged_file_post(manager, name, discard_work);
         return;
     }
+    if (stream_is_save(name->stream)) {
+        core_on_save_damaged(manager->core, &name->folder, name->task,
+                             &(save_t){name->attempt, .stream = name->stream});
+        return;
+    }
     core_on_damaged_file(manager->core, &name->folder, name->task, name->attempt);
     for (size_t i = 0; i < damaged->count; i++)
         if (memcmp(&damaged->at[i], name, sizeof *name) == 0)

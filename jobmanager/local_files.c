@@ -115,7 +115,9 @@ bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *fold
                        const Pb__Message *message, arena_t *arena)
 {
     Pb__Put *put = message->body_case == PB__MESSAGE__BODY_PUT ? message->put : NULL;
-    bool is_local = manager->local.has_key && shows_key(manager, message);
+    /* The core has to hear of a save, and only the file store's thread tells it. */
+    bool is_local = manager->local.has_key && shows_key(manager, message) &&
+                    !(put && stream_is_save(put->file->stream));
 
     if (put && !is_local)
         put->local = NULL;

@@ -51,10 +51,10 @@ typedef struct {
 
 typedef struct {
     uint32_t retries, max_fails, max_workers, together_min, together_max, weight, group_slots;
-    double timeout, job_timeout, expect;
+    double timeout, job_timeout, expect, checkpoint_every;
     const char *on, *prefer;
     bool at_most_once, speculate, shell, function, restart_worker, temporary;
-    jm_texts_t path, results;
+    jm_texts_t path, results, checkpoint;
 
     /* What each task needs. */
     uint32_t cpus;

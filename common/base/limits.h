@@ -35,6 +35,7 @@
 #define GPU_SHARES 1000U
 #define RESOURCES_LIMIT 64U
 #define UPSTREAM_LIMIT 100000U /* jobs that a job waits for, or parents of one task */
+#define CHECKPOINT_PATHS_LIMIT 1000U
 #define TOGETHER_LIMIT 4096U
 #define MAIL_SIZE_LIMIT MIB
 #define MAILBOX_NOTES_LIMIT 100000U
@@ -43,6 +44,7 @@
 #define MESSAGE_LIMIT (16 * MIB)
 #define PAGE_BYTES (4 * MIB) /* senders close a message once its items or streams pass this */
 #define PAGE_TASKS 16384U
+#define CHECKPOINTS_PAGE 1024U
 #define DIGEST_PIECE (256 * KIB) /* stored digests depend on it; the last may be shorter */
 #define BULK_CHUNK DIGEST_PIECE
 #define BULK_WINDOW (4 * MIB)

@@ -31,6 +31,11 @@ char *stream_damage_words(arena_t *arena, const Pb__FileRef *file)
 
     if (file->backup)
         return "the backup was damaged on the manager's disk: check that disk, and try again";
+    if (file->stream >= PB__STREAM__FIRST_SAVE)
+        return arena_format(arena,
+                            "the checkpoint of task %u of job %lu is damaged on the manager: the "
+                            "one before, if there is one, takes its place",
+                            file->task, file->job);
     return arena_format(arena,
                         "the %s of job %lu %s damaged on the manager, for task %u: 'jm retry %lu' "
                         "runs that task again",

@@ -7,6 +7,7 @@
 #include "jobmanager/core/requests/retry.h"
 #include "jobmanager/core/requests/revocations.h"
 #include "jobmanager/core/requests/routes.h"
+#include "jobmanager/core/requests/saves.h"
 #include "jobmanager/core/requests/source_orders.h"
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/waiters.h"
@@ -281,6 +282,22 @@ uint64_t core_folder_job(core_t *core, const job_folder_t *folder)
     const job_t *job = job_keyed(core, folder->owner, &folder->key);
 
     return job ? job->row.id : 0;
+}
+
+void core_on_save_stored(core_t *core, peer_t peer, uint64_t request, const job_folder_t *folder,
+                         uint32_t task, const save_t *save)
+{
+    saves_on_stored(core, (reply_to_t){peer, request}, job_keyed(core, folder->owner, &folder->key),
+                    task, save);
+}
+
+void core_on_save_damaged(core_t *core, const job_folder_t *folder, uint32_t task,
+                          const save_t *save)
+{
+    job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    if (job)
+        saves_on_damaged(core, job, task, save);
 }
 
 void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task)

@@ -94,6 +94,12 @@ void core_on_damaged_file(core_t *core, const job_folder_t *folder, uint32_t tas
                           uint32_t attempt);
 bool core_has_damaged_files(core_t *core, const job_folder_t *folder);
 
+/* All of that save is on disk. The core answers the Put. */
+void core_on_save_stored(core_t *core, peer_t peer, uint64_t request, const job_folder_t *folder,
+                         uint32_t task, const save_t *save);
+void core_on_save_damaged(core_t *core, const job_folder_t *folder, uint32_t task,
+                          const save_t *save);
+
 /* A Put of that task's stream was refused. Its worker keeps asking. */
 void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task);
 

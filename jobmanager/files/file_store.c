@@ -141,7 +141,7 @@ static served_t get_serve(const place_t *place, const Pb__Get *get, Pb__Message 
 static served_t put_serve(const place_t *place, Pb__Put *put, Pb__Message *reply)
 {
     errno = EBADMSG;
-    if (put_expand(place->arena, put) &&
+    if (put_expand(place->arena, put) && (!put->earlier || put_follow_steps(place, put)) &&
         file_store_put(place, put, wire_set_body(place->arena, reply, PB__MESSAGE__BODY_STORED)))
         return FILE_STORE_ANSWERED;
     if (errno == EINPROGRESS)

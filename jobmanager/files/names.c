@@ -130,7 +130,7 @@ bool stored_path_parse(const char *path, stored_name_t *name)
                   number_take(&rest, "", &stream);
 
     name->stream = (Pb__Stream)stream;
-    return parsed && name->task && stream < PB__STREAM__NOTE;
+    return parsed && name->task && (stream < PB__STREAM__NOTE || stream_is_save(name->stream));
 }
 
 stored_names_t stored_names_matching(const char *pattern)

@@ -81,6 +81,9 @@ bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored
  * says that there is none, so the blob is sent whole. */
 void part_patch(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored *stored);
 
+/* Gives a Put that has steps the bytes that it stands for. */
+bool put_follow_steps(const place_t *place, Pb__Put *put);
+
 /* EINPROGRESS: it has yet to read more of a stored copy. */
 bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored);
 

@@ -25,6 +25,15 @@ static void parents_write(store_t *store, const record_t *record)
                                   blob_encode(&store->scratch, &parents)});
 }
 
+static void checkpoint_write(store_t *store, const checkpoint_row_t *row)
+{
+    if (row->latest.attempt)
+        row_write(store, &CHECKPOINTS_TABLE, row);
+    else
+        sql_run(store, "DELETE FROM checkpoints WHERE job = ? AND task = ?",
+                VALUES(NUMBER(row->job), NUMBER(row->task)));
+}
+
 void extra_write(store_t *store, const record_t *record)
 {
     const note_row_t *note = &record->note.row;
@@ -59,6 +68,9 @@ void extra_write(store_t *store, const record_t *record)
         sql_run(store, "DELETE FROM held WHERE job = ? AND task = ? AND stream = ?",
                 VALUES(NUMBER(record->held.job), NUMBER(record->held.task),
                        NUMBER(record->held.stream)));
+        break;
+    case RECORD_CHECKPOINT:
+        checkpoint_write(store, &record->checkpoint);
         break;
     case RECORD_USAGE:
         row_write(store, &USAGE_TABLE, &record->usage);

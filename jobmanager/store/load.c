@@ -73,6 +73,7 @@ static const source_t others[] = {
     {RECORD_USAGE, &USAGE_TABLE, "", NULL},
     {RECORD_KIND, &KINDS_TABLE, "", NULL},
     {RECORD_HELD, &HELD_TABLE, "", NULL},
+    {RECORD_CHECKPOINT, &CHECKPOINTS_TABLE, "", NULL},
     {RECORD_NOTE, &NOTES_TABLE, "", note_load},
     {RECORD_PARENTS, &PARENTS_TABLE, "", parents_load},
 };

@@ -97,6 +97,8 @@ static const char held_results[] =
 
     /* Apart from `attempts`, in which each search would read these long rows whole. */
     "CREATE TABLE outputs (id, attempt, dropped, stdout, stderr, sum, PRIMARY KEY (id, attempt));"
+    "CREATE TABLE checkpoints (job, task, attempt, stream, size, earlier_attempt, earlier_stream,"
+    " earlier_size, saved_at, sum, PRIMARY KEY (job, task)) WITHOUT ROWID;"
     "CREATE TABLE held (job, task, stream, state, attempt, made_by, worker, size, digest,"
     " fingerprint, other_streams, losses, depended_on, unwanted, shown, sum,"
     " PRIMARY KEY (job, task, stream)) WITHOUT ROWID;";

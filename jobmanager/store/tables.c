@@ -157,6 +157,19 @@ static const column_t held[] = {
 };
 const table_t HELD_TABLE = {"held", TABLE_LOADED, COLUMNS(held), .job = "job"};
 
+static const column_t checkpoints[] = {
+    COLUMN(checkpoint_row_t, job),
+    COLUMN(checkpoint_row_t, task),
+    COLUMN_NAMED("attempt", checkpoint_row_t, latest.attempt),
+    COLUMN_NAMED("stream", checkpoint_row_t, latest.stream),
+    COLUMN_NAMED("size", checkpoint_row_t, latest.size),
+    COLUMN_NAMED("earlier_attempt", checkpoint_row_t, earlier.attempt),
+    COLUMN_NAMED("earlier_stream", checkpoint_row_t, earlier.stream),
+    COLUMN_NAMED("earlier_size", checkpoint_row_t, earlier.size),
+    COLUMN(checkpoint_row_t, saved_at),
+};
+const table_t CHECKPOINTS_TABLE = {"checkpoints", TABLE_LOADED, COLUMNS(checkpoints)};
+
 static const column_t parents[] = {
     COLUMN(stored_message_t, id),
     COLUMN_NAMED("tasks", stored_message_t, message),
@@ -232,9 +245,10 @@ const table_t OUTPUTS_TABLE = {"outputs", TABLE_ON_DEMAND, COLUMNS(outputs)};
 
 /* The order goes into the checksum of their definitions, so a new one goes last. */
 const table_t *const TABLES[] = {
-    &CLUSTER_TABLE, &USERS_TABLE,     &KEYS_TABLE,   &WORKERS_TABLE,  &SUBMISSIONS_TABLE,
-    &JOBS_TABLE,    &SPANS_TABLE,     &BLAMES_TABLE, &SETBACKS_TABLE, &OVERRIDES_TABLE,
-    &MARKS_TABLE,   &USAGE_TABLE,     &KINDS_TABLE,  &PARENTS_TABLE,  &NOTES_TABLE,
-    &CAUSES_TABLE,  &DESTROYED_TABLE, &ITEMS_TABLE,  &TASKS_TABLE,    &ATTEMPTS_TABLE,
-    &HELD_TABLE,    &OUTPUTS_TABLE,   NULL,
+    &CLUSTER_TABLE,     &USERS_TABLE,     &KEYS_TABLE,        &WORKERS_TABLE,
+    &SUBMISSIONS_TABLE, &JOBS_TABLE,      &SPANS_TABLE,       &BLAMES_TABLE,
+    &SETBACKS_TABLE,    &OVERRIDES_TABLE, &MARKS_TABLE,       &USAGE_TABLE,
+    &KINDS_TABLE,       &PARENTS_TABLE,   &NOTES_TABLE,       &CAUSES_TABLE,
+    &DESTROYED_TABLE,   &ITEMS_TABLE,     &TASKS_TABLE,       &ATTEMPTS_TABLE,
+    &HELD_TABLE,        &OUTPUTS_TABLE,   &CHECKPOINTS_TABLE, NULL,
 };

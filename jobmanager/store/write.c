@@ -37,7 +37,7 @@ static void job_remove(store_t *store, uint64_t job)
         "DELETE FROM spans WHERE job = ?",     "DELETE FROM blames WHERE job = ?",
         "DELETE FROM causes WHERE job = ?",    "DELETE FROM setbacks WHERE job = ?",
         "DELETE FROM overrides WHERE job = ?", "DELETE FROM marks WHERE job = ?",
-        "DELETE FROM held WHERE job = ?",
+        "DELETE FROM held WHERE job = ?",      "DELETE FROM checkpoints WHERE job = ?",
     };
 
     for (size_t i = 0; i < COUNT_OF(steps); i++)

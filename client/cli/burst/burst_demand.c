@@ -48,7 +48,7 @@ static const char *misfit(const burst_terms_t *terms, const jm_job_report_t *job
         return "a task asks for more than an allocation's --cpus, --memory or --gpus";
     if (terms->shape.gpus && !wants_gpu)
         return "its tasks ask for no GPU, and these allocations have some";
-    if (task_time * SECOND > (double)terms->worker_time)
+    if (task_time * SECOND > (double)terms->worker_time && !options->checkpoint.count)
         return "a task takes longer than an allocation's --time";
     if (options->together_min > at_once * terms->most)
         return "its tasks run together, on more slots than --max-allocations would have";

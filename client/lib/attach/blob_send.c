@@ -1,6 +1,6 @@
 #include "client/lib/attach/blob_send.h"
 
-#include "client/lib/attach/patch_plan.h"
+#include "common/files/patch_plan.h"
 
 #include <stdlib.h>
 #include <string.h>

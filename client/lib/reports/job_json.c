@@ -96,6 +96,8 @@ static json_t *options_json(const jm_job_options_t *options)
     json_put(json, "restart_worker", json_boolean(options->restart_worker));
     json_put(json, "path", json_texts(options->path));
     json_put(json, "results", json_texts(options->results));
+    json_put(json, "checkpoint", json_texts(options->checkpoint));
+    json_put(json, "checkpoint_every", json_seconds(options->checkpoint_every));
     json_put(json, "temporary", json_boolean(options->temporary));
     return json;
 }

@@ -19,6 +19,7 @@ void draft_free(draft_t *draft)
     free(draft->software.at);
     free(draft->exclude.at);
     free(draft->results.at);
+    free(draft->checkpoint.at);
     free(draft->after.at);
     free(draft->after_each.at);
     free(draft->after_end.at);
@@ -68,6 +69,9 @@ void draft_seal(draft_t *draft)
     draft->spec.n_paths = draft->paths.count;
     draft->spec.results = draft->results.at;
     draft->spec.n_results = draft->results.count;
+    draft->spec.checkpoint = draft->checkpoint.at;
+    draft->spec.n_checkpoint = draft->checkpoint.count;
+    draft->options.checkpoints = draft->checkpoint.count > 0;
 }
 
 void draft_notice(draft_t *draft, const char *format, ...)

@@ -11,7 +11,7 @@ typedef struct {
     Pb__JobSpec spec; /* its lists are filled from the vectors by draft_seal */
     Pb__JobOptions options;
     VECTOR(Pb__Axis *) axes;
-    texts_t env, paths, attach, exclude, results;
+    texts_t env, paths, attach, exclude, results, checkpoint;
     char *environment; /* NULL for the one that the program runs in */
     texts_t software;
     char *image;

@@ -46,6 +46,8 @@ static void results_tell(const jm_t *jm, const draft_t *draft)
 {
     for (size_t i = 0; i < draft->results.count; i++)
         cluster_notice(jm, "would choose result files by '%s'", draft->results.at[i]);
+    for (size_t i = 0; i < draft->checkpoint.count; i++)
+        cluster_notice(jm, "would save '%s' as a checkpoint", draft->checkpoint.at[i]);
     if (draft->options.temporary)
         cluster_notice(jm, "would give result files only to dependent tasks");
 }

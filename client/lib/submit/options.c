@@ -118,6 +118,14 @@ static bool add_pattern(const option_row_t *row, draft_t *draft, const char *val
     return typed_pattern_add(&draft->arena, field_of(row, draft), value);
 }
 
+static bool add_checkpoint(const option_row_t *row, draft_t *draft, const char *value)
+{
+    if (draft->checkpoint.count == CHECKPOINT_PATHS_LIMIT)
+        return error_set(FAULT_INPUT, "there can be at most %u: name a folder, or use *",
+                         CHECKPOINT_PATHS_LIMIT);
+    return add_path(row, draft, value);
+}
+
 /* Commas part ids, but may be in a name. */
 static bool add_jobs(const option_row_t *row, draft_t *draft, const char *value)
 {
@@ -342,6 +350,13 @@ static const option_row_t rows[] = {
     {{"temporary", NULL, "result files go to dependent tasks, and do not come home", false},
      set_wire_switch,
      AT(options.temporary)},
+    {{"checkpoint", "PATH",
+      "save this file or folder as a task runs; its next attempt starts with it", true},
+     add_checkpoint,
+     AT(checkpoint)},
+    {{"checkpoint-every", "TIME", "how often to save it; 10m by default", false},
+     set_duration,
+     AT(spec.checkpoint_every)},
     {{"environment", "PATH|none", "run in this venv or conda environment, or with the worker's own",
       false},
      set_path,

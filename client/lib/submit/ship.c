@@ -10,6 +10,7 @@
 #include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/files/directory_id.h"
+#include "common/files/file_path.h"
 
 #include <limits.h>
 #include <string.h>
@@ -39,6 +40,22 @@ static bool mode_choose(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     if (!draft->spec.shipped && spec->trial.results.count)
         cluster_notice(jm, "tasks run in place, so all that they write stays here: --results "
                            "needs --scratch or --attach");
+    return true;
+}
+
+static bool checkpoint_check(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    if (spec->trial.spec.checkpoint_every && !draft->checkpoint.count)
+        cluster_notice(jm, "--checkpoint-every does nothing without --checkpoint PATH");
+    for (size_t i = 0; draft->spec.shipped && i < draft->checkpoint.count; i++) {
+        const char *path = draft->checkpoint.at[i];
+
+        if (*path == '/' || !file_path_resolve(&draft->arena, "", path))
+            return error_set(FAULT_INPUT,
+                             "--checkpoint: '%s' is outside the task's own directory on the "
+                             "worker: have it saved at a relative path, or run --in-place",
+                             path);
+    }
     return true;
 }
 
@@ -91,6 +108,7 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     return ship_take_directory(draft) && mode_choose(jm, spec, draft) &&
+           checkpoint_check(jm, spec, draft) &&
            (draft->image ? job_image_prepare(jm, draft) : job_software_prepare(jm, draft)) &&
            (!draft->spec.shipped || files_attach(jm, spec, draft));
 }

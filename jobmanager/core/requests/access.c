@@ -108,7 +108,8 @@ bool file_ref_valid(const Pb__FileRef *file)
         return false;
     return file->digest.len
                ? file->digest.len == DIGEST_SIZE
-               : file->backup || (file->task && (unsigned)file->stream < PB__STREAM__NOTE);
+               : file->backup || (file->task && ((unsigned)file->stream < PB__STREAM__NOTE ||
+                                                 stream_is_save(file->stream)));
 }
 
 static bool request_disposes(const request_t *request)

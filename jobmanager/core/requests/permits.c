@@ -6,6 +6,7 @@
 #include "jobmanager/core/requests/held_reads.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/routes.h"
+#include "jobmanager/core/requests/saves.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/credentials.h"
@@ -27,6 +28,8 @@ static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
 
     if (request->key->role == PB__ROLE__WORKER && blob)
         return !writing && worker_holds_job(request, job);
+    if (!blob && stream_is_save(file->stream) && !job->options->checkpoints)
+        return false;
     if (request->key->role == PB__ROLE__WORKER && writing)
         return worker_holds_attempt(core, request, job, file) ||
                held_is_copied_by(request, core, job, file);
@@ -55,6 +58,8 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
         *folder = (job_folder_t){job->owner, job->key};
         if (job_is_open_to(job, request->key))
             client_on_request(core, job, request);
+        if (allowed && !writing && !file->digest.len && stream_is_save(file->stream))
+            return saves_get_refusal(core, request, job, file);
         if (allowed && !writing)
             return held_get_refusal(core, request, job, file);
     } else {

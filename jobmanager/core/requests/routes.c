@@ -7,6 +7,7 @@
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/results.h"
 #include "jobmanager/core/requests/revocations.h"
+#include "jobmanager/core/requests/saves.h"
 #include "jobmanager/core/requests/sessions.h"
 #include "jobmanager/core/requests/sources.h"
 #include "jobmanager/core/requests/submit.h"
@@ -44,6 +45,7 @@ static const struct route {
     [PB__MESSAGE__BODY_READ_RESULTS] = {FOR_PEOPLE | FOR_TASK | FOR_WORKER, on_read_results},
     [PB__MESSAGE__BODY_READ_ITEMS] = {FOR_PEOPLE | FOR_TASK, on_read_items},
     [PB__MESSAGE__BODY_READ_ATTEMPTS] = {FOR_PEOPLE, on_read_attempts},
+    [PB__MESSAGE__BODY_READ_CHECKPOINTS] = {FOR_PEOPLE | FOR_TASK, on_read_checkpoints},
     [PB__MESSAGE__BODY_CONTROL] = {FOR_PEOPLE, on_control},
     [PB__MESSAGE__BODY_QUEUE_CONTROL] = {FOR_ADMIN, on_queue_control},
     [PB__MESSAGE__BODY_WORKER_CONTROL] = {FOR_PEOPLE, on_worker_control},

@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
+#include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/resources.h"
@@ -96,6 +97,7 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
     assign->task_time = (uint64_t)job->task_time;
     assign->timeout = own && own->first <= part->first ? own->timeout : 0;
     assign->holdable = held_streams_allowed(core, job, (range_t){part->first, part->last});
+    assign->checkpoint = checkpoint_describe(core, checkpoint_find(job, part->first));
     assign->gpus = part->gpus;
     assign->extra_slot = part->extra;
     if (job_runs_together(job))
@@ -148,7 +150,7 @@ static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most
     const override_row_t *own = override_from(job, part->first);
     uint32_t last = part->last;
 
-    if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job))
+    if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job) || job->options->checkpoints)
         return part->first;
     if (own)
         last = MIN(last, own->first <= part->first ? own->last : own->first - 1);

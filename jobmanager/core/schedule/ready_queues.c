@@ -39,6 +39,7 @@ static int numbers_order(const job_t *a, const job_t *b)
         {a->needs->gpu_optional, b->needs->gpu_optional},
         {a->needs->slotless, b->needs->slotless},
         {job_runs_together(a), job_runs_together(b)},
+        {a->options->checkpoints, b->options->checkpoints},
         {a->options->group_slots, b->options->group_slots},
     };
 

@@ -2,6 +2,7 @@
  * of what was learnt and used. */
 #include "jobmanager/core/state/apply_extras.h"
 #include "common/task/task_inputs.h"
+#include "jobmanager/core/state/checkpoints.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
@@ -135,6 +136,11 @@ void apply_extra(core_t *core, const record_t *record)
     case RECORD_HELD:
     case RECORD_HELD_GONE:
         held_apply(core, record);
+        break;
+    case RECORD_CHECKPOINT:
+        job = job_find(core, record->checkpoint.job);
+        job_extras(job);
+        checkpoint_apply(job, &record->checkpoint);
         break;
     case RECORD_KIND:
         apply_kind(core, &record->learnt);

@@ -1,5 +1,6 @@
 /* Makes and frees what most jobs never have, so that those jobs stay small. */
 #include "jobmanager/core/state/extras.h"
+#include "jobmanager/core/state/checkpoints.h"
 #include "jobmanager/core/state/indexes.h"
 
 #include <stdlib.h>
@@ -93,6 +94,7 @@ void job_extras_free(core_t *core, job_t *job)
         free(RB_REMOVE(mark_tree, &job_extras(job)->marks, mark));
     if (job->group)
         group_leave(core, job);
+    checkpoints_free(job);
     client_forget(job);
     free(job->extras->failed_or_cancelled.at);
     free(job->extras->skipped.at);

@@ -56,6 +56,7 @@ struct job_worker {
     standing_t standing;
     char *unsuited; /* why it cannot have the job's software, in its own words; or NULL */
     int64_t aside_until;
+    int64_t closed_until; /* it has given up a task to save it before it closes */
     unsigned times_aside;
     bool blamed;    /* ever, in this job */
     bool suspected; /* the job ended with all its failures here, and no success */
@@ -161,6 +162,8 @@ typedef struct {
     VECTOR(lost_attempts_t) lost; /* lately, so what has come of their output is worth keeping */
 
     VECTOR(speculative_attempt_t) speculative_attempts;
+    RB_HEAD(checkpoint_tree, checkpoint) checkpoints;
+    uint64_t save_size; /* of the latest that any of its tasks made */
     bool feasible;
     int64_t feasible_until, timeout_at;
 } job_extras_t;

@@ -5,6 +5,7 @@
 #include "common/base/limits.h"
 #include "common/base/ranges.h"
 #include "common/config/keys.h"
+#include "common/task/checkpoint.h"
 #include "common/task/outcomes.h"
 
 typedef struct {
@@ -198,6 +199,19 @@ typedef struct {
     bool shown;    /* some other bytes of its task were, or what was made from it may have been */
 } held_row_t;
 
+typedef struct {
+    uint64_t job;
+    uint32_t task;
+    save_t latest, earlier;
+    int64_t saved_at;
+} checkpoint_row_t;
+
+static inline bool checkpoint_names(const checkpoint_row_t *row, uint32_t attempt,
+                                    Pb__Stream stream)
+{
+    return save_is(&row->latest, attempt, stream) || save_is(&row->earlier, attempt, stream);
+}
+
 /* A stored stream that is no longer kept. */
 typedef struct {
     uint32_t owner;
@@ -233,6 +247,7 @@ typedef enum {
     RECORD_KIND,
     RECORD_HELD,
     RECORD_HELD_GONE,
+    RECORD_CHECKPOINT, /* with no latest save, it is gone */
 
     /* These change only what is on disk. */
     RECORD_ITEMS,
@@ -267,6 +282,7 @@ typedef struct {
         usage_row_t usage;
         kind_row_t learnt;
         held_row_t held;
+        checkpoint_row_t checkpoint;
         struct {
             note_row_t row;
             const Pb__Note *whole; /* NULL in recovery */
@@ -317,6 +333,8 @@ static inline uint64_t record_job(const record_t *record)
         return record->mark.job;
     case RECORD_HELD:
         return record->held.job;
+    case RECORD_CHECKPOINT:
+        return record->checkpoint.job;
     case RECORD_NOTE:
     case RECORD_NOTE_GONE:
         return record->note.row.job;

@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
+#include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/run_times.h"
@@ -42,6 +43,15 @@ static void passes_apply(core_t *core, job_worker_t *job_worker, ranges_t *passe
     passed->count = 0;
 }
 
+/* Through no fault of its own. A task whose checkpoint is damaged is recalled, and does not start.
+ */
+static bool attempt_was_stopped(const job_t *job, const span_row_t *lease, Pb__Reason reason)
+{
+    return reason == PB__REASON__EVICTED || reason == PB__REASON__CANCELLED ||
+           (lease->state == SPAN_RECALLED &&
+            (job_runs_together(job) || reason == PB__REASON__NOT_STARTED));
+}
+
 static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t part,
                             const outcome_t *outcome)
 {
@@ -52,14 +62,15 @@ static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t p
     } else if (outcome->reason == PB__REASON__NO_DIRECTORY) {
         tasks_return(core, job, part);
         blame_on_no_directory(core, job_worker, outcome);
-    } else if (outcome->reason != PB__REASON__EVICTED && outcome->reason != PB__REASON__CANCELLED &&
-               !(part.state == SPAN_RECALLED && job_runs_together(job))) {
+    } else if (!attempt_was_stopped(job, &part, outcome->reason)) {
         span_next_attempt(&part);
         (job_runs_together(job) ? blame_on_member_failure : blame_on_failure)(core, job_worker,
                                                                               part, outcome);
     } else if (job->options->at_most_once) {
         (outcome->reason == PB__REASON__CANCELLED ? tasks_cancel : tasks_fail)(core, job, part);
     } else {
+        if (part.state == SPAN_LEASED)
+            run_times_on_evicted(core, job_worker);
         span_next_attempt(&part);
         part.trial = TRIAL_NONE;
         tasks_requeue(core, job, part);
@@ -210,8 +221,8 @@ static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, c
                            "its worker was lost on each of %u attempts: the task may be the cause",
                            part.losses + 1);
     outcomes_explain(core, job, &part, PB__REASON__WORKER_LOST, why);
+    part.losses += part.state != SPAN_RECALLED && !attempt_made_progress(job, &part);
     span_next_attempt(&part);
-    part.losses += part.state != SPAN_RECALLED;
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
     if (given_up && part.state != SPAN_CANCELLING)
         tasks_fail(core, job, part);

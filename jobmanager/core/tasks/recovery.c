@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/dependencies.h"
 #include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/spans.h"
@@ -94,6 +95,12 @@ static void job_store_again(core_t *core, job_t *job)
         core_record(core, (record_t){.kind = RECORD_SPAN, .span = span->row});
     for (const held_t *held = held_from(job, 1); held; held = held_next(held))
         held_record(core, held->row);
+    for (const checkpoint_row_t *row = checkpoint_from(job, 1); row;) {
+        uint32_t next = row->task + 1;
+
+        checkpoint_record(core, job, *row);
+        row = checkpoint_from(job, next);
+    }
     for (size_t s = 0; s < COUNT_OF(sets); s++)
         for (size_t i = 0; i < sets[s]->count; i++)
             unsuccessful_record(core, job, sets[s]->at[i], s == 1);

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#define LAST_STRETCH (5 * MINUTE) /* before a worker closes: room for a long grace period */
 #define TASK_TIME_MEMORY 32U
 #define WORK_MEMORY 200
 #define SPEED_MEMORY 60
@@ -183,10 +184,29 @@ void run_times_remember(core_t *core, const job_t *job)
         core_record(core, (record_t){.kind = RECORD_KIND, .learnt = row});
 }
 
-bool task_outlasts_worker(const core_t *core, const job_t *job, const worker_t *worker)
+void run_times_on_evicted(const core_t *core, job_worker_t *job_worker)
 {
-    return worker->closes_at &&
-           expected_task_time(job, worker) > (double)(worker->closes_at - core->now.steady);
+    int64_t closes_at = job_worker->worker->closes_at;
+    int64_t margin = LAST_STRETCH + save_time(job_worker->job->extras->save_size);
+
+    if (closes_at && closes_at - core->now.steady < margin)
+        job_worker->closed_until = closes_at;
+}
+
+/* One that checkpoints needs only the time to fetch its last save and to send another. */
+bool task_outlasts_worker(const core_t *core, job_t *job, worker_t *worker)
+{
+    int64_t left = worker->closes_at - core->now.steady;
+
+    if (!worker->closes_at)
+        return false;
+    if (!job->options->checkpoints || job->options->at_most_once)
+        return expected_task_time(job, worker) > (double)left;
+
+    const job_worker_t *job_worker = job_worker_find(job, worker);
+
+    return left < 2 * save_time(job->extras->save_size) ||
+           (job_worker && core->now.steady < job_worker->closed_until);
 }
 
 /* The more that run times vary, the less a task's age says. One that is long overdue is taken to

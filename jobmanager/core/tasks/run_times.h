@@ -16,5 +16,8 @@ double run_time_spread(const job_t *job); /* its run times' standard deviation, 
 void run_times_learn(core_t *core, job_worker_t *job_worker, const span_row_t *lease,
                      const outcome_t *outcome);
 void run_times_remember(core_t *core, const job_t *job);
-bool task_outlasts_worker(const core_t *core, const job_t *job, const worker_t *worker);
+bool task_outlasts_worker(const core_t *core, job_t *job, worker_t *worker);
+
+/* A worker stops a task that checkpoints before it closes, and must not get it straight back. */
+void run_times_on_evicted(const core_t *core, job_worker_t *job_worker);
 double running_time_left(core_t *core, const worker_t *worker, const running_t *running);

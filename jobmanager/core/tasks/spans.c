@@ -5,6 +5,7 @@
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/held/held_rows.h"
 
 static void span_record(core_t *core, record_kind_t kind, span_row_t row)
@@ -95,6 +96,8 @@ void tasks_succeed(core_t *core, job_t *job, span_row_t part)
 
     row.succeeded += span_size(&part);
     job->highest_success = MAX(job->highest_success, part.attempt);
+    if (job->options->checkpoints)
+        checkpoints_drop(core, job, (range_t){part.first, part.last});
     tasks_end(core, job, &part, row);
 }
 

@@ -19,7 +19,8 @@
 /* On one machine the copy is cheap, so nothing is held there for dependants that may never come. */
 uint32_t held_streams_allowed(const core_t *core, const job_t *job, range_t tasks)
 {
-    if (!job_may_repeat_tasks(job))
+    /* A success removes the checkpoint, so a lost result would cost all of the work. */
+    if (!job_may_repeat_tasks(job) || job->options->checkpoints)
         return 0;
     if (job->has_parents || held_uncopied(job, tasks.first))
         return HOLDS_VALUE | HOLDS_FILES;

@@ -2,9 +2,10 @@
  * gives its bytes without holding them. */
 #pragma once
 
-#include "client/lib/attach/chunks.h"
-#include "client/lib/connection/bulk.h"
+#include "common/files/chunks.h"
 #include "common/files/patch.h"
+
+typedef bool patch_source_t(void *context, uint64_t offset, void *buffer, size_t size);
 
 typedef struct {
     patch_step_t step;
@@ -14,13 +15,13 @@ typedef struct {
 typedef struct {
     VECTOR(planned_step_t) steps; /* to free() */
     uint64_t size, made_size;
-    bulk_source_t *source;
+    patch_source_t *source;
     void *context;
 } patch_plan_t;
 
 /* `source` reads the new version. */
-patch_plan_t patch_plan_make(const chunks_t *original, const chunks_t *made, bulk_source_t *source,
+patch_plan_t patch_plan_make(const chunks_t *original, const chunks_t *made, patch_source_t *source,
                              void *context);
 
-/* A bulk_source_t. */
+/* A patch_source_t. */
 bool patch_plan_read(void *plan, uint64_t offset, void *buffer, size_t size);

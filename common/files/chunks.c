@@ -1,4 +1,4 @@
-#include "client/lib/attach/chunks.h"
+#include "common/files/chunks.h"
 
 #include "common/files/patch.h"
 

@@ -1,4 +1,4 @@
-#include "client/lib/attach/patch_plan.h"
+#include "common/files/patch_plan.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static void plan_extend(patch_plan_t *self, uint64_t from, uint64_t length)
     self->made_size += length;
 }
 
-patch_plan_t patch_plan_make(const chunks_t *original, const chunks_t *made, bulk_source_t *source,
+patch_plan_t patch_plan_make(const chunks_t *original, const chunks_t *made, patch_source_t *source,
                              void *context)
 {
     patch_plan_t self = {.size = sizeof self.made_size, .source = source, .context = context};
