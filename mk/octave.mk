@@ -1,7 +1,10 @@
 # The Octave package, where Octave's headers are installed: $(BUILD)/octave for addpath, and with
 # `make octave-package` an archive for `pkg install`, which holds libjm and the daemons too.
 OCTAVE_HEADERS := $(shell mkoctfile -p OCTINCLUDEDIR 2>/dev/null)
-OCTAVE_FLAGS := -isystem $(OCTAVE_HEADERS) -fexceptions
+# From Octave 10, a MEX file must say which liboctmex it was built for.
+OCTAVE_MEX_LIBRARY := $(wildcard $(shell mkoctfile -p OCTLIBDIR 2>/dev/null)/liboctmex.so.?)
+OCTAVE_FLAGS := -isystem $(OCTAVE_HEADERS) -fexceptions \
+	$(patsubst .%,-DOCTAVE_MEX_SOVERSION=%,$(suffix $(OCTAVE_MEX_LIBRARY)))
 OCTAVE_MEX := $(BUILD)/octave/__jm__.mex
 OCTAVE_COPIES := $(patsubst client/octave/m/%,$(BUILD)/octave/%,$(shell find client/octave/m -name '*.m'))
 OCTAVE_INTERNALS := $(patsubst client/octave/internal/%,$(BUILD)/octave/%,$(wildcard client/octave/internal/*.m))
@@ -48,4 +51,9 @@ octave-package: all
 
 e2e-programs: $(if $(OCTAVE_HEADERS),octave-package)
 
-.PHONY: octave octave-package
+# OCTAVES names the prefixes of other releases: see docs/testing.md.
+test-octaves: e2e-programs
+	$(PYTEST) tests/e2e/octave
+	$(foreach prefix,$(OCTAVES),scripts/test-octave $(BUILD) $(prefix) &&) true
+
+.PHONY: octave octave-package test-octaves

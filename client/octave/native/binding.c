@@ -12,6 +12,11 @@ typedef struct {
 
 static VECTOR(held_t) held;
 
+#ifdef OCTAVE_MEX_SOVERSION
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Octave looks for it.
+__attribute__((visibility("default"))) const int __octave_mex_soversion__ = OCTAVE_MEX_SOVERSION;
+#endif
+
 void fail(const char *id, const char *format, ...)
 {
     char identifier[64];
