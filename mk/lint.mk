@@ -2,7 +2,7 @@
 sources = $(shell find . \( -path './build*' -o -path ./.git -o -path './debian/*/*' \) -prune \
 	-o -type f \( $(1) \) -printf '%P\n')
 scripts_for = $(shell grep -lE '^.!/.*$(1)$$' $(call sources,-perm -u+x ! -name '*.*'))
-C_FILES = $(call sources,-name '*.[ch]')
+C_FILES = $(call sources,-name '*.[ch]' -o -name '*.cc')
 PYTHON_FILES = $(call sources,-name '*.py') $(call scripts_for,python3)
 PYTHON_SOURCE = $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(call sources,-name '*.sh' -o -name '*.bash') $(call scripts_for,sh)
@@ -18,7 +18,7 @@ $(RUFF):
 lint:
 	@scripts/install-packages build test lint
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync=target lint-format lint-python lint-shell \
-		$(addprefix tidy/,$(filter %.c,$(C_FILES)))
+		$(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
