@@ -27,6 +27,8 @@ static void dropping_work(io_request_t *io_request)
 
     for (size_t i = 0; i < abandoned->parts.count; i++)
         file_store_drop_part(dropping->manager->file_store, abandoned->parts.at[i]);
+    for (size_t i = 0; i < abandoned->salvaged.count; i++)
+        file_store_salvage(dropping->manager->file_store, &abandoned->salvaged.at[i]);
     for (size_t i = 0; i < abandoned->folders.count; i++)
         file_store_remove_folder(&abandoned->folders.at[i]);
     if (dropping->spares)
@@ -46,8 +48,8 @@ bool cleanup_abandoned(manager_t *manager, bool room_needed)
         manager,
         unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed),
         room_needed && file_store_has_spares()};
-    bool any =
-        dropping.spares || dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
+    bool any = dropping.spares || dropping.abandoned.salvaged.count ||
+               dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
 
     if (any)
         io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE],

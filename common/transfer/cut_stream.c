@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define BEFORE_COUNT "\n[jm: "
-#define AFTER_COUNT " bytes of this cancelled task's output were dropped here]\n"
+#define AFTER_COUNT " bytes of this attempt's output were dropped here]\n"
 
 void cut_line_add(bytes_t *text, uint64_t dropped)
 {

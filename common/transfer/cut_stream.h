@@ -1,4 +1,4 @@
-/* What a cancel leaves of a very long stdout or stderr: its start, a line that says how much was
+/* What a stop leaves of a very long stdout or stderr: its start, a line that says how much was
  * dropped, and its end. That rides in the result, so it needs no room on a disk that it filled. */
 #pragma once
 

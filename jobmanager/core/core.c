@@ -23,6 +23,7 @@
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
 #include "jobmanager/core/tasks/held/lineage.h"
+#include "jobmanager/core/tasks/lost_attempts.h"
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/recovery.h"
 #include "jobmanager/core/tasks/run_times.h"
@@ -317,6 +318,14 @@ bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t tas
 
     return job && (attempt_holder(job, task, attempt) ||
                    (held && held->row.attempt == attempt && held->row.worker));
+}
+
+bool core_attempt_was_lost(core_t *core, const job_folder_t *folder, uint32_t task,
+                           uint32_t attempt)
+{
+    const job_t *job = job_keyed(core, folder->owner, &folder->key);
+
+    return job && attempt_was_lost(job, task, attempt);
 }
 
 bool core_has_damaged_files(core_t *core, const job_folder_t *folder)

@@ -106,6 +106,10 @@ void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task);
 bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task,
                           uint32_t attempt);
 
+/* Whether its worker was lost lately. */
+bool core_attempt_was_lost(core_t *core, const job_folder_t *folder, uint32_t task,
+                           uint32_t attempt);
+
 /* For a Put, Get or backup, which others carry out. NULL if it is allowed, else the refusal. */
 const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Message *message,
                                job_folder_t *folder);

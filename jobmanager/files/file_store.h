@@ -22,6 +22,9 @@ served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
 /* Deletes what has come of a file that is not complete. Its sender can still start again. */
 void file_store_drop_part(file_store_t *self, const char *path);
 
+/* Keeps the part of a stream as all of it. */
+void file_store_salvage(file_store_t *self, const stored_name_t *name);
+
 /* repair.c: a job's blob was found damaged; a blob has entered the pool. */
 void file_store_distrust(arena_t *arena, const stored_name_t *blob);
 void file_store_repair(arena_t *arena, const stored_name_t *blob);

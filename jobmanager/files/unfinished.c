@@ -133,6 +133,12 @@ static bool claim_is_abandoned(const claim_t *claim, const review_t *review)
     return idle > (claim->is_folder ? FOLDER_KEPT : PART_KEPT);
 }
 
+static bool is_lost_output(const stored_name_t *name, core_t *core)
+{
+    return name->task && name->stream <= PB__STREAM__STDERR &&
+           core_attempt_was_lost(core, &name->folder, name->task, name->attempt);
+}
+
 /* Returns whether the claim is still needed. */
 static bool claim_review(claim_t *claim, const review_t *review, abandoned_t *abandoned)
 {
@@ -144,6 +150,8 @@ static bool claim_review(claim_t *claim, const review_t *review, abandoned_t *ab
         return true;
     if (claim->is_folder)
         VECTOR_PUSH(abandoned->folders, claim->name.folder);
+    else if (!review->room_needed && is_lost_output(&claim->name, review->core))
+        VECTOR_PUSH(abandoned->salvaged, claim->name);
     else
         VECTOR_PUSH(abandoned->parts, mem_string(claim->path));
     claim->used_at = review->now;
@@ -177,5 +185,6 @@ void abandoned_free(abandoned_t *self)
     for (size_t i = 0; i < self->parts.count; i++)
         free(self->parts.at[i]);
     free(self->parts.at);
+    free(self->salvaged.at);
     free(self->folders.at);
 }

@@ -32,6 +32,7 @@ void unfinished_extend(unfinished_t *self, int64_t by);
 
 typedef struct {
     VECTOR(char *) parts;
+    stored_names_t salvaged; /* the output of lost attempts, which is kept as it is */
     job_folders_t folders;
 } abandoned_t;
 

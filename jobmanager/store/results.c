@@ -181,16 +181,21 @@ static void results_cut(Pb__Results *results, uint32_t through, arena_t *arena)
         results->n_underway--;
 }
 
-static void attempts_read(store_t *store, outgoing_t *outgoing)
+static void attempts_read(store_t *store, outgoing_t *outgoing, Pb__Results *results,
+                          arena_t *arena)
 {
+    int64_t id = task_key(outgoing->job, outgoing->first);
     sqlite3_stmt *row = rows_select(
         store, &ATTEMPTS_TABLE,
-        "WHERE id = ?1 ORDER BY attempt LIMIT ?2"
-        " OFFSET max((SELECT count(*) FROM attempts WHERE id = ?1) - ?2, 0)",
-        VALUES(NUMBER(task_key(outgoing->job, outgoing->first)), NUMBER(ATTEMPTS_LISTED)));
+        "WHERE id = ?1 AND attempt > ?3 ORDER BY attempt LIMIT ?2"
+        " OFFSET max((SELECT count(*) FROM attempts WHERE id = ?1 AND attempt > ?3) - ?2, 0)",
+        VALUES(NUMBER(id), NUMBER(ATTEMPTS_LISTED), NUMBER(outgoing->count)));
 
     outcomes_reset(&store->outcomes);
     for (stored_outcome_t stored = {0}; sql_row(store, row);) {
+        results->more_attempts = outgoing->streams && store->outcomes.data.count > PAGE_BYTES;
+        if (results->more_attempts)
+            break;
         if (!row_load(&ATTEMPTS_TABLE, row, &stored)) {
             outgoing_is_damaged(store, outgoing, FILL_ATTEMPTS, outgoing->first);
             continue;
@@ -198,8 +203,12 @@ static void attempts_read(store_t *store, outgoing_t *outgoing)
 
         outcome_t outcome = outcome_from(&stored);
 
+        if (outgoing->streams && !output_read(store, id, outgoing->streams, &outcome, arena))
+            outgoing_is_damaged(store, outgoing, FILL_ATTEMPTS, outgoing->first);
         outcomes_add(&store->outcomes, &outcome);
     }
+    sqlite3_reset(row);
+    results->dropped_through = outgoing->streams ? outputs_dropped_through(store, id) : 0;
 }
 
 static void workers_name(store_t *store, Pb__Results *results, arena_t *arena)
@@ -242,7 +251,7 @@ void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, ar
             results_cut(results, outgoing->through, arena);
         }
     } else {
-        attempts_read(store, outgoing);
+        attempts_read(store, outgoing, results, arena);
     }
     workers_name(store, results, arena);
     results->outcomes = arena_alloc(arena, sizeof *results->outcomes);

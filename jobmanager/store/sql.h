@@ -127,6 +127,11 @@ void *blob_decode(ProtobufCBinaryData blob, arena_t *arena, const ProtobufCMessa
 Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
 void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena);
 void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, arena_t *arena);
+void output_write(store_t *store, int64_t id, const outcome_t *outcome, freed_files_t *files);
+
+/* Adds those streams to the outcome of an attempt. False if its row is bad. */
+bool output_read(store_t *store, int64_t id, uint32_t streams, outcome_t *outcome, arena_t *arena);
+uint32_t outputs_dropped_through(store_t *store, int64_t id);
 void outcomes_walk(store_t *store, outgoing_t *outgoing);
 void result_is_damaged(store_t *store, outgoing_t *outgoing, uint32_t task);
 

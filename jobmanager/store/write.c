@@ -86,14 +86,18 @@ static void outcomes_write(store_t *store, const record_t *record)
             continue;
         row.id = task_key(reader.from->job, outcome->task);
         outcome->worker = record->outcomes.worker;
+        if (record->outcomes.raised_memories)
+            outcome->raised_memory = record->outcomes.raised_memories[reader.index - 1];
 
         /* A worker says how long ago it ended, since its clock may differ. */
         outcome->ended =
             (uint64_t)record->outcomes.received_at - MIN(outcome->ended, DURATION_LIMIT);
         if (!record->outcomes.history_only)
             row_write(store, &TASKS_TABLE, &row);
-        if (outcome->reason != PB__REASON__SUCCEEDED)
-            row_write(store, &ATTEMPTS_TABLE, &row);
+        if (outcome->reason == PB__REASON__SUCCEEDED)
+            continue;
+        row_write(store, &ATTEMPTS_TABLE, &row);
+        output_write(store, row.id, outcome, record->outcomes.files);
     }
 }
 
@@ -166,6 +170,10 @@ void record_write(store_t *store, const record_t *record)
         submission_write(store, record->new_job.row.id, record->new_job.terms,
                          record->new_job.spec);
         row_write(store, &JOBS_TABLE, &record->new_job.row);
+        break;
+    case RECORD_JOB_REVISED:
+        submission_write(store, record->new_job.row.id, record->new_job.terms,
+                         record->new_job.spec);
         break;
     case RECORD_JOB:
         row_write(store, &JOBS_TABLE, &record->job);

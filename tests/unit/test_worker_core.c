@@ -353,10 +353,33 @@ START_TEST(leaving_evicts_and_then_says_farewell)
     assign(COMMANDS, 3, 1);
     EXPECT("stop@0", "report back:2+2 run:1");
     end_with(0, PB__REASON__CANCELLED, 9);
-    EXPECT("discard", "farewell 1=EVICTED");
+    EXPECT("", "");
+    worker_core_on_stored(core, 9, "the disk broke", now);
+    EXPECT("", "farewell 1=EVICTED");
     ck_assert(!worker_core_status(core).left);
     acknowledge();
     ck_assert(worker_core_status(core).left);
+}
+END_TEST
+
+START_TEST(a_new_spec_is_for_later_tasks_and_a_cancel_reaches_both)
+{
+    worker_action_t action;
+
+    begin(2);
+    assign(COMMANDS, 1, 1);
+    actions();
+
+    Pb__Message *revised = assign_make(COMMANDS, 2, 1);
+
+    revised->assign->spec->timeout = HOUR;
+    worker_core_on_message(core, revised, now);
+    ck_assert(worker_core_next_action(core, now, &action));
+    ck_assert_uint_eq(action.batch.job->spec->timeout, HOUR);
+    cancel(COMMANDS, 1, 2);
+    ck_assert_str_eq(actions(), "stop@0 stop@1");
+    end_with(0, PB__REASON__CANCELLED, 0);
+    ck_assert_str_eq(actions(), "forget");
 }
 END_TEST
 
@@ -512,5 +535,6 @@ UNIT_MAIN("worker_core", extra_slots_start_at_once_and_never_count,
           waiting_tasks_go_back_on_request_or_after_their_patience,
           a_dropped_job_is_forgotten_when_its_last_process_is_gone,
           a_result_waits_for_its_stored_streams, leaving_evicts_and_then_says_farewell,
+          a_new_spec_is_for_later_tasks_and_a_cancel_reaches_both,
           a_paused_worker_takes_nothing_new, functions_behind_a_slow_one_move_to_another_slot,
           batches_carry_their_own_items_and_a_blob_goes_alone, many_results_go_in_pages)

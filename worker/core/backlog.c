@@ -2,6 +2,7 @@
 #include "worker/core/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 held_job_t *backlog_find_job(const worker_core_t *self, uint64_t id)
 {
@@ -137,6 +138,31 @@ static bool assign_valid(const Pb__Assign *assign)
            column_valid(assign->items, tasks->count) && column_valid(assign->inputs, tasks->count);
 }
 
+static bool terms_differ(const Pb__Assign *one, const Pb__Assign *other)
+{
+    static Pb__Needs none = PB__NEEDS__INIT;
+    const Pb__Assign *both[] = {one, other};
+    bytes_t encoded[2] = {0};
+
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        Pb__Assign terms = PB__ASSIGN__INIT;
+
+        terms.spec = both[i]->spec;
+        terms.needs = both[i]->needs ?: &none;
+        terms.max_workers = both[i]->max_workers;
+        wire_encode(&terms, &encoded[i]);
+    }
+
+    bool differ = encoded[0].count != encoded[1].count ||
+                  memcmp(encoded[0].at, encoded[1].at, encoded[0].count) != 0;
+
+    free(encoded[0].at);
+    free(encoded[1].at);
+    return differ;
+}
+
+/* With other terms it is another job to the rest of the worker, so nothing that was prepared for
+ * the old ones is used again. */
 bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
 {
     if (!assign_valid(assign))
@@ -144,6 +170,10 @@ bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
     held_job_t *job = backlog_find_job(self, assign->tasks->job);
     if (!job && !assign->spec)
         return false;
+    if (job && assign->spec && terms_differ(job->view.assign, assign)) {
+        backlog_forget_job(self, job);
+        job = NULL;
+    }
     if (!job)
         job = job_add(self, assign);
     if (job->task_time == 0)

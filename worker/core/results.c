@@ -99,7 +99,7 @@ static void outcome_lose_stored(outcome_t *outcome, const char *failure)
     for (size_t s = 0; s < STREAM_COUNT; s++)
         if (!outcome->streams[s].data)
             outcome->streams[s].size = 0;
-    if (outcome->reason != PB__REASON__CANCELLED)
+    if (outcome->reason != PB__REASON__CANCELLED && outcome->reason != PB__REASON__EVICTED)
         outcome->reason = PB__REASON__HOST_FAULT;
     outcome->code = 0;
     outcome->streams[PB__STREAM__NOTE] =

@@ -40,7 +40,7 @@ static void results_forget(worker_core_t *self, uint64_t job, const holdings_t *
 static void tasks_condemn(worker_core_t *self, const Pb__Holding *tasks, fate_t fate)
 {
     selection_t selection = {
-        .job = backlog_find_job(self, tasks->job),
+        .job = tasks->job,
         .first = tasks->first,
         .last = (uint32_t)MIN((uint64_t)tasks->first + tasks->count - 1, UINT32_MAX),
         .attempt = tasks->attempt,
@@ -118,12 +118,12 @@ static void on_drop(worker_core_t *self, uint64_t id, int64_t now)
 
     results_forget(self, id, NULL);
     held_results_discard(self, id, false);
-    if (!job)
-        return;
-    if (job->spans > 0)
+    if (job && job->spans > 0)
         reporting_soon(self, now);
-    worker_condemn(self, SELECT_JOB(job), FATE_DROPPED);
-    backlog_forget_job(self, job);
+    if (id)
+        worker_condemn(self, SELECT_JOB(id), FATE_DROPPED);
+    if (job)
+        backlog_forget_job(self, job);
 }
 
 static void on_restart(worker_core_t *self, const Pb__Restart *restart)

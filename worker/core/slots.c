@@ -208,14 +208,9 @@ static void result_keep(worker_core_t *self, const span_t *span, outcome_t outco
     if (outcome.reason == PB__REASON__CANCELLED && span->fate != FATE_CANCELLED)
         outcome.reason = PB__REASON__EVICTED;
 
-    /* An evicted task runs again, so its slot's owner does not wait for its output to travel. */
-    if (storing && (span->fate >= FATE_DROPPED || outcome.reason == PB__REASON__EVICTED)) {
+    if (storing && span->fate >= FATE_DROPPED)
         worker_act(self, WORKER_DISCARD, 0, exec_id);
-        for (size_t s = 0; s < PB__STREAM__NOTE; s++)
-            outcome.streams[s] = (stream_t){0};
-        storing = false;
-    }
-    if (storing)
+    else if (storing)
         worker_results_add_storing(&self->results, span->job->view.id, &outcome, exec_id);
     else if (span->fate < FATE_DROPPED)
         worker_results_add(&self->results, span->job->view.id, &outcome);

@@ -126,7 +126,7 @@ span_t *span_isolate(span_t *span, const selection_t *selection)
     uint32_t first = MAX(span->first, selection->first);
     uint32_t last = MIN(span->first + span->count - 1, selection->last);
 
-    if (first > last || (selection->job && selection->job != span->job) ||
+    if (first > last || (selection->job && selection->job != span->job->view.id) ||
         (selection->attempt && selection->attempt != span->attempt))
         return NULL;
     if (first > span->first)

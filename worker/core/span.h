@@ -52,13 +52,13 @@ typedef struct span {
 typedef TAILQ_HEAD(span_list, span) span_list_t;
 
 typedef struct {
-    const held_job_t *job; /* NULL for all */
+    uint64_t job; /* 0 for all */
     uint32_t first, last;
     uint32_t attempt; /* 0 for any */
 } selection_t;
 
 #define SELECT_JOB(which) (&(selection_t){.job = (which), .first = 1, .last = UINT32_MAX})
-#define SELECT_ALL SELECT_JOB(NULL)
+#define SELECT_ALL SELECT_JOB(0)
 
 span_t *span_new(held_job_t *job, const Pb__Assign *assign);
 void span_free(span_t *span);

@@ -35,6 +35,7 @@ digest_t runner_key(const worker_job_t *job)
 
     /* All of the spec counts but what is given to a runner job by job. */
     spec.job_data = NULL;
+    spec.origin = NULL;
     spec.seed = spec.timeout = spec.grace = spec.attached_at = 0;
     spec.restart_worker = false;
     lasting.spec = &spec;

@@ -74,6 +74,9 @@ void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t tas
         .reason = PB__REASON__EVICTED, .ended = outcome->ended, .duration = outcome->duration};
 
     evicted.streams[PB__STREAM__NOTE] = outcome->streams[PB__STREAM__NOTE];
+    for (Pb__Stream s = 0; s <= PB__STREAM__STDERR; s++)
+        if (outcome->streams[s].data) /* a longer one may be what took the room */
+            evicted.streams[s] = outcome->streams[s];
     uploads_discard(executor->uploads, exec_id);
     if (outcome->reason == PB__REASON__NOT_STARTED)
         worker_core_on_unstarted(executor->core, self->number, 0, 1, (int64_t)outcome->ended);

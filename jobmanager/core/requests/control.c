@@ -4,6 +4,7 @@
 #include "jobmanager/core/requests/job_info.h"
 #include "jobmanager/core/requests/lifecycle.h"
 #include "jobmanager/core/requests/retry.h"
+#include "jobmanager/core/requests/revise.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
@@ -220,6 +221,9 @@ void on_control(core_t *core, const request_t *request)
         break;
     case PB__CONTROL__ACTION__RETRY:
         retry_begin(core, reply_to(request), job);
+        break;
+    case PB__CONTROL__ACTION__REVISE:
+        on_revise(core, request, job);
         break;
     case PB__CONTROL__ACTION__DELIVERED:
         on_delivered(core, request, job);

@@ -108,6 +108,7 @@ static Pb__Underway *underway_describe(core_t *core, const span_row_t *part)
 
     underway->first = part->first;
     underway->attempt = part->attempt;
+    underway->raised_memory = part->raised_memory;
     if (running && running->task == part->first) {
         underway->count = 1;
         underway->worker = arena_string(outbox_arena(core), worker->row.name);

@@ -71,5 +71,7 @@ void on_read_attempts(core_t *core, const request_t *request)
     outgoing_t *outgoing = results_outgoing(core, reply_to(request), job);
 
     outgoing->first = read->task;
+    outgoing->count = read->after;
+    outgoing->streams = read->streams;
     outbox_fill(core, outgoing, job, FILL_ATTEMPTS);
 }

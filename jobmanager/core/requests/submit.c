@@ -50,21 +50,6 @@ static void overrides_add(core_t *core, job_t *job, Pb__Override *const *overrid
     }
 }
 
-/* Under FIFO a higher priority delays everyone else; under fair shares, only the user's own jobs.
- */
-static bool priority_check(core_t *core, const request_t *request)
-{
-    bool allowed = request->key->role == PB__ROLE__ADMIN || core->settings.fair ||
-                   request->message->submit->options->priority <= core->settings.user_priority;
-
-    if (!allowed)
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
-                      "only an admin may ask for a priority above %d: the manager's user_priority "
-                      "setting raises that",
-                      core->settings.user_priority);
-    return allowed;
-}
-
 static bool replaced_check(core_t *core, const request_t *request)
 {
     uint64_t id = request->message->submit->replaces;
@@ -145,7 +130,8 @@ void on_submit(core_t *core, const request_t *request)
     } else if (core->job_count >= JOBS_LIMIT || core->cluster.last_job >= INT32_MAX) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED,
                       "the manager holds its limit of jobs: remove old ones with 'jm destroy'");
-    } else if (priority_check(core, request) && replaced_check(core, request) &&
+    } else if (priority_check(core, request, submit->options->priority) &&
+               replaced_check(core, request) &&
                dependencies_check(core, request, submit->options,
                                   submit->items ? (uint32_t)submit->items->n_sizes : count) &&
                room_check(core, request)) {

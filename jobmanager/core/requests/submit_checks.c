@@ -124,6 +124,26 @@ static bool spec_check(const Pb__JobSpec *spec, fault_t *fault)
     return items_check(spec->job_data, 0, fault);
 }
 
+bool terms_check(const Pb__JobSpec *spec, const Pb__JobOptions *options, fault_t *fault)
+{
+    return options_check(options, fault) && spec_check(spec, fault);
+}
+
+/* Under FIFO a higher priority delays everyone else; under fair shares, only the user's own jobs.
+ */
+bool priority_check(core_t *core, const request_t *request, int32_t priority)
+{
+    bool allowed = request->key->role == PB__ROLE__ADMIN || core->settings.fair ||
+                   priority <= core->settings.user_priority;
+
+    if (!allowed)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "only an admin may ask for a priority above %d: the manager's user_priority "
+                      "setting raises that",
+                      core->settings.user_priority);
+    return allowed;
+}
+
 bool submit_takes_items(const Pb__Submit *submit)
 {
     return submit->items || submit->open || (submit->staged && submit->spec->n_axes == 0);
@@ -134,7 +154,7 @@ bool submit_check(const Pb__Submit *submit, uint32_t *count, fault_t *fault)
     if (submit->spec->n_axes && submit_takes_items(submit))
         return fault_set(fault, FAULT_INPUT, "a job with ranges cannot also take items");
     *count = 0;
-    if (!options_check(submit->options, fault) || !spec_check(submit->spec, fault) ||
+    if (!terms_check(submit->spec, submit->options, fault) ||
         !items_check(submit->items, 0, fault) ||
         !(submit_takes_items(submit) || task_values_count(submit->spec, count, fault)))
         return false;

@@ -123,7 +123,8 @@ static bool preferred_has_room(core_t *core, job_t *job)
 
 bool balance_declines(core_t *core, job_t *job, worker_t *worker)
 {
-    if (strcmp(job->options->prefer, worker->row.name) == 0)
+    /* The other worker may lack the memory that a task has been given. */
+    if (strcmp(job->options->prefer, worker->row.name) == 0 || job->has_raised_memory)
         return false;
 
     bool declines = preferred_has_room(core, job) ||

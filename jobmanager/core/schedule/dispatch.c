@@ -14,6 +14,7 @@
 #include "jobmanager/core/schedule/together_start.h"
 #include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/wakeups.h"
+#include "jobmanager/core/tasks/raised_memory.h"
 #include "jobmanager/core/tasks/resources.h"
 
 typedef enum {
@@ -21,6 +22,19 @@ typedef enum {
     TURN_TAKEN,
     TURN_KEEPS_ALL,
 } turn_t;
+
+/* If the job's next task has been given more memory than is free, that is reserved for it. */
+static bool raised_memory_awaited(core_t *core, job_t *job, worker_t *worker, reserved_t *reserved)
+{
+    const span_t *next = job->has_raised_memory ? span_for_worker(core, job, worker, false) : NULL;
+    uint32_t raised = next ? raised_memory_now(core, job, &next->row) : 0;
+
+    if (!raised || raised_memory_fits(worker, raised, reserved))
+        return false;
+    reserved->memory += raised * MIB;
+    job->queued->reserving = true;
+    return true;
+}
 
 static turn_t job_take_turn(core_t *core, queue_scan_t *scan, job_t *job, worker_t *worker,
                             reserved_t *reserved, uint32_t sharers)
@@ -34,6 +48,8 @@ static turn_t job_take_turn(core_t *core, queue_scan_t *scan, job_t *job, worker
         queue_scan_reserve(core, scan, job, worker, reserved);
         return TURN_PASSED;
     }
+    if (raised_memory_awaited(core, job, worker, reserved))
+        return TURN_PASSED;
 
     bool moves_data = job_moves_data(core, job);
 

@@ -187,6 +187,9 @@ char *explain_span(core_t *core, const span_row_t *span)
     if (span->trial)
         return arena_format(arena, "failed on %s, and waits to be tried on another worker",
                             worker->row.name);
+    if (span->raised_memory)
+        return arena_format(arena, "ran out of memory, and waits for a worker that has %s free",
+                            units_size(span->raised_memory * MIB).text);
     if (span->ready_at > core->now.steady)
         return arena_format(arena, "failed, and is retried in %s",
                             units_duration(span->ready_at - core->now.steady).text);
@@ -314,7 +317,10 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
     reason_add(info, explain_fetches(core, job, 0));
     span_reason_add(core, info, LIST_FIRST(&job->trials));
     span_reason_add(core, info, reviewed ? LIST_FIRST(&reviewed->parked) : NULL);
-    span_reason_add(core, info, latest && latest->row.ready_at > core->now.steady ? latest : NULL);
+    span_reason_add(core, info,
+                    latest && (latest->row.ready_at > core->now.steady || latest->row.raised_memory)
+                        ? latest
+                        : NULL);
     if (job->row.open && job_ended_tasks(job) == job->row.total)
         reason_add(info, "it is open: its program may add more tasks");
 }

@@ -11,6 +11,7 @@
 #include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
+#include "jobmanager/core/tasks/raised_memory.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
 
@@ -88,6 +89,8 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
     Pb__Assign *assign = outgoing->message->assign;
     const override_row_t *own = override_from(job, part->first);
+    /* The worker makes a limit of it, and a job that asked for no memory has none. */
+    uint32_t raised = job->needs->memory ? part->raised_memory : 0;
 
     assign->tasks = WIRE_NEW(outbox_arena(core), holding);
     assign->tasks->job = part->job;
@@ -104,8 +107,12 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
         assign->together = job->row.total;
     else
         assign->patience = (uint64_t)(2 * prefetch_horizon(core));
+    job_worker->has_spec &= job_worker->told_memory == raised;
+    job_worker->told_memory = raised;
     if (!job_worker->has_spec)
         assign_introduce(core, job, worker, assign);
+    if (assign->needs)
+        assign->needs->memory = MAX(assign->needs->memory, raised * MIB);
     outgoing->first = job->row.cloned ? 1 : part->first;
     if (job->has_parents)
         outgoing->wanted =
@@ -150,7 +157,8 @@ static uint32_t run_last(const job_t *job, const span_row_t *part, uint32_t most
     const override_row_t *own = override_from(job, part->first);
     uint32_t last = part->last;
 
-    if (part->losses >= SUSPECT_LOSSES || job_wants_gpus(job) || job->options->checkpoints)
+    if (part->losses >= SUSPECT_LOSSES || part->raised_memory || job_wants_gpus(job) ||
+        job->options->checkpoints)
         return part->first;
     if (own)
         last = MIN(last, own->first <= part->first ? own->last : own->first - 1);
@@ -181,12 +189,15 @@ uint32_t assign_tasks(core_t *core, job_t *job, worker_t *worker, uint32_t most,
 
         if (span)
             part = span->row;
-        if (part.first > part.last)
+        part.raised_memory = raised_memory_now(core, job, &part);
+        if (part.first > part.last ||
+            (part.raised_memory && !raised_memory_fits(worker, part.raised_memory, reserved)))
             break;
 
         uint32_t count = assign_run(core, job, worker, part, most - given, reserved);
 
         given += count;
+        most = part.raised_memory ? given : most; /* `most` was for tasks of the job's own size */
         bytes += task_sizes_bytes(job, (range_t){part.first, part.first + count - 1});
     }
     return given;

@@ -3,6 +3,7 @@
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
+#include "jobmanager/core/tasks/raised_memory.h"
 
 /* A retry prefers another worker, but not for ever when all the others are busy. */
 #define AVOID_FOR MINUTE
@@ -67,12 +68,19 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
     /* Apart from each other, so that the last losses are charged to the right one. */
     if (span->losses >= SUSPECT_LOSSES && worker->suspects > 0)
         return false;
+    if (raised_memory_now(core, job, span) * MIB > worker->node->memory)
+        return false;
     if (span->trial)
         return id != span->suspect && id != span->worker &&
                job_worker_is_witness(job_worker_find(job, worker), span->trial);
-    return id != span->worker || span->failures == 0 ||
+    return id != span->worker || span->failures == 0 || span->raised_memory ||
            core->now.steady > span->ready_at + AVOID_FOR ||
            !worker_other_exists(core, job, id, 0, TRIAL_NONE);
+}
+
+bool raised_memory_fits(const worker_t *worker, uint32_t raised, const reserved_t *reserved)
+{
+    return worker->allocated.memory + reserved->memory + raised * MIB <= worker->node->memory;
 }
 
 /* Of those that are not queued at their homes.
@@ -83,7 +91,8 @@ span_t *span_for_worker(core_t *core, job_t *job, worker_t *worker, bool prefetc
                                             : RB_MIN(waiting_tree, &job->waiting);
 
     for (int i = 0; span && span->row.ready_at <= core->now.steady && i < SPANS_EXAMINED; i++) {
-        if (!(prefetch && span->row.losses > 1) && span_suits(core, job, &span->row, worker))
+        if (!(prefetch && (span->row.losses > 1 || span->row.raised_memory)) &&
+            span_suits(core, job, &span->row, worker))
             return span;
         span = RB_NEXT(waiting_tree, &job->waiting, span);
     }

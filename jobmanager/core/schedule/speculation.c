@@ -37,7 +37,7 @@ static void straggler_duplicate(core_t *core, job_t *job, worker_t *worker,
     span_row_t part;
 
     if (!idle || !lease_find(job, worker, running->attempt, &task, &part) || part.speculated ||
-        part.state != SPAN_LEASED ||
+        part.raised_memory || part.state != SPAN_LEASED ||
         (age < STRAGGLING * expected &&
          expected - age < STRAGGLING * expected_task_time(job, idle)))
         return;

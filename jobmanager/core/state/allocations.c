@@ -68,7 +68,6 @@ void user_configure(const core_t *core, user_t *user)
 static void resources_allocate(core_t *core, allocated_t *allocated, const Pb__Needs *needs,
                                const span_row_t *lease, int64_t tasks)
 {
-    allocated->memory += needs->memory * (uint64_t)tasks;
     for (uint64_t left = lease->gpus; left; left &= left - 1)
         allocated->card_parts[__builtin_ctzll(left)] += lease->card_parts * (uint32_t)tasks;
     for (size_t i = 0; i < needs->n_resources; i++) {
@@ -117,6 +116,7 @@ void allocations_change(core_t *core, job_worker_t *job_worker, const span_row_t
     job->extra += lease->extra ? (uint32_t)tasks : 0;
     job_worker->cpus += (uint32_t)cpus;
     slots_allocate(job_worker);
+    worker->allocated.memory += span_memory(job, lease) * (uint64_t)tasks;
     if (!job->plain)
         resources_allocate(core, &worker->allocated, job->needs, lease, tasks);
 

@@ -142,6 +142,7 @@ static void apply_span(core_t *core, const span_row_t *row)
         span->row = *row;
         RB_INSERT(span_tree, &job->spans, span);
     }
+    job->has_raised_memory |= row->raised_memory > 0;
     span_link(core, job, span);
     job_changed(core, job);
 }
@@ -192,6 +193,27 @@ static void apply_job(core_t *core, const job_row_t *row)
     job->row = *row;
     if (moves)
         RB_INSERT(job_ranks, &core->queue, job);
+    job_changed(core, job);
+}
+
+static void leases_count(core_t *core, job_t *job, int sign)
+{
+    job_worker_t *job_worker;
+    const span_t *span;
+
+    RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
+        LIST_FOREACH (span, &job_worker->leased, in_list)
+            allocations_change(core, job_worker, &span->row, sign);
+}
+
+/* Leases are counted by the new needs, as they would be after a restart. */
+static void apply_job_revised(core_t *core, job_t *job, const Pb__JobOptions *options)
+{
+    job_set_ready(core, job, false);
+    leases_count(core, job, -1);
+    job_options_release(core, job);
+    job_options_take(core, job, options);
+    leases_count(core, job, 1);
     job_changed(core, job);
 }
 
@@ -328,6 +350,10 @@ void state_apply(core_t *core, const record_t *record)
         break;
     case RECORD_JOB:
         apply_job(core, &record->job);
+        break;
+    case RECORD_JOB_REVISED:
+        apply_job_revised(core, job_find(core, record->new_job.row.id),
+                          &record->new_job.terms->options);
         break;
     case RECORD_JOB_GONE:
         job_free(core, job_find(core, record->tasks.job));

@@ -12,7 +12,7 @@ typedef enum {
     FILL_ITEMS = 1 << 1,        /* Assign.items, or an Items reply cut to a page */
     FILL_CAUSES = 1 << 2,       /* JobInfo.causes */
     FILL_RESULTS = 1 << 3,      /* Results.outcomes for Results.covered, cut to a page */
-    FILL_ATTEMPTS = 1 << 4,     /* Results.outcomes for task `first` */
+    FILL_ATTEMPTS = 1 << 4,     /* Results.outcomes for task `first`, after attempt `count` */
     FILL_UNSUCCESSFUL = 1 << 5, /* Not a message: `found` comes back to the core, for a retry */
     FILL_INPUTS = 1 << 6,       /* Assign.inputs */
     FILL_NOTES = 1 << 7,        /* Mail.notes, which have only their numbers */

@@ -107,6 +107,7 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->large_inputs.at);
     free(job->extras->overrides.at);
     free(job->extras->notes.at);
+    free(job->extras->lost.at);
     free(job->extras->speculative_attempts.at);
     free(job->extras->held.freed.at);
     free(job->extras->held.shown.at);

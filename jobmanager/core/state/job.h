@@ -281,6 +281,12 @@ static inline uint32_t job_cap(const job_t *job)
     return job_takes_one_slot(job) ? job->options->max_workers : 0;
 }
 
+/* What each of these tasks takes. */
+static inline uint64_t span_memory(const job_t *job, const span_row_t *span)
+{
+    return MAX(job->needs->memory, span->raised_memory * MIB);
+}
+
 static inline void span_next_attempt(span_row_t *span)
 {
     span->attempt += 1 + span->speculated;

@@ -6,6 +6,7 @@
 #include "jobmanager/core/tasks/blame.h"
 #include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
+#include "jobmanager/core/tasks/lost_attempts.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/spans.h"
@@ -123,13 +124,16 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         return;
 
     bool *accepted = arena_alloc(outbox_arena(core), outcomes->n_tasks);
+    uint32_t *raised = job->has_raised_memory
+                           ? arena_alloc(outbox_arena(core), outcomes->n_tasks * sizeof *raised)
+                           : NULL;
     outcomes_reader_t reader = {.from = outcomes};
     span_row_t lease = {0};
     ranges_t passed = {0}; /* gathered, so that a run of them is one change */
     uint64_t total_time = 0;
     uint32_t ended = 0, timed = 0;
 
-    outcomes_record(core, worker->row.id, outcomes, accepted);
+    outcomes_record(core, worker->row.id, outcomes, accepted, raised);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
         if (job->extras->speculative_attempts.count && !ranges_contain(&passed, outcome.task) &&
             speculative_attempt_on_outcome(core, job, worker, &outcome))
@@ -142,6 +146,8 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         if (!current)
             continue;
         ended++;
+        if (raised)
+            raised[reader.index - 1] = lease.raised_memory;
         if (outcome_tells_time(job, &outcome)) {
             total_time += outcome.duration;
             timed++;
@@ -222,6 +228,7 @@ static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, c
                            part.losses + 1);
     outcomes_explain(core, job, &part, PB__REASON__WORKER_LOST, why);
     part.losses += part.state != SPAN_RECALLED && !attempt_made_progress(job, &part);
+    lost_attempts_note(core, job, &part);
     span_next_attempt(&part);
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
     if (given_up && part.state != SPAN_CANCELLING)

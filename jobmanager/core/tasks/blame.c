@@ -13,6 +13,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/eligibility.h"
+#include "jobmanager/core/tasks/raised_memory.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -190,12 +191,31 @@ static void on_first_failure(core_t *core, job_worker_t *job_worker, span_row_t 
     }
 }
 
+/* More memory is a likelier cure than another worker, and says nothing against this one. */
+static bool retry_with_more_memory(core_t *core, job_t *job, span_row_t part,
+                                   const outcome_t *outcome)
+{
+    if (outcome->reason != PB__REASON__OUT_OF_MEMORY || part.trial ||
+        part.failures >= task_retries(job, part.first))
+        return false;
+
+    uint32_t raised = memory_raise(core, job, &part, outcome->peak_memory);
+
+    if (raised <= part.raised_memory)
+        return false;
+    part.raised_memory = raised;
+    failure_settle(core, job, part);
+    return true;
+}
+
 void blame_on_failure(core_t *core, job_worker_t *job_worker, span_row_t part,
                       const outcome_t *outcome)
 {
     job_t *job = job_worker->job;
     bool start_fault = failed_to_start(outcome);
 
+    if (retry_with_more_memory(core, job, part, outcome))
+        return;
     job_worker->failures++;
     if (job->options->at_most_once && outcome->reason != PB__REASON__NOT_STARTED) {
         tasks_fail(core, job, part);

@@ -5,10 +5,11 @@
 #include <string.h>
 
 void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
-                     const bool *accepted)
+                     const bool *accepted, const uint32_t *raised_memories)
 {
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,
-                                 .outcomes = {columns, accepted, worker, core->now.wall, false}});
+                                 .outcomes = {columns, accepted, worker, core->now.wall, false,
+                                              raised_memories, &core->batch->freed}});
 }
 
 void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t outcome,
@@ -24,14 +25,16 @@ void outcomes_make_up(core_t *core, const job_t *job, uint32_t worker, outcome_t
 
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,
                                  .outcomes = {wire_copy(outbox_arena(core), &view), NULL, worker,
-                                              core->now.wall, history_only}});
+                                              core->now.wall, history_only, NULL,
+                                              history_only ? NULL : &core->batch->freed}});
     outcomes_free(&builder);
 }
 
 void outcomes_explain(core_t *core, const job_t *job, const span_row_t *part, Pb__Reason reason,
                       const char *why)
 {
-    outcome_t outcome = {part->first, part->attempt, .reason = reason};
+    outcome_t outcome = {part->first, part->attempt, .reason = reason,
+                         .raised_memory = part->raised_memory};
 
     outcome.streams[PB__STREAM__NOTE] = (stream_t){strlen(why), (const uint8_t *)why};
     outcomes_make_up(core, job, part->worker, outcome, part->last);

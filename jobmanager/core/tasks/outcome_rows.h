@@ -4,7 +4,7 @@
 #include "jobmanager/core/state/state.h"
 
 void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
-                     const bool *accepted);
+                     const bool *accepted, const uint32_t *raised_memories);
 
 /* The same outcome, for each task from its own to `last`. A task whose lost result is being made
  * again keeps the outcome that it had, and gets this one only among its attempts. */

@@ -58,7 +58,7 @@ def test_what_a_running_task_showed_goes_with_its_attempt(lab, manager, worker):
 
 
 START, END = 16 << 10, 47 << 10
-DROPPED = "\n[jm: {} bytes of this cancelled task's output were dropped here]\n"
+DROPPED = "\n[jm: {} bytes of this attempt's output were dropped here]\n"
 
 
 def cut(text, seen=START):
