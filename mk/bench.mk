@@ -2,6 +2,7 @@
 #   make bench WORKLOADS=commands PEERS="posix_spawn xargs"
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 # WORKLOADS=lab is the model lab, and tests/bench/lab --help lists what LAB_FLAGS may hold.
+# WORKLOADS=software is an environment in that lab, with SOFTWARE_FLAGS for tests/bench/software.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
 BENCH_CLIENTS := $(BUILD)/bench/dcr $(BUILD)/bench/functions $(BUILD)/bench/jobs
 $(BENCH_CLIENTS): BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
@@ -17,13 +18,16 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 bench:
 	@scripts/install-packages build
 	@$(MAKE) $(PARALLEL) all
-ifneq ($(WORKLOADS),lab)
+ifneq ($(filter-out lab software,$(or $(WORKLOADS),all)),)
 	@JM_BUILD=$(BUILD) tests/bench/compare \
-		$(if $(WORKLOADS),--workloads $(filter-out lab,$(WORKLOADS))) \
+		$(if $(WORKLOADS),--workloads $(filter-out lab software,$(WORKLOADS))) \
 		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
 endif
 ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
 	@JM_BUILD=$(BUILD) tests/bench/lab $(if $(PEERS),--peers $(PEERS)) $(LAB_FLAGS)
+endif
+ifneq ($(filter software,$(or $(WORKLOADS),software)),)
+	@JM_BUILD=$(BUILD) tests/bench/software $(SOFTWARE_FLAGS)
 endif
 
 .PHONY: bench

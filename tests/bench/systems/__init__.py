@@ -7,6 +7,7 @@ SYSTEMS = {
     "jm-first-free": placement.FirstFree,
     "jm-local": jobmanager.Personal,
     "jm-slow-disk": jobmanager.SlowDisk,
+    "jm-shared": jobmanager.Shared,
     "posix_spawn": tools.Spawn,
     "xargs": tools.Xargs,
     "parallel": tools.Parallel,

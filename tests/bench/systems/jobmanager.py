@@ -84,6 +84,9 @@ class Cluster(Personal, Graphs):
         flags = ("--state", Path("manager").absolute(), "--listen", address, *self.manager_flags)
         self.manager = self.spawn(*self.manager_prefix, BUILD / "bin/jobmanagerd", *flags)
 
+    def enrol(self, profile):
+        return "--profile", profile
+
     def start(self, slots):
         profile = Path("manager/admin.profile").absolute()
         os.environ["JM_PROFILE"] = str(profile)
@@ -91,7 +94,7 @@ class Cluster(Personal, Graphs):
         until(profile.exists)
         self.address = json.loads(profile.read_text())["address"]
         if slots:
-            flags = ("--state", Path("worker").absolute(), "--profile", profile, "--slots", slots)
+            flags = ("--state", Path("worker").absolute(), *self.enrol(profile), "--slots", slots)
             self.worker = self.spawn(BUILD / "bin/workerd", *flags)
             until(lambda: '"ready"' in jm("workers", "--json"))
 
@@ -190,3 +193,13 @@ class SlowDisk(Cluster):
 
     only = ("commands", "latency", "functions", "map", "submit")
     manager_prefix = ("env", f"LD_PRELOAD={BUILD / 'bench/slow_disk'}")
+
+
+class Shared(Cluster):
+    """A worker for all users, whose tasks have a private uid and private temporary folders."""
+
+    only = ("commands", "latency") if os.geteuid() == 0 else ("nothing without root",)
+
+    def enrol(self, profile):
+        Path().chmod(0o711)
+        return "--join", jm("invite", "lab", "--worker")
