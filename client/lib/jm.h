@@ -358,6 +358,9 @@ jm_status_t jm_runner_open(jm_runner_t **runner);
  * is replaced when those have been killed. */
 void jm_runner_dedicate(jm_runner_t *runner);
 
+/* Within a task: it is this process's last, and the worker starts another for the rest. */
+void jm_runner_retire(jm_runner_t *runner);
+
 /* Within a task: the later tasks of its job get this variable as it is now, or keep this child. */
 void jm_runner_keep_variable(jm_runner_t *runner, const char *name);
 void jm_runner_keep_child(jm_runner_t *runner, int pid);

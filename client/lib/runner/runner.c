@@ -35,7 +35,7 @@ struct jm_runner {
     runner_output_t output;
     runner_files_t files;
     runner_state_t at_start, in_tasks; /* as each job starts, and as each of its tasks does */
-    bool dedicated, is_last;
+    bool dedicated, retires, is_last;
     jm_call_t call;
     runner_job_t job;
     runner_credential_t credential;
@@ -103,6 +103,11 @@ jm_status_t jm_runner_open(jm_runner_t **runner)
 void jm_runner_dedicate(jm_runner_t *runner)
 {
     runner->dedicated = true;
+}
+
+void jm_runner_retire(jm_runner_t *runner)
+{
+    runner->retires = true;
 }
 
 void jm_runner_keep_variable(jm_runner_t *runner, const char *name)
@@ -442,10 +447,10 @@ jm_status_t jm_runner_answer(jm_runner_t *runner, jm_answer_t answer, const jm_b
 
     usage_charge(runner, &result);
 
-    bool sent =
-        runner_files_collect(&runner->files, runner_output_await(&runner->output)) &&
-        answer_send(runner, &result, parts, count, note,
-                    (killed && runner->dedicated) || runner->files.state & RUNNER_HOLDS_REMOVED);
+    bool sent = runner_files_collect(&runner->files, runner_output_await(&runner->output)) &&
+                answer_send(runner, &result, parts, count, note,
+                            runner->retires || (killed && runner->dedicated) ||
+                                runner->files.state & RUNNER_HOLDS_REMOVED);
     bytes_release(&call->item, &call->item_file);
     call->task = call->attempt = call->seed = call->rank = call->size = 0;
     call->input_count = 0;

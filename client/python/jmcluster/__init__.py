@@ -4,8 +4,10 @@ with jmcluster.Executor() as pool:
     squares = list(pool.map(lambda x: x * x, range(1_000_000)))
 """
 
+from typing import TYPE_CHECKING
+
 from jmcluster._jm import VERSION
-from jmcluster.cluster import Cluster, connect, run_flow
+from jmcluster.cluster import Cluster, connect, cpu_count, run_flow
 from jmcluster.dcr import Reduction
 from jmcluster.errors import (
     ClusterError,
@@ -27,6 +29,25 @@ from jmcluster.messages import Message
 from jmcluster.runner import job_data
 from jmcluster.sharing import Handle
 
+if TYPE_CHECKING:
+    from multiprocessing import TimeoutError as TimeoutError
+
+    from jmcluster.pool import Pool
+else:
+
+    def __getattr__(name):
+        """These need multiprocessing, which every runner would otherwise take time to import."""
+        if name == "Pool":
+            from jmcluster.pool import Pool
+
+            return Pool
+        if name == "TimeoutError":
+            import multiprocessing
+
+            return multiprocessing.TimeoutError
+        raise AttributeError(f"module 'jmcluster' has no attribute {name!r}")
+
+
 __version__ = VERSION
 __all__ = [
     "Cluster",
@@ -40,6 +61,7 @@ __all__ = [
     "Job",
     "Message",
     "NotFoundError",
+    "Pool",
     "Reduction",
     "RemoteTraceback",
     "StartupError",
@@ -49,6 +71,7 @@ __all__ = [
     "UnreachableError",
     "add_task",
     "connect",
+    "cpu_count",
     "current_task",
     "job_data",
     "probe",

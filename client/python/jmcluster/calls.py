@@ -73,6 +73,7 @@ class Future(LightFuture):
     pool_job: CallJob
     task = 0  # for a call that failed before it became a task
     size = 0  # on the manager, once it is done
+    item_size = 0  # with the blobs that it uses
     has_files = False
     is_for_event_loop = False
     parents: Iterable[Cause] = ()
@@ -163,6 +164,13 @@ class Future(LightFuture):
         self.set_running_or_notify_cancel()
 
 
+def failed(error: BaseException) -> Future:
+    """For a call that cannot become a task."""
+    future = Future()
+    future.set_exception(error)
+    return future
+
+
 class CallJob(PoolJob):
     """A second thread sends, so calls made during one commit share the next."""
 
@@ -199,10 +207,12 @@ class CallJob(PoolJob):
         """For one thread at a time."""
         future = Future()
         future.pool_job, future.task = self, self._count + 1
-        self._sizes[future.task] = len(item) if type(item) is bytes else graph.size_of(item)
+        size = len(item) if type(item) is bytes else graph.size_of(item)
+        self._sizes[future.task] = future.item_size = size
         if type(item) is not bytes:
             future.parents = [parent.as_parent() for parent in parents.values()]
-            self._take_blobs(graph.uses_of(item))
+            self._take_blobs(uses := graph.uses_of(item))
+            future.item_size += sum(use.blob.size for use in uses)
         try:
             self._count += 1
             self._futures[future.task] = future

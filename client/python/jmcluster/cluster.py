@@ -92,6 +92,12 @@ def connect(profile: Profile = None) -> Cluster:
     return Cluster(profile)
 
 
+def cpu_count() -> int:
+    """As multiprocessing's, for a Pool's size: the cluster's slots, or while it has none the cores
+    of this machine."""
+    return Cluster().slots() or os.cpu_count() or 1
+
+
 def run_flow(
     path: flow.FlowPath, *, profile: Profile = None, output: bool = True, progress: bool = False
 ) -> dict[str, Job]:

@@ -38,6 +38,10 @@ class Plan(NamedTuple):
     buffers: list[Place]
 
 
+class BlobName(bytes):
+    """As an item's function: the blob that holds its pickle."""
+
+
 class _Chain(io.RawIOBase):
     """Reads a pickle that lies in several places."""
 

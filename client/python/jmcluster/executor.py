@@ -229,11 +229,17 @@ class Executor(concurrent.futures.Executor):
     ) -> concurrent.futures.Future[T]:
         """Schedules fn(*args, **kwargs), with the function and arguments as they are now. A future
         anywhere among them stands for its value, and the call waits for it on the cluster."""
+        return self._submit(fn, args, kwargs)
+
+    def _submit(
+        self, fn: Function, args: object, kwargs: object, pickled: tuple[object, int] | None = None
+    ) -> calls.Future:
+        """`pickled` is what stands for the function in the item, and how many marks that has."""
         route = _Route(self._calls, self._pool_jobs, self._manager)
         while True:
             try:
-                frozen = freeze(fn)
-                call, marks = (frozen.pickled, frozen.marks) if frozen else (fn, 0)
+                frozen = None if pickled else freeze(fn)
+                call, marks = (frozen.pickled, frozen.marks) if frozen else pickled or (fn, 0)
                 payload, parents = graph.encode(
                     (call, args, kwargs), route.pool_job, self._store, marks, route.meet
                 )
@@ -242,9 +248,7 @@ class Executor(concurrent.futures.Executor):
                 continue
             except Exception as error:
                 self._check_open()
-                failed = calls.Future()
-                failed.set_exception(error)
-                return failed
+                return calls.failed(error)
             with self._lock:
                 self._check_open()
                 future = self._place(route, fn, item, parents)

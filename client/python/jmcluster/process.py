@@ -49,6 +49,14 @@ def start() -> None:
     os.putenv, os.unsetenv = _noting(os.putenv), _noting(os.unsetenv)
 
 
+def adopt_key(authkey: bytes) -> None:
+    """The program's key for multiprocessing's connections, which its child processes would have."""
+    if authkey:
+        import multiprocessing
+
+        multiprocessing.current_process().authkey = authkey
+
+
 def _keep_helpers() -> None:
     for module, owner, field in HELPERS:
         pid = getattr(getattr(sys.modules.get(module), owner, None), field, None)

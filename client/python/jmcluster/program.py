@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import os
 import re
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from jmcluster import _jm, codec, rebuild
@@ -92,13 +93,17 @@ class Program:
         self,
         *,
         initializer: Function | None = None,
-        initargs: Sequence[object] = (),
+        initargs: Iterable[object] = (),
         task_startup: Callable[[], object] | None = None,
         task_finish: Callable[[], object] | None = None,
         data: object = None,
         python: str | os.PathLike[str] | None = None,
+        max_tasks_per_child: int | None = None,
+        authkey: bytes = b"",
         **options: object,
     ) -> None:
+        if max_tasks_per_child is not None and operator.index(max_tasks_per_child) < 1:
+            raise ValueError("a runner's limit of tasks must be at least 1")
         hooks = (initializer, task_startup, task_finish)
         if not all(hook is None or callable(hook) for hook in hooks):
             raise TypeError("initializer, task_startup and task_finish must be callable")
@@ -114,9 +119,10 @@ class Program:
         if os.path.isabs(self._python) and os.path.isfile(self._python):
             self.options.insert(0, ("software", os.fsencode(self._python)))
         self._imports = [name for hook in hooks for name in imported_by(hook)]
-        self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data)))
+        terms = (max_tasks_per_child or 0, authkey)
+        self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data, terms)))
         self._pool = secrets.token_hex(8)
-        self._has_initializer = initializer is not None
+        self._has_own_runners = initializer is not None or max_tasks_per_child is not None
         self.attached = [value for name, value in self.options if name == "attach"]
         self._is_shipped = bool(self.attached or options.get("scratch") or options.get("image"))
 
@@ -142,7 +148,7 @@ class Program:
         # A worker keeps a runner for jobs with the same command and variables. Run times are
         # learnt by command, so what differs from run to run goes in a variable. What an
         # initializer does to a process must not reach other pools' tasks.
-        owner = self._pool if self._has_initializer else rebuild.program()
+        owner = self._pool if self._has_own_runners else rebuild.program()
         options = [("name", name.encode()), ("env", UNBUFFERED), *_variables_set_here()]
         options += self.options
         options += [("env", f"JM_PROGRAM={owner}-{snapshot.code_digest}".encode())]

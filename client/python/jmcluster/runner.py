@@ -1,7 +1,7 @@
 """The worker's end: a warm Python that runs task after task.
 
 A job's data is its snapshot, its hooks, and its table of functions. An item is (function, args,
-kwargs), where the function is itself, its pickle, or an index into the table.
+kwargs), where the function is itself, its pickle, a blob's name, or an index into the table.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from jmcluster import _jm, codec, importer, process, scope, settings, spawning
+from jmcluster import _jm, chunks, codec, importer, process, scope, settings, spawning
 from jmcluster.errors import UnfetchedError
 from jmcluster.functions import can_be_shared
 from jmcluster.scope import MISSING
@@ -52,7 +52,7 @@ def _own_globals(function: Any) -> dict[str, Any]:
 
 def _failure(error: BaseException, *, loading: bool, in_startup: bool = False) -> Failure:
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename == __file__:
+    while frames and frames.tb_frame.f_code.co_filename in (__file__, chunks.__file__):
         frames = frames.tb_next
     trace = "".join(traceback.format_exception(type(error), error, frames))
     summary = "".join(traceback.format_exception_only(type(error), error)).strip()
@@ -88,6 +88,7 @@ class Runner:
         self._task_startup: Callable[[], object] | None = None
         self._task_finish: Callable[[], object] | None = None
         self._job_failure: Failure | None = None
+        self._task_limit = self._tasks_done = 0
 
     def _install(self, code: importer.Code) -> None:
         """Each pool has a __main__ of its own, as it would have processes of its own."""
@@ -113,8 +114,10 @@ class Runner:
             self._install(importer.Code(*pickle.loads(whole[snapshot])))
             bundle, data, large = codec.split(whole[setup])
             self._main.begin_job(bundle)
-            initializer, before, after, initargs, self.data = codec.load(data, large)
+            initializer, before, after, initargs, self.data, terms = codec.load(data, large)
             loading = False
+            self._task_limit, authkey = terms
+            process.adopt_key(authkey)
             if initializer and not self._initialized:
                 self._initialize(initializer, initargs)
             self._task_startup, self._task_finish = self._adopt(before), self._adopt(after)
@@ -146,6 +149,8 @@ class Runner:
 
     def _enlist(self, key: int | bytes) -> Function:
         def parts() -> tuple[bytes, codec.Pickle, list[memoryview]]:
+            if isinstance(key, codec.BlobName):
+                return codec.split(*codec.map_blobs([key]))
             if isinstance(key, bytes):
                 return codec.split(key)
             return codec.split(memoryview(self._job_data())[self._table[key]])
@@ -171,7 +176,7 @@ class Runner:
             bundle, data, large = codec.split(_opener(item)())
             main.begin_call(bundle)
             function, args, kwargs = codec.load(data, large)
-        if type(function) not in (int, bytes):
+        if type(function) not in (int, bytes, codec.BlobName):
             return self._adopt(function), args, kwargs
         of_function, shared, load = self._functions.get(function) or self._enlist(function)
         if of_function:
@@ -186,11 +191,16 @@ class Runner:
             try:
                 if self._task_startup:
                     self._task_startup()
-                value = function(*args, **kwargs) if kwargs else function(*args)
+                if not kwargs:
+                    value = function(*args)
+                elif type(kwargs) is int:
+                    value = chunks.run(kwargs, function, args)
+                else:
+                    value = function(*args, **kwargs)
             finally:
                 if self._task_finish:
                     self._task_finish()
-            return codec.encode(value)
+            return chunks.encode(value) if type(kwargs) is int else codec.encode(value)
         except BaseException as error:
             if os.getpid() != self._process:  # a child that the task forked is on its way out
                 raise
@@ -203,6 +213,9 @@ class Runner:
             except (AttributeError, OSError, ValueError):
                 pass
         process.finish_task()
+        self._tasks_done += 1
+        if self._tasks_done == self._task_limit:
+            _jm.runner_retire()
         if isinstance(result, Failure):
             _jm.runner_answer(*result)
         else:

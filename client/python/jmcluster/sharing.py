@@ -76,7 +76,8 @@ class Handle:
         self._use = Use(blob := store.find(parts), parts)
         blob.uses += 1
         blob.name = blob.name or _jm.blob_name(parts)
-        _expect_more()
+        if blob.size >= HANDLE_APART_FROM:
+            _expect_more()
 
     def __repr__(self) -> str:
         return f"<Handle of {self._use.blob.size:,} bytes>"
@@ -95,6 +96,21 @@ class Handle:
 
     def __deepcopy__(self, _memo: object) -> Handle:
         return self
+
+
+class FunctionHandle(Handle):
+    """For the function of many calls. A runner fetches and loads it once."""
+
+    def as_call(self) -> tuple[object, int]:
+        """What stands for it in an item, and how many marks that has."""
+        if self._use.blob.size >= HANDLE_APART_FROM:
+            return self, 0
+        pickled = codec.joined(self._use.parts)
+        return pickled, codec.count_marks([pickled])
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, tuple[Any, ...]]:
+        load, what = super().__reduce_ex__(protocol)
+        return (codec.BlobName if load is _value_of_blob else codec.joined), what
 
 
 class _Dump(NamedTuple):

@@ -65,6 +65,14 @@ static PyObject *py_runner_keep(PyObject *Py_UNUSED(module), PyObject *what)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *py_runner_retire(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    if (!runner)
+        return PyErr_Format(PyExc_RuntimeError, "this process is not a runner");
+    jm_runner_retire(runner);
+    Py_RETURN_NONE;
+}
+
 static PyObject *py_runner_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     if (!call || !call->task)
@@ -117,6 +125,7 @@ PyMethodDef runner_methods[] = {
     {"runner_input", py_runner_input, METH_O, NULL},
     {"runner_inputs_elsewhere", py_runner_inputs_elsewhere, METH_NOARGS, NULL},
     {"runner_keep", py_runner_keep, METH_O, NULL},
+    {"runner_retire", py_runner_retire, METH_NOARGS, NULL},
     {"runner_task", py_runner_task, METH_NOARGS, NULL},
     {0},
 };

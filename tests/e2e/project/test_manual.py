@@ -60,6 +60,12 @@ def test_the_readmes_python(lab, worker):
     assert python.script(lab, example + "print(squares[-1])").out == "998001\n"
 
 
+@python.needs_python
+def test_the_pool(lab, worker):
+    [example] = opening_blocks("docs/python-pool.md", "python")
+    assert python.script(lab, example).out.endswith("64, 81]\n332833500\n1024\n")
+
+
 def test_jobs(lab, worker):
     program(lab, "simulate", "echo $1")
     digest = reads_make(lab)
