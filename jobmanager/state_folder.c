@@ -5,6 +5,7 @@
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
 #include "jobmanager/files/rehash.h"
+#include "jobmanager/files/sharing.h"
 #include "jobmanager/manager.h"
 
 #include <errno.h>
@@ -116,8 +117,10 @@ static bool database_open(manager_t *manager, fault_t *fault)
     if (!manager->store && disk_free_bytes() < manager->reserve && reserve_file_remove())
         manager->store = store_open(DATABASE_FILE, NULL, &manager->identity, fault);
 
-    if (manager->store)
+    if (manager->store) {
         rehash_remove_obsolete();
+        store_use_files(manager->store, &STORED_FILES);
+    }
 
     core_settings_t settings = config_for_core(&manager->config, &manager->identity.secret_key);
 

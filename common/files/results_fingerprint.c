@@ -6,25 +6,39 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define ENTRIES_LIMIT 50000
 
+typedef struct {
+    int fd;
+    const uint8_t *bytes; /* in place of the file */
+    uint64_t size;
+} source_t;
+
+static bool source_read(const source_t *source, void *buffer, size_t size, uint64_t at)
+{
+    if (at > source->size || size > source->size - at)
+        return false;
+    return source->bytes ? memcpy(buffer, source->bytes + at, size) != NULL
+                         : fs_read_at(source->fd, buffer, size, at);
+}
+
 /* Adds the entry at `*at` to `text`, less its time, and then its bytes' digest. Moves past it. */
-static bool entry_describe(int fd, uint64_t size, uint64_t *at, arena_t *arena, bytes_t *text)
+static bool entry_describe(const source_t *source, uint64_t *at, arena_t *arena, bytes_t *text)
 {
     uint8_t encoded[RESULT_ENTRY_LIMIT];
     digest_t digest = {0};
     uint32_t length;
 
-    if (!fs_read_at(fd, &length, sizeof length, *at) ||
+    if (!source_read(source, &length, sizeof length, *at) ||
         (length = le32toh(length)) > sizeof encoded ||
-        !fs_read_at(fd, encoded, length, *at + sizeof length))
+        !source_read(source, encoded, length, *at + sizeof length))
         return false;
     *at += sizeof length + length;
 
-    Pb__FileEntry *entry =
-        *at <= size ? result_entry_decode(arena, encoded, length, size - *at) : NULL;
+    Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, source->size - *at);
 
     if (!entry)
         return false;
@@ -33,26 +47,25 @@ static bool entry_describe(int fd, uint64_t size, uint64_t *at, arena_t *arena, 
     entry->clocked = false;
     wire_encode(entry, text);
 
-    bool read =
-        !result_body_size(entry) || fs_read_at(fd, &digest, sizeof digest, *at - sizeof digest);
+    bool read = !result_body_size(entry) ||
+                source_read(source, &digest, sizeof digest, *at - sizeof digest);
 
     bytes_append(text, &digest, sizeof digest);
     return read;
 }
 
 /* No two entries have the same path, so none cancels another. */
-void results_fingerprint(const char *path, uint64_t size, digest_t *fingerprint)
+static void source_fingerprint(const source_t *source, digest_t *fingerprint)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool sound = fd >= 0;
+    bool sound = true;
     digest_t sum = {0};
     bytes_t text = {0};
 
-    for (uint64_t at = 0, count = 0; sound && at < size; count++) {
+    for (uint64_t at = 0, count = 0; sound && at < source->size; count++) {
         arena_t arena = {0};
 
         text.count = 0;
-        sound = count < ENTRIES_LIMIT && entry_describe(fd, size, &at, &arena, &text);
+        sound = count < ENTRIES_LIMIT && entry_describe(source, &at, &arena, &text);
         arena_clear(&arena);
 
         digest_t one = sound ? digest_of(text.at, text.count) : sum;
@@ -62,7 +75,20 @@ void results_fingerprint(const char *path, uint64_t size, digest_t *fingerprint)
     }
     if (sound)
         *fingerprint = sum;
-    if (fd >= 0)
-        close(fd);
     free(text.at);
+}
+
+void results_fingerprint(const char *path, uint64_t size, digest_t *fingerprint)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    source_fingerprint(&(source_t){fd, NULL, size}, fingerprint);
+    close(fd);
+}
+
+void results_fingerprint_bytes(const void *bytes, uint64_t size, digest_t *fingerprint)
+{
+    source_fingerprint(&(source_t){-1, bytes, size}, fingerprint);
 }

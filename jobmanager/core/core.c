@@ -22,6 +22,7 @@
 #include "jobmanager/core/tasks/blame.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
+#include "jobmanager/core/tasks/dependencies.h"
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/lost_attempts.h"
 #include "jobmanager/core/tasks/presence.h"
@@ -191,6 +192,8 @@ void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
             damage_contain(core, outgoing);
         else if (outgoing && outgoing->fill & FILL_UNSUCCESSFUL)
             retry_continue(core, outgoing);
+        else if (!outgoing && batch->at[i].record.kind == RECORD_LOOKUP)
+            dependencies_on_lookup(core, batch->at[i].record.lookup);
     }
 }
 

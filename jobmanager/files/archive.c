@@ -138,12 +138,24 @@ static bool file_is_sound(packer_t *packer, int fd, const FTSENT *file, const st
     return true;
 }
 
+/* Before the stream, which a restore checks as it comes. */
+static bool permit_pack(const packer_t *packer, int fd, const char *path)
+{
+    trailer_t trailer;
+    char *permit = trailer_read(fd, path, &trailer) ? trailer_permit_path(path, &trailer) : NULL;
+    bool packed = !permit || access(permit, F_OK) != 0 || text_pack(packer, permit, "");
+
+    free(permit);
+    return packed;
+}
+
 static bool stored_pack(packer_t *packer, const FTSENT *file, const stored_name_t *name)
 {
     int fd = open(file->fts_path, O_RDONLY | O_CLOEXEC);
 
     if (fd >= 0 && file_is_sound(packer, fd, file, name))
-        return fs_close(fd, file_pack(packer, fd, file->fts_path));
+        return fs_close(fd, (!name->task || permit_pack(packer, fd, file->fts_path)) &&
+                                file_pack(packer, fd, file->fts_path));
     if (fd >= 0)
         fs_close(fd, false);
     if (!stored_is_lost(errno))

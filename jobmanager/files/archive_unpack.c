@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/file_store.h"
+#include "jobmanager/files/trailer.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -74,7 +75,8 @@ static int entry_unpack(unpacker_t *self, struct archive_entry *entry)
     else if (!entry_belongs(entry, path))
         self->problem = "'jm backup' did not make it";
     else if ((status = archive_read_extract(self->tar, entry, flags)) == ARCHIVE_OK &&
-             self->has_digests && !archive_entry_hardlink(entry))
+             self->has_digests && !archive_entry_hardlink(entry) &&
+             !strchr(path, TRAILER_PERMIT_SIGN))
         file_check(self, path);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Where bulk bytes lie on the manager's disk. Paths are relative: it runs in its state folder.
  *
  *   files/OWNER-JOBKEY/TASK.ATTEMPT.STREAM   what an attempt wrote or saved, and then its trailer
+ *   files/OWNER-JOBKEY/TASK.ATTEMPT.STREAM+HASH  empty: that is a hard link to a result it reuses
  *   files/OWNER-JOBKEY/DIGEST                a blob that the job uses: a hard link to...
  *   blobs/OWNER/DIGEST                       ...the one copy of it that its owner has sent
  *   parts/OWNER-JOBKEY.TASK.ATTEMPT.STREAM   a stream on its way in

@@ -77,6 +77,35 @@ static bool holds(bool condition)
     return condition;
 }
 
+char *trailer_permit_path(const char *path, const trailer_t *trailer)
+{
+    return mem_format("%s%c%s", path, TRAILER_PERMIT_SIGN,
+                      digest_name(footer_make(path, *trailer).check.bytes).text);
+}
+
+bool trailer_allow(const char *path, const trailer_t *trailer)
+{
+    char *permit = trailer_permit_path(path, trailer);
+    bool made = mknod(permit, S_IFREG | 0600, 0) == 0 || errno == EEXIST;
+
+    free(permit);
+    return made;
+}
+
+static bool footer_fits(const footer_t *found, const char *path, const trailer_t *trailer)
+{
+    footer_t wanted = footer_make(path, *trailer);
+
+    if (memcmp(found, &wanted, sizeof wanted) == 0)
+        return true;
+
+    char *permit = trailer_permit_path(path, trailer);
+    bool allowed = access(permit, F_OK) == 0;
+
+    free(permit);
+    return allowed;
+}
+
 bool trailer_read(int fd, const char *path, trailer_t *trailer)
 {
     struct stat status;
@@ -90,10 +119,7 @@ bool trailer_read(int fd, const char *path, trailer_t *trailer)
     if (!fs_read_at(fd, &found, sizeof found, footer_at))
         return false;
     *trailer = (trailer_t){le64toh(found.size), found.digest, le64toh(found.checksum)};
-
-    footer_t wanted = footer_make(path, *trailer);
-
-    return holds(memcmp(&found, &wanted, sizeof found) == 0 &&
+    return holds(footer_fits(&found, path, trailer) &&
                  trailer->size + nodes_size(trailer->size) == footer_at);
 }
 
@@ -151,16 +177,15 @@ bool trailer_verify(int fd, const char *path)
         return false;
     }
 
-    trailer.digest = digester_peek(digester);
-
+    digest_t digest = digester_peek(digester);
     merkle_tree_t tree = digester_finish_tree(&digester);
-    bytes_t wanted = trailer_encode(path, &trailer, &tree);
-    void *found = mem_resize(NULL, wanted.count);
-    bool sound = fs_read_at(fd, found, wanted.count, trailer.size) &&
-                 holds(memcmp(found, wanted.at, wanted.count) == 0);
+    size_t size = nodes_size(trailer.size);
+    void *found = mem_resize(NULL, size + 1);
+    bool sound = fs_read_at(fd, found, size, trailer.size) &&
+                 holds(memcmp(&digest, &trailer.digest, DIGEST_SIZE) == 0 &&
+                       (size == 0 || memcmp(found, tree.nodes.at, size) == 0));
 
     free(found);
-    free(wanted.at);
     free(tree.nodes.at);
     return sound;
 }

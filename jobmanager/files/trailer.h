@@ -21,6 +21,14 @@ bool trailer_write_tree(int fd, const char *path, const trailer_t *trailer,
 /* The same after hashing the file's first `size` bytes, and dropping any others. */
 bool trailer_make(int fd, const char *path, uint64_t size);
 
+/* An empty file of this name says that `path` is meant to be a second name of the stream with that
+ * trailer. To free(). */
+char *trailer_permit_path(const char *path, const trailer_t *trailer);
+#define TRAILER_PERMIT_SIGN '+'
+
+/* Makes that file. */
+bool trailer_allow(const char *path, const trailer_t *trailer);
+
 /* EBADMSG if it is not whole. */
 bool trailer_read(int fd, const char *path, trailer_t *trailer);
 

@@ -72,6 +72,12 @@ void extra_write(store_t *store, const record_t *record)
     case RECORD_CHECKPOINT:
         checkpoint_write(store, &record->checkpoint);
         break;
+    case RECORD_LOOKUP:
+        lookup_run(store, record->lookup);
+        break;
+    case RECORD_INPUTS_GONE:
+        inputs_remove(store, record->tasks.job, record->tasks.first, record->tasks.last);
+        break;
     case RECORD_USAGE:
         row_write(store, &USAGE_TABLE, &record->usage);
         break;
@@ -96,7 +102,7 @@ static Pb__Note *note_read(store_t *store, int64_t id, arena_t *arena)
     return note;
 }
 
-static Pb__Parents *parents_read(store_t *store, int64_t id, arena_t *arena)
+Pb__Parents *parents_read(store_t *store, int64_t id, arena_t *arena)
 {
     sqlite3_stmt *rows = rows_select(store, &PARENTS_TABLE, "WHERE id = ?", VALUES(NUMBER(id)));
     stored_message_t row;

@@ -27,7 +27,8 @@ static int job_purge_some(store_t *store, uint64_t job)
 {
     static const char *const purges[] = {PURGE("tasks", "511"), PURGE("attempts", "511"),
                                          PURGE("items", "31"),  PURGE("parents", "511"),
-                                         PURGE("notes", "31"),  PURGE("outputs", "63")};
+                                         PURGE("notes", "31"),  PURGE("outputs", "63"),
+                                         PURGE("inputs", "511")};
     int rows = 0;
 
     for (size_t i = 0; i < COUNT_OF(purges); i++) {

@@ -18,7 +18,7 @@ void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint
     outgoing->damaged_task = task;
 }
 
-static Pb__JobSpec *spec_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
+Pb__JobSpec *spec_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
     sqlite3_stmt *row =
         rows_select(store, &SPECS_TABLE, "WHERE id = ?", VALUES(NUMBER(outgoing->job)));
@@ -57,7 +57,7 @@ static void items_take(items_t *items, const Pb__Items *chunk, size_t skip, size
 }
 
 /* The core sizes an Assign to fit a page, so only a client's request is ever cut short. */
-static Pb__Items *items_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
+Pb__Items *items_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
 {
     sqlite3_stmt *row = rows_select(store, &ITEMS_TABLE, "WHERE id BETWEEN ? AND ?",
                                     VALUES(NUMBER(task_key(outgoing->job, outgoing->first)),
@@ -116,6 +116,8 @@ static void message_fill(store_t *store, outgoing_t *outgoing, Pb__Message *mess
         message->job->spec = spec;
         if (outgoing->fill & FILL_CAUSES)
             causes_read(store, outgoing->job, message->job, arena);
+        if (outgoing->fill & FILL_REUSE_NOTES)
+            reuse_notes_read(store, outgoing, message->job, arena);
         break;
     default:
         results_fill(store, outgoing, message->results, arena);

@@ -99,6 +99,11 @@ static const char held_results[] =
     "CREATE TABLE outputs (id, attempt, dropped, stdout, stderr, sum, PRIMARY KEY (id, attempt));"
     "CREATE TABLE checkpoints (job, task, attempt, stream, size, earlier_attempt, earlier_stream,"
     " earlier_size, saved_at, sum, PRIMARY KEY (job, task)) WITHOUT ROWID;"
+    "ALTER TABLE jobs ADD reused DEFAULT 0;"
+    "CREATE TABLE inputs (id INTEGER PRIMARY KEY, key, item, base, repeat, upstream, taken_from,"
+    " why, sum);"
+    "CREATE INDEX inputs_by_key ON inputs (key);"
+    "CREATE INDEX inputs_by_item ON inputs (id >> 32, item, base, repeat);"
     "CREATE TABLE held (job, task, stream, state, attempt, made_by, worker, size, digest,"
     " fingerprint, other_streams, losses, depended_on, unwanted, shown, sum,"
     " PRIMARY KEY (job, task, stream)) WITHOUT ROWID;";

@@ -9,6 +9,7 @@
 
 #define STATEMENTS_LIMIT 256 /* well over the number of statements in the source */
 #define COLUMNS_LIMIT 32
+#define KNOWN_JOBS 16
 
 /* Someone reading with sqlite3 holds a lock only for a moment. */
 #define BUSY_TIMEOUT_MS 2000
@@ -34,6 +35,8 @@ struct store {
     sqlite3_backup *backup;
     outcomes_builder_t outcomes;
     bytes_t scratch;
+    const store_files_t *files;
+    struct known_job *known_jobs[KNOWN_JOBS]; /* the latest first: reuse/known_jobs.c */
 };
 
 typedef struct {
@@ -124,6 +127,9 @@ ProtobufCBinaryData blob_encode(bytes_t *buffer, const void *message);
 void outgoing_fill(store_t *store, outgoing_t *outgoing, arena_t *arena);
 void outgoing_is_damaged(store_t *store, outgoing_t *outgoing, fill_t part, uint32_t task);
 void *blob_decode(ProtobufCBinaryData blob, arena_t *arena, const ProtobufCMessageDescriptor *type);
+Pb__JobSpec *spec_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
+Pb__Items *items_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
+Pb__Parents *parents_read(store_t *store, int64_t id, arena_t *arena);
 Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena);
 void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *arena);
 void results_fill(store_t *store, outgoing_t *outgoing, Pb__Results *results, arena_t *arena);
@@ -138,6 +144,13 @@ void result_is_damaged(store_t *store, outgoing_t *outgoing, uint32_t task);
 /* False if its row is missing or bad. The streams last until the next call, or until the
  * outgoing message is encoded. */
 bool outcome_read(store_t *store, uint64_t job, uint32_t task, outcome_t *outcome);
+
+/* reuse/ */
+void lookup_run(store_t *store, struct lookup *lookup);
+void inputs_remove(store_t *store, uint64_t job, uint32_t first, uint32_t last);
+void reuse_notes_read(store_t *store, const outgoing_t *outgoing, Pb__JobInfo *info,
+                      arena_t *arena);
+void known_jobs_free(store_t *store);
 
 /* causes.c */
 void causes_register(store_t *store);

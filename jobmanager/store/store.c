@@ -65,6 +65,7 @@ void store_close(store_t **self)
         sqlite3_finalize(store->prepared[i].statement);
     sqlite3_close(store->db);
     outcomes_free(&store->outcomes);
+    known_jobs_free(store);
     free(store->scratch.at);
     free(store);
     *self = NULL;
@@ -113,6 +114,11 @@ bool store_execute(store_t *self, batch_t *batch, fault_t *fault)
         unread->unreadable = true;
     }
     return true;
+}
+
+void store_use_files(store_t *self, const store_files_t *files)
+{
+    self->files = files;
 }
 
 disk_t store_trouble(const store_t *self)

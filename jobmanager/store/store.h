@@ -17,6 +17,33 @@ typedef struct {
 store_t *store_open(const char *path, const char *vfs, identity_t *identity, fault_t *fault);
 void store_close(store_t **self);
 
+typedef struct {
+    job_folder_t folder;
+    uint32_t task, attempt;
+    Pb__Stream stream;
+} stream_name_t;
+
+typedef enum {
+    SHARE_ABSENT, /* as while it is still on its worker */
+    SHARE_DAMAGED,
+    SHARE_DONE,
+} share_t;
+
+/* A stream of up to this size is read through before it is shared. Its readers check any other. */
+#define SHARE_CHECKED (4 * MIB)
+
+/* What --reuse needs of the file store. Without it, only what is in the database can be reused. */
+typedef struct {
+    bool (*blob_read)(const job_folder_t *folder, const digest_t *digest, size_t limit,
+                      bytes_t *bytes);
+    bool (*fingerprint)(const stream_name_t *stream, digest_t *digest); /* as in a HeldResult */
+    share_t (*share)(const stream_name_t *from, const stream_name_t *to, uint64_t size);
+    void (*unshare)(const stream_name_t *stream);
+    bool (*sync)(const job_folder_t *folder);
+} store_files_t;
+
+void store_use_files(store_t *self, const store_files_t *files);
+
 /* Yields the records that rebuild the state, each after those that it refers to. A bad row is left
  * out, and a job that lacks one of its two main rows comes as STOP_BROKEN. It fails if the damage
  * is to what the whole cluster shares. */

@@ -70,7 +70,7 @@ static const column_t jobs[] = {
     COLUMN(job_row_t, released),     COLUMN(job_row_t, cloned),
     COLUMN(job_row_t, owner),        COLUMN(job_row_t, extra_rows),
     COLUMN(job_row_t, kept),         COLUMN(job_row_t, cut_off),
-    COLUMN(job_row_t, reopening),
+    COLUMN(job_row_t, reopening),    COLUMN(job_row_t, reused),
 };
 const table_t JOBS_TABLE = {"jobs", TABLE_LOADED, COLUMNS(jobs), .job = "id"};
 
@@ -243,12 +243,19 @@ static const column_t outputs[] = {
 };
 const table_t OUTPUTS_TABLE = {"outputs", TABLE_ON_DEMAND, COLUMNS(outputs)};
 
+static const column_t inputs[] = {
+    COLUMN(stored_inputs_t, id),         COLUMN(stored_inputs_t, key),
+    COLUMN(stored_inputs_t, item),       COLUMN(stored_inputs_t, base),
+    COLUMN(stored_inputs_t, repeat),     COLUMN(stored_inputs_t, upstream),
+    COLUMN(stored_inputs_t, taken_from), COLUMN(stored_inputs_t, why),
+};
+const table_t INPUTS_TABLE = {"inputs", TABLE_ON_DEMAND, COLUMNS(inputs)};
+
 /* The order goes into the checksum of their definitions, so a new one goes last. */
 const table_t *const TABLES[] = {
-    &CLUSTER_TABLE,     &USERS_TABLE,     &KEYS_TABLE,        &WORKERS_TABLE,
-    &SUBMISSIONS_TABLE, &JOBS_TABLE,      &SPANS_TABLE,       &BLAMES_TABLE,
-    &SETBACKS_TABLE,    &OVERRIDES_TABLE, &MARKS_TABLE,       &USAGE_TABLE,
-    &KINDS_TABLE,       &PARENTS_TABLE,   &NOTES_TABLE,       &CAUSES_TABLE,
-    &DESTROYED_TABLE,   &ITEMS_TABLE,     &TASKS_TABLE,       &ATTEMPTS_TABLE,
-    &HELD_TABLE,        &OUTPUTS_TABLE,   &CHECKPOINTS_TABLE, NULL,
+    &CLUSTER_TABLE, &USERS_TABLE,     &KEYS_TABLE,        &WORKERS_TABLE,  &SUBMISSIONS_TABLE,
+    &JOBS_TABLE,    &SPANS_TABLE,     &BLAMES_TABLE,      &SETBACKS_TABLE, &OVERRIDES_TABLE,
+    &MARKS_TABLE,   &USAGE_TABLE,     &KINDS_TABLE,       &PARENTS_TABLE,  &NOTES_TABLE,
+    &CAUSES_TABLE,  &DESTROYED_TABLE, &ITEMS_TABLE,       &TASKS_TABLE,    &ATTEMPTS_TABLE,
+    &HELD_TABLE,    &OUTPUTS_TABLE,   &CHECKPOINTS_TABLE, &INPUTS_TABLE,   NULL,
 };

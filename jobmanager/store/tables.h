@@ -51,6 +51,18 @@ typedef struct {
     uint32_t count, task; /* how many failed so, and the first of them */
 } stored_cause_t;
 
+/* The inputs with which a task of a job with --reuse last ran, or took a result. Only `key` finds a
+ * result, so the other digests are cut short. */
+typedef struct {
+    int64_t id;
+    digest_t key;       /* of all of them, with its owner and `repeat` */
+    int64_t item, base; /* of its values; of all but `repeat` */
+    uint32_t repeat;    /* how many tasks of its job had the same before it */
+    int64_t upstream;   /* of the results that it gets */
+    int64_t taken_from; /* a task, or 0 */
+    char *why;          /* it runs */
+} stored_inputs_t;
+
 typedef struct {
     uint64_t job;
 } stored_destroyed_t;
@@ -58,7 +70,8 @@ typedef struct {
 extern const table_t CLUSTER_TABLE, USERS_TABLE, KEYS_TABLE, WORKERS_TABLE, SUBMISSIONS_TABLE,
     JOBS_TABLE, SPANS_TABLE, BLAMES_TABLE, SETBACKS_TABLE, OVERRIDES_TABLE, MARKS_TABLE,
     USAGE_TABLE, KINDS_TABLE, PARENTS_TABLE, NOTES_TABLE, CAUSES_TABLE, DESTROYED_TABLE,
-    ITEMS_TABLE, TASKS_TABLE, ATTEMPTS_TABLE, OUTPUTS_TABLE, HELD_TABLE, CHECKPOINTS_TABLE;
+    ITEMS_TABLE, TASKS_TABLE, ATTEMPTS_TABLE, OUTPUTS_TABLE, INPUTS_TABLE, HELD_TABLE,
+    CHECKPOINTS_TABLE;
 
 /* All of those, and then NULL. */
 extern const table_t *const TABLES[];

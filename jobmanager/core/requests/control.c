@@ -159,8 +159,10 @@ static void on_free(core_t *core, const request_t *request, job_t *job)
 
     if (!tasks_read(core, request, &tasks))
         return;
-    held_on_freed(core, job, &tasks);
-    values_remove(core, job, &tasks);
+    if (!job->options->reuse) { /* or a later job may want them */
+        held_on_freed(core, job, &tasks);
+        values_remove(core, job, &tasks);
+    }
     job_info_reply(core, reply_to(request), job);
 }
 

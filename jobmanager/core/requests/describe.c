@@ -13,12 +13,17 @@
 #define JOBS_PER_PAGE 4096
 #define NAMESAKES_LISTED 10
 
+static bool job_is_unseen(const job_t *job)
+{
+    return job->row.staged || job->options->preview;
+}
+
 static job_t *job_last_of(core_t *core, const request_t *request)
 {
     job_t *job = RB_MAX(job_ids, &core->jobs);
 
     while (job &&
-           (job->owner != request->user->row.id || job->row.staged || job->options->is_template))
+           (job->owner != request->user->row.id || job_is_unseen(job) || job->options->is_template))
         job = RB_PREV(job_ids, &core->jobs, job);
     if (!job)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NOT_FOUND,
@@ -37,7 +42,7 @@ static job_t *job_named(core_t *core, const request_t *request, char *name)
          job && count <= NAMESAKES_LISTED && job->owner == probe.owner &&
          strcmp(job->options->name, name) == 0;
          job = RB_NEXT(job_names, &core->job_names, job)) {
-        if (job->row.staged || job->options->is_template ||
+        if (job_is_unseen(job) || job->options->is_template ||
             (request->task_job && job_access(core, request, job) < ACCESS_READ))
             continue;
         found = job;
@@ -83,7 +88,7 @@ static bool job_is_listed(core_t *core, const request_t *request, job_t *job)
 
     if ((list->templates || *list->group) && job->user != request->user)
         return false;
-    return !job->row.staged && !(list->unended && job->row.ended_at) &&
+    return !job_is_unseen(job) && !(list->unended && job->row.ended_at) &&
            list->templates == options->is_template &&
            (!*list->group || strcmp(list->group, options->group) == 0) &&
            job_access(core, request, job) >= ACCESS_SEE;

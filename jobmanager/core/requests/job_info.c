@@ -58,6 +58,7 @@ static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *in
     info->started_at = (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->skipped = row->skipped;
+    info->reused = MIN(row->reused, info->succeeded);
 }
 
 void job_info_fill_for_others(core_t *core, const job_t *job, Pb__JobInfo *info)
@@ -103,6 +104,10 @@ void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *d
         explain_job(core, job, info);
         outbox_fill(core, outgoing, job,
                     job->row.failed && job->row.stop != STOP_BROKEN ? FILL_CAUSES : FILL_NOTHING);
+    }
+    if (describe->reuse_from && job->options->reuse) {
+        outgoing->first = describe->reuse_from;
+        outbox_fill(core, outgoing, job, FILL_REUSE_NOTES);
     }
     if (describe->spec) {
         info->key.data = arena_copy(outbox_arena(core), &job->key, JOB_KEY_SIZE);

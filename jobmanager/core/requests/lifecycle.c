@@ -20,6 +20,7 @@
 #include "jobmanager/core/tasks/together.h"
 
 #define REVIEW_INTERVAL SECOND
+#define KEEP_FOR_REUSE (30 * DAY)
 
 void job_destroy(core_t *core, job_t *job)
 {
@@ -79,18 +80,38 @@ static int64_t job_timeout_at(core_t *core, job_t *job)
 
 static int64_t job_expires_at(const core_t *core, const job_t *job)
 {
-    int64_t at = client_expires_at(core, job);
+    const Pb__JobOptions *options = job->options;
+    int64_t at = client_expires_at(core, job), keep = core->settings.keep_delivered;
+    int64_t unneeded_at = job->row.delivered_at
+                              ?: options->reuse && options->ephemeral ? job->row.ended_at
+                                                                      : 0;
 
-    if (at == NEVER && job->row.delivered_at)
-        return steady_after(core, job->row.delivered_at, core->settings.keep_delivered);
+    if (at == NEVER && unneeded_at)
+        return steady_after(core, unneeded_at, options->reuse ? MAX(keep, KEEP_FOR_REUSE) : keep);
     return at;
+}
+
+/* The next run of its program will want the results that it has. */
+static bool job_outlives_program(core_t *core, job_t *job)
+{
+    job_row_t row = job->row;
+
+    if (!job->options->reuse || job->options->preview || !job->options->ephemeral || row.kept ||
+        !row.succeeded || core->disk == DISK_FULL)
+        return false;
+    row.kept = true;
+    job_record(core, job, row);
+    if (!row.ended_at)
+        job_stop(core, job, STOP_CANCELLED);
+    return true;
 }
 
 /* Back-offs end and standings lapse with time alone. */
 static int64_t job_review_at(core_t *core, job_t *job)
 {
     bool watched = scheduler_holds_back(core, job) || (job->options->speculate && job->leased) ||
-                   (job->ready && job_runs_together(job));
+                   (job->ready && job_runs_together(job)) ||
+                   (job->extras->reuse.ready.count && core->disk != DISK_FINE);
 
     if (job->row.ended_at || (RB_EMPTY(&job->waiting) && LIST_EMPTY(&job->reviews) && !watched))
         return NEVER;
@@ -106,7 +127,8 @@ static void job_on_alarm(core_t *core, alarm_t *alarm)
     job_t *job = CONTAINER_OF(alarm, job_alarm_t, alarm)->job;
 
     job_alarm_free(core, job);
-    if (job_expires_at(core, job) <= core->now.steady && !dependant_unended(core, job)) {
+    if (job_expires_at(core, job) <= core->now.steady && !dependant_unended(core, job) &&
+        !job_outlives_program(core, job)) {
         job_destroy(core, job);
         return;
     }

@@ -10,6 +10,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/damaged_results.h"
+#include "jobmanager/core/tasks/reuse.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -58,8 +59,8 @@ static bool inputs_may_be_lost(core_t *core, const job_t *job)
 /* One that has never run may still have others to wait for. */
 static void tasks_reopen(core_t *core, job_t *job, range_t tasks, uint32_t attempt)
 {
-    bool waits = (job->options->n_after_each || job->has_parents) &&
-                 (attempt == 1 || inputs_may_be_lost(core, job));
+    bool waits = job->options->reuse || ((job->options->n_after_each || job->has_parents) &&
+                                         (attempt == 1 || inputs_may_be_lost(core, job)));
     span_row_t span = {job->row.id, tasks.first, tasks.last, waits ? SPAN_BLOCKED : SPAN_WAITING,
                        .attempt = attempt};
 
@@ -81,6 +82,7 @@ static void job_reopen(core_t *core, job_t *job, job_row_t row)
     unsuccessful_forget(core, job, (range_t){1, JOB_TASKS_LIMIT}, true);
     row.skipped = 0;
     job_extras(job)->prerequisites_passed = 0;
+    reuse_restart(job);
     job_record(core, job, row_reopened(row));
     for (size_t i = 0; i < job->extras->dependants.count; i++) {
         job_t *dependant = job_find(core, job->extras->dependants.at[i]);

@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
+#include "jobmanager/core/tasks/reuse.h"
 
 #include <string.h>
 
@@ -100,6 +101,7 @@ static void job_revise(core_t *core, job_t *job, const Pb__JobSpec *spec,
                          .new_job = {job->row, arena_copy(outbox_arena(core), &terms, sizeof terms),
                                      spec}});
     job_extras(job)->timeout_at = job_extras(job)->feasible_until = 0;
+    reuse_distrust(core, job);
     workers_update(core, job);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_ORDER});
 }

@@ -92,6 +92,11 @@ static bool options_check(const Pb__JobOptions *options, fault_t *fault)
         return false;
     if (options->together_min && !together_check(options, fault))
         return false;
+    if (options->reuse && (options->together_min || options->feeds))
+        return fault_set(fault, FAULT_INPUT,
+                         "--reuse cannot go with tasks that run together, or that feed a job");
+    if (options->preview && !(options->reuse && options->ephemeral))
+        return fault_set(fault, FAULT_INPUT, "a preview must be an ephemeral job with --reuse");
     if (options->speculate && options->at_most_once)
         return fault_set(fault, FAULT_INPUT,
                          "--speculate runs a task twice, which --at-most-once forbids");

@@ -133,7 +133,8 @@ char *explain_stall(core_t *core, job_t *job)
     /* A personal cluster's worker may still be starting. */
     bool starting = core->settings.personal && core->connected == 0;
 
-    if (starting || job->row.ended_at || job->row.stop || job->options->is_template)
+    if (starting || job->row.ended_at || job->row.stop || job->options->is_template ||
+        (job->options->reuse && !job->leased && !job_backlog(job))) /* it may need no worker */
         return "";
     if (job->leased)
         return job_ended_tasks(job) ? "" : explain_fetches(core, job, LONG_FETCH) ?: "";

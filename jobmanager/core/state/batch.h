@@ -16,6 +16,7 @@ typedef enum {
     FILL_UNSUCCESSFUL = 1 << 5, /* Not a message: `found` comes back to the core, for a retry */
     FILL_INPUTS = 1 << 6,       /* Assign.inputs */
     FILL_NOTES = 1 << 7,        /* Mail.notes, which have only their numbers */
+    FILL_REUSE_NOTES = 1 << 8,  /* JobInfo.reuse_notes, from task `first` on */
 } fill_t;
 
 typedef struct {

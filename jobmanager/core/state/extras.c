@@ -99,6 +99,8 @@ void job_extras_free(core_t *core, job_t *job)
     free(job->extras->failed_or_cancelled.at);
     free(job->extras->skipped.at);
     free(job->extras->children.at);
+    free(job->extras->reuse.ready.at);
+    free(job->extras->reuse.missed.at);
     free(job->extras->retry.reopened.at);
     free(job->extras->damaged_files.at);
     free(job->extras->just_ended.at);

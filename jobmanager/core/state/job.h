@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jobmanager/core/state/alarms.h"
+#include "jobmanager/core/state/lookup.h"
 
 #include <bsd/sys/queue.h>
 
@@ -152,6 +153,14 @@ typedef struct {
         int64_t heard_at;
         bool listed, ended;
     } client;
+
+    struct job_reuse {
+        ranges_t ready; /* blocked tasks that wait only to be looked up */
+        ranges_t
+            missed; /* those that the latest lookup found nothing for, until they are released */
+        bool asking, outdated; /* a lookup is under way; its answer will not count */
+        prerequisites_read_t prerequisites;
+    } reuse;
 
     struct retry {
         bool checks; /* the results of the tasks that succeeded, too */

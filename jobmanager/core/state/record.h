@@ -82,6 +82,7 @@ typedef struct {
     uint64_t id, rank;
     uint32_t total, cursor, succeeded, failed, cancelled, skipped;
     uint32_t widest_item, last_note, owner;
+    uint32_t reused;     /* tasks that took an earlier result */
     uint32_t extra_rows; /* of parents, overrides, marks and notes, so that a lost one shows */
     bool held, open, staged;
     bool released;  /* from the whole jobs that it waited for */
@@ -253,6 +254,8 @@ typedef enum {
     RECORD_ITEMS,
     RECORD_OUTCOMES,
     RECORD_FAILED,       /* these tasks' latest outcomes stand, and count among the causes */
+    RECORD_LOOKUP,       /* its answer comes back to the core after the commit */
+    RECORD_INPUTS_GONE,  /* what was noted of these tasks' inputs no longer holds */
     RECORD_CANCELLED,    /* whatever their latest outcomes were */
     RECORD_VALUES_FREED, /* those that are stored apart become empty */
 } record_kind_t;
@@ -282,6 +285,7 @@ typedef struct {
         usage_row_t usage;
         kind_row_t learnt;
         held_row_t held;
+        struct lookup *lookup;
         checkpoint_row_t checkpoint;
         struct {
             note_row_t row;

@@ -6,6 +6,7 @@
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
+#include "jobmanager/core/tasks/reuse.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <string.h>
@@ -73,6 +74,7 @@ void results_discard(core_t *core, job_t *job, const outgoing_t *outgoing)
     }
     if (!first)
         return;
+    reuse_distrust_users(core, job); /* a retry may give them other bytes */
     outbox_notice(core, true, "%s", damaged_result_text(core, job, first->first));
     if (!job->extras->large_items.count) /* not noted, for a job that had succeeded at the start */
         task_sizes_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);

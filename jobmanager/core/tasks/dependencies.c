@@ -10,6 +10,7 @@
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/large_inputs.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
+#include "jobmanager/core/tasks/reuse.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -48,10 +49,18 @@ static dependency_t run_status(job_t *job, range_t *run)
     return DEPENDENCY_MET;
 }
 
+/* A preview waits for no real work. */
+static dependency_t previewed(const job_t *job, const job_t *upstream, dependency_t status)
+{
+    return status == DEPENDENCY_PENDING && job->options->preview && !upstream->options->preview
+               ? DEPENDENCY_FAILED
+               : status;
+}
+
 /* A task that cannot be taken back waits until its input cannot be lost. */
 static dependency_t input_status(core_t *core, const job_t *job, job_t *upstream, range_t *run)
 {
-    dependency_t status = run_status(upstream, run);
+    dependency_t status = previewed(job, upstream, run_status(upstream, run));
 
     return status != DEPENDENCY_MET || job_may_repeat_tasks(job) ||
                    held_run_is_copied(core, upstream, run)
@@ -101,6 +110,8 @@ static dependency_t blocked_status(core_t *core, job_t *job, range_t *run)
 
         status = MAX(status, upstream);
     }
+    if (status == DEPENDENCY_MET && options->reuse && !reuse_lets_run(job, run))
+        return DEPENDENCY_PENDING;
     if (status == DEPENDENCY_MET)
         large_inputs_note(core, job, *run, child && child->task == run->first ? child : NULL);
     if (child && child->task == run->first && status == DEPENDENCY_MET &&
@@ -169,7 +180,8 @@ void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__P
 {
     const uint32_t *next = parents ? parents->tasks : NULL;
 
-    if (first > job->row.total || (!(parents && parents->n_tasks) && !job->options->n_after_each))
+    if (first > job->row.total ||
+        !((parents && parents->n_tasks) || job->options->n_after_each || job->options->reuse))
         return;
     cursor_advance(core, job, first - 1, SPAN_WAITING);
     cursor_advance(core, job, job->row.total, SPAN_BLOCKED);
@@ -179,6 +191,17 @@ void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__P
                          (record_t){.kind = RECORD_PARENTS,
                                     .parents = {job->row.id, first + i, parents->counts[i], next}});
     range_reconsider(core, job, (range_t){first, job->row.total});
+}
+
+void dependencies_on_lookup(core_t *core, const lookup_t *lookup)
+{
+    job_t *job = job_find(core, lookup->job);
+
+    if (!job)
+        return;
+    reuse_on_answer(core, job, lookup);
+    blocked_reconsider(core, job, &job->extras->reuse.missed);
+    job_extras(job)->reuse.missed.count = 0;
 }
 
 static int task_order(const void *a, const void *b)
@@ -285,7 +308,7 @@ static dependency_t prerequisite_status(core_t *core, const job_t *job, size_t p
                                     : options->after_end[prerequisite - options->n_after]);
 
     return task ? input_status(core, job, upstream, &(range_t){task, task})
-                : whole_job_status(core, job, upstream, must_succeed);
+                : previewed(job, upstream, whole_job_status(core, job, upstream, must_succeed));
 }
 
 static void prerequisites_review(core_t *core, job_t *job)
@@ -322,6 +345,7 @@ void dependencies_review(core_t *core, job_t *job)
         range_reconsider(core, job, (range_t){1, job->row.total});
     job->recheck_blocked = false;
     endings_spread(core, job);
+    reuse_review(core, job);
 }
 
 void dependants_wake(core_t *core, const job_t *job)

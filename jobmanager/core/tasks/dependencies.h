@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/state.h"
 
 void dependencies_on_tasks(core_t *core, job_t *job, uint32_t first, const Pb__Parents *parents);
+void dependencies_on_lookup(core_t *core, const lookup_t *lookup);
 void dependencies_review(core_t *core, job_t *job);
 void dependants_wake(core_t *core, const job_t *job);
 void dependencies_tell(core_t *core, job_t *job);

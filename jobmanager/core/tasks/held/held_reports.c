@@ -83,7 +83,7 @@ static held_row_t row_new(core_t *core, const job_t *job, const outcome_t *outco
         .size = outcome->streams[stream].size,
         .depended_on = task_has_users(core, job, outcome->task),
         .unwanted = stream == PB__STREAM__FILES
-                        ? job->options->temporary
+                        ? job->options->temporary && !job->options->reuse
                         : ranges_contain(&job->extras->held.freed, outcome->task),
     };
 

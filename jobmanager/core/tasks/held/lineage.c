@@ -6,6 +6,7 @@
 #include "jobmanager/core/tasks/held/held_rows.h"
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/outcome_rows.h"
+#include "jobmanager/core/tasks/reuse.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ static void children_rewind(job_t *job, range_t tasks)
          child && child->task <= tasks.last; child = RB_NEXT(child_tasks, NULL, child))
         child->next = 0;
     job->recheck_blocked = true;
+    reuse_restart(job);
 }
 
 span_row_t lineage_reopen(core_t *core, job_t *job, range_t tasks, uint32_t last_attempt)
@@ -97,6 +99,7 @@ static void prerequisites_await(core_t *core, job_t *job)
 
     row.released = false;
     job_extras(job)->prerequisites_passed = 0;
+    reuse_restart(job);
     job_record(core, job, row);
 }
 
