@@ -25,6 +25,27 @@ $(OCTAVE_MEX): $(call objects,client/octave/native) $(COMMON) $(LIBJM)
 	@$(LINK) -shared -o $@ $(filter %.o,$^) $(COMMON) -L$(BUILD)/lib -ljm -lm \
 		-Wl,-z,nodelete,-rpath,'$$ORIGIN/lib:$$ORIGIN/../lib'
 
+# What needs Octave's C++ API is in .oct files.
+OCTAVE_CXX_FLAGS = -std=gnu++17 -iquote . -isystem $(OCTAVE_HEADERS) -isystem $(OCTAVE_HEADERS)/.. \
+	$(CPPFLAGS)
+
+$(BUILD)/obj/%.o: %.cc
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(CXX) $(OCTAVE_CXX_FLAGS) $(filter-out %-prototypes,$(WARNINGS)) $(HARDENING) $(SANITIZERS) \
+		-fPIC -pthread $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# nodelete: Octave's objects point into it until the process ends.
+$(BUILD)/octave/%.oct:
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CXX) $(SANITIZERS) -pthread $(CFLAGS) -shared -Wl,-z,relro,-z,now,-z,nodelete $(LDFLAGS) -o $@ $^
+
+tidy/%.cc: %.cc
+	@clang-tidy --quiet $< -- $(OCTAVE_CXX_FLAGS) -fno-caret-diagnostics
+
+$(BUILD)/octave/__jm_object__.oct: $(BUILD)/obj/client/octave/native/objects.o
+
 $(OCTAVE_COPIES): $(BUILD)/octave/%: client/octave/m/%
 	@install -D -m 644 $< $@
 
@@ -37,7 +58,7 @@ $(OCTAVE_HELP): $(BUILD)/octave/%.m: client/octave/m/@jmobject/%.m
 	@{ echo 'function varargout = $*(varargin)'; sed -n '2,/^ *[^ %]/{/^ *%/p}' $<; \
 		echo "  [varargout{1:nargout}] = jm__without_object('$*', varargin{:});"; echo end; } >$@
 
-octave: $(OCTAVE_MEX) $(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
+octave: $(OCTAVE_MEX) $(BUILD)/octave/__jm_object__.oct $(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
 all: $(if $(OCTAVE_HEADERS),octave)
 
 octave-package: all

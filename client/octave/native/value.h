@@ -6,6 +6,13 @@
 
 #define VALUE_DEPTH_LIMIT 200
 
+/* In place of a class. An object is its class's name, whether it is a handle, and its description.
+ * A handle that comes again is only its number, counted from 0 in the order of first coming. */
+enum {
+    VALUE_OBJECT = 64,
+    VALUE_OBJECT_AGAIN,
+};
+
 enum {
     VALUE_COMPLEX = 1,
     VALUE_SPARSE = 2,

@@ -2,6 +2,7 @@
 #include "client/octave/native/value.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SMALL_RANK 8
@@ -13,6 +14,17 @@ typedef struct {
     const mwSize *dimensions;
     uint64_t count; /* UINT64_MAX if it is more */
 } shape_t;
+
+typedef struct {
+    jm_bytes_t *from;
+    int depth;
+    VECTOR(mxArray *) handles; /* the handle objects that were read */
+} reader_t;
+
+static void reader_release(reader_t *self)
+{
+    free((void *)self->handles.at);
+}
 
 static void require(bool well_formed)
 {
@@ -53,7 +65,7 @@ static uint64_t length_read(jm_bytes_t *from)
     return count;
 }
 
-static mxArray *any_read(jm_bytes_t *from, int depth);
+static mxArray *any_read(reader_t *self);
 
 static bool is_real_to_octave(const mxArray *array, size_t count)
 {
@@ -138,15 +150,16 @@ static mxArray *sparse_read(jm_bytes_t *from, const shape_t *shape)
     return elements_read(from, array, (size_t)count);
 }
 
-static mxArray *cells_read(jm_bytes_t *from, mxArray *cell, uint64_t count, int depth)
+static mxArray *cells_read(reader_t *self, mxArray *cell, uint64_t count)
 {
     for (uint64_t i = 0; i < count; i++)
-        mxSetCell(cell, (mwIndex)i, any_read(from, depth));
+        mxSetCell(cell, (mwIndex)i, any_read(self));
     return cell;
 }
 
-static mxArray *struct_read(jm_bytes_t *from, const shape_t *shape, int depth)
+static mxArray *struct_read(reader_t *self, const shape_t *shape)
 {
+    jm_bytes_t *from = self->from;
     int fields = (int)length_read(from);
     const char **names = mxCalloc((size_t)fields + 1, sizeof *names);
 
@@ -163,7 +176,7 @@ static mxArray *struct_read(jm_bytes_t *from, const shape_t *shape, int depth)
     mxFree(names);
     for (uint64_t i = 0; fields && i < shape->count; i++)
         for (int field = 0; field < fields; field++)
-            mxSetFieldByNumber(array, (mwIndex)i, field, any_read(from, depth));
+            mxSetFieldByNumber(array, (mwIndex)i, field, any_read(self));
     return array;
 }
 
@@ -181,8 +194,9 @@ static mxArray *dense_read(jm_bytes_t *from, const shape_t *shape)
     return elements_read(from, array, shape->count);
 }
 
-static mxArray *array_read(jm_bytes_t *from, mxClassID class, int depth)
+static mxArray *array_read(reader_t *self, mxClassID class)
 {
+    jm_bytes_t *from = self->from;
     uint64_t flags = count_read(from);
     shape_t shape = {.class = class, .rank = (mwSize)length_read(from), .count = 1};
     mwSize few[SMALL_RANK];
@@ -200,23 +214,16 @@ static mxArray *array_read(jm_bytes_t *from, mxClassID class, int depth)
     if (flags & VALUE_SPARSE)
         return sparse_read(from, &shape);
     if (class == mxSTRUCT_CLASS)
-        return struct_read(from, &shape, depth);
+        return struct_read(self, &shape);
     require(shape.count <= from->size);
     if (class == mxCELL_CLASS)
-        return cells_read(from, mxCreateCellArray(shape.rank, dimensions), shape.count, depth);
+        return cells_read(self, mxCreateCellArray(shape.rank, dimensions), shape.count);
     return dense_read(from, &shape);
 }
 
-static mxArray *any_read(jm_bytes_t *from, int depth)
+static mxArray *handle_read(reader_t *self)
 {
-    uint64_t class = count_read(from);
-
-    require(depth < VALUE_DEPTH_LIMIT && class >= mxCELL_CLASS && class <= mxFUNCTION_CLASS &&
-            class != mxVOID_CLASS);
-    if (class != mxFUNCTION_CLASS)
-        return array_read(from, (mxClassID) class, depth + 1);
-
-    mxArray *description = any_read(from, depth + 1);
+    mxArray *description = any_read(self);
     mxArray *handle;
 
     mexCallMATLAB(1, &handle, 1, &description, "jm__handle_unpack");
@@ -224,15 +231,66 @@ static mxArray *any_read(jm_bytes_t *from, int depth)
     return handle;
 }
 
+static mxArray *object_read(reader_t *self)
+{
+    mxArray *parts[3] = {any_read(self)}; /* the arguments of jm__object_unpack */
+    bool is_handle = count_read(self->from);
+    size_t number = self->handles.count;
+    mxArray *object;
+
+    if (is_handle) {
+        mexCallMATLAB(1, &parts[2], 2, (mxArray *[]){mxCreateString("blank"), parts[0]},
+                      "__jm_object__");
+        VECTOR_PUSH(self->handles, parts[2]);
+    }
+    parts[1] = any_read(self);
+    mexCallMATLAB(1, &object, 2 + is_handle, parts, "jm__object_unpack");
+    mxDestroyArray(parts[0]);
+    mxDestroyArray(parts[1]);
+    if (!is_handle)
+        return object;
+    self->handles.at[number] = object;
+    return mxDuplicateArray(object);
+}
+
+static mxArray *object_again_read(reader_t *self)
+{
+    uint64_t number = count_read(self->from);
+
+    require(number < self->handles.count);
+    return mxDuplicateArray(self->handles.at[number]);
+}
+
+static mxArray *any_read(reader_t *self)
+{
+    uint64_t class = count_read(self->from);
+    bool is_array = class >= mxCELL_CLASS && class < mxFUNCTION_CLASS && class != mxVOID_CLASS;
+
+    require(++self->depth <= VALUE_DEPTH_LIMIT);
+
+    mxArray *value = is_array                      ? array_read(self, (mxClassID) class)
+                     : class == mxFUNCTION_CLASS   ? handle_read(self)
+                     : class == VALUE_OBJECT       ? object_read(self)
+                     : class == VALUE_OBJECT_AGAIN ? object_again_read(self)
+                                                   : NULL;
+
+    require(value);
+    self->depth--;
+    return value;
+}
+
 mxArray *value_read(jm_bytes_t *from)
 {
-    return any_read(from, 0);
+    reader_t reader RELEASED_BY(reader_release) = {.from = from};
+
+    return any_read(&reader);
 }
 
 mxArray *list_read(jm_bytes_t *from)
 {
+    reader_t reader RELEASED_BY(reader_release) = {.from = from};
     uint64_t count = length_read(from);
 
-    return cells_read(from, mxCreateCellMatrix(1, (mwSize)count), count, 0);
+    return cells_read(&reader, mxCreateCellMatrix(1, (mwSize)count), count);
 }
 // NOLINTEND(misc-no-recursion)

@@ -14,7 +14,13 @@ typedef struct {
     bytes_t *to;
     words_t *words;
     int depth;
+    VECTOR(double) handles; /* the identities of the handle objects that were written */
 } writer_t;
+
+static void writer_release(writer_t *self)
+{
+    free(self->handles.at);
+}
 
 static int word_compare(const void *left, const void *right)
 {
@@ -127,6 +133,40 @@ static void handle_write(writer_t *self, const mxArray *handle)
     mxDestroyArray(packed[1]);
 }
 
+static size_t handle_object_find(const writer_t *self, double identity)
+{
+    size_t i = self->handles.count;
+
+    while (identity != 0 && i > 0)
+        if (self->handles.at[--i] == identity)
+            return i;
+    return SIZE_MAX;
+}
+
+static void object_write(writer_t *self, const mxArray *object)
+{
+    mxArray *packed[3]; /* its class, its description and its identity */
+
+    mexCallMATLAB(3, packed, 1, (mxArray *[]){(mxArray *)object}, "jm__object_pack");
+
+    double identity = mxGetScalar(packed[2]);
+    size_t earlier = handle_object_find(self, identity);
+
+    count_write(self->to, earlier == SIZE_MAX ? VALUE_OBJECT : VALUE_OBJECT_AGAIN);
+    if (earlier != SIZE_MAX) {
+        count_write(self->to, earlier);
+        return;
+    }
+    if (identity != 0)
+        VECTOR_PUSH(self->handles, identity);
+    if (self->words)
+        words_add(self->words, text_of(packed[0]));
+    any_write(self, packed[0]);
+    count_write(self->to, identity != 0);
+    /* Octave frees these when the command returns. Until then no other takes their identities. */
+    any_write(self, packed[1]);
+}
+
 static void array_write(writer_t *self, const mxArray *value, mxClassID class)
 {
     size_t count = mxGetNumberOfElements(value);
@@ -154,32 +194,34 @@ static void any_write(writer_t *self, const mxArray *value)
 {
     mxClassID class = mxGetClassID(value);
 
-    if (class == mxUNKNOWN_CLASS || class == mxVOID_CLASS)
-        fail("cannotTravel",
-             "an object of class %s cannot travel between Octave processes: pass numbers, text, "
-             "cells, structs or function handles, and make the object from those",
-             mxGetClassName(value));
     if (++self->depth > VALUE_DEPTH_LIMIT)
         fail("cannotTravel", "a value that nests more than %d deep cannot travel",
              VALUE_DEPTH_LIMIT);
-    count_write(self->to, class);
-    if (class == mxFUNCTION_CLASS)
-        handle_write(self, value);
-    else
-        array_write(self, value, class);
+    if (class == mxUNKNOWN_CLASS || class == mxVOID_CLASS) {
+        object_write(self, value);
+    } else {
+        count_write(self->to, class);
+        if (class == mxFUNCTION_CLASS)
+            handle_write(self, value);
+        else
+            array_write(self, value, class);
+    }
     self->depth--;
 }
 
 void value_write(bytes_t *to, const mxArray *value, words_t *words)
 {
-    any_write(&(writer_t){.to = to, .words = words}, value);
+    writer_t writer RELEASED_BY(writer_release) = {.to = to, .words = words};
+
+    any_write(&writer, value);
 }
 
 void list_write(bytes_t *to, const mxArray *cell, words_t *words)
 {
+    writer_t writer RELEASED_BY(writer_release) = {.to = to, .words = words};
     size_t count = mxGetNumberOfElements(cell);
 
     count_write(to, count);
-    cells_write(&(writer_t){.to = to, .words = words}, cell, count);
+    cells_write(&writer, cell, count);
 }
 // NOLINTEND(misc-no-recursion)

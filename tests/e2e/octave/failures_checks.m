@@ -14,7 +14,7 @@ function [a, b] = behave(how)
     case 'exit'
       exit(3);
     case 'object'
-      a = containers.Map();
+      a = onCleanup(@() 1);
   end
 end
 

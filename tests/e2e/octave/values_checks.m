@@ -94,19 +94,64 @@ function check_each_task_keeps_its_own_function(jm)
   assert(outputs_of(job)', {1, 2, 2, 1, 3, 3, 3});
 end
 
+function check_maps_travel(~)
+  named = containers.Map({'a', 'b'}, {1, {2}});
+  numbered = containers.Map('KeyType', 'int32', 'ValueType', 'any');
+  numbered(7) = named;
+  back = jmmap(@(map) deal(map, named('b')), 2, {{numbered}});
+  assert({back{1}.KeyType, keys(back{1}), values(back{1}(7)), back{2}}, ...
+         {'int32', {int32(7)}, {1, {2}}, {2}});
+end
+
+function check_classdef_objects_travel(~)
+  mkdir('+shapes');
+  write_file('+shapes/Base.m', 'classdef Base', 'properties (Access = private)', 'secret', 'end', ...
+             'properties (Transient)', 'cache = 0;', 'end', 'methods', ...
+             'function self = Base(secret)', 'self.secret = secret;', 'end', ...
+             'function y = told(self)', 'y = self.secret;', 'end', 'end', 'end');
+  write_file('Box.m', 'classdef Box < shapes.Base', 'properties', 'side', 'end', 'methods', ...
+             'function self = Box(side)', 'self@shapes.Base(-side);', 'self.side = side;', ...
+             'end', 'end', 'end');
+  write_file('Link.m', 'classdef Link < handle', 'properties', 'next', 'n = 0;', 'end', 'methods', ...
+             'function y = raise(self)', 'self.n = self.n + 1;', 'y = self.next.next.n;', 'end', ...
+             'end', 'end');
+  write_file('Saved.m', 'classdef Saved', 'properties', 'n', 'end', 'methods', ...
+             'function s = saveobj(self)', 's.m = self.n + 1;', 'end', 'end', 'methods (Static)', ...
+             'function self = loadobj(s)', 'self = Saved();', 'self.n = 10 * s.m;', 'end', 'end', ...
+             'end');
+  rehash();
+  [box, first, second, saved] = deal(Box(3), Link(), Link(), Saved());
+  [box.cache, first.next, second.next, saved.n] = deal(5, second, first, 1);
+  row(1) = Saved();
+  row(2) = saved;
+  back = jmmap(@(b, l, s, r) deal(b, told(b), raise(l), s.n, r), 5, {{box, first, saved, row}});
+  assert({back{1}.side, back{1}.cache, back{2:4}, first.n}, {3, 0, -3, 1, 20, 0});
+  assert({size(back{5}), back{5}(2).n}, {[1, 2], 210});
+end
+
+function check_objects_of_class_folders_travel(~)
+  cellfun(@mkdir, {'@animal', '@dog'});
+  write_file('@animal/animal.m', 'function a = animal(legs)', ...
+             'a = class(struct(''legs'', legs), ''animal'');');
+  write_file('@animal/legs.m', 'function n = legs(a)', 'n = a.legs;');
+  write_file('@dog/dog.m', 'function d = dog(name)', ...
+             'd = class(struct(''name'', name), ''dog'', animal(4));');
+  rehash();
+  back = jmmap(@(d) deal(d, legs(d), isa(d, 'animal')), 3, {{dog('rex')}});
+  assert({class(back{1}), legs(back{1}), back{2:3}}, {'dog', 4, 4, true});
+end
+
 function check_what_cannot_travel_is_refused_at_once(jm)
   job = createJob(jm);
-  map = containers.Map();
+  guard = onCleanup(@() 1);
   deep = {};
   for i = 1:300
     deep = {deep};
   end
-  fails(@() createTask(job, @numel, 1, {{1}, {struct('a', {{map}})}}), ...
-        'containers.Map cannot travel');
-  fails(@() createTask(job, @() map.Count, 1), 'containers.Map cannot travel');
-  fails(@() createTask(job, @numel, 1, {onCleanup(@() 1)}), 'onCleanup cannot travel');
+  fails(@() createTask(job, @numel, 1, {{1}, {struct('a', {{guard}})}}), 'onCleanup cannot travel');
+  fails(@() createTask(job, @() guard, 1), 'onCleanup cannot travel');
   fails(@() createTask(job, @numel, 1, {deep, 1}), 'nests');
-  fails(@() set(job, 'JobData', map), 'cannot travel');
+  fails(@() set(job, 'JobData', guard), 'cannot travel');
   assert(isempty(job.Tasks));
 end
 
