@@ -456,6 +456,9 @@ jm_status_t jm_dcr_serve(const jm_dcr_service_t *service);
 
 #define JM_MESSAGE_LIMIT (512U << 20)
 
+/* As `to_task`: for a client alone. It leaves the mailbox once it has been received. */
+#define JM_TO_CLIENT UINT32_MAX
+
 typedef struct {
     uint32_t to_task; /* 0 for every task, and for clients */
     uint64_t tag;

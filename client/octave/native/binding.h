@@ -23,7 +23,8 @@ typedef struct {
 
 /* Each ends with an empty entry. */
 extern const command_t cluster_commands[], dcr_commands[], draft_commands[], lab_commands[],
-    message_commands[], pool_commands[], result_commands[], runner_commands[], value_commands[];
+    message_commands[], pool_commands[], queue_commands[], result_commands[], runner_commands[],
+    value_commands[];
 
 /* Raises the error "jobmanager:ID". */
 _Noreturn void fail(const char *id, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -53,6 +54,7 @@ typedef enum {
     HELD_CLUSTER = 1,
     HELD_DRAFT,
     HELD_READER,
+    HELD_MAILBOX,
 } held_kind_t;
 
 double held_add(held_kind_t kind, void *object);

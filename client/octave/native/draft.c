@@ -278,6 +278,7 @@ static jm_status_t task_feed(draft_t *self, const task_t *task, bytes_t *head)
 
     jm_bytes_t parts[] = {{head->at, head->count}, item.function, item.arguments};
 
+    bytes_sent += head->count + item.function.size + item.arguments.size;
     return jm_feed_override(self->feed, item.timeout ? (double)item.timeout / 1e6 : -1,
                             (int)item.retries - 1)
                ?: jm_feed_add_parts(self->feed, parts, COUNT_OF(parts));

@@ -1,5 +1,5 @@
 /* What neither Octave code nor a MEX file can do: take an object apart, and put one together
- * without its constructor. */
+ * without its constructor; give a list as one output; call a function that another hides. */
 #include <octave/oct.h>
 
 #include <octave/cdef-class.h>
@@ -8,6 +8,7 @@
 #include <octave/interpreter.h>
 #include <octave/ov-class.h>
 #include <octave/ov-classdef.h>
+#include <octave/parse.h>
 
 using octave::cdef_object;
 
@@ -113,12 +114,15 @@ octave_value list(const Cell &values)
 
 } // namespace
 
-DEFMETHOD_DLD(__jm_object__, interpreter, args, , "Internal to the package jobmanager.")
+DEFMETHOD_DLD(__jm_object__, interpreter, args, nargout, "Internal to the package jobmanager.")
 {
     std::string command = args.length() > 1 ? args(0).string_value() : "";
 
     if (command == "take")
         return take(args(1));
+    if (command == "call")
+        return interpreter.feval(octave::load_fcn_from_file(args(1).string_value()),
+                                 args.slice(2, args.length() - 2), nargout);
     if (command == "blank")
         return ovl(blank(args(1).string_value()));
     if (command == "list")

@@ -39,6 +39,7 @@ static void blob_put(const call_t *call)
     jm_blob_t blob = in_blob(call, 2);
     jm_bytes_t bytes = in_bytes(call, 3);
 
+    bytes_sent += bytes.size;
     check(jm_blob_put(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1), &blob, &bytes,
                       1));
 }

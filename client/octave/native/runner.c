@@ -1,6 +1,7 @@
 /* The worker's side, under jm__serve. */
 #include "client/octave/native/item.h"
 #include "client/octave/native/labs.h"
+#include "client/octave/native/queue.h"
 #include "client/octave/native/task_link.h"
 
 #include <string.h>
@@ -75,6 +76,7 @@ static void skip_task(const call_t *call)
 
 static void answer_send(jm_answer_t answer, const bytes_t *value, const char *note)
 {
+    queue_finish();
     labs_end(answer == JM_ANSWER_VALUE);
     task_link_close();
     in_task = false;

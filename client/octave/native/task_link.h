@@ -6,6 +6,8 @@
 /* A message with a lower tag is text, as `jm send --tag` gives. A lab's own count on from the last.
  */
 #define TAG_VALUE (UINT64_C(1) << 62)
+#define TAG_QUEUE (TAG_VALUE - 1)
+#define TAG_CLAIM (TAG_VALUE - 2)
 #define TAG_LAB_FINISHED (TAG_VALUE + 1)
 #define TAG_LAB (TAG_VALUE + 2)
 

@@ -1,6 +1,8 @@
 /* Values as uint8 rows, for Octave code. */
 #include "client/octave/native/value.h"
 
+uint64_t bytes_sent, bytes_read;
+
 /* [bytes, words] = encode(value) */
 static void encode(const call_t *call)
 {
@@ -20,7 +22,36 @@ static void decode(const call_t *call)
     out_array(call, 0, value_read(&bytes));
 }
 
+/* cell = decode_all(bytes), of values one after another. */
+static void decode_all(const call_t *call)
+{
+    jm_bytes_t bytes = in_bytes(call, 0);
+    mxArray **values = mxCalloc(1, sizeof *values);
+    size_t count = 0;
+
+    for (; bytes.size; count++) {
+        if ((count & (count + 1)) == 0)
+            values = mxRealloc(values, (2 * count + 1) * sizeof *values);
+        values[count] = value_read(&bytes);
+    }
+
+    mxArray *cell = mxCreateCellMatrix(1, (mwSize)count);
+
+    for (size_t i = 0; i < count; i++)
+        mxSetCell(cell, (mwIndex)i, values[i]);
+    out_array(call, 0, cell);
+}
+
+/* [sent, read] = traffic() */
+static void traffic(const call_t *call)
+{
+    out_number(call, 0, (double)bytes_sent);
+    out_number(call, 1, (double)bytes_read);
+}
+
 const command_t value_commands[] = {
+    {"decode_all", decode_all, 1},
+    {"traffic", traffic, 0},
     {"encode", encode, 1},
     {"decode", decode, 1},
     {0},

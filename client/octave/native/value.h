@@ -27,6 +27,9 @@ typedef struct {
 mxArray *words_as_cell(const words_t *words);
 void words_release(words_t *words);
 
+/* Bytes that this Octave has sent as tasks and stored values, and bytes that it has decoded. */
+extern uint64_t bytes_sent, bytes_read;
+
 void count_write(bytes_t *to, uint64_t count);
 
 /* Raises an error for a value that cannot travel. `words` may be NULL. */

@@ -37,6 +37,7 @@ jm_bytes_t span_read(jm_bytes_t *from, uint64_t size)
     jm_bytes_t span = {from->data, size};
 
     require(size <= from->size);
+    bytes_read += size;
     *from = (jm_bytes_t){(const char *)from->data + size, from->size - size};
     return span;
 }

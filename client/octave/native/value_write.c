@@ -35,6 +35,12 @@ static void words_add(words_t *words, const char *word)
     tsearch(words->list.at[words->list.count - 1], &words->tree, word_compare);
 }
 
+static void words_add_all(words_t *words, const mxArray *texts)
+{
+    for (size_t i = 0; words && i < mxGetNumberOfElements(texts); i++)
+        words_add(words, text_of(mxGetCell(texts, (mwIndex)i)));
+}
+
 static void words_add_if_identifier(words_t *words, const char *text, size_t size)
 {
     char word[IDENTIFIER_LIMIT + 1];
@@ -126,8 +132,7 @@ static void handle_write(writer_t *self, const mxArray *handle)
     mxArray *packed[2]; /* its description, and the texts that name what it calls */
 
     mexCallMATLAB(2, packed, 1, (mxArray *[]){(mxArray *)handle}, "jm__handle_pack");
-    for (size_t i = 0; self->words && i < mxGetNumberOfElements(packed[1]); i++)
-        words_add(self->words, text_of(mxGetCell(packed[1], (mwIndex)i)));
+    words_add_all(self->words, packed[1]);
     any_write(self, packed[0]);
     mxDestroyArray(packed[0]);
     mxDestroyArray(packed[1]);
@@ -145,9 +150,9 @@ static size_t handle_object_find(const writer_t *self, double identity)
 
 static void object_write(writer_t *self, const mxArray *object)
 {
-    mxArray *packed[3]; /* its class, its description and its identity */
+    mxArray *packed[4]; /* its class, its description, its identity, and words */
 
-    mexCallMATLAB(3, packed, 1, (mxArray *[]){(mxArray *)object}, "jm__object_pack");
+    mexCallMATLAB(4, packed, 1, (mxArray *[]){(mxArray *)object}, "jm__object_pack");
 
     double identity = mxGetScalar(packed[2]);
     size_t earlier = handle_object_find(self, identity);
@@ -159,8 +164,7 @@ static void object_write(writer_t *self, const mxArray *object)
     }
     if (identity != 0)
         VECTOR_PUSH(self->handles, identity);
-    if (self->words)
-        words_add(self->words, text_of(packed[0]));
+    words_add_all(self->words, packed[3]);
     any_write(self, packed[0]);
     count_write(self->to, identity != 0);
     /* Octave frees these when the command returns. Until then no other takes their identities. */
