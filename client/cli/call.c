@@ -31,6 +31,9 @@ const flag_t *command_flag(const command_t *command, size_t index, bool *is_job_
     if (index-- == 0)
         return &HELP_FLAG;
     *is_job_option = true;
+    for (size_t i = 0; command->revises_job && jm_option(i); i++)
+        if (jm_option_may_change(jm_option(i)->name) && index-- == 0)
+            return jm_option(i);
     return command->makes_job ? jm_option(index) : NULL;
 }
 
@@ -93,6 +96,9 @@ static given_flag_t find_flag(call_t *call, const char *argument)
 
     if (given.flag)
         return given;
+    for (size_t i = 0; call->command->revises_job && jm_option(i); i++)
+        if (strcmp(jm_option(i)->name, name) == 0)
+            call_refuse(call, "--%s cannot change once a job is submitted", name);
     for (size_t i = 0; (given.flag = command_flag(call->command, i, &given.is_job_option)); i++)
         text_guess_offer(&guess, given.flag->name);
     int length = (int)strcspn(argument, "=");

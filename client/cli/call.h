@@ -25,7 +25,8 @@ typedef struct {
     const char *const *actions;  /* if not NULL, what its first operand may be */
     const flag_t *flags;         /* up to one without a name; may be NULL */
     size_t least, most;          /* operands */
-    bool makes_job; /* takes the job options; with no actions, an operand ends the flags */
+    bool makes_job;   /* takes the job options; with no actions, an operand ends the flags */
+    bool revises_job; /* takes those of them that may change */
     bool has_no_profile;
     bool is_program; /* not a command of jm; its flags have one dash */
     int (*run)(call_t *call);

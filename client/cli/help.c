@@ -70,7 +70,7 @@ void help_print(const command_t *command)
         help_print_paragraphs(command->details);
     }
     print_flags(command, "Options", false);
-    if (command->makes_job)
+    if (command->makes_job || command->revises_job)
         print_flags(command, "Job options", true);
     puts("\nExamples:");
     for (const char *const *example = command->examples; example && *example; example++)

@@ -536,6 +536,19 @@ typedef enum {
 /* `affected`, which may be NULL, gets the number of tasks cancelled at once or put back. */
 jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected);
 
+enum {
+    JM_REFRESH = 1 << 0, /* take the attached files and the environment again, as they are now */
+};
+
+/* Comes before JM_RETRY. Attempts that start from now on have the options that are set in
+ * `changes`, which may be NULL. A notice says if the files or the environment have changed.
+ * The process is in each job's directory while its files are looked at. */
+jm_status_t jm_revise(jm_t *jm, const jm_job_t *jobs, size_t count, const jm_spec_t *changes,
+                      unsigned flags);
+
+/* Whether jm_revise takes the job option of that name. */
+bool jm_option_may_change(const char *name);
+
 /* Cancels some tasks; the job goes on. */
 jm_status_t jm_cancel_tasks(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last);
 
@@ -669,6 +682,7 @@ typedef struct {
     jm_task_state_t state;
     jm_reason_t reason;        /* once it has ended */
     int code;                  /* see jm_reason_t */
+    uint32_t raised_memory;    /* the MiB that it has because it ran out; 0 for its job's */
     const char *worker;        /* "" if none */
     double started, ended;     /* 0 if it has not */
     double cpu_time;           /* 0 if it was not measured */
@@ -702,6 +716,12 @@ enum {
     /* A task that others wait for comes though its long value is only on its worker. To get that
      * value, read the task again without this flag. */
     JM_LAZY = 1 << 16,
+
+    /* For jm_output_open. */
+    JM_EVERY_ATTEMPT = 1 << 24,   /* the output of a task's earlier attempts comes first */
+    JM_RESUMED = 1 << 25,         /* the same, if the job has checkpoints to resume from */
+    JM_INTERLEAVED = 1 << 26,     /* what all running tasks write, as it comes, and not in order */
+    JM_RESTART_AT_ONCE = 1 << 27, /* JM_LIVE: a new attempt starts over even if it repeats */
 };
 #define JM_WITH(stream) (1U << (8 + (stream)))
 
@@ -750,6 +770,7 @@ typedef enum {
     /* JM_LIVE: a new attempt wrote something else than was given, so `stream` begins again. Where
      * it repeats what was given, that is skipped without a word. */
     JM_OUTPUT_RESTARTED,
+    JM_OUTPUT_ATTEMPT_DONE, /* `task` is an earlier attempt, whose output has all been given */
 } jm_output_kind_t;
 
 typedef struct {
@@ -760,10 +781,17 @@ typedef struct {
 } jm_output_event_t;
 
 /* Takes a reader's flags; JM_WITH(JM_STDOUT) and JM_WITH(JM_STDERR) choose what comes as data. An
- * ended task's output is that of its last attempt. JM_SNAPSHOT with JM_LIVE gives what running
- * tasks have written so far. */
+ * ended task's output is by default that of its last attempt. JM_SNAPSHOT with JM_LIVE gives what
+ * running tasks have written so far. */
 jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
                            jm_output_t **output);
+
+/* Before the first event: only the output of the attempt with that number, unless that is 0. */
+void jm_output_only_attempt(jm_output_t *output, uint32_t attempt);
+
+/* Before the first event: only the last lines of each task's streams, and then what follows. A
+ * task that has not begun yet comes whole. */
+jm_status_t jm_output_last_lines(jm_output_t *output, uint64_t count);
 
 /* Like jm_reader_next, an event at a time. */
 jm_status_t jm_output_next(jm_output_t *output, double timeout, jm_output_event_t *event);

@@ -104,13 +104,14 @@ typedef struct {
     const char *worker;
     double started, ended, cpu_time;
     uint64_t peak_memory;
+    uint64_t raised_memory; /* what it had because an earlier attempt ran out; else 0 */
 } jm_outcome_t;
 
 typedef struct {
     uint32_t number;
     jm_outcome_t outcome;
     const char *note;
-} jm_attempt_t;
+} jm_attempt_t; /* jm_output_only_attempt gives its output */
 
 typedef struct {
     uint32_t task, attempts;

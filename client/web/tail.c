@@ -34,28 +34,35 @@ static void tail_take(tail_t *self, const jm_output_event_t *event)
 {
     if (event->kind == JM_OUTPUT_DATA) {
         tail_append(self, event->bytes);
-    } else if (event->kind == JM_OUTPUT_RESTARTED) {
-        self->size = self->kept.count = 0;
     } else {
         self->has_ended = true;
-        self->attempts = event->kind == JM_OUTPUT_TASK_DONE ? event->task->attempts : 0;
     }
+}
+
+static jm_status_t tail_open(tail_t *self, jm_t *jm, jm_job_t job, const jm_task_report_t *task,
+                             jm_stream_t stream)
+{
+    jm_status_t status =
+        jm_output_open(jm, job, task->task, task->task, JM_WITH(stream) | JM_LIVE, &self->output);
+
+    self->attempt = task->attempts;
+    if (status == JM_OK)
+        jm_output_only_attempt(self->output, MAX(task->attempts, 1));
+    return status;
 }
 
 bool tail_update(tail_t *self, source_t *source, jm_job_t job, const jm_task_report_t *task,
                  jm_stream_t stream)
 {
     int64_t until = clock_steady() + READING_TIME;
-    uint32_t number = task->task;
     jm_status_t status = JM_OK;
     jm_output_event_t event;
     int lulls = 0;
 
-    if (self->has_ended && task->attempts != self->attempts)
+    if (task->attempts != self->attempt)
         tail_clear(self);
     if (!self->output)
-        status = jm_output_open(source_jm(source), job, number, number, JM_WITH(stream) | JM_LIVE,
-                                &self->output);
+        status = tail_open(self, source_jm(source), job, task, stream);
     self->is_behind = false;
     while (status == JM_OK && !self->has_ended && lulls < LULLS && !self->is_behind) {
         status = jm_output_next(self->output, 0, &event);

@@ -7,8 +7,8 @@
 typedef struct {
     jm_output_t *output;
     bool has_ended;
-    uint32_t attempts; /* when it ended */
-    bool is_behind;    /* there was more to read than time for it */
+    uint32_t attempt; /* the one that it is of; 0 before the first */
+    bool is_behind;   /* there was more to read than time for it */
     uint64_t size;
     bytes_t kept;
 } tail_t;

@@ -28,8 +28,12 @@ START_TEST(a_later_attempt_shows_only_what_is_new_or_else_starts_over)
     static const struct {
         const char *first, *second, *last, *shown;
     } cases[] = {
-        {"abc", "abcd", "abcdef", "abcdef"}, {"abc", "a", "abc", "abc"},  {"", "", "abc", "abc"},
-        {"abc", "abX", "abXY", "abc|abXY"},  {"abc", "", "ab", "abc|ab"}, {"abc", "x", "", "abc|"},
+        {"abc", "abcd", "abcdef", "abcdef"},
+        {"abc", "a", "abc", "abc"},
+        {"", "", "abc", "abc"},
+        {"abc", "abX", "abXY", "abc|abXY"},
+        {"abc", "", "ab", "abc|ab"},
+        {"abc", "x", "", "abc|x|"},
         {"ab", "xy", "abc", "ab|xy|abc"},
     };
 
@@ -42,6 +46,7 @@ START_TEST(a_later_attempt_shows_only_what_is_new_or_else_starts_over)
             follow(&echo, 2, cases[i].second, false, piece, shown);
             follow(&echo, 3, cases[i].last, true, piece, shown);
             ck_assert_str_eq(shown, cases[i].shown);
+            echo_free(&echo);
         }
     }
 }
@@ -56,6 +61,7 @@ START_TEST(one_attempt_goes_on_where_it_was)
     follow(&echo, 1, "abcd", false, 8, shown);
     follow(&echo, 1, "abcde", true, 8, shown);
     ck_assert_str_eq(shown, "abcde");
+    echo_free(&echo);
 }
 END_TEST
 

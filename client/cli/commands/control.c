@@ -1,5 +1,6 @@
 /* The commands that act on jobs. */
 #include "client/cli/command_table.h"
+#include "client/cli/commands/job_input.h"
 #include "common/base/limits.h"
 #include "common/base/units.h"
 
@@ -49,6 +50,8 @@ static int control_jobs(call_t *call, jm_action_t action)
     const jm_job_t *jobs = call_jobs(call, &count);
     jm_status_t worst = JM_OK;
 
+    if (action == JM_RETRY)
+        job_input_revise(call, jobs, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t affected = 0;
         jm_progress_t before = {0};
@@ -147,8 +150,17 @@ const command_t RETRY_COMMAND = {
     ON_JOBS,
     .name = "retry",
     .summary = "Run a job's failed and cancelled tasks again",
-    .details = "The job keeps its id, and the results of the tasks that succeeded.",
-    .examples = WORDS("jm retry last && jm wait last"),
+    .details =
+        "The job keeps its id, its command, and the results of the tasks that succeeded. "
+        "Tasks get the files and the environment that were sent with the job, and jm says if "
+        "yours have changed since.\n"
+        "--refresh and the job options hold for every attempt that starts from now on. "
+        "--attach, --exclude, --environment, --software and --image go with --refresh, and "
+        "their paths count from the directory that the job was submitted in.",
+    .examples = WORDS("jm retry last && jm wait last", "jm retry last --refresh",
+                      "jm retry 12 --memory 16G --timeout 8h"),
+    .flags = FLAGS(REFRESH_FLAG),
+    .revises_job = true,
     .run = run_retry,
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     RUN,
@@ -121,8 +122,10 @@ static int run_group(call_t *call)
     size_t count;
 
     must(jm_flow_find(call_connect(call, 0), group, &jobs, &count));
-    if (call->action == RETRY)
+    if (call->action == RETRY) {
+        job_input_revise(call, jobs, count);
         must(jm_flow_retry(call->jm, jobs, count));
+    }
     if (call->action == CANCEL)
         follow_cancel_all(&(follow_t){call, jobs, count, .resume = NULL});
     else
@@ -135,6 +138,9 @@ static int run_flow(call_t *call)
 {
     if (call->action > SUBMIT && call_flag(call, "dry-run"))
         call_refuse(call, "--dry-run is for 'run' and 'submit'");
+    for (size_t i = 0; call->action != RETRY && i < call->flags.count; i++)
+        if (call->flags.at[i].is_job_option || strcmp(call->flags.at[i].flag->name, "refresh") == 0)
+            call_refuse(call, "--%s is for 'retry'", call->flags.at[i].flag->name);
     return call->action <= SUBMIT ? run_file(call) : run_group(call);
 }
 
@@ -150,14 +156,17 @@ const command_t FLOW_COMMAND = {
         "run writes each step's output and brings its result files home; Ctrl-C cancels the flow. "
         "check only reads the file. submit prints the name by which wait, retry and cancel know "
         "this run. Ctrl-C in wait leaves the flow running. retry runs what failed, was cancelled, "
-        "held or skipped, and then waits.",
+        "held or skipped, and then waits; its --refresh and job options are as in 'jm retry', for "
+        "each step that has not finished.",
     .examples =
         WORDS("jm flow check analysis.flow", "jm plan analysis.flow", "jm flow run analysis.flow",
               "flow=$(jm flow submit analysis.flow) && jm flow wait $flow"),
     .actions = WORDS("run", "check", "submit", "wait", "retry", "cancel"),
     .flags = FLAGS({.name = "quiet", .help = "show no progress"},
                    {.name = "dry-run",
-                    .help = "print the tasks' commands and what would travel; submit nothing"}),
+                    .help = "print the tasks' commands and what would travel; submit nothing"},
+                   REFRESH_FLAG),
+    .revises_job = true,
     .least = 2,
     .most = 2,
     .run = run_flow,

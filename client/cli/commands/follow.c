@@ -99,8 +99,9 @@ int follow_job(follow_t *self, jm_job_t job)
                      .names_failures = !is_quiet && isatty(STDERR_FILENO)};
     /* Small ones would come with the results. A flow's steps have options of their own. */
     bool wants_files = self->count || *(call_flag(call, "temporary") ?: "no");
-    /* A file or pipe gets each task's last attempt alone, so it waits for the task to end. */
-    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_RAN_ONLY |
+    /* A file or pipe gets nothing that a later attempt could replace, so it waits for the task to
+     * end. */
+    unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_RAN_ONLY | JM_RESUMED |
                      (wants_files ? JM_WITH(JM_FILES) : 0) | (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);

@@ -50,3 +50,18 @@ void job_input_show(call_t *call, const jm_spec_t *spec)
         console_fail(JM_FAILED, "cannot write the commands: %m");
     must(status);
 }
+
+void job_input_revise(call_t *call, const jm_job_t *jobs, size_t count)
+{
+    jm_spec_t *changes = jm_spec_new();
+    jm_status_t status = JM_OK;
+
+    for (size_t i = 0; status == JM_OK && i < call->flags.count; i++)
+        if (call->flags.at[i].is_job_option)
+            status = jm_spec_set(changes, call->flags.at[i].flag->name, call->flags.at[i].value);
+    if (status == JM_OK)
+        status =
+            jm_revise(call->jm, jobs, count, changes, call_flag(call, "refresh") ? JM_REFRESH : 0);
+    jm_spec_free(changes);
+    must(status);
+}

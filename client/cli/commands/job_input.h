@@ -42,3 +42,12 @@ void job_input_must(const command_t *command, jm_status_t status);
 
 /* For --dry-run. */
 void job_input_show(call_t *call, const jm_spec_t *spec);
+
+#define REFRESH_FLAG                                                                               \
+    {                                                                                              \
+        .name = "refresh",                                                                         \
+        .help = "retry with the attached files and the environment as they are now"                \
+    }
+
+/* Gives the jobs the call's job options and --refresh, before a retry. */
+void job_input_revise(call_t *call, const jm_job_t *jobs, size_t count);

@@ -4,8 +4,10 @@
 #include "client/cli/output/relay.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
+#include "common/base/units.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
 {
@@ -21,16 +23,66 @@ static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
     return succeeded ? JM_OK : JM_FAILED;
 }
 
+/* The number that --attempt gives, or 0. */
+static uint32_t attempt_choose(call_t *call, unsigned *flags)
+{
+    const char *text = call_flag(call, "attempt");
+    uint64_t number = 0;
+    fault_t fault;
+
+    if (!text)
+        *flags |= JM_RESUMED;
+    else if (strcmp(text, "all") == 0)
+        *flags |= JM_EVERY_ATTEMPT;
+    else if (strcmp(text, "last") != 0 && !units_parse_count(text, 1, UINT32_MAX, &number, &fault))
+        call_refuse(call, "--attempt takes a number from 1, all or last, not '%s'", text);
+    return (uint32_t)number;
+}
+
+static void attempt_check(jm_t *jm, jm_job_t job, uint32_t task, uint32_t attempt)
+{
+    jm_task_report_t *report;
+
+    must(jm_get_task_report(jm, job, task, &report));
+
+    uint32_t attempts = report->attempts;
+
+    jm_report_free(report);
+    if (attempt > attempts)
+        console_fail(JM_INVALID, "task %u of job %" PRIu64 " has no attempt %u: it has had %u",
+                     task, job, attempt, attempts);
+}
+
+static jm_output_t *output_open(call_t *call, jm_job_t job, uint32_t task)
+{
+    const char *tail = call_flag(call, "tail");
+    unsigned flags = JM_WITH(call_flag(call, "stderr") ? JM_STDERR : JM_STDOUT) | JM_LIVE |
+                     JM_RAN_ONLY | (call_flag(call, "follow") ? 0 : JM_SNAPSHOT) |
+                     (call_flag(call, "tag") ? JM_INTERLEAVED : 0) |
+                     (isatty(STDOUT_FILENO) ? JM_RESTART_AT_ONCE : 0);
+    uint32_t attempt = attempt_choose(call, &flags);
+    jm_output_t *output;
+    uint64_t lines = 0;
+    fault_t fault;
+
+    if (tail && !units_parse_count(tail, 0, UINT32_MAX, &lines, &fault))
+        console_fail(JM_INVALID, "--tail: %s", fault.text);
+    if (attempt && task && flags & JM_SNAPSHOT)
+        attempt_check(call->jm, job, task, attempt);
+    must(jm_output_open(call->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &output));
+    jm_output_only_attempt(output, attempt);
+    if (tail)
+        must(jm_output_last_lines(output, lines));
+    return output;
+}
+
 static int run_output(call_t *call)
 {
     uint32_t task = call_task(call, 1);
     jm_job_t job = call_job(call, 0);
     bool follows = call_flag(call, "follow");
-    unsigned flags = JM_WITH(call_flag(call, "stderr") ? JM_STDERR : JM_STDOUT) | JM_LIVE |
-                     JM_RAN_ONLY | (follows ? 0 : JM_SNAPSHOT);
-    relay_t relay = {.stderr_to_stdout = true, .progress = progress_begin(job, false)};
-
-    must(jm_output_open(call->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &relay.output));
+    relay_t relay = {output_open(call, job, task), .stderr_to_stdout = true,
+                     .tagged = call_flag(call, "tag"), .progress = progress_begin(job, false)};
     relay_end_t end = relay_copy(&relay);
     jm_progress_t now = *jm_output_progress(relay.output);
 
@@ -55,13 +107,22 @@ const command_t OUTPUT_COMMAND = {
     .name = "output",
     .operands = "JOB [TASK]",
     .summary = "Write a job's output, byte for byte, in task order",
-    .details = "A task that has ended gives the output of its last attempt. One that still runs "
+    .details = "A task that has ended gives the output of its last attempt or, if the job has "
+               "--checkpoint, that of all its attempts in turn. One that still runs "
                "gives what it has written so far. With --follow, the exit status is 1 unless the "
                "job, or that task, succeeds.",
     .examples = WORDS("jm output last > results.txt", "jm output 12 7 --stderr",
-                      "jm output sweep --follow"),
-    .flags = FLAGS({.name = "stderr", .help = "what the tasks wrote to stderr, in place of stdout"},
-                   {.name = "follow", .help = "go on as it is written, until the job has ended"}),
+                      "jm output sweep --follow --tag --tail 5", "jm output 12 7 --attempt all"),
+    .flags = FLAGS(
+        {.name = "stderr", .help = "what the tasks wrote to stderr, in place of stdout"},
+        {.name = "follow", .help = "go on as it is written, until the job has ended"},
+        {.name = "tag",
+         .help = "begin each line with its task's number and a tab; with --follow, give all tasks' "
+                 "lines as they come"},
+        {.name = "tail",
+         .value_name = "N",
+         .help = "only the last N lines of each task that has begun"},
+        {.name = "attempt", .value_name = "N|all|last", .help = "the output of these attempts"}),
     .least = 1,
     .most = 2,
     .run = run_output,

@@ -3,6 +3,7 @@
 #include "client/cli/output/csv_cell.h"
 #include "client/cli/output/listing.h"
 #include "client/cli/output/report.h"
+#include "common/base/limits.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -71,7 +72,11 @@ static void table_print(printer_t *self, const jm_task_t *task)
     listing_add_text(listing, task->cpu_time > 0 ? report_span(task->cpu_time).text : "");
     listing_add_text(listing, task->peak_memory ? units_size(task->peak_memory).text : "");
     listing_add_text(listing, task->worker);
-    if (task->state != JM_TASK_FAILED)
+    if (task->raised_memory && (task->state != JM_TASK_FAILED || task->reason == JM_OUT_OF_MEMORY))
+        listing_add(listing, "%smemory raised to %s",
+                    task->state == JM_TASK_FAILED ? "out_of_memory, with " : "",
+                    units_size(task->raised_memory * MIB).text);
+    else if (task->state != JM_TASK_FAILED)
         listing_add_text(listing, "");
     else if (task->reason == JM_EXITED)
         listing_add(listing, "exit %d", task->code);
@@ -115,10 +120,10 @@ static void print_exit_code(const jm_task_t *task, const char *otherwise)
         fputs(otherwise, stdout);
 }
 
-static void print_peak_memory(const jm_task_t *task, const char *otherwise)
+static void print_memory(uint64_t bytes, const char *otherwise)
 {
-    if (task->peak_memory)
-        printf("%" PRIu64, task->peak_memory);
+    if (bytes)
+        printf("%" PRIu64, bytes);
     else
         fputs(otherwise, stdout);
 }
@@ -149,7 +154,9 @@ static void json_print(printer_t *self, const jm_task_t *task)
     fputs(", \"cpu_time\": ", stdout);
     print_seconds(task->cpu_time, task->cpu_time > 0, "null");
     fputs(", \"peak_memory\": ", stdout);
-    print_peak_memory(task, "null");
+    print_memory(task->peak_memory, "null");
+    fputs(", \"raised_memory\": ", stdout);
+    print_memory(task->raised_memory * MIB, "null");
     fputs(", \"values\": {", stdout);
     for (size_t i = 0; i < self->column_count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
@@ -202,7 +209,7 @@ static void csv_print(printer_t *self, const jm_task_t *task)
     putchar(',');
     print_seconds(task->cpu_time, task->cpu_time > 0, "");
     putchar(',');
-    print_peak_memory(task, "");
+    print_memory(task->peak_memory, "");
     putchar('\n');
 }
 

@@ -43,6 +43,8 @@ static void explain_job(arena_t *arena, const jm_job_report_t *job)
     listing_pair(&pairs, arena_format(arena, "jm replay %" PRIu64 " %" PRIu64, id, task),
                  "runs it here");
     listing_pair(&pairs, arena_format(arena, "jm retry %" PRIu64, id), "reruns what failed");
+    listing_pair(&pairs, arena_format(arena, "jm retry %" PRIu64 " --refresh", id),
+                 "does so with your files and environment as they are now");
     listing_end(&pairs);
 }
 
@@ -50,11 +52,15 @@ static void explain_attempt(arena_t *arena, const jm_attempt_t *attempt)
 {
     double started = attempt->outcome.started, ended = attempt->outcome.ended;
     const char *worker = attempt->outcome.worker;
+    uint64_t raised = attempt->outcome.raised_memory;
 
     putchar('\n');
-    console_print("Attempt %u%s%s %s (%s, after %s)", attempt->number, *worker ? " on " : "",
-                  worker, attempt->outcome.text, report_moment(ended).text,
-                  report_span(started > 0 ? ended - started : 0).text);
+    console_print(
+        "Attempt %u%s%s%s %s (%s, after %s)", attempt->number, *worker ? " on " : "", worker,
+        raised ? arena_format(arena, ", with its memory raised to %s,", units_size(raised).text)
+               : "",
+        attempt->outcome.text, report_moment(ended).text,
+        report_span(started > 0 ? ended - started : 0).text);
     for (const char *line = job_summary_untabbed(arena, attempt->note); *line;) {
         int length = (int)strcspn(line, "\n");
 
@@ -91,8 +97,15 @@ static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *tas
     else
         console_print("%s%s%s, in attempt %" PRIu64 ".", task->outcome.text, *worker ? " on " : "",
                       worker, attempts);
+    if (task->outcome.raised_memory)
+        console_print("Its memory was raised to %s, since it had run out.",
+                      units_size(task->outcome.raised_memory).text);
     for (size_t i = 0; i < task->history_count; i++)
         explain_attempt(&call->arena, &task->history[i]);
+    if (task->attempts > 1)
+        printf("\n'jm output %" PRIu64 " %" PRIu64
+               " --attempt all' gives what each attempt wrote.\n",
+               job, number);
     if (task->state == JM_TASK_FAILED) {
         putchar('\n');
         job_summary_print_advice(task->outcome.reason, "");

@@ -76,7 +76,7 @@ static void write_command_page(const command_t *command)
     write_text(page, command->operands ?: "");
     write_description(page, command->summary, command->details);
     write_flags(page, command, "OPTIONS", false);
-    if (command->makes_job)
+    if (command->makes_job || command->revises_job)
         write_flags(page, command, "JOB OPTIONS", true);
     end_page(page, command->examples, "*jm*(1)");
     free(name);

@@ -150,7 +150,7 @@ int job_summary_verdict(jm_t *jm, jm_job_t job, const jm_progress_t *progress)
 static const char *const ADVICE[] = {
     [JM_CRASHED] = "'jm replay' runs a task here, where a debugger or a core file can show more",
     [JM_TIMED_OUT] = "submit it with a longer --timeout, or with less work in a task",
-    [JM_OUT_OF_MEMORY] = "ask for more with --memory, or use a larger machine",
+    [JM_OUT_OF_MEMORY] = "ask for more with 'jm retry JOB --memory SIZE', or use a larger machine",
     [JM_NOT_STARTED] = "'jm doctor PROGRAM' shows which workers have the program",
     [JM_WORKER_LOST] = "see 'jm workers'; a task that loses each worker may exhaust its memory",
     [JM_EVICTED] = "its worker gave it up; 'jm retry' runs it again",

@@ -1,6 +1,7 @@
 #include "client/cli/output/relay.h"
 
 #include "client/cli/output/console.h"
+#include "client/cli/output/tags.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     relay_t *relay;
     int fd;
     bytes_t buffer;
+    tags_t tags;
     bool is_terminal[STDERR_FILENO + 1];
     unsigned failures;
     bool between_tasks;
@@ -89,15 +91,31 @@ static bool end_task(copier_t *self, const jm_task_t *task)
     return true;
 }
 
+static bool end_attempt(copier_t *self, const jm_task_t *attempt)
+{
+    if (!self->is_terminal[STDOUT_FILENO])
+        return true;
+    if (!flush(self))
+        return false;
+    console_say("attempt %u of task %u %s", attempt->attempts, attempt->task,
+                jm_reason_text(attempt->reason, attempt->code));
+    return true;
+}
+
 static bool take_event(copier_t *self, const jm_output_event_t *event)
 {
     bool to_stderr = event->stream == JM_STDERR && !self->relay->stderr_to_stdout;
 
     self->between_tasks = event->kind == JM_OUTPUT_TASK_DONE;
+    if (self->relay->tagged && !put(self, STDOUT_FILENO, tags_take(&self->tags, event)))
+        return false;
     switch (event->kind) {
     case JM_OUTPUT_DATA:
         self->batch_bytes += event->bytes.size;
-        return put(self, to_stderr ? STDERR_FILENO : STDOUT_FILENO, event->bytes);
+        return self->relay->tagged ||
+               put(self, to_stderr ? STDERR_FILENO : STDOUT_FILENO, event->bytes);
+    case JM_OUTPUT_ATTEMPT_DONE:
+        return end_attempt(self, event->task);
     case JM_OUTPUT_TASK_DONE:
         return end_task(self, event->task);
     case JM_OUTPUT_RESTARTED:
@@ -177,5 +195,6 @@ relay_end_t relay_copy(relay_t *relay)
 
     console_hide_status();
     free(self.buffer.at);
+    tags_free(&self.tags);
     return end;
 }

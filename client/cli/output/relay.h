@@ -15,6 +15,7 @@ typedef struct {
     jm_output_t *output;
     jm_fetcher_t *fetcher; /* for each ended task's files; may be NULL */
     bool stderr_to_stdout;
+    bool tagged;         /* each line begins with its task; for one stream only */
     bool names_failures; /* the first few, as they come, on a terminal */
     progress_t progress;
 

@@ -40,6 +40,13 @@ gathered_t *gather_next(gather_t *self, gathered_t *last)
                 : RB_MIN(gathered_tree, &self->places);
 }
 
+void gather_remove(gather_t *self, gathered_t *item)
+{
+    RB_REMOVE(gathered_tree, &self->places, item);
+    self->count--;
+    self->bytes -= item->entry.size;
+}
+
 static gathered_t *place_find(gather_t *self, const char *place)
 {
     return RB_FIND(gathered_tree, &self->places, &(gathered_t){.entry.path = (char *)place});

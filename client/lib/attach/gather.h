@@ -33,6 +33,7 @@ typedef struct {
     jm_t *jm;
     arena_t arena;
     const char *here; /* the submit directory's place */
+    const char *top;  /* if not NULL, the manifest's paths count from there or from above */
     RB_HEAD(gathered_tree, gathered) places;
     size_t count;
     uint64_t bytes, asked_bytes; /* in all, and from --attach */
@@ -62,6 +63,9 @@ bool gather_reaches(gather_t *self, const char *place);
 
 /* In order of place; NULL gives the first, and follows the last. */
 gathered_t *gather_next(gather_t *self, gathered_t *last);
+
+/* Of a file. */
+void gather_remove(gather_t *self, gathered_t *item);
 
 /* Tells the user what was attached unasked, and what will not work on a worker. */
 void gather_report(gather_t *self);

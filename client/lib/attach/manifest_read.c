@@ -13,9 +13,8 @@ static bool manifest_append(void *context, jm_bytes_t bytes)
            error_set(FAULT_MANAGER, "the job's list of attached files is too long");
 }
 
-bool manifest_read(const items_t *job, manifest_t *manifest)
+static bool blob_read(const items_t *job, ProtobufCBinaryData digest, manifest_t *manifest)
 {
-    ProtobufCBinaryData digest = job->info->spec->manifest;
     bytes_t encoded = {0};
 
     if (digest.len != DIGEST_SIZE) {
@@ -28,4 +27,17 @@ bool manifest_read(const items_t *job, manifest_t *manifest)
 
     free(encoded.at);
     return read;
+}
+
+bool manifest_read(const items_t *job, manifest_t *manifest)
+{
+    return blob_read(job, job->info->spec->manifest, manifest);
+}
+
+bool manifest_read_first(const items_t *job, manifest_t *manifest)
+{
+    const Pb__Origin *origin = job->info->spec->origin;
+
+    return origin && origin->first_manifest.len ? blob_read(job, origin->first_manifest, manifest)
+                                                : manifest_read(job, manifest);
 }

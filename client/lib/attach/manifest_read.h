@@ -6,3 +6,7 @@
 
 /* `manifest` starts as all zeroes, and is freed even after a failure. */
 bool manifest_read(const items_t *job, manifest_t *manifest);
+
+/* The one from before any refresh. By a later one, a file that the user has edited since would pass
+ * for what the earlier tasks were given, and their results would replace it. */
+bool manifest_read_first(const items_t *job, manifest_t *manifest);

@@ -304,7 +304,8 @@ static bool files_add(packer_t *self, bool on_demand)
 /* The lowest folder above the submit directory that holds all places. */
 static const char *top_choose(gather_t *gather)
 {
-    char *top = file_path_folder(&gather->arena, gather->here);
+    char *top = gather->top ? arena_string(&gather->arena, gather->top)
+                            : file_path_folder(&gather->arena, gather->here);
 
     for (gathered_t *item = NULL; (item = gather_next(gather, item));)
         while (!file_path_within(top, item->entry.path) && !file_path_within(item->entry.path, top))

@@ -68,6 +68,7 @@ jm_task_t job_task_from_outcome(const Pb__Results *page, const outcome_t *outcom
                                                             : JM_TASK_FAILED,
         .reason = (jm_reason_t)outcome->reason,
         .code = (int)outcome->code,
+        .raised_memory = outcome->raised_memory,
         .worker = worker_name(page, outcome->worker),
         .ended = (double)outcome->ended / SECOND,
         .cpu_time = (double)outcome->cpu_time / SECOND,

@@ -56,7 +56,7 @@ static bool fetcher_begin(jm_fetcher_t *self)
 {
     site_t *site = &self->site;
 
-    if (!manifest_read(&self->job, &site->manifest) ||
+    if (!manifest_read_first(&self->job, &site->manifest) ||
         !fs_make_folders(site->folder, 0777, error_fault()) ||
         !(target_open(&site->target, site->folder) ||
           error_set(FAULT_INPUT, "cannot use the folder '%s': %m", site->folder))) {

@@ -2,6 +2,7 @@
 #include "client/lib/connection/job.h"
 #include "client/lib/reports/report.h"
 #include "client/lib/results/reader.h"
+#include "common/base/limits.h"
 #include "common/base/text.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static void outcome_add(json_t *json, const jm_outcome_t *outcome)
     json_put(json, "ended", json_seconds(outcome->ended));
     json_put(json, "cpu_time", json_seconds(outcome->cpu_time));
     json_put(json, "peak_memory", json_count_or_null(outcome->peak_memory));
+    json_put(json, "raised_memory", json_count_or_null(outcome->raised_memory));
 }
 
 static json_t *attempt_json(const jm_attempt_t *attempt)
@@ -59,6 +61,7 @@ static jm_outcome_t outcome_of(arena_t *arena, const jm_task_t *task)
         .ended = task->ended,
         .cpu_time = task->cpu_time,
         .peak_memory = task->peak_memory,
+        .raised_memory = task->raised_memory * MIB,
     };
 }
 

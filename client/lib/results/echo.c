@@ -1,8 +1,11 @@
 #include "client/lib/results/echo.h"
 
-#include "common/base/mem.h"
+#include "common/base/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#define START_KEPT (256 * KIB)
 
 void echo_select(echo_t *self, uint32_t attempt)
 {
@@ -11,10 +14,31 @@ void echo_select(echo_t *self, uint32_t attempt)
     self->attempt = attempt;
 }
 
-static bool echo_forget(echo_t *self)
+void echo_free(echo_t *self)
 {
-    self->given = self->offset = 0;
+    free(self->start.at);
+    *self = (echo_t){0};
+}
+
+bool echo_forget(echo_t *self)
+{
+    self->given = self->offset = self->start.count = 0;
+    self->skipped = false;
     return false;
+}
+
+void echo_skip(echo_t *self, uint64_t offset)
+{
+    self->given = self->offset = offset;
+    self->skipped = offset > 0;
+}
+
+/* So that a difference shows at once, and not only when the attempt has caught up. */
+static bool start_differs(const echo_t *self, const void *data, size_t size)
+{
+    size_t known = self->start.count - MIN(self->offset, self->start.count);
+
+    return known && memcmp(self->start.at + self->offset, data, MIN(size, known)) != 0;
 }
 
 static bool hashes_equal(crypto_hash_sha256_state one, crypto_hash_sha256_state other)
@@ -32,6 +56,8 @@ bool echo_take(echo_t *self, jm_bytes_t *bytes, bool provisional)
     if (self->offset < self->given) {
         size_t repeated = MIN(bytes->size, self->given - self->offset);
 
+        if (self->skipped || start_differs(self, bytes->data, repeated))
+            return echo_forget(self);
         if (self->offset == 0)
             crypto_hash_sha256_init(&self->repeat_hash);
         crypto_hash_sha256_update(&self->repeat_hash, bytes->data, repeated);
@@ -44,8 +70,10 @@ bool echo_take(echo_t *self, jm_bytes_t *bytes, bool provisional)
     }
     if (provisional && self->given == 0)
         crypto_hash_sha256_init(&self->given_hash);
-    if (provisional)
+    if (provisional && !self->skipped) {
         crypto_hash_sha256_update(&self->given_hash, bytes->data, bytes->size);
+        bytes_append(&self->start, bytes->data, MIN(bytes->size, START_KEPT - self->start.count));
+    }
     self->given = self->offset += bytes->size;
     return true;
 }

@@ -1,38 +1,34 @@
-/* Each task's stdout and then its stderr, from the result or from stored files. While it waits for
- * a running task it can look at what that task's worker has sent so far. */
-#include "client/lib/connection/bulk.h"
-#include "client/lib/results/echo.h"
+/* Each task's output in turn, as the task ends. While it waits it can look at what the workers of
+ * running tasks have sent so far. */
+#include "client/lib/connection/cluster.h"
 #include "client/lib/results/reader.h"
+#include "client/lib/results/task_output.h"
 #include "common/base/clock.h"
-#include "common/transfer/cut_stream.h"
+#include "common/base/ranges.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #define LIVE_INTERVAL (150 * MILLISECOND)
-#define TEXT_STREAMS 2
 
 struct jm_output {
-    jm_t *jm;
-    jm_job_t job;
-    unsigned flags;
+    task_output_t current;
     jm_reader_t *reader;
     const jm_task_t *tasks; /* the rest of the reader's batch */
     size_t count;
-    jm_task_t running;
-    const jm_task_t *task; /* being given, or NULL */
-    jm_stream_t stream;
-    download_t *download;
-    uint32_t echoed; /* the task that `echoes` are of */
-    echo_t echoes[TEXT_STREAMS];
-    jm_bytes_t texts[TEXT_STREAMS]; /* the ended task's streams, or else... */
-    bytes_t rests[TEXT_STREAMS];    /* ...what was not yet given when a cancel cut them */
+    int64_t look_at; /* with JM_INTERLEAVED: when the running tasks have their turn */
+
+    void *unended; /* a tree of given_t */
+    given_t ended; /* for a task that is given only once */
+
+    uint64_t last_lines;
+    ranges_t trimmed; /* the tasks that they apply to */
 };
 
-typedef enum {
-    STEP_FAILED,
-    STEP_QUIET,
-    STEP_EVENT,
-} step_t;
+static bool follows(const jm_output_t *self)
+{
+    return (self->current.flags & (JM_LIVE | JM_SNAPSHOT)) == JM_LIVE;
+}
 
 jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
                            jm_output_t **output)
@@ -40,150 +36,141 @@ jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last
     jm_reader_t *reader;
 
     *output = NULL;
-    flags |= flags & JM_SNAPSHOT ? JM_ENDED_ONLY : 0;
+    if (flags & JM_SNAPSHOT)
+        flags = (flags | JM_ENDED_ONLY) & ~(unsigned)JM_INTERLEAVED;
     flags &= flags & JM_AS_COMPLETED ? ~(unsigned)JM_LIVE : ~0U;
+    flags |= flags & JM_INTERLEAVED ? JM_AS_COMPLETED | JM_LIVE : 0;
     if (jm_reader_open(jm, job, first, last, flags, &reader) != JM_OK)
         return error_status(false);
     *output = mem_zeroed(sizeof **output);
-    **output = (jm_output_t){.jm = jm, .job = job, .flags = flags, .reader = reader};
+    **output = (jm_output_t){{jm, job, .flags = flags}, reader, .last_lines = ALL_LINES};
+    ranges_add(&(*output)->trimmed, first, MIN(last, JOB_TASKS_LIMIT));
     return JM_OK;
+}
+
+static void given_clear(given_t *given)
+{
+    for (size_t i = 0; i < TEXT_STREAMS; i++)
+        echo_free(&given->echoes[i]);
+}
+
+static void given_free(void *given)
+{
+    given_clear(given);
+    free(given);
 }
 
 void jm_output_close(jm_output_t *output)
 {
     if (!output)
         return;
-    download_close(&output->download);
+    task_output_free(&output->current);
     jm_reader_close(output->reader);
-    for (size_t i = 0; i < TEXT_STREAMS; i++)
-        free(output->rests[i].at);
+    tdestroy(output->unended, given_free);
+    given_clear(&output->ended);
+    free(output->trimmed.at);
     free(output);
 }
 
-static void text_select(jm_output_t *self, size_t stream)
+void jm_output_only_attempt(jm_output_t *output, uint32_t attempt)
 {
-    jm_bytes_t *text = &self->texts[stream];
-    bytes_t *rest = &self->rests[stream];
-    echo_t *echo = &self->echoes[stream];
+    output->current.only_attempt = attempt;
+    reader_add_flags(output->reader, attempt ? JM_EVERY_ATTEMPT : 0);
+}
 
-    *text = self->task->streams[stream];
-    rest->count = 0;
-    if (self->task->state != JM_TASK_CANCELLED || !text->data || echo->offset < echo->given ||
-        !cut_rest_add(rest, text->data, text->size, echo->given))
-        return;
-    *text = (jm_bytes_t){rest->at, rest->count};
-    echo->given = echo->offset = 0;
+/* All that a task writes after this moment is wanted. */
+static bool begun_tasks_find(jm_output_t *self, range_t within)
+{
+    const jm_task_t *tasks;
+    jm_reader_t *reader;
+    bool read =
+        jm_reader_open(self->current.jm, self->current.job, within.first, within.last,
+                       JM_SNAPSHOT | JM_ENDED_ONLY | JM_LIVE | JM_RAN_ONLY | JM_EVERY_ATTEMPT,
+                       &reader) == JM_OK;
+
+    self->trimmed.count = 0;
+    for (size_t count = 1; read && count > 0;) {
+        read = jm_reader_next(reader, JM_FOREVER, &tasks, &count) == JM_OK;
+        for (size_t i = 0; read && i < count; i++)
+            ranges_add(&self->trimmed, tasks[i].task, tasks[i].task);
+    }
+    jm_reader_close(reader);
+    return read;
+}
+
+jm_status_t jm_output_last_lines(jm_output_t *output, uint64_t count)
+{
+    range_t within = output->trimmed.count ? output->trimmed.at[0] : (range_t){0};
+
+    output->last_lines = count;
+    within.last = within.last == JOB_TASKS_LIMIT ? JM_ALL_TASKS : within.last;
+    return error_status(!follows(output) || !within.first || begun_tasks_find(output, within));
+}
+
+static int given_order(const void *one, const void *other)
+{
+    uint32_t first = *(const uint32_t *)one, second = *(const uint32_t *)other;
+
+    return (first > second) - (first < second);
 }
 
 static void task_begin(jm_output_t *self, const jm_task_t *task)
 {
-    self->task = task;
-    self->stream = JM_STDOUT;
-    for (size_t i = 0; i < TEXT_STREAMS; i++) {
-        if (self->echoed != task->task)
-            self->echoes[i].given = self->echoes[i].offset = 0;
-        echo_select(&self->echoes[i], task->attempts);
-        text_select(self, i);
+    given_t **found = self->unended ? tfind(&task->task, &self->unended, given_order) : NULL;
+    given_t *given = found ? *found : NULL;
+    unsigned flags = self->current.flags;
+    bool trims =
+        self->last_lines != ALL_LINES && !given && ranges_contain(&self->trimmed, task->task);
+
+    if (task_has_ended(task) || !follows(self)) {
+        given_clear(&self->ended);
+        if (given) {
+            self->ended = *given;
+            tdelete(given, &self->unended, given_order);
+            free(given);
+        }
+        self->ended.ended_through = found ? self->ended.ended_through : 0;
+        given = &self->ended;
+    } else if (!given) {
+        given = mem_copy(&(given_t){.task = task->task}, sizeof *given);
+        tsearch(given, &self->unended, given_order);
     }
-    self->echoed = task->task;
+    task_output_begin(&self->current, task, given,
+                      flags & JM_EVERY_ATTEMPT ||
+                          (flags & JM_RESUMED && reader_job_checkpoints(self->reader)),
+                      trims ? self->last_lines : ALL_LINES);
 }
 
-static bool task_runs(const jm_output_t *self)
+static bool unended_take(jm_output_t *self)
 {
-    return self->task->state == JM_TASK_RUNNING;
-}
-
-static bool stream_download(jm_output_t *self, uint64_t end, int64_t deadline, jm_bytes_t *bytes)
-{
-    if (!self->download) {
-        Pb__FileRef file = bulk_stream_ref(self->job, self->task, self->stream);
-
-        self->download = download_open(self->jm, &file, self->echoes[self->stream].offset, end);
-    }
-    if (self->download && download_next(self->download, deadline, bytes))
-        return true;
-    if (!error_is(FAULT_TIMEOUT) && !error_is(FAULT_INTERRUPTED))
-        download_close(&self->download);
-    /* A running attempt's file goes when the attempt ends. */
-    *bytes = (jm_bytes_t){0};
-    return task_runs(self) && error_is(FAULT_INPUT);
-}
-
-/* The stream's next bytes; none at its end. */
-static bool stream_read(jm_output_t *self, int64_t deadline, jm_bytes_t *bytes)
-{
-    jm_bytes_t whole = self->texts[self->stream];
-    uint64_t offset = self->echoes[self->stream].offset;
-
-    *bytes = (jm_bytes_t){0};
-    if (task_runs(self))
-        return stream_download(self, DOWNLOAD_SO_FAR, deadline, bytes);
-    if (offset >= whole.size)
-        return true;
-    if (!whole.data)
-        return stream_download(self, whole.size, deadline, bytes);
-    *bytes = (jm_bytes_t){(const char *)whole.data + offset, whole.size - offset};
+    if (!reader_unended(self->reader, &self->tasks, &self->count))
+        return false;
+    self->look_at = 0;
     return true;
-}
-
-static step_t stream_restart(jm_output_t *self, jm_output_event_t *event)
-{
-    download_close(&self->download);
-    *event = (jm_output_event_t){JM_OUTPUT_RESTARTED, self->task, self->stream, {0}};
-    return STEP_EVENT;
-}
-
-static step_t stream_step(jm_output_t *self, int64_t deadline, jm_output_event_t *event)
-{
-    echo_t *echo = &self->echoes[self->stream];
-    jm_bytes_t bytes = {0};
-
-    if (self->flags & JM_WITH(self->stream)) {
-        if (!task_runs(self) && !echo_end(echo, self->texts[self->stream].size))
-            return stream_restart(self, event);
-        if (!stream_read(self, deadline, &bytes))
-            return STEP_FAILED;
-    }
-    if (bytes.size == 0) {
-        download_close(&self->download);
-        self->stream++;
-        return STEP_QUIET;
-    }
-    if (!echo_take(echo, &bytes, task_runs(self)))
-        return stream_restart(self, event);
-    *event = (jm_output_event_t){JM_OUTPUT_DATA, self->task, self->stream, bytes};
-    return bytes.size ? STEP_EVENT : STEP_QUIET;
-}
-
-static step_t task_end(jm_output_t *self, jm_output_event_t *event)
-{
-    bool runs = task_runs(self);
-
-    *event = (jm_output_event_t){.kind = JM_OUTPUT_TASK_DONE, .task = self->task};
-    self->task = NULL;
-    return runs ? STEP_QUIET : STEP_EVENT;
 }
 
 /* `asked`: the manager was asked already in this call, so its deadline counts. */
 static step_t batch_fetch(jm_output_t *self, int64_t deadline, bool asked, jm_output_event_t *event)
 {
-    bool follows = (self->flags & (JM_LIVE | JM_SNAPSHOT)) == JM_LIVE;
     int64_t now = clock_steady();
 
     if (asked && now >= deadline) {
         fault_record(error_fault(), FAULT_TIMEOUT, "job %ju has given no output in time",
-                     (uintmax_t)self->job);
+                     (uintmax_t)self->current.job);
         return STEP_FAILED;
     }
-    if (reader_next(self->reader, follows ? MIN(deadline, now + LIVE_INTERVAL) : deadline,
+    /* Tasks that keep ending must not hide those that run. */
+    self->look_at = self->look_at ?: now + LIVE_INTERVAL;
+    if (self->current.flags & JM_INTERLEAVED && now >= self->look_at && unended_take(self))
+        return STEP_QUIET;
+    if (reader_next(self->reader, follows(self) ? MIN(deadline, now + LIVE_INTERVAL) : deadline,
                     &self->tasks, &self->count)) {
         *event = (jm_output_event_t){.kind = JM_OUTPUT_END};
         return self->count ? STEP_QUIET : STEP_EVENT;
     }
-    if (!follows || !error_is(FAULT_TIMEOUT))
+    if (!follows(self) || !error_is(FAULT_TIMEOUT))
         return STEP_FAILED;
-    if (reader_running_task(self->reader, &self->running))
-        task_begin(self, &self->running);
+    unended_take(self);
     return STEP_QUIET;
 }
 
@@ -194,10 +181,8 @@ jm_status_t jm_output_next(jm_output_t *output, double timeout, jm_output_event_
     bool asked = false;
 
     while (step == STEP_QUIET) {
-        if (output->task && output->stream < TEXT_STREAMS) {
-            step = stream_step(output, deadline, event);
-        } else if (output->task) {
-            step = task_end(output, event);
+        if (output->current.task) {
+            step = task_output_step(&output->current, deadline, event);
         } else if (output->count) {
             task_begin(output, output->tasks++);
             output->count--;
@@ -211,7 +196,8 @@ jm_status_t jm_output_next(jm_output_t *output, double timeout, jm_output_event_
 
 bool jm_output_ready(const jm_output_t *output)
 {
-    return output->task ? !task_runs(output) && !output->download : output->count > 0;
+    return output->current.task ? task_output_is_ready(&output->current)
+                                : output->count > 0 && task_has_ended(output->tasks);
 }
 
 const jm_progress_t *jm_output_progress(const jm_output_t *output)

@@ -24,7 +24,7 @@ struct jm_reader {
     unsigned flags;
     ranges_t wanted;
     jm_progress_t progress;
-    bool exhausted;
+    bool exhausted, checkpoints;
     bool starved; /* the latest page was empty */
 
     call_t call;
@@ -135,8 +135,8 @@ static void page_ask(jm_reader_t *self, int64_t deadline)
     read->wait = is_snapshot(self) ? 0 : deadline_wait(deadline);
     read->in_order = !(self->flags & (JM_SNAPSHOT | JM_AS_COMPLETED));
     read->streams = self->flags >> STREAM_FLAGS_SHIFT;
-    read->underway =
-        is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY) : live && self->starved;
+    read->underway = is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY)
+                                       : live && (self->starved || self->flags & JM_INTERLEAVED);
     read->unsuccessful = self->flags & JM_UNSUCCESSFUL;
     read->lazy = self->flags & JM_LAZY;
     read->ran = self->flags & JM_RAN_ONLY;
@@ -156,6 +156,7 @@ static bool page_accept(jm_reader_t *self, const Pb__Results *page)
     if (!job)
         return error_set(FAULT_MANAGER, "the manager sent results without their job");
     self->progress = job_progress(job);
+    self->checkpoints = job->options && job->options->checkpoints;
 
     bool grows = job->open && !job->ended && !is_snapshot(self);
 
@@ -214,8 +215,17 @@ static jm_task_t task_unended(uint32_t number, const Pb__Underway *underway)
         task.worker = underway->worker;
         task.started = (double)underway->started_at / SECOND;
     }
+    task.raised_memory = underway->raised_memory;
     task.attempts = underway->attempt - (task.state == JM_TASK_WAITING && underway->attempt);
     return task;
+}
+
+/* Of a task that has not ended. */
+static bool may_have_output(const jm_reader_t *self, const jm_task_t *task)
+{
+    return task->state == JM_TASK_RUNNING ||
+           (task->attempts &&
+            (self->flags & JM_EVERY_ATTEMPT || (self->flags & JM_RESUMED && self->checkpoints)));
 }
 
 static void batch_take_outcome(jm_reader_t *self)
@@ -239,7 +249,7 @@ static void snapshot_step(jm_reader_t *self)
     uint32_t next = self->outcome.task ? self->outcome.task : self->through + 1;
     jm_task_t task = task_unended(number, underway);
 
-    if (self->flags & JM_ENDED_ONLY && task.state != JM_TASK_RUNNING) {
+    if (self->flags & JM_ENDED_ONLY && !may_have_output(self, &task)) {
         self->cursor = MAX(self->cursor, underway ? MIN(next, underway->first) : next);
     } else if (ended && ended->first <= number) {
         self->cursor = MIN(next, ended->last + 1);
@@ -350,17 +360,35 @@ jm_status_t jm_reader_next(jm_reader_t *reader, double timeout, const jm_task_t 
     return error_status(reader_next(reader, deadline_after(timeout), tasks, count));
 }
 
-bool reader_running_task(const jm_reader_t *self, jm_task_t *task)
+bool reader_unended(jm_reader_t *self, const jm_task_t **tasks, size_t *count)
 {
-    size_t index = 0;
-
-    if (!self->page || self->wanted.count == 0)
+    if (!self->page)
         return false;
+    self->batch.count = 0;
+    for (size_t i = 0; i < self->page->n_underway; i++) {
+        const Pb__Underway *underway = self->page->underway[i];
 
-    uint32_t number = self->wanted.at[0].first;
+        for (uint32_t n = 0; n < underway->count && self->batch.count < PAGE_TASKS; n++) {
+            jm_task_t task = task_unended(underway->first + n, underway);
 
-    *task = task_unended(number, underway_reaching(self->page, &index, number));
-    return task->state == JM_TASK_RUNNING;
+            if (!may_have_output(self, &task))
+                break;
+            VECTOR_PUSH(self->batch, task);
+        }
+    }
+    *tasks = self->batch.at;
+    *count = self->given = self->fetched = self->batch.count;
+    return true;
+}
+
+void reader_add_flags(jm_reader_t *self, unsigned flags)
+{
+    self->flags |= flags;
+}
+
+bool reader_job_checkpoints(const jm_reader_t *self)
+{
+    return self->checkpoints;
 }
 
 const char *reader_waits_for(const jm_reader_t *self, uint32_t task)

@@ -6,9 +6,14 @@
 /* jm_reader_next with a deadline. */
 bool reader_next(jm_reader_t *self, int64_t deadline, const jm_task_t **tasks, size_t *count);
 
-/* With JM_LIVE, after a timeout: the task that it waits for, if that is running. Its `worker` is
- * good until the next read. */
-bool reader_running_task(const jm_reader_t *self, jm_task_t *task);
+/* With JM_LIVE, in place of a batch: the tasks that it waits for and that may have written
+ * something. False while the manager has yet to answer. */
+bool reader_unended(jm_reader_t *self, const jm_task_t **tasks, size_t *count);
+
+void reader_add_flags(jm_reader_t *self, unsigned flags);
+
+/* After the first batch. */
+bool reader_job_checkpoints(const jm_reader_t *self);
 
 /* After a snapshot's batch of one unended task: what that waits for, or "". */
 const char *reader_waits_for(const jm_reader_t *self, uint32_t task);

@@ -17,6 +17,7 @@ void draft_free(draft_t *draft)
     free(draft->paths.at);
     free(draft->attach.at);
     free(draft->software.at);
+    free(draft->origins.at);
     free(draft->exclude.at);
     free(draft->results.at);
     free(draft->checkpoint.at);
@@ -46,10 +47,20 @@ void draft_set_env_template(draft_t *draft, char *entry)
         VECTOR_PUSH(draft->templates, entry);
 }
 
-static void templates_seal(draft_t *draft)
+void draft_keep_env(draft_t *draft, const Pb__JobSpec *spec, size_t index)
+{
+    draft_set_env(draft, spec->env[index]);
+    for (size_t i = 0; i < spec->n_env_templates; i++)
+        if (spec->env_templates[i] == index)
+            VECTOR_PUSH(draft->templates, spec->env[index]);
+}
+
+void draft_seal_env(draft_t *draft)
 {
     Pb__JobSpec *spec = &draft->spec;
 
+    spec->env = draft->env.at;
+    spec->n_env = draft->env.count;
     spec->n_env_templates = 0;
     spec->env_templates = arena_alloc(&draft->arena, draft->templates.count * sizeof(uint32_t));
     for (uint32_t i = 0; !spec->function && i < draft->env.count; i++)
@@ -60,11 +71,9 @@ static void templates_seal(draft_t *draft)
 
 void draft_seal(draft_t *draft)
 {
-    templates_seal(draft);
+    draft_seal_env(draft);
     draft->spec.axes = draft->axes.at;
     draft->spec.n_axes = draft->axes.count;
-    draft->spec.env = draft->env.at;
-    draft->spec.n_env = draft->env.count;
     draft->spec.paths = draft->paths.at;
     draft->spec.n_paths = draft->paths.count;
     draft->spec.results = draft->results.at;

@@ -14,6 +14,7 @@ typedef struct {
     texts_t env, paths, attach, exclude, results, checkpoint;
     char *environment; /* NULL for the one that the program runs in */
     texts_t software;
+    texts_t origins; /* for Origin.options */
     char *image;
     texts_t templates;                    /* the entries of `env` in which placeholders count */
     texts_t notices;                      /* for the user, once the job is submitted */
@@ -41,6 +42,10 @@ void draft_set_env(draft_t *draft, char *entry);
 
 /* The same, for a value whose placeholders each task of a command fills. */
 void draft_set_env_template(draft_t *draft, char *entry);
+
+/* Gives it that variable of a spec, as it is there. */
+void draft_keep_env(draft_t *draft, const Pb__JobSpec *spec, size_t index);
+void draft_seal_env(draft_t *draft);
 void draft_seal(draft_t *draft);
 
 void draft_notice(draft_t *draft, const char *format, ...) PRINTF_LIKE(2, 3);

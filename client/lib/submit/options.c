@@ -22,6 +22,7 @@ struct option_row {
     uint32_t least, most; /* of a count */
     bool (*set_need)(draft_t *draft, const char *value);
     bool one_job; /* never a default */
+    change_t change;
 };
 
 static void *field_of(const option_row_t *row, draft_t *draft)
@@ -254,7 +255,8 @@ static const option_row_t rows[] = {
     {{"retries", "N", "run a task that fails up to N more times", false},
      set_count,
      AT(options.retries),
-     .most = RETRIES_LIMIT},
+     .most = RETRIES_LIMIT,
+     .change = CHANGES_FREELY},
     {{"at-most-once", NULL, "never run a task again, even if its worker is lost", false},
      set_wire_switch,
      AT(options.at_most_once)},
@@ -262,46 +264,62 @@ static const option_row_t rows[] = {
      set_count,
      AT(options.max_fails),
      .least = 1,
-     .most = JOB_TASKS_LIMIT},
+     .most = JOB_TASKS_LIMIT,
+     .change = CHANGES_FREELY},
     {{"timeout", "TIME", "end a task that runs longer: 90s, 2h", false},
      set_duration,
-     AT(spec.timeout)},
+     AT(spec.timeout),
+     .change = CHANGES_FREELY},
     {{"job-timeout", "TIME", "stop the job this long after it starts", false},
      set_duration,
-     AT(options.job_timeout)},
+     AT(options.job_timeout),
+     .change = CHANGES_FREELY},
     {{"grace", "TIME", "how long a task has between SIGTERM and SIGKILL", false},
      set_duration,
-     AT(spec.grace)},
+     AT(spec.grace),
+     .change = CHANGES_FREELY},
     {{"max-workers", "N", "run at most N tasks at once", false},
      set_count,
      AT(options.max_workers),
      .least = 1,
-     .most = JOB_TASKS_LIMIT},
+     .most = JOB_TASKS_LIMIT,
+     .change = CHANGES_FREELY},
     {{"priority", "N", "go before jobs with a lower one; 0 by default", false},
      set_priority,
-     .most = 1000000},
-    {{"cpus", "N", "the cores that each task uses", false}, set_need, .set_need = needs_set_cpus},
+     .most = 1000000,
+     .change = CHANGES_FREELY},
+    {{"cpus", "N", "the cores that each task uses", false},
+     set_need,
+     .set_need = needs_set_cpus,
+     .change = CHANGES_FREELY},
     {{"memory", "SIZE", "the memory that each task uses: 512M, 8G", false},
      set_need,
-     .set_need = needs_set_memory},
+     .set_need = needs_set_memory,
+     .change = CHANGES_FREELY},
     {{"gpus", "N", "cards for each task: 2, 0.5, or 0-1 for one if it is free", false},
      set_need,
-     .set_need = needs_set_gpus},
+     .set_need = needs_set_gpus,
+     .change = CHANGES_FREELY},
     {{"gpu-memory", "SIZE", "the memory that each task uses on a card", false},
      set_need,
-     .set_need = needs_set_gpu_memory},
+     .set_need = needs_set_gpu_memory,
+     .change = CHANGES_FREELY},
     {{"resource", "NAME=N", "something else that each task holds, such as a licence", true},
      set_need,
-     .set_need = needs_add_resource},
+     .set_need = needs_add_resource,
+     .change = CHANGES_FREELY},
     {{"on", "HOST", "use only workers with this name, host or label", false},
      set_label,
-     AT(options.on)},
+     AT(options.on),
+     .change = CHANGES_FREELY},
     {{"prefer", "WORKER", "use this worker when it has room", false},
      set_label,
-     AT(options.prefer)},
+     AT(options.prefer),
+     .change = CHANGES_FREELY},
     {{"expect", "TIME", "how long a task should take, until one has been timed", false},
      set_duration,
-     AT(options.expected_time)},
+     AT(options.expected_time),
+     .change = CHANGES_FREELY},
     {{"speculate", NULL, "also start a straggler on an idle worker; the first result wins", false},
      set_wire_switch,
      AT(options.speculate)},
@@ -339,11 +357,16 @@ static const option_row_t rows[] = {
      .most = JOB_TASKS_LIMIT},
     {{"env", "NAME[=VALUE]",
       "give tasks this variable or exported bash function; VALUE may hold placeholders", true},
-     .set = add_env},
-    {{"attach", "PATH", "send this file or folder with the job", true}, add_path, AT(attach)},
+     .set = add_env,
+     .change = CHANGES_ORIGIN},
+    {{"attach", "PATH", "send this file or folder with the job", true},
+     add_path,
+     AT(attach),
+     .change = CHANGES_WITH_REFRESH},
     {{"exclude", "GLOB", "leave these out of attached folders, as a line of .jmignore does", true},
      add_pattern,
-     AT(exclude)},
+     AT(exclude),
+     .change = CHANGES_WITH_REFRESH},
     {{"results", "GLOB", "only these are result files: '*.csv', out/", true},
      add_pattern,
      AT(results)},
@@ -356,15 +379,21 @@ static const option_row_t rows[] = {
      AT(checkpoint)},
     {{"checkpoint-every", "TIME", "how often to save it; 10m by default", false},
      set_duration,
-     AT(spec.checkpoint_every)},
+     AT(spec.checkpoint_every),
+     .change = CHANGES_FREELY},
     {{"environment", "PATH|none", "run in this venv or conda environment, or with the worker's own",
       false},
      set_path,
-     AT(environment)},
-    {{"image", "FILE|DIR", "run in this container image", false}, set_path, AT(image)},
+     AT(environment),
+     .change = CHANGES_WITH_REFRESH},
+    {{"image", "FILE|DIR", "run in this container image", false},
+     set_path,
+     AT(image),
+     .change = CHANGES_WITH_REFRESH},
     {{"software", "PATH", "workers also get this folder or Python, at its own path", true},
      add_path,
-     AT(software)},
+     AT(software),
+     .change = CHANGES_WITH_REFRESH},
     {{"path", "DIR", "a folder on the workers to search for programs and modules", true},
      add_path,
      AT(paths)},
@@ -417,7 +446,21 @@ bool option_apply(const jm_option_t *option, draft_t *draft, const char *value)
 
     if (!value && option->value_name)
         return error_set(FAULT_INPUT, "--%s needs a value: %s", option->name, option->value_name);
+    if (row->change >= CHANGES_ORIGIN)
+        VECTOR_PUSH(draft->origins, arena_format(&draft->arena, "%s=%s", option->name, value));
     return row->set(row, draft, value ? value : "true") || error_prefix("--%s", option->name);
+}
+
+change_t option_change(const jm_option_t *option)
+{
+    return ((const option_row_t *)option)->change;
+}
+
+bool jm_option_may_change(const char *name)
+{
+    const jm_option_t *option = option_find(name);
+
+    return option && option_change(option) != CHANGES_NEVER;
 }
 
 bool option_check_as_default(const jm_option_t *option)

@@ -14,3 +14,13 @@ bool option_add_axis(draft_t *draft, Pb__Axis *axis);
 
 /* False, with an error, for one that makes no sense for every job. */
 bool option_check_as_default(const jm_option_t *option);
+
+/* Whether a job that has been submitted can be given an option. */
+typedef enum {
+    CHANGES_NEVER,
+    CHANGES_FREELY,
+    CHANGES_ORIGIN, /* also freely; from here on they are noted, for a refresh to apply again */
+    CHANGES_WITH_REFRESH, /* it chooses the files or the software */
+} change_t;
+
+change_t option_change(const jm_option_t *option);

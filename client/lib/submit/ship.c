@@ -7,6 +7,7 @@
 #include "client/lib/submit/job_software.h"
 #include "client/lib/submit/named.h"
 #include "client/lib/submit/needs.h"
+#include "client/lib/submit/origin.h"
 #include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/files/directory_id.h"
@@ -83,7 +84,6 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     gather_t gather;
 
-    architecture_require(draft);
     if (draft->results.count)
         jm->chose_results = true;
     gather_init(&gather, jm, draft->spec.directory);
@@ -105,10 +105,23 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     return attached;
 }
 
+bool ship_environment(jm_t *jm, draft_t *draft)
+{
+    char *program = draft->spec.argv[0];
+
+    origin_note(draft);
+    if (!(draft->image ? job_image_prepare(jm, draft) : job_software_prepare(jm, draft)))
+        return false;
+    if (draft->spec.argv[0] != program)
+        draft->spec.origin->program = program;
+    if (draft->spec.shipped)
+        architecture_require(draft);
+    return true;
+}
+
 bool ship_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     return ship_take_directory(draft) && mode_choose(jm, spec, draft) &&
-           checkpoint_check(jm, spec, draft) &&
-           (draft->image ? job_image_prepare(jm, draft) : job_software_prepare(jm, draft)) &&
+           checkpoint_check(jm, spec, draft) && ship_environment(jm, draft) &&
            (!draft->spec.shipped || files_attach(jm, spec, draft));
 }

@@ -209,3 +209,31 @@ bool slurm_job_apply(const jm_spec_t *spec, draft_t *draft)
     free(directives.lines.at);
     return applied;
 }
+
+/* Takes it out of the draft, and gives its number or 0. */
+static uint64_t number_withdraw(draft_t *draft, const char *prefix)
+{
+    for (size_t i = 0; i < draft->env.count; i++) {
+        char *entry = draft->env.at[i];
+
+        if (strncmp(entry, prefix, strlen(prefix)) == 0) {
+            draft->env.at[i] = draft->env.at[--draft->env.count];
+            return strtoull(entry + strlen(prefix), NULL, 10);
+        }
+    }
+    return 0;
+}
+
+void slurm_job_revise(const jm_spec_t *changes, draft_t *draft)
+{
+    job_t self = {.spec = changes, .draft = draft};
+
+    if (!changes->trial.options.needs)
+        return;
+    self.asked.ntasks = number_withdraw(draft, "SLURM_NTASKS=");
+    self.asked.cpus_per_task = number_withdraw(draft, "SLURM_CPUS_PER_TASK=");
+    self.asked.memory_per_cpu = number_withdraw(draft, "SLURM_MEM_PER_CPU=");
+    number_withdraw(draft, "SLURM_GPUS=");
+    number_withdraw(draft, "SLURM_GPUS_ON_NODE=");
+    needs_tell(&self);
+}

@@ -8,7 +8,7 @@ from typing import Any
 from jmcluster import _jm, codec
 from jmcluster.errors import InputError
 from jmcluster.functions import imported_by
-from jmcluster.job import Job
+from jmcluster.job import Job, revise
 from jmcluster.program import Function, Program, label
 
 NOTHING = object()
@@ -83,10 +83,12 @@ class Reduction:
         for job in reversed(self._jobs):
             job.cancel()
 
-    def retry(self) -> None:
-        """Goes on after a failure or cancel(), keeping the pieces that succeeded."""
+    def retry(self, *, refresh: bool = False, **options: object) -> None:
+        """Goes on after a failure or cancel(), keeping the pieces that succeeded. The arguments are
+        those of Job.retry."""
+        revise(self._cluster, self._jobs, refresh, options)
         for job in (self.compute, self.decompose, self.reduce):
-            job.retry()
+            _jm.control(self._cluster, job.id, _jm.RETRY)
 
     def destroy(self) -> None:
         """Removes the three jobs and their results from the manager."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import operator
 import os
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from jmcluster.errors import InputError, NotFoundError
 from jmcluster.functions import freeze, imported_by
 from jmcluster.graph import TaskId, TaskIds
 from jmcluster.messages import Message
-from jmcluster.program import BOOTSTRAP, Function, Program, label
+from jmcluster.program import BOOTSTRAP, Function, Program, label, options_of
 from jmcluster.results import Outcome, Result, Results, value_of
 
 ALL_TASKS = range(1, 1 << 32)
@@ -32,6 +33,13 @@ def _runs(tasks: int | Iterable[int]) -> list[list[int]]:
         else:
             runs.append([number, number])
     return runs
+
+
+def revise(
+    cluster: _jm.Cluster, jobs: Iterable[Job], refresh: bool, options: dict[str, object]
+) -> None:
+    numbers = array("Q", (job.id for job in jobs))
+    _jm.revise(cluster, numbers.tobytes(), options_of(options), refresh)
 
 
 class Job:
@@ -213,6 +221,14 @@ class Job:
             return bytes(result.stdout), bytes(result.stderr)
         return b"", b""
 
+    def log(self, number: int, attempt: int | None = None) -> tuple[bytes, bytes]:
+        """What all of a task's attempts, or one, have written so far to stdout and to stderr."""
+        if number not in ALL_TASKS or (attempt is not None and attempt not in ALL_TASKS):
+            raise InputError("tasks and attempts count from 1")
+        pieces = _jm.log(self._cluster, self.id, number, attempt or 0)
+        out, err = (b"".join(data for of, data in pieces if of == stream) for stream in (0, 1))
+        return out, err
+
     def fetch(
         self,
         *patterns: str | os.PathLike[str],
@@ -257,8 +273,11 @@ class Job:
         for first, last in runs:
             _jm.cancel_tasks(self._cluster, self.id, first, last)
 
-    def retry(self) -> int:
-        """Runs the tasks that did not succeed again, and returns how many."""
+    def retry(self, *, refresh: bool = False, **options: object) -> int:
+        """Runs the tasks that did not succeed again, and returns how many. They get these job
+        options, such as memory="8G", and with `refresh` the attached files and the environment as
+        they are now."""
+        revise(self._cluster, [self], refresh, options)
         return _jm.control(self._cluster, self.id, _jm.RETRY)
 
     def hold(self) -> None:

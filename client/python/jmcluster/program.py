@@ -72,6 +72,10 @@ def _option_values(value: object) -> Iterator[bytes]:
         yield str(value).encode()
 
 
+def options_of(options: dict[str, object]) -> list[Option]:
+    return [(name, text) for name, value in options.items() for text in _option_values(value)]
+
+
 def _python_of(environment: object) -> str:
     for folder in _option_values(environment):
         python = os.path.abspath(os.path.join(os.fsdecode(folder), "bin", "python"))
@@ -109,9 +113,7 @@ class Program:
             raise TypeError("initializer, task_startup and task_finish must be callable")
         if wrong := options.keys() & {"array", "grid", "shell"}:
             raise InputError(f"'{wrong.pop()}' is for commands, not functions")
-        self.options = [
-            (name, text) for name, value in options.items() for text in _option_values(value)
-        ]
+        self.options = options_of(options)
         _jm.check_options(self.options)
         if options.get("image"):
             python = python or "python3"

@@ -4,7 +4,7 @@
 #define FEED "jmcluster.feed"
 #define ARGUMENTS_LIMIT 32
 
-static bool spec_set_options(jm_spec_t *spec, PyObject *options)
+bool native_spec_set_options(jm_spec_t *spec, PyObject *options)
 {
     for (Py_ssize_t i = 0; i < PyList_Size(options); i++) {
         const char *name;
@@ -35,8 +35,8 @@ static PyObject *py_check_options(PyObject *Py_UNUSED(module), PyObject *args)
 {
     jm_spec_t *spec = jm_spec_new();
     PyObject *options;
-    bool valid =
-        PyArg_ParseTuple(args, "O!", &PyList_Type, &options) && spec_set_options(spec, options);
+    bool valid = PyArg_ParseTuple(args, "O!", &PyList_Type, &options) &&
+                 native_spec_set_options(spec, options);
 
     jm_spec_free(spec);
     return valid ? Py_NewRef(Py_None) : NULL;
@@ -66,7 +66,7 @@ bool native_spec_fill(jm_spec_t *spec, PyObject *description)
     jm_spec_job_data(spec, data, (size_t)size);
     if (kind_size > 0)
         jm_spec_kind(spec, kind, (size_t)kind_size);
-    return spec_set_options(spec, options) && spec_set_runner(spec, runner);
+    return native_spec_set_options(spec, options) && spec_set_runner(spec, runner);
 }
 
 static PyObject *py_feed_open(PyObject *Py_UNUSED(module), PyObject *args)

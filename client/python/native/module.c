@@ -375,6 +375,7 @@ static int module_fill(PyObject *module)
         PyModule_AddFunctions(module, dcr_methods) != 0 ||
         PyModule_AddFunctions(module, feed_methods) != 0 ||
         PyModule_AddFunctions(module, flow_methods) != 0 ||
+        PyModule_AddFunctions(module, retry_methods) != 0 ||
         PyModule_AddFunctions(module, mail_methods) != 0 ||
         PyModule_AddFunctions(module, reader_methods) != 0 ||
         PyModule_AddFunctions(module, runner_methods) != 0 ||

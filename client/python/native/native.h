@@ -59,9 +59,13 @@ void native_parts_release(native_parts_t *parts);
 /* A writable memoryview, which takes what is to jm_unmap. */
 PyObject *native_mapping(jm_bytes_t bytes);
 
+/* From a list of (name, value). */
+bool native_spec_set_options(jm_spec_t *spec, PyObject *options);
+
 /* From the tuple that _jm.pyi calls a _Spec. */
 bool native_spec_fill(jm_spec_t *spec, PyObject *description);
 
-extern PyMethodDef blob_methods[], contents_methods[], files_methods[], flow_methods[];
+extern PyMethodDef blob_methods[], contents_methods[], files_methods[], flow_methods[],
+    retry_methods[];
 extern PyMethodDef dcr_methods[], feed_methods[], mail_methods[], reader_methods[],
     runner_methods[], watch_methods[];
