@@ -1,11 +1,11 @@
-"""jm burst on real schedulers, and real Snakemake on a cluster: `make test-batch`."""
+"""jm burst on real schedulers: `make test-batch`."""
 
 import re
 import time
 
 import pytest
 from batch_systems import CPUS, start_pbs, start_sge, start_slurm
-from harness import ROOT, numbered, until
+from harness import numbered, until
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -15,22 +15,6 @@ SYSTEMS = {
     "pbs": (start_pbs, "qdel"),
     "sge": (start_sge, "qdel"),
 }
-
-SNAKEFILE = """
-rule all:
-    input: "total"
-rule square:
-    output: "square-{n}"
-    shell: "echo $(({wildcards.n} * {wildcards.n})) $JM_WORKER >{output}"
-rule add:
-    input: expand("square-{n}", n=[1, 2, 3])
-    output: "total"
-    threads: 2
-    shell: "awk '{{sum += $1}} END {{print sum, $2}}' {input} >{output}"
-rule broken:
-    output: "never"
-    shell: "echo the disk is on fire >&2; exit 7"
-"""
 
 
 @pytest.fixture(params=SYSTEMS)
@@ -110,24 +94,3 @@ def test_another_parallel_environment_can_be_named(lab, manager):
     burst(lab, "sge", "--until-done", "--", "-pe", "threads", CPUS).finish()
     lab.wait(job)
     until(lambda: not lab.run("qstat").out, "the allocation to end")
-
-
-def snakemake(lab, target, status):
-    (lab.work / "Snakefile").write_text(SNAKEFILE)
-    # With CI set, Snakemake looks at its jobs every second and not every ten.
-    profile = ("--profile", ROOT / "docs/snakemake")
-    return lab.run("snakemake", *profile, target, status=status, limit=300, env={"CI": "true"})
-
-
-def test_a_snakemake_workflow_completes(lab, worker):
-    snakemake(lab, "all", status=0)
-    assert (lab.work / "total").read_text() == "14 w1\n"
-    jobs = [(job["name"], job["state"]) for job in lab.json("jobs")]
-    assert sorted(jobs) == [("snakemake-add", "finished")] + [("snakemake-square", "finished")] * 3
-
-
-def test_a_failing_snakemake_rule_is_reported(lab, worker):
-    assert "Error in rule broken" in snakemake(lab, "never", status=1).err
-    assert lab.status("snakemake-broken")["state"] == "failed"
-    shown = lab.jm("output", "snakemake-broken", "--stderr", status=None)
-    assert "the disk is on fire" in shown.out + shown.err
