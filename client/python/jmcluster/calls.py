@@ -28,6 +28,7 @@ from jmcluster.results import Outcome, Results, first_failure, show_output, valu
 NEEDLESS_WAITS = 3
 WORTH_FREEING = 32 << 20
 WORTH_A_JOB = 8 << 20  # a smaller value of another job is quicker by way of this program
+WORTH_A_COMMIT = 4 << 20
 FOLLOWED_UNTIL = 512 << 20
 TASK_SIZE = 100  # roughly, on the manager, beside its item and result
 
@@ -301,12 +302,24 @@ class CallJob(PoolJob):
         taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
         items = [item for item in taken if item is not None]
         last = len(items) < len(taken)
+        first = uploaded = 0
+        # Calls whose large arguments are there start while those of later calls travel.
+        for index, item in enumerate(() if self._unsent.empty() else items):
+            for use in graph.uses_of(item):
+                while use.blob.name not in self._sent and not self.failure:
+                    uploaded += self._send_blob()
+            if uploaded >= WORTH_A_COMMIT:
+                self._store(items[first : index + 1], last=False)
+                first, uploaded = index + 1, 0
+        self._store(items[first:], last)
+        return last
+
+    def _store(self, items: list[graph.Item], last: bool) -> None:
         if not self.failure:
-            self._send(items, last)
+            self._send_items(items, last)
         with self._change:
             self._stored = _jm.feed_count(self._feed)
             self._change.notify_all()
-        return last
 
     def _collect(self) -> None:
         flags = _jm.AS_COMPLETED | _jm.LAZY | COLLECTED

@@ -128,11 +128,18 @@ class PoolJob:
             else:
                 _jm.control(self._cluster, self.job, _jm.DESTROY)
 
+    def _send_blob(self) -> int:
+        blob, parts = self._unsent.get()
+        patiently(functools.partial(_jm.blob_put, self._cluster, self.job, blob.name, parts))
+        self._sent.add(blob.name)
+        return blob.size
+
     def _send(self, items: list[graph.Item], last: bool) -> None:
         while not self._unsent.empty():
-            blob, parts = self._unsent.get()
-            patiently(functools.partial(_jm.blob_put, self._cluster, self.job, blob.name, parts))
-            self._sent.add(blob.name)
+            self._send_blob()
+        self._send_items(items, last)
+
+    def _send_items(self, items: list[graph.Item], last: bool) -> None:
         before = _jm.feed_count(self._feed)
         patiently(
             lambda: _jm.feed_add(self._feed, tuple(items[_jm.feed_count(self._feed) - before :]))
