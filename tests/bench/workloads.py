@@ -107,4 +107,13 @@ FEATURES = {
     "dashboard": Workload("an update of the queue's page, with N held jobs", "ms", 100_000, once),
     "dashboard_job": Workload("the first read of a job of N tasks", "tasks/s", 10**6, once),
 }
-WORKLOADS = USUAL | AT_SCALE | FEATURES
+POOLS = {
+    "pool_start": Workload("a new Pool, one map of ten and its end, N times", "ms", 50, median_ms),
+    "pool_small": Workload("Pool.map of ten numbers, N times", "ms", 300, median_ms),
+    "pool_map": Workload("Pool.map of N numbers", "calls/s", 2 * 10**6, rate),
+    "pool_imap": Workload("Pool.imap of N numbers, a task each", "calls/s", 30_000, rate),
+    "pool_apply": Workload("N calls of Pool.apply_async", "calls/s", 30_000, rate),
+    "pool_busy": Workload("Pool.map of N calls that compute for some ms", "calls/s", 400, rate),
+    "pool_large": Workload("Pool.map of N arguments of 1 MiB", "MiB/s", 256, repeated),
+}
+WORKLOADS = USUAL | AT_SCALE | FEATURES | POOLS

@@ -1,6 +1,6 @@
 """Each system that can be measured, by name. The first is the one that ratios are about."""
 
-from systems import frameworks, jobmanager, placement, queues, tools
+from systems import frameworks, jobmanager, placement, pools, queues, tools
 
 SYSTEMS = {
     "jm": placement.Learned,
@@ -17,6 +17,7 @@ SYSTEMS = {
     "hyperqueue": frameworks.HyperQueue,
     "dask": frameworks.Dask,
     "ray": frameworks.Ray,
+    "multiprocessing": pools.Multiprocessing,
     "parcellfun": tools.Parcellfun,
     "scp": tools.Scp,
     "tar": tools.Tar,

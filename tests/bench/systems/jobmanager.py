@@ -25,6 +25,7 @@ from systems.base import (
     timed,
     until,
 )
+from systems.pools import Pools
 
 
 def jm(*argv, input=None):
@@ -35,7 +36,7 @@ def loopback_mib():
     return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text()) / MIB
 
 
-class Personal(System, Results):
+class Personal(System, Results, Pools):
     """The personal cluster, where tasks run in place."""
 
     isolated = False
@@ -48,16 +49,26 @@ class Personal(System, Results):
         jm("local", "stop")
 
     @cached_property
-    def pool(self):
+    def jmcluster(self):
         sys.path.append(str(BUILD / "python"))
         os.environ["PYTHONPATH"] = sys.path[-1]
         import jmcluster
 
-        return jmcluster.Executor()
+        return jmcluster
+
+    @cached_property
+    def pool(self):
+        return self.jmcluster.Executor()
+
+    def new_pool(self):
+        return self.jmcluster.Pool()
 
     def pool_stop(self):
         if "pool" in vars(self):
             self.pool.shutdown()
+        if "processes" in vars(self):
+            self.processes.close()
+            self.processes.join()
 
     def gather_calls(self, function, arguments):
         return list(self.pool.map(function, arguments))
