@@ -11,6 +11,6 @@ function value = labBroadcast(sender, value)
   elseif nargin < 2
     error('jobmanager:invalid', 'labBroadcast: the lab that sends must give a value');
   elseif numlabs() > 1
-    __jm__('lab_send', value, setdiff(1:numlabs(), sender), jm__lab_collective_tag());
+    __jm__('lab_send', {value}, [1:sender - 1, sender + 1:numlabs()], jm__lab_collective_tag());
   end
 end

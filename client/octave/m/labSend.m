@@ -12,7 +12,7 @@ function labSend(value, labs, tag)
     tag = 0;
   end
   if ~isempty(labs)
-    __jm__('lab_send', value, jm__lab_checked(labs, 'labSend', false), ...
+    __jm__('lab_send', {value}, jm__lab_checked(labs, 'labSend', false), ...
            jm__checked('count', 'A tag', tag));
   end
 end

@@ -1,0 +1,48 @@
+function result = jm__codist_assign(value, given, varargin)
+  % value(varargin{:}) = given. Each lab sets the elements that it has, and asks no other lab unless
+  % a subscript or `given` is codistributed. An array that changes its size is gathered.
+  array = jm__codist_fields(value);
+  if isscalar(varargin) && isobject(varargin{1}) && islogical(varargin{1}) && isscalar(given) ...
+     && size_equal(value, varargin{1})
+    array.local(jm__codist_part(varargin{1}, array.layout)) = jm__codist_gather(given, 0);
+    result = jm__codist_made(array.local, array.layout, false);
+    return;
+  end
+  subscripts = cellfun(@(each) jm__codist_gather(each, 0), varargin, 'UniformOutput', false);
+  [indices, fits] = jm__subscripts_plain(subscripts, array.layout.size);
+  counts = cellfun('numel', indices);
+  if ~fits || isempty(given) || isempty(value) || ~conforms(counts, size(given))
+    result = jm__codist_whole('subsasgn', value, substruct('()', subscripts), given);
+    return;
+  end
+  [in_local, in_given] = jm__codist_owned(array.layout, indices);
+  if isscalar(given)
+    part = jm__codist_gather(given, 0);
+  elseif isobject(given) && numel(indices) >= max(numel(array.layout.size), array.layout.dim)
+    part = part_fetched(given, array.layout, indices);
+  else
+    part = reshape(jm__codist_gather(given, 0), [counts, 1])(in_given{:});
+  end
+  % An assignment to no elements still gives the part the class that the others get.
+  if any(cellfun('isempty', in_local))
+    array.local([]) = part([]);
+  else
+    array.local(in_local{:}) = part;
+  end
+  result = jm__codist_made(array.local, array.layout, false);
+end
+
+function yes = conforms(counts, sizes)
+  yes = all(sizes == 1) || (isscalar(counts) && counts == prod(sizes)) ...
+        || isequal(counts(counts ~= 1), sizes(sizes ~= 1));
+end
+
+function part = part_fetched(given, layout, indices)
+  counts = cellfun('numel', indices);
+  if ~isequal(jm__size_folded(size(given), numel(counts)), counts) || ndims(given) > numel(counts)
+    given = jm__codist_reshape(given, counts);
+  end
+  [~, wanted] = cellfun(@(owned) jm__indices_shared(owned, indices), jm__layout_every(layout), ...
+                        'UniformOutput', false);
+  part = jm__codist_fetch(jm__codist_fields(given), wanted);
+end

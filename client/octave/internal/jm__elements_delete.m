@@ -1,0 +1,3 @@
+function array = jm__elements_delete(array, varargin)
+  array(varargin{:}) = [];
+end

@@ -1,0 +1,3 @@
+function count = length(c)
+  count = numel(c.remote.keys);
+end

@@ -1,0 +1,3 @@
+function count = numel(c, varargin)
+  count = numel(c.remote.keys, varargin{:});
+end

@@ -1,0 +1,8 @@
+function name = classUnderlying(value)
+  % name = classUnderlying(X)
+  %
+  % The older name for underlyingType.
+  %
+  % See also: isaUnderlying
+  name = underlyingType(value);
+end
