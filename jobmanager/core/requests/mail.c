@@ -1,6 +1,5 @@
 /* Send and Receive: messages to and from the tasks of a job or a group. */
 #include "jobmanager/core/requests/mail.h"
-#include "common/task/mail_address.h"
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/waiters.h"
@@ -25,7 +24,7 @@ static bool send_check(core_t *core, const request_t *request, job_t *job)
                           MAIL_SIZE_LIMIT);
             return false;
         }
-        if (note->to_task > job->row.total && note->to_task != MAIL_TO_CLIENTS && !job->row.open) {
+        if (note->to_task > job->row.total && note->to_task != NOTE_TO_CLIENT && !job->row.open) {
             outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND, "job %lu has no task %u",
                           job->row.id, note->to_task);
             return false;

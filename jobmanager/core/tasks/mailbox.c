@@ -1,7 +1,6 @@
 /* Each job has a mailbox of numbered notes, and a mark for how far each sender and reader has come.
  * The core keeps only the notes' headers. */
 #include "jobmanager/core/tasks/mailbox.h"
-#include "common/task/mail_address.h"
 #include "jobmanager/core/state/apply_extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
@@ -46,14 +45,14 @@ void mail_restart(core_t *core, job_t *job)
 static uint32_t reader_task(const job_t *job, const Pb__Ticket *ticket)
 {
     if (!ticket)
-        return MAIL_TO_CLIENTS;
+        return NOTE_TO_CLIENT;
     return ticket->job == job->row.id ? ticket->task : 0;
 }
 
 /* Whether its one reader will not ask again. A job that starts again needs what others sent it. */
 static bool note_is_read_once(const job_t *job, const note_row_t *note)
 {
-    return note->to_task == MAIL_TO_CLIENTS ||
+    return note->to_task == NOTE_TO_CLIENT ||
            (job_runs_together(job) && (note->own || job->options->at_most_once));
 }
 
@@ -84,7 +83,8 @@ void mail_acknowledge(core_t *core, job_t *job, const Pb__Message *message)
     mark_record(core, job, true, reader_name(message->ticket), to);
     for (size_t i = note_index_after(job, to);
          task && i-- > 0 && job->extras->notes.at[i].number > from;)
-        if (job->extras->notes.at[i].to_task == task && note_is_read_once(job, &job->extras->notes.at[i]))
+        if (job->extras->notes.at[i].to_task == task &&
+            note_is_read_once(job, &job->extras->notes.at[i]))
             note_remove(core, job, job->extras->notes.at[i]);
 }
 

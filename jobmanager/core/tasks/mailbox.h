@@ -3,6 +3,9 @@
 
 #include "jobmanager/core/state/outbox.h"
 
+/* As `to_task`: for a client alone, and gone once one has received it. */
+#define NOTE_TO_CLIENT UINT32_MAX
+
 bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence);
 bool mark_is_new(core_t *core, job_t *job, uint64_t sender, uint64_t sequence);
 void mail_restart(core_t *core, job_t *job);
