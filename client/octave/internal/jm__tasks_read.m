@@ -1,5 +1,6 @@
 function values = jm__tasks_read(slot, numbers, aspect)
-  % A cell with each task's 'status', 'results', 'failure' or 'printed'.
+  % A cell with each task's 'status', 'results', 'failure' or 'printed'. 'files' is its
+  % status too, once the files that it wrote have come home.
   job = jm__job_flushed(slot);
   if job.submitted && job.cluster
     [rising, ~, at] = unique(numbers);

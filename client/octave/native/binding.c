@@ -154,9 +154,10 @@ void bytes_release(bytes_t *bytes)
 
 static const command_t *command_find(const char *name)
 {
-    static const command_t *const tables[] = {
-        runner_commands, draft_commands,   value_commands, lab_commands,  message_commands,
-        result_commands, cluster_commands, dcr_commands,   pool_commands, queue_commands};
+    static const command_t *const tables[] = {runner_commands,  draft_commands,     value_commands,
+                                              lab_commands,     message_commands,   result_commands,
+                                              cluster_commands, dcr_commands,       pool_commands,
+                                              queue_commands,   lab_client_commands};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const command_t *command = tables[i]; command->name; command++)

@@ -23,8 +23,8 @@ typedef struct {
 
 /* Each ends with an empty entry. */
 extern const command_t cluster_commands[], dcr_commands[], draft_commands[], lab_commands[],
-    message_commands[], pool_commands[], queue_commands[], result_commands[], runner_commands[],
-    value_commands[];
+    lab_client_commands[], message_commands[], pool_commands[], queue_commands[], result_commands[],
+    runner_commands[], value_commands[];
 
 /* Raises the error "jobmanager:ID". */
 _Noreturn void fail(const char *id, const char *format, ...) PRINTF_LIKE(2, 3);

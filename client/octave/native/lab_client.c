@@ -1,5 +1,6 @@
 /* The client's side of a pool's labs. A session has one set of them at a time. */
 #include "client/octave/native/lab_link.h"
+#include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 
 static jm_t *manager;
@@ -63,7 +64,7 @@ static const char *kind_name(const lab_message_t *message)
     case LAB_WAITING:
         return "waiting";
     default:
-        return "foreign";
+        return message->tag == TAG_QUEUE ? "queued" : "foreign";
     }
 }
 

@@ -1,12 +1,11 @@
 #include "client/octave/native/lab_watch.h"
 
 #include "client/octave/native/lab_inbox.h"
+#include "common/base/deferred.h"
 #include "common/base/limits.h"
-#include "common/task/mail_address.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,14 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TICK_NANOSECONDS 200000000L
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t closing = PTHREAD_COND_INITIALIZER;
-
 static struct {
-    pthread_t thread;
-    bool has_thread;
+    deferred_t thread; /* its lock is over all of this */
     jm_t *jm;
     jm_job_t job;
     uint32_t order; /* 0 between orders */
@@ -58,7 +51,7 @@ static bool output_send(void)
         return false;
 
     const unsigned char *newline = memrchr(text.at, '\n', text.count);
-    lab_outgoing_t message = {MAIL_TO_CLIENTS,
+    lab_outgoing_t message = {JM_TO_CLIENT,
                               {text.at, newline ? (size_t)(newline + 1 - text.at) : text.count}};
 
     if (lab_link_send(watch.jm, watch.job, (lab_label_t){LAB_OUTPUT, watch.order}, &message, 1) !=
@@ -69,8 +62,11 @@ static bool output_send(void)
     return text.count == MAIL_SIZE_LIMIT;
 }
 
-static void order_watch(void)
+static bool order_watch(void *context)
 {
+    (void)context;
+    if (!watch.order)
+        return false;
     do {
         inbox_fill();
         if (watch.may_interrupt && inbox_stopped() >= watch.order) {
@@ -79,47 +75,22 @@ static void order_watch(void)
             kill(getpid(), SIGINT);
         }
     } while (output_send());
+    return true;
 }
 
-static void *watch_run(void *unused)
-{
-    pthread_mutex_lock(&lock);
-    while (watch.has_thread) {
-        struct timespec until;
-
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_nsec += TICK_NANOSECONDS;
-        until.tv_sec += until.tv_nsec / 1000000000L;
-        until.tv_nsec %= 1000000000L;
-        pthread_cond_clockwait(&closing, &lock, CLOCK_MONOTONIC, &until);
-        if (watch.has_thread && watch.order)
-            order_watch();
-    }
-    pthread_mutex_unlock(&lock);
-    return unused;
-}
-
-/* Signals are for Octave's thread. */
 static void thread_start(void)
 {
-    sigset_t all, before;
+    watch.thread = (deferred_t){.work = order_watch, .delay = 200 * MILLISECOND};
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    watch.has_thread = true;
+    int cause = deferred_start(&watch.thread);
 
-    int cause = pthread_create(&watch.thread, NULL, watch_run, NULL);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (cause != 0) {
-        watch.has_thread = false;
+    if (cause != 0)
         fail("failed", "cannot start a thread: %s", strerror(cause));
-    }
 }
 
 void lab_watch_begin(jm_t *jm, jm_job_t job, uint32_t order)
 {
-    if (!watch.has_thread)
+    if (!watch.thread.started)
         thread_start();
 
     int output = memfd_create("lab output", MFD_CLOEXEC);
@@ -128,7 +99,7 @@ void lab_watch_begin(jm_t *jm, jm_job_t job, uint32_t order)
         fail("failed", "cannot keep a lab's output: %s", strerror(errno));
     fcntl(output, F_SETFL, O_APPEND);
     fflush(stdout);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&watch.thread.lock);
     for (int i = 0; i < 2; i++) {
         watch.originals[i] = fcntl(STDOUT_FILENO + i, F_DUPFD_CLOEXEC, 0);
         dup2(output, STDOUT_FILENO + i);
@@ -140,23 +111,24 @@ void lab_watch_begin(jm_t *jm, jm_job_t job, uint32_t order)
     watch.has_interrupted = false;
     watch.output = output;
     watch.sent = 0;
-    pthread_mutex_unlock(&lock);
+    deferred_request(&watch.thread);
+    pthread_mutex_unlock(&watch.thread.lock);
 }
 
 bool lab_watch_settle(void)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&watch.thread.lock);
     watch.may_interrupt = false;
 
     bool has_interrupted = watch.has_interrupted;
 
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watch.thread.lock);
     return has_interrupted;
 }
 
 static void output_restore(bytes_t *rest)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&watch.thread.lock);
     if (watch.order) {
         output_read(rest, SIZE_MAX);
         for (int i = 0; i < 2; i++) {
@@ -166,7 +138,7 @@ static void output_restore(bytes_t *rest)
         close(watch.output);
         watch.order = 0;
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watch.thread.lock);
 }
 
 mxArray *lab_watch_end(void)
@@ -181,12 +153,7 @@ void lab_watch_close(void)
 {
     bytes_t rest RELEASED_BY(bytes_release) = {0};
 
-    if (!watch.has_thread)
-        return;
-    output_restore(&rest);
-    pthread_mutex_lock(&lock);
-    watch.has_thread = false;
-    pthread_cond_signal(&closing);
-    pthread_mutex_unlock(&lock);
-    pthread_join(watch.thread, NULL);
+    if (watch.thread.started)
+        output_restore(&rest);
+    deferred_stop(&watch.thread);
 }

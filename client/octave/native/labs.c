@@ -1,5 +1,5 @@
-/* A lab's side. In a communicating job lab N is task N. A pool's labs run their client's orders, and
- * each order says which tasks are its labs. */
+/* A lab's side. In a communicating job lab N is task N. A pool's labs run their client's orders,
+ * and each order says which tasks are its labs. */
 #include "client/octave/native/labs.h"
 
 #include "client/octave/native/lab_inbox.h"
@@ -7,7 +7,7 @@
 #include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 #include "common/base/clock.h"
-#include "common/task/mail_address.h"
+#include "common/base/limits.h"
 
 #include <stdlib.h>
 
@@ -22,8 +22,8 @@ static struct {
     const jm_call_t *call;
     bool is_linked;
     VECTOR(lab_t) labs;
-    uint32_t index; /* this lab's, from 0 */
-    uint32_t order; /* 0 in a communicating job */
+    uint32_t index;          /* this lab's, from 0 */
+    uint32_t order;          /* 0 in a communicating job */
     int64_t taken, reported; /* counts of this order's messages */
     bool is_alone;           /* in a block within a block */
 } group;
@@ -128,7 +128,7 @@ static void client_send(uint64_t kind, uint32_t order, mxArray *value)
 
     mxSetCell(values, 0, value);
     lab_link_send_values(link_get(), group.call->job, (lab_label_t){kind, order}, values,
-                         &(uint32_t){MAIL_TO_CLIENTS}, 1);
+                         &(uint32_t){JM_TO_CLIENT}, 1);
 }
 
 /* [awaited_lab, received, sent_to_each_lab...] */

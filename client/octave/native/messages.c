@@ -42,8 +42,7 @@ static void message_receive(const call_t *call)
     while (message_await(mailbox, in_timeout(call, 2), &message) && message) {
         jm_bytes_t data = message->data;
 
-        if (message->tag == TAG_LAB_FINISHED || message->tag == TAG_QUEUE ||
-            message->tag == TAG_CLAIM)
+        if (message->tag >= TAG_LAB || message->tag == TAG_QUEUE || message->tag == TAG_CLAIM)
             continue;
         out_array(call, 0,
                   message->tag == TAG_VALUE ? value_read(&data)

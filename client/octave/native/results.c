@@ -138,6 +138,7 @@ static const aspect_t *aspect_find(const char *name)
 {
     static const aspect_t aspects[] = {
         {"status", task_status, 0},
+        {"files", task_status, JM_FETCH},
         {"results", task_results, JM_WITH(JM_VALUE) | JM_FETCH},
         {"failure", task_failure, JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
         {"printed", task_printed, JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},

@@ -8,8 +8,7 @@
 #define TAG_VALUE (UINT64_C(1) << 62)
 #define TAG_QUEUE (TAG_VALUE - 1)
 #define TAG_CLAIM (TAG_VALUE - 2)
-#define TAG_LAB_FINISHED (TAG_VALUE + 1)
-#define TAG_LAB (TAG_VALUE + 2)
+#define TAG_LAB (TAG_VALUE | TAG_VALUE >> 1)
 
 jm_t *task_link_manager(jm_job_t *job);
 jm_mailbox_t *task_link_mailbox(void);

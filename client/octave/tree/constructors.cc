@@ -27,17 +27,18 @@ class constructor : public octave_builtin
 {
   public:
     explicit constructor(const octave_builtin &original)
-        : octave_builtin(original.function(), original.name(), original.src_file_name(), original.doc_string())
+        : octave_builtin(original.function(), original.name(), original.src_file_name(),
+                         original.doc_string())
     {
     }
 
-    octave_value_list execute(tree_evaluator &evaluator, int count,
+    octave_value_list execute(tree_evaluator &evaluator, int outputs,
                               const octave_value_list &inputs) override
     {
         const char *handler = handler_of(inputs);
 
         if (!handler)
-            return octave_builtin::execute(evaluator, count, inputs);
+            return octave_builtin::execute(evaluator, outputs, inputs);
         return evaluator.get_interpreter().feval(handler, ovl(name()).append(inputs), 1);
     }
 };
@@ -54,8 +55,7 @@ void constructors_extend(interpreter &interp)
         auto *original = dynamic_cast<octave_builtin *>(found.function_value(true));
 
         if (original && original->function())
-            functions.install_built_in_function(
-                name, octave_value(new constructor(*original)));
+            functions.install_built_in_function(name, octave_value(new constructor(*original)));
     }
 }
 

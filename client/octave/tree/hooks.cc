@@ -1,6 +1,7 @@
 // __jm_tree__: hands parfor and spmd blocks to the package's Octave code, and runs their text.
 // Octave has no hook for either, so this replaces virtual methods of its evaluator and lexers.
 // That reaches every block, whenever and from wherever it is read.
+#include "client/octave/tree/constructors.h"
 #include "client/octave/tree/headers.h"
 #include "client/octave/tree/text.h"
 
@@ -131,9 +132,23 @@ void (*octaves_for)(tree_evaluator *, tree_simple_for_command &);
 void (*octaves_spmd)(tree_evaluator *, tree_spmd_command &);
 template <typename Lexer> int (*octaves_fill)(Lexer *, char *, unsigned);
 
+// In a loop over drange, a lab indexes its own part of a codistributed array.
+bool drange_handled(tree_evaluator &evaluator, tree_simple_for_command &loop)
+{
+    if (!loop.control_expr()->is_index_expression() || loop.control_expr()->name() != "drange")
+        return false;
+
+    octave_value_list before = call(evaluator, "jm__labs", ovl("in_drange"), 1);
+    unwind_action leave([&] { call(evaluator, "jm__labs", ovl("in_drange").append(before), 0); });
+
+    call(evaluator, "jm__labs", ovl("in_drange", true), 0);
+    octaves_for(&evaluator, loop);
+    return true;
+}
+
 void for_visit(tree_evaluator *evaluator, tree_simple_for_command &loop)
 {
-    if (!parfor_handled(*evaluator, loop))
+    if (!parfor_handled(*evaluator, loop) && !drange_handled(*evaluator, loop))
         octaves_for(evaluator, loop);
 }
 
@@ -163,6 +178,7 @@ void hooks_install(interpreter &interp)
 
     if (octaves_for)
         return;
+    constructors_extend(interp);
     octaves_for = method_replace(evaluator, &tree_evaluator::visit_simple_for_command, for_visit);
     octaves_spmd = method_replace(evaluator, &tree_evaluator::visit_spmd_command, spmd_visit);
     octaves_fill<lexer> =
