@@ -87,6 +87,7 @@ static void on_tick(loop_t *loop, int64_t now)
     disk_check(manager);
     backup_expire(manager);
     cleanup_tick(manager);
+    tunnels_expire(manager);
     status_publish(manager);
     sd_notify(0, "WATCHDOG=1");
     if (now >= loop->sweep_at) {
@@ -133,6 +134,10 @@ static void on_message(manager_t *manager, const sender_t *from, Pb__Message *me
     if (kind == PB__MESSAGE__BODY_PUT || kind == PB__MESSAGE__BODY_GET ||
         kind == PB__MESSAGE__BODY_BACKUP) {
         bulk_serve(manager, from, message, arena);
+        return;
+    }
+    if (kind == PB__MESSAGE__BODY_TUNNEL) {
+        tunnels_serve(manager, from, message);
         return;
     }
     if (kind == PB__MESSAGE__BODY_SUBMIT || kind == PB__MESSAGE__BODY_LIST_WORKERS)

@@ -86,6 +86,7 @@ static void manager_stop(manager_t *manager)
     file_store_destroy(&manager->file_store);
     core_destroy(&manager->core);
     arena_clear(&manager->config.arena);
+    free(manager->tunnels.at);
     free(manager->folder);
 }
 

@@ -49,6 +49,7 @@ typedef struct {
     int64_t retry_at, maintenance_at;
     size_t bulk_bytes;
     unfinished_t unfinished;
+    VECTOR(struct relayed_tunnel) tunnels;
     stored_names_t damaged; /* streams whose tasks wait for a retry */
 
     struct {
@@ -90,6 +91,10 @@ void local_files_open(manager_t *manager);
 void local_files_close(manager_t *manager);
 bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *folder,
                        const Pb__Message *message, arena_t *arena);
+
+/* tunnels.c */
+void tunnels_serve(manager_t *manager, const sender_t *from, const Pb__Message *request);
+void tunnels_expire(manager_t *manager);
 
 /* cleanup.c */
 bool cleanup_abandoned(manager_t *manager, bool room_needed); /* whether there was any */

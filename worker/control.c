@@ -67,6 +67,8 @@ static void on_message(void *context, const Pb__Message *message)
         downloads_on_sources(self->downloads, message->sources);
     else if (message->body_case == PB__MESSAGE__BODY_SERVE)
         peer_server_on_serve(self->peer_server, message);
+    else if (message->body_case == PB__MESSAGE__BODY_TUNNEL)
+        tunnel_server_on_message(self->tunnel_server, message);
     else
         worker_core_on_message(self->core, message, now);
     if (message->body_case == PB__MESSAGE__BODY_REFUSAL)

@@ -3,7 +3,7 @@
 
 #include "common/net/discovery.h"
 #include "worker/desktop/desktop.h"
-#include "worker/executor/executor.h"
+#include "worker/executor/tunnel_server.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
 #include "worker/net/keepalive.h"
@@ -45,6 +45,7 @@ typedef struct {
     downloads_t *downloads;
     peer_server_t *peer_server;
     executor_t *executor;
+    tunnel_server_t *tunnel_server;
     desktop_t *desktop;
 
     /* repair.c */

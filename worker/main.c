@@ -119,6 +119,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .tasks_lock = self->folders.tasks_lock,
         .grace = options->grace,
         .runner_idle = options->runner_idle,
+        .shell_idle = options->shell_idle,
+        .no_tunnels = options->no_tunnels,
         .inventory = &self->inventory,
         .repair = repair_after_failure,
         .repair_context = self,
@@ -140,6 +142,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     settings->manager = link_profile(connection_link(self->connection));
     transfers_assemble(self);
     self->executor = executor_new(settings, self->loop, self->core, self->bulk, self->downloads);
+    self->tunnel_server = tunnel_server_new(self->executor, self->connection);
     self->desktop =
         desktop_new(self->loop, self->core, self->monitor, &options->desktop, &self->closes_at);
     repair_start(self);
@@ -193,6 +196,7 @@ static void run(daemon_t *self)
     if (earlier_tasks_await(self) && parts_assemble(self, cgroup))
         serve(self);
     desktop_destroy(&self->desktop);
+    tunnel_server_destroy(&self->tunnel_server);
     executor_destroy(&self->executor);
     load_monitor_stop(&self->monitor);
     peer_server_destroy(&self->peer_server);

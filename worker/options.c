@@ -95,6 +95,9 @@ static const setting_t TABLE[] = {
      .help = "from SIGTERM to SIGKILL when a task is ended (default: 10s)"},
     {FIELD(runner_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
      .help = "how long a runner with no task stays warm (default: 10m)"},
+    {FIELD(shell_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
+     .help = "end a task of 'jm shell' that has been idle this long; 0 for never (default: 1h)"},
+    {FIELD(no_tunnels, BOOL), .help = "refuse 'jm exec', 'jm shell', 'jm forward' and --stdin"},
     {FIELD(env, TEXTS), .value_name = "NAME=VALUE", .check = variable_check,
      .help = "a variable for every task whose job does not set it"},
     {DESKTOP_FIELD(hours, TEXTS), .value_name = "HOURS", .check = hours_check,
@@ -128,6 +131,7 @@ static void defaults_set(options_t *self)
     gethostname(host, sizeof host - 1);
     *self = (options_t){.slots = machine_cpus(), .grace = 10 * SECOND, .runner_idle = 10 * MINUTE};
     self->cache_size = 20 * GIB;
+    self->shell_idle = HOUR;
     self->memory = machine_memory();
     self->name = arena_string(&self->arena, host);
     self->desktop =

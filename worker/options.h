@@ -7,9 +7,9 @@ typedef struct {
     arena_t arena;
     char *state, *scratch, *name;
     char *profile, *join;
-    bool join_only, own_cgroup, private_tmp;
+    bool join_only, own_cgroup, private_tmp, no_tunnels;
     uint64_t slots, first_private_uid, cache_size, peer_port;
-    int64_t grace, runner_idle;
+    int64_t grace, runner_idle, shell_idle;
     int64_t idle_exit, wall_time;
     uint64_t memory, scratch_size;
     setting_texts_t env, resource, label, show;

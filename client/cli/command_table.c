@@ -16,6 +16,7 @@ const command_group_t COMMAND_GROUPS[] = {
                           &OUTPUT_COMMAND, &FETCH_COMMAND, &WHY_COMMAND, &REPLAY_COMMAND)},
     {"Control it", COMMANDS(&CANCEL_COMMAND, &RETRY_COMMAND, &DESTROY_COMMAND, &HOLD_COMMAND,
                             &RELEASE_COMMAND, &PROMOTE_COMMAND, &DEMOTE_COMMAND)},
+    {"Get inside it", COMMANDS(&EXEC_COMMAND, &SHELL_COMMAND, &FORWARD_COMMAND)},
     {"Talk to it, or from it", COMMANDS(&SEND_COMMAND, &RECEIVE_COMMAND, &ADD_COMMAND)},
     {"See the cluster", COMMANDS(&DASHBOARD_COMMAND, &TOP_COMMAND, &METRICS_COMMAND)},
     {"Look after the cluster",

@@ -36,6 +36,7 @@
 #define RESOURCES_LIMIT 64U
 #define UPSTREAM_LIMIT 100000U /* jobs that a job waits for, or parents of one task */
 #define CHECKPOINT_PATHS_LIMIT 1000U
+#define TUNNELS_LIMIT 512U /* that one key has open */
 #define TOGETHER_LIMIT 4096U
 #define MAIL_SIZE_LIMIT MIB
 #define MAILBOX_NOTES_LIMIT 100000U

@@ -36,11 +36,11 @@ pids_t process_tree_children(void)
     return children;
 }
 
-pids_t process_tree_list(void)
+pids_t process_tree_list(pid_t root)
 {
     pids_t tree = {0};
 
-    VECTOR_PUSH(tree, getpid());
+    VECTOR_PUSH(tree, root);
     for (size_t i = 0; i < tree.count; i++)
         children_add(tree.at[i], &tree);
     return tree;
@@ -67,9 +67,9 @@ static int64_t process_cpu_time(pid_t pid)
     return kernel_ticks_time(ticks);
 }
 
-int64_t process_tree_cpu_time(void)
+int64_t process_tree_cpu_time(pid_t root)
 {
-    pids_t tree = process_tree_list();
+    pids_t tree = process_tree_list(root);
     int64_t total = 0;
 
     for (size_t i = 0; i < tree.count; i++)

@@ -15,11 +15,11 @@ typedef VECTOR(pid_t) pids_t;
 
 pids_t process_tree_children(void);
 
-/* This process and its descendants, each after its parent. */
-pids_t process_tree_list(void);
+/* That process and its descendants, each after its parent. */
+pids_t process_tree_list(pid_t root);
 
 /* The CPU time that they have used, with that of those that have ended. */
-int64_t process_tree_cpu_time(void);
+int64_t process_tree_cpu_time(pid_t root);
 
 typedef bool process_filter_t(void *context, pid_t child);
 

@@ -9,6 +9,7 @@
 #include "jobmanager/core/requests/routes.h"
 #include "jobmanager/core/requests/saves.h"
 #include "jobmanager/core/requests/source_orders.h"
+#include "jobmanager/core/requests/tunnel_permits.h"
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/requests/workers.h"
@@ -274,6 +275,12 @@ const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Mes
                                job_folder_t *folder)
 {
     return permit_check(core, from, message, folder);
+}
+
+const Pb__Message *core_permit_tunnel(core_t *core, const sender_t *from,
+                                      const Pb__Message *message, tunnel_route_t *route)
+{
+    return tunnel_permit(core, from, message, route);
 }
 
 bool core_owns_folder(core_t *core, const job_folder_t *folder)

@@ -113,3 +113,7 @@ bool core_attempt_was_lost(core_t *core, const job_folder_t *folder, uint32_t ta
 /* For a Put, Get or backup, which others carry out. NULL if it is allowed, else the refusal. */
 const Pb__Message *core_permit(core_t *core, const sender_t *from, const Pb__Message *message,
                                job_folder_t *folder);
+
+/* The same for a tunnel's message. `route` is what the last call left, or all zeroes. */
+const Pb__Message *core_permit_tunnel(core_t *core, const sender_t *from,
+                                      const Pb__Message *message, tunnel_route_t *route);

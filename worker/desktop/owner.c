@@ -103,7 +103,7 @@ static bool terminal_is_a_persons(dev_t terminal)
     for (size_t i = 0; i < processes.gl_pathc; i++)
         terminal_add(&everyones, processes.gl_pathv[i]);
 
-    pids_t ours = process_tree_list();
+    pids_t ours = process_tree_list(getpid());
 
     for (size_t i = 0; i < ours.count; i++)
         terminal_add(&tasks, arena_format(&arena, "/proc/%d", ours.at[i]));

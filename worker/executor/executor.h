@@ -27,7 +27,8 @@ typedef struct {
     uint32_t first_private_uid;
     uint64_t open_files; /* the soft limit for tasks */
     int tasks_lock;      /* each guardian holds it while it lives */
-    int64_t grace, runner_idle;
+    int64_t grace, runner_idle, shell_idle;
+    bool no_tunnels;
     const inventory_t *inventory;
     load_monitor_t *monitor;
     const profile_t *manager; /* with its current address */

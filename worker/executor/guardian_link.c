@@ -200,10 +200,10 @@ static int guardian_spawn(pid_t *pid, int socket, int lock)
 static void setup_put(exec_slot_t *slot)
 {
     const executor_settings_t *settings = slot->executor->settings;
-    guardian_setup_t setup = {settings->open_files,   settings->first_private_uid,
-                              settings->shared,       slot->number,
-                              settings->isolates,     settings->show_count,
-                              settings->scratch_size, settings->sampled_memory};
+    guardian_setup_t setup = {
+        settings->open_files,   settings->first_private_uid, settings->shared,
+        slot->number,           settings->isolates,          settings->show_count,
+        settings->scratch_size, settings->sampled_memory,    settings->no_tunnels};
     const char *texts[] = {settings->worker, settings->state,   settings->spool,
                            settings->cache,  settings->scratch, slot->cgroup ? slot->cgroup : ""};
 

@@ -42,6 +42,13 @@ bool runner_is_idle(const runner_t *self)
     return self->tasks == 0 || (self->state == PROCESS_ENDING && !first_is_sent(self));
 }
 
+upload_source_t runner_current_task(const runner_t *self)
+{
+    return self->state == PROCESS_READY && first_is_sent(self)
+               ? batch_source(&self->batches.at[0].batch, self->exec_id)
+               : (upload_source_t){0};
+}
+
 void runner_retire(runner_t *self)
 {
     if (self->state != PROCESS_ENDING)

@@ -18,6 +18,9 @@ void runner_stop(runner_t *self, bool with_grace);
 /* Whether its process, if it has one, is running no task. */
 bool runner_is_idle(const runner_t *self);
 
+/* With the exec id of its process; all zeroes unless that runs a task. */
+upload_source_t runner_current_task(const runner_t *self);
+
 /* Ends a process that has no task. */
 void runner_retire(runner_t *self);
 

@@ -3,17 +3,17 @@
 #include "common/files/file_path.h"
 #include "common/task/runner_protocol.h"
 #include "common/task/software_pack.h"
+#include "worker/guardian/entry.h"
 #include "worker/guardian/files/scratch.h"
 #include "worker/guardian/files/workspace.h"
 #include "worker/guardian/sandbox/container.h"
+#include "worker/guardian/tunnels/tunnels.h"
 #include "worker/host/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,12 +27,6 @@
 static const char *const HOST_VARIABLES[] = {"PATH", "CUDA_VISIBLE_DEVICES"};
 static const char *const OWN_ACCOUNT_VARIABLES[] = {"HOME", "TMPDIR", "XDG_RUNTIME_DIR"};
 
-typedef enum {
-    STEP_PREPARE,
-    STEP_DIRECTORY,
-    STEP_EXEC,
-} step_t;
-
 typedef struct {
     guardian_t *guardian;
     const guardian_run_t *run;
@@ -45,10 +39,11 @@ typedef struct {
     size_t child_fd_count;
     int pipes[2];
     folder_moves_t moves;
+    tunnel_request_t tunnel; /* of a live task */
     outcome_t outcome;
     const char *words;
     volatile int error; /* set by the child, which shares this memory until it execs */
-    volatile step_t failed_step;
+    volatile entry_step_t failed_step;
     volatile long
         own_peak; /* in KiB: the guardian's memory, as the kernel charges it to the child */
 } attempt_t;
@@ -145,32 +140,19 @@ static void pipes_close(attempt_t *self)
         close(self->child_fds[--self->child_fd_count]);
 }
 
-/* A scratch folder is entered before the account changes, since the way to it may be closed. But a
- * sandbox opens that way, and the guardian's descriptor would lead out of it. */
-static step_t child_exec(attempt_t *self)
+static entry_step_t child_exec(attempt_t *self)
 {
-    const workspace_t *workspace = &self->workspace;
-    const sandbox_t *sandbox = &self->guardian->sandbox;
-    const namespace_t *namespace = sandbox_namespace(sandbox);
-    bool by_descriptor = workspace->scratch && !sandbox->is_made;
+    entry_step_t step = task_enter(self->guardian, &self->workspace, &self->moves);
     struct rusage usage;
-    sigset_t none;
 
-    if (namespace && !namespace_enter(namespace))
-        return STEP_PREPARE;
-    folder_moves_report(&self->moves);
-    if (by_descriptor && fchdir(workspace->top) != 0)
-        return STEP_PREPARE;
+    if (step != STEP_EXEC)
+        return step;
     for (size_t i = 0; i < self->child_fd_count; i++)
         if (dup2(self->child_fds[i], (int)i + 1) < 0)
             return STEP_PREPARE;
-    if (setpgid(0, 0) != 0 || !account_become(&self->guardian->job.account))
+    if (self->tunnel.open ? !tunnel_request_adopt(&self->tunnel) : setpgid(0, 0) != 0)
         return STEP_PREPARE;
-    if (chdir(by_descriptor ? workspace->work : workspace->path) != 0)
-        return workspace->scratch ? STEP_PREPARE : STEP_DIRECTORY;
-    prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    task_take_signals();
     if (getrusage(RUSAGE_SELF, &usage) == 0)
         self->own_peak = usage.ru_maxrss;
     task_launch_exec(&self->launch);
@@ -252,6 +234,10 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     pid_t pid = -1;
 
     self->launch = task_launch_make(&self->arena, &request);
+
+    task_setting_t setting = {self->run->exec_id, &self->workspace, self->launch,
+                              .own = self->tunnel.open ? &self->tunnel : NULL};
+
     if (guardian->software.container)
         container_wrap(guardian, &self->arena, self->workspace.path, &self->launch);
     memory_limit(guardian, true);
@@ -264,11 +250,16 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         self->error = errno;
     if (self->run->task == 0)
         pipes_close(self);
+    if (setting.own)
+        tunnel_request_let_go(setting.own);
     folder_moves_listen(&self->moves);
     if (pid > 0)
-        supervise(guardian, self->run, pid, self->pipes, self->files, &self->moves, &self->outcome);
+        supervise(guardian, self->run, pid, self->pipes, self->files, &self->moves, &setting,
+                  &self->outcome);
     else
         spawn_explain(self);
+    if (setting.own_was_abandoned)
+        self->words = "the task was killed, since its input was cut off or its shell was idle";
     folder_moves_close(&self->moves);
     allowance_release(guardian);
     sandbox_finish(guardian);
@@ -385,8 +376,12 @@ static void runner_work(attempt_t *self, const frame_t *item)
 static bool software_prepare(attempt_t *self)
 {
     fault_t fault;
-    software_verdict_t verdict = job_software_prepare(self->guardian, &fault);
+    software_verdict_t verdict = SOFTWARE_UNSUITED;
 
+    if (self->guardian->job.spec->live && self->guardian->setup.no_tunnels)
+        fault_record(&fault, FAULT_FAILED, "its settings allow no shell and no --stdin");
+    else
+        verdict = job_software_prepare(self->guardian, &fault);
     if (verdict == SOFTWARE_FAILED)
         return attempt_refuse(self, workspace_prepare_reason(self->guardian), fault.text);
     if (verdict == SOFTWARE_UNSUITED) {
@@ -394,6 +389,20 @@ static bool software_prepare(attempt_t *self)
         self->outcome.code = SOFTWARE_LACKING_CODE;
     }
     return verdict == SOFTWARE_READY;
+}
+
+static bool tunnel_await(attempt_t *self)
+{
+    fault_t fault;
+
+    if (!tunnels_await_own(self->guardian, &self->tunnel, &fault))
+        return attempt_refuse(self,
+                              self->guardian->preparation.stopped ? PB__REASON__CANCELLED
+                                                                  : PB__REASON__NOT_STARTED,
+                              fault.text);
+    if (*self->tunnel.open->terminal)
+        own_env_add(self, arena_format(&self->arena, "TERM=%s", self->tunnel.open->terminal));
+    return true;
 }
 
 static void attempt_work(attempt_t *self, const frame_t *item)
@@ -412,6 +421,8 @@ static void attempt_work(attempt_t *self, const frame_t *item)
         workspace_abandon(&self->workspace, guardian);
     } else if (self->run->task == 0) {
         runner_work(self, item);
+    } else if (guardian->job.spec->live && !tunnel_await(self)) {
+        workspace_abandon(&self->workspace, guardian);
     } else {
         attempt_execute(self, item);
         attempt_finish(self, capture_take, &guardian->capture);
@@ -460,15 +471,18 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest)
     attempt_t self = {.guardian = guardian, .run = run, .pipes = {-1, -1}};
     frames_t *frames = &guardian->frames;
 
-    memcpy(self.child_fds, frames->fds, sizeof frames->fds);
-    self.child_fd_count = frames->fd_count;
-    frames->fd_count = 0;
+    if (run->task == 0) {
+        memcpy(self.child_fds, frames->fds, sizeof frames->fds);
+        self.child_fd_count = frames->fd_count;
+        frames->fd_count = 0;
+    }
     self.outcome.ended = (uint64_t)clock_steady();
     capture_begin(&guardian->capture, run->exec_id, (int64_t)self.outcome.ended);
 
     own_env_take(&self, rest);
     if (job_admit(&self))
         attempt_work(&self, rest);
+    tunnels_end_own(&self.tunnel, &self.outcome, self.words);
     if (!guardian->orphaned) {
         capture_finish(&guardian->capture, &self.outcome, self.words);
         attempt_answer(&self);

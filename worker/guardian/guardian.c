@@ -75,6 +75,7 @@ static void first_run(guardian_t *self)
 
     memmove(self->queue.at, self->queue.at + 1, --self->queue.count * sizeof first);
     attempt_run(self, &first.run, &(frame_t){.data = first.item, .size = first.item_size});
+    guardian_drop_tunnels(self);
     free(first.item);
 }
 
@@ -86,6 +87,9 @@ static void on_order(guardian_t *self, frame_t *frame)
         on_job(self, frame);
     else if (frame->kind == GUARDIAN_RUN)
         guardian_enqueue(self, frame);
+    else if (frame->kind == GUARDIAN_TUNNEL)
+        guardian_enqueue_tunnel(self);
+    guardian_drop_tunnels(self);
 }
 
 static bool order_comes_soon(guardian_t *self)
@@ -156,6 +160,7 @@ int guardian_main(void)
     job_software_release(&self);
     guardian_skip_queue(&self);
     free(self.queue.at);
+    free(self.tunnels.at);
     capture_free(&self.capture);
     frames_close(&self.frames);
     arena_clear(&self.job.arena);

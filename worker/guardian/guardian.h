@@ -14,6 +14,7 @@
 #include "worker/guardian/sandbox/job_software.h"
 #include "worker/guardian/sandbox/overlay.h"
 #include "worker/guardian/sandbox/sandbox.h"
+#include "worker/guardian/tunnels/request.h"
 #include "worker/host/oom.h"
 
 typedef struct {
@@ -45,9 +46,12 @@ typedef struct {
     bool lacks_link; /* this machine has no network filesystem that one of its links leads to */
 } preparation_t;
 
+struct task_setting;
+
 typedef struct guardian {
     frames_t frames;
-    VECTOR(queued_run_t) queue; /* of the same job, behind the task that runs */
+    VECTOR(queued_run_t) queue;       /* of the same job, behind the task that runs */
+    VECTOR(tunnel_request_t) tunnels; /* that wait for the task to run */
     int signals;
     bool orphaned; /* workerd is gone */
 
@@ -76,6 +80,10 @@ void guardian_enqueue(guardian_t *self, frame_t *frame);
 /* Gives back all that is queued. */
 void guardian_skip_queue(guardian_t *self);
 
+/* Takes a GUARDIAN_TUNNEL. */
+void guardian_enqueue_tunnel(guardian_t *self);
+void guardian_drop_tunnels(guardian_t *self);
+
 /* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */
 void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest);
 
@@ -83,4 +91,5 @@ void attempt_run(guardian_t *guardian, const guardian_run_t *run, frame_t *rest)
  * ended. `pipes` are its stdout and stderr, or -1, and `files` is NULL but for a shipped runner.
  * `outcome->ended` comes in as when it began. */
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               runner_files_t *files, const folder_moves_t *moves, outcome_t *outcome);
+               runner_files_t *files, const folder_moves_t *moves, struct task_setting *setting,
+               outcome_t *outcome);

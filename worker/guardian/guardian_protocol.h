@@ -27,6 +27,7 @@ typedef enum {
     GUARDIAN_SERVES, /* guardian_job_t: the job that its shipped runner goes on to */
     GUARDIAN_SUSPEND,
     GUARDIAN_RESUME,
+    GUARDIAN_TUNNEL,  /* comes with a socket, for the frames of tunnel_frame_t */
     GUARDIAN_FETCHED, /* the exec id that needed entries and, if they cannot be had, why not */
 
     /* From it. */
@@ -48,6 +49,7 @@ typedef struct {
     uint32_t isolates; /* tasks get temporary folders of their own, and private uids see no homes */
     uint64_t show_count;
     uint64_t scratch_size, sampled_memory; /* for guardians to keep all tasks within; 0 for none */
+    uint64_t no_tunnels;
 } guardian_setup_t;
 
 typedef struct {
@@ -90,3 +92,18 @@ typedef struct {
     uint64_t stored; /* bit S: stream S is in the spool */
     digest_t digests[STREAM_COUNT];
 } guardian_ended_t;
+
+typedef enum {
+    /* To the guardian. */
+    TUNNEL_REQUEST, /* guardian_tunnel_t, and its Pb__TunnelOpen */
+    TUNNEL_INPUT_ENDED,
+
+    /* From it. */
+    TUNNEL_READY, /* comes with the descriptors */
+    TUNNEL_EXIT,  /* uint32_t: a status, and then any words for a failure and a NUL */
+} tunnel_frame_t;
+
+typedef struct {
+    uint64_t exec_id;
+    uint32_t rows, columns;
+} guardian_tunnel_t;

@@ -1,4 +1,4 @@
-/* The tasks that wait behind the one that a guardian runs. */
+/* The tasks that wait behind the one that a guardian runs, and the tunnels that wait for it. */
 #include "worker/guardian/guardian.h"
 
 #include <stdlib.h>
@@ -23,4 +23,19 @@ void guardian_skip_queue(guardian_t *self)
         free(self->queue.at[--self->queue.count].item);
     frames_put(&self->frames, GUARDIAN_SKIPPED, &count, sizeof count);
     frames_flush(&self->frames);
+}
+
+void guardian_enqueue_tunnel(guardian_t *self)
+{
+    if (self->frames.fd_count != 1)
+        return;
+    VECTOR_RESERVE(self->tunnels, 1);
+    tunnel_request_read(&self->tunnels.at[self->tunnels.count++],
+                        self->frames.fds[--self->frames.fd_count]);
+}
+
+void guardian_drop_tunnels(guardian_t *self)
+{
+    while (self->tunnels.count > 0)
+        tunnel_request_close(&self->tunnels.at[--self->tunnels.count]);
 }

@@ -2,7 +2,7 @@
  * hold even when workerd is frozen. */
 #include "common/base/clock.h"
 #include "common/base/process_tree.h"
-#include "worker/guardian/guardian.h"
+#include "worker/guardian/tunnels/tunnels.h"
 #include "worker/host/cgroup.h"
 
 #include <linux/sockios.h>
@@ -29,6 +29,7 @@ enum {
     WATCH_RUNNER, /* before workerd, so that what workerd sent earlier is never missed */
     WATCH_WORKERD,
     WATCH_MOVES,
+    WATCH_TUNNEL,
     WATCH_COUNT,
 };
 
@@ -37,6 +38,7 @@ typedef struct {
     const guardian_run_t *run;
     runner_files_t *files;
     const folder_moves_t *moves;
+    task_setting_t *setting;
     struct pollfd watched[WATCH_COUNT];
     pid_t pid; /* 0 once it has ended */
     int status;
@@ -137,6 +139,22 @@ static void orders_obey(supervision_t *self)
             task_suspend(self);
         else if (frame.kind == GUARDIAN_RESUME)
             task_resume(self);
+        else if (frame.kind == GUARDIAN_TUNNEL)
+            guardian_enqueue_tunnel(self->guardian);
+    }
+    if (!self->suspended_at && self->pid)
+        tunnels_serve(self->guardian, self->setting);
+}
+
+static void on_own_tunnel(supervision_t *self)
+{
+    tunnel_news_t news = tunnel_request_hear(self->setting->own);
+
+    if (news != TUNNEL_IS_OPEN)
+        self->watched[WATCH_TUNNEL].fd = -1;
+    if (news == TUNNEL_IS_ABANDONED && self->pid && self->stopped_for == PB__REASON__SUCCEEDED) {
+        self->setting->own_was_abandoned = true;
+        task_stop(self, PB__REASON__CRASHED, 0);
     }
 }
 
@@ -258,6 +276,8 @@ static void events_await(supervision_t *self, int64_t until)
         on_workerd(self);
     if (self->watched[WATCH_RUNNER].revents)
         on_runner(self);
+    if (self->watched[WATCH_TUNNEL].revents)
+        on_own_tunnel(self);
     if (self->watched[WATCH_MOVES].revents & POLLIN)
         folder_moves_serve(self->moves);
     else if (self->watched[WATCH_MOVES].revents)
@@ -299,7 +319,8 @@ static void outcome_judge(const supervision_t *self, outcome_t *outcome)
 }
 
 void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const int pipes[2],
-               runner_files_t *files, const folder_moves_t *moves, outcome_t *outcome)
+               runner_files_t *files, const folder_moves_t *moves, task_setting_t *setting,
+               outcome_t *outcome)
 {
     int64_t started = (int64_t)outcome->ended;
     supervision_t self = {
@@ -307,12 +328,14 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
         .run = run,
         .files = files,
         .moves = moves,
+        .setting = setting,
         .watched = {{.fd = pipes[0], .events = POLLIN},
                     {.fd = pipes[1], .events = POLLIN},
                     {.fd = guardian->signals, .events = POLLIN},
                     {.fd = files ? files->runner.fd : -1, .events = POLLIN},
                     {.fd = guardian->frames.fd, .events = POLLIN},
-                    {.fd = moves->listener, .events = POLLIN}},
+                    {.fd = moves->listener, .events = POLLIN},
+                    {.fd = setting->own ? setting->own->frames.fd : -1, .events = POLLIN}},
         .pid = pid,
         .now = clock_steady(),
         .time_limit = run->timeout ? started + run->timeout : NEVER,

@@ -52,7 +52,7 @@ static bool card_is_taken(load_monitor_t *self, size_t card)
         !nvml_list_users(self->inventory->nvml, self->inventory->nvml_indexes[card], &users);
 
     if (users.count > 0)
-        ours = process_tree_list();
+        ours = process_tree_list(getpid());
     for (size_t i = 0; i < users.count; i++) {
         bool exists = users.at[i] > 0 && (kill(users.at[i], 0) == 0 || errno == EPERM);
         if (!pids_contain(&ours, users.at[i]) && (exists || !held))
@@ -86,7 +86,7 @@ static void load_measure(load_monitor_t *self)
 
     if (now < self->measure_at)
         return;
-    int64_t outside_time = machine_busy_time() - process_tree_cpu_time();
+    int64_t outside_time = machine_busy_time() - process_tree_cpu_time(getpid());
     if (self->measured_at) {
         float load =
             (float)MAX(outside_time - self->outside_time, 0) / (float)(now - self->measured_at);

@@ -20,7 +20,7 @@ jm_flags_t job_input_flags(call_t *call, const char *const *left_out)
 
 jm_command_line_t job_input_line(call_t *call)
 {
-    return (jm_command_line_t){job_input_flags(call, WORDS("profile", "quiet", "notify")),
+    return (jm_command_line_t){job_input_flags(call, WORDS("profile", "quiet", "notify", "stdin")),
                                (const char *const *)call->operands.at, call->operands.count};
 }
 

@@ -3,6 +3,8 @@
 #include "client/cli/commands/follow.h"
 #include "client/cli/commands/job_input.h"
 #include "client/cli/commands/notifier.h"
+#include "client/cli/tunnels/live_job.h"
+#include "client/lib/jm_tunnel.h"
 
 #include <stdio.h>
 
@@ -13,6 +15,8 @@ static jm_job_t submit_job(call_t *call)
     jm_spec_t *spec;
 
     job_input_must(call->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
+    if (call_flag(call, "stdin"))
+        jm_spec_live(spec, false);
 
     jm_t *jm = call_connect(call, 0);
     jm_outline_t outline = {0};
@@ -58,10 +62,13 @@ static int run_run(call_t *call)
 {
     follow_t follow = {.call = call};
     jm_job_t job = submit_job(call);
+    pid_t input = job && call_flag(call, "stdin") ? live_job_start_input(call, job) : 0;
     int status = job ? follow_job(&follow, job) : JM_OK;
     jm_command_line_t line = job_input_line(call);
     const char *sign = jm_stray_operator(&line);
 
+    if (input)
+        live_job_stop_input(input);
     if (follow.now.failed > 0 && sign)
         console_say("no shell saw the '%s': add --shell if the command is a script", sign);
     return status;
@@ -80,7 +87,9 @@ const command_t RUN_COMMAND = {
               "jm run --array 1-1000 --retries 2 -- ./simulate {}",
               "find . -name '*.csv' | jm run --each-line - -- gzip {}",
               "jm run --table samples.csv --shell -- 'align {reads} > {name}.sam'"),
-    .flags = FLAGS(JOB_INPUT_FLAGS, {.name = "quiet", .help = "show no progress"}),
+    .flags = FLAGS(JOB_INPUT_FLAGS,
+                   {.name = "stdin", .help = "give this standard input to the job's one task"},
+                   {.name = "quiet", .help = "show no progress"}),
     .least = 1,
     .most = ANY_NUMBER,
     .makes_job = true,

@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/net/discovery.h"
-#include "common/net/link.h"
 
 #include <poll.h>
 #include <sodium.h>
@@ -100,6 +99,11 @@ void channel_close_cluster(jm_t *jm)
 link_gauge_t *channel_gauge(channel_t *self, bool sending)
 {
     return sending ? &self->sending : &self->receiving;
+}
+
+link_t *channel_link(const channel_t *self)
+{
+    return self->link;
 }
 
 const char *channel_address(const channel_t *self)

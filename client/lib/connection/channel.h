@@ -4,6 +4,7 @@
 
 #include "client/lib/connection/cluster.h"
 #include "common/base/wire.h"
+#include "common/net/link.h"
 #include "common/transfer/link_gauge.h"
 
 #include <bsd/sys/queue.h>
@@ -59,6 +60,9 @@ void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t dead
 
 /* Of what goes to the manager, or of what comes from it. */
 link_gauge_t *channel_gauge(channel_t *self, bool sending);
+
+/* For messages that are no calls. */
+link_t *channel_link(const channel_t *self);
 
 const char *channel_address(const channel_t *self);
 

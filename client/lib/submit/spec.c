@@ -1,6 +1,7 @@
 #include "client/lib/submit/spec.h"
 
 #include "client/lib/connection/cluster.h"
+#include "client/lib/jm_tunnel.h"
 #include "client/lib/submit/axes.h"
 #include "client/lib/submit/environment.h"
 #include "client/lib/submit/needs.h"
@@ -100,6 +101,11 @@ void jm_spec_feeds(jm_spec_t *spec, jm_job_t job)
 void jm_spec_slotless(jm_spec_t *spec)
 {
     spec->slotless = true;
+}
+
+void jm_spec_live(jm_spec_t *spec, bool terminal)
+{
+    spec->live = terminal ? PB__JOB_SPEC__LIVE__TERMINAL : PB__JOB_SPEC__LIVE__STDIN;
 }
 
 void jm_spec_in_order(jm_spec_t *spec)
@@ -307,6 +313,26 @@ static bool choices_apply(const jm_spec_t *spec, draft_t *draft)
     return true;
 }
 
+/* Live input cannot be given twice, so such defaults as retries do not apply. */
+static bool live_apply(const jm_spec_t *spec, draft_t *draft)
+{
+    const Pb__JobOptions *own = &spec->trial.options;
+    uint32_t tasks;
+
+    draft_seal(draft);
+    if (!spec_task_count(spec, draft, &tasks))
+        return false;
+    if (tasks != 1 || own->together_min || spec->function)
+        return error_set(FAULT_INPUT, "--stdin and a shell need a job of one command");
+    if (own->retries || own->speculate || own->reuse)
+        return error_set(FAULT_INPUT, "a task with --stdin or a shell runs exactly once, so it "
+                                      "takes no --retries, --speculate or --reuse");
+    draft->spec.live = spec->live;
+    draft->options.at_most_once = true;
+    draft->options.retries = draft->options.speculate = draft->options.reuse = 0;
+    return true;
+}
+
 static bool draft_fill(const jm_spec_t *spec, const char *profile_path, draft_t *draft)
 {
     for (char **entry = environment_for_job(&draft->arena); *entry; entry++)
@@ -324,7 +350,8 @@ static bool draft_fill(const jm_spec_t *spec, const char *profile_path, draft_t 
     draft->spec.n_columns = spec->columns.count;
     draft->spec.function = spec->function;
     draft->spec.parallel_syntax = !spec->function;
-    return (!draft->spec.shell || script_join(&spec->argv, draft)) && slurm_job_apply(spec, draft);
+    return (!draft->spec.shell || script_join(&spec->argv, draft)) &&
+           slurm_job_apply(spec, draft) && (!spec->live || live_apply(spec, draft));
 }
 
 jm_status_t jm_spec_outline(const jm_spec_t *spec, jm_outline_t *outline)

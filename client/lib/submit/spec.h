@@ -16,6 +16,7 @@ struct jm_spec {
     texts_t argv, columns;
     VECTOR(Pb__Axis *) lists; /* those of the trial's axes that no option made */
     bool function, has_job_data, slotless, in_order, is_template, has_kind;
+    Pb__JobSpec__Live live;
     jm_job_t replaces, feeds;
     digest_t kind;
     bytes_t job_data;

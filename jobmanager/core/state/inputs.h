@@ -1,6 +1,7 @@
 /* What the core is given: its settings, the time, and who sent a message. */
 #pragma once
 
+#include "common/net/sender.h"
 #include "jobmanager/core/state/batch.h"
 
 typedef struct core core_t;
@@ -33,3 +34,16 @@ typedef struct {
 typedef struct {
     int64_t steady, wall;
 } moment_t;
+
+/* Where a tunnel leads, which the caller keeps for the core. */
+typedef struct {
+    curve_key_t client;
+    uint64_t job;
+    uint32_t task, attempt, worker;
+    bool is_answered; /* by that worker, so it stays there */
+
+    /* Of the latest message, until the next call into the core. */
+    bool from_worker;
+    peer_t worker_peer; /* its session's */
+    const char *worker_name, *user_name;
+} tunnel_route_t;

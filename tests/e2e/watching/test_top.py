@@ -1,35 +1,13 @@
 """jm top, in tmux."""
 
-import re
-
 import pytest
-from harness import until
-
-
-class Top:
-    def __init__(self, lab):
-        self.lab = lab
-        command = "jm top --interval 200ms; echo status $?; cat"
-        self.tmux("new-session", "-d", "-x", 110, "-y", 24, command)
-
-    def tmux(self, *argv, status=0):
-        socket = self.lab.root / "tmux"
-        return self.lab.run("tmux", "-f", "/dev/null", "-S", socket, *argv, status=status).out
-
-    def sees(self, pattern):
-        __tracebackhide__ = True
-        until(lambda: re.search(pattern, self.tmux("capture-pane", "-p")), repr(pattern))
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
+from terminal import Terminal
 
 
 @pytest.fixture
 def top(lab, worker):
-    top = Top(lab)
-    yield top
-    # jm top must go with its terminal, which the lab's end checks.
-    top.tmux("kill-server")
+    with Terminal(lab, "jm top --interval 200ms") as terminal:
+        yield terminal
 
 
 def test_keys_move_and_act(lab, top):

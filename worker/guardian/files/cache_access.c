@@ -23,6 +23,8 @@ static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
 
     if (frame->kind == GUARDIAN_RUN) {
         guardian_enqueue(self, frame);
+    } else if (frame->kind == GUARDIAN_TUNNEL) {
+        guardian_enqueue_tunnel(self);
     } else if (frame->kind == GUARDIAN_STOP && frame_take(frame, &stop, sizeof stop)) {
         guardian_skip_queue(self);
         state->stopped |= stop.exec_id == state->exec_id;

@@ -86,7 +86,7 @@ static uint64_t pages_size(arena_t *arena, const char *process, const char *kind
 /* As the account, since root may lack the capability to look into another's processes. */
 static task_usage_t processes_measure(const guardian_t *guardian, bool files, bool memory)
 {
-    pids_t all = process_tree_list();
+    pids_t all = process_tree_list(getpid());
     task_usage_t usage = {0};
     inodes_t seen = {0};
     arena_t arena = {0};
