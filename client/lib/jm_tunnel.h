@@ -37,6 +37,9 @@ jm_status_t jm_forward(jm_t *jm, const jm_tunnel_t *tunnel, int listener, uint16
 void jm_spec_live(jm_spec_t *spec, bool terminal);
 jm_status_t jm_attach(jm_t *jm, const jm_tunnel_t *tunnel, int *status);
 
+/* Makes such a job, with a terminal, that runs one task of an earlier job again on that worker. */
+jm_status_t jm_replay(jm_t *jm, jm_job_t job, uint32_t task, const char *worker, jm_job_t *replay);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -9,6 +9,7 @@ static const char *const PART_ENDINGS[PART_COUNT] = {"", "/.", "//", "/", "."};
 placeholders_t placeholders_of_task(arena_t *arena, const Pb__JobSpec *spec, uint32_t task,
                                     const uint8_t *item, size_t item_size)
 {
+    task = task ? spec->as_task ?: task : 0;
     return (placeholders_t){task_values_get(arena, spec, MAX(task, 1), item, item_size),
                             arena_format(arena, "%u", task), spec->parallel_syntax};
 }

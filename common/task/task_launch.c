@@ -82,9 +82,10 @@ static void add_own_variables(arena_t *arena, words_t *env, const task_request_t
         VECTOR_PUSH(*env, arena_format(arena, "PWD=%s", request->directory));
     if (request->task == 0)
         return;
-    uint32_t seed = task_launch_seed(request->spec->seed, request->task);
+    uint32_t task = request->spec->as_task ?: request->task;
+    uint32_t seed = task_launch_seed(request->spec->seed, task);
     VECTOR_PUSH(*env, arena_format(arena, "JM_JOB=%" PRIu64, request->job));
-    VECTOR_PUSH(*env, arena_format(arena, "JM_TASK=%u", request->task));
+    VECTOR_PUSH(*env, arena_format(arena, "JM_TASK=%u", task));
     VECTOR_PUSH(*env, arena_format(arena, "JM_ATTEMPT=%u", request->attempt));
     VECTOR_PUSH(*env, arena_format(arena, "JM_SEED=%u", seed));
 

@@ -42,7 +42,7 @@ bool task_values_count(const Pb__JobSpec *spec, uint32_t *count, fault_t *fault)
             return fault_set(fault, FAULT_INPUT, "a job can have at most %u tasks",
                              JOB_TASKS_LIMIT);
     }
-    *count = (uint32_t)product;
+    *count = spec->as_task ? 1 : (uint32_t)product;
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* jm replay. */
 #include "client/cli/command_table.h"
 #include "client/cli/output/report.h"
+#include "client/cli/tunnels/live_job.h"
+#include "client/lib/jm_tunnel.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -122,6 +124,17 @@ static char *unpack_image(call_t *call, jm_launch_t *launch, const char *other)
     return NULL;
 }
 
+static int replay_on_worker(call_t *call, jm_job_t job, uint32_t task)
+{
+    jm_job_t replay;
+
+    if (call_flag(call, "print") || call_flag(call, "into"))
+        call_refuse(call, "--print and --into are for this machine, and do not go with --on");
+    console_catch_interrupts();
+    must(jm_replay(call->jm, job, task, call_flag(call, "on"), &replay));
+    return live_job_attach(call, replay, false) == 0 ? JM_OK : JM_FAILED;
+}
+
 static int run_replay(call_t *call)
 {
     uint32_t task = call_task(call, 1);
@@ -129,6 +142,8 @@ static int run_replay(call_t *call)
     jm_launch_t *launch;
     int status = 0;
 
+    if (call_flag(call, "on"))
+        return replay_on_worker(call, job, task);
     must(jm_launch_get(call->jm, job, task, &launch));
     char *temporary =
         launch->shipped || call_flag(call, "into") ? unpack_files(call, launch) : NULL;
@@ -151,13 +166,17 @@ static int run_replay(call_t *call)
 const command_t REPLAY_COMMAND = {
     .name = "replay",
     .operands = "JOB TASK",
-    .summary = "Run one task again here, with the same files, arguments and seed",
+    .summary = "Run one task again, here or on a worker, with the same files and seed",
     .details = "The task gets the environment that it had on its worker. The job and its results "
                "stay as they are.\nA shipped task runs among its files as they were at submit, "
                "in a temporary folder that goes afterwards.\nA job's image is fetched too, and the "
                "task runs in it.",
-    .examples = WORDS("jm replay last 7", "jm replay 12 7 --print > task.sh"),
+    .examples =
+        WORDS("jm replay last 7", "jm replay --on pc07 last 7", "jm replay 12 7 --print > task.sh"),
     .flags = FLAGS({.name = "print", .help = "print it as a shell command, and run nothing"},
+                   {.name = "on",
+                    .value_name = "WORKER",
+                    .help = "run it there, as a job of its own with this terminal"},
                    {.name = "into",
                     .value_name = "DIR",
                     .help = "run a shipped task in this new folder, and keep it"}),

@@ -41,7 +41,18 @@ static int shell_in_new_task(call_t *call)
     job_input_must(call->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
     if (!call_flag(call, "name"))
         must(jm_spec_set(spec, "name", "shell"));
-    return live_job_run_in_terminal(call, spec, true);
+    jm_spec_live(spec, true);
+
+    jm_t *jm = call_connect(call, 0);
+    jm_job_t job;
+
+    console_catch_interrupts();
+
+    jm_status_t status = jm_submit(jm, spec, &job);
+
+    jm_spec_free(spec);
+    must(status);
+    return live_job_attach(call, job, true);
 }
 
 static int run_shell(call_t *call)

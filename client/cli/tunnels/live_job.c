@@ -10,22 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-int live_job_run_in_terminal(call_t *call, jm_spec_t *spec, bool fetches)
+int live_job_attach(call_t *call, jm_job_t job, bool fetches_files)
 {
-    jm_t *jm = call_connect(call, 0);
-    jm_job_t job = 0;
-    int exit_status = 0;
-
-    console_catch_interrupts();
-    jm_spec_live(spec, true);
-    jm_status_t status = jm_submit(jm, spec, &job);
-
-    jm_spec_free(spec);
-    must(status);
-
+    jm_t *jm = call->jm;
     jm_tunnel_t tunnel = terminal_tunnel(job, 1, true);
+    int exit_status = 0;
+    jm_status_t status = jm_attach(jm, &tunnel, &exit_status);
 
-    status = jm_attach(jm, &tunnel, &exit_status);
     terminal_restore();
 
     follow_t follow = {.call = call, .jobs = &job, .count = status == JM_OK};
@@ -39,7 +30,7 @@ int live_job_run_in_terminal(call_t *call, jm_spec_t *spec, bool fetches)
     }
     if (status == JM_FAILED)
         console_say("%s", jm_error());
-    if (fetches || status != JM_OK)
+    if (fetches_files)
         follow_job(&follow, job);
     return status == JM_OK ? exit_status : JM_FAILED;
 }

@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-/* Submits it, and is its terminal to the end. Gives the task's exit status. */
-int live_job_run_in_terminal(call_t *call, jm_spec_t *spec, bool fetches);
+/* Is its terminal to the end, and gives the task's exit status. */
+int live_job_attach(call_t *call, jm_job_t job, bool fetches_files);
 
 /* Passes standard input on from another process, so that this one is free to follow the job. */
 pid_t live_job_start_input(call_t *call, jm_job_t job);

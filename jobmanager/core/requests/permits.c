@@ -37,6 +37,14 @@ static bool file_is_open_to(core_t *core, const request_t *request, job_t *job,
            (blob || !writing);
 }
 
+static job_folder_t folder_of(core_t *core, const job_t *job, const Pb__FileRef *file)
+{
+    const job_t *lender = file->digest.len ? job_find(core, job->options->files_of) : NULL;
+
+    return (job_folder_t){job->owner,
+                          lender && lender->owner == job->owner ? lender->key : job->key};
+}
+
 static const Pb__Message *file_permit(core_t *core, const request_t *request,
                                       const Pb__FileRef *file, bool writing, job_folder_t *folder)
 {
@@ -55,7 +63,7 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
         memcpy(&folder->key, file->job_key.data, JOB_KEY_SIZE);
     } else if (job) {
         allowed = file_is_open_to(core, request, job, file, writing);
-        *folder = (job_folder_t){job->owner, job->key};
+        *folder = folder_of(core, job, file);
         if (job_is_open_to(job, request->key))
             client_on_request(core, job, request);
         if (allowed && !writing && !file->digest.len && stream_is_save(file->stream))

@@ -63,6 +63,17 @@ static bool replaced_check(core_t *core, const request_t *request)
     return !id || empty;
 }
 
+static bool lender_check(core_t *core, const request_t *request)
+{
+    uint64_t id = request->message->submit->options->files_of;
+    const job_t *job = id ? job_for(core, request, id, ACCESS_OWN) : NULL;
+
+    if (job && job->user != request->user)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                      "only %s can run a task of job %lu on a worker", job->user->row.name, id);
+    return !id || (job && job->user == request->user);
+}
+
 static job_t *job_make(core_t *core, const request_t *request, const job_key_t *key, uint32_t count)
 {
     const Pb__Submit *submit = request->message->submit;
@@ -131,7 +142,7 @@ void on_submit(core_t *core, const request_t *request)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FAILED,
                       "the manager holds its limit of jobs: remove old ones with 'jm destroy'");
     } else if (priority_check(core, request, submit->options->priority) &&
-               replaced_check(core, request) &&
+               replaced_check(core, request) && lender_check(core, request) &&
                dependencies_check(core, request, submit->options,
                                   submit->items ? (uint32_t)submit->items->n_sizes : count) &&
                room_check(core, request)) {

@@ -1,5 +1,6 @@
 """jm shell, in tmux."""
 
+import pytest
 from harness import until
 from terminal import Terminal
 
@@ -73,3 +74,24 @@ def test_an_idle_shell_is_ended_and_a_busy_one_is_not(lab, manager):
 def test_a_new_shell_needs_a_terminal(lab, manager):
     assert "needs a terminal" in lab.jm("shell", status=2).err
     assert "is for a new task" in lab.jm("shell", "--cpus", 2, 1, 1, status=2).err
+
+
+@pytest.mark.parametrize("values", [["--grid", "word=a,b,c"], ["--table", "words.csv"]])
+def test_a_failed_task_runs_again_on_a_worker_in_a_terminal(lab, worker, values):
+    (lab.work / "words.csv").write_text("word\na\nb\nc\n")
+    (lab.work / "given").write_text("given\n")
+    first = lab.submit("echo from{} >made", "--scratch", tasks=3)
+    script = 'echo {word} {#} $JM_SEED $(cat given made); read answer && echo "$JM_WORKER $answer"'
+    job = lab.submit(script, *values, "--attach", "given", "--after-each", first)
+    lab.wait(job, status=1)
+    said = lab.output(job, "2").strip()
+    assert said.startswith("b 2 ")
+    assert said.endswith(" given from2")
+
+    (lab.work / "given").write_text("changed\n")
+    lab.worker("w2")
+    with Terminal(lab, f"jm replay --on w2 {job} 2") as terminal:
+        terminal.sees(f"^{said}$")
+        terminal.enter("typed")
+        terminal.sees(r"^w2 typed\s+status 0")
+    assert lab.status(job)["tasks"]["failed"] == 3
