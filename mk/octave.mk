@@ -11,9 +11,9 @@ OCTAVE_INTERNALS := $(patsubst client/octave/internal/%,$(BUILD)/octave/%,$(wild
 OCTAVE_ARCHIVE = $(BUILD)/jobmanager-octave-$(VERSION).tar.gz
 
 # `help NAME` does not look in classes, so these methods each get a function with their help.
-OCTAVE_HELP := $(patsubst %,$(BUILD)/octave/%.m,cancel createCommunicatingJob createJob \
+OCTAVE_HELP := $(patsubst %,$(BUILD)/octave/%.m,afterAll afterEach cancel createCommunicatingJob createJob \
 	createParallelJob createTask demote destroy fetchNext fetchOutputs findJob findTask \
-	getAllOutputArguments promote resume submit wait waitForState)
+	getAllOutputArguments promote resume submit ticBytes tocBytes wait waitForState)
 
 $(BUILD)/obj/client/octave/%.o: SOURCE_FLAGS += $(OCTAVE_FLAGS)
 tidy/client/octave/%.c: TIDY_FLAGS = $(OCTAVE_FLAGS)
@@ -46,6 +46,9 @@ tidy/%.cc: %.cc
 
 $(BUILD)/octave/__jm_object__.oct: $(BUILD)/obj/client/octave/native/objects.o
 
+$(BUILD)/octave/PKG_DEL: client/octave/PKG_DEL
+	@install -D -m 644 $< $@
+
 $(OCTAVE_COPIES): $(BUILD)/octave/%: client/octave/m/%
 	@install -D -m 644 $< $@
 
@@ -58,7 +61,8 @@ $(OCTAVE_HELP): $(BUILD)/octave/%.m: client/octave/m/@jmobject/%.m
 	@{ echo 'function varargout = $*(varargin)'; sed -n '2,/^ *[^ %]/{/^ *%/p}' $<; \
 		echo "  [varargout{1:nargout}] = jm__without_object('$*', varargin{:});"; echo end; } >$@
 
-octave: $(OCTAVE_MEX) $(BUILD)/octave/__jm_object__.oct $(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
+octave: $(OCTAVE_MEX) $(BUILD)/octave/__jm_object__.oct $(BUILD)/octave/PKG_DEL \
+	$(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
 all: $(if $(OCTAVE_HEADERS),octave)
 
 octave-package: all

@@ -1,21 +1,47 @@
 function jm__callbacks_run()
   % Runs the callbacks that are due. Octave has one thread, so this is called while waiting, when
-  % a State is read, and while the prompt is idle.
+  % a State is read, in pause, and while the prompt is idle.
   persistent running = false;
-  watched = jm__session('watched');
-  if running || isempty(watched)
+  if running || ~jm__session('hooked')
     return;
   end
   running = true;
   unwind_protect
-    for slot = watched(:)'
+    for slot = jm__session('watched')(:)'
       if job_announce(slot)
         jm__session('watched', setdiff(jm__session('watched'), slot));
       end
     end
+    queues_announce();
+    futures_continue();
   unwind_protect_cleanup
     running = false;
   end_unwind_protect
+end
+
+function queues_announce()
+  if ~isempty(jm__session('listened'))
+    jm__queue_collect(0);
+  end
+  [value, callbacks] = jm__queue_store('due');
+  while ~isempty(callbacks)
+    for callback = callbacks
+      try
+        callback{1}(value);
+      catch failure
+        jm__warn('callbackFailed', 'the function of afterEach failed: %s', failure.message);
+      end
+    end
+    [value, callbacks] = jm__queue_store('due');
+  end
+end
+
+% Their functions may add more.
+function futures_continue()
+  over = cellfun(@(future) advance(future), jm__session('continuations'));
+  futures = jm__session('continuations');
+  futures(find(over)) = [];
+  jm__session('continuations', futures);
 end
 
 % Gives whether there is nothing more to come.

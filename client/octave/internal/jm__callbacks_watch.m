@@ -5,10 +5,7 @@ function jm__callbacks_watch(slot)
       || any(isfield(job.own, {'QueuedFcn', 'RunningFcn', 'FinishedFcn'})))
     return;
   end
-  if ~jm__session('hooked')
-    jm__session('hooked', true);
-    add_input_event_hook(@() jm__callbacks_run());
-  end
+  jm__callbacks_enable();
   jm__session('watched', union(jm__session('watched'), slot));
   jm__callbacks_run();
 end

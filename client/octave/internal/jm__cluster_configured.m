@@ -1,6 +1,11 @@
 function slot = jm__cluster_configured(name)
   % The cluster that an MDCE configuration's name stands for.
   name = jm__checked('text', 'A configuration or profile', name);
+  aliases = jm__session('aliases');
+  if any(strcmp(name, aliases(1, :)))
+    slot = aliases{2, find(strcmp(name, aliases(1, :)), 1)};
+    return;
+  end
   saved = cellfun(@(each) each.name, jm__report('profiles'), 'UniformOutput', false);
   if any(strcmpi(name, {'local', 'Processes', 'Threads'}))
     name = 'local';

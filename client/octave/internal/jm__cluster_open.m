@@ -2,6 +2,9 @@ function slot = jm__cluster_open(profile)
   % The cluster of a profile's name or file. '' is the default, and 'local' the personal cluster.
   saved = jm__report('profiles');
   if isempty(profile)
+    profile = jm__session('default_profile');
+  end
+  if isempty(profile)
     profile = getenv('JM_PROFILE');
   end
   if isempty(profile)

@@ -8,14 +8,14 @@ function [listed, exact] = jm__cluster_properties()
     'State', @(slot, ~) {state(slot)}, []
     'UserName', @(slot, ~) {report(slot).user}, []
     'Jobs', @(slot, ~) {jm__objects('job', jm__jobs_listed(slot))}, []
-    {'ClusterSize', 'NumWorkers'}, @(slot, ~) {sum(slot_counts(slot)(:))}, @size_set
+    {'ClusterSize', 'NumWorkers', 'PreferredPoolNumWorkers'}, @size_get, @size_set
     {'NumberOfIdleWorkers', 'NumIdleWorkers'}, @(slot, ~) {sum(slot_counts(slot)(1, :))}, []
     {'NumberOfBusyWorkers', 'NumBusyWorkers'}, @(slot, ~) {sum(slot_counts(slot)(2, :))}, []
     'IdleWorkers', @(slot, ~) {workers(slot, 1)}, []
     'BusyWorkers', @(slot, ~) {workers(slot, 2)}, []
     {'Configuration', 'Profile'}, @(slot, ~) {jm__own_value(slot, 'Configuration', ...
         jm__record(slot).profile)}, @configuration_set
-  }; own('UserData', [], 'any')];
+  }; own('UserData', [], 'any'); own('NumThreads', 1, 'workers')];
   others = {'SubmitFcn', 'ParallelSubmitFcn', 'IndependentSubmitFcn', 'CommunicatingSubmitFcn', ...
             'GetJobStateFcn', 'CancelJobFcn', 'CancelTaskFcn', 'DestroyJobFcn', ...
             'DestroyTaskFcn', ...
@@ -28,7 +28,7 @@ function [listed, exact] = jm__cluster_properties()
             'EnvironmentSetMethod', 'JobTemplate', 'JobDescriptionFile', 'UseSOAJobSubmission', ...
             'ClusterVersion', 'RequiresMathWorksHostedLicensing', 'RequiresOnlineLicensing', ...
             'LicenseNumber', 'AdditionalProperties', 'PluginScriptsLocation', ...
-            'IntegrationScriptsLocation', 'NumThreads', 'PromptForPassword'};
+            'IntegrationScriptsLocation', 'PromptForPassword'};
   exact = cellfun(@foreign_property, others(:), 'UniformOutput', false);
   exact = vertcat(exact{:});
 end
@@ -43,9 +43,17 @@ function foreign_set(name, keep, slot, value)
   keep(slot, 0, value);
 end
 
-function size_set(~, ~, ~)
-  jm__notice('otherScheduler', ['a cluster''s size is not set from Octave: limit a job with ' ...
-                    'MaximumNumberOfWorkers, or run "jm local start --slots N"']);
+function count = size_get(slot, ~)
+  count = {jm__own_value(slot, 'NumWorkers', [])};
+  if isempty(count{1})
+    count = {sum(slot_counts(slot)(:))};
+  end
+end
+
+% It is the size of this session's pools, and leaves the cluster as it is.
+function size_set(slot, ~, count)
+  jm__record(slot, 'own', setfield(jm__record(slot).own, 'NumWorkers', ...
+                                   jm__checked('workers', 'NumWorkers', count)));
 end
 
 function configuration_set(slot, ~, name)

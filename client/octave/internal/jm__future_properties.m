@@ -2,7 +2,7 @@ function [listed, exact] = jm__future_properties()
   % A future is a task of one of its pool's jobs.
   listed = {
     'ID',    @(slot, numbers) num2cell(jm__record(slot).earlier_futures + numbers), []
-    'State', @(slot, numbers) strrep(jm__tasks_states(slot, numbers), 'pending', 'queued'), []
+    'State', @states, []
     'Read',  @(slot, numbers) num2cell(ismember(numbers, jm__record(slot).read)), []
   };
   for name = {'Function', 'InputArguments', 'NumOutputArguments', 'OutputArguments', 'Error', ...
@@ -11,4 +11,9 @@ function [listed, exact] = jm__future_properties()
     listed(end + 1, :) = {name{1}, jm__property_find('task', name{1}).get, []};
   end
   exact = cell(0, 3);
+end
+
+function found = states(slot, numbers)
+  found = strrep(jm__tasks_states(slot, numbers), 'pending', 'queued');
+  jm__callbacks_run();
 end

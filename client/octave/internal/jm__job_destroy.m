@@ -12,6 +12,7 @@ function jm__job_destroy(slot)
       end
     end
   end
+  jm__queue_forget(slot);
   if job.watch
     __jm__('watch_close', job.watch);
   end

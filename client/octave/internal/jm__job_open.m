@@ -21,11 +21,15 @@ function id = jm__job_open(slot, runs_at_once, more_options, dcr)
                  'code', code, 'directory', pwd(), 'attached_folders', {listed.worker_folders}, ...
                  'path_folders', {listed.paths}, 'client_folders', {client.folders}, ...
                  'packages', {[client.packages(:)', client.package_folders]}, ...
-                 'pool', job.pool);
+                 'pool', job.pool, 'current_folder', job.current_folder, ...
+                 'own_pool', own_pool_size(job));
   software = [repmat({'software'}, size(client.package_homes)); client.package_homes];
   attach = [repmat({'attach'}, size(listed.attach)); listed.attach];
   options = [property_options(job), attach, software, job.options, ...
              lab_options(job, count), more_options];
+  if setup.own_pool
+    options = [{'cpus'; sprintf('%d', setup.own_pool)}, options];
+  end
   described = {job.draft, job.connection, options, runner_command(job), __jm__('encode', setup)};
   if nargin > 3
     id = __jm__('draft_dcr', described{:}, dcr{:});
@@ -33,7 +37,21 @@ function id = jm__job_open(slot, runs_at_once, more_options, dcr)
     id = __jm__('draft_open', described{:}, runs_at_once, job.id, ~isempty(job.pool));
   end
   jm__job_identify(slot, id(end));
+  jm__job_supply(slot, words);
   jm__record(slot, 'width', width, 'callee', callee);
+end
+
+% The task waits while its pool works, so it needs no slot beside theirs. They are on one machine.
+function count = own_pool_size(job)
+  count = 0;
+  if strcmp(job.type, 'pool') && job.values.MaximumNumberOfWorkers > 1
+    slots = cellfun(@(each) each.slots, jm__cluster_report(job.cluster).workers);
+    wanted = job.values.MaximumNumberOfWorkers - 1;
+    count = min(wanted, max([slots, 1]));
+    if count < wanted && isfinite(wanted)
+      jm__warn('smallerPool', 'a job''s pool is on one machine, so it has %d workers', count);
+    end
+  end
 end
 
 function options = property_options(job)

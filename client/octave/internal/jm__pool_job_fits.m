@@ -52,6 +52,7 @@ function yes = words_check(slot, words)
   [found, at] = ismember({needed.origin}, {job.code.origin});
   yes = isempty(needed) || (all(found) && isequal({needed.bytes}, {job.code(at).bytes}));
   if yes
+    jm__job_supply(slot, words);
     jm__record(slot, 'known', unique([job.known(1:end * (end < 2000)), words]));
   end
 end

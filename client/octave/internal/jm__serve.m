@@ -47,11 +47,18 @@ function job_start(slot, id, setup)
   jm__task_own(slot, 0);
   jm__session('current_job', slot);
   if ~isfield(setup, 'pool')
-    setup.pool = [];
+    [setup.pool, setup.current_folder, setup.own_pool] = deal([], '', 0);
   end
   jm__session('served_pool', setup.pool);
   jm__record(slot, 'folder', jm__code_install(setup));
+  jm__record(slot, 'own_pool', setup.own_pool);
   jm__job_adopt(slot, setup);
+  if isfolder(setup.current_folder)
+    cd(setup.current_folder);
+  elseif ~isempty(setup.current_folder)
+    jm__warn('noFolder', 'there is no CurrentFolder %s on %s, so the task runs in %s', ...
+             setup.current_folder, getenv('JM_WORKER'), pwd());
+  end
   if exist('jobStartup')
     hook_call('jobStartup', @getCurrentJob);
   end
@@ -83,7 +90,7 @@ function tasks_run(shared_callee, has_hooks)
       elseif changed
         if sets_up
           sets_up = false;
-          directory = jm__pool_set_up();
+          directory = jm__pool_step(jm__session('served_pool').steps);
         end
         callee = callee_decode(shared_callee);
       end
@@ -115,6 +122,10 @@ function callee = callee_decode(shared)
   if ischar(callee)
     callee = jm__handle_parse(callee);
   end
+  count = jm__record(jm__session('current_job')).own_pool;
+  if count
+    callee = @(varargin) jm__own_pool(count, callee, varargin{:});
+  end
 end
 
 function results = call(callee, count, inputs)
@@ -141,14 +152,7 @@ function results = call_with_hooks(callee, count, inputs)
 end
 
 function answer_error(caught)
-  stack = caught.stack(~strcmp({caught.stack.file}, [mfilename('fullpath') '.m']));
-  for i = 1:numel(stack)
-    stack(i).file = jm__code_location(stack(i).file, 'file', 'origin');
-  end
-  failure = struct('message', caught.message, 'identifier', caught.identifier, 'stack', stack);
-  if isempty(failure.identifier)
-    failure.identifier = 'jobmanager:taskError';
-  end
+  failure = jm__error_portable(caught, [mfilename('fullpath') '.m']);
   __jm__('answer_error', failure, [failure.message, jm__error_place(failure)], ...
          strcmp(failure.identifier, 'jobmanager:unfit'));
 end

@@ -1,6 +1,6 @@
 function [listed, exact] = jm__task_properties()
   listed = [{
-    'ID', @(~, numbers) num2cell(numbers), []
+    'ID', @ids, []
     'State', @states, []
     'Function', @callees, @(slot, numbers, value) item_set(slot, numbers, 'callee', 'function', ...
                                                            'Function', value)
@@ -10,7 +10,7 @@ function [listed, exact] = jm__task_properties()
     'OutputArguments', @(slot, numbers) jm__tasks_read(slot, numbers, 'results'), []
     'CommandWindowOutput', @captured, []
     'Diary', @(slot, numbers) jm__tasks_read(slot, numbers, 'printed'), []
-    'Error', @jm__tasks_errors, []
+    'Error', @errors, []
     'ErrorMessage', @(slot, numbers) error_texts(slot, numbers, 'message'), []
     'ErrorIdentifier', @(slot, numbers) error_texts(slot, numbers, 'identifier'), []
     'CreateTime', @(slot, numbers) times({jm__tasks_items(slot, numbers, false).created}), []
@@ -79,6 +79,21 @@ function own_set(slot, numbers, name, rule, value)
     jm__record(slot, 'has_task_callbacks', true);
     jm__callbacks_watch(slot);
   end
+end
+
+% Programs take it for the number of the pool's worker.
+function found = ids(slot, numbers)
+  found = num2cell(numbers);
+  if slot == jm__session('current_job') && ~isempty(jm__session('served_pool'))
+    found(numbers == __jm__('current_task')) = {jm__worker_index()};
+  end
+end
+
+function found = errors(slot, numbers)
+  found = jm__tasks_errors(slot, numbers);
+  failed = ~cellfun('isempty', found);
+  found(failed) = cellfun(@jm__error_shown, found(failed), 'UniformOutput', false);
+  found(~failed) = {struct('message', {}, 'identifier', {}, 'stack', {}, 'getReport', {})};
 end
 
 function found = states(slot, numbers)

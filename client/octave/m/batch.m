@@ -7,8 +7,8 @@ function job = batch(varargin)
   % copy of your variables, or of the struct that the option Workspace gives.
   % Then use wait(job), diary(job), and fetchOutputs(job) or for a script load(job).
   %
-  % Options: Profile, Workspace, CaptureDiary, and any property of a job. Pool and CurrentFolder
-  % have no effect.
+  % Options: Profile, Workspace, CaptureDiary, CurrentFolder, any property of a job, and Pool: the
+  % size of a pool for the job's parfor and spmd, which is on one machine.
   %
   % See also: parcluster, parfeval, fetchOutputs
   chosen = {};
@@ -26,10 +26,13 @@ function job = batch(varargin)
   [cluster, options] = jm__cluster_chosen([jm__pairs(varargin(given + 1:end)), chosen]);
   [workspace, options] = jm__pairs_take(options, {'Workspace'}, []);
   [captures, options] = jm__pairs_take(options, {'CaptureDiary'}, true);
-  [~, options] = jm__pairs_take(options, {'CurrentFolder', 'CurrentDirectory'}, '');
+  [folder, options] = jm__pairs_take(options, {'CurrentFolder', 'CurrentDirectory'}, '.');
+  folder = make_absolute_filename(tilde_expand(jm__checked('text', 'CurrentFolder', folder)));
   [helpers, options] = jm__pairs_take(options, {'Pool', 'Matlabpool'}, 0);
-  if helpers > 0
-    jm__notice('serial', 'Octave runs parfor and spmd blocks serially, so the job has one worker');
+  type = 'independent';
+  if ~isequal(helpers, 0)
+    type = 'pool';
+    options(:, end + 1) = {'NumWorkersRange'; jm__checked('count', 'Pool', max(helpers)) + 1};
   end
   [call, words] = deal([varargin(1:given), {{}}](1:3 - is_script), {});
   if is_script
@@ -45,10 +48,11 @@ function job = batch(varargin)
     words = {regexprep(varargin{1}, '^(\w+)\.m$', '$1')};
     call = {'jm__script_run', 1, {words{1}, jm__variables_portable(workspace)}};
   end
-  slot = jm__job_new(cluster, 'independent', options(:)', false);
+  slot = jm__job_new(cluster, type, options(:)', false);
   job = jm__objects('job', slot);
   try
-    jm__record(slot, 'words', words);
+    jm__record(slot, 'words', words, ...
+               'current_folder', ifelse(is_same_file(folder, pwd()), '', folder));
     createTask(job, call{1:2}, call(3), 'CaptureDiary', captures);
     submit(job);
   catch failure

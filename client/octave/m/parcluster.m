@@ -1,6 +1,6 @@
-function cluster = parcluster(profile)
+function cluster = parcluster(profile, varargin)
   % cluster = parcluster()
-  % cluster = parcluster(profile)
+  % cluster = parcluster(profile, 'Property', value, ...)
   %
   % The cluster of a profile that "jm join" saved. 'local' is your personal cluster, which starts
   % by itself, and is the default until you join another.
@@ -10,4 +10,5 @@ function cluster = parcluster(profile)
     profile = '';
   end
   cluster = jm__objects('cluster', jm__cluster_configured(profile));
+  set(cluster, varargin{:});
 end

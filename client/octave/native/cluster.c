@@ -168,10 +168,16 @@ static void cancel_tasks(const call_t *call)
                           (uint32_t)in_number(call, 3)));
 }
 
+/* local_start(slots), where 0 leaves them as they were. */
 static void local_start(const call_t *call)
 {
+    check(jm_local_start((unsigned)in_number(call, 0)));
+}
+
+static void local_stop(const call_t *call)
+{
     (void)call;
-    check(jm_local_start(0));
+    check(jm_local_stop());
 }
 
 /* pause_queue(cluster, paused) */
@@ -223,7 +229,8 @@ const command_t cluster_commands[] = {
     {"wait", job_wait, 3},
     {"control", control, 3},
     {"cancel_tasks", cancel_tasks, 4},
-    {"local_start", local_start, 0},
+    {"local_start", local_start, 1},
+    {"local_stop", local_stop, 0},
     {"pause_queue", pause_queue, 2},
     {"option_names", option_names, 0},
     {"option_check", option_check, 2},

@@ -136,3 +136,16 @@ DEFMETHOD_DLD(__jm_object__, interpreter, args, nargout, "Internal to the packag
                               args(3).isempty() ? string_vector() : args(3).string_vector_value()));
     error("__jm_object__: no such command");
 }
+
+/* `autoload` puts these before Octave's own functions, which only works for compiled ones. */
+#define FORWARDED(name)                                                                            \
+    DEFMETHOD_DLD(name, interpreter, args, nargout,                                                \
+                  "Octave's own " #name ", but see help jm__" #name ".")                           \
+    {                                                                                              \
+        return interpreter.feval("jm__" #name, args, nargout);                                     \
+    }
+
+FORWARDED(license)
+FORWARDED(pause)
+FORWARDED(ver)
+FORWARDED(verLessThan)

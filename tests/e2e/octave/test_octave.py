@@ -12,7 +12,7 @@ pytestmark = needs_octave
 
 
 @pytest.mark.parametrize(
-    "name", ["jobs", "properties", "failures", "values", "modern", "labs", "mapping"]
+    "name", ["jobs", "properties", "failures", "values", "modern", "labs", "mapping", "pool"]
 )
 def test_on_a_lab_cluster(lab, manager, name):
     lab.worker(slots=3 if name == "labs" else 2)

@@ -1,6 +1,7 @@
 function addAttachedFiles(pool, files)
-  % Sends these files with a pool's later futures.
+  % Sends these files with a pool's later work.
   jm__slots_of(pool, 'pool', 'addAttachedFiles', 1);
-  set(pool, 'AttachedFiles', [get(pool, 'AttachedFiles')(:)', ...
-                              jm__checked('texts', 'The files', files)(:)']);
+  files = jm__checked('texts', 'The files', files)(:)';
+  listed = jm__dependencies_resolve(struct('FileDependencies', {files}, 'PathDependencies', {{}}));
+  set(pool, 'AttachedFiles', unique([get(pool, 'AttachedFiles')(:)', listed.files], 'stable'));
 end

@@ -13,6 +13,8 @@ function disp(objects)
     object = objects(i);
     if ~isvalid(object)
       printf('  %s\n', ifelse(object.slot, ['a destroyed ' object.kind], 'never assigned'));
+    elseif ~isfield(shown, object.kind)
+      printf('  a %s\n', object.kind);
     elseif strcmp(object.kind, 'cluster') && strcmp(get(object, 'State'), 'unavailable')
       printf('  a cluster that is unavailable: %s\n', get(object, 'Profile'));
     else

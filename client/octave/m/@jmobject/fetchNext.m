@@ -21,7 +21,9 @@ function [index, varargout] = fetchNext(futures, timeout)
   index = await_one(slots .* unread, numbers, deadline);
   varargout = cell(1, nargout - 1);
   if ~isempty(index)
-    varargout = futures_take(futures(index), nargout - 1){1};
+    [failure, results] = futures_take(futures(index));
+    jm__callbacks_run();
+    varargout = jm__outputs_stacked(failure, results, nargout - 1, {});
   end
 end
 
@@ -39,6 +41,7 @@ function index = await_one(slots, numbers, deadline)
         return;
       end
     end
+    jm__callbacks_run();
     seconds = min(0.05, deadline - time());
   until seconds <= 0
 end

@@ -14,18 +14,9 @@ function varargout = fetchOutputs(objects, varargin)
     varargout = {job_fetch(jm__slots_of(objects, 'job', 'fetchOutputs', 1))};
     return;
   end
-  [stacks, others] = jm__pairs_take(jm__pairs(varargin), {'UniformOutput'}, true);
-  if ~isempty(others)
-    error('jobmanager:invalid', 'fetchOutputs has no option ''%s''', others{1});
-  end
   waitForState(objects);
-  results = futures_take(objects, nargout);
-  for i = 1:min([max(nargout, 1); cellfun('numel', results)])
-    varargout{i} = cellfun(@(each) each{i}, results, 'UniformOutput', false);
-    if stacks
-      varargout{i} = vertcat(varargout{i}{:});
-    end
-  end
+  [failures, results] = futures_take(objects);
+  varargout = jm__outputs_stacked(failures, results, nargout, varargin);
 end
 
 function outputs = job_fetch(slot)

@@ -12,6 +12,9 @@ function values = follow(objects, path)
   if isempty(path)
     values = {objects};
     return;
+  elseif isstruct(objects) && isscalar(path) && strcmp(path.subs, 'getReport')
+    values = {getReport(objects)};
+    return;
   elseif ~isa(objects, 'jmobject')
     values = {subsref(objects, path)};
     return;
@@ -39,14 +42,15 @@ function values = follow(objects, path)
 end
 
 function yes = is_method(name)
-  persistent names = [methods('jmobject'); {'batch'; 'parpool'}];
+  persistent names = [methods('jmobject'); {'batch'; 'parpool'; 'matlabpool'; 'parfevalOnAll'}];
   yes = any(strcmp(name, names));
 end
 
 function results = method_call(name, objects, inputs)
   persistent silent = {'addAttachedFiles', 'cancel', 'delete', 'demote', 'destroy', 'diary', ...
-                       'disp', ...
-                       'pause', 'promote', 'resume', 'set', 'submit'};
+                       'disp', 'listAutoAttachedFiles', 'matlabpool', 'pause', 'promote', ...
+                       'resume', 'saveAsProfile', 'saveProfile', 'set', 'submit', 'ticBytes', ...
+                       'updateAttachedFiles'};
   results = {};
   if any(strcmp(name, silent)) || (any(strcmp(name, {'wait', 'waitForState'})) && isempty(inputs))
     feval(name, objects, inputs{:});

@@ -1,0 +1,4 @@
+function future = Future()
+  % The same as parallel.FevalFuture.
+  future = parallel.FevalFuture();
+end

@@ -1,0 +1,6 @@
+function pool = backgroundPool()
+  % pool = backgroundPool()
+  %
+  % The same as gcp(): there is one pool, of processes.
+  pool = gcp();
+end

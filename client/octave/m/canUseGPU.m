@@ -1,0 +1,6 @@
+function yes = canUseGPU()
+  % yes = canUseGPU()
+  %
+  % Always false: Octave has no gpuArray.
+  yes = false;
+end
