@@ -143,6 +143,18 @@ void jm_spec_template(jm_spec_t *spec);
  * function job shares nothing until it is given bytes that tell its function from others. */
 void jm_spec_kind(jm_spec_t *spec, const void *data, size_t size);
 
+/* For a function job with "reuse". Without it, all of the job data and of each item count as
+ * inputs, and so does each task's number. */
+typedef struct {
+    jm_bytes_t job_data; /* counts in place of the job data */
+    bool reads_number;   /* the function may look at its task's number or its parents' */
+    const jm_bytes_t
+        *noise; /* up to 8 random strings that do not count where they are in an item */
+    size_t noise_count;
+} jm_runner_inputs_t;
+
+void jm_spec_runner_inputs(jm_spec_t *spec, const jm_runner_inputs_t *inputs);
+
 typedef struct {
     uint32_t tasks, cpus;
     uint32_t max_workers; /* 0 for no limit */
@@ -158,7 +170,7 @@ jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job);
 
 /* Shows a job of commands, and contacts nothing. `command` gets each task's, quoted for a shell,
  * until it gives false; the notice hook gets what would travel. jm_submit refuses a spec with
- * "dry-run". */
+ * "dry-run". With "reuse" it asks the manager, and leaves out the tasks that would not run. */
 jm_status_t jm_dry_run(jm_t *jm, const jm_spec_t *spec,
                        bool (*command)(void *context, const char *text), void *context);
 
@@ -510,6 +522,7 @@ typedef struct {
     jm_job_state_t state;
     bool ended; /* a cancelled job has ended only once its processes are gone */
     uint32_t total, waiting, running, succeeded, failed, cancelled, skipped;
+    uint32_t reused;   /* of those that succeeded, the ones that took an earlier result */
     double task_time;  /* a recent mean; 0 if unknown */
     double time_left;  /* 0 if unknown */
     char warning[256]; /* why no worker can take it yet; often empty */

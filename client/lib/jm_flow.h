@@ -60,6 +60,11 @@ jm_status_t jm_flow_prepare(jm_t *jm, jm_flow_t *flow);
  * be submitted the others are removed. */
 jm_status_t jm_flow_submit(jm_t *jm, jm_flow_t *flow);
 
+/* In place of jm_flow_submit: calls `step` for each step, and then does as jm_dry_run. */
+jm_status_t jm_flow_dry_run(jm_t *jm, jm_flow_t *flow,
+                            void (*step)(void *context, const jm_step_t *),
+                            bool (*command)(void *context, const char *text), void *context);
+
 /* After a step could not be submitted: what became of the others, for a person. Else NULL. */
 const char *jm_flow_remains(const jm_flow_t *flow);
 

@@ -53,7 +53,7 @@ typedef struct {
     uint32_t retries, max_fails, max_workers, together_min, together_max, weight, group_slots;
     double timeout, job_timeout, expect, checkpoint_every;
     const char *on, *prefer;
-    bool at_most_once, speculate, shell, function, restart_worker, temporary;
+    bool at_most_once, speculate, shell, function, restart_worker, temporary, reuse;
     jm_texts_t path, results, checkpoint;
 
     /* What each task needs. */
@@ -87,6 +87,7 @@ typedef struct {
     size_t cause_count;
     const jm_set_aside_t *set_aside;
     size_t set_aside_count;
+    jm_texts_t not_reused; /* with "reuse": why the first tasks that run do so */
 } jm_job_report_t;
 
 jm_status_t jm_get_job_report(jm_t *jm, jm_job_t job, jm_job_report_t **report);
@@ -120,6 +121,11 @@ typedef struct {
     const char *waits_for;
     const jm_attempt_t *history; /* the attempts that did not succeed */
     size_t history_count;
+
+    /* With "reuse": whose result it took, or else why it runs. */
+    jm_job_t reused_job;
+    uint32_t reused_task;
+    const char *not_reused;
 } jm_task_report_t;
 
 jm_status_t jm_get_task_report(jm_t *jm, jm_job_t job, uint32_t task, jm_task_report_t **report);

@@ -65,17 +65,6 @@ static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, si
     return unfinished ? JM_FAILED : JM_OK;
 }
 
-static void flow_show(call_t *call, const jm_flow_t *flow)
-{
-    const jm_step_t *step;
-
-    for (size_t i = 0; (step = jm_flow_step(flow, i)); i++) {
-        console_set_context(step->name);
-        job_input_show(call, step->spec);
-    }
-    console_set_context(NULL);
-}
-
 static int flow_start(call_t *call, jm_flow_t *flow, size_t count)
 {
     jm_job_t *jobs = arena_alloc(&call->arena, count * sizeof *jobs);
@@ -107,7 +96,7 @@ static int run_file(call_t *call)
     if (call->action == CHECK)
         console_print("%zu step%s, %" PRIu64 " task%s", count, plural(count), tasks, plural(tasks));
     else if (is_dry_run)
-        flow_show(call, flow);
+        job_input_show_flow(call, flow);
     else
         status = flow_start(call, flow, count);
     jm_flow_close(flow);

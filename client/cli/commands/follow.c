@@ -72,6 +72,10 @@ static int finish_job(follow_t *self, jm_job_t job)
     int status =
         self->count ? self->now.state != JM_JOB_FINISHED : job_summary_verdict(jm, job, &self->now);
 
+    if (self->now.reused && !call_flag(self->call, "quiet"))
+        console_say("job %" PRIu64 " reused the results of %u of its %u task%s", job,
+                    self->now.reused, self->now.total, plural(self->now.total));
+
     /* If this fails, the job is only kept longer. */
     if (self->now.state != JM_JOB_CANCELLED)
         jm_control(jm, job, JM_DELIVERED, NULL);

@@ -41,14 +41,34 @@ static bool command_print(void *to_terminal, const char *text)
     return !ferror(stdout);
 }
 
-void job_input_show(call_t *call, const jm_spec_t *spec)
+static void show_finish(jm_status_t status)
 {
-    bool to_terminal = isatty(STDOUT_FILENO);
-    jm_status_t status = jm_dry_run(call_connect(call, 0), spec, command_print, &to_terminal);
-
     if (fflush(stdout) != 0 || ferror(stdout))
         console_fail(JM_FAILED, "cannot write the commands: %m");
     must(status);
+}
+
+void job_input_show(call_t *call, const jm_spec_t *spec)
+{
+    bool to_terminal = isatty(STDOUT_FILENO);
+
+    show_finish(jm_dry_run(call_connect(call, 0), spec, command_print, &to_terminal));
+}
+
+static void step_begin(void *unused, const jm_step_t *step)
+{
+    (void)unused;
+    fflush(stdout);
+    console_set_context(step->name);
+}
+
+void job_input_show_flow(call_t *call, jm_flow_t *flow)
+{
+    bool to_terminal = isatty(STDOUT_FILENO);
+
+    show_finish(
+        jm_flow_dry_run(call_connect(call, 0), flow, step_begin, command_print, &to_terminal));
+    console_set_context(NULL);
 }
 
 void job_input_revise(call_t *call, const jm_job_t *jobs, size_t count)

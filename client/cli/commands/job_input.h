@@ -42,6 +42,7 @@ void job_input_must(const command_t *command, jm_status_t status);
 
 /* For --dry-run. */
 void job_input_show(call_t *call, const jm_spec_t *spec);
+void job_input_show_flow(call_t *call, jm_flow_t *flow);
 
 #define REFRESH_FLAG                                                                               \
     {                                                                                              \

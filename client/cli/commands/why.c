@@ -31,6 +31,10 @@ static void explain_job(arena_t *arena, const jm_job_report_t *job)
     if (!job->has_details)
         console_print("Only its owner, %s, and admins can see more.", job->user);
     job_summary_print_troubles(arena, job, true);
+    for (size_t i = 0; i < job->not_reused.count; i++) {
+        fputs(i == 0 ? "\nNot reused:\n" : "", stdout);
+        console_print("  %s", job->not_reused.at[i]);
+    }
     explain_skips(arena, job);
     if (job->cause_count == 0)
         return;
@@ -92,6 +96,9 @@ static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *tas
                       report_elapsed(task->outcome.started, 0).text, attempts);
     else if (task->state == JM_TASK_SKIPPED)
         console_print("%s.", task->outcome.text);
+    else if (task->state == JM_TASK_SUCCEEDED && task->reused_job)
+        console_print("did not run: it took the result of task %u of job %" PRIu64 ".",
+                      task->reused_task, task->reused_job);
     else if (attempts == 0)
         console_print("was %s before it ran.", jm_task_state_name(task->state));
     else
@@ -100,6 +107,8 @@ static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *tas
     if (task->outcome.raised_memory)
         console_print("Its memory was raised to %s, since it had run out.",
                       units_size(task->outcome.raised_memory).text);
+    if (*task->not_reused)
+        console_print("Not reused: %s.", task->not_reused);
     for (size_t i = 0; i < task->history_count; i++)
         explain_attempt(&call->arena, &task->history[i]);
     if (task->attempts > 1)
@@ -151,7 +160,7 @@ const command_t WHY_COMMAND = {
     .operands = "JOB [TASK]",
     .summary = "Say why a job or task waits or failed, and what would help",
     .details = "For a task it shows each attempt that did not succeed: its worker, how it ended, "
-               "and the end of its stderr.",
+               "and the end of its stderr. With --reuse it says which input of a task changed.",
     .examples = WORDS("jm why last", "jm why 12 7"),
     .flags = FLAGS(JSON_FLAG),
     .least = 1,

@@ -17,6 +17,8 @@ const char *job_summary_counts(arena_t *arena, const jm_progress_t *job)
         if (count > 0)
             text = arena_format(arena, "%s%s%u %s", text, *text ? ", " : "", count,
                                 jm_task_state_name(STATES[i]));
+        if (STATES[i] == JM_TASK_SUCCEEDED && job->reused)
+            text = arena_format(arena, "%s (%u reused)", text, job->reused);
     }
     return *text ? text : "no tasks";
 }

@@ -123,6 +123,16 @@ static bool place_has_members(gather_t *self, const char *place)
     return next && file_path_within(place, next->entry.path);
 }
 
+bool gather_remove_place(gather_t *self, const char *place)
+{
+    gathered_t *item = place_find(self, place);
+
+    if (!item || place_has_members(self, place))
+        return false;
+    gather_remove(self, item);
+    return true;
+}
+
 static bool is_same_file(const char *path, const struct stat *status)
 {
     struct stat other;

@@ -58,6 +58,12 @@ bool gather_word(gather_t *self, const char *word, bool on_demand);
 /* Adds the folder at `place`, with those above it, for every task. */
 void gather_folder(gather_t *self, const char *place);
 
+/* Takes back what is at that place, unless it is a folder with something in it. */
+bool gather_remove_place(gather_t *self, const char *place);
+
+/* After that, so that gather_report tells only of what is left. */
+void gather_mention_named(gather_t *self);
+
 /* Whether a task finds it through what is gathered already. */
 bool gather_reaches(gather_t *self, const char *place);
 

@@ -1,6 +1,7 @@
 /* Tells the user what was gathered. */
-#include "client/lib/attach/gather.h"
+#include "client/lib/attach/gather_walk.h"
 #include "common/base/units.h"
+#include "common/files/file_path.h"
 
 #include <glob.h>
 
@@ -37,6 +38,22 @@ static void left_out_list(gather_t *self)
             cluster_notice(self->jm, "would leave out '%s%s', by '%s' in %s", each->source,
                            each->is_folder ? "/" : "", each->why.pattern,
                            each->why.file ?: "--exclude");
+    }
+}
+
+void gather_mention_named(gather_t *self)
+{
+    const char *root = NULL;
+
+    self->named.count = self->asked_bytes = 0;
+    for (gathered_t *item = NULL; (item = gather_next(self, item));) {
+        if (root && file_path_within(root, item->entry.path))
+            continue;
+        root = item->is_root && item->source ? item->entry.path : NULL;
+        if (root)
+            gather_mention(self, &self->named, item->source);
+        else
+            self->asked_bytes += item->entry.size;
     }
 }
 

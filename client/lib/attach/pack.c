@@ -42,6 +42,7 @@ typedef struct {
     VECTOR(attached_t) members;
     bool has_gaps;
     uint32_t pack_blob;
+    bool only_lists; /* the files' bytes stay here */
 } packer_t;
 
 static ProtobufCBinaryData digest_keep(packer_t *self, const digest_t *digest)
@@ -82,9 +83,9 @@ static bool memory_read(void *bytes, uint64_t offset, void *buffer, size_t size)
 /* Sends it as the blob at that place in the manifest. */
 static bool blob_add(packer_t *self, const outgoing_t *blob, uint32_t place)
 {
-    sent_patch_t sent;
+    sent_patch_t sent = {0};
 
-    if (!blob_send(&self->sender, blob, &sent))
+    if (!self->only_lists && !blob_send(&self->sender, blob, &sent))
         return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send %s", blob->shown);
     self->meter.before += blob->size;
     self->blobs.at[place] = digest_keep(self, &blob->digest);
@@ -368,7 +369,8 @@ static bool manifest_send(packer_t *self, digest_t *digest)
 bool pack_send(gather_t *gather, draft_t *draft)
 {
     packer_t self = {gather, memos_open(&gather->arena),
-                     .meter = meter_begin(gather->jm, gather->bytes)};
+                     .meter = meter_begin(gather->jm, gather->bytes),
+                     .only_lists = draft->options.preview};
     digest_t digest;
 
     self.sender =

@@ -15,6 +15,7 @@ const Pb__JobInfo *job_describe(jm_t *jm, call_t *call, jm_job_t job, bool detai
 
     describe->job = job;
     describe->details = details;
+    describe->reuse_from = details;
     describe->spec = true;
     return CALL_RUN(jm, call, JOB);
 }
@@ -31,6 +32,7 @@ jm_progress_t job_progress(const Pb__JobInfo *info)
         .failed = info->failed,
         .cancelled = info->cancelled,
         .skipped = info->skipped,
+        .reused = info->reused,
         .task_time = (double)info->task_time / SECOND,
         .time_left = (double)info->time_left / SECOND,
     };

@@ -1,9 +1,9 @@
 /* One task's result files on their way home, and what a fetch knows of their job. */
 #pragma once
 
-#include "client/lib/fetch/marks.h"
 #include "client/lib/fetch/matches.h"
 #include "client/lib/fetch/parts.h"
+#include "client/lib/fetch/target.h"
 #include "client/lib/fetch/task_names.h"
 #include "client/lib/jm.h"
 #include "common/task/manifest.h"

@@ -1,4 +1,4 @@
-#include "client/lib/fetch/marks.h"
+#include "client/lib/fetch/target.h"
 #include "client/lib/jm.h"
 
 jm_job_t jm_result_job(const char *path)

@@ -48,6 +48,15 @@ bool target_stat(const target_t *self, const char *path, struct stat *status)
     return fstatat(self->fd, path, status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool mark_read(const target_t *self, const char *path, const struct stat *status, mark_t *mark)
+{
+    arena_t arena = {0};
+    bool found = mark_find(target_absolute(self, &arena, path), status, mark);
+
+    arena_clear(&arena);
+    return found;
+}
+
 bool target_leads_to_folder(const target_t *self, const char *path)
 {
     struct stat status;

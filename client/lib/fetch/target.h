@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "client/lib/attach/marks.h"
 #include "common/base/arena.h"
 #include "common/files/digest.h"
 #include "proto/files.pb-c.h"
@@ -39,6 +40,9 @@ char *target_real(const target_t *self, arena_t *arena, const char *path);
 /* Does not follow a link at the end. */
 bool target_stat(const target_t *self, const char *path, struct stat *status);
 bool target_leads_to_folder(const target_t *self, const char *path);
+
+/* As mark_find. */
+bool mark_read(const target_t *self, const char *path, const struct stat *status, mark_t *mark);
 
 typedef bool link_test_t(void *context, const char *path, const struct stat *status);
 

@@ -1,10 +1,13 @@
 #include "client/lib/reports/job.h"
 
 #include "client/lib/connection/job.h"
+#include "client/lib/connection/reuse_notes.h"
 #include "client/lib/reports/job_json.h"
 #include "common/base/limits.h"
 
 #include <string.h>
+
+#define REUSE_NOTES_SHOWN 20
 
 jm_job_report_t job_report_borrow(const Pb__JobInfo *info)
 {
@@ -59,6 +62,7 @@ static jm_job_options_t options_of(arena_t *arena, const Pb__JobSpec *spec,
         .function = spec->function,
         .restart_worker = spec->restart_worker,
         .temporary = options->temporary,
+        .reuse = options->reuse,
         .results = report_texts(arena, spec->results, spec->n_results),
         .checkpoint = report_texts(arena, spec->checkpoint, spec->n_checkpoint),
         .checkpoint_every = report_seconds(spec->checkpoint_every),
@@ -86,6 +90,19 @@ static jm_cause_t cause_of(arena_t *arena, const Pb__Cause *cause)
                         .example = report_text(arena, cause->example)};
 }
 
+static jm_texts_t reuse_notes_of(arena_t *arena, const Pb__JobInfo *info)
+{
+    char *texts[REUSE_NOTES_SHOWN];
+    size_t count = 0;
+
+    for (size_t i = 0; i < info->n_reuse_notes && count < REUSE_NOTES_SHOWN; i++)
+        if (!info->reuse_notes[i]->from_job)
+            texts[count++] =
+                arena_format(arena, "%s: %s", reuse_note_tasks(arena, info->reuse_notes[i]),
+                             info->reuse_notes[i]->why);
+    return report_texts(arena, texts, count);
+}
+
 static void details_add(jm_job_report_t *job, const Pb__JobInfo *info)
 {
     arena_t *arena = report_arena(job);
@@ -103,6 +120,7 @@ static void details_add(jm_job_report_t *job, const Pb__JobInfo *info)
     job->shipped = info->spec->shipped;
     job->options = options_of(arena, info->spec, info->options);
     job->waits_for = report_texts(arena, info->waits_for, info->n_waits_for);
+    job->not_reused = reuse_notes_of(arena, info);
     job->causes = causes;
     job->cause_count = info->n_causes;
     job->set_aside = set_aside;

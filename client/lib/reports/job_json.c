@@ -47,6 +47,7 @@ void job_json_write(bytes_t *to, const jm_job_report_t *job)
                  jm_job_state_name(now->state), now->ended ? "true" : "false",
                  job->open ? "true" : "false", now->total, now->waiting, now->running,
                  now->succeeded, now->failed, now->cancelled, now->skipped);
+    bytes_format(to, ", \"reused\": %u", now->reused);
     seconds_write(to, ", \"submitted_at\": ", job->submitted_at);
     seconds_write(to, ", \"started_at\": ", job->started_at);
     seconds_write(to, ", \"ended_at\": ", job->ended_at);
@@ -98,6 +99,7 @@ static json_t *options_json(const jm_job_options_t *options)
     json_put(json, "results", json_texts(options->results));
     json_put(json, "checkpoint", json_texts(options->checkpoint));
     json_put(json, "checkpoint_every", json_seconds(options->checkpoint_every));
+    json_put(json, "reuse", json_boolean(options->reuse));
     json_put(json, "temporary", json_boolean(options->temporary));
     return json;
 }
@@ -122,6 +124,7 @@ static void details_add(json_t *json, const jm_job_report_t *job)
     json_put(json, "causes", causes);
     json_put(json, "set_aside", set_aside);
     json_put(json, "waits_for", json_texts(job->waits_for));
+    json_put(json, "not_reused", json_texts(job->not_reused));
     json_put(json, "command", json_texts(job->command));
     json_put(json, "directory", json_string(job->directory));
     json_put(json, "mode", json_string(job->shipped ? "shipped" : "in-place"));

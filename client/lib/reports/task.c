@@ -1,5 +1,6 @@
 /* A task's report, with its earlier attempts. */
 #include "client/lib/connection/job.h"
+#include "client/lib/connection/reuse_notes.h"
 #include "client/lib/reports/report.h"
 #include "client/lib/results/reader.h"
 #include "common/base/limits.h"
@@ -43,6 +44,9 @@ static json_t *task_json(const void *report)
     json_put(json, "attempts", json_integer(task->attempts));
     outcome_add(json, &task->outcome);
     json_put(json, "waits_for", json_string(task->waits_for));
+    json_put(json, "reused_job", json_count_or_null(task->reused_job));
+    json_put(json, "reused_task", json_count_or_null(task->reused_task));
+    json_put(json, "not_reused", json_text_or_null(task->not_reused));
     json_put(json, "history", history);
     return json;
 }
@@ -120,12 +124,30 @@ static bool latest_read(jm_task_report_t *self, jm_t *jm, jm_job_t job)
     return read;
 }
 
+static bool reuse_read(jm_task_report_t *self, jm_t *jm, jm_job_t job)
+{
+    call_t call = {0};
+    const Pb__JobInfo *info = reuse_notes_ask(jm, &call, job, self->task);
+    const Pb__ReuseNote *note = info && info->n_reuse_notes ? info->reuse_notes[0] : NULL;
+    bool answered = info;
+
+    self->not_reused = "";
+    if (note && note->first == self->task) {
+        self->reused_job = note->from_job;
+        self->reused_task = note->from_task;
+        self->not_reused = report_text(report_arena(self), note->why);
+    }
+    call_clear(&call);
+    return answered;
+}
+
 jm_status_t jm_get_task_report(jm_t *jm, jm_job_t job, uint32_t task, jm_task_report_t **report)
 {
     jm_task_report_t *self = report_new(sizeof *self, task_json);
 
     self->task = task;
-    *report = report_keep_if(self, latest_read(self, jm, job) && history_read(self, jm, job));
+    *report = report_keep_if(self, latest_read(self, jm, job) && history_read(self, jm, job) &&
+                                       reuse_read(self, jm, job));
     return error_status(*report);
 }
 

@@ -3,9 +3,11 @@
 #include "client/lib/attach/architecture.h"
 #include "client/lib/image/image.h"
 #include "client/lib/software/changes.h"
+#include "client/lib/software/identity.h"
 #include "client/lib/submit/environment.h"
 #include "client/lib/submit/job_software.h"
 #include "client/lib/submit/needs.h"
+#include "client/lib/submit/reuse_facts.h"
 #include "common/base/units.h"
 
 #include <fnmatch.h>
@@ -124,6 +126,12 @@ bool job_image_prepare(jm_t *jm, draft_t *draft)
     if (prepared) {
         contents_note(draft, &pieces);
         variables_arrange(draft, &image);
+    }
+    if (prepared && draft->spec.reuse) {
+        digester_t *identity = digester_new();
+
+        identity_add_pieces(identity, &pieces);
+        reuse_facts_set_software(draft, &identity);
     }
     image_close(&image);
     free(pieces.at);

@@ -1,8 +1,10 @@
 #include "client/lib/submit/job_software.h"
 
 #include "client/lib/software/find.h"
+#include "client/lib/software/identity.h"
 #include "client/lib/software/send.h"
 #include "client/lib/submit/needs.h"
+#include "client/lib/submit/reuse_facts.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -83,6 +85,20 @@ static bool software_attach(jm_t *jm, software_t *software, draft_t *draft)
     return (draft->spec.software = software_send(software, &order));
 }
 
+static bool software_identify(const software_t *software, draft_t *draft)
+{
+    if (!draft->spec.reuse)
+        return true;
+
+    digester_t *identity = digester_new();
+    bool identified = identity_add_software(identity, software);
+
+    if (!draft->spec.function)
+        identity_add_programs(identity, software, &draft->spec);
+    reuse_facts_set_software(draft, &identity);
+    return identified;
+}
+
 bool job_software_prepare(jm_t *jm, draft_t *draft)
 {
     Pb__JobSpec *spec = &draft->spec;
@@ -99,7 +115,8 @@ bool job_software_prepare(jm_t *jm, draft_t *draft)
         spec->argv = arena_copy(&draft->arena, spec->argv, spec->n_argv * sizeof *spec->argv);
         spec->argv[0] = (char *)software.program;
     }
-    prepared = prepared && (is_personal || software_attach(jm, &software, draft));
+    prepared = prepared && software_identify(&software, draft) &&
+               (is_personal || software_attach(jm, &software, draft));
     software_free(&software);
     return prepared;
 }

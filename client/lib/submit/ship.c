@@ -8,6 +8,8 @@
 #include "client/lib/submit/named.h"
 #include "client/lib/submit/needs.h"
 #include "client/lib/submit/origin.h"
+#include "client/lib/submit/own_results.h"
+#include "client/lib/submit/reuse_facts.h"
 #include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/files/directory_id.h"
@@ -31,9 +33,13 @@ bool ship_take_directory(draft_t *draft)
 static bool mode_choose(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
 {
     bool asked = draft->scratch || draft->attach.count;
-    bool shared = jm_is_personal(jm) || draft->spec.directory_id->networked;
+    bool shared = !draft->options.reuse && /* which has to know what tasks read */
+                  (jm_is_personal(jm) || draft->spec.directory_id->networked);
 
     draft->spec.shipped = asked || !(draft->in_place || shared);
+    if (draft->spec.shipped && !asked && draft->spec.shell && draft->options.reuse)
+        return error_set(FAULT_INPUT, "--reuse has to know which files a --shell script reads: add "
+                                      "--attach PATH, or --scratch if it reads none from here");
     if (draft->spec.shipped && !asked && draft->spec.shell)
         return error_set(FAULT_INPUT,
                          "workers may not have this directory, and a --shell script does not show "
@@ -41,6 +47,8 @@ static bool mode_choose(const jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     if (!draft->spec.shipped && spec->trial.results.count)
         cluster_notice(jm, "tasks run in place, so all that they write stays here: --results "
                            "needs --scratch or --attach");
+    reuse_facts_begin(jm, spec, draft);
+    draft->options.preview &= draft->options.reuse;
     return true;
 }
 
@@ -92,14 +100,19 @@ static bool files_attach(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     bool attached =
         gather_attachments(&gather, draft) && named_gather(&gather, &draft->spec, &spec->rows);
 
+    if (attached && draft->options.reuse) {
+        own_results_leave_out(spec, draft, &gather);
+        reuse_facts_add_files(draft, &gather);
+    }
     if (attached && draft->dry_run) {
         gather.named.count = 0; /* nothing is attached, and the list has them */
         gather_report(&gather);
         files_list(&gather);
     } else if (attached) {
         gather_report(&gather);
-        attached = gather.count == 0 || pack_send(&gather, draft);
     }
+    if (attached && gather.count && (!draft->dry_run || draft->options.preview))
+        attached = pack_send(&gather, draft);
     gather_free(&gather);
     draft->spec.attached_at = (uint64_t)clock_wall();
     return attached;

@@ -21,6 +21,9 @@ struct jm_spec {
     digest_t kind;
     bytes_t job_data;
     spool_t rows;
+    Pb__ReuseFacts *runner_facts;
+    jm_spec_t *const *steps; /* of its flow, itself among them */
+    size_t step_count;
 };
 
 /* Whether one task can have these values. */

@@ -100,7 +100,7 @@ static bool jobs_find(jm_t *jm, arena_t *arena, const texts_t *names, uint64_t *
     return true;
 }
 
-static bool upstream_find(jm_t *jm, draft_t *draft)
+bool submit_find_upstream(jm_t *jm, draft_t *draft)
 {
     Pb__JobOptions *options = &draft->options;
     arena_t *arena = &draft->arena;
@@ -140,7 +140,7 @@ static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     if (spec->trial.dry_run)
         return error_set(FAULT_INPUT, "with --dry-run nothing is submitted, and only 'jm run', 'jm "
                                       "submit', 'jm flow' and jm_dry_run can show their jobs");
-    if (!submit_draft(jm, spec, draft) || !upstream_find(jm, draft) ||
+    if (!submit_draft(jm, spec, draft) || !submit_find_upstream(jm, draft) ||
         !ship_prepare(jm, spec, draft) || (spec->has_job_data && !job_data_place(jm, spec, draft)))
         return false;
     draft->options.after_end_files =

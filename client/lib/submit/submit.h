@@ -15,6 +15,9 @@ bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job);
 bool submit_draft(const jm_t *jm, const jm_spec_t *spec, draft_t *draft);
 bool submit_size_check(draft_t *draft);
 
+/* Turns the names of the jobs that it waits for into their ids. */
+bool submit_find_upstream(jm_t *jm, draft_t *draft);
+
 /* An item past ITEM_LIMIT goes ahead as a blob, as bulk_put_blob puts it, and the page gets its
  * digest. */
 bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,

@@ -11,7 +11,11 @@ Reader = NewType("Reader", object)
 _Payload = bytes | tuple[bytes | memoryview, ...]
 _Item = _Payload | list[Any]  # a list is a payload and its parents, as an array of uint32
 _Options = list[tuple[str, bytes]]
-_Spec = tuple[_Options, list[bytes], bytes, bytes]  # options, runner, job data, kind
+_RunnerInputs = tuple[bytes, bool, list[bytes]]  # as in jm_runner_inputs_t
+_Spec = (  # options, runner, job data, kind
+    tuple[_Options, list[bytes], bytes, bytes]
+    | tuple[_Options, list[bytes], bytes, bytes, _RunnerInputs]
+)
 _Stream = bytes | int  # the size of one that is stored apart
 # task, attempt, reason, text, worker, stdout, stderr, value, note, the size of its files
 _Outcome = tuple[int, int, str, str, bytes, _Stream, _Stream, _Stream, bytes, int]

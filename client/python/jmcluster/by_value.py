@@ -24,6 +24,7 @@ FUNCTION_ATTRIBUTES = (
 IN_BODY = ("__slots__", "__orig_bases__")
 NOT_STATE = {*IN_BODY, "_abc_impl", "__slotnames__"}
 SAME_EVERY_TIME = 2  # later versions of marshal depend on reference counts
+READS_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 DISPATCHER = typing.cast(FunctionType, functools.singledispatch(abs)).__code__
 
 # Objects of which each process has its own, by their type's name: their module and names.
@@ -63,7 +64,9 @@ def function(thing: FunctionType, module: str) -> Reduced:
     values = [thing.__globals__.get(name) for name in global_names(code)]
     values += [value for cell in cells or () for value in _contents(cell).values()]
     submodules = list(_submodules(values, attribute_names(code)))
-    made = (marshal.dumps(code, SAME_EVERY_TIME), module, cells, submodules)
+    made: Reduced = (marshal.dumps(code, SAME_EVERY_TIME), module, cells, submodules)
+    if not READS_ARGUMENTS.isdisjoint(attribute_names(code)):
+        made += (tuple(sys.argv),)  # so that they count as an input of its calls, for `reuse`
     state = {name: getattr(thing, name) for name in FUNCTION_ATTRIBUTES}
     return rebuild.function, made, state, None, None, rebuild.fill
 

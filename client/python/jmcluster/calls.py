@@ -254,7 +254,7 @@ class CallJob(PoolJob):
         """A call waits at home for a parent in an older job, so a graph is not cut lightly."""
         done = self._done_size - self._stored_values.unfetched_size
         needless = self._needless_blobs + (self.dropped if self._futures else done)
-        return self.is_kept or needless > WORTH_FREEING
+        return self.is_kept or (needless > WORTH_FREEING and not self.is_reusable)
 
     def keep_for(self, future: Future) -> None:
         """Another job is to come after its task."""
@@ -333,7 +333,7 @@ class CallJob(PoolJob):
             self._review()
 
     def _on_idle(self) -> None:
-        self.is_retired |= self._needless_blobs > 0 and not self._futures
+        self.is_retired |= self._needless_blobs > 0 and not (self._futures or self.is_reusable)
         self._review()
         # With every result here, an absent manager is no reason to keep the program from ending.
         self._needless_waits += self._is_released and not self._futures

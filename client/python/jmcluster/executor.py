@@ -155,6 +155,7 @@ class Executor(concurrent.futures.Executor):
             raise StartupError(str(self._calls.startup_error))
 
     def _own(self, pool_job: PoolJob) -> None:
+        pool_job.is_reusable = self._program.reuses
         self._pool_jobs[:] = [
             *(each for each in self._pool_jobs if each in pool_jobs.live),
             pool_job,
@@ -171,9 +172,10 @@ class Executor(concurrent.futures.Executor):
         inputs = None
         if not self._program.runs_here(handle):
             inputs = Inputs(self._program.attached, self._program.left_out(handle), snapshot.paths)
-        spec = self._program.spec(snapshot, [], "python", extra)
+        tag = secrets.token_bytes(8) if self._program.reuses else b""
+        spec = self._program.spec(snapshot, [], "python", extra, tag)
         pool_job = CallJob(handle, _jm.feed_open(handle, spec, pool_jobs.FLAGS), self._lock, after)
-        pool_job.manager = self._manager
+        pool_job.manager, pool_job.tag = self._manager, tag or pool_job.job
         self._own(pool_job)
         self._copies = {each: had for each, had in self._copies.items() if not each.is_closed}
         self._copies[pool_job] = _Copies(snapshot, inputs)

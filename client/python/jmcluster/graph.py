@@ -75,7 +75,7 @@ def reduce_as_parent(task: object, owner: object, number: int) -> Reduced | None
         return None
     current[1][number] = task
     # With its job, or a global that holds it would look the same as another job's task.
-    return value_of_parent, (number, getattr(owner, "job", 0))
+    return value_of_parent, (number, getattr(owner, "tag", 0))
 
 
 class TaskId(int):

@@ -78,7 +78,7 @@ def value_of_upstream(job: int, number: int) -> Any:
     return value_of(job, read(_connection()[0], job, number))
 
 
-def value_of_parent(number: int, _job: int = 0) -> Any:
+def value_of_parent(number: int, _job: object = 0) -> Any:
     if (encoded := _jm.runner_input(number)) is not None:
         return codec.decode(encoded)
     cluster, job = _connection()

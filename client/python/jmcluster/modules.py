@@ -3,7 +3,6 @@ in memory since they were imported."""
 
 import hashlib
 import os
-import pickle
 import sys
 from collections.abc import Iterable
 from itertools import repeat
@@ -34,7 +33,7 @@ def _script() -> Source | None:
     return None if text is None else Source(os.path.abspath(path), text, False)
 
 
-def _notebook_cells() -> list[str]:
+def notebook_cells() -> list[str]:
     cells = globals_of(sys.modules["__main__"]).get("_ih")
     return [cell for cell in cells if isinstance(cell, str)] if isinstance(cells, list) else []
 
@@ -56,7 +55,7 @@ def _spare(sources: Iterable[Source]) -> scope.Definitions:
     return definitions.spare(names)
 
 
-def _digest(parts: Iterable[object]) -> str:
+def digest(parts: Iterable[object]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         data = part if isinstance(part, bytes) else ascii(part).encode()
@@ -69,7 +68,7 @@ class Snapshot:
     """`wanted` are modules that functions will import. Data files go along only `with_data`."""
 
     def __init__(self, wanted: Iterable[str], *, with_data: bool) -> None:
-        self._loaded_count, self._wanted = len(sys.modules), set(wanted)
+        self._loaded_count, self.wanted = len(sys.modules), set(wanted)
         own = own_modules()
         read = [(each, text) for each in own if (text := text_of(each.path)) is not None]
         packages = dict(place for each in own for place in _places(each))
@@ -77,11 +76,11 @@ class Snapshot:
         for each, text in read:
             sources[each.name] = Source(each.path, text, each.name in packages)
         script = _script()
-        scripts: list[str | bytes] = [*_notebook_cells(), *([script.text] if script else [])]
+        scripts: list[str | bytes] = [*notebook_cells(), *([script.text] if script else [])]
         search = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
         tops = {name: place for name, place in packages.items() if "." not in name}
         roots = {*search, *tops.values(), *(os.path.dirname(each.path) for each in own)}
-        texts = [*(text for _, text in read), *scripts, *sorted(self._wanted)]
+        texts = [*(text for _, text in read), *scripts, *sorted(self.wanted)]
         mentions = b"\n".join(os.fsencode(text) for text in texts)
         files = Tree(roots, set(packages.values()), mentions, with_data).files
         self._patches = patches = Patches(read, scripts)
@@ -91,17 +90,17 @@ class Snapshot:
         code = {path: file.data for path, file in files.items() if path.endswith((".py", *NATIVE))}
         code |= {each.path: each.text for each in sources.values() if each.text}
         # Runners serve other jobs for as long as this is the same.
-        self.code_digest = _digest(
+        self.code_digest = digest(
             [search, *(part for path in sorted(code) for part in (path, code[path]))]
         )
-        self.loaded_digest = _digest(sources[name].text for name in sorted(sources))
+        self.loaded_digest = digest(sources[name].text for name in sorted(sources))
         stamps = sorted((path, *file[1:]) for path, file in files.items() if file.size)
         self._code = Code(
             sources,
             search,
             os.getcwd(),
             files,
-            _digest([self.code_digest, stamps]),
+            digest([self.code_digest, stamps]),
             os.uname().nodename,
             script,
             sys.argv,
@@ -123,10 +122,9 @@ class Snapshot:
             and (mine.patches, mine.of_patches) == (theirs.patches, theirs.of_patches)
         )
 
-    def pickle(self, pool: str) -> bytes:
+    def complete(self) -> Code:
         spare = _spare(self._code.sources.values())
-        code = self._code._replace(spare=spare, pool=pool, settings=settings.capture())
-        return pickle.dumps(tuple(code))
+        return self._code._replace(spare=spare, settings=settings.capture())
 
     def _specs_now(self) -> list[object]:
         return list(map(dict.get, self._scopes, repeat("__spec__")))
@@ -135,7 +133,7 @@ class Snapshot:
         """Quick: whether nothing in memory would make a new snapshot differ."""
         return (
             len(sys.modules) == self._loaded_count
-            and self._wanted.issuperset(wanted)
+            and self.wanted.issuperset(wanted)
             and self._patches.are_current()
             and (not self._specs or same(self._specs_now(), self._specs))
         )

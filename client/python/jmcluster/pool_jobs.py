@@ -40,6 +40,8 @@ class PoolJob:
         self._collector = threading.Thread(target=self._run, name=f"jm-{job}", daemon=True)
         self._done = threading.Event()
         self.is_kept = self._is_released = False
+        self.is_reusable = False  # so its results stay for later programs
+        self.tag: object = job  # how its items name it
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stored_values = StoredValues(cluster, job, self._wake, self._await_sending)
         self._blobs: dict[bytes, weakref.ref[Blob]] = {}
@@ -121,7 +123,11 @@ class PoolJob:
         self._linger()
         # Failing that, the manager does it once the client lease is over.
         with contextlib.suppress(Error):
-            if self.is_kept:
+            if self.is_reusable and self.failure and not isinstance(self.failure, UnreachableError):
+                _jm.control(self._cluster, self.job, _jm.CANCEL)
+            if self.is_reusable and isinstance(self.failure, UnreachableError):
+                return
+            if self.is_kept or self.is_reusable:
                 patiently(lambda: _jm.control(self._cluster, self.job, _jm.KEEP))
             elif isinstance(self.failure, UnreachableError):
                 _jm.abandon(self._cluster, self.job)
@@ -169,7 +175,7 @@ class PoolJob:
         self.failure = self.failure or reason or concurrent.futures.CancelledError()
         live.discard(self)
         self._wake()
-        if self.is_kept or self._stored_values.unfetched:
+        if self.is_kept or self.is_reusable or self._stored_values.unfetched:
             with contextlib.suppress(Error):
                 _jm.control(self._cluster, self.job, _jm.CANCEL)
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
+import pickle
 import re
 import secrets
 import sys
@@ -126,7 +127,11 @@ class Program:
         self._pool = secrets.token_hex(8)
         self._has_own_runners = initializer is not None or max_tasks_per_child is not None
         self.attached = [value for name, value in self.options if name == "attach"]
-        self._is_shipped = bool(self.attached or options.get("scratch") or options.get("image"))
+        self.reuses = bool(options.get("reuse")) and not options.get("in_place")
+        self._is_shipped = bool(
+            self.attached or self.reuses or options.get("scratch") or options.get("image")
+        )
+        self._authkey = authkey
 
     def runs_here(self, cluster: _jm.Cluster) -> bool:
         """Whether its tasks are sure to see this machine's files as they are."""
@@ -140,9 +145,15 @@ class Program:
         return Snapshot([*self._imports, *imports], with_data=not self.runs_here(cluster))
 
     def spec(
-        self, snapshot: Snapshot, table: list[bytes], name: str, extra: Iterable[Option] = ()
+        self,
+        snapshot: Snapshot,
+        table: list[bytes],
+        name: str,
+        extra: Iterable[Option] = (),
+        tag: bytes = b"",
     ) -> _jm._Spec:
-        """Of a job whose items can name the pickled functions in `table` by their index."""
+        """Of a job whose items can name the pickled functions in `table` by their index. `tag`
+        is what they call the job, where they name parents."""
         version = "{}.{}".format(*sys.version_info)
         home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         runner = ["/bin/sh", "-c", FIND_PYTHON, self._python, f"python{version}", "-c", BOOTSTRAP]
@@ -155,7 +166,15 @@ class Program:
         options += self.options
         options += [("env", f"JM_PROGRAM={owner}-{snapshot.code_digest}".encode())]
         options += extra
-        job_data = codec.joined(codec.frame([snapshot.pickle(self._pool), self._setup, *table]))
+        code, rest = snapshot.complete(), [self._setup, *table]
+        pickled = pickle.dumps(tuple(code._replace(pool=self._pool)))
+        job_data = codec.joined(codec.frame([pickled, *rest]))
         # Without a table it may run anything, so its run times say nothing of another job's.
         kind = b"".join(table).replace(rebuild.program().encode(), b"")
-        return options, words, job_data, kind and kind + snapshot.loaded_digest.encode()
+        spec = options, words, job_data, kind and kind + snapshot.loaded_digest.encode()
+        if not self.reuses:
+            return spec
+        from jmcluster.reuse import runner_inputs
+
+        noise = [each for each in (rebuild.program().encode(), tag, self._authkey) if each]
+        return *spec, runner_inputs(code, rest, snapshot.wanted, noise)

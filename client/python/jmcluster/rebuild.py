@@ -40,7 +40,9 @@ def find(module: str, path: str = "") -> Any:
     return functools.reduce(getattr, path.split("."), found) if path else found
 
 
-def function(code: bytes, module: str, cells: Any, submodules: list[str]) -> types.FunctionType:
+def function(
+    code: bytes, module: str, cells: Any, submodules: list[str], _argv: object = ()
+) -> types.FunctionType:
     for name in submodules:
         importlib.import_module(name)
     return types.FunctionType(marshal.loads(code), vars(find(module)), None, None, cells)

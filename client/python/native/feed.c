@@ -53,15 +53,39 @@ static int feed_of(PyObject *capsule, void *feed)
     return (*(jm_feed_t **)feed = PyCapsule_GetPointer(capsule, FEED)) != NULL;
 }
 
+static bool spec_set_runner_inputs(jm_spec_t *spec, PyObject *description)
+{
+    jm_bytes_t noise[8];
+    jm_runner_inputs_t inputs = {.noise = noise};
+    PyObject *list;
+    Py_ssize_t size;
+    int reads_number;
+    char *data;
+
+    if (!PyArg_ParseTuple(description, "y#pO!", &data, &size, &reads_number, &PyList_Type, &list))
+        return false;
+    inputs.job_data = (jm_bytes_t){data, (size_t)size};
+    inputs.reads_number = reads_number;
+    for (Py_ssize_t i = 0; i < Py_MIN(PyList_Size(list), (Py_ssize_t)Py_ARRAY_LENGTH(noise)); i++) {
+        if (PyBytes_AsStringAndSize(PyList_GetItem(list, i), &data, &size) < 0)
+            return false;
+        noise[inputs.noise_count++] = (jm_bytes_t){data, (size_t)size};
+    }
+    jm_spec_runner_inputs(spec, &inputs);
+    return true;
+}
+
 bool native_spec_fill(jm_spec_t *spec, PyObject *description)
 {
     PyObject *options;
     PyObject *runner;
+    PyObject *inputs = NULL;
     const char *data, *kind;
     Py_ssize_t size, kind_size;
 
-    if (!PyArg_ParseTuple(description, "O!O!y#y#", &PyList_Type, &options, &PyList_Type, &runner,
-                          &data, &size, &kind, &kind_size))
+    if (!PyArg_ParseTuple(description, "O!O!y#y#|O!", &PyList_Type, &options, &PyList_Type, &runner,
+                          &data, &size, &kind, &kind_size, &PyTuple_Type, &inputs) ||
+        (inputs && !spec_set_runner_inputs(spec, inputs)))
         return false;
     jm_spec_job_data(spec, data, (size_t)size);
     if (kind_size > 0)

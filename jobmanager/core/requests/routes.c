@@ -16,6 +16,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/presence.h"
+#include "jobmanager/core/tasks/reuse.h"
 
 /* While a commit is slow the open batch grows. Clients are turned away well before workers. */
 #define CLIENT_PRESSURE (64 * MIB)
@@ -178,6 +179,8 @@ const Pb__Message *message_route(core_t *core, const sender_t *from, Pb__Message
         return refusal_now(core, message, PB__REFUSAL__CAUSE__BUSY, "%s is busy",
                            core->settings.name);
     arena_adopt(outbox_arena(core), arena);
+    if (request.task_job)
+        reuse_on_task_request(core, request.task_job, message);
     route->handle(core, &request);
     return NULL;
 }

@@ -218,6 +218,18 @@ void reuse_distrust(core_t *core, job_t *job)
                                          .tasks = {job->row.id, span->row.first, span->row.last}});
 }
 
+void reuse_on_task_request(core_t *core, const job_t *job, const Pb__Message *message)
+{
+    Pb__Message__BodyCase kind = message->body_case;
+    uint32_t task = message->ticket->task;
+
+    if (job->options->reuse &&
+        (kind == PB__MESSAGE__BODY_APPEND || kind == PB__MESSAGE__BODY_SEND ||
+         kind == PB__MESSAGE__BODY_RECEIVE))
+        core_record(core,
+                    (record_t){.kind = RECORD_INPUTS_GONE, .tasks = {job->row.id, task, task}});
+}
+
 void reuse_distrust_users(core_t *core, job_t *job)
 {
     if (job->has_parents)

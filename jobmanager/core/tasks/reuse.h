@@ -21,5 +21,8 @@ void reuse_restart(job_t *job);
  * noted, so nobody is to take their results. */
 void reuse_distrust(core_t *core, job_t *job);
 
-/* That for every job whose tasks may get this one's results. */
+/* A task that passes messages or adds tasks does more than its inputs and its result show. */
+void reuse_on_task_request(core_t *core, const job_t *job, const Pb__Message *message);
+
+/* reuse_distrust for every job whose tasks may get this one's results. */
 void reuse_distrust_users(core_t *core, job_t *job);

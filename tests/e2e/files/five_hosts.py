@@ -1,6 +1,7 @@
 """Aligns Bowtie 2's example reads on five hosts, from a sixth. Run by `make test-five-hosts`."""
 
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,13 @@ bowtie2 --quiet -x lambda -1 "$1" -2 "$2" | samtools sort --no-PG -o "aligned/$3
 """
 MERGE = """samtools merge --no-PG -c -p -o all.bam aligned/*.bam && samtools index all.bam &&
 samtools flagstat all.bam"""
+FLOW = f"""reuse = true; scratch = true;
+steps = {{
+  index = {{ command = {json.dumps(INDEX)}; }};
+  align = {{ command = ["./align", "{{left}}", "{{right}}", "{{name}}"];
+            table = "samples.csv"; after = "index"; }};
+  merge = {{ command = {json.dumps(MERGE)}; after = "align"; }};
+}};"""
 
 
 def project_make(folder):
@@ -42,16 +50,8 @@ def private_disk(lab, host):
     return prefix
 
 
-@needs_root
-def test_the_results_equal_a_local_run(lab, network):
-    local = lab.folder("local")
-    rows = project_make(local)
-    lab.run(*INDEX, cwd=local)
-    for row in rows:
-        lab.run("./align", *row, cwd=local)
-    summary = lab.run("sh", "-c", MERGE, cwd=local).out
-    assert "20000 + 0 in total" in summary
-
+def hosts_start(lab, network):
+    """Gives the options of a user of theirs."""
     network.manager()
     token = lab.invite("pcs", "--worker", "--uses", "5")
     for name in (f"pc{number}" for number in range(1, 6)):
@@ -59,7 +59,23 @@ def test_the_results_equal_a_local_run(lab, network):
         lab.worker(
             name, slots=1, token=token, prefix=prefix, state=lab.root / "disk/state", cwd="/"
         )
-    student = lab.user("student")
+    return lab.user("student")
+
+
+def run_locally(lab, folder, rows):
+    lab.run(*INDEX, cwd=folder)
+    for row in rows:
+        lab.run("./align", *row, cwd=folder)
+    return lab.run("sh", "-c", MERGE, cwd=folder).out
+
+
+@needs_root
+def test_the_results_equal_a_local_run(lab, network):
+    local = lab.folder("local")
+    summary = run_locally(lab, local, project_make(local))
+    assert "20000 + 0 in total" in summary
+
+    student = hosts_start(lab, network)
     project_make(lab.work)
     lab.jm("run", "--", "test", "!", "-e", lab.work / "align", **student)
 
@@ -73,4 +89,37 @@ def test_the_results_equal_a_local_run(lab, network):
     print(merged.out)
     assert merged.out == summary
     assert len({task["worker"] for task in lab.tasks(aligned, **student)}) == 5
+    lab.run("diff", "--recursive", local, lab.work)
+
+
+def sample_shorten(folder):
+    for path in folder.glob("reads/7_?.fq"):
+        path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:400]))
+
+
+@needs_root
+def test_a_changed_sample_runs_only_its_task_and_the_merge(lab, network):
+    student = hosts_start(lab, network)
+    write(lab.root, {"align.flow": FLOW})
+
+    def flow_run():
+        """Gives its output, and the tasks that ran."""
+        output = lab.jm("flow", "run", lab.root / "align.flow", **student).out
+        return output, [
+            (job["name"], task["task"])
+            for job in lab.json("jobs", **student)[-3:]
+            for task in lab.tasks(job["id"], **student)
+            if task["worker"]
+        ]
+
+    project_make(lab.work)
+    summary, ran = flow_run()
+    assert len(ran) == PIECES + 2
+    assert flow_run() == (summary, [])
+
+    rows = project_make(local := lab.folder("local"))
+    for folder in local, lab.work:
+        sample_shorten(folder)
+    print(lab.jm("flow", "run", lab.root / "align.flow", "--dry-run", **student).err[-700:])
+    assert flow_run() == (run_locally(lab, local, rows), [("align.align", 8), ("align.merge", 1)])
     lab.run("diff", "--recursive", local, lab.work)

@@ -2,7 +2,9 @@
  * attribute. Those of links, and of files that cannot, are kept in home_marks_folder. */
 #pragma once
 
-#include "client/lib/fetch/target.h"
+#include "common/files/digest.h"
+
+#include <sys/stat.h>
 
 enum {
     MARK_FAILED = 1,      /* its task failed */
@@ -33,4 +35,4 @@ bool mark_attach(int fd, const char *path, mark_t mark);
 bool mark_record(const struct stat *status, const char *path, mark_t mark);
 
 /* Whether it has a mark. The file may have changed since: the digest tells. */
-bool mark_read(const target_t *target, const char *path, const struct stat *status, mark_t *mark);
+bool mark_find(const char *path, const struct stat *status, mark_t *mark);

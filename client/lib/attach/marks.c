@@ -1,4 +1,4 @@
-#include "client/lib/fetch/marks.h"
+#include "client/lib/attach/marks.h"
 
 #include "client/lib/connection/home.h"
 #include "common/base/fs.h"
@@ -138,11 +138,10 @@ static bool attribute_read(const char *path, const struct stat *status, mark_t *
     return true;
 }
 
-bool mark_read(const target_t *target, const char *path, const struct stat *status, mark_t *mark)
+bool mark_find(const char *path, const struct stat *status, mark_t *mark)
 {
     arena_t arena = {0};
-    bool found = (S_ISREG(status->st_mode) &&
-                  attribute_read(target_absolute(target, &arena, path), status, mark)) ||
+    bool found = (S_ISREG(status->st_mode) && attribute_read(path, status, mark)) ||
                  record_find(&arena, record_key(status, path), mark);
 
     arena_clear(&arena);
