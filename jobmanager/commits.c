@@ -74,6 +74,8 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
     for (size_t i = 0; i < batch->notices.count; i++)
         (batch->notices.at[i].fault ? log_fault : log_info)("%s", batch->notices.at[i].text);
     files_remove(manager, batch);
+    if (batch->loses_attempts)
+        cleanup_abandoned(manager, false);
     core_on_committed(manager->core, batch, took);
     batch_destroy(&batch);
 }

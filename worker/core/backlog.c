@@ -14,7 +14,8 @@ held_job_t *backlog_find_job(const worker_core_t *self, uint64_t id)
     return NULL;
 }
 
-static held_job_t *job_add(worker_core_t *self, const Pb__Assign *assign)
+/* `earlier` is the same job under other terms, or NULL. */
+static held_job_t *job_add(worker_core_t *self, const Pb__Assign *assign, const held_job_t *earlier)
 {
     held_job_t *job = mem_zeroed(sizeof *job);
     Pb__Assign lasting = *assign;
@@ -35,6 +36,8 @@ static held_job_t *job_add(worker_core_t *self, const Pb__Assign *assign)
         .needs = kept->needs,
         .assign = kept,
     };
+    job->slots = earlier ? earlier->slots : mem_zeroed(sizeof *job->slots);
+    job->slots->sharers++;
     TAILQ_INSERT_HEAD(&self->jobs, job, link);
     return job;
 }
@@ -44,6 +47,8 @@ static void job_free_if_unused(worker_core_t *self, held_job_t *job)
     if (!job->forgotten || job->spans > 0)
         return;
     worker_act(self, WORKER_FORGET_JOB, 0, job->view.serial);
+    if (--job->slots->sharers == 0)
+        free(job->slots);
     arena_clear(&job->arena);
     free(job);
 }
@@ -170,12 +175,13 @@ bool backlog_assign(worker_core_t *self, const Pb__Assign *assign, int64_t now)
     held_job_t *job = backlog_find_job(self, assign->tasks->job);
     if (!job && !assign->spec)
         return false;
-    if (job && assign->spec && terms_differ(job->view.assign, assign)) {
-        backlog_forget_job(self, job);
-        job = NULL;
+    if (!job || (assign->spec && terms_differ(job->view.assign, assign))) {
+        held_job_t *earlier = job;
+
+        job = job_add(self, assign, earlier);
+        if (earlier)
+            backlog_forget_job(self, earlier);
     }
-    if (!job)
-        job = job_add(self, assign);
     if (job->task_time == 0)
         job->task_time = (int64_t)MIN(assign->task_time, HOUR) * 1000;
 

@@ -58,10 +58,10 @@ static void slot_settle(worker_core_t *self, slot_t *slot)
 static void slot_count_tasks(worker_core_t *self, slot_t *slot, held_job_t *job, int64_t change)
 {
     self->busy -= slot->tasks > 0;
-    job->slots -= slot->tasks > 0;
+    job->slots->count -= slot->tasks > 0;
     slot->tasks = (uint32_t)(slot->tasks + change);
     self->busy += slot->tasks > 0;
-    job->slots += slot->tasks > 0;
+    job->slots->count += slot->tasks > 0;
     self->in_slots += (uint64_t)change;
 }
 

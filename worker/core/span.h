@@ -11,7 +11,10 @@ typedef struct held_job {
     TAILQ_ENTRY(held_job) link;
     arena_t arena;
     size_t spans;
-    uint32_t slots;    /* that run its tasks */
+    struct job_slots {
+        uint32_t count; /* that run its tasks, under these terms or others */
+        uint32_t sharers;
+    } * slots;
     bool forgotten;    /* it goes with its last span */
     int64_t task_time; /* a recent mean in nanoseconds, since functions can be that short; or 0 */
 } held_job_t;
@@ -20,7 +23,7 @@ typedef TAILQ_HEAD(held_job_list, held_job) held_job_list_t;
 
 static inline bool held_job_is_at_limit(const held_job_t *job)
 {
-    return job->view.assign->max_workers && job->slots >= job->view.assign->max_workers;
+    return job->view.assign->max_workers && job->slots->count >= job->view.assign->max_workers;
 }
 
 /* What is to become of tasks. A later one overrides an earlier one. */

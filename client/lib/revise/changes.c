@@ -207,7 +207,11 @@ const char *changes_find(changes_t *self, jm_t *jm, jm_job_t job)
     search_t search = {.all = self};
     revision_t *revision = &search.revision;
 
-    if (revision_open(revision, jm, job) && revision->spec->origin &&
+    bool opened = revision_open(revision, jm, job);
+
+    self->gave_up =
+        !opened && (error_is(FAULT_INTERRUPTED) || strcmp(jm_error_cause(), "unreachable") == 0);
+    if (opened && revision->spec->origin &&
         revision->job.info->succeeded < revision->job.info->total && revision_enter(revision)) {
         if (revision->spec->shipped)
             files_compare(&search);

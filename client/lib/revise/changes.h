@@ -6,6 +6,7 @@
 /* All zeroes is empty. Many jobs may have one environment, which is looked through once. */
 typedef struct {
     arena_t arena;
+    bool gave_up; /* the manager is away, or the caller has interrupted */
     VECTOR(struct looked_through {
         const char *path;
         int64_t changed;

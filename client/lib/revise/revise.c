@@ -111,13 +111,13 @@ static bool job_revise(jm_t *jm, jm_job_t job, const jm_spec_t *changes, bool re
 }
 
 /* The first job that has changed is enough, since the steps of a flow have much in common. */
-static void changes_tell(jm_t *jm, const jm_job_t *jobs, size_t count, bool refreshes)
+static bool changes_tell(jm_t *jm, const jm_job_t *jobs, size_t count, bool refreshes)
 {
     changes_t changes = {0};
     const char *text = NULL;
     size_t i = 0;
 
-    while (i < count && !(text = changes_find(&changes, jm, jobs[i])) && cluster_go_on(jm))
+    while (i < count && !(text = changes_find(&changes, jm, jobs[i])) && !changes.gave_up)
         i++;
     if (text && refreshes)
         cluster_notice(jm, "job %ju gets what has changed: %s", (uintmax_t)jobs[i], text);
@@ -127,6 +127,7 @@ static void changes_tell(jm_t *jm, const jm_job_t *jobs, size_t count, bool refr
                        "--refresh takes that too",
                        (uintmax_t)jobs[i], text);
     changes_free(&changes);
+    return !changes.gave_up;
 }
 
 jm_status_t jm_revise(jm_t *jm, const jm_job_t *jobs, size_t count, const jm_spec_t *changes,
@@ -136,9 +137,9 @@ jm_status_t jm_revise(jm_t *jm, const jm_job_t *jobs, size_t count, const jm_spe
     bool refreshes = flags & JM_REFRESH;
 
     changes = changes ?: &none;
-    if (!changes_check(changes, refreshes) || !cluster_wake(jm))
+    if (!changes_check(changes, refreshes) || !cluster_wake(jm) ||
+        !changes_tell(jm, jobs, count, refreshes))
         return error_status(false);
-    changes_tell(jm, jobs, count, refreshes);
     for (size_t i = 0; i < count && (refreshes || changes->choices.count); i++)
         if (!job_revise(jm, jobs[i], changes, refreshes))
             return error_status(false);

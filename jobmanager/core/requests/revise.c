@@ -119,7 +119,10 @@ void on_revise(core_t *core, const request_t *request, job_t *job)
 
     const Pb__JobOptions *options = options_revised(core, job, control->options);
 
-    if (!revision_check(job, control->spec, options, &fault)) {
+    if (job->row.stop && job->leased) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
+                      "job %lu is still ending its tasks", job->row.id);
+    } else if (!revision_check(job, control->spec, options, &fault)) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID, "%s", fault.text);
     } else if (options->priority <= job->options->priority ||
                priority_check(core, request, options->priority)) {

@@ -71,8 +71,7 @@ static bool span_suits(core_t *core, job_t *job, const span_row_t *span, worker_
     if (raised_memory_now(core, job, span) * MIB > worker->node->memory)
         return false;
     if (span->trial)
-        return id != span->suspect && id != span->worker &&
-               job_worker_is_witness(job_worker_find(job, worker), span->trial);
+        return trial_admits(job, span, worker);
     return id != span->worker || span->failures == 0 || span->raised_memory ||
            core->now.steady > span->ready_at + AVOID_FOR ||
            !worker_other_exists(core, job, id, 0, TRIAL_NONE);

@@ -93,6 +93,7 @@ typedef struct {
     /* For after the commit. */
     VECTOR(job_folder_t) destroyed;
     freed_files_t freed;
+    bool loses_attempts; /* so there may be output to salvage */
     VECTOR(notice_t) notices;
     ProtobufCBinaryData revocations; /* to keep beside the database, if they have changed */
 } batch_t;

@@ -173,7 +173,8 @@ static void on_first_failure(core_t *core, job_worker_t *job_worker, span_row_t 
 {
     job_t *job = job_worker->job;
 
-    if ((!start_fault && job_worker->passed > 0) ||
+    /* Another worker may lack the memory that it was given, and so could show nothing. */
+    if ((!start_fault && (job_worker->passed > 0 || part.raised_memory)) ||
         !worker_other_exists(core, job, part.worker, 0, start_fault ? TRIAL_START : TRIAL_STREAK)) {
         failure_settle(core, job, part);
     } else if (start_fault) {

@@ -50,6 +50,12 @@ bool job_worker_is_witness(const job_worker_t *job_worker, trial_t trial)
                                       (trial == TRIAL_START && job_worker->starts)))));
 }
 
+bool trial_admits(job_t *job, const span_row_t *part, worker_t *worker)
+{
+    return worker->row.id != part->suspect && worker->row.id != part->worker &&
+           job_worker_is_witness(job_worker_find(job, worker), part->trial);
+}
+
 /* One that holds a lease counts, so that nothing is decided while workers are reconnecting. */
 bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, trial_t trial)
 {

@@ -7,6 +7,7 @@ void lost_attempts_note(core_t *core, job_t *job, const span_row_t *part)
 {
     __auto_type lost = &job_extras(job)->lost;
 
+    core->batch->loses_attempts = true;
     if (lost->count && lost->at[lost->count - 1].at < core->now.steady - REMEMBERED)
         lost->count = 0;
     VECTOR_PUSH(*lost,

@@ -82,6 +82,6 @@ def test_a_follower_moves_to_a_new_attempt_that_has_written_less(lab, manager, w
     manager.start()
     worker.start()
     until(lambda: follower.out.endswith("100\nattempt 2\n"))
-    until(lambda: lab.output(job, "--attempt", "1") == f"attempt 1\n{numbered(100)}")
+    assert lab.output(job, "--attempt", "1") == f"attempt 1\n{numbered(100)}"
     lab.jm("cancel", job)
     assert "starts over" in follower.finish(status=1).err

@@ -3,6 +3,7 @@
 import sys
 
 from harness import until
+from python import needs_python, script
 
 
 def script_write(path, text):
@@ -11,9 +12,9 @@ def script_write(path, text):
 
 
 def test_a_retry_names_what_has_changed_and_refresh_takes_it(lab, manager, worker):
-    script, data = lab.work / "run.sh", lab.folder("work/data")
+    program, data = lab.work / "run.sh", lab.folder("work/data")
     fails = "echo half >$1.out; [ $1 = a.txt ] && echo old $MODE $FIXED && echo 1 >>notes.txt"
-    script_write(script, fails)
+    script_write(program, fails)
     for name in "a.txt", "b.txt", "notes.txt", "data/same", "data/left.tmp":
         (lab.work / name).write_text(f"{name}\n")
     flags = ("--attach", ".", "--exclude", "*.tmp", "--env", "MODE", "--env", "FIXED={}")
@@ -27,7 +28,7 @@ def test_a_retry_names_what_has_changed_and_refresh_takes_it(lab, manager, worke
     assert "changed" not in lab.jm("retry", job, **first).err
     lab.wait(job, status=1)
 
-    script_write(script, "echo new $MODE $FIXED $MORE data/* *.out")
+    script_write(program, "echo new $MODE $FIXED $MORE data/* *.out")
     (data / "added").write_text("")
     (lab.work / "notes.txt").write_text("edited\n")
     later = {"env": {"MODE": "later"}, "cwd": lab.root}
@@ -55,15 +56,15 @@ def test_a_retry_names_what_has_changed_and_refresh_takes_it(lab, manager, worke
 
 def test_a_worker_that_runs_the_old_job_gets_the_new_one_beside_it(lab, manager, worker):
     latch = lab.latch()
-    script = lab.work / "run.sh"
-    script_write(script, f"[ $JM_TASK = 1 ] || exit 1; {latch.wait}")
+    program = lab.work / "run.sh"
+    script_write(program, f"[ $JM_TASK = 1 ] || exit 1; {latch.wait}")
     job = lab.submit("./run.sh", "--attach", "run.sh", "--memory", "64M", tasks=2)
     lab.until_count(job, "failed", 1)
     lab.until_count(job, "running", 1)
     refused = lab.jm("retry", job, "--memory", "32M", status=2).err
     assert "--memory cannot be lowered while tasks" in refused
 
-    script_write(script, "sleep 600")
+    script_write(program, "sleep 600")
     lab.jm("retry", job, "--refresh", "--memory", "128M", "--timeout", "0.2s")
     until(lambda: lab.tasks(job)[1]["reason"] == "timed_out")
     assert lab.tasks(job)[0]["state"] == "running"
@@ -111,6 +112,33 @@ def test_a_flow_is_refreshed_in_the_steps_that_were_skipped_too(lab, manager, wo
     assert "'./one.sh'" in lab.jm("flow", "retry", flow, status=1).err
     assert "is for 'retry'" in lab.jm("flow", "wait", flow, "--refresh", status=2).err
     assert lab.jm("flow", "retry", flow, "--refresh", "--timeout", "1h").out == "new\n"
+
+
+@needs_python
+def test_python_retries_with_changes_and_reads_each_attempt(lab, manager, worker):
+    script(
+        lab,
+        """
+        def halve():
+            text = open("n").read()
+            print("read", text)
+            return 10 // int(text)
+        with open("n", "w") as file: file.write("0")
+        job = jm.connect().create_job(attach=["n"])
+        job.add(halve)
+        job.submit().wait()
+        with open("n", "w") as file: file.write("2")
+        try:
+            job.retry(name="other")
+            raise AssertionError
+        except jm.InputError as error:
+            assert "--name cannot change" in str(error)
+        assert job.retry(refresh=True, memory="500M") == 1
+        assert job.results() == [5] and job.status()["options"]["memory"] == 500 << 20
+        assert job.log(1)[0] == b"read 0\\nread 2\\n"
+        assert job.log(1, attempt=2) == job.output(1) == (b"read 2\\n", b"")
+        """,
+    )
 
 
 def test_a_task_that_runs_out_of_memory_gets_more_up_to_what_a_worker_has(lab, manager):

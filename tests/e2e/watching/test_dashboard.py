@@ -128,6 +128,14 @@ def test_a_retry_replaces_what_was_shown(lab, dashboard):
     until(lambda: dashboard.view(view)["output"]["text"] == "whole\n")
 
 
+def test_live_output_is_that_of_the_latest_attempt(lab, dashboard):
+    job = lab.submit("echo same; [ $JM_ATTEMPT = 1 ] && seq 100; sleep 600")
+    view = f"job?id={job}&task=1&stream=stdout"
+    until(lambda: dashboard.view(view)["output"]["text"].endswith("100\n"))
+    lab.jm("worker", "restart", "w1", "--now")
+    until(lambda: dashboard.view(view)["output"]["text"] == "same\n")
+
+
 def test_long_output_gives_its_end(lab, dashboard):
     job = lab.submit(r"seq 500000; printf '\377\0'")
     lab.wait(job)

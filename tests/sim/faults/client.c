@@ -232,6 +232,16 @@ static void client_retry(plan_t *plan)
             plan->tasks[task].result.reason == PB__REASON__SUCCEEDED && !plan->options.together_min;
 }
 
+/* Another spec is enough to make the manager and the workers change the job's terms. */
+static void client_revise(plan_t *plan)
+{
+    Pb__Control *control = client_control(plan, PB__CONTROL__ACTION__REVISE);
+
+    control->spec = spec_make(plan);
+    control->spec->seed = (uint64_t)plan->whims + 1;
+    control->options = &plan->options;
+}
+
 static void client_hold(plan_t *plan, bool held)
 {
     client_control(plan, held ? PB__CONTROL__ACTION__HOLD : PB__CONTROL__ACTION__RELEASE);
@@ -293,7 +303,7 @@ static bool may_be_reopened(const plan_t *plan)
 
 static void client_meddle(plan_t *plan)
 {
-    int64_t whim = chance_between(0, 19);
+    int64_t whim = chance_between(0, 23);
 
     plan->whims--;
     if (whim < 3) {
@@ -311,7 +321,9 @@ static void client_meddle(plan_t *plan)
         client_retry(plan);
     } else if (whim < 16) {
         client_control(plan, PB__CONTROL__ACTION__DESTROY);
-    } else if (whim < 18 || may_be_reopened(plan)) {
+    } else if (whim < 20) {
+        client_revise(plan);
+    } else if (whim < 22 || may_be_reopened(plan)) {
         client_describe(plan, on_job);
     } else {
         client_read(plan, 1, 0);

@@ -86,7 +86,7 @@ static void use_add(use_t *use, const run_t *run)
     use->cpus += run->extra ? 0 : MAX(needs ? needs->cpus : 0, 1);
     if (!needs || run->stopping)
         return;
-    use->memory += needs->memory;
+    use->memory += run->job->needs->memory; /* which is more for a task that has run out */
     use->dongles += resource_count(needs, "dongle");
     for (int card = 0; card < CARDS_LIMIT; card++) {
         if (run->terms.gpus >> card & 1) {

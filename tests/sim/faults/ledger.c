@@ -114,8 +114,10 @@ static void fate_decide(run_t *run, const fact_t *fact)
         run->code = 127;
     } else if (health == HEALTH_FAILS_ALL || fact->nature == NATURE_FAILS ||
                (fact->nature == NATURE_FLAKY && fact->starts == 0)) {
-        run->reason = PB__REASON__EXITED;
-        run->code = 1;
+        bool outgrows = health != HEALTH_FAILS_ALL && run->job->needs->memory && run->task % 2;
+
+        run->reason = outgrows ? PB__REASON__OUT_OF_MEMORY : PB__REASON__EXITED;
+        run->code = !outgrows;
     } else {
         run->fatal = fact->nature == NATURE_FATAL;
     }
@@ -165,8 +167,9 @@ static void on_end(const run_t *run)
         run->reason != PB__REASON__SUCCEEDED || entry->reason == PB__REASON__NO_DIRECTORY;
     plan->tasks[run->task].stops += run->stopping;
     plan->tasks[run->task].passed |= run->reason == PB__REASON__SUCCEEDED;
-    plan->tasks[run->task].failures +=
-        run->reason == PB__REASON__EXITED || run->reason == PB__REASON__NOT_STARTED;
+    plan->tasks[run->task].failures += run->reason == PB__REASON__EXITED ||
+                                       run->reason == PB__REASON__NOT_STARTED ||
+                                       run->reason == PB__REASON__OUT_OF_MEMORY;
     if (entry->reason != PB__REASON__NO_DIRECTORY)
         entry->reason = run->reason;
     entry->ended = true;
@@ -232,7 +235,8 @@ uint64_t ledger_output(const outcome_t *outcome)
 static bool comes_from_a_run(const outcome_t *outcome)
 {
     return outcome->reason == PB__REASON__SUCCEEDED || outcome->reason == PB__REASON__EXITED ||
-           outcome->reason == PB__REASON__NOT_STARTED;
+           outcome->reason == PB__REASON__NOT_STARTED ||
+           outcome->reason == PB__REASON__OUT_OF_MEMORY;
 }
 
 static const entry_t *origin_find(const plan_t *plan, const outcome_t *outcome)
@@ -317,6 +321,7 @@ static bool reason_is_earned(const plan_t *plan, const outcome_t *outcome)
     case PB__REASON__EVICTED:
         return !workers_are_reliable() && once;
     case PB__REASON__NOT_STARTED:
+    case PB__REASON__OUT_OF_MEMORY:
     case PB__REASON__EXITED:
         return once || job_may_stop(plan) || fact->failures > plan->options.retries;
     default:
