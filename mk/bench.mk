@@ -3,6 +3,7 @@
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 # WORKLOADS=lab is the model lab, and tests/bench/lab --help lists what LAB_FLAGS may hold.
 # WORKLOADS=software is an environment in that lab, with SOFTWARE_FLAGS for tests/bench/software.
+# WORKLOADS=tunnels is jm shell and jm forward.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
 BENCH_CLIENTS := $(BUILD)/bench/dcr $(BUILD)/bench/functions $(BUILD)/bench/jobs
 $(BENCH_CLIENTS): BENCH_LINK_FLAGS = -L$(BUILD)/lib -ljm -Wl,-rpath,'$$ORIGIN/../lib'
@@ -18,9 +19,9 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 bench:
 	@scripts/install-packages build
 	@$(MAKE) $(PARALLEL) all
-ifneq ($(filter-out lab software,$(or $(WORKLOADS),all)),)
+ifneq ($(filter-out lab software tunnels,$(or $(WORKLOADS),all)),)
 	@JM_BUILD=$(BUILD) tests/bench/compare \
-		$(if $(WORKLOADS),--workloads $(filter-out lab software,$(WORKLOADS))) \
+		$(if $(WORKLOADS),--workloads $(filter-out lab software tunnels,$(WORKLOADS))) \
 		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
 endif
 ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
@@ -28,6 +29,9 @@ ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
 endif
 ifneq ($(filter software,$(or $(WORKLOADS),software)),)
 	@JM_BUILD=$(BUILD) tests/bench/software $(SOFTWARE_FLAGS)
+endif
+ifneq ($(filter tunnels,$(or $(WORKLOADS),tunnels)),)
+	@JM_BUILD=$(BUILD) tests/bench/tunnels
 endif
 
 .PHONY: bench

@@ -1,6 +1,7 @@
 #include "client/cli/tunnels/live_job.h"
 
 #include "client/cli/commands/follow.h"
+#include "client/cli/output/job_summary.h"
 #include "client/cli/tunnels/terminal.h"
 
 #include <signal.h>
@@ -9,6 +10,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define VERDICT_WAIT 5.0
 
 int live_job_attach(call_t *call, jm_job_t job, bool fetches_files)
 {
@@ -32,6 +35,8 @@ int live_job_attach(call_t *call, jm_job_t job, bool fetches_files)
         console_say("%s", jm_error());
     if (fetches_files)
         follow_job(&follow, job);
+    else if (status != JM_OK && jm_wait(jm, job, VERDICT_WAIT, &follow.now) == JM_OK)
+        job_summary_verdict(jm, job, &follow.now);
     return status == JM_OK ? exit_status : JM_FAILED;
 }
 

@@ -12,12 +12,13 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path[:1] = [str(HERE.parent), str(HERE.parents[1] / "e2e/support")]
 
-from harness import Lab, until  # noqa: E402
+from harness import Lab  # noqa: E402
 from network import Network  # noqa: E402
 from software import SITE, apart, copies, package_install, program_write, stored_bytes  # noqa: E402
 
+from model_lab import ssh  # noqa: E402
+
 MIB = 1 << 20
-START_LIMIT = 300
 LARGE_FILES, LARGE_SHARE = 20, 0.6  # as the libraries of a scientific environment
 SMALL_PACKAGE = 100_000
 SETTLED = 3  # seconds, after which the client trusts a file's times
@@ -94,25 +95,10 @@ def measure_jm(lab, environment, head, laptop, pcs):
     )
 
 
-def sshd_start(lab, pc):
-    (lab.work / f"{pc.port}.conf").write_text(
-        f"ListenAddress {pc.address}\nHostKey {lab.work}/host\nPidFile none\n"
-        f"AuthorizedKeysFile {lab.work}/user.pub\nStrictModes no\nUsePAM no\nPermitUserRC no\n"
-        "PasswordAuthentication no\nSubsystem sftp internal-sftp\n"
-    )
-    sshd = lab.spawn("/usr/sbin/sshd", "-De", "-f", lab.work / f"{pc.port}.conf", prefix=pc.prefix)
-    until(lambda: "listening" in sshd.err, "sshd", START_LIMIT)
-
-
 def measure_conda_pack(lab, environment, head, laptop, pcs):
     """With all cores, and to all workers at once."""
-    for key in "host", "user":
-        lab.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
-    (lab.work / "known").write_text(f"* {(lab.work / 'host.pub').read_text()}")
-    Path("/run/sshd").mkdir(0o755)
-    for pc in pcs:
-        sshd_start(lab, pc)
-    flags = "-F none -i user -oBatchMode=yes -oUserKnownHostsFile=known"
+    ssh.start(lab, pcs)
+    flags = ssh.FLAGS
 
     def deliver(pc):
         there = lab.folder(pc.port)
