@@ -9,13 +9,7 @@ function varargout = jm__array_shape(name, value, varargin)
     case 'end'
       answer = jm__size_folded(sizes, varargin{2})(varargin{1});
     case 'numel'
-      answer = prod(sizes);
-      if nargin > 2
-        counts = cellfun(@numel, varargin);
-        is_colon = strcmp(varargin, ':');
-        counts(is_colon) = jm__size_folded(sizes, numel(varargin))(is_colon);
-        answer = prod(counts);
-      end
+      answer = jm__index_count(sizes, varargin);
     case 'size_equal'
       answer = all(cellfun(@(other) isequal(size(other), sizes), varargin));
     otherwise

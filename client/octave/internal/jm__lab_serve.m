@@ -2,6 +2,7 @@ function saved = jm__lab_serve(earlier_job)
   % The task that is one of a pool's labs. It runs the client's orders until it is told to leave or
   % has waited too long, and then gives its values.
   __jm__('lab_reply', 0, jm__lab_store('held', earlier_job));
+  warning('off', 'backtrace', 'local');
   patience = 300;
   while true
     [number, bytes] = __jm__('lab_order', patience);

@@ -1,3 +1,3 @@
 function count = numel(c, varargin)
-  count = numel(c.remote.keys, varargin{:});
+  count = jm__index_count(size(c.remote.keys), varargin);
 end
