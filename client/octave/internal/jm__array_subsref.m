@@ -19,4 +19,5 @@ function varargout = jm__array_subsref(~, value, steps)
   if ~isempty(rest)
     varargout = {subsref(varargout{:}, rest)};
   end
+  varargout = jm__list(varargout, nargout);
 end

@@ -1,8 +1,9 @@
 function result = jm__codist_product(name, left, right, varargin)
   % The matrix operators. With a scalar they work on each element, and * is shared by the labs.
-  by_element = struct('mtimes', isscalar(left) || isscalar(right), 'mrdivide', isscalar(right), ...
-                      'mldivide', isscalar(left));
-  is_float = @(value) (isfloat(value) || islogical(value)) && ismatrix(value) && ~isempty(value);
+  is_factor = @(value) isscalar(value) && ~issparse(value);
+  by_element = struct('mtimes', is_factor(left) || is_factor(right), 'mrdivide', is_factor(right), ...
+                      'mldivide', is_factor(left));
+  is_float = @(value) (isfloat(value) || islogical(value)) && ismatrix(value) && numel(value) > 1;
   if nargin > 3
     result = feval(name, feval(name, left, right), varargin{:});
   elseif by_element.(name)
@@ -67,10 +68,10 @@ function result = by_inner(left, right)
   result = jm__codist_spread(gplus(multiplied(left.local, right)));
 end
 
-% A part may be a scalar, by which a sparse matrix stays sparse.
+% A part may be a scalar, for which sparse matrices have other rules.
 function result = multiplied(left, right)
-  if issparse(left) ~= issparse(right) && (isscalar(left) || isscalar(right))
-    [left, right] = deal(full(left), full(right));
+  if (issparse(left) || issparse(right)) && (isscalar(left) || isscalar(right))
+    [left, right] = deal(resize(left, rows(left), 2), resize(right, 2, columns(right)));
   end
   result = left * right;
 end

@@ -9,7 +9,10 @@ function described = jm__spmd_run(place, text, variables, keys, names, new_keys)
     end
   end
   jm__labs('made_scalar', false);
-  variables = jm__block_run(place, text, variables, names);
+  [variables, failure] = jm__block_run(place, text, variables, names);
+  if ~isempty(failure)
+    rethrow(failure);
+  end
   described = cell(1, numel(names));
   for i = find(isfield(variables, names(:)'))
     described{i} = jm__lab_keep(new_keys{i}, variables.(names{i}));

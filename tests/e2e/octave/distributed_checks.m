@@ -51,8 +51,8 @@ function check_arrays_at_the_client(~)
          {X(:, 3:4), [1, 3, 5], [2, 4, 6], 2 * X, 666, 666, {[]; X; []}});
   assert({gather(looped), gather(distributed(part, 1))}, ...
          {[1:7; 1, 1, 1, 2, 2, 3, 3], [X(:, 1:2); X(:, 3:4); X(:, 5:6)]});
-  fails(@() eval('spmd, x = D(labindex, 1); end'), 'must index a codistributed array alike');
-  fails(@() eval('spmd, for i = drange(1:6), x = D(i, 1); end, end'), 'only its own elements');
+  code_fails('spmd, x = D(labindex, 1); end', 'must index a codistributed array alike');
+  code_fails('spmd, for i = drange(1:6), x = D(i, 1); end, end', 'only its own elements');
 
   assert(fetchOutputs(parfeval(@() gather(sum(distributed(1:4))), 1)), 10);
   assert(gather(D + 1), X + 1);

@@ -20,7 +20,7 @@ function check_variables_stay_on_the_labs(~)
   assert({only{2}.text, exist(only), exist(only, 2)}, {'two', [false, true, false], true});
   fails(@() only{1}, 'no value on lab 1');
   fails(@() own{4}, 'labs 1 to 3');
-  fails(@() eval('if own, end'), 'not true or false');
+  code_fails('if own, end', 'not true or false');
 
   before = own;
   own{1} = 0;
@@ -46,8 +46,8 @@ function check_variables_stay_on_the_labs(~)
     here = getpid();
   end
   assert({pair(:), numel(most), here(:)}, {{[1, 2, 2]; [1, 2, 2]}, 3, {getpid()}});
-  fails(@() eval('spmd (4), x = 1; end'), 'needs 4 labs, but the pool has 3');
-  fails(@() eval('spmd (3), x = pair; end'), '''pair'' is on 2 labs');
+  code_fails('spmd (4), x = 1; end', 'needs 4 labs, but the pool has 3');
+  code_fails('spmd (3), x = pair; end', '''pair'' is on 2 labs');
 
   spmd
     right = mod(spmdIndex, spmdSize) + 1;
@@ -105,8 +105,8 @@ function check_output_and_errors_reach_the_client(~)
   failure = fails(@() fail_on_lab_2(kept), '^lab 2: lab 2 gives up \(.*spmd_checks.m, line \d+\)');
   lines = strsplit(fileread(failure.stack(1).file), "\n", 'CollapseDelimiters', false);
   assert({failure.identifier, strtrim(lines{failure.stack(1).line})(1:11)}, {'my:id', 'error(''my:i'});
-  fails(@() eval('spmd, labReceive(mod(labindex, 3) + 1); end'), 'lab 3 waits for a message from lab 1');
-  fails(@() eval('spmd, if labindex == 1, gplus(1); end, end'), 'lab 2, which has finished');
+  code_fails('spmd, labReceive(mod(labindex, 3) + 1); end', 'lab 3 waits for a message from lab 1');
+  code_fails('spmd, if labindex == 1, gplus(1); end, end', 'lab 2, which has finished');
   assert([kept{:}], 1:3);
 end
 
@@ -158,7 +158,7 @@ function check_a_lost_lab_is_an_error_and_the_pool_goes_on(~)
   spmd
     kept = labindex;
   end
-  failure = fails(@() eval('spmd, if labindex == 2, kill(getpid(), 9); end, gplus(1); end'), ...
+  failure = code_fails('spmd, if labindex == 2, kill(getpid(), 9); end, gplus(1); end', ...
                   'values are lost: lab 2: .*SIGKILL');
   assert(failure.identifier, 'jobmanager:labLost');
   fails(@() kept{1}, 'a lab was lost');

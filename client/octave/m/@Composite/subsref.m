@@ -19,4 +19,5 @@ function varargout = subsref(c, steps)
   elseif numel(steps) > 1
     varargout = {subsref(varargout{1}, steps(2:end))};
   end
+  varargout = jm__list(varargout, nargout);
 end
