@@ -3,7 +3,7 @@ function result = jm__codist_assign(value, given, varargin)
   % a subscript or `given` is codistributed. An array that changes its size is gathered.
   array = jm__codist_fields(value);
   if isscalar(varargin) && isobject(varargin{1}) && islogical(varargin{1}) && isscalar(given) ...
-     && size_equal(value, varargin{1})
+     && ~issparse(given) && size_equal(value, varargin{1})
     array.local(jm__codist_part(varargin{1}, array.layout)) = jm__codist_gather(given, 0);
     result = jm__codist_made(array.local, array.layout, false);
     return;
@@ -11,7 +11,8 @@ function result = jm__codist_assign(value, given, varargin)
   subscripts = cellfun(@(each) jm__codist_gather(each, 0), varargin, 'UniformOutput', false);
   [indices, fits] = jm__subscripts_plain(subscripts, array.layout.size);
   counts = cellfun('numel', indices);
-  if ~fits || isempty(given) || isempty(value) || ~conforms(counts, size(given))
+  if ~fits || isempty(given) || isempty(value) || ~conforms(counts, size(given)) ...
+     || issparse(given) > issparse(value)
     result = jm__codist_whole('subsasgn', value, substruct('()', subscripts), given);
     return;
   end

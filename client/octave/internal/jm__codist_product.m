@@ -52,10 +52,10 @@ function result = by_columns(left, right, is_real)
   left = jm__codist_fields(left);
   local = resize(multiplied(left.local([]), right.local([])), layout.size(1), columns(right.local));
   for lab = 1:numlabs()
-    [part_rows, part_columns] = jm__layout_indices(left.layout, lab){1:2};
+    at = jm__layout_indices(left.layout, lab);
     part = labBroadcast(lab, left.local);
     if ~isempty(part)
-      local(part_rows, :) += multiplied(part, right.local(part_columns, :));
+      local(at{1}, :) += multiplied(part, right.local(at{2}, :));
     end
   end
   result = jm__codist_result(local, layout, is_real);

@@ -8,7 +8,12 @@ function distributed_compare(seed, cases)
     spread = plain;
     is_spread = [true, rand(1, numel(plain) - 1) < 0.6](randperm(numel(plain)));
     spread(is_spread) = cellfun(@dealt, plain(is_spread), 'UniformOutput', false);
-    [wanted, got] = deal(outcome(callee, plain, count), outcome(callee, spread, count));
+    wanted = outcome(callee, plain, count);
+    % An error that depends on the elements comes on some labs only, which ends a block.
+    if ischar(wanted) && isempty(regexp(wanted, 'nonconformant|out of bound|reshape', 'once'))
+      continue;
+    end
+    got = outcome(callee, spread, count);
     if ~(ischar(wanted) && ischar(got)) && ~(iscell(wanted) && iscell(got) ...
                                              && all(cellfun(@matches, wanted, got)))
       error('case %d of seed %d: %s\n%s', number, seed, func2str(callee), ...
