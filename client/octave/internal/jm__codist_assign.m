@@ -1,9 +1,9 @@
 function result = jm__codist_assign(value, given, varargin)
   % value(varargin{:}) = given. Each lab sets the elements that it has, and asks no other lab unless
-  % a subscript or `given` is codistributed. An array that changes its size is gathered.
+  % a subscript or `given` is codistributed. An array that changes size or type is gathered.
   array = jm__codist_fields(value);
   if isscalar(varargin) && isobject(varargin{1}) && islogical(varargin{1}) && isscalar(given) ...
-     && ~issparse(given) && size_equal(value, varargin{1})
+     && keeps_type(value, given) && size_equal(value, varargin{1})
     array.local(jm__codist_part(varargin{1}, array.layout)) = jm__codist_gather(given, 0);
     result = jm__codist_made(array.local, array.layout, false);
     return;
@@ -12,7 +12,7 @@ function result = jm__codist_assign(value, given, varargin)
   [indices, fits] = jm__subscripts_plain(subscripts, array.layout.size);
   counts = cellfun('numel', indices);
   if ~fits || isempty(given) || isempty(value) || ~conforms(counts, size(given)) ...
-     || issparse(given) > issparse(value)
+     || ~keeps_type(value, given)
     result = jm__codist_whole('subsasgn', value, substruct('()', subscripts), given);
     return;
   end
@@ -24,13 +24,18 @@ function result = jm__codist_assign(value, given, varargin)
   else
     part = reshape(jm__codist_gather(given, 0), [counts, 1])(in_given{:});
   end
-  % An assignment to no elements still gives the part the class that the others get.
-  if any(cellfun('isempty', in_local))
-    array.local([]) = part([]);
-  else
+  if ~any(cellfun('isempty', in_local))
     array.local(in_local{:}) = part;
   end
   result = jm__codist_made(array.local, array.layout, false);
+end
+
+function yes = keeps_type(value, given)
+  [value, is_real, given] = deal(jm__array_sample(value), jm__codist_is_real(given, false), ...
+                                 jm__array_sample(given));
+  yes = issparse(given) <= issparse(value) ...
+        && (strcmp(class(value), class(given)) || (isnumeric(value) && islogical(given)) ...
+            || (isa(given, 'double') && (isfloat(value) || (isinteger(value) && is_real))));
 end
 
 function yes = conforms(counts, sizes)

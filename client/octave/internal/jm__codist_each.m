@@ -14,9 +14,10 @@ function varargout = jm__codist_each(name, operands, varargin)
   varargout = {jm__codist_result(applied(name, parts, varargin), layout, is_real)};
 end
 
-% Octave does not broadcast sparse matrices.
+% Sparse matrices have two dimensions, and Octave does not broadcast them.
 function yes = is_odd_sparse(operands)
-  yes = any(cellfun(@issparse, operands)) && ~size_equal(operands{~cellfun(@isscalar, operands)});
+  yes = any(cellfun(@issparse, operands)) ...
+        && ~(all(cellfun(@ismatrix, operands)) && size_equal(operands{~cellfun(@isscalar, operands)}));
 end
 
 % Sparse matrices have other rules for a scalar, which a part of one element would be taken for.

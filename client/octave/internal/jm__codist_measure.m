@@ -1,7 +1,7 @@
 function result = jm__codist_measure(name, value, varargin)
   % nnz, norm, dot, trace or isequal, as other operations on the labs where that can be.
   result = [];
-  if (isfloat(value) || islogical(value)) && ~isempty(value)
+  if (isfloat(value) || islogical(value)) && numel(value) > 1
     result = feval(['shared_' name], value, varargin{:});
   end
   if isempty(result)

@@ -76,9 +76,6 @@ function stop()
 end
 
 function failure = failure_packed(caught)
-  stack = caught.stack(~startsWith({caught.stack.file}, [jm__home() '/']));
-  for i = 1:numel(stack)
-    stack(i).file = jm__code_location(stack(i).file, 'file', 'origin');
-  end
-  failure = struct('message', caught.message, 'identifier', caught.identifier, 'stack', stack);
+  failure = jm__error_portable(caught, [mfilename('fullpath') '.m']);
+  failure.stack(startsWith({failure.stack.file}, [jm__home() '/'])) = [];
 end

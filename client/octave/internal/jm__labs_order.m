@@ -51,6 +51,7 @@ function [outputs, failure] = call_there(labs, callee, inputs, count)
   for name = [replies.gathered]
     jm__gather_notice(name{1});
   end
+  jm__callbacks_run();
   outputs = {replies.output};
 end
 

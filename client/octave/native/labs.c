@@ -4,6 +4,7 @@
 
 #include "client/octave/native/lab_inbox.h"
 #include "client/octave/native/lab_watch.h"
+#include "client/octave/native/queue.h"
 #include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 #include "common/base/clock.h"
@@ -271,6 +272,7 @@ static void lab_end(const call_t *call)
 /* lab_reply(order, reply) */
 static void lab_reply(const call_t *call)
 {
+    queue_finish();
     client_send(LAB_REPLY, (uint32_t)in_number(call, 0), mxDuplicateArray(call->in[1]));
 }
 
