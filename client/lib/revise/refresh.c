@@ -3,6 +3,8 @@
 #include "client/lib/attach/pack.h"
 #include "client/lib/submit/environment.h"
 #include "client/lib/submit/named.h"
+#include "client/lib/submit/options.h"
+#include "client/lib/submit/origin.h"
 #include "client/lib/submit/ship.h"
 #include "common/files/file_path.h"
 #include "common/task/task_values.h"
@@ -35,7 +37,27 @@ static bool owner_check(revision_t *self)
     return is_own;
 }
 
-bool refresh_begin(revision_t *self)
+/* An --env that a later one replaces is left out, since its variable need not be set any more. */
+static bool origin_recall(revision_t *self, const texts_t *later)
+{
+    const Pb__Origin *origin = self->spec->origin;
+
+    for (size_t i = 0; i < origin->n_options; i++) {
+        const char *entry = origin_value(origin->options[i], "env");
+        char *value = arena_string(&self->draft.arena, origin->options[i]);
+        const jm_option_t *option = option_find(strsep(&value, "="));
+
+        if (entry &&
+            (origin_sets_variable(origin->options + i + 1, origin->n_options - i - 1, entry) ||
+             origin_sets_variable(later->at, later->count, entry)))
+            continue;
+        if (!option || !option_apply(option, &self->draft, value))
+            return false;
+    }
+    return true;
+}
+
+bool refresh_begin(revision_t *self, const jm_spec_t *changes)
 {
     draft_t *draft = &self->draft;
 
@@ -47,7 +69,7 @@ bool refresh_begin(revision_t *self)
     for (char **entry = environment_for_job(&draft->arena); *entry; entry++)
         draft_set_env(draft, *entry);
     slurm_variables_keep(self);
-    return revision_recall_origin(self);
+    return origin_recall(self, &changes->trial.origins);
 }
 
 /* Its tasks' values may name files. */

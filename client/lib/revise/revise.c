@@ -2,6 +2,7 @@
 #include "client/lib/revise/changes.h"
 #include "client/lib/revise/refresh.h"
 #include "client/lib/submit/options.h"
+#include "client/lib/submit/origin.h"
 #include "client/lib/submit/slurm_job.h"
 #include "client/lib/submit/spec.h"
 
@@ -29,20 +30,6 @@ static void variables_keep(revision_t *self)
         draft_keep_env(&self->draft, self->spec, i);
 }
 
-/* So that a later refresh keeps the variables that were set now. */
-static void origin_extend(draft_t *draft)
-{
-    Pb__Origin *origin = draft->spec.origin;
-    size_t count = origin->n_options + draft->origins.count;
-    char **options = arena_alloc(&draft->arena, count * sizeof *options);
-
-    for (size_t i = 0; i < count; i++)
-        options[i] =
-            i < origin->n_options ? origin->options[i] : draft->origins.at[i - origin->n_options];
-    origin->options = options;
-    origin->n_options = count;
-}
-
 static bool changes_apply(revision_t *self, const jm_spec_t *changes)
 {
     draft_t *draft = &self->draft;
@@ -63,7 +50,7 @@ static bool draft_revise(revision_t *self, const jm_spec_t *changes, bool refres
 {
     if (!refreshes)
         variables_keep(self);
-    if ((refreshes && !refresh_begin(self)) || !changes_apply(self, changes) ||
+    if ((refreshes && !refresh_begin(self, changes)) || !changes_apply(self, changes) ||
         (refreshes && !refresh_finish(self)))
         return false;
     if (!refreshes && self->draft.spec.origin)
@@ -110,24 +97,15 @@ static bool job_revise(jm_t *jm, jm_job_t job, const jm_spec_t *changes, bool re
     return revision_close(&self) && revised;
 }
 
-/* The first job that has changed is enough, since the steps of a flow have much in common. */
-static bool changes_tell(jm_t *jm, const jm_job_t *jobs, size_t count, bool refreshes)
+static void changes_tell(const jm_t *jm, jm_job_t job, const char *text, bool refreshed)
 {
-    changes_t changes = {0};
-    const char *text = NULL;
-    size_t i = 0;
-
-    while (i < count && !(text = changes_find(&changes, jm, jobs[i])) && !changes.gave_up)
-        i++;
-    if (text && refreshes)
-        cluster_notice(jm, "job %ju gets what has changed: %s", (uintmax_t)jobs[i], text);
-    else if (text)
+    if (refreshed)
+        cluster_notice(jm, "job %ju gets what has changed: %s", (uintmax_t)job, text);
+    else
         cluster_notice(jm,
                        "job %ju runs without what has changed since it was sent: %s. A retry with "
                        "--refresh takes that too",
-                       (uintmax_t)jobs[i], text);
-    changes_free(&changes);
-    return !changes.gave_up;
+                       (uintmax_t)job, text);
 }
 
 jm_status_t jm_revise(jm_t *jm, const jm_job_t *jobs, size_t count, const jm_spec_t *changes,
@@ -135,13 +113,24 @@ jm_status_t jm_revise(jm_t *jm, const jm_job_t *jobs, size_t count, const jm_spe
 {
     static const jm_spec_t none;
     bool refreshes = flags & JM_REFRESH;
+    changes_t found = {0};
+    const char *text = NULL;
+    size_t changed = 0;
 
     changes = changes ?: &none;
-    if (!changes_check(changes, refreshes) || !cluster_wake(jm) ||
-        !changes_tell(jm, jobs, count, refreshes))
+    if (!changes_check(changes, refreshes) || !cluster_wake(jm))
         return error_status(false);
-    for (size_t i = 0; i < count && (refreshes || changes->choices.count); i++)
-        if (!job_revise(jm, jobs[i], changes, refreshes))
-            return error_status(false);
-    return JM_OK;
+
+    /* The first job that has changed is enough, since the steps of a flow have much in common. */
+    while (changed < count && !(text = changes_find(&found, jm, jobs[changed])) && !found.gave_up)
+        changed++;
+
+    bool revised = !found.gave_up;
+
+    for (size_t i = 0; revised && i < count && (refreshes || changes->choices.count); i++)
+        revised = job_revise(jm, jobs[i], changes, refreshes);
+    if (revised && text)
+        changes_tell(jm, jobs[changed], text, refreshes);
+    changes_free(&found);
+    return error_status(revised);
 }

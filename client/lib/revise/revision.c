@@ -1,8 +1,6 @@
 #include "client/lib/revise/revision.h"
 
 #include "client/lib/attach/manifest_read.h"
-#include "client/lib/submit/needs.h"
-#include "client/lib/submit/options.h"
 #include "common/base/fs.h"
 #include "common/files/file_path.h"
 
@@ -71,20 +69,6 @@ bool revision_close(revision_t *self)
     draft_free(&self->draft);
     items_close(&self->job);
     return back;
-}
-
-bool revision_recall_origin(revision_t *self)
-{
-    const Pb__Origin *origin = self->spec->origin;
-
-    for (size_t i = 0; i < origin->n_options; i++) {
-        char *value = arena_string(&self->draft.arena, origin->options[i]);
-        const jm_option_t *option = option_find(strsep(&value, "="));
-
-        if (!option || !option_apply(option, &self->draft, value))
-            return false;
-    }
-    return true;
 }
 
 const char *revision_top(revision_t *self)

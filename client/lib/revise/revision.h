@@ -19,9 +19,6 @@ bool revision_open(revision_t *self, jm_t *jm, jm_job_t job);
 bool revision_enter(revision_t *self);
 bool revision_close(revision_t *self);
 
-/* Gives the draft the options that chose the job's files and environment. */
-bool revision_recall_origin(revision_t *self);
-
 /* The place of the folder that the manifest's paths count from. */
 const char *revision_top(revision_t *self);
 

@@ -35,6 +35,15 @@ static void variable_add(arena_t *arena, const Pb__Origin *origin, const char *e
                                         digest_name(digest_of(value, strlen(value)).bytes).text));
 }
 
+static char **texts_keep(arena_t *arena, texts_t texts, size_t *count)
+{
+    char **kept = arena_copy(arena, texts.at, texts.count * sizeof *texts.at);
+
+    *count = texts.count;
+    free(texts.at);
+    return kept;
+}
+
 void origin_list_variables(arena_t *arena, Pb__Origin *origin)
 {
     texts_t list = {0};
@@ -47,9 +56,7 @@ void origin_list_variables(arena_t *arena, Pb__Origin *origin)
         if (entry && !strchr(entry, '='))
             variable_add(arena, origin, entry, &list);
     }
-    origin->variables = arena_copy(arena, list.at, list.count * sizeof *list.at);
-    origin->n_variables = list.count;
-    free(list.at);
+    origin->variables = texts_keep(arena, list, &origin->n_variables);
 }
 
 void origin_note(draft_t *draft)
@@ -61,4 +68,38 @@ void origin_note(draft_t *draft)
     origin->n_options = draft->origins.count;
     origin->read_at = (uint64_t)clock_wall();
     origin_list_variables(&draft->arena, origin);
+}
+
+bool origin_sets_variable(char *const *options, size_t count, const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+
+    for (size_t i = 0; i < count; i++) {
+        const char *other = origin_value(options[i], "env");
+
+        if (other && strcspn(other, "=") == length && strncmp(other, entry, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+void origin_extend(draft_t *draft)
+{
+    Pb__Origin *origin = draft->spec.origin, then = *origin;
+    const texts_t *added = &draft->origins;
+    texts_t options = {0}, variables = {0};
+
+    for (size_t i = 0; i < then.n_options; i++)
+        VECTOR_PUSH(options, then.options[i]);
+    for (size_t i = 0; i < added->count; i++)
+        VECTOR_PUSH(options, added->at[i]);
+    origin->options = texts_keep(&draft->arena, options, &origin->n_options);
+    origin_list_variables(&draft->arena, origin);
+    for (size_t i = 0; i < then.n_variables; i++)
+        if (!origin_sets_variable(added->at, added->count, then.variables[i]))
+            VECTOR_PUSH(variables, then.variables[i]);
+    for (size_t i = 0; i < origin->n_variables; i++)
+        if (origin_sets_variable(added->at, added->count, origin->variables[i]))
+            VECTOR_PUSH(variables, origin->variables[i]);
+    origin->variables = texts_keep(&draft->arena, variables, &origin->n_variables);
 }

@@ -60,6 +60,17 @@ def test_the_oldest_output_gives_way(lab, manager, worker):
     until(lambda: not list(manager.state.glob("files/*/1.*")))
 
 
+def test_a_lost_attempt_with_much_output_keeps_its_start_and_end(lab, manager, worker):
+    job = lab.submit("[ $JM_ATTEMPT = 2 ] && exit; seq 3000000; sleep 600")
+    until(lambda: lab.output(job, "--tail", "1") == "3000000\n")
+    worker.kill()
+    worker.start()
+    lab.wait(job)
+    kept = lab.output(job, "--attempt", "1")
+    assert kept.startswith("1\n2\n") and kept.endswith("\n3000000\n")
+    assert len(kept) < 65536 and "were dropped here" in kept
+
+
 def test_tagged_lines_come_whole_from_all_running_tasks(lab, manager, worker):
     latch = lab.latch()
     job = lab.submit(f"seq 3; printf half; {latch.wait}; echo ' line'; printf end", tasks=2)

@@ -4,6 +4,7 @@ import sys
 
 from harness import until
 from python import needs_python, script
+from software import SITE, apart, package_install, venv_make
 
 
 def script_write(path, text):
@@ -52,6 +53,24 @@ def test_a_retry_names_what_has_changed_and_refresh_takes_it(lab, manager, worke
     manager.stop()
     lab.manager("--restore", lab.root / "backup.tar")
     assert lab.jm("replay", job, "2").out == expected.partition("\n")[2]
+
+
+def test_a_refresh_takes_a_new_package_and_needs_the_variables(lab, manager):
+    own = lab.folder("own")
+    venv = venv_make(own / "venv")
+    lab.worker(prefix=apart(own))
+    program = "import os, thing; print(thing.VERSION, os.environ['MODE'])"
+    command = ("--env", "MODE", "--", venv / "bin/python", "-c", program)
+    job = int(lab.jm("submit", *command, env={"MODE": "a"}).out)
+    lab.wait(job, status=1)
+    assert "changed" not in lab.jm("retry", job, env={"MODE": "a"}).err
+    lab.wait(job, status=1)
+    package_install(venv / SITE, "thing", "2.1")
+    assert "MODE is not set here" in lab.jm("retry", job, "--refresh", status=2).err
+    said = lab.jm("retry", job, "--refresh", "--env", "MODE=b").err
+    assert f"the software in '{venv}'" in said
+    lab.wait(job)
+    assert lab.output(job) == "2.1 b\n"
 
 
 def test_a_worker_that_runs_the_old_job_gets_the_new_one_beside_it(lab, manager, worker):
