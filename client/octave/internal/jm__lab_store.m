@@ -33,6 +33,7 @@ function value = jm__lab_store(action, varargin)
       end
     case 'restore'
       [owner, saved] = deal([varargin{1:2}], varargin{3});
+      jm__worker_index(); % which keeps this lab's number for the pool's other work
       if ~isempty(saved)
         [values, refusals] = each_converted(saved.bytes, 'decode', saved.refusals);
         generators = saved.generators;

@@ -23,11 +23,11 @@ static jm_message_t piece_cut(const lab_outgoing_t *message, lab_label_t label, 
 {
     size_t size = MIN(message->data.size - start, MAIL_SIZE_LIMIT);
 
-    return (jm_message_t){
-        .to_task = message->to_task,
-        .tag = TAG_LAB | (start + size < message->data.size ? TAG_HAS_MORE : 0) |
-               (start ? TAG_CONTINUES : 0) | (uint64_t)label.order << KIND_BITS | label.kind,
-        .data = {size ? (const char *)message->data.data + start : NULL, size}};
+    return (jm_message_t){.to_task = message->to_task,
+                          .tag = TAG_LAB | (start + size < message->data.size ? TAG_HAS_MORE : 0) |
+                                 (start ? TAG_CONTINUES : 0) | (uint64_t)label.order << KIND_BITS |
+                                 label.kind,
+                          .data = {size ? (const char *)message->data.data + start : NULL, size}};
 }
 
 jm_status_t lab_link_send(jm_t *jm, jm_job_t job, lab_label_t label, const lab_outgoing_t *messages,
@@ -135,4 +135,5 @@ void lab_message_release(lab_message_t **message)
     if (*message)
         free((*message)->data.at);
     free(*message);
+    *message = NULL;
 }

@@ -21,7 +21,6 @@ typedef struct {
 
 static struct {
     const jm_call_t *call;
-    bool is_linked;
     VECTOR(lab_t) labs;
     uint32_t index;          /* this lab's, from 0 */
     uint32_t order;          /* 0 in a communicating job */
@@ -48,13 +47,7 @@ static jm_t *link_get(void)
 {
     if (!group.call)
         fail("invalid", "no task is running");
-
-    jm_t *jm = task_link_manager(NULL);
-
-    if (!group.is_linked)
-        check(inbox_open(jm, group.call->job));
-    group.is_linked = true;
-    return jm;
+    return task_link_listening();
 }
 
 static void others_require(void)
@@ -70,11 +63,7 @@ void labs_end(bool succeeded)
     if (succeeded && has_others() && group.order == 0)
         check(lab_link_send(task_link_manager(NULL), group.call->job,
                             (lab_label_t){.kind = LAB_FINISHED}, &(lab_outgoing_t){0}, 1));
-    if (group.is_linked) {
-        lab_watch_close();
-        inbox_close();
-    }
-    group.is_linked = false;
+    lab_watch_close();
     group.call = NULL;
 }
 

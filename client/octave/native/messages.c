@@ -37,9 +37,7 @@ static void message_receive(const call_t *call)
         check(jm_mailbox_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1),
                               &clients));
 
-    jm_mailbox_t *mailbox = clients ? clients : task_link_mailbox();
-
-    while (message_await(mailbox, in_timeout(call, 2), &message) && message) {
+    while (message_await(clients, in_timeout(call, 2), &message) && message) {
         jm_bytes_t data = message->data;
 
         if (message->tag >= TAG_LAB || message->tag == TAG_QUEUE || message->tag == TAG_CLAIM)

@@ -123,8 +123,7 @@ static void queue_close(const call_t *call)
  * The kind is 'queue', 'claim', 'other', 'none' if the time passed, or 'ended'. */
 static void queue_receive(const call_t *call)
 {
-    jm_mailbox_t *mailbox =
-        in_number(call, 0) != 0 ? in_held(call, 0, HELD_MAILBOX) : task_link_mailbox();
+    jm_mailbox_t *mailbox = in_number(call, 0) != 0 ? in_held(call, 0, HELD_MAILBOX) : NULL;
     const jm_message_t *message = NULL;
     bool came = message_await(mailbox, in_timeout(call, 1), &message);
 

@@ -1,10 +1,12 @@
 #include "client/octave/native/task_link.h"
 
+#include "client/octave/native/lab_inbox.h"
+
 #define WAIT_SLICE 0.25
 
 static jm_t *manager;
 static jm_job_t own_job;
-static jm_mailbox_t *mailbox;
+static lab_message_t *latest; /* what message_await gave last */
 
 jm_t *task_link_manager(jm_job_t *job)
 {
@@ -15,32 +17,54 @@ jm_t *task_link_manager(jm_job_t *job)
     return manager;
 }
 
-jm_mailbox_t *task_link_mailbox(void)
+jm_t *task_link_listening(void)
 {
     jm_t *jm = task_link_manager(NULL);
 
-    if (!mailbox)
-        check(jm_mailbox_open(jm, own_job, &mailbox));
-    return mailbox;
+    check(inbox_open(jm, own_job));
+    return jm;
+}
+
+/* An attempt has one place in its mailbox, so it reads that only through the inbox. */
+static jm_status_t message_next(jm_mailbox_t *from, double timeout, const jm_message_t **message)
+{
+    static jm_message_t own;
+
+    if (from)
+        return jm_receive(from, timeout, message);
+    task_link_listening();
+    lab_message_release(&latest);
+
+    jm_status_t status =
+        inbox_await((lab_filter_t){LAB_ANY, LAB_FOREIGN, LAB_ANY}, timeout, &latest);
+
+    *message = latest ? &own : NULL;
+    if (latest) {
+        inbox_remove(latest);
+        own = (jm_message_t){.tag = latest->tag,
+                             .data = {latest->data.at, latest->data.count},
+                             .from_task = latest->from_task};
+    }
+    return status;
 }
 
 bool message_await(jm_mailbox_t *from, double timeout, const jm_message_t **message)
 {
     while (timeout == JM_FOREVER || timeout > WAIT_SLICE) {
-        if (in_time(jm_receive(from, WAIT_SLICE, message)))
+        if (in_time(message_next(from, WAIT_SLICE, message)))
             return true;
         if (timeout != JM_FOREVER)
             timeout -= WAIT_SLICE;
         /* SIGTERM ends Octave only once it runs a statement. */
         mexCallMATLAB(0, NULL, 0, NULL, "jm__yield");
     }
-    return in_time(jm_receive(from, timeout, message));
+    return in_time(message_next(from, timeout, message));
 }
 
 void task_link_close(void)
 {
-    jm_mailbox_close(mailbox);
+    lab_message_release(&latest);
+    inbox_close();
     jm_disconnect(manager);
-    mailbox = NULL;
     manager = NULL;
 }

@@ -3,17 +3,20 @@
 
 #include "client/octave/native/binding.h"
 
-/* A message with a lower tag is text, as `jm send --tag` gives. A lab's own count on from the last.
- */
+/* A message with a lower tag is text, as `jm send --tag` gives. Those of labs count on from
+ * TAG_LAB. */
 #define TAG_VALUE (UINT64_C(1) << 62)
 #define TAG_QUEUE (TAG_VALUE - 1)
 #define TAG_CLAIM (TAG_VALUE - 2)
 #define TAG_LAB (TAG_VALUE | TAG_VALUE >> 1)
 
 jm_t *task_link_manager(jm_job_t *job);
-jm_mailbox_t *task_link_mailbox(void);
 
-/* As jm_receive, but false on a timeout, and Octave gets to act on signals meanwhile. */
+/* The same, once the inbox is open. */
+jm_t *task_link_listening(void);
+
+/* As jm_receive, but false on a timeout, and Octave gets to act on signals meanwhile. NULL is
+ * the task's own mailbox, without what labs send each other. */
 bool message_await(jm_mailbox_t *from, double timeout, const jm_message_t **message);
 
 /* Before the task's answer, which ends its credential. */

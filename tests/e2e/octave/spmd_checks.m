@@ -138,6 +138,22 @@ function check_labs_and_other_work_take_turns(cluster)
   assert(moved(:), repmat({{true, false, 'set'}}, 3, 1));
 end
 
+function check_queues_and_constants_work_on_labs(~)
+  to_client = parallel.pool.PollableDataQueue();
+  spmd
+    own = parallel.pool.PollableDataQueue();
+    send(to_client, labindex);
+    tens = 10 * labindex;
+  end
+  assert(sort([poll(to_client), poll(to_client), poll(to_client)]), 1:3);
+  send(own{2}, 'for 2');
+  constant = parallel.pool.Constant(tens);
+  spmd
+    got = {poll(own, 60 * (labindex == 2)), constant.Value, getCurrentTask().ID};
+  end
+  assert(vertcat(got{:}), {[], 10, 1; 'for 2', 20, 2; [], 30, 3});
+end
+
 function job = labs_job(cluster)
   job = findJob(cluster, 'Name', 'parpool')(end);
 end
