@@ -11,4 +11,4 @@ tunnel_server_t *tunnel_server_new(executor_t *executor, const connection_t *con
 void tunnel_server_destroy(tunnel_server_t **self);
 
 /* For those that come over `control`, while the manager knows no other way. */
-void tunnel_server_on_message(void *self, const Pb__Message *message);
+void tunnel_server_on_message(void *context, const Pb__Message *message);
