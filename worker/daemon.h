@@ -81,7 +81,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
 
 /* Sets `stopping` when it is time. Before every turn; returns the latest for the next. */
 int64_t lifetime_keep(daemon_t *self);
-uint64_t lifetime_closes_in(const daemon_t *self, int64_t now);
+uint64_t lifetime_closes_in(void *daemon, int64_t now);
 
 /* protection.c: decides how the machine is kept safe from tasks, and says what cannot be done */
 void protection_arrange(daemon_t *self);

@@ -30,8 +30,9 @@ int64_t lifetime_keep(daemon_t *self)
     return MIN(idle_limit, wall_limit(self));
 }
 
-uint64_t lifetime_closes_in(const daemon_t *self, int64_t now)
+uint64_t lifetime_closes_in(void *daemon, int64_t now)
 {
+    const daemon_t *self = daemon;
     int64_t closes_at = MIN(wall_limit(self), self->closes_at ? self->closes_at : ALARM_OFF);
 
     return closes_at == ALARM_OFF ? 0 : (uint64_t)MAX(closes_at - now, 1);

@@ -123,7 +123,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
         .no_tunnels = options->no_tunnels,
         .inventory = &self->inventory,
         .repair = repair_after_failure,
-        .repair_context = self,
+        .closes_in = lifetime_closes_in,
+        .context = self,
     };
     folders_prepare(&self->folders, settings->shared);
     protection_arrange(self);

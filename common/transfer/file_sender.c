@@ -23,6 +23,12 @@ bool file_sender_has_request(const file_sender_t *self)
            (self->ended || self->must_probe || self->sent < self->latest.size);
 }
 
+void file_sender_stretch(file_sender_t *self, Pb__Put *put, uint64_t end)
+{
+    self->sent = end;
+    put->finish = self->finish_sent = self->ended && end == self->goal.size;
+}
+
 transfer_mark_t file_sender_request(file_sender_t *self, Pb__Put *put, arena_t *arena)
 {
     if (self->ended || self->must_probe || self->sent == self->goal.size)
@@ -37,8 +43,7 @@ transfer_mark_t file_sender_request(file_sender_t *self, Pb__Put *put, arena_t *
     if (self->file.digest.len == 0)
         put->digest = (ProtobufCBinaryData){DIGEST_SIZE, self->goal.digest.bytes};
     self->probing = self->must_probe;
-    self->sent += size;
-    put->finish = self->finish_sent = self->ended && self->sent == self->goal.size;
+    file_sender_stretch(self, put, self->sent + size);
     return (transfer_mark_t){put->offset, self->sent, put->finish};
 }
 

@@ -34,6 +34,9 @@ bool file_sender_has_request(const file_sender_t *self);
  * `offset` into its `data`. */
 transfer_mark_t file_sender_request(file_sender_t *self, Pb__Put *put, arena_t *arena);
 
+/* The Put that it has just filled in stands for the bytes up to `end`, in some other form. */
+void file_sender_stretch(file_sender_t *self, Pb__Put *put, uint64_t end);
+
 transfer_step_t file_sender_on_reply(file_sender_t *self, transfer_mark_t mark,
                                      const Pb__Stored *stored, fault_t *fault);
 

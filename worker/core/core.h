@@ -5,6 +5,7 @@
  * come back by worker_core_deadline. Every time is a steady one. */
 #pragma once
 
+#include "common/task/checkpoint.h"
 #include "common/task/outcomes.h"
 
 #define WORKER_NEVER INT64_MAX
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t gpus;   /* bit G: card G */
     uint32_t together;
     uint32_t holdable; /* bit S: a stored stream S of a success is held here, and not sent */
+    save_t checkpoint; /* that the one task starts with */
 } worker_terms_t;
 
 /* Consecutive tasks. The items are valid while any of the tasks is in the slot. */
@@ -83,6 +85,10 @@ void worker_core_on_message(worker_core_t *self, const Pb__Message *message, int
  * and attempt. With stored streams, it is reported after worker_core_on_stored(exec_id). */
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
                           uint64_t exec_id);
+
+/* Just before that: it is reported after worker_core_on_stored in any case, since the next attempt
+ * is to start with the save that is on its way. */
+void worker_core_on_saving(worker_core_t *self, uint32_t slot_index);
 
 /* After the slot's first `kept` tasks, `count` never started and never will. */
 void worker_core_on_unstarted(worker_core_t *self, uint32_t slot_index, uint32_t kept,

@@ -195,12 +195,12 @@ static bool has_stream_to_send(const worker_core_t *self, uint64_t job, const ou
 }
 
 static void result_keep(worker_core_t *self, const span_t *span, outcome_t outcome,
-                        uint64_t exec_id)
+                        uint64_t exec_id, bool saving)
 {
     outcome.task = span->first;
     outcome.attempt = span->attempt;
 
-    bool storing = has_stream_to_send(self, span->job->view.id, &outcome);
+    bool storing = saving || has_stream_to_send(self, span->job->view.id, &outcome);
 
     if (span->fate >= FATE_DROPPED)
         held_results_discard_attempt(self, span->job->view.id, &outcome);
@@ -223,13 +223,19 @@ static void job_learn_time(held_job_t *job, uint64_t duration)
     job->task_time = MAX(job->task_time ? (3 * job->task_time + sample) / 4 : sample, 1);
 }
 
+void worker_core_on_saving(worker_core_t *self, uint32_t slot_index)
+{
+    self->slots.at[slot_index]->saving = true;
+}
+
 void worker_core_on_ended(worker_core_t *self, uint32_t slot_index, const outcome_t *outcome,
                           uint64_t exec_id)
 {
     slot_t *slot = self->slots.at[slot_index];
     span_t *span = TAILQ_FIRST(&slot->spans);
 
-    result_keep(self, span, *outcome, exec_id);
+    result_keep(self, span, *outcome, exec_id, slot->saving);
+    slot->saving = false;
     job_learn_time(span->job, outcome->duration);
     slot_count_tasks(self, slot, span->job, -1);
     span_advance(span, 1);

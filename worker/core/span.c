@@ -79,8 +79,9 @@ span_t *span_new(held_job_t *job, const Pb__Assign *assign)
     span->first = assign->tasks->first;
     span->count = assign->tasks->count;
     span->attempt = assign->tasks->attempt;
-    span->terms = (worker_terms_t){(int64_t)MIN(timeout, DURATION_LIMIT), assign->gpus,
-                                   assign->together, assign->holdable};
+    span->terms =
+        (worker_terms_t){(int64_t)MIN(timeout, DURATION_LIMIT), assign->gpus, assign->together,
+                         assign->holdable, save_from_wire(assign->checkpoint)};
     span->extra = assign->extra_slot;
     span->items.all = items_copy(assign->items);
     span->inputs.all = items_copy(assign->inputs);
@@ -143,7 +144,8 @@ bool span_is_booked(const span_t *span)
 
 bool span_goes_singly(const span_t *span)
 {
-    return span->extra || span->terms.together || span_is_booked(span);
+    return span->extra || span->terms.together || span_is_booked(span) ||
+           span->job->view.spec->n_checkpoint > 0;
 }
 
 uint32_t span_batch_size(const span_t *span, uint32_t most)

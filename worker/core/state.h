@@ -18,6 +18,7 @@ typedef struct slot {
     uint64_t last_gpus;
     bool stalled;  /* its first task is slow: lend it no more */
     bool stopping; /* its first task */
+    bool saving;   /* likewise */
 } slot_t;
 
 typedef TAILQ_HEAD(slot_list, slot) slot_list_t;

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "worker/executor/exec_slot.h"
 #include "worker/executor/runner.h"
+#include "worker/executor/saves.h"
 
 #include <string.h>
 
@@ -21,6 +22,7 @@ static void batch_send(exec_slot_t *self, worker_batch_t batch)
         uint64_t exec_id = ++self->executor->last_exec_id;
 
         VECTOR_PUSH(self->sent, batch_source(&batch, exec_id));
+        saves_introduce(self, &batch);
         guardian_link_put_run(self, &batch, exec_id, NULL);
         if (batch.sizes)
             batch.data += *batch.sizes++;

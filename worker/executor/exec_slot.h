@@ -13,6 +13,7 @@
 #define START_WITHIN (25 * MILLISECOND)
 
 typedef struct runner runner_t;
+typedef struct saves saves_t;
 
 typedef enum {
     EXEC_SLOT_EMPTY,
@@ -53,6 +54,7 @@ typedef struct {
     VECTOR(upload_source_t) sent; /* the commands that the guardian has; it runs the first */
     const worker_job_t *command_job;
     runner_t *runner; /* NULL until its first function */
+    saves_t *saves;   /* of the task that runs, once it has any */
 } exec_slot_t;
 
 typedef struct {
@@ -72,6 +74,7 @@ struct executor {
     VECTOR(exec_slot_t *) slots;
     alarm_t retry; /* for the slots that wait for a claim */
     VECTOR(free_retry_t) free_retries;
+    LIST_HEAD(, saves) saves;
     uint64_t last_exec_id;
     bool suspended;
 };

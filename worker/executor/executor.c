@@ -2,6 +2,7 @@
 #include "common/base/log.h"
 #include "worker/executor/exec_slot.h"
 #include "worker/executor/runner.h"
+#include "worker/executor/saves.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -234,6 +235,7 @@ void executor_destroy(executor_t **self_at)
     if (!self)
         return;
     loop_alarm(self->loop, &self->retry, ALARM_OFF);
+    saves_drop_all(self);
     for (size_t i = 0; i < self->slots.count; i++) {
         exec_slot_t *slot = self->slots.at[i];
         cache_release(self->cache, &slot->cached);

@@ -36,7 +36,10 @@ typedef struct {
     /* Called after a failure that may be the worker's own. Gives the steady time at which it last
      * repaired something or found that it cannot run tasks, or 0. */
     int64_t (*repair)(void *context, bool out_of_room);
-    void *repair_context;
+
+    /* How long until the worker stops running tasks; 0 for never. */
+    uint64_t (*closes_in)(void *context, int64_t now);
+    void *context;
 } executor_settings_t;
 
 executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, worker_core_t *core,

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/process_tree.h"
 #include "worker/executor/runner.h"
+#include "worker/executor/saves.h"
 #include "worker/files/capture.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/priority.h"
@@ -137,6 +138,16 @@ static void on_cached(void *context, const char *failure)
         runner_on_fetched(slot->runner);
 }
 
+static void on_saved(exec_slot_t *slot, frame_t *frame)
+{
+    upload_source_t source;
+
+    if (slot->use == EXEC_SLOT_COMMAND)
+        saves_take(slot, slot->sent.at, frame);
+    else
+        saves_take(slot, runner_source(slot->runner, &source) ? &source : NULL, frame);
+}
+
 static void on_ready(void *context)
 {
     exec_slot_t *slot = context;
@@ -153,6 +164,10 @@ static void on_ready(void *context)
             commands_on_skipped(slot, skipped);
         else if (frame.kind == GUARDIAN_NEEDS)
             on_needs(slot, &frame);
+        else if (frame.kind == GUARDIAN_SAVED)
+            on_saved(slot, &frame);
+        else if (frame.kind == GUARDIAN_ECHO)
+            frames_put(&slot->frames, GUARDIAN_FETCHED, frame.data, frame.size);
         else if (frame.kind == GUARDIAN_CACHED && frame_take(&frame, &bytes, sizeof bytes))
             cache_count(slot->executor->cache, bytes);
         else if (frame_take(&frame, &grew, sizeof grew))

@@ -35,3 +35,6 @@ void runner_forget_job(runner_t *self, uint64_t serial);
 
 /* From the guardian: the process and all that it started are gone. */
 void runner_on_exit(runner_t *self, const outcome_t *outcome);
+
+/* Of the task that it runs, whose streams and saves are sent together. False if there is none. */
+bool runner_source(runner_t *self, upload_source_t *source);

@@ -1,6 +1,7 @@
 /* What is sent to a runner. */
 #include "common/base/clock.h"
 #include "worker/executor/runner_state.h"
+#include "worker/executor/saves.h"
 
 #include <string.h>
 
@@ -122,6 +123,7 @@ order_result_t runner_orders_send(runner_t *self, runner_batch_t *given, fault_t
 
     if (data != ORDER_SENT || item != ORDER_SENT)
         return MAX(data, item);
+    saves_introduce(self->slot, batch);
     if (new_job)
         job_put(self, batch->job, fault);
 

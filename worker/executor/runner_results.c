@@ -32,6 +32,15 @@ void runner_capture_open(runner_t *self)
     self->capturing = true;
 }
 
+bool runner_source(runner_t *self, upload_source_t *source)
+{
+    if (self->tasks == 0 || self->batches.at[0].serial == 0)
+        return false;
+    runner_capture_open(self);
+    *source = first_task_source(self);
+    return true;
+}
+
 static void announce(void *context, Pb__Stream stream, uint64_t size, digest_t digest)
 {
     runner_t *self = context;

@@ -1,6 +1,6 @@
 /* Tells the core how a task ended. One that failed for a fault of this worker, which the worker has
  * since repaired or taken itself out of use for, runs again and is not counted. */
-#include "worker/executor/exec_slot.h"
+#include "worker/executor/saves.h"
 #include "worker/guardian/guardian_protocol.h"
 
 #include <errno.h>
@@ -52,7 +52,7 @@ static bool failure_earns_free_retry(executor_t *self, const worker_job_t *job, 
     if (is_hosts && note_has(outcome, INPUT_DAMAGED_WORDS))
         return free_retry_take(self, (free_retry_t){job->serial, task});
 
-    int64_t repaired_at = self->settings->repair(self->settings->repair_context, out_of_room);
+    int64_t repaired_at = self->settings->repair(self->settings->context, out_of_room);
 
     return repaired_at > 0 &&
            repaired_at >= (int64_t)(outcome->ended - outcome->duration) - REPAIR_SLACK &&
@@ -63,9 +63,12 @@ void exec_slot_end_task(exec_slot_t *self, const worker_job_t *job, uint32_t tas
                         const outcome_t *outcome, uint64_t exec_id)
 {
     executor_t *executor = self->executor;
+    bool saving = self->saves && saves_end(self, outcome->reason == PB__REASON__SUCCEEDED);
 
     if (outcome->reason == PB__REASON__SUCCEEDED ||
         !failure_earns_free_retry(executor, job, task, outcome)) {
+        if (saving)
+            worker_core_on_saving(executor->core, self->number);
         worker_core_on_ended(executor->core, self->number, outcome, exec_id);
         return;
     }

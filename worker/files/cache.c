@@ -273,6 +273,14 @@ static void file_remove(cache_t *self, const char *path)
         self->size -= MIN(size, self->size);
 }
 
+void cache_remove(cache_t *self, const cache_client_t *client, const cache_entry_t *entry)
+{
+    char *path = cache_path(self->folder, client, entry);
+
+    file_remove(self, path);
+    free(path);
+}
+
 void cache_release_and_remove(cache_t *self, cache_request_t *request)
 {
     if (request->waiting) {

@@ -42,6 +42,9 @@ bool cache_adopt(cache_t *self, cache_request_t *request, const cache_client_t *
 /* Releases it, and removes those of its entries that no other request has. */
 void cache_release_and_remove(cache_t *self, cache_request_t *request);
 
+/* Of an entry that no task will ask for again. */
+void cache_remove(cache_t *self, const cache_client_t *client, const cache_entry_t *entry);
+
 const char *cache_folder(const cache_t *self);
 
 /* Where one of the request's entries is, to free(). */

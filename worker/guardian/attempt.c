@@ -3,6 +3,7 @@
 #include "common/files/file_path.h"
 #include "common/task/runner_protocol.h"
 #include "common/task/software_pack.h"
+#include "worker/guardian/checkpoint/checkpoint.h"
 #include "worker/guardian/entry.h"
 #include "worker/guardian/files/scratch.h"
 #include "worker/guardian/files/workspace.h"
@@ -275,6 +276,7 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     if (self->outcome.reason == PB__REASON__EXITED && self->workspace.scratch &&
         folder_disk_is_full(guardian->scratch, &full))
         attempt_refuse(self, PB__REASON__HOST_FAULT, full.text);
+    checkpoint_end(guardian, self->outcome.reason);
 }
 
 /* One that was stopped or never began has none. */
@@ -422,6 +424,10 @@ static void attempt_work(attempt_t *self, const frame_t *item)
     } else if (self->run->task == 0) {
         runner_work(self, item);
     } else if (guardian->job.spec->live && !tunnel_await(self)) {
+        workspace_abandon(&self->workspace, guardian);
+    } else if (!checkpoint_begin(guardian, &task, &fault)) {
+        attempt_refuse(self, workspace_prepare_reason(guardian), fault.text);
+        sandbox_finish(guardian);
         workspace_abandon(&self->workspace, guardian);
     } else {
         attempt_execute(self, item);

@@ -48,6 +48,8 @@ typedef struct {
 
 struct task_setting;
 
+typedef struct checkpoint checkpoint_t;
+
 typedef struct guardian {
     frames_t frames;
     VECTOR(queued_run_t) queue;       /* of the same job, behind the task that runs */
@@ -64,6 +66,9 @@ typedef struct guardian {
     guarded_job_t job;
     preparation_t preparation;
     struct scratch *kept[2]; /* for later tasks; the one last used is first */
+    guardian_resumes_t resumes;
+    checkpoint_t *checkpoint; /* of the task that runs, or NULL */
+    uint32_t saves;           /* that it has begun, of any task */
     overlay_kind_t overlays;
     recent_results_t recent;
     sandbox_t sandbox;

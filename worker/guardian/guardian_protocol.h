@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/frames.h"
+#include "common/task/checkpoint.h"
 #include "common/task/outcomes.h"
 #include "worker/files/cache_folder.h"
 
@@ -29,12 +30,16 @@ typedef enum {
     GUARDIAN_RESUME,
     GUARDIAN_TUNNEL,  /* comes with a socket, for the frames of tunnel_frame_t */
     GUARDIAN_FETCHED, /* the exec id that needed entries and, if they cannot be had, why not */
+    GUARDIAN_RESUMES, /* guardian_resumes_t, before each task of a job that checkpoints */
+    GUARDIAN_STORED,  /* guardian_stored_t */
 
     /* From it. */
     GUARDIAN_GREW,    /* guardian_grew_t */
     GUARDIAN_SKIPPED, /* uint32_t: that many queued behind the task that runs will not start */
     GUARDIAN_NEEDS,   /* guardian_needs_t, and each cache_entry_t to have in the cache */
     GUARDIAN_CACHED, /* uint64_t: it has added that many bytes to the cache, or let go of entries */
+    GUARDIAN_SAVED,  /* guardian_saved_t, and any patch_step_t that make it from the earlier one */
+    GUARDIAN_ECHO,   /* an exec id, to come back as GUARDIAN_FETCHED */
     GUARDIAN_ENDED,  /* guardian_ended_t, and the streams that are not stored */
 } guardian_frame_t;
 
@@ -83,6 +88,24 @@ typedef struct {
     uint64_t exec_id;
     cache_client_t client;
 } guardian_needs_t;
+
+typedef struct {
+    uint32_t task, attempt;
+    save_t from;
+    int64_t closes_at; /* the worker; 0 for never */
+} guardian_resumes_t;
+
+/* The file is in the spool, under that exec id. */
+typedef struct {
+    uint64_t exec_id, task;
+    save_t save, earlier;
+    digest_t digest;
+} guardian_saved_t;
+
+typedef struct {
+    Pb__Stream stream;
+    uint32_t failed;
+} guardian_stored_t;
 
 /* Sent once the last of the task's processes is gone. */
 typedef struct {

@@ -1,7 +1,9 @@
 /* A guardian while its task runs. It keeps the time limit and the grace period itself, so both
  * hold even when workerd is frozen. */
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/process_tree.h"
+#include "worker/guardian/checkpoint/checkpoint.h"
 #include "worker/guardian/tunnels/tunnels.h"
 #include "worker/host/cgroup.h"
 
@@ -44,13 +46,18 @@ typedef struct {
     int status;
     bool tree_gone, is_shutdown;
     Pb__Reason stopped_for; /* SUCCEEDED unless the guardian is ending it */
+    struct {
+        Pb__Reason reason; /* SUCCEEDED unless a stop waits for the checkpoint to be whole */
+        int64_t grace, until;
+    } postponed;
     int64_t now, ended, time_limit, kill_at, suspended_at;
     uint64_t cpu_time, peak_memory;
     unsigned kills;
 } supervision_t;
 
-static void task_stop(supervision_t *self, Pb__Reason reason, int64_t grace)
+static void task_signal(supervision_t *self, Pb__Reason reason, int64_t grace)
 {
+    self->postponed.reason = PB__REASON__SUCCEEDED;
     if (self->pid && self->stopped_for == PB__REASON__SUCCEEDED) {
         self->stopped_for = reason;
         if (grace > 0)
@@ -63,7 +70,8 @@ static void task_stop(supervision_t *self, Pb__Reason reason, int64_t grace)
 
 static void task_suspend(supervision_t *self)
 {
-    if (self->suspended_at || self->kill_at != NEVER)
+    if (self->suspended_at || self->kill_at != NEVER ||
+        self->postponed.reason != PB__REASON__SUCCEEDED)
         return;
     self->suspended_at = self->now;
     process_tree_signal(SIGSTOP, NULL, NULL);
@@ -79,6 +87,68 @@ static void task_resume(supervision_t *self)
     process_tree_signal(SIGCONT, NULL, NULL);
 }
 
+/* A program that SIGTERM ends at once would leave a checkpoint that it is writing half done. */
+static void task_stop(supervision_t *self, Pb__Reason reason, int64_t grace)
+{
+    checkpoint_t *checkpoint = self->guardian->checkpoint;
+
+    if (!checkpoint || !self->pid || grace == 0 || self->stopped_for != PB__REASON__SUCCEEDED) {
+        task_signal(self, reason, grace);
+    } else if (self->postponed.reason == PB__REASON__SUCCEEDED) {
+        task_resume(self);
+        checkpoint_hurry(checkpoint, grace);
+        self->postponed.reason = reason;
+        self->postponed.grace = grace;
+        self->postponed.until = self->now + grace;
+        self->time_limit = NEVER;
+    }
+}
+
+/* Returns when next to look. */
+static int64_t checkpoint_keep(supervision_t *self)
+{
+    checkpoint_t *checkpoint = self->guardian->checkpoint;
+    int64_t stop_at = self->pid ? checkpoint_stop_time(checkpoint, self->run->grace) : NEVER;
+
+    if (self->now >= stop_at)
+        task_stop(self, PB__REASON__CANCELLED, self->run->grace);
+
+    int64_t look_at = checkpoint_tick(checkpoint, self->now, self->suspended_at != 0);
+
+    if (self->postponed.reason == PB__REASON__SUCCEEDED)
+        return MIN(look_at, stop_at);
+
+    bool secure = checkpoint_secure(checkpoint);
+
+    self->now = clock_steady();
+    if (!secure && self->now < self->postponed.until)
+        return MIN(look_at, self->postponed.until);
+    if (!secure)
+        checkpoint_distrust(checkpoint);
+    task_signal(self, self->postponed.reason, self->postponed.grace);
+    return look_at;
+}
+
+/* A shell reports its child's death as 128 plus the signal. 0 if it ended by itself. */
+static int status_signal(int status)
+{
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+
+    return signal > 0 && signal < NSIG ? signal : 0;
+}
+
+/* The task has ended before its signal. It may just have finished its work. */
+static void postponed_end(supervision_t *self)
+{
+    Pb__Reason reason = self->postponed.reason;
+
+    self->postponed.reason = PB__REASON__SUCCEEDED;
+    if (self->status == 0 && reason == PB__REASON__CANCELLED && !self->is_shutdown)
+        return;
+    self->stopped_for = reason;
+    self->kill_at = self->now + self->postponed.grace;
+}
+
 static void children_reap(supervision_t *self)
 {
     int status;
@@ -87,12 +157,20 @@ static void children_reap(supervision_t *self)
     for (struct rusage usage; (child = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
         self->cpu_time += (uint64_t)clock_cpu_used(&usage);
         self->peak_memory = MAX(self->peak_memory, (uint64_t)usage.ru_maxrss * KIB);
+
+        bool signalled = self->stopped_for != PB__REASON__SUCCEEDED;
+
+        if (status_signal(status) &&
+            (signalled ? status_signal(status) != SIGTERM : child == self->pid))
+            checkpoint_distrust(self->guardian->checkpoint);
         if (child != self->pid)
             continue;
         self->pid = 0;
         self->status = status;
         self->ended = self->now;
         self->time_limit = NEVER;
+        if (self->postponed.reason != PB__REASON__SUCCEEDED)
+            postponed_end(self);
         if (self->stopped_for == PB__REASON__SUCCEEDED)
             self->kill_at = self->now + LEFTOVER_WAIT;
     }
@@ -118,15 +196,31 @@ static void on_signals(supervision_t *self)
 static void on_stop(supervision_t *self, const guardian_stop_t *stop)
 {
     guardian_skip_queue(self->guardian);
-    if (stop->exec_id == self->run->exec_id)
-        task_stop(self, stop->timed_out ? PB__REASON__TIMED_OUT : PB__REASON__CANCELLED,
-                  stop->grace);
+    if (stop->exec_id != self->run->exec_id)
+        return;
+    if (stop->grace == 0)
+        checkpoint_abandon(self->guardian->checkpoint);
+    task_stop(self, stop->timed_out ? PB__REASON__TIMED_OUT : PB__REASON__CANCELLED, stop->grace);
+}
+
+/* A runner in a scratch folder asks for each task's files, and its checkpoint begins then. */
+static void on_resumes(supervision_t *self, frame_t *frame)
+{
+    guardian_t *guardian = self->guardian;
+    fault_t fault;
+
+    frame_take(frame, &guardian->resumes, sizeof guardian->resumes);
+    if (!self->files &&
+        !checkpoint_begin(
+            guardian, &(task_name_t){guardian->job.spec, .task = guardian->resumes.task}, &fault))
+        log_fault("%s", fault.text);
 }
 
 static void orders_obey(supervision_t *self)
 {
     frame_t frame;
     guardian_stop_t stop;
+    guardian_stored_t stored;
 
     while (frames_next(&self->guardian->frames, &frame)) {
         if (frame.kind == GUARDIAN_RUN)
@@ -135,6 +229,10 @@ static void orders_obey(supervision_t *self)
             on_stop(self, &stop);
         else if (frame.kind == GUARDIAN_SERVES)
             frame_take(&frame, &self->guardian->job.ids, sizeof self->guardian->job.ids);
+        else if (frame.kind == GUARDIAN_RESUMES)
+            on_resumes(self, &frame);
+        else if (frame.kind == GUARDIAN_STORED && frame_take(&frame, &stored, sizeof stored))
+            checkpoint_on_stored(self->guardian->checkpoint, &stored);
         else if (frame.kind == GUARDIAN_SUSPEND)
             task_suspend(self);
         else if (frame.kind == GUARDIAN_RESUME)
@@ -166,6 +264,7 @@ static void on_workerd(supervision_t *self)
     }
     self->guardian->orphaned = true;
     self->watched[WATCH_WORKERD].fd = -1;
+    checkpoint_abandon(self->guardian->checkpoint);
     task_stop(self, PB__REASON__CANCELLED, 0);
 }
 
@@ -200,6 +299,7 @@ static void announce(void *context, Pb__Stream stream, uint64_t size, digest_t d
 
 static void tree_kill(supervision_t *self)
 {
+    checkpoint_distrust(self->guardian->checkpoint);
     process_tree_signal(SIGKILL, NULL, NULL);
     self->kill_at = self->now + KILL_INTERVAL;
     /* This ends the guardian too, so it is for a tree that forks faster than it can be killed. */
@@ -231,6 +331,9 @@ static int64_t deadlines_keep(supervision_t *self)
         task_stop(self, PB__REASON__HOST_FAULT, 0);
     if (self->now >= guardian->allowance.look_at)
         allowance_keep(self);
+
+    int64_t look_at = guardian->job.spec->n_checkpoint ? checkpoint_keep(self) : NEVER;
+
     if (self->now >= self->kill_at)
         tree_kill(self);
 
@@ -242,6 +345,7 @@ static int64_t deadlines_keep(supervision_t *self)
     int64_t sample_at = oom_watch_tick(&guardian->oom, self->now);
     int64_t time_limit = self->suspended_at ? NEVER : self->time_limit;
     int64_t limits = MIN(time_limit, MIN(self->kill_at, skip_time(guardian)));
+    limits = MIN(limits, look_at);
     return MIN(MIN(announce_at, sample_at), MIN(limits, guardian->allowance.look_at));
 }
 
@@ -287,10 +391,9 @@ static void events_await(supervision_t *self, int64_t until)
 /* The task may have had a shutdown's SIGTERM before the guardian did. */
 static void shutdown_await(supervision_t *self)
 {
-    int code = WIFSIGNALED(self->status) ? 128 + WTERMSIG(self->status) : WEXITSTATUS(self->status);
     int64_t until = self->ended + SHUTDOWN_WAIT;
 
-    if (self->stopped_for != PB__REASON__SUCCEEDED || code != 128 + SIGTERM)
+    if (self->stopped_for != PB__REASON__SUCCEEDED || status_signal(self->status) != SIGTERM)
         return;
     for (int64_t wait; !self->is_shutdown && (wait = until - clock_steady()) > 0;)
         if (poll(&self->watched[WATCH_SIGNALS], 1, (int)howmany(wait, MILLISECOND)) > 0)

@@ -2,6 +2,7 @@
 
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/net/local_key.h"
 #include "common/transfer/stored_stream.h"
 #include "worker/files/spool.h"
@@ -22,6 +23,8 @@ typedef struct upload {
     bool paused;
     file_sender_t sender;
     local_offer_t offer;
+    save_upload_t save; /* all zeroes unless it is one */
+    bool is_stored;
 } upload_t;
 
 struct uploads {
@@ -55,15 +58,21 @@ static void upload_remove(uploads_t *self, upload_t *upload)
         unlink(upload->path);
     free(upload->path);
     local_offer_free(&upload->offer);
+    save_steps_free(&upload->save.steps);
+    if (upload->save.on_end)
+        upload->save.on_end(upload->save.context, upload->is_stored);
     free(upload);
 }
 
 /* Opened each time, so that descriptors do not limit how many streams may wait. */
-static bool put_read(const upload_t *self, Pb__Put *put)
+static bool put_read(upload_t *self, Pb__Put *put, arena_t *arena)
 {
     int fd = open(self->path, O_RDONLY | O_CLOEXEC);
 
-    return fd >= 0 && fs_close(fd, fs_read_at(fd, put->data.data, put->data.len, put->offset));
+    return fd >= 0 &&
+           fs_close(fd, self->save.steps.list.count && put->data.len
+                            ? save_steps_fill(&self->save.steps, &self->sender, fd, put, arena)
+                            : fs_read_at(fd, put->data.data, put->data.len, put->offset));
 }
 
 static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t *arena)
@@ -77,15 +86,41 @@ static size_t upload_request(transfer_t *transfer, Pb__Message *message, arena_t
 
     put->local = local_offer_make(&self->offer, bulk_address(self->all->bulk), &self->sender,
                                   self->path, arena);
-    transfer->mark = file_sender_request(&self->sender, put, arena);
-    if (!put_read(self, put))
+    file_sender_request(&self->sender, put, arena);
+    if (!put_read(self, put, arena))
         transfer->failure = arena_format(arena, "cannot read '%s': %m", self->path);
+    transfer->mark = (transfer_mark_t){put->offset, self->sender.sent, put->finish};
     return put->data.len;
 }
 
 static void upload_rewind(transfer_t *transfer)
 {
     file_sender_rewind(&((upload_t *)transfer)->sender);
+}
+
+static void upload_end(upload_t *self)
+{
+    uploads_t *all = self->all;
+    uint64_t exec_id = self->source.exec_id;
+
+    upload_remove(all, self);
+    if (!upload_find(all, exec_id, ANY_STREAM))
+        all->done(all->context, exec_id, NULL);
+}
+
+/* The manager's earlier save may be gone or damaged, so the whole one is tried too. */
+static void save_on_failure(upload_t *self, const char *why)
+{
+    if (self->save.steps.list.count == 0) {
+        log_fault("cannot deliver the checkpoint of task %u of job %ju: %s", self->source.task,
+                  (uintmax_t)self->source.job, why);
+        upload_end(self);
+        return;
+    }
+    save_steps_free(&self->save.steps);
+    self->transfer.failure = NULL;
+    self->sender.confirmed = 0;
+    bulk_restart(self->all->bulk, &self->transfer);
 }
 
 /* While the attempt runs nothing is lost yet: its stream may end up short enough to need no file.
@@ -96,6 +131,10 @@ static void upload_on_failure(transfer_t *transfer, const char *why)
     uploads_t *all = self->all;
     uint64_t exec_id = self->source.exec_id;
 
+    if (self->save.on_end) {
+        save_on_failure(self, why);
+        return;
+    }
     if (!self->sender.ended) {
         transfer->failure = NULL;
         upload_rewind(transfer);
@@ -111,7 +150,6 @@ static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, tran
 {
     upload_t *self = (upload_t *)transfer;
     uploads_t *all = self->all;
-    uint64_t exec_id = self->source.exec_id;
     fault_t fault;
 
     if (reply->body_case != PB__MESSAGE__BODY_STORED)
@@ -122,9 +160,8 @@ static void upload_on_reply(transfer_t *transfer, const Pb__Message *reply, tran
     if (step == TRANSFER_FAILED) {
         upload_on_failure(transfer, fault.text);
     } else if (step == TRANSFER_DONE) {
-        upload_remove(all, self);
-        if (!upload_find(all, exec_id, ANY_STREAM))
-            all->done(all->context, exec_id, NULL);
+        self->is_stored = true;
+        upload_end(self);
     } else {
         bulk_continue(all->bulk, transfer, step);
     }
@@ -176,6 +213,23 @@ void uploads_copy(uploads_t *self, const upload_source_t *source, Pb__Stream str
     upload->offer.movable = false;
     upload->transfer.background = background;
     upload_grow(upload, extent, true);
+}
+
+void uploads_save(uploads_t *self, const upload_source_t *source, const save_upload_t *save)
+{
+    upload_t *upload = upload_get(self, source, save->stream);
+
+    upload->save = *save;
+    upload->offer.is_made = true;
+    uploads_copy(self, source, save->stream, save->extent, save->path, false);
+}
+
+void uploads_cancel(uploads_t *self, uint64_t exec_id, Pb__Stream stream)
+{
+    upload_t *upload = upload_find(self, exec_id, stream);
+
+    if (upload)
+        upload_remove(self, upload);
 }
 
 void uploads_pause(uploads_t *self, uint64_t exec_id)

@@ -5,6 +5,7 @@
 #include "common/task/outcomes.h"
 #include "common/transfer/file_sender.h"
 #include "worker/net/bulk.h"
+#include "worker/net/save_steps.h"
 
 typedef struct uploads uploads_t;
 
@@ -35,6 +36,19 @@ void uploads_finish(uploads_t *self, const upload_source_t *source, const outcom
 /* Sends a whole file as that stream, and leaves it where it is. */
 void uploads_copy(uploads_t *self, const upload_source_t *source, Pb__Stream stream,
                   file_extent_t extent, const char *path, bool background);
+
+typedef struct {
+    Pb__Stream stream;
+    file_extent_t extent;
+    const char *path;
+    save_steps_t steps;                         /* the upload takes them */
+    void (*on_end)(void *context, bool stored); /* also when it is discarded */
+    void *context;
+} save_upload_t;
+
+/* The same for a save of the attempt's checkpoint. Its failure is not the attempt's. */
+void uploads_save(uploads_t *self, const upload_source_t *source, const save_upload_t *save);
+void uploads_cancel(uploads_t *self, uint64_t exec_id, Pb__Stream stream);
 
 /* Sends no more of such a copy until uploads_copy is called again, which goes on from there. */
 void uploads_pause(uploads_t *self, uint64_t exec_id);

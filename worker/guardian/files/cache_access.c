@@ -82,6 +82,14 @@ bool cache_access_await(guardian_t *guardian, fault_t *fault)
     return !(state->waiting || state->suspended) || orders_obey(guardian, true, fault);
 }
 
+bool cache_access_sync(guardian_t *guardian, fault_t *fault)
+{
+    frames_put(&guardian->frames, GUARDIAN_ECHO, &guardian->preparation.exec_id, sizeof(uint64_t));
+    frames_flush(&guardian->frames);
+    guardian->preparation.waiting = true;
+    return cache_access_await(guardian, fault);
+}
+
 static void needs_send(guardian_t *self, const cache_entry_t *cache_entries, size_t count)
 {
     guardian_needs_t needs = {self->preparation.exec_id, client_of(self)};

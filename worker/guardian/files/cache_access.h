@@ -10,6 +10,9 @@ void cache_access_request(guardian_t *guardian, const cache_entry_t *cache_entri
 /* Until all that were requested are in the cache. */
 bool cache_access_await(guardian_t *guardian, fault_t *fault);
 
+/* Until workerd has taken all that the guardian has sent. */
+bool cache_access_sync(guardian_t *guardian, fault_t *fault);
+
 /* A descriptor to read a sound entry by, or -1. One that is damaged is fetched again. */
 int cache_access_open(guardian_t *guardian, const cache_entry_t *cache_entry, fault_t *fault);
 

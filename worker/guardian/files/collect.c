@@ -148,7 +148,7 @@ static int placed_compare(const void *path, const void *placed)
     return file_path_compare(path, ((const placed_t *)placed)->item.entry->path);
 }
 
-static placed_t *placed_find(const scratch_t *self, const char *path)
+placed_t *scratch_find_placed(const scratch_t *self, const char *path)
 {
     return self->placed.count == 0 ? NULL
                                    : bsearch(path, self->placed.at, self->placed.count,
@@ -164,7 +164,7 @@ static bool is_copied_again(const collector_t *self, const char *path)
 static bool folder_visit(collector_t *self, const FTSENT *found, char *path)
 {
     const struct stat *status = found->fts_statp;
-    placed_t *placed = placed_find(self->scratch, path);
+    placed_t *placed = scratch_find_placed(self->scratch, path);
     bool given = placed && S_ISDIR(placed->stamp.mode);
     mode_t mode = given ? placed->stamp.mode : status->st_mode | S_IRWXU;
     const char *inside = file_path_within(self->writer.work, path);
@@ -184,7 +184,8 @@ static bool folder_visit(collector_t *self, const FTSENT *found, char *path)
 static bool file_visit(collector_t *self, const FTSENT *found, char *path)
 {
     const struct stat *status = found->fts_statp;
-    placed_t *placed = is_copied_again(self, path) ? NULL : placed_find(self->scratch, path);
+    placed_t *placed =
+        is_copied_again(self, path) ? NULL : scratch_find_placed(self->scratch, path);
     stamp_t now = stamp_of(status);
 
     if (placed && placed_is_intact(self->scratch, placed, status)) {

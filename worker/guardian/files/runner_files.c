@@ -1,6 +1,8 @@
 #include "worker/guardian/files/runner_files.h"
 
 #include "common/base/fs.h"
+#include "worker/guardian/checkpoint/checkpoint.h"
+#include "worker/guardian/files/cache_access.h"
 #include "worker/guardian/files/scratch.h"
 #include "worker/guardian/files/workspace.h"
 
@@ -149,7 +151,9 @@ static bool task_prepare(runner_files_t *self, guardian_t *guardian, frame_t *re
     preparation->parent_count = MIN(request->size / sizeof(uint32_t), UPSTREAM_LIMIT);
     preparation->parents = mem_copy(request->data, request->size);
 
-    bool prepared = scratch_refill(scratch, guardian, &none, &self->fault);
+    bool prepared = scratch_refill(scratch, guardian, &none, &self->fault) &&
+                    checkpoint_begin(guardian, &(task_name_t){none.spec, .task = preparation->task},
+                                     &self->fault);
 
     free(preparation->parents);
     preparation->parents = NULL;
@@ -162,6 +166,12 @@ static bool request_obey(runner_files_t *self, guardian_t *guardian, frame_t *re
     scratch_t *scratch = guardian->kept[0];
 
     if (request->kind == RUNNER_COLLECT) {
+        /* The function may have raised, and its result must not reach workerd before its save. */
+        if (checkpoint_end(guardian, PB__REASON__RAISED) &&
+            !cache_access_sync(guardian, &self->fault)) {
+            self->failure = workspace_prepare_reason(guardian);
+            return false;
+        }
         self->failure = PB__REASON__SUCCEEDED;
         if (!scratch_collect(scratch, runner_files_send, self, &self->fault))
             self->failure = workspace_finish_reason(&self->fault);
@@ -193,12 +203,14 @@ bool runner_files_serve(runner_files_t *self, guardian_t *guardian, pid_t runner
         if (!request_obey(self, guardian, &request))
             return false;
 
-        bool unprepared =
-            !scratch->whole || task_files_have_own(&scratch->task_files, &guardian->job);
+        /* Then the runner has to tell of each task's start and end. */
+        bool checkpoints = guardian->job.spec->n_checkpoint > 0;
+        bool unprepared = checkpoints || !scratch->whole ||
+                          task_files_have_own(&scratch->task_files, &guardian->job);
         bool spoilt = request.kind == RUNNER_COLLECT && runner_is_spoilt(guardian, runner);
         uint32_t state = (unprepared ? RUNNER_UNPREPARED : 0) |
                          (spoilt ? RUNNER_HOLDS_REMOVED : 0) |
-                         (self->unwatched ? RUNNER_UNWATCHED : 0);
+                         (self->unwatched || checkpoints ? RUNNER_UNWATCHED : 0);
 
         frames_put(&self->runner, RUNNER_FILES_STATE, &state, sizeof state);
         alive = frames_flush(&self->runner) && !frames_has_unsent(&self->runner);

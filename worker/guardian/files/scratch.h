@@ -76,6 +76,9 @@ void scratch_top_remove(const char *path, int fd, const account_t *account);
 
 /* collect.c */
 
+/* NULL if the task was not given that path. */
+placed_t *scratch_find_placed(const scratch_t *self, const char *path);
+
 /* Takes the next part of a FILES stream. */
 typedef bool result_sink_t(void *context, const bytes_t *bytes, fault_t *fault);
 
