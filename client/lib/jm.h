@@ -843,6 +843,18 @@ jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task);
 /* Says what was set aside. Frees the fetcher, whatever it returns. */
 jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched);
 
+/* Reads a task's result files without writing them. One that has not ended has none. */
+typedef struct jm_files jm_files_t;
+
+jm_status_t jm_files_open(jm_t *jm, jm_job_t job, uint32_t task, jm_files_t **files);
+
+/* Goes to the next regular file. Its path is good until the next call, and NULL at the end. */
+jm_status_t jm_files_next(jm_files_t *files, const char **path, uint64_t *size);
+
+/* That file's next bytes; a size of 0 is its end. The read of its last bytes checks all of them. */
+jm_status_t jm_files_read(jm_files_t *files, void *buffer, size_t room, size_t *size);
+void jm_files_close(jm_files_t *files);
+
 /* ---------------------------------------------------------------- running a task again, here */
 
 typedef struct {

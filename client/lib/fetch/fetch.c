@@ -5,6 +5,7 @@
 #include "client/lib/attach/typed_pattern.h"
 #include "client/lib/connection/cluster.h"
 #include "client/lib/fetch/landing.h"
+#include "client/lib/fetch/stream_reader.h"
 #include "client/lib/fetch/unpack.h"
 #include "common/base/fs.h"
 #include "common/files/directory_id.h"
@@ -151,9 +152,7 @@ static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task)
 
 static bool task_take(jm_fetcher_t *self, const jm_task_t *task)
 {
-    /* A worker that could not keep all of the stream has sent only its start. */
-    if (task->streams[JM_FILES].size == 0 || task->reason == JM_HOST_FAULT ||
-        task->reason == JM_OUTPUT_LIMIT)
+    if (!stream_has_files(task))
         return true;
     return job_read(self) && (self->job.info->options->temporary ||
                               ((self->landing || fetcher_begin(self)) && task_fetch(self, task)));

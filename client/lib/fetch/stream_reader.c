@@ -1,7 +1,9 @@
 #include "client/lib/fetch/stream_reader.h"
 
 #include "client/lib/connection/error.h"
+#include "common/files/results_stream.h"
 
+#include <endian.h>
 #include <string.h>
 
 /* Only an entry tells where the next one is. So reading ahead starts small after each large file
@@ -9,6 +11,13 @@
  */
 #define AHEAD_LEAST KIB
 #define WORTH_SKIPPING (16 * KIB)
+
+/* A worker that could not keep all of the stream has sent only its start. */
+bool stream_has_files(const jm_task_t *task)
+{
+    return task->streams[JM_FILES].size > 0 && task->reason != JM_HOST_FAULT &&
+           task->reason != JM_OUTPUT_LIMIT;
+}
 
 bool stream_reader_open(stream_reader_t *self, jm_t *jm, jm_job_t job, const jm_task_t *task,
                         bool may_skip)
@@ -70,6 +79,25 @@ bool stream_read(stream_reader_t *self, void *buffer, size_t size)
         buffer = mempcpy(buffer, bytes.data, bytes.size);
     }
     return true;
+}
+
+const Pb__FileEntry *stream_read_entry(stream_reader_t *self, arena_t *arena)
+{
+    uint8_t encoded[RESULT_ENTRY_LIMIT];
+    uint32_t length;
+
+    if (!stream_read(self, &length, sizeof length))
+        return NULL;
+    length = le32toh(length);
+    if (length > sizeof encoded ? !stream_refuse_malformed(self)
+                                : !stream_read(self, encoded, length))
+        return NULL;
+
+    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->left);
+
+    if (!entry)
+        stream_refuse_malformed(self);
+    return entry;
 }
 
 bool stream_skip(stream_reader_t *self, uint64_t size)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/connection/bulk.h"
+#include "proto/files.pb-c.h"
 
 typedef struct {
     Pb__FileRef file;
@@ -12,6 +13,8 @@ typedef struct {
     uint64_t ahead; /* how much more to ask for than is needed */
 } stream_reader_t;
 
+bool stream_has_files(const jm_task_t *task);
+
 /* It is closed even after a failure. */
 bool stream_reader_open(stream_reader_t *self, jm_t *jm, jm_job_t job, const jm_task_t *task,
                         bool may_skip);
@@ -20,6 +23,7 @@ void stream_reader_close(stream_reader_t *self);
 /* At least one byte, and at most `wanted`. */
 bool stream_next(stream_reader_t *self, uint64_t wanted, jm_bytes_t *bytes);
 bool stream_read(stream_reader_t *self, void *buffer, size_t size);
+const Pb__FileEntry *stream_read_entry(stream_reader_t *self, arena_t *arena);
 
 /* `size` is at most what is left. */
 bool stream_skip(stream_reader_t *self, uint64_t size);

@@ -7,7 +7,6 @@
 #include "common/files/file_path.h"
 #include "common/files/results_stream.h"
 
-#include <endian.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,25 +19,6 @@ typedef struct {
     stream_reader_t stream;
     VECTOR(arrival_t) arrivals;
 } unpacker_t;
-
-static const Pb__FileEntry *entry_read(unpacker_t *self, arena_t *arena)
-{
-    uint8_t encoded[RESULT_ENTRY_LIMIT];
-    uint32_t length;
-
-    if (!stream_read(&self->stream, &length, sizeof length))
-        return NULL;
-    length = le32toh(length);
-    if (length > sizeof encoded ? !stream_refuse_malformed(&self->stream)
-                                : !stream_read(&self->stream, encoded, length))
-        return NULL;
-
-    const Pb__FileEntry *entry = result_entry_decode(arena, encoded, length, self->stream.left);
-
-    if (!entry)
-        stream_refuse_malformed(&self->stream);
-    return entry;
-}
 
 static bool bytes_write(unpacker_t *self, arrival_t *arrival, digester_t *checker)
 {
@@ -222,7 +202,7 @@ bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_
 
     while (going && self.stream.left > 0) {
         arena_t arena = {0};
-        const Pb__FileEntry *entry = entry_read(&self, &arena);
+        const Pb__FileEntry *entry = stream_read_entry(&self.stream, &arena);
 
         going = entry && arrival_read(&self, &arena, entry);
         arena_clear(&arena);
