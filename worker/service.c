@@ -41,7 +41,8 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
     if (self->connection)
         node->address = (char *)link_profile(connection_link(self->connection))->address;
     node->started_at = (uint64_t)self->started_at;
-    node->slots = node->cpus = (uint32_t)self->options.slots;
+    node->slots = (uint32_t)self->options.slots;
+    node->cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1); /* all, as the load counts them */
     node->busy = self->core ? worker_core_status(self->core).busy : 0;
     node->memory = self->options.memory;
     node->labels = self->options.label.at;
