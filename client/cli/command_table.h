@@ -18,7 +18,7 @@ extern const char *const JM_EXAMPLES[];
 /* Ends the program, with a suggestion, if there is none of that name. */
 const command_t *command_table_find(const char *name);
 
-extern const command_t RUN_COMMAND, SUBMIT_COMMAND;
+extern const command_t RUN_COMMAND, SUBMIT_COMMAND, OCTAVE_COMMAND;
 extern const command_t FLOW_COMMAND, DCR_COMMAND, TEMPLATE_COMMAND, PLAN_COMMAND;
 extern const command_t WAIT_COMMAND, STATUS_COMMAND, JOBS_COMMAND, TASKS_COMMAND, OUTPUT_COMMAND;
 extern const command_t WHY_COMMAND, FETCH_COMMAND, REPLAY_COMMAND;

@@ -235,6 +235,42 @@ static void watch_next(const call_t *call)
     out_array(call, 1, mxCreateLogicalScalar(answered && count == 0));
 }
 
+/* watch = results_open(cluster, job, first) */
+static void results_open(const call_t *call)
+{
+    unsigned streams = JM_WITH(JM_VALUE) | JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR);
+    jm_reader_t *reader;
+
+    check(jm_reader_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1),
+                         (uint32_t)in_number(call, 2), JM_ALL_TASKS,
+                         JM_AS_COMPLETED | JM_FETCH | streams, &reader));
+    out_number(call, 0, held_add(HELD_READER, reader));
+}
+
+/* cell = results_next(cluster, job, watch, timeout): a column for each task that has ended since
+ * the last time, with its number, its results, its stdout and its stderr. */
+static void results_next(const call_t *call)
+{
+    walk_t walk RELEASED_BY(walk_release) = {.jm = in_held(call, 0, HELD_CLUSTER),
+                                             .job = (jm_job_t)in_number(call, 1)};
+    const jm_task_t *batch;
+    size_t count = 0;
+
+    in_time(jm_reader_next(in_held(call, 2, HELD_READER), in_timeout(call, 3), &batch, &count));
+
+    mxArray *cell = mxCreateCellMatrix(4, (mwSize)count);
+    mwIndex at = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        mxSetCell(cell, at++, mxCreateDoubleScalar(batch[i].task));
+        mxSetCell(cell, at++, task_results(&walk, &batch[i]));
+        for (jm_stream_t stream = JM_STDOUT; stream <= JM_STDERR; stream++)
+            mxSetCell(cell, at++,
+                      array_from_bytes(walk_stream(&walk, &batch[i], stream), mxCHAR_CLASS));
+    }
+    out_array(call, 0, cell);
+}
+
 static void watch_close(const call_t *call)
 {
     jm_reader_close(in_held_remove(call, 0, HELD_READER));
@@ -247,6 +283,8 @@ const command_t result_commands[] = {
     {"job_data", job_data, 2},
     {"watch_open", watch_open, 4},
     {"watch_next", watch_next, 2},
+    {"results_open", results_open, 3},
+    {"results_next", results_next, 4},
     {"watch_close", watch_close, 1},
     {0},
 };
