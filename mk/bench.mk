@@ -19,9 +19,9 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 bench:
 	@scripts/install-packages build
 	@$(MAKE) $(PARALLEL) all
-ifneq ($(filter-out lab software tunnels,$(or $(WORKLOADS),all)),)
+ifneq ($(filter-out lab software reuse tunnels,$(or $(WORKLOADS),all)),)
 	@JM_BUILD=$(BUILD) tests/bench/compare \
-		$(if $(WORKLOADS),--workloads $(filter-out lab software tunnels,$(WORKLOADS))) \
+		$(if $(WORKLOADS),--workloads $(filter-out lab software reuse tunnels,$(WORKLOADS))) \
 		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
 endif
 ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
@@ -29,6 +29,9 @@ ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
 endif
 ifneq ($(filter software,$(or $(WORKLOADS),software)),)
 	@JM_BUILD=$(BUILD) tests/bench/software $(SOFTWARE_FLAGS)
+endif
+ifneq ($(filter reuse,$(or $(WORKLOADS),reuse)),)
+	@JM_BUILD=$(BUILD) tests/bench/reuse
 endif
 ifneq ($(filter tunnels,$(or $(WORKLOADS),tunnels)),)
 	@JM_BUILD=$(BUILD) tests/bench/tunnels

@@ -274,6 +274,7 @@ void graph_plan_make(plan_t *plan, int number)
     options->retries = one_in(2);
     options->after_end_files = true;
     dependencies_draw(plan);
+    options->reuse = plan->total % 5 == 0; /* as in plans.c */
     tasks_draw(plan);
     caller_open(&plan->caller, options->name, scenario.people[plan->person], plan);
     event_after(&plan->next, one_in(2) ? 0 : chance_between(0, scenario.span / 2), submit, plan);

@@ -68,6 +68,10 @@ static void features_draw(plan_t *plan)
         together_draw(plan);
     else if (features.speculation && !options->at_most_once)
         options->speculate = true;
+
+    /* Its spec gives no facts, so each task is looked up and none is found. */
+    options->reuse =
+        plan->total % 5 == 0 && !options->ephemeral && !options->together_min && !plan->fed;
     plan->mail.steps = features.mail ? (uint32_t)chance_between(0, 6) : 0;
 }
 
