@@ -22,6 +22,7 @@ test-sim-quick: $(SIM) $(STUDY)
 	@$(STUDY) groups 10 >$(BUILD)/tests/groups.log || { cat $(BUILD)/tests/groups.log; exit 1; }
 	@for workers in 8 32; do $(STUDY) transfers $$workers 3 || exit 1; done >$(BUILD)/tests/transfers.log || \
 		{ cat $(BUILD)/tests/transfers.log; exit 1; }
+	@$(STUDY) desktops 1 8 >$(BUILD)/tests/desktops.log || { cat $(BUILD)/tests/desktops.log; exit 1; }
 	@$(SIM) --count 1000
 	@$(SIM) --count 100 --unsynced 2>&1 | grep -Eq '^FAILED.* (recovery|durability): '
 

@@ -151,19 +151,20 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
 }
 
 /* When a leaving worker whose slots are empty gives up on the manager. */
-static int64_t farewell_limit(const daemon_t *self, int64_t emptied_at)
+static int64_t farewell_limit(const daemon_t *self, int64_t emptied_at, int64_t for_saves)
 {
     worker_status_t status = worker_core_status(self->core);
     bool has_results = status.storing + status.unacknowledged + status.held > 0;
 
     if (self->failure.kind != FAULT_NONE || (!status.welcomed && !has_results))
         return emptied_at;
-    return emptied_at + (status.welcomed && has_results ? DELIVERY_WAIT : FAREWELL_WAIT);
+    return emptied_at +
+           (status.welcomed && has_results ? DELIVERY_WAIT + for_saves : FAREWELL_WAIT);
 }
 
 static void serve(daemon_t *self)
 {
-    int64_t emptied_at = 0;
+    int64_t emptied_at = 0, for_saves = 0;
 
     for (;;) {
         if (!carries_on(self) && !worker_core_status(self->core).leaving)
@@ -171,9 +172,11 @@ static void serve(daemon_t *self)
         control_pump(self);
 
         worker_status_t status = worker_core_status(self->core);
-        if (status.leaving && status.busy == 0 && !emptied_at)
+        if (status.leaving && status.busy == 0 && !emptied_at) {
             emptied_at = clock_steady();
-        int64_t limit = emptied_at ? farewell_limit(self, emptied_at) : ALARM_OFF;
+            for_saves = executor_save_time(self->executor);
+        }
+        int64_t limit = emptied_at ? farewell_limit(self, emptied_at, for_saves) : ALARM_OFF;
         if (status.left || (emptied_at && clock_steady() >= limit))
             return;
         turn(self, limit);

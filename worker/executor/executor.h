@@ -57,6 +57,9 @@ void executor_lower_priority(executor_t *self);
 /* Gives up that many bytes of cached files that no task needs now. False if there were none. */
 bool executor_make_room(executor_t *self, uint64_t bytes);
 
+/* How long the checkpoints that it is sending should take, at most. */
+int64_t executor_save_time(const executor_t *self);
+
 /* Those that have no task. */
 void executor_retire_runners(executor_t *self);
 

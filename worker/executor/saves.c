@@ -156,6 +156,16 @@ bool saves_end(exec_slot_t *slot, bool succeeded)
     return false;
 }
 
+int64_t executor_save_time(const executor_t *self)
+{
+    const saves_t *saves;
+    int64_t time = 0;
+
+    LIST_FOREACH (saves, &self->saves, link)
+        time += save_time(saves->sending.size);
+    return time;
+}
+
 void saves_drop_all(executor_t *executor)
 {
     saves_t *saves, *next;

@@ -273,6 +273,8 @@ static void download_name(download_t *self, const Pb__FileRef *file)
 {
     if (!file->task)
         snprintf(self->name, sizeof self->name, "%s", file->backup ? "the backup" : "an input");
+    else if (file->stream >= PB__STREAM__FIRST_SAVE)
+        snprintf(self->name, sizeof self->name, "the checkpoint of task %u", file->task);
     else if (file->stream == PB__STREAM__VALUE || file->stream == PB__STREAM__FILES)
         snprintf(self->name, sizeof self->name, "the %s of task %u",
                  file->stream == PB__STREAM__VALUE ? "value" : "files", file->task);

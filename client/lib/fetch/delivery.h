@@ -89,6 +89,7 @@ typedef struct delivery {
     const char *name;    /* of its folder in jm-JOB, once it needs one */
     arrival_t *arrivals; /* each folder is followed by all that is in it */
     size_t count;
+    Pb__Stream stream; /* its FILES, or a save */
 } delivery_t;
 
 static inline bool arrival_is(const arrival_t *arrival, Pb__FileEntry__Kind kind)

@@ -126,12 +126,13 @@ static void results_check(jm_fetcher_t *self)
                        (uintmax_t)job->id, missing);
 }
 
-static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task)
+static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task, Pb__Stream stream)
 {
     site_t *site = &self->site;
     delivery_t *delivery = arena_alloc(&site->arena, sizeof *delivery);
 
-    *delivery = (delivery_t){task->task, .failed = task->state != JM_TASK_SUCCEEDED};
+    *delivery =
+        (delivery_t){task->task, .failed = task->state != JM_TASK_SUCCEEDED, .stream = stream};
 
     bool fetched = unpack_results(site, &self->job, task, delivery);
 
@@ -150,12 +151,21 @@ static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task)
     return fetched;
 }
 
+bool fetcher_add_checkpoint(jm_fetcher_t *self, const Pb__Checkpoint *checkpoint)
+{
+    jm_task_t task = {checkpoint->task, checkpoint->attempt, .state = JM_TASK_RUNNING};
+
+    task.streams[JM_FILES].size = checkpoint->size;
+    return (self->landing || fetcher_begin(self)) && task_fetch(self, &task, checkpoint->stream);
+}
+
 static bool task_take(jm_fetcher_t *self, const jm_task_t *task)
 {
     if (!stream_has_files(task))
         return true;
-    return job_read(self) && (self->job.info->options->temporary ||
-                              ((self->landing || fetcher_begin(self)) && task_fetch(self, task)));
+    return job_read(self) &&
+           (self->job.info->options->temporary ||
+            ((self->landing || fetcher_begin(self)) && task_fetch(self, task, PB__STREAM__FILES)));
 }
 
 jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)

@@ -2,6 +2,7 @@
 
 #include "client/lib/connection/error.h"
 #include "common/files/results_stream.h"
+#include "common/transfer/stored_stream.h"
 
 #include <endian.h>
 #include <string.h>
@@ -20,12 +21,12 @@ bool stream_has_files(const jm_task_t *task)
 }
 
 bool stream_reader_open(stream_reader_t *self, jm_t *jm, jm_job_t job, const jm_task_t *task,
-                        bool may_skip)
+                        Pb__Stream stream, bool may_skip)
 {
     jm_bytes_t whole = task->streams[JM_FILES];
 
-    *self = (stream_reader_t){bulk_stream_ref(job, task, JM_FILES), .size = whole.size,
-                              .left = whole.size, .ahead = AHEAD_LEAST,
+    *self = (stream_reader_t){stream_ref(job, task->task, task->attempts, stream),
+                              .size = whole.size, .left = whole.size, .ahead = AHEAD_LEAST,
                               .asked = may_skip && !whole.data ? 0 : whole.size};
     if (whole.data)
         self->at_hand = whole;

@@ -1,4 +1,5 @@
-/* Reads one task's FILES stream from its start, and may skip parts, which then do not travel. */
+/* Reads one task's FILES stream, or a save, from its start, and may skip parts, which then do not
+ * travel. */
 #pragma once
 
 #include "client/lib/connection/bulk.h"
@@ -17,7 +18,7 @@ bool stream_has_files(const jm_task_t *task);
 
 /* It is closed even after a failure. */
 bool stream_reader_open(stream_reader_t *self, jm_t *jm, jm_job_t job, const jm_task_t *task,
-                        bool may_skip);
+                        Pb__Stream stream, bool may_skip);
 void stream_reader_close(stream_reader_t *self);
 
 /* At least one byte, and at most `wanted`. */

@@ -197,8 +197,8 @@ static bool arrivals_form_tree(const unpacker_t *self)
 bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery)
 {
     unpacker_t self = {site, job, task, .delivery = delivery};
-    bool going =
-        stream_reader_open(&self.stream, site->jm, site->job, task, site->chosen.patterns.count);
+    bool going = stream_reader_open(&self.stream, site->jm, site->job, task, delivery->stream,
+                                    site->chosen.patterns.count);
 
     while (going && self.stream.left > 0) {
         arena_t arena = {0};

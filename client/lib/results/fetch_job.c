@@ -1,8 +1,12 @@
-/* Brings home the result files of a job's tasks that have ended. */
+/* Brings home the result files of a job's tasks that have ended, and the others' checkpoints. */
 #include "client/lib/connection/cluster.h"
-#include "client/lib/fetch/fetch.h"
+#include "client/lib/fetch/stream_reader.h"
+#include "client/lib/results/fetch_checkpoints.h"
 
-static bool tasks_fetch(const jm_t *jm, jm_fetcher_t *fetcher, jm_reader_t *reader)
+#include <stdlib.h>
+
+/* `gave`, unless it is NULL, gets the failed tasks that had files. */
+static bool tasks_fetch(const jm_t *jm, jm_fetcher_t *fetcher, jm_reader_t *reader, ranges_t *gave)
 {
     const jm_task_t *tasks;
     size_t count;
@@ -10,9 +14,12 @@ static bool tasks_fetch(const jm_t *jm, jm_fetcher_t *fetcher, jm_reader_t *read
     while (jm_reader_next(reader, JM_FOREVER, &tasks, &count) == JM_OK) {
         if (count == 0)
             return true;
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             if (!cluster_go_on(jm) || jm_fetcher_add(fetcher, &tasks[i]) != JM_OK)
                 return false;
+            if (gave && tasks[i].state != JM_TASK_SUCCEEDED && stream_has_files(&tasks[i]))
+                ranges_add(gave, tasks[i].task, tasks[i].task);
+        }
     }
     return false;
 }
@@ -31,10 +38,15 @@ static bool range_fetch(jm_t *jm, const Pb__JobInfo *job, jm_range_t range, jm_f
         return true;
     }
 
-    bool read = jm_reader_open(jm, job->id, range.first, range.last, flags, &reader) == JM_OK &&
-                tasks_fetch(jm, fetcher, reader);
+    /* Their files have the checkpoint among them, unless --results has left it out. */
+    ranges_t gave = {0};
+    bool read =
+        jm_reader_open(jm, job->id, range.first, range.last, flags, &reader) == JM_OK &&
+        tasks_fetch(jm, fetcher, reader, job->spec->n_results ? NULL : &gave) &&
+        (!job->options->checkpoints || checkpoints_fetch(jm, job->id, range, &gave, fetcher));
 
     jm_reader_close(reader);
+    free(gave.at);
     return read && fetcher_check_choice(fetcher);
 }
 

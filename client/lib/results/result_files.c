@@ -23,7 +23,7 @@ jm_status_t jm_files_open(jm_t *jm, jm_job_t job, uint32_t task, jm_files_t **fi
                   jm_reader_next(self->reader, JM_FOREVER, &found, &count) == JM_OK;
 
     if (opened && count && stream_has_files(found))
-        opened = stream_reader_open(&self->stream, jm, job, found, true);
+        opened = stream_reader_open(&self->stream, jm, job, found, PB__STREAM__FILES, true);
     if (!opened)
         jm_files_close(self);
     *files = opened ? self : NULL;

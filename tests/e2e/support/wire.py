@@ -101,6 +101,7 @@ class Relay:
 
     def __init__(self, lab, manager, mute_after=None):
         self.mute_after = mute_after
+        self.carried = 0  # bytes, both ways
         host, port = manager.address.split(":")
         self.target = (host, int(port))
         self.listener = socket.create_server(("127.0.0.1", lab.port()))
@@ -130,6 +131,7 @@ class Relay:
                 source = select.select([client, manager], [], [])[0][0]
                 if not (data := source.recv(1 << 16)):
                     return
+                self.carried += len(data)
                 if source is client:
                     sent += len(data)
                     manager.sendall(data)

@@ -190,7 +190,15 @@ static const Pb__Message *message_serve(const sender_t *from, Pb__Message *messa
 
     if (message->body_case != PB__MESSAGE__BODY_PUT && message->body_case != PB__MESSAGE__BODY_GET)
         return core_on_message(head.core, from, message, arena);
-    return core_permit(head.core, from, message, &folder) ?: stored_serve(&folder, message, arena);
+
+    const Pb__Message *refusal = core_permit(head.core, from, message, &folder);
+    const Pb__Put *put = message->body_case == PB__MESSAGE__BODY_PUT ? message->put : NULL;
+
+    if (refusal || !put || !stream_is_save(put->file->stream))
+        return refusal ?: stored_serve(&folder, message, arena);
+    core_on_save_stored(head.core, from->peer, message->request, &folder, put->file->task,
+                        &(save_t){put->file->attempt, put->file->stream, put->size});
+    return NULL;
 }
 
 void head_on_bytes(const sender_t *from, const uint8_t *bytes, size_t size)

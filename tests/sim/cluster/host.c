@@ -257,6 +257,12 @@ static void node_complete(host_t *host, Pb__NodeStatus *node, arena_t *arena)
         host->describe(host, node, arena);
 }
 
+static void report_complete(const host_t *host, Pb__Report *report)
+{
+    report->outside_load = host->outside_load;
+    report->closes_in = host->closes_at ? (uint64_t)MAX(host->closes_at - agenda_now(), 1) : 0;
+}
+
 static void on_exit_due(void *subject)
 {
     host_crash(subject, chance_spread(10 * MILLISECOND, 10 * SECOND));
@@ -272,7 +278,7 @@ void host_pump(host_t *host)
         if (message->body_case == PB__MESSAGE__BODY_HELLO)
             node_complete(host, message->hello->node, &arena);
         else
-            message->report->outside_load = host->outside_load;
+            report_complete(host, message->report);
         if (message->body_case == PB__MESSAGE__BODY_HELLO && host->introduce)
             host->introduce(host, message->hello);
         port_send(&host->port, message);

@@ -48,6 +48,7 @@ struct host {
     uint32_t number, slots;
     const workload_t *workload;
     float calibration, outside_load;
+    int64_t closes_at; /* by the agenda; 0 for never */
     void (*describe)(const host_t *host, Pb__NodeStatus *node, arena_t *arena); /* may be NULL */
     void (*introduce)(const host_t *host, Pb__Hello *hello);                    /* may be NULL */
 

@@ -12,6 +12,7 @@
     "       study groups WORKERS\n"                                                                \
     "       study queues JOBS\n"                                                                   \
     "       study transfers WORKERS SEEDS\n"                                                       \
+    "       study desktops COUNT WEEKS\n"                                                          \
     "       study scale WORKERS\n"
 
 static uint32_t count_read(const char *text)
@@ -43,6 +44,8 @@ int main(int argc, char **argv)
         met = study_scale(count_read(argv[2]));
     } else if (argc == 4 && strcmp(argv[1], "transfers") == 0) {
         met = study_transfers(count_read(argv[2]), count_read(argv[3]));
+    } else if (argc == 4 && strcmp(argv[1], "desktops") == 0) {
+        met = study_desktops(count_read(argv[2]), count_read(argv[3]));
     } else {
         fputs(USAGE, stderr);
         return FAULT_INPUT;

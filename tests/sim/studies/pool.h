@@ -36,4 +36,5 @@ bool study_fairness(const char *path);
 bool study_groups(uint32_t workers);
 bool study_queues(uint32_t count);
 bool study_transfers(uint32_t workers, uint32_t seeds);
+bool study_desktops(uint32_t count, uint32_t weeks);
 bool study_scale(uint32_t workers);

@@ -139,20 +139,23 @@ static bool has_news(const checkpoint_t *self)
     return self->set.mark && self->set.mark != self->saved_mark && !self->abandoned;
 }
 
-/* Takes the save. A task that writes the same again has made no progress. */
-static bool save_keep(checkpoint_t *self, save_file_t *save, fault_t *fault)
+/* Early, so that the manager has it by the end of the interval. */
+static void due_set(checkpoint_t *self, int64_t from)
 {
-    bool is_new =
-        !self->place.scratch || !latest_save(self) || !save_files_agree(save, latest_save(self));
-    bool kept = !is_new || save_offer(save, self->stored, &self->place, fault);
+    self->due_at =
+        from + self->every - MIN(SETTLE_TIME + save_time(self->set.size), self->every / 2);
+}
 
-    if (is_new && kept) {
-        save_file_destroy(&self->sending);
-        self->sending = save;
-    } else {
+/* Takes the save. A task that writes the same again has made no progress. */
+static void save_keep(checkpoint_t *self, save_file_t *save)
+{
+    if (self->place.scratch && latest_save(self) && save_files_agree(save, latest_save(self))) {
         save_file_destroy(&save);
+        return;
     }
-    return kept;
+    save_offer(save, self->stored, &self->place);
+    save_file_destroy(&self->sending);
+    self->sending = save;
 }
 
 /* Of the set as it was at the latest look. False if that has changed meanwhile. */
@@ -169,11 +172,13 @@ static bool save_try(checkpoint_t *self)
         save_file_destroy(&save);
         return false;
     }
-    if (save && save_keep(self, save, &fault))
+    if (save) {
+        save_keep(self, save);
         self->saved_mark = mark;
-    else if (!self->complained)
+    } else if (!self->complained) {
         complain(self, fault.text);
-    self->due_at = began + self->every;
+    }
+    due_set(self, began);
     return true;
 }
 
@@ -430,6 +435,6 @@ bool checkpoint_begin(guardian_t *guardian, const task_name_t *task, fault_t *fa
     self->began_at = clock_steady();
     self->rhythm = rhythm_begin(&self->rhythm.last, self->began_at);
     self->saved_mark = self->whole_mark = self->set.mark;
-    self->due_at = self->began_at + self->every;
+    due_set(self, self->began_at);
     return true;
 }

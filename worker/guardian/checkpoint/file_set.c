@@ -156,8 +156,13 @@ sight_t file_set_sight(const file_set_t *self)
             continue;
         }
         sight.closed += file_mark(file);
-        if (changed >= latest)
-            sight.newest = (changed > latest ? 0 : sight.newest) | 1UL << name_mark(file) % 64;
+        sight.closed_size += (uint64_t)file->status.st_size;
+        if (changed > latest)
+            sight.newest = sight.newest_names = 0;
+        if (changed >= latest) {
+            sight.newest |= 1UL << name_mark(file) % 64;
+            sight.newest_names += name_mark(file);
+        }
         latest = MAX(latest, changed);
     }
     return sight;

@@ -52,10 +52,20 @@ static void pause_learn(rhythm_t *self, int64_t length, int64_t now)
         self->second = pause;
     }
     self->has_changed = true;
-    if (now >= self->longest.forgotten_at && self->second.forgotten_at) {
-        self->longest = self->second;
-        self->second = (pause_t){0};
+}
+
+/* Once what was written first is written again, and not just added to, all of a round's pauses have
+ * been seen. */
+static void first_round_follow(rhythm_t *self, const sight_t *sight, int64_t now)
+{
+    if (!self->first.newest) {
+        self->first = *sight;
+    } else if (!self->longest.sight.newest && sight->newest_names == self->first.newest_names &&
+               sight->closed != self->latest.closed &&
+               sight->closed_size <= self->latest.closed_size) {
+        self->longest.forgotten_at = now;
     }
+    self->latest = *sight;
 }
 
 void rhythm_note(rhythm_t *self, const sight_t *sight, int64_t now)
@@ -71,6 +81,12 @@ void rhythm_note(rhythm_t *self, const sight_t *sight, int64_t now)
         self->rounds += same_open && quiet >= rhythm_quiet_needed(self);
         if (same_open || !self->last.rewrites)
             pause_learn(self, quiet, now);
+        if (!sight->rewrites)
+            first_round_follow(self, sight, now);
+        if (now >= self->longest.forgotten_at && self->second.forgotten_at) {
+            self->longest = self->second;
+            self->second = (pause_t){0};
+        }
         self->changed_at = now;
     }
     self->last = *sight;

@@ -13,8 +13,9 @@
 /* One look. Equal marks mean that nothing has changed. */
 typedef struct {
     uint64_t names;
-    uint64_t closed;    /* the sizes and times of the files that are not open for writing */
-    uint64_t newest;    /* a bit for each of those that were written last */
+    uint64_t closed; /* the sizes and times of the files that are not open for writing */
+    uint64_t newest; /* a bit for each of those that were written last */
+    uint64_t newest_names, closed_size;
     uint64_t open;      /* which the others are; 0 for none */
     uint64_t open_size; /* their bytes */
     bool rewrites;      /* one of them is not just being appended to */
@@ -30,6 +31,7 @@ typedef struct {
     sight_t last;
     int64_t looked_at, changed_at, opened_at;
     bool has_changed;
+    sight_t first, latest;   /* of those after a change that had nothing half rewritten */
     unsigned rounds;         /* that have begun with the same files open */
     pause_t longest, second; /* of late; the second came after the longest */
 } rhythm_t;

@@ -3,6 +3,7 @@
 #include "common/base/fs.h"
 #include "common/files/file_path.h"
 #include "common/files/results_stream.h"
+#include "worker/files/spool.h"
 #include "worker/guardian/files/cache_access.h"
 #include "worker/guardian/files/scratch.h"
 
@@ -122,7 +123,9 @@ save_file_t *save_file_make(const set_place_t *place, const file_set_t *set, sav
     save_file_t *self = mem_copy(&(save_file_t){.id = id}, sizeof *self);
     maker_t maker = {place, self, digester_new(), .fault = fault};
 
-    self->fd = open(place->guardian->spool, O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    self->spooled =
+        spool_path(place->guardian->spool, place->guardian->preparation.exec_id, id.stream);
+    self->fd = open(self->spooled, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
     bool made =
         self->fd >= 0 ? !place->scratch || files_write(&maker, set) : refuse_unwritten(fault);
@@ -155,6 +158,9 @@ void save_file_destroy(save_file_t **self)
     if (!*self)
         return;
     fs_close_quietly((*self)->fd);
+    if ((*self)->spooled)
+        unlink((*self)->spooled);
+    free((*self)->spooled);
     inherited_free(&(*self)->contents);
     free((*self)->chunks.at);
     free(*self);

@@ -22,13 +22,14 @@ typedef struct {
 typedef struct {
     save_t id;
     int fd;
+    char *spooled;   /* its path, until workerd has taken it */
     digest_t digest; /* of one that was made here */
     inherited_t contents;
     chunks_t chunks; /* once a patch has needed them */
     unsigned chunk_bits;
 } save_file_t;
 
-/* It has no name yet. NULL also if a file shrank while it was read. */
+/* In the spool. NULL also if a file shrank while it was read. */
 save_file_t *save_file_make(const set_place_t *place, const file_set_t *set, save_t id,
                             fault_t *fault);
 

@@ -2,10 +2,8 @@
 
 #include "common/base/fs.h"
 #include "common/files/patch_plan.h"
-#include "worker/files/spool.h"
-#include "worker/guardian/files/cache_access.h"
+#include "worker/guardian/guardian.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 /* Fewer chunks than a client makes, since the guardian's memory counts against its task. */
@@ -48,21 +46,16 @@ static void steps_add(frames_t *frames, save_file_t *save, save_file_t *stored)
     free(plan.steps.at);
 }
 
-bool save_offer(save_file_t *save, save_file_t *stored, const set_place_t *place, fault_t *fault)
+void save_offer(save_file_t *save, save_file_t *stored, const set_place_t *place)
 {
     guardian_t *guardian = place->guardian;
     guardian_saved_t saved = {guardian->preparation.exec_id, place->task, save->id,
                               stored ? stored->id : (save_t){0}, save->digest};
-    char *path = spool_path(guardian->spool, saved.exec_id, save->id.stream);
-    bool named = cache_access_link(save->fd, AT_FDCWD, path) ||
-                 fault_set(fault, FAULT_FAILED, "the worker cannot write '%s': %m", path);
 
-    free(path);
-    if (!named)
-        return false;
+    free(save->spooled);
+    save->spooled = NULL;
     frames_put(&guardian->frames, GUARDIAN_SAVED, &saved, sizeof saved);
     if (stored && save->id.size >= INLINE_LIMIT)
         steps_add(&guardian->frames, save, stored);
     frames_flush(&guardian->frames);
-    return true;
 }

@@ -4,4 +4,4 @@
 
 /* Hands the save to workerd, with the steps that make it from `stored`, which the manager has and
  * may be NULL. */
-bool save_offer(save_file_t *save, save_file_t *stored, const set_place_t *place, fault_t *fault);
+void save_offer(save_file_t *save, save_file_t *stored, const set_place_t *place);
