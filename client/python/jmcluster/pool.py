@@ -61,8 +61,9 @@ class Pool:
             raise ValueError("processes must be at least 1")
         if not (maxtasksperchild is None or isinstance(maxtasksperchild, int)):
             raise ValueError("maxtasksperchild must be a positive int or None")
-        # It lets tasks use a multiprocessing.Manager, which only this machine can reach.
-        if _jm.is_personal(Cluster(profile).handle):
+        # It lets tasks use a multiprocessing.Manager, which only this machine can reach. It is new
+        # in each run, so no result could be reused with it.
+        if _jm.is_personal(Cluster(profile).handle) and not options.get("reuse"):
             options["authkey"] = bytes(multiprocessing.current_process().authkey)
         self._executor = ChunkExecutor(
             processes,

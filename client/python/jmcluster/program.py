@@ -123,7 +123,7 @@ class Program:
             self.options.insert(0, ("software", os.fsencode(self._python)))
         self._imports = [name for hook in hooks for name in imported_by(hook)]
         terms = (max_tasks_per_child or 0, authkey)
-        self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data, terms)))
+        self._setup = codec.joined(codec.encode((*hooks, tuple(initargs), data, *terms)))
         self._pool = secrets.token_hex(8)
         self._has_own_runners = initializer is not None or max_tasks_per_child is not None
         self.attached = [value for name, value in self.options if name == "attach"]

@@ -114,9 +114,9 @@ class Runner:
             self._install(importer.Code(*pickle.loads(whole[snapshot])))
             bundle, data, large = codec.split(whole[setup])
             self._main.begin_job(bundle)
-            initializer, before, after, initargs, self.data, terms = codec.load(data, large)
+            initializer, before, after, initargs, self.data, *terms = codec.load(data, large)
             loading = False
-            self._task_limit, authkey = terms
+            self._task_limit, authkey = terms or (0, b"")  # which 0.1.0 did not store
             process.adopt_key(authkey)
             if initializer and not self._initialized:
                 self._initialize(initializer, initargs)

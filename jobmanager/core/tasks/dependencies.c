@@ -269,12 +269,21 @@ static bool job_has_run(const job_t *job)
     return job->row.ended_at || (job->copying && job_ended_tasks(job) == job->row.total);
 }
 
+/* Other results may have been made from it, so the job cannot do without it. */
+static bool has_lost_a_result(const job_t *job)
+{
+    for (const held_t *held = held_from(job, 1); held; held = held_next(held))
+        if (held->row.state == HELD_FAILED)
+            return true;
+    return false;
+}
+
 bool job_finishes(const job_t *job)
 {
     const job_row_t *row = &job->row;
 
     return !row->stop && row->succeeded + row->cancelled == row->total &&
-           (row->succeeded || !row->cancelled);
+           (!row->cancelled || (row->succeeded && !has_lost_a_result(job)));
 }
 
 static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upstream,

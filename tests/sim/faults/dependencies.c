@@ -71,6 +71,12 @@ static bool waits_for_success(const plan_t *plan, uint32_t task, uint32_t upstre
            (plan->link == LINK_ONE && upstream_task == plan->upstream_task);
 }
 
+/* A job finishes without the tasks that were cancelled singly. */
+bool dependencies_may_lack(const plan_t *plan, uint32_t upstream_task)
+{
+    return plan->link == LINK_AFTER && plan->upstream->tasks[upstream_task].cancel_asked;
+}
+
 /* A retry of a job that runs together takes back even the results that succeeded. */
 uint32_t dependencies_sources(plan_t *plan, uint32_t task, source_t sources[SOURCES_LIMIT])
 {
@@ -80,7 +86,7 @@ uint32_t dependencies_sources(plan_t *plan, uint32_t task, source_t sources[SOUR
     for (uint32_t i = 0; i < count; i++)
         sources[i] = (source_t){plan, parents[i]};
     if (upstream && !upstream->options.together_min && !job_may_stop(upstream) &&
-        plan->link != LINK_END)
+        plan->link != LINK_END && !dependencies_may_lack(plan, plan->upstream_task))
         sources[count++] =
             (source_t){upstream, plan->link == LINK_EACH ? task : plan->upstream_task};
     return count;
@@ -143,7 +149,7 @@ void dependencies_start_check(const run_t *run)
                        ? fact->latest_started || !workers_are_reliable() || fact->cancel_asked ||
                              job_may_stop(upstream) || upstream->upstream || upstream->has_parents
                        : fact->passed || !waits_for_success(plan, run->task, task) ||
-                             (plan->link == LINK_AFTER && fact->cancel_asked);
+                             dependencies_may_lack(plan, task);
 
         expect(met, "dependencies: task %lu.%u starts before task %lu.%u", run->job->id, run->task,
                upstream->id, task);

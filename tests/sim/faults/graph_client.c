@@ -169,6 +169,7 @@ static void control(plan_t *plan, Pb__Control__Action action, uint32_t task)
     request->tasks = task ? caller_range(&plan->caller, task, task) : NULL;
     plan->caller.on_reply = on_answer;
     plan->cancel_asked |= action == PB__CONTROL__ACTION__CANCEL;
+    plan->tasks[task].cancel_asked |= task && action == PB__CONTROL__ACTION__CANCEL;
     plan->retries_asked += action == PB__CONTROL__ACTION__RETRY;
     plan->frees |= action == PB__CONTROL__ACTION__FREE;
 }

@@ -74,8 +74,10 @@ static void list_take(fetcher_t *self, const Pb__Results *results)
     outcomes_reader_t reader = {.from = results->outcomes};
     const plan_t *upstream = self->plan->upstream;
     range_t tasks = upstream_tasks(self);
-    uint32_t lacking = MIN(tasks.last, results->job->total) + 1 - tasks.first;
+    uint32_t lacking = 0;
 
+    for (uint32_t task = tasks.first; task <= MIN(tasks.last, results->job->total); task++)
+        lacking += !dependencies_may_lack(self->plan, task);
     for (outcome_t outcome; reader.from && outcomes_next(&reader, &outcome);) {
         bool stored = files_named(&outcome) >> PB__STREAM__FILES & 1;
 
@@ -84,7 +86,7 @@ static void list_take(fetcher_t *self, const Pb__Results *results)
         input_add(self, (graph_input_t){upstream, outcome.task, ledger_output(&outcome)},
                   stream_ref(upstream->id, outcome.task, stored ? outcome.attempt : 0,
                              PB__STREAM__FILES));
-        lacking--;
+        lacking -= !dependencies_may_lack(self->plan, outcome.task);
     }
     if (lacking && self->plan->link != LINK_END)
         input_add(self, (graph_input_t){upstream, tasks.first, 0}, (Pb__FileRef){0});

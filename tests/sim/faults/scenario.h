@@ -172,6 +172,7 @@ void demands_check(const run_t *started);
 void dependencies_draw(plan_t *plan);
 void dependencies_name(plan_t *plan);
 Pb__Parents *dependencies_list(const plan_t *plan, uint32_t first, arena_t *arena);
+bool dependencies_may_lack(const plan_t *plan, uint32_t upstream_task);
 void dependencies_start_check(const run_t *run);
 bool dependencies_allow_skip(const plan_t *plan, uint32_t task);
 uint32_t dependencies_sources(plan_t *plan, uint32_t task, source_t sources[SOURCES_LIMIT]);
