@@ -22,7 +22,7 @@ tidy/client/octave/%.c: TIDY_FLAGS = $(OCTAVE_FLAGS)
 $(OCTAVE_MEX): $(call objects,client/octave/native) $(COMMON) $(LIBJM)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -shared -o $@ $(filter %.o,$^) $(COMMON) -L$(BUILD)/lib -ljm -lm \
+	@$(LINK) -shared -o $@ $(filter %.o,$^) $(COMMON) -L$(BUILD)/lib -ljm -lxxhash -lm \
 		-Wl,-z,nodelete,-rpath,'$$ORIGIN/lib:$$ORIGIN/../lib'
 
 # What needs Octave's C++ API is in .oct files.

@@ -3,7 +3,7 @@ function [listed, exact] = jm__future_properties()
   listed = {
     'ID',    @(slot, numbers) num2cell(jm__record(slot).earlier_futures + numbers), []
     'State', @states, []
-    'Read',  @(slot, numbers) num2cell(ismember(numbers, jm__record(slot).read)), []
+    'Read',  @(slot, numbers) num2cell(ismember(numbers, find(jm__record(slot).read))), []
   };
   for name = {'Function', 'InputArguments', 'NumOutputArguments', 'OutputArguments', 'Error', ...
               'Diary', ...

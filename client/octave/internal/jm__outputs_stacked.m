@@ -10,8 +10,10 @@ function outputs = jm__outputs_stacked(failures, results, count, options)
     error('jobmanager:invalid', '%d outputs were asked of a future that has fewer', count);
   end
   outputs = cell(1, min([max(count, 1); cellfun('numel', results(:))]));
+  all_results = [results{:}];
+  starts = cumsum([0; cellfun('numel', results(:))])(1:end - 1);
   for i = 1:numel(outputs)
-    outputs{i} = cellfun(@(each) each{i}, results(:), 'UniformOutput', false);
+    outputs{i} = all_results(starts + i)(:);
     if stacks
       outputs{i} = vertcat(outputs{i}{:});
     end

@@ -1,13 +1,35 @@
-function future = jm__pool_call(pool, callee, count, varargin)
-  % parfeval, on the pool in this slot.
-  if nargin < 3
-    error('jobmanager:invalid', 'parfeval takes a function, its number of outputs and its arguments');
-  elseif ~pool || pool ~= jm__session('pool')
-    error('jobmanager:destroyed', 'that pool has been deleted, or this is one of its workers');
+function future = jm__pool_call(pool_slot, callee, count, inputs)
+  % parfeval, on the pool in this slot. Loops call it thousands of times a second, so it adds the
+  % call to the open job at once, and takes it back if the job turns out to lack its code.
+  if ~(is_function_handle(callee) && isa(count, 'double') && isscalar(count) && any(count == 0:9))
+    callee = jm__checked('function', 'The function', callee);
+    count = jm__checked('count', 'The number of outputs', count);
   end
-  callee = jm__checked('function', 'The function', callee);
-  count = jm__checked('count', 'The number of outputs', count);
-  [~, words] = __jm__('encode', {callee, varargin});
-  slot = jm__pool_job(pool, words);
-  future = jmobject('future', slot, jm__pool_send(slot, callee, count, {varargin}));
+  pool = jm__record(pool_slot);
+  draft = 0;
+  if pool.open && isempty(pool.labs_release)
+    draft = jm__record(pool.open).draft;
+  end
+  if draft
+    [number, ~, words] = __jm__('draft_add', draft, callee, count, {inputs}, true);
+    fits = false;
+    unwind_protect
+      fits = jm__pool_job_fits(pool_slot, pool.open, words);
+    unwind_protect_cleanup
+      if ~fits
+        __jm__('draft_keep', draft, number - 1);
+      end
+    end_unwind_protect
+    if fits
+      __jm__('draft_push', draft);
+      future = jmobject('future', pool.open, number);
+      return;
+    end
+  elseif pool_slot ~= jm__session('pool')
+    error('jobmanager:destroyed', 'that pool has been deleted');
+  else
+    [~, words] = __jm__('encode', {callee, inputs});
+  end
+  slot = jm__pool_job(pool_slot, words);
+  future = jmobject('future', slot, jm__pool_send(slot, callee, count, {inputs}));
 end

@@ -13,7 +13,7 @@ function yes = jm__pool_job_fits(pool_slot, slot, words)
       return;
     end
   end
-  if job.stamp ~= __jm__('files_stamp', job.stamped)
+  if job.stamp ~= __jm__('files_stamp', job.stamped, false) && ~only_data_changed(slot)
     yes = code_check(slot, [job.known, words(:)']);
   elseif ~isempty(words) && ~all(lookup(job.known, words, 'b'))
     yes = words_check(slot, words(:)');
@@ -28,6 +28,16 @@ function varargout = typed_text(varargin)
   end
 end
 
+% Programs write their results into the current folder, beside their code.
+function yes = only_data_changed(slot)
+  job = jm__record(slot);
+  stamp = __jm__('files_stamp', job.stamped, false);
+  yes = job.code_stamp == __jm__('files_stamp', job.stamped, true);
+  if yes
+    jm__record(slot, 'stamp', stamp);
+  end
+end
+
 function yes = code_check(slot, words)
   job = jm__record(slot);
   listed = jm__dependencies_resolve(job.values);
@@ -35,13 +45,14 @@ function yes = code_check(slot, words)
   folders = [{pwd()}, listed.folders, listed.paths, jm__client_path().folders, ...
              cellfun(@fileparts, files, 'UniformOutput', false)];
   stamped = sprintf("%s\0", unique([files, folders]){:});
-  stamp = __jm__('files_stamp', stamped);
+  stamps = [__jm__('files_stamp', stamped, false), __jm__('files_stamp', stamped, true)];
   yes = words_check(slot, words);
   if yes
     typed = job.code(cellfun('isempty', {job.code.root}));
     typed = [regexprep({typed.name}, '\.m$', ''); ...
              cellfun(@char, {typed.bytes}, 'UniformOutput', false)];
-    jm__record(slot, 'stamped', stamped, 'stamp', stamp, 'typed', reshape(typed, 2, []));
+    jm__record(slot, 'stamped', stamped, 'stamp', stamps(1), 'code_stamp', stamps(2), ...
+               'typed', reshape(typed, 2, []));
   end
 end
 

@@ -1,9 +1,13 @@
 function values = jm__tasks_read(slot, numbers, aspect)
-  % A cell with each task's 'status', 'results', 'failure' or 'printed'. 'files' is its
+  % A cell with each task's 'status', 'results', 'failure' or 'printed'; or once the job is on
+  % the manager, 'ended' or 'outcome'. 'files' is its
   % status too, once the files that it wrote have come home.
   job = jm__job_flushed(slot);
   if job.submitted && job.cluster
-    [rising, ~, at] = unique(numbers);
+    [rising, at] = deal(numbers, ':');
+    if any(diff(numbers) <= 0)
+      [rising, ~, at] = unique(numbers);
+    end
     values = __jm__('tasks', job.connection, job.id, rising, aspect)(at);
     return;
   end

@@ -2,7 +2,12 @@ function reached = jm__tasks_wait(slot, numbers, state, deadline)
   % Whether all these tasks are in or past that state by the deadline. Callbacks run meanwhile.
   wanted = jm__state_rank(state);
   while true
-    numbers = numbers(jm__state_rank(jm__tasks_states(slot, numbers)) < wanted);
+    job = jm__record(slot);
+    if strcmp(state, 'finished') && job.submitted && job.cluster && ~job.destroyed
+      numbers = numbers(~[jm__tasks_read(slot, numbers, 'ended'){:}]);
+    else
+      numbers = numbers(jm__state_rank(jm__tasks_states(slot, numbers)) < wanted);
+    end
     jm__callbacks_run();
     reached = isempty(numbers);
     seconds = min(ifelse(strcmp(state, 'finished'), 0.1, 0.02), deadline - time());

@@ -1,4 +1,4 @@
-function future = parfeval(varargin)
+function future = parfeval(callee, count, varargin)
   % future = parfeval(F, N, a, b, ...)
   % future = parfeval(pool, F, N, a, b, ...)
   %
@@ -10,5 +10,9 @@ function future = parfeval(varargin)
   if nargin < 2
     print_usage();
   end
-  future = jm__pool_call(jm__pool_current(true), varargin{:});
+  pool = jm__session('pool');
+  if ~pool && ~(pool = jm__pool_current(true))
+    error('jobmanager:invalid', 'a pool''s worker cannot call parfeval');
+  end
+  future = jm__pool_call(pool, callee, count, varargin);
 end

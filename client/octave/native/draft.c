@@ -69,11 +69,11 @@ static bool bytes_equal(jm_bytes_t left, jm_bytes_t right)
     return left.size && left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
 }
 
-static span_t function_store(draft_t *self, const mxArray *function)
+static span_t function_store(draft_t *self, const mxArray *function, words_t *words)
 {
     span_t span = {.at = self->store.count};
 
-    value_write(&self->store, function, &self->words);
+    value_write(&self->store, function, words);
     span.size = self->store.count - span.at;
 
     jm_bytes_t bytes = span_bytes(self, span);
@@ -91,37 +91,42 @@ static span_t function_store(draft_t *self, const mxArray *function)
     return self->latest;
 }
 
-static span_t arguments_store(draft_t *self, const mxArray *arguments, bool is_list)
+static span_t arguments_store(draft_t *self, const mxArray *arguments, bool is_list, words_t *words)
 {
     size_t at = self->store.count;
 
     if (is_list) {
-        list_write(&self->store, arguments, &self->words);
+        list_write(&self->store, arguments, words);
     } else {
         count_write(&self->store, 1);
-        value_write(&self->store, arguments, &self->words);
+        value_write(&self->store, arguments, words);
     }
     return (span_t){at, self->store.count - at};
 }
 
-/* [first, last] = draft_add(draft, function, outputs, inputs, inputs_are_lists): a task for each
- * element of `inputs`. An error adds none. */
+/* [first, last, words] = draft_add(draft, function, outputs, inputs, inputs_are_lists): a task for
+ * each element of `inputs`. An error adds none. Words that are asked for are not kept in the draft.
+ */
 static void draft_add(const call_t *call)
 {
     draft_t *self = in_draft(call);
     size_t count = mxGetNumberOfElements(call->in[3]);
     bool lists = in_number(call, 4) != 0;
+    words_t own_words RELEASED_BY(words_release) = {0};
+    words_t *words = call->out_count > 2 ? &own_words : &self->words;
     task_t task = {.item = {.outputs = (uint64_t)in_number(call, 2), .created = time(NULL)},
-                   .function = function_store(self, call->in[1])};
+                   .function = function_store(self, call->in[1], words)};
 
     VECTOR_RESERVE(self->tasks, count);
     for (size_t i = 0; i < count; i++) {
-        task.arguments = arguments_store(self, mxGetCell(call->in[3], (mwIndex)i), lists);
+        task.arguments = arguments_store(self, mxGetCell(call->in[3], (mwIndex)i), lists, words);
         self->tasks.at[self->tasks.count + i] = task;
     }
     out_number(call, 0, (double)(self->sent + self->tasks.count + 1));
     self->tasks.count += count;
     out_number(call, 1, (double)(self->sent + self->tasks.count));
+    if (call->out_count > 2)
+        out_array(call, 2, words_as_cell(words));
 }
 
 /* draft_keep(draft, count): takes back the tasks after those. */
@@ -159,9 +164,9 @@ static void draft_set(const call_t *call)
         task_t *task = task_find(self, mxGetPr(call->in[1])[i]);
 
         if (strcmp(field, "arguments") == 0)
-            task->arguments = arguments_store(self, value, true);
+            task->arguments = arguments_store(self, value, true, &self->words);
         else if (strcmp(field, "callee") == 0)
-            task->function = function_store(self, value);
+            task->function = function_store(self, value, &self->words);
         else
             item_set_number(&task->item, field, mxGetScalar(value));
     }

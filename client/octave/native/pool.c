@@ -4,10 +4,13 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <xxhash.h>
 
 /* A file's time moves in ticks of the kernel's clock, or on some filesystems in seconds. */
 #define FINE_TICK (20 * MILLISECOND)
@@ -69,25 +72,45 @@ static bool could_change_unseen(struct timespec changed, int64_t now)
     return age > -tick && age < tick;
 }
 
-/* stamp = files_stamp(paths): a number that changes when one of these files or folders does. It is
- * NaN, which equals nothing, just after a change. Each path ends with a NUL. */
+/* Of its entries that can hold code, in any order. */
+static uint64_t folder_stamp(const char *path)
+{
+    DIR *folder = opendir(path);
+    uint64_t stamp = 0;
+
+    if (!folder)
+        return 0;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (fnmatch("@([+@]*|private|*.m|*.mex|*.oct)", entry->d_name, FNM_EXTMATCH) == 0)
+            stamp += XXH3_64bits(entry->d_name, strlen(entry->d_name));
+    closedir(folder);
+    return stamp;
+}
+
+/* stamp = files_stamp(paths, reads_folders): a number that changes when one of these files or
+ * folders does, or with `reads_folders` when a file or the names of a folder's code do. It is NaN,
+ * which equals nothing, just after a change. Each path ends with a NUL. */
 static void files_stamp(const call_t *call)
 {
     jm_bytes_t paths = in_bytes(call, 0);
     const char *end = (const char *)paths.data + paths.size;
+    bool reads_folders = in_number(call, 1) != 0, is_settled = true;
     int64_t now = clock_wall();
     uint64_t stamp = 0;
-    bool is_settled = true;
 
     if (paths.size && end[-1])
         fail("invalid", "a list of paths must end with a NUL");
     for (const char *path = paths.data; path < end; path += strlen(path) + 1) {
         struct stat status = {0};
+        bool exists = stat(path, &status) == 0;
 
-        if (stat(path, &status) == 0 && could_change_unseen(status.st_ctim, now))
-            is_settled = false;
-        stamp = stamp * 31 + (uint64_t)status.st_ctim.tv_sec * 1000000007 +
-                (uint64_t)status.st_ctim.tv_nsec + status.st_ino;
+        if (reads_folders && S_ISDIR(status.st_mode)) {
+            stamp = stamp * 31 + folder_stamp(path);
+        } else {
+            is_settled &= !exists || !could_change_unseen(status.st_ctim, now);
+            stamp =
+                XXH3_64bits_withSeed(&status.st_ctim, sizeof status.st_ctim, stamp + status.st_ino);
+        }
     }
     out_number(call, 0, is_settled ? (double)(stamp % (UINT64_C(1) << 53)) : NAN);
 }
@@ -96,6 +119,6 @@ const command_t pool_commands[] = {
     {"blob_name", blob_name, 1},
     {"blob_put", blob_put, 4},
     {"blob_value", blob_value, 1},
-    {"files_stamp", files_stamp, 1},
+    {"files_stamp", files_stamp, 2},
     {0},
 };

@@ -114,6 +114,19 @@ static mxArray *task_failure(walk_t *walk, const jm_task_t *task)
     return cause;
 }
 
+static mxArray *task_has_ended(walk_t *walk, const jm_task_t *task)
+{
+    (void)walk;
+    return mxCreateLogicalScalar(task->state >= JM_TASK_SUCCEEDED);
+}
+
+/* Its results, or if it has none false. */
+static mxArray *task_outcome(walk_t *walk, const jm_task_t *task)
+{
+    return task->state == JM_TASK_SUCCEEDED ? task_results(walk, task)
+                                            : mxCreateLogicalScalar(false);
+}
+
 static mxArray *task_status(walk_t *walk, const jm_task_t *task)
 {
     static const char *fields[] = {"state", "started", "ended", "attempts", "worker"};
@@ -139,6 +152,8 @@ static const aspect_t *aspect_find(const char *name)
     static const aspect_t aspects[] = {
         {"status", task_status, 0},
         {"files", task_status, JM_FETCH},
+        {"ended", task_has_ended, 0},
+        {"outcome", task_outcome, JM_WITH(JM_VALUE) | JM_FETCH},
         {"results", task_results, JM_WITH(JM_VALUE) | JM_FETCH},
         {"failure", task_failure, JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
         {"printed", task_printed, JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR)},

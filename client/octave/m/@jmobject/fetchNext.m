@@ -11,9 +11,11 @@ function [index, varargout] = fetchNext(futures, timeout)
   if nargin > 1
     deadline = time() + jm__checked('wait', 'The timeout', timeout);
   end
-  unread = false(size(slots));
-  for slot = unique(slots)
-    unread(slots == slot) = ~ismember(numbers(slots == slot), jm__job_living(slot).read);
+  unread = true(size(slots));
+  for slot = jobs_of(slots)
+    read = jm__job_living(slot).read;
+    known = slots == slot & numbers <= numel(read);
+    unread(known) = ~read(numbers(known));
   end
   if ~any(unread)
     error('jobmanager:allRead', 'all of these futures have been read');
@@ -21,15 +23,23 @@ function [index, varargout] = fetchNext(futures, timeout)
   index = await_one(slots .* unread, numbers, deadline);
   varargout = cell(1, nargout - 1);
   if ~isempty(index)
-    [failure, results] = futures_take(futures(index));
+    [failure, results] = futures_take(slots(index), numbers(index));
     jm__callbacks_run();
-    varargout = jm__outputs_stacked(failure, results, nargout - 1, {});
+    varargout = results{1};
+    if ~isempty(failure) || numel(varargout) < nargout - 1
+      jm__outputs_stacked(failure, results, nargout - 1, {}); % which raises the error
+    end
   end
+end
+
+function jobs = jobs_of(slots)
+  jobs = sort(slots);
+  jobs = jobs(diff([0, jobs]) > 0);
 end
 
 % The one that ended first, of those whose slot is not 0.
 function index = await_one(slots, numbers, deadline)
-  jobs = setdiff(slots, 0)(:)';
+  jobs = jobs_of(slots);
   seconds = 0;
   do
     for slot = jobs
@@ -47,8 +57,10 @@ function index = await_one(slots, numbers, deadline)
 end
 
 function index = first_ended(slot, slots, numbers)
-  [~, at] = ismember(jm__record(slot).ended, numbers .* (slots == slot));
-  index = at(find(at, 1));
+  ended = jm__record(slot).ended;
+  at = zeros(1, max([ended, numbers]));
+  at(numbers(slots == slot)) = find(slots == slot);
+  index = at(ended(find(at(ended), 1)));
   if isempty(index)
     index = [];
   end

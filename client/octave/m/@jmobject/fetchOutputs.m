@@ -9,13 +9,13 @@ function varargout = fetchOutputs(objects, varargin)
   % Waits for futures, and gives each output of all of them, stacked or in a cell.
   %
   % See also: wait, parfeval, fetchNext
-  [~, ~, kind] = jm__slots_of(objects, {'job', 'future'}, 'fetchOutputs');
+  [slots, numbers, kind] = jm__slots_of(objects, {'job', 'future'}, 'fetchOutputs');
   if strcmp(kind, 'job')
     varargout = {job_fetch(jm__slots_of(objects, 'job', 'fetchOutputs', 1))};
     return;
   end
   waitForState(objects);
-  [failures, results] = futures_take(objects);
+  [failures, results] = futures_take(slots, numbers);
   varargout = jm__outputs_stacked(failures, results, nargout, varargin);
 end
 

@@ -7,7 +7,7 @@ function objects = subsasgn(objects, path, value)
       % Elements that are passed over become objects that were never assigned.
       before = numel(objects);
       objects(path.subs{:}) = value;
-      if numel(objects) > before + numel(value)
+      if numel(objects) > before + 1
         objects(cellfun('isempty', {objects.slot})) = jmobject();
       end
     elseif isequal(size(value), [0, 0])
