@@ -64,17 +64,34 @@ static uint64_t status_mark(const daemon_t *self)
     return (uintptr_t)state_name(self) ^ busy << 48 ^ (uint64_t)log_fault_total() << 24;
 }
 
+/* In whole seconds, so that the status stays the same while the tasks do. */
+static void running_describe(const daemon_t *self, Pb__NodeStatus *node, arena_t *arena)
+{
+    Pb__Report report = PB__REPORT__INIT;
+    uint64_t now = (uint64_t)clock_wall();
+
+    if (self->core)
+        worker_core_list_running(self->core, &report, clock_steady(), arena);
+    for (size_t i = 0; i < report.n_running; i++)
+        report.running[i]->started = (now - report.running[i]->started) / SECOND * SECOND;
+    node->running = report.running;
+    node->n_running = report.n_running;
+}
+
 static void publish(void *context)
 {
     daemon_t *self = context;
     arena_t arena = {0};
+    Pb__NodeStatus *node = service_describe(self, &arena);
+    /* One task may follow another. And the runtime directory may be cleaned. */
+    int64_t interval = node->busy ? SECOND : MINUTE;
 
-    node_file_publish(service_describe(self, &arena));
+    running_describe(self, node, &arena);
+    node_file_publish(node);
     arena_clear(&arena);
     self->published_at = clock_steady();
     self->published_mark = status_mark(self);
-    /* Now and then in any case, since the runtime directory may be cleaned. */
-    loop_alarm(self->loop, &self->publishing, self->published_at + MINUTE);
+    loop_alarm(self->loop, &self->publishing, self->published_at + interval);
 }
 
 void service_publish_soon(daemon_t *self)

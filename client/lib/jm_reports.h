@@ -196,6 +196,7 @@ jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **
 typedef struct {
     const jm_node_t *nodes;
     size_t count;
+    const jm_worker_t *workers; /* for each node: only it, its running tasks and the host's load */
 } jm_host_report_t;
 
 /* The daemons on this host. It needs no manager. */

@@ -138,3 +138,7 @@ typedef struct {
 } worker_status_t;
 
 worker_status_t worker_core_status(const worker_core_t *self);
+
+/* Fills the report's `running` and `dying`. */
+void worker_core_list_running(const worker_core_t *self, Pb__Report *report, int64_t now,
+                              arena_t *arena);

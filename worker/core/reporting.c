@@ -46,7 +46,8 @@ int64_t reporting_deadline(const worker_core_t *self)
     return MIN(reporting->due, reporting->last_at + self->session.heartbeat);
 }
 
-static void list_running(const worker_core_t *self, Pb__Report *report, int64_t now, arena_t *arena)
+void worker_core_list_running(const worker_core_t *self, Pb__Report *report, int64_t now,
+                              arena_t *arena)
 {
     report->running = arena_alloc(arena, self->busy * sizeof(Pb__RunningTask *));
     for (size_t i = 0; i < self->slots.count; i++) {
@@ -75,7 +76,7 @@ void reporting_fill(worker_core_t *self, Pb__Report *report, int64_t now, arena_
     worker_results_send(&self->results, report, self->session.sent, now, arena);
     held_results_report(self, report, arena);
     report->returned = holdings_export(&reporting->returned, arena, &report->n_returned);
-    list_running(self, report, now, arena);
+    worker_core_list_running(self, report, now, arena);
     report->paused = arena_string(arena, paused ? paused : "");
 
     reporting->returned.count = 0;

@@ -22,7 +22,7 @@ static const char *const *const LEVEL_KEYS[LEVELS] = {
 
 typedef struct {
     jm_node_t node;
-    const jm_worker_t *worker;          /* for a worker that the manager knows; else NULL */
+    const jm_worker_t *worker;          /* for a worker; else NULL */
     const jm_cluster_report_t *cluster; /* for the manager that was asked; else NULL */
 } daemon_t;
 
@@ -42,7 +42,7 @@ static bool same_host(const char *a, const char *b)
 {
     size_t shorter = MIN(strlen(a), strlen(b));
 
-    return strncasecmp(a, b, shorter) == 0 &&
+    return shorter > 0 && strncasecmp(a, b, shorter) == 0 &&
            (a[shorter] == b[shorter] || a[shorter] == '.' || b[shorter] == '.');
 }
 
@@ -70,10 +70,41 @@ static void add_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
     VECTOR_PUSH(self->jobs, jm_jobs_report(jobs, job));
 }
 
+/* Whether the host's name or address, with or without a port, is that of "HOST:PORT". */
+static bool is_at(arena_t *arena, const char *host, const char *address)
+{
+    const char *colon = strrchr(address, ':');
+
+    return strcmp(host, address) == 0 ||
+           (colon && same_host(host, arena_format(arena, "%.*s", (int)(colon - address), address)));
+}
+
+/* It may listen on all addresses, so those by which workers and the user reach it count too. */
+static bool is_managers_address(survey_t *self, const jm_cluster_report_t *cluster)
+{
+    arena_t *arena = &self->call->arena;
+    jm_profiles_report_t *saved;
+    bool found = is_at(arena, self->host, cluster->manager.address);
+
+    for (size_t i = 0; i < cluster->worker_count; i++)
+        found |= !cluster->workers[i].on_loopback &&
+                 is_at(arena, self->host, cluster->workers[i].node.address);
+    if (jm_get_profiles_report(&saved) != JM_OK)
+        return found;
+    for (size_t i = 0; i < saved->count; i++)
+        found |= !saved->profiles[i].error &&
+                 strcmp(saved->profiles[i].manager, cluster->manager.name) == 0 &&
+                 is_at(arena, self->host, saved->profiles[i].address);
+    jm_report_free(saved);
+    return found;
+}
+
 static void add_cluster(survey_t *self, const jm_cluster_report_t *cluster)
 {
     if (self->is_verbose)
         console_say("asked the manager %s on %s", cluster->manager.name, cluster->manager.host);
+    if (!self->is_local && is_managers_address(self, cluster))
+        self->host = cluster->manager.host;
     if (same_host(cluster->manager.host, self->host)) {
         if (self->level >= 2)
             report_each_job(self->call->jm, JM_JOBS_UNENDED, NULL, add_job, self);
@@ -110,8 +141,12 @@ static void read_published(survey_t *self)
 
     if (self->is_verbose)
         console_say("found %zu daemon%s in the runtime directory", count, plural(count));
-    for (size_t i = 0; i < count; i++)
-        VECTOR_PUSH(self->daemons, (daemon_t){.node = self->published->nodes[i]});
+    for (size_t i = 0; i < count; i++) {
+        const jm_worker_t *own = &self->published->workers[i];
+
+        VECTOR_PUSH(self->daemons,
+                    (daemon_t){own->node, .worker = strcmp(own->node.kind, "worker") ? NULL : own});
+    }
 }
 
 static bool is_kind(const daemon_t *daemon, const char *kind)
@@ -244,7 +279,7 @@ static void add_details(arena_t *arena, listing_t *pairs, const daemon_t *daemon
     listing_pair(pairs, "Version", "%s", node->version);
     listing_pair(pairs, is_kind(daemon, "manager") ? "Listens on" : "Manager at", "%s",
                  node->address);
-    if (daemon->worker) {
+    if (daemon->worker && daemon->worker->heard_at > 0) {
         listing_pair(pairs, "Connects from", "%s", daemon->worker->peer_address);
         listing_pair(pairs, "Only for", "%s", daemon->worker->user);
         listing_pair(pairs, "Last heard", "%s", report_moment(daemon->worker->heard_at).text);
@@ -347,7 +382,9 @@ const command_t NODESTATUS_COMMAND = {
                "also answer while the manager is down. Only admins see the settings and faults of "
                "another host.",
     .examples = WORDS("nodestatus", "nodestatus -remotehost pc07 -infolevel 2"),
-    .flags = FLAGS({.name = "remotehost", .value_name = "HOST", .help = "that host, not this one"},
+    .flags = FLAGS({.name = "remotehost",
+                    .value_name = "HOST",
+                    .help = "that host, by name or address, and not this one"},
                    {.name = "infolevel",
                     .value_name = "1|2|3",
                     .help = "1, the default, gives each daemon's state; 2 adds jobs, running tasks "

@@ -173,9 +173,21 @@ jm_status_t jm_get_host_report(jm_host_report_t **report)
     arena_t *arena = report_arena(self);
     Pb__NodeStatus **published = node_file_list(arena, &self->count);
     jm_node_t *nodes = arena_alloc(arena, self->count * sizeof *nodes);
+    jm_worker_t *workers = arena_alloc(arena, self->count * sizeof *workers);
+    double load = 0;
 
-    for (size_t i = 0; i < self->count; i++)
-        nodes[i] = node_of(arena, published[i], NULL);
+    getloadavg(&load, 1);
+    for (size_t i = 0; i < self->count; i++) {
+        Pb__WorkerInfo info = PB__WORKER_INFO__INIT;
+
+        info.node = published[i];
+        info.running = published[i]->running;
+        info.n_running = published[i]->n_running;
+        info.load = (float)load;
+        workers[i] = worker_of(arena, &info, "");
+        nodes[i] = workers[i].node;
+    }
+    self->workers = workers;
     self->nodes = nodes;
     *report = self;
     return JM_OK;

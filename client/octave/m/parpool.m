@@ -32,8 +32,20 @@ function pool = parpool(varargin)
   pool = jm__objects('pool', slot);
   set(pool, properties{:});
   jm__session('pool', slot);
-  if exist('jm__parallel_enable')
-    jm__parallel_enable();
+  try
+    workers_start(slot);
+  catch failure
+    jm__pool_close(slot);
+    rethrow(failure);
+  end
+end
+
+% On the slots that are free, so that the first loop need not wait for Octave to start.
+function workers_start(slot)
+  job = jm__pool_labs(slot, {}, [1, jm__record(slot).size], 'jm__yield', 0, {});
+  if __jm__('wait', jm__record(job).connection, jm__record(job).id, 2).ended ...
+     || strcmp(jm__job_state(job), 'queued')
+    jm__job_destroy(job);
   end
 end
 

@@ -145,7 +145,7 @@ def test_wait_times_out_and_says_why_a_job_waits(lab, manager):
     assert "worker" in lab.jm("why", "last").out
 
 
-def test_nodestatus_adds_to_each_level(lab, worker):
+def test_nodestatus_adds_to_each_level(lab, manager, worker):
     def node(level):
         report = json.loads(lab.run(BIN / "nodestatus", "-infolevel", level, "-json").out)
         return next(node for node in report["workers"] if node["pid"] == worker.pid)
@@ -159,6 +159,12 @@ def test_nodestatus_adds_to_each_level(lab, worker):
     assert f"job {job} task 1" in lab.run(BIN / "nodestatus", "-infolevel", 2).out
     assert "no host" in lab.run(BIN / "nodestatus", "-remotehost", "absent", status=2).err
     lab.run(BIN / "nodestatus", "-infolevel", 4, status=2)
+    by_address = lab.run(BIN / "nodestatus", "-remotehost", manager.address, "-json").out
+    assert [each["pid"] for each in json.loads(by_address)["managers"]] == [manager.pid]
+
+    manager.kill()  # the worker answers for itself
+    until(lambda: [task["job"] for task in node(2)["running"]] == [int(job)])
+    assert "load" in node(2)
 
 
 def test_doctor_finds_programs_and_names_what_is_wrong(lab, manager, worker):
