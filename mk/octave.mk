@@ -10,6 +10,11 @@ OCTAVE_COPIES := $(patsubst client/octave/m/%,$(BUILD)/octave/%,$(shell find cli
 OCTAVE_INTERNALS := $(patsubst client/octave/internal/%,$(BUILD)/octave/%,$(wildcard client/octave/internal/*.m))
 OCTAVE_ARCHIVE = $(BUILD)/jobmanager-octave-$(VERSION).tar.gz
 
+# Futures are a class of their own, with these methods of jmobject.
+OCTAVE_SHARED := $(patsubst %,$(BUILD)/octave/@jmfuture/%.m,arrayfun cancel delete destroy disp eq \
+	fetchOutputs fieldnames get isa isprop isvalid ne subsref wait waitForState \
+	private/futures_take private/kinds_of)
+
 # `help NAME` does not look in classes, so these methods each get a function with their help.
 OCTAVE_HELP := $(patsubst %,$(BUILD)/octave/%.m,afterAll afterEach cancel createCommunicatingJob createJob \
 	createParallelJob createTask demote destroy fetchNext fetchOutputs findJob findTask \
@@ -56,13 +61,17 @@ $(OCTAVE_COPIES): $(BUILD)/octave/%: client/octave/m/%
 $(OCTAVE_INTERNALS): $(BUILD)/octave/%: client/octave/internal/%
 	@install -D -m 644 $< $@
 
-$(OCTAVE_HELP): $(BUILD)/octave/%.m: client/octave/m/@jmobject/%.m
+$(OCTAVE_SHARED): $(BUILD)/octave/@jmfuture/%: client/octave/m/@jmobject/%
+	@install -D -m 644 $< $@
+
+.SECONDEXPANSION:
+$(OCTAVE_HELP): $(BUILD)/octave/%.m: $$(wildcard client/octave/m/@jm*/$$*.m)
 	@mkdir -p $(@D)
 	@{ echo 'function varargout = $*(varargin)'; sed -n '2,/^ *[^ %]/{/^ *%/p}' $<; \
 		echo "  [varargout{1:nargout}] = jm__without_object('$*', varargin{:});"; echo end; } >$@
 
 octave: $(OCTAVE_MEX) $(BUILD)/octave/__jm_object__.oct $(BUILD)/octave/PKG_DEL \
-	$(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_HELP)
+	$(OCTAVE_COPIES) $(OCTAVE_INTERNALS) $(OCTAVE_SHARED) $(OCTAVE_HELP)
 all: $(if $(OCTAVE_HEADERS),octave)
 
 octave-package: all

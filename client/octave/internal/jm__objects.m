@@ -1,7 +1,11 @@
 function found = jm__objects(kind, slots, numbers)
-  % The constructor of jmobject: a column with one object for each slot or number.
+  % A column with one object for each slot or number.
   if nargin < 3
     numbers = 0;
   end
-  found = jmobject(kind, slots(:), numbers(:));
+  if strcmp(kind, 'future')
+    found = jmfuture(slots(:), numbers(:));
+  else
+    found = jmobject(kind, slots(:), numbers(:));
+  end
 end

@@ -22,7 +22,7 @@ function future = jm__pool_call(pool_slot, callee, count, inputs)
     end_unwind_protect
     if fits
       __jm__('draft_push', draft);
-      future = jmobject('future', pool.open, number);
+      future = jmfuture(pool.open, number);
       return;
     end
   elseif pool_slot ~= jm__session('pool')
@@ -31,5 +31,5 @@ function future = jm__pool_call(pool_slot, callee, count, inputs)
     [~, words] = __jm__('encode', {callee, inputs});
   end
   slot = jm__pool_job(pool_slot, words);
-  future = jmobject('future', slot, jm__pool_send(slot, callee, count, {inputs}));
+  future = jmfuture(slot, jm__pool_send(slot, callee, count, {inputs}));
 end

@@ -5,6 +5,8 @@ function [slots, numbers, kind] = jm__slots_of(objects, kinds, caller, count)
   numbers = [inside.number];
   if isempty(inside)
     kind = '';
+  elseif numel(slots) < numel(inside)
+    jm__record(0); % which says that one was never assigned
   else
     kind = inside(1).kind;
     if ~any(strcmp(kind, kinds)) || ~all(strcmp(kind, {inside.kind}))

@@ -49,6 +49,12 @@ function check_futures(~)
   assert(fetchOutputs(futures), (1:4)');
   assert(fetchOutputs(futures(1:2), 'UniformOutput', false), {1; 2});
   assert(numel(findJob(parcluster())), 1);
+  some = parallel.FevalFuture.empty(0, 1);
+  some(end + 1) = futures(4);
+  kept.futures(3) = futures(3);
+  fails(@() wait(kept.futures), 'never assigned');
+  kept.futures(1:2) = [];
+  assert(fetchOutputs([some, kept.futures]), [4; 3]);
 end
 
 function check_futures_that_wait_fail_or_are_cancelled(cluster)

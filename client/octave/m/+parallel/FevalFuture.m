@@ -1,4 +1,23 @@
-function future = FevalFuture()
-  % A placeholder, for `futures(1:n) = parallel.FevalFuture` before a loop of parfeval.
-  future = jm__objects('future', 0);
+classdef FevalFuture
+  % A placeholder, for `futures(1:n) = parallel.FevalFuture` or `parallel.FevalFuture.empty` before
+  % a loop of parfeval. Assigning it or to it gives an array of futures.
+  methods
+    function futures = subsasgn(self, path, value)
+      futures = jmfuture(zeros(size(self)), 0);
+      if ~isa(value, 'jmfuture')
+        value = jmfuture();
+      end
+      futures(path.subs{:}) = value;
+    end
+
+    function futures = repmat(~, varargin)
+      futures = jmfuture(repmat(0, varargin{:}), 0);
+    end
+  end
+
+  methods (Static)
+    function futures = empty(varargin)
+      futures = jmfuture(zeros([varargin, {0}(nargin == 0)]{:}), 0);
+    end
+  end
 end

@@ -1,4 +1,3 @@
-function future = Future()
+classdef Future < parallel.FevalFuture
   % The same as parallel.FevalFuture.
-  future = parallel.FevalFuture();
 end

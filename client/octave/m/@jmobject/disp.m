@@ -12,7 +12,7 @@ function disp(objects)
   for i = 1:min(numel(objects), 20)
     object = objects(i);
     if ~isvalid(object)
-      printf('  %s\n', ifelse(object.slot, ['a destroyed ' object.kind], 'never assigned'));
+      printf('  %s\n', ifelse(any(object.slot), ['a destroyed ' object.kind], 'never assigned'));
     elseif ~isfield(shown, object.kind)
       printf('  a %s\n', object.kind);
     elseif strcmp(object.kind, 'cluster') && strcmp(get(object, 'State'), 'unavailable')

@@ -7,8 +7,8 @@ function yes = isa(objects, name)
     {{'distcomp.worker', 'parallel.Worker'}}, ...
     'pool', {{'parallel.Pool', 'parallel.ProcessPool', 'parallel.ClusterPool'}}, ...
     'future', {{'parallel.Future', 'parallel.FevalFuture'}});
-  names = {'jmobject'};
-  if ~isempty(objects) && isfield(classes, objects(1).kind)
+  names = {'jmobject', class(objects)};
+  if ~isempty(objects) && isfield(classes, char(objects(1).kind))
     names = [names, classes.(objects(1).kind)];
   end
   yes = ismember(name, names);

@@ -2,7 +2,7 @@ function yes = isvalid(objects)
   % Whether each job or task has not been destroyed.
   yes = true(size(objects));
   for i = 1:numel(objects)
-    if objects(i).slot == 0
+    if ~any(objects(i).slot)
       yes(i) = false;
     elseif strcmp(objects(i).kind, 'pool')
       yes(i) = get(objects(i), 'Connected');

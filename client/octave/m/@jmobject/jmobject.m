@@ -1,5 +1,5 @@
 function objects = jmobject(kind, slots, numbers)
-  % Clusters, jobs, tasks, workers, pools and futures are all of this class, and form arrays.
+  % Clusters, jobs, tasks, workers and pools are all of this class, and form arrays.
   % An object refers to its job or task, so copies of it stay alike. See "help findResource".
   if nargin == 0
     [kind, slots, numbers] = deal('', 0, 0);

@@ -25,7 +25,7 @@ function values = follow(objects, path)
     return;
   end
   [name, path] = deal(path(1).subs, path(2:end));
-  if ~is_method(name)
+  if ~is_method(name, objects)
     values = get(objects, {name});
   elseif isempty(path) || ~strcmp(path(1).type, '()')
     values = method_call(name, objects, {});
@@ -41,8 +41,8 @@ function values = follow(objects, path)
   end
 end
 
-function yes = is_method(name)
-  persistent names = [methods('jmobject'); {'batch'; 'parpool'; 'matlabpool'; 'parfevalOnAll'}];
+function yes = is_method(name, objects)
+  persistent names = [methods(class(objects)); {'batch'; 'parpool'; 'matlabpool'; 'parfevalOnAll'}];
   yes = any(strcmp(name, names));
 end
 

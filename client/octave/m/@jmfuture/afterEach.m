@@ -7,6 +7,5 @@ function future = afterEach(futures, varargin)
   % outputs of each future as it finishes, or with that future itself.
   %
   % See also: afterAll, parallel.pool.DataQueue, parfeval
-  jm__slots_of(futures, 'future', 'afterEach');
   future = parallel.AfterEachFuture(futures, false, varargin{:});
 end

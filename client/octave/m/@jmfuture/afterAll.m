@@ -6,6 +6,5 @@ function future = afterAll(futures, varargin)
   % gives, or with the futures themselves.
   %
   % See also: afterEach, parfeval
-  jm__slots_of(futures, 'future', 'afterAll');
   future = parallel.AfterEachFuture(futures, true, varargin{:});
 end
