@@ -52,6 +52,7 @@ function check_futures(~)
   some = parallel.FevalFuture.empty(0, 1);
   some(end + 1) = futures(4);
   kept.futures(3) = futures(3);
+  kept.futures(1) = parallel.FevalFuture;
   fails(@() wait(kept.futures), 'never assigned');
   kept.futures(1:2) = [];
   assert(fetchOutputs([some, kept.futures]), [4; 3]);
