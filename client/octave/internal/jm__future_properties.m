@@ -8,7 +8,8 @@ function [listed, exact] = jm__future_properties()
   for name = {'Function', 'InputArguments', 'NumOutputArguments', 'OutputArguments', 'Error', ...
               'Diary', ...
               'CreateTime', 'StartTime', 'FinishTime'}
-    listed(end + 1, :) = {name{1}, jm__property_find('task', name{1}).get, []};
+    row = jm__property_find('task', name{1});
+    listed(end + 1, :) = {unique([name, row.names], 'stable'), row.get, []};
   end
   exact = cell(0, 3);
 end

@@ -9,10 +9,14 @@ function [listed, exact] = jm__job_properties()
     'Tag',        @(slot, ~) {jm__job_loaded(slot).values.Tag}, ...
         @(slot, ~, value) label_set(slot, 'Tag', value)
     'UserName',   @(slot, ~) {reported(slot, 'user', getenv('USER'))}, []
-    'CreateTime', @(slot, ~) {jm__time_text(jm__job_loaded(slot).created)}, []
-    'SubmitTime', @(slot, ~) {moment(slot, 'submitted_at')}, []
-    'StartTime',  @(slot, ~) {moment(slot, 'started_at')}, []
-    'FinishTime', @(slot, ~) {moment(slot, 'ended_at')}, []
+    {'CreateTime', 'CreateDateTime'}, ...
+        @(slot, ~) {jm__time_text(jm__job_loaded(slot).created)}, []
+    {'SubmitTime', 'SubmitDateTime'}, ...
+        @(slot, ~) {moment(slot, 'submitted_at')}, []
+    {'StartTime', 'StartDateTime'}, ...
+        @(slot, ~) {moment(slot, 'started_at')}, []
+    {'FinishTime', 'FinishDateTime'}, ...
+        @(slot, ~) {moment(slot, 'ended_at')}, []
     'Tasks',      @(slot, ~) {jm__objects('task', slot, jm__task_numbers(slot))}, []
     'Parent',     @(slot, ~) {parent(slot)}, []
     'JobData',    @(slot, ~) {jm__job_loaded(slot).data}, @data_set

@@ -34,11 +34,16 @@ function [outputs, failure] = attempt(bytes)
     call = __jm__('decode', bytes);
     [callee, count, inputs] = call{:};
     if count == 0
-      feval(callee, inputs{:});
+      call_apart(callee, inputs{:});
     else
       [outputs{1:count}] = feval(callee, inputs{:});
     end
   catch caught
     failure = jm__error_portable(caught, [mfilename('fullpath') '.m']);
   end
+end
+
+% The function may be `clear`.
+function call_apart(varargin)
+  feval(varargin{:});
 end

@@ -13,9 +13,12 @@ function [listed, exact] = jm__task_properties()
     'Error', @errors, []
     'ErrorMessage', @(slot, numbers) error_texts(slot, numbers, 'message'), []
     'ErrorIdentifier', @(slot, numbers) error_texts(slot, numbers, 'identifier'), []
-    'CreateTime', @(slot, numbers) times({jm__tasks_items(slot, numbers, false).created}), []
-    'StartTime', @(slot, numbers) times({status(slot, numbers).started}), []
-    'FinishTime', @(slot, numbers) times({status(slot, numbers).ended}), []
+    {'CreateTime', 'CreateDateTime'}, ...
+        @(slot, numbers) times({jm__tasks_items(slot, numbers, false).created}), []
+    {'StartTime', 'StartDateTime'}, ...
+        @(slot, numbers) times({status(slot, numbers).started}), []
+    {'FinishTime', 'FinishDateTime'}, ...
+        @(slot, numbers) times({status(slot, numbers).ended}), []
     {'AttemptedNumberOfRetries', 'NumFailures'}, ...
         @(slot, numbers) num2cell(max([status(slot, numbers).attempts] - 1, 0)), []
     'Worker', @workers, []

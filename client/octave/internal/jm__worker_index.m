@@ -6,7 +6,7 @@ function index = jm__worker_index()
   mlock();
   if isempty(jm__session('served_pool'))
     held = 1;
-  elseif numlabs() > 1
+  elseif numlabs() > 1 && ~jm__record(jm__session('current_job')).is_for_all
     held = labindex();
   elseif job ~= jm__record(jm__session('current_job')).id
     held = claim(jm__record(jm__session('current_job')).id, held);

@@ -68,6 +68,11 @@ function check_what_is_set_up_holds_on_later_workers(~)
   assert(fails(@() fetchOutputs(parfevalOnAll(@error, 0, 'my:id', 'no')), '^no').identifier, 'my:id');
 end
 
+function check_workers_may_be_cleared(~)
+  fetchOutputs(parfevalOnAll(@clear, 0, 'all'));
+  assert(fetchOutputs(parfeval(@plus, 1, 1, 2)), 3);
+end
+
 function check_constants(cluster)
   parpool();
   folder = tempname();
@@ -154,6 +159,25 @@ function check_workers_are_numbered_from_1(~)
   futures = [parfeval(@id_once_both_run, 1, queue), parfeval(@id_once_both_run, 1, queue)];
   cellfun(@(own) send(own, []), {poll(queue, Inf), poll(queue, Inf)});
   assert(sort(fetchOutputs(futures)), [1; 2]);
+  assert(sort(fetchOutputs(parfevalOnAll(@() getCurrentTask().ID, 1))), [1; 2]);
+end
+
+function check_spmd_and_parfor_share_the_workers(~)
+  parpool();
+  queue = parallel.pool.PollableDataQueue();
+  wait(parfevalOnAll(@set_mark, 0, 7));
+  spmd
+    own = getpid();
+  end
+  pids = parallel.pool.Constant(own);
+  parfor i = 1:4
+    send(queue, i);
+    same(i) = pids.Value == getpid();
+  end
+  spmd
+    mark = worker_state(){1} * (own == getpid());
+  end
+  assert({same, queue.QueueLength, mark{:}}, {true(1, 4), 4, 7, 7});
 end
 
 function check_attached_files(~)
@@ -168,7 +192,7 @@ function check_attached_files(~)
 end
 
 function check_batch_with_a_pool_and_a_folder(~)
-  write_file('spread.m', 'function y = spread()', 'pids = fetchOutputs(parfevalOnAll(@getpid, 1));', ...
+  write_file('spread.m', 'function y = spread()', 'parfor i = 1:4', 'pids(i) = getpid();', 'end', ...
              'y = {gcp().NumWorkers, any(pids == getpid()), pwd()};');
   job = batch(@spread, 1, {}, 'Pool', 2, 'CurrentFolder', '/usr');
   wait(job);
