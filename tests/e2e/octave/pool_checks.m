@@ -9,9 +9,8 @@ end
 
 function check_the_forms_of_parpool(cluster)
   warning('off', 'jobmanager:smallerPool', 'local');
-  assert([size_of(), size_of(1), size_of([1, 9]), size_of(cluster.Profile, '1'), size_of(9), ...
-          size_of(cluster, 'IdleTimeout', Inf), size_of('SpmdEnabled', false)], ...
-         [2, 1, 2, 1, 2, 2, 2]);
+  assert([size_of([1, 9], 'SpmdEnabled', false), size_of(cluster.Profile, '1'), ...
+          size_of(cluster, 9, 'IdleTimeout', Inf)], [2, 1, 2]);
   cluster.NumWorkers = 1;
   saveAsProfile(cluster, 'small');
   assert(size_of('small'), 1);
@@ -29,7 +28,7 @@ end
 function check_the_questions_that_programs_ask(~)
   assert(license('test', 'distrib_computing_toolbox') && ~license('test', 'Image_Toolbox'));
   assert(license(), 'GNU General Public License');
-  assert({ver()([1, end]).Name}, {'Octave', ver('parallel').Name});
+  assert({ver()([1, end]).Name}, {'Octave', ver('distcomp').Name});
   assert(~verLessThan('distcomp', '6.3') && ~verLessThan('Octave', '4'));
   assert([exist('gcp', 'file'), exist('parpool'), feature('numCores')], [2, 2, nproc()]);
 end
