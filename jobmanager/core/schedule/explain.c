@@ -5,6 +5,7 @@
 #include "jobmanager/core/schedule/explain_fetches.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
+#include "jobmanager/core/schedule/queue_scan.h"
 #include "jobmanager/core/schedule/ready_queues.h"
 #include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/allocations.h"
@@ -17,6 +18,7 @@
 
 #define SET_ASIDE_LISTED 100
 #define REASONS_LIMIT 8
+#define RIVALS_TRIED 32
 #define LONG_FETCH (10 * SECOND)
 
 static const char *failure_words(core_t *core, const job_worker_t *job_worker)
@@ -221,9 +223,26 @@ static char *explain_scarcity(core_t *core, job_t *job)
         scarce ?: "cores");
 }
 
+/* The first job ahead of it that could take a slot which it could have. */
+static const job_t *first_rival(core_t *core, job_t *job)
+{
+    queue_scan_t scan = queue_scan_start(core);
+    job_t *ahead;
+
+    for (int tried = 0;
+         tried < RIVALS_TRIED && (ahead = queue_scan_next(core, &scan)) && ahead != job; tried++)
+        for (size_t i = 0; i < core->workers.count; i++) {
+            worker_t *worker = core->workers.at[i];
+
+            if (worker_takes_tasks(worker) && worker_may_run(core, worker, ahead) &&
+                worker_may_run(core, worker, job))
+                return ahead;
+        }
+    return NULL;
+}
+
 static char *explain_queue(core_t *core, job_t *job)
 {
-    const job_t *first = job_first_ready(core);
     uint32_t cap = job->options->max_workers;
     char *no_worker = explain_no_worker(core, job), *at_home = explain_homes(core, job);
 
@@ -246,11 +265,14 @@ static char *explain_queue(core_t *core, job_t *job)
         return "the slots are shared among users, by their recent use: see 'jm usage'";
     if (job->row.cursor > job->row.total && idle_count(core))
         return NULL;
+
+    const job_t *first = first_rival(core, job);
+
     if (first && first->options->priority > job->options->priority && first->owner != job->owner)
         return arena_format(outbox_arena(core), "job %lu goes first", first->row.id);
     if (first && first->options->priority > job->options->priority)
         return arena_format(outbox_arena(core), "job %lu has a higher --priority", first->row.id);
-    if (first && first != job)
+    if (first)
         return arena_format(outbox_arena(core),
                             "job %lu is ahead in the queue: 'jm promote %lu' moves this one up",
                             first->row.id, job->row.id);
@@ -299,6 +321,8 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
     if (job->row.held)
         reason_add(info, arena_format(outbox_arena(core),
                                       "it is on hold: 'jm release %lu' frees it", job->row.id));
+    if (job->suspended)
+        reason_add(info, "its program is stopped or asleep, and it goes on when that is back");
     if (job_awaits_prerequisites(job))
         reason_add(info, explain_prerequisite(core, job));
     if (job->blocked)

@@ -4,6 +4,7 @@
 #include "jobmanager/core/schedule/queue_scan.h"
 #include "jobmanager/core/schedule/ranking.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/run_times.h"
 
 #include <math.h>
@@ -33,6 +34,8 @@ static double running_survey(core_t *core, job_t *job, double *speed)
         if (++seen > JOB_WORKERS_COUNTED)
             break;
         counted += job_worker->held;
+        if (!worker->peer)
+            continue;
         *speed += MIN(job_worker->held * job->needs->cpus, worker->row.slots) *
                   speed_beside_load(job, worker, worker->outside_load);
         for (size_t i = 0; i < worker->running.count; i++)
@@ -41,6 +44,19 @@ static double running_survey(core_t *core, job_t *job, double *speed)
     }
     *speed *= counted ? (double)job->leased / counted : 0;
     return longest;
+}
+
+static bool has_worker(core_t *core, job_t *job)
+{
+    job_worker_t *known = RB_MIN(job_worker_tree, &job->job_workers);
+
+    if (known && worker_takes_tasks(known->worker) && worker_may_run(core, known->worker, job))
+        return true;
+    for (size_t i = 0; i < core->workers.count; i++)
+        if (worker_takes_tasks(core->workers.at[i]) &&
+            worker_may_run(core, core->workers.at[i], job))
+            return true;
+    return false;
 }
 
 int64_t job_time_left(core_t *core, job_t *job)
@@ -58,6 +74,8 @@ int64_t job_time_left(core_t *core, job_t *job)
     workers_rank(core);
     if (job_backlog(job) + job->blocked == 0 && job->leased <= job->running)
         return (int64_t)fmin(longest, DURATION_LIMIT);
+    if (job->row.held)
+        return 0;
     if (job->leased == 0)
         speed = core->scheduler->capacity;
     for (int i = 0; job->leased == 0 && (ahead = queue_scan_next(core, &scan)) != job; i++) {
@@ -65,5 +83,7 @@ int64_t job_time_left(core_t *core, job_t *job)
             return 0;
         work += work_left(ahead);
     }
-    return speed > 0 ? (int64_t)fmin(fmax(work / speed, longest), DURATION_LIMIT) : 0;
+    return speed > 0 && has_worker(core, job)
+               ? (int64_t)fmin(fmax(work / speed, longest), DURATION_LIMIT)
+               : 0;
 }
