@@ -23,6 +23,12 @@ test-systemd: deb
 	@cp $(DEB) tests/systemd/run docs/lab.md $(wildcard README.md) $(BUILD)/systemd-test
 	tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
 
+# Real environments, on workers in other releases. ROOTS="trixie jammy=MIRROR" names those.
+test-roots:
+	@scripts/install-packages build test wheel boot
+	@$(MAKE) $(PARALLEL) all && $(MAKE) wheel
+	JM_ROOTS="$(ROOTS)" $(PYTEST) tests/e2e/files/other_roots.py -v -s
+
 test-fresh:
 	@scripts/install-packages fresh
 	tests/fresh/run
@@ -35,4 +41,4 @@ test-wheel: wheel
 	@scripts/install-packages test
 	$(PYTEST) -m wheel
 
-.PHONY: deb lint-deb test-systemd test-fresh wheel test-wheel
+.PHONY: deb lint-deb test-systemd test-roots test-fresh wheel test-wheel

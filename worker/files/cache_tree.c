@@ -66,7 +66,7 @@ cache_seal_t cache_tree_measure(const char *tree)
 {
     char *tops[] = {mem_format("%s/" CACHE_TREE_FILES, tree),
                     mem_format("%s/" CACHE_TREE_LISTS, tree), NULL};
-    FTS *walk = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    FTS *walk = fts_open(tops, FTS_PHYSICAL, NULL); /* which is quicker for changing directory */
     cache_seal_t seal = {.fingerprint = boot_hash()};
 
     for (const FTSENT *entry; walk && (entry = fts_read(walk));) {

@@ -25,7 +25,7 @@ cache_seal_t cache_tree_seal(const char *tree);
 int cache_tree_hold(const char *tree);
 
 /* Of the files as they are now. Writing to them gives another fingerprint, and so does a restart
- * of the machine, since nothing here is synced. */
+ * of the machine, since nothing here is synced. Only for a process of one thread. */
 cache_seal_t cache_tree_measure(const char *tree);
 
 /* False if it is held. That takes seconds, so a thread does it, and holding it waits for the end.

@@ -11,6 +11,9 @@
 #define WORKERS_OWN                                                                                \
     "@(ld-*|ld64|lib@(c|m|mvec|dl|pthread|rt|util|resolv|anl|octave|octinterp|octmex)).so.*"
 
+/* The wheel's own copies include the manager's, which no task loads, so they bar no worker. */
+#define WHEELS_LIBRARIES "*/lib/jmcluster/*"
+
 typedef struct {
     const char *path;
     elf_file_t file;
@@ -37,7 +40,8 @@ static void binary_note(search_t *self, const char *path, Pb__Software *message)
     if (!system_libraries_can_load(self->software->arena, path, &binary.file))
         return;
     VECTOR_PUSH(self->binaries, binary);
-    if (strverscmp(elf_file_glibc(&binary.file), message->glibc) > 0) {
+    if (strverscmp(elf_file_glibc(&binary.file), message->glibc) > 0 &&
+        fnmatch(WHEELS_LIBRARIES, path, 0) != 0) {
         message->glibc = elf_file_glibc(&binary.file);
         message->glibc_user = (char *)path;
     }

@@ -114,7 +114,9 @@ def libraries_bundle(tree: Path) -> None:
             if shutil.which("dpkg-query"):
                 licence_copy(Path(path), tree / f"{NAME}.dist-info/licenses")
     output_of("strip", "--strip-unneeded", libjm, *programs)
-    output_of("patchelf", "--set-rpath", "$ORIGIN", *folder.iterdir())
+    # Unlike RUNPATH, this lets the interpreter's own path count. conda's leads to its libstdc++,
+    # which its SciPy and PyTorch need, and a process has only the first one that it loads.
+    output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", *folder.iterdir())
     output_of("patchelf", "--set-rpath", "$ORIGIN/jmcluster", libjm)
     output_of("patchelf", "--set-rpath", "$ORIGIN/../lib:$ORIGIN/../lib/jmcluster", *programs)
 

@@ -78,6 +78,7 @@ def measure_jm(lab, environment, head, laptop, pcs):
     program = ("--", environment / "bin/count")
     first = on_each(*program)
     assert all(copies(worker) for worker in workers), "a worker did not get it"
+    os.sync()  # or writing out all the copies would take the cores that the workers share
     plain, second = (min(on_each(*words) for _ in range(3)) for words in (("--", "true"), program))
     before = stored_bytes(manager)
     package_install(environment / SITE, "added", data=SMALL_PACKAGE)

@@ -357,6 +357,10 @@ def test_a_worker_with_an_older_glibc_takes_no_task(lab, own, worker):
     compile_c(lab.work / "sim", MAIN, f"-L{own}", "-lanswer")
     job = lab.jm("submit", "--", "./sim").out.strip()
     assert "it has glibc 2." in why(lab, job, "sim' needs 9.1")
+    conda = conda_make(own / "conda")
+    (conda / "lib/jmcluster").mkdir(parents=True)
+    shutil.copy(lab.work / "sim", conda / "lib/jmcluster/libmanagers.so")
+    assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n", "the wheel's own bar nobody"
 
 
 @needs_octave
