@@ -48,7 +48,7 @@ class Workload:
 
     @property
     def more_is_better(self):
-        return self.unit.endswith("/s") or self.unit == "%busy"
+        return self.unit.endswith("/s") or self.unit in ("%busy", "times")
 
 
 USUAL = {
@@ -102,6 +102,9 @@ FEATURES = {
     "dcr": Workload("jm dcr of N pieces", "pieces/s", 10_000, rate),
     "dcr_c": Workload("decompose-compute-reduce of N pieces in C", "pieces/s", 10**6, rate),
     "parfeval": Workload("a loop of N parfeval calls in Octave", "tasks/s", 1000, rate),
+    "parfor": Workload("a parfor of N trivial iterations", "iterations/s", 10**6, rate),
+    "parfor_busy": Workload("a parfor of N s of computing, against for", "times", 10, repeated),
+    "parfor_empty": Workload("an empty parfor on an open pool, N times", "ms", 200, repeated),
     "findJob": Workload("findJob in Octave, among N jobs", "jobs/s", 10_000, once),
     "job_list": Workload("jm jobs, with N held jobs", "jobs/s", 100_000, once),
     "dashboard": Workload("an update of the queue's page, with N held jobs", "ms", 100_000, once),

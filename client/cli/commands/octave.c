@@ -30,12 +30,14 @@ static int run_octave(call_t *call)
     const char *start[] = {"octave-cli", "--quiet", "--path", package_folder(&call->arena)};
     const char *profile = call_flag(call, "profile");
     char **argv =
-        arena_alloc(&call->arena, (COUNT_OF(start) + call->operands.count + 1) * sizeof *argv);
+        arena_alloc(&call->arena, (COUNT_OF(start) + call->operands.count + 2) * sizeof *argv);
     size_t count = COUNT_OF(start);
 
     if (call->operands.count && access(call->operands.at[0], R_OK) != 0)
         console_fail(JM_INVALID, "cannot read '%s': %m", call->operands.at[0]);
     memcpy(argv, start, sizeof start);
+    if (call->operands.count)
+        argv[count++] = "--no-history";
     for (size_t i = 0; i < call->operands.count; i++)
         argv[count++] = call->operands.at[i];
     argv[count] = NULL;

@@ -11,6 +11,9 @@ function [variables, failure] = jm__block_run(place, text, variables, wanted)
   place.file = jm__code_location(place.file, 'origin', 'file');
   place.folder = regexprep(fileparts(place.file), '/private$', '');
   place.owner = owner(place.file);
+  if ~isempty(place.class)
+    [~] = meta.class.fromName(place.class);  % reads a classdef file, and with it its local functions
+  end
   if nargout > 1
     text = ['jm__failure = []; try, ' text ' catch jm__failure, end'];
     wanted = ifelse(iscell(wanted), [wanted(:); {'jm__failure'}], []);

@@ -80,7 +80,7 @@ function code = typed_add(code, names)
   for i = 1:numel(names)
     code(end + 1) = struct('origin', ['function ' names{i}], 'root', '', 'name', ...
                            [names{i} '.m'], ...
-                           'bytes', uint8(__get_cmdline_fcn_txt__(names{i})));
+                           'bytes', uint8(jm__typed_text(names{i})));
   end
 end
 

@@ -14,9 +14,9 @@ function [done, assigned] = jm__parfor(plan, values)
     [chunks, failure] = jm__parfor_chunks(plan, values, job, shared, ...
                                           min(plan.most, jm__record(pool).size));
     if isempty(failure)
-      assigned = results(plan, chunks);
+      assigned = jm__parfor_results(plan, chunks);
     else
-      growth_check(plan, failure);
+      failure_check(plan, failure, pool);
     end
   catch refusal
     if ~any(strcmp(refusal.identifier, {'jobmanager:serial', 'jobmanager:cannotTravel'}))
@@ -26,6 +26,9 @@ function [done, assigned] = jm__parfor(plan, values)
     return;
   end
   if ~isempty(failure)
+    for i = find(strncmp({failure.stack.file}, 'function ', 9))
+      failure.stack(i).file = __which__(failure.stack(i).name).file;
+    end
     callers = dbstack('-completenames')(3:end);
     failure.stack = [failure.stack(:); callers(:)];
     rethrow(failure);
@@ -66,10 +69,11 @@ end
 
 % What every chunk needs. A large variable goes by itself, so that later loops do not send it again.
 function [job, shared] = shared_send(plan, pool)
-  loop = struct('text', plan.text, 'place', plan.place, 'variables', struct(), 'globals', struct());
+  loop = struct('text', plan.text, 'place', plan.place, 'variables', struct());
   loop.wanted = [{plan.sliced([plan.sliced.is_written]).name}, plan.kept];
   loop.reduced = cellfun(@(one) reduction_start(one, plan.variables.(one.name)), plan.reduced);
-  names = plan.broadcast;
+  plan.variables.jm__global = jm__globals(who('global'));
+  names = [plan.broadcast, {'jm__global'}];
   words = plan.words;
   for slice = plan.sliced
     if slice.is_whole
@@ -86,9 +90,6 @@ function [job, shared] = shared_send(plan, pool)
     else
       loop.variables.(name{1}) = plan.variables.(name{1});
     end
-  end
-  if ~isempty(who('global'))
-    loop.globals = globals_used(jm__pool_job(pool, words));
   end
   [bytes, more] = __jm__('encode', loop);
   job = jm__pool_job(pool, [words, more]);
@@ -108,15 +109,9 @@ function start = reduction_start(reduction, value)
   end
 end
 
-% The global variables that some function of the job may declare.
-function found = globals_used(job)
-  text = jm__code_text([jm__record(job).code.bytes]);
-  declared = regexp(text, '\<global\s([^\n]*\.\.\.[^\n]*\n)*[^\n]*', 'match');
-  found = jm__globals(intersect(who('global'), jm__identifiers(strjoin(declared, "\n"))));
-end
-
-% A chunk starts without the size that earlier iterations would have given a growing array.
-function growth_check(plan, failure)
+% A worker lacks the size that earlier iterations would have given a growing array, and may lack a
+% function or a file that is here. Those are no faults of the loop.
+function failure_check(plan, failure, pool)
   if any(strcmp(failure.identifier, {'Octave:nonconformant-args', 'Octave:index-out-of-bounds'}))
     for slice = plan.sliced([plan.sliced.is_written] & [plan.sliced.count] > 1)
       if ~isfield(plan.variables, slice.name) || isempty(plan.variables.(slice.name))
@@ -125,51 +120,13 @@ function growth_check(plan, failure)
       end
     end
   end
-end
-
-function assigned = results(plan, chunks)
-  assigned = struct();
-  for slice = plan.sliced([plan.sliced.is_written])
-    assigned = jm__slices_merge(assigned, plan.variables, slice, chunks);
+  message = jm__code_text(failure.message);
+  name = regexp(message, '''(\w+)'' (undefined|not found)', 'tokens', 'once');
+  if ~isempty(name) && evalin('base', sprintf('exist(''%s'')', name{1})) ...
+     && ~isfield(plan.variables, name{1}) && ~any(strcmp(name{1}, plan.writes))
+    error('jobmanager:serial', 'the workers lack %s', name{1});
+  elseif ~jm__record(jm__record(pool).cluster).personal ...
+         && ~isempty(regexpi(message, '(unable to|could not|cannot) (find|open)', 'once'))
+    error('jobmanager:serial', 'the workers lack a file (%s); see addAttachedFiles', failure.message);
   end
-  for name = plan.kept
-    last = find(arrayfun(@(chunk) isfield(chunk.variables, name{1}), chunks), 1, 'last');
-    if ~isempty(last)
-      assigned.(name{1}) = chunks(last).variables.(name{1});
-    end
-  end
-  for i = 1:numel(plan.reduced)
-    assigned.(plan.reduced{i}.name) = reduced(plan, plan.reduced{i}, ...
-                                              arrayfun(@(chunk) chunk.logs(i), chunks));
-  end
-end
-
-function value = reduced(plan, reduction, logs)
-  variables = plan.variables;
-  name = reduction.name;
-  for log = logs(:)'
-    value = variables.(name);
-    text = '';
-    if reduction.adds && ~iscell(log.entries) && isa(value, 'double') && isscalar(value) ...
-       && ~issparse(value) && ~isobject(value)
-      variables.(name) = cumsum([value, log.entries])(end);
-    elseif ~isempty(log.entries)
-      if ~iscell(log.entries)
-        log.entries = num2cell(log.entries);
-      end
-      [variables.jm__log, variables.jm__count] = deal(log.entries, numel(log.entries));
-      text = reduction.replay;
-    end
-    if ~isempty(log.part)
-      if isinteger(log.part{1}) && any(reduction.combine == '+')
-        error('jobmanager:serial', 'the sum %s became integers, which depend on its order', name);
-      end
-      variables.jm__part = log.part{1};
-      text = [text ', ' reduction.combine];
-    end
-    if ~isempty(text)
-      variables.(name) = jm__block_run(plan.place, text, variables, {name}).(name);
-    end
-  end
-  value = variables.(name);
 end

@@ -14,13 +14,13 @@ function chunk = jm__parfor_chunk(shared, values, slices)
   end
   variables.jm__values = values;
   [variables, logged] = logs_start(variables, loop.reduced, numel(values));
-  jm__globals(loop.globals);
+  globals_install(variables.jm__global);
   warning('off', 'backtrace', 'local');
   began = tic();
   [found, failure] = jm__block_run(loop.place, loop.text, variables, ...
                                    [loop.wanted, logged, {'jm__unset'}]);
   chunk = struct('worker', [getenv('JM_WORKER') ' '], 'seconds', toc(began), 'count', numel(values), ...
-                 'lowest', double(min(values)), 'unfit', unfit(found, loop.globals), 'failure', [], ...
+                 'lowest', double(min(values)), 'unfit', unfit(found, variables.jm__global), 'failure', [], ...
                  'variables', struct(), 'logs', []);
   if ~isempty(failure)
     chunk.failure = plain(failure);
@@ -28,6 +28,16 @@ function chunk = jm__parfor_chunk(shared, values, slices)
     chunk.logs = arrayfun(@(i) log_end(found, i, loop.reduced(i).name), 1:numel(loop.reduced));
     chunk.variables = rmfield(found, logged(isfield(found, logged)));
   end
+end
+
+% Those that an earlier loop brought, and that the client has since cleared, go.
+function globals_install(globals)
+  persistent installed = {};
+  for name = installed(~isfield(globals, installed))'
+    clear('-global', name{1});
+  end
+  installed = fieldnames(globals);
+  jm__globals(globals);
 end
 
 function [variables, names] = logs_start(variables, reduced, count)

@@ -1,18 +1,27 @@
 function [chunks, failure] = jm__parfor_chunks(plan, values, job, shared, width)
   % Runs a loop as tasks of a pool's job, `width` at a time, and prints their output in order.
   % Gives what jm__parfor_chunk gave for each, or the first error to arrive.
+  persistent latest = struct('key', '', 'rate', 0);
   record = jm__record(job);
   [chunks, failure, watch] = deal({}, [], 0);
   running = zeros(2, 0);  % a task's number, and its chunk's
   speeds = struct('workers', {{}}, 'iterations', [], 'seconds', []);
   free = repmat({''}, 1, width);  % the workers of the free slots, where known
   [sent, shown, most] = deal(0, 0, chunk_limit(plan, numel(values)));
+  % A loop that was over in a moment the last time is sent all at once.
+  was_brief = strcmp(latest.key, plan.key) && numel(values) < 0.03 * latest.rate * width;
+  opening = ifelse(was_brief, ceil(numel(values) / width), ...
+                   min(ceil(numel(values) / (4 * width)), 1000));
   unwind_protect
     while isempty(failure) && (sent < numel(values) || ~isempty(running))
       inputs = {};
       while ~isempty(free) && sent < numel(values)
         left = numel(values) - sent;
-        count = min([chunk_size(left, width, speeds, free{1}), left, most]);
+        count = opening;
+        if ~isempty(free{1})
+          count = chunk_size(left, width, speeds, free{1});
+        end
+        count = min([count, left, most]);
         inputs{end + 1} = [{shared}, chunk_inputs(plan, values(sent + 1:sent + count))];
         [sent, free] = deal(sent + count, free(2:end));
       end
@@ -45,6 +54,7 @@ function [chunks, failure] = jm__parfor_chunks(plan, values, job, shared, width)
       jm__tasks_cancel(job, running(1, :));
     end
   end_unwind_protect
+  latest = struct('key', plan.key, 'rate', sum(speeds.iterations) / sum(speeds.seconds));
   chunks = [chunks{:}];
 end
 
@@ -55,13 +65,9 @@ function most = chunk_limit(plan, count)
   most = min(ceil(count * 2^25 / bytes), ifelse(isempty(plan.reduced), Inf, 60000));
 end
 
-% A share of half of what is left, by the speed of the worker that is free. Once speeds are known a
-% chunk lasts long enough to be worth its messages, and not so long that losing it is costly.
+% A share of half of what is left, by the speed of the worker that is free. A chunk lasts long
+% enough to be worth its messages, and not so long that losing it is costly.
 function count = chunk_size(left, width, speeds, worker)
-  if isempty(worker)
-    count = min(ceil(left / (4 * width)), 1000);
-    return;
-  end
   rates = speeds.iterations ./ speeds.seconds;
   rate = rates(strcmp(worker, speeds.workers));
   share = min(rate * numel(rates) / sum(rates), 1.5) / (2 * width);

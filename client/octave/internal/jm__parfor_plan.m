@@ -15,11 +15,12 @@ function plan = jm__parfor_plan(block, variables)
   plan.key = key;
   plan.line = block.line;
   plan.place = code.place;
+  plan.writes = code.writes;
   plan.words = code.words;
   plan.variables = variables;
   plan.most = min([double(most), Inf]);
   if isempty(plan.unfit)
-    plan.unfit = unfit_now(plan, code.writes);
+    plan.unfit = unfit_now(plan);
   end
   if ~isempty(plan.unfit)
     jm__parfor_notice(plan, 'runs serially', plan.unfit);
@@ -28,10 +29,10 @@ function plan = jm__parfor_plan(block, variables)
 end
 
 % What depends on the variables' values.
-function why = unfit_now(plan, written)
+function why = unfit_now(plan)
   why = '';
   for name = who('global')(:)'
-    if any(strcmp(name{1}, written))
+    if any(strcmp(name{1}, plan.writes))
       why = ['it assigns to the global variable ' name{1}];
     end
   end

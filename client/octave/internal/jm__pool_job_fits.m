@@ -24,7 +24,7 @@ end
 function varargout = typed_text(varargin)
   varargout = {''};
   if exist(varargin{1}) == 103
-    varargout = {__get_cmdline_fcn_txt__(varargin{1})};
+    varargout = {jm__typed_text(varargin{1})};
   end
 end
 

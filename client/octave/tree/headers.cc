@@ -58,6 +58,8 @@ void spmd_rewrite(std::string &code, size_t open, const std::vector<size_t> &end
         code.replace(open, ends.back() + 1 - open, ",");
         return;
     }
+    if (code[open + 1] == '{')
+        return;
     for (auto end = ends.rbegin(); end != ends.rend(); ++end)
         code.replace(*end, 1, end == ends.rbegin() ? ")})," : "), (");
     code.replace(open, 1, "({(");

@@ -3,7 +3,6 @@
 #include "client/octave/tree/text.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 namespace octave
@@ -46,10 +45,10 @@ std::string literal(const octave_value &value, const std::string &original)
                                                    : "";
     }
 
-    bool is_number = value.is_real_scalar() && value.is_double_type() &&
-                     original.find_first_of(".0123456789") == 0;
-
-    return is_number && strtod(original.c_str(), nullptr) == value.double_value() ? original : "";
+    if (!value.is_double_type() || original.empty() ||
+        original.find_first_not_of("0123456789.eE+-:,; []()") != std::string::npos)
+        return "";
+    return original.find_first_of("+-:") == std::string::npos ? original : "(" + original + ")";
 }
 
 class writer : public tree_walker
@@ -327,11 +326,13 @@ class writer : public tree_walker
             each(command.case_list(), "", clause), "end");
     }
 
-    // A parfor within a block is a plain loop.
     void visit_simple_for_command(tree_simple_for_command &loop) override
     {
-        add("loop", "for", "for ", target(loop.left_hand_side()), " = ", loop.control_expr(), ", ",
-            loop.body(), "end");
+        tree_expression *most = loop.maxproc_expr();
+
+        add("loop", "for", loop.in_parallel() ? "parfor " : "for ", most ? "(" : "",
+            target(loop.left_hand_side()), " = ", loop.control_expr(), most ? ", " : "", most,
+            most ? "), " : ", ", loop.body(), "end");
     }
 
     void visit_complex_for_command(tree_complex_for_command &loop) override
@@ -364,8 +365,16 @@ class writer : public tree_walker
 
     void visit_spmd_command(tree_spmd_command &block) override
     {
-        m_header = spmd_header(block);
-        add("keyword", "spmd", "spmd, ", block.body(), "end");
+        tree_statement *header = spmd_header(block);
+
+        m_header = header;
+        add("keyword", "spmd", header ? "spmd (" : "spmd", header ? header->expression() : nullptr,
+            header ? "), " : ", ", block.body(), "end");
+    }
+
+    // Octave ignores it too.
+    void visit_arguments_block(tree_arguments_block &) override
+    {
     }
 
     void visit_decl_command(tree_decl_command &command) override

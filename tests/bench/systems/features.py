@@ -14,6 +14,8 @@ from systems.base import BUILD, memory_mib, now, octave, output, timed
 from systems.jobmanager import jm
 from systems.scale import Scale
 
+WARM_POOL = "warning('error', 'jobmanager:serial'); parpool(); parfor i = 1:8, pause(0.1); end;"
+
 VIEW_SAMPLES = 10
 VIEW_PAUSE = 1
 
@@ -88,6 +90,28 @@ class Features(Scale):
             "fetchOutputs(parfeval(@plus, 1, 0, 1)); tic;"
             f"for i = 1:{n}, futures(i) = parfeval(@plus, 1, i, 1); end;"
             f"assert(fetchOutputs(futures), (2:{n + 1})'); disp(toc)"
+        )
+
+    def parfor(self, n):
+        return octave(
+            f"{WARM_POOL} x = 1:{n}; tic; parfor i = 1:{n}, y(i) = x(i); end;"
+            "seconds = toc; assert(isequal(y, x)); disp(seconds)"
+        )
+
+    def parfor_busy(self, n):
+        step = "t = i; for j = 1:steps, t = sin(t) + j; end; y(i) = t;"
+        return octave(
+            f"{WARM_POOL} steps = 1e5; tic; for i = 1:5, {step} end;"
+            f"steps = ceil(steps * 5 * {n} / toc / 500); y = [];"
+            f"tic; for i = 1:500, {step} end; serial = toc; [expected, y] = deal(y, []);"
+            f"tic; parfor i = 1:500, {step} end; seconds = toc;"
+            "assert(isequal(y, expected)); disp(serial / seconds)"
+        )
+
+    def parfor_empty(self, n):
+        return octave(
+            f"{WARM_POOL} for k = 1:{n}, tic; parfor i = 1:100, end; seconds(k) = toc; end;"
+            "disp(median(seconds) * 1e3)"
         )
 
     def findJob(self, n):

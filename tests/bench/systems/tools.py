@@ -68,6 +68,8 @@ class Parcellfun(System):
         call = f"parcellfun({self.slots}, @(x) x, inputs, {options})"
         return octave_map(call, n, "pkg load parallel;")
 
+    parfor = jmmap
+
 
 class Scp(System):
     """With its default cipher, to an sshd of its own that has new keys. It does not fsync."""

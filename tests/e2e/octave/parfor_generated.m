@@ -22,16 +22,19 @@ function jm_found = outcome(jm_code, jm_names)
   end
 end
 
+% isequal alone minds neither class, sparseness nor the order of fields.
 function same_check(found, expected)
-  assert({class(found), size(found), issparse(found)}, ...
-         {class(expected), size(expected), issparse(expected)});
-  if isstruct(expected)
-    assert(fieldnames(found), fieldnames(expected));
+  if ~strcmp(class(found), class(expected)) || ~size_equal(found, expected) ...
+     || issparse(found) ~= issparse(expected)
+    error('%s %s in place of %s %s', mat2str(size(found)), typeinfo(found), ...
+          mat2str(size(expected)), typeinfo(expected));
+  elseif isstruct(expected)
+    same_check(fieldnames(found), fieldnames(expected));
     same_check(struct2cell(found), struct2cell(expected));
   elseif iscell(expected)
     cellfun(@same_check, found, expected);
-  else
-    assert(found, expected);
+  elseif ~isequaln(found, expected)
+    error('%s in place of %s', disp(found), disp(expected));
   end
 end
 
