@@ -7,6 +7,8 @@ $(BUILD)/bin/jm-watch: $(BUILD)/obj/client/watch/main/jm_watch.o $(call objects,
 		-lmicrohttpd $(shell pkg-config --libs ncursesw) $(COMMON_LIBS)
 
 $(BUILD)/obj/client/web/assets.o: $(wildcard client/web/assets/*)
+# ccache would not see that those have changed.
+$(BUILD)/obj/client/web/assets.o: export CCACHE_DISABLE := 1
 all: $(BUILD)/bin/jm-watch
 
 # Installing its package would start a Prometheus server.

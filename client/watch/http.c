@@ -79,8 +79,10 @@ static enum MHD_Result on_request(void *site, struct MHD_Connection *connection,
 
     http_request_t request = {connection, path, .is_post = strcmp(method, "POST") == 0};
     http_answer_t answer = request_answer(site, &request, method);
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        strlen(answer.body), (void *)answer.body, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response =
+        request.response
+            ?: MHD_create_response_from_buffer(strlen(answer.body), (void *)answer.body,
+                                               MHD_RESPMEM_MUST_COPY);
 
     arena_clear(&request.arena);
     if (!response)

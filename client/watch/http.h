@@ -12,8 +12,9 @@
 typedef struct {
     struct MHD_Connection *connection;
     const char *path;
-    bool is_post;  /* else it is GET or HEAD */
-    arena_t arena; /* lasts until the answer is made */
+    bool is_post;                  /* else it is GET or HEAD */
+    arena_t arena;                 /* lasts until the answer is made */
+    struct MHD_Response *response; /* an answer that has no `body` leaves its own here */
 } http_request_t;
 
 typedef struct {

@@ -122,6 +122,15 @@ static const char *job_control(source_t *self, arena_t *arena, jm_action_t actio
     if (action == JM_RETRY)
         return arena_format(arena, "job %s has %u task%s %s", target, affected, plural(affected),
                             done);
+
+    /* The manager takes an order for a job that has ended, and changes nothing. */
+    jm_progress_t now = {0};
+
+    jm_wait(source_jm(self), job, 0, &now);
+    if (now.ended && !(action == JM_CANCEL && now.state == JM_JOB_CANCELLED))
+        return arena_format(arena, "job %s has already %s%s", target,
+                            now.state == JM_JOB_CANCELLED ? "been " : "",
+                            jm_job_state_name(now.state));
     return arena_format(arena, "job %s %s", target, done);
 }
 

@@ -16,6 +16,10 @@
     X(queue, js, SCRIPT) \
     X(machines, js, SCRIPT) \
     X(job, js, SCRIPT) \
+    X(task, js, SCRIPT) \
+    X(tasks, js, SCRIPT) \
+    X(terminal, js, SCRIPT) \
+    X(buttons, js, SCRIPT) \
     X(charts, js, SCRIPT) \
     X(flows, js, SCRIPT) \
     X(usage, js, SCRIPT)

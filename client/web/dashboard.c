@@ -2,6 +2,8 @@
 #include "client/web/dashboard.h"
 
 #include "client/web/assets.h"
+#include "client/web/probe.h"
+#include "client/web/task_details.h"
 #include "client/web/views.h"
 #include "common/base/text.h"
 
@@ -15,6 +17,7 @@
 typedef struct {
     char token[TOKEN_LENGTH + 1];
     views_t views;
+    probe_t probe;
 } dashboard_t;
 
 static http_answer_t json_answer(http_request_t *request, unsigned status, json_t *json)
@@ -34,12 +37,15 @@ static http_answer_t words_answer(http_request_t *request, unsigned status, cons
         json_pack("{ss}", "message", text_to_utf8(&request->arena, words, strlen(words))));
 }
 
-static http_answer_t fault_answer(http_request_t *request, const source_t *source)
+static http_answer_t fault_answer(dashboard_t *self, http_request_t *request)
 {
+    const source_t *source = &self->views.source;
     unsigned status = source->is_cut_off                  ? MHD_HTTP_SERVICE_UNAVAILABLE
                       : source->fault.kind == FAULT_INPUT ? MHD_HTTP_BAD_REQUEST
                                                           : MHD_HTTP_CONFLICT;
 
+    if (source->is_cut_off && !self->probe.is_looking)
+        probe_start(&self->probe);
     return words_answer(request, status, source->fault.text);
 }
 
@@ -55,33 +61,54 @@ static const char *after_token(const dashboard_t *self, const char *path)
     return after_prefix(path + 1 + TOKEN_LENGTH, "/");
 }
 
+static http_answer_t action_answer(dashboard_t *self, http_request_t *request, const char *name)
+{
+    const char *done =
+        source_act(&self->views.source, &request->arena, name, http_argument(request, "to"));
+
+    return done ? words_answer(request, MHD_HTTP_OK, done) : fault_answer(self, request);
+}
+
+static http_answer_t view_answer(dashboard_t *self, http_request_t *request, const char *name)
+{
+    json_t *view = views_get(&self->views, name, request);
+
+    return view ? json_answer(request, MHD_HTTP_OK, view) : fault_answer(self, request);
+}
+
+static http_answer_t file_answer(dashboard_t *self, http_request_t *request)
+{
+    request->response = task_details_download(&self->views.source, request);
+    return request->response ? (http_answer_t){MHD_HTTP_OK, "application/octet-stream", NULL}
+                             : fault_answer(self, request);
+}
+
 static http_answer_t dashboard_answer(void *context, http_request_t *request)
 {
     dashboard_t *self = context;
-    source_t *source = &self->views.source;
-    const char *path = after_token(self, request->path), *name;
+    const char *path = after_token(self, request->path);
 
     if (!path)
         return (http_answer_t){MHD_HTTP_FORBIDDEN, HTTP_TEXT,
                                "Open the whole address that 'jm dashboard' printed, with its last "
                                "slash. It is new at each start.\n"};
-    if (request->is_post && (name = after_prefix(path, "do/"))) {
-        const char *done = source_act(source, &request->arena, name, http_argument(request, "to"));
 
-        return done ? words_answer(request, MHD_HTTP_OK, done) : fault_answer(request, source);
-    }
-    if ((name = after_prefix(path, "view/"))) {
-        json_t *view = views_get(&self->views, name, request);
+    const char *action = request->is_post ? after_prefix(path, "do/") : NULL;
+    const char *view = after_prefix(path, "view/");
 
-        return view ? json_answer(request, MHD_HTTP_OK, view) : fault_answer(request, source);
-    }
-    return assets_answer(path);
+    if (!action && !view && strcmp(path, "file") != 0)
+        return assets_answer(path);
+    if (!probe_is_over(&self->probe))
+        return fault_answer(self, request);
+    if (action)
+        return action_answer(self, request, action);
+    return view ? view_answer(self, request, view) : file_answer(self, request);
 }
 
 int dashboard_run(call_t *call)
 {
     unsigned char secret[TOKEN_BYTES];
-    dashboard_t self = {0};
+    dashboard_t self = {.probe.profile = call_flag(call, "profile")};
 
     if (sodium_init() < 0)
         console_fail(JM_FAILED, "cannot start libsodium");
@@ -95,6 +122,7 @@ int dashboard_run(call_t *call)
         .answer = dashboard_answer,
         .context = &self,
     });
+    probe_stop(&self.probe);
     views_clear(&self.views);
     source_close(&self.views.source);
     return JM_OK;

@@ -1,6 +1,8 @@
 #include "client/web/views.h"
 
 #include "client/cli/output/job_summary.h"
+#include "client/web/table_page.h"
+#include "client/web/task_details.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -11,6 +13,7 @@
 #define FLOWS_SHOWN 100
 #define FLOW_JOBS_SHOWN 500
 #define WARNINGS_ASKED 10
+#define UPSTREAM_ASKED 30
 
 /* One answer in the making. */
 typedef struct {
@@ -142,14 +145,14 @@ static bool flow_fill(views_t *self, const view_t *view)
 }
 
 /* Where the key is kept. A new one takes the place of the one longest unused. */
-static size_t key_place(view_key_t *keys, view_key_t key, bool *is_new)
+static size_t key_place(view_key_t *keys, size_t count, view_key_t key, bool *is_new)
 {
     size_t place = 0;
 
     *is_new = true;
-    for (size_t i = 0; *is_new && i < VIEWS_KEPT; i++) {
-        *is_new =
-            keys[i].job != key.job || keys[i].task != key.task || keys[i].stream != key.stream;
+    for (size_t i = 0; *is_new && i < count; i++) {
+        *is_new = keys[i].job != key.job || keys[i].task != key.task ||
+                  keys[i].stream != key.stream || keys[i].ended != key.ended;
         if (!*is_new || keys[i].used_at < keys[place].used_at)
             place = i;
     }
@@ -162,7 +165,7 @@ static bool tally_fill(views_t *self, const view_t *view, const jm_job_report_t 
 {
     view_key_t key = {.job = job->id};
     bool is_new;
-    tally_t *tally = &self->tallies[key_place(self->tally_keys, key, &is_new)];
+    tally_t *tally = &self->tallies[key_place(self->tally_keys, VIEWS_KEPT, key, &is_new)];
 
     if (is_new)
         tally_clear(tally);
@@ -197,7 +200,7 @@ static bool output_fill(views_t *self, const view_t *view, jm_job_t job,
     bool wants_stderr =
         *stream ? strcmp(stream, "stderr") == 0 : !was_asked && task->state == JM_TASK_FAILED;
     view_key_t key = {job, task->task, .stream = wants_stderr ? JM_STDERR : JM_STDOUT};
-    tail_t *tail = &self->tails[key_place(self->tail_keys, key, &is_new)];
+    tail_t *tail = &self->tails[key_place(self->tail_keys, VIEWS_KEPT, key, &is_new)];
 
     if (is_new)
         tail_clear(tail);
@@ -206,6 +209,38 @@ static bool output_fill(views_t *self, const view_t *view, jm_job_t job,
     member_put(view, "stream", json_string(wants_stderr ? "stderr" : "stdout"));
     member_put(view, "output", tail_json(tail, &view->request->arena));
     return true;
+}
+
+static bool values_fill(views_t *self, const view_t *view, jm_job_t job, uint32_t task)
+{
+    json_t *values = task_details_values(&self->source, &view->request->arena, job, task);
+
+    if (values)
+        member_put(view, "values", values);
+    return values;
+}
+
+/* Files that cannot be read are no reason to show nothing else. */
+static void files_fill(views_t *self, const view_t *view, const jm_job_report_t *job,
+                       const jm_task_report_t *task)
+{
+    view_key_t key = {job->id, task->task, .ended = task->outcome.ended};
+    arena_t *arena = &view->request->arena;
+    const char *why = self->source.fault.text;
+    bool is_new;
+
+    if (!job->shipped || job->options.temporary || !task->outcome.has_ended)
+        return;
+
+    json_t **files = &self->files[key_place(self->file_keys, VIEWS_KEPT, key, &is_new)];
+
+    if (is_new || !*files) {
+        json_decref(*files);
+        *files = task_details_files(&self->source, arena, job->id, task->task);
+    }
+    member_put(view, "files",
+               json_incref(*files)
+                   ?: json_pack("{ss}", "why", text_to_utf8(arena, why, strlen(why))));
 }
 
 static bool task_fill(views_t *self, const view_t *view, const jm_job_report_t *job)
@@ -220,23 +255,74 @@ static bool task_fill(views_t *self, const view_t *view, const jm_job_report_t *
                          "there is no task %.20s: this job has %" PRIu64, asked, total);
 
     jm_task_report_t *task = source_task(&self->source, job->id, (uint32_t)number);
-    bool is_filled = report_put(view, "task", task) && output_fill(self, view, job->id, task);
+    bool is_filled = report_put(view, "task", task) && output_fill(self, view, job->id, task) &&
+                     values_fill(self, view, job->id, task->task);
 
+    if (is_filled)
+        files_fill(self, view, job, task);
     jm_report_free(task);
+    return is_filled;
+}
+
+/* By id, the jobs that it was skipped for, and those that they were skipped for. */
+static void upstream_add(source_t *source, json_t *known, const jm_job_report_t *job)
+{
+    const jm_job_ids_t lists[] = {job->after, job->after_each};
+
+    for (size_t list = 0; job->progress.skipped && list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list].count && !source->is_cut_off; i++) {
+            char id[24];
+
+            snprintf(id, sizeof id, "%" PRIu64, lists[list].at[i]);
+            if (json_object_get(known, id) || json_object_size(known) >= UPSTREAM_ASKED)
+                continue;
+
+            jm_job_report_t *earlier = source_job(source, lists[list].at[i]);
+
+            json_object_set_new(known, id, earlier ? report_json(earlier) : json_null());
+            if (earlier)
+                upstream_add(source, known, earlier);
+            jm_report_free(earlier);
+        }
+}
+
+static jm_job_report_t *job_asked(views_t *self, const view_t *view)
+{
+    uint64_t id;
+
+    return units_parse_count(http_argument(view->request, "id"), 1, INT64_MAX, &id,
+                             &self->source.fault)
+               ? source_job(&self->source, id)
+               : NULL;
+}
+
+static bool tasks_fill(views_t *self, const view_t *view)
+{
+    jm_job_report_t *job = job_asked(self, view);
+    bool is_filled = report_put(view, "job", job), is_new;
+
+    if (is_filled && job->has_details) {
+        view_key_t key = {.job = job->id};
+        table_t *table = &self->tables[key_place(self->table_keys, TABLES_KEPT, key, &is_new)];
+
+        if (is_new)
+            table_clear(table);
+        if ((is_filled = table_update(table, &self->source, job, view->cluster)))
+            member_put(view, "table", table_page(table, view->request));
+    }
+    jm_report_free(job);
     return is_filled;
 }
 
 static bool job_fill(views_t *self, const view_t *view)
 {
-    uint64_t id;
-
-    if (!units_parse_count(http_argument(view->request, "id"), 1, INT64_MAX, &id,
-                           &self->source.fault))
-        return false;
-
-    jm_job_report_t *job = source_job(&self->source, id);
+    jm_job_report_t *job = job_asked(self, view);
     bool is_filled = report_put(view, "job", job);
 
+    if (is_filled) {
+        member_put(view, "upstream", json_object());
+        upstream_add(&self->source, json_object_get(view->json, "upstream"), job);
+    }
     /* Others see no command, and may read no task. */
     if (is_filled && job->has_details) {
         member_put(view, "command", json_string(job_summary_command(&view->request->arena, job)));
@@ -270,6 +356,7 @@ json_t *views_get(views_t *self, const char *name, http_request_t *request)
     } VIEWS[] = {
         {"queue", queue_fill, false}, {"machines", NULL, true},   {"usage", usage_fill, false},
         {"flows", flows_fill, false}, {"flow", flow_fill, false}, {"job", job_fill, true},
+        {"tasks", tasks_fill, true},
     };
 
     for (size_t i = 0; i < COUNT_OF(VIEWS); i++)
@@ -285,5 +372,8 @@ void views_clear(views_t *self)
     for (size_t i = 0; i < VIEWS_KEPT; i++) {
         tally_clear(&self->tallies[i]);
         tail_clear(&self->tails[i]);
+        json_decref(self->files[i]);
     }
+    for (size_t i = 0; i < TABLES_KEPT; i++)
+        table_clear(&self->tables[i]);
 }

@@ -108,6 +108,7 @@ FEATURES = {
     "findJob": Workload("findJob in Octave, among N jobs", "jobs/s", 10_000, once),
     "job_list": Workload("jm jobs, with N held jobs", "jobs/s", 100_000, once),
     "dashboard": Workload("an update of the queue's page, with N held jobs", "ms", 100_000, once),
+    "dashboard_tasks": Workload("the slowest search or sort of N tasks", "ms", 10**6, once),
     "dashboard_job": Workload("the first read of a job of N tasks", "tasks/s", 10**6, once),
 }
 POOLS = {

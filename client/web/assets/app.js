@@ -1,16 +1,18 @@
 // Keeps the view that the address names up to date, and carries out its buttons.
+import { listenToButtons, watchingPointer } from "./buttons.js";
 import { html, morph } from "./dom.js";
 import { flow, flows } from "./flows.js";
 import { isCatchingUp, job } from "./job.js";
 import { machines } from "./machines.js";
 import { empty } from "./parts.js";
 import { queue } from "./queue.js";
+import { tasks } from "./tasks.js";
 import { usage } from "./usage.js";
 
 const INTERVAL = 1000;
 const TOAST_TIME = 5000;
-const VIEWS = new Map(Object.entries({ queue, machines, flows, flow, usage, job }));
-const TABS = { job: "queue", flow: "flows" };
+const VIEWS = new Map(Object.entries({ queue, machines, flows, flow, usage, job, tasks }));
+const TABS = { job: "queue", tasks: "queue", flow: "flows" };
 
 const find = (selector) => document.querySelector(selector);
 let turn = 0; // an answer to any but the latest question is dropped
@@ -45,17 +47,34 @@ function showCluster({ manager, user, paused, disk_full: isFull }) {
     : paused ? "The queue is paused: running tasks go on, and no others start." : "", isFull);
 }
 
+function isBeingRead(output) {
+  const selection = getSelection();
+  return output.scrollTop + output.clientHeight < output.scrollHeight - 8 ||
+    (!selection.isCollapsed && selection.containsNode(output, true));
+}
+
+// Output that has lost its start would move under its reader, so it waits for them.
+function holdOutput(shown, wanted) {
+  if (shown.dataset.key === wanted?.dataset.key && shown.dataset.from !== wanted.dataset.from)
+    wanted.replaceWith(shown.cloneNode(true));
+}
+
 function draw(content, address) {
-  const output = find(".output");
-  const follows = !output || output.scrollTop + output.clientHeight >= output.scrollHeight - 8;
-  morph(find("main"), html("main", content));
-  if (follows || location.hash !== shownAddress?.hash) find(".output")?.scrollTo(0, 1e9);
+  const wanted = html("main", content);
+  const [output, focused, given] = [find(".output"), document.activeElement, find("main input")?.defaultValue];
+  const isRead = output && isBeingRead(output);
+  if (isRead) holdOutput(output, wanted.querySelector(".output"));
+  watchingPointer(() => morph(find("main"), wanted));
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true }); // its row has moved
+  if (!isRead || find(".output") !== output) find(".output")?.scrollTo(0, 1e9);
+
   if (address !== shownAddress?.page) scrollTo(0, 0);
-  else if (location.hash !== shownAddress.hash) find(".output")?.scrollIntoView({ block: "nearest" });
+  if (location.hash !== shownAddress?.hash && route().query.has("task"))
+    find(".output")?.closest("section").scrollIntoView({ block: "nearest" });
   shownAddress = { page: address, hash: location.hash };
 
   const input = find("main input");
-  if (input && input !== document.activeElement) input.value = input.defaultValue;
+  if (input && (input !== document.activeElement || input.defaultValue !== given)) input.value = input.defaultValue;
 }
 
 async function update() {
@@ -68,7 +87,7 @@ async function update() {
 
   const { status, body } = await ask(`view/${name}?${query}`);
   if (mine !== turn) return;
-  if (!document.hidden) timer = setTimeout(update, isCatchingUp(body) ? INTERVAL / 10 : INTERVAL);
+  if (!document.hidden) timer = setTimeout(update, isCatchingUp(body) || body.table?.behind ? INTERVAL / 10 : INTERVAL);
 
   const isCutOff = status === 0 || status === 503;
   document.body.classList.toggle("stale", isCutOff);
@@ -86,27 +105,47 @@ function confirmed(question) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
+function toast(text, isBad) {
+  say(find("#toast"), text, isBad);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => say(find("#toast"), "", false), TOAST_TIME);
+}
+
 async function act({ action, to, question }) {
   if (question && !(await confirmed(question))) return;
   const { status, body } = await ask(`do/${action}?${new URLSearchParams({ to })}`, "POST");
-  say(find("#toast"), body.message, status !== 200);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => say(find("#toast"), "", false), TOAST_TIME);
+  toast(body.message, status !== 200);
+  await update();
+}
+
+function addressWith(changes) {
+  const { name, query } = route();
+  for (const [key, value] of Object.entries(changes))
+    if (value) query.set(key, value);
+    else query.delete(key);
+  return `#${name}?${query}`;
+}
+
+// Until a task is chosen the page follows the most telling one. To touch it is to choose it.
+function keepTask({ target }) {
+  const { task, stream } = find(".output")?.dataset ?? {};
+  if (!task || route().query.has("task") || !target.closest?.(".output, input")) return;
+  history.replaceState({ wasNotChosen: true }, "", addressWith({ task, stream }));
+  shownAddress.hash = location.hash;
   update();
 }
 
-// Rows move as jobs end, so a click is for what the button said when it was pressed.
-let pressed;
-addEventListener("pointerdown", ({ target }) => (pressed = { ...target.dataset }));
-addEventListener("click", ({ target, detail: byPointer }) => {
-  const order = byPointer ? pressed : { ...target.dataset };
-  if (target.dataset?.action && order?.action) act(order);
-});
+listenToButtons(act, (why) => toast(why, true));
+addEventListener("focusin", keepTask);
+addEventListener("wheel", keepTask);
 addEventListener("change", ({ target }) => {
-  const { name, query } = route();
-  if (!target.value || !target.reportValidity()) return;
-  query.set(target.name, target.valueAsNumber);
-  location.hash = `${name}?${query}`;
+  if (target.name === "task" && target.value && target.reportValidity())
+    location.hash = addressWith({ task: target.valueAsNumber, ...(history.state?.wasNotChosen && { stream: null }) });
+});
+addEventListener("input", ({ target }) => {
+  if (target.name !== "find") return;
+  history.replaceState(null, "", addressWith({ find: target.value, from: null }));
+  update();
 });
 addEventListener("hashchange", update);
 document.addEventListener("visibilitychange", update);

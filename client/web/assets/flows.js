@@ -11,12 +11,13 @@ const MOST_TELLING = ["running", "failed", "queued", "pending", "cancelled", "fi
 function flowRow({ user, group, tasks, jobs }) {
   return html(
     "li.row",
+    { "data-key": `${user} ${group}` },
     html(
       "div.name",
       html("a", { href: parts.link("flow", { user, group }) }, group),
       html("div.quiet", `${count(jobs.total, "job")} · ${user}`),
     ),
-    parts.state(MOST_TELLING.find((state) => jobs[state])),
+    parts.jobState({ state: MOST_TELLING.find((state) => jobs[state]), tasks }),
     html("div.progress", parts.progress(tasks), parts.counts(tasks)),
   );
 }
@@ -95,9 +96,9 @@ function graph(jobs) {
     "a.node",
     { href: parts.link("job", { id: job.id }), title: job.name,
       style: `left:${x}px;top:${y}px;width:${WIDTH}px;height:${HEIGHT}px` },
-    html("strong", job.name || "unnamed"),
+    html("strong", parts.jobName(job)),
     parts.progress(job.tasks),
-    html("div.spread", parts.state(job.state), html("span.quiet", `${parts.tasksEnded(job.tasks)}/${job.tasks.total}`)),
+    html("div.spread", parts.jobState(job), html("span.quiet", `${parts.tasksRun(job.tasks)}/${job.tasks.total}`)),
   );
   return html(
     "div.card.padded.scrolls",

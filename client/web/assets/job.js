@@ -1,19 +1,16 @@
 import { histogram, timeline } from "./charts.js";
 import { html } from "./dom.js";
 import * as parts from "./parts.js";
-import { ago, count, duration, number, size } from "./words.js";
+import { taskSection } from "./task.js";
+import { plain } from "./terminal.js";
+import { ago, count, duration, number } from "./words.js";
 
-const COLOUR_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
-
-// As a terminal would leave it: no colour codes, and only the last state of a redrawn line.
-const plain = (text) => text.replace(COLOUR_CODES, "").split("\n")
-  .map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-
-function summary({ job, cluster, command, now }) {
+function summary({ job, cluster, command, now, tally, upstream: earlier }) {
   const { tasks } = job;
   const upstream = [...job.after, ...job.after_each, ...job.after_end];
   const notes = [
     job.stopped_by,
+    parts.whySkipped(job, (id) => earlier[id]),
     job.warning,
     ...(job.set_aside ?? []).map(({ worker, why }) => `${worker} is set aside: ${why}`),
   ];
@@ -21,7 +18,7 @@ function summary({ job, cluster, command, now }) {
     html("div.spread.title", html("h1", job.name || "unnamed"), parts.jobButtons(job, cluster)),
     html(
       "p.quiet",
-      parts.state(job.state),
+      parts.jobState(job),
       ` · job ${job.id} · ${job.user}`,
       job.submitted_at && ` · sent ${ago(job.submitted_at, now)}`,
       job.group && [" · in ", html("a", { href: parts.link("flow", { user: job.user, group: job.group }) }, job.group)],
@@ -31,9 +28,13 @@ function summary({ job, cluster, command, now }) {
       "div.card.padded.summary",
       html(
         "div.spread",
-        html("div.legend", [...parts.TASK_STATES, "waiting"].filter((name) => tasks[name]).map((name) =>
-          html(`span.state.${name}`, `${number(tasks[name])} ${name}`))),
-        html("span", parts.runTime(job, now), job.time_left && ` so far, ${duration(Math.ceil(job.time_left))} left`),
+        html(
+          "div.legend",
+          [...parts.TASK_STATES, "waiting"].filter((state) => tasks[state]).map((state) =>
+            html(`a.state.${state}`, { href: tally && parts.link("tasks", { id: job.id, state }) }, `${number(tasks[state])} ${state}`)),
+          tally && html("a.all-tasks", { href: parts.link("tasks", { id: job.id }) }, "List all tasks"),
+        ),
+        html("span", parts.runTime(job, now), job.time_left && `${job.started_at ? " so far, " : ""}${duration(Math.ceil(job.time_left))} left`),
       ),
       parts.progress(tasks),
       command && html("pre.command", command),
@@ -45,6 +46,7 @@ function summary({ job, cluster, command, now }) {
 
 function failures({ id, causes }) {
   if (!causes.length) return parts.empty("No task has failed.");
+  const all = html("li", html("a", { href: parts.link("tasks", { id, state: "failed" }) }, "List the failed tasks"));
   return html("ul.card.causes", causes.map((cause) => html(
     "li",
     html(
@@ -53,47 +55,7 @@ function failures({ id, causes }) {
       html("a", { href: parts.link("job", { id, task: cause.example_task, stream: "stderr" }) }, `task ${cause.example_task}`),
     ),
     cause.example && html("pre", plain(cause.example)),
-  )));
-}
-
-function taskFacts(task, now) {
-  return [
-    task.state === "failed" && task.text,
-    task.waits_for,
-    task.worker && `on ${task.worker}`,
-    task.started && duration((task.ended ?? now) - task.started),
-    task.attempts > 1 && `attempt ${task.attempts}`,
-    task.peak_memory && `${size(task.peak_memory)} at most`,
-  ].filter(Boolean).map((fact) => ` · ${fact}`);
-}
-
-function output({ job, task, output: { text, left_out: leftOut, behind }, stream, now }) {
-  const tab = (name) => html(
-    "a.chip",
-    { href: parts.link("job", { id: job.id, task: task.task, stream: name }), "aria-current": name === stream && "true" },
-    name,
-  );
-  return html(
-    "div.card.padded.summary",
-    html(
-      "div.spread",
-      html(
-        "div",
-        html("label", "Task ", html("input", {
-          type: "number", name: "task", min: 1, max: job.tasks.total, value: task.task })),
-        parts.state(task.state),
-        html("span.quiet", taskFacts(task, now)),
-      ),
-      html("div", tab("stdout"), tab("stderr")),
-    ),
-    html("pre.output", { tabindex: 0 }, plain(text) || html("span.quiet", `Nothing on ${stream}.`)),
-    leftOut > 0 && html(
-      "div.quiet",
-      `${behind ? "Still reading. " : ""}The first ${size(leftOut)} are left out: `,
-      html("code", `jm output ${job.id} ${task.task}${stream === "stderr" ? " --stderr" : ""}`),
-      " gives all.",
-    ),
-  );
+  )), all);
 }
 
 // While a large job is first read, the page asks again at once.
@@ -108,6 +70,6 @@ export function job(view) {
     summary(view),
     parts.section(["Timeline", reading], timeline(view)),
     html("div.pair", parts.section("Run times", histogram(view)), parts.section("Failures by cause", failures(view.job))),
-    view.task && parts.section("Output", output(view)),
+    view.task && taskSection(view),
   ];
 }

@@ -39,12 +39,16 @@ function facts(worker, cluster) {
   ].filter(Boolean).join(" · ");
 }
 
+// Workers of different owners may have one name.
+const fullName = ({ name, user }, { workers }) =>
+  (user && workers.some((other) => other.name === name && other.user !== user) ? `${user}/${name}` : name);
+
 function machine(worker, { cluster, now }) {
   const isPresent = parts.isPresent(worker);
   const why = isPresent ? worker.why : worker.heard_at && `Last heard ${ago(worker.heard_at, now)}`;
   return html(
     "li.card.machine",
-    { "data-worker": worker.name },
+    { "data-key": `${worker.user}/${worker.name}`, "data-worker": worker.name },
     html("div.spread", html("h3", { title: `on ${worker.host}` }, worker.name), parts.state(worker.state)),
     why && html("div.note", why),
     isPresent && [gauges(worker), html("div", jobsAtWork(worker))],
@@ -52,7 +56,7 @@ function machine(worker, { cluster, now }) {
       "div.spread.foot",
       html("span.quiet", facts(worker, cluster)),
       isPresent && parts.mayControl(cluster, worker.user) &&
-        parts.button(worker.state.startsWith("drain") ? "resume" : "drain", worker.name),
+        parts.button(worker.state.startsWith("drain") ? "resume" : "drain", fullName(worker, cluster)),
     ),
   );
 }

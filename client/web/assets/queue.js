@@ -11,26 +11,28 @@ function timing(job, now) {
   ];
 }
 
-function jobRow(job, { cluster, now }) {
+function jobRow(job, { cluster, now }, known) {
+  const notes = [job.warning, parts.whySkipped(job, (id) => known.get(id))];
   return html(
     "li.row",
-    { "data-job": job.id },
+    { "data-key": job.id, "data-job": job.id },
     html(
       "div.name",
-      html("a", { href: parts.link("job", { id: job.id }), title: job.name }, job.name || "unnamed"),
+      html("a", { href: parts.link("job", { id: job.id }), title: job.name }, parts.jobName(job)),
       html("div.quiet", `${job.id} · ${job.user}`, job.group && ` · ${job.group}`),
     ),
-    parts.state(job.state),
+    parts.jobState(job),
     html("div.progress", parts.progress(job.tasks), parts.counts(job.tasks)),
     html("div.timing", timing(job, now)),
     parts.jobButtons(job, cluster),
-    job.warning && html("div.note", job.warning),
+    notes.filter(Boolean).map((note) => html("div.note", note)),
   );
 }
 
 export function jobList(jobs, total, view) {
+  const known = new Map((view.jobs ?? [...view.unended, ...view.ended]).map((job) => [job.id, job]));
   return [
-    html("ul.card.rows", jobs.map((job) => jobRow(job, view))),
+    html("ul.card.rows", jobs.map((job) => jobRow(job, view, known))),
     total > jobs.length &&
       html("p.quiet", `${number(total - jobs.length)} more: `, html("code", "jm jobs"), " lists all."),
   ];

@@ -164,6 +164,19 @@ class Features(Scale):
         print(f"the server's peak: {memory_mib(self.server[0], 'VmHWM'):.0f} MiB")
         return statistics.mean(times)
 
+    def dashboard_tasks(self, n):
+        items = "".join(f"{number * 7919 % n}\n" for number in range(n))
+        job = jm("submit", "--hold", "--each-line", "-", "--", "echo", "{}", input=items)
+        jm("cancel", job)
+        page, began = f"tasks?id={job}", now()
+        while self.view(page)["table"]["behind"]:
+            pass
+        print(f"# the first read takes {now() - began:.2f} s; ", end="")
+        queries = ("state=failed", "find=4242", "sort=0", "sort=0&order=down", "sort=time")
+        times = [timed(self.view, f"{page}&{query}") * 1e3 for query in queries]
+        print(f"the server's peak: {memory_mib(self.server[0], 'VmHWM'):.0f} MiB")
+        return max(times)
+
     def dashboard_job(self, n):
         self.functions(n)
         page = f"job?id={json.loads(jm('status', 'last', '--json'))['id']}"

@@ -85,6 +85,25 @@ class Browser:
     def click(self, selector):
         self.find(selector).click()
 
+    def press(self, selector, clicks=1):
+        """Moves the mouse there, and gives the last of so many quick clicks."""
+        box = self.script("return arguments[0].getBoundingClientRect()", self.find(selector))
+        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", place | {"type": "mouseMoved"})
+        for kind in ("mousePressed", "mouseReleased") if clicks else ():
+            event = place | {"type": kind, "button": "left", "clickCount": clicks}
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
+    def orders(self):
+        """What its buttons have asked of the server."""
+        asked = self.script("return performance.getEntriesByType('resource').map(e => e.name)")
+        return [url.partition("/do/")[2] for url in asked if "/do/" in url]
+
+    def keep(self, name):
+        """Saves a picture for people to look at, if JM_SCREENSHOTS names a folder."""
+        if folder := os.environ.get("JM_SCREENSHOTS"):
+            self.driver.save_screenshot(f"{folder}/{name}.png")
+
     def complaints(self):
         """Errors in scripts, and whatever the page's policy blocked."""
         return [line for line in self.driver.get_log("browser") if line["source"] != "network"]

@@ -2,27 +2,10 @@
 
 import pytest
 from harness import until
-from watch import Browser, Server
+from watch import Server
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def browser(lab):
-    browser = Browser(lab.folder("chromium"))
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def page(browser, lab, manager):
-    browser.server = Server(lab, "dashboard")
-    browser.go = lambda view: browser.driver.get(f"{browser.server.url}#{view}")
-    browser.look()
-    browser.go("queue")
-    yield browser
-    assert browser.complaints() == []
 
 
 def test_each_view_says_when_it_is_empty(page):
@@ -46,7 +29,7 @@ def test_the_buttons_of_a_job(lab, worker, page):
     until(lambda: [job["id"] for job in lab.json("jobs")] == [second, first])
     page.find(f"{row}:first-child")
     page.click(f"{row} [data-action=hold]")
-    page.sees("pending", row)
+    page.sees("held", row)
     page.click(f"{row} [data-action=release]")
     page.sees("queued", row)
 
