@@ -4,7 +4,7 @@ function [description, words] = jm__handle_pack(handle)
   words = {about.function};
   if strcmp(about.type, 'anonymous')
     [captured, files] = with_local_functions(about.function, about.workspace{1});
-    description = {about.function, captured};
+    description = {jm__typed_text(handle), captured};
     words = [words, files];
   elseif strcmp(about.type, 'nested')
     error('jobmanager:cannotTravel', ['a handle to the nested function %s cannot travel: make ' ...

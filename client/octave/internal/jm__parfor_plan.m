@@ -3,9 +3,12 @@ function plan = jm__parfor_plan(block, variables)
   plan = [];
   [counter, most] = block.header{:};
   key = sprintf('%s %d %s %s', block.file, block.line, counter, block.text);
+  if isobject(most) || isstruct(most)  % a cluster or options: the open pool serves
+    most = [];
+  end
   if isequal(most, 0) || any(strcmp(key, jm__session('noticed')))
     return;
-  elseif ~isempty(most) && ~(isnumeric(most) && isscalar(most) && most >= 1 && most == fix(most))
+  elseif ~isempty(most) && ~(isreal(most) && isscalar(most) && most >= 1 && most == fix(most))
     error('jobmanager:invalid', 'parfor: the most workers must be a whole number, 0 or more');
   end
   code = jm__block_code(block);

@@ -244,14 +244,16 @@ octave_scalar_map text_run(interpreter &interp, const octave_scalar_map &place,
 
 DEFMETHOD_DLD(__jm_tree__, interp, inputs, ,
               "__jm_tree__ () takes over parfor and spmd.\n"
-              "block = __jm_tree__ (name) describes the body of a function from a script.\n"
+              "block = __jm_tree__ (name or handle) describes a function's body.\n"
               "variables = __jm_tree__ (place, text, variables, wanted) runs a block's text.")
 {
     interp.mlock();
     octave::hooks_install(interp);
     if (inputs.length() == 1) {
         octave_value found =
-            interp.get_symbol_table().find_cmdline_function(inputs(0).string_value());
+            inputs(0).is_string()
+                ? interp.get_symbol_table().find_cmdline_function(inputs(0).string_value())
+                : inputs(0);
 
         return ovl(octave::block_write(found.user_function_value()->body(), nullptr).fields);
     }

@@ -23,7 +23,7 @@ std::string string_literal(const std::string &value, bool is_double_quoted)
     for (char c : value) {
         char escape[5] = {c, c == quote ? c : '\0'};
 
-        if (is_double_quoted && (c == '\\' || static_cast<unsigned char>(c) < ' '))
+        if (is_double_quoted && (c == '\\' || static_cast<signed char>(c) < ' '))
             snprintf(escape, sizeof escape, "\\%03o", static_cast<unsigned char>(c));
         text += escape;
     }

@@ -49,6 +49,11 @@ function text_is_kept()
   [expected, v] = deal(v, {});
   eval(['parfor i = 1:2, ' body ' end']);
   assert(v, expected);
+  unquote = @(text) [{}, strrep(text, '''', '"'), {'a', 0x10}];
+  parfor i = 1:1
+    v{i} = unquote('it''s');
+  end
+  assert(v{1}, {'it"s', 'a', 0x10});
 end
 
 function y = twice(x)
