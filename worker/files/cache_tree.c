@@ -121,7 +121,9 @@ static void removal_start(removal_t *self)
 bool cache_tree_remove(const char *tree)
 {
     int fd = open(tree, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool is_taken = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
+    struct stat status;
+    bool is_taken = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 &&
+                    status.st_nlink > 0 && /* or the name may be a new tree's by now */
                     (unlinkat(fd, CACHE_TREE_SEAL, 0) == 0 || errno == ENOENT);
 
     if (is_taken)
