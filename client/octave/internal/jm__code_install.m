@@ -124,6 +124,9 @@ function file_write(path, bytes)
   if stream < 0 || stat(path).size ~= numel(bytes)
     error('jobmanager:unfit', 'cannot write %s: %s', path, why);
   end
+  % Octave 10 reads a file again, and forgets its persistent variables, if it first did so in the
+  % second in which the file was written.
+  __jm__('file_backdate', path);
 end
 
 % Reads the functions now, before they can be edited. The current folder comes before the path and

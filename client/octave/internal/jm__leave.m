@@ -8,6 +8,6 @@ function jm__leave()
       jm__job_destroy(slot);
     end
   catch failure
-    jm__warn('leftBehind', 'a job is left on the manager: %s', failure.message);
+    jm__warn('leftBehind', 'a job is left on the manager: %s', getReport(failure));
   end
 end

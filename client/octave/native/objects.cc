@@ -1,5 +1,6 @@
 /* What neither Octave code nor a MEX file can do: take an object apart, and put one together
- * without its constructor; give a list as one output; call a function that another hides. */
+ * without its constructor; copy a value; give a list as one output; call a function that another
+ * hides. */
 #include <octave/oct.h>
 
 #include <octave/cdef-class.h>
@@ -103,6 +104,37 @@ octave_value old_object(octave::interpreter &interpreter, const std::string &nam
     return new octave_class(fields, name, parents.std_list());
 }
 
+/* NOLINTBEGIN(misc-no-recursion): values nest, as deep as they were allowed to when read. */
+octave_value copied(const octave_value &value);
+
+Cell cell_copied(Cell cell)
+{
+    for (octave_idx_type i = 0; i < cell.numel(); i++)
+        cell(i) = copied(cell(i));
+    return cell;
+}
+
+/* With no array that shares memory with the original. */
+octave_value copied(const octave_value &value)
+{
+    octave_value copy = value;
+
+    if (value.iscell())
+        return cell_copied(value.cell_value());
+    if (value.isstruct()) {
+        octave_map fields = value.map_value();
+
+        for (auto at = fields.begin(); at != fields.end(); at++)
+            fields.contents(at) = cell_copied(fields.contents(at));
+        return fields;
+    }
+    /* An assignment makes Octave copy. Complex and sparse arrays were converted already. */
+    if (value.is_matrix_type() && value.isreal() && !value.issparse() && !value.isempty())
+        copy.assign(octave_value::op_asn_eq, "(", {ovl(1)}, copy.index_op(ovl(1)));
+    return copy;
+}
+/* NOLINTEND(misc-no-recursion) */
+
 /* A cell whose one element stands for all of these. */
 octave_value list(const Cell &values)
 {
@@ -125,6 +157,8 @@ DEFMETHOD_DLD(__jm_object__, interpreter, args, nargout, "Internal to the packag
                                  args.slice(2, args.length() - 2), nargout);
     if (command == "blank")
         return ovl(blank(args(1).string_value()));
+    if (command == "copy")
+        return ovl(copied(args(1)));
     if (command == "list")
         return ovl(list(args(1).cell_value()));
     if (command == "fill" && args.length() == 3)

@@ -5,6 +5,7 @@
 #include "common/base/limits.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
@@ -115,10 +116,15 @@ static void files_stamp(const call_t *call)
     out_number(call, 0, is_settled ? (double)(stamp % (UINT64_C(1) << 53)) : NAN);
 }
 
+/* file_backdate(path) */
+static void file_backdate(const call_t *call)
+{
+    struct timespec earlier = {.tv_sec = time(NULL) - 2};
+
+    utimensat(AT_FDCWD, in_text(call, 0), (struct timespec[]){earlier, earlier}, 0);
+}
+
 const command_t pool_commands[] = {
-    {"blob_name", blob_name, 1},
-    {"blob_put", blob_put, 4},
-    {"blob_value", blob_value, 1},
-    {"files_stamp", files_stamp, 2},
-    {0},
+    {"file_backdate", file_backdate, 1}, {"blob_name", blob_name, 1},     {"blob_put", blob_put, 4},
+    {"blob_value", blob_value, 1},       {"files_stamp", files_stamp, 2}, {0},
 };

@@ -222,9 +222,24 @@ static mxArray *array_read(reader_t *self, mxClassID class)
     return dense_read(from, &shape);
 }
 
+/* For a value that Octave code will keep. An Octave that was built this way lends a MEX file's
+ * arrays to the functions that it calls, and frees them when it returns. */
+static mxArray *kept_read(reader_t *self)
+{
+    mxArray *value = any_read(self);
+
+#ifdef OCTAVE_HAVE_STD_PMR_POLYMORPHIC_ALLOCATOR
+    mxArray *lent = value;
+
+    mexCallMATLAB(1, &value, 2, (mxArray *[]){mxCreateString("copy"), lent}, "__jm_object__");
+    mxDestroyArray(lent);
+#endif
+    return value;
+}
+
 static mxArray *handle_read(reader_t *self)
 {
-    mxArray *description = any_read(self);
+    mxArray *description = kept_read(self);
     mxArray *handle;
 
     mexCallMATLAB(1, &handle, 1, &description, "jm__handle_unpack");
@@ -234,7 +249,7 @@ static mxArray *handle_read(reader_t *self)
 
 static mxArray *object_read(reader_t *self)
 {
-    mxArray *parts[3] = {any_read(self)}; /* the arguments of jm__object_unpack */
+    mxArray *parts[3] = {kept_read(self)}; /* the arguments of jm__object_unpack */
     bool is_handle = count_read(self->from);
     size_t number = self->handles.count;
     mxArray *object;
@@ -244,7 +259,7 @@ static mxArray *object_read(reader_t *self)
                       "__jm_object__");
         VECTOR_PUSH(self->handles, parts[2]);
     }
-    parts[1] = any_read(self);
+    parts[1] = kept_read(self);
     mexCallMATLAB(1, &object, 2 + is_handle, parts, "jm__object_unpack");
     mxDestroyArray(parts[0]);
     mxDestroyArray(parts[1]);

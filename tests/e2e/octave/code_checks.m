@@ -85,6 +85,7 @@ end
 
 function check_a_warm_runner_keeps_persistent_variables(~)
   write_file('counter.m', 'function y = counter()', 'persistent n = 0;', 'y = ++n;');
+  __jm__('file_backdate', 'counter.m');
   assert([result_of('counter'), result_of('counter'), ...
           result_of('counter', 'RestartWorker', true)], [1, 2, 1]);
 end
@@ -93,6 +94,7 @@ function check_a_warm_runner_keeps_no_directory_variable_or_file(~)
   write_file('wander.m', 'function y = wander()', 'persistent n = 0;', ...
              'y = {++n, isfolder(''hideout''), getenv(''MARK''), pwd()};', ...
              'setenv(''MARK'', ''set''); mkdir(''hideout''); cd(''hideout'');');
+  __jm__('file_backdate', 'wander.m');
   first = result_of('wander');
   rmdir('hideout');
   assert(result_of('wander'), {2, false, '', first{4}});
@@ -101,7 +103,7 @@ end
 function check_a_syntax_error_fails_only_its_task(~)
   write_file('broken.m', 'function y = broken()', 'y = (;');
   [results, errors] = jmmap(@feval, 1, {'broken', 'pi'}, 'Retries', 0);
-  assert({results, errors.message(1:11)}, {{[]; pi}, 'parse error'});
+  assert({results, regexp(errors.message, '^(parse|syntax) error', 'once')}, {{[]; pi}, 1});
 end
 
 function check_startup_and_finish_files(jm)

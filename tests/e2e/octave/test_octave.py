@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import signal
 
 import pytest
@@ -217,11 +218,12 @@ def test_every_function_has_help(lab):
 
 
 def test_pkg_install(lab):
+    (lab.home / "octave-cli").symlink_to(shutil.which("octave-cli", path=lab.env["PATH"]))
     archive = max(BUILD.glob("jobmanager-octave-*.tar.gz"))
     script(lab, f"pkg install -local {archive}", package=None)
     script(
         lab,
         "pkg load jobmanager; assert(jmmap(@(x) x + 1, 1, 1:2), {2; 3})",
         package=None,
-        env={"PATH": "/usr/bin:/bin"},
+        env={"PATH": f"{lab.home}:/usr/bin:/bin"},
     )

@@ -86,6 +86,13 @@ function check_handles_keep_what_they_captured(~)
   assert(cellfun(@(handle) handle(3), returned, 'UniformOutput', false), wanted);
 end
 
+function check_captured_arrays_outlast_their_decoding(~)
+  arrays = {1:9, single(1:9), int8(1:9), 'some text', true(3), struct('a', {1:9, 2:9})};
+  handle = __jm__('decode', __jm__('encode', @() arrays));
+  __jm__('decode', __jm__('encode', repmat({zeros(1, 9)}, 1, 99)));
+  assert(handle(), arrays);
+end
+
 function check_each_task_keeps_its_own_function(jm)
   job = createJob(jm);
   for i = [1, 2, 2, 1, 3, 3, 3]
