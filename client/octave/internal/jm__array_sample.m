@@ -7,6 +7,8 @@ function [sample, sizes] = jm__array_sample(value)
     case 'codistributed'
       array = struct(value);
       [sample, sizes] = deal(array.local([]), array.layout.size);
+    case 'Composite'
+      [sample, sizes] = deal({}, size(struct(value).remote.keys));
     otherwise
       [sample, sizes] = deal(value, size(value));
   end

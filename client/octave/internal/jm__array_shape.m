@@ -1,5 +1,5 @@
 function varargout = jm__array_shape(name, value, varargin)
-  % What follows from the size of a distributed or codistributed array.
+  % What follows from the size of a distributed or codistributed array, or of a Composite.
   [~, sizes] = jm__array_sample(value);
   is_matrix = numel(sizes) == 2;
   switch name

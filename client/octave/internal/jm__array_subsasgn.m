@@ -12,7 +12,7 @@ function value = jm__array_subsasgn(~, value, steps, given)
     given = {given};
   end
   if isequal(size(given), [0, 0]) && any(strcmp(class(given), {'double', 'char'}))
-    value = jm__array_call(kind, 'jm__codist_whole', 'jm__elements_delete', value, steps(1).subs{:});
+    value = jm__array_call(kind, 'jm__codist_whole', 'jm__deletion', value, steps(1).subs{:});
   else
     value = jm__array_call(kind, 'jm__codist_assign', value, given, steps(1).subs{:});
   end

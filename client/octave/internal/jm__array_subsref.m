@@ -2,7 +2,8 @@ function varargout = jm__array_subsref(~, value, steps)
   % Indexing of a distributed or codistributed array. Octave's old classes have no static methods,
   % so distributed.rand(3) arrives here too, on the empty array that distributed() gives.
   if strcmp(steps(1).type, '.') && isempty(value) && isnumeric(value)
-    [inputs, rest] = jm__call_steps(steps);
+    has_inputs = numel(steps) > 1 && strcmp(steps(2).type, '()');
+    [inputs, rest] = deal([{}, steps(2:1 + has_inputs).subs], steps(2 + has_inputs:end));
     varargout = {jm__array_call(class(value), 'jm__codist_new', steps(1).subs, inputs{:})};
   elseif strcmp(steps(1).type, '.')
     error('jobmanager:invalid', 'a %s array has no fields: gather it first', class(value));

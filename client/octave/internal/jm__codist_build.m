@@ -3,13 +3,12 @@ function result = jm__codist_build(inputs, scheme, checks)
   if ~isscalar(inputs)
     error('jobmanager:invalid', 'codistributed.build takes a lab''s part, and a codistributor');
   end
-  [local, fields] = deal(inputs{1}, struct(scheme));
-  sizes = fields.GlobalSize;
+  [local, sizes] = deal(inputs{1}, scheme.Cached.GlobalSize);
   if checks
     [local, part_sizes] = jm__codist_matched(local);
   end
-  if isempty(sizes) && checks && isfield(fields, 'Dimension')
-    [sizes, scheme] = inferred(part_sizes, fields);
+  if isempty(sizes) && checks && isa(scheme, 'codistributor1d')
+    [sizes, scheme] = inferred(part_sizes, scheme);
   elseif isempty(sizes)
     error('jobmanager:invalid', 'codistributed.build needs a codistributor with the global size');
   end
@@ -24,11 +23,11 @@ function result = jm__codist_build(inputs, scheme, checks)
   result = jm__codist_made(local, layout, false);
 end
 
-function [sizes, scheme] = inferred(part_sizes, fields)
+function [sizes, scheme] = inferred(part_sizes, scheme)
   [~, largest] = max(cellfun(@prod, part_sizes));
   sizes = part_sizes{largest};
-  dim = jm__layout_1d(sizes, fields.Dimension).dim;
-  partition = fields.Partition;
+  dim = jm__layout_1d(sizes, scheme.Dimension).dim;
+  partition = scheme.Partition;
   if isempty(partition)
     partition = cellfun(@(part) [part, 1](min(dim, end)) * (all(part) || ~all(sizes)), part_sizes);
   end

@@ -41,8 +41,7 @@ function [inputs, scheme, like, checks] = arguments_sort(inputs)
     like = {jm__array_sample(inputs{at + 1})};
     inputs(at:at + 1) = [];
   end
-  is_scheme = cellfun('isclass', inputs, 'codistributor1d') ...
-              | cellfun('isclass', inputs, 'codistributor2dbc');
+  is_scheme = cellfun(@(value) isa(value, 'jm__codistributor'), inputs);
   if any(is_scheme)
     scheme = inputs{is_scheme};
   end
@@ -55,7 +54,8 @@ end
 
 function sizes = size_given(name, given)
   sizes = max(double([given{:}]), 0);
-  if ~all(cellfun(@isnumeric, given)) || any(sizes ~= fix(sizes)) || ~all(isfinite(sizes))
+  if ~all(cellfun(@isnumeric, given)) || ~any(numel(given) == [isrow(sizes), numel(sizes)]) ...
+     || any(sizes ~= fix(sizes)) || ~all(isfinite(sizes))
     error('jobmanager:invalid', '%s: dimensions must be whole numbers', name);
   elseif numel(sizes) < 2
     sizes = [sizes, 1](1) * [1, 1];

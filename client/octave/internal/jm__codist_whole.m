@@ -2,7 +2,7 @@ function varargout = jm__codist_whole(name, varargin)
   % An operation that the labs do not share. Lab 1 gathers and does it, and deals out the arrays
   % that it gives. One on empty arrays moves nothing, and so needs no notice.
   if ~all(cellfun(@isempty, varargin(cellfun('isclass', varargin, 'codistributed'))))
-    jm__gather_notice(name);
+    jm__gather_notice(strrep(name, 'jm__', ''));
   end
   inputs = cellfun(@(value) jm__codist_gather(value, 1), varargin, 'UniformOutput', false);
   [outputs, told] = deal(cell(1, max(nargout, 1)), []);

@@ -4,8 +4,13 @@ function described = jm__spmd_run(place, text, variables, keys, names, new_keys)
     variables = jm__pool_value(variables);
   end
   for [by_lab, name] = keys
-    if ~isempty(by_lab{labindex()})
+    try
       variables.(name) = jm__lab_store('get', by_lab{labindex()});
+    catch failure
+      % It may have none on this lab, or have lost one that the block assigns anew.
+      if ~isempty(by_lab{labindex()}) && ~any(strcmp(name, names))
+        rethrow(failure);
+      end
     end
   end
   jm__labs('made_scalar', false);

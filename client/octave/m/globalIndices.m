@@ -12,13 +12,7 @@ function [indices, last] = globalIndices(array, dim, lab)
   elseif nargin < 3
     lab = labindex();
   end
-  if ~strncmp(class(array), 'codistributor', 13)
-    layout = jm__codist_given(array, 'globalIndices').layout;
-  elseif isComplete(array)
-    layout = jm__layout_of(array, struct(array).GlobalSize);
-  else
-    error('jobmanager:invalid', 'globalIndices needs a codistributor with the global size');
-  end
+  layout = jm__codist_given(array, 'globalIndices').layout;
   lab = jm__lab_root(lab, 'globalIndices');
   owned = [jm__layout_indices(layout, lab), {1}];
   indices = owned{min(jm__checked('workers', 'The dimension', dim), end)};

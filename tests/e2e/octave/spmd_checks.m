@@ -20,7 +20,7 @@ function check_variables_stay_on_the_labs(~)
   assert({only{2}.text, exist(only), exist(only, 2)}, {'two', [false, true, false], true});
   fails(@() only{1}, 'no value on lab 1');
   fails(@() own{4}, 'labs 1 to 3');
-  code_fails('if own, end', 'not true or false');
+  code_fails('if own, end', 'logical cannot take a Composite');
 
   before = own;
   own{1} = 0;

@@ -1,3 +1,3 @@
-function c = saveobj(c)
-  c.remote = jm__remote_detached(c.remote);
+function value = saveobj(value)
+  value.remote = jm__remote_detached(value.remote);
 end

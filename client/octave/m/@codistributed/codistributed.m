@@ -23,7 +23,7 @@ end
 function made = dealt(value, options)
   scheme = [options(cellfun('isobject', options)), {codistributor1d()}]{1};
   source = options(~cellfun('isobject', options));
-  if numel(source) > 1 || ~any(strcmp(class(scheme), {'codistributor1d', 'codistributor2dbc'}))
+  if numel(source) > 1 || ~isa(scheme, 'jm__codistributor')
     error('jobmanager:invalid', 'codistributed takes an array, then perhaps a lab and a codistributor');
   elseif strcmp(class(value), 'codistributed')
     made = value;

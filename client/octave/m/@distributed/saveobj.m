@@ -1,5 +1,3 @@
-function array = saveobj(array)
-  if ~isempty(array.remote)
-    array.remote = jm__remote_detached(array.remote);
-  end
+function value = saveobj(value)
+  value.remote = jm__remote_detached(value.remote);
 end

@@ -1,0 +1,3 @@
+function array = jm__deletion(array, varargin)
+  array(varargin{:}) = [];
+end

@@ -1,3 +1,0 @@
-function array = jm__elements_delete(array, varargin)
-  array(varargin{:}) = [];
-end

@@ -1,3 +1,0 @@
-function last = end(c, position, count)
-  last = ifelse(count == 1 || position == 2, numel(c.remote.keys), 1);
-end

@@ -1,3 +1,0 @@
-function count = length(c)
-  count = numel(c.remote.keys);
-end

@@ -1,3 +1,0 @@
-function varargout = size(c, varargin)
-  [varargout{1:max(1, nargout)}] = size(c.remote.keys, varargin{:});
-end

@@ -1,0 +1,7 @@
+function mpiSettings(varargin)
+  % mpiSettings(...)
+  %
+  % Does nothing. The labs use no MPI, and a deadlock in an spmd block is always found.
+  %
+  % See also: labSend
+end
