@@ -7,7 +7,8 @@ function value = jm__array_subsasgn(~, value, steps, given)
     given = subsasgn(subsref(value, steps(1)), steps(2:end), given);
   end
   if strcmp(steps(1).type, '{}') && ~iscell(value)
-    error('jobmanager:invalid', '''{'' undefined for a %s array of %s', kind, underlyingType(value));
+    error('jobmanager:invalid', '''{'' undefined for a %s array of %s', kind, ...
+          underlyingType(value));
   elseif strcmp(steps(1).type, '{}')
     given = {given};
   end

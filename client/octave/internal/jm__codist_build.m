@@ -16,7 +16,8 @@ function result = jm__codist_build(inputs, scheme, checks)
   wanted = cellfun('numel', jm__layout_indices(layout, labindex()));
   if isempty(local) && ~all(wanted)
     local = resize(local, wanted);
-  elseif ndims(local) > numel(wanted) || ~isequal(jm__size_folded(size(local), numel(wanted)), wanted)
+  elseif ndims(local) > numel(wanted) ...
+         || ~isequal(jm__size_folded(size(local), numel(wanted)), wanted)
     error('jobmanager:invalid', 'codistributed.build: this lab''s part is %s, and should be %s', ...
           sprintf('x%d', size(local))(2:end), sprintf('x%d', wanted)(2:end));
   end

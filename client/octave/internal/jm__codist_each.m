@@ -10,14 +10,16 @@ function varargout = jm__codist_each(name, operands, varargin)
   [parts, layout] = jm__codist_operands(name, varargin);
   keeps_real = {'plus', 'minus', 'times', 'rdivide', 'ldivide', 'uminus', 'uplus', 'max', 'min', ...
                 'double', 'single', 'full', 'floor', 'ceil', 'round', 'fix', 'exp', 'sin', 'cos'};
-  is_real = (is_real && any(strcmp(name, keeps_real))) || any(strcmp(name, {'abs', 'real', 'imag'}));
+  is_real = (is_real && any(strcmp(name, keeps_real))) ...
+            || any(strcmp(name, {'abs', 'real', 'imag'}));
   varargout = {jm__codist_result(applied(name, parts, varargin), layout, is_real)};
 end
 
 % Sparse matrices have two dimensions, and Octave does not broadcast them.
 function yes = is_odd_sparse(operands)
   yes = any(cellfun(@issparse, operands)) ...
-        && ~(all(cellfun(@ismatrix, operands)) && size_equal(operands{~cellfun(@isscalar, operands)}));
+        && ~(all(cellfun(@ismatrix, operands)) ...
+             && size_equal(operands{~cellfun(@isscalar, operands)}));
 end
 
 % Sparse matrices have other rules for a scalar, which a part of one element would be taken for.

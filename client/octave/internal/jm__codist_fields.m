@@ -3,7 +3,7 @@ function array = jm__codist_fields(value)
   array = struct(value);
   count = numel(array.layout.partition) + numel(array.layout.grid);
   if count ~= numlabs()
-    error('jobmanager:invalid', ['this is one lab''s part of an array on %d labs, and here there ' ...
-                                 'are %d: use it in an spmd block of those labs'], count, numlabs());
+    error('jobmanager:invalid', ['this is one lab''s part of an array on %d labs: use it in an ' ...
+                                 'spmd block of those'], count);
   end
 end

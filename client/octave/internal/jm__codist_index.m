@@ -50,10 +50,11 @@ function shape = vector_shape(sizes, count, otherwise_shape)
 end
 
 function agreement_check(indices)
-  digests = jm__lab_exchange(hash('md5', typecast([cellfun('numel', indices), indices{:}], 'char')));
+  digests = jm__lab_exchange(hash('md5', ...
+                                  typecast([cellfun('numel', indices), indices{:}], 'char')));
   if ~all(strcmp(digests, digests{1}))
-    error('jobmanager:invalid', ['all labs must index a codistributed array alike: for a lab''s ' ...
-                                 'own elements use getLocalPart, or a loop over drange']);
+    error('jobmanager:invalid', ['all labs must index a codistributed array alike: for a ' ...
+                                 'lab''s own elements use getLocalPart or drange']);
   end
 end
 

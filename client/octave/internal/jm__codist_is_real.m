@@ -1,5 +1,5 @@
 function yes = jm__codist_is_real(value, may_ask)
-  % Whether no element is complex. If that is not known, all labs ask each other, or else it is false.
+  % Whether no element is complex. If that is not known the labs may ask each other, or it is false.
   if ~strcmp(class(value), 'codistributed')
     yes = ~iscomplex(value);
     return;

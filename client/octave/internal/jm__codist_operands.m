@@ -22,7 +22,8 @@ function common = size_broadcast(name, left, right)
   common = [left, ones(1, numel(right) - numel(left))];
   other = [right, ones(1, numel(left) - numel(right))];
   if any(common ~= other & common ~= 1 & other ~= 1)
-    error('Octave:nonconformant-args', '%s: nonconformant arguments (op1 is %s, op2 is %s)', name, ...
+    error('Octave:nonconformant-args', '%s: nonconformant arguments (op1 is %s, op2 is %s)', ...
+          name, ...
           sprintf('x%d', left)(2:end), sprintf('x%d', right)(2:end));
   end
   common(common == 1) = other(common == 1);

@@ -9,8 +9,8 @@ function [in_local, in_indices] = jm__codist_owned(layout, indices)
     [in_local{count}, in_indices{count}] = folded(owned(count:end), sizes(count:end), indices{end});
   end
   if jm__labs('in_drange') && prod(cellfun('numel', in_indices)) < prod(cellfun('numel', indices))
-    error('jobmanager:invalid', ['in a loop over drange a lab can use only its own elements of a ' ...
-                                 'codistributed array, and lab %d lacks these'], labindex());
+    error('jobmanager:invalid', ['in a loop over drange a lab can use only its own elements ' ...
+                                 'of a codistributed array']);
   end
 end
 

@@ -1,7 +1,8 @@
 function result = jm__codist_product(name, left, right, varargin)
   % The matrix operators. With a scalar they work on each element, and * is shared by the labs.
   is_factor = @(value) isscalar(value) && ~issparse(value);
-  by_element = struct('mtimes', is_factor(left) || is_factor(right), 'mrdivide', is_factor(right), ...
+  by_element = struct('mtimes', is_factor(left) || is_factor(right), 'mrdivide', ...
+                      is_factor(right), ...
                       'mldivide', is_factor(left));
   is_float = @(value) (isfloat(value) || islogical(value)) && ismatrix(value) && numel(value) > 1;
   if nargin > 3
@@ -11,8 +12,8 @@ function result = jm__codist_product(name, left, right, varargin)
   elseif ~strcmp(name, 'mtimes') || ~is_float(left) || ~is_float(right)
     result = jm__codist_whole(name, left, right);
   elseif columns(left) ~= rows(right)
-    error('Octave:nonconformant-args', ['operator *: nonconformant arguments (op1 is %dx%d, op2 ' ...
-                                        'is %dx%d)'], size(left), size(right));
+    error('Octave:nonconformant-args', ['operator *: nonconformant arguments (op1 is %dx%d, ' ...
+                                        'op2 is %dx%d)'], size(left), size(right));
   else
     jm__codist_together('*');
     result = product(left, right);

@@ -13,13 +13,14 @@ function varargout = jm__codist_reduce(name, value, varargin)
   end
   dim = jm__codist_dim(value, rest);
   sample = jm__array_sample(value);
-  if isempty(dim) || ~(isfloat(sample) || islogical(sample) || (is_extreme && isinteger(sample))) ...
-     || (is_extreme && ~jm__codist_is_real(value, true))
+  is_shared = isfloat(sample) || islogical(sample) || (is_extreme && isinteger(sample));
+  if isempty(dim) || ~is_shared || (is_extreme && ~jm__codist_is_real(value, true))
     [varargout{:}] = jm__codist_whole(name, value, varargin{:});
   elseif strcmp(name, 'mean')
     varargout = {sum(value, dim) / size(value, dim)};
   else
-    [varargout{:}] = reduced(name, jm__codist_along(value, max(struct(value).layout.dim, 1)), dim, ...
+    [varargout{:}] = reduced(name, jm__codist_along(value, max(struct(value).layout.dim, 1)), ...
+                             dim, ...
                              [cell(1, is_extreme), {dim}]);
   end
 end

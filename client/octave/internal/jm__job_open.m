@@ -8,11 +8,8 @@ function id = jm__job_open(slot, runs_at_once, more_options, dcr)
   client = jm__client_path();
   words = [words, data_words, job.words];
   code = job.code;
-  if isempty(job.pool) && jm__session('pool')
-    % The pool's labs may hold the slots that this job needs.
-    jm__pool_labs_release(jm__session('pool'), false);
-  end
   if isempty(job.pool)
+    jm__labs_release(false); % a pool's labs may hold the slots that this job needs
     code = jm__code_collect(words, listed, job.values.AutoAttachFiles);
   end
   setup = struct('format', jm__format(), 'values', job.values, 'options', {job.options}, ...

@@ -5,8 +5,8 @@ function cause = jm__labs_cause(job, tasks)
     return;
   end
   errors = jm__tasks_errors(job, tasks);
-  is_cause = @(each) ~isempty(each) && ~isempty(each.message) ...
-                     && ~any(strcmp(each.identifier, {'jobmanager:cancelled', 'jobmanager:skipped'}));
+  effects = {'jobmanager:cancelled', 'jobmanager:skipped'};
+  is_cause = @(each) ~isempty(each) && ~any(strcmp(each.identifier, effects));
   lab = find(cellfun(is_cause, errors), 1);
   cause = 'their job was cancelled';
   if ~isempty(lab)

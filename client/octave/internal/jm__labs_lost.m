@@ -1,6 +1,7 @@
 function jm__labs_lost(job)
   % Raises the error for labs whose job has ended without their values. The next block has new ones.
   __jm__('labs_disconnect');
+  jm__record(jm__session('pool'), 'has_labs', false);
   jm__labs('job', 0);
   jm__labs('released', 0);
   jm__labs('generation', jm__labs('generation') + 1);

@@ -7,7 +7,7 @@ function job = jm__labs_ready(words)
   % Orders are numbered with 26 bits.
   if jm__labs('job') && (~jm__pool_job_fits(pool, jm__labs('job'), words) ...
                          || jm__labs('order') > 2^25 || ~labs_answer())
-    jm__pool_labs_release(pool, false);
+    jm__labs_release(false);
   end
   if ~jm__labs('job')
     jm__labs_start(pool, words);

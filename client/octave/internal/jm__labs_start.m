@@ -24,7 +24,7 @@ function jm__labs_start(pool, words)
       jm__job_destroy(job);
     end
   end_unwind_protect
-  jm__record(pool, 'labs_release', @jm__labs_release);
+  jm__record(pool, 'has_labs', true);
   jm__labs('released', 0);
   jm__labs('saved', {});
   if earlier

@@ -10,8 +10,8 @@ function layout = jm__layout_1d(sizes, dim, partition)
   if nargin < 3 || isempty(partition)
     partition = jm__partition(extent, numlabs());
   elseif numel(partition) ~= numlabs() || sum(partition) ~= extent
-    error('jobmanager:invalid', ['the partition %s does not divide %d, the size of dimension %d, ' ...
-                                 'among %d labs'], mat2str(partition), extent, dim, numlabs());
+    error('jobmanager:invalid', ['the partition %s does not divide %d, the size of dimension ' ...
+                                 '%d, among %d labs'], mat2str(partition), extent, dim, numlabs());
   end
   layout = struct('size', sizes, 'dim', dim, 'partition', partition(:)', 'grid', [], 'block', []);
 end

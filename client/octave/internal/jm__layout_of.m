@@ -9,7 +9,8 @@ function layout = jm__layout_of(scheme, sizes)
   if numel(layout.size) > 2
     error('jobmanager:invalid', 'a codistributor2dbc is for matrices alone');
   elseif prod(scheme.LabGrid) ~= numlabs()
-    error('jobmanager:invalid', 'a grid of %d by %d does not fit %d labs', scheme.LabGrid, numlabs());
+    error('jobmanager:invalid', 'a grid of %d by %d does not fit %d labs', scheme.LabGrid, ...
+          numlabs());
   elseif strcmp(scheme.Orientation, 'col')
     layout.grid = reshape(1:numlabs(), scheme.LabGrid);
   else

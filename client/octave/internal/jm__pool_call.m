@@ -7,7 +7,7 @@ function future = jm__pool_call(pool_slot, callee, count, inputs)
   end
   pool = jm__record(pool_slot);
   draft = 0;
-  if pool.open && isempty(pool.labs_release)
+  if pool.open && ~pool.has_labs
     draft = jm__record(pool.open).draft;
   end
   if draft

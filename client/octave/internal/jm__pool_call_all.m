@@ -10,7 +10,7 @@ function future = jm__pool_call_all(pool_slot, callee, count, varargin)
   callee = jm__checked('function', 'The function', callee);
   count = jm__checked('count', 'The number of outputs', count);
   [bytes, words] = __jm__('encode', {callee, count, varargin});
-  jm__pool_labs_release(pool_slot, false);
+  jm__labs_release(false);
   jm__pool_job_retire(pool_slot);
   pool = jm__record(pool_slot);
   job = jm__pool_labs(pool_slot, words, [pool.least, pool.size], 'jm__pool_step_task', 1, ...

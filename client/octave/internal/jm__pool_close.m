@@ -4,7 +4,7 @@ function jm__pool_close(slot)
     return;
   end
   unwind_protect
-    jm__pool_labs_release(slot, true);
+    jm__labs_release(true);
     if ~isempty(jm__record(slot).cleanups)
       cancelAll(get(jm__objects('pool', slot), 'FevalQueue'));
       jm__pool_clean_up(slot, jm__record(slot).cleanups);

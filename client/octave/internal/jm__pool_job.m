@@ -1,8 +1,8 @@
 function slot = jm__pool_job(pool_slot, words)
   % The pool's open job, or a new one if its runners lack the present code for these words.
   pool = jm__record(pool_slot);
-  if ~isempty(pool.labs_release)
-    jm__pool_labs_release(pool_slot, false);
+  if pool.has_labs
+    jm__labs_release(false);
   end
   slot = pool.open;
   if ~slot || ~jm__pool_job_fits(pool_slot, slot, words)

@@ -3,7 +3,7 @@ function remote = jm__remote_detached(remote)
   if ~isempty(remote)
     remote.guards(:) = {[]};
     remote.generation = NaN;
-    jm__notice('remoteSaved', ['a Composite or a distributed array is saved or sent without its ' ...
-                               'values, which stay on the labs: gather them first']);
+    jm__notice('remoteSaved', ['a Composite or a distributed array is saved or sent without ' ...
+                               'its values, which stay on the labs: gather them first']);
   end
 end

@@ -4,7 +4,8 @@ function remote = jm__remote_new(labs)
   jm__labs('keys', number);
   is_here = labs(1) == 0;
   key = sprintf('%s%d', ifelse(is_here, 'here', 'key'), number);
-  count = ones(1, numel(labs));
-  remote = struct('keys', {{key}(count)}, 'guards', {{onCleanup(@() jm__remote_free(key))}(count)}, ...
+  guard = onCleanup(@() jm__remote_free(key));
+  each = ones(1, numel(labs));
+  remote = struct('keys', {{key}(each)}, 'guards', {{guard}(each)}, ...
                   'generation', ~is_here * jm__labs('generation'));
 end

@@ -6,9 +6,9 @@ function value = jm__remote_wrapped(remote, described)
   if ~any(lacking)
     described = [described{:}];
     if ~isempty(described(1).layout) && all_equal({described.layout})
-      value = distributed(struct('remote', remote, 'size', described(1).layout.size, 'sample', ...
-                                 {described(1).sample}, 'is_complex', any([described.is_complex])), ...
-                          'jm__fields');
+      fields = struct('remote', remote, 'size', described(1).layout.size, ...
+                      'sample', {described(1).sample}, 'is_complex', any([described.is_complex]));
+      value = distributed(fields, 'jm__fields');
       return;
     elseif ~isempty(described(1).scalar) && all_equal({described.scalar})
       scalar = described(1).scalar;

@@ -16,7 +16,8 @@ classdef codistributor1d < jm__codistributor
     function self = codistributor1d(varargin)
       [dim, partition, sizes] = deal([varargin, cell(1, 3)]{1:3});
       self.Dimension = jm__checked('count', 'The dimension', [dim, 0](1));
-      self.Partition = arrayfun(@(count) jm__checked('count', 'A lab''s share', count), partition(:)');
+      self.Partition = arrayfun(@(count) jm__checked('count', 'A lab''s share', count), ...
+                                partition(:)');
       if ~isempty(sizes)
         layout = jm__layout_1d(double(sizes), self.Dimension, self.Partition);
         self.Dimension = layout.dim;
@@ -26,7 +27,8 @@ classdef codistributor1d < jm__codistributor
     end
 
     function disp(self)
-      printf('  codistributor1d, Dimension %d, Partition %s\n', self.Dimension, mat2str(self.Partition));
+      printf('  codistributor1d, Dimension %d, Partition %s\n', self.Dimension, ...
+             mat2str(self.Partition));
     end
   end
 

@@ -20,7 +20,8 @@ classdef codistributor2dbc < jm__codistributor
       given(chosen) = varargin(chosen);
       [sides, block, orientation, sizes] = given{:};
       if numel(sides) ~= 2 || ~any(strcmp(orientation, {'row', 'col'}))
-        error('jobmanager:invalid', 'a grid of labs has two sides, and is numbered by ''row'' or ''col''');
+        error('jobmanager:invalid', ...
+              'a grid of labs has two sides, and is numbered by ''row'' or ''col''');
       end
       self.LabGrid = arrayfun(@(side) jm__checked('workers', 'A grid''s side', side), sides(:)');
       self.WorkerGrid = self.LabGrid;
@@ -30,7 +31,8 @@ classdef codistributor2dbc < jm__codistributor
     end
 
     function disp(self)
-      printf('  codistributor2dbc, LabGrid %s, BlockSize %d, Orientation %s\n', mat2str(self.LabGrid), ...
+      printf('  codistributor2dbc, LabGrid %s, BlockSize %d, Orientation %s\n', ...
+             mat2str(self.LabGrid), ...
              self.BlockSize, self.Orientation);
     end
   end

@@ -4,8 +4,8 @@ function checks = distributed_checks()
 end
 
 function check_random_operations_give_what_plain_arrays_give(~)
-  seed = str2double(getenv('JM_OCTAVE_SEED'));
-  cases = str2double(getenv('JM_OCTAVE_CASES'));
+  seed = str2double(getenv('JM_DISTRIBUTED_SEED'));
+  cases = str2double(getenv('JM_DISTRIBUTED_CASES'));
   spmd
     warning('off', 'all');
     distributed_compare(ifelse(isnan(seed), 1, seed), ifelse(isnan(cases), 150, cases));
@@ -25,7 +25,8 @@ function check_arrays_at_the_client(~)
   assert({class(E), gather(E), size(E), E(end, 1), gather(E(2:3, :)), X(D > 30), max(E(:))}, ...
          {'distributed', Y, [6, 6], Y(end, 1), Y(2:3, :), X(X > 30), max(Y(:))});
   assert(gather(cos(zeros(2, 5, 'single', 'distributed'))), ones(2, 5, 'single'));
-  assert({underlyingType(D > 0), isreal(sqrt(D - 2)), isa(D, 'distributed')}, {'logical', false, true});
+  assert({underlyingType(D > 0), isreal(sqrt(D - 2)), isa(D, 'distributed')}, ...
+         {'logical', false, true});
   assert({is_true(D > 0), is_true(D > 1), is_true(D), is_true(D - 1)}, {true, false, true, false});
   assert(numel(unique(gather(distributed.rand(4, 9)))), 36);
   assert(lastwarn(), '');

@@ -58,7 +58,8 @@ end
 
 function values = array(sizes)
   values = randi([-4, 4], sizes);
-  switch one_of('double', 'double', 'double', 'single', 'int8', 'logical', 'complex', 'NaN', 'sparse')
+  switch one_of('double', 'double', 'double', 'single', 'int8', 'logical', 'complex', 'NaN', ...
+                'sparse')
     case 'single'
       values = single(values / 4);
     case 'int8'
@@ -79,7 +80,8 @@ function spread = dealt(plain)
   partition = diff([0, sort(randi([0, size(plain, dim)], 1, numlabs() - 1)), size(plain, dim)]);
   scheme = one_of(codistributor(), codistributor1d(dim), codistributor1d(dim, partition));
   if ismatrix(plain) && rand() < 0.2
-    scheme = codistributor2dbc(one_of([1, numlabs()], [numlabs(), 1], []), randi(2), one_of('row', 'col'));
+    scheme = codistributor2dbc(one_of([1, numlabs()], [numlabs(), 1], []), randi(2), ...
+                               one_of('row', 'col'));
   end
   spread = codistributed(plain, scheme);
 end
@@ -122,7 +124,8 @@ function [callee, inputs, count] = operation(sizes)
       options = [cell(size(dim)), dim];
       callee = one_of(@(x) feval(name, x, options{:}), @(x) sort(x, dim{:}));
     case 6
-      callee = one_of(@nnz, @norm, @(x) norm(x, 1), @(x) norm(x, Inf), @(x) norm(x, 'fro'), @trace, ...
+      callee = one_of(@nnz, @norm, @(x) norm(x, 1), @(x) norm(x, Inf), @(x) norm(x, 'fro'), ...
+                      @trace, ...
                       @(x) dot(x, x), @var, @(x) std(x, 0, 2), @fft, @find, @diff, @(x) [x, x], ...
                       @isreal, @length, @(x) any(x(:)), @(x) x(x > 0));
     case 7

@@ -15,8 +15,10 @@ function check_variables_stay_on_the_labs(~)
       only = struct('text', 'two');
     end
   end
-  assert({class(own), gcp().NumWorkers, size(own), own{end}, offset}, {'Composite', 3, [1, 3], 16, 10});
-  assert({[own{:}], own(2), own([3, 1]), gather(own)}, {[12, 14, 16], {14}, {16, 12}, {12; 14; 16}});
+  assert({class(own), gcp().NumWorkers, size(own), own{end}, offset}, ...
+         {'Composite', 3, [1, 3], 16, 10});
+  assert({[own{:}], own(2), own([3, 1]), gather(own)}, ...
+         {[12, 14, 16], {14}, {16, 12}, {12; 14; 16}});
   assert({only{2}.text, exist(only), exist(only, 2)}, {'two', [false, true, false], true});
   fails(@() only{1}, 'no value on lab 1');
   fails(@() own{4}, 'labs 1 to 3');
@@ -61,7 +63,8 @@ function check_variables_stay_on_the_labs(~)
     spmdBarrier();
     stale = spmdProbe();
   end
-  assert({[ring{:}], long{3}, largest{2}, inner{3}, [stale{:}]}, {[3, 1, 2], 1:4e5, 3, 1, false(1, 3)});
+  assert({[ring{:}], long{3}, largest{2}, inner{3}, [stale{:}]}, ...
+         {[3, 1, 2], 1:4e5, 3, 1, false(1, 3)});
 
   delete(gcp());
   fails(@() own{1}, 'its pool was closed');
@@ -104,7 +107,8 @@ function check_output_and_errors_reach_the_client(~)
   assert(evalc('chatter()'), sprintf('Lab %d:\n  from %d\n  and more\n', repelem(1:3, 2)));
   failure = fails(@() fail_on_lab_2(kept), '^lab 2: lab 2 gives up \(.*spmd_checks.m, line \d+\)');
   lines = strsplit(fileread(failure.stack(1).file), "\n", 'CollapseDelimiters', false);
-  assert({failure.identifier, strtrim(lines{failure.stack(1).line})(1:11)}, {'my:id', 'error(''my:i'});
+  assert({failure.identifier, strtrim(lines{failure.stack(1).line})(1:11)}, ...
+         {'my:id', 'error(''my:i'});
   code_fails('spmd, labReceive(mod(labindex, 3) + 1); end', 'lab 3 waits for a message from lab 1');
   code_fails('spmd, if labindex == 1, gplus(1); end, end', 'lab 2, which has finished');
   assert([kept{:}], 1:3);
@@ -136,6 +140,10 @@ function check_labs_and_other_work_take_turns(cluster)
     moved = {own{1} == labindex, own{2} == getpid(), getenv('SPMD_CHECK')};
   end
   assert(moved(:), repmat({{true, false, 'set'}}, 3, 1));
+
+  wait(parfeval(@twice, 1, 4));
+  delete(gcp());
+  fails(@() own{1}, 'its pool was closed');
 end
 
 function check_queues_and_constants_work_on_labs(~)

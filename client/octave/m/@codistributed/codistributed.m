@@ -6,9 +6,9 @@ function made = codistributed(value, varargin)
   % C = codistributed.rand(m, n)
   % C = zeros(m, n, codistributor)
   %
-  % In an spmd block or a communicating job, an array of which each lab holds a part. X is the whole,
-  % which every lab has, or else that one. All labs must run each operation on it. After the block
-  % it is a distributed array.
+  % In an spmd block or a communicating job, an array of which each lab holds a part. X is the
+  % whole, which every lab has, or else that one. All labs must run each operation on it. After the
+  % block it is a distributed array.
   %
   % See also: getLocalPart, globalIndices, codistributor, gather, drange, distributed
   if nargin == 0
@@ -24,7 +24,8 @@ function made = dealt(value, options)
   scheme = [options(cellfun('isobject', options)), {codistributor1d()}]{1};
   source = options(~cellfun('isobject', options));
   if numel(source) > 1 || ~isa(scheme, 'jm__codistributor')
-    error('jobmanager:invalid', 'codistributed takes an array, then perhaps a lab and a codistributor');
+    error('jobmanager:invalid', ...
+          'codistributed takes an array, then perhaps a lab and a codistributor');
   elseif strcmp(class(value), 'codistributed')
     made = value;
     if ~isempty(options)

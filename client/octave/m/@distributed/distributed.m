@@ -21,7 +21,8 @@ function made = distributed(value, option)
   elseif strcmp(class(value), 'distributed')
     made = value;
   elseif strcmp(class(value), 'Composite') && nargin == 2
-    made = jm__distributed_joined(struct(value).remote, jm__checked('workers', 'The dimension', option));
+    made = jm__distributed_joined(struct(value).remote, ...
+                                  jm__checked('workers', 'The dimension', option));
   elseif nargin == 1 && ~isobject(value) && ~is_function_handle(value)
     made = jm__distributed_dealt(value);
   else

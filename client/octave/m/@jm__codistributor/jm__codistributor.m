@@ -14,7 +14,8 @@ classdef jm__codistributor
         error('jobmanager:invalid', 'globalIndices needs a codistributor with the global size');
       end
       layout = jm__layout_of(self, self.Cached.GlobalSize);
-      [varargout{1:max(nargout, 1)}] = globalIndices(jm__codist_made([], layout, true), varargin{:});
+      [varargout{1:max(nargout, 1)}] = globalIndices(jm__codist_made([], layout, true), ...
+                                                     varargin{:});
     end
   end
 end
