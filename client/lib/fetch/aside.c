@@ -97,6 +97,8 @@ static bool arrival_put(site_t *site, arrival_t *arrival, const char *place)
         return false;
     if (arrival->landed && arrival->path)
         verdict_way_is_open(site, arrival->path);
+    if (!arrival->landed && !arrival_copy_same(site, arrival))
+        return false;
     if (arrival_has_content(arrival) && arrival->part.fd < 0 && !arrival->part.path)
         return landed_put(site, arrival, place, is_there);
     arrival->aside = place;

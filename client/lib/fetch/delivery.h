@@ -61,6 +61,8 @@ typedef struct arrival {
     uint32_t mode;
     int64_t modified;
     part_t part;
+    int64_t
+        same_since; /* not 0: the file at `path` with this ctime has its bytes, so it has no part */
 
     /* From verdict.c. */
     plan_t plan;
@@ -121,6 +123,9 @@ int64_t result_times_task_submitted(const site_t *site, const delivery_t *delive
 
 void result_times_correct(const site_t *site, const jm_task_t *task, delivery_t *delivery);
 
-/* stamping.c: gives a file or link its mode and time, and a mark if it is to have its own name. It
+/* stamping.c: gives one that has `same_since` a part after all. False, with errno. */
+bool arrival_copy_same(site_t *site, arrival_t *arrival);
+
+/* Gives a file or link its mode and time, and a mark if it is to have its own name. It
  * is the part, or with PLAN_STAMP what is there. False, with errno, unless all is as it must be. */
 bool stamping_apply(site_t *site, arrival_t *arrival, bool with_mark);

@@ -63,6 +63,19 @@ static bool found_file_stamp(const site_t *site, const arrival_t *arrival)
     return stamped;
 }
 
+bool arrival_copy_same(site_t *site, arrival_t *arrival)
+{
+    struct stat status;
+
+    if (!arrival->same_since)
+        return true;
+    arrival->same_since = 0;
+    errno = ESTALE;
+    return target_stat(&site->target, arrival->path, &status) &&
+           target_matches(&site->target, arrival->path, &status, &arrival->content) &&
+           part_make_copy(&site->parts, "", arrival->path, &arrival->part);
+}
+
 /* What replaces an original is synced first, so that a power cut cannot take both. */
 bool stamping_apply(site_t *site, arrival_t *arrival, bool with_mark)
 {
@@ -73,7 +86,7 @@ bool stamping_apply(site_t *site, arrival_t *arrival, bool with_mark)
     if (is_there)
         return found_file_stamp(site, arrival);
 
-    int fd = part_open(&site->parts, &arrival->part);
+    int fd = arrival_copy_same(site, arrival) ? part_open(&site->parts, &arrival->part) : -1;
     bool stamped = fd >= 0 && file_stamp(site, arrival, fd, with_mark) &&
                    (!with_mark || !arrival->is_original || fsync(fd) == 0);
 

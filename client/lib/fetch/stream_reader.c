@@ -25,8 +25,11 @@ bool stream_reader_open(stream_reader_t *self, jm_t *jm, jm_job_t job, const jm_
 {
     jm_bytes_t whole = task->streams[JM_FILES];
 
-    *self = (stream_reader_t){stream_ref(job, task->task, task->attempts, stream),
-                              .size = whole.size, .left = whole.size, .ahead = AHEAD_LEAST,
+    *self = (stream_reader_t){jm,
+                              stream_ref(job, task->task, task->attempts, stream),
+                              .size = whole.size,
+                              .left = whole.size,
+                              .ahead = AHEAD_LEAST,
                               .asked = may_skip && !whole.data ? 0 : whole.size};
     if (whole.data)
         self->at_hand = whole;
@@ -99,6 +102,20 @@ const Pb__FileEntry *stream_read_entry(stream_reader_t *self, arena_t *arena)
     if (!entry)
         stream_refuse_malformed(self);
     return entry;
+}
+
+bool stream_peek(const stream_reader_t *self, uint64_t skipped, void *buffer, size_t size)
+{
+    if (skipped + size <= self->at_hand.size)
+        return memcpy(buffer, (const char *)self->at_hand.data + skipped, size);
+
+    stream_reader_t other = {self->jm, self->file, .size = self->size,
+                             .left = self->left - skipped};
+    bool read = (other.download = download_open(self->jm, &other.file, 0, self->size)) &&
+                stream_read(&other, buffer, size);
+
+    stream_reader_close(&other);
+    return read;
 }
 
 bool stream_skip(stream_reader_t *self, uint64_t size)

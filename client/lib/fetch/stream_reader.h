@@ -6,6 +6,7 @@
 #include "proto/files.pb-c.h"
 
 typedef struct {
+    jm_t *jm;
     Pb__FileRef file;
     download_t *download; /* NULL if all of it is at hand */
     jm_bytes_t at_hand;
@@ -28,6 +29,10 @@ const Pb__FileEntry *stream_read_entry(stream_reader_t *self, arena_t *arena);
 
 /* `size` is at most what is left. */
 bool stream_skip(stream_reader_t *self, uint64_t size);
+
+/* Reads what comes after the next `skipped` bytes, which must be within what is left, and does not
+ * move. Unless all is at hand, that takes a request of its own. */
+bool stream_peek(const stream_reader_t *self, uint64_t skipped, void *buffer, size_t size);
 
 /* Is false. */
 bool stream_refuse_malformed(const stream_reader_t *self);

@@ -11,12 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WORTH_A_REQUEST (256 * KIB)
+
 typedef struct {
     site_t *site;
     items_t *job;
     const jm_task_t *task;
     delivery_t *delivery;
     stream_reader_t stream;
+    bool was_reused; /* so its files are likely to be here already */
     VECTOR(arrival_t) arrivals;
 } unpacker_t;
 
@@ -47,6 +50,25 @@ static bool file_read(unpacker_t *self, arrival_t *arrival)
            (sound || error_set(FAULT_MANAGER,
                                "in job %ju, the manager's copy of '%s', from task %u, is damaged",
                                (uintmax_t)self->site->job, arrival->name, self->task->task));
+}
+
+/* Such a file is neither fetched nor written. */
+static bool file_is_here(unpacker_t *self, arrival_t *arrival)
+{
+    site_t *site = self->site;
+    content_t content = arrival->content;
+    bool is_cheap =
+        content.size >= WORTH_A_REQUEST || content.size + DIGEST_SIZE <= self->stream.at_hand.size;
+    struct stat status;
+
+    if (!self->was_reused || !is_cheap || !arrival->path ||
+        !target_stat(&site->target, arrival->path, &status) || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size != content.size ||
+        !stream_peek(&self->stream, content.size, &content.digest, DIGEST_SIZE) ||
+        !target_matches(&site->target, arrival->path, &status, &content))
+        return false;
+    arrival->content = content;
+    return (arrival->same_since = fs_nanoseconds(status.st_ctim));
 }
 
 typedef struct {
@@ -138,6 +160,8 @@ static bool arrival_read(unpacker_t *self, arena_t *arena, const Pb__FileEntry *
     arrival->path = path_choose(self, arena, arrival);
     if (!arrival_has_content(arrival))
         return true;
+    if (entry->kind == PB__FILE_ENTRY__KIND__FILE && file_is_here(self, arrival))
+        return stream_skip(&self->stream, result_body_size(entry));
 
     const char *folder = arrival->path ? verdict_folder_near(site, arena, arrival->path) : "";
 
@@ -196,9 +220,11 @@ static bool arrivals_form_tree(const unpacker_t *self)
 
 bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery)
 {
-    unpacker_t self = {site, job, task, .delivery = delivery};
+    unpacker_t self = {site, job, task, .delivery = delivery,
+                       .was_reused = job->info->options->reuse &&
+                                     task->state == JM_TASK_SUCCEEDED && !*task->worker};
     bool going = stream_reader_open(&self.stream, site->jm, site->job, task, delivery->stream,
-                                    site->chosen.patterns.count);
+                                    site->chosen.patterns.count || self.was_reused);
 
     while (going && self.stream.left > 0) {
         arena_t arena = {0};

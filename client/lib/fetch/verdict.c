@@ -282,6 +282,15 @@ static bool is_unnamed_link_to_folder(occupant_t *self)
                         !is_unchanged_result(self));
 }
 
+static bool is_same(const occupant_t *self)
+{
+    const arrival_t *arrival = self->arrival;
+
+    return (arrival->same_since && arrival->same_since == fs_nanoseconds(self->status.st_ctim) &&
+            self->path == arrival->path) ||
+           target_matches(&self->site->target, self->path, &self->status, &arrival->content);
+}
+
 static plan_t occupant_plan(occupant_t *self)
 {
     if (arrival_is(self->arrival, PB__FILE_ENTRY__KIND__REMOVED))
@@ -291,8 +300,7 @@ static plan_t occupant_plan(occupant_t *self)
             return same_folder_plan(self);
         if (is_unnamed_link_to_folder(self))
             return because(self, PLAN_BLOCKED, WHY_IN_THE_WAY);
-    } else if (target_matches(&self->site->target, self->path, &self->status,
-                              &self->arrival->content)) {
+    } else if (is_same(self)) {
         return same_plan(self);
     }
     self->arrival->flags = MARK_REPLACED;

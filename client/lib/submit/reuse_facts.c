@@ -23,6 +23,8 @@ static const char *obstacle_find(const draft_t *draft)
 {
     if (!draft->spec.shipped)
         return "run in place, where what they read is not known";
+    if (draft->spec.live)
+        return "read a terminal or standard input";
     if (draft->options.together_min)
         return "run together";
     if (draft->options.feeds || (draft->options.needs && draft->options.needs->slotless))

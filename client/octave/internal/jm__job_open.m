@@ -31,7 +31,9 @@ function id = jm__job_open(slot, runs_at_once, more_options, dcr)
   if nargin > 3
     id = __jm__('draft_dcr', described{:}, dcr{:});
   else
-    id = __jm__('draft_open', described{:}, runs_at_once, job.id, ~isempty(job.pool));
+    [inputs, reads_number] = reuse_inputs(job, setup, words);
+    id = __jm__('draft_open', described{:}, runs_at_once, job.id, ~isempty(job.pool), inputs, ...
+                reads_number);
   end
   jm__job_identify(slot, id(end));
   jm__job_supply(slot, words);
@@ -49,6 +51,23 @@ function count = own_pool_size(job)
       jm__warn('smallerPool', 'a job''s pool is on one machine, so it has %d workers', count);
     end
   end
+end
+
+% What counts of the job's data for 'Reuse'. A pool's tasks depend on what its runners did before.
+function [inputs, reads_number] = reuse_inputs(job, setup, words)
+  [inputs, reads_number] = deal(uint8([]), true);
+  if ~jm__job_reuses(job) || ~isempty(job.pool)
+    return;
+  end
+  texts = [words(:)', cellfun(@(bytes) char(bytes(:)'), {setup.code.bytes}, 'UniformOutput', false)];
+  reads_number = any(~cellfun('isempty', strfind(texts, 'getCurrent'))) ...
+                 || any(~cellfun('isempty', strfind(texts, 'JM_TASK')));
+  setup.created = 0;
+  if ~reads_number
+    setup = rmfield(setup, {'count', 'width', 'destroyed_tasks', 'options'});
+    setup.values = rmfield(setup.values, {'Name', 'Tag', 'Timeout', 'MaximumNumberOfWorkers'});
+  end
+  inputs = __jm__('encode', setup);
 end
 
 function options = property_options(job)

@@ -15,7 +15,7 @@ function [slot, outputs, failed] = jm__map_run(callee, count, inputs, are_lists,
     done = true;
   unwind_protect_cleanup
     if ~done
-      jm__job_destroy(slot);
+      jm__job_destroy(slot, true);
     end
   end_unwind_protect
 end

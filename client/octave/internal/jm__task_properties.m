@@ -14,7 +14,7 @@ function [listed, exact] = jm__task_properties()
     'ErrorMessage', @(slot, numbers) error_texts(slot, numbers, 'message'), []
     'ErrorIdentifier', @(slot, numbers) error_texts(slot, numbers, 'identifier'), []
     {'CreateTime', 'CreateDateTime'}, ...
-        @(slot, numbers) times({jm__tasks_items(slot, numbers, false).created}), []
+        @(slot, numbers) times(created(slot, numbers)), []
     {'StartTime', 'StartDateTime'}, ...
         @(slot, numbers) times({status(slot, numbers).started}), []
     {'FinishTime', 'FinishDateTime'}, ...
@@ -144,4 +144,9 @@ function found = workers(slot, numbers)
     found{i} = jm__objects('worker', jm__worker_slot(jm__record(slot).cluster, names{i}));
   end
   found = found(at);
+end
+
+function moments = created(slot, numbers)
+  moments = {jm__tasks_items(slot, numbers, false).created};
+  moments([moments{:}] == 0) = {jm__job_loaded(slot).created};
 end

@@ -32,7 +32,7 @@ function varargout = dfeval(callee, varargin)
   if ~isempty(failed)
     message = jm__tasks_failures(slot, failed, 'dfeval');
   end
-  jm__job_destroy(slot);
+  jm__job_destroy(slot, true);
   if stops && ~isempty(failed)
     error('jobmanager:taskFailed', '%s', message);
   elseif ~isempty(failed)

@@ -51,5 +51,5 @@ function [results, errors] = jmmap(callee, count, inputs, varargin)
     errors = vertcat(jm__tasks_errors(slot, failed){:});
     [errors.task] = num2cell(failed){:};
   end
-  jm__job_destroy(slot);
+  jm__job_destroy(slot, true);
 end

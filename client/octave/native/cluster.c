@@ -149,13 +149,14 @@ static void job_wait(const call_t *call)
 static void control(const call_t *call)
 {
     static const char *const actions[] = {
-        [JM_CANCEL] = "cancel",   [JM_DESTROY] = "destroy", [JM_HOLD] = "hold",
-        [JM_RELEASE] = "release", [JM_PROMOTE] = "promote", [JM_DEMOTE] = "demote",
+        [JM_CANCEL] = "cancel",       [JM_DESTROY] = "destroy", [JM_HOLD] = "hold",
+        [JM_RELEASE] = "release",     [JM_PROMOTE] = "promote", [JM_DEMOTE] = "demote",
+        [JM_DELIVERED] = "delivered",
     };
     const char *name = in_text(call, 2);
     jm_action_t action = JM_CANCEL;
 
-    while (strcmp(actions[action], name) != 0)
+    while (strcmp(actions[action] ?: "", name) != 0)
         if (++action == COUNT_OF(actions))
             fail("invalid", "jobs have no action '%s'", name);
     check(jm_control(in_cluster(call), in_job(call), action, NULL));

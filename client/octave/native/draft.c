@@ -26,6 +26,7 @@ typedef struct {
     bytes_t shared;     /* the first task's function, which travels once, in the job's data */
     span_t latest;      /* the last other function, which the next task may use too */
     bool has_sent_data; /* so it is too late to share a function */
+    bool reuses;        /* so its items leave out their times, which would count as inputs */
     words_t words;
     jm_feed_t *feed;
     deferred_t sender; /* its lock is over the feed and `has_grown` */
@@ -231,13 +232,17 @@ static void spec_fill(const call_t *call, const draft_t *self, jm_spec_t *spec)
 }
 
 /* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job,
- * is_ephemeral) */
+ * is_ephemeral, inputs, reads_number). The last two are as in jm_runner_inputs_t; `inputs` may be
+ * empty. */
 static void draft_open(const call_t *call)
 {
     draft_t *self = in_draft(call);
     jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
 
     spec_fill(call, self, spec);
+    if ((self->reuses = in_bytes(call, 8).size > 0))
+        jm_spec_runner_inputs(spec, &(jm_runner_inputs_t){in_bytes(call, 8),
+                                                          .reads_number = in_number(call, 9) != 0});
     jm_spec_replace(spec, (jm_job_t)in_number(call, 6));
     jm_feed_close(self->feed);
     check(jm_feed_open(in_held(call, 1, HELD_CLUSTER), spec,
@@ -278,6 +283,7 @@ static jm_status_t task_feed(draft_t *self, const task_t *task, bytes_t *head)
 {
     item_t item = task_item(self, task);
 
+    item.created = self->reuses ? 0 : item.created;
     head->count = 0;
     item_write_head(head, &item);
 
@@ -364,7 +370,7 @@ const command_t draft_commands[] = {
     {"draft_add", draft_add, 5},         {"draft_set", draft_set, 4},
     {"draft_new", draft_new, 0},         {"draft_free", draft_free, 1},
     {"draft_keep", draft_keep, 2},       {"draft_items", draft_items, 3},
-    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 8},
+    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 10},
     {"draft_send", draft_send, 2},       {"draft_push", draft_push, 1},
     {"draft_dcr", draft_dcr, 7},         {0},
 };

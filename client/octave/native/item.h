@@ -8,7 +8,7 @@ typedef struct {
     uint64_t captures;    /* whether its output is to be shown */
     uint64_t retries;     /* plus 1; 0 for the job's */
     uint64_t timeout;     /* microseconds; 0 for the job's */
-    uint64_t created;     /* seconds since the epoch */
+    uint64_t created;     /* seconds since the epoch; 0 for its job's */
     jm_bytes_t function;  /* a value; empty for the one in the job's data */
     jm_bytes_t arguments; /* a list */
 } item_t;

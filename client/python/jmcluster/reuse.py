@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 from jmcluster import _jm
 from jmcluster.by_value import READS_ARGUMENTS
-from jmcluster.importer import Code
+from jmcluster.importer import Code, Source
 from jmcluster.mirror import File
 from jmcluster.modules import digest, notebook_cells
 from jmcluster.tree import CODE
@@ -34,10 +34,19 @@ def _is_reached(path: str, words: set[bytes], search: list[str]) -> bool:
     return os.fsencode(name.partition(".")[0]) in words or not FINDS_CODE.isdisjoint(words)
 
 
+def _is_imported(script: Source, code: Code) -> bool:
+    """Its name alone says little: train.py is likely to have a function `train`."""
+    name = re.escape(os.fsencode(os.path.basename(script.path).partition(".")[0]))
+    pattern = re.compile(rb"(import|from|-m)\b.*\b%s\b|\b%s\.py" % (name, name))
+    return any(pattern.search(each.data or b"") for each in code.files.values())
+
+
 def _files_reached(code: Code, words: set[bytes]) -> Mapping[str, File]:
     """Adds the words of the modules among them."""
     left = {path: file for path, file in code.files.items() if file.size or file.data is not None}
     found: dict[str, File] = {}
+    if code.script and FINDS_CODE.isdisjoint(words) and not _is_imported(code.script, code):
+        left.pop(code.script.path, None)
     while paths := [path for path in left if _is_reached(path, words, code.search)]:
         for path in paths:
             found[path] = file = left.pop(path)

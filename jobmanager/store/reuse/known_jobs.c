@@ -48,7 +48,7 @@ static const char *job_load(store_t *store, uint64_t id, known_job_t *job)
     job->self = submission_read(store, id, job);
     if (!job->options || !(job->spec = spec_read(store, &(outgoing_t){.job = id}, &job->arena)))
         return "its job is damaged in the manager's database";
-    if (!job->spec->reuse || !job->spec->shipped)
+    if (!job->spec->reuse || !job->spec->shipped || job->spec->live)
         return "its job does not reuse results";
     if (!manifest_load(store, job))
         return "the manager cannot read its list of attached files";

@@ -302,3 +302,23 @@ def test_a_task_that_runs_with_refreshed_files_is_not_taken_for_the_old_ones(lab
     assert lab.jm("run", *flags, ":::", "running").out == "new\n"
     write(lab.work, {"data": "old\n"})
     assert lab.jm("run", *flags, ":::", "waiting").out == "old\n"
+
+
+def test_a_reused_file_that_is_here_stays_and_any_other_is_brought(lab, worker):
+    script = "seq 100000 >long; echo {} >short; echo {} >own-{}"
+    run(lab, script, items="ab")
+    first = read(lab.work)
+    inode = (lab.work / "long").stat().st_ino
+    write(lab.work, {"short": "a\n", "own-b": "x\n"})
+    run(lab, script, items="ab")
+    assert (lab.work / "long").stat().st_ino == inode
+    now = read(lab.work)
+    assert now["own-b"] == "b\n" and now["long"] == first["long"]
+    aside = sorted(
+        text for name, text in now.items() if name.startswith("jm-2") and "short" in name
+    )
+    assert aside == ["a\n", "b\n"]
+
+    overwrite(lab.work / "long")
+    run(lab, script, items="a")
+    assert read(lab.work)["long"] == first["long"]

@@ -52,9 +52,9 @@ def test_a_later_program_runs_only_the_calls_whose_inputs_changed(lab, worker):
 
     def run(word="word", **changes):
         values.update(changes)
-        write(lab.work, {"program.py": PROGRAM.format(**values)})
+        write(lab.work, {"pack.py": PROGRAM.format(**values)})
         runs.unlink(missing_ok=True)
-        results, rest = spawn_python(lab, "program.py", word).finish().out.splitlines()
+        results, rest = spawn_python(lab, "pack.py", word).finish().out.splitlines()
         assert rest == f"{word} 3"
         return results, " ".join(sorted(lines(runs)))
 

@@ -1,0 +1,25 @@
+"""Octave tasks that take the results of earlier ones."""
+
+from harness import lines
+from octave import needs_octave, script
+
+pytestmark = needs_octave
+
+
+def test_a_map_runs_only_the_tasks_whose_inputs_changed(lab, worker):
+    script(
+        lab,
+        f"""
+        function scale_by(factor)
+          write_file('scaled.m', sprintf(['function y = scaled(x)\\n' ...
+            'system(sprintf(''echo %%d >>{lab.root}/runs'', x)); y = %d * x;\\nend\\n'], factor));
+        end
+        scale_by(10);
+        assert(jmmap('scaled', 1, [1, 2], 'Reuse', true), {{10; 20}});
+        pause(1); % an item has its time, to the second
+        assert(jmmap('scaled', 1, [3, 2, 1], 'Reuse', true), {{30; 20; 10}});
+        scale_by(11);
+        assert(jmmap('scaled', 1, 1, 'Reuse', true), {{11}});
+        """,
+    )
+    assert sorted(lines(lab.root / "runs")) == ["1", "1", "2", "3"]
