@@ -72,6 +72,32 @@ START_TEST(a_round_that_is_held_up_is_not_taken_for_a_whole_one)
 }
 END_TEST
 
+/* A round of 160 ms has its first file written at 0, and its last at 10. */
+START_TEST(a_guardian_that_is_kept_from_looking_learns_no_wrong_pause)
+{
+    for (unsigned seed = 1; seed <= 2000; seed++) {
+        program_t program = program_start();
+        const rhythm_t *rhythm = &program.rhythm;
+        unsigned state = seed, whole = 0;
+
+        for (int looks = 0; looks < 400; looks++) {
+            int64_t round = program.now / (160 * MILLISECOND);
+            bool torn = program.now % (160 * MILLISECOND) < 10 * MILLISECOND;
+
+            program.sight.closed = (uint64_t)(2 * round + !torn + 1);
+            program.sight.newest = program.sight.newest_names = torn ? FIRST_FILE : LAST_FILE;
+            rhythm_note(&program.rhythm, &program.sight, program.now);
+            if (rhythm->looked_at - rhythm->changed_at >= rhythm_quiet_needed(rhythm)) {
+                ck_assert_msg(!torn, "seed %u, look %d", seed, looks);
+                whole++;
+            }
+            program.now += LOOK + (rand_r(&state) % 3 ? 0 : rand_r(&state) % SECOND / 2);
+        }
+        ck_assert_msg(whole > 0, "seed %u", seed);
+    }
+}
+END_TEST
+
 START_TEST(one_long_pause_is_forgotten_and_so_is_a_file_that_is_no_longer_written)
 {
     program_t program = program_start();
@@ -104,5 +130,6 @@ END_TEST
 UNIT_MAIN("rhythm", a_set_is_whole_between_rounds_and_never_within_one,
           a_first_round_that_adds_to_one_file_bit_by_bit_is_not_whole,
           a_round_that_is_held_up_is_not_taken_for_a_whole_one,
+          a_guardian_that_is_kept_from_looking_learns_no_wrong_pause,
           one_long_pause_is_forgotten_and_so_is_a_file_that_is_no_longer_written,
           an_open_file_is_a_log_only_once_it_has_outlasted_rounds)

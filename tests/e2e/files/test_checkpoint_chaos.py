@@ -51,6 +51,8 @@ class Training:
         starts = self.events("start")
         action(self.workers[starts[-1][1]])
         epoch, _, when = until(lambda: self.events("start")[len(starts) :])[0]
+        rows = [line.split() for line in lines(self.journal)]
+        assert len({row[4] for row in rows if row[1] == str(epoch)}) == 1, "a torn set"
         finished = [done for done in self.events("done") if starts[-1][2] < done[2] < when]
         return (finished or starts)[-1][0], epoch
 

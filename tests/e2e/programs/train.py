@@ -15,9 +15,13 @@ weights_path, state_path = Path("ckpt/weights"), Path("ckpt/state")
 LAYER = 32 << 10
 
 
+def digest():
+    return hashlib.sha256(weights).hexdigest()
+
+
 def note(what, epoch):
     with journal.open("a") as file:
-        print(what, epoch, os.environ.get("JM_WORKER"), time.time(), file=file)
+        print(what, epoch, os.environ.get("JM_WORKER"), time.time(), digest(), file=file)
 
 
 def save(epoch, weights):
@@ -43,4 +47,4 @@ while epoch < int(goal.read_text()):
     epoch += 1
     save(epoch, weights)
     note("done", epoch)
-print(epoch, hashlib.sha256(weights).hexdigest())
+print(epoch, digest())

@@ -3,19 +3,17 @@
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/base/log.h"
-#include "common/files/file_path.h"
-#include "common/task/placeholders.h"
 #include "worker/guardian/checkpoint/save_offer.h"
 #include "worker/guardian/checkpoint/writers.h"
 #include "worker/guardian/files/scratch.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define LOOKS_IN_A_PAUSE 8
 #define LOOK_SOONEST (5 * MILLISECOND)
-#define LOOK_SHARE 20  /* looking takes at most one part in this many of the time */
+#define LOOK_SHARE 20  /* looking takes at most one part in this many of a core */
 #define OVERDUE MINUTE /* at the least, before the user is told that nothing is saved */
 #define CLOCK_TICKS                                                                                \
     (20 * MILLISECOND) /* a write may not show in the times of a file this fresh                   \
@@ -211,10 +209,19 @@ static void save_due(checkpoint_t *self)
     }
 }
 
+static int64_t cpu_time(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return clock_cpu_used(&usage);
+}
+
 static void watch(checkpoint_t *self, int64_t now)
 {
+    int64_t began = cpu_time();
     bool whole = look(self, false) && is_whole(self, false);
-    int64_t cost = clock_steady() - now, due_at = self->due_at;
+    int64_t cost = cpu_time() - began, due_at = self->due_at;
 
     self->seems_whole = whole;
     if (whole && (!self->rhythm.last.open || rhythm_open_are_logs(&self->rhythm)))
@@ -228,7 +235,7 @@ static void watch(checkpoint_t *self, int64_t now)
         complain(self, unsettled_text(self));
 
     if (self->due_at == due_at) /* what came to nothing would be tried at each look */
-        cost = clock_steady() - now;
+        cost = cpu_time() - began;
 
     /* Until the pace of its rounds is known, they may be very short. */
     int64_t pause = MIN(quiet_needed(self), MAX(quiet_time(self), CLOCK_TICKS)) / LOOKS_IN_A_PAUSE;
@@ -360,44 +367,6 @@ bool checkpoint_end(guardian_t *guardian, Pb__Reason reason)
     return sends;
 }
 
-/* In a scratch folder they are plain, and one that a task's values lead out of it is left out. */
-static char **paths_fill(checkpoint_t *self, const task_name_t *task)
-{
-    const Pb__JobSpec *spec = task->spec;
-    placeholders_t placeholders =
-        placeholders_of_task(&self->arena, spec, task->task, task->item, task->item_size);
-    char **paths = arena_alloc(&self->arena, (spec->n_checkpoint + 1) * sizeof *paths);
-    char **next = paths;
-
-    for (size_t i = 0; i < spec->n_checkpoint; i++) {
-        char *path = placeholders_fill(&self->arena, &placeholders, spec->checkpoint[i]);
-        char *plain = *path == '/' ? NULL : file_path_resolve(&self->arena, "", path);
-
-        if (plain || !spec->shipped)
-            *next++ = !plain ? arena_string(&self->arena, path) : *plain ? plain : ".";
-        else
-            complain(self, arena_format(&self->arena, "'%.300s' is outside its directory", path));
-    }
-    *next = NULL;
-    return paths;
-}
-
-static bool work_open(set_place_t *place, fault_t *fault)
-{
-    const guarded_job_t *job = &place->guardian->job;
-    const scratch_t *scratch = place->scratch;
-    const char *work = scratch ? scratch->task_files.manifest.work : job->spec->directory;
-
-    if (!account_enter(&job->account, fault))
-        return false;
-    place->work = openat(scratch ? scratch->fd : AT_FDCWD, *work ? work : ".",
-                         O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (place->work < 0)
-        fault_record(fault, FAULT_FAILED, "the worker cannot open the task's directory: %m");
-    account_leave(&job->account);
-    return place->work >= 0;
-}
-
 static bool resume(checkpoint_t *self, save_t from, fault_t *fault)
 {
     if (!from.size || !self->place.scratch)
@@ -419,15 +388,14 @@ bool checkpoint_begin(guardian_t *guardian, const task_name_t *task, fault_t *fa
     checkpoint_t *self = guardian->checkpoint = mem_zeroed(sizeof *self);
 
     *self = (checkpoint_t){
-        .place = {guardian, spec->shipped ? guardian->kept[0] : NULL, -1, .task = task->task},
         .attempt = order->attempt,
         .every = (int64_t)MIN(spec->checkpoint_every ?: CHECKPOINT_EVERY, DURATION_LIMIT),
         .closes_at = order->closes_at,
         .has_stderr = !spec->function,
         .quiet_limit = SETTLE_TIME,
     };
-    self->place.paths = paths_fill(self, task);
-    if (!work_open(&self->place, fault) || !resume(self, order->from, fault)) {
+    if (!set_place_open(&self->place, guardian, task, &self->arena, fault) ||
+        !resume(self, order->from, fault)) {
         checkpoint_end(guardian, PB__REASON__NOT_STARTED);
         return false;
     }

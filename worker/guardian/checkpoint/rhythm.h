@@ -22,8 +22,9 @@ typedef struct {
 } sight_t;
 
 typedef struct {
-    int64_t length, forgotten_at;
+    int64_t length;
     sight_t sight;
+    bool seen;
 } pause_t;
 
 /* Its times count only while the program runs. */
@@ -31,9 +32,15 @@ typedef struct {
     sight_t last;
     int64_t looked_at, changed_at, opened_at;
     bool has_changed;
-    sight_t first, latest;   /* of those after a change that had nothing half rewritten */
-    unsigned rounds;         /* that have begun with the same files open */
-    pause_t longest, second; /* of late; the second came after the longest */
+    sight_t first, latest; /* of those after a change that had nothing half rewritten */
+    unsigned rounds;       /* that have begun with the same files open */
+    pause_t longest;       /* of late */
+    int64_t forgotten_at;  /* that one */
+    struct {
+        pause_t best; /* which takes its place once it is forgotten */
+        unsigned pauses;
+        int64_t blind; /* the longest time between two looks */
+    } since;
 } rhythm_t;
 
 rhythm_t rhythm_begin(const sight_t *sight, int64_t now);

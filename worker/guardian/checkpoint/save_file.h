@@ -6,18 +6,7 @@
 #include "common/task/checkpoint.h"
 #include "common/task/inherited.h"
 #include "worker/guardian/checkpoint/file_set.h"
-
-struct guardian;
-struct scratch;
-
-/* Where a task's checkpoint lies. */
-typedef struct {
-    struct guardian *guardian;
-    struct scratch *scratch; /* NULL in place, where every save is empty */
-    int work;                /* the task's directory */
-    char **paths;            /* from there, up to a NULL */
-    uint32_t task;
-} set_place_t;
+#include "worker/guardian/checkpoint/set_place.h"
 
 typedef struct {
     save_t id;
