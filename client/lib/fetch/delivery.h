@@ -61,8 +61,7 @@ typedef struct arrival {
     uint32_t mode;
     int64_t modified;
     part_t part;
-    int64_t
-        same_since; /* not 0: the file at `path` with this ctime has its bytes, so it has no part */
+    int64_t same_since; /* not 0: it has no part, as `path` had its bytes at this ctime */
 
     /* From verdict.c. */
     plan_t plan;

@@ -59,7 +59,8 @@ function [inputs, reads_number] = reuse_inputs(job, setup, words)
   if ~jm__job_reuses(job) || ~isempty(job.pool)
     return;
   end
-  texts = [words(:)', cellfun(@(bytes) char(bytes(:)'), {setup.code.bytes}, 'UniformOutput', false)];
+  texts = cellfun(@(bytes) char(bytes(:)'), {setup.code.bytes}, 'UniformOutput', false);
+  texts = [words(:)', texts];
   reads_number = any(~cellfun('isempty', strfind(texts, 'getCurrent'))) ...
                  || any(~cellfun('isempty', strfind(texts, 'JM_TASK')));
   setup.created = 0;
