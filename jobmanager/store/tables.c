@@ -35,6 +35,7 @@ static const column_t workers[] = {
     COLUMN(worker_row_t, slots),   COLUMN(worker_row_t, presence),
     COLUMN(worker_row_t, left_at), COLUMN(worker_row_t, drained),
     COLUMN(worker_row_t, speed),   COLUMN(worker_row_t, gpu_speed),
+    COLUMN(worker_row_t, node),
 };
 const table_t WORKERS_TABLE = {"workers", TABLE_LOADED, COLUMNS(workers)};
 

@@ -64,6 +64,18 @@ static bool name_is_taken(const worker_t *worker, const request_t *request)
     return worker->peer != 0;
 }
 
+/* What is stored, so that it is known what an absent worker has. */
+static ProtobufCBinaryData node_encode(arena_t *arena, Pb__NodeStatus node)
+{
+    node.n_settings = node.n_faults = node.n_running = 0;
+    node.busy = node.scratch = 0;
+    node.state = "";
+
+    uint8_t *bytes = arena_alloc(arena, pb__node_status__get_packed_size(&node));
+
+    return (ProtobufCBinaryData){pb__node_status__pack(&node, bytes), bytes};
+}
+
 static worker_t *worker_register(core_t *core, const request_t *request, worker_t *known)
 {
     const Pb__Hello *hello = request->message->hello;
@@ -78,12 +90,16 @@ static worker_t *worker_register(core_t *core, const request_t *request, worker_
         .drained = known && known->row.drained,
         .speed = known ? known->row.speed : 0,
         .gpu_speed = known ? known->row.gpu_speed : 0,
+        .node = node_encode(outbox_arena(core), *hello->node),
     };
 
     if (!known || known->row.presence != WORKER_PRESENT || known->row.slots != row.slots) {
         worker_record(core, row);
         outbox_notice(core, false, "worker %s on %s joined with %u slots", row.name, row.host,
                       row.slots);
+    } else if (known->row.node.len != row.node.len ||
+               memcmp(known->row.node.data, row.node.data, row.node.len) != 0) {
+        worker_record(core, row);
     }
     return worker_find(core, row.id);
 }

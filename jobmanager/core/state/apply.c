@@ -324,8 +324,13 @@ static void apply_worker(core_t *core, const worker_row_t *row)
 
     kept.name = worker->row.name;
     kept.host = mem_string(row->host);
+    kept.node.data = mem_copy(row->node.data, row->node.len);
     free(worker->row.host);
+    free(worker->row.node.data);
     worker->row = kept;
+    if (!worker->node && row->node.len)
+        worker->node = wire_decode_as(&worker->node_arena, &pb__node_status__descriptor,
+                                      row->node.data, row->node.len);
     worker->speeds[0] = worker->speeds[0] ?: row->speed;
     worker->speeds[1] = worker->speeds[1] ?: row->gpu_speed;
 }
@@ -379,6 +384,7 @@ static void worker_free(worker_t *worker)
 {
     free(worker->row.name);
     free(worker->row.host);
+    free(worker->row.node.data);
     free(worker->address);
     free(worker->paused);
     free(worker->running.at);

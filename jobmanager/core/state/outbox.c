@@ -42,6 +42,7 @@ void worker_record(core_t *core, worker_row_t row)
 {
     row.name = arena_string(outbox_arena(core), row.name);
     row.host = arena_string(outbox_arena(core), row.host);
+    row.node.data = arena_copy(outbox_arena(core), row.node.data, row.node.len);
     core_record(core, (record_t){.kind = RECORD_WORKER, .worker = row});
 }
 

@@ -48,7 +48,8 @@ typedef struct {
     presence_t presence;
     int64_t left_at;
     bool drained;
-    double speed, gpu_speed; /* learnt; 0 until then */
+    double speed, gpu_speed;  /* learnt; 0 until then */
+    ProtobufCBinaryData node; /* what lasts of its NodeStatus, encoded */
 } worker_row_t;
 
 typedef struct {

@@ -196,6 +196,7 @@ static void worker_note(snapshot_t *into, const worker_t *worker)
     NOTE(id, worker->row.presence);
     NOTE(id, worker->row.left_at);
     NOTE(id, worker->row.drained);
+    NOTE(id, bytes_digest(worker->row.node.data, worker->row.node.len));
     NOTE(id, worker->held);
     NOTE(id, worker->suspects);
     NOTE(id, worker->row.speed * 1e9);
