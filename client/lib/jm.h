@@ -191,6 +191,11 @@ jm_status_t jm_spec_runner(jm_spec_t *spec, const char *const *argv);
 /* Bytes that each runner gets once, before the job's first task. They are copied. */
 void jm_spec_job_data(jm_spec_t *spec, const void *data, size_t size);
 
+/* Says that the job data holds this text of the file at that absolute path. Once JM_REFRESH has
+ * found such files changed, runners get them behind the job data, each as "SIZE PATH", a NUL and
+ * its bytes. $JM_RENEWED then starts with the offset of the first. */
+void jm_spec_code(jm_spec_t *spec, const char *path, const void *text, size_t size);
+
 typedef struct jm_feed jm_feed_t;
 
 enum {

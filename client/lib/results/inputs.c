@@ -68,10 +68,15 @@ static bool blob_fetch(jm_inputs_t *self, jm_bytes_t *bytes)
 
 jm_status_t jm_inputs_job_data(jm_inputs_t *inputs, jm_bytes_t *data)
 {
-    const Pb__Items *page = inputs->items.info->spec->job_data;
+    const Pb__JobSpec *spec = inputs->items.info->spec;
+    const Pb__Items *page = spec->job_data;
 
     *data = page ? (jm_bytes_t){page->data.data, page->data.len} : (jm_bytes_t){0};
-    return error_status(!page || !is_blob(page, 0) || blob_fetch(inputs, data));
+    if (page && is_blob(page, 0) && !blob_fetch(inputs, data))
+        return error_status(false);
+    if (spec->origin && spec->origin->code)
+        data->size = MIN(data->size, spec->origin->code->data_size);
+    return JM_OK;
 }
 
 jm_status_t jm_inputs_item(jm_inputs_t *inputs, uint32_t task, uint32_t last, jm_bytes_t *item)

@@ -1,5 +1,6 @@
 #include "client/lib/revise/changes.h"
 
+#include "client/lib/revise/code.h"
 #include "client/lib/submit/named.h"
 #include "client/lib/submit/options.h"
 #include "client/lib/submit/origin.h"
@@ -120,6 +121,22 @@ static void files_compare(search_t *self)
     gather_free(&gather);
 }
 
+static void code_compare(search_t *self)
+{
+    revision_t *revision = &self->revision;
+    const Pb__Code *code = revision->spec->origin->code;
+    const char *top = revision_top(revision);
+
+    for (size_t i = 0; code && i < code->n_files; i++) {
+        const char *path = code->files[i]->path;
+        const char *attached = *path ? file_path_within(top, path + 1) : NULL;
+
+        if ((!attached || manifest_find(&revision->manifest, attached) == MANIFEST_NONE) &&
+            code_differs(code->files[i]))
+            change_add(self, "'", file_path_within(revision->spec->directory, path) ?: path, "'");
+    }
+}
+
 /* NAME=HASH of that name, or NULL. */
 static const char *variable_find(const Pb__Origin *origin, const char *entry)
 {
@@ -215,6 +232,7 @@ const char *changes_find(changes_t *self, jm_t *jm, jm_job_t job)
         revision->job.info->succeeded < revision->job.info->total && revision_enter(revision)) {
         if (revision->spec->shipped)
             files_compare(&search);
+        code_compare(&search);
         environment_compare(&search);
     }
     revision_close(revision);

@@ -1,6 +1,7 @@
 #include "client/lib/revise/refresh.h"
 
 #include "client/lib/attach/pack.h"
+#include "client/lib/revise/code.h"
 #include "client/lib/submit/environment.h"
 #include "client/lib/submit/named.h"
 #include "client/lib/submit/options.h"
@@ -174,5 +175,5 @@ bool refresh_finish(revision_t *self)
     if (draft->options.needs)
         draft->options.needs->architecture = "";
     return ship_take_directory(draft) && ship_environment(self->job.jm, draft) &&
-           (!spec->shipped || files_send(self));
+           code_renew(self) && (!spec->shipped || files_send(self));
 }

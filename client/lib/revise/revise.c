@@ -89,10 +89,10 @@ static bool job_revise(jm_t *jm, jm_job_t job, const jm_spec_t *changes, bool re
                     error_prefix("cannot change job %ju", (uintmax_t)job))) &&
                   revision_send(&self);
         if (revised && refreshes && self.spec->function && self.spec->job_data)
-            cluster_notice(jm,
-                           "the functions of job %ju, and the code and data that went with them, "
-                           "stay as they were submitted",
-                           (uintmax_t)job);
+            cluster_notice(jm, "in job %ju, %s stay as they were submitted", (uintmax_t)job,
+                           self.spec->origin->code
+                               ? "the arguments, and the values that its program computed,"
+                               : "the functions, and the code and data that went with them,");
     }
     return revision_close(&self) && revised;
 }

@@ -78,6 +78,8 @@ static bool spec_derive(making_t *self, jm_spec_t *spec, const char *suffix, boo
             return false;
     for (size_t i = 0; i < given->argv.count; i++)
         VECTOR_PUSH(spec->argv, given->argv.at[i]);
+    for (size_t i = 0; i < given->code.count; i++)
+        VECTOR_PUSH(spec->code, given->code.at[i]);
     spec->function = given->function;
     spec->has_kind = given->has_kind;
     spec->kind = given->kind;

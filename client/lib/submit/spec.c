@@ -34,6 +34,7 @@ void jm_spec_free(jm_spec_t *spec)
     free(spec->columns.at);
     free(spec->lists.at);
     free(spec->job_data.at);
+    free(spec->code.at);
     free(spec);
 }
 
@@ -86,6 +87,17 @@ void jm_spec_job_data(jm_spec_t *spec, const void *data, size_t size)
     spec->has_job_data = true;
     spec->job_data.count = 0;
     bytes_append(&spec->job_data, data, size);
+}
+
+void jm_spec_code(jm_spec_t *spec, const char *path, const void *text, size_t size)
+{
+    arena_t *arena = &spec->trial.arena;
+    Pb__CodeFile *file = WIRE_NEW(arena, code_file);
+    digest_t digest = digest_of(text, size);
+
+    file->path = arena_string(arena, path);
+    file->digest = (ProtobufCBinaryData){DIGEST_SIZE, arena_copy(arena, &digest, DIGEST_SIZE)};
+    VECTOR_PUSH(spec->code, file);
 }
 
 void jm_spec_replace(jm_spec_t *spec, jm_job_t job)

@@ -20,6 +20,7 @@ struct jm_spec {
     jm_job_t replaces, feeds;
     digest_t kind;
     bytes_t job_data;
+    VECTOR(Pb__CodeFile *) code;
     spool_t rows;
     Pb__ReuseFacts *runner_facts;
     jm_spec_t *const *steps; /* of its flow, itself among them */

@@ -27,18 +27,33 @@ bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
     return true;
 }
 
-static bool job_data_place(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+bool submit_place_job_data(jm_t *jm, draft_t *draft, const jm_bytes_t *parts, size_t count)
 {
     page_t page = {0};
-    bool placed = submit_place_item(jm, 0, draft->key, &page,
-                                    &(jm_bytes_t){spec->job_data.at, spec->job_data.count}, 1);
+    bool placed = submit_place_item(jm, 0, draft->key, &page, parts, count);
     Pb__Items items = page_view(&page);
+    uint64_t size = 0;
 
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
     draft->spec.job_data = wire_copy(&draft->arena, &items);
     if (placed && items.n_in_blob)
-        draft_note_blob(draft, items.data, spec->job_data.count);
+        draft_note_blob(draft, items.data, size);
     page_free(&page);
     return placed;
+}
+
+static bool job_data_place(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+{
+    if (spec->code.count) {
+        Pb__Code *code = draft->spec.origin->code = WIRE_NEW(&draft->arena, code);
+
+        code->files = spec->code.at;
+        code->n_files = spec->code.count;
+        code->data_size = spec->job_data.count;
+    }
+    return submit_place_job_data(jm, draft, &(jm_bytes_t){spec->job_data.at, spec->job_data.count},
+                                 1);
 }
 
 typedef struct {

@@ -22,3 +22,5 @@ bool submit_find_upstream(jm_t *jm, draft_t *draft);
  * digest. */
 bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
                        const jm_bytes_t *parts, size_t count);
+
+bool submit_place_job_data(jm_t *jm, draft_t *draft, const jm_bytes_t *parts, size_t count);

@@ -18,7 +18,7 @@ function slot = jm__job_new(cluster, type, properties, needs_id)
       job = jm__record(slot);
       options = {'name', jm__job_label(job); 'hold', 'true'}';
       id = __jm__('draft_open', job.draft, job.connection, options, {'octave-cli'}, uint8([]), ...
-                  true, 0, false, uint8([]), true);
+                  true, 0, false, uint8([]), true, {});
       jm__job_identify(slot, id);
     end
   catch failure

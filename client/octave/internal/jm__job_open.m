@@ -28,12 +28,16 @@ function id = jm__job_open(slot, runs_at_once, more_options, dcr)
     options = [{'cpus'; sprintf('%d', setup.own_pool)}, options];
   end
   described = {job.draft, job.connection, options, runner_command(job), __jm__('encode', setup)};
+  files = {};
+  if isempty(job.pool)
+    files = [{code.origin}; {code.bytes}](:, ~cellfun('isempty', {code.root}));
+  end
   if nargin > 3
-    id = __jm__('draft_dcr', described{:}, dcr{:});
+    id = __jm__('draft_dcr', described{:}, dcr{:}, files);
   else
     [inputs, reads_number] = reuse_inputs(job, setup, words);
     id = __jm__('draft_open', described{:}, runs_at_once, job.id, ~isempty(job.pool), inputs, ...
-                reads_number);
+                reads_number, files);
   end
   jm__job_identify(slot, id(end));
   jm__job_supply(slot, words);

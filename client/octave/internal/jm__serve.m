@@ -6,13 +6,15 @@ function jm__serve()
   atexit('jm__code_install');
   rare_generators_wrap();
   slot = jm__record(0, struct());
+  renewed_at = str2double(strtok(getenv('JM_RENEWED'), '-'));
+  unsetenv('JM_RENEWED');
   while true
     [id, data] = __jm__('next_job');
     if id == 0
       return;
     end
     try
-      job_start(slot, id, __jm__('decode', data));
+      job_start(slot, id, code_renew(__jm__('decode', data), data, renewed_at));
     catch failure
       tasks_refuse(failure);
       continue;
@@ -33,6 +35,16 @@ function rare_generators_wrap()
                   '  [varargout{1:nargout}] = builtin(''%s'', varargin{:});\n' ...
                   'end'], names{i}, i, names{i}, i + 1, names{i}));
     [~] = feval(names{i}, 1);  % which locks it against clear
+  end
+end
+
+% After `jm retry --refresh`, the files that have changed lie behind the rest of the job's data.
+function setup = code_renew(setup, data, at)
+  while at < numel(data)
+    head_end = at + find(data(at + 1:min(at + 8192, end)) == 0, 1);
+    [bytes, path] = strtok(char(data(at + 1:head_end - 1)(:)'), ' ');
+    at = head_end + str2double(bytes);
+    [setup.code(strcmp({setup.code.origin}, path(2:end))).bytes] = deal(data(head_end + 1:at)(:)');
   end
 end
 

@@ -213,8 +213,8 @@ static void spec_release(jm_spec_t **spec)
 }
 
 /* From the options, command and job data. The options are a cell with a name and a value in each
- * column. */
-static void spec_fill(const call_t *call, const draft_t *self, jm_spec_t *spec)
+ * column, and `code` one with a path and its bytes. */
+static void spec_fill(const call_t *call, const draft_t *self, const mxArray *code, jm_spec_t *spec)
 {
     const mxArray *options = call->in[2];
     size_t words = mxGetNumberOfElements(call->in[3]);
@@ -228,18 +228,24 @@ static void spec_fill(const call_t *call, const draft_t *self, jm_spec_t *spec)
         argv[i] = text_of(mxGetCell(call->in[3], (mwIndex)i));
     check(jm_spec_runner(spec, argv));
     jm_spec_job_data(spec, data.data, data.size);
+    for (mwIndex i = 0; i < (mwIndex)mxGetNumberOfElements(code); i += 2) {
+        const mxArray *text = mxGetCell(code, i + 1);
+
+        jm_spec_code(spec, text_of(mxGetCell(code, i)), mxGetData(text),
+                     mxGetNumberOfElements(text));
+    }
     jm_spec_kind(spec, self->shared.at, self->shared.count);
 }
 
 /* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job,
- * is_ephemeral, inputs, reads_number). The last two are as in jm_runner_inputs_t; `inputs` may be
- * empty. */
+ * is_ephemeral, inputs, reads_number, code). `inputs`, which may be empty, and `reads_number`
+ * are as in jm_runner_inputs_t. */
 static void draft_open(const call_t *call)
 {
     draft_t *self = in_draft(call);
     jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
 
-    spec_fill(call, self, spec);
+    spec_fill(call, self, call->in[10], spec);
     if ((self->reuses = in_bytes(call, 8).size > 0))
         jm_spec_runner_inputs(spec, &(jm_runner_inputs_t){in_bytes(call, 8),
                                                           .reads_number = in_number(call, 9) != 0});
@@ -253,7 +259,7 @@ static void draft_open(const call_t *call)
     out_number(call, 0, (double)jm_feed_job(self->feed));
 }
 
-/* ids = draft_dcr(draft, cluster, options, command, job_data, commutative, backlog)
+/* ids = draft_dcr(draft, cluster, options, command, job_data, commutative, backlog, code)
  * The shared function computes, and the one task both decomposes and reduces. */
 static void draft_dcr(const call_t *call)
 {
@@ -264,7 +270,7 @@ static void draft_dcr(const call_t *call)
     mxArray *ids = mxCreateDoubleMatrix(1, 3, mxREAL);
     jm_dcr_jobs_t jobs;
 
-    spec_fill(call, self, spec);
+    spec_fill(call, self, call->in[7], spec);
     item_write_head(&whole, &item);
     bytes_append(&whole, item.function.data, item.function.size);
     bytes_append(&whole, item.arguments.data, item.arguments.size);
@@ -370,7 +376,7 @@ const command_t draft_commands[] = {
     {"draft_add", draft_add, 5},         {"draft_set", draft_set, 4},
     {"draft_new", draft_new, 0},         {"draft_free", draft_free, 1},
     {"draft_keep", draft_keep, 2},       {"draft_items", draft_items, 3},
-    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 10},
+    {"draft_summary", draft_summary, 1}, {"draft_open", draft_open, 11},
     {"draft_send", draft_send, 2},       {"draft_push", draft_push, 1},
-    {"draft_dcr", draft_dcr, 7},         {0},
+    {"draft_dcr", draft_dcr, 8},         {0},
 };

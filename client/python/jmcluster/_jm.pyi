@@ -12,9 +12,11 @@ _Payload = bytes | tuple[bytes | memoryview, ...]
 _Item = _Payload | list[Any]  # a list is a payload and its parents, as an array of uint32
 _Options = list[tuple[str, bytes]]
 _RunnerInputs = tuple[bytes, bool, list[bytes]]  # as in jm_runner_inputs_t
+_Code = list[tuple[bytes, bytes]]  # as for jm_spec_code
 _Spec = (  # options, runner, job data, kind
     tuple[_Options, list[bytes], bytes, bytes]
-    | tuple[_Options, list[bytes], bytes, bytes, _RunnerInputs]
+    | tuple[_Options, list[bytes], bytes, bytes, _Code]
+    | tuple[_Options, list[bytes], bytes, bytes, _Code, _RunnerInputs]
 )
 _Stream = bytes | int  # the size of one that is stored apart
 # task, attempt, reason, text, worker, stdout, stderr, value, note, the size of its files

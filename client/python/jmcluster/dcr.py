@@ -59,7 +59,7 @@ class Reduction:
         program = Program(**options)
         imports = (name for each in functions for name in imported_by(each))
         snapshot = program.snapshot(cluster, imports)
-        spec = program.spec(snapshot, [_pickled(compute)], label(compute))
+        spec = program.spec(snapshot, [_pickled(compute)], label(compute), lasts=True)
         start = [] if initial is NOTHING else [initial]
         item = _pickled((_stage, (decompose, args, reduce, start), None))
         self._cluster = cluster

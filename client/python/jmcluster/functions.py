@@ -35,17 +35,17 @@ def codes(code: CodeType) -> Iterator[CodeType]:
 
 
 @lru_cache(16 * REMEMBERED)
-def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
+def names_in(code: CodeType, *operations: str) -> tuple[str, ...]:
     steps = (step for each in codes(code) for step in dis.get_instructions(each))
     return tuple({step.argval: None for step in steps if step.opname in operations})
 
 
 def global_names(code: CodeType) -> tuple[str, ...]:
-    return _names(code, "LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+    return names_in(code, "LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
 
 
 def attribute_names(code: CodeType) -> tuple[str, ...]:
-    return _names(code, "LOAD_ATTR", "LOAD_METHOD")
+    return names_in(code, "LOAD_ATTR", "LOAD_METHOD")
 
 
 @lru_cache(REMEMBERED)
@@ -55,14 +55,14 @@ def finds_globals(code: CodeType) -> bool:
     return (
         not {"globals", "eval", "exec"}.isdisjoint(names)
         or ("sys" in names and "modules" in attribute_names(code))
-        or "__main__" in _names(code, "IMPORT_NAME")
+        or "__main__" in names_in(code, "IMPORT_NAME")
     )
 
 
 def imported_by(function: object) -> tuple[str, ...]:
     """The modules that import statements inside it name."""
     code = getattr(function, "__code__", None)
-    return _names(code, "IMPORT_NAME") if isinstance(code, CodeType) else ()
+    return names_in(code, "IMPORT_NAME") if isinstance(code, CodeType) else ()
 
 
 def is_found_as(thing: object, module: object, name: str) -> bool:
@@ -148,10 +148,10 @@ def can_be_shared(thing: Any, within: tuple[object, ...] = ()) -> bool:
     if kind is not FunctionType or (held := _held(thing)) is None:
         return False
     code = thing.__code__
-    if not set(code.co_freevars).isdisjoint(_names(code, "STORE_DEREF", "DELETE_DEREF")):
+    if not set(code.co_freevars).isdisjoint(names_in(code, "STORE_DEREF", "DELETE_DEREF")):
         return False
     if thing.__globals__ is not vars(sys.modules["__main__"]):  # they are its own
-        if _names(code, "STORE_GLOBAL", "DELETE_GLOBAL"):
+        if names_in(code, "STORE_GLOBAL", "DELETE_GLOBAL"):
             return False
         held += [thing.__globals__.get(each) for each in global_names(code)]
     return all(can_be_shared(each, (*within, thing)) for each in held)

@@ -107,7 +107,7 @@ class Job:
             raise InputError("the job has no tasks: call its map() or add() first")
         imports = (name for function in self._functions for name in imported_by(function))
         snapshot, name = self._program.snapshot(self._cluster, imports), label(self._functions[0])
-        spec = self._program.spec(snapshot, list(self._table), name)
+        spec = self._program.spec(snapshot, list(self._table), name, lasts=True)
         feed, number = _jm.feed_open(self._cluster, spec, 0)
         for blob, parts in self._uses.values():
             _jm.blob_put(self._cluster, number, blob.name, parts)
@@ -275,8 +275,8 @@ class Job:
 
     def retry(self, *, refresh: bool = False, **options: object) -> int:
         """Runs the tasks that did not succeed again, and returns how many. They get these job
-        options, such as memory="8G", and with `refresh` the attached files and the environment as
-        they are now."""
+        options, such as memory="8G", and with `refresh` the code, the attached files and the
+        environment as they are now."""
         revise(self._cluster, [self], refresh, options)
         return _jm.control(self._cluster, self.id, _jm.RETRY)
 

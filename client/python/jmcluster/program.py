@@ -151,9 +151,11 @@ class Program:
         name: str,
         extra: Iterable[Option] = (),
         tag: bytes = b"",
+        *,
+        lasts: bool = False,
     ) -> _jm._Spec:
         """Of a job whose items can name the pickled functions in `table` by their index. `tag`
-        is what they call the job, where they name parents."""
+        is what they call the job, where they name parents. One that `lasts` can be refreshed."""
         version = "{}.{}".format(*sys.version_info)
         home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         runner = ["/bin/sh", "-c", FIND_PYTHON, self._python, f"python{version}", "-c", BOOTSTRAP]
@@ -171,10 +173,13 @@ class Program:
         job_data = codec.joined(codec.frame([pickled, *rest]))
         # Without a table it may run anything, so its run times say nothing of another job's.
         kind = b"".join(table).replace(rebuild.program().encode(), b"")
-        spec = options, words, job_data, kind and kind + snapshot.loaded_digest.encode()
+        kind = kind and kind + snapshot.loaded_digest.encode()
+        if not self.reuses and not lasts:
+            return options, words, job_data, kind
+        from jmcluster.reuse import code_files, runner_inputs
+
+        spec = options, words, job_data, kind, code_files(code) if lasts else []
         if not self.reuses:
             return spec
-        from jmcluster.reuse import runner_inputs
-
         noise = [each for each in (rebuild.program().encode(), tag, self._authkey) if each]
         return *spec, runner_inputs(code, rest, snapshot.wanted, noise)

@@ -16,6 +16,8 @@ from typing import Any
 
 # While a pickle loads: the module that stands for its sender's __main__, if not our own.
 main_in_use: ContextVar[types.ModuleType | None] = ContextVar("main_in_use", default=None)
+# In the runner of a job that has been refreshed: gives a function's code as it is now.
+renewed: Callable[[types.CodeType], types.CodeType] | None = None
 
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 _keys: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
@@ -45,7 +47,16 @@ def function(
 ) -> types.FunctionType:
     for name in submodules:
         importlib.import_module(name)
-    return types.FunctionType(marshal.loads(code), vars(find(module)), None, None, cells)
+    loaded = marshal.loads(code)
+    newest = renewed(loaded) if renewed else loaded
+    return types.FunctionType(newest, vars(find(module)), None, None, cells)
+
+
+def made(statement: bytes, name: str) -> object:
+    """What a statement of the script gives that global."""
+    names: dict[str, object] = {}
+    exec(marshal.loads(statement), vars(find("__main__")), names)
+    return names[name]
 
 
 def cell() -> types.CellType:

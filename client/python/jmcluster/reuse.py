@@ -55,6 +55,18 @@ def _files_reached(code: Code, words: set[bytes]) -> Mapping[str, File]:
     return found
 
 
+def code_files(code: Code) -> list[tuple[bytes, bytes]]:
+    """The path and text of each source file that its calls may use."""
+    loaded = [each for each in (*code.sources.values(), code.script) if each]
+    texts = {each.path: each.text for each in loaded}
+    reached = _files_reached(code, _words([*texts.values(), *_script_texts(code)]))
+    return [
+        (os.fsencode(path), text)
+        for path, text in ({path: file.data for path, file in reached.items()} | texts).items()
+        if text is not None and path.endswith(".py")
+    ]
+
+
 def _script_texts(code: Code) -> list[str | bytes]:
     if code.script:
         return [code.script.text]

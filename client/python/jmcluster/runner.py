@@ -76,6 +76,7 @@ class Function(NamedTuple):
 class Runner:
     def __init__(self) -> None:
         self.data: Any = None
+        self.renewed_at = 0  # where newer code begins in the job's data
         self._process = os.getpid()
         self._importer: importer.Importer | None = None
         self._main, self._pool = scope.Scope(), ""
@@ -90,10 +91,14 @@ class Runner:
         self._job_failure: Failure | None = None
         self._task_limit = self._tasks_done = 0
 
-    def _install(self, code: importer.Code) -> None:
+    def _install(self, code: importer.Code, whole: memoryview) -> None:
         """Each pool has a __main__ of its own, as it would have processes of its own."""
         if is_new := not self._importer or code.pool != self._pool:
             self._main, self._pool = scope.adopt_new(), code.pool
+        if self.renewed_at:
+            from jmcluster import renewal
+
+            code = renewal.renew(code, bytes(whole[self.renewed_at :]), self._main)
         if not self._importer:
             self._importer = importer.Importer(os.environ[spawning.FOLDER])
             self._in_place = os.getcwd() == code.directory
@@ -111,7 +116,7 @@ class Runner:
             self._job_data = _opener(job_data)
             whole = memoryview(self._job_data())
             snapshot, setup, *self._table = codec.spans(whole)
-            self._install(importer.Code(*pickle.loads(whole[snapshot])))
+            self._install(importer.Code(*pickle.loads(whole[snapshot])), whole)
             bundle, data, large = codec.split(whole[setup])
             self._main.begin_job(bundle)
             initializer, before, after, initargs, self.data, *terms = codec.load(data, large)
@@ -248,4 +253,5 @@ def main() -> None:
         spawning.print_whole_lines()
     os.register_at_fork(after_in_child=spawning.print_whole_lines)
     process.start()
+    _runner.renewed_at = int(os.environ.pop("JM_RENEWED", "0").partition("-")[0])
     _runner.serve()

@@ -11,7 +11,7 @@ import io
 import pickle
 import sys
 import threading
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import is_
 from types import FunctionType, ModuleType
@@ -86,6 +86,7 @@ class Scope:
         self._pinned: set[str] = set()
         self._in_force: dict[bytes, Definitions] = {}
         self.of_call: Container[str] = ()
+        self.renewed: Callable[[Definitions], Definitions] | None = None  # see renewal.py
         self._lock = threading.RLock()
         vars(self.module).update(__builtins__=builtins, __getattr__=self._from_spare)
 
@@ -120,6 +121,7 @@ class Scope:
 
     def define(self, definitions: Definitions, kept: Container[str] = ()) -> None:
         with self._lock:
+            definitions = self.renewed(definitions) if self.renewed else definitions
             done = {name for name in self._installed if name in kept}
             for name in definitions:
                 self._define(name, definitions, done)

@@ -75,17 +75,31 @@ static bool spec_set_runner_inputs(jm_spec_t *spec, PyObject *description)
     return true;
 }
 
+static bool spec_set_code(jm_spec_t *spec, PyObject *files)
+{
+    for (Py_ssize_t i = 0; i < PyList_Size(files); i++) {
+        const char *path, *text;
+        Py_ssize_t size;
+
+        if (!PyArg_ParseTuple(PyList_GetItem(files, i), "yy#", &path, &text, &size))
+            return false;
+        jm_spec_code(spec, path, text, (size_t)size);
+    }
+    return true;
+}
+
 bool native_spec_fill(jm_spec_t *spec, PyObject *description)
 {
     PyObject *options;
     PyObject *runner;
-    PyObject *inputs = NULL;
+    PyObject *code = NULL, *inputs = NULL;
     const char *data, *kind;
     Py_ssize_t size, kind_size;
 
-    if (!PyArg_ParseTuple(description, "O!O!y#y#|O!", &PyList_Type, &options, &PyList_Type, &runner,
-                          &data, &size, &kind, &kind_size, &PyTuple_Type, &inputs) ||
-        (inputs && !spec_set_runner_inputs(spec, inputs)))
+    if (!PyArg_ParseTuple(description, "O!O!y#y#|O!O!", &PyList_Type, &options, &PyList_Type,
+                          &runner, &data, &size, &kind, &kind_size, &PyList_Type, &code,
+                          &PyTuple_Type, &inputs) ||
+        (code && !spec_set_code(spec, code)) || (inputs && !spec_set_runner_inputs(spec, inputs)))
         return false;
     jm_spec_job_data(spec, data, (size_t)size);
     if (kind_size > 0)

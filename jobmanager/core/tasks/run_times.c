@@ -178,9 +178,9 @@ void run_times_remember(core_t *core, const job_t *job)
 {
     kind_row_t row = {job->owner, job->kind, job->work, job->load};
     bool known = kind_find(core, row.owner, row.kind);
+    bool is_long = MAX(job->work, job->task_time) >= WORTH_TIMING; /* work is less under load */
 
-    if (row.kind && job->timed &&
-        (known || (job->work >= WORTH_TIMING && core->kind_count < KINDS_LIMIT)))
+    if (row.kind && job->timed && (known || (is_long && core->kind_count < KINDS_LIMIT)))
         core_record(core, (record_t){.kind = RECORD_KIND, .learnt = row});
 }
 

@@ -1,7 +1,8 @@
-"""Octave tasks that take the results of earlier ones."""
+"""Octave tasks that take the results of earlier ones, or newer code."""
 
 from harness import lines
 from octave import needs_octave, script
+from trees import write
 
 pytestmark = needs_octave
 
@@ -23,3 +24,14 @@ def test_a_map_runs_only_the_tasks_whose_inputs_changed(lab, worker):
         """,
     )
     assert sorted(lines(lab.root / "runs")) == ["1", "1", "2", "3"]
+
+
+def test_a_refresh_takes_the_function_files_as_they_are_now(lab, worker):
+    write(lab.work, {"outer.m": "function y = outer(x)\n  y = inner(x);\nend\n"})
+    write(lab.work, {"inner.m": "function y = inner(x)\n  error('not yet');\nend\n"})
+    script(lab, "job = createJob(parcluster()); createTask(job, @outer, 1, {2}); submit(job);")
+    lab.wait(1, status=1)
+    write(lab.work, {"inner.m": "function y = inner(x)\n  y = 3 * x;\nend\n"})
+    assert "gets what has changed: 'inner.m'" in lab.jm("retry", 1, "--refresh").err
+    lab.wait(1)
+    script(lab, "assert(fetchOutputs(findJob(parcluster(), 'ID', 1)), {6});")
