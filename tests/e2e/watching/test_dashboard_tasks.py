@@ -24,7 +24,7 @@ def test_the_table_filters_and_sorts_as_jm_tasks_would(lab, worker):
         return [row["task"] for row in table(*words)["rows"]]
 
     table("state=succeeded", 176)
-    assert numbers("state=running", 1) == [9] and numbers("state=failed") == [7, 67, 127]
+    assert numbers("state=running", 1) == [9] and numbers("state=failed", 3) == [7, 67, 127]
     latch.open()
     lab.wait(job, 1)
     assert table("state=succeeded", 177)["columns"] == ["kind", "n"]
