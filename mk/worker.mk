@@ -30,3 +30,12 @@ test-memory: deb
 	BOOT_MEMORY_MB=384 tests/systemd/boot --qemu $(BUILD)/memory-test
 
 .PHONY: test-memory
+
+test-pytorch:
+	@scripts/install-packages build test pytorch
+	@$(MAKE) $(PARALLEL) e2e-programs
+	$(PYTEST) tests/e2e/together/pytorch.py
+
+.PHONY: test-pytorch
+
+tidy/tests/e2e/together/all_reduce.c: TIDY_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I mpich))

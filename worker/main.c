@@ -7,6 +7,7 @@
 #include "worker/guardian/guardian_protocol.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/machine.h"
+#include "worker/mpi/rank.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -217,6 +218,8 @@ int main(int argc, char **argv)
 {
     if (argc == 1 && strcmp(argv[0], GUARDIAN_NAME) == 0)
         return guardian_main();
+    if (argc > 1 && strcmp(argv[1], RANK_FLAG) == 0)
+        rank_main(argc - 2, argv + 2);
 
     daemon_t self = {
         .argc = argc, .argv = argv, .started_at = clock_wall(), .born_at = clock_steady()};

@@ -63,6 +63,10 @@ typedef struct {
     bool gpu_optional, slotless;
     jm_resources_t resources;
     const char *architecture;
+
+    /* Of tasks that run together. */
+    uint32_t per_machine;
+    bool mpi;
 } jm_job_options_t;
 
 typedef struct {

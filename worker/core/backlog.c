@@ -155,6 +155,7 @@ static bool terms_differ(const Pb__Assign *one, const Pb__Assign *other)
         terms.spec = both[i]->spec;
         terms.needs = both[i]->needs ?: &none;
         terms.max_workers = both[i]->max_workers;
+        terms.roster = both[i]->roster;
         wire_encode(&terms, &encoded[i]);
     }
 

@@ -170,6 +170,15 @@ bool slots_start_next(worker_core_t *self, int64_t now, worker_action_t *action)
     return true;
 }
 
+/* The manager cancels a member when another fails, and has to hear if its eviction was the cause.
+ */
+static fate_t fate_after(const span_t *span, fate_t fate)
+{
+    bool stays = span->terms.together && span->fate == FATE_EVICTED && fate == FATE_CANCELLED;
+
+    return stays ? FATE_EVICTED : MAX(span->fate, fate);
+}
+
 void slots_condemn(worker_core_t *self, const selection_t *selection, fate_t fate)
 {
     span_t *span, *next;
@@ -179,7 +188,7 @@ void slots_condemn(worker_core_t *self, const selection_t *selection, fate_t fat
         TAILQ_FOREACH_SAFE (span, &slot->spans, link, next) {
             span_t *chosen = span_isolate(span, selection);
             if (chosen)
-                chosen->fate = MAX(chosen->fate, fate);
+                chosen->fate = fate_after(chosen, fate);
         }
         slot_settle(self, slot);
     }

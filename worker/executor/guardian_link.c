@@ -264,19 +264,33 @@ bool guardian_link_open(exec_slot_t *slot, fault_t *fault)
     return true;
 }
 
+/* From HOST:PORT or [HOST]:PORT. */
+static char *manager_host(const executor_t *executor, arena_t *arena)
+{
+    const char *address = executor->settings->manager->address, *host = address + (*address == '[');
+
+    return arena_format(arena, "%.*s", (int)strcspn(host, *address == '[' ? "]" : ":"), host);
+}
+
 static void job_put(exec_slot_t *slot, const worker_job_t *job)
 {
     guardian_job_t ids = {job->id, job->database, job->serial};
     Pb__Assign assign = *job->assign;
     Pb__JobSpec spec = *job->spec;
     bytes_t encoded = {0};
+    arena_t arena = {0};
 
+    if (assign.roster) {
+        assign.roster = arena_copy(&arena, assign.roster, sizeof *assign.roster);
+        assign.roster->manager_host = manager_host(slot->executor, &arena);
+    }
     spec.job_data = NULL;
     assign.spec = &spec;
     wire_encode(&assign, &encoded);
     frames_put(&slot->frames, GUARDIAN_JOB, &ids, sizeof ids);
     frames_add(&slot->frames, encoded.at, encoded.count);
     free(encoded.at);
+    arena_clear(&arena);
     slot->known_job = job->serial;
 }
 
@@ -291,10 +305,6 @@ static void command_export(const exec_slot_t *slot, const worker_batch_t *batch,
     curve_key_t secret;
     arena_t arena = {0};
 
-    if (batch->terms.together) {
-        variable_add(env, arena_format(&arena, "JM_RANK=%u", batch->first - 1));
-        variable_add(env, arena_format(&arena, "JM_SIZE=%u", batch->terms.together));
-    }
     if (executor_credential(slot->executor, batch->job, &credential, &secret)) {
         credential_issue(&credential, &secret, batch->first, batch->attempt);
         variable_add(env, arena_format(&arena, CREDENTIAL_VARIABLE "=%s",

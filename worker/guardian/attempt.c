@@ -7,6 +7,7 @@
 #include "worker/guardian/entry.h"
 #include "worker/guardian/files/scratch.h"
 #include "worker/guardian/files/workspace.h"
+#include "worker/guardian/member.h"
 #include "worker/guardian/sandbox/container.h"
 #include "worker/guardian/tunnels/tunnels.h"
 #include "worker/host/cgroup.h"
@@ -232,8 +233,12 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
         .own_env = self->own_env,
         .cpus = guardian->job.assign->needs->cpus,
     };
+    member_t member;
+    bool is_member = member_find(&member, guardian->job.assign->roster, self->run->task);
     pid_t pid = -1;
 
+    if (is_member)
+        member_add_variables(&member, &self->arena, &request);
     self->launch = task_launch_make(&self->arena, &request);
 
     task_setting_t setting = {self->run->exec_id, &self->workspace, self->launch,
@@ -241,6 +246,8 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
 
     if (guardian->software.container)
         container_wrap(guardian, &self->arena, self->workspace.path, &self->launch);
+    if (is_member && request.spec->mpi)
+        member_wrap_mpi(&member, &self->arena, &self->launch);
     memory_limit(guardian, true);
     self->outcome.ended = (uint64_t)clock_steady();
     oom_watch_begin(&guardian->oom, (int64_t)self->outcome.ended);

@@ -50,7 +50,7 @@ static const char *misfit(const burst_terms_t *terms, const jm_job_report_t *job
         return "its tasks ask for no GPU, and these allocations have some";
     if (task_time * SECOND > (double)terms->worker_time && !options->checkpoint.count)
         return "a task takes longer than an allocation's --time";
-    if (options->together_min > at_once * terms->most)
+    if (options->together_min > MIN(at_once, options->per_machine ?: at_once) * terms->most)
         return "its tasks run together, on more slots than --max-allocations would have";
     return NULL;
 }

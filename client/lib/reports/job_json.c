@@ -82,6 +82,8 @@ static json_t *options_json(const jm_job_options_t *options)
     json_put(json, "speculate", json_boolean(options->speculate));
     json_put(json, "together_min", json_count_or_null(options->together_min));
     json_put(json, "together_max", json_count_or_null(options->together_max));
+    json_put(json, "per_machine", json_count_or_null(options->per_machine));
+    json_put(json, "mpi", json_boolean(options->mpi));
     json_put(json, "weight", json_integer(options->weight));
     json_put(json, "group_slots", json_count_or_null(options->group_slots));
     json_put(json, "cpus", json_integer(options->cpus));

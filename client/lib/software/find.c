@@ -30,7 +30,7 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static char *program_search(const software_t *self, const char *name)
+char *program_search(const software_t *self, const char *name)
 {
     if (strchr(name, '/'))
         return is_program(name) ? software_absolute(self, name) : NULL;

@@ -3,6 +3,9 @@
 
 #include "client/lib/software/software.h"
 
+/* As a shell would, in the job's PATH. NULL if there is none. */
+char *program_search(const software_t *self, const char *name);
+
 /* An environment, an interpreter or a plain folder. */
 bool software_add_named(software_t *self, const char *path);
 

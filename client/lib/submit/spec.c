@@ -4,6 +4,7 @@
 #include "client/lib/jm_tunnel.h"
 #include "client/lib/submit/axes.h"
 #include "client/lib/submit/environment.h"
+#include "client/lib/submit/mpi_program.h"
 #include "client/lib/submit/needs.h"
 #include "client/lib/submit/options.h"
 #include "client/lib/submit/slurm_job.h"
@@ -393,6 +394,8 @@ bool spec_draft(const jm_spec_t *spec, const jm_t *jm, draft_t *draft)
         return false;
     for (size_t i = 0; !spec->function && i < draft->spec.n_argv; i++)
         environment_name_missing(draft, draft->spec.argv[i]);
+    if (!mpi_program_check(draft))
+        return false;
     draft->spec.process = environment_settings(&draft->arena);
     if (!draft->options.group[0] && (spec->trial.options.weight || spec->trial.options.group_slots))
         return error_set(FAULT_INPUT, "--weight and --group-slots go with --group NAME");

@@ -131,6 +131,11 @@ static bool spec_check(const Pb__JobSpec *spec, fault_t *fault)
 
 bool terms_check(const Pb__JobSpec *spec, const Pb__JobOptions *options, fault_t *fault)
 {
+    if ((spec->mpi || options->per_machine) && !options->together_min)
+        return fault_set(fault, FAULT_INPUT, "%s goes with --together N",
+                         spec->mpi ? "--mpi" : "--per-machine");
+    if (spec->mpi && spec->function)
+        return fault_set(fault, FAULT_INPUT, "--mpi needs a command, and not a function");
     return options_check(options, fault) && spec_check(spec, fault);
 }
 

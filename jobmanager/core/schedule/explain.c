@@ -72,9 +72,14 @@ static char *explain_together(core_t *core, job_t *job)
 {
     if (!job_runs_together(job) || together_is_feasible(core, job))
         return NULL;
-    return arena_format(outbox_arena(core),
-                        "it needs %u slots together, which is more than the cluster has for it",
-                        MAX(job->options->together_min, job->row.cloned ? 0 : job->row.total));
+
+    arena_t *arena = outbox_arena(core);
+    uint32_t most = job->options->per_machine;
+
+    return arena_format(arena,
+                        "it needs %u slots together%s, which is more than the cluster has for it",
+                        MAX(job->options->together_min, job->row.cloned ? 0 : job->row.total),
+                        most ? arena_format(arena, ", at most %u to a machine", most) : "");
 }
 
 static char *explain_no_worker(core_t *core, job_t *job)
@@ -175,7 +180,7 @@ char *explain_span(core_t *core, const span_row_t *span)
 
     if (span->state == SPAN_BLOCKED)
         return "waits for the tasks that it depends on";
-    if (span->state == SPAN_GATHERED)
+    if (span->state == SPAN_GATHERED || span->state == SPAN_DOUBTED)
         return "has ended, and waits for the tasks that run together with it";
     if (span->state == SPAN_CANCELLING || span->state == SPAN_RECALLED)
         return arena_format(arena, "being ended on %s", worker->row.name);

@@ -83,7 +83,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     credentials_add(core, job, worker, assign);
 }
 
-void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
+Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
 {
     job_worker_t *job_worker = job_worker_get(job, worker);
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
@@ -121,10 +121,11 @@ void assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *p
                 (job_worker->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
                     (job->has_parents ? FILL_INPUTS : 0));
     job_worker->has_spec = job_worker->known = true;
+    return assign;
 }
 
 /* `part` lies in a waiting span, or begins at the cursor. */
-void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
+Pb__Assign *lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
 {
     listed_worker_t *listed = worker_listed(core, worker);
     job_row_t row = job->row;
@@ -147,8 +148,11 @@ void lease_make(core_t *core, job_t *job, worker_t *worker, span_row_t part)
         row.started_at = row.started_at ?: core->now.wall;
         job_record(core, job, row);
     }
-    assign_send(core, job, worker, &part);
+
+    Pb__Assign *assign = assign_send(core, job, worker, &part);
+
     changes_apply(core);
+    return assign;
 }
 
 /* One Assign has one timeout and one set of cards, and has to fit a page. */

@@ -4,12 +4,17 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/queue_scan.h"
+#include "jobmanager/core/schedule/roster.h"
 #include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/eligibility.h"
+#include "jobmanager/core/tasks/machines.h"
 #include "jobmanager/core/tasks/mailbox.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
+
+#include <stdlib.h>
 
 static uint32_t members_most(const job_t *job)
 {
@@ -55,30 +60,54 @@ static uint32_t room_left(core_t *core, job_t *job, worker_t *worker)
     return resources_room(core, worker, job, &reserved);
 }
 
-static uint32_t members_room(core_t *core, job_t *job)
+/* Fills `seating` with all that is free for the job, and gives how many members it can start. */
+static uint32_t seating_find(core_t *core, job_t *job, seating_t *seating)
 {
+    machines_t machines = {0};
     uint64_t room = 0;
-    worker_t *worker;
 
-    for (worker = NULL; (worker = worker_list_next(core, WORKERS_IDLE, worker));)
-        room += room_left(core, job, worker);
+    for (worker_t *worker = NULL; (worker = worker_list_next(core, WORKERS_IDLE, worker));) {
+        uint32_t count = machines_admit(&machines, job, worker, room_left(core, job, worker));
+
+        if (count > 0)
+            VECTOR_PUSH(*seating, (seats_t){worker, count, 0});
+        room += count;
+    }
+    free(machines.at);
     return (uint32_t)MIN(MIN(room, job_room(job)), resources_shared_room(core, job->needs, true));
 }
 
-static void member_start(core_t *core, job_t *job, worker_t *worker, span_row_t member, bool extra)
+/* Members that have no seat join the last worker's. */
+static void seating_fit(seating_t *seating, uint32_t size)
 {
-    span_row_t part = span_part(span_holding(job, member.first), member.first, member.first);
+    size_t used = 0;
 
-    part.attempt = member.attempt;
-    part.extra = extra;
-    cards_choose(worker, job, NULL, &part);
-    lease_make(core, job, worker, part);
+    for (; used < seating->count && size > 0; size -= seating->at[used++].count)
+        seating->at[used].count = MIN(seating->at[used].count, size);
+    seating->count = used;
+    seating->at[used - 1].count += size;
+    seating->at[used - 1].extra = size;
 }
 
-static void members_start(core_t *core, job_t *job, uint32_t size)
+/* A worker keeps the roster with the spec, so each start sends both. */
+static void seats_fill(core_t *core, job_t *job, const seats_t *seats, span_row_t *member,
+                       Pb__Roster *roster)
+{
+    job_worker_get(job, seats->worker)->has_spec = false;
+    for (uint32_t i = 0; i < seats->count; i++, member->first++) {
+        span_row_t part = span_part(span_holding(job, member->first), member->first, member->first);
+
+        part.attempt = member->attempt;
+        part.extra = i >= seats->count - seats->extra;
+        cards_choose(seats->worker, job, NULL, &part);
+        lease_make(core, job, seats->worker, part)->roster = i == 0 ? roster : NULL;
+    }
+    worker_relist(core, seats->worker);
+}
+
+static void members_start(core_t *core, job_t *job, seating_t *seating, uint32_t size)
 {
     span_row_t member = {.first = 1, .attempt = 1};
-    worker_t *worker, *next, *last = NULL;
     span_t *span;
 
     RB_FOREACH (span, span_tree, &job->spans)
@@ -86,27 +115,17 @@ static void members_start(core_t *core, job_t *job, uint32_t size)
     tasks_resize(core, job, size);
     cursor_advance(core, job, size, SPAN_WAITING);
     mail_restart(core, job);
-    for (worker = worker_list_next(core, WORKERS_IDLE, NULL); worker; worker = next) {
-        next = worker_list_next(core, WORKERS_IDLE, worker);
+    seating_fit(seating, size);
 
-        uint32_t room = member.first <= size ? room_left(core, job, worker) : 0;
+    Pb__Roster *roster = roster_make(core, job, seating, member.attempt);
 
-        for (; room > 0 && member.first <= size; room--, member.first++) {
-            member_start(core, job, worker, member, false);
-            last = worker;
-        }
-        worker_relist(core, worker);
-    }
-    for (; last && member.first <= size; member.first++)
-        member_start(core, job, last, member, true);
+    for (size_t i = 0; i < seating->count; i++)
+        seats_fill(core, job, &seating->at[i], &member, roster);
 }
 
-bool together_start(core_t *core, job_t *job)
+/* How many start now if there is room for that many; 0 if they wait for more. */
+static uint32_t members_count(core_t *core, job_t *job, uint32_t room)
 {
-    if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
-        return false;
-
-    uint32_t room = members_room(core, job);
     bool all_there_is =
         together_may_oversubscribe(core, job) && room > 0 && room >= together_capacity(core, job);
     uint32_t least = job->row.total;
@@ -114,8 +133,20 @@ bool together_start(core_t *core, job_t *job)
     /* Copies start again with fewer when the slots that they had are no longer in the cluster. */
     if (room < least && !all_there_is && job->row.cloned && room >= job->options->together_min)
         least = MIN(least, together_capacity(core, job));
-    if (room < least && !all_there_is)
+    return room < least && !all_there_is ? 0 : MAX(MIN(room, members_most(job)), least);
+}
+
+bool together_start(core_t *core, job_t *job)
+{
+    if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
         return false;
-    members_start(core, job, MAX(MIN(room, members_most(job)), least));
-    return true;
+
+    seating_t seating = {0};
+    uint32_t size = members_count(core, job, seating_find(core, job, &seating));
+    bool starts = size > 0 && seating.count > 0;
+
+    if (starts)
+        members_start(core, job, &seating, size);
+    free(seating.at);
+    return starts;
 }

@@ -83,6 +83,8 @@ static void span_count(core_t *core, job_t *job, const span_row_t *row, int sign
     job->blocked += row->state == SPAN_BLOCKED ? change : 0;
     if (row->state == SPAN_GATHERED)
         job_extras(job)->gathered += change;
+    if (row->state == SPAN_DOUBTED)
+        job_extras(job)->doubted += change;
     if (row->state == SPAN_RECALLED) {
         job_extras(job)->recalled += change;
         core->recalled += change;

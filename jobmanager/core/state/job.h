@@ -121,7 +121,7 @@ typedef struct {
     VECTOR(uint64_t) dependants;
     RB_HEAD(child_tasks, child) waiting_children;
     RB_HEAD(child_watches, child) watches;
-    uint32_t gathered, recalled;
+    uint32_t gathered, doubted, recalled;
     size_t prerequisites_passed, dependants_ended;
     struct homes *homes; /* NULL until a task has large inputs */
 
@@ -174,6 +174,7 @@ typedef struct {
     RB_HEAD(checkpoint_tree, checkpoint) checkpoints;
     uint64_t save_size; /* of the latest that any of its tasks made */
     bool feasible;
+    uint32_t port; /* of the latest start of tasks that run together */
     int64_t feasible_until, timeout_at;
 } job_extras_t;
 

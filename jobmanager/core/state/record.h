@@ -104,6 +104,7 @@ typedef enum {
     SPAN_RECALLED,   /* leased, and told to end so that it can run again later */
     SPAN_GATHERED,   /* succeeded, unless one that runs together with it does not */
     SPAN_BLOCKED,    /* waits for other tasks */
+    SPAN_DOUBTED,    /* failed, unless one that runs together with it turns out to be lost */
 } span_state_t;
 
 /* Why a failed task is being tried on another worker, free. */

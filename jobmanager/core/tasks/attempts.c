@@ -50,7 +50,8 @@ static bool attempt_was_stopped(const job_t *job, const span_row_t *lease, Pb__R
 {
     return reason == PB__REASON__EVICTED || reason == PB__REASON__CANCELLED ||
            (lease->state == SPAN_RECALLED &&
-            (job_runs_together(job) || reason == PB__REASON__NOT_STARTED));
+            (job_runs_together(job) || reason == PB__REASON__NOT_STARTED)) ||
+           (job_runs_together(job) && job->requeued > 0); /* it was about to be recalled */
 }
 
 static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t part,
@@ -75,6 +76,8 @@ static void on_unsuccessful(core_t *core, job_worker_t *job_worker, span_row_t p
         span_next_attempt(&part);
         part.trial = TRIAL_NONE;
         tasks_requeue(core, job, part);
+        if (outcome->reason == PB__REASON__EVICTED)
+            together_on_loss(core, job);
     }
 }
 
@@ -227,7 +230,8 @@ static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, c
                            "its worker was lost on each of %u attempts: the task may be the cause",
                            part.losses + 1);
     outcomes_explain(core, job, &part, PB__REASON__WORKER_LOST, why);
-    part.losses += part.state != SPAN_RECALLED && !attempt_made_progress(job, &part);
+    part.losses +=
+        (part.state != SPAN_RECALLED || job->extras->doubted) && !attempt_made_progress(job, &part);
     lost_attempts_note(core, job, &part);
     span_next_attempt(&part);
     part.trial = TRIAL_NONE; /* the failure that was on trial is no longer its latest outcome */
@@ -235,6 +239,7 @@ static void span_lose(core_t *core, job_worker_t *job_worker, span_row_t part, c
         tasks_fail(core, job, part);
     else
         tasks_requeue(core, job, part);
+    together_on_loss(core, job);
 }
 
 void attempts_lose(core_t *core, worker_t *worker, bool may_have_started, const char *why)

@@ -60,7 +60,7 @@ static uint32_t task_retries(const job_t *job, uint32_t task)
     return own && own->first <= task && own->has_retries ? own->retries : job->options->retries;
 }
 
-static void failure_settle(core_t *core, job_t *job, span_row_t part)
+void failure_settle(core_t *core, job_t *job, span_row_t part)
 {
     if (job->row.stop || job->options->at_most_once ||
         part.failures >= task_retries(job, part.first)) {
@@ -268,7 +268,8 @@ void blame_on_member_failure(core_t *core, job_worker_t *job_worker, span_row_t 
         job_worker_restore(core, job_worker);
         job_extras(job)->feasible_until = 0;
     }
-    failure_settle(core, job, part);
+    part.state = SPAN_DOUBTED;
+    span_put(core, job, part);
 }
 
 void blame_on_no_directory(core_t *core, job_worker_t *job_worker, const outcome_t *outcome)

@@ -2,9 +2,11 @@
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/machines.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/run_times.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FEASIBLE_LASTS SECOND
@@ -74,11 +76,14 @@ bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, t
 uint32_t together_capacity(core_t *core, job_t *job)
 {
     uint64_t capacity = 0;
+    machines_t machines = {0};
     worker_t *worker;
 
     RB_FOREACH (worker, worker_peers, &core->worker_peers)
         if (worker_takes_tasks(worker) && worker_may_run(core, worker, job))
-            capacity += resources_capacity(core, worker, job);
+            capacity +=
+                machines_admit(&machines, job, worker, resources_capacity(core, worker, job));
+    free(machines.at);
     if (job->user->slot_limit)
         capacity = MIN(capacity, job->user->slot_limit / job->needs->cpus);
     return (uint32_t)MIN(capacity, resources_shared_room(core, job->needs, false));
@@ -87,7 +92,7 @@ uint32_t together_capacity(core_t *core, job_t *job)
 bool together_may_oversubscribe(const core_t *core, const job_t *job)
 {
     return core->settings.personal && !job_wants_gpus(job) && !job->needs->memory &&
-           !job->needs->n_resources;
+           !job->needs->n_resources && !job->options->per_machine;
 }
 
 bool together_is_feasible(core_t *core, job_t *job)

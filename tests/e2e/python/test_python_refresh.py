@@ -1,6 +1,7 @@
 """`jm retry --refresh` after a Python job's code has been edited."""
 
 import pytest
+from harness import BUILD
 from python import needs_python, script, spawn_python
 from trees import write
 
@@ -43,6 +44,7 @@ def edit(lab, *changes):
 
 
 def submit(lab, *words):
+    lab.env["PYTHONPATH"] = str(BUILD / "python")  # as in a user's shell, `jm` has it too
     write(lab.work, {"program.py": PROGRAM, "model.py": MODEL.format(5, 7)})
     spawn_python(lab, "program.py", lab.root / "ready", *words).finish()
 

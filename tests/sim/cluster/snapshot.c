@@ -125,6 +125,7 @@ static void extras_note(snapshot_t *into, job_t *job)
 
     NOTE(id, job->blocked);
     NOTE(id, job->extras->gathered);
+    NOTE(id, job->extras->doubted);
     NOTE(id, job->extras->recalled);
     NOTE(id, job->extras->overrides.count);
     NOTE(id, job->extras->note_bytes);

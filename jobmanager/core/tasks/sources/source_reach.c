@@ -1,5 +1,6 @@
 #include "jobmanager/core/tasks/sources/source_reach.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/machines.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,14 +17,6 @@ static const int64_t BARRED_FOR[] = {
 #define CLOSED_DOUBLINGS 6U
 
 /* The host as the listener gives it: a number, or words for a local socket. */
-static bool host_is_loopback(const char *host)
-{
-    const char *ipv4 = strchr(host, '.') && strchr(host, ':') ? strrchr(host, ':') + 1 : host;
-
-    return strncmp(ipv4, "127.", strlen("127.")) == 0 || strcmp(host, "::1") == 0 ||
-           strchr(host, ' ');
-}
-
 static char *address_make(const char *host, uint32_t port)
 {
     if (strchr(host, ' '))
@@ -49,7 +42,7 @@ void reach_on_hello(core_t *core, const worker_t *worker, const Pb__Hello *hello
         memcpy(&node->key, hello->peer_key.data, KEY_SIZE);
     node->address = address;
     node->has_key = has_key;
-    node->on_loopback = host_is_loopback(worker->address);
+    node->on_loopback = !*machine_address(worker);
 }
 
 static bool bar_holds(const core_t *core, const struct barred_source *bar)
