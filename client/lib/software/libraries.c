@@ -24,6 +24,7 @@ typedef struct {
     system_libraries_t system;
     VECTOR(const char *) inside; /* the names of the libraries in the folders, sorted */
     VECTOR(binary_t) binaries;
+    VECTOR(const char *) sought; /* by the latest binaries, which all search alike */
     VECTOR(Pb__SharedLibrary *) libraries;
     software_pieces_t *files;
 } search_t;
@@ -106,17 +107,32 @@ static Pb__SharedLibrary *library_named(const search_t *self, const char *name)
     return NULL;
 }
 
+static bool was_sought(search_t *self, const char *name)
+{
+    for (size_t i = 0; i < self->sought.count; i++)
+        if (strcmp(self->sought.at[i], name) == 0)
+            return true;
+    VECTOR_PUSH(self->sought, name);
+    return false;
+}
+
+/* Its name alone does not tell: a package may bring a private copy of one of the system's. */
+static bool travels_anyway(const search_t *self, const char *name, const char *path)
+{
+    return bsearch(&name, self->inside.at, self->inside.count, sizeof name, text_compare) &&
+           software_folder_of(self->software, path);
+}
+
 static void library_add(search_t *self, const binary_t *user, char *name)
 {
     arena_t *arena = self->software->arena;
     binary_t binary;
     struct stat status;
 
-    if (strchr(name, '/') || library_named(self, name) ||
-        bsearch(&name, self->inside.at, self->inside.count, sizeof name, text_compare) ||
+    if (strchr(name, '/') || was_sought(self, name) || library_named(self, name) ||
         fnmatch(WORKERS_OWN, name, FNM_EXTMATCH) == 0 || software_is_driver(name) ||
         !(binary.path = library_search(self, user, name, &binary.file)) ||
-        stat(binary.path, &status) != 0)
+        travels_anyway(self, name, binary.path) || stat(binary.path, &status) != 0)
         return;
 
     Pb__SharedLibrary *library = WIRE_NEW(arena, shared_library);
@@ -157,6 +173,16 @@ static void needs_follow(search_t *self, binary_t user)
     }
 }
 
+static bool search_alike(const binary_t *one, const binary_t *other)
+{
+    size_t folder = (size_t)(basename(one->path) - one->path);
+
+    return folder == (size_t)(basename(other->path) - other->path) &&
+           strncmp(one->path, other->path, folder) == 0 &&
+           strcmp(one->file.rpath ?: "", other->file.rpath ?: "") == 0 &&
+           strcmp(one->file.runpath ?: "", other->file.runpath ?: "") == 0;
+}
+
 void libraries_find(const software_t *software, const software_pieces_t *walked,
                     Pb__Software *message, software_pieces_t *files)
 {
@@ -169,13 +195,17 @@ void libraries_find(const software_t *software, const software_pieces_t *walked,
     VECTOR_RESERVE(self.inside, 0);
     VECTOR_RESERVE(self.libraries, 0);
     qsort(self.inside.at, self.inside.count, sizeof *self.inside.at, text_compare);
-    for (size_t i = 0; i < self.binaries.count; i++)
+    for (size_t i = 0; i < self.binaries.count; i++) {
+        if (i > 0 && !search_alike(&self.binaries.at[i - 1], &self.binaries.at[i]))
+            self.sought.count = 0;
         needs_follow(&self, self.binaries.at[i]);
+    }
     message->n_libraries = self.libraries.count;
     message->libraries =
         arena_copy(software->arena, self.libraries.at, self.libraries.count * sizeof(void *));
     free(self.system.cache.at);
     free(self.inside.at);
+    free(self.sought.at);
     free(self.binaries.at);
     free(self.libraries.at);
 }

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 
@@ -348,6 +349,18 @@ def test_a_system_library_goes_only_to_a_worker_that_lacks_it(lab, manager):
     for name in ("has", "lacks"):
         lab.jm("run", "--on", name, "--", "./sim")
     assert not copies(has) and copies(lacks)
+
+
+def test_a_private_copy_in_an_environment_does_not_stand_for_a_system_library(lab, manager, own):
+    conda = conda_make(own / "conda")
+    main = "const char *MHD_get_version(void); int main(void) { return !MHD_get_version(); }"
+    compile_c(conda / "bin/serve", main, "-lmicrohttpd")
+    found = subprocess.check_output(["gcc", "-print-file-name=libmicrohttpd.so"], text=True)
+    real = os.path.realpath(found.strip())
+    (conda / "lib/package").mkdir(parents=True)
+    shutil.copy(real, conda / "lib/package" / re.match(r".*/(.*\.so\.\d+)", real)[1])
+    lab.worker(prefix=apart(own, then=f"mount --bind /dev/null {real}"))
+    lab.jm("run", "--", conda / "bin/serve")
 
 
 def test_a_worker_with_an_older_glibc_takes_no_task(lab, own, worker):
