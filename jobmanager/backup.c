@@ -1,6 +1,6 @@
 /* One backup at a time: the store copies the database, the cleanup thread packs it with the stored
- * files, and the admin Gets the archive. Removals queue behind the packing, so every file that the
- * copy names is still there. */
+ * files, and the admin Gets the archive, or it is a timed one. Removals queue behind the packing,
+ * so every file that the copy names is still there. */
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "jobmanager/files/archive.h"
@@ -43,8 +43,11 @@ static void backup_fail(manager_t *manager, const fault_t *fault)
 {
     unlink(DATABASE_COPY);
     manager->backup.stage = BACKUP_NONE;
-    refusal_send(manager, manager->backup.peer, manager->backup.request, PB__REFUSAL__CAUSE__FAILED,
-                 fault->text);
+    if (manager->backup.is_timed)
+        timed_backup_fail(manager, fault);
+    else
+        refusal_send(manager, manager->backup.peer, manager->backup.request,
+                     PB__REFUSAL__CAUSE__FAILED, fault->text);
 }
 
 void backup_request(manager_t *manager, peer_t peer, uint64_t request)
@@ -52,12 +55,13 @@ void backup_request(manager_t *manager, peer_t peer, uint64_t request)
     backup_stage_t stage = manager->backup.stage;
 
     cleanup_tick(manager); /* so that what has just been retried is not found damaged */
-    if (stage != BACKUP_NONE && request == manager->backup.request) {
+    if (stage != BACKUP_NONE && !manager->backup.is_timed && request == manager->backup.request) {
         manager->backup.peer = peer;
         if (stage == BACKUP_READY)
             backup_answer(manager);
     } else if (stage == BACKUP_NONE || (stage == BACKUP_READY && manager->backup.read_out)) {
         manager->backup.stage = BACKUP_WANTED;
+        manager->backup.is_timed = false;
         manager->backup.peer = peer;
         manager->backup.request = request;
     } else {
@@ -83,13 +87,19 @@ static void stream_look_for(void *damaged, const job_folder_t *folder, uint32_t 
 static void packing_work(io_request_t *io_request)
 {
     packing_t *packing = (packing_t *)io_request;
+    const manager_t *manager = packing->manager;
+    bool timed = manager->backup.is_timed;
+    arena_t arena = {0};
+    archive_target_t target = {timed ? backup_draft_path(&arena, &manager->timed.folder)
+                                     : BACKUP_ARCHIVE,
+                               !timed, manager->reserve, &manager->stopping};
 
     unlink(BACKUP_ARCHIVE);
     packing->database_sound = store_audit(DATABASE_COPY, &packing->job_with_bad_row);
     store_list_streams(DATABASE_COPY, stream_look_for, &packing->damaged);
     file_store_put_back_all();
-    packing->packed =
-        archive_pack(packing->manager->reserve, &packing->size, &packing->damaged, &packing->fault);
+    packing->packed = archive_pack(&target, &packing->size, &packing->damaged, &packing->fault);
+    arena_clear(&arena);
 }
 
 /* NULL if there is none. */
@@ -125,15 +135,20 @@ static char *damage_describe(manager_t *manager, const packing_t *packing)
 static void packing_done(io_request_t *io_request)
 {
     packing_t *packing = (packing_t *)io_request;
+    manager_t *manager = packing->manager;
 
-    packing->manager->backup.size = packing->size;
-    free(packing->manager->backup.damage);
-    packing->manager->backup.damage = damage_describe(packing->manager, packing);
+    manager->backup.size = packing->size;
+    free(manager->backup.damage);
+    manager->backup.damage = damage_describe(manager, packing);
     free(packing->damaged.at);
-    if (packing->packed)
-        backup_answer(packing->manager);
-    else
-        backup_fail(packing->manager, &packing->fault);
+    if (!packing->packed) {
+        backup_fail(manager, &packing->fault);
+    } else if (manager->backup.is_timed) {
+        manager->backup.stage = BACKUP_NONE;
+        timed_backup_on_packed(manager, packing->size, manager->backup.damage);
+    } else {
+        backup_answer(manager);
+    }
     free(packing);
 }
 
@@ -155,11 +170,15 @@ void backup_on_read(manager_t *manager, const Pb__Get *get)
     manager->backup.read_out = get->offset + get->length >= manager->backup.size;
 }
 
-void backup_expire(manager_t *manager)
+void backup_tick(manager_t *manager)
 {
     if (manager->backup.stage == BACKUP_READY &&
         clock_steady() - manager->backup.read_at > KEPT_UNREAD) {
         unlink(BACKUP_ARCHIVE);
         manager->backup.stage = BACKUP_NONE;
+    }
+    if (manager->backup.stage == BACKUP_NONE && timed_backup_is_due(manager)) {
+        manager->backup.stage = BACKUP_WANTED;
+        manager->backup.is_timed = true;
     }
 }

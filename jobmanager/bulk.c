@@ -20,6 +20,7 @@ typedef struct {
     bool completed, lacked_room, by_key;
     served_t served;
     uint64_t size; /* of what is put */
+    allowance_t allowance;
     bytes_t encoded;
 } transfer_t;
 
@@ -62,8 +63,9 @@ static void transfer_work(io_request_t *io_request)
     transfer->size = put ? put->size : 0;
     if (put && put->local)
         file_store_take_piece(put, &transfer->arena);
-    transfer->served = file_store_serve(transfer->manager->file_store, &transfer->folder, request,
-                                        &transfer->arena, &transfer->reply);
+    transfer->served =
+        file_store_serve(transfer->manager->file_store, &transfer->folder, &transfer->allowance,
+                         request, &transfer->arena, &transfer->reply);
     if (transfer->served == FILE_STORE_UNFINISHED)
         return;
     transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;
@@ -73,6 +75,24 @@ static void transfer_work(io_request_t *io_request)
     arena_clear(&transfer->arena);
 }
 
+/* Its job will not be submitted, so what has come of it can go. */
+static void submission_drop(const transfer_t *transfer)
+{
+    unfinished_on_refused(&transfer->manager->unfinished, &transfer->folder);
+    cleanup_abandoned(transfer->manager, false);
+}
+
+static void quota_refuse(const transfer_t *transfer)
+{
+    manager_t *manager = transfer->manager;
+
+    refusal_send(manager, transfer->peer, transfer->reply.request, PB__REFUSAL__CAUSE__DISK_FULL,
+                 core_on_over_quota(manager->core, &transfer->folder, transfer->name.task,
+                                    transfer->allowance.wanted));
+    if (transfer->by_key)
+        submission_drop(transfer);
+}
+
 /* Returns whether there will be room now. */
 static bool room_seek(const transfer_t *transfer)
 {
@@ -80,12 +100,10 @@ static bool room_seek(const transfer_t *transfer)
 
     if (cleanup_abandoned(manager, true))
         return true;
-    if (transfer->name.task) {
+    if (transfer->name.task)
         core_on_no_room(manager->core, &transfer->folder, transfer->name.task);
-    } else if (transfer->by_key) {
-        unfinished_on_refused(&manager->unfinished, &transfer->folder);
-        cleanup_abandoned(manager, false);
-    }
+    else if (transfer->by_key)
+        submission_drop(transfer);
     return false;
 }
 
@@ -102,11 +120,15 @@ static void transfer_done(io_request_t *io_request)
     manager->bulk_bytes -= transfer->weight;
     if (transfer->served == FILE_STORE_FOUND_DAMAGE)
         cleanup_note_damage(manager, name);
+    if (transfer->completed || transfer->allowance.change)
+        disk_use_on_put(manager, &transfer->folder, transfer->allowance.change);
     if (transfer->completed)
         unfinished_on_complete(&manager->unfinished, name);
     if (transfer->completed && stream_is_save(name->stream))
         core_on_save_stored(manager->core, transfer->peer, transfer->reply.request, &name->folder,
                             name->task, &(save_t){name->attempt, name->stream, transfer->size});
+    else if (transfer->allowance.wanted)
+        quota_refuse(transfer);
     else if (transfer->lacked_room && room_seek(transfer))
         refusal_send(manager, transfer->peer, transfer->reply.request, PB__REFUSAL__CAUSE__BUSY,
                      "the manager is making room");
@@ -131,6 +153,9 @@ static void transfer_post(manager_t *manager, transfer_t *transfer, arena_t *are
                      "stopped coming: submit it again");
         return;
     }
+    if (is_put)
+        transfer->allowance.room =
+            core_quota_room(manager->core, &transfer->folder, transfer->name.task);
     if (file->backup)
         backup_on_read(manager, request->get);
     manager->bulk_bytes += transfer->weight;
@@ -182,9 +207,15 @@ static void removal_work(io_request_t *io_request)
 
 static void removal_done(io_request_t *io_request)
 {
-    free(((removal_t *)io_request)->folders.at);
-    free(((removal_t *)io_request)->values.at);
-    free(io_request);
+    removal_t *removal = (removal_t *)io_request;
+
+    for (size_t i = 0; i < removal->folders.count; i++)
+        disk_use_review(removal->manager, removal->folders.at[i].owner);
+    for (size_t i = 0; i < removal->values.count; i++)
+        disk_use_review(removal->manager, removal->values.at[i].owner);
+    free(removal->folders.at);
+    free(removal->values.at);
+    free(removal);
 }
 
 void files_remove(manager_t *manager, batch_t *batch)

@@ -37,8 +37,17 @@ static void dropping_work(io_request_t *io_request)
 
 static void dropping_done(io_request_t *io_request)
 {
-    abandoned_free(&((dropping_t *)io_request)->abandoned);
-    free(io_request);
+    dropping_t *dropping = (dropping_t *)io_request;
+    const abandoned_t *abandoned = &dropping->abandoned;
+    stored_name_t name;
+
+    for (size_t i = 0; i < abandoned->parts.count; i++)
+        if (stored_path_parse(abandoned->parts.at[i], &name))
+            disk_use_review(dropping->manager, name.folder.owner);
+    for (size_t i = 0; i < abandoned->folders.count; i++)
+        disk_use_review(dropping->manager, abandoned->folders.at[i].owner);
+    abandoned_free(&dropping->abandoned);
+    free(dropping);
 }
 
 bool cleanup_abandoned(manager_t *manager, bool room_needed)
@@ -141,5 +150,8 @@ void cleanup_free(manager_t *manager)
 {
     unfinished_free(&manager->unfinished);
     free(manager->damaged.at);
+    free(manager->disk_use.changed.at);
     free(manager->backup.damage);
+    free(manager->timed.folder.path);
+    free(manager->timed.folder.prefix);
 }

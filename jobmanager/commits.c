@@ -2,6 +2,7 @@
  * meanwhile. A batch's outgoing messages leave only when it is on disk. */
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "jobmanager/core/state/lookup.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
 #include "jobmanager/manager.h"
@@ -35,12 +36,14 @@ void disk_check(manager_t *manager)
     const disk_words_t *words = disk_words(disk), *before = disk_words(manager->disk);
 
     if (words != before && disk != DISK_FINE)
-        log_fault("the %s of '%s' is %s, so no new work is taken or started: %s", words->subject,
-                  manager->folder, words->problem, words->advice);
+        event_raise(manager, EVENT_STORAGE_FAULT,
+                    "the %s of '%s' is %s, so no new work is taken or started: %s", words->subject,
+                    manager->folder, words->problem, words->advice);
     else if (words != before && disk_is_full(manager->disk))
         log_info("the disk has room again");
     else if (words != before)
         log_info("the %s is no longer %s", before->subject, before->problem);
+    disk_low_review(manager, &manager->disk_low, manager->folder, free_bytes);
     manager->disk = disk;
     core_on_disk(manager->core, disk, free_bytes);
 }
@@ -70,9 +73,11 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
 
         if (outgoing && outgoing->encoded.count)
             listener_send(manager->listener, outgoing->peer, &outgoing->encoded);
+        else if (!outgoing && batch->at[i].record.kind == RECORD_LOOKUP)
+            disk_use_review(manager, batch->at[i].record.lookup->owner); /* it links files */
     }
     for (size_t i = 0; i < batch->notices.count; i++)
-        (batch->notices.at[i].fault ? log_fault : log_info)("%s", batch->notices.at[i].text);
+        notice_give(manager, batch->notices.at[i]);
     files_remove(manager, batch);
     if (batch->loses_attempts)
         cleanup_abandoned(manager, false);
@@ -83,8 +88,9 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
 static void store_review(manager_t *manager)
 {
     if (!manager->checkpoint_fails && store_checkpoint_fails(manager->store))
-        log_fault("the disk of '%s' is failing, so the database's log keeps growing: %s",
-                  manager->folder, disk_words(DISK_FAILING)->advice);
+        event_raise(manager, EVENT_STORAGE_FAULT,
+                    "the disk of '%s' is failing, so the database's log keeps growing: %s",
+                    manager->folder, disk_words(DISK_FAILING)->advice);
     manager->checkpoint_fails = store_checkpoint_fails(manager->store);
     manager->trouble = store_trouble(manager->store);
     if (manager->rebuilds != store_rebuilds(manager->store))

@@ -38,7 +38,32 @@ static bool placement_check(const char *text, fault_t *fault)
            fault_set(fault, FAULT_INPUT, "'%s' is neither \"learned\" nor \"first-free\"", text);
 }
 
-static bool named_count_parse(const char *text, int *name_length, uint64_t *count, fault_t *fault)
+static bool folder_check(const char *text, fault_t *fault)
+{
+    return !*text || *text == '/' ||
+           fault_set(fault, FAULT_INPUT, "'%s' is not a whole path, from /", text);
+}
+
+typedef bool amount_parser_t(const char *text, uint64_t *amount, fault_t *fault);
+
+static bool count_parse(const char *text, uint64_t *count, fault_t *fault)
+{
+    return units_parse_count(text, 1, INT32_MAX, count, fault);
+}
+
+/* "ann=50" was surely not meant as bytes. */
+static bool quota_parse(const char *text, uint64_t *bytes, fault_t *fault)
+{
+    *bytes = 0;
+    return strcasecmp(text + strspn(text, " "), "none") == 0 ||
+           (units_parse_size(text, bytes, fault) &&
+            ((*bytes >= KIB && *bytes <= INT64_MAX / 2) ||
+             fault_set(fault, FAULT_INPUT, "'%s' is no quota: write a size such as 50G, or none",
+                       text)));
+}
+
+static bool named_count_parse(const char *text, amount_parser_t *parse, int *name_length,
+                              uint64_t *count, fault_t *fault)
 {
     const char *equals = strrchr(text, '=');
 
@@ -46,8 +71,9 @@ static bool named_count_parse(const char *text, int *name_length, uint64_t *coun
     while (*name_length > 0 && text[*name_length - 1] == ' ')
         --*name_length;
     if (*name_length == 0)
-        return fault_set(fault, FAULT_INPUT, "'%s' is not NAME=COUNT", text);
-    return units_parse_count(equals + 1, 1, INT32_MAX, count, fault);
+        return fault_set(fault, FAULT_INPUT, "'%s' is not NAME=%s", text,
+                         parse == count_parse ? "COUNT" : "SIZE");
+    return parse(equals + 1, count, fault);
 }
 
 static bool named_count_check(const char *text, fault_t *fault)
@@ -55,7 +81,15 @@ static bool named_count_check(const char *text, fault_t *fault)
     uint64_t count;
     int length;
 
-    return named_count_parse(text, &length, &count, fault);
+    return named_count_parse(text, count_parse, &length, &count, fault);
+}
+
+static bool named_quota_check(const char *text, fault_t *fault)
+{
+    uint64_t bytes;
+    int length;
+
+    return named_count_parse(text, quota_parse, &length, &bytes, fault);
 }
 
 #define FIELD(key, type) #key, type, offsetof(config_t, key)
@@ -75,6 +109,21 @@ static const setting_t table[] = {
      .help = "how long it is kept for a program that is only silent (7d)"},
     {FIELD(keep_delivered, SETTING_DURATION), SECOND, DURATION_LIMIT, "TIME",
      .help = "how long a job stays once 'jm run' has delivered it (7d)"},
+    {FIELD(keep, SETTING_DURATION), 0, DURATION_LIMIT, "TIME",
+     .help = "destroy any job this long after it has ended (never)"},
+    {FIELD(user_disk, SETTING_TEXTS), .value_name = "USER=SIZE", .check = named_quota_check,
+     .help = "the most that a user may store here; * is every other user"},
+    {FIELD(backup_folder, SETTING_TEXT), .value_name = "DIR", .check = folder_check,
+     .help = "make timed backups, in this folder"},
+    {FIELD(backup_every, SETTING_DURATION), SECOND, DURATION_LIMIT, "TIME",
+     .help = "the time between them (1d)"},
+    {FIELD(backup_keep, SETTING_COUNT), 1, INT32_MAX, "N", .help = "how many of them stay (7)"},
+    {FIELD(on_event, SETTING_TEXT), .value_name = "COMMAND",
+     .help = "run this for a lost or faulty worker, a low disk, a failed backup, and --mail"},
+    {FIELD(event_interval, SETTING_DURATION), 0, DAY, "TIME",
+     .help = "the least time between two runs for one kind of event (5m)"},
+    {FIELD(disk_low, SETTING_SIZE), .value_name = "SIZE",
+     .help = "a disk with less than this free is an event (5G)"},
     {FIELD(idle_exit, SETTING_DURATION), 0, DURATION_LIMIT, "TIME",
      .help = "exit after this long with no job and no client (never)"},
     {FIELD(scheduling, SETTING_TEXT), .value_name = "fifo|fair", .check = scheduling_check,
@@ -117,6 +166,12 @@ static void config_default(config_t *config)
         .client_lease = 10 * MINUTE,
         .keep_silent = 7 * DAY,
         .keep_delivered = 7 * DAY,
+        .backup_folder = "",
+        .backup_every = DAY,
+        .backup_keep = 7,
+        .on_event = "",
+        .event_interval = 5 * MINUTE,
+        .disk_low = 5 * GIB,
         .scheduling = "fifo",
         .placement = "learned",
         .direct_transfers = true,
@@ -178,7 +233,8 @@ bool config_reload(config_t *config, int argc, char **argv, fault_t *fault)
     return true;
 }
 
-static named_counts_t named_counts_parse(arena_t *arena, setting_texts_t texts)
+static named_counts_t named_counts_parse(arena_t *arena, setting_texts_t texts,
+                                         amount_parser_t *parse)
 {
     named_count_t *counts = arena_alloc(arena, texts.count * sizeof *counts);
     fault_t checked_before;
@@ -186,7 +242,7 @@ static named_counts_t named_counts_parse(arena_t *arena, setting_texts_t texts)
     for (size_t i = 0; i < texts.count; i++) {
         int length;
 
-        named_count_parse(texts.at[i], &length, &counts[i].count, &checked_before);
+        named_count_parse(texts.at[i], parse, &length, &counts[i].count, &checked_before);
         counts[i].name = arena_format(arena, "%.*s", length, texts.at[i]);
     }
     return (named_counts_t){counts, texts.count};
@@ -201,6 +257,9 @@ core_settings_t config_for_core(config_t *config, const curve_key_t *secret)
         .client_lease = config->client_lease,
         .keep_silent = config->keep_silent,
         .keep_delivered = config->keep_delivered,
+        .keep = config->keep,
+        .disk_low = *config->on_event ? config->disk_low : 0,
+        .hears_events = *config->on_event != '\0',
         .secret = *secret,
         .fair = strcasecmp(config->scheduling, "fair") == 0,
         .preemption = config->preemption,
@@ -208,9 +267,10 @@ core_settings_t config_for_core(config_t *config, const curve_key_t *secret)
         .first_free_slot = strcasecmp(config->placement, "first-free") == 0,
         .usage_half_life = config->usage_half_life,
         .user_priority = (int32_t)config->user_priority,
-        .shares = named_counts_parse(&config->arena, config->share),
-        .user_slots = named_counts_parse(&config->arena, config->user_slots),
-        .resources = named_counts_parse(&config->arena, config->resource),
+        .shares = named_counts_parse(&config->arena, config->share, count_parse),
+        .user_slots = named_counts_parse(&config->arena, config->user_slots, count_parse),
+        .user_disk = named_counts_parse(&config->arena, config->user_disk, quota_parse),
+        .resources = named_counts_parse(&config->arena, config->resource, count_parse),
     };
 }
 

@@ -8,12 +8,15 @@ typedef struct {
     arena_t arena;
     char *state, *listen, *name, *restore;
     bool personal;
-    int64_t worker_lease, client_lease, keep_silent, keep_delivered, idle_exit;
+    int64_t worker_lease, client_lease, keep_silent, keep_delivered, keep, idle_exit;
     char *scheduling, *placement;
     bool preemption, direct_transfers;
     int64_t usage_half_life;
     uint64_t user_priority;
-    setting_texts_t share, user_slots, resource;
+    setting_texts_t share, user_slots, user_disk, resource;
+    char *backup_folder, *on_event; /* "" for none */
+    int64_t backup_every, event_interval;
+    uint64_t backup_keep, disk_low;
 } config_t;
 
 /* Exits on an error, and after --help and its kin. */

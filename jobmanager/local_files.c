@@ -82,6 +82,7 @@ static void batch_done(io_request_t *io_request)
 
         stored->complete = request->offer.taken;
         stored->size = stored->complete ? request->offer.put->size : 0;
+        disk_use_on_put(batch->manager, &request->offer.name.folder, (int64_t)stored->size);
         request_finish(&request->io_request);
     }
     free(batch);
@@ -119,6 +120,8 @@ bool local_files_serve(manager_t *manager, peer_t peer, const job_folder_t *fold
     bool is_local = manager->local.has_key && shows_key(manager, message) &&
                     !(put && stream_is_save(put->file->stream));
 
+    if (is_local && put && !put->local->length) /* only the file store refuses */
+        is_local = put->size <= core_quota_room(manager->core, folder, put->file->task);
     if (put && !is_local)
         put->local = NULL;
     if (!is_local || (put && put->local->length))

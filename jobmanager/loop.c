@@ -85,8 +85,10 @@ static void on_tick(loop_t *loop, int64_t now)
 
     loop->tick_at = now + TICK;
     disk_check(manager);
-    backup_expire(manager);
     cleanup_tick(manager);
+    backup_tick(manager);
+    disk_use_tick(manager);
+    events_tick(manager);
     tunnels_expire(manager);
     status_publish(manager);
     sd_notify(0, "WATCHDOG=1");
@@ -111,7 +113,10 @@ static void on_reload(manager_t *manager)
     core_settings_t settings = config_for_core(&manager->config, &manager->identity.secret_key);
 
     core_configure(manager->core, &settings);
-    log_info("read the settings again; state, listen and name change only with a restart");
+    manager->timed.reloaded = true;
+    notice_give(manager, (notice_t){"read the settings again: state, listen and name change only "
+                                    "with a restart",
+                                    .event = EVENT_TEST});
 }
 
 static void on_signal(loop_t *loop)
@@ -245,6 +250,7 @@ void manager_run(manager_t *manager, int signals)
     sd_notify(0, "READY=1");
     while (!exit_is_due(&loop))
         loop_turn(&loop);
+    manager->stopping = true;
     core_flush(manager->core);
     commits_finish(manager);
     node_file_withdraw();

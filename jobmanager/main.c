@@ -70,13 +70,17 @@ static bool manager_start(manager_t *manager, fault_t *fault)
     core_start(manager->core, moment_now());
     revocations_load(manager);
     cleanup_recall_damage(manager);
+    disk_use_start(manager);
     return admin_profile_write(manager, fault);
 }
 
 static void manager_stop(manager_t *manager)
 {
-    for (int i = 0; i < IO_THREAD_COUNT; i++)
+    for (int i = 0; i < IO_THREAD_COUNT; i++) {
+        if (i == IO_THREAD_EVENTS && manager->io_threads[i])
+            events_finish(manager);
         io_thread_destroy(&manager->io_threads[i]);
+    }
     local_files_close(manager);
     beacon_destroy(&manager->beacon);
     listener_destroy(&manager->listener);

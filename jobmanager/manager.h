@@ -3,17 +3,23 @@
 
 #include "common/net/listener.h"
 #include "jobmanager/config.h"
+#include "jobmanager/events.h"
+#include "jobmanager/files/backup_folder.h"
 #include "jobmanager/files/file_store.h"
 #include "jobmanager/files/unfinished.h"
 #include "jobmanager/io_thread.h"
 #include "jobmanager/net/beacon.h"
 #include "jobmanager/store/store.h"
 
+#include <stdatomic.h>
+
 typedef enum {
     IO_THREAD_STORE,      /* the database */
     IO_THREAD_FILE_STORE, /* Put and Get */
     IO_THREAD_OFFERS,     /* Puts of files that are on this machine */
     IO_THREAD_CLEANUP,    /* removing and packing whole folders */
+    IO_THREAD_MEASURE,    /* what each user's files take */
+    IO_THREAD_EVENTS,     /* the admin's command */
     IO_THREAD_COUNT,
 } io_thread_name_t;
 
@@ -25,7 +31,13 @@ typedef enum {
     BACKUP_READY,
 } backup_stage_t;
 
-typedef struct {
+typedef enum {
+    TIMED_RESTING,
+    TIMED_DUE,
+    TIMED_BUSY,
+} timed_stage_t;
+
+struct manager {
     config_t config;
     int argc;
     char **argv;
@@ -39,9 +51,12 @@ typedef struct {
     io_thread_t *io_threads[IO_THREAD_COUNT];
     int64_t started_at;
     uint32_t cpus;
+    atomic_bool stopping;
+    event_groups_t events;
 
     uint64_t reserve;
     disk_t disk;
+    bool disk_low;
     batch_t *stuck; /* its commit failed, and is tried again */
     disk_t trouble; /* why */
     unsigned rebuilds;
@@ -63,10 +78,22 @@ typedef struct {
         peer_t peer;
         uint64_t request, size;
         int64_t read_at;
-        bool read_out;
+        bool read_out, is_timed;
         char *damage; /* words for what it lacks */
     } backup;
-} manager_t;
+
+    struct {
+        timed_stage_t stage;
+        backup_folder_t folder; /* changes only between two backups */
+        int64_t due_at, began_at;
+        bool reloaded, disk_low;
+    } timed;
+
+    struct {
+        ranges_t changed; /* users whose files are to be measured */
+        int64_t due_at;
+    } disk_use;
+};
 
 /* state_folder.c: locks and enters it, restores if asked, and recovers the core */
 bool state_folder_open(manager_t *manager, fault_t *fault);
@@ -107,7 +134,18 @@ void cleanup_free(manager_t *manager);
 void backup_request(manager_t *manager, peer_t peer, uint64_t request);
 void backup_on_copied(manager_t *manager, const fault_t *fault);
 void backup_on_read(manager_t *manager, const Pb__Get *get);
-void backup_expire(manager_t *manager);
+void backup_tick(manager_t *manager);
+
+/* timed_backup.c. After the first is true, one of the others has to follow. */
+bool timed_backup_is_due(manager_t *manager);
+void timed_backup_on_packed(manager_t *manager, uint64_t size, const char *damage);
+void timed_backup_fail(manager_t *manager, const fault_t *fault);
+
+/* disk_use.c */
+void disk_use_start(manager_t *manager);
+void disk_use_on_put(manager_t *manager, const job_folder_t *folder, int64_t change);
+void disk_use_review(manager_t *manager, uint32_t owner); /* whose files have changed */
+void disk_use_tick(manager_t *manager);
 
 /* revocations.c */
 void revocations_load(manager_t *manager);

@@ -175,10 +175,13 @@ static void report_complete(daemon_t *self, Pb__Report *report, int64_t now, are
 {
     if (now - self->load_read_at >= SECOND) {
         self->load = machine_load();
+        self->scratch_free = machine_free_space(self->folders.scratch);
         self->load_read_at = now;
     }
     outside_use_t outside_use = load_monitor_latest(self->monitor);
     report->load = self->load;
+    report->scratch = self->scratch_free;
+    report->unfit = self->unfit;
     report->outside_load = MAX(outside_use.outside_load - (float)self->spare_cores, 0);
     report->gpus_taken_outside = outside_use.gpus_taken;
     report->closes_in = lifetime_closes_in(self, now);

@@ -62,6 +62,7 @@ typedef struct {
     int64_t name_taken_since, refusal_logged_at;
     unsigned long faults_reported;
     float load;
+    uint64_t scratch_free;
     int64_t load_read_at;
 } daemon_t;
 

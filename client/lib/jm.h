@@ -618,7 +618,32 @@ jm_status_t jm_jobs_next(jm_jobs_t *jobs, const jm_listed_t **page, size_t *coun
 
 /* One of that page as jm_report_jobs gives it, on one line. Good until the next call. */
 const char *jm_jobs_json(jm_jobs_t *jobs, const jm_listed_t *job);
+
+/* The bytes that one of that page takes on the manager, with all of each file that it shares. */
+uint64_t jm_jobs_disk(const jm_jobs_t *jobs, const jm_listed_t *job);
 void jm_jobs_close(jm_jobs_t *jobs);
+
+/* All zeroes is every job of the caller's that has ended. */
+typedef struct {
+    const char *user; /* for admins, like the next */
+    bool all_users;
+    unsigned states;   /* 1 << jm_job_state_t for each, in place of all that have ended */
+    double older_than; /* seconds since its end or, if it has not ended, its submission */
+    bool dry_run;
+
+    /* Called for each job, as it was; may be NULL. */
+    void (*visit)(void *context, const jm_listed_t *job, uint64_t disk);
+    void *context;
+} jm_job_filter_t;
+
+typedef struct {
+    uint64_t destroyed;
+    uint64_t needed;    /* left, since a job that has not ended depends on them */
+    uint64_t of_others; /* left, since an admin named no user */
+} jm_destroyed_t;
+
+/* Destroys the jobs that match, newest first. `counts` holds after an error too. */
+jm_status_t jm_destroy_jobs(jm_t *jm, const jm_job_filter_t *filter, jm_destroyed_t *counts);
 
 /* ---------------------------------------------------------------- reports
  * Each gives JSON text to free(). It is valid whatever the bytes: those that are not UTF-8 become
@@ -651,7 +676,7 @@ jm_status_t jm_report_task(jm_t *jm, jm_job_t job, uint32_t task, char **json);
 jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json);
 
 /* {scheduling, users: [{user, tasks, slot_time, cpu_time, gpu_time, recent, weight, slots,
- *  slot_limit}]} */
+ *  slot_limit, disk, disk_limit}]} */
 jm_status_t jm_report_usage(jm_t *jm, char **json);
 
 /* [NODE] for the daemons on this host. It needs no manager. */

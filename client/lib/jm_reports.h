@@ -53,7 +53,7 @@ typedef struct {
     uint32_t retries, max_fails, max_workers, together_min, together_max, weight, group_slots;
     double timeout, job_timeout, expect, checkpoint_every;
     const char *on, *prefer;
-    bool at_most_once, speculate, shell, function, restart_worker, temporary, reuse;
+    bool at_most_once, speculate, shell, function, restart_worker, temporary, reuse, mail;
     jm_texts_t path, results, checkpoint;
 
     /* What each task needs. */
@@ -78,6 +78,7 @@ typedef struct {
     const char *stopped_by, *warning;
     int32_t priority;
     uint32_t messages;
+    uint64_t disk; /* bytes on the manager */
     jm_job_ids_t after, after_each, after_end;
     jm_job_t feeds;
 
@@ -188,6 +189,7 @@ typedef struct {
     size_t worker_count;
     bool paused, disk_full, personal;
     uint64_t disk_free;
+    double backup_at; /* of the latest sound timed backup; 0 for none */
     uint32_t jobs, unended_jobs;
     const char *user; /* the caller */
     jm_role_t role;
@@ -242,6 +244,7 @@ typedef struct {
     double slot_time, cpu_time, gpu_time;
     double recent; /* slot time that fades with age */
     uint32_t weight, slots, slot_limit;
+    uint64_t disk, disk_limit; /* bytes on the manager; a limit of 0 is none */
 } jm_usage_t;
 
 typedef struct {

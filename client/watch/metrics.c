@@ -27,6 +27,8 @@ static figures_t figures_of_cluster(const jm_cluster_report_t *cluster)
             {"queue_paused", "Whether the queue is paused.", cluster->paused},
             {"disk_full", "Whether the manager refuses jobs for lack of disk.", cluster->disk_full},
             {"disk_free_bytes", "Free space for the manager's state.", (double)cluster->disk_free},
+            {"backup_timestamp_seconds", "When the latest sound timed backup began; 0 for none.",
+             cluster->backup_at},
         }};
 }
 
@@ -62,6 +64,8 @@ static figures_t figures_of_user(const jm_usage_t *user, uint64_t waiting)
             {"user_gpu_seconds_total", "Run time multiplied by GPUs.", user->gpu_time},
             {"user_busy_slots", "Slots that the user's tasks hold.", user->slots},
             {"user_waiting_tasks", "The user's tasks that wait.", (double)waiting},
+            {"user_disk_bytes", "What the user stores on the manager.", (double)user->disk},
+            {"user_disk_limit_bytes", "The user's quota; 0 for none.", (double)user->disk_limit},
         }};
 }
 

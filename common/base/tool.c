@@ -30,7 +30,7 @@ static pid_t tool_start(const tool_t *tool, int input, int output, int errors, f
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
-    sigset_t blocked;
+    sigset_t blocked, restored;
     pid_t pid;
 
     sigemptyset(&blocked);
@@ -38,7 +38,10 @@ static pid_t tool_start(const tool_t *tool, int input, int output, int errors, f
         sigaddset(&blocked, SIGTERM);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    sigemptyset(&restored);
+    sigaddset(&restored, SIGPIPE); /* our programs ignore it, and a pipeline needs it */
+    posix_spawnattr_setsigdefault(&attributes, &restored);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);

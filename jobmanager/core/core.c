@@ -27,6 +27,7 @@
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/lost_attempts.h"
 #include "jobmanager/core/tasks/presence.h"
+#include "jobmanager/core/tasks/quotas.h"
 #include "jobmanager/core/tasks/recovery.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/usage.h"
@@ -85,14 +86,22 @@ static void counts_keep(arena_t *arena, named_counts_t *counts)
 void core_configure(core_t *core, const core_settings_t *settings)
 {
     arena_t *arena = &core->settings_arena;
+    job_t *job;
 
+    /* Their alarms were set for the old times. */
+    if (settings->keep != core->settings.keep ||
+        settings->keep_delivered != core->settings.keep_delivered)
+        RB_FOREACH (job, job_ids, &core->jobs)
+            job_touch(core, job);
     arena_clear(arena);
     core->settings = *settings;
     core->settings.name = arena_string(arena, settings->name);
     core->settings.usage_half_life = settings->usage_half_life ?: DAY;
     counts_keep(arena, &core->settings.shares);
     counts_keep(arena, &core->settings.user_slots);
+    counts_keep(arena, &core->settings.user_disk);
     counts_keep(arena, &core->settings.resources);
+    core->quotas_review_at = 0;
     for (size_t i = 0; i < core->users.count; i++)
         user_configure(core, core->users.at[i]);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
@@ -166,6 +175,7 @@ void core_on_disconnect(core_t *core, peer_t peer)
 
 batch_t *core_take_batch(core_t *core)
 {
+    quotas_review(core);
     sources_settle(core);
     jobs_settle(core);
     scheduler_run(core);
@@ -319,6 +329,36 @@ void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task)
         return;
     job_extras(job)->roomless_task = task;
     job_extras(job)->roomless_until = core->now.steady + PULSE_INTERVAL;
+}
+
+uint64_t core_quota_room(core_t *core, const job_folder_t *folder, uint32_t task)
+{
+    return quota_room(user_find(core, folder->owner), task != 0);
+}
+
+const char *core_on_over_quota(core_t *core, const job_folder_t *folder, uint32_t task,
+                               uint64_t size)
+{
+    return quota_on_refused(core, user_find(core, folder->owner), task, size);
+}
+
+void core_on_files_changed(core_t *core, const job_folder_t *folder, int64_t change)
+{
+    quota_on_stored(core, user_find(core, folder->owner),
+                    job_keyed(core, folder->owner, &folder->key), change);
+}
+
+void core_on_files_measured(core_t *core, uint32_t owner, const folder_use_t *folders, size_t count)
+{
+    user_t *user = user_find(core, owner);
+
+    if (user)
+        quota_on_measured(core, user, folders, count);
+}
+
+void core_set_backup_time(core_t *core, int64_t wall)
+{
+    core->backup_at = wall;
 }
 
 bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task, uint32_t attempt)

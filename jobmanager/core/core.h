@@ -103,6 +103,21 @@ void core_on_save_damaged(core_t *core, const job_folder_t *folder, uint32_t tas
 /* A Put of that task's stream was refused. Its worker keeps asking. */
 void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task);
 
+/* How many more bytes its owner may store, of that task's results or, for 0, of blobs. */
+uint64_t core_quota_room(core_t *core, const job_folder_t *folder, uint32_t task);
+
+/* A Put went past that. The words for its sender last until the next call into the core. */
+const char *core_on_over_quota(core_t *core, const job_folder_t *folder, uint32_t task,
+                               uint64_t size);
+
+/* The first keeps a user's sum near the truth between two calls of the second. */
+void core_on_files_changed(core_t *core, const job_folder_t *folder, int64_t change);
+void core_on_files_measured(core_t *core, uint32_t owner, const folder_use_t *folders,
+                            size_t count);
+
+/* Of the latest sound timed backup, for ListWorkers to report. */
+void core_set_backup_time(core_t *core, int64_t wall);
+
 bool core_attempt_is_held(core_t *core, const job_folder_t *folder, uint32_t task,
                           uint32_t attempt);
 

@@ -15,10 +15,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#define READ_BACK_STEP (64 * MIB)
+
 typedef struct {
     struct archive *tar;
     struct archive_entry_linkresolver *links;
-    uint64_t reserve;
+    const archive_target_t *target;
     int fd;
     digester_t *digester; /* of what is written */
     void *sound;          /* the inodes of blobs that have been read */
@@ -49,10 +51,15 @@ bool stored_verify(int fd, const char *path, const stored_name_t *name)
 static la_ssize_t block_write(struct archive *tar, void *context, const void *data, size_t size)
 {
     packer_t *packer = context;
+    uint64_t written = digester_size(packer->digester);
 
     (void)tar;
+    errno = ECANCELED;
+    if (*packer->target->stop || !fs_write_all(packer->fd, data, size))
+        return -1;
     digester_add(packer->digester, data, size);
-    return fs_write_all(packer->fd, data, size) ? (la_ssize_t)size : -1;
+    fs_pass_through(packer->fd, written, written + size);
+    return (la_ssize_t)size;
 }
 
 static bool text_pack(const packer_t *packer, const char *path, const char *text)
@@ -99,7 +106,7 @@ static bool file_pack(const packer_t *packer, int fd, const char *path)
     archive_entry_linkify(packer->links, &entry, &spare);
 
     uint64_t size = (uint64_t)archive_entry_size(entry);
-    bool fits = disk_free_bytes() > packer->reserve + size;
+    bool fits = disk_free_at(packer->target->path) > packer->target->reserve + size;
     bool packed = fits && archive_write_header(packer->tar, entry) == ARCHIVE_OK &&
                   contents_pack(packer->tar, fd, size);
     int cause = fits ? errno : ENOSPC;
@@ -189,6 +196,27 @@ static bool files_pack(packer_t *packer)
     return packed;
 }
 
+/* From the disk, and not from the pages that were just written. */
+static bool read_back(packer_t *packer, uint64_t size)
+{
+    digest_t written = digester_finish(&packer->digester);
+    bool read = fsync(packer->fd) == 0;
+
+    posix_fadvise(packer->fd, 0, 0, POSIX_FADV_DONTNEED);
+    packer->digester = digester_new();
+    for (uint64_t done = 0; read && done < size; done += READ_BACK_STEP) {
+        errno = ECANCELED;
+        read = !*packer->target->stop &&
+               digester_add_file_in_threads(packer->digester, packer->fd, done,
+                                            MIN(size, done + READ_BACK_STEP));
+        posix_fadvise(packer->fd, (off_t)done, READ_BACK_STEP, POSIX_FADV_DONTNEED);
+    }
+    if (!read)
+        return false;
+    errno = EBADMSG;
+    return memcmp(digester_peek(packer->digester).bytes, &written, sizeof written) == 0;
+}
+
 static bool all_pack(packer_t *packer, uint64_t *size)
 {
     if (archive_write_open(packer->tar, packer, NULL, block_write, NULL) != ARCHIVE_OK ||
@@ -198,23 +226,32 @@ static bool all_pack(packer_t *packer, uint64_t *size)
         return false;
     }
     *size = digester_size(packer->digester);
-    return trailer_write(packer->fd, BACKUP_ARCHIVE, &packer->digester);
+    return packer->target->is_served
+               ? trailer_write(packer->fd, packer->target->path, &packer->digester)
+               : read_back(packer, *size);
 }
 
-bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault)
+bool archive_pack(const archive_target_t *target, uint64_t *size, stored_names_t *damaged,
+                  fault_t *fault)
 {
-    packer_t packer = {archive_write_new(), archive_entry_linkresolver_new(), reserve,
+    packer_t packer = {archive_write_new(), archive_entry_linkresolver_new(), target,
                        .digester = digester_new(), .damaged = damaged};
 
     archive_write_set_format_pax_restricted(packer.tar);
     archive_entry_linkresolver_set_strategy(packer.links, archive_format(packer.tar));
-    packer.fd = open(BACKUP_ARCHIVE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    unlink(target->path);
+    packer.fd = open(target->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     bool packed = packer.fd >= 0 && fs_close(packer.fd, all_pack(&packer, size));
 
-    if (!packed)
+    if (!packed && target->is_served)
         fault_record(fault, FAULT_FAILED,
                      "the manager cannot write the backup on its own disk: %m");
+    else if (!packed && errno == EBADMSG)
+        fault_record(fault, FAULT_FAILED,
+                     "'%s' does not read back as it was written: check its disk", target->path);
+    else if (!packed)
+        fault_record(fault, FAULT_FAILED, "cannot write '%s': %m", target->path);
     packer.fd = -1;
     archive_entry_linkresolver_free(packer.links);
     archive_write_free(packer.tar);
@@ -222,6 +259,6 @@ bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fau
     tdestroy(packer.sound, free);
     unlink(DATABASE_COPY);
     if (!packed)
-        unlink(BACKUP_ARCHIVE);
+        unlink(target->path);
     return packed;
 }

@@ -5,6 +5,8 @@
 #include "common/base/fault.h"
 #include "jobmanager/files/names.h"
 
+#include <stdatomic.h>
+
 #define DATABASE_FILE "jobmanager.db"
 
 /* The database under this name is not yet, or no longer, the manager's own. */
@@ -13,9 +15,17 @@
 #define ARCHIVE_FIRST "copy.db.digest"
 #define ARCHIVE_LAST "end"
 
-/* Packs DATABASE_COPY and the stored files into BACKUP_ARCHIVE, leaving `reserve` bytes free, and
- * gives that a trailer. Jobs' files that are damaged are left out, and listed. */
-bool archive_pack(uint64_t reserve, uint64_t *size, stored_names_t *damaged, fault_t *fault);
+typedef struct {
+    const char *path;
+    bool is_served;          /* to a client, so it gets a trailer; or else it is read back */
+    uint64_t reserve;        /* the bytes to leave free on its disk */
+    const atomic_bool *stop; /* gives it up */
+} archive_target_t;
+
+/* Packs DATABASE_COPY and the stored files. Jobs' files that are damaged are left out, and listed.
+ */
+bool archive_pack(const archive_target_t *target, uint64_t *size, stored_names_t *damaged,
+                  fault_t *fault);
 
 /* Unpacks one into the current folder. Damage to a stored file harms only its job, so that is
  * logged and counted. */

@@ -11,11 +11,16 @@
 #define RESERVE (16 * MIB)
 #define SMALL_DISK_SHARE 16
 
-uint64_t disk_free_bytes(void)
+uint64_t disk_free_at(const char *path)
 {
     struct statvfs disk;
 
-    return statvfs(".", &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+    return statvfs(path, &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+}
+
+uint64_t disk_free_bytes(void)
+{
+    return disk_free_at(".");
 }
 
 uint64_t disk_reserve(void)

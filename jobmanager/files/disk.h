@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 uint64_t disk_free_bytes(void);
+uint64_t disk_free_at(const char *path);
 
 /* That file's size, and the free space under which new work is refused. */
 uint64_t disk_reserve(void);

@@ -150,12 +150,12 @@ static served_t put_serve(const place_t *place, Pb__Put *put, Pb__Message *reply
     return FILE_STORE_ANSWERED;
 }
 
-served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
+served_t file_store_serve(file_store_t *self, const job_folder_t *folder, allowance_t *allowance,
                           const Pb__Message *request, arena_t *arena, Pb__Message *reply)
 {
     bool is_put = request->body_case == PB__MESSAGE__BODY_PUT;
     const Pb__FileRef *file = is_put ? request->put->file : request->get->file;
-    place_t place = {self, arena, .path = BACKUP_ARCHIVE, .part = ""};
+    place_t place = {self, arena, .path = BACKUP_ARCHIVE, .part = "", .allowance = allowance};
 
     if (!file->backup) {
         place.name = stored_name_of(folder, file);

@@ -15,8 +15,15 @@ typedef enum {
     FILE_STORE_UNFINISHED,   /* call it again, after others have had their turn */
 } served_t;
 
+/* A Put's part in its owner's quota. */
+typedef struct {
+    uint64_t room;
+    int64_t change;  /* in what is stored */
+    uint64_t wanted; /* not 0: it was refused, since so many bytes were more than the room */
+} allowance_t;
+
 /* Carries out a permitted Put or Get, and gives `reply` its body. */
-served_t file_store_serve(file_store_t *self, const job_folder_t *folder,
+served_t file_store_serve(file_store_t *self, const job_folder_t *folder, allowance_t *allowance,
                           const Pb__Message *request, arena_t *arena, Pb__Message *reply);
 
 /* Deletes what has come of a file that is not complete. Its sender can still start again. */

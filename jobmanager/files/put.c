@@ -162,14 +162,16 @@ bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored
 
 /* Room is asked for all that is still to come, so what cannot fit never fills the disk. Results may
  * use half of the reserve that new work has to leave. */
-static bool put_fits(const place_t *place, const Pb__Put *put)
+static bool put_fits(const place_t *place, const Pb__Put *put, uint64_t here)
 {
     uint64_t reserve = place->file_store->reserve / (place->name.task ? 2 : 1);
-    struct stat status;
-    uint64_t here = stat(place->part, &status) == 0 ? (uint64_t)status.st_size : 0;
 
     if (put->size > OUTPUT_LIMIT)
         return fail_with(EFBIG);
+    if (here < put->size && put->size - here > place->allowance->room) {
+        place->allowance->wanted = put->size;
+        return fail_with(EDQUOT);
+    }
     return here >= put->size || disk_free_bytes() >= reserve + put->size - here ||
            fail_with(ENOSPC);
 }
@@ -214,8 +216,10 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
     if (copy == CHECK_UNFINISHED)
         return fail_with(EINPROGRESS);
 
+    struct stat status;
+    uint64_t here = stat(place->part, &status) == 0 ? (uint64_t)status.st_size : 0;
     bool held = copy != CHECK_LACKING;
-    bool taken = held || (put_fits(place, put) &&
+    bool taken = held || (put_fits(place, put, here) &&
                           (part_put(place, part, put, stored) || part_restart(part, stored)));
 
     if (held) {
@@ -232,6 +236,7 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
         if (part->digester)
             leaves_memo_put(&place->file_store->leaves, &place->name.digest, &part->digester);
     }
+    place->allowance->change = (int64_t)((taken && !held ? stored->size : 0) - here);
     if (!taken || stored->complete)
         file_store_drop_part(place->file_store, place->part);
     return taken;

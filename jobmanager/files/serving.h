@@ -50,6 +50,7 @@ typedef struct {
     arena_t *arena;
     stored_name_t name;
     char *path, *part;
+    allowance_t *allowance;
 } place_t;
 
 part_t *part_find(const file_store_t *file_store, const char *path);

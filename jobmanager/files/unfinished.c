@@ -110,6 +110,15 @@ void unfinished_on_refused(unfinished_t *self, const job_folder_t *folder)
     claim_ensure(self, &(stored_name_t){.folder = *folder}, true)->refused = true;
 }
 
+bool unfinished_has_folder(const unfinished_t *self, const job_folder_t *folder)
+{
+    arena_t arena = {0};
+    const claim_t *claim = claim_find(self, file_store_folder_path(&arena, folder));
+
+    arena_clear(&arena);
+    return claim && !claim->dropped;
+}
+
 typedef struct {
     core_t *core;
     listener_t *listener;

@@ -27,6 +27,9 @@ void unfinished_on_complete(unfinished_t *self, const stored_name_t *name);
 /* One of its files did not fit, so its job will not be submitted. */
 void unfinished_on_refused(unfinished_t *self, const job_folder_t *folder);
 
+/* Whether its job may yet be submitted. */
+bool unfinished_has_folder(const unfinished_t *self, const job_folder_t *folder);
+
 /* The manager itself was frozen for that long. */
 void unfinished_extend(unfinished_t *self, int64_t by);
 

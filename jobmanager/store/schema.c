@@ -109,6 +109,16 @@ static const char held_results[] =
     " fingerprint, other_streams, losses, depended_on, unwanted, shown, sum,"
     " PRIMARY KEY (job, task, stream)) WITHOUT ROWID;";
 
+#define OF_THE_JOB " WHERE id BETWEEN jobs.id << 32 AND jobs.id << 32 | 0xffffffff)"
+#define BYTES_IN(column) " + iif(typeof(" column ") = 'blob', length(" column "), 0)"
+
+static const char job_sizes[] =
+    "ALTER TABLE jobs ADD bytes; UPDATE jobs SET bytes = CAST("
+    "(SELECT total(96 + length(spec)) FROM submissions WHERE id = jobs.id)"
+    " + (SELECT total(length(items)) FROM items" OF_THE_JOB " + (SELECT total(48" BYTES_IN("stdout")
+        BYTES_IN("stderr") BYTES_IN("value") BYTES_IN("files")
+            BYTES_IN("note") ") FROM tasks" OF_THE_JOB " AS INTEGER);";
+
 /* Step N takes a database from user_version N to N + 1. A released step never changes.
  *
  * A step that adds a column need not mind checksums: sums_renew sees to them.
@@ -120,10 +130,8 @@ static const struct {
     const char *sql;
     void (*rewrite)(store_t *store);
 } migrations[] = {
-    {first_tables, NULL},
-    {checksums, sums_add},
-    {NULL, digests_migrate},
-    {held_results, NULL},
+    {first_tables, NULL}, {checksums, sums_add}, {NULL, digests_migrate},
+    {held_results, NULL}, {job_sizes, NULL},
 };
 
 #define FIRST_WITH_CHECKSUMS 2

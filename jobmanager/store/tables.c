@@ -72,6 +72,7 @@ static const column_t jobs[] = {
     COLUMN(job_row_t, owner),        COLUMN(job_row_t, extra_rows),
     COLUMN(job_row_t, kept),         COLUMN(job_row_t, cut_off),
     COLUMN(job_row_t, reopening),    COLUMN(job_row_t, reused),
+    COLUMN(job_row_t, bytes),
 };
 const table_t JOBS_TABLE = {"jobs", TABLE_LOADED, COLUMNS(jobs), .job = "id"};
 

@@ -16,8 +16,8 @@ static void add_time(listing_t *listing, double seconds)
 
 static void list_usage(const jm_usage_report_t *usage)
 {
-    listing_t listing =
-        listing_begin("USER >TASKS >SLOT-TIME >CPU-TIME >GPU-TIME >RECENT >WEIGHT >SLOTS >LIMIT");
+    listing_t listing = listing_begin(
+        "USER >TASKS >SLOT-TIME >CPU-TIME >GPU-TIME >RECENT >WEIGHT >SLOTS >LIMIT >DISK >QUOTA");
 
     for (const jm_usage_t *user = usage->users; user < usage->users + usage->count; user++) {
         listing_add_text(&listing, user->user);
@@ -29,6 +29,8 @@ static void list_usage(const jm_usage_report_t *usage)
         listing_add(&listing, "%u", user->weight);
         listing_add(&listing, "%u", user->slots);
         listing_add(&listing, "%.0u", user->slot_limit);
+        listing_add_text(&listing, units_size(user->disk).text);
+        listing_add_text(&listing, user->disk_limit ? units_size(user->disk_limit).text : "");
     }
     listing_end(&listing);
 }
@@ -49,7 +51,8 @@ const command_t USAGE_COMMAND = {
     .summary = "Show how much of the cluster each user has had",
     .details =
         "Slot time is run time multiplied by --cpus. RECENT is slot time that fades with age, "
-        "which fair scheduling divides by the weight. SLOTS are those held now.",
+        "which fair scheduling divides by the weight. SLOTS are those held now. DISK is what the "
+        "user's jobs take on the manager, where a file that several share counts once.",
     .examples = WORDS("jm usage", "jm usage --json"),
     .flags = FLAGS(JSON_FLAG),
     .run = run_usage,

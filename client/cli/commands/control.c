@@ -1,5 +1,6 @@
 /* The commands that act on jobs. */
 #include "client/cli/command_table.h"
+#include "client/cli/commands/destroy.h"
 #include "client/cli/commands/job_input.h"
 #include "common/base/limits.h"
 #include "common/base/units.h"
@@ -108,7 +109,14 @@ static int run_retry(call_t *call)
 
 static int run_destroy(call_t *call)
 {
-    return control_jobs(call, JM_DESTROY);
+    bool has_filter = destroy_has_filter(call);
+
+    if (call->operands.count == 0 && !has_filter)
+        call_refuse(call, "name a JOB, or pick jobs with --older-than, --state or --user");
+    if (call->operands.count > 0 &&
+        (has_filter || call_flag(call, "all-users") || call_flag(call, "dry-run")))
+        call_refuse(call, "name jobs or pick them with flags, not both");
+    return has_filter ? destroy_by_filter(call) : control_jobs(call, JM_DESTROY);
 }
 
 static int run_hold(call_t *call)
@@ -165,10 +173,24 @@ const command_t RETRY_COMMAND = {
 };
 
 const command_t DESTROY_COMMAND = {
-    ON_JOBS,
     .name = "destroy",
+    .operands = "[JOB...]",
     .summary = "Stop jobs, and remove them with their output for good",
-    .examples = WORDS("jm destroy 12 13"),
+    .details = "With flags in place of jobs it destroys, and lists, those of yours that have ended "
+               "and match them all. It leaves a job on which one that has not ended depends.",
+    .examples = WORDS("jm destroy 12 13", "jm destroy --older-than 30d --dry-run",
+                      "jm destroy --state failed,cancelled", "sudo jm destroy --user student1"),
+    .flags = FLAGS(
+        {.name = "older-than",
+         .value_name = "TIME",
+         .help = "ended at least this long ago; for a job that has not ended, submitted"},
+        {.name = "state",
+         .value_name = "STATE,...",
+         .help = "in these states; pending, queued and running pick jobs that have not ended"},
+        {.name = "user", .value_name = "NAME", .help = "this user's jobs, for an admin"},
+        {.name = "all-users", .help = "everyone's, for an admin"},
+        {.name = "dry-run", .help = "only list them"}),
+    .most = ANY_NUMBER,
     .run = run_destroy,
 };
 

@@ -124,6 +124,7 @@ static jm_cluster_report_t cluster_of(arena_t *arena, const Pb__Cluster *cluster
         .disk_full = cluster->disk_full,
         .personal = cluster->personal,
         .disk_free = cluster->disk_free,
+        .backup_at = report_seconds(cluster->backup_at),
         .jobs = cluster->jobs,
         .unended_jobs = cluster->unended_jobs,
         .user = report_text(arena, cluster->user),

@@ -77,6 +77,7 @@ json_t *cluster_json(const void *report)
     json_put(json, "paused", json_boolean(cluster->paused));
     json_put(json, "disk_full", json_boolean(cluster->disk_full));
     json_put(json, "disk_free", json_integer((json_int_t)cluster->disk_free));
+    json_put(json, "backup_at", json_seconds(cluster->backup_at));
     json_put(json, "personal", json_boolean(cluster->personal));
     json_put(json, "jobs", json_integer(cluster->jobs));
     json_put(json, "unended_jobs", json_integer(cluster->unended_jobs));

@@ -28,6 +28,7 @@ jm_job_report_t job_report_borrow(const Pb__JobInfo *info)
         .warning = info->warning,
         .priority = options->priority,
         .messages = info->messages,
+        .disk = info->disk,
         .after = {options->after, options->n_after},
         .after_each = {options->after_each, options->n_after_each},
         .after_end = {options->after_end, options->n_after_end},
@@ -35,6 +36,14 @@ jm_job_report_t job_report_borrow(const Pb__JobInfo *info)
         .directory = "",
         .options = {.on = "", .prefer = "", .architecture = ""},
     };
+}
+
+jm_listed_t job_listed(const Pb__JobInfo *info)
+{
+    jm_job_report_t job = job_report_borrow(info);
+
+    return (jm_listed_t){job.id,           job.name,       job.user,     job.group,
+                         job.submitted_at, job.started_at, job.ended_at, job.progress};
 }
 
 static jm_job_options_t options_of(arena_t *arena, const Pb__JobSpec *spec,
@@ -65,6 +74,7 @@ static jm_job_options_t options_of(arena_t *arena, const Pb__JobSpec *spec,
         .restart_worker = spec->restart_worker,
         .temporary = options->temporary,
         .reuse = options->reuse,
+        .mail = options->mail,
         .results = report_texts(arena, spec->results, spec->n_results),
         .checkpoint = report_texts(arena, spec->checkpoint, spec->n_checkpoint),
         .checkpoint_every = report_seconds(spec->checkpoint_every),

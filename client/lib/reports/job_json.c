@@ -47,7 +47,7 @@ void job_json_write(bytes_t *to, const jm_job_report_t *job)
                  jm_job_state_name(now->state), now->ended ? "true" : "false",
                  job->open ? "true" : "false", now->total, now->waiting, now->running,
                  now->succeeded, now->failed, now->cancelled, now->skipped);
-    bytes_format(to, ", \"reused\": %u", now->reused);
+    bytes_format(to, ", \"reused\": %u, \"disk\": %" PRIu64, now->reused, job->disk);
     seconds_write(to, ", \"submitted_at\": ", job->submitted_at);
     seconds_write(to, ", \"started_at\": ", job->started_at);
     seconds_write(to, ", \"ended_at\": ", job->ended_at);
@@ -102,6 +102,7 @@ static json_t *options_json(const jm_job_options_t *options)
     json_put(json, "checkpoint", json_texts(options->checkpoint));
     json_put(json, "checkpoint_every", json_seconds(options->checkpoint_every));
     json_put(json, "reuse", json_boolean(options->reuse));
+    json_put(json, "mail", json_boolean(options->mail));
     json_put(json, "temporary", json_boolean(options->temporary));
     return json;
 }

@@ -45,14 +45,6 @@ jm_status_t jm_jobs_open(jm_t *jm, unsigned flags, const char *group, jm_jobs_t 
     return JM_OK;
 }
 
-static jm_listed_t listed_of(const Pb__JobInfo *info)
-{
-    jm_job_report_t job = job_report_borrow(info);
-
-    return (jm_listed_t){job.id,           job.name,       job.user,     job.group,
-                         job.submitted_at, job.started_at, job.ended_at, job.progress};
-}
-
 static void listed_write(bytes_t *to, const Pb__JobInfo *info)
 {
     jm_job_report_t job = job_report_borrow(info);
@@ -72,7 +64,7 @@ jm_status_t jm_jobs_next(jm_jobs_t *jobs, const jm_listed_t **page, size_t *coun
     if (jobs->page->more && jobs->page->n_jobs)
         page_ask(jobs, jobs->page->jobs[jobs->page->n_jobs - 1]->rank);
     for (size_t i = 0; i < jobs->page->n_jobs; i++)
-        VECTOR_PUSH(jobs->listed, listed_of(jobs->page->jobs[i]));
+        VECTOR_PUSH(jobs->listed, job_listed(jobs->page->jobs[i]));
     *page = jobs->listed.at;
     *count = jobs->listed.count;
     return JM_OK;
@@ -83,6 +75,11 @@ const char *jm_jobs_json(jm_jobs_t *jobs, const jm_listed_t *job)
     jobs->json.count = 0;
     listed_write(&jobs->json, jobs->page->jobs[job - jobs->listed.at]);
     return (const char *)jobs->json.at;
+}
+
+uint64_t jm_jobs_disk(const jm_jobs_t *jobs, const jm_listed_t *job)
+{
+    return jobs->page->jobs[job - jobs->listed.at]->disk;
 }
 
 jm_job_report_t *jm_jobs_report(jm_jobs_t *jobs, const jm_listed_t *job)

@@ -75,6 +75,8 @@ static json_t *user_usage_json(const jm_usage_t *usage)
     json_put(json, "weight", json_integer(usage->weight));
     json_put(json, "slots", json_integer(usage->slots));
     json_put(json, "slot_limit", json_count_or_null(usage->slot_limit));
+    json_put(json, "disk", json_integer((json_int_t)usage->disk));
+    json_put(json, "disk_limit", json_count_or_null(usage->disk_limit));
     return json;
 }
 
@@ -105,7 +107,9 @@ static jm_usage_report_t *usage_new(const Pb__Usages *reply)
                                 .recent = report_seconds(usage->recent),
                                 .weight = usage->weight,
                                 .slots = usage->slots,
-                                .slot_limit = usage->slot_limit};
+                                .slot_limit = usage->slot_limit,
+                                .disk = usage->disk,
+                                .disk_limit = usage->disk_limit};
     }
     *self = (jm_usage_report_t){reply->fair, users, reply->n_users};
     return self;

@@ -1,11 +1,15 @@
 /* What a client is told of a job. */
 #include "jobmanager/core/requests/job_info.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "jobmanager/core/schedule/explain.h"
 #include "jobmanager/core/schedule/time_left.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/dependencies.h"
 
-static Pb__JobInfo__State job_state(const job_t *job)
+#include <string.h>
+
+Pb__JobInfo__State job_state(const job_t *job)
 {
     const job_row_t *row = &job->row;
 
@@ -58,7 +62,26 @@ static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *in
     info->started_at = (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->skipped = row->skipped;
+    info->disk = row->bytes + job->file_bytes;
     info->reused = MIN(row->reused, info->succeeded);
+}
+
+void job_tell_end(core_t *core, const job_t *job)
+{
+    const job_row_t *row = &job->row;
+    Pb__JobInfo__State state = job_state(job);
+
+    outbox_notice(
+        core, false, "job %lu %s: %u of %u tasks succeeded and %u failed, in %s%s%s (%s)", row->id,
+        state == PB__JOB_INFO__STATE__FINISHED ? "has finished"
+        : state == PB__JOB_INFO__STATE__FAILED ? "has failed"
+                                               : "was cancelled",
+        row->succeeded, row->total, row->failed,
+        units_duration((row->ended_at - (row->started_at ?: row->ended_at)) / SECOND * SECOND).text,
+        row->stop > STOP_CANCELLED ? "; " : "",
+        row->stop > STOP_CANCELLED ? stop_words[row->stop] : "",
+        text_for_terminal(outbox_arena(core), job->options->name, strlen(job->options->name)));
+    outbox_raise(core, EVENT_JOB_ENDED, job->user);
 }
 
 void job_info_fill_for_others(core_t *core, const job_t *job, Pb__JobInfo *info)

@@ -1,6 +1,7 @@
 /* What follows from a change to a job: limits, its end, its expiry, and its next alarm. */
 #include "jobmanager/core/requests/lifecycle.h"
 #include "jobmanager/core/requests/clients.h"
+#include "jobmanager/core/requests/job_info.h"
 #include "jobmanager/core/requests/retry.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/schedule/scheduler.h"
@@ -49,6 +50,8 @@ static void job_end(core_t *core, job_t *job)
     row.ended_at = MAX(core->now.wall, MAX(row.started_at, job->submitted_at));
     row.held &= row.skipped > 0 || row.stop == STOP_FEEDER; /* another's retry may reopen it */
     job_record(core, job, row);
+    if (job->options->mail && !job->options->preview)
+        job_tell_end(core, job);
     job_drop_from_workers(core, job);
     blame_on_end(core, job);
     RB_FOREACH_SAFE (job_worker, job_worker_tree, &job->job_workers, next)
@@ -86,8 +89,12 @@ static int64_t job_expires_at(const core_t *core, const job_t *job)
                               ?: options->reuse && options->ephemeral ? job->row.ended_at
                                                                       : 0;
 
-    if (at == NEVER && unneeded_at)
-        return steady_after(core, unneeded_at, options->reuse ? MAX(keep, KEEP_FOR_REUSE) : keep);
+    if (at != NEVER)
+        return at;
+    if (unneeded_at)
+        at = steady_after(core, unneeded_at, options->reuse ? MAX(keep, KEEP_FOR_REUSE) : keep);
+    if (core->settings.keep && job->row.ended_at)
+        at = MIN(at, steady_after(core, job->row.ended_at, core->settings.keep));
     return at;
 }
 

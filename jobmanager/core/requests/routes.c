@@ -3,6 +3,7 @@
 #include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/control.h"
 #include "jobmanager/core/requests/describe.h"
+#include "jobmanager/core/requests/destroy_jobs.h"
 #include "jobmanager/core/requests/mail.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/results.h"
@@ -48,6 +49,7 @@ static const struct route {
     [PB__MESSAGE__BODY_READ_ATTEMPTS] = {FOR_PEOPLE, on_read_attempts},
     [PB__MESSAGE__BODY_READ_CHECKPOINTS] = {FOR_PEOPLE | FOR_TASK, on_read_checkpoints},
     [PB__MESSAGE__BODY_CONTROL] = {FOR_PEOPLE, on_control},
+    [PB__MESSAGE__BODY_DESTROY_JOBS] = {FOR_PEOPLE, on_destroy_jobs},
     [PB__MESSAGE__BODY_QUEUE_CONTROL] = {FOR_ADMIN, on_queue_control},
     [PB__MESSAGE__BODY_WORKER_CONTROL] = {FOR_PEOPLE, on_worker_control},
     [PB__MESSAGE__BODY_LIST_WORKERS] = {FOR_PEOPLE, on_list_workers},

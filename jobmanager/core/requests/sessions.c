@@ -2,6 +2,7 @@
  * sequence, each acknowledged once it is on disk. Any gap ends the session, and a new Hello mends
  * whatever was lost. */
 #include "jobmanager/core/requests/sessions.h"
+#include "common/base/units.h"
 #include "jobmanager/core/requests/revocations.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
@@ -212,6 +213,25 @@ static void faults_replace(worker_t *worker, const Pb__Report *report)
     arena_clear(&old);
 }
 
+/* A disk counts as low until it has twice the room, so that one near the mark is told of once. */
+static void health_review(core_t *core, worker_t *worker, const Pb__Report *report)
+{
+    bool low = report->scratch / (worker->disk_low ? 2 : 1) < core->settings.disk_low;
+
+    if (low && !worker->disk_low) {
+        outbox_notice(core, false, "the disk of worker %s is low: its tasks have %s free",
+                      worker->row.name, units_size(report->scratch).text);
+        outbox_raise(core, EVENT_DISK_LOW, NULL);
+    }
+    if (report->unfit && !worker->unfit) {
+        outbox_notice(core, false, "worker %s cannot run tasks: %s", worker->row.name,
+                      report->paused);
+        outbox_raise(core, EVENT_WORKER_FAULTY, NULL);
+    }
+    worker->disk_low = low;
+    worker->unfit = report->unfit;
+}
+
 static void report_apply(core_t *core, worker_t *worker, const Pb__Report *report)
 {
     for (size_t i = 0; i < report->n_outcomes; i++)
@@ -233,6 +253,7 @@ static void report_apply(core_t *core, worker_t *worker, const Pb__Report *repor
     worker->load = report->load;
     if (strcmp(worker->paused, report->paused) != 0)
         mem_replace(&worker->paused, report->paused);
+    health_review(core, worker, report);
     if (report->n_faults)
         faults_replace(worker, report);
 }

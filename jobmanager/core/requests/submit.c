@@ -10,10 +10,12 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
+#include "jobmanager/core/state/user_disk.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/dependencies.h"
 #include "jobmanager/core/tasks/held/held_copies.h"
 #include "jobmanager/core/tasks/mailbox.h"
+#include "jobmanager/core/tasks/quotas.h"
 #include "jobmanager/core/tasks/run_times.h"
 
 #include <string.h>
@@ -29,6 +31,7 @@ static void items_add(core_t *core, job_row_t *row, const Pb__Items *items)
         return;
     core_record(core, (record_t){.kind = RECORD_ITEMS, .items = {row->id, row->total + 1, items}});
     row->total += (uint32_t)items->n_sizes;
+    row->bytes += items->data.len + items->n_sizes;
     for (size_t i = 0; i < items->n_sizes; i++)
         row->widest_item = MAX(row->widest_item, items->sizes[i]);
 }
@@ -74,6 +77,27 @@ static bool lender_check(core_t *core, const request_t *request)
     return !id || (job && job->user == request->user);
 }
 
+static bool mail_check(core_t *core, const request_t *request)
+{
+    bool possible = !request->message->submit->options->mail || core->settings.hears_events;
+
+    if (!possible)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "%s sends no mail, since its admin has not set on_event: leave out --mail",
+                      core->settings.name);
+    return possible;
+}
+
+static bool quota_check(core_t *core, const request_t *request, const user_t *user)
+{
+    bool full = user_disk_is_full(core, user);
+
+    if (full)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__DISK_FULL, "%s",
+                      quota_text(core, user));
+    return !full;
+}
+
 static job_t *job_make(core_t *core, const request_t *request, const job_key_t *key, uint32_t count)
 {
     const Pb__Submit *submit = request->message->submit;
@@ -89,6 +113,7 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
         .held = submit->hold,
         .open = submit->open,
         .staged = submit->staged,
+        .bytes = pb__job_spec__get_packed_size(submit->spec) + 2 * (size_t)ROW_BYTES,
     };
 
     if (submit->replaces)
@@ -145,7 +170,8 @@ void on_submit(core_t *core, const request_t *request)
                replaced_check(core, request) && lender_check(core, request) &&
                dependencies_check(core, request, submit->options,
                                   submit->items ? (uint32_t)submit->items->n_sizes : count) &&
-               room_check(core, request)) {
+               mail_check(core, request) && room_check(core, request) &&
+               quota_check(core, request, request->user)) {
         submitted_reply(core, request, job_make(core, request, &key, count));
     }
 }
@@ -184,7 +210,7 @@ static bool append_items(core_t *core, const request_t *request, job_t *job)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID, "%s", fault.text);
         return false;
     }
-    if (!room_check(core, request))
+    if (!room_check(core, request) || !quota_check(core, request, job->user))
         return false;
     if (!append->first)
         mark_is_new(core, job, append->sender, append->sequence);

@@ -6,6 +6,7 @@
 #include "jobmanager/core/requests/workers.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/state/user_disk.h"
 #include "jobmanager/core/tasks/usage.h"
 
 #include <string.h>
@@ -266,6 +267,8 @@ void on_list_usage(core_t *core, const request_t *request)
         usage->recent = (uint64_t)user->usage_now.recent;
         usage->weight = user->weight;
         usage->slot_limit = user->slot_limit;
+        usage->disk = user_disk_used(user);
+        usage->disk_limit = user->disk.limit;
     }
     slots_count(core, list->users);
     for (size_t i = 0; i < core->users.count; i++)

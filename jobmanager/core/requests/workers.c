@@ -164,6 +164,7 @@ void on_list_workers(core_t *core, const request_t *request)
     cluster->paused = core->cluster.paused;
     cluster->disk_full = disk_is_full(core->disk);
     cluster->disk_free = core->disk_free;
+    cluster->backup_at = (uint64_t)core->backup_at;
     cluster->personal = core->settings.personal;
     cluster->through_manager = core->settings.through_manager;
     cluster->jobs = core->job_count;

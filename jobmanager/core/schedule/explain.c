@@ -13,6 +13,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/eligibility.h"
+#include "jobmanager/core/tasks/quotas.h"
 #include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/run_times.h"
 
@@ -143,6 +144,9 @@ char *explain_stall(core_t *core, job_t *job)
     if (starting || job->row.ended_at || job->row.stop || job->options->is_template ||
         (job->options->reuse && !job->leased && !job_backlog(job))) /* it may need no worker */
         return "";
+    if (job->user->disk.full &&
+        (job_backlog(job) || core->now.steady < job->user->disk.refused_until))
+        return quota_text(core, job->user);
     if (job->leased)
         return job_ended_tasks(job) ? "" : explain_fetches(core, job, LONG_FETCH) ?: "";
     if (core->cluster.paused)
@@ -337,6 +341,8 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
         reason_add(info, "the queue is paused: 'jm queue resume' starts it again");
     if (disk_is_full(core->disk))
         reason_add(info, "the manager's disk is full: free some space, or destroy old jobs");
+    if (job->user->disk.full)
+        reason_add(info, quota_text(core, job->user));
     if (core->now.steady < job->extras->roomless_until)
         reason_add(info, arena_format(outbox_arena(core),
                                       "what task %u wrote does not fit on the manager's disk: free "

@@ -63,6 +63,9 @@ void user_configure(const core_t *core, user_t *user)
 
     user->weight = (uint32_t)named_count(shares, user->row.name, named_count(shares, "*", 1));
     user->slot_limit = (uint32_t)named_count(slots, user->row.name, named_count(slots, "*", 0));
+    user->disk.limit = named_count(core->settings.user_disk, user->row.name,
+                                   named_count(core->settings.user_disk, "*", 0));
+    user->disk.refused_until = 0;
 }
 
 static void resources_allocate(core_t *core, allocated_t *allocated, const Pb__Needs *needs,

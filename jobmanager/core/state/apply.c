@@ -7,6 +7,7 @@
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/options.h"
+#include "jobmanager/core/state/user_disk.h"
 #include "jobmanager/core/state/wakeups.h"
 
 #include <stdlib.h>
@@ -71,7 +72,7 @@ void job_changed(core_t *core, job_t *job)
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
                       !job_awaits_prerequisites(job) && !job->options->is_template &&
-                      !row->reopening && !job->suspended);
+                      !row->reopening && !job->suspended && !job->user->disk.full);
     job_touch(core, job);
 }
 
@@ -175,6 +176,7 @@ static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t 
     RB_INSERT(job_names, &core->job_names, job);
     core->cluster.last_job = MAX(core->cluster.last_job, row->id);
     core->job_count++;
+    user_disk_change(core, job->user, (int64_t)row->bytes, 0);
     core->unended_jobs += !row->ended_at;
     job_changed(core, job);
 }
@@ -192,6 +194,7 @@ static void apply_job(core_t *core, const job_row_t *row)
     core->unended_jobs -= !job->row.ended_at;
     if (row->total > job->row.total)
         wake_scheduler(core, (wakeup_t){.reason = WAKE_JOB_HAS_TASKS, .job = job->row.id});
+    user_disk_change(core, job->user, (int64_t)(row->bytes - job->row.bytes), 0);
     job->row = *row;
     if (moves)
         RB_INSERT(job_ranks, &core->queue, job);
@@ -245,6 +248,8 @@ static void job_free(core_t *core, job_t *job)
     RB_REMOVE(job_keys, &core->job_keys, job);
     RB_REMOVE(job_names, &core->job_names, job);
     core->job_count--;
+    job->user->disk.refused_until = 0;
+    user_disk_change(core, job->user, -(int64_t)job->row.bytes, -(int64_t)job->file_bytes);
     core->unended_jobs -= !job->row.ended_at;
     held_free_all(core, job);
     homes_free(job);

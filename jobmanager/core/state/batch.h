@@ -76,9 +76,25 @@ typedef struct {
     job_key_t key;
 } job_folder_t;
 
+/* What the admin's command is run for. */
+typedef enum {
+    EVENT_NONE,
+    EVENT_WORKER_LOST,
+    EVENT_WORKER_FAULTY,
+    EVENT_DISK_LOW,
+    EVENT_STORAGE_FAULT,
+    EVENT_BACKUP_FAILED,
+    EVENT_QUOTA_REACHED,
+    EVENT_JOB_ENDED,
+    EVENT_TEST,
+} event_t;
+
+/* A line for the log. */
 typedef struct {
     const char *text;
     bool fault;
+    event_t event;
+    const char *user; /* whom the event is for; NULL for the admin */
 } notice_t;
 
 typedef struct {

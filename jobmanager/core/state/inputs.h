@@ -21,6 +21,9 @@ typedef struct {
     const char *name;
     bool personal;
     int64_t worker_lease, client_lease, keep_silent, keep_delivered;
+    int64_t keep;       /* an ended job; 0 for ever */
+    uint64_t disk_low;  /* free bytes under which a worker's disk is an event */
+    bool hears_events;  /* the admin has a command for them */
     curve_key_t secret; /* from which tasks' keys and tickets are derived */
 
     bool fair, preemption;
@@ -28,12 +31,18 @@ typedef struct {
     bool first_free_slot;    /* place without regard to what was learnt */
     int64_t usage_half_life; /* 0 for a day */
     int32_t user_priority;   /* the highest that a user who is no admin may ask for, under FIFO */
-    named_counts_t shares, user_slots, resources;
+    named_counts_t shares, user_slots, user_disk, resources;
 } core_settings_t;
 
 typedef struct {
     int64_t steady, wall;
 } moment_t;
+
+/* One job's files. Those that several of its owner's folders share are `charged` to one. */
+typedef struct {
+    job_folder_t folder;
+    uint64_t bytes, charged;
+} folder_use_t;
 
 /* Where a tunnel leads, which the caller keeps for the core. */
 typedef struct {

@@ -208,6 +208,7 @@ struct job {
     LIST_HEAD(, waiter) waiters;
     TAILQ_ENTRY(job) in_touched;
     job_alarm_t *alarm;
+    uint64_t file_bytes;  /* in its folder */
     int64_t asked_at;     /* steady time, less the core's stalled_time */
     uint64_t recorded_in; /* its row is written once a batch, at this step */
     uint32_t recorded_at;

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct lookup {
     arena_t *arena; /* its batch's */
     uint64_t job;
+    uint32_t owner;
     uint64_t previous; /* the job that a change is described against, or 0 */
     ranges_t tasks, children;
     uint32_t attempt;       /* their next. Only a first attempt takes a result */

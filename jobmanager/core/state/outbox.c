@@ -157,7 +157,15 @@ void outbox_notice(core_t *core, bool fault, const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    notice_t notice = {text_format(outbox_arena(core), format, values), fault};
+    notice_t notice = {text_format(outbox_arena(core), format, values), .fault = fault};
     va_end(values);
     VECTOR_PUSH(core->batch->notices, notice);
+}
+
+void outbox_raise(core_t *core, event_t event, const user_t *user)
+{
+    notice_t *notice = &core->batch->notices.at[core->batch->notices.count - 1];
+
+    notice->event = event;
+    notice->user = user ? arena_string(outbox_arena(core), user->row.name) : NULL;
 }

@@ -30,3 +30,6 @@ void outbox_refuse(core_t *core, reply_to_t to, Pb__Refusal__Cause cause, const 
 const Pb__Message *refusal_now(core_t *core, const Pb__Message *of, Pb__Refusal__Cause cause,
                                const char *format, ...) PRINTF_LIKE(4, 5);
 void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Makes the latest notice an event too. `user` may be NULL. */
+void outbox_raise(core_t *core, event_t event, const user_t *user);

@@ -78,6 +78,9 @@ typedef enum {
     STOP_INCOMPLETE, /* a retry has run what a job that was `cut_off` had */
 } stop_t;
 
+/* About what a row takes besides the bytes that it holds. */
+#define ROW_BYTES 48
+
 /* A task below the cursor is in a span or has ended; the others were never handed out. */
 typedef struct {
     uint64_t id, rank;
@@ -94,6 +97,7 @@ typedef struct {
     stop_t stop;
     int64_t started_at, ended_at, delivered_at;
     uint64_t last_request; /* so that a repeated promote or retry acts once */
+    uint64_t bytes;        /* about what its spec, items and outcomes take in the database */
 } job_row_t;
 
 typedef enum {

@@ -9,11 +9,19 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* What a user stores on the manager. */
+typedef struct {
+    uint64_t rows, files, limit; /* a limit of 0 is none */
+    int64_t refused_until;       /* a result of theirs waits for room */
+    bool full;                   /* so their jobs start no tasks */
+} user_disk_t;
+
 struct user {
     user_row_t row;
     usage_row_t usage, usage_now; /* as stored, and as it is now */
     uint32_t task_key_salt;       /* 0 until its tasks have a key */
     uint32_t weight, slot_limit;
+    user_disk_t disk;
     uint64_t cpus;
     uint32_t speculative_attempts;
     double charge; /* what the tasks that it holds are expected to add to its use */
@@ -39,6 +47,7 @@ struct core {
     cluster_row_t cluster;
     disk_t disk;
     uint64_t disk_free;
+    int64_t backup_at, quotas_review_at;
     int64_t commit_time, started_at, active_at;
     int64_t stalled_time; /* in all, for which it was frozen or could take no request */
     arena_t status_arena, reply_arena;

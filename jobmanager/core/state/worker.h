@@ -55,6 +55,7 @@ struct worker {
     uint32_t dying; /* slots held by tasks that it has been told to end */
     uint32_t long_running;
     bool key_unconfirmed; /* since a restore */
+    bool unfit, disk_low; /* as the admin was last told */
     bool stopping, speed_unsaved;
 };
 

@@ -136,7 +136,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
     uint64_t total_time = 0;
     uint32_t ended = 0, timed = 0;
 
-    outcomes_record(core, worker->row.id, outcomes, accepted, raised);
+    outcomes_record(core, job, worker->row.id, outcomes, accepted, raised);
     for (outcome_t outcome; outcomes_next(&reader, &outcome);) {
         if (job->extras->speculative_attempts.count && !ranges_contain(&passed, outcome.task) &&
             speculative_attempt_on_outcome(core, job, worker, &outcome))

@@ -103,6 +103,7 @@ static void job_worker_blame(core_t *core, job_worker_t *job_worker)
         core_record(core, (record_t){.kind = RECORD_BLAME, .blame = row});
         outbox_notice(core, true, "worker %s fails tasks of job %lu that succeed elsewhere",
                       job_worker->worker->row.name, job->row.id);
+        outbox_raise(core, EVENT_WORKER_FAULTY, NULL);
     }
     job_worker->passed = 0;
     if (job_worker->standing != STANDING_BLAMED)

@@ -4,9 +4,13 @@
 
 #include <string.h>
 
-void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
+void outcomes_record(core_t *core, job_t *job, uint32_t worker, const Pb__Outcomes *columns,
                      const bool *accepted, const uint32_t *raised_memories)
 {
+    job_row_t row = job->row;
+
+    row.bytes += columns->data.len + columns->n_tasks * ROW_BYTES;
+    job_record(core, job, row);
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,
                                  .outcomes = {columns, accepted, worker, core->now.wall, false,
                                               raised_memories, &core->batch->freed}});

@@ -3,7 +3,7 @@
 
 #include "jobmanager/core/state/state.h"
 
-void outcomes_record(core_t *core, uint32_t worker, const Pb__Outcomes *columns,
+void outcomes_record(core_t *core, job_t *job, uint32_t worker, const Pb__Outcomes *columns,
                      const bool *accepted, const uint32_t *raised_memories);
 
 /* The same outcome, for each task from its own to `last`. A task whose lost result is being made

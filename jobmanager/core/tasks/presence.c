@@ -68,6 +68,8 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
     if (row.presence != WORKER_PRESENT)
         return;
     outbox_notice(core, how == WORKER_LOST, "%s", why);
+    if (how == WORKER_LOST)
+        outbox_raise(core, EVENT_WORKER_LOST, NULL);
     attempts_lose(core, worker, how == WORKER_LOST, why);
     held_on_worker_gone(core, worker);
     running_clear(core, worker);

@@ -94,7 +94,8 @@ void reuse_review(core_t *core, job_t *job)
         row->stop || row->reopening || job_awaits_prerequisites(job) || core->disk != DISK_FINE)
         return;
 
-    lookup_t lookup = {outbox_arena(core), row->id, .before = job->extras->reuse.prerequisites};
+    lookup_t lookup = {outbox_arena(core), row->id, job->owner,
+                       .before = job->extras->reuse.prerequisites};
 
     tasks_choose(job, &lookup);
     if (lookup.tasks.count == 0)
@@ -148,7 +149,7 @@ static void results_take(core_t *core, job_t *job, const lookup_t *lookup)
         if ((accepted[i] = blocked_next(job, lookup->attempt, &task, &part)))
             ranges_add(&tasks, part.first, part.last);
     }
-    outcomes_record(core, 0, outcomes, accepted, NULL);
+    outcomes_record(core, job, 0, outcomes, accepted, NULL);
     for (size_t i = 0; i < tasks.count; i++) {
         while (blocked_next(job, lookup->attempt, &tasks.at[i], &part)) {
             job_row_t row = job->row;

@@ -1,0 +1,89 @@
+#include "client/cli/commands/destroy.h"
+#include "client/cli/output/listing.h"
+#include "client/cli/output/report.h"
+#include "common/base/text.h"
+
+#include <string.h>
+
+bool destroy_has_filter(const call_t *call)
+{
+    return call_flag(call, "older-than") || call_flag(call, "state") || call_flag(call, "user");
+}
+
+static unsigned state_bit(const call_t *call, const char *name)
+{
+    for (jm_job_state_t state = 0; state <= JM_JOB_CANCELLED; state++)
+        if (strcmp(name, jm_job_state_name(state)) == 0)
+            return 1U << state;
+    call_refuse(
+        call,
+        "'%s' is not a job's state: use finished, failed, cancelled, pending, queued or running",
+        name);
+}
+
+static unsigned states_read(call_t *call)
+{
+    unsigned states = 0;
+
+    for (size_t i = 0; i < call->flags.count; i++) {
+        if (strcmp(call->flags.at[i].flag->name, "state") != 0)
+            continue;
+        for (char *rest = arena_string(&call->arena, call->flags.at[i].value); rest;)
+            states |= state_bit(call, strsep(&rest, ","));
+    }
+    return states;
+}
+
+/* A bare number would be seconds, where find(1) has taught people that it is days. */
+static double age_read(const call_t *call)
+{
+    const char *text = call_flag(call, "older-than");
+    double age = call_duration(call, "older-than", 0);
+
+    if (age > 0 && !text[strspn(text, "0123456789.+ ")])
+        call_refuse(call, "--older-than needs a unit, as in %sd", text);
+    return age;
+}
+
+static void job_list(void *context, const jm_listed_t *job, uint64_t disk)
+{
+    listing_t *listing = context;
+
+    if (!listing->columns)
+        *listing = listing_begin(">ID USER STATE ENDED >DISK NAME");
+    listing_add(listing, "%" PRIu64, job->id);
+    listing_add_text(listing, job->user);
+    listing_add_text(listing, jm_job_state_name(job->progress.state));
+    listing_add_text(listing, report_moment(job->ended_at).text);
+    listing_add_text(listing, units_size(disk).text);
+    listing_add_text(listing, job->name);
+}
+
+int destroy_by_filter(call_t *call)
+{
+    listing_t listing = {0};
+    jm_job_filter_t filter = {
+        .user = call_flag(call, "user"),
+        .all_users = call_flag(call, "all-users"),
+        .states = states_read(call),
+        .older_than = age_read(call),
+        .dry_run = call_flag(call, "dry-run"),
+        .visit = job_list,
+        .context = &listing,
+    };
+    jm_destroyed_t counts;
+    jm_status_t status = jm_destroy_jobs(call_connect(call, 0), &filter, &counts);
+
+    if (listing.columns)
+        listing_end(&listing);
+    must(status);
+    console_say("%s %" PRIu64 " job%s", filter.dry_run ? "would destroy" : "destroyed",
+                counts.destroyed, plural(counts.destroyed));
+    if (counts.needed)
+        console_say("that leaves %" PRIu64 " on which jobs that have not ended depend",
+                    counts.needed);
+    if (counts.of_others)
+        console_say("that leaves %" PRIu64 " of other users: see --user and --all-users",
+                    counts.of_others);
+    return JM_OK;
+}
