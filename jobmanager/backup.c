@@ -50,6 +50,12 @@ static void backup_fail(manager_t *manager, const fault_t *fault)
                      PB__REFUSAL__CAUSE__FAILED, fault->text);
 }
 
+static bool backup_may_begin(const manager_t *manager)
+{
+    return manager->backup.stage == BACKUP_NONE ||
+           (manager->backup.stage == BACKUP_READY && manager->backup.read_out);
+}
+
 void backup_request(manager_t *manager, peer_t peer, uint64_t request)
 {
     backup_stage_t stage = manager->backup.stage;
@@ -59,7 +65,7 @@ void backup_request(manager_t *manager, peer_t peer, uint64_t request)
         manager->backup.peer = peer;
         if (stage == BACKUP_READY)
             backup_answer(manager);
-    } else if (stage == BACKUP_NONE || (stage == BACKUP_READY && manager->backup.read_out)) {
+    } else if (backup_may_begin(manager)) {
         manager->backup.stage = BACKUP_WANTED;
         manager->backup.is_timed = false;
         manager->backup.peer = peer;
@@ -177,7 +183,7 @@ void backup_tick(manager_t *manager)
         unlink(BACKUP_ARCHIVE);
         manager->backup.stage = BACKUP_NONE;
     }
-    if (manager->backup.stage == BACKUP_NONE && timed_backup_is_due(manager)) {
+    if (backup_may_begin(manager) && timed_backup_is_due(manager)) {
         manager->backup.stage = BACKUP_WANTED;
         manager->backup.is_timed = true;
     }

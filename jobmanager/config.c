@@ -111,6 +111,8 @@ static const setting_t table[] = {
      .help = "how long a job stays once 'jm run' has delivered it (7d)"},
     {FIELD(keep, SETTING_DURATION), 0, DURATION_LIMIT, "TIME",
      .help = "destroy any job this long after it has ended (never)"},
+    {FIELD(keep_workers, SETTING_DURATION), 0, DURATION_LIMIT, "TIME",
+     .help = "forget a worker that has been gone this long; 0 for never (30d)"},
     {FIELD(user_disk, SETTING_TEXTS), .value_name = "USER=SIZE", .check = named_quota_check,
      .help = "the most that a user may store here; * is every other user"},
     {FIELD(backup_folder, SETTING_TEXT), .value_name = "DIR", .check = folder_check,
@@ -166,6 +168,7 @@ static void config_default(config_t *config)
         .client_lease = 10 * MINUTE,
         .keep_silent = 7 * DAY,
         .keep_delivered = 7 * DAY,
+        .keep_workers = 30 * DAY,
         .backup_folder = "",
         .backup_every = DAY,
         .backup_keep = 7,
@@ -209,7 +212,7 @@ static void paths_anchor(config_t *config, int argc, char **argv)
 void config_load(config_t *config, int argc, char **argv)
 {
     config_default(config);
-    settings_load(&program, config, &config->arena, argc, argv);
+    settings_load(&program, config, &config->arena, argc, argv, NULL);
     paths_anchor(config, argc, argv);
 }
 
@@ -258,6 +261,7 @@ core_settings_t config_for_core(config_t *config, const curve_key_t *secret)
         .keep_silent = config->keep_silent,
         .keep_delivered = config->keep_delivered,
         .keep = config->keep,
+        .keep_workers = config->keep_workers,
         .disk_low = *config->on_event ? config->disk_low : 0,
         .hears_events = *config->on_event != '\0',
         .secret = *secret,

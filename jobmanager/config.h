@@ -8,7 +8,7 @@ typedef struct {
     arena_t arena;
     char *state, *listen, *name, *restore;
     bool personal;
-    int64_t worker_lease, client_lease, keep_silent, keep_delivered, keep, idle_exit;
+    int64_t worker_lease, client_lease, keep_silent, keep_delivered, keep, keep_workers, idle_exit;
     char *scheduling, *placement;
     bool preemption, direct_transfers;
     int64_t usage_half_life;

@@ -19,7 +19,7 @@
 #define TIMED_OUT 124 /* timeout(1)'s status */
 
 struct event_group {
-    event_t event;
+    event_kind_t event;
     char *user;
     bytes_t lines;
     size_t count; /* with those past LINES_LIMIT */
@@ -45,7 +45,7 @@ static const char *const event_names[] = {
     [EVENT_JOB_ENDED] = "job-ended",         [EVENT_TEST] = "test",
 };
 
-static event_group_t *group_ensure(event_groups_t *groups, event_t event, const char *user)
+static event_group_t *group_ensure(event_groups_t *groups, event_kind_t event, const char *user)
 {
     for (size_t i = 0; i < groups->count; i++)
         if (groups->at[i]->event == event && strcmp(groups->at[i]->user, user) == 0)
@@ -77,7 +77,7 @@ void notice_give(manager_t *manager, notice_t notice)
     arena_clear(&arena);
 }
 
-void event_raise(manager_t *manager, event_t event, const char *format, ...)
+void event_raise(manager_t *manager, event_kind_t event, const char *format, ...)
 {
     bytes_t text = {0};
     va_list values;

@@ -15,7 +15,7 @@ typedef VECTOR(event_group_t *) event_groups_t;
 void notice_give(manager_t *manager, notice_t notice);
 
 /* The same for a fault that is the admin's to mend. */
-void event_raise(manager_t *manager, event_t event, const char *format, ...) PRINTF_LIKE(3, 4);
+void event_raise(manager_t *manager, event_kind_t event, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* `low` remembers that the admin has been told. */
 void disk_low_review(manager_t *manager, bool *low, const char *folder, uint64_t free_bytes);

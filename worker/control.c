@@ -74,9 +74,10 @@ static void on_message(void *context, const Pb__Message *message)
     if (message->body_case == PB__MESSAGE__BODY_REFUSAL)
         on_refusal(self, message->refusal, now);
     if (!self->welcomed && worker_core_status(self->core).welcomed) {
-        log_info("%s is taking tasks from %s in %u slots", self->options.name,
+        log_info("%s is taking tasks from %s in %u slots", service_name(self),
                  self->identity.profile.manager, self->executor_settings.slots);
         self->welcomed = true;
+        failure_on_welcome(self);
         self->name_taken_since = self->refusal_logged_at = 0;
     }
 }
@@ -100,7 +101,10 @@ static void rejoin_begin(daemon_t *self)
         return;
     log_info("%s does not know this worker; joining again", self->identity.profile.manager);
     self->rejoining =
-        enrolment_new(self->loop, self->folders.state, self->options.profile, NULL, &why);
+        enrolment_new(self->loop,
+                      &(enrolment_settings_t){self->folders.state, self->options.name,
+                                              self->options.profile, .arena = &self->arena},
+                      &why);
     if (!self->rejoining)
         log_fault("%s", why.text);
 }
@@ -167,6 +171,8 @@ static void hello_complete(daemon_t *self, Pb__Hello *hello, arena_t *arena)
     hello->peer_key = (ProtobufCBinaryData){KEY_SIZE, self->peer_keys.public_key.bytes};
     hello->peer_port = peer_server_listen(self->peer_server, connection_link(self->connection),
                                           (uint16_t)self->options.peer_port);
+    hello->failure = failure_undelivered(self, arena);
+    self->lines_reported = 0;
     hello->node = service_describe(self, arena);
     hello->node->scratch = machine_free_space(self->folders.scratch);
 }
@@ -188,6 +194,8 @@ static void report_complete(daemon_t *self, Pb__Report *report, int64_t now, are
     if (self->faults_reported != log_fault_total())
         report->faults = log_recent_faults(arena, &report->n_faults);
     self->faults_reported = log_fault_total();
+    report->log = log_lines_after(arena, &self->lines_reported, &report->n_log);
+    report->log_total = self->lines_reported;
 }
 
 void control_pump(daemon_t *self)

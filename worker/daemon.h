@@ -60,7 +60,7 @@ typedef struct {
     bool welcomed;
     unsigned outage_states; /* bit S: that state of the link has been logged since it was last up */
     int64_t name_taken_since, refusal_logged_at;
-    unsigned long faults_reported;
+    unsigned long faults_reported, lines_reported;
     float load;
     uint64_t scratch_free;
     int64_t load_read_at;
@@ -77,6 +77,18 @@ void service_announce(daemon_t *self);
 /* The status may have changed. */
 void service_publish_soon(daemon_t *self);
 Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
+
+/* In the cluster. It differs from the setting on a clone that kept its original's. */
+const char *service_name(const daemon_t *self);
+
+/* failure.c */
+
+/* As it exits with `failure`. */
+void failure_report(daemon_t *self);
+
+/* For a Hello; NULL if there is none. */
+Pb__Failure *failure_undelivered(const daemon_t *self, arena_t *arena);
+void failure_on_welcome(const daemon_t *self);
 
 /* lifetime.c */
 

@@ -58,8 +58,9 @@ static void turn(daemon_t *self, int64_t until)
 static bool join(daemon_t *self)
 {
     const options_t *options = &self->options;
-    enrolment_t *enrolment = enrolment_new(self->loop, self->folders.state, options->profile,
-                                           options->join, &self->failure);
+    enrolment_settings_t settings = {self->folders.state, options->name,      options->profile,
+                                     options->join,       options->join_only, &self->arena};
+    enrolment_t *enrolment = enrolment_new(self->loop, &settings, &self->failure);
 
     if (!enrolment)
         return false;
@@ -102,7 +103,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     uint64_t incarnation;
 
     *settings = (executor_settings_t){
-        .worker = options->name,
+        .worker = service_name(self),
         .state = self->folders.state,
         .spool = self->folders.spool,
         .mapped = self->folders.mapped,
@@ -130,7 +131,7 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     folders_prepare(&self->folders, settings->shared);
     protection_arrange(self);
     randombytes_buf(&incarnation, sizeof incarnation);
-    self->core = worker_core_new(options->name, settings->slots, incarnation);
+    self->core = worker_core_new(service_name(self), settings->slots, incarnation);
     if (!control_connect(self, &self->failure) ||
         !(self->keepalive = keepalive_start(self->loop, self->connection, &self->failure)))
         return false;
@@ -224,10 +225,13 @@ int main(int argc, char **argv)
     daemon_t self = {
         .argc = argc, .argv = argv, .started_at = clock_wall(), .born_at = clock_steady()};
     mem_keep_freed();
-    options_load(&self.options, argc, argv);
-    run(&self);
+    if (options_load(&self.options, argc, argv, &self.failure)) {
+        run(&self);
+        if (self.failure.kind != FAULT_NONE)
+            log_fault("%s", self.failure.text);
+    }
     if (self.failure.kind != FAULT_NONE)
-        log_fault("%s", self.failure.text);
+        failure_report(&self);
     node_file_withdraw();
     inventory_free(&self.inventory);
     loop_destroy(&self.loop);

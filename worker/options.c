@@ -156,12 +156,15 @@ static char *default_state(options_t *self)
     return arena_format(&self->arena, "%s/jobmanager/workers/%s/%s", state_home, host, self->name);
 }
 
-void options_load(options_t *self, int argc, char **argv)
+bool options_load(options_t *self, int argc, char **argv, fault_t *fault)
 {
     defaults_set(self);
-    settings_load(&PROGRAM, self, &self->arena, argc, argv);
+
+    bool loaded = settings_load(&PROGRAM, self, &self->arena, argc, argv, fault);
+
     if (!self->state)
         self->state = default_state(self);
+    return loaded;
 }
 
 bool options_reload(options_t *self, int argc, char **argv, fault_t *fault)

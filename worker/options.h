@@ -16,8 +16,8 @@ typedef struct {
     desktop_rules_t desktop;
 } options_t;
 
-/* Exits on an error, and after --help and its like. */
-void options_load(options_t *self, int argc, char **argv);
+/* As settings_load. */
+bool options_load(options_t *self, int argc, char **argv, fault_t *fault);
 bool options_reload(options_t *self, int argc, char **argv, fault_t *fault);
 
 char **options_describe(const options_t *self, arena_t *arena, size_t *count);

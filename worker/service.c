@@ -26,6 +26,11 @@ static const char *state_name(const daemon_t *self)
                               : "ready";
 }
 
+const char *service_name(const daemon_t *self)
+{
+    return self->identity.signature.called ?: self->options.name;
+}
+
 Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
 {
     Pb__NodeStatus *node = WIRE_NEW(arena, node_status);
@@ -33,7 +38,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
 
     uname(&system);
     node->kind = "worker";
-    node->name = self->options.name;
+    node->name = (char *)service_name(self);
     node->host = arena_string(arena, system.nodename);
     node->pid = (uint32_t)getpid();
     node->state = (char *)state_name(self);

@@ -588,6 +588,7 @@ typedef enum {
     JM_WORKER_RESUME,
     JM_WORKER_RESTART,
     JM_WORKER_STOP,
+    JM_WORKER_FORGET,
 } jm_worker_action_t;
 
 jm_status_t jm_control_worker(jm_t *jm, const char *name, jm_worker_action_t action, bool now);
@@ -958,6 +959,13 @@ jm_status_t jm_discover(double seconds, char **json);
 
 /* A user, a worker invitation's name, or one worker. */
 jm_status_t jm_revoke(jm_t *jm, const char *name);
+
+/* One key, with the tokens and the user's own workers that it made. The user's jobs go on. */
+jm_status_t jm_revoke_key(jm_t *jm, const char *id);
+
+/* [{id, user, role, token, state, uses, host, worker, made_by, made_at, expires_at, used_at,
+ *  used_from, current}]: all for an admin, and else the caller's own. */
+jm_status_t jm_report_keys(jm_t *jm, char **json);
 
 /* After a restore: admits the backup's keys without waiting to hear which were revoked since. */
 jm_status_t jm_confirm_keys(jm_t *jm);

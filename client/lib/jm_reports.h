@@ -178,9 +178,15 @@ typedef struct {
     double heard_at, closes_in;
     const jm_running_t *running;
     size_t running_count;
-    bool serves_none;     /* other workers cannot fetch from it */
-    bool on_loopback;     /* only those on the manager's host can */
-    jm_texts_t unreached; /* workers that it has lately failed to fetch from */
+    bool serves_none;       /* other workers cannot fetch from it */
+    bool on_loopback;       /* only those on the manager's host can */
+    jm_texts_t unreached;   /* workers that it has lately failed to fetch from */
+    bool drained, stopping; /* it has been told to */
+
+    /* For whoever may control it. */
+    const char *failure; /* why workerd last could not run */
+    double failed_at;
+    jm_texts_t log; /* from jm_get_worker_report */
 } jm_worker_t;
 
 typedef struct {
@@ -198,6 +204,9 @@ typedef struct {
 
 /* Without `details` there are no running tasks, settings or faults. */
 jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **report);
+
+/* With that one worker, which the caller must be allowed to control, and its latest log lines. */
+jm_status_t jm_get_worker_report(jm_t *jm, const char *name, jm_cluster_report_t **report);
 
 typedef struct {
     const jm_node_t *nodes;
@@ -254,6 +263,27 @@ typedef struct {
 } jm_usage_report_t;
 
 jm_status_t jm_get_usage_report(jm_t *jm, jm_usage_report_t **report);
+
+typedef struct {
+    const char *id, *user;
+    const char *state; /* valid, revoked, expired or used */
+    jm_role_t role;    /* of a token: the one that it gives */
+    bool token;
+    bool current; /* the caller's */
+    uint32_t uses;
+    const char *host, *worker;
+    const char *made_by; /* the id of the token or key that let it in */
+    const char *used_from;
+    double made_at, expires_at;
+    double used_at; /* to within an hour */
+} jm_key_t;
+
+typedef struct {
+    const jm_key_t *keys;
+    size_t count;
+} jm_keys_report_t;
+
+jm_status_t jm_get_keys_report(jm_t *jm, jm_keys_report_t **report);
 
 typedef struct {
     const char *name, *run_as;

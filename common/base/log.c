@@ -7,11 +7,13 @@
 #include <time.h>
 
 #define RECENT_FAULTS 8
+#define RECENT_LINES 200
 #define LINE_SIZE 1024
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char recent[RECENT_FAULTS][LINE_SIZE + 32];
-static unsigned long fault_total;
+static char *lines[RECENT_LINES];
+static unsigned long fault_total, line_total;
 
 PRINTF_LIKE(2, 0) static void log_line(bool is_fault, const char *format, va_list values)
 {
@@ -29,6 +31,8 @@ PRINTF_LIKE(2, 0) static void log_line(bool is_fault, const char *format, va_lis
     pthread_mutex_lock(&lock);
     if (is_fault)
         snprintf(recent[fault_total++ % RECENT_FAULTS], sizeof recent[0], "%s %s", stamp, text);
+    free(lines[line_total % RECENT_LINES]);
+    lines[line_total++ % RECENT_LINES] = mem_format("%s %s", stamp, text);
     if (getenv("JOURNAL_STREAM")) /* the journal stamps lines, and reads a priority */
         fprintf(stderr, "<%d>%s\n", is_fault ? 4 : 6, text);
     else
@@ -56,14 +60,28 @@ void log_fault(const char *format, ...)
 
 char **log_recent_faults(arena_t *arena, size_t *count)
 {
-    char **lines = arena_alloc(arena, RECENT_FAULTS * sizeof *lines);
+    char **faults = arena_alloc(arena, RECENT_FAULTS * sizeof *faults);
 
     pthread_mutex_lock(&lock);
     *count = MIN(fault_total, RECENT_FAULTS);
     for (size_t i = 0; i < *count; i++)
-        lines[i] = arena_string(arena, recent[(fault_total - *count + i) % RECENT_FAULTS]);
+        faults[i] = arena_string(arena, recent[(fault_total - *count + i) % RECENT_FAULTS]);
     pthread_mutex_unlock(&lock);
-    return lines;
+    return faults;
+}
+
+char **log_lines_after(arena_t *arena, unsigned long *seen, size_t *count)
+{
+    pthread_mutex_lock(&lock);
+    *count = MIN(line_total - *seen, RECENT_LINES);
+    *seen = line_total;
+
+    char **copies = *count ? arena_alloc(arena, *count * sizeof *copies) : NULL;
+
+    for (size_t i = 0; i < *count; i++)
+        copies[i] = arena_string(arena, lines[(line_total - *count + i) % RECENT_LINES]);
+    pthread_mutex_unlock(&lock);
+    return copies;
 }
 
 unsigned long log_fault_total(void)

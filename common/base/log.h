@@ -11,3 +11,6 @@ char **log_recent_faults(arena_t *arena, size_t *count);
 
 /* How many faults were ever logged, to tell when the recent ones have changed. */
 unsigned long log_fault_total(void);
+
+/* The lines that it still has after the first `*seen`, which becomes the number of the last. */
+char **log_lines_after(arena_t *arena, unsigned long *seen, size_t *count);

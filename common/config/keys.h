@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define KEY_SIZE 32
+#define KEY_ID_SIZE 6 /* the start of a public key, by which `jm keys` names it */
 #define KEY_TEXT_SIZE (2 * KEY_SIZE + 1)
 
 typedef struct {

@@ -133,8 +133,9 @@ static bool flags_apply(const flags_t *flags, const settings_program_t *program,
 {
     const char *file = file_choose(program, flags);
 
-    if (file && !settings_read_file(program->table, values, arena, file, fault))
-        return false;
+    /* The flags count even so: they may say where the daemon's state is. */
+    bool read = !file || settings_read_file(program->table, values, arena, file, fault);
+
     for (size_t i = 0; i < flags->used.count; i++)
         setting_empty_list(flags->used.at[i].flag->setting, values);
     for (size_t i = 0; i < flags->used.count; i++) {
@@ -144,7 +145,7 @@ static bool flags_apply(const flags_t *flags, const settings_program_t *program,
             !setting_assign(flag->setting, values, arena, flags->used.at[i].text, fault))
             return fault_set(fault, FAULT_INPUT, "%s: %s", flag->name, fault->text);
     }
-    return true;
+    return read;
 }
 
 static void help_print(const settings_program_t *program, const flags_t *flags, arena_t *arena)
@@ -173,8 +174,8 @@ static void settings_print(const setting_t *table, const void *values, arena_t *
         puts(lines[i]);
 }
 
-void settings_load(const settings_program_t *program, void *values, arena_t *arena, int argc,
-                   char **argv)
+bool settings_load(const settings_program_t *program, void *values, arena_t *arena, int argc,
+                   char **argv, fault_t *wrong)
 {
     flags_t flags = flags_make(program->table, arena);
     fault_t fault = {0};
@@ -191,9 +192,15 @@ void settings_load(const settings_program_t *program, void *values, arena_t *are
         settings_print(program->table, values, arena);
     else
         proceeds = true;
+
+    bool was_to_start = fault.kind != FAULT_NONE && parsed && !flags_text(&flags, "check_config");
+
     flags_free(&flags);
-    if (!proceeds)
+    if (!proceeds && !(was_to_start && wrong))
         exit(fault.kind);
+    if (!proceeds)
+        *wrong = fault;
+    return proceeds;
 }
 
 bool settings_reload(const settings_program_t *program, void *values, arena_t *arena, int argc,

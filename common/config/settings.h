@@ -43,9 +43,10 @@ typedef struct {
 } settings_program_t;
 
 /* Reads the file and then the flags, which beat it. Exits after --help, --version or
- * --check-config, and with status 2 on an error. */
-void settings_load(const settings_program_t *program, void *values, arena_t *arena, int argc,
-                   char **argv);
+ * --check-config. Prints an error and exits with status 2; but with `wrong`, a daemon that was to
+ * start gets false for an error in the file or a value, and the settings that could be read. */
+bool settings_load(const settings_program_t *program, void *values, arena_t *arena, int argc,
+                   char **argv, fault_t *wrong);
 
 /* The same again for a reload: never exits or prints. */
 bool settings_reload(const settings_program_t *program, void *values, arena_t *arena, int argc,

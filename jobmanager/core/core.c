@@ -24,6 +24,7 @@
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/forgetting.h"
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/lost_attempts.h"
 #include "jobmanager/core/tasks/presence.h"
@@ -102,6 +103,7 @@ void core_configure(core_t *core, const core_settings_t *settings)
     counts_keep(arena, &core->settings.user_disk);
     counts_keep(arena, &core->settings.resources);
     core->quotas_review_at = 0;
+    forgetting_review_soon(core);
     for (size_t i = 0; i < core->users.count; i++)
         user_configure(core, core->users.at[i]);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
@@ -116,6 +118,7 @@ void core_start(core_t *core, moment_t now)
     for (size_t i = 0; i < core->workers.count; i++)
         if (core->workers.at[i]->row.presence == WORKER_PRESENT)
             worker_renew_lease(core, core->workers.at[i]);
+    forgetting_review_soon(core);
     RB_FOREACH (job, job_ids, &core->jobs) {
         recovery_check(core, job);
         job->asked_at = now.steady;
@@ -333,13 +336,20 @@ void core_on_no_room(core_t *core, const job_folder_t *folder, uint32_t task)
 
 uint64_t core_quota_room(core_t *core, const job_folder_t *folder, uint32_t task)
 {
+    job_t *job = task ? job_keyed(core, folder->owner, &folder->key) : NULL;
+    const span_t *span = job ? span_holding(job, task) : NULL;
+
+    /* Or a cancel could not free its slot. Its worker has cut its output short. */
+    if (span && span->row.state == SPAN_CANCELLING)
+        return UINT64_MAX;
     return quota_room(user_find(core, folder->owner), task != 0);
 }
 
 const char *core_on_over_quota(core_t *core, const job_folder_t *folder, uint32_t task,
                                uint64_t size)
 {
-    return quota_on_refused(core, user_find(core, folder->owner), task, size);
+    return quota_on_refused(core, user_find(core, folder->owner),
+                            task ? job_keyed(core, folder->owner, &folder->key) : NULL, size);
 }
 
 void core_on_files_changed(core_t *core, const job_folder_t *folder, int64_t change)

@@ -119,6 +119,14 @@ static const char job_sizes[] =
         BYTES_IN("stderr") BYTES_IN("value") BYTES_IN("files")
             BYTES_IN("note") ") FROM tasks" OF_THE_JOB " AS INTEGER);";
 
+static const char histories[] =
+    "ALTER TABLE keys ADD made_by; UPDATE keys SET made_by = zeroblob(32);"
+    "ALTER TABLE keys ADD made_at DEFAULT 0; ALTER TABLE keys ADD used_at DEFAULT 0;"
+    "ALTER TABLE keys ADD host DEFAULT ''; ALTER TABLE keys ADD used_from DEFAULT '';"
+    "ALTER TABLE keys ADD revoked_alone DEFAULT 0;"
+    "ALTER TABLE workers ADD failure DEFAULT ''; ALTER TABLE workers ADD failed_at DEFAULT 0;"
+    "ALTER TABLE workers ADD failing DEFAULT 0; ALTER TABLE workers ADD forgotten DEFAULT 0;";
+
 /* Step N takes a database from user_version N to N + 1. A released step never changes.
  *
  * A step that adds a column need not mind checksums: sums_renew sees to them.
@@ -131,7 +139,7 @@ static const struct {
     void (*rewrite)(store_t *store);
 } migrations[] = {
     {first_tables, NULL}, {checksums, sums_add}, {NULL, digests_migrate},
-    {held_results, NULL}, {job_sizes, NULL},
+    {held_results, NULL}, {job_sizes, NULL},     {histories, NULL},
 };
 
 #define FIRST_WITH_CHECKSUMS 2

@@ -22,20 +22,24 @@ static const column_t users[] = {
 const table_t USERS_TABLE = {"users", TABLE_SHARED, COLUMNS(users)};
 
 static const column_t keys[] = {
-    COLUMN(key_row_t, key),        COLUMN(key_row_t, user),         COLUMN(key_row_t, role),
-    COLUMN(key_row_t, token),      COLUMN(key_row_t, revoked),      COLUMN(key_row_t, uses),
-    COLUMN(key_row_t, expires_at), COLUMN(key_row_t, confirmed_in),
+    COLUMN(key_row_t, key),        COLUMN(key_row_t, user),          COLUMN(key_row_t, role),
+    COLUMN(key_row_t, token),      COLUMN(key_row_t, revoked),       COLUMN(key_row_t, uses),
+    COLUMN(key_row_t, expires_at), COLUMN(key_row_t, confirmed_in),  COLUMN(key_row_t, made_by),
+    COLUMN(key_row_t, made_at),    COLUMN(key_row_t, used_at),       COLUMN(key_row_t, host),
+    COLUMN(key_row_t, used_from),  COLUMN(key_row_t, revoked_alone),
 };
 const table_t KEYS_TABLE = {"keys", TABLE_SHARED, COLUMNS(keys)};
 
 static const column_t workers[] = {
-    COLUMN(worker_row_t, id),      COLUMN(worker_row_t, name),
-    COLUMN(worker_row_t, host),    COLUMN(worker_row_t, key),
-    COLUMN(worker_row_t, scope),   COLUMN(worker_row_t, incarnation),
-    COLUMN(worker_row_t, slots),   COLUMN(worker_row_t, presence),
-    COLUMN(worker_row_t, left_at), COLUMN(worker_row_t, drained),
-    COLUMN(worker_row_t, speed),   COLUMN(worker_row_t, gpu_speed),
-    COLUMN(worker_row_t, node),
+    COLUMN(worker_row_t, id),        COLUMN(worker_row_t, name),
+    COLUMN(worker_row_t, host),      COLUMN(worker_row_t, key),
+    COLUMN(worker_row_t, scope),     COLUMN(worker_row_t, incarnation),
+    COLUMN(worker_row_t, slots),     COLUMN(worker_row_t, presence),
+    COLUMN(worker_row_t, left_at),   COLUMN(worker_row_t, drained),
+    COLUMN(worker_row_t, speed),     COLUMN(worker_row_t, gpu_speed),
+    COLUMN(worker_row_t, node),      COLUMN(worker_row_t, failure),
+    COLUMN(worker_row_t, failed_at), COLUMN(worker_row_t, failing),
+    COLUMN(worker_row_t, forgotten),
 };
 const table_t WORKERS_TABLE = {"workers", TABLE_LOADED, COLUMNS(workers)};
 

@@ -7,6 +7,7 @@
 #include "common/net/discovery.h"
 #include "common/net/token.h"
 
+#include <limits.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +16,24 @@
 
 #define ASK_INTERVAL SECOND
 
+/* Of the key in the state folder. */
+typedef enum {
+    MADE_HERE,
+    MADE_ELSEWHERE, /* on other hardware, or under another name: this may be a clone */
+    MADE_UNKNOWN,   /* the signature is missing, so the manager is asked whether others have it */
+} origin_t;
+
 struct enrolment {
     loop_t *loop;
     arena_t arena;
-    const char *state, *profile_path;
-    profile_t sponsor; /* the user's profile, or the token's */
-    identity_t identity;
+    enrolment_settings_t settings;
+    profile_t sponsor; /* what it asks under: the user's profile, the token, or its saved key */
+    identity_t identity, saved;
+    origin_t origin;
+    bool keeps_name; /* a clone with the settings and host name of its original */
+    bool asks_as_worker;
+    curve_key_t secret;
+    bool secret_is_new; /* it is saved only once the manager has admitted its key */
     seeker_t seeker;
     connection_t *connection;
     alarm_t alarm;
@@ -28,6 +41,8 @@ struct enrolment {
     bool done;
     fault_t failure;
 };
+
+#define SUFFIX_LENGTH 6
 
 /* The file's name says which kind of worker it is. */
 char *enrolment_saved_path(arena_t *arena, const char *state, bool shared)
@@ -37,45 +52,99 @@ char *enrolment_saved_path(arena_t *arena, const char *state, bool shared)
 
 static char *saved_path(enrolment_t *self, bool shared)
 {
-    return enrolment_saved_path(&self->arena, self->state, shared);
+    return enrolment_saved_path(&self->arena, self->settings.state, shared);
 }
 
-static bool saved_exists(enrolment_t *self, bool shared)
+bool identity_read(const char *state, identity_t *saved, fault_t *fault)
 {
-    return access(saved_path(self, shared), F_OK) == 0;
+    arena_t arena = {0};
+
+    saved->shared = access(enrolment_saved_path(&arena, state, true), F_OK) == 0;
+
+    const char *path = enrolment_saved_path(&arena, state, saved->shared);
+    bool read = access(path, F_OK) == 0
+                    ? profile_read(path, &saved->profile, fault)
+                    : fault_set(fault, FAULT_INPUT,
+                                "this worker ('%s') has not joined a manager: start it with "
+                                "--profile FILE, or with --join and a token from 'jm invite NAME "
+                                "--worker'",
+                                state);
+
+    arena_clear(&arena);
+    return read;
 }
 
-static bool saved_read(enrolment_t *self, identity_t *saved, fault_t *fault)
+static char *secret_path(enrolment_t *self)
 {
-    saved->shared = saved_exists(self, true);
-    if (!saved->shared && !saved_exists(self, false))
-        return fault_set(fault, FAULT_INPUT,
-                         "this worker ('%s') has not joined a manager: start it with --profile "
-                         "FILE, or with --join and a token from 'jm invite NAME --worker'",
-                         self->state);
-    return profile_read(saved_path(self, saved->shared), &saved->profile, fault);
+    return arena_format(&self->arena, "%s/secret", self->settings.state);
+}
+
+static bool secret_write(enrolment_t *self, fault_t *fault)
+{
+    return fs_replace_file(secret_path(self), &self->secret, KEY_SIZE, 0600, fault);
+}
+
+static bool secret_load(enrolment_t *self, fault_t *fault)
+{
+    char *path = secret_path(self);
+    bytes_t bytes = {0};
+
+    randombytes_buf(&self->secret, KEY_SIZE);
+    if (access(path, F_OK) != 0)
+        return secret_write(self, fault);
+
+    bool read = fs_read_file(path, KEY_SIZE, &bytes, fault) &&
+                (bytes.count == KEY_SIZE ||
+                 fault_set(fault, FAULT_INPUT, "'%s' is damaged: remove it and join again", path));
+
+    if (read)
+        memcpy(&self->secret, bytes.at, KEY_SIZE);
+    free(bytes.at);
+    return read;
 }
 
 /* The key comes from a secret of this machine and the sponsor's public key. So asking again after a
  * crash uses up nothing more, and a new token gives a new key in place of a revoked one. */
-static bool keys_derive(enrolment_t *self, key_pair_t *keys, fault_t *fault)
+static key_pair_t keys_derive(const enrolment_t *self)
 {
-    char *path = arena_format(&self->arena, "%s/secret", self->state);
-    bytes_t secret = {0};
-    curve_key_t key;
+    curve_key_t parts[] = {self->secret, self->sponsor.keys.public_key}, key;
 
-    randombytes_buf(&key, sizeof key);
-    bool kept = (access(path, F_OK) == 0 || fs_replace_file(path, &key, sizeof key, 0600, fault)) &&
-                fs_read_file(path, KEY_SIZE, &secret, fault);
-    if (kept && secret.count != KEY_SIZE)
-        kept = fault_set(fault, FAULT_INPUT, "'%s' is damaged: remove it and join again", path);
-    if (kept) {
-        bytes_append(&secret, &self->sponsor.keys.public_key, KEY_SIZE);
-        crypto_hash_sha256(key.bytes, secret.at, secret.count);
-        *keys = key_pair_from_secret(&key);
+    crypto_hash_sha256(key.bytes, parts->bytes, sizeof parts);
+    return key_pair_from_secret(&key);
+}
+
+/* From a new secret, since every copy of this disk has the old one. */
+static void keys_renew(enrolment_t *self)
+{
+    signature_t *signature = &self->identity.signature;
+    char text[KEY_TEXT_SIZE];
+
+    randombytes_buf(&self->secret, KEY_SIZE);
+    self->secret_is_new = true;
+    self->identity.profile.keys = keys_derive(self);
+    key_format(&self->identity.profile.keys.public_key, text);
+    if (self->keeps_name)
+        signature->called =
+            arena_format(self->settings.arena, "%.*s-%.*s", (int)NAME_LIMIT - SUFFIX_LENGTH - 1,
+                         signature->name, SUFFIX_LENGTH, text);
+}
+
+static void origin_find(enrolment_t *self)
+{
+    signature_t *host = &self->identity.signature, saved;
+
+    *host = signature_of_host(self->settings.arena, self->settings.name);
+    if (!signature_load(self->settings.arena, self->settings.state, &saved)) {
+        self->origin = MADE_UNKNOWN;
+    } else if (strcmp(saved.name, host->name) != 0) {
+        self->origin = MADE_ELSEWHERE;
+    } else if (!signature_same_hardware(&saved, host)) {
+        self->origin = MADE_ELSEWHERE;
+        self->keeps_name = !self->settings.profile_path;
+    } else {
+        self->origin = MADE_HERE;
+        host->called = saved.called;
     }
-    free(secret.at);
-    return kept;
 }
 
 static void join_ask(void *context)
@@ -83,9 +152,15 @@ static void join_ask(void *context)
     enrolment_t *self = context;
     Pb__Message message = PB__MESSAGE__INIT;
     Pb__Join join = PB__JOIN__INIT;
+    char host[HOST_NAME_MAX + 1] = "";
 
+    gethostname(host, sizeof host - 1);
     join.key = (ProtobufCBinaryData){KEY_SIZE, self->identity.profile.keys.public_key.bytes};
     join.expect = PB__ROLE__WORKER;
+    join.host = host;
+    join.worker = (char *)self->identity.signature.called;
+    join.needs_name = self->settings.verifies;
+    join.if_shared = self->asks_as_worker && self->origin == MADE_UNKNOWN;
     message.request = self->request;
     message.body_case = PB__MESSAGE__BODY_JOIN;
     message.join = &join;
@@ -104,7 +179,10 @@ static void on_change(void *context, link_t *link)
     if (state == LINK_UP || state == LINK_CONNECTING)
         return;
     link_explain(link, &why);
-    if (state == LINK_UNKNOWN_KEY || state == LINK_REVOKED)
+    /* As for a worker that runs: the manager may yet be restored from a later backup. */
+    bool waits = self->asks_as_worker && !self->settings.verifies;
+
+    if (state == LINK_REVOKED || (state == LINK_UNKNOWN_KEY && !waits))
         self->failure = why;
     else
         log_fault("%s; still trying", why.text);
@@ -115,13 +193,22 @@ static void on_joined(enrolment_t *self, const Pb__Joined *joined)
     identity_t *identity = &self->identity;
     profile_t *profile = &identity->profile;
 
+    if (joined->not_needed) {
+        profile->keys = self->saved.profile.keys;
+        self->secret_is_new = false;
+    }
     identity->shared = joined->shared;
     memcpy(profile->address, link_profile(connection_link(self->connection))->address,
            sizeof profile->address);
     snprintf(profile->manager, sizeof profile->manager, "%s", joined->manager);
     snprintf(profile->user, sizeof profile->user, "%s", joined->user);
     unlink(saved_path(self, !identity->shared));
-    self->done = profile_write(saved_path(self, identity->shared), profile, &self->failure);
+    self->done = profile_write(saved_path(self, identity->shared), profile, &self->failure) &&
+                 (!self->secret_is_new || secret_write(self, &self->failure)) &&
+                 signature_save(self->settings.state, &identity->signature, &self->failure);
+    if (self->done && self->secret_is_new)
+        log_info("its files were another machine's or another name's, so it has a new key, as %s",
+                 identity->signature.called);
 }
 
 static void on_message(void *context, const Pb__Message *message)
@@ -150,7 +237,7 @@ static void find_manager(void *context, profile_t *profile)
 {
     enrolment_t *self = context;
 
-    enrolment_refresh_address(self->profile_path, profile);
+    enrolment_refresh_address(self->settings.profile_path, profile);
     seeker_seek(&self->seeker, profile);
 }
 
@@ -162,51 +249,83 @@ static bool privilege_check(bool shared, fault_t *fault)
                      "root for that: start it with sudo, or with --profile for your own tasks");
 }
 
-static bool sponsor_read(enrolment_t *self, const char *token, fault_t *fault)
+static bool sponsor_read(enrolment_t *self, fault_t *fault)
 {
-    if (token && self->profile_path)
+    const char *token = self->settings.token, *path = self->settings.profile_path;
+
+    if (token && path)
         return fault_set(fault, FAULT_INPUT, "give --join or --profile, not both");
-    return token ? token_parse(token, &self->sponsor, fault) && privilege_check(true, fault)
-                 : profile_read(self->profile_path, &self->sponsor, fault);
+    if (token)
+        return token_parse(token, &self->sponsor, fault) && privilege_check(true, fault);
+    return profile_read(path, &self->sponsor, fault);
 }
 
-/* A user's key can always ask again, which also suits a manager that was restored from before the
- * worker joined. A token may have expired since. */
-static bool enrolment_begin(enrolment_t *self, const char *token, fault_t *fault)
+static bool asking_begin(enrolment_t *self, fault_t *fault)
 {
     connection_handlers_t handlers = {self, on_message, on_change, find_manager};
-    profile_t *profile = &self->identity.profile;
-    identity_t saved;
-    fault_t ignored;
 
-    if (!token && !self->profile_path)
-        return self->done = saved_read(self, &self->identity, fault) &&
-                            privilege_check(self->identity.shared, fault);
-    if (!sponsor_read(self, token, fault))
-        return false;
-    *profile = self->sponsor;
-    if (!keys_derive(self, &profile->keys, fault))
-        return false;
-    if (token && saved_read(self, &saved, &ignored) &&
-        memcmp(&saved.profile.keys, &profile->keys, sizeof profile->keys) == 0) {
-        self->identity = saved;
-        return self->done = true;
-    }
     randombytes_buf(&self->request, sizeof self->request);
     self->connection = connection_new(self->loop, &self->sponsor, &handlers, fault);
     return self->connection != NULL;
 }
 
-enrolment_t *enrolment_new(loop_t *loop, const char *state, const char *profile_path,
-                           const char *token, fault_t *fault)
+/* Its token may have expired or be used up, so a clone asks for a key under the one that it has. */
+static bool saved_key_use(enrolment_t *self, fault_t *fault)
+{
+    fault_t ignored;
+
+    self->identity.profile = self->saved.profile;
+    self->identity.shared = self->saved.shared;
+    if (self->origin != MADE_HERE) {
+        keys_renew(self);
+    } else if (!self->settings.verifies) {
+        signature_save(self->settings.state, &self->identity.signature, &ignored); /* new cards */
+        return self->done = true;
+    }
+    self->sponsor = self->saved.profile;
+    self->asks_as_worker = true;
+    return asking_begin(self, fault);
+}
+
+/* A user's key can always ask again, which also suits a manager that was restored from before the
+ * worker joined. */
+static bool enrolment_begin(enrolment_t *self, fault_t *fault)
+{
+    const enrolment_settings_t *settings = &self->settings;
+    profile_t *profile = &self->identity.profile;
+    fault_t unread;
+    bool has_joined = identity_read(settings->state, &self->saved, &unread);
+
+    origin_find(self);
+    if (!settings->token && !settings->profile_path) {
+        if (!has_joined)
+            *fault = unread;
+        return has_joined && privilege_check(self->saved.shared, fault) &&
+               saved_key_use(self, fault);
+    }
+    if (!sponsor_read(self, fault) || !secret_load(self, fault))
+        return false;
+    *profile = self->sponsor;
+    profile->keys = keys_derive(self);
+    if (settings->token && has_joined &&
+        memcmp(&self->saved.profile.keys, &profile->keys, sizeof profile->keys) == 0)
+        return saved_key_use(self, fault);
+    if (self->origin == MADE_ELSEWHERE ||
+        (self->origin == MADE_UNKNOWN && settings->token && has_joined))
+        keys_renew(self);
+    else if (!signature_save(settings->state, &self->identity.signature, fault))
+        return false;
+    return asking_begin(self, fault);
+}
+
+enrolment_t *enrolment_new(loop_t *loop, const enrolment_settings_t *settings, fault_t *fault)
 {
     enrolment_t *self = mem_zeroed(sizeof *self);
 
     self->loop = loop;
-    self->state = state;
-    self->profile_path = profile_path;
+    self->settings = *settings;
     self->alarm = (alarm_t){.handler = join_ask, .context = self};
-    if (!enrolment_begin(self, token, fault))
+    if (!enrolment_begin(self, fault))
         enrolment_destroy(&self);
     return self;
 }

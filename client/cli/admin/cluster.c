@@ -10,7 +10,7 @@
 static void add_note(arena_t *arena, listing_t *listing, const jm_worker_t *worker,
                      bool is_personal)
 {
-    bool is_silent = text_is_among(worker->node.state, WORDS("lost", "unreachable"));
+    bool is_silent = text_is_among(worker->node.state, WORDS("lost", "unreachable", "stopped"));
     const char *user = is_personal ? "" : worker->user;
     const char *resources = report_resources(arena, worker->node.resources);
 
@@ -26,7 +26,7 @@ static void add_note(arena_t *arena, listing_t *listing, const jm_worker_t *work
 static void list_workers(arena_t *arena, const jm_cluster_report_t *cluster)
 {
     listing_t listing =
-        listing_begin("NAME HOST STATE >BUSY >SLOTS >GPUS >MEMORY >LOAD >SPEED NOTE");
+        listing_begin("NAME HOST STATE >BUSY >SLOTS >GPUS >MEMORY >LOAD >SPEED VERSION NOTE");
 
     for (size_t i = 0; i < cluster->worker_count; i++) {
         const jm_worker_t *worker = &cluster->workers[i];
@@ -41,6 +41,7 @@ static void list_workers(arena_t *arena, const jm_cluster_report_t *cluster)
         listing_add_text(&listing, units_size(node->memory).text);
         listing_add(&listing, "%.2f", worker->load);
         listing_add(&listing, "%.2f", worker->speed);
+        listing_add_text(&listing, node->version);
         add_note(arena, &listing, worker, cluster->personal);
     }
     listing_end(&listing);
@@ -82,45 +83,6 @@ const command_t WORKERS_COMMAND = {
     .examples = WORDS("jm workers", "jm workers --json"),
     .flags = FLAGS(JSON_FLAG),
     .run = run_workers,
-};
-
-static int run_worker(call_t *call)
-{
-    static const struct {
-        jm_worker_action_t action;
-        const char *done;
-    } ACTIONS[] = {
-        {JM_WORKER_DRAIN, "takes no more tasks"},
-        {JM_WORKER_RESUME, "takes tasks again"},
-        {JM_WORKER_RESTART, "is replacing its task runners"},
-        {JM_WORKER_STOP, "is stopping"},
-    };
-    jm_worker_action_t action = ACTIONS[call->action].action;
-    bool now = call_flag(call, "now");
-
-    if (now && action != JM_WORKER_RESTART)
-        call_refuse(call, "--now goes with 'jm worker restart'");
-    for (size_t i = 1; i < call->operands.count; i++) {
-        must(jm_control_worker(call_connect(call, 0), call->operands.at[i], action, now));
-        console_say("worker %s %s", call->operands.at[i], ACTIONS[call->action].done);
-    }
-    return JM_OK;
-}
-
-const command_t WORKER_COMMAND = {
-    .name = "worker",
-    .operands = "drain|resume|restart|stop NAME...",
-    .summary = "Drain, resume, restart or stop a worker",
-    .details =
-        "'drain' lets its tasks end and gives it no more, until 'resume'. 'restart' replaces "
-        "its task runners, each once its task has ended. 'stop' returns its tasks to the "
-        "queue and ends the daemon.",
-    .examples = WORDS("jm worker drain pc07", "jm worker restart pc07 --now"),
-    .actions = WORDS("drain", "resume", "restart", "stop"),
-    .flags = FLAGS({.name = "now", .help = "with restart: return the running tasks to the queue"}),
-    .least = 2,
-    .most = ANY_NUMBER,
-    .run = run_worker,
 };
 
 static int run_queue(call_t *call)

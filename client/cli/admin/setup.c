@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 #include "common/net/node_file.h"
 #include "common/net/token.h"
 
@@ -166,18 +167,16 @@ static void worker_join(const service_t *service, const char *token)
                      "this machine has not joined, and stays as it was");
 }
 
-static bool worker_is_welcome(unsigned long pid)
+/* Its name in the cluster, or NULL while it is not there. */
+static const char *welcome_worker_name(arena_t *arena, unsigned long pid)
 {
-    arena_t arena = {0};
     size_t count;
-    Pb__NodeStatus **nodes = node_file_list(&arena, &count);
-    bool welcome = false;
+    Pb__NodeStatus **nodes = node_file_list(arena, &count);
 
     for (size_t i = 0; i < count; i++)
-        if (nodes[i]->pid == pid)
-            welcome = !strcmp(nodes[i]->state, "ready") || !strcmp(nodes[i]->state, "paused");
-    arena_clear(&arena);
-    return welcome;
+        if (nodes[i]->pid == pid && text_is_among(nodes[i]->state, WORDS("ready", "paused")))
+            return nodes[i]->name;
+    return NULL;
 }
 
 static void worker_set_up(call_t *call)
@@ -195,14 +194,17 @@ static void worker_set_up(call_t *call)
     service_start(&service);
 
     unsigned long pid = strtoul(unit_property(&service, "MainPID"), NULL, 10);
+    const char *name;
 
-    for (int64_t limit = clock_steady() + WELCOME_LIMIT; !worker_is_welcome(pid);) {
+    for (int64_t limit = clock_steady() + WELCOME_LIMIT;
+         !(name = welcome_worker_name(&call->arena, pid));) {
         if (clock_steady() > limit)
-            service_fail(&service, (jm_status_t)FAULT_MANAGER, "has joined, but takes no tasks");
+            service_fail(&service, (jm_status_t)FAULT_MANAGER,
+                         "was started, but the manager has not taken it as a worker");
         usleep(WELCOME_PAUSE);
     }
-    console_say("'%s' is a worker of '%s', with %s slots", setting(&service, "name"),
-                manager.manager, setting(&service, "slots"));
+    console_say("'%s' is a worker of '%s', with %s slots", name, manager.manager,
+                setting(&service, "slots"));
 }
 
 static int run_setup(call_t *call)

@@ -140,23 +140,3 @@ const command_t USERS_COMMAND = {
                    JSON_FLAG),
     .run = run_users,
 };
-
-static int run_revoke(call_t *call)
-{
-    must(jm_revoke(call_connect(call, 0), call->operands.at[0]));
-    console_say("%s is revoked", call->operands.at[0]);
-    return JM_OK;
-}
-
-const command_t REVOKE_COMMAND = {
-    .name = "revoke",
-    .operands = "NAME",
-    .summary = "Shut out a user or workers, at once",
-    .details =
-        "NAME is a user, the name of a worker invitation, or one worker. Its keys and tokens "
-        "stop working, also on connections that are open.",
-    .examples = WORDS("jm revoke student1", "jm revoke pc07"),
-    .least = 1,
-    .most = 1,
-    .run = run_revoke,
-};

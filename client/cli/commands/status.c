@@ -28,7 +28,7 @@ static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
     listing_add(listing, "%.11s", report_moment(job->submitted_at).text + strlen("YYYY-"));
     listing_add_text(listing, report_elapsed(job->started_at, job->ended_at).text);
     listing_add_text(listing, time_left(now->time_left).text);
-    listing_add_text(listing, units_size(jm_jobs_disk(jobs, job)).text);
+    listing_add_text(listing, jm_jobs_disk(jobs, job) ? units_size(jm_jobs_disk(jobs, job)).text : "");
     listing_add_text(listing, job->name);
 }
 
@@ -81,7 +81,7 @@ static void print_job(arena_t *arena, const jm_job_report_t *job)
     listing_pair(&pairs, "Group", "%s", job->group);
     listing_pair(&pairs, "Comes", "%s", job_summary_upstream(arena, job));
     listing_pair(&pairs, "Messages", "%.0u", job->messages);
-    listing_pair(&pairs, "Disk", "%s", units_size(job->disk).text);
+    listing_pair(&pairs, "Disk", "%s", job->disk ? units_size(job->disk).text : "");
     listing_pair(&pairs, "Submitted", "%s", report_moment(job->submitted_at).text);
     listing_pair(&pairs, "Started", "%s", report_moment(started).text);
     listing_pair(&pairs, "Ended", "%s", report_moment(ended).text);

@@ -10,6 +10,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,6 +221,7 @@ jm_status_t jm_join_cluster(const char *token, const char *name, const jm_hooks_
         jm_set_hooks(jm, hooks);
         profile.keys = key_pair_generate();
         join->key = (ProtobufCBinaryData){KEY_SIZE, profile.keys.public_key.bytes};
+        join->host = (char *)home_host_name(&call.arena);
 
         const Pb__Joined *joined = CALL_RUN(jm, &call, JOINED);
 
@@ -261,6 +263,23 @@ jm_status_t jm_revoke(jm_t *jm, const char *name)
     Pb__Revoke *revoke = CALL_BEGIN(&call, REVOKE);
 
     revoke->name = (char *)name;
+    return error_status(call_finish(jm, &call));
+}
+
+jm_status_t jm_revoke_key(jm_t *jm, const char *id)
+{
+    uint8_t bytes[KEY_ID_SIZE];
+    size_t size = 0;
+    call_t call = {0};
+
+    if (sodium_hex2bin(bytes, sizeof bytes, id, strlen(id), NULL, &size, NULL) != 0 ||
+        size != sizeof bytes)
+        return error_status(
+            error_set(FAULT_INPUT, "'%.200s' is not the id of a key: see 'jm keys'", id));
+
+    Pb__RevokeKey *revoke = CALL_BEGIN(&call, REVOKE_KEY);
+
+    revoke->id = (ProtobufCBinaryData){size, bytes};
     return error_status(call_finish(jm, &call));
 }
 

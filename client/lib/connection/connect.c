@@ -29,6 +29,11 @@ jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
     *jm = NULL;
     if (chosen && choice.local && !choice.named && is_lab_task()) {
         chosen = jm_connect_as_task(jm, NULL, NULL) == JM_OK;
+    } else if (chosen && choice.local && !choice.named && home_lacks_labs_profile(&arena)) {
+        chosen = error_set(FAULT_INPUT,
+                           "this machine belongs to a lab, and you have no profile for it: get a "
+                           "token from its admin, and run 'jm join TOKEN'. 'nodestatus' shows the "
+                           "daemons here, and 'jm profiles use local' chooses a personal cluster");
     } else if (chosen) {
         *jm = cluster_new(&read);
         /* It is read again at each submit, maybe from another directory. */

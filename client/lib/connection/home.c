@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define ENABLED_UNITS "/etc/systemd/system/multi-user.target.wants" /* by `jm setup` */
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -133,6 +135,13 @@ static bool file_exists(const char *path)
     struct stat status;
 
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+bool home_lacks_labs_profile(arena_t *arena)
+{
+    return !variable("JM_HOME") && access(default_path(arena), F_OK) != 0 &&
+           (file_exists(ENABLED_UNITS "/workerd.service") ||
+            file_exists(ENABLED_UNITS "/jobmanagerd.service"));
 }
 
 bool home_choose_profile(arena_t *arena, const char *wanted, profile_choice_t *choice)

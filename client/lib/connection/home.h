@@ -36,3 +36,6 @@ typedef struct {
 
 /* As jm_connect says. */
 bool home_choose_profile(arena_t *arena, const char *wanted, profile_choice_t *choice);
+
+/* This machine is a lab's manager or worker, and its user has chosen no default profile. */
+bool home_lacks_labs_profile(arena_t *arena);

@@ -129,8 +129,7 @@ static bool worker_present(jm_t *manager, const char *name, pid_t not_this)
         const Pb__NodeStatus *node = cluster->workers[i]->node;
 
         present |= node && strcmp(node->name, name) == 0 && (pid_t)node->pid != not_this &&
-                   strcmp(node->state, "unreachable") != 0 && strcmp(node->state, "lost") != 0 &&
-                   strcmp(node->state, "stopped") != 0;
+                   text_is_among(node->state, WORDS("ready", "paused", "draining", "drained"));
     }
     call_clear(&call);
     return present;

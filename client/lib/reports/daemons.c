@@ -87,7 +87,8 @@ static const jm_running_t *running_of(arena_t *arena, const Pb__WorkerInfo *work
 
 static jm_worker_t worker_of(arena_t *arena, const Pb__WorkerInfo *worker, const char *caller)
 {
-    static const char *const ABSENT[] = {"lost", "stopped", "unreachable", NULL};
+    static const char *const ABSENT[] = {"lost",    "stopped",   "unreachable", "failed",
+                                         "revoked", "forgotten", NULL};
     jm_node_t node = node_of(arena, worker->node, worker);
 
     return (jm_worker_t){
@@ -111,6 +112,11 @@ static jm_worker_t worker_of(arena_t *arena, const Pb__WorkerInfo *worker, const
         .serves_none = worker->serves_none,
         .on_loopback = worker->on_loopback,
         .unreached = report_texts(arena, worker->unreached, worker->n_unreached),
+        .drained = worker->drained,
+        .stopping = worker->stopping,
+        .failure = report_text(arena, worker->failure),
+        .failed_at = report_seconds(worker->failed_at),
+        .log = report_texts(arena, worker->log, worker->n_log),
     };
 }
 
@@ -132,7 +138,8 @@ static jm_cluster_report_t cluster_of(arena_t *arena, const Pb__Cluster *cluster
     };
 }
 
-jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **report)
+static jm_status_t cluster_get(jm_t *jm, const char *name, bool details,
+                               jm_cluster_report_t **report)
 {
     jm_cluster_report_t *self = report_new(sizeof *self, cluster_json);
     arena_t *arena = report_arena(self);
@@ -146,6 +153,7 @@ jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **
 
         list->after = after;
         list->details = details;
+        list->name = (char *)name;
         page = CALL_RUN(jm, &call, CLUSTER);
         if (page && !after)
             *self = cluster_of(arena, page);
@@ -158,6 +166,18 @@ jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **
     free(workers.at);
     call_clear(&call);
     return error_status(*report);
+}
+
+jm_status_t jm_get_cluster_report(jm_t *jm, bool details, jm_cluster_report_t **report)
+{
+    return cluster_get(jm, "", details, report);
+}
+
+jm_status_t jm_get_worker_report(jm_t *jm, const char *name, jm_cluster_report_t **report)
+{
+    *report = NULL;
+    return *name ? cluster_get(jm, name, true, report)
+                 : error_status(error_set(FAULT_INPUT, "a worker's name cannot be empty"));
 }
 
 jm_status_t jm_report_cluster(jm_t *jm, bool details, char **json)

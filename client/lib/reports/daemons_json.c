@@ -62,6 +62,8 @@ static json_t *worker_json(const jm_worker_t *worker)
     json_put(json, "memory_used", json_integer((json_int_t)worker->memory_used));
     json_put(json, "closes_in", json_seconds(worker->closes_in));
     json_put(json, "heard_at", json_seconds(worker->heard_at));
+    json_put(json, "failure", json_text_or_null(worker->failure));
+    json_put(json, "failed_at", json_seconds(worker->failed_at));
     json_put(json, "running", running);
     return json;
 }

@@ -62,7 +62,6 @@ static void job_info_fill_counts(core_t *core, const job_t *job, Pb__JobInfo *in
     info->started_at = (uint64_t)row->started_at;
     info->ended_at = (uint64_t)row->ended_at;
     info->skipped = row->skipped;
-    info->disk = row->bytes + job->file_bytes;
     info->reused = MIN(row->reused, info->succeeded);
 }
 
@@ -94,6 +93,7 @@ void job_info_fill_for_others(core_t *core, const job_t *job, Pb__JobInfo *info)
 void job_info_fill(core_t *core, job_t *job, Pb__JobInfo *info)
 {
     job_info_fill_counts(core, job, info);
+    info->disk = job->row.bytes + job->file_bytes;
     info->task_time = (uint64_t)job->task_time;
     info->stopped_by = (char *)stop_words[job->row.stop];
     info->time_left = (uint64_t)job_time_left(core, job);

@@ -9,13 +9,15 @@
 #include "jobmanager/core/tasks/job_stop.h"
 #include "jobmanager/core/tasks/presence.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Workers that are up come back within seconds of each other, and the first may be a revoked one.
  */
 #define WAIT_FOR_OTHERS (10 * SECOND)
 
-#define LISTED_KEYS_LIMIT (PAGE_BYTES / KEY_SIZE)
+#define ENTRY_SIZE (KEY_SIZE + 1)
+#define LISTED_KEYS_LIMIT (PAGE_BYTES / ENTRY_SIZE)
 #define FIRST_USER 1
 
 bool key_is_unconfirmed(const core_t *core, const key_row_t *key)
@@ -52,8 +54,10 @@ static void list_make(core_t *core)
     RB_FOREACH (key, key_tree, &core->keys) {
         bool expired = key->row.expires_at && key->row.expires_at < core->now.wall;
 
-        if (key->row.revoked && !expired && list->count / KEY_SIZE < LISTED_KEYS_LIMIT)
+        if (key->row.revoked && !expired && list->count / ENTRY_SIZE < LISTED_KEYS_LIMIT) {
             bytes_append(list, &key->row.key, KEY_SIZE);
+            VECTOR_PUSH(*list, key->row.revoked_alone);
+        }
     }
 
     ticket_proof_t mac = ticket_sign(&secret, list->at, list->count);
@@ -85,7 +89,7 @@ static void list_send(core_t *core, const worker_t *worker, ProtobufCBinaryData 
             ->message->revocations->list = list;
 }
 
-void revocations_publish(core_t *core)
+static void revocations_publish(core_t *core)
 {
     worker_t *worker;
 
@@ -101,18 +105,49 @@ void revocations_publish(core_t *core)
         core->batch->revocations = list;
 }
 
-void key_record(core_t *core, key_row_t row)
-{
-    row.confirmed_in = row.confirmed_in ?: core->cluster.database;
-    core_record(core, (record_t){.kind = RECORD_KEY, .key = row});
-}
-
-void key_revoke(core_t *core, const known_key_t *key)
+static void key_revoke(core_t *core, const known_key_t *key, bool alone)
 {
     key_row_t row = key->row;
 
     row.revoked = true;
+    row.revoked_alone = alone;
     key_record(core, row);
+}
+
+/* People and shared workers that it let in are the lab's, and stay. */
+static bool key_depends_on(core_t *core, const key_row_t *key, const key_row_t *maker)
+{
+    bool serves_one = key->role == PB__ROLE__WORKER && !user_find(core, key->user)->row.pool;
+
+    return memcmp(&key->made_by, &maker->key, KEY_SIZE) == 0 && (key->token || serves_one);
+}
+
+static void user_waiters_refuse(core_t *core, user_t *user, Pb__Refusal__Cause cause,
+                                const char *why)
+{
+    job_t *job;
+
+    RB_FOREACH (job, job_ids, &core->jobs)
+        waiters_refuse(core, job, user, cause, why);
+}
+
+void key_revoke_alone(core_t *core, const known_key_t *key)
+{
+    VECTOR(const known_key_t *) revoked = {0};
+    known_key_t *other;
+
+    key_revoke(core, key, true);
+    VECTOR_PUSH(revoked, key);
+    for (size_t i = 0; i < revoked.count; i++)
+        RB_FOREACH (other, key_tree, &core->keys)
+            if (!other->row.revoked && key_depends_on(core, &other->row, &revoked.at[i]->row)) {
+                key_revoke(core, other, true);
+                VECTOR_PUSH(revoked, other);
+            }
+    free(revoked.at);
+
+    /* They all ask again, and those with that key are then refused. */
+    user_waiters_refuse(core, user_find(core, key->row.user), PB__REFUSAL__CAUSE__BUSY, "");
 }
 
 char *revoked_text(core_t *core)
@@ -122,13 +157,12 @@ char *revoked_text(core_t *core)
                         core->settings.name);
 }
 
-void revoked_workers_expel(core_t *core)
+static void revoked_workers_expel(core_t *core)
 {
     for (size_t i = 0; i < core->workers.count; i++) {
         worker_t *worker = core->workers.at[i];
-        const known_key_t *key = key_find(core, &worker->row.key);
 
-        if (!key || !key->row.revoked)
+        if (!worker_is_revoked(core, worker))
             continue;
         if (worker->peer)
             outbox_refuse(core, (reply_to_t){.peer = worker->peer}, PB__REFUSAL__CAUSE__REVOKED,
@@ -138,28 +172,36 @@ void revoked_workers_expel(core_t *core)
     }
 }
 
+void revocations_enforce(core_t *core)
+{
+    revocations_publish(core);
+    revoked_workers_expel(core);
+}
+
 /* Their code stops running on other people's machines; an admin's `jm retry` resumes it. */
 void user_revoke(core_t *core, user_t *user, bool only_unconfirmed)
 {
-    const char *why = revoked_text(core);
     const known_key_t *key;
     job_t *job;
 
     LIST_FOREACH (key, &user->keys, of_user)
         if (!only_unconfirmed || key_is_unconfirmed(core, &key->row))
-            key_revoke(core, key);
-    RB_FOREACH (job, job_ids, &core->jobs) {
-        waiters_refuse(core, job, user, PB__REFUSAL__CAUSE__REVOKED, why);
+            key_revoke(core, key, false);
+    user_waiters_refuse(core, user, PB__REFUSAL__CAUSE__REVOKED, revoked_text(core));
+    RB_FOREACH (job, job_ids, &core->jobs)
         if (job->owner == user->row.id)
             job_stop(core, job, STOP_CANCELLED);
-    }
 }
 
-/* A person's key or a token is revoked only along with all of that user's, which by now may have
- * let further keys in. One that joined after the backup is kept, so that it cannot join again. */
+/* A person's key or a token that went with all of its user's takes those again, which by now may
+ * have let further keys in. One that joined after the backup is kept, so that it cannot join again.
+ */
 static bool key_revoke_again(core_t *core, const uint8_t *bytes)
 {
-    key_row_t row = {.user = FIRST_USER, .role = PB__ROLE__WORKER, .revoked = true};
+    key_row_t row = {.user = FIRST_USER,
+                     .role = PB__ROLE__WORKER,
+                     .revoked = true,
+                     .revoked_alone = bytes[KEY_SIZE]};
 
     memcpy(&row.key, bytes, KEY_SIZE);
 
@@ -169,10 +211,12 @@ static bool key_revoke_again(core_t *core, const uint8_t *bytes)
         return false;
     if (!key)
         key_record(core, row);
+    else if (row.revoked_alone)
+        key_revoke_alone(core, key);
     else if (key->row.token || key->row.role <= PB__ROLE__ADMIN)
         user_revoke(core, user_find(core, key->row.user), key_is_unconfirmed(core, &key->row));
     else
-        key_revoke(core, key);
+        key_revoke(core, key, false);
     return true;
 }
 
@@ -182,12 +226,11 @@ bool revocations_apply(core_t *core, ProtobufCBinaryData list)
 
     if (!list_is_ours(core, list))
         return false;
-    for (size_t at = 0; at + KEY_SIZE <= list.len - TICKET_PROOF_SIZE; at += KEY_SIZE)
+    for (size_t at = 0; at + ENTRY_SIZE <= list.len - TICKET_PROOF_SIZE; at += ENTRY_SIZE)
         news += key_revoke_again(core, list.data + at);
     if (news) {
         outbox_notice(core, false, "revoked again the keys that were revoked after the backup");
-        revocations_publish(core);
-        revoked_workers_expel(core);
+        revocations_enforce(core);
     }
     return true;
 }
@@ -256,7 +299,8 @@ static bool workers_are_all_back(core_t *core)
     for (size_t i = 0; i < core->workers.count; i++) {
         const known_key_t *key = key_find(core, &core->workers.at[i]->row.key);
 
-        if (!core->workers.at[i]->peer && key && !key->row.revoked)
+        if (!core->workers.at[i]->peer && !core->workers.at[i]->row.forgotten && key &&
+            !key->row.revoked)
             return false;
     }
     return true;

@@ -9,13 +9,13 @@ bool key_is_unconfirmed(const core_t *core, const key_row_t *key);
 const Pb__Message *refusal_for_unconfirmed(core_t *core, const Pb__Message *of,
                                            const key_row_t *key);
 
-/* After keys were revoked, and before their workers are expelled. */
-void revocations_publish(core_t *core);
+/* After keys were revoked: tells the workers, and expels those whose keys they were. */
+void revocations_enforce(core_t *core);
 
-void key_record(core_t *core, key_row_t row);
-void key_revoke(core_t *core, const known_key_t *key);
+/* With the tokens that it made, and the workers that it started for its user. */
+void key_revoke_alone(core_t *core, const known_key_t *key);
+
 char *revoked_text(core_t *core);
-void revoked_workers_expel(core_t *core);
 void user_revoke(core_t *core, user_t *user, bool only_unconfirmed);
 bool revocations_apply(core_t *core, ProtobufCBinaryData list);
 bool keys_find_unconfirmed(core_t *core);

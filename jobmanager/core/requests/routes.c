@@ -4,6 +4,8 @@
 #include "jobmanager/core/requests/control.h"
 #include "jobmanager/core/requests/describe.h"
 #include "jobmanager/core/requests/destroy_jobs.h"
+#include "jobmanager/core/requests/failures.h"
+#include "jobmanager/core/requests/keys.h"
 #include "jobmanager/core/requests/mail.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/results.h"
@@ -54,7 +56,9 @@ static const struct route {
     [PB__MESSAGE__BODY_WORKER_CONTROL] = {FOR_PEOPLE, on_worker_control},
     [PB__MESSAGE__BODY_LIST_WORKERS] = {FOR_PEOPLE, on_list_workers},
     [PB__MESSAGE__BODY_INVITE] = {FOR_PEOPLE, on_invite},
-    [PB__MESSAGE__BODY_JOIN] = {FOR_PEOPLE | FOR_TOKEN, on_join},
+    [PB__MESSAGE__BODY_JOIN] = {FOR_PEOPLE | FOR_TOKEN | FOR_WORKER, on_join},
+    [PB__MESSAGE__BODY_LIST_KEYS] = {FOR_PEOPLE, on_list_keys},
+    [PB__MESSAGE__BODY_REVOKE_KEY] = {FOR_PEOPLE, on_revoke_key},
     [PB__MESSAGE__BODY_LIST_USERS] = {FOR_ADMIN, on_list_users},
     [PB__MESSAGE__BODY_REVOKE] = {FOR_ADMIN, on_revoke},
     [PB__MESSAGE__BODY_SEND] = {FOR_PEOPLE | FOR_TASK, on_send},
@@ -68,6 +72,7 @@ static const struct route {
     [PB__MESSAGE__BODY_HELLO] = {FOR_WORKER, on_hello},
     [PB__MESSAGE__BODY_REPORT] = {FOR_WORKER, NULL},
     [PB__MESSAGE__BODY_LOCATE] = {FOR_WORKER, on_locate},
+    [PB__MESSAGE__BODY_FAILURE] = {FOR_WORKER, on_failure},
     [PB__MESSAGE__BODY_PULSE] = {FOR_WORKER, NULL},
 };
 
@@ -163,8 +168,12 @@ const Pb__Message *message_route(core_t *core, const sender_t *from, Pb__Message
     request_t request = {from, .message = message};
     const Pb__Message *refusal = request_admit(core, from, message, &request);
 
+    if (refusal && refusal->refusal->cause == PB__REFUSAL__CAUSE__VERSION &&
+        message->body_case == PB__MESSAGE__BODY_HELLO)
+        failure_on_wrong_version(core, from, message);
     if (refusal)
         return refusal;
+    key_note_use(core, &request);
 
     const struct route *route = &routes[message->body_case];
 

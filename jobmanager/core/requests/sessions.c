@@ -12,6 +12,7 @@
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/sources/source_reach.h"
+#include "jobmanager/core/tasks/worker_log.h"
 
 #include <string.h>
 
@@ -50,7 +51,20 @@ static bool hello_valid(const Pb__Hello *hello)
            holdings_valid(hello->held, hello->n_held);
 }
 
-static uint32_t request_scope(const request_t *request)
+bool workers_have_room(const core_t *core, uint32_t scope)
+{
+    return core->workers.count < WORKERS_LIMIT - (scope ? KEPT_FOR_SHARED : 0);
+}
+
+char *name_taken_text(core_t *core, const worker_t *holder)
+{
+    return arena_format(
+        outbox_arena(core),
+        "a worker named '%s' is already running on %s: give this one another --name",
+        holder->row.name, holder->row.host);
+}
+
+uint32_t request_scope(const request_t *request)
 {
     return request->user->row.pool ? 0 : request->user->row.id;
 }
@@ -92,13 +106,17 @@ static worker_t *worker_register(core_t *core, const request_t *request, worker_
         .speed = known ? known->row.speed : 0,
         .gpu_speed = known ? known->row.gpu_speed : 0,
         .node = node_encode(outbox_arena(core), *hello->node),
+        .failure = known ? known->row.failure : "",
+        .failed_at = known ? known->row.failed_at : 0,
     };
 
+    if (hello->failure)
+        worker_row_note_failure(core, &row, hello->failure);
     if (!known || known->row.presence != WORKER_PRESENT || known->row.slots != row.slots) {
         worker_record(core, row);
         outbox_notice(core, false, "worker %s on %s joined with %u slots", row.name, row.host,
                       row.slots);
-    } else if (known->row.node.len != row.node.len ||
+    } else if (known->row.failing || hello->failure || known->row.node.len != row.node.len ||
                memcmp(known->row.node.data, row.node.data, row.node.len) != 0) {
         worker_record(core, row);
     }
@@ -117,6 +135,7 @@ static void worker_supersede(core_t *core, worker_t *worker, const request_t *re
     if (restarted) {
         worker->replaced = worker->row.incarnation;
         worker->stopping = false;
+        worker->log_heard = 0;
     }
     if (restarted || restored)
         worker_leave(core, worker, WORKER_LOST,
@@ -159,8 +178,7 @@ void on_hello(core_t *core, const request_t *request)
         hello_refuse(core, request, PB__REFUSAL__CAUSE__REVOKED, revoked_text(core));
         return;
     }
-    if (!hello_valid(hello) ||
-        (!worker && core->workers.count >= WORKERS_LIMIT - (scope ? KEPT_FOR_SHARED : 0))) {
+    if (!hello_valid(hello) || (!worker && !workers_have_room(core, scope))) {
         hello_refuse(core, request, PB__REFUSAL__CAUSE__INVALID,
                      arena_format(outbox_arena(core),
                                   "a worker needs a name of at most %u bytes and 1 to %u slots, "
@@ -169,11 +187,7 @@ void on_hello(core_t *core, const request_t *request)
         return;
     }
     if (worker && name_is_taken(worker, request)) {
-        hello_refuse(core, request, PB__REFUSAL__CAUSE__NAME_TAKEN,
-                     arena_format(outbox_arena(core),
-                                  "a worker named '%s' is already running on %s: give this one "
-                                  "another --name",
-                                  worker->row.name, worker->row.host));
+        hello_refuse(core, request, PB__REFUSAL__CAUSE__NAME_TAKEN, name_taken_text(core, worker));
         return;
     }
     if (worker && worker->row.incarnation == hello->incarnation &&
@@ -254,6 +268,7 @@ static void report_apply(core_t *core, worker_t *worker, const Pb__Report *repor
     if (strcmp(worker->paused, report->paused) != 0)
         mem_replace(&worker->paused, report->paused);
     health_review(core, worker, report);
+    worker_log_hear(worker, report);
     if (report->n_faults)
         faults_replace(worker, report);
 }

@@ -3,6 +3,7 @@
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/request.h"
 #include "jobmanager/core/requests/revocations.h"
+#include "jobmanager/core/requests/sessions.h"
 #include "jobmanager/core/requests/workers.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
@@ -36,7 +37,7 @@ bool admin_admit(core_t *core, const char *name, const curve_key_t *key)
     if (known && !key_is_unconfirmed(core, &known->row))
         return !known->row.revoked;
     key_record(core, (key_row_t){*key, user_record(core, name, "", false)->row.id, PB__ROLE__ADMIN,
-                                 .token = false});
+                                 .made_at = core->now.wall});
     return true;
 }
 
@@ -91,7 +92,11 @@ void on_invite(core_t *core, const request_t *request)
         return;
     }
 
-    key_row_t row = {.role = invite->role, .token = true, .uses = invite->uses};
+    key_row_t row = {.role = invite->role,
+                     .token = true,
+                     .uses = invite->uses,
+                     .made_by = request->key->key,
+                     .made_at = core->now.wall};
 
     if (!name_check(core, request, "a user's name", invite->name) ||
         !key_from_wire(core, request, invite->key, &row.key))
@@ -136,14 +141,40 @@ static const char *join_problem(core_t *core, const request_t *request, const ke
     return NULL;
 }
 
+static bool join_name_check(core_t *core, const request_t *request, const key_row_t *row)
+{
+    const Pb__Join *join = request->message->join;
+    const worker_t *worker = worker_named(core, join->worker, request_scope(request));
+    bool is_free = !join->needs_name || !worker || !worker->peer ||
+                   memcmp(&worker->row.key, &row->key, KEY_SIZE) == 0;
+
+    if (!is_free)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__NAME_TAKEN, "%s",
+                      name_taken_text(core, worker));
+    return is_free;
+}
+
+static bool join_is_needed(core_t *core, const request_t *request)
+{
+    const Pb__Join *join = request->message->join;
+    const worker_t *last = key_find(core, &request->key->key)->worker;
+
+    return !join->if_shared || (last && strcmp(last->row.name, join->worker) != 0);
+}
+
 void on_join(core_t *core, const request_t *request)
 {
     key_row_t by = *request->key;
+    bool is_needed = join_is_needed(core, request);
     key_row_t row = {.user = by.user,
                      .role = by.token ? by.role : PB__ROLE__WORKER,
-                     .confirmed_in = by.confirmed_in};
+                     .confirmed_in = by.confirmed_in,
+                     .made_by = by.key,
+                     .made_at = core->now.wall,
+                     .host = arena_format(outbox_arena(core), "%.*s", (int)NAME_LIMIT,
+                                          request->message->join->host)};
 
-    if (by.token && by.role == PB__ROLE__WORKER && !request->user->row.pool)
+    if (by.role == PB__ROLE__WORKER && !request->user->row.pool)
         row.expires_at = by.expires_at;
     if (!key_from_wire(core, request, request->message->join->key, &row.key))
         return;
@@ -154,7 +185,9 @@ void on_join(core_t *core, const request_t *request)
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN, "%s", problem);
         return;
     }
-    if (!key_find(core, &row.key)) {
+    if (is_needed && !join_name_check(core, request, &row))
+        return;
+    if (is_needed && !key_find(core, &row.key)) {
         key_record(core, row);
         by.uses -= by.token;
         key_record(core, by);
@@ -166,6 +199,7 @@ void on_join(core_t *core, const request_t *request)
     joined->manager = arena_string(outbox_arena(core), core->settings.name);
     joined->user = arena_string(outbox_arena(core), request->user->row.name);
     joined->role = row.role;
+    joined->not_needed = !is_needed;
     joined->shared = request->user->row.pool;
 }
 
@@ -215,9 +249,8 @@ static void name_revoke(core_t *core, const request_t *request, const char *name
     if (user)
         user_revoke(core, user, false);
     else if (worker_key)
-        key_revoke(core, worker_key);
-    revocations_publish(core);
-    revoked_workers_expel(core);
+        key_revoke_alone(core, worker_key);
+    revocations_enforce(core);
     outbox_notice(core, false, "%s revoked %s", request->user->row.name, name);
     outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_DONE);
 }

@@ -4,12 +4,13 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
+#include "jobmanager/core/tasks/forgetting.h"
+#include "jobmanager/core/tasks/presence.h"
 #include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/sources/source_reach.h"
 
 #include <string.h>
 
-#define LISTED_AFTER_LEAVING DAY
 #define WORKERS_PER_PAGE 1024
 
 static bool worker_has_only_copy(const worker_t *worker)
@@ -22,8 +23,14 @@ static bool worker_has_only_copy(const worker_t *worker)
     return false;
 }
 
-static char *worker_state(const worker_t *worker)
+static char *worker_state(core_t *core, const worker_t *worker)
 {
+    if (worker->row.forgotten)
+        return "forgotten";
+    if (worker_is_revoked(core, worker))
+        return "revoked";
+    if (worker->row.failing)
+        return "failed";
     if (worker->row.presence != WORKER_PRESENT)
         return worker->row.presence == WORKER_LOST ? "lost" : "stopped";
     if (!worker->peer)
@@ -76,6 +83,28 @@ static uint32_t worker_busy(core_t *core, const worker_t *worker)
     return busy;
 }
 
+static const char *worker_why(core_t *core, const request_t *request, const worker_t *worker)
+{
+    if (worker->row.failing && !worker_is_revoked(core, worker))
+        return worker_is_open_to(worker, request) ? worker->row.failure : "";
+    if (!worker->peer)
+        return "";
+    return worker->key_unconfirmed ? "the manager was restored, and waits for its other workers"
+                                   : worker->paused;
+}
+
+static void log_list(arena_t *arena, const worker_t *worker, Pb__WorkerInfo *info)
+{
+    char *rest = arena_string(arena, worker->log.count ? (char *)worker->log.at : "");
+    size_t count = 0;
+
+    for (const char *end = rest; (end = strchr(end, '\n')); end++)
+        count++;
+    info->log = arena_alloc(arena, count * sizeof *info->log);
+    while (info->n_log < count)
+        info->log[info->n_log++] = strsep(&rest, "\n");
+}
+
 static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
                                        const worker_t *worker)
 {
@@ -87,16 +116,19 @@ static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
     info->node->kind = "worker";
     info->node->name = arena_string(arena, worker->row.name);
     info->node->host = arena_string(arena, worker->row.host);
-    info->node->state = worker_state(worker);
+    info->node->state = worker_state(core, worker);
     info->node->slots = worker->row.slots;
     info->node->busy = MIN(worker_busy(core, worker), worker->row.slots);
-    info->why = arena_string(
-        arena, worker->key_unconfirmed ? "the manager was restored, and waits for its other workers"
-                                       : worker->paused);
+    info->why = arena_string(arena, worker_why(core, request, worker));
+    info->drained = worker->row.drained;
+    info->stopping = worker->stopping && worker->row.presence == WORKER_PRESENT;
     if (worker->row.scope)
         info->user = arena_string(arena, user_find(core, worker->row.scope)->row.name);
-    if (worker_is_open_to(worker, request))
+    if (worker_is_open_to(worker, request)) {
         info->peer_address = arena_string(arena, worker->address);
+        info->failure = arena_string(arena, worker->row.failure);
+        info->failed_at = (uint64_t)worker->row.failed_at;
+    }
     info->load = worker->load;
     info->speed = (float)worker_speed(worker, false);
     info->gpu_speed = info->node->n_gpus ? (float)worker_speed(worker, true) : 0;
@@ -111,7 +143,7 @@ static Pb__WorkerInfo *worker_describe(core_t *core, const request_t *request,
     for (size_t g = 0; g < info->node->n_gpus; g++)
         info->gpu_shares_used[g] =
             howmany(worker->allocated.card_parts[g], CARD_PARTS / GPU_SHARES);
-    info->heard_at = (uint64_t)worker->heard_at;
+    info->heard_at = (uint64_t)MAX(worker->heard_at ?: worker->row.left_at, worker->row.failed_at);
     reach_describe(core, worker, info);
     if (details)
         running_list(arena, worker, info);
@@ -129,8 +161,7 @@ static void workers_list(core_t *core, const request_t *request, Pb__Cluster *cl
          next++) {
         const worker_t *worker = core->workers.at[next];
 
-        if (worker->row.presence == WORKER_PRESENT ||
-            core->now.wall - worker->row.left_at < LISTED_AFTER_LEAVING) {
+        if (!worker->row.forgotten) {
             cluster->workers[cluster->n_workers] = worker_describe(core, request, worker);
             bytes += pb__worker_info__get_packed_size(cluster->workers[cluster->n_workers++]);
         }
@@ -151,8 +182,36 @@ static void resources_list(core_t *core, Pb__NodeStatus *node)
     }
 }
 
+/* NULL after a refusal. */
+static worker_t *worker_to_control(core_t *core, const request_t *request, const char *name)
+{
+    worker_t *worker = worker_for(core, request, name, "worker");
+
+    if (!worker || worker_is_open_to(worker, request))
+        return worker;
+    outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+                  "only an admin may control worker '%s'", name);
+    return NULL;
+}
+
+static void one_worker_list(core_t *core, const request_t *request, const worker_t *worker,
+                            Pb__Cluster *cluster)
+{
+    Pb__WorkerInfo *info = worker_describe(core, request, worker);
+
+    log_list(outbox_arena(core), worker, info);
+    cluster->workers = arena_copy(outbox_arena(core), &info, sizeof(Pb__WorkerInfo *));
+    cluster->n_workers = 1;
+}
+
 void on_list_workers(core_t *core, const request_t *request)
 {
+    const char *name = request->message->list_workers->name;
+    const worker_t *one = *name ? worker_to_control(core, request, name) : NULL;
+
+    if (*name && !one)
+        return;
+
     Pb__Cluster *cluster = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_CLUSTER);
 
     cluster->manager =
@@ -171,7 +230,10 @@ void on_list_workers(core_t *core, const request_t *request)
     cluster->unended_jobs = core->unended_jobs;
     cluster->user = arena_string(outbox_arena(core), request->user->row.name);
     cluster->role = request->key->role;
-    workers_list(core, request, cluster);
+    if (one)
+        one_worker_list(core, request, one, cluster);
+    else
+        workers_list(core, request, cluster);
 }
 
 /* A worker's name is unique only among its owner's, or among the shared ones. */
@@ -246,27 +308,27 @@ static void worker_set_drained(core_t *core, worker_t *worker, bool drained)
 void on_worker_control(core_t *core, const request_t *request)
 {
     const Pb__WorkerControl *control = request->message->worker_control;
-    worker_t *worker = worker_for(core, request, control->name, "worker");
+    worker_t *worker = worker_to_control(core, request, control->name);
     reply_to_t to = reply_to(request);
     bool drain = control->action == PB__WORKER_CONTROL__ACTION__DRAIN;
     bool stop = control->action == PB__WORKER_CONTROL__ACTION__STOP;
 
     if (!worker)
         return;
-    if (!worker_is_open_to(worker, request)) {
-        outbox_refuse(core, to, PB__REFUSAL__CAUSE__FORBIDDEN,
-                      "only an admin may control worker '%s'", control->name);
-        return;
-    }
+
+    bool is_gone = worker->row.presence != WORKER_PRESENT;
+
     if (drain || control->action == PB__WORKER_CONTROL__ACTION__RESUME) {
         worker_set_drained(core, worker, drain);
     } else if (worker->peer && stop) {
         worker_stop(core, worker);
     } else if (worker->peer && control->action == PB__WORKER_CONTROL__ACTION__RESTART) {
         outbox_tell(core, worker, PB__MESSAGE__BODY_RESTART)->message->restart->now = control->now;
-    } else if (!stop || worker->row.presence != WORKER_STOPPED) {
+    } else if (control->action == PB__WORKER_CONTROL__ACTION__FORGET && is_gone) {
+        worker_forget(core, worker);
+    } else if (!stop || !is_gone || strcmp(worker_state(core, worker), "lost") == 0) {
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__FAILED, "worker '%s' is %s, and cannot do that",
-                      control->name, worker_state(worker));
+                      control->name, worker_state(core, worker));
         return;
     }
     outbox_reply(core, to, PB__MESSAGE__BODY_DONE);

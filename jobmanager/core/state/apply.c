@@ -302,15 +302,18 @@ static void apply_key(core_t *core, const key_row_t *row)
 
     if (row->role == PB__ROLE__TASK && (!row->revoked || user->task_key_salt == row->uses))
         user->task_key_salt = row->revoked ? 0 : row->uses;
-    if (key) {
-        key->row = *row;
-        return;
+    if (!key) {
+        key = mem_zeroed(sizeof *key);
+        key->row.key = row->key;
+        RB_INSERT(key_tree, &core->keys, key);
+        LIST_INSERT_HEAD(&user->keys, key, of_user);
+        user->key_count++;
     }
-    key = mem_zeroed(sizeof *key);
+    free(key->row.host);
+    free(key->row.used_from);
     key->row = *row;
-    RB_INSERT(key_tree, &core->keys, key);
-    LIST_INSERT_HEAD(&user->keys, key, of_user);
-    user->key_count++;
+    key->row.host = mem_string(row->host);
+    key->row.used_from = mem_string(row->used_from);
 }
 
 static void apply_worker(core_t *core, const worker_row_t *row)
@@ -332,9 +335,16 @@ static void apply_worker(core_t *core, const worker_row_t *row)
     kept.name = worker->row.name;
     kept.host = mem_string(row->host);
     kept.node.data = mem_copy(row->node.data, row->node.len);
+    kept.failure = mem_string(row->failure);
     free(worker->row.host);
     free(worker->row.node.data);
+    free(worker->row.failure);
     worker->row = kept;
+
+    known_key_t *key = key_find(core, &row->key);
+
+    if (key)
+        key->worker = worker;
     if (!worker->node && row->node.len)
         worker->node = wire_decode_as(&worker->node_arena, &pb__node_status__descriptor,
                                       row->node.data, row->node.len);
@@ -392,6 +402,8 @@ static void worker_free(worker_t *worker)
     free(worker->row.name);
     free(worker->row.host);
     free(worker->row.node.data);
+    free(worker->row.failure);
+    free(worker->log.at);
     free(worker->address);
     free(worker->paused);
     free(worker->running.at);
@@ -405,8 +417,11 @@ static void user_free(user_t *user)
 {
     known_key_t *key, *next;
 
-    LIST_FOREACH_SAFE (key, &user->keys, of_user, next)
+    LIST_FOREACH_SAFE (key, &user->keys, of_user, next) {
+        free(key->row.host);
+        free(key->row.used_from);
         free(key);
+    }
     free(user->row.name);
     free(user->row.run_as);
     free(user);

@@ -87,13 +87,13 @@ typedef enum {
     EVENT_QUOTA_REACHED,
     EVENT_JOB_ENDED,
     EVENT_TEST,
-} event_t;
+} event_kind_t;
 
 /* A line for the log. */
 typedef struct {
     const char *text;
     bool fault;
-    event_t event;
+    event_kind_t event;
     const char *user; /* whom the event is for; NULL for the admin */
 } notice_t;
 

@@ -21,10 +21,11 @@ typedef struct {
     const char *name;
     bool personal;
     int64_t worker_lease, client_lease, keep_silent, keep_delivered;
-    int64_t keep;       /* an ended job; 0 for ever */
-    uint64_t disk_low;  /* free bytes under which a worker's disk is an event */
-    bool hears_events;  /* the admin has a command for them */
-    curve_key_t secret; /* from which tasks' keys and tickets are derived */
+    int64_t keep_workers; /* listed, once they are gone; 0 for ever */
+    int64_t keep;         /* an ended job; 0 for ever */
+    uint64_t disk_low;    /* free bytes under which a worker's disk is an event */
+    bool hears_events;    /* the admin has a command for them */
+    curve_key_t secret;   /* from which tasks' keys and tickets are derived */
 
     bool fair, preemption;
     bool through_manager;    /* workers do not fetch from each other */

@@ -38,10 +38,19 @@ void job_record(core_t *core, job_t *job, job_row_t row)
     core_record(core, record);
 }
 
+void key_record(core_t *core, key_row_t row)
+{
+    row.confirmed_in = row.confirmed_in ?: core->cluster.database;
+    row.host = arena_string(outbox_arena(core), row.host ?: "");
+    row.used_from = arena_string(outbox_arena(core), row.used_from ?: "");
+    core_record(core, (record_t){.kind = RECORD_KEY, .key = row});
+}
+
 void worker_record(core_t *core, worker_row_t row)
 {
     row.name = arena_string(outbox_arena(core), row.name);
     row.host = arena_string(outbox_arena(core), row.host);
+    row.failure = arena_string(outbox_arena(core), row.failure);
     row.node.data = arena_copy(outbox_arena(core), row.node.data, row.node.len);
     core_record(core, (record_t){.kind = RECORD_WORKER, .worker = row});
 }
@@ -162,7 +171,7 @@ void outbox_notice(core_t *core, bool fault, const char *format, ...)
     VECTOR_PUSH(core->batch->notices, notice);
 }
 
-void outbox_raise(core_t *core, event_t event, const user_t *user)
+void outbox_raise(core_t *core, event_kind_t event, const user_t *user)
 {
     notice_t *notice = &core->batch->notices.at[core->batch->notices.count - 1];
 

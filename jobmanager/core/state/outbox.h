@@ -14,6 +14,7 @@ arena_t *outbox_arena(core_t *core);
 void core_record(core_t *core, record_t record);
 void extra_record(core_t *core, job_t *job, record_t record); /* one that counts in `extra_rows` */
 void job_record(core_t *core, job_t *job, job_row_t row);
+void key_record(core_t *core, key_row_t row);
 void worker_record(core_t *core, worker_row_t row);
 outgoing_t *outbox_outgoing(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
 void *outbox_reply(core_t *core, reply_to_t to, Pb__Message__BodyCase kind);
@@ -32,4 +33,4 @@ const Pb__Message *refusal_now(core_t *core, const Pb__Message *of, Pb__Refusal_
 void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Makes the latest notice an event too. `user` may be NULL. */
-void outbox_raise(core_t *core, event_t event, const user_t *user);
+void outbox_raise(core_t *core, event_kind_t event, const user_t *user);

@@ -30,6 +30,10 @@ typedef struct {
     uint32_t uses;
     int64_t expires_at;
     uint64_t confirmed_in; /* the latest database that knew all revocations; 0 until it is stored */
+    curve_key_t made_by;   /* the token or key that let it in; zeroes if unknown */
+    int64_t made_at, used_at;
+    char *host, *used_from;
+    bool revoked_alone; /* and not with all of its user's */
 } key_row_t;
 
 typedef enum {
@@ -50,6 +54,10 @@ typedef struct {
     bool drained;
     double speed, gpu_speed;  /* learnt; 0 until then */
     ProtobufCBinaryData node; /* what lasts of its NodeStatus, encoded */
+    char *failure;            /* why workerd last could not run */
+    int64_t failed_at;
+    bool failing; /* and it has not run since */
+    bool forgotten;
 } worker_row_t;
 
 typedef struct {

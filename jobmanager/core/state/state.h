@@ -13,7 +13,8 @@
 typedef struct {
     uint64_t rows, files, limit; /* a limit of 0 is none */
     int64_t refused_until;       /* a result of theirs waits for room */
-    bool full;                   /* so their jobs start no tasks */
+    uint64_t refused_job;
+    bool full; /* so their jobs start no tasks */
 } user_disk_t;
 
 struct user {
@@ -34,6 +35,7 @@ typedef struct known_key {
     key_row_t row;
     RB_ENTRY(known_key) entry;
     LIST_ENTRY(known_key) of_user;
+    const worker_t *worker; /* the last to use it */
 } known_key_t;
 
 typedef struct kind {
@@ -64,7 +66,7 @@ struct core {
     RB_HEAD(key_tree, known_key) keys;
     bytes_t revocations;
     bool confirming_keys;
-    alarm_t confirmation;
+    alarm_t confirmation, forgetting;
 
     RB_HEAD(job_ids, job) jobs;
     RB_HEAD(job_ranks, job) queue;

@@ -50,6 +50,8 @@ struct worker {
     arena_t node_arena;
     Pb__NodeStatus *node;
     char *address, *paused;
+    bytes_t log;        /* its latest lines */
+    uint64_t log_heard; /* how many of its process's */
     float load;
     VECTOR(running_t) running;
     uint32_t dying; /* slots held by tasks that it has been told to end */

@@ -43,7 +43,7 @@ void task_key_ensure(core_t *core, user_t *user)
     curve_key_t secret = task_key_secret(core, row.user, row.uses);
 
     row.key = key_pair_from_secret(&secret).public_key;
-    core_record(core, (record_t){.kind = RECORD_KEY, .key = row});
+    key_record(core, row);
 }
 
 void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb__Assign *assign)

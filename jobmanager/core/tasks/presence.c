@@ -6,6 +6,7 @@
 #include "jobmanager/core/state/sources.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/attempts.h"
+#include "jobmanager/core/tasks/forgetting.h"
 #include "jobmanager/core/tasks/held/held_losses.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/speculative.h"
@@ -60,6 +61,13 @@ void session_close(core_t *core, worker_t *worker)
     wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_LEFT, .worker = worker});
 }
 
+bool worker_is_revoked(core_t *core, const worker_t *worker)
+{
+    const known_key_t *key = key_find(core, &worker->row.key);
+
+    return key && key->row.revoked;
+}
+
 void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *why)
 {
     worker_row_t row = worker->row;
@@ -68,7 +76,7 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
     if (row.presence != WORKER_PRESENT)
         return;
     outbox_notice(core, how == WORKER_LOST, "%s", why);
-    if (how == WORKER_LOST)
+    if (how == WORKER_LOST && !worker_is_revoked(core, worker))
         outbox_raise(core, EVENT_WORKER_LOST, NULL);
     attempts_lose(core, worker, how == WORKER_LOST, why);
     held_on_worker_gone(core, worker);
@@ -77,6 +85,7 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
     row.presence = how;
     row.left_at = core->now.wall;
     worker_record(core, row);
+    forgetting_expect(core, worker);
 }
 
 static void on_lease_end(core_t *core, alarm_t *alarm)

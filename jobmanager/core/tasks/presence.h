@@ -10,3 +10,4 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
 void worker_renew_lease(core_t *core, worker_t *worker);
 void worker_leases_extend(core_t *core, int64_t by);
 void worker_on_disconnect(core_t *core, worker_t *worker);
+bool worker_is_revoked(core_t *core, const worker_t *worker);

@@ -70,12 +70,15 @@ void quota_on_stored(core_t *core, user_t *user, job_t *job, int64_t change)
 {
     if (job)
         job->file_bytes = bytes_changed(job->file_bytes, change);
+    if (job && change > 0 && job->row.id == user->disk.refused_job)
+        user->disk.refused_until = 0;
     user_disk_change(core, user, 0, change);
 }
 
-char *quota_on_refused(core_t *core, user_t *user, uint32_t task, uint64_t size)
+char *quota_on_refused(core_t *core, user_t *user, const job_t *of_task, uint64_t size)
 {
-    if (task) {
+    if (of_task) {
+        user->disk.refused_job = of_task->row.id;
         user->disk.refused_until = core->now.steady + REFUSAL_COUNTS;
         core->quotas_review_at = 0;
     }

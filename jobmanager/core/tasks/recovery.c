@@ -16,7 +16,7 @@ static void workers_fill_to(core_t *core, uint32_t id)
 {
     while (core->workers.count < id) {
         char name[sizeof "(unknown 4294967295)"];
-        worker_row_t row = {(uint32_t)core->workers.count + 1, name, "", .slots = 1};
+        worker_row_t row = {(uint32_t)core->workers.count + 1, name, "", .slots = 1, .failure = ""};
 
         snprintf(name, sizeof name, "(unknown %u)", row.id);
         state_apply(core, &(record_t){RECORD_WORKER, .worker = row});

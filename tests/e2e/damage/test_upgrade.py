@@ -153,4 +153,5 @@ def test_a_client_or_worker_of_protocol_1_is_told_both_versions(lab, manager):
     ):
         assert reply.refusal.cause == pb.Refusal.VERSION
         assert "version 1" in reply.refusal.text and "version 2" in reply.refusal.text
-    assert lab.json("workers") == []
+    assert [worker["state"] for worker in lab.json("workers")] == ["failed"]
+    assert "upgrade the worker" in lab.jm("workers").out

@@ -71,7 +71,7 @@ def test_a_users_worker_does_not_take_the_name_of_the_shared_one(lab, manager):
     assert states() == {"": "ready", "ann": "drained", "bob": "ready"}
     lab.jm("worker", "drain", "pc07")
     lab.jm("revoke", "bob/pc07")
-    assert states() == {"": "drained", "ann": "drained", "bob": "lost"}
+    assert states() == {"": "drained", "ann": "drained", "bob": "revoked"}
     lab.daemons[-1].command.finish(3)
 
 

@@ -192,5 +192,5 @@ def test_destroying_by_age_state_and_user(lab):
     assert gone == [old] and "1 on which" in said and "1 of other users" in said
     assert destroyed("--user", "ann")[0] == [anns_old]
     assert destroyed("--state", "pending", **ann)[0] == [anns_held]
-    assert destroyed("--state", "pending", "--state", "finished")[0] == [needed, waiting, recent]
+    assert destroyed("--state", "pending,finished")[0] == [needed, waiting, recent]
     assert ids(lab) == []

@@ -78,13 +78,11 @@ def test_forty_lost_workers_share_a_run_or_two_and_a_stopped_one_is_not_lost(lab
 
 def test_a_worker_that_fails_what_others_can_run_is_faulty(lab):
     telling(lab)
-    bad = lab.folder("bad-bin")
-    good = lab.folder("good-bin")
-    (good / "solver").symlink_to("/bin/true")
-    lab.worker("bad", env={"PATH": f"{bad}:{lab.env['PATH']}"})
-    job = int(lab.jm("submit", "--scratch", "--array", "1-4", "--hold", "--", "solver").out)
-    lab.worker("good", env={"PATH": f"{good}:{lab.env['PATH']}"})
-    lab.jm("release", job)
+    lab.worker("bad"), lab.worker("good")
+    latch = lab.latch()
+    lab.submit(f"[ $JM_WORKER = good ] && {latch.wait} || ! echo >>failed", tasks=40)
+    lab.until_lines("failed", 2)
+    latch.open()
     assert "worker bad fails tasks" in until(lambda: told(lab, "worker-faulty"))[0][2]
 
 

@@ -89,6 +89,7 @@ def test_one_that_the_disk_did_not_keep_gets_no_name(lab):
 def test_a_full_backup_disk_loses_no_earlier_backup(lab):
     manager, folder = backing_up(lab, "1s", "--backup-keep", "1", folder=lab.small_disk("b", "20m"))
     lab.worker()
+    until_written(manager, 1)
     lab.wait(lab.submit("head -c 6000000 /dev/zero"))
     until(lambda: any("No space" in line for line in lines(lab.work / "failures")))
     manager.stop()

@@ -108,12 +108,11 @@ def test_resources(lab, manager):
 
 def test_notifying(lab, worker):
     program(lab, "simulate", "true")
-    program(lab, "bin/mail", f'{{ echo "$2"; cat; }} > draft; mv draft {lab.work}/mailed')
+    program(lab, "bin/curl", f"cat > draft; mv draft {lab.work}/posted")
     shell(
         lab, "jm profiles set in-place; " + manual_blocks("scheduling.md", "Dependencies", "sh")[1]
     )
-    mailed = until(lambda: lines(lab.work / "mailed"))
-    assert mailed[0] == "job 1" and any("finished" in line for line in mailed)
+    assert any("finished" in line for line in until(lambda: lines(lab.work / "posted")))
 
 
 def test_tasks_that_start_together(lab, manager):

@@ -197,6 +197,7 @@ static void worker_note(snapshot_t *into, const worker_t *worker)
     NOTE(id, worker->row.presence);
     NOTE(id, worker->row.left_at);
     NOTE(id, worker->row.drained);
+    NOTE(id, worker->row.forgotten);
     NOTE(id, bytes_digest(worker->row.node.data, worker->row.node.len));
     NOTE(id, worker->held);
     NOTE(id, worker->suspects);

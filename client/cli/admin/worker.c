@@ -1,0 +1,326 @@
+/* jm worker: one order to many workers. What it says of each is what the manager says afterwards.
+ */
+#include "client/cli/admin/worker_choice.h"
+#include "client/cli/command_table.h"
+#include "client/cli/output/report.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define LOOK_INTERVAL (200 * MILLISECOND)
+#define DEFAULT_LINES 50
+
+/* As in WORKER_COMMAND.actions. */
+typedef enum {
+    DRAIN,
+    RESUME,
+    RESTART,
+    STOP,
+    FORGET,
+    LOGS
+} verb_t;
+
+static const jm_worker_action_t ACTIONS[] = {JM_WORKER_DRAIN, JM_WORKER_RESUME, JM_WORKER_RESTART,
+                                             JM_WORKER_STOP, JM_WORKER_FORGET};
+
+typedef struct {
+    call_t *call;
+    verb_t verb;
+    choice_t choice;
+    jm_cluster_report_t *first, *latest; /* before the order, and since */
+    int status;
+} order_t;
+
+static bool state_is(const jm_worker_t *worker, const char *state)
+{
+    return strcmp(worker->node.state, state) == 0;
+}
+
+/* It holds no lease, and so no task. */
+static bool is_gone(const jm_worker_t *worker)
+{
+    return !worker->present && !state_is(worker, "unreachable");
+}
+
+static const char *shown_name(const order_t *self, const chosen_t *chosen)
+{
+    size_t length = strlen(self->first->user);
+    bool is_own = !strncmp(chosen->name, self->first->user, length) && chosen->name[length] == '/';
+
+    return is_own ? chosen->name + length + 1 : chosen->name;
+}
+
+static const char *state_in_words(arena_t *arena, const jm_worker_t *worker)
+{
+    return arena_format(arena, "%s%s%s%s%s", state_is(worker, "failed") ? "has " : "is ",
+                        worker->node.state, *worker->why ? " (" : "", worker->why,
+                        *worker->why ? ")" : "");
+}
+
+static const char *resumed_in_words(const order_t *self, const jm_worker_t *worker)
+{
+    arena_t *arena = &self->call->arena;
+
+    if (worker->ready)
+        return self->latest->paused ? "takes tasks again once the queue is resumed"
+                                    : "takes tasks again";
+    return arena_format(
+        arena, "is not drained, but takes no tasks: it %s%s", state_in_words(arena, worker),
+        state_is(worker, "stopped") ? " until workerd is started on its machine" : "");
+}
+
+static const char *outcome_in_words(const order_t *self, const jm_worker_t *worker, bool is_done)
+{
+    arena_t *arena = &self->call->arena;
+
+    if (self->verb == RESUME)
+        return resumed_in_words(self, worker);
+    if (self->verb == DRAIN && state_is(worker, "draining"))
+        return "takes no more tasks, and is finishing those that it has";
+    if (self->verb == DRAIN && !worker->present)
+        return arena_format(arena, "%s, and will be drained if it comes back",
+                            state_in_words(arena, worker));
+    if (self->verb == RESTART && worker->present)
+        return is_done ? "has replaced its task runners" : "is replacing its task runners";
+    return self->verb == STOP && worker->present ? "is stopping" : state_in_words(arena, worker);
+}
+
+static bool runs_earlier_task(const order_t *self, const jm_worker_t *worker)
+{
+    for (const jm_worker_t *was = self->first->workers;
+         was < self->first->workers + self->first->worker_count; was++) {
+        if (strcmp(was->node.name, worker->node.name) != 0 || strcmp(was->user, worker->user) != 0)
+            continue;
+        for (const jm_running_t *a = was->running; a < was->running + was->running_count; a++)
+            for (const jm_running_t *b = worker->running;
+                 b < worker->running + worker->running_count; b++)
+                if (a->job == b->job && a->task == b->task && a->attempt == b->attempt)
+                    return true;
+    }
+    return false;
+}
+
+typedef enum {
+    UNDERWAY,
+    DONE,
+    HOPELESS
+} progress_t;
+
+/* A worker that is resumed may be one that is booting, so a stopped or lost one is waited for. */
+static progress_t progress_of(const order_t *self, const jm_worker_t *worker)
+{
+    switch (self->verb) {
+    case DRAIN:
+        return is_gone(worker) || state_is(worker, "drained") ? DONE
+               : worker->drained                              ? UNDERWAY
+                                                              : HOPELESS;
+    case RESUME:
+        if (worker->present && !worker->stopping)
+            return worker->drained ? HOPELESS : DONE;
+        return text_is_among(worker->node.state, WORDS("revoked", "failed", "forgotten"))
+                   ? HOPELESS
+                   : UNDERWAY;
+    case RESTART:
+        return is_gone(worker) ? HOPELESS : runs_earlier_task(self, worker) ? UNDERWAY : DONE;
+    case STOP:
+        if (worker->stopping)
+            return UNDERWAY;
+        return state_is(worker, "lost") ? HOPELESS : DONE;
+    default:
+        return DONE;
+    }
+}
+
+static void look(order_t *self)
+{
+    jm_cluster_report_t *cluster = report_get_cluster(self->call->jm, self->verb == RESTART);
+
+    choice_refresh(&self->choice, cluster);
+    jm_report_free(self->latest);
+    self->latest = cluster;
+}
+
+static void say(const order_t *self, const chosen_t *chosen, bool is_done)
+{
+    console_say("worker %s %s", shown_name(self, chosen),
+                outcome_in_words(self, &chosen->now, is_done));
+}
+
+static void await(order_t *self, double timeout)
+{
+    int64_t limit = timeout < 0 ? INT64_MAX : clock_steady() + (int64_t)(timeout * SECOND);
+    choice_t *choice = &self->choice;
+
+    for (bool has_said = false;; has_said = true) {
+        size_t left = 0;
+
+        for (size_t i = 0; i < choice->count; i++) {
+            progress_t progress = progress_of(self, &choice->at[i].now);
+
+            if (progress == UNDERWAY)
+                choice->at[left++] = choice->at[i];
+            else
+                say(self, &choice->at[i], true);
+            if (progress == HOPELESS)
+                self->status = MAX(self->status, JM_FAILED);
+        }
+        choice->count = left;
+        if (left == 0 || clock_steady() >= limit)
+            break;
+        if (!has_said)
+            console_say("waiting for %s%s", shown_name(self, choice->at),
+                        left > 1 ? arena_format(&self->call->arena, " and %zu more", left - 1)
+                                 : "");
+        usleep(LOOK_INTERVAL);
+        look(self);
+    }
+    for (size_t i = 0; i < choice->count; i++)
+        say(self, &choice->at[i], false);
+    if (choice->count) {
+        console_say("the time is up for %zu worker%s; the order stands", choice->count,
+                    plural(choice->count));
+        self->status = JM_TIMED_OUT;
+    }
+}
+
+/* A pattern means those that the order can apply to. */
+static bool is_passed_over(const order_t *self, const chosen_t *chosen, double age)
+{
+    const jm_worker_t *worker = &chosen->now;
+
+    if (self->verb == FORGET && age > 0 && is_gone(worker))
+        return (double)clock_wall() / SECOND - worker->heard_at < age;
+    return !chosen->is_named &&
+           (self->verb == FORGET ? !is_gone(worker) : self->verb == RESTART && is_gone(worker));
+}
+
+/* A worker that cannot obey does not keep the order from the others. */
+static void order_give(order_t *self, double age)
+{
+    choice_t *choice = &self->choice;
+    size_t given = 0;
+
+    for (size_t i = 0; i < choice->count; i++) {
+        if (is_passed_over(self, &choice->at[i], age))
+            continue;
+
+        jm_status_t status = jm_control_worker(self->call->jm, choice->at[i].name,
+                                               ACTIONS[self->verb], call_flag(self->call, "now"));
+
+        if (status == JM_OK) {
+            choice->at[given++] = choice->at[i];
+            continue;
+        }
+        if (!text_is_among(jm_error_cause(), WORDS("", "not-found", "forbidden")))
+            must(status);
+        console_say("%s", jm_error());
+        self->status = MAX(self->status, (int)status);
+    }
+    if (given == 0 && self->status == JM_OK)
+        console_say("none of these workers is %s", self->verb == RESTART ? "running"
+                                                   : age > 0             ? "gone for that long"
+                                                                         : "gone");
+    choice->count = given;
+}
+
+static void log_print(const order_t *self, const chosen_t *chosen, uint32_t lines)
+{
+    arena_t *arena = &self->call->arena;
+    const char *name = shown_name(self, chosen);
+    const char *tag = self->choice.count > 1 ? arena_format(arena, "%s: ", name) : "";
+    jm_cluster_report_t *report;
+
+    must(jm_get_worker_report(self->call->jm, chosen->name, &report));
+
+    const jm_worker_t *worker = report->workers;
+
+    for (size_t i = worker->log.count - MIN(worker->log.count, lines); i < worker->log.count; i++)
+        console_print("%s%s", tag, worker->log.at[i]);
+    if (*worker->failure)
+        console_print("%sit last failed to run at %s: %s", tag,
+                      report_moment(worker->failed_at).text, worker->failure);
+    else if (worker->log.count == 0)
+        console_say("the manager has heard no log from %s", name);
+    jm_report_free(report);
+}
+
+static void flags_check(const call_t *call, verb_t verb)
+{
+    bool has_names = call->operands.count > 1, all = call_flag(call, "all");
+
+    if (all && has_names)
+        call_refuse(call, "give names or --all, not both");
+    if (!all && !has_names && !call_flag(call, "label") && !call_flag(call, "older-than"))
+        call_refuse(call, "say which workers: names, patterns like 'pc*', --label or --all");
+    if (call_flag(call, "now") && verb != RESTART)
+        call_refuse(call, "--now goes with 'jm worker restart'");
+    if (call_flag(call, "older-than") && verb != FORGET)
+        call_refuse(call, "--older-than goes with 'jm worker forget'");
+    if (call_flag(call, "tail") && verb != LOGS)
+        call_refuse(call, "--tail goes with 'jm worker logs'");
+    if (call_flag(call, "wait") && verb == LOGS)
+        call_refuse(call, "'jm worker logs' has nothing to wait for");
+    if (call_flag(call, "timeout") && !call_flag(call, "wait"))
+        call_refuse(call, "--timeout goes with --wait");
+}
+
+static int run_worker(call_t *call)
+{
+    order_t self = {.call = call, .verb = (verb_t)call->action};
+
+    flags_check(call, self.verb);
+
+    double timeout = call_duration(call, "timeout", -1), age = call_duration(call, "older-than", 0);
+    uint32_t lines = call_count(call, "tail", UINT32_MAX, DEFAULT_LINES);
+
+    self.first = report_get_cluster(call_connect(call, 0), self.verb == RESTART);
+    self.choice = workers_choose(call, self.first);
+    if (self.verb == LOGS) {
+        for (size_t i = 0; i < self.choice.count; i++)
+            log_print(&self, &self.choice.at[i], lines);
+    } else {
+        order_give(&self, age);
+        look(&self);
+        if (call_flag(call, "wait"))
+            await(&self, timeout);
+        else
+            for (size_t i = 0; i < self.choice.count; i++)
+                say(&self, &self.choice.at[i], false);
+    }
+    free(self.choice.at);
+    jm_report_free(self.first);
+    jm_report_free(self.latest);
+    return self.status;
+}
+
+const command_t WORKER_COMMAND = {
+    .name = "worker",
+    .operands = "drain|resume|restart|stop|forget|logs [NAME|PATTERN|LABEL...]",
+    .summary = "Drain, resume, restart, stop or forget workers, or read their logs",
+    .details =
+        "'drain' lets a worker's tasks end and gives it no more, until 'resume'. 'restart' "
+        "replaces its task runners, each once its task has ended. 'stop' returns its tasks to the "
+        "queue and ends the daemon. 'forget' takes one that is gone off the list, until it comes "
+        "back. 'logs' prints its latest lines, and why it last failed to run.\n"
+        "A pattern has *, ? or [...], and needs quotes. Patterns, labels and --all mean the "
+        "workers that you may control: all for an admin, and else your own.",
+    .examples = WORDS("jm worker drain 'room2-*' --wait", "jm worker resume --all",
+                      "jm worker restart --label gpu --now", "jm worker logs pc07",
+                      "jm worker forget --older-than 7d"),
+    .actions = WORDS("drain", "resume", "restart", "stop", "forget", "logs"),
+    .flags = FLAGS(
+        {.name = "all", .help = "every worker"},
+        {.name = "label", .value_name = "LABEL", .help = "only those with this label"},
+        {.name = "wait", .help = "until each is drained, back, restarted or stopped"},
+        {.name = "timeout", .value_name = "TIME", .help = "with --wait: give up after this long"},
+        {.name = "now", .help = "with restart: return the running tasks to the queue"},
+        {.name = "older-than",
+         .value_name = "TIME",
+         .help = "with forget: only those that have been gone this long"},
+        {.name = "tail", .value_name = "N", .help = "with logs: this many lines (default 50)"}),
+    .least = 1,
+    .most = ANY_NUMBER,
+    .run = run_worker,
+};
