@@ -1,10 +1,13 @@
 #include "worker/options.h"
 
+#include "common/base/fs.h"
+#include "common/base/log.h"
 #include "common/base/limits.h"
 #include "worker/desktop/hours.h"
 #include "worker/host/inventory.h"
 #include "worker/host/machine.h"
 
+#include <fnmatch.h>
 #include <ctype.h>
 #include <limits.h>
 #include <pwd.h>
@@ -100,6 +103,8 @@ static const setting_t TABLE[] = {
     {FIELD(no_tunnels, BOOL), .help = "refuse 'jm exec', 'jm shell', 'jm forward' and --stdin"},
     {FIELD(env, TEXTS), .value_name = "NAME=VALUE", .check = variable_check,
      .help = "a variable for every task whose job does not set it"},
+    {FIELD(env_since, TEXT), .value_name = "FILE",
+     .help = "and its own variables that differ from those in this /proc/PID/environ"},
     {DESKTOP_FIELD(hours, TEXTS), .value_name = "HOURS", .check = hours_check,
      .help = "when it runs tasks, such as 'nights and weekends' (default: always)"},
     {DESKTOP_FIELD(yield, BOOL), .help = "suspend tasks while someone is using this machine"},
@@ -156,6 +161,31 @@ static char *default_state(options_t *self)
     return arena_format(&self->arena, "%s/jobmanager/workers/%s/%s", state_home, host, self->name);
 }
 
+/* They come first, so that `env` overrides them. The last three are a shell's own doing. */
+static bool changed_variables_add(options_t *self, fault_t *fault)
+{
+    VECTOR(char *) env = {0};
+    bytes_t before = {0};
+
+    if (!fs_read_file(self->env_since, 16 * MIB, &before, fault))
+        return false;
+    for (char **entry = environ; *entry; entry++) {
+        size_t at = 0;
+
+        while (at < before.count && strcmp((char *)before.at + at, *entry) != 0)
+            at += strlen((char *)before.at + at) + 1;
+        if (at >= before.count && fnmatch("@(_|?(OLD)PWD|SHLVL)=*", *entry, FNM_EXTMATCH) != 0)
+            VECTOR_PUSH(env, *entry);
+    }
+    for (size_t i = 0; i < self->env.count; i++)
+        VECTOR_PUSH(env, self->env.at[i]);
+    self->env.at = arena_copy(&self->arena, env.at, env.count * sizeof *env.at);
+    self->env.count = env.count;
+    free(env.at);
+    free(before.at);
+    return true;
+}
+
 bool options_load(options_t *self, int argc, char **argv, fault_t *fault)
 {
     defaults_set(self);
@@ -164,7 +194,10 @@ bool options_load(options_t *self, int argc, char **argv, fault_t *fault)
 
     if (!self->state)
         self->state = default_state(self);
-    return loaded;
+    if (!loaded || !self->env_since || changed_variables_add(self, fault))
+        return loaded;
+    log_fault("%s", fault->text);
+    return false;
 }
 
 bool options_reload(options_t *self, int argc, char **argv, fault_t *fault)

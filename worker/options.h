@@ -12,6 +12,7 @@ typedef struct {
     int64_t grace, runner_idle, shell_idle;
     int64_t idle_exit, wall_time;
     uint64_t memory, scratch_size;
+    char *env_since;
     setting_texts_t env, resource, label, show;
     desktop_rules_t desktop;
 } options_t;

@@ -5,7 +5,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@
 /* In a command {x} stands for a value, and <...> is left out if a value in it is empty. */
 struct batch_system {
     const char *submit, *list, *cancel;
+    const char *list_consumables; /* which tells whether GPUs are asked for by the slot */
     bool script_on_stdin;
     const char *id_prefix;     /* what comes before the id on its line */
     int state_column;          /* in the listing, from 0; or from -1 at the end of the line */
@@ -40,15 +43,24 @@ static const batch_system_t SYSTEMS[] = {
     },
     {
         .submit = "qsub -N {name} -j oe -o {log} -r n "
+                  "-l select=1:ncpus={cpus}<:ngpus={gpus}><:mem={mib}mb> -l walltime={clock}",
+        .list = "qstat -u {user}",
+        .cancel = "qdel",
+        .state_column = -2,
+        .ended = " F ",
+    },
+    {
+        .submit = "qsub -N {name} -j oe -o {log} -r n "
                   "-l nodes=1:ppn={cpus}<:gpus={gpus}>,walltime={clock}<,mem={mib}mb>",
         .list = "qstat -u {user}",
         .cancel = "qdel",
         .state_column = -2,
-        .ended = " C F ",
+        .ended = " C ",
     },
     {
         .submit = "qsub -terse -N {name} -j y -o {log} -r n -b n -S /bin/sh -l h_rt={clock} "
                   "<-pe smp {several_cpus}> <-l mem_free={mib_per_cpu}M> <-l gpu={gpus}>",
+        .list_consumables = "qconf -sc",
         .list = "qstat -u {user}",
         .cancel = "qdel",
         .state_column = 4,
@@ -58,7 +70,7 @@ static const batch_system_t SYSTEMS[] = {
     },
     {
         .submit = "bsub -J {name} -o {log} -rn -n {cpus} -R span[hosts=1] -W {minutes} "
-                  "<-R rusage[mem={mib}MB]> <-gpu num={gpus}>",
+                  "<-R rusage[mem={mib}MB/host] -M {mib}MB> <-gpu num={gpus}>",
         .list = "bjobs -w -u {user}",
         .cancel = "bkill",
         .script_on_stdin = true,
@@ -152,6 +164,22 @@ static const char *count_text(arena_t *arena, uint64_t count)
     return count ? arena_format(arena, "%" PRIu64, count) : "";
 }
 
+/* In a line of complex(5), the sixth word says YES for what is charged once for each slot. */
+static const char *gpus_text(const batch_system_t *system, arena_t *arena,
+                             const batch_shape_t *shape)
+{
+    const char *listing = "", *line;
+    char charged[8] = "";
+
+    if (shape->gpus && system->list_consumables &&
+        words_run(arena, command_expand(arena, system->list_consumables, &(value_t){0}), NULL, &listing) &&
+        (line = strstr(listing, "\ngpu ")))
+        sscanf(line, "%*s %*s %*s %*s %*s %7s", charged);
+    if (strcmp(charged, "YES") != 0)
+        return count_text(arena, shape->gpus);
+    return arena_format(arena, "%g", floor(1e4 * shape->gpus / shape->cpus) / 1e4);
+}
+
 static words_t submit_words(const batch_system_t *system, arena_t *arena,
                             const batch_request_t *request)
 {
@@ -162,7 +190,7 @@ static words_t submit_words(const batch_system_t *system, arena_t *arena,
         {"{log}", request->log},
         {"{cpus}", count_text(arena, shape->cpus)},
         {"{several_cpus}", count_text(arena, shape->cpus > 1 ? shape->cpus : 0)},
-        {"{gpus}", count_text(arena, shape->gpus)},
+        {"{gpus}", gpus_text(system, arena, shape)},
         {"{mib}", count_text(arena, mib)},
         {"{mib_per_cpu}", count_text(arena, howmany(mib, shape->cpus))},
         {"{minutes}", count_text(arena, shape->minutes)},

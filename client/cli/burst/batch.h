@@ -28,7 +28,7 @@ typedef enum {
     BATCH_STUCK, /* in an error state, which it does not leave by itself */
 } batch_state_t;
 
-#define BATCH_SYSTEM_NAMES "slurm", "pbs", "sge", "lsf"
+#define BATCH_SYSTEM_NAMES "slurm", "pbs", "torque", "sge", "lsf"
 
 /* `index` counts within BATCH_SYSTEM_NAMES. */
 const batch_system_t *batch_system(size_t index);

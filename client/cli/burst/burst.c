@@ -103,7 +103,7 @@ static int run_burst(call_t *call)
 
 const command_t BURST_COMMAND = {
     .name = "burst",
-    .operands = "slurm|pbs|sge|lsf [-- OPTION...]",
+    .operands = "slurm|pbs|torque|sge|lsf [-- OPTION...]",
     .summary = "Borrow machines from a batch system while your tasks wait",
     .details =
         "Run it where you would submit to the scheduler. Each allocation is a worker on one node, "

@@ -4,7 +4,7 @@ import re
 import time
 
 import pytest
-from batch_systems import CPUS, start_pbs, start_sge, start_slurm
+from batch_systems import CPUS, start_sge, start_slurm, start_torque
 from harness import numbered, until
 
 pytestmark = pytest.mark.timeout(600)
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.timeout(600)
 TASKS, ARRAY_TASKS = 10_000, 100
 SYSTEMS = {
     "slurm": (start_slurm, "scancel"),
-    "pbs": (start_pbs, "qdel"),
+    "torque": (start_torque, "qdel"),
     "sge": (start_sge, "qdel"),
 }
 
@@ -93,4 +93,21 @@ def test_another_parallel_environment_can_be_named(lab, manager):
     job = lab.submit("true")
     burst(lab, "sge", "--until-done", "--", "-pe", "threads", CPUS).finish()
     lab.wait(job)
+    until(lambda: not lab.run("qstat").out, "the allocation to end")
+
+
+@pytest.mark.parametrize("charged", ["YES", "JOB"])
+def test_grid_engine_books_the_gpus_of_an_allocation_once(lab, manager, charged):
+    start_sge(lab)
+    (lab.work / "complex").write_text(f"{lab.run('qconf', '-sc').out}gpu gpu INT <= YES {charged} 0 0\n")
+    lab.run("qconf", "-Mc", "complex")
+    lab.run("qconf", "-mattr", "queue", "complex_values", "gpu=3", "all.q")
+    latch = lab.latch()
+    job = lab.submit(f"echo >>started; {latch.wait}", "--gpus", 1)
+    borrower = burst(lab, "sge", "--gpus", 1, "--until-done")
+    lab.until_lines("started", 1)
+    assert re.search(r"gpu=2(\.0*)?\n", lab.run("qstat", "-F", "gpu").out)
+    latch.open()
+    lab.wait(job)
+    borrower.finish()
     until(lambda: not lab.run("qstat").out, "the allocation to end")

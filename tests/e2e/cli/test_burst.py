@@ -13,9 +13,10 @@ from scheduler import DIALECTS, Scheduler
 ONE = ("--max-allocations", 1)
 ASKED = {
     "slurm": "--cpus-per-task=2 --time=90 --mem=3072M --gres=gpu:1 -q a b",
-    "pbs": "-l nodes=1:ppn=2:gpus=1,walltime=01:30:00,mem=3072mb -q a b",
-    "sge": "-l h_rt=01:30:00 -pe smp 2 -l mem_free=1536M -l gpu=1 -q a b",
-    "lsf": "-n 2 -R span[hosts=1] -W 90 -R rusage[mem=3072MB] -gpu num=1 -q a b",
+    "pbs": "-l select=1:ncpus=2:ngpus=1:mem=3072mb -l walltime=01:30:00 -q a b",
+    "torque": "-l nodes=1:ppn=2:gpus=1,walltime=01:30:00,mem=3072mb -q a b",
+    "sge": "-l h_rt=01:30:00 -pe smp 2 -l mem_free=1536M -l gpu=0.5 -q a b",
+    "lsf": "-n 2 -R span[hosts=1] -W 90 -R rusage[mem=3072MB/host] -M 3072MB -gpu num=1 -q a b",
 }
 
 
@@ -243,3 +244,13 @@ def test_wrong_use_is_refused(lab):
     assert "misread" in slurm.burst("--folder", "a b").finish(2).err
     slurm.refuse("squeue", "Unable to contact slurm controller")
     assert "Unable to contact" in slurm.burst().finish(1).err
+
+
+def test_tasks_get_what_the_setup_sets_and_no_other_variable_of_the_allocation(lab, slurm):
+    job = lab.submit('echo "$MODULE_ROOT ${SLURM_JOB_ID-none}"')
+    slurm.burst(*ONE, "--idle-exit", "1s", "--setup", "export MODULE_ROOT='/opt/a b'")
+    slurm.until_submitted(1)
+    node = slurm.start(1, env={"SLURM_JOB_ID": 1})
+    lab.wait(job)
+    assert lab.output(job) == "/opt/a b none\n"
+    node.finish()

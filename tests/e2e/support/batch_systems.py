@@ -60,7 +60,7 @@ def start_slurm(lab):
     until(lambda: lab.run("sinfo", "-h", "-o", "%t").out == "idle\n", "slurmd")
 
 
-def start_pbs(lab):
+def start_torque(lab):
     """Torque's commands, in front of Slurm."""
     start_slurm(lab)
     folder = shutil.copytree(UNPACKED / "slurm/usr/bin", lab.root / "torque")

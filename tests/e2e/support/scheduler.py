@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import lines, until
 
-COMMANDS = ("sbatch", "squeue", "scancel", "qsub", "qstat", "qdel", "bsub", "bjobs", "bkill")
+COMMANDS = ("sbatch", "squeue", "scancel", "qsub", "qstat", "qdel", "bsub", "bjobs", "bkill", "qconf")
 
 # A job is the files N.argv, N.script and, while it is listed, N.line. A file called
 # refuse-COMMAND makes that command fail with the file's text.
@@ -23,6 +23,8 @@ case $me in
     echo $id >>ids
     echo "$me: 3 projects are over their quota" >&2
     sed "s/ID/$id/" answer ;;
+qconf)
+    printf "#name shortcut type relop requestable consumable\ngpu g INT <= YES YES 0 0\n" ;;
 squeue | qstat | bjobs)
     [[ $1 == -j ]] && { printf 'owner: ann\nerror reason 1: no such folder\n'; exit; }
     shopt -s nullglob
@@ -38,6 +40,11 @@ esac
 DIALECTS = {
     "slurm": ("ID", "ID PD", "ID CA"),
     "pbs": (
+        "ID.head",
+        "ID.head ann workq jm-x -- 1 4 -- 01:00 Q --",
+        "ID.head ann workq jm-x 771 1 4 -- 01:00 F 00:01",
+    ),
+    "torque": (
         "ID.head.example.org",
         "ID.head.exampl ann batch jm-x -- 1 4 -- 01:00 Q --",
         "ID.head.exampl ann batch jm-x 771 1 4 -- 01:00 C 00:01",
