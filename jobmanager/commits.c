@@ -2,6 +2,7 @@
  * meanwhile. A batch's outgoing messages leave only when it is on disk. */
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/wake_on_lan.h"
 #include "jobmanager/core/state/lookup.h"
 #include "jobmanager/files/archive.h"
 #include "jobmanager/files/disk.h"
@@ -78,6 +79,8 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
     }
     for (size_t i = 0; i < batch->notices.count; i++)
         notice_give(manager, batch->notices.at[i]);
+    for (size_t i = 0; i < batch->wakes.count; i++)
+        wake_send(batch->wakes.at[i]);
     files_remove(manager, batch);
     if (batch->loses_attempts)
         cleanup_abandoned(manager, false);

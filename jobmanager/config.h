@@ -10,7 +10,7 @@ typedef struct {
     bool personal;
     int64_t worker_lease, client_lease, keep_silent, keep_delivered, keep, keep_workers, idle_exit;
     char *scheduling, *placement;
-    bool preemption, direct_transfers;
+    bool wake_on_lan, preemption, direct_transfers;
     int64_t usage_half_life;
     uint64_t user_priority;
     setting_texts_t share, user_slots, user_disk, resource;

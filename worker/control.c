@@ -2,6 +2,7 @@
 #include "common/base/fs.h"
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/net/wake_on_lan.h"
 #include "worker/daemon.h"
 #include "worker/host/machine.h"
 
@@ -65,6 +66,8 @@ static void on_message(void *context, const Pb__Message *message)
         revocations_keep(self, message->revocations->list);
     else if (message->body_case == PB__MESSAGE__BODY_SOURCES)
         downloads_on_sources(self->downloads, message->sources);
+    else if (message->body_case == PB__MESSAGE__BODY_WAKE && message->wake->interface)
+        wake_send(message->wake->interface);
     else if (message->body_case == PB__MESSAGE__BODY_SERVE)
         peer_server_on_serve(self->peer_server, message);
     else if (message->body_case == PB__MESSAGE__BODY_TUNNEL)
@@ -165,6 +168,13 @@ void control_on_outside_use(void *context)
     worker_core_report_now(((daemon_t *)context)->core);
 }
 
+void control_describe_again(void *context)
+{
+    daemon_t *self = context;
+
+    worker_core_on_link(self->core, link_state(connection_link(self->connection)) == LINK_UP);
+}
+
 static void hello_complete(daemon_t *self, Pb__Hello *hello, arena_t *arena)
 {
     hello->revocations = revocations_read(self, arena);
@@ -174,6 +184,10 @@ static void hello_complete(daemon_t *self, Pb__Hello *hello, arena_t *arena)
     hello->failure = failure_undelivered(self, arena);
     self->lines_reported = 0;
     hello->node = service_describe(self, arena);
+    hello->node->power = WIRE_NEW(arena, power);
+    hello->node->power->sleep = sleep_lock_state(self->sleep_lock);
+    desktop_describe_hours(self->desktop, arena, hello->node->power);
+    wake_list_interfaces(arena, hello->node->power);
     hello->node->scratch = machine_free_space(self->folders.scratch);
 }
 

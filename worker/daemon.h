@@ -3,6 +3,7 @@
 
 #include "common/net/discovery.h"
 #include "worker/desktop/desktop.h"
+#include "worker/desktop/sleep_lock.h"
 #include "worker/executor/tunnel_server.h"
 #include "worker/folders.h"
 #include "worker/net/enrol.h"
@@ -47,6 +48,8 @@ typedef struct {
     executor_t *executor;
     tunnel_server_t *tunnel_server;
     desktop_t *desktop;
+    sleep_lock_t *sleep_lock;
+    alarm_t driver_alarm;
 
     /* repair.c */
     alarm_t repairing;
@@ -99,6 +102,9 @@ uint64_t lifetime_closes_in(void *daemon, int64_t now);
 /* protection.c: decides how the machine is kept safe from tasks, and says what cannot be done */
 void protection_arrange(daemon_t *self);
 
+/* late_driver.c: offers the GPUs once their driver answers */
+void late_driver_await(daemon_t *self);
+
 /* repair.c */
 
 void repair_start(daemon_t *self);
@@ -108,6 +114,9 @@ int64_t repair_after_failure(void *context, bool out_of_room);
 
 /* control.c: between the core and the manager */
 bool control_connect(daemon_t *self, fault_t *fault);
+
+/* What a Hello says of the worker has changed. */
+void control_describe_again(void *context);
 
 /* For the load monitor. */
 void control_on_outside_use(void *context);

@@ -148,6 +148,8 @@ static bool parts_assemble(daemon_t *self, const char *cgroup)
     self->tunnel_server = tunnel_server_new(self->executor, self->connection);
     self->desktop =
         desktop_new(self->loop, self->core, self->monitor, &options->desktop, &self->closes_at);
+    self->sleep_lock = sleep_lock_new(self->loop, self->core, control_describe_again, self);
+    late_driver_await(self);
     repair_start(self);
     return true;
 }
@@ -201,6 +203,7 @@ static void run(daemon_t *self)
     char *cgroup = cgroup_claim(self->options.own_cgroup);
     if (earlier_tasks_await(self) && parts_assemble(self, cgroup))
         serve(self);
+    sleep_lock_destroy(&self->sleep_lock);
     desktop_destroy(&self->desktop);
     tunnel_server_destroy(&self->tunnel_server);
     executor_destroy(&self->executor);

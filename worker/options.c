@@ -1,14 +1,14 @@
 #include "worker/options.h"
 
 #include "common/base/fs.h"
-#include "common/base/log.h"
 #include "common/base/limits.h"
+#include "common/base/log.h"
 #include "worker/desktop/hours.h"
 #include "worker/host/inventory.h"
 #include "worker/host/machine.h"
 
-#include <fnmatch.h>
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>

@@ -108,7 +108,7 @@ static void each_write(FILE *out, figures_t names, const char *label, const figu
 static void worker_states_write(FILE *out, const jm_cluster_report_t *cluster)
 {
     const char *const *states = WORDS("ready", "draining", "drained", "paused", "unreachable",
-                                      "lost", "stopped", "failed", "revoked");
+                                      "lost", "asleep", "stopped", "failed", "revoked");
 
     family_write(out, "workers", "Workers by state.");
     for (; *states; states++) {

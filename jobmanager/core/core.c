@@ -14,6 +14,7 @@
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/requests/workers.h"
 #include "jobmanager/core/schedule/scheduler.h"
+#include "jobmanager/core/schedule/waking.h"
 #include "jobmanager/core/state/allocations.h"
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/extras.h"
@@ -104,6 +105,7 @@ void core_configure(core_t *core, const core_settings_t *settings)
     counts_keep(arena, &core->settings.resources);
     core->quotas_review_at = 0;
     forgetting_review_soon(core);
+    waking_review_soon(core);
     for (size_t i = 0; i < core->users.count; i++)
         user_configure(core, core->users.at[i]);
     wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
@@ -119,6 +121,7 @@ void core_start(core_t *core, moment_t now)
         if (core->workers.at[i]->row.presence == WORKER_PRESENT)
             worker_renew_lease(core, core->workers.at[i]);
     forgetting_review_soon(core);
+    waking_review_soon(core);
     RB_FOREACH (job, job_ids, &core->jobs) {
         recovery_check(core, job);
         job->asked_at = now.steady;
@@ -187,7 +190,8 @@ batch_t *core_take_batch(core_t *core)
 
     batch_t *batch = core->batch;
 
-    if (batch->count == 0 && batch->notices.count == 0 && !batch->revocations.len) {
+    if (batch->count == 0 && batch->notices.count == 0 && batch->wakes.count == 0 &&
+        !batch->revocations.len) {
         arena_clear(&batch->arena);
         return NULL;
     }

@@ -131,6 +131,23 @@ void desktop_set_fault(desktop_t *self, const char *fault)
     look(self);
 }
 
+void desktop_describe_hours(const desktop_t *self, arena_t *arena, Pb__Power *power)
+{
+    time_t now = clock_wall() / MINUTE,
+           sunday = now - (now + 4 * (time_t)DAY_MINUTES) % WEEK_MINUTES;
+    VECTOR(uint32_t) changes = {0};
+
+    for (uint32_t minute = 0; self->has_hours && minute < WEEK_MINUTES; minute++) {
+        time_t next = sunday + minute + (sunday + minute < now ? WEEK_MINUTES : 0);
+
+        if (hours_include(&self->hours, next * 60) != changes.count % 2)
+            VECTOR_PUSH(changes, minute);
+    }
+    power->hours = arena_copy(arena, changes.at, changes.count * sizeof *changes.at);
+    power->n_hours = changes.count;
+    free(changes.at);
+}
+
 bool desktop_rules_apply(const desktop_rules_t *rules)
 {
     return rules->hours.count > 0 || rules->yield;

@@ -19,4 +19,7 @@ void desktop_configure(desktop_t *self, const desktop_rules_t *rules);
 /* One more reason to take no tasks, which leaves those that run alone; NULL for none. */
 void desktop_set_fault(desktop_t *self, const char *fault);
 
+/* Fills in `hours`, by the coming week's clock. */
+void desktop_describe_hours(const desktop_t *self, arena_t *arena, Pb__Power *power);
+
 bool desktop_rules_apply(const desktop_rules_t *rules);

@@ -114,19 +114,31 @@ static void text_add(bytes_t *env, const char *text)
     bytes_append(env, text, strlen(text));
 }
 
-static void gpus_export(const claim_t *claim, const inventory_t *inventory, bytes_t *env)
+static void gpus_list(const claim_t *claim, const gpu_offer_t *gpus, const char *variable,
+                      bool by_place, bytes_t *env)
 {
-    const char *separator = "";
+    size_t listed = 0;
 
-    text_add(env, "CUDA_VISIBLE_DEVICES=");
-    for (size_t card = 0; card < inventory->gpu_count; card++) {
-        if (claim->gpus >> card & 1) {
-            text_add(env, separator);
-            text_add(env, inventory->gpus[card]->id);
-            separator = ",";
-        }
+    bytes_format(env, "%s=", variable);
+    for (size_t card = 0; card < gpus->count; card++) {
+        if (!(claim->gpus >> card & 1))
+            continue;
+        text_add(env, listed ? "," : "");
+        if (by_place)
+            bytes_format(env, "%zu", listed);
+        else
+            text_add(env, gpus->at[card].info->id);
+        listed++;
     }
     VECTOR_PUSH(*env, '\0');
+}
+
+/* HIP reads CUDA's variable too, and counts among the cards that AMD's own has left. */
+static void gpus_export(const claim_t *claim, const gpu_offer_t *gpus, bytes_t *env)
+{
+    if (gpus->is_amd)
+        gpus_list(claim, gpus, "ROCR_VISIBLE_DEVICES", false, env);
+    gpus_list(claim, gpus, "CUDA_VISIBLE_DEVICES", gpus->is_amd, env);
 }
 
 void claim_export(const exec_slot_t *slot, bytes_t *env)
@@ -134,8 +146,8 @@ void claim_export(const exec_slot_t *slot, bytes_t *env)
     const inventory_t *inventory = slot->executor->settings->inventory;
     const claim_t *claim = &slot->claim;
 
-    if (inventory->manages_gpus)
-        gpus_export(claim, inventory, env);
+    if (inventory->gpus.restricts_tasks)
+        gpus_export(claim, &inventory->gpus, env);
     for (size_t i = 0; i < claim->ids.count; i++) {
         const claimed_id_t *held = &claim->ids.at[i];
 

@@ -26,7 +26,8 @@
 #define NUMBER_TEXT(macro) TEXT_OF(macro)
 
 /* What a task takes from the worker's environment, since it describes this host. */
-static const char *const HOST_VARIABLES[] = {"PATH", "CUDA_VISIBLE_DEVICES"};
+static const char *const HOST_VARIABLES[] = {"PATH", "CUDA_VISIBLE_DEVICES",
+                                             "ROCR_VISIBLE_DEVICES"};
 static const char *const OWN_ACCOUNT_VARIABLES[] = {"HOME", "TMPDIR", "XDG_RUNTIME_DIR"};
 
 typedef struct {
@@ -100,7 +101,8 @@ static bool job_admit(attempt_t *self)
 {
     guardian_t *guardian = self->guardian;
     guarded_job_t *job = &guardian->job;
-    account_request_t request = {job->owner, guardian->setup.first_private_uid, guardian->scratch};
+    account_request_t request = {job->owner, guardian->setup.first_private_uid, guardian->scratch,
+                                 job->assign->needs->gpu_shares || job->assign->needs->gpu_memory};
     fault_t fault;
 
     if (job->admitted)

@@ -69,79 +69,6 @@ bool resource_parse(const char *text, arena_t *arena, resource_t *resource, faul
     return ids_parse(trimmed(value, "[]"), arena, resource, fault);
 }
 
-static void card_add(inventory_t *self, Pb__Gpu *gpu, unsigned nvml_index)
-{
-    for (size_t i = 0; i < self->gpu_count; i++)
-        if (strcmp(self->gpus[i]->id, gpu->id) == 0)
-            return;
-    self->nvml_indexes[self->gpu_count] = nvml_index;
-    self->gpus[self->gpu_count++] = gpu;
-}
-
-/* An id is an index, as nvidia-smi shows them, or the start of a UUID. */
-static bool card_add_named(inventory_t *self, const char *id)
-{
-    for (unsigned index = 0; index < nvml_count(self->nvml); index++) {
-        bool by_uuid = strncmp(id, "GPU-", 4) == 0;
-        if (!by_uuid && strcmp(id, arena_format(&self->arena, "%u", index)) != 0)
-            continue;
-        Pb__Gpu *gpu = nvml_describe(self->nvml, index, &self->arena);
-        if (gpu && (!by_uuid || strncmp(gpu->id, id, strlen(id)) == 0)) {
-            card_add(self, gpu, index);
-            return true;
-        }
-    }
-    return false;
-}
-
-static void cards_add_first(inventory_t *self, uint64_t most)
-{
-    for (unsigned index = 0; index < nvml_count(self->nvml) && self->gpu_count < most; index++) {
-        Pb__Gpu *gpu = nvml_describe(self->nvml, index, &self->arena);
-        if (gpu)
-            card_add(self, gpu, index);
-    }
-}
-
-static void cards_add_unseen(inventory_t *self, const resource_t *declared)
-{
-    for (unsigned i = 0; i < declared->count; i++) {
-        Pb__Gpu *gpu = WIRE_NEW(&self->arena, gpu);
-        gpu->id = declared->ids ? declared->ids[i] : arena_format(&self->arena, "%u", i);
-        card_add(self, gpu, i);
-    }
-}
-
-static bool cards_add_declared(inventory_t *self, const resource_t *declared, fault_t *fault)
-{
-    if (declared->count > GPUS_LIMIT)
-        return fault_set(fault, FAULT_INPUT, "a worker has at most %u GPUs", GPUS_LIMIT);
-    if (!self->nvml)
-        cards_add_unseen(self, declared);
-    else if (!declared->ids)
-        cards_add_first(self, declared->count);
-    for (size_t i = 0; self->nvml && declared->ids && i < declared->count; i++)
-        if (!card_add_named(self, declared->ids[i]))
-            return fault_set(
-                fault, FAULT_INPUT,
-                "this machine has no GPU '%s': 'nvidia-smi -L' lists those that it has",
-                declared->ids[i]);
-    return true;
-}
-
-/* As CUDA does, it takes the ids before the first that names no card. */
-static void cards_add_visible(inventory_t *self)
-{
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    char *list = visible ? arena_string(&self->arena, visible) : NULL;
-
-    if (!visible)
-        cards_add_first(self, GPUS_LIMIT);
-    for (char *id; self->gpu_count < GPUS_LIMIT && (id = strsep(&list, ","));)
-        if (!card_add_named(self, trimmed(id, " ")))
-            break;
-}
-
 static bool resources_read(inventory_t *self, const setting_texts_t *declared, resource_t *gpus,
                            fault_t *fault)
 {
@@ -169,28 +96,24 @@ bool inventory_take(inventory_t *self, const setting_texts_t *declared, fault_t 
 
     if (!resources_read(self, declared, &gpus, fault))
         return false;
-    self->nvml = nvml_open();
-    if (self->nvml && nvml_count(self->nvml) == 0)
-        nvml_close(&self->nvml);
-    self->manages_gpus = self->nvml || gpus.name;
-    if (gpus.name)
-        return cards_add_declared(self, &gpus, fault);
-    if (self->nvml)
-        cards_add_visible(self);
-    return true;
+    self->gpus.is_declared = gpus.name;
+    self->gpus.declared_count = gpus.count;
+    self->gpus.declared_ids = gpus.ids;
+    return gpu_offer_make(&self->gpus, &self->arena, fault);
 }
 
 void inventory_free(inventory_t *self)
 {
-    nvml_close(&self->nvml);
+    nvml_close(&self->gpus.nvml);
     free(self->resources.at);
     arena_clear(&self->arena);
 }
 
 void inventory_describe(const inventory_t *self, Pb__NodeStatus *node, arena_t *arena)
 {
-    node->gpus = (Pb__Gpu **)self->gpus;
-    node->n_gpus = self->gpu_count;
+    node->gpus = arena_alloc(arena, self->gpus.count * sizeof(Pb__Gpu *));
+    for (node->n_gpus = 0; node->n_gpus < self->gpus.count; node->n_gpus++)
+        node->gpus[node->n_gpus] = self->gpus.at[node->n_gpus].info;
     node->resources = arena_alloc(arena, self->resources.count * sizeof(Pb__Resource *));
     for (size_t i = 0; i < self->resources.count; i++) {
         Pb__Resource *resource = node->resources[node->n_resources++] = WIRE_NEW(arena, resource);

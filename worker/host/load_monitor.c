@@ -48,8 +48,7 @@ static bool card_is_taken(load_monitor_t *self, size_t card)
 {
     pids_t users = {0}, ours = {0};
     bool held = self->gpus_held >> card & 1;
-    bool taken =
-        !nvml_list_users(self->inventory->nvml, self->inventory->nvml_indexes[card], &users);
+    bool taken = !gpu_offer_list_users(&self->inventory->gpus, card, &users);
 
     if (users.count > 0)
         ours = process_tree_list(getpid());
@@ -67,7 +66,7 @@ static void cards_look(load_monitor_t *self)
 {
     uint64_t taken = 0;
 
-    for (size_t card = 0; self->inventory->nvml && card < self->inventory->gpu_count; card++)
+    for (size_t card = 0; card < self->inventory->gpus.count; card++)
         taken |= (uint64_t)card_is_taken(self, card) << card;
     self->gpus_taken = taken;
 }

@@ -172,7 +172,8 @@ static const char *gpus_text(const batch_system_t *system, arena_t *arena,
     char charged[8] = "";
 
     if (shape->gpus && system->list_consumables &&
-        words_run(arena, command_expand(arena, system->list_consumables, &(value_t){0}), NULL, &listing) &&
+        words_run(arena, command_expand(arena, system->list_consumables, &(value_t){0}), NULL,
+                  &listing) &&
         (line = strstr(listing, "\ngpu ")))
         sscanf(line, "%*s %*s %*s %*s %*s %7s", charged);
     if (strcmp(charged, "YES") != 0)

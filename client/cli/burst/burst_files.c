@@ -16,8 +16,8 @@
 #define LOG_TAIL 600
 
 /* The token is not in the script, since LSF and Grid Engine may show a script to other users. The
- * shell outlasts a signal to the whole allocation, to clear up after workerd. Its file in /proc has the
- * variables from before --setup. */
+ * shell outlasts a signal to the whole allocation, to clear up after workerd. Its file in /proc has
+ * the variables from before --setup. */
 #define SCRIPT                                                                                     \
     "#!/bin/sh\n"                                                                                  \
     "%s\n"                                                                                         \
@@ -26,7 +26,7 @@
     "trap : HUP INT TERM\n"                                                                        \
     "mv %s \"$state/token\" || exit\n"                                                             \
     "%s\n"                                                                                         \
-    "%s --config /dev/null --state \"$state\" --profile \"$state/token\" " \
+    "%s --config /dev/null --state \"$state\" --profile \"$state/token\" "                         \
     "--env-since /proc/$$/environ %s \"$@\"\n"
 
 static const char *folder_default(arena_t *arena)
@@ -101,8 +101,10 @@ static const char *cards_line(arena_t *arena, uint32_t gpus)
 {
     if (!gpus)
         return "set --; export CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=";
-    return arena_format(
-        arena, "set --; [ -n \"${CUDA_VISIBLE_DEVICES-}${ROCR_VISIBLE_DEVICES-}\" ] || set -- --resource gpus=%u", gpus);
+    return arena_format(arena,
+                        "set --; [ -n \"${CUDA_VISIBLE_DEVICES-}${ROCR_VISIBLE_DEVICES-}\" ] || "
+                        "set -- --resource gpus=%u",
+                        gpus);
 }
 
 bool burst_files_write(arena_t *arena, const burst_terms_t *terms, const char *token,

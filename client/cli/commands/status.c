@@ -28,7 +28,8 @@ static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
     listing_add(listing, "%.11s", report_moment(job->submitted_at).text + strlen("YYYY-"));
     listing_add_text(listing, report_elapsed(job->started_at, job->ended_at).text);
     listing_add_text(listing, time_left(now->time_left).text);
-    listing_add_text(listing, jm_jobs_disk(jobs, job) ? units_size(jm_jobs_disk(jobs, job)).text : "");
+    listing_add_text(listing,
+                     jm_jobs_disk(jobs, job) ? units_size(jm_jobs_disk(jobs, job)).text : "");
     listing_add_text(listing, job->name);
 }
 

@@ -15,6 +15,7 @@ static const char *const daemon_variables[] = {
     "JM_HOME=",
     "JM_RUNTIME_DIR=",
     "CUDA_VISIBLE_DEVICES=",
+    "ROCR_VISIBLE_DEVICES=",
     "ASAN_OPTIONS=",
     "TSAN_OPTIONS=",
     "UBSAN_OPTIONS=",

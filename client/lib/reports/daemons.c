@@ -87,8 +87,8 @@ static const jm_running_t *running_of(arena_t *arena, const Pb__WorkerInfo *work
 
 static jm_worker_t worker_of(arena_t *arena, const Pb__WorkerInfo *worker, const char *caller)
 {
-    static const char *const ABSENT[] = {"lost",    "stopped",   "unreachable", "failed",
-                                         "revoked", "forgotten", NULL};
+    static const char *const ABSENT[] = {"lost",   "asleep",  "stopped",   "unreachable",
+                                         "failed", "revoked", "forgotten", NULL};
     jm_node_t node = node_of(arena, worker->node, worker);
 
     return (jm_worker_t){

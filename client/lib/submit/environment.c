@@ -49,6 +49,7 @@ static const char *const own_variables[] = {
     "TMPDIR=",
     "XDG_RUNTIME_DIR=",
     "CUDA_VISIBLE_DEVICES=",
+    "ROCR_VISIBLE_DEVICES=",
     "PWD=",
     "OLDPWD=",
     "SHLVL=",

@@ -9,7 +9,7 @@ export const TASK_STATES = ["succeeded", "failed", "cancelled", "skipped", "runn
 export const link = (view, query) => `#${view}?${new URLSearchParams(query)}`;
 export const tasksEnded = (tasks) => tasks.total - tasks.waiting - tasks.running;
 export const tasksRun = (tasks) => tasks.succeeded + tasks.failed;
-export const isPresent = (worker) => !["lost", "stopped", "unreachable", "failed", "revoked"].includes(worker.state);
+export const isPresent = (worker) => !["lost", "asleep", "stopped", "unreachable", "failed", "revoked"].includes(worker.state);
 export const mayControl = (cluster, user) => cluster.role === "admin" || cluster.user === user;
 
 export const state = (name) => html(`span.state.${name}`, name);

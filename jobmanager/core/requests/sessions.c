@@ -155,6 +155,7 @@ static void session_open(core_t *core, worker_t *worker, const request_t *reques
     worker->received = request->message->sequence;
     worker->sent = 0;
     worker->dying = 0;
+    worker->woken_at = 0;
     worker->gpus_taken_outside = UINT64_MAX; /* until it has said which are */
     wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_JOINED, .worker = worker});
     RB_INSERT(worker_peers, &core->worker_peers, worker);

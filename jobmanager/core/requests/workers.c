@@ -31,6 +31,8 @@ static char *worker_state(core_t *core, const worker_t *worker)
         return "revoked";
     if (worker->row.failing)
         return "failed";
+    if (worker_sleeps(worker) && worker->row.presence != WORKER_STOPPED)
+        return "asleep";
     if (worker->row.presence != WORKER_PRESENT)
         return worker->row.presence == WORKER_LOST ? "lost" : "stopped";
     if (!worker->peer)
@@ -51,6 +53,7 @@ static Pb__NodeStatus *node_copy(core_t *core, const Pb__NodeStatus *node, bool 
 
     if (node)
         shown = *node;
+    shown.power = NULL;
     if (!with_private)
         shown.n_settings = shown.n_faults = 0;
     return wire_copy(outbox_arena(core), &shown);
@@ -326,7 +329,8 @@ void on_worker_control(core_t *core, const request_t *request)
         outbox_tell(core, worker, PB__MESSAGE__BODY_RESTART)->message->restart->now = control->now;
     } else if (control->action == PB__WORKER_CONTROL__ACTION__FORGET && is_gone) {
         worker_forget(core, worker);
-    } else if (!stop || !is_gone || strcmp(worker_state(core, worker), "lost") == 0) {
+    } else if (!stop || !is_gone ||
+               (worker->row.presence == WORKER_LOST && !worker_is_revoked(core, worker))) {
         outbox_refuse(core, to, PB__REFUSAL__CAUSE__FAILED, "worker '%s' is %s, and cannot do that",
                       control->name, worker_state(core, worker));
         return;

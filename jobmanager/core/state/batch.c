@@ -17,6 +17,7 @@ void batch_destroy(batch_t **self)
     }
     arena_clear(&batch->arena);
     free(batch->at);
+    free(batch->wakes.at);
     free(batch->destroyed.at);
     free(batch->freed.at);
     free(batch->notices.at);

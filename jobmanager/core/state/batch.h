@@ -111,6 +111,7 @@ typedef struct {
     freed_files_t freed;
     bool loses_attempts; /* so there may be output to salvage */
     VECTOR(notice_t) notices;
+    VECTOR(const Pb__Interface *) wakes;
     ProtobufCBinaryData revocations; /* to keep beside the database, if they have changed */
 } batch_t;
 

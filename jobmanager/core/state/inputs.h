@@ -21,6 +21,7 @@ typedef struct {
     const char *name;
     bool personal;
     int64_t worker_lease, client_lease, keep_silent, keep_delivered;
+    bool wakes_workers;
     int64_t keep_workers; /* listed, once they are gone; 0 for ever */
     int64_t keep;         /* an ended job; 0 for ever */
     uint64_t disk_low;    /* free bytes under which a worker's disk is an event */

@@ -66,7 +66,7 @@ struct core {
     RB_HEAD(key_tree, known_key) keys;
     bytes_t revocations;
     bool confirming_keys;
-    alarm_t confirmation, forgetting;
+    alarm_t confirmation, forgetting, waking;
 
     RB_HEAD(job_ids, job) jobs;
     RB_HEAD(job_ranks, job) queue;

@@ -44,7 +44,7 @@ struct worker {
     peer_t peer; /* 0 without a session */
     uint32_t session;
     uint64_t received, sent, replaced;
-    int64_t heard_at;
+    int64_t heard_at, woken_at;
     alarm_t lease;
 
     arena_t node_arena;
@@ -71,8 +71,14 @@ static inline bool job_worker_holds_tasks(const job_worker_t *job_worker)
     return job_worker->held || (job_worker->worker->speculative_attempts && job_worker->known);
 }
 
+/* It has said that its machine is about to. */
+static inline bool worker_sleeps(const worker_t *worker)
+{
+    return worker->node && worker->node->power && worker->node->power->sleep;
+}
+
 static inline bool worker_takes_tasks(const worker_t *worker)
 {
     return worker->peer && !worker->key_unconfirmed && !worker->row.drained && !worker->stopping &&
-           !*worker->paused;
+           !*worker->paused && !worker_sleeps(worker);
 }

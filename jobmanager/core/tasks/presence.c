@@ -76,7 +76,7 @@ void worker_leave(core_t *core, worker_t *worker, presence_t how, const char *wh
     if (row.presence != WORKER_PRESENT)
         return;
     outbox_notice(core, how == WORKER_LOST, "%s", why);
-    if (how == WORKER_LOST && !worker_is_revoked(core, worker))
+    if (how == WORKER_LOST && !worker_is_revoked(core, worker) && !worker_sleeps(worker))
         outbox_raise(core, EVENT_WORKER_LOST, NULL);
     attempts_lose(core, worker, how == WORKER_LOST, why);
     held_on_worker_gone(core, worker);
@@ -93,8 +93,9 @@ static void on_lease_end(core_t *core, alarm_t *alarm)
     worker_t *worker = CONTAINER_OF(alarm, worker_t, lease);
 
     worker_leave(core, worker, WORKER_LOST,
-                 arena_format(outbox_arena(core), "worker %s was lost: it stopped answering",
-                              worker->row.name));
+                 arena_format(outbox_arena(core), "worker %s %s", worker->row.name,
+                              worker_sleeps(worker) ? "has gone to sleep"
+                                                    : "was lost: it stopped answering"));
 }
 
 void worker_renew_lease(core_t *core, worker_t *worker)

@@ -15,7 +15,8 @@ uint64_t quota_room(const user_t *user, bool for_result);
 /* `job` is NULL if it is not yet submitted. */
 void quota_on_stored(core_t *core, user_t *user, job_t *job, int64_t change);
 
-/* A file did not fit in quota_room. `of_task` is NULL for a blob. Gives the words for its sender. */
+/* A file did not fit in quota_room. `of_task` is NULL for a blob. Gives the words for its sender.
+ */
 char *quota_on_refused(core_t *core, user_t *user, const job_t *of_task, uint64_t size);
 
 /* These are all the folders that count for the user. */

@@ -20,11 +20,13 @@ static uint32_t times_within(uint64_t whole, uint64_t taken, uint64_t each)
     return (uint32_t)MIN((whole - MIN(whole, taken)) / each, UINT32_MAX);
 }
 
-/* How much of that card a task takes; over CARD_PARTS if the card is too small. */
+/* How much of that card a task takes; over CARD_PARTS if the card does not suit it. */
 static uint64_t card_parts(const Pb__Needs *needs, const Pb__Gpu *card)
 {
     uint64_t by_share = (uint64_t)MIN(needs->gpu_shares, GPU_SHARES) * (CARD_PARTS / GPU_SHARES);
 
+    if (card->alone && needs->gpu_shares > GPU_SHARES)
+        return CARD_PARTS + 1;
     if (!card->memory)
         return by_share ?: CARD_PARTS;
     if (needs->gpu_memory > card->memory)

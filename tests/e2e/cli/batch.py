@@ -99,7 +99,9 @@ def test_another_parallel_environment_can_be_named(lab, manager):
 @pytest.mark.parametrize("charged", ["YES", "JOB"])
 def test_grid_engine_books_the_gpus_of_an_allocation_once(lab, manager, charged):
     start_sge(lab)
-    (lab.work / "complex").write_text(f"{lab.run('qconf', '-sc').out}gpu gpu INT <= YES {charged} 0 0\n")
+    (lab.work / "complex").write_text(
+        f"{lab.run('qconf', '-sc').out}gpu gpu INT <= YES {charged} 0 0\n"
+    )
     lab.run("qconf", "-Mc", "complex")
     lab.run("qconf", "-mattr", "queue", "complex_values", "gpu=3", "all.q")
     latch = lab.latch()

@@ -1,7 +1,9 @@
 /* A stand-in for libnvidia-ml.so.1, after the NVML API Reference Guide. The folder $NVML_STAND_IN
- * plays the machine: `cards` has a line "UUID MIB NAME" for each card, `users-N` the pids that
- * compute on card N, and a file `lost-N` makes that card fall off the bus. With no `cards`, the
- * driver is not loaded. A card has a core for each MiB. */
+ * plays the machine: `cards` has a line "UUID MIB NAME" for each card, `users-N` a line "PID MIB"
+ * for each process that computes on card N, `drawing-N` and `mps-N` the same for graphics and MPS,
+ * and a file `lost-N` makes that card fall off the bus. With no `cards`, the driver is not loaded.
+ * A card has a core for each MiB. Lines whose UUID starts with MIG- are instances of the card above
+ * them. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +16,7 @@ enum {
     SUCCESS = 0,
     UNINITIALIZED = 1,
     INVALID_ARGUMENT = 2,
+    NOT_FOUND = 6,
     INSUFFICIENT_SIZE = 7,
     DRIVER_NOT_LOADED = 9,
     GPU_IS_LOST = 15,
@@ -98,18 +101,46 @@ const char *nvmlErrorString(int status)
                                        : "Unknown Error";
 }
 
+static int is_instance(const card_t *card)
+{
+    return card < cards + card_count && strncmp(card->uuid, "MIG-", 4) == 0;
+}
+
 int nvmlDeviceGetCount_v2(unsigned *count)
 {
-    *count = card_count;
+    *count = 0;
+    for (unsigned i = 0; i < card_count; i++)
+        *count += !is_instance(&cards[i]);
     return inits ? SUCCESS : UNINITIALIZED;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, card_t **card)
 {
-    if (index >= card_count)
-        return INVALID_ARGUMENT;
-    *card = &cards[index];
-    return card_check(*card);
+    for (*card = cards; *card < cards + card_count; ++*card)
+        if (!is_instance(*card) && index-- == 0)
+            return card_check(*card);
+    return INVALID_ARGUMENT;
+}
+
+int nvmlDeviceGetMigMode(const card_t *card, unsigned *current, unsigned *pending)
+{
+    *current = *pending = (unsigned)is_instance(card + 1);
+    return card_check(card);
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(const card_t *card, unsigned *count)
+{
+    *count = is_instance(card + 1) ? 7 : 0;
+    return SUCCESS;
+}
+
+/* The first place is empty. */
+int nvmlDeviceGetMigDeviceHandleByIndex(card_t *card, unsigned index, card_t **instance)
+{
+    for (*instance = card + 1; is_instance(*instance); ++*instance)
+        if (*instance == card + index)
+            return SUCCESS;
+    return NOT_FOUND;
 }
 
 int nvmlDeviceGetUUID(const card_t *card, char *out, unsigned size)
@@ -147,16 +178,33 @@ int nvmlDeviceGetMaxClockInfo(const card_t *card, int clock, unsigned *mhz)
     return card_check(card);
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v2(const card_t *card, unsigned *count, user_t *users)
+static int users_give(const char *name, const card_t *card, unsigned *count, user_t *users)
 {
-    FILE *file = file_open("users", card);
+    FILE *file = file_open(name, card);
     unsigned room = *count;
     char line[32];
 
     for (*count = 0; file && fgets(line, sizeof line, file); ++*count)
         if (*count < room)
-            users[*count] = (user_t){strtoul(line, NULL, 10), 1 << 30, UINT32_MAX, UINT32_MAX};
+            users[*count] = (user_t){strtoul(line, NULL, 10),
+                                     strtoull(line + strcspn(line, " "), NULL, 10) << 20,
+                                     UINT32_MAX, UINT32_MAX};
     if (file)
         fclose(file);
     return *count > room ? INSUFFICIENT_SIZE : card_check(card);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(const card_t *card, unsigned *count, user_t *users)
+{
+    return users_give("users", card, count, users);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v2(const card_t *card, unsigned *count, user_t *users)
+{
+    return users_give("drawing", card, count, users);
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v2(const card_t *card, unsigned *count, user_t *users)
+{
+    return users_give("mps", card, count, users);
 }

@@ -6,7 +6,18 @@ from pathlib import Path
 
 from harness import lines, until
 
-COMMANDS = ("sbatch", "squeue", "scancel", "qsub", "qstat", "qdel", "bsub", "bjobs", "bkill", "qconf")
+COMMANDS = (
+    "sbatch",
+    "squeue",
+    "scancel",
+    "qsub",
+    "qstat",
+    "qdel",
+    "bsub",
+    "bjobs",
+    "bkill",
+    "qconf",
+)
 
 # A job is the files N.argv, N.script and, while it is listed, N.line. A file called
 # refuse-COMMAND makes that command fail with the file's text.

@@ -1,12 +1,15 @@
 """GPUs, against the stand-in for NVIDIA's library in programs/nvml.c."""
 
 import os
+import shutil
 
 import octave
 import pytest
 import python
-from harness import BIN, BUILD, alive, lines, until
+from harness import BIN, BUILD, alive, lines, needs_root, until
+from hosts import shared_worker
 from runners import call, submit, values
+from trees import write
 from wire import Peer
 
 CARDS = [f"GPU-{letter * 8}" for letter in "abcd"]
@@ -81,12 +84,85 @@ def test_octave_asks_for_the_same(lab, manager):
     assert needs_of_last(lab) == NEEDS
 
 
-def test_a_worker_without_cards_leaves_the_variable_alone(lab, manager):
+def test_a_worker_without_a_driver_leaves_the_variable_alone(lab, manager):
+    lab.worker()
+    assert visible(lab) == "unset"
+    told = lab.worker("w2", env={"CUDA_VISIBLE_DEVICES": "0"})
+    assert "'0' in CUDA_VISIBLE_DEVICES is no GPU" in told.log
+
+
+def test_cards_are_offered_once_a_late_driver_answers(lab, manager):
     driver = Driver(lab, 0)
     (driver.folder / "cards").unlink()
-    worker = lab.worker(env=driver.env)
+    worker, latch = lab.worker(env=driver.env), lab.latch()
     assert "Driver Not Loaded" in worker.log
-    assert visible(lab) == "unset"
+    running = lab.submit(f"echo ${{CUDA_VISIBLE_DEVICES-unset}}. >>started; {latch.wait}")
+    lab.until_lines("started", 1)
+    driver.write("cards", [f"{CARDS[0]} 16384 Stand-in"])
+    assert visible(lab, "--gpus", 1) == CARDS[0]
+    latch.open()
+    lab.wait(running)
+    assert lines(lab.work / "started") == ["."]
+
+
+MIG = [f"{CARDS[0]} 40960 Split", "MIG-11 10240 A", "MIG-22 20480 B", f"{CARDS[1]} 8192 Whole"]
+
+
+@pytest.mark.parametrize(
+    ("env", "offered"),
+    [(None, ["MIG-11", "MIG-22", CARDS[1]]), ("MIG-22", ["MIG-22"]), ("0", ["MIG-11", "MIG-22"])],
+)
+def test_mig_instances_are_offered_one_to_a_task(lab, manager, env, offered):
+    driver = Driver(lab, 0)
+    driver.write("cards", MIG)
+    lab.worker(env=driver.env | ({"CUDA_VISIBLE_DEVICES": env} if env else {}))
+    assert [gpu["id"] for gpu in lab.workers()["w1"]["gpus"]] == offered
+    assert visible(lab, "--gpu-memory", "15G") == "MIG-22"
+    assert "no connected worker" in lab.jm("submit", "--gpus", 2, "--", "true").err
+
+
+def test_windows_and_an_idle_mps_server_do_not_take_a_card(lab, manager):
+    server = lab.spawn(shutil.copy("/bin/sleep", lab.root / "nvidia-cuda-mps-server"), 600)
+    driver, me = Driver(lab, 4), os.getpid()
+    for card, mib in (0, 80), (1, 4000):
+        driver.write(f"users-{card}", [f"{me} {mib}"])
+        driver.write(f"drawing-{card}", [f"{me} {mib}"])
+    driver.write("users-2", [f"{server.pid} 30"])
+    driver.write("users-3", [f"{server.pid} 30"])
+    driver.write("mps-3", [f"{me} 500"])
+    lab.worker(env=driver.env)
+    until(lambda: cards_taken(lab) == 0b1010)
+    server.process.kill()
+    server.finish(None)
+
+
+@needs_root
+def test_amd_cards_on_a_shared_worker(lab, manager):
+    """A processor, its built-in graphics, and two cards, of which this process uses the first."""
+    driver, devices = lab.folder("class/kfd/kfd"), lab.folder("dev")
+    for node, (simds, unique, gib) in enumerate(
+        [(0, 0, 64), (4, 0, 2), (96, 26, 16), (96, 27, 16)]
+    ):
+        files = {
+            "gpu_id": f"{simds and 100 + node}\n",
+            "properties": f"cpu_cores_count 0\nsimd_count {simds}\nunique_id {unique}\n",
+            "mem_banks/0/properties": f"heap_type 1\nsize_in_bytes {gib << 30}\n",
+        }
+        write(driver / f"topology/nodes/{node}", files)
+    write(driver / f"proc/{os.getpid()}", {"vram_102": "4096\n", "vram_103": "0\n"})
+    script = f"""mount --bind {lab.root}/class /sys/class
+        mount -t tmpfs none /opt; mkdir /opt/rocm; mount -t tmpfs none {devices}
+        cp -a /dev/null /dev/zero /dev/urandom {devices}; mkdir {devices}/shm
+        install -m 660 -g 4242 /dev/null {devices}/kfd; mount --bind {devices} /dev; exec "$@" """
+    shared_worker(lab, prefix=("unshare", "--mount", "sh", "-ec", script, "-"))
+    assert len(lab.workers()["w1"]["gpus"]) == 2
+    show = "echo $ROCR_VISIBLE_DEVICES/$CUDA_VISIBLE_DEVICES; ! test -w /dev/kfd || echo open"
+
+    def shown(*flags):
+        return lab.jm("run", "--scratch", *flags, "--", "sh", "-c", show).out.split()
+
+    assert shown("--gpus", 1) == ["GPU-000000000000001b/0", "open"]
+    assert shown() == ["/"]
 
 
 @pytest.mark.parametrize(

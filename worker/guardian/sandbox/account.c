@@ -143,12 +143,30 @@ static bool account_private(arena_t *arena, const account_request_t *request, ac
     return made;
 }
 
+/* Only the members of its group may compute on AMD's cards. */
+static void gpu_group_add(arena_t *arena, account_t *account)
+{
+    struct stat device;
+
+    if (stat("/dev/kfd", &device) != 0 || device.st_gid == 0)
+        return;
+
+    gid_t *groups = arena_alloc(arena, (account->group_count + 1) * sizeof *groups);
+
+    for (size_t i = 0; i < account->group_count; i++)
+        groups[i] = account->groups[i];
+    groups[account->group_count++] = device.st_gid;
+    account->groups = groups;
+}
+
 bool account_for_owner(arena_t *arena, const account_request_t *request, account_t *account,
                        fault_t *fault)
 {
     bool found = *request->owner->run_as ? account_mapped(arena, request->owner, account, fault)
                                          : account_private(arena, request, account, fault);
 
+    if (found && request->uses_gpus)
+        gpu_group_add(arena, account);
     account->foreign = true;
     return found;
 }

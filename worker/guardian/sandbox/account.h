@@ -23,6 +23,7 @@ typedef struct {
     const Pb__Owner *owner;
     uint32_t first_private_uid;
     const char *scratch; /* a private uid's home is made in it */
+    bool uses_gpus;
 } account_request_t;
 
 account_t account_own(arena_t *arena);

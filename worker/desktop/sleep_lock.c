@@ -1,0 +1,141 @@
+#include "worker/desktop/sleep_lock.h"
+
+#include "common/base/clock.h"
+#include "common/base/fs.h"
+#include "common/base/limits.h"
+#include "worker/desktop/owner.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#define LOGIND "org.freedesktop.login1"
+#define LOGIND_PATH "/org/freedesktop/login1"
+#define BUS_PATIENCE SECOND
+#define LOOK_INTERVAL (2 * SECOND)
+#define FAREWELL_INTERVAL (20 * MILLISECOND)
+#define FAREWELL_LIMIT (3 * SECOND) /* logind waits 5 s by default */
+
+struct sleep_lock {
+    loop_t *loop;
+    const worker_core_t *core;
+    loop_handler_t *on_change;
+    void *context;
+    sd_bus *bus, *session_bus;
+    int bus_fd;
+    watch_t watch;
+    alarm_t alarm;
+    int blocking, delaying; /* -1 while it does not hold that lock */
+    Pb__Power__Sleep state;
+    int64_t farewell_until;
+};
+
+/* A lock lasts as long as its descriptor. */
+static void lock_set(sleep_lock_t *self, int *fd, bool wanted, const char *mode, const char *why)
+{
+    sd_bus_message *reply = NULL;
+    int given;
+
+    if (!wanted) {
+        fs_close_quietly(*fd);
+        *fd = -1;
+    } else if (*fd < 0 &&
+               sd_bus_call_method(self->bus, LOGIND, LOGIND_PATH, LOGIND ".Manager", "Inhibit",
+                                  NULL, &reply, "ssss", "sleep", "jobmanager", why, mode) >= 0 &&
+               sd_bus_message_read(reply, "h", &given) > 0) {
+        *fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
+    }
+    sd_bus_message_unref(reply);
+}
+
+static int on_prepare(sd_bus_message *message, void *context, sd_bus_error *error)
+{
+    sleep_lock_t *self = context;
+    int sleeps = 0;
+
+    (void)error;
+    sd_bus_message_read(message, "b", &sleeps);
+    self->state = !sleeps                                  ? PB__POWER__SLEEP__AWAKE
+                  : owner_is_at_screen(&self->session_bus) ? PB__POWER__SLEEP__ASKED
+                                                           : PB__POWER__SLEEP__UNATTENDED;
+    self->farewell_until = clock_steady() + FAREWELL_LIMIT;
+    self->on_change(self->context);
+    loop_alarm(self->loop, &self->alarm, clock_steady());
+    return 0;
+}
+
+static void bus_read(void *context)
+{
+    sleep_lock_t *self = context;
+    int status;
+
+    do
+        status = sd_bus_process(self->bus, NULL);
+    while (status > 0);
+    if (status < 0)
+        loop_watch(self->loop, &self->watch, -1, 0);
+}
+
+/* The lock would stop the owner's own Suspend too, so it is not held while they are there. */
+static void look(void *context)
+{
+    sleep_lock_t *self = context;
+    worker_status_t status = worker_core_status(self->core);
+    bool is_awake = self->state == PB__POWER__SLEEP__AWAKE;
+    bool has_work = status.busy + status.queued + status.storing + status.held > 0;
+    bool says_farewell = !is_awake && !status.welcomed && clock_steady() < self->farewell_until;
+
+    lock_set(self, &self->blocking, is_awake && has_work && !owner_is_at_screen(&self->session_bus),
+             "block", "Tasks are running");
+    lock_set(self, &self->delaying, is_awake || says_farewell, "delay", "Telling the manager");
+    loop_alarm(self->loop, &self->alarm,
+               clock_steady() + (says_farewell ? FAREWELL_INTERVAL : LOOK_INTERVAL));
+    bus_read(self); /* what came during those calls */
+}
+
+sleep_lock_t *sleep_lock_new(loop_t *loop, const worker_core_t *core, loop_handler_t *on_change,
+                             void *context)
+{
+    sleep_lock_t *self = mem_zeroed(sizeof *self);
+
+    *self = (sleep_lock_t){loop,
+                           core,
+                           on_change,
+                           context,
+                           .watch = {.handler = bus_read, .context = self},
+                           .alarm = {.handler = look, .context = self},
+                           .bus_fd = -1,
+                           .blocking = -1,
+                           .delaying = -1};
+    if (sd_bus_open_system(&self->bus) >= 0 &&
+        sd_bus_set_method_call_timeout(self->bus, BUS_PATIENCE) >= 0 &&
+        sd_bus_match_signal(self->bus, NULL, LOGIND, LOGIND_PATH, LOGIND ".Manager",
+                            "PrepareForSleep", on_prepare, self) >= 0) {
+        /* sd-bus closes its own when the bus goes, which has to come after the watch ends. */
+        self->bus_fd = fcntl(sd_bus_get_fd(self->bus), F_DUPFD_CLOEXEC, 0);
+        loop_watch(loop, &self->watch, self->bus_fd, EPOLLIN);
+        look(self);
+    }
+    return self;
+}
+
+void sleep_lock_destroy(sleep_lock_t **self)
+{
+    sleep_lock_t *lock = *self;
+
+    if (!lock)
+        return;
+    loop_alarm(lock->loop, &lock->alarm, ALARM_OFF);
+    loop_watch(lock->loop, &lock->watch, -1, 0);
+    fs_close_quietly(lock->bus_fd);
+    fs_close_quietly(lock->blocking);
+    fs_close_quietly(lock->delaying);
+    sd_bus_close_unref(lock->bus);
+    sd_bus_close_unref(lock->session_bus);
+    free(lock);
+    *self = NULL;
+}
+
+Pb__Power__Sleep sleep_lock_state(const sleep_lock_t *self)
+{
+    return self->state;
+}
