@@ -21,6 +21,9 @@ started it.
 It stays in the foreground and logs to stderr. When it is stopped, its tasks
 return to the queue. *jm setup worker* makes it a service.
 
+After SIGUSR2 it exits with status 75 once it has no task, and the service
+starts it again. An upgrade of the package sends that, and so does needrestart.
+
 # OPTIONS
 
 A flag beats the same setting in the file. With *--state* no file is needed.

@@ -1,8 +1,8 @@
-# The jmcluster package, in $(BUILD)/python, where there is a Python of 3.11 or later with its headers.
+# The jmcluster package, in $(BUILD)/python, where there is a Python of 3.10 or later with its headers.
 # Its extension is on the stable ABI, so any such Python can import it.
 JM_PYTHON ?= /usr/bin/python3
 PYTHON_HEADER := $(wildcard $(shell $(JM_PYTHON) -c 'import sys, sysconfig; \
-	sys.version_info >= (3, 11) and print(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null))
+	sys.version_info >= (3, 10) and print(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null))
 PYTHON_FLAGS := -isystem $(dir $(PYTHON_HEADER))
 PYTHON_PACKAGE := $(BUILD)/python/jmcluster
 PYTHON_COPIES := $(patsubst client/%,$(BUILD)/%,$(wildcard $(addprefix client/python/jmcluster/,*.py *.pyi py.typed)))

@@ -18,6 +18,7 @@ PYTHONDIR ?= $(shell $(JM_PYTHON) -c 'import site, sys, sysconfig; prefix = sys.
 COMPLETIONS = $(SHAREDIR)/bash-completion/completions
 PROGRAMS := jm jm-watch nodestatus jobmanagerd workerd
 DAEMONS := jobmanagerd workerd
+UNITS := $(DAEMONS) jobmanager-metrics
 
 # Only a system-wide install touches /etc.
 is_system_prefix = $(filter /usr /usr/local,$(PREFIX))
@@ -46,8 +47,8 @@ install-manual: all man
 	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/jobmanager/examples $(DAEMONS:%=conf/%.conf)
 
 install-services: all
-	for daemon in $(DAEMONS); do sed 's,@BINDIR@,$(BINDIR),' systemd/$$daemon.service.in | \
-		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/$$daemon.service || exit; done
+	for unit in $(UNITS); do sed 's,@BINDIR@,$(BINDIR),' systemd/$$unit.service.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/$$unit.service || exit; done
 	install -D -m 644 systemd/jobmanager.sysusers $(DESTDIR)$(SYSUSERSDIR)/jobmanager.conf
 	$(if $(is_system_prefix),for file in $(DAEMONS:%=%.conf); do \
 		test -e $(DESTDIR)/etc/jobmanager/$$file || \
@@ -75,7 +76,7 @@ uninstall:
 		$(LIBJM_HEADERS:%=$(PREFIX)/include/%) \
 		$(addprefix $(SHAREDIR)/man/,man1/jm.1 man1/jm-*.1 man1/nodestatus.1 \
 			$(DAEMONS:%=man5/%.conf.5) $(DAEMONS:%=man8/%.8)) \
-		$(DAEMONS:%=$(UNITDIR)/%.service) $(SYSUSERSDIR)/jobmanager.conf)
+		$(UNITS:%=$(UNITDIR)/%.service) $(SYSUSERSDIR)/jobmanager.conf)
 	rm -rf $(addprefix $(DESTDIR),$(SHAREDIR)/doc/jobmanager $(LIBDIR)/jobmanager \
 		$(addsuffix /jmcluster,$(PYTHONDIR)))
 

@@ -25,6 +25,9 @@ typedef struct {
     int64_t born_at, idle_since;
     int64_t closes_at; /* when its hours next end; 0 for never */
 
+    /* restart.c */
+    bool restart_asked, restarts;
+
     /* service.c */
     watch_t signals;
     alarm_t watchdog, publishing;
@@ -98,6 +101,15 @@ void failure_on_welcome(const daemon_t *self);
 /* Sets `stopping` when it is time. Before every turn; returns the latest for the next. */
 int64_t lifetime_keep(daemon_t *self);
 uint64_t lifetime_closes_in(void *daemon, int64_t now);
+
+/* restart.c */
+
+#define RESTART_STATUS 75 /* as in workerd.service */
+
+void restart_ask(daemon_t *self);
+
+/* Like lifetime_keep, and sets `restarts` too. */
+int64_t restart_keep(daemon_t *self);
 
 /* protection.c: decides how the machine is kept safe from tasks, and says what cannot be done */
 void protection_arrange(daemon_t *self);

@@ -48,8 +48,8 @@ static void turn(daemon_t *self, int64_t until)
 {
     alarm_t limit = {0};
 
-    int64_t ends_at = lifetime_keep(self);
-    loop_alarm(self->loop, &limit, MIN(until, ends_at));
+    int64_t ends_at = lifetime_keep(self), restarts_at = restart_keep(self);
+    loop_alarm(self->loop, &limit, MIN(until, MIN(ends_at, restarts_at)));
     service_publish_soon(self);
     loop_turn(self->loop);
     loop_alarm(self->loop, &limit, ALARM_OFF);
@@ -240,5 +240,6 @@ int main(int argc, char **argv)
     loop_destroy(&self.loop);
     arena_clear(&self.arena);
     arena_clear(&self.options.arena);
-    return (int)self.failure.kind;
+    return self.restarts && self.failure.kind == FAULT_NONE ? RESTART_STATUS
+                                                            : (int)self.failure.kind;
 }

@@ -98,6 +98,8 @@ static const setting_t TABLE[] = {
      .help = "from SIGTERM to SIGKILL when a task is ended (default: 10s)"},
     {FIELD(runner_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
      .help = "how long a runner with no task stays warm (default: 10m)"},
+    {FIELD(restart_drain, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
+     .help = "before a restart, take no tasks unless one has run this long (default: 10m)"},
     {FIELD(shell_idle, DURATION), .most = DURATION_LIMIT, .value_name = "TIME",
      .help = "end a task of 'jm shell' that has been idle this long; 0 for never (default: 1h)"},
     {FIELD(no_tunnels, BOOL), .help = "refuse 'jm exec', 'jm shell', 'jm forward' and --stdin"},
@@ -134,7 +136,10 @@ static void defaults_set(options_t *self)
     char host[HOST_NAME_MAX + 1] = "";
 
     gethostname(host, sizeof host - 1);
-    *self = (options_t){.slots = machine_cpus(), .grace = 10 * SECOND, .runner_idle = 10 * MINUTE};
+    *self = (options_t){.slots = machine_cpus(),
+                        .grace = 10 * SECOND,
+                        .restart_drain = 10 * MINUTE,
+                        .runner_idle = 10 * MINUTE};
     self->cache_size = 20 * GIB;
     self->shell_idle = HOUR;
     self->memory = machine_memory();

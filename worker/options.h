@@ -10,7 +10,7 @@ typedef struct {
     bool join_only, own_cgroup, private_tmp, no_tunnels;
     uint64_t slots, first_private_uid, cache_size, peer_port;
     int64_t grace, runner_idle, shell_idle;
-    int64_t idle_exit, wall_time;
+    int64_t idle_exit, wall_time, restart_drain;
     uint64_t memory, scratch_size;
     char *env_since;
     setting_texts_t env, resource, label, show;

@@ -126,8 +126,10 @@ static void options_adopt(daemon_t *self, const options_t *fresh)
 {
     self->options.grace = self->executor_settings.grace = fresh->grace;
     self->options.runner_idle = self->executor_settings.runner_idle = fresh->runner_idle;
+    self->options.restart_drain = fresh->restart_drain;
     desktop_rules_adopt(self, &fresh->desktop);
-    log_info("reloaded grace, runner_idle, hours and the yield settings; other settings change at "
+    log_info("reloaded grace, runner_idle, restart_drain, hours and the yield settings; other "
+             "settings change at "
              "the next start");
 }
 
@@ -156,9 +158,12 @@ static void on_signal(void *context)
             executor_reap();
         } else if (signal.ssi_signo == SIGHUP) {
             reload(self);
+        } else if (signal.ssi_signo == SIGUSR2) {
+            restart_ask(self);
         } else {
             sd_notify(0, "STOPPING=1");
             self->stopping = true;
+            self->restarts = false;
         }
     }
 }
@@ -173,7 +178,7 @@ static void on_watchdog(void *context)
 
 bool service_start(daemon_t *self, fault_t *fault)
 {
-    static const int HANDLED[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
+    static const int HANDLED[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2, SIGCHLD};
     uint64_t watchdog = 0;
     sigset_t handled;
 

@@ -30,6 +30,7 @@ struct desktop {
     int64_t yielded_at;  /* 0 while the owner is gone */
     const char *sign;
     char *fault;
+    bool restarting;
 };
 
 /* NULL within its hours. */
@@ -94,7 +95,7 @@ static void core_direct(desktop_t *self, const char *why, bool evicts)
     const char *before = worker_core_status(self->core).paused;
     bool suspends = why && !evicts;
 
-    why = why ?: self->fault;
+    why = why ?: self->fault ?: self->restarting ? "it restarts when its tasks have ended" : NULL;
     if (why && (!before || strcmp(why, before) != 0))
         log_info("taking no tasks: %s", why);
     else if (!why && before)
@@ -146,6 +147,15 @@ void desktop_describe_hours(const desktop_t *self, arena_t *arena, Pb__Power *po
     power->hours = arena_copy(arena, changes.at, changes.count * sizeof *changes.at);
     power->n_hours = changes.count;
     free(changes.at);
+}
+
+bool desktop_set_restarting(desktop_t *self, bool restarting)
+{
+    if (restarting == self->restarting)
+        return false;
+    self->restarting = restarting;
+    look(self);
+    return true;
 }
 
 bool desktop_rules_apply(const desktop_rules_t *rules)

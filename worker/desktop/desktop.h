@@ -22,4 +22,7 @@ void desktop_set_fault(desktop_t *self, const char *fault);
 /* Fills in `hours`, by the coming week's clock. */
 void desktop_describe_hours(const desktop_t *self, arena_t *arena, Pb__Power *power);
 
+/* Like a fault. Is true if that is a change. */
+bool desktop_set_restarting(desktop_t *self, bool restarting);
+
 bool desktop_rules_apply(const desktop_rules_t *rules);

@@ -19,8 +19,7 @@
 
 #define TOPOLOGY_FLAGS                                                                             \
     (HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |              \
-     HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |                  \
-     HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS)
+     HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING)
 
 /* Within this process's cpuset and affinity. */
 static hwloc_const_cpuset_t cores_allowed(void)

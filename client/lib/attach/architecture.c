@@ -9,6 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef EM_LOONGARCH /* before glibc 2.36 */
+#define EM_LOONGARCH 258
+#endif
+
 /* 32-bit binaries are left out: machines of several names run each of them. */
 static const struct {
     uint16_t machine;

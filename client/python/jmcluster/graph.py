@@ -9,12 +9,15 @@ from __future__ import annotations
 import threading
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from jmcluster import codec, sharing
 from jmcluster.blobs import Store, Use
 from jmcluster.errors import InputError
 from jmcluster.inside import value_of_parent
+
+if TYPE_CHECKING:
+    from typing import Self
 
 PARENTS_LIMIT = 100_000
 

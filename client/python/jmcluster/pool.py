@@ -12,12 +12,15 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from multiprocessing.pool import CLOSE, RUN, TERMINATE
-from typing import Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from jmcluster import _jm, chunks
 from jmcluster.cluster import Cluster, Profile
 from jmcluster.pool_feed import ChunkExecutor, Feeder, cut
 from jmcluster.pool_results import AsyncResult, Callback, Handler, IMapIterator, MapResult
+
+if TYPE_CHECKING:
+    from typing import Self
 
 T = TypeVar("T")
 

@@ -269,7 +269,7 @@ class MapJob(PoolJob):
             left = None if deadline is None else max(deadline - time.monotonic(), 0)
             batch = self._batches.get(timeout=left)
         except queue.Empty:
-            raise TimeoutError from None
+            raise concurrent.futures.TimeoutError from None
         if batch is None and self.failure:
             raise self.failure
         return batch or []

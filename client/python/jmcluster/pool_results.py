@@ -161,7 +161,7 @@ class IMapIterator(Iterator[T]):
                 raise StopIteration
             with contextlib.suppress(concurrent.futures.CancelledError):
                 future.exception(_left(deadline))
-        except (queue.Empty, TimeoutError):
+        except (queue.Empty, concurrent.futures.TimeoutError):
             raise multiprocessing.TimeoutError from None
         values, error = _outcome(future)
         self._current = None

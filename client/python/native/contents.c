@@ -51,7 +51,8 @@ static size_t fields_size(PyObject *holder, PyObject *function_type)
 {
     PyObject *type = (PyObject *)Py_TYPE(holder);
 
-    if (type != function_type && !(PyDict_CheckExact(holder) && Py_Version < 0x030D0000))
+    if (type != function_type &&
+        !(PyDict_CheckExact(holder) && strverscmp(Py_GetVersion(), "3.13") < 0))
         return 0;
 
     PyObject *size = PyObject_GetAttrString(type, "__basicsize__");

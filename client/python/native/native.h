@@ -1,13 +1,13 @@
 /* jmcluster._jm: libjm for Python, on the stable ABI. jmcluster/_jm.pyi describes it. */
 #pragma once
 
-#define Py_LIMITED_API 0x030B0000
+#define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "client/lib/jm.h"
 
-/* The headers of 3.12 and some later ones take no reference here even for 3.11, which needs one. */
+/* The headers of 3.12 and some later ones take no reference here even for 3.10, which needs one. */
 #undef Py_RETURN_NONE
 #define Py_RETURN_NONE return Py_NewRef(Py_None)
 #undef Py_RETURN_TRUE
@@ -25,6 +25,26 @@ PyAPI_FUNC(PyObject *) _PyObject_CallFunction_SizeT(PyObject *callable, const ch
 #define Py_BuildValue _Py_BuildValue_SizeT
 #define PyObject_CallFunction _PyObject_CallFunction_SizeT
 #endif
+
+/* Buffers joined the stable ABI in 3.11, just as 3.10 has them. */
+typedef struct {
+    void *buf;
+    PyObject *obj;
+    Py_ssize_t len, itemsize;
+    int readonly, ndim;
+    char *format;
+    Py_ssize_t *shape, *strides, *suboffsets;
+    void *internal;
+} Py_buffer;
+#define PyBUF_SIMPLE 0
+#define PyBUF_WRITABLE 1
+#ifndef Py_bf_getbuffer
+#define Py_bf_getbuffer 1
+#endif
+PyAPI_FUNC(int) PyObject_GetBuffer(PyObject *object, Py_buffer *view, int flags);
+PyAPI_FUNC(int) PyBuffer_FillInfo(Py_buffer *view, PyObject *object, void *data, Py_ssize_t size,
+                                  int readonly, int flags);
+PyAPI_FUNC(void) PyBuffer_Release(Py_buffer *view);
 
 /* Runs a libjm call without the interpreter's lock. Is false, with an exception set, if it failed.
  */

@@ -20,7 +20,7 @@ from wheel.wheelfile import WheelFile  # type: ignore[import]
 ROOT = Path(__file__).resolve().parents[3]
 VERSION = re.findall(r'SOFTWARE_VERSION "(.*)"', (ROOT / "common/base/limits.h").read_text())[0]
 NAME = f"jmcluster-{VERSION}"
-TAG = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_")
+TAG = "cp310-abi3-" + sysconfig.get_platform().replace("-", "_")
 PROGRAMS = ("jm", "jm-watch", "nodestatus", "jobmanagerd", "workerd")
 SOURCE_FOLDERS = ("common", "jobmanager", "worker", "client")
 
@@ -36,7 +36,7 @@ Name: jmcluster
 Version: {VERSION}
 Summary: Run many tasks, on this machine or on a lab's cluster
 Classifier: Operating System :: POSIX :: Linux
-Requires-Python: >=3.11
+Requires-Python: >=3.10
 Requires-Dist: cloudpickle
 """
 WHEEL = f"Wheel-Version: 1.0\nGenerator: jmcluster\nRoot-Is-Purelib: false\nTag: {TAG}\n"
