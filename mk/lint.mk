@@ -1,5 +1,5 @@
 # `make lint` checks every source file; `make format` rewrites them. `make tidy/FILE.c` checks one.
-sources = $(shell find . \( -path './build*' -o -path ./.git -o -path './debian/*/*' \) -prune \
+sources = $(shell find . \( -path './build*' -o -path ./.git \) -prune \
 	-o -type f \( $(1) \) -printf '%P\n')
 scripts_for = $(shell grep -lE '^.!/.*$(1)$$' $(call sources,-perm -u+x ! -name '*.*'))
 C_FILES = $(call sources,-name '*.[ch]' -o -name '*.cc')

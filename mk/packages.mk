@@ -1,37 +1,28 @@
-# The Debian package and the Python wheel, which land in $(BUILD), and the tests that install them.
-DEB_SOURCE = $(BUILD)/deb/source
-DEB = $(BUILD)/jobmanager_$(VERSION)_$(shell dpkg --print-architecture).deb
+# The Python wheel, which lands in $(BUILD), and the tests that install it and the packages.
 
-# In a copy of the source, since debhelper writes into it. The copy's objects serve the next time.
-deb:
-	@scripts/install-packages build deb
-	@mkdir -p $(DEB_SOURCE)
-	@find $(DEB_SOURCE) -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
-	@cp -a $(filter-out build% $(BUILD),$(wildcard *)) $(DEB_SOURCE)
-	cd $(DEB_SOURCE) && env -u MAKEFLAGS -u BUILD -u SANITIZE -u CFLAGS \
-		dpkg-buildpackage --build=binary --no-sign --no-pre-clean --jobs=$(CORES)
-	cp $(BUILD)/deb/$(notdir $(DEB)) $(DEB)
-
-lint-deb: deb
-	@scripts/install-packages boot
-	lintian --fail-on error,warning $(DEB)
+RELEASES ?= bookworm trixie jammy noble
 
 # BOOT_FLAGS=--qemu boots a whole virtual machine.
-test-systemd: deb
+test-systemd: dist
 	@scripts/install-packages boot
 	@rm -rf $(BUILD)/systemd-test && mkdir $(BUILD)/systemd-test
-	@cp $(DEB) tests/systemd/run docs/lab.md $(wildcard README.md) $(BUILD)/systemd-test
-	tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
+	@cp $(DEB) tests/systemd/run docs/lab.md docs/alerts.md tests/e2e/support/mail_server.py $(wildcard README.md) $(BUILD)/systemd-test
+	BOOT_PACKAGES='curl, python3-cloudpickle' tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
 
-# Real environments, on workers in other releases. ROOTS="trixie jammy=MIRROR" names those.
+# Real environments, on workers in other releases.
 test-roots:
 	@scripts/install-packages build test wheel boot
 	@$(MAKE) $(PARALLEL) all && $(MAKE) wheel
-	JM_ROOTS="$(ROOTS)" $(PYTEST) tests/e2e/files/other_roots.py -v -s
+	JM_RELEASES="$(RELEASES)" $(PYTEST) tests/e2e/files/other_roots.py -v -s
 
 test-fresh:
 	@scripts/install-packages fresh
-	tests/fresh/run
+	$(foreach release,$(RELEASES),tests/fresh/run $(release) &&) true
+
+test-distributions: dist
+	@scripts/install-packages test boot fresh
+	@$(MAKE) $(PARALLEL) e2e-programs
+	JM_RELEASES="$(RELEASES)" $(PYTEST) tests/e2e/project/distributions.py -v -s
 
 wheel:
 	@scripts/install-packages build wheel
@@ -41,4 +32,4 @@ test-wheel: wheel
 	@scripts/install-packages test
 	$(PYTEST) -m wheel
 
-.PHONY: deb lint-deb test-systemd test-roots test-fresh wheel test-wheel
+.PHONY: test-systemd test-roots test-fresh test-distributions wheel test-wheel

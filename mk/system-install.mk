@@ -64,7 +64,7 @@ install-python: all
 endif
 
 install-octave: all
-	test ! -d $(BUILD)/octave || { cd $(BUILD)/octave && \
+	test ! -d $(OCTAVE_BUILD) || { cd $(OCTAVE_BUILD) && \
 		find . -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(OCTAVEDIR))/{} \; && \
 		install -d $(abspath $(DESTDIR)$(OCTAVEDIR))/lib && \
 		ln -sf ../../../$(LIBJM_SONAME) $(abspath $(DESTDIR)$(OCTAVEDIR))/lib; }

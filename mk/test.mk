@@ -13,7 +13,7 @@ PART_ARCHIVES := $(addprefix $(BUILD)/tests/,jobmanager.a worker.a client/cli.a 
 	client/plan.a)
 parts_included = $(sort $(shell sed -En 's,^.include "(jobmanager|worker|client/cli|client/lib|client/plan)/.*,\1,p' $(1)))
 parts_needed = $(subst client/lib,client/lib client/plan,$(subst client/cli,client/cli client/lib,$(call parts_included,$(1))))
-UNIT_LIBS = $(shell pkg-config --libs check) -lczmq -lsqlite3 -lhwloc -lsystemd -larchive -lcsv \
+UNIT_LIBS = $(shell pkg-config --libs check) -lczmq -lsqlite3 -lsystemd -larchive -lcsv \
 	-lbsd $(COMMON_LIBS)
 UNIT_RUNS := $(patsubst tests/unit/test_%.c,unit-%,$(wildcard tests/unit/test_*.c))
 

@@ -1,6 +1,6 @@
 # workerd.
 WORKER_OBJECTS := $(call objects,worker)
-WORKER_LIBS = -lhwloc -lsystemd -larchive
+WORKER_LIBS = -lsystemd -larchive
 
 $(BUILD)/bin/workerd: $(WORKER_OBJECTS) $(COMMON)
 	@mkdir -p $(@D)
@@ -23,7 +23,7 @@ $(NVML_STAND_IN): $(BUILD)/obj/tests/e2e/programs/nvml.o
 
 e2e-programs: $(NVML_STAND_IN)
 
-test-memory: deb
+test-memory: dist
 	@scripts/install-packages boot
 	@rm -rf $(BUILD)/memory-test && mkdir $(BUILD)/memory-test
 	@cp $(DEB) $(BUILD)/memory-test && cp tests/systemd/memory $(BUILD)/memory-test/run

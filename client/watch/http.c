@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -147,7 +148,15 @@ void http_serve(const http_site_t *site)
                   MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port, site->path);
     fflush(stdout);
     console_say("serving until Ctrl-C");
-    while (!console_interrupted())
-        MHD_run_wait(daemon, WAKE_MILLISECONDS);
+
+    struct pollfd events = {MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0};
+
+    while (!console_interrupted()) {
+        MHD_UNSIGNED_LONG_LONG patience = WAKE_MILLISECONDS;
+
+        MHD_get_timeout(daemon, &patience);
+        poll(&events, 1, (int)MIN(patience, WAKE_MILLISECONDS));
+        MHD_run(daemon);
+    }
     MHD_stop_daemon(daemon);
 }

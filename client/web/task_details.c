@@ -72,7 +72,7 @@ static ssize_t download_read(void *context, uint64_t position, char *buffer, siz
     source_jm(self->source);
     return jm_files_read(self->files, buffer, room, &size) == JM_OK && size
                ? (ssize_t)size
-               : MHD_CONTENT_READER_END_WITH_ERROR;
+               : (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
 static void download_free(void *context)

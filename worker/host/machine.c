@@ -7,46 +7,33 @@
 #include "worker/host/cgroup.h"
 
 #include <ctype.h>
-#include <hwloc.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#define CORES_LIMIT 8192 /* Linux's own */
+#define CORES_SIZE CPU_ALLOC_SIZE(CORES_LIMIT)
 #define SPEED_ROUNDS 5
 #define SPEED_STEPS 200000
 #define ORDINARY_ROUND_TIME 500.0F /* microseconds */
 
-#define TOPOLOGY_FLAGS                                                                             \
-    (HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |              \
-     HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING)
-
-/* Within this process's cpuset and affinity. */
-static hwloc_const_cpuset_t cores_allowed(void)
+/* Its affinity, which the kernel keeps within its cpuset. */
+static const cpu_set_t *cores_allowed(void)
 {
-    static hwloc_cpuset_t cores;
-    hwloc_topology_t topology;
+    static cpu_set_t cores[CORES_LIMIT / CPU_SETSIZE];
 
-    if (cores)
-        return cores;
-
-    /* Only this keeps hwloc from loading its plugins, and graphics and OpenCL drivers with them. */
-    setenv("HWLOC_PLUGINS_PATH", "", true);
-    if (hwloc_topology_init(&topology) != 0 ||
-        hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE) != 0 ||
-        hwloc_topology_set_flags(topology, TOPOLOGY_FLAGS) != 0 ||
-        hwloc_topology_load(topology) != 0 ||
-        !(cores = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology)))) {
-        log_fault("hwloc cannot list this machine's cores: %m");
+    if (CPU_COUNT_S(CORES_SIZE, cores) == 0 && sched_getaffinity(0, CORES_SIZE, cores) != 0) {
+        log_fault("cannot list this machine's cores: %m");
         exit(EXIT_FAILURE);
     }
-    hwloc_topology_destroy(topology);
     return cores;
 }
 
 uint32_t machine_cpus(void)
 {
-    uint32_t count = (uint32_t)hwloc_bitmap_weight(cores_allowed()), quota = cgroup_cpu_quota();
+    uint32_t count = (uint32_t)CPU_COUNT_S(CORES_SIZE, cores_allowed()), quota = cgroup_cpu_quota();
 
     return MIN(MIN(count, quota), SLOTS_LIMIT);
 }
@@ -107,7 +94,7 @@ int64_t machine_busy_time(void)
         if (!isdigit((unsigned char)line[3]))
             continue;
         unsigned core = (unsigned)strtoul(line + 3, &line, 10);
-        for (size_t i = 0; hwloc_bitmap_isset(cores_allowed(), core) && i < COUNT_OF(BUSY); i++)
+        for (size_t i = 0; CPU_ISSET_S(core, CORES_SIZE, cores_allowed()) && i < COUNT_OF(BUSY); i++)
             ticks += strtoll(line, &line, 10) * BUSY[i];
     }
     arena_clear(&arena);

@@ -47,7 +47,9 @@ octave_value_list call(tree_evaluator &evaluator, const char *name, const octave
     interpreter &interp = evaluator.get_interpreter();
     octave_value function = interp.get_symbol_table().find_function(name);
 
-    return function.is_defined() ? interp.feval(function, inputs, count) : octave_value_list();
+    if (!function.is_defined())
+        return {};
+    return interp.feval(function, inputs, count);
 }
 
 bool first_is_true(const octave_value_list &values)

@@ -18,8 +18,7 @@ from software import compile_c
 pytestmark = [needs_root, pytest.mark.timeout(0)]
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "jobmanager/roots"
-RELEASES = [word.partition("=")[::2] for word in os.environ.get("JM_ROOTS", "").split()]
-RELEASES = RELEASES or [("bookworm", ""), ("trixie", "")]
+RELEASES = os.environ.get("JM_RELEASES", "bookworm").split()
 TOOLS = CACHE / "tools/bin"
 PREFIXES = {
     "conda": CACHE / "conda",
@@ -97,10 +96,10 @@ def installation_make(folder):
     shutil.copy(ROOT / "tests/systemd/worker", folder / "run")
 
 
-def worker_boot(lab, folder, host, release, mirror):
+def worker_boot(lab, folder, host, release):
     (folder / "name").write_text(release)
     (folder / "token").write_text(lab.invite(release, "--worker"))
-    settings = {"RELEASE": release, "MIRROR": mirror, "PACKAGES": "bubblewrap"}
+    settings = {"RELEASE": release, "PACKAGES": "bubblewrap"}
     env = {f"BOOT_{name}": value for name, value in settings.items()} | {"XDG_CACHE_HOME": CACHE}
     boot = ROOT / "tests/systemd/boot"
     if not (CACHE / "jobmanager" / release / "made").exists():
@@ -117,7 +116,7 @@ def worker_boot(lab, folder, host, release, mirror):
 def image_make(lab):
     """The first root, with an environment at its own path."""
     root = lab.root / "image"
-    call("cp", "-a", CACHE / "jobmanager" / RELEASES[0][0] / "base", root)
+    call("cp", "-a", CACHE / "jobmanager" / RELEASES[0] / "base", root)
     shutil.rmtree(root / "var/cache/apt")
     shutil.rmtree(root / "var/lib/apt")
     shutil.copytree(PREFIXES["pixi"], f"{root}{PREFIXES['pixi']}", symlinks=True)
@@ -193,8 +192,8 @@ def test_real_software_runs_unchanged(lab, network):
     installation_make(folder := lab.folder("installation"))
     network.manager()
     wanted, answers, failed, all_cases = os.environ.get("JM_CASES", ""), {}, [], None
-    for release, mirror in RELEASES:
-        system = worker_boot(lab, folder, host := network.host(), release, mirror)
+    for release in RELEASES:
+        system = worker_boot(lab, folder, host := network.host(), release)
         all_cases = all_cases or [case for case in cases(lab) if re.search(wanted, case[0])]
         for name, command, here in all_cases:
             if (here := tuple(here)) not in answers:

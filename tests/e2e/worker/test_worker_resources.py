@@ -121,8 +121,3 @@ def test_it_stops_when_its_time_is_up_and_its_task_moves(lab, manager):
 def test_a_wrong_request_is_refused(lab, manager, flag, text, words):
     assert words in lab.jm("submit", flag, text, "--", "true", status=2).err
     assert lab.json("jobs") == []
-
-
-def test_counting_cores_loads_no_plugin(lab, manager):
-    worker = lab.worker(env={"HWLOC_PLUGINS_VERBOSE": "1"})
-    assert "Starting plugin dlforeach in \n" in worker.log
