@@ -149,7 +149,8 @@ void http_serve(const http_site_t *site)
     fflush(stdout);
     console_say("serving until Ctrl-C");
 
-    struct pollfd events = {MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0};
+    struct pollfd events = {MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN,
+                            0};
 
     while (!console_interrupted()) {
         MHD_UNSIGNED_LONG_LONG patience = WAKE_MILLISECONDS;

@@ -265,6 +265,7 @@ static bool task_fill(views_t *self, const view_t *view, const jm_job_report_t *
 }
 
 /* By id, the jobs that it was skipped for, and those that they were skipped for. */
+// NOLINTNEXTLINE(misc-no-recursion): at most UPSTREAM_ASKED deep
 static void upstream_add(source_t *source, json_t *known, const jm_job_report_t *job)
 {
     const jm_job_ids_t lists[] = {job->after, job->after_each};

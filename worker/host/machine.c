@@ -94,7 +94,8 @@ int64_t machine_busy_time(void)
         if (!isdigit((unsigned char)line[3]))
             continue;
         unsigned core = (unsigned)strtoul(line + 3, &line, 10);
-        for (size_t i = 0; CPU_ISSET_S(core, CORES_SIZE, cores_allowed()) && i < COUNT_OF(BUSY); i++)
+        for (size_t i = 0; CPU_ISSET_S(core, CORES_SIZE, cores_allowed()) && i < COUNT_OF(BUSY);
+             i++)
             ticks += strtoll(line, &line, 10) * BUSY[i];
     }
     arena_clear(&arena);

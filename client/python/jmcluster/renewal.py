@@ -142,10 +142,12 @@ class _Script:
         if not is_single and not all(isinstance(node, IMPORTS) for node in nodes):
             return None
         flags = self.code.co_flags & __future__.annotations.compiler_flag
-        return compile(ast.Module(nodes, []), self.code.co_filename, "exec", flags, True)
+        code: CodeType = compile(ast.Module(nodes, []), self.code.co_filename, "exec", flags, True)
+        return code
 
     def functions(self) -> dict[tuple[str, ...], list[CodeType]]:
-        found, pending = defaultdict(list), [((), self.code)]  # type: ignore[var-annotated]
+        found: dict[tuple[str, ...], list[CodeType]] = defaultdict(list)
+        pending: list[tuple[tuple[str, ...], CodeType]] = [((), self.code)]
         for outer, code in pending:
             found[place := (*outer, code.co_name)].append(code)
             pending += [(place, each) for each in code.co_consts if isinstance(each, CodeType)]

@@ -25,7 +25,17 @@ def released_package(lab):
     if not kept.exists():
         source = lab.folder("released")
         script = f"git -C {ROOT} archive {RELEASED} | tar -x && make deb"
-        lab.run("env", "-u", "MAKEFLAGS", "sh", "-c", script, cwd=source, env=dict(os.environ), limit=LIMIT)
+        lab.run(
+            "env",
+            "-u",
+            "MAKEFLAGS",
+            "sh",
+            "-c",
+            script,
+            cwd=source,
+            env=dict(os.environ),
+            limit=LIMIT,
+        )
         shutil.copy(next(source.glob("build/*.deb")), kept)
     return kept
 
