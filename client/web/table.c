@@ -23,7 +23,7 @@ void table_clear(table_t *self)
     free((void *)self->columns.at);
     free((void *)self->workers.at);
     free(self->running.at);
-    *self = (table_t){0};
+    memset(self, 0, sizeof *self);
 }
 
 const char *table_value(const table_t *self, const table_row_t *row, size_t column)

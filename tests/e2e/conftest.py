@@ -1,7 +1,12 @@
 import ctypes
 import signal
+import sys
+from pathlib import Path
 
 import pytest
+
+sys.path.insert(0, str(Path(__file__).with_name("support")))  # pytest 6 has no setting for it
+
 from harness import Lab
 from network import Network
 

@@ -41,7 +41,7 @@ function index = index_make(folders)
     % In reverse, so that a compiled function comes before an m-file of the same name.
     entries = fliplr(entries(endsWith(entries, {'.m', '.mex', '.oct'}) | startsWith(entries, ...
                                                                                     {'+', '@'})));
-    entries = entries(cellfun(@(entry) all(entry < 128), entries));
+    entries = entries(cellfun(@(entry) all(isascii(entry)), entries));
     index.names = [index.names, regexprep(entries, '^[+@]|\.\w+$', '')];
     index.paths = [index.paths, strcat({[folder{1} '/']}, entries)];
   end

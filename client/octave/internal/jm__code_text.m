@@ -1,6 +1,6 @@
 function text = jm__code_text(text)
   % Code as regexp can read it, whatever its encoding, without the lines that are only comments.
   text = char(text(:)');
-  text(text > 127 | text == 0) = ' ';
+  text(~isascii(text) | text == "\0") = ' ';
   text = regexprep(text, '^[ \t]*[%#][^\n]*', '', 'lineanchors');
 end

@@ -4,7 +4,7 @@ function jm__leave()
     if jm__session('pool')
       jm__pool_close(jm__session('pool'));
     end
-    for slot = jm__session('drafts')
+    for slot = jm__session('drafts')(:)'
       jm__job_destroy(slot);
     end
   catch failure
