@@ -222,7 +222,11 @@ static bool all_pack(packer_t *packer, uint64_t *size)
     if (archive_write_open(packer->tar, packer, NULL, block_write, NULL) != ARCHIVE_OK ||
         !database_pack(packer) || !files_pack(packer) || !text_pack(packer, ARCHIVE_LAST, "") ||
         archive_write_close(packer->tar) != ARCHIVE_OK) {
+        int cause = errno;
+
         archive_write_fail(packer->tar);
+        archive_write_close(packer->tar); /* which archive_write_free leaves out after that */
+        errno = cause;
         return false;
     }
     *size = digester_size(packer->digester);

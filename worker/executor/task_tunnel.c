@@ -289,7 +289,12 @@ task_tunnel_t *task_tunnel_new(executor_t *executor, connection_t *connection,
     const Pb__Tunnel *asked = opening->tunnel;
     uint64_t exec_id;
 
-    if (!slot_find(executor, opening->database, asked, &exec_id))
+    /* The guardian refuses such a task, so its client is to go on asking until another worker has
+     * it. */
+    bool moves_on =
+        executor->settings->no_tunnels && asked->open->kind == PB__TUNNEL_OPEN__KIND__TASK;
+
+    if (moves_on || !slot_find(executor, opening->database, asked, &exec_id))
         return NULL;
 
     task_tunnel_t *self = mem_zeroed(sizeof *self);

@@ -4,7 +4,7 @@ import os
 import select
 import threading
 
-from harness import until
+from harness import PATIENCE, until
 from jeepney import DBusAddress, HeaderFields, new_method_return, new_signal
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
@@ -19,10 +19,12 @@ class Logind:
     def __init__(self, lab):
         path = lab.root / f"bus{len(lab.commands)}"
         address = f"unix:path={path}"
-        bus = lab.spawn("dbus-daemon", "--session", "--nofork", f"--address={address}")
-        until(path.exists, "the bus")
+        bus = lab.spawn(
+            "dbus-daemon", "--session", "--nofork", f"--address={address}", "--print-address"
+        )
+        until(lambda: bus.out, "the bus")
         self.env = {"DBUS_SYSTEM_BUS_ADDRESS": address}
-        self.connection = open_dbus_connection(address, enable_fds=True)
+        self.connection = open_dbus_connection(address, enable_fds=True, auth_timeout=PATIENCE)
         self.connection.send_and_get_reply(message_bus.RequestName(NAME))
         self.bus, self.given, self.thread = bus, [], threading.Thread(target=self.serve)
         self.thread.start()
