@@ -76,7 +76,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if not isinstance(reduced, str):
             return reduced
         make = copyreg.__newobj__  # type: ignore[attr-defined]
-        return self._by_name(thing, reduced) or (make, (type(thing),), thing.__getstate__())
+        state = getattr(thing, "__getstate__", lambda: getattr(thing, "__dict__", None))  # 3.10
+        return self._by_name(thing, reduced) or (make, (type(thing),), state())
 
     def _named(self, thing: Any, whole: Callable[[Any], Any]) -> Any:
         reduced = self._by_name(thing, getattr(thing, "__qualname__", ""))

@@ -150,7 +150,8 @@ def _portable(tree: ast.Module) -> set[str]:
 
 
 def _parse(text: str | bytes) -> tuple[ast.Module, CodeType] | None:
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
+    with warnings.catch_warnings(), contextlib.suppress(SyntaxError, ValueError):
+        warnings.simplefilter("ignore")
         tree = ast.parse(text)
         return tree, compile(tree, "", "exec", dont_inherit=True)
     return None

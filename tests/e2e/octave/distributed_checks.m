@@ -15,7 +15,8 @@ end
 function check_arrays_at_the_client(~)
   X = magic(6);
   D = distributed(X);
-  lastwarn('');
+  noticed = jm__session('noticed');
+  jm__session('noticed', {});
   E = (D' * D + 1) ./ distributed.ones(6) - sum(D > 10);
   E(2, :) = 0;
   E(E > 2000) = -1;
@@ -29,7 +30,8 @@ function check_arrays_at_the_client(~)
          {'logical', false, true});
   assert({is_true(D > 0), is_true(D > 1), is_true(D), is_true(D - 1)}, {true, false, true, false});
   assert(numel(unique(gather(distributed.rand(4, 9)))), 36);
-  assert(lastwarn(), '');
+  assert(jm__session('noticed'), {});
+  jm__session('noticed', noticed);
   fails(@() D + ones(2), 'nonconformant');
   fails(@() D(7, 1), 'out of bound');
 

@@ -49,7 +49,7 @@ def test_a_light_future_is_a_standard_one(lab):
         for timeout in -1, 0, 0.01:
             try:
                 future.result(timeout)
-            except TimeoutError:
+            except standard.TimeoutError:
                 continue
             assert False
         assert not future._condition._sleepers

@@ -11,7 +11,10 @@ class Terminal:
     def __init__(self, lab, command, *, columns=110, rows=24, **options):
         self.lab, self.socket = lab, lab.root / f"tmux-{len(lab.commands)}"
         script = f"{command}; echo status $?; cat"
-        self.tmux("new-session", "-d", "-x", columns, "-y", rows, script, **options)
+        no_status_line = "set", "-g", "status", "off", ";"  # to which tmux 3.2 gives a row
+        self.tmux(
+            *no_status_line, "new-session", "-d", "-x", columns, "-y", rows, script, **options
+        )
 
     def __enter__(self):
         return self
