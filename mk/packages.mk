@@ -7,7 +7,7 @@ test-systemd: dist
 	@scripts/install-packages boot
 	@rm -rf $(BUILD)/systemd-test && mkdir $(BUILD)/systemd-test
 	@cp $(DEB) tests/systemd/run docs/lab.md docs/alerts.md tests/e2e/support/mail_server.py $(wildcard README.md) $(BUILD)/systemd-test
-	BOOT_PACKAGES='curl, python3-cloudpickle' tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
+	BOOT_PACKAGES='bubblewrap, curl, python3-cloudpickle, squashfs-tools' tests/systemd/boot $(BOOT_FLAGS) $(BUILD)/systemd-test
 
 # Real environments, on workers in other releases.
 test-roots:

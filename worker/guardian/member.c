@@ -194,8 +194,6 @@ static void interface_variables_add(const member_t *self, arena_t *arena, texts_
     TEXT_ADD(*env, "GLOO_SOCKET_IFNAME=%s", self->interface);
     TEXT_ADD(*env, "TP_SOCKET_IFNAME=%s", self->interface);
     TEXT_ADD(*env, "NCCL_SOCKET_IFNAME==%s", self->interface);
-    if (self->machines == 1)
-        return;
     TEXT_ADD(*env, "OMPI_MCA_btl_tcp_if_include=%s", self->interface);
     TEXT_ADD(*env, "FI_TCP_IFACE=%s", self->interface);
     TEXT_ADD(*env, "FI_SOCKETS_IFACE=%s", self->interface);

@@ -17,7 +17,7 @@ from jmcluster.errors import InputError
 from jmcluster.inside import value_of_parent
 
 if TYPE_CHECKING:
-    from typing import Self
+    from typing_extensions import Self
 
 PARENTS_LIMIT = 100_000
 

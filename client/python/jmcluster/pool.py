@@ -20,7 +20,7 @@ from jmcluster.pool_feed import ChunkExecutor, Feeder, cut
 from jmcluster.pool_results import AsyncResult, Callback, Handler, IMapIterator, MapResult
 
 if TYPE_CHECKING:
-    from typing import Self
+    from typing_extensions import Self
 
 T = TypeVar("T")
 

@@ -9,6 +9,7 @@ import itertools
 import os
 import random
 import sqlite3
+import stat
 import tarfile
 from functools import partial
 
@@ -213,7 +214,12 @@ def worker_file_cases(cluster):
 
     def spoil(folder, number, way, chance):
         files = files_in(cluster.worker.state / folder)
-        way(files[number % len(files)], chance)
+        path = files[number % len(files)]
+        with open(path, "rb") as file:  # a cached one is read-only
+            mode = path.stat().st_mode
+            os.fchmod(file.fileno(), mode | stat.S_IWUSR)
+            way(path, chance)
+            os.fchmod(file.fileno(), mode)
 
     def cache_case(number, running, way, chance):
         if running:
