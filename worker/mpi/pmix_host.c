@@ -20,6 +20,7 @@ typedef struct {
     pmix_modex_cbfunc_t gathered;
     pmix_op_cbfunc_t done;
     void *context;
+    int abort_status; /* not 0: in place of all that */
 } upcall_t;
 
 /* libpmix has one server for a process, and its upcalls take no context. */
@@ -55,13 +56,17 @@ static void on_answer(void *context, const uint8_t *data, size_t size)
     free(upcall);
 }
 
-void pmix_host_serve(void)
+int pmix_host_serve(void)
 {
     upcall_t *upcall;
 
-    if (read(host.upcalls[0], &upcall, sizeof(void *)) == sizeof(void *))
-        exchange_ask(host.exchange, upcall->ask, upcall->data.at, upcall->data.count, on_answer,
-                     upcall);
+    if (read(host.upcalls[0], &upcall, sizeof(void *)) != sizeof(void *))
+        return 0;
+    if (upcall->abort_status)
+        return upcall->abort_status;
+    exchange_ask(host.exchange, upcall->ask, upcall->data.at, upcall->data.count, on_answer,
+                 upcall);
+    return 0;
 }
 
 static pmix_status_t on_connected(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t done,
@@ -80,14 +85,14 @@ static pmix_status_t on_finalized(const pmix_proc_t *proc, void *object, pmix_op
         (upcall_t){{.kind = ASK_FINALIZED, .key = proc->rank}, .done = done, .context = context});
 }
 
-/* The rank exits with its status once it is answered, and that ends the job. */
+/* It gets no answer, after which MPICH would run on. */
 static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int status, const char *words,
                               pmix_proc_t *procs, size_t count, pmix_op_cbfunc_t done,
                               void *context)
 {
-    (void)proc, (void)object, (void)status, (void)words, (void)procs, (void)count;
-    done(PMIX_SUCCESS, context);
-    return PMIX_SUCCESS;
+    (void)object, (void)words, (void)procs, (void)count, (void)done, (void)context;
+    dprintf(STDERR_FILENO, "jm: rank %u called MPI_Abort\n", proc->rank);
+    return upcall_post((upcall_t){.abort_status = (uint8_t)status ?: 1});
 }
 
 static bool node_takes_part(const world_node_t *node, const pmix_proc_t *procs, size_t count)

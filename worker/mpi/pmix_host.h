@@ -10,5 +10,5 @@
 int pmix_host_start(const world_t *world, exchange_t *exchange, const char *folder,
                     const char *prefix, bytes_t *variables, fault_t *fault);
 
-/* For when that descriptor is readable. */
-void pmix_host_serve(void);
+/* For when that descriptor is readable. Gives 0, or the status with which a rank has aborted. */
+int pmix_host_serve(void);

@@ -201,8 +201,11 @@ static void events_await(rank_t *self, long milliseconds)
         rank_end(self, W_EXITCODE(self->pmi.abort_status, 0));
     if (watched[WATCH_SIGNALS].revents)
         on_signal(self);
-    if (watched[WATCH_PMIX].revents)
-        pmix_host_serve();
+
+    int abort_status = watched[WATCH_PMIX].revents ? pmix_host_serve() : 0;
+
+    if (abort_status)
+        rank_end(self, W_EXITCODE(abort_status, 0));
     if (watched[WATCH_HUB].revents)
         hub_serve(self->hub);
     if (watched[WATCH_EXCHANGE].revents)

@@ -57,7 +57,7 @@ def test_a_rank_that_aborts_or_leaves_early_fails_the_job(lab, worker, program):
     def run(*words):
         return lab.jm("run", "--together", 2, "--mpi", "--", *words, status=None)
 
-    assert "task 2 exited with status 7" in run(program, "abort").err
+    assert "exited with status 7" in run(program, "abort").err
     unfinished = run(program, "unfinished")
     assert unfinished.status and "ended without calling MPI_Finalize" in unfinished.err
     absent = run("sh", "-c", "[ $JM_RANK = 1 ] || $0", program)
