@@ -86,7 +86,8 @@ def _enum_parts(cls: Any, body: dict[str, Any], state: dict[str, Any]) -> dict[s
             del state[name]
     if hasattr(cls, "_boundary_"):
         state["_boundary_"] = cls._boundary_
-    if isinstance(cls._new_member_, FunctionType) and cls._new_member_.__module__ != "enum":
+    new = getattr(cls, "_new_member_", None) or getattr(cls, "__new_member__", None)  # 3.10
+    if isinstance(new, FunctionType) and new.__module__ != "enum":
         body["__new__"] = rebuild.new_member
         for name, member in members.items():
             plain = None if kind is object else kind.__getnewargs__(member)[0]

@@ -63,9 +63,9 @@ def test_logging_and_numeric_modes_are_the_programs(lab, worker, mode):
         handlers = logging.StreamHandler(sys.stdout), logging.FileHandler("run.log")
         logging.basicConfig(level="INFO", format="<%(message)s>", handlers=handlers)
         sys.setrecursionlimit(5000)
-        with (warnings.catch_warnings(action="error", category=UserWarning),
-              decimal.localcontext(prec=3), numpy.errstate(divide="raise"),
-              jm.Executor({mode}=True) as pool):
+        with (warnings.catch_warnings(), decimal.localcontext(decimal.Context(prec=3)),
+              numpy.errstate(divide="raise"), jm.Executor({mode}=True) as pool):
+            warnings.simplefilter("error", UserWarning)
             pool.submit(logging.info, "hello").result(), pool.submit(noisy.say).result()
             assert pool.submit(deep, 3000).result() == 0
             assert pool.submit(third).result() == "0.333"

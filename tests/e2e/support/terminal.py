@@ -11,10 +11,9 @@ class Terminal:
     def __init__(self, lab, command, *, columns=110, rows=24, **options):
         self.lab, self.socket = lab, lab.root / f"tmux-{len(lab.commands)}"
         script = f"{command}; echo status $?; cat"
-        no_status_line = "set", "-g", "status", "off", ";"  # to which tmux 3.2 gives a row
-        self.tmux(
-            *no_status_line, "new-session", "-d", "-x", columns, "-y", rows, script, **options
-        )
+        size = "-x", columns, "-y", rows
+        self.tmux("new-session", "-d", *size, script, **options)
+        self.tmux("resize-window", *size)  # tmux 3.2 has ignored it
 
     def __enter__(self):
         return self
