@@ -65,7 +65,8 @@ def check_system() -> None:
     if compiler[0] not in missing:
         missing += missing_headers(compiler)
     if missing:
-        listed = re.findall(r"^build +(.+)", (ROOT / "scripts/packages.txt").read_text(), re.M)
+        packages = (ROOT / "scripts/packages.txt").read_text()
+        listed = re.findall(r"^(?:build|python) +(.+)", packages, re.M)
         sys.exit(
             f"jmcluster cannot be built, since this machine lacks: {', '.join(missing)}\n"
             f"On Debian or Ubuntu: sudo apt install {' '.join(listed)}\n"

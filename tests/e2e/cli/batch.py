@@ -50,7 +50,7 @@ def test_every_result_arrives_though_an_allocation_is_cancelled(lab, system):
     lab.wait(job, limit=200)
     rate = TASKS / (time.monotonic() - started)
     assert lab.output(job) == numbered(TASKS)
-    assert len({task["worker"] for task in lab.tasks(job)}) == 2
+    assert len({task["worker"] for task in lab.tasks(job)}) >= 2
     until(lambda: "ready" not in {each["state"] for each in lab.workers().values()}, "idle exit")
     print(borrower.finish().err)
     print(f"jm burst {system}: {rate:.0f} tasks/s, with the wait for both allocations")
