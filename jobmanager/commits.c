@@ -1,5 +1,5 @@
 /* Group commit: a batch goes to the store the moment that it is idle, and the next one fills
- * meanwhile. A batch's outgoing messages leave only when it is on disk. */
+ * meanwhile. A batch's outgoing messages leave only when it is on disk, but for early ones. */
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/net/wake_on_lan.h"
@@ -182,10 +182,17 @@ static void batch_write_here(manager_t *manager, batch_t *batch)
     batch_written(&commit->io_request);
 }
 
+static void early_send(manager_t *manager)
+{
+    for (const outgoing_t *outgoing; (outgoing = core_next_early(manager->core));)
+        listener_send_message(manager->listener, outgoing->peer, outgoing->message);
+}
+
 int64_t commits_advance(manager_t *manager)
 {
     int64_t now = clock_steady();
 
+    early_send(manager);
     if (!io_thread_is_idle(manager->io_threads[IO_THREAD_STORE]))
         return INT64_MAX;
     if (manager->stuck && now < manager->retry_at)
@@ -195,6 +202,7 @@ int64_t commits_advance(manager_t *manager)
 
     batch_t *batch = manager->stuck ?: core_take_batch(manager->core);
 
+    early_send(manager);
     if (!batch)
         return maintenance_post(manager, now) || manager->retry_at <= now ? INT64_MAX
                                                                           : manager->retry_at;

@@ -761,6 +761,10 @@ enum {
      * value, read the task again without this flag. */
     JM_LAZY = 1 << 16,
 
+    /* For the one reader of all of an ephemeral job's values: they may come before the manager has
+     * them on disk. docs/guarantees.md says why that cannot be told. */
+    JM_EARLY = 1 << 23,
+
     /* For jm_output_open. */
     JM_EVERY_ATTEMPT = 1 << 24,   /* the output of a task's earlier attempts comes first */
     JM_RESUMED = 1 << 25,         /* the same, if the job has checkpoints to resume from */

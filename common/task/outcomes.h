@@ -22,6 +22,12 @@ typedef struct {
     const file_hashes_t *value_hashes; /* likewise, if a runner wrote the value's file itself */
 } outcome_t;
 
+/* A worker says how long ago it ended, since its clock may differ. */
+static inline uint64_t outcome_ended_at(const outcome_t *outcome, int64_t received_at)
+{
+    return (uint64_t)received_at - MIN(outcome->ended, DURATION_LIMIT);
+}
+
 /* All zeroes is an empty builder. */
 typedef struct {
     VECTOR(uint32_t) tasks, attempts, reasons, codes, streams, workers, raised_memories;

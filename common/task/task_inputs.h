@@ -2,7 +2,7 @@
  * little-endian and not aligned, and then `size` bytes. */
 #pragma once
 
-#include <stdint.h>
+#include "common/task/outcomes.h"
 
 typedef struct {
     uint32_t task;
@@ -17,3 +17,7 @@ typedef struct {
 
 /* Added to a task's number, which is always lower: that parent has result files. */
 #define TASK_INPUT_HAS_FILES (1U << 31)
+
+/* Adds a parent that has succeeded, to the task whose inputs began at that offset. False if its
+ * value did not go with it. */
+bool task_inputs_add(bytes_t *inputs, const outcome_t *parent, size_t task_began);

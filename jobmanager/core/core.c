@@ -22,6 +22,7 @@
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
+#include "jobmanager/core/tasks/claims.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
 #include "jobmanager/core/tasks/dependencies.h"
@@ -39,7 +40,7 @@
 static void batch_open(core_t *core)
 {
     core->batch = mem_zeroed(sizeof *core->batch);
-    core->batch_serial++;
+    core->batch->serial = ++core->batch_serial;
 }
 
 core_t *core_new(const core_settings_t *settings)
@@ -49,6 +50,7 @@ core_t *core_new(const core_settings_t *settings)
     core_configure(core, settings);
     core->status = WIRE_NEW(&core->status_arena, node_status);
     TAILQ_INIT(&core->touched);
+    TAILQ_INIT(&core->recent.results);
     TAILQ_INIT(&core->held.at_workers);
     core->scheduler = scheduler_new();
     sources_new(core);
@@ -117,6 +119,7 @@ void core_start(core_t *core, moment_t now)
 
     core->now = now;
     core->started_at = core->active_at = now.steady;
+    core->run = (uint64_t)now.wall;
     for (size_t i = 0; i < core->workers.count; i++)
         if (core->workers.at[i]->row.presence == WORKER_PRESENT)
             worker_renew_lease(core, core->workers.at[i]);
@@ -131,6 +134,7 @@ void core_start(core_t *core, moment_t now)
         run_times_begin(core, job);
         blame_recover(core, job);
         lineage_on_start(core, job);
+        claims_await(core, job);
     }
 }
 
@@ -179,14 +183,31 @@ void core_on_disconnect(core_t *core, peer_t peer)
         worker_on_disconnect(core, worker);
 }
 
-batch_t *core_take_batch(core_t *core)
+static void work_settle(core_t *core)
 {
+    core->recent.has_news = false;
     quotas_review(core);
-    sources_settle(core);
     jobs_settle(core);
+    claims_review(core);
     scheduler_run(core);
     jobs_settle(core);
     scheduler_catch_up(core);
+}
+
+const outgoing_t *core_next_early(core_t *core)
+{
+    if (core->recent.has_news)
+        work_settle(core);
+    if (core->early_taken < core->early.count)
+        return core->early.at[core->early_taken++];
+    core->early.count = core->early_taken = 0;
+    return NULL;
+}
+
+batch_t *core_take_batch(core_t *core)
+{
+    sources_settle(core);
+    work_settle(core);
 
     batch_t *batch = core->batch;
 
@@ -201,6 +222,7 @@ batch_t *core_take_batch(core_t *core)
 
 void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
 {
+    core->committed_serial = batch->serial;
     if (batch->records)
         core->commit_time = (3 * core->commit_time + took) / 4;
     for (size_t i = 0; i < batch->count; i++) {

@@ -46,7 +46,12 @@ void core_on_progress(core_t *core, peer_t peer);
 /* Hands out what can be handed out. NULL if there is nothing to store or say. */
 batch_t *core_take_batch(core_t *core);
 
-/* Then send each outgoing message that has `encoded`, and destroy the batch. */
+/* The next message that need not wait for its commit, or NULL. Send all before each wait, and
+ * before the store gets a batch. */
+const outgoing_t *core_next_early(core_t *core);
+
+/* Once the batch is on disk. Then send each outgoing message that has `encoded`, and destroy the
+ * batch. */
 void core_on_committed(core_t *core, const batch_t *batch, int64_t took);
 
 void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes);

@@ -2,7 +2,6 @@
 #include "common/task/task_inputs.h"
 #include "jobmanager/store/tables.h"
 
-#include <endian.h>
 #include <string.h>
 
 static void setback_write(store_t *store, const record_t *record)
@@ -126,24 +125,8 @@ void notes_read(store_t *store, outgoing_t *outgoing, Pb__Mail *mail, arena_t *a
     }
 }
 
-/* Each task's inputs, and all of an Assign's, have to stay within a page. */
-static void input_add(bytes_t *inputs, const outcome_t *parent, size_t task_began)
-{
-    stream_t value = parent->streams[PB__STREAM__VALUE];
-    bool here = !value.size || (value.data && inputs->count + value.size <= PAGE_BYTES &&
-                                inputs->count - task_began + value.size <=
-                                    ITEM_LIMIT - UPSTREAM_LIMIT * sizeof(task_input_t));
-    uint32_t absent = value.data ? TASK_INPUT_ELSEWHERE : TASK_INPUT_STORED + parent->attempt;
-    task_input_t head = {
-        htole32(parent->task |
-                (parent->streams[PB__STREAM__FILES].size ? TASK_INPUT_HAS_FILES : 0)),
-        htole32(here ? (uint32_t)value.size : absent)};
-
-    bytes_append(inputs, &head, sizeof head);
-    bytes_append(inputs, value.data, here ? value.size : 0);
-}
-
-static uint32_t task_inputs_add(store_t *store, outgoing_t *outgoing, uint32_t task, arena_t *arena)
+static uint32_t task_inputs_read(store_t *store, outgoing_t *outgoing, uint32_t task,
+                                 arena_t *arena)
 {
     const Pb__Parents *parents = parents_read(store, task_key(outgoing->job, task), arena);
     size_t began = store->scratch.count;
@@ -155,7 +138,7 @@ static uint32_t task_inputs_add(store_t *store, outgoing_t *outgoing, uint32_t t
         bool sound = outcome_read(store, outgoing->job, parents->tasks[i], &parent);
 
         if (sound && parent.reason == PB__REASON__SUCCEEDED) {
-            input_add(&store->scratch, &parent, began);
+            task_inputs_add(&store->scratch, &parent, began);
             continue;
         }
         if (!sound)
@@ -175,7 +158,7 @@ Pb__Items *inputs_read(store_t *store, outgoing_t *outgoing, arena_t *arena)
     store->scratch.count = 0;
     for (uint32_t i = 0, task = outgoing->first; i < outgoing->count; i++, task++)
         inputs->sizes[i] = ranges_contain(&outgoing->wanted, task)
-                               ? task_inputs_add(store, outgoing, task, arena)
+                               ? task_inputs_read(store, outgoing, task, arena)
                                : 0;
     inputs->data = (ProtobufCBinaryData){store->scratch.count, store->scratch.at};
     return inputs->data.len ? inputs : NULL;

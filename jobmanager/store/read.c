@@ -130,7 +130,7 @@ void outgoing_fill(store_t *store, outgoing_t *outgoing, arena_t *arena)
 
     outgoing->encoded.count = outgoing->found.count = outgoing->lacking.count = 0;
     outgoing->damaged = outgoing->damaged_task = 0;
-    if (outgoing->unreadable)
+    if (outgoing->unreadable || outgoing->is_early)
         return;
     if (outgoing->fill & FILL_UNSUCCESSFUL) {
         outcomes_walk(store, outgoing);

@@ -99,6 +99,7 @@ static const char held_results[] =
     "CREATE TABLE outputs (id, attempt, dropped, stdout, stderr, sum, PRIMARY KEY (id, attempt));"
     "CREATE TABLE checkpoints (job, task, attempt, stream, size, earlier_attempt, earlier_stream,"
     " earlier_size, saved_at, sum, PRIMARY KEY (job, task)) WITHOUT ROWID;"
+    "ALTER TABLE cluster ADD epoch DEFAULT 0;"
     "ALTER TABLE jobs ADD reused DEFAULT 0;"
     "ALTER TABLE workers ADD node DEFAULT x'';"
     "CREATE TABLE inputs (id INTEGER PRIMARY KEY, key, item, base, repeat, upstream, taken_from,"

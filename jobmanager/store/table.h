@@ -85,7 +85,7 @@ bool row_next(store_t *store, const table_t *table, sqlite3_stmt *rows, void *ro
 /* A constant. The columns take the first values, in order, and `where` may use further ones. */
 typedef struct {
     const table_t *table;
-    const char *columns[2];
+    const char *columns[3];
     const char *where; /* NULL for all */
 } update_t;
 

@@ -12,6 +12,7 @@ static const column_t cluster[] = {
     COLUMN_NAMED("last_job", stored_cluster_t, state.last_job),
     COLUMN_NAMED("paused", stored_cluster_t, state.paused),
     COLUMN(stored_cluster_t, tables_sum),
+    COLUMN_NAMED("epoch", stored_cluster_t, state.epoch),
 };
 const table_t CLUSTER_TABLE = {"cluster", TABLE_SHARED, COLUMNS(cluster), .key = "rowid"};
 

@@ -89,9 +89,7 @@ static void outcomes_write(store_t *store, const record_t *record)
         if (record->outcomes.raised_memories)
             outcome->raised_memory = record->outcomes.raised_memories[reader.index - 1];
 
-        /* A worker says how long ago it ended, since its clock may differ. */
-        outcome->ended =
-            (uint64_t)record->outcomes.received_at - MIN(outcome->ended, DURATION_LIMIT);
+        outcome->ended = outcome_ended_at(outcome, record->outcomes.received_at);
         if (!record->outcomes.history_only)
             row_write(store, &TASKS_TABLE, &row);
         if (outcome->reason == PB__REASON__SUCCEEDED)
@@ -132,9 +130,10 @@ static void values_free(store_t *store, const record_t *record)
 
 static void cluster_write(store_t *store, const cluster_row_t *row)
 {
-    static const update_t update = {&CLUSTER_TABLE, .columns = {"last_job", "paused"}};
+    static const update_t update = {&CLUSTER_TABLE, .columns = {"last_job", "paused", "epoch"}};
 
-    rows_update(store, &update, VALUES(NUMBER(row->last_job), NUMBER(row->paused)));
+    rows_update(store, &update,
+                VALUES(NUMBER(row->last_job), NUMBER(row->paused), NUMBER(row->epoch)));
 }
 
 static void job_reopen(store_t *store, uint64_t job)

@@ -24,7 +24,8 @@ static bool needs_more_tasks(const worker_core_t *self)
     uint32_t allowed_in_flight = self->cpus_used < self->slot_count ? 2 : 1;
 
     return results->unsent_count > 0 && results->unsent_count >= unstarted &&
-           results->reports_in_flight < allowed_in_flight;
+           MIN(results->reports_in_flight, self->session.sent - self->session.sent_at_assign) <
+               allowed_in_flight;
 }
 
 static bool holds_only_results(const worker_core_t *self)

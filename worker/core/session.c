@@ -94,10 +94,14 @@ static void on_welcome(worker_core_t *self, const Pb__Message *message, int64_t 
     self->reporting.last_at = now;
 }
 
-static void on_ack(worker_core_t *self, uint64_t sequence)
+static void on_ack(worker_core_t *self, const Pb__Ack *ack, int64_t now)
 {
-    worker_results_acknowledge(&self->results, sequence);
-    if (self->reporting.farewell && sequence >= self->reporting.farewell)
+    if (self->session.state != SESSION_OPEN || ack->sent > self->session.received) {
+        session_reopen(self, now);
+        return;
+    }
+    worker_results_acknowledge(&self->results, ack->sequence);
+    if (self->reporting.farewell && ack->sequence >= self->reporting.farewell)
         self->left = true;
 }
 
@@ -137,11 +141,10 @@ static void on_order(worker_core_t *self, const Pb__Message *message, int64_t no
 {
     switch (message->body_case) {
     case PB__MESSAGE__BODY_ASSIGN:
+        self->session.epoch = message->assign->epoch;
+        self->session.sent_at_assign = self->session.sent;
         if (!backlog_assign(self, message->assign, now))
             session_reopen(self, now + REFUSAL_WAIT);
-        break;
-    case PB__MESSAGE__BODY_ACK:
-        on_ack(self, message->ack->sequence);
         break;
     case PB__MESSAGE__BODY_RETRACT:
         worker_condemn(self, SELECT_ALL, FATE_RECALLED);
@@ -197,6 +200,8 @@ void worker_core_on_message(worker_core_t *self, const Pb__Message *message, int
         session_reopen(self, now + REFUSAL_WAIT);
     else if (message->body_case == PB__MESSAGE__BODY_RESYNC && session->state == SESSION_OPEN)
         session_reopen(self, now);
+    else if (current && message->body_case == PB__MESSAGE__BODY_ACK)
+        on_ack(self, message->ack, now);
     else if (current)
         on_sequenced(self, message, now);
 }
@@ -218,7 +223,7 @@ static Pb__Message *hello_make(worker_core_t *self, int64_t now, arena_t *arena)
     Pb__Message *message;
 
     session->number++;
-    session->sent = session->received = 0;
+    session->sent = session->received = session->sent_at_assign = 0;
     session->awaits_welcome = true;
     session->hello_at = now + session->hello_wait;
     session->hello_wait = MIN(2 * session->hello_wait, SILENCE_LIMIT);
@@ -227,6 +232,7 @@ static Pb__Message *hello_make(worker_core_t *self, int64_t now, arena_t *arena)
 
     Pb__Hello *hello = message_start(self, arena, &message, PB__MESSAGE__BODY_HELLO);
     hello->incarnation = self->incarnation;
+    hello->epoch = session->epoch;
     hello->node = WIRE_NEW(arena, node_status);
     hello->node->kind = "worker";
     hello->node->name = self->name;

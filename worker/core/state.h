@@ -34,6 +34,8 @@ typedef struct {
     uint32_t number;
     uint64_t database;
     uint64_t sent, received; /* the latest sequence in each direction */
+    uint64_t sent_at_assign; /* `sent` when tasks last came */
+    uint32_t epoch;
     bool awaits_welcome;
     int64_t hello_at, hello_wait, heartbeat;
 } session_t;

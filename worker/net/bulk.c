@@ -110,7 +110,8 @@ static void on_refusal(bulk_t *self, transfer_t *transfer, const Pb__Refusal *re
         transfer->kind->on_failure(transfer, refusal->text);
         return;
     }
-    transfer->resumes_at = clock_steady() + RETRY_PAUSE;
+    transfer->pause = passes ? MIN(2 * transfer->pause + MILLISECOND, RETRY_PAUSE) : RETRY_PAUSE;
+    transfer->resumes_at = clock_steady() + transfer->pause;
     bulk_restart(self, transfer);
 }
 

@@ -30,7 +30,7 @@ struct transfer {
 
     TAILQ_ENTRY(transfer) link;
     bool awake;
-    int64_t resumes_at;
+    int64_t resumes_at, pause;
     unsigned refusals;
 };
 

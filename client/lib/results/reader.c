@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/ranges.h"
+#include "common/task/early_results.h"
 #include "common/task/task_values.h"
 
 #include <stdlib.h>
@@ -27,6 +28,7 @@ struct jm_reader {
     bool exhausted, checkpoints;
     bool starved; /* the latest page was empty */
 
+    early_results_t early;
     call_t call;
     const Pb__Results *page;
     ranges_t covered;
@@ -97,6 +99,7 @@ void jm_reader_close(jm_reader_t *reader)
     items_close(&reader->items);
     arena_clear(&reader->columns_arena);
     arena_clear(&reader->values_arena);
+    early_results_free(&reader->early);
     free(reader->wanted.at);
     free(reader->batch.at);
     free(reader);
@@ -140,6 +143,8 @@ static void page_ask(jm_reader_t *self, int64_t deadline)
     read->unsuccessful = self->flags & JM_UNSUCCESSFUL;
     read->lazy = self->flags & JM_LAZY;
     read->ran = self->flags & JM_RAN_ONLY;
+    if (self->flags & JM_EARLY && !is_snapshot(self))
+        early_results_ask(&self->early, read, &self->call.arena);
     channel_send(self->channel, &self->call);
 }
 
@@ -192,7 +197,10 @@ static bool page_fetch(jm_reader_t *self, int64_t deadline)
     const Pb__Results *page =
         job_results_check(channel_next(self->channel, PB__MESSAGE__BODY_RESULTS, deadline));
 
-    return page && page_accept(self, page);
+    bool usable;
+
+    return page && early_results_take(&self->early, page, &usable, error_fault()) &&
+           (!usable || page_accept(self, page));
 }
 
 /* The first entry that does not end before `task`, searched from `*index` on. */

@@ -89,12 +89,6 @@ void append_batch_sign(Pb__Append *append, const credential_t *task)
                        (uint64_t)clock_steady() % (1ULL << TIME_BITS);
 }
 
-void append_batch_reset(append_batch_t *self)
-{
-    page_reset(&self->page);
-    self->overrides.count = self->parent_counts.count = self->parents.count = 0;
-}
-
 void append_batch_free(append_batch_t *self)
 {
     call_clear(&self->call);
@@ -102,4 +96,5 @@ void append_batch_free(append_batch_t *self)
     free(self->overrides.at);
     free(self->parent_counts.at);
     free(self->parents.at);
+    *self = (append_batch_t){0};
 }

@@ -23,6 +23,5 @@ Pb__Append *append_batch_pack(append_batch_t *self);
 /* For items that go at the end of a job. `task` is NULL for a client. */
 void append_batch_sign(Pb__Append *append, const credential_t *task);
 
-/* Empties it but keeps its memory. */
-void append_batch_reset(append_batch_t *self);
+/* Leaves it empty. */
 void append_batch_free(append_batch_t *self);

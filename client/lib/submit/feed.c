@@ -11,7 +11,9 @@
 
 #include <stdlib.h>
 
+/* Full Appends on their way, and those that were pushed, which may be many to a commit. */
 #define WINDOW 8
+#define PUSH_WINDOW 64
 
 struct jm_feed {
     jm_t *jm;
@@ -24,10 +26,10 @@ struct jm_feed {
     size_t sent;
     arena_t arena;
     texts_t columns;
-    Pb__Override override;    /* for the tasks to come */
-    VECTOR(uint32_t) parents; /* of the next task */
-    append_batch_t
-        append_batches[WINDOW + 1]; /* a ring: those on their way, and then the one being filled */
+    Pb__Override override;                          /* for the tasks to come */
+    VECTOR(uint32_t) parents;                       /* of the next task */
+    append_batch_t append_batches[PUSH_WINDOW + 1]; /* a ring: those on their way, and then the one
+                                                       being filled */
 };
 
 static void columns_keep(jm_feed_t *feed, char *const *names, size_t count)
@@ -64,21 +66,24 @@ static bool feed_drain(jm_feed_t *feed, size_t left)
     while (!feed->refusal.fault.kind && channel_pending(feed->channel) > left) {
         size_t before = channel_pending(feed->channel);
 
-        if (channel_next(feed->channel, PB__MESSAGE__BODY_JOB, DEADLINE_PLAIN))
-            continue;
+        bool answered = channel_next(feed->channel, PB__MESSAGE__BODY_JOB, DEADLINE_PLAIN);
+
         if (channel_pending(feed->channel) == before)
             return false;
-        feed->refusal = *error_state();
+        if (!answered)
+            feed->refusal = *error_state();
+        append_batch_free(
+            &feed->append_batches[(feed->sent - before) % COUNT_OF(feed->append_batches)]);
     }
     if (feed->refusal.fault.kind)
         *error_state() = feed->refusal;
     return !feed->refusal.fault.kind;
 }
 
-static bool feed_send(jm_feed_t *feed, bool last)
+static bool feed_send(jm_feed_t *feed, size_t window, bool last)
 {
     /* A sender's later sequence would hide an earlier one that was lost. */
-    if (!feed_drain(feed, feed->shared ? 0 : WINDOW - 1))
+    if (!feed_drain(feed, feed->shared ? 0 : window - 1))
         return false;
 
     append_batch_t *append_batch = feed_append_batch(feed);
@@ -95,7 +100,6 @@ static bool feed_send(jm_feed_t *feed, bool last)
     append->close = feed->finished = last;
     channel_send(feed->channel, &append_batch->call);
     feed->sent++;
-    append_batch_reset(feed_append_batch(feed));
     return true;
 }
 
@@ -105,7 +109,7 @@ static bool feed_make_room(jm_feed_t *feed)
         return error_set(FAULT_INPUT, "the job takes no more tasks");
     if (feed->count == JOB_TASKS_LIMIT)
         return error_set(FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
-    return !append_batch_full(feed_append_batch(feed)) || feed_send(feed, false);
+    return !append_batch_full(feed_append_batch(feed)) || feed_send(feed, WINDOW, false);
 }
 
 static bool feed_wants_item(const jm_feed_t *feed)
@@ -286,10 +290,11 @@ jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries)
 bool jm_feed_push(jm_feed_t *feed)
 {
     size_t pending = channel_pending(feed->channel);
-    bool has_room = pending < (feed->shared ? 1 : WINDOW) ||
+    bool has_room = pending < (feed->shared ? 1 : PUSH_WINDOW) ||
                     (!feed->shared && channel_has_reply(feed->channel));
 
-    if (feed_append_batch(feed)->page.sizes.count && !(has_room && feed_send(feed, false)))
+    if (feed_append_batch(feed)->page.sizes.count &&
+        !(has_room && feed_send(feed, PUSH_WINDOW, false)))
         return false;
     return channel_has_sent_all(feed->channel);
 }
@@ -297,13 +302,13 @@ bool jm_feed_push(jm_feed_t *feed)
 jm_status_t jm_feed_flush(jm_feed_t *feed)
 {
     return error_status(
-        (feed_append_batch(feed)->page.sizes.count == 0 || feed_send(feed, false)) &&
+        (feed_append_batch(feed)->page.sizes.count == 0 || feed_send(feed, PUSH_WINDOW, false)) &&
         feed_drain(feed, 0));
 }
 
 jm_status_t jm_feed_finish(jm_feed_t *feed)
 {
-    if (!(feed->finished || feed_send(feed, true)) || !feed_drain(feed, 0))
+    if (!(feed->finished || feed_send(feed, PUSH_WINDOW, true)) || !feed_drain(feed, 0))
         return error_status(false);
     feed->staged = false;
     return JM_OK;

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import enum
 import json
 import operator
 import queue
@@ -30,7 +31,15 @@ WORTH_FREEING = 32 << 20
 WORTH_A_JOB = 8 << 20  # a smaller value of another job is quicker by way of this program
 WORTH_A_COMMIT = 4 << 20
 FOLLOWED_UNTIL = 512 << 20
+LULL = 0.02  # seconds without a call, after which the sender waits for the manager's answers
 TASK_SIZE = 100  # roughly, on the manager, beside its item and result
+
+
+class _Order(enum.Enum):
+    """For the sender."""
+
+    FLUSH = enum.auto()
+    FINISH = enum.auto()
 
 
 def _is_skip(error: BaseException) -> bool:
@@ -173,7 +182,7 @@ def failed(error: BaseException) -> Future:
 
 
 class CallJob(PoolJob):
-    """A second thread sends, so calls made during one commit share the next."""
+    """A second thread sends, so calls that closely follow each other share a message."""
 
     manager: object = None  # tells whether two Executors' jobs are on one cluster
 
@@ -195,7 +204,7 @@ class CallJob(PoolJob):
         for parent in after:
             parent.pool_job._dependants.append(self)
         self.startup_error: StartupError | None = None
-        self._outbox: queue.SimpleQueue[graph.Item | None] = queue.SimpleQueue()  # None ends it
+        self._outbox: queue.SimpleQueue[graph.Item | _Order] = queue.SimpleQueue()
         self._futures: dict[int, Future] = {}
         self._sizes: dict[int, int] = {}
         self._count = self._stored = self._needless_waits = 0
@@ -226,6 +235,7 @@ class CallJob(PoolJob):
         return future
 
     def wait_until_stored(self, task: int) -> None:
+        self._outbox.put(_Order.FLUSH)
         with self._change:
             self._change.wait_for(lambda: self._stored >= task or self.failure)
 
@@ -241,7 +251,7 @@ class CallJob(PoolJob):
     def finish(self) -> None:
         """No more tasks will come."""
         self.is_retired = self.is_closed = True
-        self._outbox.put(None)
+        self._outbox.put(_Order.FINISH)
 
     def close(self) -> None:
         super().close()
@@ -298,10 +308,14 @@ class CallJob(PoolJob):
             self.abort(error)
 
     def _send_next(self) -> bool:
-        taken = [self._outbox.get()]
+        is_stored = self._stored == _jm.feed_count(self._feed)
+        try:
+            taken = [self._outbox.get(timeout=None if is_stored else LULL)]
+        except queue.Empty:
+            taken = [_Order.FLUSH]
         taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
-        items = [item for item in taken if item is not None]
-        last = len(items) < len(taken)
+        items = [item for item in taken if not isinstance(item, _Order)]
+        orders = [item for item in taken if isinstance(item, _Order)]
         first = uploaded = 0
         # Calls whose large arguments are there start while those of later calls travel.
         for index, item in enumerate(() if self._unsent.empty() else items):
@@ -309,14 +323,17 @@ class CallJob(PoolJob):
                 while use.blob.name not in self._sent and not self.failure:
                     uploaded += self._send_blob()
             if uploaded >= WORTH_A_COMMIT:
-                self._store(items[first : index + 1], last=False)
+                self._store(items[first : index + 1], [_Order.FLUSH])
                 first, uploaded = index + 1, 0
-        self._store(items[first:], last)
-        return last
+        self._store(items[first:], orders)
+        return _Order.FINISH in orders
 
-    def _store(self, items: list[graph.Item], last: bool) -> None:
+    def _store(self, items: list[graph.Item], orders: list[_Order]) -> None:
         if not self.failure:
-            self._send_items(items, last)
+            self._add_items(items)
+            if not orders and _jm.feed_push(self._feed):
+                return
+            self._flush(last=_Order.FINISH in orders)
         with self._change:
             self._stored = _jm.feed_count(self._feed)
             self._change.notify_all()

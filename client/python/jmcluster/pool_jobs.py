@@ -24,7 +24,7 @@ from jmcluster.lazy import StoredValue, StoredValues
 from jmcluster.results import POLL, Outcome, Result, Results, show_output, value_of
 
 FLAGS = _jm.FEED_OPEN | _jm.FEED_EPHEMERAL
-COLLECTED = _jm.WITH_VALUE | _jm.WITH_OUTPUT | _jm.FETCH
+COLLECTED = _jm.WITH_VALUE | _jm.WITH_OUTPUT | _jm.FETCH | _jm.EARLY
 FIRST_FLUSH, LONGEST_FLUSH = 0.001, 0.05
 READ_AHEAD = 32 << 20
 
@@ -143,13 +143,16 @@ class PoolJob:
     def _send(self, items: list[graph.Item], last: bool) -> None:
         while not self._unsent.empty():
             self._send_blob()
-        self._send_items(items, last)
+        self._add_items(items)
+        self._flush(last)
 
-    def _send_items(self, items: list[graph.Item], last: bool) -> None:
+    def _add_items(self, items: list[graph.Item]) -> None:
         before = _jm.feed_count(self._feed)
         patiently(
             lambda: _jm.feed_add(self._feed, tuple(items[_jm.feed_count(self._feed) - before :]))
         )
+
+    def _flush(self, last: bool) -> None:
         patiently(lambda: (_jm.feed_finish if last else _jm.feed_flush)(self._feed))
 
     def _withdraw(self, first: int, last: int) -> list[tuple[int, int]]:

@@ -215,6 +215,13 @@ static PyObject *py_feed_count(PyObject *Py_UNUSED(module), PyObject *capsule)
     return feed_of(capsule, &feed) ? PyLong_FromUnsignedLong(jm_feed_count(feed)) : NULL;
 }
 
+static PyObject *py_feed_push(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    jm_feed_t *feed;
+
+    return feed_of(capsule, &feed) ? PyBool_FromLong(jm_feed_push(feed)) : NULL;
+}
+
 static PyObject *py_feed_flush(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     jm_feed_t *feed;
@@ -246,6 +253,7 @@ PyMethodDef feed_methods[] = {
     {"feed_join", py_feed_join, METH_VARARGS, NULL},
     {"feed_add", py_feed_add, METH_VARARGS, NULL},
     {"feed_count", py_feed_count, METH_O, NULL},
+    {"feed_push", py_feed_push, METH_O, NULL},
     {"feed_flush", py_feed_flush, METH_O, NULL},
     {"feed_finish", py_feed_finish, METH_O, NULL},
     {"abandon", py_abandon, METH_VARARGS, NULL},

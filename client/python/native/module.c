@@ -362,6 +362,7 @@ static int module_fill(PyObject *module)
         {"RAN_ONLY", JM_RAN_ONLY},
         {"FETCH", JM_FETCH},
         {"LAZY", JM_LAZY},
+        {"EARLY", JM_EARLY},
         {"FAILED_SO_FAR", JM_SNAPSHOT | JM_ENDED_ONLY | JM_UNSUCCESSFUL},
         {"WITH_VALUE", JM_WITH(JM_VALUE) | JM_WITH(JM_NOTE)},
     };

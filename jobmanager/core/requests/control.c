@@ -115,6 +115,11 @@ static void on_cancel(core_t *core, const request_t *request, job_t *job, bool l
 
     if (!tasks_read(core, request, &tasks))
         return;
+    if (job->awaits_claims && !leased_too) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
+                      "it is not yet known which tasks of job %lu have started", job->row.id);
+        return;
+    }
     if (!wanted && leased_too) {
         held_on_cancel(core, job, (range_t){1, job->row.total});
         job_stop(core, job, STOP_CANCELLED);

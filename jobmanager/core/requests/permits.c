@@ -10,6 +10,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/credentials.h"
+#include "jobmanager/core/tasks/early.h"
 
 #include <string.h>
 
@@ -68,6 +69,10 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
             client_on_request(core, job, request);
         if (allowed && !writing && !file->digest.len && stream_is_save(file->stream))
             return saves_get_refusal(core, request, job, file);
+        /* Or a second run could find this one's bytes under its own name. */
+        if (allowed && writing && lease_is_uncommitted(core, job, file->task))
+            return refusal_now(core, request->message, PB__REFUSAL__CAUSE__BUSY,
+                               "the task's start is not on disk yet");
         if (allowed && !writing)
             return held_get_refusal(core, request, job, file);
     } else {

@@ -5,6 +5,7 @@
 #include "jobmanager/core/schedule/explain.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/early.h"
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/spans.h"
 
@@ -187,7 +188,13 @@ static void page_send(const page_t *page, reply_to_t to)
     underway_list(page, results);
     outgoing->skip_unrun = page->read->ran;
     outgoing->streams = page->streams;
-    if (page->covered.count == 0)
+    if (page->read->early) {
+        results->manager_run = page->core->run;
+        results->committed_batch = page->core->committed_serial;
+        results->has_parents = page->job->has_parents;
+    }
+    if (page->covered.count == 0 || (page->read->early && !page->read->unsuccessful &&
+                                     early_page(page->core, page->job, &page->covered, outgoing)))
         return;
 
     ranges_t few = {0};

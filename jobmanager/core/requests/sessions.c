@@ -294,6 +294,16 @@ void session_on_pulse(core_t *core, worker_t *worker)
     wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_CHANGED, .worker = worker});
 }
 
+static void report_acknowledge(core_t *core, const worker_t *worker)
+{
+    Pb__Message *message =
+        outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, PB__MESSAGE__BODY_ACK)->message;
+
+    message->session = worker->session;
+    message->ack->sequence = worker->received;
+    message->ack->sent = worker->sent;
+}
+
 const Pb__Message *session_on_report(core_t *core, const request_t *request)
 {
     const Pb__Message *message = request->message;
@@ -309,7 +319,8 @@ const Pb__Message *session_on_report(core_t *core, const request_t *request)
     worker->received = message->sequence;
     worker_renew_lease(core, worker);
     report_apply(core, worker, message->report);
-    outbox_tell(core, worker, PB__MESSAGE__BODY_ACK)->message->ack->sequence = message->sequence;
+    if (worker->claims.count == 0)
+        report_acknowledge(core, worker);
     if (message->report->leaving)
         worker_leave(core, worker, WORKER_STOPPED,
                      arena_format(outbox_arena(core), "worker %s stopped", worker->row.name));

@@ -13,6 +13,7 @@
 #include "jobmanager/core/state/user_disk.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/early.h"
 #include "jobmanager/core/tasks/held/held_copies.h"
 #include "jobmanager/core/tasks/mailbox.h"
 #include "jobmanager/core/tasks/quotas.h"
@@ -220,6 +221,8 @@ static bool append_items(core_t *core, const request_t *request, job_t *job)
     items_add(core, &row, append->items);
     job_record(core, job, row);
     item_sizes_note(job, first, append->items);
+    if (append->first && !job->row.staged && job_may_go_early(job))
+        recent_add(core, job, first, append->items, append->parents);
     overrides_add(core, job, append->overrides, append->n_overrides);
     dependencies_on_tasks(core, job, first, append->parents);
     if (append->parents)

@@ -332,6 +332,9 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
                                       "it is on hold: 'jm release %lu' frees it", job->row.id));
     if (job->suspended)
         reason_add(info, "its program is stopped or asleep, and it goes on when that is back");
+    if (job->awaits_claims)
+        reason_add(info,
+                   "the manager has restarted, and waits until every worker has said what it runs");
     if (job_awaits_prerequisites(job))
         reason_add(info, explain_prerequisite(core, job));
     if (job->blocked)

@@ -10,6 +10,7 @@
 #include "jobmanager/core/state/task_sizes.h"
 #include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/credentials.h"
+#include "jobmanager/core/tasks/early.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/raised_memory.h"
 #include "jobmanager/core/tasks/resources.h"
@@ -86,6 +87,7 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
 Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
 {
     job_worker_t *job_worker = job_worker_get(job, worker);
+    uint64_t told_in = worker->told_in;
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
     Pb__Assign *assign = outgoing->message->assign;
     const override_row_t *own = override_from(job, part->first);
@@ -101,6 +103,7 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
     assign->timeout = own && own->first <= part->first ? own->timeout : 0;
     assign->holdable = held_streams_allowed(core, job, (range_t){part->first, part->last});
     assign->checkpoint = checkpoint_describe(core, checkpoint_find(job, part->first));
+    assign->epoch = core->cluster.epoch;
     assign->gpus = part->gpus;
     assign->extra_slot = part->extra;
     if (job_runs_together(job))
@@ -113,6 +116,8 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
         assign_introduce(core, job, worker, assign);
     if (assign->needs)
         assign->needs->memory = MAX(assign->needs->memory, raised * MIB);
+    if (job_worker->has_spec && early_assign(core, job, worker, told_in, outgoing))
+        return;
     outgoing->first = job->row.cloned ? 1 : part->first;
     if (job->has_parents)
         outgoing->wanted =

@@ -72,7 +72,7 @@ void job_changed(core_t *core, job_t *job)
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
                       !job_awaits_prerequisites(job) && !job->options->is_template &&
-                      !row->reopening && !job->suspended && !job->user->disk.full);
+!row->reopening && !job->suspended && !job->user->disk.full && !job->awaits_claims);
     job_touch(core, job);
 }
 
@@ -253,6 +253,7 @@ static void job_free(core_t *core, job_t *job)
     core->unended_jobs -= !job->row.ended_at;
     held_free_all(core, job);
     homes_free(job);
+    recent_forget(core, job, (range_t){1, UINT32_MAX});
     job_extras_free(core, job);
     job_options_release(core, job);
     free(job);
@@ -407,6 +408,7 @@ static void worker_free(worker_t *worker)
     free(worker->address);
     free(worker->paused);
     free(worker->running.at);
+    free(worker->claims.at);
     counts_free(&worker->allocated.counts);
     counts_free(&worker->allocated.extra_by_user);
     arena_clear(&worker->node_arena);
@@ -438,6 +440,8 @@ void state_free(core_t *core)
         free(RB_REMOVE(kind_tree, &core->kinds, kind));
     counts_free(&core->counts);
     free(core->wakeups.at);
+    free(core->early.at);
+    free(core->claims.jobs.at);
     free(core->unsaved_speeds.at);
     free(core->revocations.at);
     for (size_t i = 0; i < core->workers.count; i++)

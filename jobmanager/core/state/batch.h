@@ -47,6 +47,7 @@ typedef struct {
     uint64_t job;
     uint32_t first, count;
     uint32_t streams;
+    bool is_early; /* it has left already */
     bool skip_unrun;
     bool has_cancelled; /* so a task in `failed_or_cancelled` may never have run */
 
@@ -105,6 +106,7 @@ typedef struct {
     } * at;
     size_t count, capacity;
     size_t records, fills;
+    uint64_t serial;
 
     /* For after the commit. */
     VECTOR(job_folder_t) destroyed;

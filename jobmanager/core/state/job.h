@@ -131,6 +131,10 @@ typedef struct {
     RB_HEAD(mark_tree, mark) marks;
     uint64_t note_bytes;
 
+    size_t recent_weight;
+    uint64_t steps_in; /* the latest batch with early Assigns, and how many */
+    uint32_t steps;
+
     uint32_t roomless_task; /* whose output the disk has no room for */
     int64_t roomless_until;
     attempt_keys_t damaged_files; /* sorted; the next retry runs their tasks again */
@@ -230,6 +234,7 @@ struct job {
     bool alarm_due : 1;         /* its alarm has, since it was last settled */
     bool copying : 1;           /* its end waits only for copies of held results */
     bool has_raised_memory : 1; /* some task of it has had */
+    bool awaits_claims : 1;     /* see tasks/claims.h */
     bool suspended : 1;         /* its program is silent */
 };
 

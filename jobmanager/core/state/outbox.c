@@ -121,6 +121,7 @@ outgoing_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase ki
 
     outgoing->message->session = worker->session;
     outgoing->message->sequence = ++worker->sent;
+    worker->told_in = core->batch_serial;
     return outgoing;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobmanager/core/state/disk_state.h"
+#include "jobmanager/core/state/recent.h"
 #include "jobmanager/core/state/wakeups.h"
 
 #include <stddef.h>
@@ -51,12 +52,16 @@ struct core {
     uint64_t disk_free;
     int64_t backup_at, quotas_review_at;
     int64_t commit_time, started_at, active_at;
+    uint64_t run;         /* tells this start from others */
     int64_t stalled_time; /* in all, for which it was frozen or could take no request */
     arena_t status_arena, reply_arena;
     Pb__NodeStatus *status;
 
     batch_t *batch;
-    uint64_t batch_serial;
+    uint64_t batch_serial, committed_serial;
+    VECTOR(outgoing_t *) early; /* that have yet to be taken */
+    size_t early_taken;
+    recent_t recent;
     RB_HEAD(alarm_tree, alarm) alarms;
     uint64_t alarm_serial;
     size_t waiter_bytes;
@@ -88,6 +93,13 @@ struct core {
     uint32_t connected, connected_slots, running, recalled;
     uint64_t leased;
     VECTOR(worker_t *) unsaved_speeds;
+
+    struct {
+        bool are_awaited;
+        VECTOR(uint64_t) jobs;
+        alarm_t patience;
+        uint64_t ended_in; /* the batch that holds the new epoch */
+    } claims;
 
     struct sources *sources;
     struct {

@@ -27,6 +27,11 @@ typedef struct {
     int64_t started_at;
 } running_t;
 
+typedef struct {
+    uint64_t job;
+    range_t tasks;
+} claim_t;
+
 struct worker {
     worker_row_t row;
     RB_ENTRY(worker) by_name, by_peer;
@@ -44,6 +49,8 @@ struct worker {
     peer_t peer; /* 0 without a session */
     uint32_t session;
     uint64_t received, sent, replaced;
+    uint64_t told_in;       /* the latest batch that holds back a message of its sequence */
+    VECTOR(claim_t) claims; /* that wait: see tasks/claims.h */
     int64_t heard_at, woken_at;
     alarm_t lease;
 
@@ -80,5 +87,16 @@ static inline bool worker_sleeps(const worker_t *worker)
 static inline bool worker_takes_tasks(const worker_t *worker)
 {
     return worker->peer && !worker->key_unconfirmed && !worker->row.drained && !worker->stopping &&
-           !*worker->paused && !worker_sleeps(worker);
+           !*worker->paused && !worker_sleeps(worker) && worker->claims.count == 0;
+}
+
+static inline bool worker_claims(const worker_t *worker, uint64_t job, uint32_t task)
+{
+    for (size_t i = 0; i < worker->claims.count; i++) {
+        const claim_t *claim = &worker->claims.at[i];
+
+        if (claim->job == job && claim->tasks.first <= task && task <= claim->tasks.last)
+            return true;
+    }
+    return false;
 }

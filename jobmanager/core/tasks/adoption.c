@@ -1,44 +1,53 @@
 /* Reconciles what a worker says it holds with what it was leased. What both have goes on; what
- * only the worker has is stale; what only the manager has never started. */
+ * only the worker has is stale, unless it is a claim; what only the manager has never started. */
 #include "jobmanager/core/tasks/adoption.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/claims.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/spans.h"
 
 #include <stdlib.h>
 
 #define REPORTS_PER_LEASE 6
+#define NO_EPOCH UINT32_MAX
 
 typedef VECTOR(Pb__Holding *) holdings_t;
 
-static void stale_add(core_t *core, holdings_t *stale, const Pb__Holding *held, range_t range)
+typedef struct {
+    core_t *core;
+    worker_t *worker;
+    uint32_t epoch;
+    holdings_t stale;
+} adoption_t;
+
+static void unleased_settle(adoption_t *self, const Pb__Holding *held, range_t tasks)
 {
-    if (range.first > range.last)
-        return;
+    for (range_t run = tasks; run.first <= tasks.last; run = (range_t){run.last + 1, tasks.last}) {
+        if (claims_keep(self->core, self->worker, held, self->epoch, &run))
+            continue;
 
-    Pb__Holding *part = WIRE_NEW(outbox_arena(core), holding);
+        Pb__Holding *part = arena_copy(outbox_arena(self->core), held, sizeof *held);
 
-    part->job = held->job;
-    part->first = range.first;
-    part->count = range.last - range.first + 1;
-    part->attempt = held->attempt;
-    VECTOR_PUSH(*stale, part);
+        part->first = run.first;
+        part->count = run.last - run.first + 1;
+        VECTOR_PUSH(self->stale, part);
+    }
 }
 
-static void holding_check(core_t *core, worker_t *worker, const Pb__Holding *held, job_t *job,
-                          holdings_t *stale)
+static void holding_check(adoption_t *self, const Pb__Holding *held, job_t *job)
 {
     range_t rest = {held->first, held->first + held->count - 1};
     uint32_t unmatched = rest.first;
     span_row_t part;
 
-    while (job && lease_find(job, worker, held->attempt, &rest, &part)) {
-        stale_add(core, stale, held, (range_t){unmatched, part.first - 1});
-        ranges_add(&job_worker_find(job, worker)->confirmed, part.first, part.last);
+    claims_adopt(self->core, self->worker, held, self->epoch);
+    while (job && lease_find(job, self->worker, held->attempt, &rest, &part)) {
+        unleased_settle(self, held, (range_t){unmatched, part.first - 1});
+        ranges_add(&job_worker_find(job, self->worker)->confirmed, part.first, part.last);
         unmatched = rest.first;
     }
-    stale_add(core, stale, held, (range_t){unmatched, rest.last});
+    unleased_settle(self, held, (range_t){unmatched, rest.last});
 }
 
 static void job_worker_adopt(core_t *core, job_worker_t *job_worker)
@@ -74,13 +83,14 @@ void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
 {
     Pb__Welcome *welcome = outbox_tell(core, worker, PB__MESSAGE__BODY_WELCOME)->message->welcome;
     bool same_database = message->database == core->cluster.database;
-    holdings_t stale = {0};
+    adoption_t self = {core, worker, .epoch = same_database ? message->hello->epoch : NO_EPOCH};
     job_worker_t *job_worker;
 
+    worker->claims.count = 0;
     for (size_t i = 0; i < message->hello->n_held; i++) {
         const Pb__Holding *held = message->hello->held[i];
 
-        holding_check(core, worker, held, same_database ? job_find(core, held->job) : NULL, &stale);
+        holding_check(&self, held, same_database ? job_find(core, held->job) : NULL);
     }
     LIST_FOREACH (job_worker, &worker->job_workers, in_worker)
         job_worker_adopt(core, job_worker);
@@ -88,7 +98,8 @@ void adoption_run(core_t *core, worker_t *worker, const Pb__Message *message)
         held_on_hello(core, worker, message->hello);
     welcome->manager = arena_string(outbox_arena(core), core->settings.name);
     welcome->heartbeat = (uint64_t)core->settings.worker_lease / REPORTS_PER_LEASE;
-    welcome->n_stale = stale.count;
-    welcome->stale = arena_copy(outbox_arena(core), stale.at, stale.count * sizeof(Pb__Holding *));
-    free(stale.at);
+    welcome->n_stale = self.stale.count;
+    welcome->stale =
+        arena_copy(outbox_arena(core), self.stale.at, self.stale.count * sizeof(Pb__Holding *));
+    free(self.stale.at);
 }

@@ -149,6 +149,7 @@ void attempts_on_outcomes(core_t *core, worker_t *worker, const Pb__Outcomes *ou
         if (!current)
             continue;
         ended++;
+        recent_on_outcome(core, job, worker->row.id, &outcome);
         if (raised)
             raised[reader.index - 1] = lease.raised_memory;
         if (outcome_tells_time(job, &outcome)) {

@@ -57,6 +57,7 @@ void unsuccessful_record(core_t *core, job_t *job, range_t range, bool skipped)
     const range_t *before = ranges_from(set, range.first - 1);
     const range_t *after = ranges_from(set, range.last + 1);
 
+    recent_forget(core, job, range);
     if (before && before->first < range.first)
         range.first = before->first;
     if (after && after->first == range.last + 1)

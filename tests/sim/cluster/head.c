@@ -1,6 +1,7 @@
 /* Follows jobmanager/commits.c: one batch is with the store while the next one fills. */
 #include "tests/sim/cluster/head.h"
 
+#include "jobmanager/core/state/state.h"
 #include "jobmanager/store/sql.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/disk.h"
@@ -153,12 +154,26 @@ static void maintenance_do(void)
         expect(store_do_maintenance(head.store, &fault) || head.full, "store: %s", fault.text);
 }
 
+static void early_send(void)
+{
+    static bytes_t encoded;
+
+    for (const outgoing_t *outgoing; (outgoing = core_next_early(head.core));) {
+        encoded.count = 0;
+        wire_encode(outgoing->message, &encoded);
+        network_send(outgoing->peer, &encoded);
+        head.early_messages++;
+    }
+}
+
 static bool batch_take(void)
 {
     int64_t since = stopwatch();
 
+    head.first_new_step = head.core->batch->count;
     head.batch = core_take_batch(head.core);
     core_charge(since);
+    early_send();
     head.taken_at = agenda_now();
     if (head.watcher.taken)
         head.watcher.taken(head.core, head.batch);
@@ -168,6 +183,10 @@ static bool batch_take(void)
 static void on_turn(void *unused)
 {
     time_tell();
+    head.first_new_step = head.core->batch->count;
+    early_send();
+    if (head.watcher.scheduled && head.core->batch->count > head.first_new_step)
+        head.watcher.scheduled(head.core, head.core->batch);
     while (!head.batch && batch_take()) {
         if (head.batch->records || head.batch->fills) {
             maintenance_do();

@@ -9,7 +9,8 @@
 typedef struct {
     void (*recovered)(core_t *core); /* before it starts */
     void (*heard)(const Pb__Message *message);
-    void (*taken)(core_t *core, const batch_t *batch); /* NULL if there was nothing to do */
+    void (*taken)(core_t *core, const batch_t *batch);    /* NULL if there was nothing to do */
+    void (*scheduled)(core_t *core, const batch_t *open); /* between two of those */
     void (*written)(const batch_t *batch);
 } head_watcher_t;
 
@@ -49,7 +50,8 @@ typedef struct {
     bool stuck, was_stuck, full;
     crash_t planned;
     event_t turn, commit, boot;
-    uint64_t commits, crashes, messages, keys_made;
+    uint64_t commits, crashes, messages, early_messages, keys_made;
+    size_t first_new_step; /* of the batch that the watcher is shown */
 } head_t;
 
 extern head_t head;

@@ -5,6 +5,7 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/tasks/early.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/trace.h"
 
@@ -175,7 +176,7 @@ static void job_note(snapshot_t *into, job_t *job)
     NOTE(id, message_digest(job->options));
     NOTE(id, job->leased);
     NOTE(id, job->requeued);
-    NOTE(id, job->ready);
+    NOTE(id, job->ready && !job_may_go_early(job)); /* whose wait for claims begins later */
     extras_note(into, job);
     RB_FOREACH (span, span_tree, &job->spans)
         span_note(into, &span->row);
@@ -216,6 +217,7 @@ static void snapshot_take(snapshot_t *into, core_t *core)
     NOTE(0, core->cluster.database);
     NOTE(0, core->cluster.last_job);
     NOTE(0, core->cluster.paused);
+    NOTE(0, core->cluster.epoch);
     NOTE(0, core->job_count);
     NOTE(0, core->unended_jobs);
     NOTE(0, core->workers.count);

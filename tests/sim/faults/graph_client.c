@@ -51,6 +51,21 @@ static Pb__Items *items_make(plan_t *plan, uint32_t count)
     return items;
 }
 
+Pb__Submit *graph_submit_begin(plan_t *plan, reply_handler_t *on_reply)
+{
+    Pb__Submit *request = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_reply);
+    arena_t *arena = &plan->caller.arena;
+    job_key_t key = plan_key(plan);
+
+    request->key = (ProtobufCBinaryData){sizeof key, arena_copy(arena, &key, sizeof key)};
+    request->spec = WIRE_NEW(arena, job_spec);
+    request->spec->n_argv = 1;
+    request->spec->argv = &plan->options.name;
+    request->spec->function = true;
+    request->options = &plan->options;
+    return request;
+}
+
 static void submit(void *subject)
 {
     plan_t *plan = subject;
@@ -61,21 +76,13 @@ static void submit(void *subject)
     }
     dependencies_name(plan);
 
-    Pb__Submit *request = caller_ask(&plan->caller, PB__MESSAGE__BODY_SUBMIT, on_submitted);
-    arena_t *arena = &plan->caller.arena;
-    job_key_t key = plan_key(plan);
+    Pb__Submit *request = graph_submit_begin(plan, on_submitted);
 
-    request->key = (ProtobufCBinaryData){sizeof key, arena_copy(arena, &key, sizeof key)};
-    request->spec = WIRE_NEW(arena, job_spec);
-    request->spec->n_argv = 1;
-    request->spec->argv = &plan->options.name;
-    request->spec->function = true;
-    request->options = &plan->options;
     request->open = plan->feed == FEED_OPEN;
     plan->complete = !request->open;
     request->items =
         items_make(plan, request->open ? (uint32_t)chance_between(1, plan->total) : plan->total);
-    request->parents = dependencies_list(plan, 1, arena);
+    request->parents = dependencies_list(plan, 1, &plan->caller.arena);
 }
 
 static void append_rest(plan_t *plan)
@@ -243,7 +250,7 @@ void graph_destroy(plan_t *plan)
         control(plan, PB__CONTROL__ACTION__DESTROY, 0);
 }
 
-static void tasks_draw(plan_t *plan)
+void graph_tasks_draw(plan_t *plan)
 {
     unsigned varying_one_in = scenario.results_vary ? ONE_OF(unsigned, 1, 3) : 0;
 
@@ -256,10 +263,9 @@ static void tasks_draw(plan_t *plan)
     }
 }
 
-void graph_plan_make(plan_t *plan, int number)
+void graph_plan_begin(plan_t *plan, int number)
 {
     static char *const names[PLANS_LIMIT] = {"g0", "g1", "g2", "g3", "g4", "g5"};
-    Pb__JobOptions *options = &plan->options;
 
     *plan = (plan_t){.number = number,
                      .person = 1,
@@ -268,7 +274,14 @@ void graph_plan_make(plan_t *plan, int number)
                      .total = (uint32_t)chance_spread(1, GRAPH_TASKS),
                      .task_time = chance_spread(scenario.span / 200, scenario.span / 8),
                      .whims = ONE_OF(unsigned, 0, 2, 5, 12)};
-    options->name = names[number];
+    plan->options.name = names[number];
+}
+
+void graph_plan_make(plan_t *plan, int number)
+{
+    Pb__JobOptions *options = &plan->options;
+
+    graph_plan_begin(plan, number);
     options->temporary = one_in(3);
     options->at_most_once = one_in(12);
     options->speculate = !options->at_most_once && one_in(6);
@@ -276,7 +289,7 @@ void graph_plan_make(plan_t *plan, int number)
     options->after_end_files = true;
     dependencies_draw(plan);
     options->reuse = plan->total % 5 == 0; /* as in plans.c */
-    tasks_draw(plan);
+    graph_tasks_draw(plan);
     caller_open(&plan->caller, options->name, scenario.people[plan->person], plan);
     event_after(&plan->next, one_in(2) ? 0 : chance_between(0, scenario.span / 2), submit, plan);
 }

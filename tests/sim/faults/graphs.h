@@ -13,9 +13,16 @@ typedef struct {
 } graph_input_t;
 
 /* graph_client.c */
+void graph_plan_begin(plan_t *plan, int number);
+void graph_tasks_draw(plan_t *plan);
+Pb__Submit *graph_submit_begin(plan_t *plan, reply_handler_t *on_reply);
 void graph_plan_make(plan_t *plan, int number);
 void graph_audit(plan_t *plan);
 void graph_destroy(plan_t *plan);
+
+/* executor_client.c */
+void executor_plan_make(plan_t *plan, int number);
+void executors_clear(void);
 
 /* graph_runs.c */
 extern const workload_t graph_workload;

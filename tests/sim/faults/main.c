@@ -40,8 +40,8 @@ int main(int argc, char **argv)
         scenario_run(seed, unsynced ? "PRAGMA synchronous = OFF" : NULL, &tally);
     }
     printf("seeds %lu to %lu pass: %lu tasks, %lu starts, %lu messages to the manager, %lu commits,"
-           " %lu manager crashes\n",
+           " %lu messages ahead of theirs, %lu manager crashes\n",
            first, first + count - 1, tally.tasks, tally.starts, tally.messages, tally.commits,
-           tally.crashes);
+           tally.early_messages, tally.crashes);
     return EXIT_SUCCESS;
 }

@@ -20,7 +20,7 @@ static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused &&
-           !core->cluster.paused && core->disk == DISK_FINE;
+           !worker->claims.count && !core->cluster.paused && core->disk == DISK_FINE;
 }
 
 static uint32_t job_cpus(const job_t *job)
@@ -48,7 +48,7 @@ static bool job_waits_for(const core_t *core, job_t *job, worker_t *worker)
     const job_worker_t *job_worker = job_worker_find(job, worker);
 
     return row->cursor <= row->total && !row->held && !row->staged && !row->stop &&
-           !job_awaits_prerequisites(job) && job_is_simple(job) &&
+           !job_awaits_prerequisites(job) && !job->awaits_claims && job_is_simple(job) &&
            job_cpus(job) <= worker->row.slots &&
            (!options->max_workers ||
             job->leased + job->extras->speculative_attempts.count < options->max_workers) &&
@@ -135,7 +135,7 @@ void queue_check(core_t *core, const batch_t *batch)
                "order: job %lu is behind a younger one", job->row.id);
         last_id = job->row.id;
     }
-    for (size_t i = 0; batch && i < batch->count; i++)
+    for (size_t i = head.first_new_step; batch && i < batch->count; i++)
         if (step_assign(batch, i))
             assign_check(core, batch, batch->at[i].outgoing);
     for (size_t i = 0; !batch && i < core->workers.count; i++)

@@ -11,7 +11,8 @@
 /* Far beyond the longest that a worker is set aside, and every back-off. */
 #define PATIENCE (2 * HOUR)
 #define MESSAGES_LIMIT 200000 /* a hundred times what a seed needs */
-#define GRAPH_EVERY 4         /* seeds */
+#define EXECUTORS_EVERY 8
+#define GRAPH_EVERY 4 /* seeds */
 
 scenario_t scenario;
 
@@ -58,7 +59,10 @@ static void manager_make(const char *pragmas)
                      .worker_lease = ONE_OF(int64_t, 6 * SECOND, 20 * SECOND, 20 * SECOND),
                      .client_lease = 5 * MINUTE,
                      .keep_delivered = 7 * DAY},
-        .watcher = {.recovered = on_recovered, .taken = on_taken, .written = on_written},
+        .watcher = {.recovered = on_recovered,
+                    .scheduled = queue_check,
+                    .taken = on_taken,
+                    .written = on_written},
         .commit_time = chance_spread(100, 100 * MILLISECOND),
         .pragmas = one_in(3) ? "PRAGMA wal_autocheckpoint = 20" : NULL,
     };
@@ -97,7 +101,7 @@ static void machine_make(machine_t *machine, int number, curve_key_t pool_key)
     host_set_pace(host, ONE_OF(double, 0.5, 1, 1, 4));
 }
 
-static void scenario_make(bool graph, const char *pragmas)
+static void scenario_make(bool graph, bool executors, const char *pragmas)
 {
     scenario = (scenario_t){.graph = graph, .results_vary = graph && !one_in(3)};
     scenario.regime = ONE_OF(regime_t, REGIME_CALM, REGIME_MANAGER, REGIME_MANAGER, REGIME_ANYTHING,
@@ -122,7 +126,9 @@ static void scenario_make(bool graph, const char *pragmas)
     for (int i = 0; i < scenario.machine_count; i++)
         machine_make(&scenario.machines[i], i, pool_key);
     for (int i = 0; i < scenario.plan_count; i++)
-        (graph ? graph_plan_make : plan_make)(&scenario.plans[i], i);
+        (executors ? executor_plan_make
+         : graph   ? graph_plan_make
+                   : plan_make)(&scenario.plans[i], i);
     mishaps_start();
 }
 
@@ -199,9 +205,11 @@ static void scenario_clear(tally_t *tally)
         tally->tasks += scenario.plans[i].total;
     }
     programs_clear();
+    executors_clear();
     graph_runs_clear();
     tally->starts += ledger_clear() + graph_ledger_clear();
     tally->messages += head.messages;
+    tally->early_messages += head.early_messages;
     tally->commits += head.commits;
     tally->crashes += head.crashes;
     head_stop();
@@ -243,7 +251,8 @@ static void graph_end_check(void)
 void scenario_run(uint64_t seed, const char *pragmas, tally_t *tally)
 {
     chance_seed(seed);
-    scenario_make(seed % GRAPH_EVERY == 0, pragmas);
+    scenario_make(seed % GRAPH_EVERY == 0 || seed % EXECUTORS_EVERY == 1,
+                  seed % EXECUTORS_EVERY == 1, pragmas);
     run_to_end();
     (scenario.graph ? graph_end_check : jobs_end_check)();
     scenario_clear(tally);

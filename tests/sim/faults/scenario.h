@@ -151,7 +151,7 @@ typedef struct {
 extern scenario_t scenario;
 
 typedef struct {
-    uint64_t tasks, starts, messages, commits, crashes;
+    uint64_t tasks, starts, messages, early_messages, commits, crashes;
 } tally_t;
 
 /* Returns only if every check held. */

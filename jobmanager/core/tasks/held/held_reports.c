@@ -205,8 +205,9 @@ static void listed_check(core_t *core, worker_t *worker, const Pb__FileRef *file
         hold_tell(core, worker, file, PB__HOLD__ACTION__RELEASE);
     else if (held)
         held->ordered = PB__HOLD__ACTION__KEEP;
-    else if (!job || !lease_find(job, worker, file->attempt, &(range_t){file->task, file->task},
-                                 &(span_row_t){0}))
+    else if (!job || !(lease_find(job, worker, file->attempt, &(range_t){file->task, file->task},
+                                  &(span_row_t){0}) ||
+                       worker_claims(worker, file->job, file->task)))
         hold_tell(core, worker, file, PB__HOLD__ACTION__DISCARD);
 }
 
