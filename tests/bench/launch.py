@@ -38,6 +38,10 @@ def takes_part(name, workload):
     return callable(getattr(system, workload, None)) and workload in (system.only or [workload])
 
 
+def folder_of(system):
+    return CACHE / system.requirement.partition("==")[0]
+
+
 def prepare(name, *needs):
     """False if it lacks a daemon whose package would open a port on this machine when installed."""
     system = SYSTEMS[name]
@@ -56,12 +60,13 @@ def prepare(name, *needs):
     subprocess.run([ROOT / "scripts/install-packages", *purposes], check=True)
     subprocess.run([*make, *(f"{folder}/{each}" for each in system.targets)], stdout=2, check=True)
     if system.requirement:
-        subprocess.run([HERE / "install-peer", CACHE / name, system.requirement], check=True)
+        subprocess.run([HERE / "install-peer", folder_of(system), system.requirement], check=True)
     return True
 
 
 def tools_of(name):
-    return CACHE / name / "bin" if SYSTEMS[name].requirement else Path(sys.executable).parent
+    system = SYSTEMS[name]
+    return folder_of(system) / "bin" if system.requirement else Path(sys.executable).parent
 
 
 def launch(name, workload, n, runs, **popen):

@@ -10,6 +10,7 @@ from types import MappingProxyType
 
 from systems.base import LOOPBACK, Graphs, Results, System, listening, memory_mib, now, until
 
+BATCH = 1000
 QUIET = {"stdout": None, "stderr": None}
 HYPERQUEUE_CLUSTER = """
 import os, signal, sys
@@ -98,13 +99,25 @@ class Dask(System, Graphs, Results):
         return memory_mib(self.scheduler.pid)
 
 
-class Ray(System, Results):
+class BatchedDask(Dask):
+    """The user cuts the inputs into batches by hand, and a batch is one task and one result."""
+
+    only = ("map",)
+    slowness = 1
+
+    def map(self, n):
+        batches = [list(range(first, min(first + BATCH, n))) for first in range(0, n, BATCH)]
+        same = lambda batch: [(lambda x: x)(x) for x in batch]  # noqa: E731
+        return self.gather(lambda: self.client.map(same, batches, pure=False), batches)
+
+
+class Ray(System, Graphs, Results):
     """With its dashboard, metrics and task events off."""
 
     # Before raising this, read get_cluster_config_to_report in the new usage_lib.py: see below.
     requirement = "ray==2.54.0"
     slowness = 40
-    sizes = MappingProxyType({"results_1k": 5000})
+    sizes = MappingProxyType({"results_1k": 5000, "chain": 1000})
 
     @staticmethod
     def keep_local():
@@ -149,6 +162,12 @@ class Ray(System, Results):
         assert self.ray.get([self.same.remote(x) for x in range(n)]) == list(range(n))
 
     map = roundtrip = submit
+
+    def graph(self, step, parents):
+        remote, tasks = self.ray.remote(step), []
+        for each in parents:
+            tasks.append(remote.remote(*(tasks[index] for index in each)))
+        return self.ray.get(tasks[-1])
 
     def gather_calls(self, function, arguments):
         remote = self.ray.remote(function)

@@ -86,14 +86,15 @@ class Personal(System, Results, Pools):
 
 
 class Cluster(Personal, Graphs):
-    """A manager and a worker over TCP, where each command has a scratch folder."""
+    """A manager and two workers over TCP, with 5 ms added to each of their syncs."""
 
     targets = ("bench/functions", "bench/jobs", "bench/fleet", "bench/slow_disk")
-    manager_prefix = manager_flags = ()
+    prefix = ("env", f"LD_PRELOAD={BUILD / 'bench/slow_disk'}")
+    manager_flags = ()
 
     def manager_start(self, address):
         flags = ("--state", Path("manager").absolute(), "--listen", address, *self.manager_flags)
-        self.manager = self.spawn(*self.manager_prefix, BUILD / "bin/jobmanagerd", *flags)
+        self.manager = self.spawn(*self.prefix, BUILD / "bin/jobmanagerd", *flags)
 
     def enrol(self, profile):
         return "--profile", profile
@@ -104,10 +105,12 @@ class Cluster(Personal, Graphs):
         self.manager_start(f"{LOOPBACK}:0")
         until(profile.exists)
         self.address = json.loads(profile.read_text())["address"]
-        if slots:
-            flags = ("--state", Path("worker").absolute(), *self.enrol(profile), "--slots", slots)
-            self.worker = self.spawn(BUILD / "bin/workerd", *flags)
-            until(lambda: '"ready"' in jm("workers", "--json"))
+        self.workers = [self.worker_start(name, profile, slots // 2) for name in "ab" if slots]
+        until(lambda: jm("workers", "--json").count('"ready"') == len(self.workers))
+
+    def worker_start(self, name, profile, slots):
+        flags = ("--name", name, "--state", Path(f"worker-{name}").absolute(), "--slots", slots)
+        return self.spawn(*self.prefix, BUILD / "bin/workerd", *flags, *self.enrol(profile))
 
     def stop(self):
         self.pool_stop()
@@ -160,6 +163,14 @@ class Cluster(Personal, Graphs):
             tasks.append(job.add(step, *(tasks[index] for index in each)))
         return job.submit().result(tasks[-1])
 
+    job_chain = Graphs.chain
+
+    def chain(self, n):
+        step, future = (lambda value: value + 1), 0
+        for _ in range(n):
+            future = self.pool.submit(step, future)
+        assert future.result() == n
+
     # ------------------------------------------------------------ files
 
     def hops(self, path):
@@ -179,8 +190,8 @@ class Cluster(Personal, Graphs):
 
     def attach(self, n):
         seconds = self.slower_hop(make_large_file(n))
-        peaks = (memory_mib(daemon.pid, "VmHWM") for daemon in (self.manager, self.worker))
-        print("# peak memory: manager {:.0f} MiB, worker {:.0f} MiB".format(*peaks))
+        peaks = (memory_mib(daemon.pid, "VmHWM") for daemon in (self.manager, *self.workers))
+        print("# peak memory: manager {:.0f} MiB, workers {:.0f} and {:.0f} MiB".format(*peaks))
         return n / seconds
 
     def files(self, n):
@@ -199,15 +210,8 @@ class Cluster(Personal, Graphs):
         return statistics.median(trips)
 
 
-class SlowDisk(Cluster):
-    """With 5 ms added to each of the manager's syncs."""
-
-    only = ("commands", "latency", "functions", "map", "submit")
-    manager_prefix = ("env", f"LD_PRELOAD={BUILD / 'bench/slow_disk'}")
-
-
 class Shared(Cluster):
-    """A worker for all users, whose tasks have a private uid and private temporary folders."""
+    """Workers for all users, whose tasks have a private uid and private temporary folders."""
 
     only = ("commands", "latency") if os.geteuid() == 0 else ("nothing without root",)
 

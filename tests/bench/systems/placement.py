@@ -42,6 +42,11 @@ class Learned(Features):
         return sum(seconds)
 
 
+class FastDisk(Learned):
+    only = ("commands", "latency", "functions", "map", "roundtrip", "job_chain", "flow_deep")
+    prefix = ()
+
+
 class FirstFree(Learned):
     only = ("slowed",)
     manager_flags = ("--placement", "first-free")

@@ -53,3 +53,12 @@ class Multiprocessing(System, Pools):
 
     def new_pool(self):
         return multiprocessing.Pool(self.slots)
+
+    def map(self, n):
+        self.pool_map(n)
+
+    def submit(self, n):
+        self.pool_apply(n)
+
+    def roundtrip(self, n):
+        assert self.processes.apply(abs, [n]) == n

@@ -68,7 +68,7 @@ class Scale(Cluster):
     def idle(self, n):
         jm("run", "--array", "1-10", "--", "/bin/true")
         time.sleep(1)
-        pids = (self.manager.pid, self.worker.pid)
+        pids = (self.manager.pid, self.workers[0].pid)
         before = [cpu_seconds(pid) for pid in pids]
         time.sleep(n)
         shares = [(cpu_seconds(pid) - was) / n * 100 for pid, was in zip(pids, before, strict=True)]
