@@ -117,7 +117,7 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
     if (assign->needs)
         assign->needs->memory = MAX(assign->needs->memory, raised * MIB);
     if (job_worker->has_spec && early_assign(core, job, worker, told_in, outgoing))
-        return;
+        return assign;
     outgoing->first = job->row.cloned ? 1 : part->first;
     if (job->has_parents)
         outgoing->wanted =

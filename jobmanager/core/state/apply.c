@@ -72,7 +72,8 @@ void job_changed(core_t *core, job_t *job)
     job_set_ready(core, job,
                   !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
                       !job_awaits_prerequisites(job) && !job->options->is_template &&
-!row->reopening && !job->suspended && !job->user->disk.full && !job->awaits_claims);
+                      !row->reopening && !job->suspended && !job->user->disk.full &&
+                      !job->awaits_claims);
     job_touch(core, job);
 }
 
