@@ -72,7 +72,7 @@ static void batch_release(manager_t *manager, batch_t *batch, int64_t took)
     for (size_t i = 0; i < batch->count; i++) {
         outgoing_t *outgoing = batch->at[i].outgoing;
 
-        if (outgoing && outgoing->encoded.count)
+        if (outgoing && outgoing->peer && outgoing->encoded.count)
             listener_send(manager->listener, outgoing->peer, &outgoing->encoded);
         else if (!outgoing && batch->at[i].record.kind == RECORD_LOOKUP)
             disk_use_review(manager, batch->at[i].record.lookup->owner); /* it links files */

@@ -491,10 +491,22 @@ typedef struct {
 jm_status_t jm_send(jm_t *jm, jm_job_t job, const char *group, const jm_message_t *messages,
                     size_t count);
 
+typedef struct jm_outbox jm_outbox_t;
+
+/* As jm_send, but sending does not wait for the disk, and may report an earlier message's refusal.
+ * Closing does wait, so do that before the task ends. It frees the outbox, whatever it returns. */
+jm_status_t jm_outbox_open(jm_t *jm, jm_job_t job, jm_outbox_t **outbox);
+jm_status_t jm_outbox_send(jm_outbox_t *outbox, const jm_message_t *messages, size_t count);
+jm_status_t jm_outbox_close(jm_outbox_t *outbox);
+
 typedef struct jm_mailbox jm_mailbox_t;
 
 /* Goes on from where this attempt, or else the job's clients, last left off. */
 jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
+
+/* For a task of a job that runs together, if this is its attempt's only mailbox: the other tasks'
+ * messages come before they are on the manager's disk. A crash neither loses nor repeats any. */
+jm_status_t jm_mailbox_open_early(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
 
 /* The next message, good until the next call; NULL with JM_OK once the job has ended and none is
  * left. The mailbox may be used again after JM_TIMEOUT or JM_INTERRUPTED. */
@@ -553,6 +565,10 @@ typedef enum {
 
 /* `affected`, which may be NULL, gets the number of tasks cancelled at once or put back. */
 jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected);
+
+/* The same for many jobs, which share commits. It cancels and destroys from the last to the first.
+ * A refusal stops no other, and the first is returned. */
+jm_status_t jm_control_all(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action);
 
 enum {
     JM_REFRESH = 1 << 0, /* take the attached files and the environment again, as they are now */

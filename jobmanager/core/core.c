@@ -13,6 +13,7 @@
 #include "jobmanager/core/requests/users.h"
 #include "jobmanager/core/requests/waiters.h"
 #include "jobmanager/core/requests/workers.h"
+#include "jobmanager/core/schedule/read_ahead.h"
 #include "jobmanager/core/schedule/scheduler.h"
 #include "jobmanager/core/schedule/waking.h"
 #include "jobmanager/core/state/allocations.h"
@@ -26,6 +27,7 @@
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/damaged_results.h"
 #include "jobmanager/core/tasks/dependencies.h"
+#include "jobmanager/core/tasks/endings.h"
 #include "jobmanager/core/tasks/forgetting.h"
 #include "jobmanager/core/tasks/held/lineage.h"
 #include "jobmanager/core/tasks/lost_attempts.h"
@@ -208,6 +210,7 @@ batch_t *core_take_batch(core_t *core)
 {
     sources_settle(core);
     work_settle(core);
+    read_ahead_ask(core);
 
     batch_t *batch = core->batch;
 
@@ -223,6 +226,7 @@ batch_t *core_take_batch(core_t *core)
 void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
 {
     core->committed_serial = batch->serial;
+    endings_on_committed(core);
     if (batch->records)
         core->commit_time = (3 * core->commit_time + took) / 4;
     for (size_t i = 0; i < batch->count; i++) {
@@ -232,6 +236,8 @@ void core_on_committed(core_t *core, const batch_t *batch, int64_t took)
             damage_contain(core, outgoing);
         else if (outgoing && outgoing->fill & FILL_UNSUCCESSFUL)
             retry_continue(core, outgoing);
+        else if (outgoing && !outgoing->peer && outgoing->fill & (FILL_SPEC | FILL_ITEMS))
+            read_ahead_take(core, outgoing, batch->serial);
         else if (!outgoing && batch->at[i].record.kind == RECORD_LOOKUP)
             dependencies_on_lookup(core, batch->at[i].record.lookup);
     }

@@ -45,6 +45,8 @@ digest_t runner_key(const worker_job_t *job)
     lasting.n_upstream = job->assign->n_upstream;
     lasting.upstream_tasks = job->assign->upstream_tasks;
     lasting.n_upstream_tasks = job->assign->n_upstream_tasks;
+    lasting.upstream_lacks_files = job->assign->upstream_lacks_files;
+    lasting.n_upstream_lacks_files = job->assign->n_upstream_lacks_files;
     lasting.upstream_succeeded = job->assign->upstream_succeeded;
     lasting.upstream_each = job->assign->upstream_each;
     lasting.n_upstream_each = spec.shipped ? job->assign->n_upstream_each : 0;

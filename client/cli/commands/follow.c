@@ -76,9 +76,15 @@ static int finish_job(follow_t *self, jm_job_t job)
         console_say("job %" PRIu64 " reused the results of %u of its %u task%s", job,
                     self->now.reused, self->now.total, plural(self->now.total));
 
-    /* If this fails, the job is only kept longer. */
     if (self->now.state != JM_JOB_CANCELLED)
-        jm_control(jm, job, JM_DELIVERED, NULL);
+        VECTOR_PUSH(self->delivered, job);
+    /* All at once, since the next job's reads would wait behind this one's commit. If it fails,
+     * they are only kept longer. */
+    if (!self->count || job == self->jobs[self->count - 1]) {
+        jm_control_all(jm, self->delivered.at, self->delivered.count, JM_DELIVERED);
+        free(self->delivered.at);
+        memset(&self->delivered, 0, sizeof self->delivered);
+    }
     return status;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     bool only_watches; /* then Ctrl-C leaves them running */
 
     jm_progress_t now; /* of the job that was followed last */
+    VECTOR(jm_job_t) delivered;
 } follow_t;
 
 /* Gives the exit status. */

@@ -350,6 +350,19 @@ bool channel_has_reply(const channel_t *self)
     return call && call->reply && !call_refused_as_busy(call);
 }
 
+bool channel_poll(channel_t *self)
+{
+    call_t *call;
+
+    channel_turn(self);
+    TAILQ_FOREACH (call, &self->calls, next)
+        if (!call->reply || call_refused_as_busy(call))
+            break;
+    if (call && call->reply)
+        calls_repeat_later(self);
+    return call;
+}
+
 bool channel_has_sent_all(const channel_t *self)
 {
     return !self->unsent;

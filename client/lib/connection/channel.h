@@ -58,6 +58,9 @@ void channel_send(channel_t *self, call_t *call);
  * interruption the call is still there to wait for. */
 void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline);
 
+/* Never blocks: sends again what has to be. False once every call has its answer. */
+bool channel_poll(channel_t *self);
+
 /* Of what goes to the manager, or of what comes from it. */
 link_gauge_t *channel_gauge(channel_t *self, bool sending);
 

@@ -1,5 +1,6 @@
 #include "client/lib/connection/job.h"
 
+#include "client/lib/connection/call_window.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/ranges.h"
@@ -171,6 +172,16 @@ jm_status_t jm_wait(jm_t *jm, jm_job_t job, double timeout, jm_progress_t *progr
     return error_status(ended);
 }
 
+static bool control_prepare(const jm_t *jm, jm_action_t action)
+{
+    return (action != JM_RELEASE && action != JM_RETRY) || cluster_wake(jm);
+}
+
+static Pb__Message__BodyCase control_answer(Pb__Control__Action action)
+{
+    return action == PB__CONTROL__ACTION__DESTROY ? PB__MESSAGE__BODY_DONE : PB__MESSAGE__BODY_JOB;
+}
+
 /* `affected` points into the call. `tasks` may be NULL. */
 static bool control_run(jm_t *jm, call_t *call, jm_job_t job, Pb__Control__Action action,
                         const jm_range_t *tasks, ranges_t *affected)
@@ -189,7 +200,7 @@ static bool control_run(jm_t *jm, call_t *call, jm_job_t job, Pb__Control__Actio
         control->tasks->n_bounds = 2;
         control->tasks->bounds = arena_copy(&call->arena, &range, sizeof range);
     }
-    if (action == PB__CONTROL__ACTION__DESTROY)
+    if (control_answer(action) == PB__MESSAGE__BODY_DONE)
         return CALL_RUN(jm, call, DONE);
 
     const Pb__JobInfo *info = CALL_RUN(jm, call, JOB);
@@ -201,16 +212,42 @@ static bool control_run(jm_t *jm, call_t *call, jm_job_t job, Pb__Control__Actio
 
 jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected)
 {
-    bool makes_work = action == JM_RELEASE || action == JM_RETRY;
     ranges_t tasks = {0};
     call_t call = {0};
-    bool done = (!makes_work || cluster_wake(jm)) &&
+    bool done = control_prepare(jm, action) &&
                 control_run(jm, &call, job, (Pb__Control__Action)action, NULL, &tasks);
 
     if (affected)
         *affected = (uint32_t)ranges_size(&tasks);
     call_clear(&call);
     return error_status(done);
+}
+
+jm_status_t jm_control_all(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action)
+{
+    bool ends = action == JM_CANCEL || action == JM_DESTROY;
+    error_state_t first = {0};
+    call_window_t window;
+    bool going = call_window_open(&window, jm) && control_prepare(jm, action);
+
+    while (going && window.taken < count) {
+        size_t taken = window.taken;
+
+        if (window.sent < count && !call_window_is_full(&window)) {
+            Pb__Control *control = CALL_BEGIN(call_window_next(&window), CONTROL);
+
+            control->job = jobs[ends ? count - 1 - window.sent : window.sent];
+            control->action = (Pb__Control__Action)action;
+            call_window_send(&window);
+        } else if (!call_window_take(&window, control_answer((Pb__Control__Action)action))) {
+            going = window.taken > taken;
+            first = first.fault.kind ? first : *error_state();
+        }
+    }
+    call_window_close(&window);
+    if (first.fault.kind)
+        *error_state() = first;
+    return error_status(going && !first.fault.kind);
 }
 
 jm_status_t jm_cancel_tasks(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last)

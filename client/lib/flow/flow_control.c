@@ -1,7 +1,6 @@
 /* A flow that has been submitted is the jobs of its group. */
 #include "client/lib/flow/own_jobs.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define CANCEL_WAIT 30.0
@@ -25,20 +24,13 @@ jm_status_t jm_flow_find(jm_t *jm, const char *group, jm_job_t **jobs, size_t *c
 
 jm_status_t jm_flow_retry(jm_t *jm, const jm_job_t *jobs, size_t count)
 {
-    bool retried = true;
-
-    for (size_t i = 0; retried && i < count; i++)
-        retried = jm_control(jm, jobs[i], JM_RETRY, NULL) == JM_OK &&
-                  jm_control(jm, jobs[i], JM_RELEASE, NULL) == JM_OK;
-    return error_status(retried);
+    return jm_control_all(jm, jobs, count, JM_RETRY) ?: jm_control_all(jm, jobs, count, JM_RELEASE);
 }
 
 jm_status_t jm_flow_cancel(jm_t *jm, const jm_job_t *jobs, size_t count)
 {
-    for (size_t i = count; i-- > 0;)
-        if (jm_control(jm, jobs[i], JM_CANCEL, NULL) != JM_OK)
-            return error_status(error_set(FAULT_MANAGER, "job %" PRIu64 " is not cancelled: %s",
-                                          jobs[i], jm_error()));
+    if (jm_control_all(jm, jobs, count, JM_CANCEL) != JM_OK)
+        return error_status(error_set(FAULT_MANAGER, "not every job is cancelled: %s", jm_error()));
     for (size_t i = 0; i < count; i++)
         if (jm_wait(jm, jobs[i], CANCEL_WAIT, NULL) == JM_INTERRUPTED)
             break;

@@ -1,9 +1,14 @@
 /* A flow's steps become jobs: all of them, or none. */
-#include "client/lib/connection/cluster.h"
+#include "client/lib/connection/call_window.h"
 #include "client/lib/flow/flow.h"
 #include "client/lib/submit/dry_run.h"
+#include "client/lib/submit/submit.h"
 
+#include <endian.h>
 #include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
 
 static step_t *queued_step(flow_t *flow, size_t index)
 {
@@ -35,64 +40,142 @@ static bool steps_begin(flow_t *flow)
     return true;
 }
 
+typedef struct {
+    jm_t *jm;
+    flow_t *flow;
+    call_window_t window;
+    VECTOR(step_t *) sent; /* by their calls */
+    uint8_t key[JOB_KEY_SIZE];
+    const step_t *failed;
+    error_state_t failure;
+} submission_t;
+
+static bool submission_fail(submission_t *self, const step_t *step)
+{
+    if (!self->failed) {
+        self->failed = step;
+        self->failure = *error_state();
+    }
+    return false;
+}
+
+/* False if the manager has not answered. */
+static bool answer_take(submission_t *self)
+{
+    size_t call = self->window.taken;
+    const Pb__JobInfo *info = call_window_take(&self->window, PB__MESSAGE__BODY_JOB);
+
+    if (info)
+        self->sent.at[call]->shown.job = info->id;
+    else
+        submission_fail(self, self->sent.at[call]);
+    return self->window.taken > call;
+}
+
+/* False once any step has failed. */
+static bool answers_await(submission_t *self, size_t left)
+{
+    while (self->window.sent - self->window.taken > left && answer_take(self))
+        continue;
+    return !self->failed;
+}
+
 /* A step that waits for nothing is held until the last is on disk. */
-static bool step_submit(jm_t *jm, flow_t *flow, step_t *step)
+static bool step_link(flow_t *flow, step_t *step)
 {
     if (!step->waits.count && jm_spec_set(step->spec, "hold", "true") != JM_OK)
         return false;
-    for (size_t i = 0; i < step->waits.count; i++) {
-        const wait_t *wait = &step->waits.at[i];
-
-        if (!wait_set(flow, step->spec, wait, flow->steps.at[wait->step].shown.job))
+    for (const wait_t *wait = step->waits.at; wait < step->waits.at + step->waits.count; wait++)
+        if (!wait_set(flow, step->spec, wait,
+                      flow->steps.at[wait->step].shown.job ?: SIBLING_JOB + wait->step))
             return false;
-    }
-    return cluster_go_on(jm) && jm_submit(jm, step->spec, &step->shown.job) == JM_OK;
+    return true;
 }
 
-static void steps_remove(jm_t *jm, flow_t *flow, size_t count)
+/* One with too many tasks for a message goes by itself. The first call also makes the connection,
+ * which nothing would tend while the next step's files are sent. */
+static bool step_submit(submission_t *self, step_t *step)
 {
-    error_state_t before = *error_state();
+    bool goes_alone = !submit_is_one_message(step->spec);
+    uint32_t number = htole32((uint32_t)(step - self->flow->steps.at));
+
+    if (!answers_await(self, goes_alone || self->window.taken == 0 ? 0 : CALL_WINDOW - 1))
+        return false;
+    if (!step_link(self->flow, step) || !cluster_go_on(self->jm))
+        return submission_fail(self, step);
+    if (goes_alone)
+        return jm_submit(self->jm, step->spec, &step->shown.job) == JM_OK ||
+               submission_fail(self, step);
+    memcpy(self->key + JOB_KEY_SIZE - sizeof number, &number, sizeof number);
+    if (!submit_call_make(self->jm, step->spec, (shape_t){&step->spec->rows.last, .key = self->key},
+                          call_window_next(&self->window)))
+        return submission_fail(self, step);
+    VECTOR_PUSH(self->sent, step);
+    call_window_send(&self->window);
+    return true;
+}
+
+/* The jobs of the steps that have one and pass the test, in the queue's order. */
+static jm_status_t steps_control(jm_t *jm, flow_t *flow, bool (*test)(const step_t *),
+                                 jm_action_t action)
+{
+    jm_job_t *jobs = arena_alloc(&flow->arena, flow->steps.count * sizeof *jobs);
+    size_t count = 0;
+
+    for (size_t i = 0; i < flow->steps.count; i++)
+        if (queued_step(flow, i)->shown.job && (!test || test(queued_step(flow, i))))
+            jobs[count++] = queued_step(flow, i)->shown.job;
+    return jm_control_all(jm, jobs, count, action);
+}
+
+static void steps_remove(submission_t *self)
+{
+    flow_t *flow = self->flow;
 
     cluster_defer_interrupts(true);
-    while (count > 0 &&
-           jm_control(jm, queued_step(flow, count - 1)->shown.job, JM_DESTROY, NULL) == JM_OK)
-        queued_step(flow, --count)->shown.job = 0;
+    answers_await(self, 0);
+
+    bool removed = self->window.taken == self->window.sent &&
+                   steps_control(self->jm, flow, NULL, JM_DESTROY) == JM_OK;
+
     cluster_defer_interrupts(false);
-    flow->remains = count == 0 ? "nothing is submitted"
-                               : arena_format(&flow->arena,
-                                              "no step has run, but some are still held: 'jm flow "
-                                              "cancel %s' ends them",
-                                              flow->group);
-    *error_state() = before;
+    for (size_t i = 0; removed && i < flow->steps.count; i++)
+        flow->steps.at[i].shown.job = 0;
+    flow->remains = removed ? "nothing is submitted"
+                            : arena_format(&flow->arena,
+                                           "no step has run, but some are still held: 'jm flow "
+                                           "cancel %s' ends them",
+                                           flow->group);
+    *error_state() = self->failure;
+    error_prefix("%s: step '%s'", flow->path, self->failed->shown.name);
 }
 
 static bool steps_submit(jm_t *jm, flow_t *flow)
 {
-    if (!steps_begin(flow))
-        return false;
-    for (size_t i = 0; i < flow->steps.count; i++) {
-        step_t *step = queued_step(flow, i);
+    submission_t self = {jm, .flow = flow};
+    bool begun = call_window_open(&self.window, jm) && steps_begin(flow);
 
-        if (!step_submit(jm, flow, step)) {
-            steps_remove(jm, flow, i);
-            return error_prefix("%s: step '%s'", flow->path, step->shown.name);
-        }
-    }
-    return true;
+    randombytes_buf(self.key, sizeof self.key);
+    for (size_t i = 0; begun && i < flow->steps.count && step_submit(&self, queued_step(flow, i));)
+        i++;
+    if (self.failed || !answers_await(&self, 0))
+        steps_remove(&self);
+    call_window_close(&self.window);
+    free(self.sent.at);
+    return begun && !self.failed;
+}
+
+static bool step_starts_flow(const step_t *step)
+{
+    return !step->waits.count && !step->shown.outline.held;
 }
 
 static bool steps_release(jm_t *jm, flow_t *flow)
 {
-    for (size_t i = 0; i < flow->steps.count; i++) {
-        const step_t *step = queued_step(flow, i);
-
-        if (!step->waits.count && !step->shown.outline.held &&
-            jm_control(jm, step->shown.job, JM_RELEASE, NULL) != JM_OK)
-            return error_set(FAULT_MANAGER,
-                             "%s. The flow is submitted, and 'jm flow retry %s' starts the rest",
-                             jm_error(), flow->group);
-    }
-    return true;
+    return steps_control(jm, flow, step_starts_flow, JM_RELEASE) == JM_OK ||
+           error_set(FAULT_MANAGER,
+                     "%s. The flow is submitted, and 'jm flow retry %s' starts the rest",
+                     jm_error(), flow->group);
 }
 
 jm_status_t jm_flow_submit(jm_t *jm, jm_flow_t *flow)

@@ -1,30 +1,14 @@
-/* Messages to and from a job's mailbox. One that is too long for a note goes as pieces, which are
- * the notes marked `more`. Pieces of several senders may alternate, and a sender may die half-way,
- * so each names its message. A message is given when its last piece comes. */
+/* Messages to and from a job's mailbox. A long one is given when its last piece comes. */
 #include "client/lib/connection/channel.h"
+#include "client/lib/results/notes.h"
 #include "common/base/clock.h"
-#include "common/base/limits.h"
+#include "common/task/early_mail.h"
 
 #include <endian.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define NOTES_AT_ONCE 256U
-
-/* Starts a piece's data; little-endian. */
-typedef struct {
-    uint64_t message;
-    uint32_t index, count;
-} piece_t;
-
-#define PIECE_SIZE (MAIL_SIZE_LIMIT - sizeof(piece_t))
-
-typedef struct {
-    const jm_message_t *next, *end;
-    piece_t piece; /* the next one of that message */
-} outgoing_t;
 
 typedef struct {
     uint64_t message;
@@ -44,7 +28,8 @@ struct jm_mailbox {
     VECTOR(partial_t) partials;
     uint64_t sought;       /* a message whose first pieces an earlier reader passed, */
     uint32_t sought_until; /* and its last note */
-    bool has_message;
+    bool has_message, is_early;
+    early_mail_t early;
     jm_message_t message;
     bytes_t joined;
 };
@@ -65,40 +50,7 @@ static void send_number(Pb__Send *send)
     send->sequence = ++sender.sequence;
 }
 
-static ProtobufCBinaryData piece_cut(outgoing_t *out, arena_t *arena)
-{
-    jm_bytes_t whole = out->next->data;
-    size_t start = out->piece.index * PIECE_SIZE, size = MIN(whole.size - start, PIECE_SIZE);
-    uint8_t *bytes = arena_alloc(arena, sizeof(piece_t) + size);
-
-    if (start == 0) {
-        randombytes_buf(&out->piece.message, sizeof out->piece.message);
-        out->piece.count = (uint32_t)howmany(whole.size, PIECE_SIZE);
-    }
-
-    piece_t header = {out->piece.message, htole32(out->piece.index), htole32(out->piece.count)};
-
-    memcpy(mempcpy(bytes, &header, sizeof header), (const uint8_t *)whole.data + start, size);
-    out->piece.index = (out->piece.index + 1) % out->piece.count;
-    return (ProtobufCBinaryData){sizeof header + size, bytes};
-}
-
-static Pb__Note *note_cut(outgoing_t *out, arena_t *arena)
-{
-    const jm_message_t *message = out->next;
-    Pb__Note *note = WIRE_NEW(arena, note);
-
-    note->to_task = message->to_task;
-    note->tag = message->tag;
-    note->more = message->data.size > MAIL_SIZE_LIMIT;
-    note->data = note->more
-                     ? piece_cut(out, arena)
-                     : (ProtobufCBinaryData){message->data.size, (uint8_t *)message->data.data};
-    out->next += out->piece.index == 0;
-    return note;
-}
-
-static bool send_some(jm_t *jm, jm_job_t job, const char *group, outgoing_t *out)
+static bool send_some(jm_t *jm, jm_job_t job, const char *group, notes_cutter_t *cutter)
 {
     call_t call = {0};
     Pb__Send *send = CALL_BEGIN(&call, SEND);
@@ -108,28 +60,19 @@ static bool send_some(jm_t *jm, jm_job_t job, const char *group, outgoing_t *out
     else
         send->job = job;
     send_number(send);
-    send->notes = arena_alloc(&call.arena, NOTES_AT_ONCE * sizeof *send->notes);
-    for (size_t size = 0;
-         out->next < out->end && send->n_notes < NOTES_AT_ONCE && size < PAGE_BYTES;) {
-        send->notes[send->n_notes] = note_cut(out, &call.arena);
-        size += send->notes[send->n_notes++]->data.len;
-    }
+    notes_cut(cutter, send, &call.arena);
     return call_finish(jm, &call);
 }
 
 jm_status_t jm_send(jm_t *jm, jm_job_t job, const char *group, const jm_message_t *messages,
                     size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (messages[i].data.size > JM_MESSAGE_LIMIT)
-            return error_status(error_set(FAULT_INPUT, "a message can have at most %lu MiB",
-                                          JM_MESSAGE_LIMIT / MIB));
-    if (count == 0)
-        return JM_OK;
-    for (outgoing_t out = {.next = messages, .end = messages + count}; out.next < out.end;)
-        if (!send_some(jm, job, group, &out))
-            return error_status(false);
-    return JM_OK;
+    notes_cutter_t cutter;
+    bool going = notes_begin(&cutter, messages, count);
+
+    while (going && notes_remain(&cutter))
+        going = send_some(jm, job, group, &cutter);
+    return error_status(going);
 }
 
 jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox)
@@ -140,6 +83,15 @@ jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox)
     return error_status(*mailbox);
 }
 
+jm_status_t jm_mailbox_open_early(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox)
+{
+    jm_status_t status = jm_mailbox_open(jm, job, mailbox);
+
+    if (*mailbox)
+        (*mailbox)->is_early = true;
+    return status;
+}
+
 static Pb__Receive *receive_begin(jm_mailbox_t *self, uint32_t after)
 {
     Pb__Receive *receive = CALL_BEGIN(&self->call, RECEIVE);
@@ -148,6 +100,8 @@ static Pb__Receive *receive_begin(jm_mailbox_t *self, uint32_t after)
     self->next = 0;
     receive->job = self->job;
     receive->acknowledged = after;
+    if (self->is_early)
+        early_mail_ask(&self->early, receive);
     return receive;
 }
 
@@ -163,6 +117,12 @@ static bool mail_fetch(jm_mailbox_t *self, int64_t deadline)
         channel_send(self->channel, &self->call);
     }
     self->mail = channel_next(self->channel, PB__MESSAGE__BODY_MAIL, deadline);
+    if (self->mail && self->is_early && !early_mail_follow(&self->early, self->mail)) {
+        self->seen = MIN(self->seen, self->early.stored);
+        self->given = MIN(self->given, self->seen);
+        self->mail = NULL;
+        return true;
+    }
     if (self->mail && !self->call.request.receive->from_start)
         self->acknowledged = self->given;
     if (self->mail && self->mail->n_notes == self->most)
@@ -177,9 +137,11 @@ static bool note_next(jm_mailbox_t *self, int64_t deadline, const Pb__Note **not
     while (!self->mail || self->next == self->mail->n_notes) {
         if (!mail_fetch(self, deadline))
             return false;
-        if (self->mail->n_notes == 0 && self->mail->ended)
+        if (!self->mail || self->mail->n_notes > 0)
+            continue;
+        if (self->mail->ended)
             return true;
-        if (self->mail->n_notes == 0 && clock_steady() >= deadline)
+        if (clock_steady() >= deadline)
             return error_set(FAULT_TIMEOUT, "no message came in time");
     }
     *note = self->mail->notes[self->next++];
@@ -258,6 +220,8 @@ jm_status_t jm_probe(jm_mailbox_t *mailbox, double timeout, const jm_message_t *
             return error_status(false);
         if (!note)
             return JM_OK;
+        if (mailbox->is_early && !early_mail_take(&mailbox->early, mailbox->mail, note))
+            continue;
         if (note->more && note->data.len >= sizeof(piece_t)) {
             if (!piece_take(mailbox, note))
                 return error_status(false);
@@ -296,6 +260,7 @@ jm_status_t jm_mailbox_close(jm_mailbox_t *mailbox)
         free(mailbox->partials.at[i].data.at);
     free(mailbox->partials.at);
     free(mailbox->joined.at);
+    early_mail_free(&mailbox->early);
     free(mailbox);
     return error_status(told);
 }

@@ -351,11 +351,11 @@ static bool row_feed(void *feed, jm_bytes_t item)
 jm_status_t jm_submit(jm_t *jm, const jm_spec_t *spec, jm_job_t *job)
 {
     *job = 0;
-    if (spec->columns.count && spec->rows.rows == 0)
+    if (submit_is_one_message(spec))
+        return error_status(submit_job(jm, spec, (shape_t){.items = &spec->rows.last}, job));
+    if (spec->rows.rows == 0)
         return error_status(
             error_set(FAULT_INPUT, "the list is empty, so the job would have no tasks"));
-    if (spec->rows.ends.count == 0)
-        return error_status(submit_job(jm, spec, (shape_t){.items = &spec->rows.last}, job));
 
     jm_feed_t *feed = feed_new(jm, spec, 0);
     bool whole = feed && spool_each(&spec->rows, row_feed, feed) && jm_feed_finish(feed) == JM_OK;

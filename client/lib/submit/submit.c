@@ -147,7 +147,7 @@ bool submit_size_check(draft_t *draft)
     return true;
 }
 
-static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
+static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, const uint8_t *key, draft_t *draft)
 {
     if (jm->task)
         return error_set(FAULT_INPUT, "a task's own credential cannot submit jobs: name a profile, "
@@ -155,38 +155,57 @@ static bool draft_prepare(jm_t *jm, const jm_spec_t *spec, draft_t *draft)
     if (spec->trial.dry_run)
         return error_set(FAULT_INPUT, "with --dry-run nothing is submitted, and only 'jm run', 'jm "
                                       "submit', 'jm flow' and jm_dry_run can show their jobs");
-    if (!submit_draft(jm, spec, draft) || !submit_find_upstream(jm, draft) ||
-        !ship_prepare(jm, spec, draft) || (spec->has_job_data && !job_data_place(jm, spec, draft)))
+    if (!submit_draft(jm, spec, draft))
+        return false;
+    if (key)
+        memcpy(draft->key, key, JOB_KEY_SIZE);
+    if (!submit_find_upstream(jm, draft) || !ship_prepare(jm, spec, draft) ||
+        (spec->has_job_data && !job_data_place(jm, spec, draft)))
         return false;
     draft->options.after_end_files =
         draft->spec.shipped && draft->options.n_after_end && !job_only_notifies(&draft->options);
     return submit_size_check(draft) && cluster_wake(jm);
 }
 
-bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job)
+bool submit_is_one_message(const jm_spec_t *spec)
 {
-    call_t call = {0};
-    Pb__Submit *submit = CALL_BEGIN(&call, SUBMIT);
+    return spec->rows.ends.count == 0 && (spec->rows.rows || !spec->columns.count);
+}
+
+bool submit_call_make(jm_t *jm, const jm_spec_t *spec, shape_t shape, call_t *call)
+{
+    Pb__Submit *submit = CALL_BEGIN(call, SUBMIT);
     Pb__Items items = shape.items ? page_view(shape.items) : (Pb__Items)PB__ITEMS__INIT;
-    const Pb__JobInfo *info = NULL;
     draft_t draft;
 
     draft_init(&draft);
     draft.options.ephemeral = shape.ephemeral;
-    if (draft_prepare(jm, spec, &draft)) {
-        submit->key = (ProtobufCBinaryData){JOB_KEY_SIZE, draft.key};
-        submit->spec = &draft.spec;
-        submit->options = &draft.options;
-        submit->items = items.n_sizes ? &items : NULL;
+
+    bool prepared = draft_prepare(jm, spec, shape.key, &draft);
+
+    if (prepared) {
+        submit->key =
+            (ProtobufCBinaryData){JOB_KEY_SIZE, arena_copy(&call->arena, draft.key, JOB_KEY_SIZE)};
+        submit->spec = wire_copy(&call->arena, &draft.spec);
+        submit->options = wire_copy(&call->arena, &draft.options);
+        submit->items = items.n_sizes ? arena_copy(&call->arena, &items, sizeof items) : NULL;
         submit->hold = draft.hold;
         submit->replaces = spec->replaces;
         submit->open = shape.open;
         submit->staged = shape.staged;
-        info = CALL_RUN(jm, &call, JOB);
     }
+    draft_free(&draft);
+    return prepared;
+}
+
+bool submit_job(jm_t *jm, const jm_spec_t *spec, shape_t shape, jm_job_t *job)
+{
+    call_t call = {0};
+    const Pb__JobInfo *info =
+        submit_call_make(jm, spec, shape, &call) ? CALL_RUN(jm, &call, JOB) : NULL;
+
     *job = info ? info->id : 0;
     call_clear(&call);
-    draft_free(&draft);
     return *job;
 }
 

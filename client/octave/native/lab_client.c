@@ -35,8 +35,8 @@ static void tasks_send(const call_t *call, uint64_t kind, const mxArray *values)
     connection_require();
     for (size_t i = 0; i < count; i++)
         tasks[i] = (uint32_t)mxGetPr(call->in[0])[i];
-    lab_link_send_values(manager, reader.job, (lab_label_t){kind, (uint32_t)in_number(call, 1)},
-                         values, tasks, count);
+    lab_link_send_values((lab_writer_t){manager, .job = reader.job},
+                         (lab_label_t){kind, (uint32_t)in_number(call, 1)}, values, tasks, count);
 }
 
 /* labs_order(tasks, order, values), with a cell of a value for each task or of one for all. */

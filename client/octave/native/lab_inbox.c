@@ -13,7 +13,7 @@ static atomic_uint stopped;
 jm_status_t inbox_open(jm_t *jm, jm_job_t job)
 {
     reader.job = job;
-    return reader.mailbox ? JM_OK : jm_mailbox_open(jm, job, &reader.mailbox);
+    return reader.mailbox ? JM_OK : jm_mailbox_open_early(jm, job, &reader.mailbox);
 }
 
 void inbox_close(void)

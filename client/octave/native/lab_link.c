@@ -30,7 +30,7 @@ static jm_message_t piece_cut(const lab_outgoing_t *message, lab_label_t label, 
                           .data = {size ? (const char *)message->data.data + start : NULL, size}};
 }
 
-jm_status_t lab_link_send(jm_t *jm, jm_job_t job, lab_label_t label, const lab_outgoing_t *messages,
+jm_status_t lab_link_send(lab_writer_t writer, lab_label_t label, const lab_outgoing_t *messages,
                           size_t count)
 {
     VECTOR(jm_message_t) pieces = {0};
@@ -44,13 +44,15 @@ jm_status_t lab_link_send(jm_t *jm, jm_job_t job, lab_label_t label, const lab_o
                 VECTOR_PUSH(pieces, piece_cut(&messages[i], label, start));
         }
 
-    jm_status_t status = jm_send(jm, job, NULL, pieces.at, pieces.count);
+    jm_status_t status = writer.outbox
+                             ? jm_outbox_send(writer.outbox, pieces.at, pieces.count)
+                             : jm_send(writer.jm, writer.job, NULL, pieces.at, pieces.count);
 
     free(pieces.at);
     return status;
 }
 
-void lab_link_send_values(jm_t *jm, jm_job_t job, lab_label_t label, const mxArray *values,
+void lab_link_send_values(lab_writer_t writer, lab_label_t label, const mxArray *values,
                           const uint32_t *tasks, size_t count)
 {
     bytes_t bytes RELEASED_BY(bytes_release) = {0};
@@ -67,7 +69,7 @@ void lab_link_send_values(jm_t *jm, jm_job_t job, lab_label_t label, const mxArr
 
         messages[i] = (lab_outgoing_t){tasks[i], {bytes.at + start[0], start[1] - start[0]}};
     }
-    check(lab_link_send(jm, job, label, messages, count));
+    check(lab_link_send(writer, label, messages, count));
 }
 
 static lab_message_t *message_new(const jm_message_t *last, lab_label_t label, bytes_t data)

@@ -39,8 +39,14 @@ typedef struct {
     VECTOR(bytes_t) partials; /* by sending task */
 } lab_reader_t;
 
+typedef struct {
+    jm_t *jm;
+    jm_job_t job;
+    jm_outbox_t *outbox; /* without one, sending waits for the manager's disk */
+} lab_writer_t;
+
 /* These raise no Octave error, so any thread may call them. */
-jm_status_t lab_link_send(jm_t *jm, jm_job_t job, lab_label_t label, const lab_outgoing_t *messages,
+jm_status_t lab_link_send(lab_writer_t writer, lab_label_t label, const lab_outgoing_t *messages,
                           size_t count);
 
 /* As jm_receive, but the caller releases the message. */
@@ -49,5 +55,5 @@ void lab_reader_close(lab_reader_t *self);
 void lab_message_release(lab_message_t **message);
 
 /* `values` is a cell with a value for each task, or with one for all. It raises errors. */
-void lab_link_send_values(jm_t *jm, jm_job_t job, lab_label_t label, const mxArray *values,
+void lab_link_send_values(lab_writer_t writer, lab_label_t label, const mxArray *values,
                           const uint32_t *tasks, size_t count);

@@ -54,8 +54,8 @@ static bool output_send(void)
     lab_outgoing_t message = {JM_TO_CLIENT,
                               {text.at, newline ? (size_t)(newline + 1 - text.at) : text.count}};
 
-    if (lab_link_send(watch.jm, watch.job, (lab_label_t){LAB_OUTPUT, watch.order}, &message, 1) !=
-        JM_OK)
+    if (lab_link_send((lab_writer_t){watch.jm, .job = watch.job},
+                      (lab_label_t){LAB_OUTPUT, watch.order}, &message, 1) != JM_OK)
         return false;
     watch.sent += (off_t)message.data.size;
     fallocate(watch.output, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, watch.sent);

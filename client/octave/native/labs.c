@@ -21,6 +21,7 @@ typedef struct {
 
 static struct {
     const jm_call_t *call;
+    jm_outbox_t *outbox;
     VECTOR(lab_t) labs;
     uint32_t index;          /* this lab's, from 0 */
     uint32_t order;          /* 0 in a communicating job */
@@ -50,6 +51,15 @@ static jm_t *link_get(void)
     return task_link_listening();
 }
 
+static lab_writer_t writer_get(void)
+{
+    jm_t *jm = link_get();
+
+    if (!group.outbox)
+        check(jm_outbox_open(jm, group.call->job, &group.outbox));
+    return (lab_writer_t){jm, group.call->job, group.outbox};
+}
+
 static void others_require(void)
 {
     if (!has_others())
@@ -61,10 +71,16 @@ void labs_end(bool succeeded)
 {
     /* So that a lab that waits for this one gets an error. After a failure the manager ends it. */
     if (succeeded && has_others() && group.order == 0)
-        check(lab_link_send(task_link_manager(NULL), group.call->job,
-                            (lab_label_t){.kind = LAB_FINISHED}, &(lab_outgoing_t){0}, 1));
+        check(lab_link_send(writer_get(), (lab_label_t){.kind = LAB_FINISHED}, &(lab_outgoing_t){0},
+                            1));
     lab_watch_close();
+
+    jm_status_t status = jm_outbox_close(group.outbox);
+
+    group.outbox = NULL;
     group.call = NULL;
+    if (succeeded)
+        check(status);
 }
 
 /* [labindex, numlabs] = lab_place() */
@@ -105,9 +121,8 @@ static void lab_send(const call_t *call)
     others_require();
     for (size_t i = 0; i < count; i++)
         tasks[i] = lab_numbered(mxGetPr(call->in[1])[i])->task;
-    lab_link_send_values(link_get(), group.call->job,
-                         (lab_label_t){(uint64_t)in_number(call, 2), group.order}, call->in[0],
-                         tasks, count);
+    lab_link_send_values(writer_get(), (lab_label_t){(uint64_t)in_number(call, 2), group.order},
+                         call->in[0], tasks, count);
     for (size_t i = 0; i < count; i++)
         lab_numbered(mxGetPr(call->in[1])[i])->sent++;
 }
@@ -117,7 +132,7 @@ static void client_send(uint64_t kind, uint32_t order, mxArray *value)
     mxArray *values = mxCreateCellMatrix(1, 1);
 
     mxSetCell(values, 0, value);
-    lab_link_send_values(link_get(), group.call->job, (lab_label_t){kind, order}, values,
+    lab_link_send_values(writer_get(), (lab_label_t){kind, order}, values,
                          &(uint32_t){JM_TO_CLIENT}, 1);
 }
 

@@ -258,7 +258,7 @@ static void results_open(const call_t *call)
 
     check(jm_reader_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1),
                          (uint32_t)in_number(call, 2), JM_ALL_TASKS,
-                         JM_AS_COMPLETED | JM_FETCH | streams, &reader));
+                         JM_AS_COMPLETED | JM_FETCH | JM_EARLY | streams, &reader));
     out_number(call, 0, held_add(HELD_READER, reader));
 }
 

@@ -112,6 +112,13 @@ bool file_ref_valid(const Pb__FileRef *file)
                                                  stream_is_save(file->stream)));
 }
 
+Pb__Refusal__Cause access_refusal(const core_t *core, const key_row_t *key)
+{
+    return core->claims.are_awaited && key->role >= PB__ROLE__WORKER
+               ? PB__REFUSAL__CAUSE__BUSY
+               : PB__REFUSAL__CAUSE__FORBIDDEN;
+}
+
 static bool request_disposes(const request_t *request)
 {
     const Pb__Message *message = request->message;
@@ -150,7 +157,7 @@ job_t *job_for(core_t *core, const request_t *request, uint64_t id, access_t nee
                       "a task of job %lu may not do that to job %lu", request->task_job->row.id,
                       id);
     else
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__FORBIDDEN,
+        outbox_refuse(core, reply_to(request), access_refusal(core, request->key),
                       "job %lu belongs to %s: only its owner or an admin may do that", id,
                       job->user->row.name);
     return NULL;

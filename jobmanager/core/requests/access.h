@@ -18,3 +18,7 @@ bool file_ref_valid(const Pb__FileRef *file);
 /* As for a Get of one of the job's blobs or streams, but for one worker and not all with its key.
  */
 bool worker_may_fetch(const worker_t *worker, const job_t *job, bool blob);
+
+/* Forbidden; but a task or worker should ask again while its lease may still come back as a claim.
+ */
+Pb__Refusal__Cause access_refusal(const core_t *core, const key_row_t *key);

@@ -8,6 +8,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
+#include "jobmanager/core/tasks/claims.h"
 #include "jobmanager/core/tasks/dependencies.h"
 #include "jobmanager/core/tasks/held/freed_values.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
@@ -115,7 +116,7 @@ static void on_cancel(core_t *core, const request_t *request, job_t *job, bool l
 
     if (!tasks_read(core, request, &tasks))
         return;
-    if (job->awaits_claims && !leased_too) {
+    if (job_awaits_claims(core, job) && !leased_too) {
         outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
                       "it is not yet known which tasks of job %lu have started", job->row.id);
         return;
@@ -146,7 +147,9 @@ static void on_delivered(core_t *core, const request_t *request, job_t *job)
 
     row.delivered_at = row.ended_at ? core->now.wall : 0;
     job_record(core, job, row);
-    job_info_reply(core, reply_to(request), job);
+
+    /* Its client has all that it wanted, and a crash would only keep the job longer. */
+    outbox_send_early(core, job_info_reply(core, reply_to(request), job));
 }
 
 static void on_keep(core_t *core, const request_t *request, job_t *job)

@@ -53,6 +53,8 @@ static void job_end(core_t *core, job_t *job)
     if (job->options->mail && !job->options->preview)
         job_tell_end(core, job);
     job_drop_from_workers(core, job);
+    if (!job->options->ephemeral)
+        recent_forget_job(core, job);
     blame_on_end(core, job);
     RB_FOREACH_SAFE (job_worker, job_worker_tree, &job->job_workers, next)
         if (!job_worker->blamed && !job_worker->suspected)

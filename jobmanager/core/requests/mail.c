@@ -7,6 +7,8 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/mailbox.h"
 
+#define NOTE_INDEX_BITS 20 /* for more notes than a mailbox holds */
+
 static bool send_check(core_t *core, const request_t *request, job_t *job)
 {
     const Pb__Send *send = request->message->send;
@@ -15,6 +17,11 @@ static bool send_check(core_t *core, const request_t *request, job_t *job)
 
     if (mark_has_reached(job, send->sender, send->sequence))
         return true;
+    if (send->in_order && send->sequence > 1 &&
+        !mark_has_reached(job, send->sender, send->sequence - 1)) {
+        outbox_refuse(core, to, PB__REFUSAL__CAUSE__BUSY, "an earlier message has yet to come");
+        return false;
+    }
     for (size_t i = 0; i < send->n_notes; i++) {
         const Pb__Note *note = send->notes[i];
 
@@ -57,6 +64,9 @@ static void send_deliver(core_t *core, const request_t *request, job_t *job)
         note->number = ++row.last_note;
         note->from_job = ticket ? ticket->job : 0;
         note->from_task = ticket ? ticket->task : 0;
+        note->id = send->sender + (send->sequence << NOTE_INDEX_BITS) + i;
+        if (job_runs_together(job) && note->from_job == row.id && note->to_task != NOTE_TO_CLIENT)
+            recent_message_put(core, job, RECENT_NOTE(note->number), note);
         core_record(core, (record_t){.kind = RECORD_NOTE,
                                      .note = {{row.id, note->number, note->to_task,
                                                (uint32_t)note->data.len, note->from_job == row.id},
@@ -112,6 +122,12 @@ void on_receive(core_t *core, const request_t *request)
 
     if (!job)
         return;
+    if (message->receive->manager_run && message->receive->manager_run != core->run) {
+        Pb__Mail *mail = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_MAIL);
+
+        mail->manager_run = core->run;
+        return;
+    }
     mail_acknowledge(core, job, message);
     if (!mail_answer(core, reply_to(request), job, message, false) &&
         !waiter_add(core, request, job, message->receive->wait))

@@ -80,7 +80,7 @@ static const Pb__Message *file_permit(core_t *core, const request_t *request,
                            "job %lu no longer exists", file->job);
     }
     return allowed ? NULL
-                   : refusal_now(core, request->message, PB__REFUSAL__CAUSE__FORBIDDEN,
+                   : refusal_now(core, request->message, access_refusal(core, request->key),
                                  "that file is not yours to %s", writing ? "write" : "read");
 }
 

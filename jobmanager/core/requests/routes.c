@@ -130,7 +130,7 @@ const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__M
                            core->settings.name);
     *request = (request_t){from, &key->row, user_find(core, key->row.user), message, NULL};
     if (key->row.role == PB__ROLE__TASK && !ticket_check(core, request))
-        return refusal_now(core, message, PB__REFUSAL__CAUSE__FORBIDDEN,
+        return refusal_now(core, message, access_refusal(core, &key->row),
                            "this credential is that of a task's attempt that is not running");
     return refusal_for_unconfirmed(core, message, &key->row);
 }

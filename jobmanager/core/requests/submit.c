@@ -19,6 +19,7 @@
 #include "jobmanager/core/tasks/quotas.h"
 #include "jobmanager/core/tasks/run_times.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define JOBS_LIMIT 10000000U
@@ -128,12 +129,29 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
 
     job_t *job = job_find(core, row.id);
 
+    job->lacks_files = true;
     run_times_begin(core, job);
     item_sizes_note(job, 1, submit->items);
     overrides_add(core, job, submit->overrides, submit->n_overrides);
     dependencies_on_tasks(core, job, 1, submit->parents);
     copies_review_soon(core);
     return job;
+}
+
+/* One that is not there keeps its number, which no job has. */
+static void siblings_resolve(core_t *core, const request_t *request, job_key_t key, uint64_t *ids,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = htole32((uint32_t)ids[i]);
+
+        memcpy((uint8_t *)&key + JOB_KEY_SIZE - sizeof number, &number, sizeof number);
+
+        const job_t *sibling =
+            ids[i] >= SIBLING_JOB ? job_keyed(core, request->user->row.id, &key) : NULL;
+
+        ids[i] = sibling ? sibling->row.id : ids[i];
+    }
 }
 
 static void submitted_reply(core_t *core, const request_t *request, job_t *job)
@@ -157,7 +175,11 @@ void on_submit(core_t *core, const request_t *request)
     memcpy(&key, submit->key.data, JOB_KEY_SIZE);
 
     job_t *job = job_keyed(core, request->user->row.id, &key);
+    Pb__JobOptions *options = submit->options;
 
+    siblings_resolve(core, request, key, options->after, options->n_after);
+    siblings_resolve(core, request, key, options->after_each, options->n_after_each);
+    siblings_resolve(core, request, key, options->after_end, options->n_after_end);
     if (job) {
         submitted_reply(core, request, job);
     } else if (!name_check(core, request, "a job's name", submit->options->name)) {

@@ -159,8 +159,7 @@ void dispatch(core_t *core)
     const scheduler_t *self = core->scheduler;
     worker_t *worker = worker_list_next(core, WORKERS_TO_FILL, NULL);
 
-    if (core->cluster.paused || core->disk != DISK_FINE ||
-        (!self->offer_all && LIST_EMPTY(&self->offered) && !worker))
+    if (!core_starts_tasks(core) || (!self->offer_all && LIST_EMPTY(&self->offered) && !worker))
         return;
     offers_take_up(core);
     for (worker = NULL; (worker = worker_list_next(core, WORKERS_TO_FILL, worker));)

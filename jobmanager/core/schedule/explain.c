@@ -332,7 +332,7 @@ void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)
                                       "it is on hold: 'jm release %lu' frees it", job->row.id));
     if (job->suspended)
         reason_add(info, "its program is stopped or asleep, and it goes on when that is back");
-    if (job->awaits_claims)
+    if (job->awaits_claims || (core->claims.hold_all && job->ready))
         reason_add(info,
                    "the manager has restarted, and waits until every worker has said what it runs");
     if (job_awaits_prerequisites(job))

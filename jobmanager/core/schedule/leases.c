@@ -11,6 +11,7 @@
 #include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/early.h"
+#include "jobmanager/core/tasks/endings.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
 #include "jobmanager/core/tasks/raised_memory.h"
 #include "jobmanager/core/tasks/resources.h"
@@ -30,20 +31,21 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
 
     assign->upstream =
         arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
-    for (size_t i = 0; i < options->n_after; i++) {
-        const job_t *upstream = job_find(core, options->after[i]);
+    assign->upstream_lacks_files =
+        arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(protobuf_c_boolean));
+    for (size_t i = 0; i < options->n_after + ended; i++) {
+        bool is_after = i < options->n_after;
+        uint64_t id = is_after ? options->after[i] : options->after_end[i - options->n_after];
+        const job_t *upstream = job_find(core, id);
 
-        assign->upstream[assign->n_upstream++] = options->after[i];
-        if (upstream && !wire_after_task(options, i)) /* a retry may add its cancelled tasks */
+        if (!upstream && !is_after)
+            continue;
+        assign->upstream[assign->n_upstream++] = id;
+        assign->upstream_lacks_files[assign->n_upstream_lacks_files++] =
+            upstream && upstream->lacks_files;
+        /* A retry may add its cancelled tasks. */
+        if (upstream && !(is_after && wire_after_task(options, i)))
             assign->upstream_succeeded += upstream->row.succeeded;
-    }
-    for (size_t i = 0; i < ended; i++) {
-        const job_t *upstream = job_find(core, options->after_end[i]);
-
-        if (upstream) {
-            assign->upstream[assign->n_upstream++] = upstream->row.id;
-            assign->upstream_succeeded += upstream->row.succeeded;
-        }
     }
 }
 
@@ -84,8 +86,24 @@ static void assign_introduce(core_t *core, const job_t *job, const worker_t *wor
     credentials_add(core, job, worker, assign);
 }
 
+static void assign_leave_to_store(core_t *core, const job_worker_t *job_worker,
+                                  const span_row_t *part, outgoing_t *outgoing)
+{
+    job_t *job = job_worker->job;
+
+    outgoing->first = job->row.cloned ? 1 : part->first;
+    if (job->has_parents)
+        outgoing->wanted =
+            outbox_ranges(core, &job->extras->children, (range_t){part->first, part->last});
+    outbox_fill(core, outgoing, job,
+                (job_worker->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
+                    (job->has_parents ? FILL_INPUTS : 0));
+}
+
 Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_row_t *part)
 {
+    endings_tell_now(core, job);
+
     job_worker_t *job_worker = job_worker_get(job, worker);
     uint64_t told_in = worker->told_in;
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
@@ -116,15 +134,8 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
         assign_introduce(core, job, worker, assign);
     if (assign->needs)
         assign->needs->memory = MAX(assign->needs->memory, raised * MIB);
-    if (job_worker->has_spec && early_assign(core, job, worker, told_in, outgoing))
-        return assign;
-    outgoing->first = job->row.cloned ? 1 : part->first;
-    if (job->has_parents)
-        outgoing->wanted =
-            outbox_ranges(core, &job->extras->children, (range_t){part->first, part->last});
-    outbox_fill(core, outgoing, job,
-                (job_worker->has_spec ? 0 : FILL_SPEC) | (job->has_items ? FILL_ITEMS : 0) |
-                    (job->has_parents ? FILL_INPUTS : 0));
+    if (!early_assign(core, job_worker, told_in, outgoing))
+        assign_leave_to_store(core, job_worker, part, outgoing);
     job_worker->has_spec = job_worker->known = true;
     return assign;
 }

@@ -107,8 +107,7 @@ static void on_review(core_t *core, alarm_t *alarm)
     uint32_t made = 0;
 
     (void)alarm;
-    if (!core->settings.preemption || core->recalled || core->cluster.paused ||
-        core->disk != DISK_FINE)
+    if (!core->settings.preemption || core->recalled || !core_starts_tasks(core))
         return;
     for (size_t i = 0; i < core->workers.count; i++) {
         job_t *job = job_in_want(core, core->workers.at[i]);

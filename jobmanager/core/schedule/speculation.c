@@ -55,7 +55,7 @@ void speculation_start(core_t *core, job_t *job)
 
     changes_apply(core);
     if (!job->plain || job->work == 0 || job_backlog(job) > 0 || job->row.held ||
-        job_room(job) == 0 || core->cluster.paused || core->disk != DISK_FINE)
+        job_room(job) == 0 || !core_starts_tasks(core))
         return;
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)
         for (size_t i = 0; i < job_worker->worker->running.count; i++)

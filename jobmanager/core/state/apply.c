@@ -68,12 +68,13 @@ static void job_set_ready(core_t *core, job_t *job, bool ready)
 void job_changed(core_t *core, job_t *job)
 {
     const job_row_t *row = &job->row;
+    bool may_run = !row->held && !row->staged && !row->stop && !job_awaits_prerequisites(job) &&
+                   !job->options->is_template && !row->reopening && !job->suspended &&
+                   !job->user->disk.full && !job->awaits_claims;
 
-    job_set_ready(core, job,
-                  !row->held && !row->staged && !row->stop && job_backlog(job) > 0 &&
-                      !job_awaits_prerequisites(job) && !job->options->is_template &&
-                      !row->reopening && !job->suspended && !job->user->disk.full &&
-                      !job->awaits_claims);
+    if (!may_run)
+        recent_message_forget(core, job, RECENT_SPEC);
+    job_set_ready(core, job, may_run && job_backlog(job) > 0);
     job_touch(core, job);
 }
 
@@ -215,6 +216,7 @@ static void leases_count(core_t *core, job_t *job, int sign)
 /* Leases are counted by the new needs, as they would be after a restart. */
 static void apply_job_revised(core_t *core, job_t *job, const Pb__JobOptions *options)
 {
+    recent_message_forget(core, job, RECENT_SPEC);
     job_set_ready(core, job, false);
     leases_count(core, job, -1);
     job_options_release(core, job);
@@ -254,7 +256,7 @@ static void job_free(core_t *core, job_t *job)
     core->unended_jobs -= !job->row.ended_at;
     held_free_all(core, job);
     homes_free(job);
-    recent_forget(core, job, (range_t){1, UINT32_MAX});
+    recent_forget_job(core, job);
     job_extras_free(core, job);
     job_options_release(core, job);
     free(job);
@@ -442,6 +444,7 @@ void state_free(core_t *core)
     counts_free(&core->counts);
     free(core->wakeups.at);
     free(core->early.at);
+    free(core->endings.at);
     free(core->claims.jobs.at);
     free(core->unsaved_speeds.at);
     free(core->revocations.at);

@@ -131,7 +131,6 @@ typedef struct {
     RB_HEAD(mark_tree, mark) marks;
     uint64_t note_bytes;
 
-    size_t recent_weight;
     uint64_t steps_in; /* the latest batch with early Assigns, and how many */
     uint32_t steps;
 
@@ -216,6 +215,7 @@ struct job {
     int64_t asked_at;     /* steady time, less the core's stalled_time */
     uint64_t recorded_in; /* its row is written once a batch, at this step */
     uint32_t recorded_at;
+    uint32_t recent_weight;
 
     uint32_t owner;
     uint32_t leased, requeued, running, blocked;
@@ -234,8 +234,11 @@ struct job {
     bool alarm_due : 1;         /* its alarm has, since it was last settled */
     bool copying : 1;           /* its end waits only for copies of held results */
     bool has_raised_memory : 1; /* some task of it has had */
-    bool awaits_claims : 1;     /* see tasks/claims.h */
-    bool suspended : 1;         /* its program is silent */
+    bool
+        lacks_files : 1; /* no result has any; known only of a job made since the manager started */
+    bool has_ended_before : 1; /* and its workers may not have been told */
+    bool awaits_claims : 1;    /* see tasks/claims.h */
+    bool suspended : 1;        /* its program is silent */
 };
 
 static inline uint32_t span_size(const span_row_t *span)

@@ -179,3 +179,9 @@ void outbox_raise(core_t *core, event_kind_t event, const user_t *user)
     notice->event = event;
     notice->user = user ? arena_string(outbox_arena(core), user->row.name) : NULL;
 }
+
+void outbox_send_early(core_t *core, outgoing_t *outgoing)
+{
+    outgoing->is_early = true;
+    VECTOR_PUSH(core->early, outgoing);
+}

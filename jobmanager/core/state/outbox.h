@@ -34,3 +34,6 @@ void outbox_notice(core_t *core, bool fault, const char *format, ...) PRINTF_LIK
 
 /* Makes the latest notice an event too. `user` may be NULL. */
 void outbox_raise(core_t *core, event_kind_t event, const user_t *user);
+
+/* The message is complete, and leaves without waiting for the commit. */
+void outbox_send_early(core_t *core, outgoing_t *outgoing);

@@ -1,6 +1,6 @@
 #include "jobmanager/core/state/recent.h"
-#include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
+#include "jobmanager/core/state/state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,18 +21,18 @@ static int recent_order(const recent_task_t *a, const recent_task_t *b)
 RB_GENERATE_INTERNAL(recent_tree, recent_task, entry, recent_order, __attribute__((unused)) static)
 /* NOLINTEND */
 
-recent_task_t *recent_find(core_t *core, const job_t *job, uint32_t task)
+recent_task_t *recent_find(core_t *core, const job_t *job, uint64_t task)
 {
     recent_task_t probe = {.job = job->row.id, .task = task};
 
-    return job->extras->recent_weight ? RB_FIND(recent_tree, &core->recent.tasks, &probe) : NULL;
+    return job->recent_weight ? RB_FIND(recent_tree, &core->recent.tasks, &probe) : NULL;
 }
 
 static void weight_add(core_t *core, job_t *job, recent_task_t *task, size_t weight)
 {
     task->weight += weight;
     core->recent.weight += weight;
-    job_extras(job)->recent_weight += weight;
+    job->recent_weight += (uint32_t)weight;
 }
 
 static void task_free(core_t *core, job_t *job, recent_task_t *task)
@@ -44,21 +44,22 @@ static void task_free(core_t *core, job_t *job, recent_task_t *task)
         self->results_weight -= task->weight;
     }
     self->weight -= task->weight;
-    job_extras(job)->recent_weight -= task->weight;
+    self->specs -= task->task == RECENT_SPEC;
+    job->recent_weight -= (uint32_t)task->weight;
     RB_REMOVE(recent_tree, &self->tasks, task);
     free(task->result);
     free(task);
 }
 
-static void task_add(core_t *core, job_t *job, recent_task_t head, const uint8_t *item,
-                     const uint32_t *parents)
+static recent_task_t *task_add(core_t *core, job_t *job, recent_task_t head, const uint8_t *item,
+                               const uint32_t *parents)
 {
     size_t parents_size = head.parent_count * sizeof *parents;
     size_t weight = sizeof head + parents_size + head.item_size;
 
     if (weight > INLINE_LIMIT || core->recent.weight + weight > WEIGHT_LIMIT ||
-        job->extras->recent_weight + weight > JOB_WEIGHT_LIMIT)
-        return;
+        job->recent_weight + weight > JOB_WEIGHT_LIMIT)
+        return NULL;
 
     recent_task_t *task = mem_resize(NULL, weight);
 
@@ -69,7 +70,47 @@ static void task_add(core_t *core, job_t *job, recent_task_t head, const uint8_t
         memcpy(task->parents + head.parent_count, item, head.item_size);
     RB_INSERT(recent_tree, &core->recent.tasks, task);
     weight_add(core, job, task, weight);
+    core->recent.specs += task->task == RECENT_SPEC;
     core->recent.has_news = true;
+    return task;
+}
+
+recent_task_t *recent_message_put(core_t *core, job_t *job, uint64_t key, const void *message)
+{
+    bytes_t encoded = {0};
+
+    if (message &&
+        protobuf_c_message_get_packed_size(message) > INLINE_LIMIT - sizeof(recent_task_t))
+        return NULL;
+    if (message)
+        wire_encode(message, &encoded);
+    recent_message_forget(core, job, key);
+
+    recent_task_t *entry = task_add(
+        core, job,
+        (recent_task_t){.job = job->row.id, .task = key, .item_size = (uint32_t)encoded.count},
+        encoded.at, NULL);
+
+    free(encoded.at);
+    return entry;
+}
+
+void *recent_message(core_t *core, const job_t *job, uint64_t key,
+                     const ProtobufCMessageDescriptor *type)
+{
+    const recent_task_t *entry = recent_find(core, job, key);
+
+    return entry && entry->item_size
+               ? wire_decode_as(&core->batch->arena, type, recent_item(entry), entry->item_size)
+               : NULL;
+}
+
+void recent_message_forget(core_t *core, job_t *job, uint64_t key)
+{
+    recent_task_t *entry = recent_find(core, job, key);
+
+    if (entry)
+        task_free(core, job, entry);
 }
 
 void recent_add(core_t *core, job_t *job, uint32_t first, const Pb__Items *items,
@@ -127,10 +168,11 @@ void recent_on_outcome(core_t *core, job_t *job, uint32_t worker, const outcome_
     recent_task_t *task = recent_find(core, job, outcome->task);
     size_t weight = task ? outcome_weight(outcome) : 0;
 
+    self->has_news |= self->specs > 0; /* one of those jobs may take the slot */
     if (!task)
         return;
-    if (!weight || task->result || outcome->reason != PB__REASON__SUCCEEDED ||
-        outcome->attempt != 1) {
+    if (!weight || task->result || !job->options->ephemeral ||
+        outcome->reason != PB__REASON__SUCCEEDED || outcome->attempt != 1) {
         task_free(core, job, task);
         return;
     }
@@ -145,12 +187,21 @@ void recent_on_outcome(core_t *core, job_t *job, uint32_t worker, const outcome_
         task_free(core, job_find(core, task->job), task);
 }
 
+static void entries_forget(core_t *core, job_t *job, uint64_t first, uint64_t last)
+{
+    recent_task_t probe = {.job = job->row.id, .task = first}, *task;
+
+    while (job->recent_weight && (task = RB_NFIND(recent_tree, &core->recent.tasks, &probe)) &&
+           task->job == probe.job && task->task <= last)
+        task_free(core, job, task);
+}
+
 void recent_forget(core_t *core, job_t *job, range_t tasks)
 {
-    recent_task_t probe = {.job = job->row.id, .task = tasks.first}, *task;
+    entries_forget(core, job, tasks.first, tasks.last);
+}
 
-    while (job->extras->recent_weight &&
-           (task = RB_NFIND(recent_tree, &core->recent.tasks, &probe)) && task->job == probe.job &&
-           task->task <= tasks.last)
-        task_free(core, job, task);
+void recent_forget_job(core_t *core, job_t *job)
+{
+    entries_forget(core, job, 0, UINT64_MAX);
 }

@@ -44,6 +44,11 @@ typedef struct kind {
     RB_ENTRY(kind) entry;
 } kind_t;
 
+typedef struct {
+    uint64_t job, batch;
+    uint32_t worker;
+} ending_t;
+
 struct core {
     core_settings_t settings;
     moment_t now;
@@ -61,6 +66,7 @@ struct core {
     uint64_t batch_serial, committed_serial;
     VECTOR(outgoing_t *) early; /* that have yet to be taken */
     size_t early_taken;
+    VECTOR(ending_t) endings; /* see tasks/endings.h */
     recent_t recent;
     RB_HEAD(alarm_tree, alarm) alarms;
     uint64_t alarm_serial;
@@ -95,7 +101,7 @@ struct core {
     VECTOR(worker_t *) unsaved_speeds;
 
     struct {
-        bool are_awaited;
+        bool are_awaited, hold_all;
         VECTOR(uint64_t) jobs;
         alarm_t patience;
         uint64_t ended_in; /* the batch that holds the new epoch */
@@ -112,3 +118,8 @@ struct core {
     struct scheduler *scheduler;
     VECTOR(wakeup_t) wakeups; /* that it has yet to read */
 };
+
+static inline bool core_starts_tasks(const core_t *core)
+{
+    return !core->cluster.paused && core->disk == DISK_FINE && !core->claims.hold_all;
+}

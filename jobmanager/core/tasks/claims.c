@@ -28,12 +28,25 @@ static void patience_renew(core_t *core)
 
 void claims_await(core_t *core, job_t *job)
 {
-    if (!job_may_go_early(job) || job->row.ended_at)
+    if (job->row.ended_at)
         return;
-    job->awaits_claims = core->claims.are_awaited = true;
-    VECTOR_PUSH(core->claims.jobs, job->row.id);
-    job_changed(core, job);
-    patience_renew(core);
+    if (job_may_go_early(job)) {
+        job->awaits_claims = true;
+        VECTOR_PUSH(core->claims.jobs, job->row.id);
+        job_changed(core, job);
+    } else if (job_may_be_read_ahead(job) && job->row.cursor <= job->row.total && !job->row.held) {
+        core->claims.hold_all = true;
+    } else {
+        return;
+    }
+    if (!core->claims.are_awaited)
+        patience_renew(core);
+    core->claims.are_awaited = true;
+}
+
+bool job_awaits_claims(const core_t *core, const job_t *job)
+{
+    return job->awaits_claims || (core->claims.hold_all && job_may_be_read_ahead(job));
 }
 
 static claim_state_t span_claim_state(const span_row_t *span, const worker_t *worker)
@@ -50,9 +63,10 @@ static claim_state_t span_claim_state(const span_row_t *span, const worker_t *wo
 }
 
 /* Of the run's first task; cuts the run to the tasks that share it. */
-static claim_state_t claim_state(job_t *job, const worker_t *worker, range_t *run)
+static claim_state_t claim_state(const core_t *core, job_t *job, const worker_t *worker,
+                                 range_t *run)
 {
-    if (!job || !job->awaits_claims || job->row.stop)
+    if (!job || !job_awaits_claims(core, job) || job->row.stop)
         return CLAIM_STALE;
     if (run->first > job->row.total)
         return job->row.open ? CLAIM_WAITS : CLAIM_STALE;
@@ -105,14 +119,14 @@ void claims_adopt(core_t *core, worker_t *worker, const Pb__Holding *held, uint3
 
     for (range_t run = {held->first, last}; job && run.first <= last;
          run = (range_t){run.last + 1, last})
-        if (claim_state(job, worker, &run) == CLAIM_READY)
+        if (claim_state(core, job, worker, &run) == CLAIM_READY)
             lease_restore(core, job, worker, run);
 }
 
 bool claims_keep(core_t *core, worker_t *worker, const Pb__Holding *held, uint32_t epoch,
                  range_t *run)
 {
-    if (claim_state(claimed_job(core, worker, held, epoch), worker, run) != CLAIM_WAITS)
+    if (claim_state(core, claimed_job(core, worker, held, epoch), worker, run) != CLAIM_WAITS)
         return false;
     VECTOR_PUSH(worker->claims, (claim_t){held->job, *run});
     return true;
@@ -125,7 +139,7 @@ static bool claims_all_wait(core_t *core, const worker_t *worker)
         range_t all = worker->claims.at[i].tasks;
 
         for (range_t run = all; run.first <= all.last; run = (range_t){run.last + 1, all.last})
-            if (claim_state(job, worker, &run) != CLAIM_WAITS)
+            if (claim_state(core, job, worker, &run) != CLAIM_WAITS)
                 return false;
     }
     return true;
@@ -175,6 +189,10 @@ void claims_review(core_t *core)
             greeting_ask(core, worker);
         is_settled &= worker->claims.count == 0;
         all_have_spoken &= worker->peer || (worker->session && worker->claims.count == 0);
+    }
+    if (all_have_spoken && core->claims.hold_all) {
+        core->claims.hold_all = false;
+        wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
     }
     if (all_have_spoken && (is_settled || !core->claims.patience.serial))
         wait_end(core);

@@ -10,19 +10,31 @@
 /* After a crash each step of a chain is adopted in a round of its own. */
 #define STEPS_A_BATCH 128
 
-bool job_may_go_early(const job_t *job)
+/* Whether a lease of it needs no more than a Hello can tell. */
+static bool job_may_be_claimed(const job_t *job)
 {
     const Pb__JobOptions *options = job->options;
 
-    return options->ephemeral && job->has_items && job->plain && job_may_repeat_tasks(job) &&
-           !options->speculate && !options->reuse && !options->checkpoints && !options->feeds &&
-           !job->needs->slotless && options->n_after_each == 0;
+    return job->plain && job_may_repeat_tasks(job) && !options->speculate && !options->reuse &&
+           !options->checkpoints && !options->feeds && !job->needs->slotless &&
+           options->n_after_each == 0;
+}
+
+bool job_may_go_early(const job_t *job)
+{
+    return job->options->ephemeral && job->has_items && job_may_be_claimed(job);
+}
+
+bool job_may_be_read_ahead(const job_t *job)
+{
+    return !job->options->ephemeral && job->row.total <= READ_AHEAD_TASKS && !job->row.open &&
+           !job->row.cloned && !job->has_parents && job_may_be_claimed(job);
 }
 
 /* A result that a worker still holds may yet be replaced, and with it all that was made from it. */
 static bool may_send_early(const core_t *core, const job_t *job)
 {
-    return job->extras->recent_weight && !job->extras->held.uncopied && core->disk == DISK_FINE &&
+    return job->recent_weight && !job->extras->held.uncopied && core->disk == DISK_FINE &&
            !core->claims.are_awaited && core->claims.ended_in <= core->committed_serial;
 }
 
@@ -54,6 +66,8 @@ static bool task_add(core_t *core, job_t *job, const recent_task_t *task, column
 {
     size_t began = inputs->data.count;
 
+    if (task->sent_in && !job->options->ephemeral)
+        return false; /* only a job with tasks that were never leased awaits claims */
     for (uint32_t i = 0; i < task->parent_count; i++) {
         const outcome_t *parent = result_find(core, job, task->parents[i]);
 
@@ -77,7 +91,7 @@ static bool assign_fill(core_t *core, job_t *job, Pb__Assign *assign)
                                     task_add(core, job, task, &items, &inputs, added);)
         added++;
     if (added == count) {
-        assign->items = column_finish(core, &items, count);
+        assign->items = job->has_items ? column_finish(core, &items, count) : NULL;
         assign->inputs = inputs.data.count ? column_finish(core, &inputs, count) : NULL;
     }
     free(items.data.at);
@@ -85,30 +99,66 @@ static bool assign_fill(core_t *core, job_t *job, Pb__Assign *assign)
     return added == count;
 }
 
-static void send_early(core_t *core, outgoing_t *outgoing)
+static bool spec_fill(core_t *core, job_t *job, const job_worker_t *job_worker, Pb__Assign *assign)
 {
-    outgoing->is_early = true;
-    VECTOR_PUSH(core->early, outgoing);
+    if (job->options->ephemeral)
+        return job_worker->has_spec;
+
+    /* Only while it is kept is the job known to be ready on disk, too. */
+    Pb__JobSpec *spec = job_may_be_read_ahead(job)
+                            ? recent_message(core, job, RECENT_SPEC, &pb__job_spec__descriptor)
+                            : NULL;
+
+    assign->spec = job_worker->has_spec ? NULL : spec;
+    return spec;
 }
 
-bool early_assign(core_t *core, job_t *job, worker_t *worker, uint64_t told_in,
-                  outgoing_t *outgoing)
+static bool step_take(core_t *core, job_t *job)
 {
+    if (job->extras->steps_in != core->batch_serial)
+        job_extras(job)->steps = 0;
+    job_extras(job)->steps_in = core->batch_serial;
+    return job_extras(job)->steps++ < STEPS_A_BATCH;
+}
+
+bool early_assign(core_t *core, job_worker_t *job_worker, uint64_t told_in, outgoing_t *outgoing)
+{
+    job_t *job = job_worker->job;
     Pb__Assign *assign = outgoing->message->assign;
     const Pb__Holding *tasks = assign->tasks;
+    bool is_early = may_send_early(core, job) && told_in <= core->committed_serial &&
+                    tasks->attempt == 1 && (!job->has_parents || step_take(core, job)) &&
+                    spec_fill(core, job, job_worker, assign) && assign_fill(core, job, assign);
 
-    if (!may_send_early(core, job) || told_in > core->committed_serial || tasks->attempt != 1 ||
-        (job->has_parents && job->extras->steps_in == core->batch_serial &&
-         job->extras->steps >= STEPS_A_BATCH) ||
-        !assign_fill(core, job, assign))
+    if (!job->ready)
+        recent_message_forget(core, job, RECENT_SPEC);
+    if (!is_early && !job->options->ephemeral)
+        recent_forget(core, job, (range_t){tasks->first, tasks->first + tasks->count - 1});
+    if (!is_early)
         return false;
     for (uint32_t i = 0; i < tasks->count; i++)
         recent_find(core, job, tasks->first + i)->sent_in = core->batch_serial;
-    job_extras(job)->steps =
-        job->extras->steps_in == core->batch_serial ? job->extras->steps + 1 : 1;
-    job_extras(job)->steps_in = core->batch_serial;
-    worker->told_in = told_in;
-    send_early(core, outgoing);
+    job_worker->worker->told_in = told_in;
+    outbox_send_early(core, outgoing);
+    return true;
+}
+
+bool early_mail(core_t *core, job_t *job, outgoing_t *outgoing)
+{
+    Pb__Mail *mail = outgoing->message->mail;
+    Pb__Note **notes = arena_alloc(outbox_arena(core), mail->n_notes * sizeof(Pb__Note *));
+
+    mail->manager_run = core->run;
+    mail->committed_batch = core->committed_serial;
+    if (mail->ended || core->disk != DISK_FINE)
+        return false;
+    for (size_t i = 0; i < mail->n_notes; i++)
+        if (!(notes[i] = recent_message(core, job, RECENT_NOTE(mail->notes[i]->number),
+                                        &pb__note__descriptor)))
+            return false;
+    mail->notes = notes;
+    mail->early_batch = core->batch_serial;
+    outbox_send_early(core, outgoing);
     return true;
 }
 
@@ -160,7 +210,7 @@ bool early_page(core_t *core, job_t *job, const ranges_t *tasks, outgoing_t *out
     results->outcomes = wire_copy(outbox_arena(core), &view);
     results->early_batch = core->batch_serial;
     outcomes_free(&page);
-    send_early(core, outgoing);
+    outbox_send_early(core, outgoing);
     return true;
 }
 

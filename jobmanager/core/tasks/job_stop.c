@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/tasks/blame.h"
+#include "jobmanager/core/tasks/endings.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/speculative.h"
 
@@ -30,7 +31,9 @@ void job_drop_from_workers(core_t *core, job_t *job)
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
         worker_t *worker = job_worker->worker;
 
-        if (worker->peer && job_worker->known) {
+        if (job_worker->known && job->row.ended_at) {
+            ending_add(core, job, worker);
+        } else if (worker->peer && job_worker->known) {
             outbox_tell(core, worker, PB__MESSAGE__BODY_DROP)->message->drop->job = job->row.id;
             worker->dying += job->plain ? 0 : job_worker->held * job->needs->cpus;
             wake_scheduler(core, (wakeup_t){.reason = WAKE_WORKER_CHANGED, .worker = worker});

@@ -4,6 +4,7 @@
 #include "jobmanager/core/state/apply_extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/early.h"
 
 #define NOTES_PER_PAGE 1024U
 
@@ -31,6 +32,7 @@ bool mark_is_new(core_t *core, job_t *job, uint64_t sender, uint64_t sequence)
 
 static void note_remove(core_t *core, job_t *job, note_row_t row)
 {
+    recent_message_forget(core, job, RECENT_NOTE(row.number));
     extra_record(core, job, (record_t){.kind = RECORD_NOTE_GONE, .note.row = row});
 }
 
@@ -116,6 +118,7 @@ bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *mes
         mail->notes[i] = WIRE_NEW(outbox_arena(core), note);
         mail->notes[i]->number = numbers[i];
     }
-    outbox_fill(core, outgoing, job, count ? FILL_NOTES : FILL_NOTHING);
+    if (!message->receive->early || !early_mail(core, job, outgoing))
+        outbox_fill(core, outgoing, job, count ? FILL_NOTES : FILL_NOTHING);
     return true;
 }

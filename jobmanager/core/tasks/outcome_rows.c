@@ -9,6 +9,9 @@ void outcomes_record(core_t *core, job_t *job, uint32_t worker, const Pb__Outcom
 {
     job_row_t row = job->row;
 
+    for (size_t i = 0; job->lacks_files && i < columns->n_streams; i++)
+        job->lacks_files =
+            !((columns->streams[i] | columns->streams[i] >> 8) & 1U << PB__STREAM__FILES);
     row.bytes += columns->data.len + columns->n_tasks * ROW_BYTES;
     job_record(core, job, row);
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,

@@ -77,7 +77,7 @@ static void batch_release(int64_t took)
     for (size_t i = 0; i < batch->count; i++) {
         const outgoing_t *outgoing = batch->at[i].outgoing;
 
-        if (outgoing && outgoing->encoded.count)
+        if (outgoing && outgoing->peer && outgoing->encoded.count)
             network_send(outgoing->peer, &outgoing->encoded);
     }
     for (size_t i = 0; i < batch->notices.count; i++)

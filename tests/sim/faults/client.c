@@ -332,7 +332,7 @@ static void client_meddle(plan_t *plan)
 
 static void on_delivered(void *owner, const Pb__Message *reply)
 {
-    info_take(owner, reply);
+    (void)reply; /* which does not wait for the disk */
     ((plan_t *)owner)->done = true;
 }
 

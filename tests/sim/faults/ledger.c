@@ -1,5 +1,6 @@
 /* What really ran, and the checks of each start and each result against it. It reads none of the
  * manager's state. A run's output is its own number, so a result names the run that made it. */
+#include "jobmanager/core/tasks/early.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>
@@ -61,6 +62,10 @@ static void repeat_check(const run_t *run, const plan_t *plan, const fact_t *fac
 {
     size_t known = plan->superseded ? entries_at_backup : entries.count;
 
+    /* Its start may have gone ahead of a commit, and been lost with the manager and the worker. */
+    if (run->attempt == 1 && head.crashes && !workers_are_reliable() &&
+        plan->total <= READ_AHEAD_TASKS && !plan->options.at_most_once)
+        return;
     for (size_t i = 0; fact->latest_started >= run->attempt && i < known; i++)
         expect(entries.at[i].fact != fact || entries.at[i].attempt != run->attempt ||
                    entries.at[i].reason == PB__REASON__NO_DIRECTORY,

@@ -20,7 +20,7 @@ static const Pb__Assign *step_assign(const batch_t *batch, size_t step)
 static bool worker_is_open(const core_t *core, const worker_t *worker)
 {
     return worker->peer && !worker->row.drained && !worker->stopping && !*worker->paused &&
-           !worker->claims.count && !core->cluster.paused && core->disk == DISK_FINE;
+           !worker->claims.count && core_starts_tasks(core);
 }
 
 static uint32_t job_cpus(const job_t *job)

@@ -44,15 +44,17 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     return loaded;
 }
 
-static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_job_t *job)
+static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_job_t *job,
+                                                size_t *count)
 {
     const Pb__Assign *assign = job->assign;
     cache_entry_t *cache_entries = arena_alloc(arena, assign->n_upstream * sizeof *cache_entries);
 
     for (size_t i = 0; i < assign->n_upstream; i++)
-        cache_entries[i] = cache_entry_for_results(
-            assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
-            job->ids.serial << 32 ^ assign->upstream_succeeded);
+        if (i >= assign->n_upstream_lacks_files || !assign->upstream_lacks_files[i])
+            cache_entries[(*count)++] = cache_entry_for_results(
+                assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
+                job->ids.serial << 32 ^ assign->upstream_succeeded);
     return cache_entries;
 }
 
@@ -120,12 +122,13 @@ static bool cache_entries_read(inherited_t *into, guardian_t *guardian, const ca
 
 bool task_files_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
 {
-    const guarded_job_t *job = &guardian->job;
+    if (!manifest_load(&self->manifest, guardian, fault))
+        return false;
 
-    return manifest_load(&self->manifest, guardian, fault) &&
-           cache_entries_read(&self->shared, guardian,
-                              shared_cache_entries_name(&self->shared.arena, job),
-                              job->assign->n_upstream, fault);
+    size_t count = 0;
+    cache_entry_t *shared = shared_cache_entries_name(&self->shared.arena, &guardian->job, &count);
+
+    return cache_entries_read(&self->shared, guardian, shared, count, fault);
 }
 
 static void own_cache_entries_remove(task_files_t *self)
