@@ -3,6 +3,7 @@
 # tests/bench/compare --help lists the choices, and what else BENCH_FLAGS may hold.
 # WORKLOADS=lab is the model lab, and tests/bench/lab --help lists what LAB_FLAGS may hold.
 # WORKLOADS=software is an environment in that lab, with SOFTWARE_FLAGS for tests/bench/software.
+# WORKLOADS=real_work is a grid search and a flow in that lab, with WORK_FLAGS.
 # WORKLOADS=tunnels is jm shell and jm forward.
 $(BUILD)/bench/gearman: BENCH_LINK_FLAGS := -lgearman
 BENCH_CLIENTS := $(BUILD)/bench/dcr $(BUILD)/bench/functions $(BUILD)/bench/jobs
@@ -16,12 +17,14 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $(filter %.o,$^) $(BENCH_LINK_FLAGS)
 
+BENCH_SCRIPTS := lab software reuse tunnels real_work
+
 bench:
 	@scripts/install-packages build
 	@$(MAKE) $(PARALLEL) all
-ifneq ($(filter-out lab software reuse tunnels,$(or $(WORKLOADS),all)),)
+ifneq ($(filter-out $(BENCH_SCRIPTS),$(or $(WORKLOADS),all)),)
 	@JM_BUILD=$(BUILD) tests/bench/compare \
-		$(if $(WORKLOADS),--workloads $(filter-out lab software reuse tunnels,$(WORKLOADS))) \
+		$(if $(WORKLOADS),--workloads $(filter-out $(BENCH_SCRIPTS),$(WORKLOADS))) \
 		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
 endif
 ifneq ($(filter lab,$(or $(WORKLOADS),lab)),)
@@ -35,6 +38,9 @@ ifneq ($(filter reuse,$(or $(WORKLOADS),reuse)),)
 endif
 ifneq ($(filter tunnels,$(or $(WORKLOADS),tunnels)),)
 	@JM_BUILD=$(BUILD) tests/bench/tunnels
+endif
+ifneq ($(filter real_work,$(WORKLOADS)),)
+	@JM_BUILD=$(BUILD) tests/bench/real_work $(WORK_FLAGS)
 endif
 
 .PHONY: bench

@@ -249,6 +249,9 @@ jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries);
  * tells that it arrived, and sends it again if it did not. */
 bool jm_feed_push(jm_feed_t *feed);
 
+/* The same, and sends again what a crash has lost. True until the manager has answered for all. */
+bool jm_feed_poll(jm_feed_t *feed);
+
 /* Returns once all that was added is on the manager's disk. */
 jm_status_t jm_feed_flush(jm_feed_t *feed);
 

@@ -106,6 +106,8 @@ FEATURES = {
     "parfor": Workload("a parfor of N trivial iterations", "iterations/s", 10**6, rate),
     "parfor_busy": Workload("a parfor of N s of computing, against for", "times", 10, repeated),
     "parfor_empty": Workload("an empty parfor on an open pool, N times", "ms", 200, repeated),
+    "gplus": Workload("gplus on four labs, N times", "ms", 1000, repeated, 4),
+    "spmd_empty": Workload("an empty spmd block on four labs, N times", "ms", 50, repeated, 4),
     "findJob": Workload("findJob in Octave, among N jobs", "jobs/s", 10_000, once),
     "job_list": Workload("jm jobs, with N held jobs", "jobs/s", 100_000, once),
     "dashboard": Workload("an update of the queue's page, with N held jobs", "ms", 100_000, once),

@@ -299,6 +299,13 @@ bool jm_feed_push(jm_feed_t *feed)
     return channel_has_sent_all(feed->channel);
 }
 
+bool jm_feed_poll(jm_feed_t *feed)
+{
+    bool has_left = jm_feed_push(feed);
+
+    return !feed->refusal.fault.kind && (channel_poll(feed->channel) || !has_left);
+}
+
 jm_status_t jm_feed_flush(jm_feed_t *feed)
 {
     return error_status(

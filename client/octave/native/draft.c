@@ -333,24 +333,20 @@ static jm_status_t send_last(draft_t *self)
 /* Tasks that closely follow others are left to the sender, and so share a message. */
 static jm_status_t send_soon(draft_t *self)
 {
-    self->has_grown = self->sender.due || !jm_feed_push(self->feed);
+    if (!self->has_grown)
+        jm_feed_push(self->feed);
+    self->has_grown = true;
     deferred_request(&self->sender);
     return JM_OK;
 }
 
-/* Only a flush sends again what was lost. It holds the lock for a commit, so it waits for a lull.
- * The next use of the feed meets any error again. */
+/* The next use of the feed meets any error again. */
 static bool sender_work(void *context)
 {
     draft_t *self = context;
-    bool had_grown = self->has_grown;
 
     self->has_grown = false;
-    if (had_grown)
-        jm_feed_push(self->feed);
-    else
-        jm_feed_flush(self->feed);
-    return had_grown;
+    return jm_feed_poll(self->feed);
 }
 
 /* draft_send(draft, is_last): returns once the manager has the tasks. */

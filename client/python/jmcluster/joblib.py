@@ -6,6 +6,7 @@ with joblib.parallel_backend("jmcluster", retries=2):
 """
 
 import contextlib
+import copy
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -21,6 +22,17 @@ from jmcluster.executor import Executor
 def _call(function: bytes, arguments: bytes) -> Any:
     args, kwargs = codec.decode(arguments)
     return codec.decode(function)(*args, **kwargs)
+
+
+def _call_alone(batch: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    batch.items = [(function, args, kwargs)]
+    return batch()
+
+
+def _is_large(call: object) -> bool:
+    with contextlib.suppress(Exception):  # the future will report it
+        return codec.size_of(codec.encode(call)) >= codec.SHARED_FROM
+    return False
 
 
 def _separate(batch: Any) -> None:
@@ -54,6 +66,7 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         super().__init__(nesting_level=nesting_level, inner_max_num_threads=inner_max_num_threads)
         self._profile, self._options = profile, options
         self._executor: Executor | None = None
+        self._has_large_calls: bool | None = None
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         if n_jobs == 0:
@@ -75,12 +88,26 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         limits = dict.fromkeys(self.MAX_NUM_THREADS_VARS, self.inner_max_num_threads)
         return self._options | {"env": [self._options.get("env"), limits]}
 
+    def compute_batch_size(self) -> int:
+        """A large argument is sent once for all calls, but not from within a batch."""
+        return 1 if self._has_large_calls else int(super().compute_batch_size())
+
+    def _submit_batch(self, executor: Executor, batch: Any) -> Future[Any]:
+        items = getattr(batch, "items", ())
+        if self._has_large_calls is None:
+            self._has_large_calls = _is_large(items[:1])
+        if len(items) == 1:
+            [(function, args, kwargs)], shell = items, copy.copy(batch)
+            shell.items = []
+            return executor.submit(_call_alone, shell, function, *args, **kwargs)
+        if items:
+            _separate(batch)
+        return executor.submit(batch)
+
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
         if self._executor is None:
             self._executor = Executor(self._limit, profile=self._profile, **self._job_options())
-        if len(getattr(func, "items", ())) > 1:
-            _separate(func)
-        future = self._executor.submit(func)
+        future = self._submit_batch(self._executor, func)
         future.get = future.result  # type: ignore[attr-defined]
         if callback:
             future.add_done_callback(callback)
@@ -96,6 +123,7 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         if executor:
             executor.shutdown()
         self.reset_batch_stats()
+        self._has_large_calls = None
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         if self._executor:

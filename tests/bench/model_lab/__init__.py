@@ -34,7 +34,6 @@ class Trial:
     workers: int
     mbit: float
     payload: int  # bytes
-    slow_disk: bool
 
     @property
     def shape(self):

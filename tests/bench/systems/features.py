@@ -114,6 +114,18 @@ class Features(Scale):
             "disp(median(seconds) * 1e3)"
         )
 
+    def gplus(self, n):
+        return octave(
+            f"parpool(4); spmd, for k = 1:{n}, tic; total = gplus(labindex); seconds(k) = toc;"
+            "assert(total == 10); end; end; disp(median(seconds{1}) * 1e3)"
+        )
+
+    def spmd_empty(self, n):
+        return octave(
+            f"parpool(4); for k = 1:{n}, tic; spmd, end; seconds(k) = toc; end;"
+            "disp(median(seconds) * 1e3)"
+        )
+
     def findJob(self, n):
         self.jobs_hold(n)
         return n / octave(f"c = parcluster(); tic; assert(numel(findJob(c)), {n}); disp(toc)")
