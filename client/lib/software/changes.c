@@ -129,7 +129,7 @@ static void pieces_recognise(changes_t *self, const software_pieces_t *pieces)
 /* Asking also gives the pack to the job. `place` is its new one, or UNPACKED. */
 static bool pack_reuse(changes_t *self, const sent_pack_t *pack, uint64_t alive, uint32_t *place)
 {
-    Pb__FileRef file = bulk_blob_ref(self->sender->job_key, &pack->digest);
+    Pb__FileRef file = packing_ref(self->sender, &pack->digest);
     Pb__Stored stored = PB__STORED__INIT;
     bool pays = 2 * alive >= pack->weight &&
                 (self->earlier_count <= MANY_PACKS || pack->weight >= SMALL_PACK);

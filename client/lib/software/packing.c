@@ -120,9 +120,17 @@ static bool compressed_read(void *making, uint64_t offset, void *buffer, size_t 
     return true;
 }
 
+Pb__FileRef packing_ref(const software_sender_t *sender, const digest_t *pack)
+{
+    Pb__FileRef file = bulk_blob_ref(sender->job_key, pack);
+
+    file.spare = sender->spare;
+    return file;
+}
+
 static bool made_send(software_sender_t *sender, making_t *made)
 {
-    Pb__FileRef file = bulk_blob_ref(sender->job_key, &made->pack.digest);
+    Pb__FileRef file = packing_ref(sender, &made->pack.digest);
 
     if (made->fault.kind != FAULT_NONE) {
         *error_fault() = made->fault;

@@ -11,7 +11,10 @@ typedef struct {
     memos_t memos;
     meter_t meter;
     uint64_t sent; /* compressed bytes */
+    bool spare;
 } software_sender_t;
+
+Pb__FileRef packing_ref(const software_sender_t *sender, const digest_t *pack);
 
 typedef struct {
     digest_t digest;

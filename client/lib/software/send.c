@@ -201,7 +201,7 @@ static bool contents_send(sending_t *self)
     if (!order->dry_run) {
         self->sender =
             (software_sender_t){order->jm, order->job_key, memos_open(self->software->arena),
-                                .meter = meter_begin(order->jm, 0)};
+                                .meter = meter_begin(order->jm, 0), .spare = order->spare};
 
         bool sent = pieces_send(self);
 

@@ -10,6 +10,7 @@ typedef struct {
     bool insists;  /* whatever the workers seem to have */
     bool in_place; /* so its workers have the network filesystems */
     bool dry_run;
+    bool spare; /* as in Put: the job goes with its program */
     bool quiet; /* unless something new is sent */
 } software_order_t;
 

@@ -90,7 +90,7 @@ static bool pieces_send(jm_t *jm, draft_t *draft, const char *path, const softwa
     }
 
     software_sender_t sender = {jm, draft->key, memos_open(&draft->arena),
-                                .meter = meter_begin(jm, 0)};
+                                .meter = meter_begin(jm, 0), .spare = draft->options.ephemeral};
     bool sent = changes_send(&sender, &draft->arena, arena_format(&draft->arena, "image %s", path),
                              pieces, root);
 

@@ -77,6 +77,7 @@ static bool software_attach(jm_t *jm, software_t *software, draft_t *draft)
                               .insists = draft->environment,
                               .in_place = !draft->spec.shipped,
                               .dry_run = draft->dry_run,
+                              .spare = draft->options.ephemeral,
                               .quiet = draft->spec.function};
 
     if (!software->folders.count && !software->python && !software->compiled)

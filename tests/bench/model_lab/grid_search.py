@@ -40,10 +40,9 @@ def measure(system, workers, mbit, mib):
         lab.start_ray(size)
     scores, seconds = zip(search(system), search(system), strict=True)
     assert set(scores) == {expected}, "wrong answer"
-    print(f"  {system:8}first run {seconds[0]:6.1f} s, second {seconds[1]:6.1f} s", end="")
-    print(
-        f"; with no cluster {alone:.1f} s; the laptop sent {lab.laptop.carried()['up'] / MIB:.0f} MiB"
-    )
+    sent = lab.laptop.carried()["up"] / MIB
+    print(f"  {system:8}first run {seconds[0]:6.1f} s, second {seconds[1]:6.1f} s;", end=" ")
+    print(f"the laptop sent {sent:.0f} MiB, and alone it takes {alone:.1f} s")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from hosts import rootless_worker
 from octave import needs_octave
 from octave import script as octave_script
 from python import needs_python
+from python import script as python_script
 from software import (
     PYTHON,
     SITE,
@@ -220,6 +221,21 @@ def test_another_folder_at_the_same_path_is_not_used(lab, manager, own):
     (other / "greeting").write_text("stale\n")
     lab.worker(prefix=apart(then=f"mount --bind {other} {conda}"))
     assert lab.jm("run", "--", conda / "bin/greet").out == "hello\n"
+
+
+@needs_python
+def test_the_next_run_of_a_program_does_not_send_its_environment_again(lab, manager, own, worker):
+    conda = conda_make(own / "conda")
+    (conda / "data").write_bytes(os.urandom(1 << 20))
+    text = f"""
+        import logging
+        logging.basicConfig(level=logging.INFO)
+        with jm.Executor(software={str(conda)!r}) as pool:
+            assert pool.submit(os.path.getsize, {str(conda / "data")!r}).result() == 1 << 20
+        """
+    assert "sent now" in python_script(lab, text).err
+    until(lambda: not any((manager.state / "files").iterdir()))
+    assert "sent now" not in python_script(lab, text).err
 
 
 def test_a_damaged_copy_is_made_again(lab, own, worker):

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import until
+from harness import BUILD, until
 from octave import checks, needs_octave, spawn_script
 
 pytestmark = needs_octave
@@ -72,3 +72,37 @@ def test_files_come_home_and_a_lost_worker_is_an_error(lab, manager):
     leaves.stop()
     assert "jobmanager:labLost" in client.finish().out
     assert [(lab.work / f"out{n}").read_text() for n in (1, 2)] == ["1\n", "2\n"]
+
+
+def test_labs_talk_while_the_manager_cannot_sync_and_its_crash_does_not_show(lab):
+    disk, begin = lab.latch(), lab.latch()
+    disk.open()
+    manager = lab.manager(env={"LD_PRELOAD": BUILD / "tests/stall.so", "STALL": disk.path})
+    lab.worker(slots=2)
+    client = spawn_script(
+        lab,
+        f"""
+        parpool(2);
+        spmd
+          labBarrier();
+          system('echo >> {lab.work}/ready; {begin.wait}');
+          totals = [];
+          for k = 1:600
+            totals(k) = gplus(k * labindex);
+            if k == 20, system('echo >> {lab.work}/talked'); end
+          end
+          assert(~labProbe());
+        end
+        assert(totals{{1}}, 3 * (1:600));
+        assert(totals{{2}}, 3 * (1:600));
+        """,
+    )
+    lab.until_lines("ready", 2)
+    lab.json("jobs")  # answered once all before it is on disk
+    disk.shut()
+    begin.open()
+    lab.until_lines("talked", 2)
+    manager.kill()
+    disk.open()
+    manager.start()
+    client.finish()

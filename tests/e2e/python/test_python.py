@@ -262,6 +262,22 @@ def test_grid_search_gives_the_same_result_through_joblib(lab, worker):
     assert lab.json("jobs") == []
 
 
+def test_joblib_sends_a_large_argument_of_quick_calls_once(lab, worker):
+    pytest.importorskip("joblib")
+    script(
+        lab,
+        """
+        import joblib, jmcluster.joblib, jmcluster.pool_jobs
+        data, sent, put = os.urandom(1 << 20), [], jm._jm.blob_put
+        jm._jm.blob_put = lambda *given: sent.append(given) or put(*given)
+        with joblib.parallel_backend("jmcluster"):
+            calls = (joblib.delayed(bytes.count)(data, n % 256) for n in range(300))
+            assert joblib.Parallel()(calls) == [data.count(n % 256) for n in range(300)]
+        assert len(sent) == 1
+        """,
+    )
+
+
 def test_a_module_that_no_worker_has_is_named(lab, worker):
     done = script(
         lab,

@@ -153,6 +153,7 @@ static void on_start(run_t *run)
         run->work = (double)plan->task_time * (one_in(30) ? 10 : 2) * chance_fraction();
         run->stored = files_draw();
         programs_on_start(run);
+        members_on_start(run);
     }
     if (run->reason != PB__REASON__NO_DIRECTORY)
         fact->latest_started = MAX(fact->latest_started, run->attempt);
@@ -197,7 +198,12 @@ void ledger_on_refused(uint64_t output, uint64_t crashes)
     entries.at[output].refused_in = crashes + 1;
 }
 
-const workload_t ledger_workload = {on_start, on_end, programs_let_end, .holds = false};
+static bool let_end(run_t *run)
+{
+    return members_let_end(run) && programs_let_end(run);
+}
+
+const workload_t ledger_workload = {on_start, on_end, let_end, .holds = false};
 
 void ledger_on_written(const batch_t *batch)
 {

@@ -205,6 +205,7 @@ static void scenario_clear(tally_t *tally)
         tally->tasks += scenario.plans[i].total;
     }
     programs_clear();
+    members_clear();
     executors_clear();
     graph_runs_clear();
     tally->starts += ledger_clear() + graph_ledger_clear();

@@ -202,6 +202,11 @@ void programs_on_end(const run_t *run);
 void programs_probe(void); /* after anything that shows an attempt to be over */
 void programs_clear(void);
 
+/* members.c */
+void members_on_start(const run_t *run);
+bool members_let_end(const run_t *run);
+void members_clear(void);
+
 /* restore.c */
 void restore_plan(void);
 void restore_on_recovered(core_t *core);
