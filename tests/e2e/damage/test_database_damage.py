@@ -143,7 +143,8 @@ def test_a_task_never_gets_a_damaged_input(lab, change):
         f"""
         with jm.Executor(in_place=True) as pool:
             word, later = pool.submit(str, "right"), pool.submit(os.system, "{latch.wait}")
-            child = pool.submit(lambda text, _: open("got", "w").write(text), word, later)
+            large = bytes(100_000)  # so that the manager has no copy of the call in memory
+            child = pool.submit(lambda text, *_: open("got", "w").write(text), word, later, large)
             print(word.result(), flush=True)
             print(child.exception(), flush=True)
         """,
