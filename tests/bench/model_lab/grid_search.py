@@ -14,7 +14,7 @@ from systems.base import MIB  # noqa: E402
 
 from model_lab.clusters import ModelLab  # noqa: E402
 
-LIMIT = 100
+LIMIT = 60
 
 
 def measure(system, workers, mbit, mib):
