@@ -12,7 +12,7 @@
 #include "jobmanager/core/tasks/eligibility.h"
 #include "jobmanager/core/tasks/resources.h"
 
-#define PREFETCH_PER_SLOT 8192
+#define PREFETCH_PER_SLOT 32768
 #define PREFETCH_PER_WORKER 131072
 #define PREFETCH_PER_SAMPLE 16 /* a few quick tasks say little about the rest */
 #define CAPPED_SERVED 8

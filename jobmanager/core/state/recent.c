@@ -10,7 +10,7 @@
 #define RESULTS_WEIGHT_LIMIT (2 * MIB)
 
 /* More at once than this keep the workers busy for longer than a commit takes. */
-#define UNRELATED_TASKS_LIMIT 256
+#define UNRELATED_TASKS_LIMIT 2048
 
 static int recent_order(const recent_task_t *a, const recent_task_t *b)
 {
