@@ -34,9 +34,10 @@ class System:
     def start(self, slots):
         self.slots = slots
 
-    def spawn(self, *argv):
+    def spawn(self, *argv, prefix=()):
         with open(f"{Path(argv[0]).name}.log", "ab") as log:
-            self.daemons.append(subprocess.Popen(list(map(str, argv)), stdout=log, stderr=log))
+            words = list(map(str, (*prefix, *argv)))
+            self.daemons.append(subprocess.Popen(words, stdout=log, stderr=log))
         return self.daemons[-1]
 
     def stop(self):

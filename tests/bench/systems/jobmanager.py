@@ -94,7 +94,7 @@ class Cluster(Personal, Graphs):
 
     def manager_start(self, address):
         flags = ("--state", Path("manager").absolute(), "--listen", address, *self.manager_flags)
-        self.manager = self.spawn(*self.prefix, BUILD / "bin/jobmanagerd", *flags)
+        self.manager = self.spawn(BUILD / "bin/jobmanagerd", *flags, prefix=self.prefix)
 
     def enrol(self, profile):
         return "--profile", profile
@@ -110,7 +110,7 @@ class Cluster(Personal, Graphs):
 
     def worker_start(self, name, profile, slots):
         flags = ("--name", name, "--state", Path(f"worker-{name}").absolute(), "--slots", slots)
-        return self.spawn(*self.prefix, BUILD / "bin/workerd", *flags, *self.enrol(profile))
+        return self.spawn(BUILD / "bin/workerd", *flags, *self.enrol(profile), prefix=self.prefix)
 
     def stop(self):
         self.pool_stop()
