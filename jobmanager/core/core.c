@@ -247,8 +247,10 @@ void core_on_disk(core_t *core, disk_t disk, uint64_t free_bytes)
 {
     if (disk == DISK_FULL && core->disk != DISK_FULL)
         clients_on_disk_full(core);
-    if (disk != core->disk)
+    if (disk != core->disk) {
         wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
+        claims_on_disk_change(core);
+    }
     core->disk = disk;
     core->disk_free = free_bytes;
 }

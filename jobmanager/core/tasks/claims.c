@@ -194,6 +194,13 @@ void claims_review(core_t *core)
         core->claims.hold_all = false;
         wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
     }
-    if (all_have_spoken && (is_settled || !core->claims.patience.serial))
+    if (all_have_spoken &&
+        (is_settled || (!core->claims.patience.serial && core->disk == DISK_FINE)))
         wait_end(core);
+}
+
+void claims_on_disk_change(core_t *core)
+{
+    if (core->claims.are_awaited)
+        patience_renew(core);
 }

@@ -25,3 +25,6 @@ bool claims_keep(core_t *core, worker_t *worker, const Pb__Holding *held, uint32
 
 /* Has workers whose claims can now be settled say Hello again, and ends the wait when it may. */
 void claims_review(core_t *core);
+
+/* No client can send its calls again while the disk takes nothing, so that time does not count. */
+void claims_on_disk_change(core_t *core);

@@ -7,6 +7,7 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/early.h"
 #include "tests/sim/cluster/chance.h"
+#include "tests/sim/cluster/head.h"
 #include "tests/sim/cluster/trace.h"
 
 #include <string.h>
@@ -96,8 +97,10 @@ static void books_check(job_t *job)
     }
     expect(in_spans + job_ended_tasks(job) == job->row.cursor - 1 && leased == job->leased,
            "books: job %lu has lost count of a task", job->row.id);
+    /* A claim is on the books before the result that made room for it has been reported again. */
     expect(!job->options->max_workers || most_at_once(job) <= job->options->max_workers ||
-               job_runs_together(job),
+               job_runs_together(job) ||
+               (head.crashes && (job_may_go_early(job) || job_may_be_read_ahead(job))),
            "capacity: job %lu has %u tasks out", job->row.id, leased);
 }
 

@@ -148,6 +148,10 @@ static void on_results(void *owner, const Pb__Message *reply)
         finish(self);
         return;
     }
+    if (plan->audited && !workers_are_reliable()) {
+        finish(self);
+        return;
+    }
     if (usable) {
         values_see(plan, reply->results);
         ranges_from_wire(reply->results->covered, &covered);

@@ -46,7 +46,7 @@ static void note_send(writer_t *self)
     Pb__Note *note = WIRE_NEW(&self->caller.arena, note);
 
     note->to_task = member->task;
-    note->tag = self->stored * SENDERS + index;
+    note->tag = member->run << 32 | (self->stored * SENDERS + index);
     send->job = member->job;
     send->sender = chance_mix(member->run, index);
     send->sequence = self->stored + 1;
@@ -78,15 +78,18 @@ static void mail_ask(member_t *self)
     early_mail_ask(&self->early, receive);
 }
 
+/* An attempt that is over may still be waiting when the next one's first note comes. */
 static void note_take(member_t *self, const Pb__Mail *mail, const Pb__Note *note)
 {
-    writer_t *writer = &self->writers[note->tag % SENDERS];
+    uint32_t place = (uint32_t)note->tag;
+    writer_t *writer = &self->writers[place % SENDERS];
 
     self->seen = note->number;
-    if (early_mail_take(&self->early, mail, note) && note->from_task)
-        expect(note->tag / SENDERS == writer->received++,
-               "mail: task %lu.%u gets note %lu in place of %lu", self->job, self->task,
-               note->tag / SENDERS, writer->received - 1);
+    if (early_mail_take(&self->early, mail, note) && note->from_task &&
+        note->tag >> 32 <= self->run)
+        expect(note->tag >> 32 == self->run && place / SENDERS == writer->received++,
+               "mail: task %lu.%u gets note %u of run %lu out of turn", self->job, self->task,
+               place / SENDERS, note->tag >> 32);
 }
 
 static bool member_has_all(const member_t *self)
