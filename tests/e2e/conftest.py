@@ -13,10 +13,11 @@ from network import Network
 PR_SET_CHILD_SUBREAPER = 36
 LOG_TAIL = 3000
 
-# A shell starts background commands with SIGINT ignored, which the tests' programs would inherit.
+# A shell starts background jobs with SIGINT ignored, and nohup with SIGHUP. Children inherit that.
 # Python's own call needs the main thread, which pytest-xdist does not always use.
-if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-    ctypes.CDLL(None).signal(signal.SIGINT, None)
+for number in signal.SIGINT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        ctypes.CDLL(None).signal(number, None)
 
 
 @pytest.fixture

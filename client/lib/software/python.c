@@ -160,14 +160,14 @@ static const char *base_of(const software_t *self, const char *venv)
     return strcmp(software_real(self, named) ?: "", real) == 0 ? named : real;
 }
 
-/* A runner's client sends the user's own modules itself, and only an environment has to bring
- * jmcluster, which may be among these. */
+/* A runner's client sends the user's own modules itself, but a runner starts from jmcluster. */
 static void search_path_add(software_t *self, bool has_environment)
 {
     char *rest = arena_string(self->arena, software_variable(self, "PYTHONPATH"));
 
     for (const char *entry; (entry = strsep(&rest, ":"));)
-        if (has_environment || !self->is_runner || strstr(entry, "-packages"))
+        if (has_environment || !self->is_runner || strstr(entry, "-packages") ||
+            (*entry == '/' && software_has(self, entry, "jmcluster")))
             sources_add(self, entry);
 }
 

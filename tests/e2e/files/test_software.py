@@ -238,6 +238,14 @@ def test_the_next_run_of_a_program_does_not_send_its_environment_again(lab, mana
     assert "sent now" not in python_script(lab, text).err
 
 
+@needs_python
+def test_the_systems_python_brings_a_jmcluster_that_the_worker_lacks(lab, own, worker):
+    for part in "lib", "python":
+        shutil.copytree(BUILD / part, own / part)
+    text = "print(jm.Executor().submit(lambda: jm.__file__).result())"
+    assert python_script(lab, text, env={"PYTHONPATH": own / "python"}).out.startswith(str(own))
+
+
 def test_a_damaged_copy_is_made_again(lab, own, worker):
     conda = conda_make(own / "conda")
     lab.jm("run", "--", conda / "bin/greet")
