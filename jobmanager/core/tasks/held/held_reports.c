@@ -180,9 +180,13 @@ void held_on_report(core_t *core, worker_t *worker, const Pb__Report *report)
 {
     held_t *held;
 
-    for (size_t i = 0; i < report->n_held; i++)
-        if (!held_at(core, worker, report->held[i]->file))
-            hold_tell(core, worker, report->held[i]->file, PB__HOLD__ACTION__DISCARD);
+    for (size_t i = 0; i < report->n_held; i++) {
+        const Pb__FileRef *file = report->held[i]->file;
+
+        /* A claim's outcome is reported again once it has its lease. */
+        if (!held_at(core, worker, file) && !(file && worker_claims(worker, file->job, file->task)))
+            hold_tell(core, worker, file, PB__HOLD__ACTION__DISCARD);
+    }
     for (size_t i = 0; i < report->n_copied; i++)
         if ((held = held_at(core, worker, report->copied[i])) && !held_is_copied(held))
             held_on_copied(core, held);
