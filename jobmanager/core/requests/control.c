@@ -116,11 +116,6 @@ static void on_cancel(core_t *core, const request_t *request, job_t *job, bool l
 
     if (!tasks_read(core, request, &tasks))
         return;
-    if (job_awaits_claims(core, job) && !leased_too) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
-                      "it is not yet known which tasks of job %lu have started", job->row.id);
-        return;
-    }
     if (!wanted && leased_too) {
         held_on_cancel(core, job, (range_t){1, job->row.total});
         job_stop(core, job, STOP_CANCELLED);
@@ -205,6 +200,12 @@ void on_control(core_t *core, const request_t *request)
         return;
     if (request->message->request && job->row.last_request == request->message->request) {
         job_info_reply(core, reply_to(request), job);
+        return;
+    }
+    if (job_awaits_claims(core, job) &&
+        (action == PB__CONTROL__ACTION__WITHDRAW || action == PB__CONTROL__ACTION__REVISE)) {
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__BUSY,
+                      "it is not yet known which tasks of job %lu have started", job->row.id);
         return;
     }
     switch (action) {

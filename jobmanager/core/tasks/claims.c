@@ -34,7 +34,7 @@ void claims_await(core_t *core, job_t *job)
         job->awaits_claims = true;
         VECTOR_PUSH(core->claims.jobs, job->row.id);
         job_changed(core, job);
-    } else if (job_may_be_read_ahead(job) && job->row.cursor <= job->row.total && !job->row.held) {
+    } else if (job_may_be_read_ahead(job) && job_backlog(job) > 0) {
         core->claims.hold_all = true;
     } else {
         return;

@@ -67,7 +67,7 @@ static bool task_add(core_t *core, job_t *job, const recent_task_t *task, column
     size_t began = inputs->data.count;
 
     if (task->sent_in && !job->options->ephemeral)
-        return false; /* only a job with tasks that were never leased awaits claims */
+        return false; /* on disk it may still be leased, and then no claim would be awaited */
     for (uint32_t i = 0; i < task->parent_count; i++) {
         const outcome_t *parent = result_find(core, job, task->parents[i]);
 

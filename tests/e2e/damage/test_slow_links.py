@@ -73,7 +73,7 @@ def test_a_workers_reports_keep_its_lease(lab, far):
 
 
 def until_idle(lab):
-    until(lambda: not any(each.name() in ("flock", "head", "sh") for each in lab.descendants()))
+    until(lambda: not lab.descendants("flock", "head", "sh"))
 
 
 @slow

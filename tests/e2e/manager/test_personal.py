@@ -13,7 +13,7 @@ from harness import BUILD, alive, lines, needs_root, numbered, until
 
 def daemons(lab, name):
     """A daemon's own forks carry its name too."""
-    named = [process for process in lab.descendants() if process.name() == name]
+    named = lab.descendants(name)
     return [process for process in named if process.parent() not in named]
 
 

@@ -34,7 +34,7 @@ def runs_jobs_without_root(lab, prefix, python, **env):
         assert lab.run("jm", "run", "--", "echo", "{}", ":::", "a", "b", **user).out == "a\nb\n"
         lab.run("jm", "local", "stop", **user)
         assert lab.run(python, "-c", SQUARES, **user).out == "285\n"
-        daemons = [process.exe() for process in lab.descendants() if process.name() == "workerd"]
+        daemons = [process.exe() for process in lab.descendants("workerd")]
         assert daemons == [f"{prefix}/bin/workerd"]
     finally:
         lab.run("jm", "local", "stop", status=None, **user)

@@ -60,6 +60,13 @@ def alive(pid):
         return False
 
 
+def named(process, names):
+    try:
+        return process.name() in names
+    except psutil.NoSuchProcess:
+        return False
+
+
 def memory_mib(pid, field="VmRSS"):
     """VmRSS is the size now, and VmHWM the largest so far."""
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
@@ -397,10 +404,11 @@ class Lab:
 
     # ------------------------------------------------------------ the end
 
-    def descendants(self):
-        """This process is a subreaper, so they include those that left their parents."""
+    def descendants(self, *names):
+        """All, or those with one of these names. This process is a subreaper, so they include
+        those that left their parents."""
         found = set(psutil.Process().children(recursive=True)) - self.strangers
-        return [process for process in found if alive(process.pid)]
+        return [each for each in found if alive(each.pid) and (not names or named(each, names))]
 
     def daemon_logs(self):
         ours = [command.err_path for command in self.commands if command.argv[1:2] == ["--state"]]
