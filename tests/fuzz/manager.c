@@ -177,7 +177,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     weather = (weather_t){.latency = 100};
     head = (head_t){
         .settings = {.name = "lab", .worker_lease = 2 * SECOND, .client_lease = 5 * SECOND},
-        .watcher = {snapshot_on_recovered, NULL, snapshot_on_taken, snapshot_on_written},
+        .watcher = {.recovered = snapshot_on_recovered,
+                    .taken = snapshot_on_taken,
+                    .written = snapshot_on_written},
         .commit_time = 200,
     };
     head_start();

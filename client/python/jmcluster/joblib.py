@@ -93,7 +93,7 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         return 1 if self._has_large_calls else int(super().compute_batch_size())
 
     def _submit_batch(self, executor: Executor, batch: Any) -> Future[Any]:
-        items = getattr(batch, "items", ())
+        items: list[Any] = getattr(batch, "items", [])
         if self._has_large_calls is None:
             self._has_large_calls = _is_large(items[:1])
         if len(items) == 1:
