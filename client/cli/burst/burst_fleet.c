@@ -136,8 +136,10 @@ static void worker_note(fleet_t *self, allocation_t *allocation, const jm_worker
     }
     allocation->is_connected = worker->present;
     if (worker->ready && worker->node.busy == 0) {
-        /* One near its end may be refusing tasks that a new one would take. */
-        bool is_young = worker->closes_in * SECOND > 0.75 * (double)self->terms->worker_time;
+        /* One near its end may be refusing tasks that a new one would take. One that has only
+         * just joined has yet to say when it closes. */
+        bool is_young = worker->closes_in == 0 ||
+                        worker->closes_in * SECOND > 0.75 * (double)self->terms->worker_time;
 
         self->idle += is_young;
     }

@@ -239,6 +239,7 @@ def test_the_next_run_of_a_program_does_not_send_its_environment_again(lab, mana
 
 
 @needs_python
+@pytest.mark.skipif(sanitized(), reason="the sanitizer's Python is a script")
 def test_the_systems_python_brings_a_jmcluster_that_the_worker_lacks(lab, own, worker):
     for part in "lib", "python":
         shutil.copytree(BUILD / part, own / part)
