@@ -2,7 +2,7 @@
 #include "jobmanager/core/requests/access.h"
 #include "common/files/digest.h"
 #include "common/task/ticket.h"
-#include "jobmanager/core/requests/clients.h"
+#include "jobmanager/core/requests/jobs/clients.h"
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"

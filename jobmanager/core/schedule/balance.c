@@ -3,12 +3,12 @@
 #include "jobmanager/core/schedule/balance.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
-#include "jobmanager/core/schedule/ranking.h"
-#include "jobmanager/core/schedule/ready_queues.h"
-#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/schedule/queues/ranking.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/resources.h"
-#include "jobmanager/core/tasks/run_times.h"
+#include "jobmanager/core/tasks/attempts/run_times.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #include <math.h>
 #include <string.h>

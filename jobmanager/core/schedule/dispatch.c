@@ -2,20 +2,20 @@
  * whose task does not fit yet reserves what it needs, and later jobs get only the rest. */
 #include "jobmanager/core/schedule/dispatch.h"
 #include "jobmanager/core/schedule/balance.h"
-#include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/locality.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/prefetch.h"
 #include "jobmanager/core/schedule/private.h"
-#include "jobmanager/core/schedule/queue_scan.h"
-#include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/schedule/queues/changes.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/schedule/slotless.h"
 #include "jobmanager/core/schedule/together_start.h"
-#include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/wakeups.h"
-#include "jobmanager/core/tasks/raised_memory.h"
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/attempts/raised_memory.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 typedef enum {
     TURN_PASSED,

@@ -1,21 +1,21 @@
 /* Gives tasks to a worker, and tells it. */
 #include "jobmanager/core/schedule/leases.h"
-#include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/placement.h"
-#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/schedule/queues/changes.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/task_sizes.h"
+#include "jobmanager/core/tasks/attempts/raised_memory.h"
 #include "jobmanager/core/tasks/checkpoint_rows.h"
 #include "jobmanager/core/tasks/credentials.h"
-#include "jobmanager/core/tasks/early.h"
-#include "jobmanager/core/tasks/endings.h"
+#include "jobmanager/core/tasks/early/early.h"
+#include "jobmanager/core/tasks/early/endings.h"
 #include "jobmanager/core/tasks/held/held_reports.h"
-#include "jobmanager/core/tasks/raised_memory.h"
-#include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #define GROUP_JOBS_TOLD 16
 #define HORIZON (90 * MILLISECOND)

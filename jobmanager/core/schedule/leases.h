@@ -1,7 +1,7 @@
 /* Gives tasks to a worker. */
 #pragma once
 
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #define PREFETCH_BYTES (32 * MIB)
 

@@ -5,16 +5,16 @@
 #include "jobmanager/core/schedule/balance.h"
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/placement.h"
-#include "jobmanager/core/schedule/ranking.h"
-#include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/schedule/queues/ranking.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/schedule/siblings.h"
-#include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/eligibility.h"
+#include "jobmanager/core/tasks/attempts/run_times.h"
 #include "jobmanager/core/tasks/large_inputs.h"
-#include "jobmanager/core/tasks/run_times.h"
 #include "jobmanager/core/tasks/sources/link_speed.h"
 #include "jobmanager/core/tasks/spans.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
 
 #include <math.h>
 #include <string.h>

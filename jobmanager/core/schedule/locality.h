@@ -1,7 +1,7 @@
 /* Sends a task to the worker that has its large inputs, when that ends it sooner. */
 #pragma once
 
-#include "jobmanager/core/schedule/queue_scan.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
 
 /* Whether the rules of this file and of siblings.h apply to it. Most jobs are spared them. */
 bool job_moves_data(core_t *core, const job_t *job);

@@ -2,8 +2,8 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/state/homes.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/raised_memory.h"
+#include "jobmanager/core/tasks/attempts/raised_memory.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
 
 /* A retry prefers another worker, but not for ever when all the others are busy. */
 #define AVOID_FOR MINUTE

@@ -1,7 +1,7 @@
 /* Which task a worker may get now. */
 #pragma once
 
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 uint32_t owner_room(const job_t *job);
 uint32_t job_room(const job_t *job);

@@ -3,14 +3,14 @@
 #include "jobmanager/core/schedule/preemption.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
-#include "jobmanager/core/schedule/queue_scan.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
 #include "jobmanager/core/state/allocations.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
 #include "jobmanager/core/tasks/usage.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #define REVIEW_INTERVAL SECOND
 #define RECALLS_PER_REVIEW 256

@@ -4,13 +4,13 @@
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/locality.h"
 #include "jobmanager/core/schedule/placement.h"
-#include "jobmanager/core/schedule/queue_scan.h"
-#include "jobmanager/core/schedule/ready_queues.h"
-#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/task_sizes.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #define PREFETCH_PER_SLOT 32768
 #define PREFETCH_PER_WORKER 131072

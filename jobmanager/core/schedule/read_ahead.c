@@ -1,8 +1,8 @@
 #include "jobmanager/core/schedule/read_ahead.h"
-#include "jobmanager/core/schedule/queue_scan.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/early.h"
+#include "jobmanager/core/tasks/early/early.h"
 
 /* More than the quickest tasks get through in two commits of a slow disk. */
 #define JOBS_AHEAD 128

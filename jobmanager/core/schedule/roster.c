@@ -3,7 +3,7 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/machines.h"
+#include "jobmanager/core/tasks/workers/machines.h"
 
 #include <stdlib.h>
 #include <string.h>

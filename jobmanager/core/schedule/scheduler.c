@@ -1,10 +1,10 @@
 /* The scheduler's life, and what the layers above may ask of it. */
 #include "jobmanager/core/schedule/scheduler.h"
-#include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/dispatch.h"
 #include "jobmanager/core/schedule/preemption.h"
 #include "jobmanager/core/schedule/private.h"
-#include "jobmanager/core/schedule/ready_queues.h"
+#include "jobmanager/core/schedule/queues/changes.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
 
 #include <stdlib.h>
 

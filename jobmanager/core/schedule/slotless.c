@@ -4,7 +4,7 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/state/allocations.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #define SLOTLESS_PER_WORKER 128
 

@@ -1,14 +1,14 @@
 /* With --speculate, a straggler is also started on an idle worker. */
 #include "jobmanager/core/schedule/speculation.h"
-#include "jobmanager/core/schedule/changes.h"
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/placement.h"
-#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/schedule/queues/changes.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/run_times.h"
+#include "jobmanager/core/tasks/attempts/run_times.h"
+#include "jobmanager/core/tasks/attempts/speculative.h"
 #include "jobmanager/core/tasks/spans.h"
-#include "jobmanager/core/tasks/speculative.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
 
 #define STRAGGLING 1.5
 #define YOUNGEST_STRAGGLER SECOND

@@ -3,16 +3,16 @@
 #include "jobmanager/core/schedule/leases.h"
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
-#include "jobmanager/core/schedule/queue_scan.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/schedule/roster.h"
-#include "jobmanager/core/schedule/worker_lists.h"
 #include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/machines.h"
 #include "jobmanager/core/tasks/mailbox.h"
-#include "jobmanager/core/tasks/resources.h"
 #include "jobmanager/core/tasks/spans.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
+#include "jobmanager/core/tasks/workers/machines.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #include <stdlib.h>
 

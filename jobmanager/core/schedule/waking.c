@@ -2,9 +2,9 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/eligibility.h"
-#include "jobmanager/core/tasks/presence.h"
-#include "jobmanager/core/tasks/resources.h"
+#include "jobmanager/core/tasks/workers/eligibility.h"
+#include "jobmanager/core/tasks/workers/presence.h"
+#include "jobmanager/core/tasks/workers/resources.h"
 
 #include <stdlib.h>
 

@@ -237,7 +237,7 @@ struct job {
     bool
         lacks_files : 1; /* no result has any; known only of a job made since the manager started */
     bool has_ended_before : 1; /* and its workers may not have been told */
-    bool awaits_claims : 1;    /* see tasks/claims.h */
+    bool awaits_claims : 1;    /* see tasks/early/claims.h */
     bool suspended : 1;        /* its program is silent */
 };
 

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t database;
     uint64_t last_job; /* ids are never reused, even after a destroy */
     bool paused;
-    uint32_t epoch; /* see tasks/claims.h */
+    uint32_t epoch; /* see tasks/early/claims.h */
 } cluster_row_t;
 
 typedef struct {

@@ -66,7 +66,7 @@ struct core {
     uint64_t batch_serial, committed_serial;
     VECTOR(outgoing_t *) early; /* that have yet to be taken */
     size_t early_taken;
-    VECTOR(ending_t) endings; /* see tasks/endings.h */
+    VECTOR(ending_t) endings; /* see tasks/early/endings.h */
     recent_t recent;
     RB_HEAD(alarm_tree, alarm) alarms;
     uint64_t alarm_serial;

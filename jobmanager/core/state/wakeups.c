@@ -1,4 +1,4 @@
-/* Only notes what has changed: schedule/changes.c acts on it. */
+/* Only notes what has changed: schedule/queues/changes.c acts on it. */
 #include "jobmanager/core/state/wakeups.h"
 #include "jobmanager/core/state/state.h"
 

@@ -50,7 +50,7 @@ struct worker {
     uint32_t session;
     uint64_t received, sent, replaced;
     uint64_t told_in;       /* the latest batch that holds back a message of its sequence */
-    VECTOR(claim_t) claims; /* that wait: see tasks/claims.h */
+    VECTOR(claim_t) claims; /* that wait: see tasks/early/claims.h */
     int64_t heard_at, woken_at;
     alarm_t lease;
 

@@ -3,10 +3,10 @@
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/state/wakeups.h"
-#include "jobmanager/core/tasks/blame.h"
-#include "jobmanager/core/tasks/endings.h"
+#include "jobmanager/core/tasks/attempts/blame.h"
+#include "jobmanager/core/tasks/attempts/speculative.h"
+#include "jobmanager/core/tasks/early/endings.h"
 #include "jobmanager/core/tasks/spans.h"
-#include "jobmanager/core/tasks/speculative.h"
 
 void job_stop(core_t *core, job_t *job, stop_t why)
 {

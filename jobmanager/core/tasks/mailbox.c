@@ -4,7 +4,7 @@
 #include "jobmanager/core/state/apply_extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/early.h"
+#include "jobmanager/core/tasks/early/early.h"
 
 #define NOTES_PER_PAGE 1024U
 

@@ -5,7 +5,7 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/held.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/early.h"
+#include "jobmanager/core/tasks/early/early.h"
 #include "tests/sim/cluster/chance.h"
 #include "tests/sim/cluster/head.h"
 #include "tests/sim/cluster/trace.h"

@@ -1,6 +1,6 @@
 /* What really ran, and the checks of each start and each result against it. It reads none of the
  * manager's state. A run's output is its own number, so a result names the run that made it. */
-#include "jobmanager/core/tasks/early.h"
+#include "jobmanager/core/tasks/early/early.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>

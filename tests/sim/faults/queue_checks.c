@@ -1,9 +1,9 @@
 /* What must hold of the manager's state each time that it has handed out all it can. The rules are
  * stated here afresh, from the rows, and use none of the core's own placement. */
-#include "jobmanager/core/schedule/ready_queues.h"
-#include "jobmanager/core/schedule/worker_lists.h"
+#include "jobmanager/core/schedule/queues/ready_queues.h"
+#include "jobmanager/core/schedule/queues/worker_lists.h"
 #include "jobmanager/core/state/indexes.h"
-#include "jobmanager/core/tasks/speculative.h"
+#include "jobmanager/core/tasks/attempts/speculative.h"
 #include "tests/sim/faults/scenario.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "jobmanager/core/tasks/sources/source_reach.h"
 #include "jobmanager/core/state/outbox.h"
-#include "jobmanager/core/tasks/machines.h"
+#include "jobmanager/core/tasks/workers/machines.h"
 
 #include <stdlib.h>
 #include <string.h>
