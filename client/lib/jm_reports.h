@@ -148,7 +148,8 @@ typedef struct {
 typedef struct {
     const char *kind; /* "manager" or "worker" */
     const char *name, *host, *version, *address, *architecture;
-    /* A worker's is ready, draining, drained, paused, unreachable, lost or stopped. */
+    /* A worker's is ready, draining, drained or paused; or, while it is not present, unreachable,
+     * lost, asleep, stopped, failed, revoked or forgotten. */
     const char *state;
     uint32_t pid, slots, busy, cpus;
     double started_at;

@@ -1,7 +1,5 @@
 #include "client/web/probe.h"
 
-#include "client/lib/jm_reports.h"
-
 static bool must_stop(void *context)
 {
     return ((probe_t *)context)->must_stop;
