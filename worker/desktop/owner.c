@@ -4,6 +4,7 @@
 #include "common/base/kernel_file.h"
 #include "common/base/limits.h"
 #include "common/base/process_tree.h"
+#include "worker/desktop/logind.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -11,8 +12,6 @@
 #include <sys/stat.h>
 #include <systemd/sd-login.h>
 
-#define LOGIND "org.freedesktop.login1"
-#define BUS_PATIENCE SECOND
 #define FIELDS_BEFORE_TERMINAL 5 /* in /proc/PID/stat, from the end of the name */
 
 typedef VECTOR(dev_t) devices_t;
@@ -41,8 +40,8 @@ static bool session_has_hint(sd_bus **bus, const char *session, const char *hint
     int value = 0;
 
     if (!*bus && sd_bus_open_system(bus) >= 0)
-        sd_bus_set_method_call_timeout(*bus, BUS_PATIENCE);
-    if (!*bus || sd_bus_path_encode("/org/freedesktop/login1/session", session, &path) < 0 ||
+        sd_bus_set_method_call_timeout(*bus, LOGIND_TIMEOUT);
+    if (!*bus || sd_bus_path_encode(LOGIND_PATH "/session", session, &path) < 0 ||
         sd_bus_get_property_trivial(*bus, LOGIND, path, LOGIND ".Session", hint, NULL, 'b',
                                     &value) < 0)
         *bus = sd_bus_close_unref(*bus);

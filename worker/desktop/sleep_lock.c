@@ -3,17 +3,23 @@
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/base/limits.h"
+#include "common/base/log.h"
+#include "worker/desktop/logind.h"
 #include "worker/desktop/owner.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 
-#define LOGIND "org.freedesktop.login1"
-#define LOGIND_PATH "/org/freedesktop/login1"
-#define BUS_PATIENCE SECOND
 #define LOOK_INTERVAL (2 * SECOND)
+#define LONGEST_PAUSE (5 * MINUTE)
 #define FAREWELL_INTERVAL (20 * MILLISECOND)
 #define FAREWELL_LIMIT (3 * SECOND) /* logind waits 5 s by default */
+
+typedef struct {
+    const char *mode, *why;
+    int fd;                /* -1 while it is not held */
+    int64_t ask_at, pause; /* after a refusal, which may cost a timeout or a line in the journal */
+} inhibitor_t;
 
 struct sleep_lock {
     loop_t *loop;
@@ -24,27 +30,38 @@ struct sleep_lock {
     int bus_fd;
     watch_t watch;
     alarm_t alarm;
-    int blocking, delaying; /* -1 while it does not hold that lock */
+    inhibitor_t blocking, delaying;
     Pb__Power__Sleep state;
     int64_t farewell_until;
 };
 
-/* A lock lasts as long as its descriptor. */
-static void lock_set(sleep_lock_t *self, int *fd, bool wanted, const char *mode, const char *why)
+static void inhibitor_ask(sleep_lock_t *self, inhibitor_t *lock)
 {
+    sd_bus_error error = SD_BUS_ERROR_NULL;
     sd_bus_message *reply = NULL;
     int given;
 
-    if (!wanted) {
-        fs_close_quietly(*fd);
-        *fd = -1;
-    } else if (*fd < 0 &&
-               sd_bus_call_method(self->bus, LOGIND, LOGIND_PATH, LOGIND ".Manager", "Inhibit",
-                                  NULL, &reply, "ssss", "sleep", "jobmanager", why, mode) >= 0 &&
-               sd_bus_message_read(reply, "h", &given) > 0) {
-        *fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
-    }
+    if (sd_bus_call_method(self->bus, LOGIND, LOGIND_PATH, LOGIND ".Manager", "Inhibit", &error,
+                           &reply, "ssss", "sleep", "jobmanager", lock->why, lock->mode) >= 0 &&
+        sd_bus_message_read(reply, "h", &given) > 0)
+        lock->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
+    if (error.message && !lock->pause)
+        log_info("logind does not let it %s sleep: %s", lock->mode, error.message);
+    lock->pause = lock->fd >= 0 ? 0 : MIN(2 * MAX(lock->pause, LOOK_INTERVAL), LONGEST_PAUSE);
+    lock->ask_at = clock_steady() + lock->pause;
     sd_bus_message_unref(reply);
+    sd_bus_error_free(&error);
+}
+
+/* A lock lasts as long as its descriptor. */
+static void inhibitor_set(sleep_lock_t *self, inhibitor_t *lock, bool wanted)
+{
+    if (!wanted) {
+        fs_close_quietly(lock->fd);
+        lock->fd = -1;
+    } else if (lock->fd < 0 && clock_steady() >= lock->ask_at) {
+        inhibitor_ask(self, lock);
+    }
 }
 
 static int on_prepare(sd_bus_message *message, void *context, sd_bus_error *error)
@@ -84,9 +101,9 @@ static void look(void *context)
     bool has_work = status.busy + status.queued + status.storing + status.held > 0;
     bool says_farewell = !is_awake && !status.welcomed && clock_steady() < self->farewell_until;
 
-    lock_set(self, &self->blocking, is_awake && has_work && !owner_is_at_screen(&self->session_bus),
-             "block", "Tasks are running");
-    lock_set(self, &self->delaying, is_awake || says_farewell, "delay", "Telling the manager");
+    inhibitor_set(self, &self->blocking,
+                  is_awake && has_work && !owner_is_at_screen(&self->session_bus));
+    inhibitor_set(self, &self->delaying, is_awake || says_farewell);
     loop_alarm(self->loop, &self->alarm,
                clock_steady() + (says_farewell ? FAREWELL_INTERVAL : LOOK_INTERVAL));
     bus_read(self); /* what came during those calls */
@@ -104,10 +121,10 @@ sleep_lock_t *sleep_lock_new(loop_t *loop, const worker_core_t *core, loop_handl
                            .watch = {.handler = bus_read, .context = self},
                            .alarm = {.handler = look, .context = self},
                            .bus_fd = -1,
-                           .blocking = -1,
-                           .delaying = -1};
+                           .blocking = {"block", "Tasks are running", .fd = -1},
+                           .delaying = {"delay", "Telling the manager", .fd = -1}};
     if (sd_bus_open_system(&self->bus) >= 0 &&
-        sd_bus_set_method_call_timeout(self->bus, BUS_PATIENCE) >= 0 &&
+        sd_bus_set_method_call_timeout(self->bus, LOGIND_TIMEOUT) >= 0 &&
         sd_bus_match_signal(self->bus, NULL, LOGIND, LOGIND_PATH, LOGIND ".Manager",
                             "PrepareForSleep", on_prepare, self) >= 0) {
         /* sd-bus closes its own when the bus goes, which has to come after the watch ends. */
@@ -127,8 +144,8 @@ void sleep_lock_destroy(sleep_lock_t **self)
     loop_alarm(lock->loop, &lock->alarm, ALARM_OFF);
     loop_watch(lock->loop, &lock->watch, -1, 0);
     fs_close_quietly(lock->bus_fd);
-    fs_close_quietly(lock->blocking);
-    fs_close_quietly(lock->delaying);
+    fs_close_quietly(lock->blocking.fd);
+    fs_close_quietly(lock->delaying.fd);
     sd_bus_close_unref(lock->bus);
     sd_bus_close_unref(lock->session_bus);
     free(lock);

@@ -5,7 +5,7 @@ import select
 import threading
 
 from harness import PATIENCE, until
-from jeepney import DBusAddress, HeaderFields, new_method_return, new_signal
+from jeepney import DBusAddress, HeaderFields, new_error, new_method_return, new_signal
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
@@ -14,7 +14,7 @@ MANAGER = DBusAddress("/org/freedesktop/login1", interface=f"{NAME}.Manager")
 
 
 class Logind:
-    """`env` makes a worker use it."""
+    """`env` makes a worker use it. It refuses the modes in `refuses`, and lists all in `asked`."""
 
     def __init__(self, lab):
         path = lab.root / f"bus{len(lab.commands)}"
@@ -27,6 +27,7 @@ class Logind:
         self.connection = open_dbus_connection(address, enable_fds=True, auth_timeout=PATIENCE)
         self.connection.send_and_get_reply(message_bus.RequestName(NAME))
         self.bus, self.given, self.thread = bus, [], threading.Thread(target=self.serve)
+        self.refuses, self.asked = (), []
         self.thread.start()
 
     def serve(self):
@@ -35,7 +36,13 @@ class Logind:
                 call = self.connection.receive()
             except OSError:
                 return
-            if call.header.fields.get(HeaderFields.member) == "Inhibit":
+            if call.header.fields.get(HeaderFields.member) != "Inhibit":
+                continue
+            self.asked.append(call.body[3])
+            if call.body[3] in self.refuses:
+                denied = "org.freedesktop.DBus.Error.AccessDenied"
+                self.connection.send(new_error(call, denied, "s", ("Permission denied",)))
+            else:
                 ours, theirs = os.pipe()
                 self.connection.send(new_method_return(call, "h", (theirs,)))
                 os.close(theirs)

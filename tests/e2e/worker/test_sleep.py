@@ -35,6 +35,26 @@ def test_a_pc_stays_awake_only_while_it_has_tasks(lab, manager, make_logind):
     until(lambda: logind.locks() == ["sleep delay"])
 
 
+def test_a_refused_lock_is_logged_once_and_not_asked_for_at_every_look(lab, manager, make_logind):
+    logind, latch = make_logind(), lab.latch()
+    logind.refuses = ["block"]
+    worker = lab.worker(env=logind.env)
+    lab.submit(latch.wait)
+    until(lambda: "block" in logind.asked)
+
+    def wakes_without_asking():
+        logind.announce(True)
+        until(lambda: not logind.locks())
+        before = len(logind.asked)
+        logind.announce(False)
+        until(logind.locks)
+        return "block" not in logind.asked[before:]
+
+    until(wakes_without_asking)
+    assert worker.log.count("does not let it block sleep: Permission denied") == 1
+    latch.open()
+
+
 def suspend(worker, logind):
     until(logind.locks)
     logind.announce(True)
