@@ -15,6 +15,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#define WILDCARDS "*?["
+
 static bool refuse_unread(const char *path, fault_t *fault)
 {
     return fault_set(fault, FAULT_FAILED, "the worker cannot read '%.300s': %m", path);
@@ -58,16 +60,27 @@ static bool tree_add(file_set_t *self, char *root, fault_t *fault)
     return going;
 }
 
+/* As ".*" does. What is before the first wildcard may lead anywhere, for a job in place. */
+static bool matches_dot_folder(const char *pattern, const char *match)
+{
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, WILDCARDS "\\"));
+    char *names = mem_format("/%s/", match + (slash ? slash - pattern : 0));
+    bool matches = strstr(names, "/./") || strstr(names, "/../");
+
+    free(names);
+    return matches;
+}
+
 /* A name may hold a bracket or star of its own. */
 static bool matches_add(file_set_t *self, char *path, fault_t *fault)
 {
     glob_t found = {0};
     bool going = tree_add(self, path, fault);
 
-    if (strpbrk(path, "*?["))
+    if (strpbrk(path, WILDCARDS))
         glob(path, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; going && i < found.gl_pathc; i++)
-        if (!strstr(found.gl_pathv[i], "..") || file_path_is_plain(found.gl_pathv[i]))
+        if (!matches_dot_folder(path, found.gl_pathv[i]))
             going = tree_add(self, found.gl_pathv[i], fault);
     globfree(&found);
     return going;
