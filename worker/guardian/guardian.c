@@ -85,12 +85,8 @@ static void on_order(guardian_t *self, frame_t *frame)
         on_setup(self, frame);
     else if (frame->kind == GUARDIAN_JOB)
         on_job(self, frame);
-    else if (frame->kind == GUARDIAN_RESUMES)
-        frame_take(frame, &self->resumes, sizeof self->resumes);
-    else if (frame->kind == GUARDIAN_RUN)
-        guardian_enqueue(self, frame);
-    else if (frame->kind == GUARDIAN_TUNNEL)
-        guardian_enqueue_tunnel(self);
+    else
+        guardian_keep_order(self, frame);
     guardian_drop_tunnels(self);
 }
 

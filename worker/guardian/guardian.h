@@ -79,14 +79,11 @@ typedef struct guardian {
     oom_watch_t oom;
 } guardian_t;
 
-/* run_queue.c: takes a GUARDIAN_RUN. */
-void guardian_enqueue(guardian_t *self, frame_t *frame);
+/* run_queue.c: takes the orders that mean the same whatever it is doing, and ignores the rest. */
+void guardian_keep_order(guardian_t *self, frame_t *frame);
 
 /* Gives back all that is queued. */
 void guardian_skip_queue(guardian_t *self);
-
-/* Takes a GUARDIAN_TUNNEL. */
-void guardian_enqueue_tunnel(guardian_t *self);
 void guardian_drop_tunnels(guardian_t *self);
 
 /* attempt.c: runs one task or runner, from its workspace to its GUARDIAN_ENDED. */

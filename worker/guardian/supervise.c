@@ -209,7 +209,7 @@ static void on_resumes(supervision_t *self, frame_t *frame)
     guardian_t *guardian = self->guardian;
     fault_t fault;
 
-    frame_take(frame, &guardian->resumes, sizeof guardian->resumes);
+    guardian_keep_order(guardian, frame);
     if (!self->files &&
         !checkpoint_begin(
             guardian, &(task_name_t){guardian->job.spec, .task = guardian->resumes.task}, &fault))
@@ -223,12 +223,8 @@ static void orders_obey(supervision_t *self)
     guardian_stored_t stored;
 
     while (frames_next(&self->guardian->frames, &frame)) {
-        if (frame.kind == GUARDIAN_RUN)
-            guardian_enqueue(self->guardian, &frame);
-        else if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &stop, sizeof stop))
+        if (frame.kind == GUARDIAN_STOP && frame_take(&frame, &stop, sizeof stop))
             on_stop(self, &stop);
-        else if (frame.kind == GUARDIAN_SERVES)
-            frame_take(&frame, &self->guardian->job.ids, sizeof self->guardian->job.ids);
         else if (frame.kind == GUARDIAN_RESUMES)
             on_resumes(self, &frame);
         else if (frame.kind == GUARDIAN_STORED && frame_take(&frame, &stored, sizeof stored))
@@ -237,8 +233,8 @@ static void orders_obey(supervision_t *self)
             task_suspend(self);
         else if (frame.kind == GUARDIAN_RESUME)
             task_resume(self);
-        else if (frame.kind == GUARDIAN_TUNNEL)
-            guardian_enqueue_tunnel(self->guardian);
+        else
+            guardian_keep_order(self->guardian, &frame);
     }
     if (!self->suspended_at && self->pid)
         tunnels_serve(self->guardian, self->setting);
@@ -268,20 +264,22 @@ static void on_workerd(supervision_t *self)
     task_stop(self, PB__REASON__CANCELLED, 0);
 }
 
-/* Waiting for files takes workerd's orders meanwhile, and ends only once it is not suspended. */
+/* Putting files in place takes workerd's orders meanwhile, and may end while it is suspended. */
+static void preparation_follow(supervision_t *self)
+{
+    (self->guardian->preparation.suspended ? task_suspend : task_resume)(self);
+    orders_obey(self);
+}
+
 static void on_runner(supervision_t *self)
 {
-    preparation_t *preparation = &self->guardian->preparation;
-
-    preparation->suspended = self->suspended_at != 0;
+    self->guardian->preparation.suspended = self->suspended_at != 0;
     if (!runner_files_serve(self->files, self->guardian, self->pid))
         self->watched[WATCH_RUNNER].fd = -1;
     self->now = clock_steady();
     if (self->files->failure != PB__REASON__SUCCEEDED)
         task_stop(self, self->files->failure, 0);
-    if (!preparation->suspended)
-        task_resume(self);
-    orders_obey(self);
+    preparation_follow(self);
 }
 
 /* Left unsaid while workerd is far behind, since a write that blocked would stop the clocks. */
@@ -445,7 +443,7 @@ void supervise(guardian_t *guardian, const guardian_run_t *run, pid_t pid, const
         .kill_at = NEVER,
     };
 
-    orders_obey(&self);
+    preparation_follow(&self);
     while (!self.tree_gone)
         events_await(&self, deadlines_keep(&self));
     for (Pb__Stream s = PB__STREAM__STDOUT; s <= PB__STREAM__STDERR && pipes[s] >= 0; s++)

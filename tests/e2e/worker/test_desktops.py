@@ -132,6 +132,34 @@ def test_tasks_are_suspended_while_the_owner_types_and_then_go_on(lab, desktop):
 
 
 @needs_root
+def test_commands_given_up_on_a_suspended_task_neither_pile_up_nor_run(lab, desktop):
+    config = lab.root / "workerd.conf"
+    config.write_text('yield_resume = "1h";\n')
+    worker = desktop("--yield-load", 0, "--config", config)
+    job, latch, pid = gated_job(lab)
+    guardian, owner = psutil.Process(int(pid)).parent(), Owner(lab, worker)
+    until(lambda: owner.type() and is_stopped(pid))
+
+    def sockets():
+        return set(subprocess.getoutput(f"readlink /proc/{guardian.pid}/fd/* | grep sock").split())
+
+    def give_up(*argv):
+        before, command = sockets(), lab.jm_spawn("exec", job, 1, "--", *argv)
+        held = until(lambda: sockets() - before)
+        command.signal(signal.SIGINT)
+        command.finish(None)
+        return held
+
+    first = give_up("touch", "ran")
+    until(lambda: give_up("true") and not first & sockets())
+    config.write_text('yield_resume = "1s";\n')
+    worker.command.signal(signal.SIGHUP)
+    lab.jm("exec", job, 1, "--", "test", "!", "-e", "ran")
+    latch.open()
+    lab.wait(job)
+
+
+@needs_root
 def test_tasks_move_if_the_owner_stays_and_use_no_retry(lab, desktop):
     worker = desktop("--yield-load", 0, "--yield-move", "1s")
     job, latch, pid = gated_job(lab)

@@ -21,11 +21,7 @@ static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
     preparation_t *state = &self->preparation;
     guardian_stop_t stop;
 
-    if (frame->kind == GUARDIAN_RUN) {
-        guardian_enqueue(self, frame);
-    } else if (frame->kind == GUARDIAN_TUNNEL) {
-        guardian_enqueue_tunnel(self);
-    } else if (frame->kind == GUARDIAN_STOP && frame_take(frame, &stop, sizeof stop)) {
+    if (frame->kind == GUARDIAN_STOP && frame_take(frame, &stop, sizeof stop)) {
         guardian_skip_queue(self);
         state->stopped |= stop.exec_id == state->exec_id;
     } else if (frame->kind == GUARDIAN_SUSPEND || frame->kind == GUARDIAN_RESUME) {
@@ -38,6 +34,8 @@ static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
         if (exec_id == state->exec_id && frame->size > 0)
             fault_record(failure, FAULT_FAILED, "the worker cannot get the task's files: %.*s",
                          (int)frame->size, (const char *)frame->data);
+    } else {
+        guardian_keep_order(self, frame);
     }
 }
 
@@ -79,7 +77,8 @@ bool cache_access_await(guardian_t *guardian, fault_t *fault)
 {
     const preparation_t *state = &guardian->preparation;
 
-    return !(state->waiting || state->suspended) || orders_obey(guardian, true, fault);
+    return !(state->waiting || state->suspended || state->stopped) ||
+           orders_obey(guardian, true, fault);
 }
 
 bool cache_access_sync(guardian_t *guardian, fault_t *fault)

@@ -3,6 +3,7 @@
 #include "common/base/fs.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -36,6 +37,11 @@ void tunnel_request_close(tunnel_request_t *self)
     frames_close(&self->frames);
     arena_clear(&self->arena);
     self->open = NULL;
+}
+
+bool tunnel_request_is_abandoned(const tunnel_request_t *self)
+{
+    return poll(&(struct pollfd){self->frames.fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 static bool terminal_open(tunnel_request_t *self)

@@ -20,6 +20,9 @@ typedef struct {
 void tunnel_request_read(tunnel_request_t *self, int socket);
 void tunnel_request_close(tunnel_request_t *self);
 
+/* Whether its client has gone while it waited. */
+bool tunnel_request_is_abandoned(const tunnel_request_t *self);
+
 /* Makes a terminal if one was asked for, or else that many pipes, and gives workerd its ends.
  * False leaves the cause in errno. */
 bool tunnel_request_connect(tunnel_request_t *self, const account_t *account, int pipes);

@@ -39,7 +39,8 @@ void tunnels_serve(guardian_t *guardian, const task_setting_t *task)
     while (guardian->tunnels.count > 0) {
         tunnel_request_t *request = &guardian->tunnels.at[--guardian->tunnels.count];
 
-        if (request->open && request->asked.exec_id == task->exec_id)
+        if (request->open && request->asked.exec_id == task->exec_id &&
+            !tunnel_request_is_abandoned(request))
             request_serve(guardian, task, request);
         tunnel_request_close(request);
     }
