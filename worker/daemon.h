@@ -84,6 +84,12 @@ void service_announce(daemon_t *self);
 void service_publish_soon(daemon_t *self);
 Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena);
 
+/* All zeroes before it has joined. */
+worker_status_t service_status(const daemon_t *self);
+
+/* Tasks, or results that the manager does not know of yet. */
+bool service_has_work(const daemon_t *self);
+
 /* In the cluster. It differs from the setting on a clone that kept its original's. */
 const char *service_name(const daemon_t *self);
 

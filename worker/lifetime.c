@@ -12,8 +12,8 @@ int64_t lifetime_keep(daemon_t *self)
 {
     if (self->stopping || (!self->options.idle_exit && !self->options.wall_time))
         return ALARM_OFF;
-    worker_status_t status = self->core ? worker_core_status(self->core) : (worker_status_t){0};
-    bool has_work = status.busy + status.queued + status.storing + status.unacknowledged > 0;
+
+    bool has_work = service_has_work(self);
     int64_t now = clock_steady();
 
     if (has_work)

@@ -28,9 +28,9 @@ int64_t restart_keep(daemon_t *self)
     if (!self->restart_asked || self->stopping)
         return ALARM_OFF;
 
-    worker_status_t status = self->core ? worker_core_status(self->core) : (worker_status_t){0};
+    worker_status_t status = service_status(self);
     int64_t now = clock_steady();
-    bool has_work = status.busy + status.queued + status.storing + status.unacknowledged > 0;
+    bool has_work = service_has_work(self);
 
     /* A task that has run for long may run for days yet, and the other slots are not to wait. */
     int64_t left = self->options.restart_drain - (status.busy ? longest_running(self, now) : 0);

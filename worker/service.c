@@ -26,6 +26,18 @@ static const char *state_name(const daemon_t *self)
                               : "ready";
 }
 
+worker_status_t service_status(const daemon_t *self)
+{
+    return self->core ? worker_core_status(self->core) : (worker_status_t){0};
+}
+
+bool service_has_work(const daemon_t *self)
+{
+    worker_status_t status = service_status(self);
+
+    return status.busy + status.queued + status.storing + status.unacknowledged > 0;
+}
+
 const char *service_name(const daemon_t *self)
 {
     return self->identity.signature.called ?: self->options.name;
@@ -48,7 +60,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
     node->started_at = (uint64_t)self->started_at;
     node->slots = (uint32_t)self->options.slots;
     node->cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1); /* all, as the load counts them */
-    node->busy = self->core ? worker_core_status(self->core).busy : 0;
+    node->busy = service_status(self).busy;
     node->memory = self->options.memory;
     node->labels = self->options.label.at;
     node->n_labels = self->options.label.count;
@@ -64,7 +76,7 @@ Pb__NodeStatus *service_describe(const daemon_t *self, arena_t *arena)
 /* All that can change in the status, but for a reload. */
 static uint64_t status_mark(const daemon_t *self)
 {
-    uint64_t busy = self->core ? worker_core_status(self->core).busy : 0;
+    uint64_t busy = service_status(self).busy;
 
     return (uintptr_t)state_name(self) ^ busy << 48 ^ (uint64_t)log_fault_total() << 24;
 }
@@ -129,8 +141,7 @@ static void options_adopt(daemon_t *self, const options_t *fresh)
     self->options.restart_drain = fresh->restart_drain;
     desktop_rules_adopt(self, &fresh->desktop);
     log_info("reloaded grace, runner_idle, restart_drain, hours and the yield settings; other "
-             "settings change at "
-             "the next start");
+             "settings change at the next start");
 }
 
 static void reload(daemon_t *self)

@@ -23,6 +23,11 @@ int64_t clock_wall(void)
     return clock_read(CLOCK_REALTIME);
 }
 
+int64_t clock_thread_cpu(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t clock_cpu_used(const struct rusage *usage)
 {
     return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND + usage->ru_utime.tv_usec +

@@ -1,4 +1,4 @@
-/* The two clocks, in microseconds. */
+/* The clocks, in microseconds. */
 #pragma once
 
 #include <stdint.h>
@@ -8,6 +8,9 @@ int64_t clock_steady(void);
 
 /* Since the epoch: only to show to people, since it can step. */
 int64_t clock_wall(void);
+
+/* The CPU time that the calling thread has used. */
+int64_t clock_thread_cpu(void);
 
 /* User and system time together. */
 struct rusage;

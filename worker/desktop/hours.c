@@ -88,7 +88,7 @@ static bool clause_take(const word_t **next, clause_t *clause, fault_t *fault)
     return true;
 }
 
-static bool clauses_read(const words_t *words, clauses_t *clauses, fault_t *fault)
+static bool clauses_read(const hours_words_t *words, clauses_t *clauses, fault_t *fault)
 {
     for (const word_t *next = words->at; next < words->at + words->count;) {
         clause_t clause = {0};
@@ -157,9 +157,9 @@ static void clause_mark(hours_t *self, const clause_t *clause)
 
 bool hours_add(hours_t *self, const char *text, fault_t *fault)
 {
-    words_t words = {0};
+    hours_words_t words = {0};
     clauses_t clauses = {0};
-    bool read = words_split(text, &words, fault) && clauses_read(&words, &clauses, fault) &&
+    bool read = hours_words_split(text, &words, fault) && clauses_read(&words, &clauses, fault) &&
                 clauses_complete(&clauses, fault);
 
     for (size_t i = 0; read && i < clauses.count; i++)

@@ -131,7 +131,7 @@ static bool word_take(const char **text, word_t *word)
     return day_take(text, word) || time_take(text, word);
 }
 
-bool words_split(const char *text, words_t *words, fault_t *fault)
+bool hours_words_split(const char *text, hours_words_t *words, fault_t *fault)
 {
     word_t word;
 

@@ -25,9 +25,9 @@ typedef struct {
     } clock;
 } word_t;
 
-typedef VECTOR(word_t) words_t;
+typedef VECTOR(word_t) hours_words_t;
 
 #define EVERY_DAY 0x7F
 
 /* The last word is a WORD_END. */
-bool words_split(const char *text, words_t *words, fault_t *fault);
+bool hours_words_split(const char *text, hours_words_t *words, fault_t *fault);

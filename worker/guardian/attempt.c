@@ -47,8 +47,7 @@ typedef struct {
     const char *words;
     volatile int error; /* set by the child, which shares this memory until it execs */
     volatile entry_step_t failed_step;
-    volatile long
-        own_peak; /* in KiB: the guardian's memory, as the kernel charges it to the child */
+    volatile long own_peak; /* in KiB: the guardian's memory, as charged to the child */
 } attempt_t;
 
 static char **variables_inherit(arena_t *arena, char **next, const char *const *names, size_t count)
@@ -102,7 +101,7 @@ static bool job_admit(attempt_t *self)
     guardian_t *guardian = self->guardian;
     guarded_job_t *job = &guardian->job;
     account_request_t request = {job->owner, guardian->setup.first_private_uid, guardian->scratch,
-                                 job->assign->needs->gpu_shares || job->assign->needs->gpu_memory};
+                                 job->uses_gpus};
     fault_t fault;
 
     if (job->admitted)

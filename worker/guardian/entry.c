@@ -1,5 +1,7 @@
 #include "worker/guardian/entry.h"
 
+#include "worker/host/signals.h"
+
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -25,9 +27,6 @@ entry_step_t task_enter(const guardian_t *guardian, const workspace_t *workspace
 
 void task_take_signals(void)
 {
-    sigset_t none;
-
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    signals_unblock();
 }

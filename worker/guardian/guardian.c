@@ -4,15 +4,14 @@
 #include "common/base/log.h"
 #include "worker/guardian/files/workspace.h"
 #include "worker/host/cgroup.h"
+#include "worker/host/signals.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 static const char *text_take(guardian_t *self, frame_t *frame)
@@ -67,6 +66,7 @@ static void on_job(guardian_t *self, frame_t *frame)
     job->spec = assign->spec;
     job->owner = assign->owner;
     job->assign = assign;
+    job->uses_gpus = assign->needs->gpu_shares || assign->needs->gpu_memory;
 }
 
 static void first_run(guardian_t *self)
@@ -123,19 +123,6 @@ static void serve(guardian_t *self)
         else if (frames_fill(&self->frames) == FRAMES_ENDED)
             return;
     }
-}
-
-/* Signals are blocked and never ignored, so that a task needs only its mask cleared. */
-static int signals_open(void)
-{
-    sigset_t all, wanted;
-
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    sigemptyset(&wanted);
-    sigaddset(&wanted, SIGCHLD);
-    sigaddset(&wanted, SIGTERM);
-    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 int guardian_main(void)

@@ -23,7 +23,8 @@ typedef struct {
     const Pb__JobSpec *spec;
     const Pb__Owner *owner;
     const Pb__Assign *assign; /* as in worker_job_t */
-    bool admitted;            /* the rest is filled in, and an in-place job's directory is here */
+    bool uses_gpus;
+    bool admitted; /* the rest is filled in, and an in-place job's directory is here */
     account_t account;
     digest_t scratch_key;
     char **base_env;

@@ -3,6 +3,7 @@
 #include "common/base/fs.h"
 #include "common/base/text.h"
 #include "common/config/keys.h"
+#include "worker/guardian/words.h"
 #include "worker/mpi/rank.h"
 
 #include <ifaddrs.h>
@@ -14,8 +15,6 @@
 #define LOOPBACK "127.0.0.1"
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
 #define CARDS_VARIABLE "CUDA_VISIBLE_DEVICES="
-
-typedef VECTOR(char *) texts_t;
 
 static bool host_format(const struct sockaddr *address, char text[NI_MAXHOST])
 {
@@ -112,31 +111,15 @@ static char *endpoint_of_first(const member_t *self, arena_t *arena, uint32_t po
     return arena_format(arena, strchr(address, ':') ? "[%s]:%u" : "%s:%u", address, port);
 }
 
-static void texts_add(texts_t *texts, char *const *more)
-{
-    for (; *more; more++)
-        VECTOR_PUSH(*texts, *more);
-}
-
-static char **texts_keep(texts_t *texts, arena_t *arena)
-{
-    VECTOR_PUSH(*texts, NULL);
-
-    char **kept = arena_copy(arena, texts->at, texts->count * sizeof *texts->at);
-
-    free(texts->at);
-    return kept;
-}
-
-#define TEXT_ADD(texts, ...) VECTOR_PUSH(texts, arena_format(arena, __VA_ARGS__))
+#define TEXT_ADD(words, ...) VECTOR_PUSH(words, arena_format(arena, __VA_ARGS__))
 
 /* Those that the job cannot set. */
 static char **own_env_make(const member_t *self, arena_t *arena, char *const *own_env)
 {
-    texts_t env = {0};
+    words_t env = {0};
     bytes_t addresses = {0};
 
-    texts_add(&env, own_env);
+    words_add(&env, (const char *const *)own_env);
     TEXT_ADD(env, "JM_RANK=%u", self->rank);
     TEXT_ADD(env, "JM_SIZE=%u", self->size);
     TEXT_ADD(env, "JM_PORT=%u", self->roster->port);
@@ -147,7 +130,7 @@ static char **own_env_make(const member_t *self, arena_t *arena, char *const *ow
     if (addresses.count <= ARGUMENT_LIMIT)
         TEXT_ADD(env, "%s", (char *)addresses.at);
     free(addresses.at);
-    return texts_keep(&env, arena);
+    return words_finish(&env, arena);
 }
 
 static uint32_t cards_count(char *const *own_env)
@@ -162,7 +145,7 @@ static uint32_t cards_count(char *const *own_env)
 }
 
 /* Scripts choose their card by LOCAL_RANK, and a member sees only its own, from 0. */
-static void torch_variables_add(const member_t *self, arena_t *arena, texts_t *env, uint32_t cards)
+static void torch_variables_add(const member_t *self, arena_t *arena, words_t *env, uint32_t cards)
 {
     TEXT_ADD(*env, "RANK=%u", self->rank);
     TEXT_ADD(*env, "WORLD_SIZE=%u", self->size);
@@ -175,7 +158,7 @@ static void torch_variables_add(const member_t *self, arena_t *arena, texts_t *e
 }
 
 /* To torchrun each member is a node. */
-static void torchrun_variables_add(const member_t *self, arena_t *arena, texts_t *env,
+static void torchrun_variables_add(const member_t *self, arena_t *arena, words_t *env,
                                    uint32_t cards, uint64_t job)
 {
     TEXT_ADD(*env, "PET_NNODES=%u", self->size);
@@ -189,7 +172,7 @@ static void torchrun_variables_add(const member_t *self, arena_t *arena, texts_t
     TEXT_ADD(*env, "PET_RDZV_CONF=is_host=%d", self->rank == 0);
 }
 
-static void interface_variables_add(const member_t *self, arena_t *arena, texts_t *env)
+static void interface_variables_add(const member_t *self, arena_t *arena, words_t *env)
 {
     TEXT_ADD(*env, "GLOO_SOCKET_IFNAME=%s", self->interface);
     TEXT_ADD(*env, "TP_SOCKET_IFNAME=%s", self->interface);
@@ -203,14 +186,14 @@ static void interface_variables_add(const member_t *self, arena_t *arena, texts_
 static char **base_env_make(const member_t *self, arena_t *arena, char *const *base_env,
                             char *const *own_env, uint64_t job)
 {
-    texts_t env = {0};
+    words_t env = {0};
 
-    texts_add(&env, base_env);
+    words_add(&env, (const char *const *)base_env);
     torch_variables_add(self, arena, &env, cards_count(own_env));
     torchrun_variables_add(self, arena, &env, cards_count(own_env), job);
     if (*self->interface)
         interface_variables_add(self, arena, &env);
-    return texts_keep(&env, arena);
+    return words_finish(&env, arena);
 }
 
 void member_add_variables(const member_t *self, arena_t *arena, task_request_t *request)
@@ -241,20 +224,20 @@ static char *nodes_describe(const Pb__Roster *roster, arena_t *arena)
 void member_wrap_mpi(const member_t *self, arena_t *arena, task_launch_t *launch)
 {
     const char *libraries = getenv("LD_LIBRARY_PATH");
-    texts_t words = {0}, env = {0};
+    words_t words = {0}, env = {0};
     char secret[KEY_TEXT_SIZE];
 
-    texts_add(&words, (char *[]){"/proc/self/exe", RANK_FLAG, NULL});
+    words_add(&words, WORDS("/proc/self/exe", RANK_FLAG));
     TEXT_ADD(words, "%u", self->rank);
     VECTOR_PUSH(words, endpoint_of_first(self, arena, self->roster->port + 1));
     VECTOR_PUSH(words, nodes_describe(self->roster, arena));
-    texts_add(&words, launch->argv);
+    words_add(&words, (const char *const *)launch->argv);
     key_format((const curve_key_t *)self->roster->secret.data, secret);
     TEXT_ADD(env, RANK_SECRET_VARIABLE "=%s", secret);
     if (libraries)
         TEXT_ADD(env, "LD_LIBRARY_PATH=%s", libraries);
     for (char **entry = launch->env; *entry; entry++)
         TEXT_ADD(env, RANK_VARIABLE_PREFIX "%s", *entry);
-    launch->argv = texts_keep(&words, arena);
-    launch->env = texts_keep(&env, arena);
+    launch->argv = words_finish(&words, arena);
+    launch->env = words_finish(&env, arena);
 }

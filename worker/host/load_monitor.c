@@ -71,17 +71,9 @@ static void cards_look(load_monitor_t *self)
     self->gpus_taken = taken;
 }
 
-static int64_t own_cpu_time(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND + used.tv_nsec / 1000;
-}
-
 static void load_measure(load_monitor_t *self)
 {
-    int64_t now = clock_steady(), cost = own_cpu_time();
+    int64_t now = clock_steady(), cost = clock_thread_cpu();
 
     if (now < self->measure_at)
         return;
@@ -93,7 +85,7 @@ static void load_measure(load_monitor_t *self)
     }
     self->outside_time = outside_time;
     self->measured_at = now;
-    self->measure_at = now + MIN((own_cpu_time() - cost) * COST_SHARE, LONGEST_LOAD_INTERVAL);
+    self->measure_at = now + MIN((clock_thread_cpu() - cost) * COST_SHARE, LONGEST_LOAD_INTERVAL);
 }
 
 outside_use_t load_monitor_latest(load_monitor_t *self)

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/fs.h"
 #include "common/task/task_launch.h"
+#include "worker/host/signals.h"
 #include "worker/mpi/hub.h"
 #include "worker/mpi/pmi.h"
 #include "worker/mpi/pmix_host.h"
@@ -79,10 +80,8 @@ static _Noreturn void program_exec(rank_t *self)
 {
     task_launch_t launch = {.argv = self->argv, .env = self->env.at};
     arena_t arena = {0};
-    sigset_t none;
 
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    signals_unblock();
     setrlimit(RLIMIT_NOFILE, &self->open_files);
 
     int error = task_launch_exec(&launch);
@@ -210,19 +209,6 @@ static void events_await(rank_t *self, long milliseconds)
         hub_serve(self->hub);
     if (watched[WATCH_EXCHANGE].revents)
         exchange_serve(self->exchange);
-}
-
-/* Before any thread starts, so that all have the mask. */
-static int signals_open(void)
-{
-    sigset_t all, wanted;
-
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    sigemptyset(&wanted);
-    sigaddset(&wanted, SIGCHLD);
-    sigaddset(&wanted, SIGTERM);
-    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static void rank_open(rank_t *self)

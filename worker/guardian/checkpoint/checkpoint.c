@@ -9,15 +9,14 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define LOOKS_IN_A_PAUSE 8
 #define LOOK_SOONEST (5 * MILLISECOND)
 #define LOOK_SHARE 20  /* looking takes at most one part in this many of a core */
 #define OVERDUE MINUTE /* at the least, before the user is told that nothing is saved */
-#define CLOCK_TICKS                                                                                \
-    (20 * MILLISECOND) /* a write may not show in the times of a file this fresh                   \
-                        */
+
+/* A write may not show in the times of a file this fresh. */
+#define CLOCK_TICKS (20 * MILLISECOND)
 
 struct checkpoint {
     arena_t arena;
@@ -209,19 +208,11 @@ static void save_due(checkpoint_t *self)
     }
 }
 
-static int64_t cpu_time(void)
-{
-    struct rusage usage;
-
-    getrusage(RUSAGE_SELF, &usage);
-    return clock_cpu_used(&usage);
-}
-
 static void watch(checkpoint_t *self, int64_t now)
 {
-    int64_t began = cpu_time();
+    int64_t began = clock_thread_cpu();
     bool whole = look(self, false) && is_whole(self, false);
-    int64_t cost = cpu_time() - began, due_at = self->due_at;
+    int64_t cost = clock_thread_cpu() - began, due_at = self->due_at;
 
     self->seems_whole = whole;
     if (whole && (!self->rhythm.last.open || rhythm_open_are_logs(&self->rhythm)))
@@ -235,7 +226,7 @@ static void watch(checkpoint_t *self, int64_t now)
         complain(self, unsettled_text(self));
 
     if (self->due_at == due_at) /* what came to nothing would be tried at each look */
-        cost = cpu_time() - began;
+        cost = clock_thread_cpu() - began;
 
     /* Until the pace of its rounds is known, they may be very short. */
     int64_t pause = MIN(quiet_needed(self), MAX(quiet_time(self), CLOCK_TICKS)) / LOOKS_IN_A_PAUSE;

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define REQUEST_LIMIT                                                                              \
-    (FRAME_LIMIT / 2 / sizeof(cache_entry_t)) /* the rest are requested when they are opened */
+/* The rest are requested when they are opened. */
+#define REQUEST_LIMIT (FRAME_LIMIT / 2 / sizeof(cache_entry_t))
 
 static void order_obey(guardian_t *self, frame_t *frame, fault_t *failure)
 {

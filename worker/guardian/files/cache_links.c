@@ -12,8 +12,8 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#define WATCH_LIMIT                                                                                \
-    256 /* each slot takes that many from an allowance that is the whole account's */
+/* Each slot takes that many from a limit that is the whole account's. */
+#define WATCH_LIMIT 256
 
 static bool refuse_unwritable(const char *path, fault_t *fault)
 {

@@ -131,9 +131,9 @@ Pb__Reason allowance_look(guardian_t *guardian, int64_t now)
     if (!counts_files && !setup->sampled_memory)
         return PB__REASON__SUCCEEDED;
 
-    int64_t began = task_usage_own_time();
+    int64_t began = clock_thread_cpu();
     task_usage_t usage = task_usage_measure(guardian, counts_files, setup->sampled_memory > 0);
-    int64_t pause = MAX(LOOK_INTERVAL, (task_usage_own_time() - began) * PAUSE_FACTOR);
+    int64_t pause = MAX(LOOK_INTERVAL, (clock_thread_cpu() - began) * PAUSE_FACTOR);
 
     now = clock_steady();
     self->look_at = now + pause;

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/files/file_path.h"
 #include "common/task/software_pack.h"
+#include "worker/guardian/words.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,8 +25,6 @@
     "/usr/lib/*-linux-gnu,/usr/lib/*-linux-gnu/nvidia/current,/usr/lib64,/usr/lib"
 #define DRIVER_NAMES "lib{cuda,cudadebugger,nvcuvid,nvoptix,nvidia-*}.so*"
 
-typedef VECTOR(const char *) texts_t;
-
 /* Something of the host's that is seen inside. */
 typedef struct {
     const char *option, *source, *target;
@@ -35,7 +34,7 @@ typedef struct {
     arena_t *arena;
     const char *root, *shown_root; /* the image, as the guardian and as the task see it */
     VECTOR(bind_t) binds;
-    texts_t words;
+    words_t words;
 } builder_t;
 
 /* In the worker's PATH, and never the job's. */
@@ -63,7 +62,7 @@ static _Noreturn void trial_exec(const char *runtime, const account_t *account, 
 
 bool container_is_possible(guardian_t *guardian, fault_t *fault)
 {
-    const char *runtime = program_find(&guardian->job.arena, "bwrap");
+    const char *runtime = program_find(&guardian->software.arena, "bwrap");
     char said[256] = "";
     int ends[2], status = -1;
 
@@ -71,7 +70,7 @@ bool container_is_possible(guardian_t *guardian, fault_t *fault)
         return fault_set(fault, FAULT_FAILED, "it lacks bubblewrap, which runs the job's image");
     if (guardian->job.account.foreign && !sandbox_is_possible(fault))
         return fault_set(fault, FAULT_FAILED, "it needs namespaces for the job's image: %s",
-                         arena_string(&guardian->job.arena, fault->text));
+                         fault->text);
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return fault_set(fault, FAULT_FAILED, "it cannot make a pipe: %m");
 
@@ -85,12 +84,6 @@ bool container_is_possible(guardian_t *guardian, fault_t *fault)
     fs_close(ends[0], read(ends[0], said, sizeof said - 1) > 0);
     return status == 0 || fault_set(fault, FAULT_FAILED, "it cannot run the job's image: %.*s",
                                     (int)strcspn(said, "\n"), said);
-}
-
-static void words_add(texts_t *words, const char *const *more)
-{
-    while (*more)
-        VECTOR_PUSH(*words, *more++);
 }
 
 /* One that lies in an earlier one is there already. */
@@ -109,13 +102,6 @@ static bool is_bound(const builder_t *self, const char *path)
         if (strcmp(self->binds.at[i].target, path) == 0)
             return true;
     return false;
-}
-
-static bool uses_gpus(const guardian_t *guardian)
-{
-    const Pb__Needs *needs = guardian->job.assign->needs;
-
-    return needs->gpu_shares || needs->gpu_memory;
 }
 
 /* They must match the machine's kernel module, so an image does not have them. */
@@ -159,7 +145,7 @@ static void binds_choose(builder_t *self, const guardian_t *guardian)
     if (!job->spec->shipped)
         bind_add(self, "--bind", job->spec->directory);
     bind_add(self, "--bind-try", arena_format(self->arena, "%s/mapped", guardian->state));
-    if (uses_gpus(guardian))
+    if (guardian->job.uses_gpus)
         driver_bind(self);
 }
 
@@ -211,33 +197,24 @@ static void folder_assemble(builder_t *self, const char *path) // NOLINT(misc-no
         closedir(folder);
 }
 
-static char **words_keep(arena_t *arena, texts_t *words)
-{
-    VECTOR_PUSH(*words, NULL);
-
-    char **kept = arena_copy(arena, words->at, words->count * sizeof *words->at);
-
-    free(words->at);
-    return kept;
-}
-
 char **container_prepare(guardian_t *guardian, const char *root)
 {
     guarded_job_t *job = &guardian->job;
     bool is_hidden = job->account.foreign || sandbox_hides(guardian, root);
-    builder_t self = {&job->arena, root, .shown_root = is_hidden ? ROOT_SHOWN_AT : root};
+    builder_t self = {&guardian->software.arena, root,
+                      .shown_root = is_hidden ? ROOT_SHOWN_AT : root};
 
     if (is_hidden)
         sandbox_show(guardian, root, ROOT_SHOWN_AT);
     binds_choose(&self, guardian);
-    VECTOR_PUSH(self.words, program_find(self.arena, "bwrap") ?: "/usr/bin/bwrap");
+    words_add(&self.words, WORDS(program_find(self.arena, "bwrap") ?: "/usr/bin/bwrap"));
     folder_assemble(&self, "");
     for (size_t i = 0; i < self.binds.count; i++)
         words_add(&self.words,
                   WORDS(self.binds.at[i].option, self.binds.at[i].source, self.binds.at[i].target));
     words_add(&self.words, WORDS("--remount-ro", "/"));
     free(self.binds.at);
-    return words_keep(self.arena, &self.words);
+    return words_finish(&self.words, self.arena);
 }
 
 static char *variable_value(char **env, const char *start)
@@ -248,7 +225,7 @@ static char *variable_value(char **env, const char *start)
     return NULL;
 }
 
-static void search_folder_add(texts_t *words, arena_t *arena, char **env, const char *name,
+static void search_folder_add(words_t *words, arena_t *arena, char **env, const char *name,
                               const char *folder)
 {
     const char *old = variable_value(env, arena_format(arena, "%s=", name)) ?: "";
@@ -261,10 +238,10 @@ void container_wrap(const guardian_t *guardian, arena_t *arena, const char *dire
                     task_launch_t *launch)
 {
     const Pb__Image *image = guardian->job.spec->image;
-    texts_t words = {0};
+    words_t words = {0};
 
     words_add(&words, (const char *const *)guardian->software.container);
-    if (uses_gpus(guardian)) {
+    if (guardian->job.uses_gpus) {
         search_folder_add(&words, arena, launch->env, "LD_LIBRARY_PATH", DRIVER_LIBRARIES);
         search_folder_add(&words, arena, launch->env, "PATH", DRIVER_PROGRAMS);
     }
@@ -272,5 +249,5 @@ void container_wrap(const guardian_t *guardian, arena_t *arena, const char *dire
     for (size_t i = 0; i < image->n_launcher; i++)
         VECTOR_PUSH(words, image->launcher[i]);
     words_add(&words, (const char *const *)launch->argv);
-    launch->argv = words_keep(arena, &words);
+    launch->argv = words_finish(&words, arena);
 }

@@ -7,7 +7,7 @@
 bool container_is_possible(guardian_t *guardian, fault_t *fault);
 
 /* `root` is the cache's copy of the image. Gives what comes before each command, up to a NULL, in
- * the job's arena. */
+ * its software's arena. */
 char **container_prepare(guardian_t *guardian, const char *root);
 
 /* Makes it start in the container, in that directory. */

@@ -37,8 +37,10 @@ static bool folders_show(guardian_t *guardian, const software_lacks_t *lacks, fa
 }
 
 /* Into the guardian's own copy of the spec, unless it is there already. */
-static void search_folder_add(guarded_job_t *job, const char *folder)
+static void search_folder_add(guardian_t *guardian, const char *folder)
 {
+    guarded_job_t *job = &guardian->job;
+    arena_t *arena = &guardian->software.arena;
     Pb__JobSpec *spec = (Pb__JobSpec *)job->spec;
     size_t place = 0, start = strlen(LIBRARY_VARIABLE);
 
@@ -55,7 +57,7 @@ static void search_folder_add(guarded_job_t *job, const char *folder)
 
     const char *old = spec->env[place] + start;
 
-    if (!strstr(arena_format(&job->arena, ":%s:", old), arena_format(&job->arena, ":%s:", folder)))
+    if (!strstr(arena_format(arena, ":%s:", old), arena_format(arena, ":%s:", folder)))
         spec->env[place] =
             arena_format(&job->arena, LIBRARY_VARIABLE "%s%s%s", folder, *old ? ":" : "", old);
 }
@@ -65,8 +67,8 @@ static void search_folder_add(guarded_job_t *job, const char *folder)
 static bool library_cover(guardian_t *guardian, const char *copy, const Pb__SharedLibrary *library,
                           fault_t *fault)
 {
-    const char *folder = arena_format(&guardian->job.arena, "%s/%s", copy, library->name);
-    const char *file = arena_format(&guardian->job.arena, "%s/%s", folder, library->name);
+    const char *folder = arena_format(&guardian->software.arena, "%s/%s", copy, library->name);
+    const char *file = arena_format(&guardian->software.arena, "%s/%s", folder, library->name);
     struct stat status;
 
     if (lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || lstat(file, &status) != 0 ||
@@ -87,7 +89,7 @@ static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, 
     guarded_job_t *job = &guardian->job;
 
     for (size_t i = 0; i < lacks->own_folders.count; i++)
-        search_folder_add(job, lacks->own_folders.at[i]);
+        search_folder_add(guardian, lacks->own_folders.at[i]);
     if (lacks->libraries.count == 0)
         return true;
 
@@ -101,7 +103,8 @@ static bool libraries_show(guardian_t *guardian, const software_lacks_t *lacks, 
         copy = LIBRARIES_SHOWN_AT;
     }
     for (size_t i = 0; copy && i < lacks->libraries.count; i++)
-        search_folder_add(job, arena_format(&job->arena, "%s/%s", copy, lacks->libraries.at[i]));
+        search_folder_add(guardian, arena_format(&guardian->software.arena, "%s/%s", copy,
+                                                 lacks->libraries.at[i]));
     return copy;
 }
 
@@ -125,10 +128,9 @@ static bool worker_suits(guardian_t *guardian, software_lacks_t *lacks, fault_t 
     if (suits && shown && !sandbox_is_possible(fault))
         suits = fault_set(fault, FAULT_FAILED,
                           "it lacks '%s', and needs namespaces to show a copy there: %s", shown,
-                          arena_string(&job->arena, fault->text));
-    return suits ||
-           fault_set(fault, FAULT_FAILED, "%s; --environment none would use its own software",
-                     arena_string(&job->arena, fault->text));
+                          fault->text);
+    return suits || fault_set(fault, FAULT_FAILED,
+                              "%s; --environment none would use its own software", fault->text);
 }
 
 static bool copies_stand(const job_software_t *self)
@@ -193,5 +195,6 @@ void job_software_release(guardian_t *guardian)
     if (self->copies.count > 0 && !guardian->orphaned)
         cache_access_announce(guardian, 0);
     free(self->copies.at);
+    arena_clear(&self->arena);
     *self = (job_software_t){0};
 }

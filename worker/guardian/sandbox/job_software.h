@@ -5,6 +5,7 @@
 
 /* Starts as all zeroes. */
 typedef struct {
+    arena_t arena; /* not the job's, since a slot that idles puts it all in place again */
     bool is_ready;
     VECTOR(software_copy_t) copies;
     char **container; /* for a job with an image: see container.h */

@@ -111,16 +111,23 @@ static bool is_in(const char *folder, const char *path)
                       (realpath(folder, real) && file_path_within(real, path)));
 }
 
-bool sandbox_hides(guardian_t *guardian, const char *path)
+static bool is_in_own_home(const Pb__JobSpec *spec, const char *homes, const char *path)
 {
-    guarded_job_t *job = &guardian->job;
+    arena_t arena = {0};
+    bool is = is_in(own_home(&arena, spec, homes), path);
 
+    arena_clear(&arena);
+    return is;
+}
+
+bool sandbox_hides(const guardian_t *guardian, const char *path)
+{
     for (size_t i = 0; i < guardian->show.count; i++)
         if (is_in(guardian->show.at[i], path))
             return false;
     for (size_t i = 0; hides_homes(guardian) && i < COUNT_OF(HOMES); i++)
         if (is_in(HOMES[i], path))
-            return !is_in(own_home(&job->arena, job->spec, HOMES[i]), path);
+            return !is_in_own_home(guardian->job.spec, HOMES[i], path);
     return has_own_temp(guardian) && temp_folders_cover(path);
 }
 

@@ -27,7 +27,7 @@ bool sandbox_is_possible(fault_t *fault);
 void sandbox_show(struct guardian *guardian, const char *source, const char *target);
 
 /* Whether the job's tasks miss what the host has at that absolute path. */
-bool sandbox_hides(struct guardian *guardian, const char *path);
+bool sandbox_hides(const struct guardian *guardian, const char *path);
 
 /* Before a task or runner whose scratch folder is in the namespace `parent`, or in the host's for
  * NULL. With `together` it shares /dev/shm with its job's other members on this machine. */

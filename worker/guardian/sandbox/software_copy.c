@@ -51,7 +51,7 @@ static const char *tree_path(guardian_t *guardian, const Pb__SoftwareFolder *fol
 
     char *stem = cache_access_path(
         guardian, &(cache_entry_t){.digest = digest_of(encoded.at, encoded.count)});
-    char *path = arena_format(&guardian->job.arena, "%s" CACHE_TREE_SUFFIX, stem);
+    char *path = arena_format(&guardian->software.arena, "%s" CACHE_TREE_SUFFIX, stem);
 
     free(stem);
     free(encoded.at);
@@ -114,7 +114,7 @@ static bool tree_is_whole(const char *tree, cache_seal_t seal)
  * this one's only after the first dot. */
 static const char *relative_find(const copier_t *self)
 {
-    arena_t *arena = &self->guardian->job.arena;
+    arena_t *arena = &self->guardian->software.arena;
     const char *name = basename(self->tree), *best = NULL;
     DIR *cache = opendir(self->guardian->cache);
     size_t most = 0;
@@ -141,7 +141,7 @@ static const char *relative_find(const copier_t *self)
 
 static bool folder_renew(const copier_t *self, const char *name)
 {
-    const char *path = arena_format(&self->guardian->job.arena, "%s/%s", self->tree, name);
+    const char *path = arena_format(&self->guardian->software.arena, "%s/%s", self->tree, name);
 
     return (fs_remove_tree(path) && mkdir(path, 0) == 0 && chmod(path, 0755) == 0) ||
            cannot_keep(self);
@@ -237,7 +237,7 @@ static bool files_ensure(const copier_t *self)
 
 static bool turn_take(copier_t *self)
 {
-    char *path = arena_format(&self->guardian->job.arena, "%s/" CACHE_TREE_SEAL, self->tree);
+    char *path = arena_format(&self->guardian->software.arena, "%s/" CACHE_TREE_SEAL, self->tree);
 
     while ((self->seal = fs_lock(path, false)) < 0)
         if (!(errno == EWOULDBLOCK ? pause_briefly(self) : cannot_keep(self)))
@@ -250,7 +250,7 @@ bool software_copy_open(software_copy_t *self, guardian_t *guardian,
 {
     copier_t copier = {guardian, folder, tree_path(guardian, folder), .seal = -1, .fault = fault};
 
-    copier.files = arena_format(&guardian->job.arena, "%s/" CACHE_TREE_FILES, copier.tree);
+    copier.files = arena_format(&guardian->software.arena, "%s/" CACHE_TREE_FILES, copier.tree);
     *self = (software_copy_t){copier.files, cache_tree_hold(copier.tree), -1};
 
     bool opened =

@@ -8,7 +8,7 @@
 struct guardian;
 
 typedef struct {
-    const char *path; /* in the job's arena */
+    const char *path; /* in the arena of the job's software */
     int hold, files;
 } software_copy_t;
 

@@ -205,7 +205,7 @@ static bool library_match(matcher_t *self, const Pb__SharedLibrary *library)
 bool software_match(guardian_t *guardian, software_lacks_t *lacks, fault_t *fault)
 {
     const Pb__Software *software = guardian->job.spec->software;
-    matcher_t self = {guardian, software, &guardian->job.arena, lacks, .fault = fault};
+    matcher_t self = {guardian, software, &guardian->software.arena, lacks, .fault = fault};
     bool suits = glibc_suffices(&self, software->glibc, software->glibc_user) &&
                  folders_match(&self) && packages_match(&self);
 

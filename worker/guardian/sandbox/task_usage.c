@@ -1,6 +1,5 @@
 #include "worker/guardian/sandbox/task_usage.h"
 
-#include "common/base/fs.h"
 #include "common/base/kernel_file.h"
 #include "common/base/process_tree.h"
 #include "worker/guardian/files/scratch.h"
@@ -128,12 +127,4 @@ task_usage_t task_usage_measure(const guardian_t *guardian, bool files, bool mem
     if (guardian->job.account.is_private)
         usage.home = tree_size(AT_FDCWD, guardian->job.account.home, 0);
     return usage;
-}
-
-int64_t task_usage_own_time(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return fs_nanoseconds(now) / 1000;
 }

@@ -12,6 +12,3 @@ typedef struct {
 
 /* What is not asked for is 0. */
 task_usage_t task_usage_measure(const guardian_t *guardian, bool files, bool memory);
-
-/* The CPU time of this thread, to tell what measuring costs. */
-int64_t task_usage_own_time(void);
