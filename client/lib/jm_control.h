@@ -50,9 +50,14 @@ typedef enum {
 /* `affected`, which may be NULL, gets the number of tasks cancelled at once or put back. */
 jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected);
 
-/* The same for many jobs, which share commits. It cancels and destroys from the last to the first.
- * A refusal stops no other, and the first is returned. */
+/* The same for many jobs, which share commits. It cancels and destroys the newest first. A refusal
+ * stops no other, and the first is returned. */
 jm_status_t jm_control_all(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action);
+
+/* The same, and `visit` gets each of the manager's answers as jm_control would give it. */
+typedef void jm_controlled_t(void *context, size_t index, jm_status_t status, uint32_t affected);
+jm_status_t jm_control_each(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action,
+                            jm_controlled_t *visit, void *context);
 
 enum {
     JM_REFRESH = 1 << 0, /* take the attached files and the environment again, as they are now */

@@ -74,7 +74,7 @@ jm_status_t jm_flow_find(jm_t *jm, const char *group, jm_job_t **jobs, size_t *c
 /* Runs what failed, was cancelled, held or skipped. */
 jm_status_t jm_flow_retry(jm_t *jm, const jm_job_t *jobs, size_t count);
 
-/* Cancels them from the last to the first, and waits up to 30 s for each one's processes to go. */
+/* Cancels them newest first, and waits up to 30 s for each one's processes to go. */
 jm_status_t jm_flow_cancel(jm_t *jm, const jm_job_t *jobs, size_t count);
 
 /* ---------------------------------------------------------------- plans

@@ -234,9 +234,7 @@ static void check_programs(doctor_t *self, const names_t *workers, double timeou
     for (size_t i = 0; i < submitted && !console_interrupted(); i++)
         read_probe(self, workers->at[i], jobs[i], deadline);
     console_forget_interrupt();
-    for (size_t i = 0; i < submitted; i++)
-        if (!diagnose(self, "program", jm_control(self->call->jm, jobs[i], JM_DESTROY, NULL)))
-            break;
+    diagnose(self, "program", jm_control_all(self->call->jm, jobs, submitted, JM_DESTROY));
 }
 
 static void examine(doctor_t *self, double timeout)

@@ -2,20 +2,9 @@
 #include "client/cli/command_table.h"
 #include "client/cli/commands/destroy.h"
 #include "client/cli/commands/job_input.h"
-#include "common/base/limits.h"
-#include "common/base/units.h"
+#include "client/cli/output/report.h"
 
 #include <string.h>
-
-static jm_progress_t look_at(jm_t *jm, jm_job_t job)
-{
-    jm_progress_t now = {0};
-    jm_status_t status = jm_wait(jm, job, 0, &now);
-
-    if (status != JM_TIMEOUT)
-        must(status);
-    return now;
-}
 
 static void say_ended(jm_job_t job, jm_job_state_t state)
 {
@@ -44,34 +33,58 @@ static void say_done(jm_job_t job, jm_action_t action, uint32_t affected)
         console_say("job %" PRIu64 " has no failed or cancelled task to run again", job);
 }
 
+typedef struct {
+    const jm_job_t *jobs;
+    jm_action_t action;
+    jm_progress_t *before; /* for each; only where an ended job takes the order without effect */
+    size_t answered;
+    jm_status_t worst;
+} control_t;
+
+static void on_answer(void *context, size_t index, jm_status_t status, uint32_t affected)
+{
+    control_t *self = context;
+
+    if (status != JM_OK)
+        console_say("%s", jm_error());
+    else if (self->before && self->before[index].ended)
+        say_ended(self->jobs[index], self->before[index].state);
+    else
+        say_done(self->jobs[index], self->action, affected);
+    self->answered++;
+    self->worst = MAX(self->worst, status);
+}
+
+/* A job that cannot be looked at is refused again, with the order. */
+static jm_progress_t *look_at_all(call_t *call, const jm_job_t *jobs, size_t count)
+{
+    jm_progress_t *all = arena_alloc(&call->arena, count * sizeof *all);
+
+    for (size_t i = 0; i < count; i++) {
+        all[i] = (jm_progress_t){0};
+        if (jm_wait(call->jm, jobs[i], 0, &all[i]) == JM_REFUSED &&
+            strcmp(jm_error_cause(), "unreachable") == 0)
+            must(JM_REFUSED);
+    }
+    return all;
+}
+
 /* Names are looked up first, since acting changes what "last" means. One refusal stops no other. */
 static int control_jobs(call_t *call, jm_action_t action)
 {
     size_t count;
-    const jm_job_t *jobs = call_jobs(call, &count);
-    jm_status_t worst = JM_OK;
+    control_t self = {call_jobs(call, &count), .action = action};
 
     if (action == JM_RETRY)
-        job_input_revise(call, jobs, count);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t affected = 0;
-        jm_progress_t before = {0};
+        job_input_revise(call, self.jobs, count);
+    if (action == JM_CANCEL || action == JM_RELEASE)
+        self.before = look_at_all(call, self.jobs, count);
 
-        if (action == JM_CANCEL || action == JM_RELEASE)
-            jm_wait(call->jm, jobs[i], 0, &before);
-        jm_status_t status = jm_control(call->jm, jobs[i], action, &affected);
+    jm_status_t status = jm_control_each(call->jm, self.jobs, count, action, on_answer, &self);
 
-        if (strcmp(jm_error_cause(), "unreachable") == 0)
-            must(status);
-        if (status != JM_OK)
-            console_say("%s", jm_error());
-        else if (before.ended)
-            say_ended(jobs[i], before.state);
-        else
-            say_done(jobs[i], action, affected);
-        worst = MAX(worst, status);
-    }
-    return (int)worst;
+    if (self.answered < count)
+        must(status);
+    return (int)self.worst;
 }
 
 static int cancel_tasks(call_t *call)
@@ -82,7 +95,7 @@ static int cancel_tasks(call_t *call)
         call_refuse(call, "--task goes with one job");
     jm_job_t job = call_job(call, 0);
 
-    jm_progress_t now = look_at(call->jm, job);
+    jm_progress_t now = report_get_progress(call->jm, job);
 
     if (now.total > 0 && range.first > now.total)
         console_fail(JM_INVALID, "job %" PRIu64 " has no task %u: it has %u", job, range.first,

@@ -1,6 +1,6 @@
 /* jm fetch. */
 #include "client/cli/command_table.h"
-#include "common/base/units.h"
+#include "client/cli/output/report.h"
 
 static const char *const *patterns_of(call_t *call)
 {
@@ -19,11 +19,9 @@ static int run_fetch(call_t *call)
     jm_range_t tasks = call_task_range(call);
     jm_job_t job = call_job(call, 0);
     bool is_partial = call_flag(call, "task") || call->operands.count > 1;
-    jm_progress_t now = {0};
+    jm_progress_t now = report_get_progress(call->jm, job);
     jm_fetched_t fetched;
-    jm_status_t status = jm_wait(call->jm, job, 0, &now);
 
-    must(status == JM_TIMEOUT && now.total ? JM_OK : status);
     console_catch_interrupts();
     must(
         jm_fetch_some(call->jm, job, tasks.first, tasks.last, patterns_of(call), folder, &fetched));

@@ -16,6 +16,16 @@ jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job)
     return report;
 }
 
+jm_progress_t report_get_progress(jm_t *jm, jm_job_t job)
+{
+    jm_progress_t now = {0};
+    jm_status_t status = jm_wait(jm, job, 0, &now);
+
+    if (status != JM_TIMEOUT)
+        must(status);
+    return now;
+}
+
 jm_cluster_report_t *report_get_cluster(jm_t *jm, bool details)
 {
     jm_cluster_report_t *report;

@@ -8,6 +8,7 @@
 
 /* These end the program if they fail. */
 jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job);
+jm_progress_t report_get_progress(jm_t *jm, jm_job_t job);
 jm_cluster_report_t *report_get_cluster(jm_t *jm, bool details);
 
 /* JSON from libjm, to become part of other JSON. The first frees the text. */

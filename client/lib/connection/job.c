@@ -182,15 +182,32 @@ static Pb__Message__BodyCase control_answer(Pb__Control__Action action)
     return action == PB__CONTROL__ACTION__DESTROY ? PB__MESSAGE__BODY_DONE : PB__MESSAGE__BODY_JOB;
 }
 
+static Pb__Control *control_begin(call_t *call, jm_job_t job, Pb__Control__Action action)
+{
+    Pb__Control *control = CALL_BEGIN(call, CONTROL);
+
+    control->job = job;
+    control->action = action;
+    return control;
+}
+
+/* It points into the answer, which may be NULL. */
+static ranges_t control_affected(Pb__Control__Action action, const void *answer)
+{
+    ranges_t affected = {0};
+
+    if (answer && control_answer(action) == PB__MESSAGE__BODY_JOB)
+        ranges_from_wire(((const Pb__JobInfo *)answer)->affected, &affected);
+    return affected;
+}
+
 /* `affected` points into the call. `tasks` may be NULL. */
 static bool control_run(jm_t *jm, call_t *call, jm_job_t job, Pb__Control__Action action,
                         const jm_range_t *tasks, ranges_t *affected)
 {
-    Pb__Control *control = CALL_BEGIN(call, CONTROL);
+    Pb__Control *control = control_begin(call, job, action);
 
     *affected = (ranges_t){0};
-    control->job = job;
-    control->action = action;
     if (tasks) {
         range_t range = {tasks->first, MIN(tasks->last, JOB_TASKS_LIMIT)};
 
@@ -200,14 +217,11 @@ static bool control_run(jm_t *jm, call_t *call, jm_job_t job, Pb__Control__Actio
         control->tasks->n_bounds = 2;
         control->tasks->bounds = arena_copy(&call->arena, &range, sizeof range);
     }
-    if (control_answer(action) == PB__MESSAGE__BODY_DONE)
-        return CALL_RUN(jm, call, DONE);
 
-    const Pb__JobInfo *info = CALL_RUN(jm, call, JOB);
+    const void *answer = call_run(jm, call, control_answer(action), DEADLINE_PLAIN);
 
-    if (info)
-        ranges_from_wire(info->affected, affected);
-    return info;
+    *affected = control_affected(action, answer);
+    return answer;
 }
 
 jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *affected)
@@ -223,31 +237,61 @@ jm_status_t jm_control(jm_t *jm, jm_job_t job, jm_action_t action, uint32_t *aff
     return error_status(done);
 }
 
-jm_status_t jm_control_all(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action)
+static int newer_first(const void *one, const void *other)
 {
-    bool ends = action == JM_CANCEL || action == JM_DESTROY;
-    error_state_t first = {0};
+    jm_job_t first = **(const jm_job_t *const *)one, second = **(const jm_job_t *const *)other;
+
+    return (first < second) - (first > second);
+}
+
+/* To free(). A job waits only for older ones, which must not end or go before it. */
+static const jm_job_t **control_order(const jm_job_t *jobs, size_t count, jm_action_t action)
+{
+    const jm_job_t **order = mem_zeroed(count * sizeof *order);
+
+    for (size_t i = 0; i < count; i++)
+        order[i] = &jobs[i];
+    if (count && (action == JM_CANCEL || action == JM_DESTROY))
+        qsort(order, count, sizeof *order, newer_first);
+    return order;
+}
+
+jm_status_t jm_control_each(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action,
+                            jm_controlled_t *visit, void *context)
+{
+    Pb__Control__Action sent = (Pb__Control__Action)action;
+    const jm_job_t **order = control_order(jobs, count, action);
+    error_state_t refusal = {0};
     call_window_t window;
     bool going = call_window_open(&window, jm) && control_prepare(jm, action);
 
     while (going && window.taken < count) {
-        size_t taken = window.taken;
-
-        if (window.sent < count && !call_window_is_full(&window)) {
-            Pb__Control *control = CALL_BEGIN(call_window_next(&window), CONTROL);
-
-            control->job = jobs[ends ? count - 1 - window.sent : window.sent];
-            control->action = (Pb__Control__Action)action;
+        while (window.sent < count && !call_window_is_full(&window)) {
+            control_begin(call_window_next(&window), *order[window.sent], sent);
             call_window_send(&window);
-        } else if (!call_window_take(&window, control_answer((Pb__Control__Action)action))) {
-            going = window.taken > taken;
-            first = first.fault.kind ? first : *error_state();
         }
+
+        size_t oldest = window.taken;
+        const void *answer = call_window_take(&window, control_answer(sent));
+        ranges_t affected = control_affected(sent, answer);
+
+        going = window.taken > oldest;
+        if (!answer && !refusal.fault.kind)
+            refusal = *error_state();
+        if (going && visit)
+            visit(context, (size_t)(order[oldest] - jobs), error_status(answer),
+                  (uint32_t)ranges_size(&affected));
     }
     call_window_close(&window);
-    if (first.fault.kind)
-        *error_state() = first;
-    return error_status(going && !first.fault.kind);
+    free(order);
+    if (going && refusal.fault.kind)
+        *error_state() = refusal;
+    return error_status(going && !refusal.fault.kind);
+}
+
+jm_status_t jm_control_all(jm_t *jm, const jm_job_t *jobs, size_t count, jm_action_t action)
+{
+    return jm_control_each(jm, jobs, count, action, NULL, NULL);
 }
 
 jm_status_t jm_cancel_tasks(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last)

@@ -144,3 +144,16 @@ def test_destroying_a_running_job_frees_its_slots(lab, worker):
     lab.jm("destroy", job)
     assert lab.jm("run", "--", "echo", "next").out == "next\n"
     until(lambda: not any(map(alive, pids)))
+
+
+def test_an_order_for_many_jobs_reaches_each_despite_a_refusal(lab, manager):
+    first = lab.submit("true")
+    second = lab.submit("true", "--after", first)
+    third = lab.submit("true", "--after", second)
+    said = lab.jm("cancel", second, 99, third, first, status=2).err
+    assert "99" in said and said.count("is cancelled") == 3
+    assert [lab.status(job)["tasks"]["cancelled"] for job in (first, second, third)] == [1, 1, 1]
+    assert lab.jm("cancel", first, second).err.count("had already been cancelled") == 2
+    assert lab.jm("retry", first, second, third).err.count("has 1 task queued again") == 3
+    lab.jm("destroy", second, first, third)
+    assert lab.json("jobs") == []
