@@ -49,6 +49,18 @@ bool items_get(items_t *self, uint32_t task, uint32_t last, jm_bytes_t *item)
     return true;
 }
 
+bool items_check_command(const items_t *self, uint32_t task)
+{
+    const Pb__JobInfo *info = self->info;
+
+    if (task == 0 || task > info->total)
+        return error_set(FAULT_INPUT, "job %ju has no task %u: its tasks are 1 to %u",
+                         (uintmax_t)info->id, task, info->total);
+    return !info->spec->function ||
+           error_set(FAULT_INPUT, "job %ju runs functions, which have no command of their own",
+                     (uintmax_t)info->id);
+}
+
 void items_close(items_t *self)
 {
     call_clear(&self->described);

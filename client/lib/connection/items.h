@@ -17,6 +17,9 @@ bool items_open(items_t *self, jm_t *jm, jm_job_t job);
 
 /* Good until the next call. Quick for rising tasks; `last` is the highest that may follow. */
 bool items_get(items_t *self, uint32_t task, uint32_t last, jm_bytes_t *item);
+
+/* Whether the job has that task, and the task a command that could run by itself. */
+bool items_check_command(const items_t *self, uint32_t task);
 void items_close(items_t *self);
 
 /* As jm_inputs_open, for a job of either kind. NULL on an error. */

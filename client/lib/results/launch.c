@@ -51,13 +51,7 @@ static bool launch_fill(launch_t *self, uint32_t task)
     const Pb__JobInfo *info = self->items.info;
     jm_bytes_t item;
 
-    if (task == 0 || task > info->total)
-        return error_set(FAULT_INPUT, "job %ju has no task %u: its tasks are 1 to %u",
-                         (uintmax_t)info->id, task, info->total);
-    if (info->spec->function)
-        return error_set(FAULT_INPUT, "job %ju runs functions, which have no command of their own",
-                         (uintmax_t)info->id);
-    if (!items_get(&self->items, task, task, &item))
+    if (!items_check_command(&self->items, task) || !items_get(&self->items, task, task, &item))
         return false;
 
     self->task = (task_name_t){info->spec, task, item.data, item.size};

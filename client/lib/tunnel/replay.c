@@ -4,14 +4,8 @@
 
 #include <sodium.h>
 
-static bool replay_check(const Pb__JobInfo *info, uint32_t task)
+static bool runs_alone(const Pb__JobInfo *info)
 {
-    if (task == 0 || task > info->total)
-        return error_set(FAULT_INPUT, "job %ju has no task %u: its tasks are 1 to %u",
-                         (uintmax_t)info->id, task, info->total);
-    if (info->spec->function)
-        return error_set(FAULT_INPUT, "job %ju runs functions, which have no command of their own",
-                         (uintmax_t)info->id);
     return !info->options->together_min ||
            error_set(FAULT_INPUT, "the tasks of job %ju run only together", (uintmax_t)info->id);
 }
@@ -60,8 +54,8 @@ jm_status_t jm_replay(jm_t *jm, jm_job_t job, uint32_t task, const char *worker,
     const Pb__JobInfo *made = NULL;
     jm_bytes_t item;
 
-    if (items_open(&items, jm, job) && replay_check(items.info, task) &&
-        items_get(&items, task, task, &item)) {
+    if (items_open(&items, jm, job) && items_check_command(&items, task) &&
+        runs_alone(items.info) && items_get(&items, task, task, &item)) {
         uint32_t size = (uint32_t)item.size;
         Pb__Items own = PB__ITEMS__INIT;
 
