@@ -74,6 +74,15 @@ def test_a_rerun_replaces_unchanged_results_in_silence(lab, disk):
 
 
 @with_worker
+def test_a_file_stays_the_users_own_though_a_job_gave_the_same_bytes(lab):
+    write(lab.work, {"out": "mine\n"})
+    after_a_tick(lab)
+    for text in "mine", "other":
+        lab.jm("run", "--scratch", "--shell", f"echo {text} >out")
+    assert read(lab.work) == {"out": "other\n", "jm-2/before/out": "mine\n"}
+
+
+@with_worker
 def test_what_else_was_there_before_the_submit_is_kept(lab):
     shell(lab, "echo result | tee edited >copied", "--scratch")
     mine = {"edited": "edit", "mine": "m", "folder/x": "x", "file": "f", "touched": "t"}
