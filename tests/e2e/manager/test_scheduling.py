@@ -1,6 +1,7 @@
 """Whose task starts next."""
 
 import json
+import time
 from collections import Counter
 
 import pytest
@@ -370,6 +371,21 @@ def test_a_slow_worker_is_found_out_and_left_without_a_last_task(lab, manager):
     last = lab.submit(script)
     lab.wait(last)
     assert lab.output(last) == "fast\n"
+
+
+def test_time_left_follows_the_running_tasks_when_a_namesake_was_quicker(lab, worker):
+    script = f"sleep 0.05; [ -e quick ] || {lab.latch().wait}"
+    (lab.work / "quick").touch()
+    lab.wait(lab.submit(script, tasks=2))
+    (lab.work / "quick").unlink()
+    job = lab.submit(script, tasks=20)
+
+    def allows_for_ten_rounds():
+        status = lab.status(job)
+        age = time.time() - (status["started_at"] or time.time())
+        return age > 1 and (status["time_left"] or 0) > 5 * age
+
+    until(allows_for_ten_rounds)
 
 
 def test_time_left_comes_from_what_was_declared_or_learnt_before_a_restart(lab, manager, worker):

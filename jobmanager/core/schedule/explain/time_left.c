@@ -12,20 +12,33 @@
 #define JOBS_AHEAD_COUNTED 32
 #define JOB_WORKERS_COUNTED 64
 
-static double work_left(const job_t *job)
-{
-    double each =
-        job->task_time && job->task_time < WORTH_TIMING ? (double)job->task_time : job->work;
-    uint32_t unended = job->row.total - job_ended_tasks(job);
+/* What a job's running tasks show. */
+typedef struct {
+    double longest; /* the time that one of them still needs */
+    double speed;   /* of all the slots that the job holds */
+    double done;    /* the mean work that they have had */
+} running_survey_t;
 
-    return each * job->needs->cpus * (unended - MIN(job->running, unended) / 2.0);
+/* Until one of its own tasks is timed, a job's work is only declared, or learnt from its namesakes.
+ * Tasks that have run past that are taken to need as much more again. */
+static double task_work(const job_t *job, double done)
+{
+    if (!job->timed && done > job->work)
+        return 2 * done - job->work;
+    return job->task_time && job->task_time < WORTH_TIMING ? (double)job->task_time : job->work;
 }
 
-/* The longest that one of its running tasks still needs, and the speed of all that it holds. */
-static double running_survey(core_t *core, job_t *job, double *speed)
+static double work_left(const job_t *job, double done)
 {
-    double longest = 0;
-    uint32_t seen = 0, counted = 0;
+    uint32_t unended = job->row.total - job_ended_tasks(job);
+
+    return task_work(job, done) * job->needs->cpus * (unended - MIN(job->running, unended) / 2.0);
+}
+
+static running_survey_t running_survey(core_t *core, job_t *job)
+{
+    running_survey_t all = {0};
+    uint32_t seen = 0, counted = 0, started = 0;
     job_worker_t *job_worker;
 
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers) {
@@ -36,14 +49,23 @@ static double running_survey(core_t *core, job_t *job, double *speed)
         counted += job_worker->held;
         if (!worker->peer)
             continue;
-        *speed += MIN(job_worker->held * job->needs->cpus, worker->row.slots) *
-                  speed_beside_load(job, worker, worker->outside_load);
-        for (size_t i = 0; i < worker->running.count; i++)
-            if (worker->running.at[i].job == job->row.id)
-                longest = fmax(longest, running_time_left(core, worker, &worker->running.at[i]));
+
+        double speed = speed_beside_load(job, worker, worker->outside_load);
+
+        all.speed += MIN(job_worker->held * job->needs->cpus, worker->row.slots) * speed;
+        for (size_t i = 0; i < worker->running.count; i++) {
+            const running_t *running = &worker->running.at[i];
+
+            if (running->job != job->row.id)
+                continue;
+            all.longest = fmax(all.longest, running_time_left(core, worker, running));
+            all.done += (double)MAX(core->now.wall - running->started_at, 0) * speed;
+            started++;
+        }
     }
-    *speed *= counted ? (double)job->leased / counted : 0;
-    return longest;
+    all.speed *= counted ? (double)job->leased / counted : 0;
+    all.done /= MAX(started, 1);
+    return all;
 }
 
 static bool has_worker(core_t *core, job_t *job)
@@ -65,15 +87,14 @@ int64_t job_time_left(core_t *core, job_t *job)
         (!job->ready && !job->leased))
         return 0;
 
-    double speed = 0;
-    double longest = running_survey(core, job, &speed);
-    double work = work_left(job);
+    running_survey_t running = running_survey(core, job);
+    double speed = running.speed, work = work_left(job, running.done);
     queue_scan_t scan = queue_scan_start(core);
     const job_t *ahead;
 
     workers_rank(core);
     if (job_backlog(job) + job->blocked == 0 && job->leased <= job->running)
-        return (int64_t)fmin(longest, DURATION_LIMIT);
+        return (int64_t)fmin(running.longest, DURATION_LIMIT);
     if (job->row.held)
         return 0;
     if (job->leased == 0)
@@ -81,9 +102,9 @@ int64_t job_time_left(core_t *core, job_t *job)
     for (int i = 0; job->leased == 0 && (ahead = queue_scan_next(core, &scan)) != job; i++) {
         if (i == JOBS_AHEAD_COUNTED || ahead->work == 0)
             return 0;
-        work += work_left(ahead);
+        work += work_left(ahead, 0);
     }
     return speed > 0 && has_worker(core, job)
-               ? (int64_t)fmin(fmax(work / speed, longest), DURATION_LIMIT)
+               ? (int64_t)fmin(fmax(work / speed, running.longest), DURATION_LIMIT)
                : 0;
 }
