@@ -181,7 +181,7 @@ static void await(order_t *self, double timeout)
     if (choice->count) {
         console_say("the time is up for %zu worker%s; the order stands", choice->count,
                     plural(choice->count));
-        self->status = JM_TIMED_OUT;
+        self->status = JM_TIMEOUT;
     }
 }
 

@@ -24,8 +24,8 @@ def test_forty_workers_by_pattern_label_and_all(lab, manager):
     latch = lab.latch()
     job = lab.submit(f"echo >>started; {latch.wait}", "--on", "north-7")
     lab.until_lines("started", 1)
-    late = lab.jm("worker", "drain", "north-*", "--wait", "--timeout", "100ms", status=None)
-    assert late.status and "worker north-7 takes no more tasks, and is finishing" in late.err
+    late = lab.jm("worker", "drain", "north-*", "--wait", "--timeout", "100ms", status=4)
+    assert "worker north-7 takes no more tasks, and is finishing" in late.err
     waiting = lab.jm_spawn("worker", "drain", "north-*", "--wait")
     until(lambda: "waiting for north-7" in waiting.err)
     latch.open()
