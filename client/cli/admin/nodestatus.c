@@ -92,7 +92,7 @@ static bool is_managers_address(survey_t *self, const jm_cluster_report_t *clust
     if (jm_get_profiles_report(&saved) != JM_OK)
         return found;
     for (size_t i = 0; i < saved->count; i++)
-        found |= !saved->profiles[i].error &&
+        found |= !*saved->profiles[i].error &&
                  strcmp(saved->profiles[i].manager, cluster->manager.name) == 0 &&
                  is_at(arena, self->host, saved->profiles[i].address);
     jm_report_free(saved);

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 from harness import BIN, until
 
@@ -236,3 +237,13 @@ def test_defaults_in_the_wrong_shape_are_not_ignored(lab, manager):
     profile = json.loads(manager.profile.read_text()) | {"defaults": ["retries", 2]}
     (lab.work / "edited").write_text(json.dumps(profile))
     assert '"defaults"' in lab.jm("submit", "--profile", "./edited", "--", "true", status=2).err
+
+
+def test_nodestatus_knows_the_manager_by_a_saved_profiles_address(lab, manager):
+    profile = Path(lab.env["JM_PROFILE"]).read_text().replace(manager.address, "head.invalid:1")
+    saved = Path(lab.json("profiles")[0]["path"]).with_stem("outside")
+    saved.parent.mkdir(parents=True, exist_ok=True)
+    saved.touch(0o600)
+    saved.write_text(profile)
+    report = json.loads(lab.run(BIN / "nodestatus", "-remotehost", "head.invalid", "-json").out)
+    assert [each["pid"] for each in report["managers"]] == [manager.pid]
