@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 jm_flags_t job_input_flags(call_t *call, const char *const *left_out)
 {
@@ -31,13 +30,10 @@ void job_input_must(const command_t *command, jm_status_t status)
     must(status);
 }
 
-/* A file or pipe gets the very bytes, so that a shell can run them. */
-static bool command_print(void *to_terminal, const char *text)
+static bool command_print(void *unused, const char *text)
 {
-    if (*(bool *)to_terminal)
-        console_print("%s", text);
-    else
-        puts(text);
+    (void)unused;
+    console_print_command(text);
     return !ferror(stdout);
 }
 
@@ -50,9 +46,7 @@ static void show_finish(jm_status_t status)
 
 void job_input_show(call_t *call, const jm_spec_t *spec)
 {
-    bool to_terminal = isatty(STDOUT_FILENO);
-
-    show_finish(jm_dry_run(call_connect(call, 0), spec, command_print, &to_terminal));
+    show_finish(jm_dry_run(call_connect(call, 0), spec, command_print, NULL));
 }
 
 static void step_begin(void *unused, const jm_step_t *step)
@@ -64,10 +58,7 @@ static void step_begin(void *unused, const jm_step_t *step)
 
 void job_input_show_flow(call_t *call, jm_flow_t *flow)
 {
-    bool to_terminal = isatty(STDOUT_FILENO);
-
-    show_finish(
-        jm_flow_dry_run(call_connect(call, 0), flow, step_begin, command_print, &to_terminal));
+    show_finish(jm_flow_dry_run(call_connect(call, 0), flow, step_begin, command_print, NULL));
     console_set_context(NULL);
 }
 

@@ -17,25 +17,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void print_words(arena_t *arena, char *const *words, const char *between)
+static const char *settings_text(arena_t *arena, const jm_launch_t *launch)
 {
-    for (; *words; words++)
-        printf("%s%s", text_quoted(arena, *words), words[1] ? between : "");
+    if (!launch->has_settings)
+        return "";
+    return arena_format(arena, "umask %03o && ulimit -S -s %s && ", launch->umask,
+                        launch->stack_limit == UINT64_MAX
+                            ? "unlimited"
+                            : arena_format(arena, "%" PRIu64, launch->stack_limit / KIB));
 }
 
 static void print_launch(arena_t *arena, const jm_launch_t *launch)
 {
-    printf("cd %s && ", text_quoted(arena, launch->directory));
-    if (launch->has_settings)
-        printf("umask %03o && ulimit -S -s %s && ", launch->umask,
-               launch->stack_limit == UINT64_MAX
-                   ? "unlimited"
-                   : arena_format(arena, "%" PRIu64, launch->stack_limit / KIB));
-    fputs("env -i \\\n  ", stdout);
-    print_words(arena, launch->env, " \\\n  ");
-    fputs(" \\\n  ", stdout);
-    print_words(arena, launch->argv, " ");
-    putchar('\n');
+    jm_texts_t command = {(const char *const *)launch->argv, 0};
+
+    while (launch->argv[command.count])
+        command.count++;
+    console_print_command(arena_format(arena, "cd %s && %senv -i \\",
+                                       text_quoted(arena, launch->directory),
+                                       settings_text(arena, launch)));
+    for (char *const *entry = launch->env; *entry; entry++)
+        console_print_command(arena_format(arena, "  %s \\", text_quoted(arena, *entry)));
+    console_print_command(arena_format(arena, "  %s", report_words(arena, command)));
 }
 
 static _Noreturn void become_task(arena_t *arena, const jm_launch_t *launch)

@@ -15,7 +15,7 @@
 
 static const char *program_name = "jm";
 static const char *line_context;
-static bool status_shown, inside_line;
+static bool stdout_is_terminal, status_shown, inside_line;
 static volatile sig_atomic_t interrupted;
 
 void console_start(const char *program)
@@ -28,6 +28,7 @@ void console_start(const char *program)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd ? O_RDONLY : O_WRONLY) < 0)
             exit(JM_FAILED);
+    stdout_is_terminal = isatty(STDOUT_FILENO);
 }
 
 int console_finish(int status)
@@ -78,6 +79,14 @@ void console_print(const char *format, ...)
     va_start(values, format);
     write_line(stdout, "", format, values);
     va_end(values);
+}
+
+void console_print_command(const char *line)
+{
+    if (stdout_is_terminal)
+        console_print("%s", line);
+    else
+        puts(line);
 }
 
 void console_fail(jm_status_t status, const char *format, ...)

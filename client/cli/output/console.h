@@ -27,6 +27,9 @@ void must(jm_status_t status);
 /* A line of results on stdout, as safe as console_say. */
 void console_print(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* The same on a terminal. A file or pipe gets the very bytes, so that a shell can run them. */
+void console_print_command(const char *line);
+
 /* The columns of that terminal, or 0 if it is none. */
 size_t console_width(int fd);
 

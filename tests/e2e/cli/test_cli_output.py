@@ -247,3 +247,11 @@ def test_nodestatus_knows_the_manager_by_a_saved_profiles_address(lab, manager):
     saved.write_text(profile)
     report = json.loads(lab.run(BIN / "nodestatus", "-remotehost", "head.invalid", "-json").out)
     assert [each["pid"] for each in report["managers"]] == [manager.pid]
+
+
+def test_a_printed_replay_sends_no_control_characters_to_a_terminal(lab, manager):
+    job = lab.submit("echo '\x1b]2;taken\x07'", "--in-place")
+    terminal = Terminal(lab)
+    lab.jm("replay", job, 1, "--print", stdout=terminal.fd)
+    until(lambda: "\\x1b]2;taken\\x07" in terminal.text())
+    assert "\x1b]2;taken\x07" in lab.jm("replay", job, 1, "--print").out
