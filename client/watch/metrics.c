@@ -32,12 +32,12 @@ static figures_t figures_of_cluster(const jm_cluster_report_t *cluster)
         }};
 }
 
-static figures_t figures_of_worker(const jm_worker_t *worker)
+static figures_t figures_of_worker(const jm_worker_t *worker, const char *label)
 {
     const jm_node_t *node = &worker->node;
 
     return (figures_t){
-        node->name,
+        label,
         {
             {"worker_slots", "Slots that the worker offers.", node->slots},
             {"worker_busy_slots", "Slots that tasks hold.", node->busy},
@@ -120,21 +120,35 @@ static void worker_states_write(FILE *out, const jm_cluster_report_t *cluster)
     }
 }
 
+/* No two series may have one label, and workers of different owners may have one name. */
+static const char *worker_label(arena_t *arena, const jm_cluster_report_t *cluster,
+                                const jm_worker_t *worker)
+{
+    for (size_t i = 0; *worker->user && i < cluster->worker_count; i++)
+        if (&cluster->workers[i] != worker &&
+            strcmp(cluster->workers[i].node.name, worker->node.name) == 0)
+            return report_worker_name(arena, worker);
+    return worker->node.name;
+}
+
 static void workers_write(FILE *out, const jm_cluster_report_t *cluster)
 {
+    arena_t arena = {0};
     VECTOR(figures_t) present = {0};
 
     worker_states_write(out, cluster);
     family_write(out, "worker_ready", "Whether the worker takes tasks.");
     for (size_t i = 0; i < cluster->worker_count; i++) {
         const jm_worker_t *worker = &cluster->workers[i];
+        const char *label = worker_label(&arena, cluster, worker);
 
-        sample_write(out, "worker_ready", "worker", worker->node.name, worker->ready);
+        sample_write(out, "worker_ready", "worker", label, worker->ready);
         if (worker->present)
-            VECTOR_PUSH(present, figures_of_worker(worker));
+            VECTOR_PUSH(present, figures_of_worker(worker, label));
     }
-    each_write(out, figures_of_worker(&(jm_worker_t){0}), "worker", present.at, present.count);
+    each_write(out, figures_of_worker(&(jm_worker_t){0}, ""), "worker", present.at, present.count);
     free(present.at);
+    arena_clear(&arena);
 }
 
 static void counts_write(FILE *out, const survey_counts_t *counts)

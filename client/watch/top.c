@@ -8,7 +8,6 @@
 
 #include <curses.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 #define ESCAPE 27
@@ -67,7 +66,7 @@ static void workers_replace(screen_t *screen, jm_cluster_report_t *cluster)
 
     pane_resize(pane, cluster->worker_count);
     for (size_t i = 0; chosen && i < pane->count; i++)
-        if (strcmp(cluster->workers[i].node.name, chosen->node.name) == 0)
+        if (report_is_same_worker(&cluster->workers[i], chosen))
             pane->chosen = i;
     jm_report_free(screen->cluster);
     screen->cluster = cluster;
@@ -140,7 +139,7 @@ static void on_worker_key(top_t *self, int key, const jm_worker_t *worker)
     bool is_drained = text_is_among(worker->node.state, WORDS("drained", "draining"));
 
     if (key == 'd')
-        top_act(self, is_drained ? "resume" : "drain", worker->node.name);
+        top_act(self, is_drained ? "resume" : "drain", report_worker_name(&self->arena, worker));
 }
 
 static void on_moving_key(screen_t *screen, int key)

@@ -91,7 +91,7 @@ static bool runs_earlier_task(const order_t *self, const jm_worker_t *worker)
 {
     for (const jm_worker_t *was = self->first->workers;
          was < self->first->workers + self->first->worker_count; was++) {
-        if (strcmp(was->node.name, worker->node.name) != 0 || strcmp(was->user, worker->user) != 0)
+        if (!report_is_same_worker(was, worker))
             continue;
         for (const jm_running_t *a = was->running; a < was->running + was->running_count; a++)
             for (const jm_running_t *b = worker->running;

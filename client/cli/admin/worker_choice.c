@@ -1,5 +1,7 @@
 #include "client/cli/admin/worker_choice.h"
 
+#include "client/cli/output/report.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +11,6 @@ typedef enum {
     MATCHED,
     NAMED
 } mark_t;
-
-const char *worker_full_name(arena_t *arena, const jm_worker_t *worker)
-{
-    return *worker->user ? arena_format(arena, "%s/%s", worker->user, worker->node.name)
-                         : arena_string(arena, worker->node.name);
-}
 
 static bool is_callers(const jm_cluster_report_t *cluster, const jm_worker_t *worker)
 {
@@ -31,14 +27,9 @@ static bool has_label(const jm_worker_t *worker, const char *label)
 
 static bool matches(arena_t *arena, const jm_worker_t *worker, const char *word)
 {
-    const char *name = strchr(word, '/') ? worker_full_name(arena, worker) : worker->node.name;
+    const char *name = strchr(word, '/') ? report_worker_name(arena, worker) : worker->node.name;
 
     return has_label(worker, word) || fnmatch(word, name, 0) == 0;
-}
-
-static bool is_same(const jm_worker_t *one, const jm_worker_t *other)
-{
-    return strcmp(one->node.name, other->node.name) == 0 && strcmp(one->user, other->user) == 0;
 }
 
 static bool is_a_name(arena_t *arena, const jm_cluster_report_t *cluster, const char *word)
@@ -50,7 +41,7 @@ static bool is_a_name(arena_t *arena, const jm_cluster_report_t *cluster, const 
         bool is_plain = !*worker->user || strcmp(worker->user, cluster->user) == 0;
 
         if (strcmp(is_plain && !strchr(word, '/') ? worker->node.name
-                                                  : worker_full_name(arena, worker),
+                                                  : report_worker_name(arena, worker),
                    word) == 0)
             return true;
     }
@@ -65,7 +56,7 @@ static void mark_named(call_t *call, const jm_cluster_report_t *cluster, const c
 
     must(jm_get_worker_report(call->jm, name, &one));
     for (size_t i = 0; i < cluster->worker_count; i++)
-        if (is_same(&cluster->workers[i], one->workers))
+        if (report_is_same_worker(&cluster->workers[i], one->workers))
             marks[i] = NAMED;
     jm_report_free(one);
 }
@@ -92,15 +83,6 @@ static void mark_word(call_t *call, const jm_cluster_report_t *cluster, const ch
         mark_named(call, cluster, word, marks);
 }
 
-static bool has_labels_asked(const call_t *call, const jm_worker_t *worker)
-{
-    for (size_t i = 0; i < call->flags.count; i++)
-        if (strcmp(call->flags.at[i].flag->name, "label") == 0 &&
-            !has_label(worker, call->flags.at[i].value))
-            return false;
-    return true;
-}
-
 static int name_order(const void *one, const void *other)
 {
     return strverscmp(((const chosen_t *)one)->name, ((const chosen_t *)other)->name);
@@ -109,6 +91,7 @@ static int name_order(const void *one, const void *other)
 choice_t workers_choose(call_t *call, const jm_cluster_report_t *cluster)
 {
     mark_t *marks = arena_alloc(&call->arena, cluster->worker_count * sizeof *marks);
+    const char *label = call_flag(call, "label");
     choice_t choice = {0};
 
     for (size_t i = 0; i < cluster->worker_count; i++)
@@ -120,14 +103,14 @@ choice_t workers_choose(call_t *call, const jm_cluster_report_t *cluster)
     for (size_t i = 0; i < cluster->worker_count; i++) {
         const jm_worker_t *worker = &cluster->workers[i];
 
-        if (marks[i] != LEFT_OUT && has_labels_asked(call, worker))
-            VECTOR_PUSH(choice, (chosen_t){worker_full_name(&call->arena, worker),
+        if (marks[i] != LEFT_OUT && (!label || has_label(worker, label)))
+            VECTOR_PUSH(choice, (chosen_t){report_worker_name(&call->arena, worker),
                                            marks[i] == NAMED, *worker});
     }
     if (choice.count == 0)
         console_fail(JM_INVALID, "there is no worker%s%s: see 'jm workers'",
                      cluster->role == JM_ROLE_ADMIN ? "" : " of your own",
-                     call_flag(call, "label") ? " with that label" : "");
+                     label ? " with that label" : "");
     qsort(choice.at, choice.count, sizeof *choice.at, name_order);
     return choice;
 }
@@ -139,7 +122,7 @@ void choice_refresh(choice_t *choice, const jm_cluster_report_t *cluster)
     for (size_t i = 0; i < choice->count; i++)
         choice->at[i].now = (jm_worker_t){.node = {.name = "", .state = "forgotten"}, .why = ""};
     for (size_t i = 0; i < cluster->worker_count; i++) {
-        chosen_t probe = {.name = worker_full_name(&arena, &cluster->workers[i])};
+        chosen_t probe = {.name = report_worker_name(&arena, &cluster->workers[i])};
         chosen_t *chosen = bsearch(&probe, choice->at, choice->count, sizeof probe, name_order);
 
         if (chosen)

@@ -11,8 +11,6 @@ typedef struct {
 
 typedef VECTOR(chosen_t) choice_t;
 
-const char *worker_full_name(arena_t *arena, const jm_worker_t *worker);
-
 /* Each once, in the order of their names; free `at`. Exits if any operand matches none. */
 choice_t workers_choose(call_t *call, const jm_cluster_report_t *cluster);
 

@@ -149,6 +149,16 @@ const char *report_resources(arena_t *arena, jm_resources_t resources)
     return text;
 }
 
+const char *report_worker_name(arena_t *arena, const jm_worker_t *worker)
+{
+    return arena_format(arena, "%s%s%s", worker->user, *worker->user ? "/" : "", worker->node.name);
+}
+
+bool report_is_same_worker(const jm_worker_t *one, const jm_worker_t *other)
+{
+    return strcmp(one->node.name, other->node.name) == 0 && strcmp(one->user, other->user) == 0;
+}
+
 const char *report_gpus(arena_t *arena, const jm_worker_t *worker)
 {
     size_t count = worker->node.gpu_count;

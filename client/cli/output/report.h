@@ -39,6 +39,10 @@ units_text_t report_moment(double moment);
 /* "a=1 b=2", in the arena. */
 const char *report_resources(arena_t *arena, jm_resources_t resources);
 
+/* USER/NAME for a user's own, in the arena: workers of different owners may have one name. */
+const char *report_worker_name(arena_t *arena, const jm_worker_t *worker);
+bool report_is_same_worker(const jm_worker_t *one, const jm_worker_t *other);
+
 /* A worker's cards in use and in all, as "0.5/2", in the arena; "" if it has none. */
 const char *report_gpus(arena_t *arena, const jm_worker_t *worker);
 

@@ -1,16 +1,12 @@
 """One user's job, worker or mistake neither holds up others nor tells them anything."""
 
 import pytest
-from harness import lines, needs_root, numbered, until
+from harness import lines, needs_root, numbered, profile_of, until
 from wire import Peer, pb
 from zmq import curve_keypair
 from zmq.utils import z85
 
 BILLION = 10**9
-
-
-def profile_of(user):
-    return next((user["env"]["JM_HOME"] / "profiles").glob("*.profile"))
 
 
 def shared_worker_peer(lab, manager):

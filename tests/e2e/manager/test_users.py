@@ -4,13 +4,8 @@ import json
 import time
 
 import pytest
-from harness import alive, until
+from harness import alive, profile_of, until
 from wire import Peer, pb
-
-
-def profile_of(user):
-    (profile,) = user["env"]["JM_HOME"].rglob("*.profile")
-    return profile
 
 
 def join(lab, token, home, **options):

@@ -90,6 +90,12 @@ def manual_blocks(page, heading, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
+def profile_of(user):
+    """The file of one that Lab.user gave."""
+    (profile,) = user["env"]["JM_HOME"].rglob("*.profile")
+    return profile
+
+
 def fill_disk(folder):
     """Takes every free byte, and gives the file to delete."""
     filler = folder / "filler"

@@ -1,5 +1,5 @@
 import pytest
-from harness import BUILD, until
+from harness import BUILD, profile_of, until
 from watch import Server
 
 
@@ -54,3 +54,10 @@ def test_promtool_finds_no_fault(lab, user):
     for text in (lab.jm("metrics").out, served):
         assert len(samples(text)) > 30
         assert lab.run(BUILD / "tools/promtool", "check", "metrics", input=text).err == ""
+
+
+def test_workers_of_one_name_have_a_series_each(lab, worker):
+    lab.worker("w1", "--profile", profile_of(lab.user("ann")), slots=1, wait=False)
+    until(lambda: samples(lab.jm("metrics").out).get('jm_worker_slots{worker="ann/w1"}') == 1)
+    text = lab.jm("metrics").out
+    assert len(samples(text)) == sum(not line.startswith("#") for line in text.splitlines())

@@ -1,6 +1,7 @@
 """jm top, in tmux."""
 
 import pytest
+from harness import profile_of, until
 from terminal import Terminal
 
 
@@ -63,3 +64,15 @@ def test_it_outlasts_a_tiny_window_and_the_manager(lab, manager, top):
 
 def test_it_needs_a_terminal(lab, manager):
     assert "needs a terminal" in lab.jm("top", status=2).err
+
+
+def test_the_chosen_worker_is_drained_and_not_its_namesake(lab, top):
+    def states():
+        return [each["state"] for each in lab.json("workers")]
+
+    lab.worker("w1", "--profile", profile_of(lab.user("ann")), wait=False)
+    top.sees("w1 +ready.*\nw1 +ready")
+    top.press("Tab", "End", "d")
+    until(lambda: states() == ["ready", "drained"])
+    top.press("Home", "d")
+    until(lambda: states() == ["drained", "drained"])
