@@ -15,7 +15,8 @@
 
 typedef struct memo {
     jm_job_report_t *job;     /* as it was last listed */
-    jm_job_report_t *details; /* asked for once, since options do not change; may be NULL */
+    jm_job_report_t *details; /* may be NULL */
+    int64_t details_until;    /* then they are asked for again, since `jm retry` changes options */
     const char *said;         /* why it was last passed over, or NULL */
     uint32_t ended;           /* tasks */
     int64_t idler_since, spurned_until;
@@ -133,8 +134,11 @@ static double job_demand(demand_t *self, const survey_t *survey, memo_t *memo)
 {
     const jm_job_report_t *job = memo->job;
 
-    if (!memo->details)
+    if (!memo->details || clock_steady() >= memo->details_until) {
+        jm_report_free(memo->details);
         jm_get_job_report(survey->jm, job->id, &memo->details);
+        memo->details_until = clock_steady() + survey->terms->poll;
+    }
 
     const jm_job_options_t *options = &(memo->details ?: job)->options;
     const char *why = misfit(survey->terms, job, options);

@@ -101,6 +101,14 @@ def test_nothing_is_borrowed_for_tasks_that_would_not_fit(lab, slurm, flags, why
     assert slurm.read("ids") == []
 
 
+def test_a_job_that_is_changed_to_fit_is_borrowed_for(lab, slurm):
+    job = lab.submit("true", "--memory", "2G")
+    burst = slurm.burst("--memory", "1G")
+    until(lambda: "asks for more" in burst.err)
+    lab.jm("retry", job, "--memory", "500M")
+    slurm.until_submitted(1)
+
+
 def test_a_job_that_an_idle_worker_cannot_run_gets_no_more(lab, slurm):
     lab.submit("true", "--resource", "cameras=1")
     burst = slurm.burst("--idle-exit", "8s")
