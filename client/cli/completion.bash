@@ -36,7 +36,7 @@ _jm() {
     words=$("$jm" help --words "$command" 2>/dev/null) || return 0
     value=$(awk -v flag="$previous" '$1 == flag && /^--/ { print $2 }' <<<"$words")
     if [[ $value == STATE ]]; then
-        _jm_offer "$current" < <(printf '%s\n' waiting running succeeded failed cancelled)
+        _jm_offer "$current" < <(printf '%s\n' waiting running succeeded failed cancelled skipped)
     elif [[ -n $value ]]; then
         return 0 # the shell offers files
     elif [[ $current == -* ]]; then

@@ -6,7 +6,6 @@
 
 #include <curses.h>
 #include <locale.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -130,12 +129,11 @@ static const char *const *job_cells(arena_t *arena, const screen_t *screen, size
     uint32_t ended = report_tasks_ended(now);
     units_text_t time = report_elapsed(job->started_at, job->ended_at);
 
-    return CELLS(
-        arena, count_of(arena, job->id), job->user, jm_job_state_name(now->state),
-        bar_of(arena, ended, now->total), arena_format(arena, "%u/%u", ended, now->total),
-        count_of(arena, now->running), count_of(arena, now->failed), arena_string(arena, time.text),
-        now->time_left > 0 ? arena_string(arena, report_span(ceil(now->time_left)).text) : "",
-        job->name);
+    return CELLS(arena, count_of(arena, job->id), job->user, jm_job_state_name(now->state),
+                 bar_of(arena, ended, now->total), arena_format(arena, "%u/%u", ended, now->total),
+                 count_of(arena, now->running), count_of(arena, now->failed),
+                 arena_string(arena, time.text),
+                 arena_string(arena, report_time_left(now->time_left).text), job->name);
 }
 
 static const column_t WORKER_COLUMNS[] = {

@@ -1,5 +1,6 @@
 #include "client/watch/survey.h"
 
+#include "client/watch/numbering.h"
 #include "common/base/text.h"
 
 #include <math.h>
@@ -50,17 +51,6 @@ static const char *name_shown(survey_t *survey, const char *name)
     return text_to_utf8(&survey->arena, name, strlen(name));
 }
 
-/* Keys are numbered from 0 as they are first met. */
-static size_t number_of(json_t *numbers, const char *key)
-{
-    const json_t *known = json_object_get(numbers, key);
-    size_t number = known ? (size_t)json_integer_value(known) : json_object_size(numbers);
-
-    if (!known)
-        json_object_set_new_nocheck(numbers, key, json_integer((json_int_t)number));
-    return number;
-}
-
 static void flow_note(pass_t *self, const jm_listed_t *job)
 {
     survey_t *survey = self->survey;
@@ -68,7 +58,7 @@ static void flow_note(pass_t *self, const jm_listed_t *job)
     self->key.count = 0;
     bytes_format(&self->key, "%s\n%s", job->user, job->group);
 
-    size_t number = number_of(self->flow_numbers, (const char *)self->key.at);
+    size_t number = numbering_get(self->flow_numbers, (const char *)self->key.at);
 
     if (number == survey->flows.count)
         VECTOR_PUSH(survey->flows, (survey_flow_t){.user = name_shown(survey, job->user),
@@ -84,7 +74,7 @@ static void unended_note(pass_t *self, const jm_listed_t *job)
 {
     survey_t *survey = self->survey;
     size_t most = job->progress.state == JM_JOB_RUNNING ? 2 * self->shown : self->shown;
-    size_t user = number_of(self->user_numbers, job->user);
+    size_t user = numbering_get(self->user_numbers, job->user);
 
     if (user == survey->users.count)
         VECTOR_PUSH(survey->users, (survey_user_t){.user = name_shown(survey, job->user)});

@@ -1,5 +1,6 @@
 #include "client/web/table.h"
 
+#include "client/watch/numbering.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -43,13 +44,10 @@ static void reader_drop(jm_reader_t **reader)
 
 static uint32_t worker_number(table_t *self, const char *name)
 {
-    const json_t *known = json_object_get(self->worker_numbers, name);
-    size_t number = known ? (size_t)json_integer_value(known) : self->workers.count;
+    size_t number = numbering_get(self->worker_numbers, name);
 
-    if (!known) {
-        json_object_set_new_nocheck(self->worker_numbers, name, json_integer((json_int_t)number));
+    if (number == self->workers.count)
         VECTOR_PUSH(self->workers, text_to_utf8(&self->arena, name, strlen(name)));
-    }
     return (uint32_t)number;
 }
 

@@ -1,5 +1,6 @@
 #include "client/web/tally.h"
 
+#include "client/watch/numbering.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
@@ -23,15 +24,12 @@ void tally_clear(tally_t *self)
 
 static size_t row_number(tally_t *self, const char *worker)
 {
-    const json_t *known = json_object_get(self->row_numbers, worker);
+    bool has_row = self->rows.count < ROWS_LIMIT || json_object_get(self->row_numbers, worker);
+    size_t number = numbering_get(self->row_numbers, has_row ? worker : OTHER_WORKERS);
 
-    if (!known && self->rows.count >= ROWS_LIMIT)
-        known = json_object_get(self->row_numbers, worker = OTHER_WORKERS);
-    if (known)
-        return (size_t)json_integer_value(known);
-    json_object_set_new(self->row_numbers, worker, json_integer((json_int_t)self->rows.count));
-    VECTOR_PUSH(self->rows, (row_t){0});
-    return self->rows.count - 1;
+    if (number == self->rows.count)
+        VECTOR_PUSH(self->rows, (row_t){0});
+    return number;
 }
 
 static void columns_merge(tally_t *self)

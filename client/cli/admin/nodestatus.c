@@ -35,7 +35,7 @@ typedef struct {
     jm_cluster_report_t *cluster;
     VECTOR(jm_job_report_t *) jobs; /* the manager's unended ones */
     VECTOR(daemon_t) daemons;
-} survey_t;
+} host_t;
 
 /* "pc07" is "PC07.lab.example.org" too. */
 static bool same_host(const char *a, const char *b)
@@ -47,7 +47,7 @@ static bool same_host(const char *a, const char *b)
 }
 
 /* The manager's view is the one that counts, but it keeps settings and faults from most users. */
-static void add_daemon(survey_t *self, daemon_t daemon)
+static void add_daemon(host_t *self, daemon_t daemon)
 {
     for (size_t i = 0; i < self->daemons.count; i++) {
         const jm_node_t *known = &self->daemons.at[i].node;
@@ -65,7 +65,7 @@ static void add_daemon(survey_t *self, daemon_t daemon)
 
 static void add_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
 {
-    survey_t *self = context;
+    host_t *self = context;
 
     VECTOR_PUSH(self->jobs, jm_jobs_report(jobs, job));
 }
@@ -80,7 +80,7 @@ static bool is_at(arena_t *arena, const char *host, const char *address)
 }
 
 /* It may listen on all addresses, so those by which workers and the user reach it count too. */
-static bool is_managers_address(survey_t *self, const jm_cluster_report_t *cluster)
+static bool is_managers_address(host_t *self, const jm_cluster_report_t *cluster)
 {
     arena_t *arena = &self->call->arena;
     jm_profiles_report_t *saved;
@@ -99,7 +99,7 @@ static bool is_managers_address(survey_t *self, const jm_cluster_report_t *clust
     return found;
 }
 
-static void add_cluster(survey_t *self, const jm_cluster_report_t *cluster)
+static void add_cluster(host_t *self, const jm_cluster_report_t *cluster)
 {
     if (self->is_verbose)
         console_say("asked the manager %s on %s", cluster->manager.name, cluster->manager.host);
@@ -119,7 +119,7 @@ static void add_cluster(survey_t *self, const jm_cluster_report_t *cluster)
     }
 }
 
-static void ask_manager(survey_t *self)
+static void ask_manager(host_t *self)
 {
     call_t *call = self->call;
     jm_status_t status = jm_connect(call_flag(call, "profile"), JM_NO_START, &call->jm);
@@ -134,7 +134,7 @@ static void ask_manager(survey_t *self)
         console_say("no word from the manager: %s", jm_error());
 }
 
-static void read_published(survey_t *self)
+static void read_published(host_t *self)
 {
     must(jm_get_host_report(&self->published));
     size_t count = self->published->count;
@@ -156,7 +156,7 @@ static bool is_kind(const daemon_t *daemon, const char *kind)
 
 /* ---------------------------------------------------------------- as JSON */
 
-static json_t *cluster_json(const survey_t *self, const jm_cluster_report_t *cluster)
+static json_t *cluster_json(const host_t *self, const jm_cluster_report_t *cluster)
 {
     json_t *jobs = json_array();
 
@@ -167,7 +167,7 @@ static json_t *cluster_json(const survey_t *self, const jm_cluster_report_t *clu
                      (json_int_t)cluster->worker_count, "jobs", jobs);
 }
 
-static json_t *daemon_json(const survey_t *self, const daemon_t *daemon)
+static json_t *daemon_json(const host_t *self, const daemon_t *daemon)
 {
     char *text;
 
@@ -186,7 +186,7 @@ static json_t *daemon_json(const survey_t *self, const daemon_t *daemon)
 }
 
 /* The daemons of one kind, with what the level shows of them. */
-static json_t *daemons_json(const survey_t *self, const char *kind)
+static json_t *daemons_json(const host_t *self, const char *kind)
 {
     json_t *list = json_array();
 
@@ -205,7 +205,7 @@ static json_t *daemons_json(const survey_t *self, const char *kind)
     return list;
 }
 
-static void print_host_json(const survey_t *self)
+static void print_host_json(const host_t *self)
 {
     json_t *host = json_pack(
         "{ss so so}", "host", text_to_utf8(&self->call->arena, self->host, strlen(self->host)),
@@ -217,7 +217,7 @@ static void print_host_json(const survey_t *self)
 
 /* ---------------------------------------------------------------- in words */
 
-static void add_jobs(const survey_t *self, listing_t *pairs)
+static void add_jobs(const host_t *self, listing_t *pairs)
 {
     if (self->jobs.count == 0)
         listing_pair(pairs, "Jobs", "none active");
@@ -297,7 +297,7 @@ static const char *why_of(const daemon_t *daemon)
     return daemon->worker ? daemon->worker->why : "";
 }
 
-static void print_daemon(const survey_t *self, const daemon_t *daemon)
+static void print_daemon(const host_t *self, const daemon_t *daemon)
 {
     const jm_node_t *node = &daemon->node;
     const char *why = why_of(daemon);
@@ -321,7 +321,7 @@ static void print_daemon(const survey_t *self, const daemon_t *daemon)
     listing_end(&pairs);
 }
 
-static void print_host(const survey_t *self)
+static void print_host(const host_t *self)
 {
     size_t managers = 0, workers = 0;
 
@@ -340,7 +340,7 @@ static void print_host(const survey_t *self)
 
 /* ---------------------------------------------------------------- the command */
 
-static void survey_clear(survey_t *self)
+static void host_clear(host_t *self)
 {
     for (size_t i = 0; i < self->jobs.count; i++)
         jm_report_free(self->jobs.at[i]);
@@ -354,9 +354,9 @@ static int run_nodestatus(call_t *call)
 {
     char own_name[HOST_NAME_MAX + 1] = "";
     const char *remote = call_flag(call, "remotehost");
-    survey_t self = {.call = call,
-                     .is_verbose = call_flag(call, "v"),
-                     .level = call_count(call, "infolevel", LEVELS, 1)};
+    host_t self = {.call = call,
+                   .is_verbose = call_flag(call, "v"),
+                   .level = call_count(call, "infolevel", LEVELS, 1)};
 
     gethostname(own_name, sizeof own_name - 1);
     self.is_local = !remote || same_host(remote, own_name) || same_host(remote, "localhost") ||
@@ -371,7 +371,7 @@ static int run_nodestatus(call_t *call)
         print_host_json(&self);
     else
         print_host(&self);
-    survey_clear(&self);
+    host_clear(&self);
     return JM_OK;
 }
 

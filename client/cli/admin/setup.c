@@ -163,7 +163,7 @@ static void worker_join(const service_t *service, const char *token)
     if (status != 0 && ran)
         service_start(service);
     if (status != 0)
-        console_fail(status == JM_INVALID ? JM_INVALID : (jm_status_t)FAULT_MANAGER,
+        console_fail(status == JM_INVALID ? JM_INVALID : JM_REFUSED,
                      "this machine has not joined, and stays as it was");
 }
 
@@ -199,7 +199,7 @@ static void worker_set_up(call_t *call)
     for (int64_t limit = clock_steady() + WELCOME_LIMIT;
          !(name = welcome_worker_name(&call->arena, pid));) {
         if (clock_steady() > limit)
-            service_fail(&service, (jm_status_t)FAULT_MANAGER,
+            service_fail(&service, JM_REFUSED,
                          "was started, but the manager has not taken it as a worker");
         usleep(WELCOME_PAUSE);
     }

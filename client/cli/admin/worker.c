@@ -106,10 +106,10 @@ typedef enum {
     UNDERWAY,
     DONE,
     HOPELESS
-} progress_t;
+} order_state_t;
 
 /* A worker that is resumed may be one that is booting, so a stopped or lost one is waited for. */
-static progress_t progress_of(const order_t *self, const jm_worker_t *worker)
+static order_state_t order_state(const order_t *self, const jm_worker_t *worker)
 {
     switch (self->verb) {
     case DRAIN:
@@ -157,13 +157,13 @@ static void await(order_t *self, double timeout)
         size_t left = 0;
 
         for (size_t i = 0; i < choice->count; i++) {
-            progress_t progress = progress_of(self, &choice->at[i].now);
+            order_state_t state = order_state(self, &choice->at[i].now);
 
-            if (progress == UNDERWAY)
+            if (state == UNDERWAY)
                 choice->at[left++] = choice->at[i];
             else
                 say(self, &choice->at[i], true);
-            if (progress == HOPELESS)
+            if (state == HOPELESS)
                 self->status = MAX(self->status, JM_FAILED);
         }
         choice->count = left;

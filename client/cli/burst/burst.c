@@ -4,7 +4,6 @@
 #include "client/cli/command_table.h"
 #include "common/base/limits.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 #define ALLOCATIONS_LIMIT 10000
@@ -64,16 +63,6 @@ static burst_terms_t terms_read(call_t *call)
     return terms;
 }
 
-/* A closed terminal must not leave allocations in the queue. Under nohup nothing changes. */
-static void hangup_catch(void)
-{
-    struct sigaction action;
-
-    sigaction(SIGTERM, NULL, &action);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
-}
-
 static int run_burst(call_t *call)
 {
     burst_terms_t terms = terms_read(call);
@@ -90,7 +79,7 @@ static int run_burst(call_t *call)
         console_fail(JM_FAILED, "%s does not answer on this machine: %s", terms.scheduler, listing);
     terms.folder = burst_folder_make(&call->arena, call_flag(call, "folder"));
     console_catch_interrupts();
-    hangup_catch();
+    console_catch_hangup(); /* a closed terminal must not leave allocations in the queue */
     console_say("borrowing up to %u allocation%s of %u core%s from %s, with logs in %s", terms.most,
                 plural(terms.most), terms.shape.cpus, plural(terms.shape.cpus), terms.scheduler,
                 terms.folder);

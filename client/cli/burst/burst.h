@@ -17,12 +17,12 @@ typedef struct {
 
 /* ---------------------------------------------------------------- burst_demand.c */
 
-typedef VECTOR(struct memo *) memos_t;
+typedef VECTOR(struct known_job *) known_jobs_t;
 
 /* All zeroes is one that has seen no job. */
 typedef struct {
-    memos_t queue; /* what is remembered of each job from one look to the next */
-    memos_t by_id; /* the same ones */
+    known_jobs_t queue; /* what is remembered of each job from one look to the next */
+    known_jobs_t by_id; /* the same ones */
     bool any_fits;
 } demand_t;
 
@@ -30,9 +30,9 @@ typedef struct {
 jm_status_t demand_list_jobs(demand_t *self, jm_t *jm, const char *user);
 
 /* How many more allocations the waiting tasks of those jobs would fill, up to the limit.
- * `has_idler`: one of our workers, with time to spare, has no task. */
+ * `has_idle_worker`: one of our workers, with time to spare, has no task. */
 uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, bool is_paused,
-                        bool has_idler);
+                        bool has_idle_worker);
 void demand_clear(demand_t *self);
 
 /* ---------------------------------------------------------------- burst_files.c */

@@ -7,20 +7,20 @@
 #include <string.h>
 
 /* A job that an idle worker leaves waiting for this long has a reason that more would not cure. */
-#define SPURNED_AFTER (3 * SECOND)
+#define LEFT_WAITING_AFTER (3 * SECOND)
 /* But reasons pass, so it is tried again after this many times --idle-exit. */
-#define SPURNED_IDLE_TIMES 10
+#define LEFT_WAITING_IDLE_TIMES 10
 /* Later ones are weighed as they move up the queue. */
 #define JOBS_WEIGHED 5000
 
-typedef struct memo {
+typedef struct known_job {
     jm_job_report_t *job;     /* as it was last listed */
     jm_job_report_t *details; /* may be NULL */
     int64_t details_until;    /* then they are asked for again, since `jm retry` changes options */
     const char *said;         /* why it was last passed over, or NULL */
     uint32_t ended;           /* tasks */
-    int64_t idler_since, spurned_until;
-} memo_t;
+    int64_t idle_worker_since, passed_over_until;
+} known_job_t;
 
 static double tasks_at_once(const batch_shape_t *shape, const jm_job_options_t *options)
 {
@@ -35,8 +35,8 @@ static double tasks_at_once(const batch_shape_t *shape, const jm_job_options_t *
 }
 
 /* NULL if its tasks suit an allocation. */
-static const char *misfit(const burst_terms_t *terms, const jm_job_report_t *job,
-                          const jm_job_options_t *options)
+static const char *why_unsuited(const burst_terms_t *terms, const jm_job_report_t *job,
+                                const jm_job_options_t *options)
 {
     const char *on = options->on;
     double task_time = job->progress.task_time ?: options->expect;
@@ -56,19 +56,19 @@ static const char *misfit(const burst_terms_t *terms, const jm_job_report_t *job
     return NULL;
 }
 
-static int memo_match(const void *id, const void *memo)
+static int known_match(const void *id, const void *known)
 {
-    jm_job_t wanted = *(const jm_job_t *)id, there = (*(memo_t *const *)memo)->job->id;
+    jm_job_t wanted = *(const jm_job_t *)id, there = (*(known_job_t *const *)known)->job->id;
 
     return (wanted > there) - (wanted < there);
 }
 
 /* NULL if there is none. */
-static memo_t *memo_find(const demand_t *self, jm_job_t id)
+static known_job_t *known_find(const demand_t *self, jm_job_t id)
 {
-    memo_t **found = self->by_id.count ? bsearch(&id, self->by_id.at, self->by_id.count,
-                                                 sizeof(memo_t *), memo_match)
-                                       : NULL;
+    known_job_t **found = self->by_id.count ? bsearch(&id, self->by_id.at, self->by_id.count,
+                                                      sizeof(known_job_t *), known_match)
+                                            : NULL;
 
     return found ? *found : NULL;
 }
@@ -79,10 +79,10 @@ static uint32_t tasks_freed(const demand_t *self, jm_job_ids_t earlier, bool tas
     uint32_t freed = UINT32_MAX;
 
     for (size_t i = 0; i < earlier.count; i++) {
-        const memo_t *memo = memo_find(self, earlier.at[i]);
+        const known_job_t *known = known_find(self, earlier.at[i]);
 
-        if (memo)
-            freed = MIN(freed, task_by_task ? report_tasks_ended(&memo->job->progress) : 0);
+        if (known)
+            freed = MIN(freed, task_by_task ? report_tasks_ended(&known->job->progress) : 0);
     }
     return freed;
 }
@@ -100,77 +100,81 @@ static uint32_t tasks_ready(const demand_t *self, const jm_job_report_t *job, ui
     return cap ? MIN(ready, cap - MIN(cap, running)) : ready;
 }
 
-static void job_pass_over(memo_t *memo, const char *why)
+static void job_pass_over(known_job_t *known, const char *why)
 {
-    if (!memo->said || strcmp(memo->said, why) != 0)
-        console_say("no allocation is asked for job %" PRIu64 ": %s", memo->job->id, why);
-    memo->said = why;
+    if (!known->said || strcmp(known->said, why) != 0)
+        console_say("no allocation is asked for job %" PRIu64 ": %s", known->job->id, why);
+    known->said = why;
 }
 
 /* Whether an idle worker of ours has left it waiting, and no task of it has ended since. */
-static bool job_is_spurned(memo_t *memo, const burst_terms_t *terms, bool has_idler)
+static bool job_is_left_waiting(known_job_t *known, const burst_terms_t *terms,
+                                bool has_idle_worker)
 {
-    int64_t now = clock_steady(), since = memo->idler_since;
-    uint32_t ended = report_tasks_ended(&memo->job->progress);
+    int64_t now = clock_steady(), since = known->idle_worker_since;
+    uint32_t ended = report_tasks_ended(&known->job->progress);
 
-    if (ended != memo->ended) {
-        memo->ended = ended;
-        memo->spurned_until = since = 0;
+    if (ended != known->ended) {
+        known->ended = ended;
+        known->passed_over_until = since = 0;
     }
-    memo->idler_since = has_idler ? since ?: now : 0;
-    if (has_idler && since && now - since >= MIN(SPURNED_AFTER, terms->idle_exit / 2))
-        memo->spurned_until = now + SPURNED_IDLE_TIMES * terms->idle_exit;
-    return now < memo->spurned_until;
+    known->idle_worker_since = has_idle_worker ? since ?: now : 0;
+    if (has_idle_worker && since && now - since >= MIN(LEFT_WAITING_AFTER, terms->idle_exit / 2))
+        known->passed_over_until = now + LEFT_WAITING_IDLE_TIMES * terms->idle_exit;
+    return now < known->passed_over_until;
 }
 
 typedef struct {
     jm_t *jm;
     const burst_terms_t *terms;
-    bool is_paused, has_idler;
-} survey_t;
+    bool is_paused, has_idle_worker;
+} conditions_t;
 
 /* In allocations. */
-static double job_demand(demand_t *self, const survey_t *survey, memo_t *memo)
+static double job_demand(demand_t *self, const conditions_t *conditions, known_job_t *known)
 {
-    const jm_job_report_t *job = memo->job;
+    const jm_job_report_t *job = known->job;
+    jm_job_report_t *details;
 
-    if (!memo->details || clock_steady() >= memo->details_until) {
-        jm_report_free(memo->details);
-        jm_get_job_report(survey->jm, job->id, &memo->details);
-        memo->details_until = clock_steady() + survey->terms->poll;
+    if (clock_steady() >= known->details_until &&
+        jm_get_job_report(conditions->jm, job->id, &details) == JM_OK) {
+        jm_report_free(known->details);
+        known->details = details;
+        known->details_until = clock_steady() + conditions->terms->poll;
     }
 
-    const jm_job_options_t *options = &(memo->details ?: job)->options;
-    const char *why = misfit(survey->terms, job, options);
+    const jm_job_options_t *options = &(known->details ?: job)->options;
+    const char *why = why_unsuited(conditions->terms, job, options);
 
     if (why) {
-        job_pass_over(memo, why);
+        job_pass_over(known, why);
         return 0;
     }
     uint32_t ready = tasks_ready(self, job, options->max_workers);
     bool gathers = options->together_min; /* it leaves workers idle meanwhile */
 
     self->any_fits = true;
-    if (!memo->details || !ready || survey->is_paused || job->progress.state == JM_JOB_PENDING) {
-        memo->idler_since = 0;
+    if (!known->details || !ready || conditions->is_paused ||
+        job->progress.state == JM_JOB_PENDING) {
+        known->idle_worker_since = 0;
         return 0;
     }
-    if (!gathers && job_is_spurned(memo, survey->terms, survey->has_idler)) {
-        job_pass_over(memo, "an idle worker was given none of its tasks, and 'jm why' tells");
+    if (!gathers && job_is_left_waiting(known, conditions->terms, conditions->has_idle_worker)) {
+        job_pass_over(known, "an idle worker was given none of its tasks, and 'jm why' tells");
         return 0;
     }
-    return (double)ready / tasks_at_once(&survey->terms->shape, options);
+    return (double)ready / tasks_at_once(&conditions->terms->shape, options);
 }
 
 uint32_t demand_measure(demand_t *self, jm_t *jm, const burst_terms_t *terms, bool is_paused,
-                        bool has_idler)
+                        bool has_idle_worker)
 {
-    survey_t survey = {jm, terms, is_paused, has_idler};
+    conditions_t conditions = {jm, terms, is_paused, has_idle_worker};
     double wanted = 0;
 
     self->any_fits = self->queue.count >= JOBS_WEIGHED;
     for (size_t i = 0; i < self->queue.count && wanted < terms->most; i++)
-        wanted += job_demand(self, &survey, self->queue.at[i]);
+        wanted += job_demand(self, &conditions, self->queue.at[i]);
     /* Less a little, since fractions that make a whole may add up to just above it. */
     return (uint32_t)MIN(ceil(MAX(wanted - 1e-9, 0)), terms->most);
 }
@@ -199,27 +203,27 @@ static void job_add(demand_t *self, jm_job_report_t *job)
         return;
     }
 
-    memo_t *memo = mem_copy(&(memo_t){.job = job}, sizeof *memo);
+    known_job_t *known = mem_copy(&(known_job_t){.job = job}, sizeof *known);
 
-    VECTOR_PUSH(self->queue, memo);
-    VECTOR_PUSH(self->by_id, memo);
+    VECTOR_PUSH(self->queue, known);
+    VECTOR_PUSH(self->by_id, known);
     memmove(&self->by_id.at[place + 1], &self->by_id.at[place],
-            (self->by_id.count - 1 - place) * sizeof(memo_t *));
-    self->by_id.at[place] = memo;
+            (self->by_id.count - 1 - place) * sizeof(known_job_t *));
+    self->by_id.at[place] = known;
 }
 
 /* Moves what `old` remembers of the jobs that are still there. */
-static void memos_carry_over(demand_t *self, demand_t *old)
+static void known_carry_over(demand_t *self, demand_t *old)
 {
     for (size_t i = 0; i < self->queue.count; i++) {
-        memo_t *memo = self->queue.at[i], *known = memo_find(old, memo->job->id);
-        jm_job_report_t *job = memo->job;
+        known_job_t *known = self->queue.at[i], *earlier = known_find(old, known->job->id);
+        jm_job_report_t *job = known->job;
 
-        if (!known)
+        if (!earlier)
             continue;
-        *memo = *known;
-        memo->job = job;
-        known->details = NULL;
+        *known = *earlier;
+        known->job = job;
+        earlier->details = NULL;
     }
 }
 
@@ -242,7 +246,7 @@ jm_status_t demand_list_jobs(demand_t *self, jm_t *jm, const char *user)
         demand_clear(&fresh);
         return status;
     }
-    memos_carry_over(&fresh, self);
+    known_carry_over(&fresh, self);
     demand_clear(self);
     *self = fresh;
     return JM_OK;

@@ -23,14 +23,11 @@ static unsigned state_bit(const call_t *call, const char *name)
 
 static unsigned states_read(call_t *call)
 {
+    const char *given = call_flag(call, "state");
     unsigned states = 0;
 
-    for (size_t i = 0; i < call->flags.count; i++) {
-        if (strcmp(call->flags.at[i].flag->name, "state") != 0)
-            continue;
-        for (char *rest = arena_string(&call->arena, call->flags.at[i].value); rest;)
-            states |= state_bit(call, strsep(&rest, ","));
-    }
+    for (char *rest = given ? arena_string(&call->arena, given) : NULL; rest;)
+        states |= state_bit(call, strsep(&rest, ","));
     return states;
 }
 

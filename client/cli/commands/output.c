@@ -172,7 +172,7 @@ static int run_wait(call_t *call)
                          " is still %s, with %u of %u task%s ended",
                          report_span(timeout).text, jobs[i],
                          now.state == JM_JOB_CANCELLED ? "stopping" : jm_job_state_name(now.state),
-                         now.total - now.waiting - now.running, now.total, plural(now.total));
+                         report_tasks_ended(&now), now.total, plural(now.total));
         status |= job_summary_verdict(call->jm, jobs[i], &now);
     }
     return status;

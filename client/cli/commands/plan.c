@@ -4,6 +4,7 @@
 #include "client/cli/output/plan_chart.h"
 #include "client/cli/output/report.h"
 #include "common/base/clock.h"
+#include "common/base/limits.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -114,7 +115,7 @@ static int run_plan(call_t *call)
 {
     const char *seed = call_flag(call, "seed"), *chart = call_flag(call, "gantt");
     double limit = call_duration(call, "time-limit", DEFAULT_TIME_LIMIT);
-    int64_t deadline = clock_steady() + (int64_t)(limit * 1e6);
+    int64_t deadline = clock_steady() + (int64_t)(limit * SECOND);
     jm_plan_options_t options = {.algorithm = call_flag(call, "algorithm"),
                                  .should_stop = is_past_deadline,
                                  .context = &deadline};

@@ -3,13 +3,7 @@
 #include "client/cli/output/job_summary.h"
 #include "client/cli/output/listing.h"
 
-#include <math.h>
 #include <string.h>
-
-static units_text_t time_left(double seconds)
-{
-    return seconds > 0 ? report_span(ceil(seconds)) : (units_text_t){""};
-}
 
 static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
 {
@@ -27,7 +21,7 @@ static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
     listing_add(listing, "%u", now->failed);
     listing_add(listing, "%.11s", report_moment(job->submitted_at).text + strlen("YYYY-"));
     listing_add_text(listing, report_elapsed(job->started_at, job->ended_at).text);
-    listing_add_text(listing, time_left(now->time_left).text);
+    listing_add_text(listing, report_time_left(now->time_left).text);
     listing_add_text(listing,
                      jm_jobs_disk(jobs, job) ? units_size(jm_jobs_disk(jobs, job)).text : "");
     listing_add_text(listing, job->name);
@@ -91,7 +85,7 @@ static void print_job(arena_t *arena, const jm_job_report_t *job)
                      task_time > 0
                          ? arena_format(arena, " (about %s a task)", report_span(task_time).text)
                          : "");
-    listing_pair(&pairs, "Time left", "%s", time_left(job->progress.time_left).text);
+    listing_pair(&pairs, "Time left", "%s", report_time_left(job->progress.time_left).text);
     listing_end(&pairs);
     job_summary_print_troubles(arena, job, false);
 }

@@ -164,6 +164,12 @@ void console_catch_interrupts(void)
     sigaction(SIGTERM, &always, NULL);
 }
 
+void console_catch_hangup(void)
+{
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+}
+
 bool console_interrupted(void)
 {
     return interrupted;

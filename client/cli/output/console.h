@@ -41,8 +41,11 @@ void console_hide_status(void);
 /* After bytes were written to the terminal some other way: whether they ended their line. */
 void console_note_line_end(bool ended);
 
-/* From here on SIGINT and SIGTERM end libjm's calls, not the process. A second one ends that. */
+/* From here on SIGINT and SIGTERM end libjm's calls, not the process. A second SIGINT ends that. */
 void console_catch_interrupts(void);
+
+/* The same for SIGHUP, unless it is ignored, as under nohup. */
+void console_catch_hangup(void);
 bool console_interrupted(void);
 void console_forget_interrupt(void);
 

@@ -4,7 +4,6 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #define FIRST_DRAW (300 * MILLISECOND) /* a quick job shows no bar at all */
@@ -79,7 +78,7 @@ progress_line_t progress_format(const jm_progress_t *now, double rate, int64_t e
     if (rate > 0)
         write_rate(line, rate);
     if (now->time_left > 0)
-        fprintf(line, "  %s left", report_span(ceil(now->time_left)).text);
+        fprintf(line, "  %s left", report_time_left(now->time_left).text);
     else
         fprintf(line, "  %s", units_duration(elapsed - elapsed % SECOND).text);
     fclose(line);

@@ -4,6 +4,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -119,6 +120,11 @@ bool report_print_as_json(const call_t *call, const void *report)
 units_text_t report_span(double seconds)
 {
     return units_duration((int64_t)MIN(seconds * SECOND, (double)DURATION_LIMIT));
+}
+
+units_text_t report_time_left(double seconds)
+{
+    return seconds > 0 ? report_span(ceil(seconds)) : (units_text_t){""};
 }
 
 units_text_t report_elapsed(double from, double until)

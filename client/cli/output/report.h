@@ -30,6 +30,9 @@ bool report_print_as_json(const call_t *call, const void *report);
 
 units_text_t report_span(double seconds);
 
+/* Rounded up to seconds; "" for 0. */
+units_text_t report_time_left(double seconds);
+
 /* From a moment until another, or until now if that is 0; "" if the first is 0. */
 units_text_t report_elapsed(double from, double until);
 

@@ -34,13 +34,8 @@ void terminal_restore(void)
 
 jm_tunnel_t terminal_tunnel(jm_job_t job, uint32_t task, bool with_terminal)
 {
-    struct sigaction interrupt, hangup;
-
     console_catch_interrupts();
-    sigaction(SIGTERM, NULL, &interrupt);
-    sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &interrupt, NULL);
+    console_catch_hangup();
     signal(SIGPIPE, SIG_IGN);
     return (jm_tunnel_t){job,
                          task,

@@ -1,7 +1,7 @@
 /* The folder jm-JOB, for what cannot have its own name. False, or NULL, sets the error. */
 #pragma once
 
-#include "client/lib/fetch/claims.h"
+#include "client/lib/fetch/versions.h"
 
 /* Puts all of a task's files under jm-JOB/TASK. Those that had their names give them back. */
 bool aside_put_task(site_t *site, delivery_t *delivery);

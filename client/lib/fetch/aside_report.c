@@ -1,7 +1,7 @@
 #include "client/lib/fetch/aside_report.h"
 
 #include "client/lib/connection/cluster.h"
-#include "client/lib/fetch/claims.h"
+#include "client/lib/fetch/versions.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ static why_t arrival_why(const arrival_t *arrival)
     if (!arrival->path)
         return arrival_has_content(arrival) ? WHY_OUTSIDE : WHY_NONE;
     if (arrival->apart && arrival->version &&
-        (arrival_has_content(arrival) || arrival->version->claim->contested))
+        (arrival_has_content(arrival) || arrival->version->name->contested))
         return WHY_CONTESTED;
     return arrival->plan == PLAN_BLOCKED ? arrival->why : WHY_NONE;
 }

@@ -19,7 +19,7 @@
 
 struct landing {
     site_t *site;
-    claims_t claims;
+    result_names_t names;
     VECTOR(delivery_t *) deliveries;
     uint64_t held_bytes;
     aside_report_t said;
@@ -230,21 +230,21 @@ static bool arrival_set_apart(site_t *site, arrival_t *first, bool is_new)
 }
 
 /* What tasks disagree on goes aside for each of them. */
-static bool delivery_claim(landing_t *self, delivery_t *delivery)
+static bool delivery_add_versions(landing_t *self, delivery_t *delivery)
 {
     arrival_t *end = delivery->arrivals + delivery->count;
     bool going = true;
 
     for (arrival_t *each = delivery->arrivals; each < end; each++) {
         const version_t *rival =
-            each->path ? claims_add(&self->claims, &self->site->arena, each) : NULL;
+            each->path ? versions_add(&self->names, &self->site->arena, each) : NULL;
 
         for (arrival_t *giver = rival ? rival->givers : NULL; giver; giver = giver->next_giver)
             if (giver->landed)
                 going = arrival_set_apart(self->site, giver, false) && going;
     }
     for (arrival_t *each = delivery->arrivals; going && each < end; each++)
-        if (!each->apart && each->version && each->version->claim->contested)
+        if (!each->apart && each->version && each->version->name->contested)
             going = arrival_set_apart(self->site, each, true);
     return going;
 }
@@ -269,7 +269,7 @@ bool landing_add(landing_t *self, delivery_t *delivery)
     bool clear;
 
     VECTOR_PUSH(self->deliveries, delivery);
-    if (!links_anchor(site, delivery) || !delivery_claim(self, delivery) ||
+    if (!links_anchor(site, delivery) || !delivery_add_versions(self, delivery) ||
         !delivery_judge(site, delivery, &clear))
         return false;
     if (!clear)

@@ -1,11 +1,11 @@
 #include "client/lib/fetch/parts.h"
 
+#include "client/lib/attach/part_name.h"
 #include "client/lib/connection/home.h"
 #include "common/base/fs.h"
 #include "common/files/file_copy.h"
 #include "common/files/file_path.h"
 
-#include "client/lib/attach/part_name.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 
 /* One content under one name. A task that starts with it and changes it makes the next version. */
 typedef struct version {
-    struct claim *claim;
+    struct result_name *name;
     struct version *before;
     arrival_t *givers; /* a list */
 
@@ -19,15 +19,15 @@ typedef struct version {
     why_t kept;            /* why that stays there; WHY_NONE if it goes with the fetch */
 } version_t;
 
-typedef struct claim {
-    RB_ENTRY(claim) node;
+typedef struct result_name {
+    RB_ENTRY(result_name) node;
     const char *path;
     version_t *latest;
     bool contested; /* tasks disagree on it */
-} claim_t;
+} result_name_t;
 
-typedef RB_HEAD(claims, claim) claims_t;
+typedef RB_HEAD(result_names, result_name) result_names_t;
 
 /* Sets the arrival's version, unless a task that is known already has carried on from it. Gives the
  * version that it is the first to disagree with, or NULL. */
-version_t *claims_add(claims_t *self, arena_t *arena, arrival_t *arrival);
+version_t *versions_add(result_names_t *self, arena_t *arena, arrival_t *arrival);
