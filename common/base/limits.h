@@ -50,7 +50,7 @@
 #define BULK_CHUNK DIGEST_PIECE
 #define BULK_WINDOW (4 * MIB)
 
-#define SIBLING_JOB (1ULL << 62) /* see Submit in jm.proto */
+#define STEP_JOB (1ULL << 62) /* see Submit in jm.proto */
 #define JOB_KEY_SIZE 16
 #define PULSE_INTERVAL (2 * SECOND)
 #define SILENCE_LIMIT (8 * SECOND) /* a peer that hears nothing for this long connects anew */

@@ -5,7 +5,9 @@
 #include "common/base/limits.h"
 #include "proto/jm.pb-c.h"
 
+#include <endian.h>
 #include <stdbool.h>
+#include <string.h>
 
 /* libzmq counts CURVE's own 33 bytes in a frame's size. */
 #define WIRE_FRAME_LIMIT (MESSAGE_LIMIT + 33)
@@ -38,4 +40,24 @@ bool wire_items_valid(const Pb__Items *items);
 static inline uint32_t wire_after_task(const Pb__JobOptions *options, size_t index)
 {
     return index < MIN(options->n_after, options->n_after_tasks) ? options->after_tasks[index] : 0;
+}
+
+/* A job's prerequisites are `after` and then `after_end`. */
+static inline size_t wire_prerequisite_count(const Pb__JobOptions *options)
+{
+    return options->n_after + options->n_after_end;
+}
+
+static inline uint64_t wire_prerequisite(const Pb__JobOptions *options, size_t index)
+{
+    return index < options->n_after ? options->after[index]
+                                    : options->after_end[index - options->n_after];
+}
+
+/* Makes the key of any step of a flow into that of this step: see Submit in jm.proto. */
+static inline void wire_key_set_step(uint8_t key[JOB_KEY_SIZE], uint32_t step)
+{
+    uint32_t number = htole32(step);
+
+    memcpy(key + JOB_KEY_SIZE - sizeof number, &number, sizeof number);
 }

@@ -131,8 +131,8 @@ void core_start(core_t *core, moment_t now)
         recovery_check(core, job);
         job->asked_at = now.steady;
         job->recheck_blocked = true;
-        if (!job_succeeded(job)) /* only the widest item is stored */
-            task_sizes_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);
+        if (!job_succeeded(job))
+            task_sizes_recover(job);
         run_times_begin(core, job);
         blame_recover(core, job);
         lineage_on_start(core, job);

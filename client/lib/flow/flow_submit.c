@@ -4,7 +4,6 @@
 #include "client/lib/submit/dry_run.h"
 #include "client/lib/submit/submit.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
@@ -87,7 +86,7 @@ static bool step_link(flow_t *flow, step_t *step)
         return false;
     for (const wait_t *wait = step->waits.at; wait < step->waits.at + step->waits.count; wait++)
         if (!wait_set(flow, step->spec, wait,
-                      flow->steps.at[wait->step].shown.job ?: SIBLING_JOB + wait->step))
+                      flow->steps.at[wait->step].shown.job ?: STEP_JOB + wait->step))
             return false;
     return true;
 }
@@ -97,7 +96,6 @@ static bool step_link(flow_t *flow, step_t *step)
 static bool step_submit(submission_t *self, step_t *step)
 {
     bool goes_alone = !submit_is_one_message(step->spec);
-    uint32_t number = htole32((uint32_t)(step - self->flow->steps.at));
 
     if (!answers_await(self, goes_alone || self->window.taken == 0 ? 0 : CALL_WINDOW - 1))
         return false;
@@ -106,7 +104,7 @@ static bool step_submit(submission_t *self, step_t *step)
     if (goes_alone)
         return jm_submit(self->jm, step->spec, &step->shown.job) == JM_OK ||
                submission_fail(self, step);
-    memcpy(self->key + JOB_KEY_SIZE - sizeof number, &number, sizeof number);
+    wire_key_set_step(self->key, (uint32_t)(step - self->flow->steps.at));
     if (!submit_call_make(self->jm, step->spec, (shape_t){&step->spec->rows.last, .key = self->key},
                           call_window_next(&self->window)))
         return submission_fail(self, step);

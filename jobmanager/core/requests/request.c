@@ -40,3 +40,13 @@ bool name_check(core_t *core, const request_t *request, const char *what, const 
                   "%s must have from 1 to %u bytes", what, NAME_LIMIT);
     return false;
 }
+
+bool tasks_read(core_t *core, const request_t *request, const Pb__Ranges *wire, ranges_t *tasks)
+{
+    bool valid = ranges_from_wire(wire, tasks);
+
+    if (!valid)
+        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
+                      "the task numbers are malformed");
+    return valid;
+}

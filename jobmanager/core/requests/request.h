@@ -28,3 +28,4 @@ static inline reply_to_t reply_to(const request_t *request)
 const Pb__Message *refusal_for_disk(core_t *core, const Pb__Message *of);
 bool room_check(core_t *core, const request_t *request);
 bool name_check(core_t *core, const request_t *request, const char *what, const char *name);
+bool tasks_read(core_t *core, const request_t *request, const Pb__Ranges *wire, ranges_t *tasks);

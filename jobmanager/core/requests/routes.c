@@ -112,8 +112,7 @@ const Pb__Message *request_admit(core_t *core, const sender_t *from, const Pb__M
     unsigned callers = kind < COUNT_OF(routes) ? routes[kind].callers : 0;
 
     if (!key || key_has_ended(core, &key->row))
-        return refusal_now(core, message, PB__REFUSAL__CAUSE__REVOKED,
-                           "%s has revoked this key: ask its admin for a new invitation",
+        return refusal_now(core, message, PB__REFUSAL__CAUSE__REVOKED, REVOKED_FORMAT,
                            core->settings.name);
     if (message->version != PROTOCOL_VERSION || !callers)
         return refusal_now(core, message, PB__REFUSAL__CAUSE__VERSION,

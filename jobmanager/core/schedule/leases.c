@@ -35,7 +35,7 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
         arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(protobuf_c_boolean));
     for (size_t i = 0; i < options->n_after + ended; i++) {
         bool is_after = i < options->n_after;
-        uint64_t id = is_after ? options->after[i] : options->after_end[i - options->n_after];
+        uint64_t id = wire_prerequisite(options, i);
         const job_t *upstream = job_find(core, id);
 
         if (!upstream && !is_after)
@@ -44,7 +44,7 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
         assign->upstream_lacks_files[assign->n_upstream_lacks_files++] =
             upstream && upstream->lacks_files;
         /* A retry may add its cancelled tasks. */
-        if (upstream && !(is_after && wire_after_task(options, i)))
+        if (upstream && !wire_after_task(options, i))
             assign->upstream_succeeded += upstream->row.succeeded;
     }
 }
@@ -105,7 +105,6 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
     endings_tell_now(core, job);
 
     job_worker_t *job_worker = job_worker_get(job, worker);
-    uint64_t told_in = worker->told_in;
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_ASSIGN);
     Pb__Assign *assign = outgoing->message->assign;
     const override_row_t *own = override_from(job, part->first);
@@ -134,7 +133,7 @@ Pb__Assign *assign_send(core_t *core, job_t *job, worker_t *worker, const span_r
         assign_introduce(core, job, worker, assign);
     if (assign->needs)
         assign->needs->memory = MAX(assign->needs->memory, raised * MIB);
-    if (!early_assign(core, job_worker, told_in, outgoing))
+    if (!early_assign(core, job_worker, outgoing))
         assign_leave_to_store(core, job_worker, part, outgoing);
     job_worker->has_spec = job_worker->known = true;
     return assign;

@@ -3,6 +3,7 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
+#include "jobmanager/core/tasks/credentials.h"
 #include "jobmanager/core/tasks/workers/machines.h"
 
 #include <stdlib.h>
@@ -56,14 +57,9 @@ Pb__Roster *roster_make(core_t *core, job_t *job, const seating_t *seating, uint
     arena_t *arena = outbox_arena(core);
     Pb__Roster *roster = WIRE_NEW(arena, roster);
     machines_t machines = {0};
-    uint64_t key;
+    curve_key_t secret = roster_secret(core, job, attempt);
 
-    memcpy(&key, &job->key, sizeof key);
-
-    curve_key_t secret =
-        secret_derive(&core->settings.secret, 'r', job->row.id << 32 | attempt, key);
-
-    roster->secret = (ProtobufCBinaryData){KEY_SIZE, arena_copy(arena, &secret, KEY_SIZE)};
+    roster->secret = outbox_bytes(core, &secret, KEY_SIZE);
     roster->port = port_choose(core, job, seating->at[0].worker, attempt);
     roster->entries = arena_alloc(arena, seating->count * sizeof(Pb__RosterEntry *));
     for (const seats_t *seats = seating->at; seats < seating->at + seating->count; seats++) {

@@ -96,12 +96,6 @@ bool job_has_siblings(core_t *core, const job_t *job)
     return jobs.result >= LARGE_RESULT;
 }
 
-static child_t *child_from(const job_t *job, uint32_t task)
-{
-    return RB_NFIND(child_tasks, (struct child_tasks *)&job->extras->waiting_children,
-                    &(child_t){.task = task});
-}
-
 static void children_index(const job_t *job, homes_t *homes)
 {
     uint32_t done = 0;

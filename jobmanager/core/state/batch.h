@@ -47,7 +47,8 @@ typedef struct {
     uint64_t job;
     uint32_t first, count;
     uint32_t streams;
-    bool is_early; /* it has left already */
+    uint64_t waits_for; /* the batch that holds back an earlier message of its sequence */
+    bool is_early;      /* it has left already */
     bool skip_unrun;
     bool has_cancelled; /* so a task in `failed_or_cancelled` may never have run */
 

@@ -210,3 +210,9 @@ const override_row_t *override_from(const job_t *job, uint32_t task)
     }
     return low < job->extras->overrides.count ? &job->extras->overrides.at[low] : NULL;
 }
+
+child_t *child_from(const job_t *job, uint32_t task)
+{
+    return RB_NFIND(child_tasks, (struct child_tasks *)&job->extras->waiting_children,
+                    &(child_t){.task = task});
+}

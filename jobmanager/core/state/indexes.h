@@ -35,3 +35,4 @@ group_t *group_find(core_t *core, uint32_t owner, const char *name);
 kind_t *kind_find(core_t *core, uint32_t owner, uint64_t kind);
 mark_t *mark_find(job_t *job, bool reader, uint64_t who);
 const override_row_t *override_from(const job_t *job, uint32_t task); /* holding it, or the next */
+child_t *child_from(const job_t *job, uint32_t task); /* that one, or else the next */

@@ -2,6 +2,7 @@
  * rows or may be forgotten in a crash. */
 #pragma once
 
+#include "common/base/wire.h"
 #include "jobmanager/core/state/alarms.h"
 #include "jobmanager/core/state/lookup.h"
 
@@ -264,7 +265,7 @@ static inline bool job_succeeded(const job_t *job)
 
 static inline bool job_awaits_prerequisites(const job_t *job)
 {
-    return !job->row.released && job->options->n_after + job->options->n_after_end > 0;
+    return !job->row.released && wire_prerequisite_count(job->options) > 0;
 }
 
 static inline bool job_runs_together(const job_t *job)

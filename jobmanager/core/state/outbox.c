@@ -9,6 +9,11 @@ arena_t *outbox_arena(core_t *core)
     return &core->batch->arena;
 }
 
+ProtobufCBinaryData outbox_bytes(core_t *core, const void *bytes, size_t size)
+{
+    return (ProtobufCBinaryData){size, arena_copy(outbox_arena(core), bytes, size)};
+}
+
 void core_record(core_t *core, record_t record)
 {
     state_apply(core, &record);
@@ -115,12 +120,20 @@ void outbox_fill_ended(core_t *core, outgoing_t *outgoing, const job_t *job, uns
     outbox_fill(core, outgoing, job, fill);
 }
 
-outgoing_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind)
+outgoing_t *outbox_to_session(core_t *core, const worker_t *worker, Pb__Message__BodyCase kind)
 {
     outgoing_t *outgoing = outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, kind);
 
     outgoing->message->session = worker->session;
+    return outgoing;
+}
+
+outgoing_t *outbox_tell(core_t *core, worker_t *worker, Pb__Message__BodyCase kind)
+{
+    outgoing_t *outgoing = outbox_to_session(core, worker, kind);
+
     outgoing->message->sequence = ++worker->sent;
+    outgoing->waits_for = worker->told_in;
     worker->told_in = core->batch_serial;
     return outgoing;
 }
@@ -184,4 +197,15 @@ void outbox_send_early(core_t *core, outgoing_t *outgoing)
 {
     outgoing->is_early = true;
     VECTOR_PUSH(core->early, outgoing);
+}
+
+bool outbox_may_tell_early(const core_t *core, const outgoing_t *outgoing)
+{
+    return outgoing->waits_for <= core->committed_serial;
+}
+
+void outbox_tell_early(core_t *core, worker_t *worker, outgoing_t *outgoing)
+{
+    worker->told_in = outgoing->waits_for;
+    outbox_send_early(core, outgoing);
 }

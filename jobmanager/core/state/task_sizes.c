@@ -41,6 +41,13 @@ void task_sizes_note_items(job_t *job, range_t tasks, uint32_t bytes)
         sizes_add(&job_extras(job)->large_items, (size_run_t){tasks.first, tasks.last, bytes});
 }
 
+/* Only the size of the widest item is stored. */
+void task_sizes_recover(job_t *job)
+{
+    if (!job->extras->large_items.count)
+        task_sizes_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);
+}
+
 void task_sizes_note_inputs(job_t *job, uint32_t task, uint32_t bytes)
 {
     if (bytes > SMALL)

@@ -7,6 +7,10 @@
 void task_sizes_note_items(job_t *job, range_t tasks, uint32_t bytes);
 
 void task_sizes_note_inputs(job_t *job, uint32_t task, uint32_t bytes);
+
+/* Before tasks run again whose items may not have been noted since the manager started. */
+void task_sizes_recover(job_t *job);
+
 uint64_t task_sizes_bytes(const job_t *job, range_t tasks);
 
 /* How many of `most` tasks fit in that many bytes; at least 1. */

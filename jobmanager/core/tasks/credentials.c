@@ -7,12 +7,22 @@
 #include <string.h>
 
 /* The job's key is mixed in, since a restored manager may give its id to another job. */
-curve_key_t ticket_secret(const core_t *core, const job_t *job, uint32_t worker)
+static curve_key_t job_secret(const core_t *core, const job_t *job, char purpose, uint32_t number)
 {
     uint64_t key;
 
     memcpy(&key, &job->key, sizeof key);
-    return secret_derive(&core->settings.secret, 'j', job->row.id << 32 | worker, key);
+    return secret_derive(&core->settings.secret, purpose, job->row.id << 32 | number, key);
+}
+
+curve_key_t ticket_secret(const core_t *core, const job_t *job, uint32_t worker)
+{
+    return job_secret(core, job, 'j', worker);
+}
+
+curve_key_t roster_secret(const core_t *core, const job_t *job, uint32_t attempt)
+{
+    return job_secret(core, job, 'r', attempt);
 }
 
 /* The worker that runs it, or 0. */
@@ -51,8 +61,6 @@ void credentials_add(core_t *core, const job_t *job, const worker_t *worker, Pb_
     curve_key_t key = task_key_secret(core, job->owner, job->user->task_key_salt);
     curve_key_t secret = ticket_secret(core, job, worker->row.id);
 
-    assign->owner->task_key =
-        (ProtobufCBinaryData){KEY_SIZE, arena_copy(outbox_arena(core), &key, KEY_SIZE)};
-    assign->ticket_secret =
-        (ProtobufCBinaryData){KEY_SIZE, arena_copy(outbox_arena(core), &secret, KEY_SIZE)};
+    assign->owner->task_key = outbox_bytes(core, &key, KEY_SIZE);
+    assign->ticket_secret = outbox_bytes(core, &secret, KEY_SIZE);
 }

@@ -76,6 +76,5 @@ void results_discard(core_t *core, job_t *job, const outgoing_t *outgoing)
         return;
     reuse_distrust_users(core, job); /* a retry may give them other bytes */
     outbox_notice(core, true, "%s", damaged_result_text(core, job, first->first));
-    if (!job->extras->large_items.count) /* not noted, for a job that had succeeded at the start */
-        task_sizes_note_items(job, (range_t){1, job->row.total}, job->row.widest_item);
+    task_sizes_recover(job);
 }

@@ -94,8 +94,7 @@ static dependency_t parents_status(job_t *job, child_t *child)
 static dependency_t blocked_status(core_t *core, job_t *job, range_t *run)
 {
     const Pb__JobOptions *options = job->options;
-    child_t *child =
-        RB_NFIND(child_tasks, &job_extras(job)->waiting_children, &(child_t){.task = run->first});
+    child_t *child = child_from(job, run->first);
     dependency_t status = DEPENDENCY_MET;
 
     if (child && child->task == run->first) {
@@ -135,14 +134,11 @@ static void tasks_give_up(core_t *core, job_t *job, span_row_t part)
 
 static void runs_settle(core_t *core, job_t *job, const ranges_t *runs, bool skip)
 {
-    for (size_t i = 0; i < runs->count; i++) {
-        for (range_t run = runs->at[i]; run.first <= run.last;) {
-            span_row_t part = span_part(span_holding(job, run.first), run.first, run.last);
+    span_row_t part;
 
-            run.first = part.last + 1;
+    for (size_t i = 0; i < runs->count; i++)
+        for (range_t run = runs->at[i]; span_next_part(job, &run, &part);)
             (skip ? tasks_give_up : tasks_requeue)(core, job, part);
-        }
-    }
 }
 
 /* Releases or skips what it can of the blocked tasks among these, in as few runs as there are. */
@@ -254,14 +250,12 @@ static void endings_spread(core_t *core, job_t *job)
 
 static void job_skip(core_t *core, job_t *job)
 {
-    const span_t *span;
+    span_row_t part;
 
     cursor_advance(core, job, job->row.total, SPAN_WAITING);
-    for (uint32_t task = 1; (span = span_from(job, task));) {
-        task = span->row.last + 1;
-        if (!span_is_leased(&span->row))
-            tasks_give_up(core, job, span->row);
-    }
+    for (range_t all = {1, job->row.total}; span_next_part(job, &all, &part);)
+        if (!span_is_leased(&part))
+            tasks_give_up(core, job, part);
 }
 
 static bool job_has_run(const job_t *job)
@@ -306,15 +300,12 @@ static dependency_t whole_job_status(core_t *core, const job_t *job, job_t *upst
                : DEPENDENCY_PENDING;
 }
 
-/* The prerequisites are `after` and then `after_end`. */
 static dependency_t prerequisite_status(core_t *core, const job_t *job, size_t prerequisite)
 {
     const Pb__JobOptions *options = job->options;
     bool must_succeed = prerequisite < options->n_after;
     uint32_t task = wire_after_task(options, prerequisite);
-    job_t *upstream =
-        job_find(core, must_succeed ? options->after[prerequisite]
-                                    : options->after_end[prerequisite - options->n_after]);
+    job_t *upstream = job_find(core, wire_prerequisite(options, prerequisite));
 
     return task ? input_status(core, job, upstream, &(range_t){task, task})
                 : previewed(job, upstream, whole_job_status(core, job, upstream, must_succeed));
@@ -325,7 +316,7 @@ static void prerequisites_review(core_t *core, job_t *job)
     const Pb__JobOptions *options = job->options;
     job_row_t row = job->row;
 
-    for (; job->extras->prerequisites_passed < options->n_after + options->n_after_end;
+    for (; job->extras->prerequisites_passed < wire_prerequisite_count(options);
          job_extras(job)->prerequisites_passed++) {
         dependency_t status = prerequisite_status(core, job, job->extras->prerequisites_passed);
 

@@ -58,8 +58,7 @@ static void parents_add(const core_t *core, inputs_t *inputs, const job_t *job,
                         const child_t *child)
 {
     for (uint32_t i = 0; i < child->count; i++)
-        for (const held_t *held = held_from(job, child->parents[i]);
-             held && held->row.task == child->parents[i]; held = held_next(held))
+        HELD_OF_TASK (held, job, child->parents[i])
             input_add(core, inputs, held);
 }
 

@@ -70,13 +70,12 @@ static uint64_t previous_find(job_t *job)
 /* A retry adds to the results of a job that lacks some, and runs all tasks that run together. */
 static const uint32_t *totals_list(core_t *core, const Pb__JobOptions *options)
 {
-    size_t count = options->n_after + options->n_after_end;
+    size_t count = wire_prerequisite_count(options);
     uint32_t *totals = arena_alloc(outbox_arena(core), count * sizeof *totals);
 
     for (size_t i = 0; i < count; i++) {
-        bool is_end = i >= options->n_after, is_whole = !wire_after_task(options, i);
-        const job_t *upstream =
-            job_find(core, is_end ? options->after_end[i - options->n_after] : options->after[i]);
+        bool is_whole = !wire_after_task(options, i);
+        const job_t *upstream = job_find(core, wire_prerequisite(options, i));
 
         totals[i] = !upstream || ((is_whole || job_runs_together(upstream)) &&
                                   upstream->row.succeeded != upstream->row.total)
@@ -114,14 +113,9 @@ void reuse_review(core_t *core, job_t *job)
 /* The next of these tasks that still wait as they did when they were asked about. */
 static bool blocked_next(job_t *job, uint32_t attempt, range_t *within, span_row_t *part)
 {
-    for (const span_t *span; within->first <= within->last &&
-                             (span = span_from(job, within->first)) &&
-                             span->row.first <= within->last;) {
-        *part = span_part(span, within->first, within->last);
-        within->first = part->last + 1;
+    while (span_next_part(job, within, part))
         if (part->state == SPAN_BLOCKED && part->attempt == attempt)
             return true;
-    }
     return false;
 }
 
@@ -129,9 +123,7 @@ static void children_forget(core_t *core, job_t *job, const span_row_t *part)
 {
     child_t *child;
 
-    while (!job_keeps_lineage(core, job) &&
-           (child = RB_NFIND(child_tasks, &job_extras(job)->waiting_children,
-                             &(child_t){.task = part->first})) &&
+    while (!job_keeps_lineage(core, job) && (child = child_from(job, part->first)) &&
            child->task <= part->last)
         child_free(job, child);
 }

@@ -22,6 +22,17 @@ span_row_t span_part(const span_t *span, uint32_t first, uint32_t last)
     return part;
 }
 
+bool span_next_part(job_t *job, range_t *within, span_row_t *part)
+{
+    const span_t *span = within->first <= within->last ? span_from(job, within->first) : NULL;
+
+    if (!span || span->row.first > within->last)
+        return false;
+    *part = span_part(span, within->first, within->last);
+    within->first = part->last + 1;
+    return true;
+}
+
 /* Makes what lies before and after `part` into spans of their own. True if the old span's row
  * remains to be overwritten or removed. */
 static bool span_cut_around(core_t *core, job_t *job, const span_row_t *part)
@@ -206,17 +217,13 @@ void cursor_advance(core_t *core, job_t *job, uint32_t last, span_state_t state)
 
 void tasks_cancel_range(core_t *core, job_t *job, range_t range, bool leased_too, ranges_t *ended)
 {
-    span_t *span;
+    span_row_t part;
 
     range.last = MIN(range.last, job->row.total);
     if (range.first > range.last)
         return;
     cursor_advance(core, job, range.last, SPAN_WAITING);
-    while (range.first <= range.last && (span = span_from(job, range.first)) &&
-           span->row.first <= range.last) {
-        span_row_t part = span_part(span, range.first, range.last);
-
-        range.first = part.last + 1;
+    while (span_next_part(job, &range, &part)) {
         if (part.state == SPAN_GATHERED && job->row.stop) {
             tasks_succeed(core, job, part);
         } else if (!span_is_leased(&part)) {

@@ -4,6 +4,10 @@
 #include "jobmanager/core/state/state.h"
 
 span_row_t span_part(const span_t *span, uint32_t first, uint32_t last);
+
+/* The next tasks within that range that lie in one span. Moves the range on, past them. */
+bool span_next_part(job_t *job, range_t *within, span_row_t *part);
+
 void span_put(core_t *core, job_t *job, span_row_t part);
 void unsuccessful_record(core_t *core, job_t *job, range_t range, bool skipped);
 void tasks_resize(core_t *core, job_t *job, uint32_t last);

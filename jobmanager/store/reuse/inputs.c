@@ -15,7 +15,7 @@
 #define NOISES_LIMIT 8
 
 /* Only tells a worker which Python runners may serve a job. */
-#define RUNNER_VARIABLE "JM_PROGRAM="
+#define PROGRAM_VARIABLE "JM_PROGRAM="
 
 static void message_add(inputs_t *inputs, const char *kind, const char *name, const void *message)
 {
@@ -64,7 +64,7 @@ static void variables_add(inputs_t *inputs, arena_t *arena, const Pb__JobSpec *s
         const char *entry = spec->env[i];
         const char *text = arena_format(arena, "%d%s", is_template(spec, i), entry);
 
-        if (!spec->function || strncmp(entry, RUNNER_VARIABLE, strlen(RUNNER_VARIABLE)) != 0)
+        if (!spec->function || strncmp(entry, PROGRAM_VARIABLE, strlen(PROGRAM_VARIABLE)) != 0)
             bytes_add(inputs, "the variable",
                       arena_format(arena, "%.*s", (int)strcspn(entry, "="), entry), text,
                       strlen(text));

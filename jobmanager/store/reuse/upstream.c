@@ -90,7 +90,7 @@ static void digest_add(digest_t *sum, const digest_t *digest)
 
 static bool prerequisites_are_read(const known_job_t *job, const prerequisites_read_t *read)
 {
-    return read->opaque || read->jobs >= job->options->n_after + job->options->n_after_end;
+    return read->opaque || read->jobs >= wire_prerequisite_count(job->options);
 }
 
 /* Goes on with the next prerequisite. False if its results cannot be compared. */
@@ -123,8 +123,7 @@ void prerequisites_read(store_t *store, const known_job_t *job, lookup_t *lookup
 
     while (!prerequisites_are_read(job, read) && *work < WORK_LIMIT) {
         uint32_t i = read->jobs;
-        uint64_t id =
-            i < options->n_after ? options->after[i] : options->after_end[i - options->n_after];
+        uint64_t id = wire_prerequisite(options, i);
 
         if (!prerequisite_read(store, id, wire_after_task(options, i), lookup->totals[i], read,
                                work))

@@ -98,23 +98,13 @@ static void on_hold(core_t *core, const request_t *request, job_t *job, bool hel
     job_info_reply(core, reply_to(request), job);
 }
 
-static bool tasks_read(core_t *core, const request_t *request, ranges_t *tasks)
-{
-    bool valid = ranges_from_wire(request->message->control->tasks, tasks);
-
-    if (!valid)
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
-                      "the task numbers are malformed");
-    return valid;
-}
-
 static void on_cancel(core_t *core, const request_t *request, job_t *job, bool leased_too)
 {
     const Pb__Ranges *wanted = request->message->control->tasks;
     ranges_t tasks;
     ranges_t ended = {0};
 
-    if (!tasks_read(core, request, &tasks))
+    if (!tasks_read(core, request, wanted, &tasks))
         return;
     if (!wanted && leased_too) {
         held_on_cancel(core, job, (range_t){1, job->row.total});
@@ -160,7 +150,7 @@ static void on_free(core_t *core, const request_t *request, job_t *job)
 {
     ranges_t tasks;
 
-    if (!tasks_read(core, request, &tasks))
+    if (!tasks_read(core, request, request->message->control->tasks, &tasks))
         return;
     if (!job->options->reuse) { /* or a later job may want them */
         held_on_freed(core, job, &tasks);

@@ -133,8 +133,7 @@ void job_describe(core_t *core, reply_to_t to, job_t *job, const Pb__Describe *d
         outbox_fill(core, outgoing, job, FILL_REUSE_NOTES);
     }
     if (describe->spec) {
-        info->key.data = arena_copy(outbox_arena(core), &job->key, JOB_KEY_SIZE);
-        info->key.len = JOB_KEY_SIZE;
+        info->key = outbox_bytes(core, &job->key, JOB_KEY_SIZE);
         outbox_fill(core, outgoing, job, FILL_SPEC);
     }
 }

@@ -13,12 +13,9 @@ void on_read_results(core_t *core, const request_t *request)
     job_t *job = job_for(core, request, read->job, ACCESS_READ);
     ranges_t wanted;
 
-    if (!job)
+    if (!job || !tasks_read(core, request, read->wanted, &wanted))
         return;
-    if (!ranges_from_wire(read->wanted, &wanted)) {
-        outbox_refuse(core, reply_to(request), PB__REFUSAL__CAUSE__INVALID,
-                      "the task numbers are malformed");
-    } else if (request->key->role != PB__ROLE__WORKER) {
+    if (request->key->role != PB__ROLE__WORKER) {
         if (!results_answer(core, reply_to(request), job, read, read->wait == 0) &&
             !waiter_add(core, request, job, read->wait))
             results_answer(core, reply_to(request), job, read, true);

@@ -19,7 +19,6 @@
 #include "jobmanager/core/tasks/mailbox.h"
 #include "jobmanager/core/tasks/quotas.h"
 
-#include <endian.h>
 #include <string.h>
 
 #define JOBS_LIMIT 10000000U
@@ -139,18 +138,16 @@ static job_t *job_make(core_t *core, const request_t *request, const job_key_t *
 }
 
 /* One that is not there keeps its number, which no job has. */
-static void siblings_resolve(core_t *core, const request_t *request, job_key_t key, uint64_t *ids,
-                             size_t count)
+static void steps_resolve(core_t *core, const request_t *request, job_key_t key, uint64_t *ids,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t number = htole32((uint32_t)ids[i]);
+        wire_key_set_step(key.bytes, (uint32_t)ids[i]);
 
-        memcpy((uint8_t *)&key + JOB_KEY_SIZE - sizeof number, &number, sizeof number);
+        const job_t *step =
+            ids[i] >= STEP_JOB ? job_keyed(core, request->user->row.id, &key) : NULL;
 
-        const job_t *sibling =
-            ids[i] >= SIBLING_JOB ? job_keyed(core, request->user->row.id, &key) : NULL;
-
-        ids[i] = sibling ? sibling->row.id : ids[i];
+        ids[i] = step ? step->row.id : ids[i];
     }
 }
 
@@ -177,9 +174,9 @@ void on_submit(core_t *core, const request_t *request)
     job_t *job = job_keyed(core, request->user->row.id, &key);
     Pb__JobOptions *options = submit->options;
 
-    siblings_resolve(core, request, key, options->after, options->n_after);
-    siblings_resolve(core, request, key, options->after_each, options->n_after_each);
-    siblings_resolve(core, request, key, options->after_end, options->n_after_end);
+    steps_resolve(core, request, key, options->after, options->n_after);
+    steps_resolve(core, request, key, options->after_each, options->n_after_each);
+    steps_resolve(core, request, key, options->after_end, options->n_after_end);
     if (job) {
         submitted_reply(core, request, job);
     } else if (!name_check(core, request, "a job's name", submit->options->name)) {

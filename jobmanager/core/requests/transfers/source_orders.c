@@ -9,11 +9,6 @@
 /* A small file should come from the manager, and the first fetch soon tells if this is one. */
 #define SIZE_WAIT (20 * MILLISECOND)
 
-static ProtobufCBinaryData bytes_keep(core_t *core, const void *bytes, size_t size)
-{
-    return (ProtobufCBinaryData){size, arena_copy(outbox_arena(core), bytes, size)};
-}
-
 static Pb__FileRef *file_ref(core_t *core, const file_name_t *name, uint64_t job)
 {
     Pb__FileRef *file = WIRE_NEW(outbox_arena(core), file_ref);
@@ -23,22 +18,15 @@ static Pb__FileRef *file_ref(core_t *core, const file_name_t *name, uint64_t job
     file->attempt = name->attempt;
     file->stream = name->stream;
     if (!name->job)
-        file->digest = bytes_keep(core, &name->digest, DIGEST_SIZE);
+        file->digest = outbox_bytes(core, &name->digest, DIGEST_SIZE);
     return file;
-}
-
-static void *worker_send(core_t *core, const worker_t *worker, Pb__Message__BodyCase kind)
-{
-    Pb__Message *message = outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, kind)->message;
-
-    message->session = worker->session;
-    return message->done;
 }
 
 Pb__Sources *sources_send(core_t *core, const worker_t *worker, const file_name_t *name,
                           uint64_t job)
 {
-    Pb__Sources *sources = worker_send(core, worker, PB__MESSAGE__BODY_SOURCES);
+    Pb__Sources *sources =
+        outbox_to_session(core, worker, PB__MESSAGE__BODY_SOURCES)->message->sources;
 
     sources->file = file_ref(core, name, job);
     sources->n_stripes = STRIPES;
@@ -90,11 +78,12 @@ static void serves_send(core_t *core, const copy_t *copy)
         if (!source->worker || (i > 0 && source == stripe_source(copy, i - 1)))
             continue;
 
-        Pb__Serve *serve = worker_send(core, source->worker, PB__MESSAGE__BODY_SERVE);
+        Pb__Serve *serve =
+            outbox_to_session(core, source->worker, PB__MESSAGE__BODY_SERVE)->message->serve;
 
         serve->file = file_ref(core, &copy->file->name, copy->job);
         serve->owner = copy->file->name.owner;
-        serve->key = bytes_keep(core, &copy->node->key, KEY_SIZE);
+        serve->key = outbox_bytes(core, &copy->node->key, KEY_SIZE);
     }
 }
 
@@ -106,7 +95,7 @@ static void copy_tell(core_t *core, copy_t *copy, bool waits)
     Pb__Sources *sources = sources_send(core, copy->node->worker, &copy->file->name, copy->job);
 
     if (copy->file->has_digest && file_held(core, &copy->file->name))
-        sources->digest = bytes_keep(core, &copy->file->digest, DIGEST_SIZE);
+        sources->digest = outbox_bytes(core, &copy->file->digest, DIGEST_SIZE);
     sources->n_stripes = waits ? 0 : STRIPES;
     for (size_t i = 0; i < sources->n_stripes; i++) {
         const node_t *source = stripe_source(copy, i);
@@ -115,7 +104,7 @@ static void copy_tell(core_t *core, copy_t *copy, bool waits)
         if (!source->worker)
             continue;
         sources->stripes[i]->address = arena_string(outbox_arena(core), source->address);
-        sources->stripes[i]->key = bytes_keep(core, &source->key, KEY_SIZE);
+        sources->stripes[i]->key = outbox_bytes(core, &source->key, KEY_SIZE);
     }
     copy->told_at = sources_now(core);
     copy->told_to_wait = waits;

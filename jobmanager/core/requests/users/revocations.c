@@ -76,10 +76,7 @@ static bool list_is_ours(const core_t *core, ProtobufCBinaryData list)
 
 static ProtobufCBinaryData list_copy(core_t *core)
 {
-    const bytes_t *list = &core->revocations;
-
-    return (ProtobufCBinaryData){list->count,
-                                 arena_copy(outbox_arena(core), list->at, list->count)};
+    return outbox_bytes(core, core->revocations.at, core->revocations.count);
 }
 
 static void list_send(core_t *core, const worker_t *worker, ProtobufCBinaryData list)
@@ -152,9 +149,7 @@ void key_revoke_alone(core_t *core, const known_key_t *key)
 
 char *revoked_text(core_t *core)
 {
-    return arena_format(outbox_arena(core),
-                        "%s has revoked this key: ask its admin for a new invitation",
-                        core->settings.name);
+    return arena_format(outbox_arena(core), REVOKED_FORMAT, core->settings.name);
 }
 
 static void revoked_workers_expel(core_t *core)

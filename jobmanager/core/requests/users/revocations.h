@@ -3,6 +3,8 @@
 
 #include "jobmanager/core/requests/request.h"
 
+#define REVOKED_FORMAT "%s has revoked this key: ask its admin for a new invitation"
+
 bool key_is_unconfirmed(const core_t *core, const key_row_t *key);
 
 /* NULL unless that request has to wait until the keys are confirmed. */

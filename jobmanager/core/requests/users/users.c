@@ -144,7 +144,7 @@ static const char *join_problem(core_t *core, const request_t *request, const ke
 static bool join_name_check(core_t *core, const request_t *request, const key_row_t *row)
 {
     const Pb__Join *join = request->message->join;
-    const worker_t *worker = worker_named(core, join->worker, request_scope(request));
+    const worker_t *worker = worker_named(core, join->worker, user_scope(request->user));
     bool is_free = !join->needs_name || !worker || !worker->peer ||
                    memcmp(&worker->row.key, &row->key, KEY_SIZE) == 0;
 

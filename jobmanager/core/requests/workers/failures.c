@@ -37,7 +37,7 @@ static bool node_valid(const Pb__NodeStatus *node)
 static void failure_record(core_t *core, const key_row_t *key, Pb__Failure failure)
 {
     const Pb__NodeStatus *node = failure.node;
-    uint32_t scope = user_find(core, key->user)->row.pool ? 0 : key->user;
+    uint32_t scope = user_scope(user_find(core, key->user));
     const worker_t *known = node_valid(node) ? worker_named(core, node->name, scope) : NULL;
 
     if (!known && (!node_valid(node) || !workers_have_room(core, scope)))

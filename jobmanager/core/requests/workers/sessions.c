@@ -3,6 +3,7 @@
  * whatever was lost. */
 #include "jobmanager/core/requests/workers/sessions.h"
 #include "common/base/units.h"
+#include "jobmanager/core/requests/access.h"
 #include "jobmanager/core/requests/users/revocations.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
@@ -64,9 +65,9 @@ char *name_taken_text(core_t *core, const worker_t *holder)
         holder->row.name, holder->row.host);
 }
 
-uint32_t request_scope(const request_t *request)
+uint32_t user_scope(const user_t *user)
 {
-    return request->user->row.pool ? 0 : request->user->row.id;
+    return user->row.pool ? 0 : user->row.id;
 }
 
 /* The same key in a new process is a restart. Another key has to wait until the name is free. */
@@ -74,7 +75,7 @@ static bool name_is_taken(const worker_t *worker, const request_t *request)
 {
     if (worker->row.presence != WORKER_PRESENT)
         return false;
-    if (memcmp(&worker->row.key, &request->from->key, KEY_SIZE) == 0)
+    if (worker_has_key(worker, request))
         return worker->peer && worker->replaced == request->message->hello->incarnation;
     return worker->peer != 0;
 }
@@ -99,7 +100,7 @@ static worker_t *worker_register(core_t *core, const request_t *request, worker_
         .name = hello->node->name,
         .host = hello->node->host,
         .key = request->from->key,
-        .scope = request_scope(request),
+        .scope = user_scope(request->user),
         .incarnation = hello->incarnation,
         .slots = hello->node->slots,
         .drained = known && known->row.drained,
@@ -129,8 +130,8 @@ static void worker_supersede(core_t *core, worker_t *worker, const request_t *re
     const Pb__Message *message = request->message;
     bool restored = (message->database && message->database != core->cluster.database) ||
                     key_is_unconfirmed(core, request->key);
-    bool restarted = worker->row.incarnation != message->hello->incarnation ||
-                     memcmp(&worker->row.key, &request->from->key, KEY_SIZE) != 0;
+    bool restarted =
+        worker->row.incarnation != message->hello->incarnation || !worker_has_key(worker, request);
 
     if (restarted) {
         worker->replaced = worker->row.incarnation;
@@ -172,7 +173,7 @@ static void session_open(core_t *core, worker_t *worker, const request_t *reques
 void on_hello(core_t *core, const request_t *request)
 {
     const Pb__Hello *hello = request->message->hello;
-    uint32_t scope = request_scope(request);
+    uint32_t scope = user_scope(request->user);
     worker_t *worker = hello->node ? worker_named(core, hello->node->name, scope) : NULL;
 
     if (!revocations_hear(core, request)) {
@@ -296,12 +297,10 @@ void session_on_pulse(core_t *core, worker_t *worker)
 
 static void report_acknowledge(core_t *core, const worker_t *worker)
 {
-    Pb__Message *message =
-        outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, PB__MESSAGE__BODY_ACK)->message;
+    Pb__Ack *ack = outbox_to_session(core, worker, PB__MESSAGE__BODY_ACK)->message->ack;
 
-    message->session = worker->session;
-    message->ack->sequence = worker->received;
-    message->ack->sent = worker->sent;
+    ack->sequence = worker->received;
+    ack->sent = worker->sent;
 }
 
 const Pb__Message *session_on_report(core_t *core, const request_t *request)
@@ -309,8 +308,8 @@ const Pb__Message *session_on_report(core_t *core, const request_t *request)
     const Pb__Message *message = request->message;
     worker_t *worker = worker_at(core, request->from->peer);
 
-    if (!worker || memcmp(&worker->row.key, &request->from->key, KEY_SIZE) != 0 ||
-        message->session != worker->session || message->sequence > worker->received + 1)
+    if (!worker || !worker_has_key(worker, request) || message->session != worker->session ||
+        message->sequence > worker->received + 1)
         return resync_now(core, message);
     if (message->sequence <= worker->received)
         return NULL;

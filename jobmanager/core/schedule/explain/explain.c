@@ -305,16 +305,14 @@ static char *explain_prerequisite(core_t *core, const job_t *job)
 {
     const Pb__JobOptions *options = job->options;
     size_t prerequisite =
-        MIN(job->extras->prerequisites_passed, options->n_after + options->n_after_end - 1);
+        MIN(job->extras->prerequisites_passed, wire_prerequisite_count(options) - 1);
 
     if (wire_after_task(options, prerequisite))
         return arena_format(outbox_arena(core),
                             "it comes after task %u of job %lu, which has not ended",
                             wire_after_task(options, prerequisite), options->after[prerequisite]);
     return arena_format(outbox_arena(core), "it comes after job %lu, which has not ended",
-                        prerequisite < options->n_after
-                            ? options->after[prerequisite]
-                            : options->after_end[prerequisite - options->n_after]);
+                        wire_prerequisite(options, prerequisite));
 }
 
 void explain_job(core_t *core, job_t *job, Pb__JobInfo *info)

@@ -12,9 +12,8 @@
 #include "jobmanager/core/tasks/workers/resources.h"
 
 #define JOBS_EXAMINED 8
-#define FRUITLESS_OFFERS                                                                           \
-    16 /* when so many workers leave a task to its home, the rest would too                        \
-        */
+/* When so many workers leave a task to its home, the rest would too. */
+#define FRUITLESS_OFFERS 16
 
 queue_scan_t queue_scan_start(core_t *core)
 {
@@ -134,7 +133,7 @@ static bool job_may_start(const core_t *core, job_t *job)
     if (core->scheduler->fruitless_offers >= FRUITLESS_OFFERS && job_is_declined(job) &&
         job_queued_at_homes(job) >= job_backlog(job))
         return false;
-    return !job->needs->slotless && !job_runs_together(job) && job_room(job) > 0 &&
+    return !job_is_unslotted(job) && job_room(job) > 0 &&
            (job->row.cursor <= job->row.total || waiting->row.ready_at <= core->now.steady) &&
            resources_shared_room(core, job->needs, true) > 0;
 }
@@ -145,9 +144,8 @@ bool ready_queue_may_start(const core_t *core, ready_queue_t *queue)
     queued_job_t *queued = queue->first;
     const job_t *job = queued->job;
 
-    if (!job_shares_by_weight(job) &&
-        (job->needs->slotless || job_runs_together(job) || owner_room(job) == 0 ||
-         resources_shared_room(core, job->needs, true) == 0))
+    if (!job_shares_by_weight(job) && (job_is_unslotted(job) || owner_room(job) == 0 ||
+                                       resources_shared_room(core, job->needs, true) == 0))
         return false;
     for (int i = 0; queued && i < JOBS_EXAMINED && !job_may_start(core, queued->job); i++)
         queued = RB_NEXT(queued_jobs, NULL, queued);

@@ -226,7 +226,7 @@ void job_share_renew(job_t *job)
     share_enter(job->queued);
 }
 
-static bool job_is_unslotted(const job_t *job)
+bool job_is_unslotted(const job_t *job)
 {
     return job->needs->slotless || job_runs_together(job);
 }

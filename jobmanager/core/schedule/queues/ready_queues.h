@@ -21,3 +21,6 @@ void job_offer(core_t *core, job_t *job);
 void job_dequeue(core_t *core, job_t *job);
 void job_decline(core_t *core, job_t *job);
 bool job_is_declined(const job_t *job);
+
+/* Whether it is handed out otherwise than slot by slot. */
+bool job_is_unslotted(const job_t *job);

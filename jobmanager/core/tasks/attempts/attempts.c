@@ -25,15 +25,11 @@ static bool outcome_tells_time(const job_t *job, const outcome_t *outcome)
 
 static void passes_apply(core_t *core, job_worker_t *job_worker, ranges_t *passed)
 {
+    span_row_t part;
+
     for (size_t i = 0; i < passed->count; i++) {
-        range_t range = passed->at[i];
-
         /* The tasks may lie in several spans, and not all on one attempt. */
-        while (range.first <= range.last) {
-            span_row_t part =
-                span_part(span_holding(job_worker->job, range.first), range.first, range.last);
-
-            range.first = part.last + 1;
+        while (span_next_part(job_worker->job, &passed->at[i], &part)) {
             if (job_runs_together(job_worker->job))
                 together_on_pass(core, job_worker->job, part);
             else

@@ -22,13 +22,11 @@ void together_on_pass(core_t *core, job_t *job, span_row_t part)
 static void members_change(core_t *core, job_t *job, span_state_t state,
                            void change(core_t *, job_t *, span_row_t))
 {
-    const span_t *span;
+    span_row_t part;
 
-    for (uint32_t task = 1; (span = span_from(job, task));) {
-        task = span->row.last + 1;
-        if (span->row.state == state)
-            change(core, job, span->row);
-    }
+    for (range_t all = {1, job->row.total}; span_next_part(job, &all, &part);)
+        if (part.state == state)
+            change(core, job, part);
 }
 
 void together_on_loss(core_t *core, job_t *job)

@@ -145,10 +145,9 @@ static bool claims_all_wait(core_t *core, const worker_t *worker)
     return true;
 }
 
-static void greeting_ask(core_t *core, worker_t *worker)
+static void hello_ask(core_t *core, worker_t *worker)
 {
-    outbox_outgoing(core, (reply_to_t){.peer = worker->peer}, PB__MESSAGE__BODY_RESYNC)
-        ->message->session = worker->session;
+    outbox_to_session(core, worker, PB__MESSAGE__BODY_RESYNC);
     session_close(core, worker);
 }
 
@@ -171,7 +170,7 @@ static void wait_end(core_t *core)
     }
     for (size_t i = 0; i < core->workers.count; i++)
         if (core->workers.at[i]->peer && core->workers.at[i]->claims.count)
-            greeting_ask(core, core->workers.at[i]);
+            hello_ask(core, core->workers.at[i]);
 }
 
 void claims_review(core_t *core)
@@ -186,7 +185,7 @@ void claims_review(core_t *core)
         if (worker->row.presence != WORKER_PRESENT)
             continue;
         if (worker->peer && !claims_all_wait(core, worker))
-            greeting_ask(core, worker);
+            hello_ask(core, worker);
         is_settled &= worker->claims.count == 0;
         all_have_spoken &= worker->peer || (worker->session && worker->claims.count == 0);
     }

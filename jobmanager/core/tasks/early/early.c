@@ -121,12 +121,12 @@ static bool step_take(core_t *core, job_t *job)
     return job_extras(job)->steps++ < STEPS_A_BATCH;
 }
 
-bool early_assign(core_t *core, job_worker_t *job_worker, uint64_t told_in, outgoing_t *outgoing)
+bool early_assign(core_t *core, job_worker_t *job_worker, outgoing_t *outgoing)
 {
     job_t *job = job_worker->job;
     Pb__Assign *assign = outgoing->message->assign;
     const Pb__Holding *tasks = assign->tasks;
-    bool is_early = may_send_early(core, job) && told_in <= core->committed_serial &&
+    bool is_early = may_send_early(core, job) && outbox_may_tell_early(core, outgoing) &&
                     tasks->attempt == 1 && (!job->has_parents || step_take(core, job)) &&
                     spec_fill(core, job, job_worker, assign) && assign_fill(core, job, assign);
 
@@ -138,8 +138,7 @@ bool early_assign(core_t *core, job_worker_t *job_worker, uint64_t told_in, outg
         return false;
     for (uint32_t i = 0; i < tasks->count; i++)
         recent_find(core, job, tasks->first + i)->sent_in = core->batch_serial;
-    job_worker->worker->told_in = told_in;
-    outbox_send_early(core, outgoing);
+    outbox_tell_early(core, job_worker->worker, outgoing);
     return true;
 }
 

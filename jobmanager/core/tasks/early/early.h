@@ -13,8 +13,8 @@ bool job_may_go_early(const job_t *job);
 bool job_may_be_read_ahead(const job_t *job);
 
 /* Each completes the newest outgoing message from memory and sends it early, or is false and leaves
- * it to the store. `told_in` is the worker's from before that message. */
-bool early_assign(core_t *core, job_worker_t *job_worker, uint64_t told_in, outgoing_t *outgoing);
+ * it to the store. */
+bool early_assign(core_t *core, job_worker_t *job_worker, outgoing_t *outgoing);
 bool early_page(core_t *core, job_t *job, const ranges_t *tasks, outgoing_t *outgoing);
 bool early_mail(core_t *core, job_t *job, outgoing_t *outgoing);
 

@@ -15,14 +15,11 @@ static void ending_tell(core_t *core, const ending_t *ending)
     if (!worker || !worker->peer)
         return;
 
-    uint64_t told_in = worker->told_in;
     outgoing_t *outgoing = outbox_tell(core, worker, PB__MESSAGE__BODY_DROP);
 
     outgoing->message->drop->job = ending->job;
-    if (MAX(told_in, ending->batch) <= core->committed_serial) {
-        worker->told_in = told_in;
-        outbox_send_early(core, outgoing);
-    }
+    if (ending->batch <= core->committed_serial && outbox_may_tell_early(core, outgoing))
+        outbox_tell_early(core, worker, outgoing);
 }
 
 /* Those that are on disk, and all of that job. */

@@ -17,9 +17,8 @@
 
 static void children_rewind(job_t *job, range_t tasks)
 {
-    for (child_t *child = RB_NFIND(child_tasks, &job_extras(job)->waiting_children,
-                                   &(child_t){.task = tasks.first});
-         child && child->task <= tasks.last; child = RB_NEXT(child_tasks, NULL, child))
+    for (child_t *child = child_from(job, tasks.first); child && child->task <= tasks.last;
+         child = RB_NEXT(child_tasks, NULL, child))
         child->next = 0;
     job->recheck_blocked = true;
     reuse_restart(job);
@@ -38,8 +37,7 @@ span_row_t lineage_reopen(core_t *core, job_t *job, range_t tasks, uint32_t last
     core_record(core, (record_t){.kind = RECORD_SPAN, .span = span});
     job_record(core, job, row);
     children_rewind(job, tasks);
-    if (!job->extras->large_items.count) /* not noted, for a job that had succeeded at the start */
-        task_sizes_note_items(job, (range_t){1, row.total}, row.widest_item);
+    task_sizes_recover(job);
     return span;
 }
 
@@ -76,14 +74,9 @@ static bool users_block(core_t *core, const users_t *users, const curve_key_t *k
     bool any = false;
 
     for (size_t i = 0; i < users->tasks.count; i++) {
-        const span_t *span;
+        span_row_t part;
 
-        for (range_t rest = users->tasks.at[i]; rest.first <= rest.last &&
-                                                (span = span_from(job, rest.first)) &&
-                                                span->row.first <= rest.last;) {
-            span_row_t part = span_part(span, rest.first, rest.last);
-
-            rest.first = part.last + 1;
+        for (range_t rest = users->tasks.at[i]; span_next_part(job, &rest, &part);) {
             if (key && !span_is_leased_to(core, &part, key))
                 continue;
             span_block(core, job, part, why);

@@ -60,15 +60,9 @@ static void job_worker_adopt(core_t *core, job_worker_t *job_worker)
     for (size_t i = 0; i < job_worker->confirmed.count; i++)
         ranges_remove(&missing, job_worker->confirmed.at[i].first,
                       job_worker->confirmed.at[i].last);
-    for (size_t i = 0; i < missing.count; i++) {
-        for (range_t range = missing.at[i]; range.first <= range.last;) {
-            span_row_t part =
-                span_part(span_holding(job_worker->job, range.first), range.first, range.last);
-
-            range.first = part.last + 1;
+    for (size_t i = 0; i < missing.count; i++)
+        for (span_row_t part; span_next_part(job_worker->job, &missing.at[i], &part);)
             tasks_return(core, job_worker->job, part);
-        }
-    }
     LIST_FOREACH (span, &job_worker->leased, in_list)
         if (span->row.state != SPAN_LEASED)
             lease_tell_cancel(core, &span->row);
