@@ -52,7 +52,7 @@ static uint32_t port_choose(core_t *core, job_t *job, const worker_t *first, uin
     return job_extras(job)->port = FIRST_PORT + 2 * pair;
 }
 
-Pb__Roster *roster_make(core_t *core, job_t *job, const seating_t *seating, uint32_t attempt)
+Pb__Roster *roster_make(core_t *core, job_t *job, const member_runs_t *runs, uint32_t attempt)
 {
     arena_t *arena = outbox_arena(core);
     Pb__Roster *roster = WIRE_NEW(arena, roster);
@@ -60,15 +60,15 @@ Pb__Roster *roster_make(core_t *core, job_t *job, const seating_t *seating, uint
     curve_key_t secret = roster_secret(core, job, attempt);
 
     roster->secret = outbox_bytes(core, &secret, KEY_SIZE);
-    roster->port = port_choose(core, job, seating->at[0].worker, attempt);
-    roster->entries = arena_alloc(arena, seating->count * sizeof(Pb__RosterEntry *));
-    for (const seats_t *seats = seating->at; seats < seating->at + seating->count; seats++) {
+    roster->port = port_choose(core, job, runs->at[0].worker, attempt);
+    roster->entries = arena_alloc(arena, runs->count * sizeof(Pb__RosterEntry *));
+    for (const member_run_t *run = runs->at; run < runs->at + runs->count; run++) {
         Pb__RosterEntry *entry = WIRE_NEW(arena, roster_entry);
 
-        entry->count = seats->count;
-        entry->machine = machines_place(&machines, seats->worker);
-        entry->host = arena_string(arena, seats->worker->row.host);
-        entry->address = arena_string(arena, machine_address(seats->worker));
+        entry->count = run->count;
+        entry->machine = machines_place(&machines, run->worker);
+        entry->host = arena_string(arena, run->worker->row.host);
+        entry->address = arena_string(arena, machine_address(run->worker));
         roster->entries[roster->n_entries++] = entry;
     }
     free(machines.at);

@@ -7,9 +7,9 @@
 typedef struct {
     worker_t *worker;
     uint32_t count, extra; /* the last `extra` of them take no slot */
-} seats_t;
+} member_run_t;
 
-typedef VECTOR(seats_t) seating_t;
+typedef VECTOR(member_run_t) member_runs_t;
 
 /* In the outbox's arena. */
-Pb__Roster *roster_make(core_t *core, job_t *job, const seating_t *seating, uint32_t attempt);
+Pb__Roster *roster_make(core_t *core, job_t *job, const member_runs_t *runs, uint32_t attempt);

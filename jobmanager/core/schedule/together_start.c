@@ -60,8 +60,8 @@ static uint32_t room_left(core_t *core, job_t *job, worker_t *worker)
     return resources_room(core, worker, job, &reserved);
 }
 
-/* Fills `seating` with all that is free for the job, and gives how many members it can start. */
-static uint32_t seating_find(core_t *core, job_t *job, seating_t *seating)
+/* Fills `runs` with all that is free for the job, and gives how many members it can start. */
+static uint32_t runs_find(core_t *core, job_t *job, member_runs_t *runs)
 {
     machines_t machines = {0};
     uint64_t room = 0;
@@ -70,42 +70,42 @@ static uint32_t seating_find(core_t *core, job_t *job, seating_t *seating)
         uint32_t count = machines_admit(&machines, job, worker, room_left(core, job, worker));
 
         if (count > 0)
-            VECTOR_PUSH(*seating, (seats_t){worker, count, 0});
+            VECTOR_PUSH(*runs, (member_run_t){worker, count, 0});
         room += count;
     }
     free(machines.at);
     return (uint32_t)MIN(MIN(room, job_room(job)), resources_shared_room(core, job->needs, true));
 }
 
-/* Members that have no seat join the last worker's. */
-static void seating_fit(seating_t *seating, uint32_t size)
+/* Members that have no slot join the last worker's. */
+static void runs_fit(member_runs_t *runs, uint32_t size)
 {
     size_t used = 0;
 
-    for (; used < seating->count && size > 0; size -= seating->at[used++].count)
-        seating->at[used].count = MIN(seating->at[used].count, size);
-    seating->count = used;
-    seating->at[used - 1].count += size;
-    seating->at[used - 1].extra = size;
+    for (; used < runs->count && size > 0; size -= runs->at[used++].count)
+        runs->at[used].count = MIN(runs->at[used].count, size);
+    runs->count = used;
+    runs->at[used - 1].count += size;
+    runs->at[used - 1].extra = size;
 }
 
 /* A worker keeps the roster with the spec, so each start sends both. */
-static void seats_fill(core_t *core, job_t *job, const seats_t *seats, span_row_t *member,
-                       Pb__Roster *roster)
+static void run_start(core_t *core, job_t *job, const member_run_t *run, span_row_t *member,
+                      Pb__Roster *roster)
 {
-    job_worker_get(job, seats->worker)->has_spec = false;
-    for (uint32_t i = 0; i < seats->count; i++, member->first++) {
+    job_worker_get(job, run->worker)->has_spec = false;
+    for (uint32_t i = 0; i < run->count; i++, member->first++) {
         span_row_t part = span_part(span_holding(job, member->first), member->first, member->first);
 
         part.attempt = member->attempt;
-        part.extra = i >= seats->count - seats->extra;
-        cards_choose(seats->worker, job, NULL, &part);
-        lease_make(core, job, seats->worker, part)->roster = i == 0 ? roster : NULL;
+        part.extra = i >= run->count - run->extra;
+        cards_choose(run->worker, job, NULL, &part);
+        lease_make(core, job, run->worker, part)->roster = i == 0 ? roster : NULL;
     }
-    worker_relist(core, seats->worker);
+    worker_relist(core, run->worker);
 }
 
-static void members_start(core_t *core, job_t *job, seating_t *seating, uint32_t size)
+static void members_start(core_t *core, job_t *job, member_runs_t *runs, uint32_t size)
 {
     span_row_t member = {.first = 1, .attempt = 1};
     span_t *span;
@@ -115,12 +115,12 @@ static void members_start(core_t *core, job_t *job, seating_t *seating, uint32_t
     tasks_resize(core, job, size);
     cursor_advance(core, job, size, SPAN_WAITING);
     mail_restart(core, job);
-    seating_fit(seating, size);
+    runs_fit(runs, size);
 
-    Pb__Roster *roster = roster_make(core, job, seating, member.attempt);
+    Pb__Roster *roster = roster_make(core, job, runs, member.attempt);
 
-    for (size_t i = 0; i < seating->count; i++)
-        seats_fill(core, job, &seating->at[i], &member, roster);
+    for (size_t i = 0; i < runs->count; i++)
+        run_start(core, job, &runs->at[i], &member, roster);
 }
 
 /* How many start now if there is room for that many; 0 if they wait for more. */
@@ -141,12 +141,12 @@ bool together_start(core_t *core, job_t *job)
     if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
         return false;
 
-    seating_t seating = {0};
-    uint32_t size = members_count(core, job, seating_find(core, job, &seating));
-    bool starts = size > 0 && seating.count > 0;
+    member_runs_t runs = {0};
+    uint32_t size = members_count(core, job, runs_find(core, job, &runs));
+    bool starts = size > 0 && runs.count > 0;
 
     if (starts)
-        members_start(core, job, &seating, size);
-    free(seating.at);
+        members_start(core, job, &runs, size);
+    free(runs.at);
     return starts;
 }

@@ -144,7 +144,7 @@ typedef struct {
         uint32_t uncopied, to_copy; /* streams; the job's end waits for those to copy */
         uint32_t hidden;            /* tasks */
         uint32_t changes;
-        uint64_t latest_size;   /* of a result that was held or has users; 0 if it was not held */
+        uint64_t latest_size; /* of a result that was held or has consumers; 0 if it was not held */
         int64_t deferred_until; /* its background copies */
         ranges_t freed;         /* tasks whose values no client will ask for */
         ranges_t shown;  /* tasks that a client was given while a held result could be lost */

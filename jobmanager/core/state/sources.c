@@ -182,9 +182,9 @@ void stripe_attach(const core_t *core, stripe_t *stripe, copy_t *source, uint32_
 {
     if (!source->node->sending)
         pace_resume(core, &source->node->sends);
-    if (!stripe->trial.sharing || stripe->trial.source != node_id(source->node))
-        stripe->trial =
-            (struct trial){sources_now(core), stripe->received, node_id(source->node), 1};
+    if (!stripe->check.sharing || stripe->check.source != node_id(source->node))
+        stripe->check =
+            (struct speed_check){sources_now(core), stripe->received, node_id(source->node), 1};
     stripe->source = source;
     stripe->weight = weight;
     LIST_INSERT_HEAD(&source->children, stripe, of_source);

@@ -70,11 +70,11 @@ typedef struct stripe {
     uint32_t told; /* the source's worker id, 0 for the manager */
     bool among_leaves;
 
-    struct trial { /* of its speed */
+    struct speed_check {
         int64_t since;
         uint64_t from;
         uint32_t source, sharing; /* the most stripes on either port; 0 before it begins */
-    } trial;
+    } check;
 } stripe_t;
 
 /* One node's copy of one file, whole or under way. */

@@ -74,7 +74,7 @@ void results_discard(core_t *core, job_t *job, const outgoing_t *outgoing)
     }
     if (!first)
         return;
-    reuse_distrust_users(core, job); /* a retry may give them other bytes */
+    reuse_distrust_consumers(core, job); /* a retry may give them other bytes */
     outbox_notice(core, true, "%s", damaged_result_text(core, job, first->first));
     task_sizes_recover(job);
 }

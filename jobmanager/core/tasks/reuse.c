@@ -223,7 +223,7 @@ void reuse_on_task_request(core_t *core, const job_t *job, const Pb__Message *me
                     (record_t){.kind = RECORD_INPUTS_GONE, .tasks = {job->row.id, task, task}});
 }
 
-void reuse_distrust_users(core_t *core, job_t *job)
+void reuse_distrust_consumers(core_t *core, job_t *job)
 {
     if (job->has_parents)
         reuse_distrust(core, job);

@@ -25,4 +25,4 @@ void reuse_distrust(core_t *core, job_t *job);
 void reuse_on_task_request(core_t *core, const job_t *job, const Pb__Message *message);
 
 /* reuse_distrust for every job whose tasks may get this one's results. */
-void reuse_distrust_users(core_t *core, job_t *job);
+void reuse_distrust_consumers(core_t *core, job_t *job);

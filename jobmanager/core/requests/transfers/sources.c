@@ -62,7 +62,7 @@ static void size_note(core_t *core, file_copies_t *file, uint64_t size)
     sources_end_size_wait(core, file);
 }
 
-static void source_condemn(core_t *core, copy_t *source)
+static void source_discard(core_t *core, copy_t *source)
 {
     held_t *held = file_held(core, &source->file->name);
 
@@ -90,7 +90,7 @@ static void failure_note(core_t *core, copy_t *copy, const Pb__SourceFailure *fa
     copy->failures += !source || !source->whole ||
                       failure->cause != PB__SOURCE_FAILURE__CAUSE__LACKS; /* caches do evict */
     if (source && failure->cause != PB__SOURCE_FAILURE__CAUSE__UNREACHABLE)
-        source_condemn(core, source);
+        source_discard(core, source);
 }
 
 /* Whether any stripe has grown. */

@@ -2,8 +2,8 @@
 #include "jobmanager/core/state/extras.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/sources.h"
+#include "jobmanager/core/tasks/held/consumers.h"
 #include "jobmanager/core/tasks/held/held_rows.h"
-#include "jobmanager/core/tasks/held/result_users.h"
 
 #include <stdlib.h>
 
@@ -77,7 +77,7 @@ static void unwanted_discard(core_t *core, job_t *job)
     free(used.at);
 }
 
-static void users_review(core_t *core)
+static void consumers_review(core_t *core)
 {
     ranges_t due = {0};
     held_t *held;
@@ -85,7 +85,7 @@ static void users_review(core_t *core)
     TAILQ_FOREACH (held, &core->held.at_workers, in_uncopied) {
         held_row_t row = held->row;
 
-        if (!row.depended_on && (row.depended_on = task_has_users(core, held->job, row.task)))
+        if (!row.depended_on && (row.depended_on = task_has_consumers(core, held->job, row.task)))
             held_record(core, row);
         if (row.unwanted && core->now.steady >= core->held.discard_at)
             ranges_add(&due, (uint32_t)row.job, (uint32_t)row.job);
@@ -152,7 +152,7 @@ static bool background_order(core_t *core, bool port_is_busy)
 
 static void copies_review(core_t *core, alarm_t *alarm)
 {
-    users_review(core);
+    consumers_review(core);
 
     bool pending = background_order(core, urgent_order(core));
 

@@ -44,7 +44,7 @@ void held_hurry_for_key(core_t *core, held_t *held, const curve_key_t *key)
         task_remake(core, held);
     if (key)
         lineage_take_back(core, held->job, &task, key,
-                          held->row.state == HELD_FAILED ? USERS_NEEDING : USERS_DIRECT);
+                          held->row.state == HELD_FAILED ? CONSUMERS_NEEDING : CONSUMERS_DIRECT);
 }
 
 void held_hurry(core_t *core, held_t *held, const worker_t *asker)
@@ -96,9 +96,9 @@ bool held_results_lack(core_t *core, job_t *job, const ranges_t *tasks, const cu
 
     for (size_t i = 0; i < tasks->count; i++)
         lacking_add(job, tasks->at[i], &remade, &unready);
-    lineage_take_back(core, job, &remade, key, USERS_DIRECT);
+    lineage_take_back(core, job, &remade, key, CONSUMERS_DIRECT);
 
-    bool lack = lineage_take_back(core, job, &unready, key, USERS_NEEDING) || remade.count;
+    bool lack = lineage_take_back(core, job, &unready, key, CONSUMERS_NEEDING) || remade.count;
 
     free(remade.at);
     free(unready.at);

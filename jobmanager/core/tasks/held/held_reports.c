@@ -81,7 +81,7 @@ static held_row_t row_new(core_t *core, const job_t *job, const outcome_t *outco
         .stream = stream,
         .attempt = outcome->attempt,
         .size = outcome->streams[stream].size,
-        .depended_on = task_has_users(core, job, outcome->task),
+        .depended_on = task_has_consumers(core, job, outcome->task),
         .unwanted = stream == PB__STREAM__FILES
                         ? job->options->temporary && !job->options->reuse
                         : ranges_contain(&job->extras->held.freed, outcome->task),
@@ -138,7 +138,7 @@ success_t held_on_success(core_t *core, job_t *job, const span_row_t *lease,
         result_take(core, job, row, lease, result);
         size += row.size;
     }
-    if (size || (job->extras->held.latest_size && task_has_users(core, job, outcome->task)))
+    if (size || (job->extras->held.latest_size && task_has_consumers(core, job, outcome->task)))
         job_extras(job)->held.latest_size = size;
     return SUCCESS_STANDS;
 }
@@ -244,7 +244,7 @@ void held_on_cancel(core_t *core, job_t *job, range_t tasks)
         held_row_t row = held->row;
 
         if (!held_is_hidden(held) || row.shown || row.size <= CANCELLED_OUTPUT_LIMIT ||
-            task_has_users(core, job, row.task)) {
+            task_has_consumers(core, job, row.task)) {
             held = held_next(held);
             continue;
         }

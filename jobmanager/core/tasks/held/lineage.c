@@ -68,15 +68,16 @@ static bool span_is_leased_to(const core_t *core, const span_row_t *span, const 
 }
 
 /* With no key, all that have not ended. */
-static bool users_block(core_t *core, const users_t *users, const curve_key_t *key, const char *why)
+static bool consumers_block(core_t *core, const consumers_t *consumers, const curve_key_t *key,
+                            const char *why)
 {
-    job_t *job = users->job;
+    job_t *job = consumers->job;
     bool any = false;
 
-    for (size_t i = 0; i < users->tasks.count; i++) {
+    for (size_t i = 0; i < consumers->tasks.count; i++) {
         span_row_t part;
 
-        for (range_t rest = users->tasks.at[i]; span_next_part(job, &rest, &part);) {
+        for (range_t rest = consumers->tasks.at[i]; span_next_part(job, &rest, &part);) {
             if (key && !span_is_leased_to(core, &part, key))
                 continue;
             span_block(core, job, part, why);
@@ -97,22 +98,22 @@ static void prerequisites_await(core_t *core, job_t *job)
 }
 
 bool lineage_take_back(core_t *core, job_t *job, const ranges_t *tasks, const curve_key_t *key,
-                       users_reach_t reach)
+                       consumers_reach_t reach)
 {
-    users_list_t list = users_find(core, job, tasks, reach);
+    consumers_list_t list = consumers_find(core, job, tasks, reach);
     bool any = false;
 
     for (size_t i = 0; i < list.count; i++) {
-        const users_t *users = &list.at[i];
+        const consumers_t *consumers = &list.at[i];
 
-        if (!users->job->leased || !job_may_repeat_tasks(users->job) ||
-            !users_block(core, users, key, INPUT_LOST))
+        if (!consumers->job->leased || !job_may_repeat_tasks(consumers->job) ||
+            !consumers_block(core, consumers, key, INPUT_LOST))
             continue;
-        if (users->whole)
-            prerequisites_await(core, users->job);
+        if (consumers->whole)
+            prerequisites_await(core, consumers->job);
         any = true;
     }
-    users_free(&list);
+    consumers_free(&list);
     return any;
 }
 
@@ -132,32 +133,32 @@ static bool tasks_were_shown(const job_t *job, range_t tasks)
     return false;
 }
 
-static bool users_may_redo(const users_t *users)
+static bool consumers_may_redo(const consumers_t *consumers)
 {
-    job_t *job = users->job;
-    ranges_t done = tasks_succeeded(job, &users->tasks);
+    job_t *job = consumers->job;
+    ranges_t done = tasks_succeeded(job, &consumers->tasks);
     bool may = job_may_repeat_tasks(job) ? !done.count || !(job->row.stop || job->options->feeds)
                                          : !done.count && !job->row.started_at;
 
     for (size_t i = 0; may && i < done.count; i++)
         may = !tasks_were_shown(job, done.at[i]);
     for (const held_t *held = held_from(job, 1); may && held; held = held_next(held))
-        may = !held->row.shown || !ranges_contain(&users->tasks, held->row.task);
+        may = !held->row.shown || !ranges_contain(&consumers->tasks, held->row.task);
     free(done.at);
     return may;
 }
 
-static void users_redo(core_t *core, const users_t *users)
+static void consumers_redo(core_t *core, const consumers_t *consumers)
 {
-    job_t *job = users->job;
-    ranges_t done = tasks_succeeded(job, &users->tasks);
+    job_t *job = consumers->job;
+    ranges_t done = tasks_succeeded(job, &consumers->tasks);
     uint32_t attempt = job->highest_success;
 
     for (const held_t *held = held_from(job, 1); held;) {
         held_row_t row = held->row;
         const span_t *span = span_holding(job, row.task);
 
-        if (ranges_contain(&users->tasks, row.task)) {
+        if (ranges_contain(&consumers->tasks, row.task)) {
             attempt = MAX(attempt, row.made_by);
             held_remove_task(core, job, row.task);
             if (span && row.state == HELD_REMAKING) /* which has kept its old outcome */
@@ -165,14 +166,14 @@ static void users_redo(core_t *core, const users_t *users)
         }
         held = held_from(job, row.task + 1);
     }
-    users_block(core, users, NULL, INPUT_CHANGED);
+    consumers_block(core, consumers, NULL, INPUT_CHANGED);
     for (size_t i = 0; i < done.count; i++) {
         span_row_t span = lineage_reopen(core, job, done.at[i], attempt);
 
         span.attempt--;
         outcomes_explain(core, job, &span, PB__REASON__EVICTED, INPUT_CHANGED);
     }
-    if (users->whole) {
+    if (consumers->whole) {
         prerequisites_await(core, job);
         job_drop_from_workers(core, job); /* which keep a list of its inputs */
     }
@@ -181,17 +182,17 @@ static void users_redo(core_t *core, const users_t *users)
 
 bool lineage_redo(core_t *core, job_t *job, uint32_t task)
 {
-    users_list_t list =
-        users_find(core, job, &(ranges_t){&(range_t){task, task}, 1, 1}, USERS_TRANSITIVE);
+    consumers_list_t list =
+        consumers_find(core, job, &(ranges_t){&(range_t){task, task}, 1, 1}, CONSUMERS_TRANSITIVE);
     bool may = true;
 
     HELD_OF_TASK (held, job, task)
         may &= !held->row.shown;
     for (size_t i = 0; may && i < list.count; i++)
-        may = users_may_redo(&list.at[i]);
+        may = consumers_may_redo(&list.at[i]);
     for (size_t i = 0; may && i < list.count; i++)
-        users_redo(core, &list.at[i]);
-    users_free(&list);
+        consumers_redo(core, &list.at[i]);
+    consumers_free(&list);
     return may;
 }
 

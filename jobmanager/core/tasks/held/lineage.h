@@ -1,12 +1,12 @@
-/* What becomes of a lost result's users, and what clients have been shown of them. */
+/* What becomes of a lost result's consumers, and what clients have been shown of them. */
 #pragma once
 
-#include "jobmanager/core/tasks/held/result_users.h"
+#include "jobmanager/core/tasks/held/consumers.h"
 
-/* Makes the users that are leased to workers with that key wait for these tasks, uncharged. False
- * if there were none. */
+/* Makes the consumers that are leased to workers with that key wait for these tasks, uncharged.
+ * False if there were none. */
 bool lineage_take_back(core_t *core, job_t *job, const ranges_t *tasks, const curve_key_t *key,
-                       users_reach_t reach);
+                       consumers_reach_t reach);
 
 /* The task is to have another result, so all that was or is being made from it starts again.
  * False, with nothing changed, if some of that cannot, or may have been shown. */

@@ -102,21 +102,21 @@ static void node_set_slow(core_t *core, node_t *node, pace_t *pace, int64_t memo
 
 static bool stripe_is_slow(const core_t *core, stripe_t *stripe, double usual)
 {
-    struct trial *trial = &stripe->trial;
+    struct speed_check *check = &stripe->check;
     const copy_t *source = stripe->source;
     uint32_t sharing = MAX(stripe->copy->node->fetches * STRIPES, source->node->sending);
 
-    trial->from = MIN(trial->from, stripe->received);
-    trial->sharing = MAX(trial->sharing, sharing);
+    check->from = MIN(check->from, stripe->received);
+    check->sharing = MAX(check->sharing, sharing);
 
-    double share = usual * (double)(sources_now(core) - trial->since) / trial->sharing;
-    double offered = (double)copy_progress(source, stripe_index(stripe)) - (double)trial->from;
-    double due = MIN(share, offered), got = (double)(stripe->received - trial->from);
+    double share = usual * (double)(sources_now(core) - check->since) / check->sharing;
+    double offered = (double)copy_progress(source, stripe_index(stripe)) - (double)check->from;
+    double due = MIN(share, offered), got = (double)(stripe->received - check->from);
 
     if (due >= VERDICT_BYTES && (got + DIGEST_PIECE) * SLOWER_BY < due)
         return true;
     if (share >= VERDICT_BYTES && got * SLOWER_BY >= due)
-        *trial = (struct trial){sources_now(core), stripe->received, trial->source, sharing};
+        *check = (struct speed_check){sources_now(core), stripe->received, check->source, sharing};
     return false;
 }
 
@@ -144,7 +144,7 @@ void pace_judge(core_t *core, copy_t *copy)
 
         if (source && (source->has_served || !source->worker) &&
             stripe_is_slow(core, stripe, usual)) {
-            stripe->trial.sharing = 0;
+            stripe->check.sharing = 0;
             stripe_blame(core, stripe, usual);
         }
     }

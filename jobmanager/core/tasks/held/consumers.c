@@ -1,4 +1,4 @@
-#include "jobmanager/core/tasks/held/result_users.h"
+#include "jobmanager/core/tasks/held/consumers.h"
 #include "jobmanager/core/state/indexes.h"
 
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static bool uses_each(const job_t *dependant, const job_t *job)
 
 /* Whether every task of the dependant gets the result of one of these. */
 static bool uses_whole(const job_t *dependant, const job_t *job, const ranges_t *tasks,
-                       users_reach_t reach)
+                       consumers_reach_t reach)
 {
     const Pb__JobOptions *options = dependant->options;
 
@@ -32,11 +32,11 @@ static bool uses_whole(const job_t *dependant, const job_t *job, const ranges_t 
         if (options->after[i] == job->row.id && (!only || ranges_contain(tasks, only)))
             return true;
     }
-    return reach != USERS_NEEDING && options->after_end_files &&
+    return reach != CONSUMERS_NEEDING && options->after_end_files &&
            ids_contain(options->after_end, options->n_after_end, job->row.id);
 }
 
-bool task_has_users(core_t *core, const job_t *job, uint32_t task)
+bool task_has_consumers(core_t *core, const job_t *job, uint32_t task)
 {
     ranges_t tasks = {&(range_t){task, task}, 1, 1};
 
@@ -48,7 +48,7 @@ bool task_has_users(core_t *core, const job_t *job, uint32_t task)
         if (dependant &&
             ((uses_each(dependant, job) &&
               (task <= dependant->row.total || dependant->row.open || dependant->row.staged)) ||
-             uses_whole(dependant, job, &tasks, USERS_DIRECT)))
+             uses_whole(dependant, job, &tasks, CONSUMERS_DIRECT)))
             return true;
     }
     return false;
@@ -86,7 +86,7 @@ ranges_t tasks_succeeded(job_t *job, const ranges_t *among)
     return tasks;
 }
 
-static users_t *users_of_job(users_list_t *list, job_t *job)
+static consumers_t *consumers_of_job(consumers_list_t *list, job_t *job)
 {
     size_t place = list->count;
 
@@ -95,7 +95,7 @@ static users_t *users_of_job(users_list_t *list, job_t *job)
     if (place == list->count || list->at[place].job != job) {
         VECTOR_RESERVE(*list, 1);
         memmove(list->at + place + 1, list->at + place, (list->count++ - place) * sizeof *list->at);
-        list->at[place] = (users_t){.job = job};
+        list->at[place] = (consumers_t){.job = job};
     }
     return &list->at[place];
 }
@@ -109,16 +109,16 @@ static bool child_uses(const child_t *child, const ranges_t *tasks)
 }
 
 /* Parents are earlier tasks, so one pass in order reaches every descendant. Adds to `sources`. */
-static void users_add(core_t *core, users_list_t *list, job_t *job, ranges_t *sources,
-                      users_reach_t reach)
+static void consumers_add(core_t *core, consumers_list_t *list, job_t *job, ranges_t *sources,
+                          consumers_reach_t reach)
 {
     child_t *child;
 
     RB_FOREACH (child, child_tasks, CHILDREN(job)) {
         if (!child_uses(child, sources))
             continue;
-        ranges_add(&users_of_job(list, job)->tasks, child->task, child->task);
-        if (reach == USERS_TRANSITIVE &&
+        ranges_add(&consumers_of_job(list, job)->tasks, child->task, child->task);
+        if (reach == CONSUMERS_TRANSITIVE &&
             (task_has_succeeded(job, child->task) || held_uncopied(job, child->task)))
             ranges_add(sources, child->task, child->task);
     }
@@ -126,49 +126,50 @@ static void users_add(core_t *core, users_list_t *list, job_t *job, ranges_t *so
         job_t *dependant = job_find(core, job->extras->dependants.at[i]);
 
         if (dependant && uses_whole(dependant, job, sources, reach)) {
-            users_t *users = users_of_job(list, dependant);
+            consumers_t *consumers = consumers_of_job(list, dependant);
 
-            users->whole = true;
-            ranges_add(&users->tasks, 1, JOB_TASKS_LIMIT);
+            consumers->whole = true;
+            ranges_add(&consumers->tasks, 1, JOB_TASKS_LIMIT);
         } else if (dependant && uses_each(dependant, job)) {
-            ranges_join(&users_of_job(list, dependant)->tasks, sources, dependant->row.total);
+            ranges_join(&consumers_of_job(list, dependant)->tasks, sources, dependant->row.total);
         }
     }
 }
 
-/* One whose result was lost has users too. */
-static ranges_t users_with_results(const users_t *users)
+/* One whose result was lost has consumers too. */
+static ranges_t consumers_with_results(const consumers_t *consumers)
 {
-    ranges_t tasks = tasks_succeeded(users->job, &users->tasks);
+    ranges_t tasks = tasks_succeeded(consumers->job, &consumers->tasks);
 
-    for (const held_t *held = held_from(users->job, 1); held; held = held_next(held))
-        if (ranges_contain(&users->tasks, held->row.task))
+    for (const held_t *held = held_from(consumers->job, 1); held; held = held_next(held))
+        if (ranges_contain(&consumers->tasks, held->row.task))
             ranges_add(&tasks, held->row.task, held->row.task);
     return tasks;
 }
 
 /* A job depends only on earlier ones, so the list grows only ahead of the one in hand. */
-users_list_t users_find(core_t *core, job_t *job, const ranges_t *tasks, users_reach_t reach)
+consumers_list_t consumers_find(core_t *core, job_t *job, const ranges_t *tasks,
+                                consumers_reach_t reach)
 {
-    users_list_t list = {0};
+    consumers_list_t list = {0};
     ranges_t sources = {0};
 
     ranges_join(&sources, tasks, JOB_TASKS_LIMIT);
     if (sources.count)
-        users_add(core, &list, job, &sources, reach);
-    for (size_t i = 0; reach == USERS_TRANSITIVE && i < list.count; i++) {
+        consumers_add(core, &list, job, &sources, reach);
+    for (size_t i = 0; reach == CONSUMERS_TRANSITIVE && i < list.count; i++) {
         if (list.at[i].job == job)
             continue;
         free(sources.at);
-        sources = users_with_results(&list.at[i]);
+        sources = consumers_with_results(&list.at[i]);
         if (sources.count)
-            users_add(core, &list, list.at[i].job, &sources, reach);
+            consumers_add(core, &list, list.at[i].job, &sources, reach);
     }
     free(sources.at);
     return list;
 }
 
-void users_free(users_list_t *list)
+void consumers_free(consumers_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
         free(list->at[i].tasks.at);
@@ -187,7 +188,8 @@ static void dependant_uses_add(job_t *dependant, const job_t *job, ranges_t *use
         if (held->row.state == HELD_AT_WORKER &&
             ((each && (grows || task <= dependant->row.total) &&
               !task_has_succeeded(dependant, task)) ||
-             uses_whole(dependant, job, &(ranges_t){&(range_t){task, task}, 1, 1}, USERS_DIRECT)))
+             uses_whole(dependant, job, &(ranges_t){&(range_t){task, task}, 1, 1},
+                        CONSUMERS_DIRECT)))
             ranges_add(used, task, task);
     }
 }
