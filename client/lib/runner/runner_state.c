@@ -36,6 +36,13 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+static void variables_note(runner_state_t *self)
+{
+    self->seen.count = 0;
+    for (char **entry = environ; entry && *entry; entry++)
+        VECTOR_PUSH(self->seen, *entry);
+}
+
 void runner_state_save(runner_state_t *self)
 {
     runner_state_t old = *self;
@@ -44,10 +51,9 @@ void runner_state_save(runner_state_t *self)
                              .mask = umask(0077)};
     runner_state_free(&old);
     umask(self->mask);
-    for (char **entry = environ; entry && *entry; entry++) {
-        VECTOR_PUSH(self->variables, mem_string(*entry));
-        VECTOR_PUSH(self->seen, *entry);
-    }
+    variables_note(self);
+    for (size_t i = 0; i < self->seen.count; i++)
+        VECTOR_PUSH(self->variables, mem_string(self->seen.at[i]));
     if (has_children())
         self->children = process_tree_children();
 }
@@ -97,13 +103,6 @@ static void variable_set(const char *entry, bool present)
     else
         unsetenv(name);
     free(name);
-}
-
-static void variables_note(runner_state_t *self)
-{
-    self->seen.count = 0;
-    for (char **entry = environ; entry && *entry; entry++)
-        VECTOR_PUSH(self->seen, *entry);
 }
 
 static void variables_restore(runner_state_t *self)

@@ -69,7 +69,7 @@ class Reduction:
 
     def result(self, timeout: float | None = None) -> Any:
         """The answer. Raises what decompose, a piece or reduce raised, and cancels the rest."""
-        failed = _jm.dcr_wait(self._cluster, self._ids, -1 if timeout is None else max(timeout, 0))
+        failed = _jm.dcr_wait(self._cluster, self._ids, timeout)
         if failed == self.compute.id:
             example = next(
                 cause["example_task"]

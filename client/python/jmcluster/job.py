@@ -21,6 +21,13 @@ from jmcluster.results import Outcome, Result, Results, value_of
 ALL_TASKS = range(1, 1 << 32)
 
 
+def _counted(number: int, what: str = "task") -> int:
+    """libjm would take only the low 32 bits of any other number."""
+    if operator.index(number) not in ALL_TASKS:
+        raise InputError(f"there is no {what} {number}: {what}s count from 1")
+    return operator.index(number)
+
+
 def _runs(tasks: int | Iterable[int]) -> list[list[int]]:
     """The first and last of each run of consecutive numbers, in order."""
     if isinstance(tasks, range) and tasks.step == 1:
@@ -130,12 +137,12 @@ class Job:
 
     def task(self, number: int) -> dict[str, Any]:
         """A task's state, and the history of its attempts."""
-        return dict(json.loads(_jm.report_task(self._cluster, self.id, number)))
+        return dict(json.loads(_jm.report_task(self._cluster, self.id, _counted(number))))
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the job has ended within that many seconds."""
         try:
-            _jm.wait(self._cluster, self.id, -1 if timeout is None else max(timeout, 0))
+            _jm.wait(self._cluster, self.id, timeout)
         except TimeoutError:
             return False
         return True
@@ -205,7 +212,7 @@ class Job:
         return self._values(_jm.AS_COMPLETED, timeout, progress, return_exceptions)
 
     def _read(self, number: int, streams: int, timeout: float | None = None) -> Result:
-        results = Results(self._cluster, self.id, streams, number, number)
+        results = Results(self._cluster, self.id, streams, _counted(number), number)
         [(_, [raw])] = results.batches(timeout)
         return results.fetch(raw)
 
@@ -223,9 +230,8 @@ class Job:
 
     def log(self, number: int, attempt: int | None = None) -> tuple[bytes, bytes]:
         """What all of a task's attempts, or one, have written so far to stdout and to stderr."""
-        if number not in ALL_TASKS or (attempt is not None and attempt not in ALL_TASKS):
-            raise InputError("tasks and attempts count from 1")
-        pieces = _jm.log(self._cluster, self.id, number, attempt or 0)
+        chosen = 0 if attempt is None else _counted(attempt, "attempt")
+        pieces = _jm.log(self._cluster, self.id, _counted(number), chosen)
         out, err = (b"".join(data for of, data in pieces if of == stream) for stream in (0, 1))
         return out, err
 
@@ -237,7 +243,7 @@ class Job:
     ) -> int:
         """Brings home the result files of the tasks that have ended, as `jm fetch` does, and gives
         their number. With `patterns`, only the files that those match."""
-        tasks = range(tasks, tasks + 1) if isinstance(tasks, int) else tasks
+        tasks = tasks if isinstance(tasks, range) else range(tasks, tasks + 1)
         if not tasks or tasks.step != 1 or tasks[0] not in ALL_TASKS or tasks[-1] not in ALL_TASKS:
             raise InputError("tasks takes a task's number, or a range of them like range(5, 10)")
         chosen = tuple(map(os.fsencode, patterns))

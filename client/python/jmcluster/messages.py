@@ -48,7 +48,7 @@ def send(
 
 def receive(cluster: _jm.Cluster, job: int, timeout: float | None, takes: bool) -> Message | None:
     try:
-        got = _jm.receive(cluster, job, -1 if timeout is None else max(timeout, 0), takes)
+        got = _jm.receive(cluster, job, timeout, takes)
     except TimeoutError:
         return None
     return Message(*got) if got else None

@@ -12,9 +12,9 @@ from typing import Any
 import cloudpickle
 
 from jmcluster import by_value, rebuild, scope
+from jmcluster.codec import PROTOCOL
 from jmcluster.functions import finds_globals, global_names, is_found_as, is_importable
 
-PROTOCOL = 5
 HEAP_TYPE = 1 << 9
 
 

@@ -34,8 +34,8 @@ static PyObject *py_dcr_wait(PyObject *Py_UNUSED(module), PyObject *args)
     jm_job_t failed;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&(KKK)d", native_cluster, &jm, &decompose, &compute, &reduce,
-                          &timeout) ||
+    if (!PyArg_ParseTuple(args, "O&(KKK)O&", native_cluster, &jm, &decompose, &compute, &reduce,
+                          native_timeout, &timeout) ||
         !NATIVE_RUN(
             jm_dcr_wait(jm, &(jm_dcr_jobs_t){decompose, compute, reduce}, timeout, &failed)))
         return NULL;

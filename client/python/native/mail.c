@@ -38,7 +38,8 @@ static PyObject *py_receive(PyObject *Py_UNUSED(module), PyObject *args)
     int takes;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&Kdp", native_cluster, &jm, &job, &timeout, &takes))
+    if (!PyArg_ParseTuple(args, "O&KO&p", native_cluster, &jm, &job, native_timeout, &timeout,
+                          &takes))
         return NULL;
     if (NATIVE_RUN(jm_mailbox_open(jm, job, &mailbox)) &&
         NATIVE_RUN(jm_probe(mailbox, timeout, &message)))

@@ -94,6 +94,14 @@ int native_cluster(PyObject *capsule, void *jm)
     return (*(jm_t **)jm = PyCapsule_GetPointer(capsule, CLUSTER)) != NULL;
 }
 
+int native_timeout(PyObject *seconds, void *timeout)
+{
+    double given = seconds == Py_None ? 0 : PyFloat_AsDouble(seconds);
+
+    *(double *)timeout = seconds == Py_None ? JM_FOREVER : Py_MAX(given, 0);
+    return !PyErr_Occurred();
+}
+
 bool native_parts_get(PyObject *payload, native_parts_t *parts)
 {
     bool several = PyTuple_Check(payload);
@@ -192,7 +200,7 @@ static PyObject *py_wait(PyObject *Py_UNUSED(module), PyObject *args)
     double timeout;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&Kd", native_cluster, &jm, &job, &timeout) ||
+    if (!PyArg_ParseTuple(args, "O&KO&", native_cluster, &jm, &job, native_timeout, &timeout) ||
         !NATIVE_RUN(jm_wait(jm, job, timeout, NULL)))
         return NULL;
     Py_RETURN_NONE;

@@ -61,6 +61,9 @@ jm_hooks_t native_hooks(PyObject *notice);
 /* An "O&" converter for a cluster's capsule. */
 int native_cluster(PyObject *capsule, void *jm);
 
+/* And one for a timeout, to a double. None is for ever. */
+int native_timeout(PyObject *seconds, void *timeout);
+
 /* A capsule that keeps `owner` alive until it has been released itself. */
 PyObject *native_wrap(void *handle, const char *name, PyCapsule_Destructor release,
                       PyObject *owner);

@@ -174,6 +174,23 @@ def test_wrong_input_is_named(lab, manager, call, words):
     assert lab.json("jobs") == []
 
 
+def test_a_task_number_never_stands_for_another(lab, worker):
+    script(
+        lab,
+        """
+        job = jm.connect().create_job()
+        job.add(abs, -5)
+        job.submit()
+        for call in job.result, job.task, job.output, job.log:
+            for number, kind in (2**32 + 1, jm.InputError), (-1, jm.InputError), (1.5, TypeError):
+                try:
+                    sys.exit(f"{call} gave {call(number)}")
+                except kind as error:
+                    assert kind is TypeError or f"no task {number}:" in str(error), error
+        """,
+    )
+
+
 def test_a_worker_with_another_python_says_both_versions(lab, worker):
     older = lab.work / "python3.8"
     pretend = "import sys; sys.version_info = (3, 8); del sys.argv[1]; exec(sys.argv.pop(1))"
