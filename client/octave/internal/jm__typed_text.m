@@ -6,10 +6,7 @@ function text = jm__typed_text(callee)
     printed = __get_cmdline_fcn_txt__(callee);
     text = jm__cached('typed', printed, @() file_text(callee, printed));
   else
-    text = func2str(callee);
-    if any(text == '''' | text == '{')
-      text = jm__cached('typed', text, @() handle_text(callee, text));
-    end
+    text = handle_text(callee);
   end
 end
 
@@ -19,11 +16,14 @@ function text = file_text(name, printed)
 end
 
 % Octave's text is kept where it is right, since func2str on a worker shows it.
-function text = handle_text(handle, text)
+function text = handle_text(handle)
+  text = func2str(handle);
   block = __jm_tree__(handle);
-  constants = block.label(strcmp(block.kind, 'constant'));
-  if numfields(block.constants) || any(cellfun(@(one) sum(one == ''''), constants) > 2)
-    text = [text(1:find(text == ')', 1)) ' ' strtrim(body_text(block))(1:end - 1)];
+  has_inner_quote = numel(strfind(block.text, "''")) > nnz(strcmp(block.label, "''"));
+  if numfields(block.constants) || has_inner_quote || any(strfind(block.text, '\000'))
+    header = text(1:find(text == ')', 1));
+    text = jm__cached('typed', [header, block.text, char(__jm__('encode', block.constants))], ...
+                      @() [header ' ' strtrim(body_text(block))(1:end - 1)]);
   end
 end
 
@@ -43,6 +43,9 @@ function text = literal(value)
     if isrow(value) && ~is_dq_string(value) && ~any(value == "\n")
       text = ['''' strrep(value, '''', '''''') ''''];
     end
+  elseif isinteger(value) % whose digits would be read by way of a double
+    text = sprintf('typecast(uint8(%s), ''%s'')', mat2str(typecast(value(:)', 'uint8')), ...
+                   class(value));
   else
     text = ['(' mat2str(value(:).', 17, 'class') ')'];
   end

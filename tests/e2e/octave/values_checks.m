@@ -86,6 +86,14 @@ function check_handles_keep_what_they_captured(~)
   assert(cellfun(@(handle) handle(3), returned, 'UniformOutput', false), wanted);
 end
 
+function check_handles_keep_their_constants(~)
+  handles = {@() 0xCBF29CE484222325, @() [0xAB; 0x1F], @() 0b101, @() 101, @() "a\0b", ...
+             @() "a\0c", @() 2i};
+  wanted = cellfun(@feval, handles', 'UniformOutput', false);
+  assert(isequal(jmmap(@feval, 1, handles), wanted));
+  assert(jmmap(@(handle) class(handle()), 1, handles(1:4))', {'uint64', 'uint8', 'uint8', 'double'});
+end
+
 function check_captured_arrays_outlast_their_decoding(~)
   arrays = {1:9, single(1:9), int8(1:9), 'some text', true(3), struct('a', {1:9, 2:9})};
   handle = __jm__('decode', __jm__('encode', @() arrays));
