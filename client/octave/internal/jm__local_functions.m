@@ -9,11 +9,11 @@ function names = jm__local_functions(file)
     files{at} = file;
     stamps(at) = NaN;
   end
-  [status, missing] = stat(file);
-  if missing
+  stamp = __jm__('files_stamp', [file "\0"], false);
+  if ~isfile(file)
     found{at} = {};
-  elseif stamps(at) ~= status.mtime + status.size
-    stamps(at) = status.mtime + status.size;
+  elseif stamps(at) ~= stamp
+    stamps(at) = stamp;
     text = jm__code_text(fileread(file));
     found{at} = {};
     if jm__is_function_file(text)

@@ -121,3 +121,10 @@ function check_startup_and_finish_files(jm)
   write_file('hooks/jobStartup.m', 'function jobStartup(job)', 'error(''not today'');');
   fails(@() result_of(@pi, 'FileDependencies', {'hooks'}), 'not today');
 end
+
+function check_a_subfunction_that_is_renamed_at_once_is_seen(~)
+  for name = {'one', 'two', 'six'}
+    write_file('renamed.m', 'function renamed()', 'end', ['function ' name{1} '()'], 'end');
+    assert(jm__local_functions(make_absolute_filename('renamed.m')), name);
+  end
+end
