@@ -50,16 +50,11 @@ function index = index_make(folders)
 end
 
 function [typed, files] = resolve(names, index)
-  is_typed = cellfun(@is_typed_function, names);
+  is_typed = cellfun(@jm__is_typed, names);
   typed = names(is_typed);
   files = cellfun(@files_under, index.paths(ismember(index.names, names(~is_typed))), ...
                   'UniformOutput', false);
   files = [{}, files{:}];
-end
-
-% With no variable that `exist` could take the name for.
-function varargout = is_typed_function(varargin)
-  varargout = {exist(varargin{1}) == 103};
 end
 
 % A package or a class travels whole.

@@ -8,7 +8,7 @@ function yes = jm__pool_job_fits(pool_slot, slot, words)
     return;
   end
   for typed = job.typed
-    if ~strcmp(typed_text(typed{1}), typed{2})
+    if ~jm__is_typed(typed{1}) || ~strcmp(jm__typed_text(typed{1}), typed{2})
       yes = false;
       return;
     end
@@ -17,14 +17,6 @@ function yes = jm__pool_job_fits(pool_slot, slot, words)
     yes = code_check(slot, [job.known, words(:)']);
   elseif ~isempty(words) && ~all(lookup(job.known, words, 'b'))
     yes = words_check(slot, words(:)');
-  end
-end
-
-% With no variable that `exist` could take the name for.
-function varargout = typed_text(varargin)
-  varargout = {''};
-  if exist(varargin{1}) == 103
-    varargout = {jm__typed_text(varargin{1})};
   end
 end
 

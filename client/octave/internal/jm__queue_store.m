@@ -16,6 +16,8 @@ function varargout = jm__queue_store(action, id, value)
   varargout = {[], []};
   if strcmp(action, 'new')
     [ids{end + 1}, values{end + 1}, firsts(end + 1), listeners{end + 1}] = deal(id, {}, 1, {});
+  elseif strcmp(action, 'has')
+    varargout = {~isempty(at)};
   elseif isempty(at)
     return;
   end
@@ -33,8 +35,6 @@ function varargout = jm__queue_store(action, id, value)
       end
     case 'count'
       varargout = {numel(values{at}) - firsts(at) + 1};
-    case 'has'
-      varargout = {true};
     case 'listen'
       listeners{at} = [listeners{at}, value];
     case 'unlisten'

@@ -58,7 +58,7 @@ function job_start(slot, id, setup)
   jm__record(slot, [fieldnames(job), struct2cell(job)]'{:});
   jm__task_own(slot, 0);
   jm__session('current_job', slot);
-  if ~isfield(setup, 'pool')
+  if ~isfield(setup, 'pool') % a job that 0.1.0 stored
     [setup.pool, setup.current_folder, setup.own_pool] = deal([], '', 0);
   end
   jm__session('served_pool', setup.pool);

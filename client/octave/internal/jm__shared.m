@@ -1,5 +1,5 @@
 function entry = jm__shared(id, entry)
-  % What this Octave holds for each Constant and DataQueue, by its id. Setting [] forgets it.
+  % What this Octave holds for each Constant, by its id. Setting [] forgets it.
   persistent entries = struct();
   mlock();
   if nargin == 1

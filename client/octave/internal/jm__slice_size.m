@@ -1,5 +1,4 @@
 function extents = jm__slice_size(value, slice)
-  % The size of an array as its indices see it: the last of them runs through all later dimensions.
-  extents = [size(value), ones(1, slice.count)];
-  extents = [extents(1:slice.count - 1), prod(extents(slice.count:end))];
+  % The size of a sliced variable as its indices see it.
+  extents = jm__size_folded(size(value), slice.count);
 end

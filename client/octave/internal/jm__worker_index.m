@@ -20,18 +20,11 @@ function index = claim(job, before)
   __jm__('queue_post', 0, job, 0, true, {id, before});
   [taken, found] = deal([], {''});
   while ~strcmp(found{1}, id)
-    [bytes, kind] = __jm__('queue_receive', 0, Inf);
-    if strcmp(kind, 'claim')
-      found = __jm__('decode', bytes);
-      index = found{2};
-      if ~index || any(taken == index)
-        index = setdiff(1:numel(taken) + 1, taken)(1);
-      end
-      taken(end + 1) = index;
-    elseif strcmp(kind, 'queue')
-      jm__queue_deliver(bytes);
-    elseif strcmp(kind, 'ended')
-      error('jobmanager:failed', 'the pool has been deleted');
+    found = __jm__('claim_receive');
+    index = found{2};
+    if ~index || any(taken == index)
+      index = setdiff(1:numel(taken) + 1, taken)(1);
     end
+    taken(end + 1) = index;
   end
 end

@@ -3,7 +3,7 @@ function labSend(value, labs, tag)
   % labSend(value, labs, tag)
   %
   % Sends a value to one or more other labs, with a whole number as its tag (0 by default).
-  % It returns once the manager has it, without waiting for labReceive.
+  % It returns without waiting for labReceive.
   %
   % See also: labReceive, labSendReceive, labBroadcast
   if nargin < 2

@@ -57,6 +57,11 @@ bool in_time(jm_status_t status)
     return status == JM_OK;
 }
 
+void signals_handle(void)
+{
+    mexCallMATLAB(0, NULL, 0, NULL, "jm__yield");
+}
+
 const char *text_of(const mxArray *array)
 {
     if (!mxIsChar(array))

@@ -8,6 +8,7 @@
 #include <mex.h>
 
 #define RELEASED_BY(function) __attribute__((cleanup(function)))
+#define WAIT_SLICE 0.25 /* seconds of a long wait, between calls of signals_handle */
 
 typedef struct {
     const mxArray **in; /* those after the command */
@@ -34,6 +35,9 @@ void check(jm_status_t status);
 
 /* False for JM_TIMEOUT; otherwise like check. */
 bool in_time(jm_status_t status);
+
+/* Octave acts on a signal, such as SIGTERM, only once it runs a statement. */
+void signals_handle(void);
 
 /* Octave frees the text when the command returns. */
 const char *text_of(const mxArray *array);

@@ -1,8 +1,6 @@
 /* Decompose-compute-reduce: the two tasks on a worker, and the client's wait. */
 #include "client/octave/native/item.h"
 
-#define WAIT_SLICE 0.25
-
 static jm_pieces_t *pieces;
 static jm_results_t *results;
 
@@ -48,9 +46,8 @@ static void dcr_next(const call_t *call)
 {
     const jm_bytes_t *result;
 
-    /* SIGTERM ends Octave only once it runs a statement. */
     while (!in_time(jm_results_next(results, WAIT_SLICE, &result)))
-        mexCallMATLAB(0, NULL, 0, NULL, "jm__yield");
+        signals_handle();
     out_array(call, 0,
               result ? list_read(&(jm_bytes_t){result->data, result->size})
                      : mxCreateCellMatrix(0, 0));

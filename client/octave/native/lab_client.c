@@ -1,6 +1,5 @@
 /* The client's side of a pool's labs. A session has one set of them at a time. */
 #include "client/octave/native/lab_link.h"
-#include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 
 static jm_t *manager;
@@ -63,8 +62,10 @@ static const char *kind_name(const lab_message_t *message)
         return "output";
     case LAB_WAITING:
         return "waiting";
+    case LAB_QUEUED:
+        return "queued";
     default:
-        return message->tag == TAG_QUEUE ? "queued" : "foreign";
+        return "foreign";
     }
 }
 

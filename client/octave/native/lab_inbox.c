@@ -41,7 +41,7 @@ static bool message_accept(lab_message_t *message)
 {
     uint64_t kind = message->label.kind;
 
-    if (kind <= LAB_ORDER || kind == LAB_FOREIGN) {
+    if (kind <= LAB_ORDER || kind >= LAB_FOREIGN) {
         TAILQ_INSERT_TAIL(&inbox, message, next);
         return true;
     }
@@ -101,7 +101,7 @@ void inbox_drop_before(uint32_t order)
     pthread_mutex_lock(&lock);
     for (lab_message_t *message = TAILQ_FIRST(&inbox), *next; message; message = next) {
         next = TAILQ_NEXT(message, next);
-        if (message->label.order < order && message->label.kind != LAB_FOREIGN) {
+        if (message->label.order < order && message->label.kind < LAB_FOREIGN) {
             TAILQ_REMOVE(&inbox, message, next);
             lab_message_release(&message);
         }

@@ -80,6 +80,11 @@ static lab_message_t *message_new(const jm_message_t *last, lab_label_t label, b
     return mem_copy(&message, sizeof message);
 }
 
+static uint64_t foreign_kind(uint64_t tag)
+{
+    return tag == TAG_QUEUE ? LAB_QUEUED : tag == TAG_CLAIM ? LAB_CLAIM : LAB_FOREIGN;
+}
+
 /* The message that this piece completes, if any. */
 static lab_message_t *piece_take(lab_reader_t *self, const jm_message_t *piece)
 {
@@ -87,7 +92,7 @@ static lab_message_t *piece_take(lab_reader_t *self, const jm_message_t *piece)
 
     if ((piece->tag & TAG_LAB) != TAG_LAB || (piece->from_job && piece->from_job != self->job)) {
         bytes_append(&data, piece->data.data, piece->data.size);
-        return message_new(piece, (lab_label_t){.kind = LAB_FOREIGN}, data);
+        return message_new(piece, (lab_label_t){.kind = foreign_kind(piece->tag)}, data);
     }
     while (self->partials.count <= piece->from_task)
         VECTOR_PUSH(self->partials, data);

@@ -13,7 +13,10 @@
 #define LAB_OUTPUT (LAB_COLLECTIVE + 4)   /* to the client: printed text */
 #define LAB_WAITING (LAB_COLLECTIVE + 5)  /* to the client, which finds deadlocks */
 #define LAB_FINISHED (LAB_COLLECTIVE + 6) /* to all, in a communicating job */
-#define LAB_FOREIGN (LAB_COLLECTIVE + 7)  /* sent by other means, such as jmsend */
+/* These were sent by other means, and belong to no order. */
+#define LAB_FOREIGN (LAB_COLLECTIVE + 7) /* for jmreceive */
+#define LAB_QUEUED (LAB_COLLECTIVE + 8)  /* for a DataQueue */
+#define LAB_CLAIM (LAB_COLLECTIVE + 9)   /* for jm__worker_index */
 
 typedef struct {
     uint64_t kind;

@@ -12,8 +12,6 @@
 
 #include <stdlib.h>
 
-#define WAIT_SLICE 0.25
-
 typedef struct {
     uint32_t task;
     double sent; /* by this lab to that one, in this order */
@@ -191,9 +189,8 @@ static lab_message_t *message_find(lab_filter_t filter, double timeout)
     link_get();
     if (in_time(inbox_await(filter, timeout, &message)) && !message)
         fail("labFinished", "the job has ended");
-    /* Octave acts on a signal only once it runs a statement. */
     if (!message && timeout > 0)
-        mexCallMATLAB(0, NULL, 0, NULL, "jm__yield");
+        signals_handle();
     return message;
 }
 

@@ -1,5 +1,6 @@
 /* jmsend and jmreceive. Each command starts with a cluster and a job, or 0 and 0 for a task's own.
  * A string travels as its bytes, so that commands and other languages can read and write it. */
+#include "client/octave/native/lab_link.h"
 #include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 
@@ -37,7 +38,7 @@ static void message_receive(const call_t *call)
         check(jm_mailbox_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1),
                               &clients));
 
-    while (message_await(clients, in_timeout(call, 2), &message) && message) {
+    while (message_await(clients, LAB_FOREIGN, in_timeout(call, 2), &message) && message) {
         jm_bytes_t data = message->data;
 
         if (message->tag >= TAG_LAB || message->tag == TAG_QUEUE || message->tag == TAG_CLAIM)

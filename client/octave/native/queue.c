@@ -2,6 +2,7 @@
  * for the manager's disk. */
 #include "client/octave/native/queue.h"
 
+#include "client/octave/native/lab_link.h"
 #include "client/octave/native/task_link.h"
 #include "client/octave/native/value.h"
 #include "common/base/deferred.h"
@@ -119,25 +120,45 @@ static void queue_close(const call_t *call)
     jm_mailbox_close(in_held_remove(call, 0, HELD_MAILBOX));
 }
 
-/* [bytes, kind] = queue_receive(mailbox, timeout), where the mailbox is 0 for the task's own.
- * The kind is 'queue', 'claim', 'other', 'none' if the time passed, or 'ended'. */
+static const char *tag_name(uint64_t tag)
+{
+    return tag == TAG_QUEUE                     ? "queue"
+           : tag == TAG_VALUE                   ? "value"
+           : tag == TAG_CLAIM || tag >= TAG_LAB ? "other"
+                                                : "text";
+}
+
+/* [bytes, kind, task] = queue_receive(mailbox, timeout), where the mailbox is 0 for the task's own.
+ * The kind is 'queue', 'none' if the time passed, or 'ended'. A client's mailbox also gives what
+ * jmreceive would, as 'value' or 'text', and 'other'. */
 static void queue_receive(const call_t *call)
 {
     jm_mailbox_t *mailbox = in_number(call, 0) != 0 ? in_held(call, 0, HELD_MAILBOX) : NULL;
     const jm_message_t *message = NULL;
-    bool came = message_await(mailbox, in_timeout(call, 1), &message);
+    bool came = message_await(mailbox, LAB_QUEUED, in_timeout(call, 1), &message);
 
     out_array(call, 0, array_from_bytes(message ? message->data : (jm_bytes_t){0}, mxUINT8_CLASS));
-    out_array(call, 1,
-              mxCreateString(!came                       ? "none"
-                             : !message                  ? "ended"
-                             : message->tag == TAG_QUEUE ? "queue"
-                             : message->tag == TAG_CLAIM ? "claim"
-                                                         : "other"));
+    out_array(call, 1, mxCreateString(message ? tag_name(message->tag) : came ? "ended" : "none"));
+    out_number(call, 2, message ? message->from_task : 0);
+}
+
+/* value = claim_receive(): the next claim in the running task's mailbox. */
+static void claim_receive(const call_t *call)
+{
+    const jm_message_t *message = NULL;
+
+    message_await(NULL, LAB_CLAIM, JM_FOREVER, &message);
+    if (!message)
+        fail("failed", "the pool has been deleted");
+    out_array(call, 0, value_read(&(jm_bytes_t){message->data.data, message->data.size}));
 }
 
 const command_t queue_commands[] = {
-    {"queue_send", queue_send, 1},       {"queue_post", queue_post, 5},
-    {"queue_open", queue_open, 2},       {"queue_close", queue_close, 1},
-    {"queue_receive", queue_receive, 2}, {0},
+    {"queue_send", queue_send, 1},
+    {"queue_post", queue_post, 5},
+    {"queue_open", queue_open, 2},
+    {"queue_close", queue_close, 1},
+    {"queue_receive", queue_receive, 2},
+    {"claim_receive", claim_receive, 0},
+    {0},
 };

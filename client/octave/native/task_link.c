@@ -2,8 +2,6 @@
 
 #include "client/octave/native/lab_inbox.h"
 
-#define WAIT_SLICE 0.25
-
 static jm_t *manager;
 static jm_job_t own_job;
 static lab_message_t *latest; /* what message_await gave last */
@@ -26,7 +24,8 @@ jm_t *task_link_listening(void)
 }
 
 /* An attempt has one place in its mailbox, so it reads that only through the inbox. */
-static jm_status_t message_next(jm_mailbox_t *from, double timeout, const jm_message_t **message)
+static jm_status_t message_next(jm_mailbox_t *from, uint64_t kind, double timeout,
+                                const jm_message_t **message)
 {
     static jm_message_t own;
 
@@ -36,7 +35,7 @@ static jm_status_t message_next(jm_mailbox_t *from, double timeout, const jm_mes
     lab_message_release(&latest);
 
     jm_status_t status =
-        inbox_await((lab_filter_t){LAB_ANY, LAB_FOREIGN, LAB_ANY}, timeout, &latest);
+        inbox_await((lab_filter_t){LAB_ANY, (int64_t)kind, LAB_ANY}, timeout, &latest);
 
     *message = latest ? &own : NULL;
     if (latest) {
@@ -48,17 +47,16 @@ static jm_status_t message_next(jm_mailbox_t *from, double timeout, const jm_mes
     return status;
 }
 
-bool message_await(jm_mailbox_t *from, double timeout, const jm_message_t **message)
+bool message_await(jm_mailbox_t *from, uint64_t kind, double timeout, const jm_message_t **message)
 {
     while (timeout == JM_FOREVER || timeout > WAIT_SLICE) {
-        if (in_time(message_next(from, WAIT_SLICE, message)))
+        if (in_time(message_next(from, kind, WAIT_SLICE, message)))
             return true;
         if (timeout != JM_FOREVER)
             timeout -= WAIT_SLICE;
-        /* SIGTERM ends Octave only once it runs a statement. */
-        mexCallMATLAB(0, NULL, 0, NULL, "jm__yield");
+        signals_handle();
     }
-    return in_time(message_next(from, timeout, message));
+    return in_time(message_next(from, kind, timeout, message));
 }
 
 void task_link_close(void)

@@ -16,8 +16,8 @@ jm_t *task_link_manager(jm_job_t *job);
 jm_t *task_link_listening(void);
 
 /* As jm_receive, but false on a timeout, and Octave gets to act on signals meanwhile. NULL is
- * the task's own mailbox, without what labs send each other. */
-bool message_await(jm_mailbox_t *from, double timeout, const jm_message_t **message);
+ * the task's own mailbox, which gives only that kind of lab_link.h and keeps the others. */
+bool message_await(jm_mailbox_t *from, uint64_t kind, double timeout, const jm_message_t **message);
 
 /* Before the task's answer, which ends its credential. */
 void task_link_close(void);

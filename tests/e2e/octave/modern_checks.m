@@ -33,6 +33,13 @@ function check_batch_of_a_script(cluster)
   assert({y, evalc('diary(job)'), load(other)}, {15, "15\n", struct('x', 1, 'z', 2)});
 end
 
+function check_batch_of_a_script_among_varargin(~, varargin)
+  x = 5;
+  job = batch('y = x + numel(varargin);');
+  wait(job);
+  assert(load(job, 'y'), struct('y', 5));
+end
+
 function check_futures(~)
   futures(1:4) = parallel.FevalFuture;
   for i = 1:4
@@ -91,4 +98,35 @@ function check_messages(cluster)
   [value, task] = jmreceive(job);
   assert({value, task, jmreceive(job)}, {{int8(5), 'hello', []}, 1, []});
   fails(@() jmreceive(), 'takes a job first');
+end
+
+function talk(queue, other)
+  own = parallel.pool.PollableDataQueue();
+  jmsend('text');
+  send(queue, own);
+  poll(own, Inf);
+  jmsend({jmreceive(0), jmreceive(0)});
+  send(other, 2);
+end
+
+function check_messages_and_queues_take_nothing_from_each_other(cluster)
+  [queue, other] = deal(parallel.pool.PollableDataQueue(), parallel.pool.PollableDataQueue());
+  job = createJob(cluster);
+  createTask(job, @talk, 0, {queue, other});
+  submit(job);
+  own = poll(queue, Inf);
+  jmsend(job, 7, 'Task', 1);
+  send(own, []);
+  assert({jmreceive(job), jmreceive(job), jmreceive(job)}, {'text', {'text', 7}, []});
+  assert(poll(other), 2);
+end
+
+function check_a_name_keeps_its_letters(cluster)
+  long = [repmat('é', 1, 29), 'a'];
+  for names = {'café', [long 'é']; 'café', long}
+    job = createJob(cluster, 'Name', names{1});
+    [~, shown] = system(sprintf('jm status --json %d', job.ID));
+    assert({job.Name; jsondecode(shown).name}, names);
+  end
+  createJob(cluster, 'Name', repmat(['caf', char(233)], 1, 20)); % Latin-1 is no error
 end

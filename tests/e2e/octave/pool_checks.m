@@ -130,6 +130,7 @@ function check_queues(~)
   parfeval(@echo_once, 0, home);
   send(poll(home, Inf), 5);
   assert(poll(home, Inf), -5);
+  fails(@() fetchOutputs(parfeval(@poll, 1, home)), 'only in the Octave that made the queue');
 end
 
 function check_what_follows_futures(~)
@@ -146,8 +147,9 @@ function check_what_follows_futures(~)
 end
 
 function id = id_once_both_run(queue)
-  id = getCurrentTask().ID;
   own = parallel.pool.PollableDataQueue();
+  poll(own); % which must leave what the other worker has said of its number
+  id = getCurrentTask().ID;
   send(queue, own);
   poll(own, Inf);
 end
@@ -155,8 +157,11 @@ end
 function check_workers_are_numbered_from_1(~)
   wait([parfeval(@pi, 1), parfeval(@pi, 1)]);
   queue = parallel.pool.PollableDataQueue();
-  futures = [parfeval(@id_once_both_run, 1, queue), parfeval(@id_once_both_run, 1, queue)];
-  cellfun(@(own) send(own, []), {poll(queue, Inf), poll(queue, Inf)});
+  for i = 1:2
+    futures(i, 1) = parfeval(@id_once_both_run, 1, queue);
+    owns{i} = poll(queue, Inf);
+  end
+  cellfun(@(own) send(own, []), owns);
   assert(sort(fetchOutputs(futures)), [1; 2]);
   assert(sort(fetchOutputs(parfevalOnAll(@() getCurrentTask().ID, 1))), [1; 2]);
 end

@@ -1,10 +1,6 @@
 function varargout = subsref(objects, path)
   % After a dot, nargout is the number of objects whatever the caller wants, so a method gives one.
-  varargout = follow(objects, path);
-  % From Octave 9, outputs past nargout are dropped.
-  if numel(varargout) > max(nargout, 1)
-    varargout = __jm_object__('list', varargout);
-  end
+  varargout = jm__list(follow(objects, path), nargout);
 end
 
 % Gives a cell, since a path such as Tasks.ID has many values.
