@@ -106,11 +106,11 @@ static void print_command_words(const command_t *command)
         printf("--%s %s\n", flag->name, flag->value_name ?: "");
 }
 
-static int run_help(call_t *call)
+static int run_help(invocation_t *invocation)
 {
     const command_t *command =
-        call->operands.count ? command_table_find(call->operands.at[0]) : NULL;
-    bool words = call_flag(call, "words");
+        invocation->operands.count ? command_table_find(invocation->operands.at[0]) : NULL;
+    bool words = invocation_flag(invocation, "words");
 
     if (command)
         (words ? print_command_words : help_print)(command);

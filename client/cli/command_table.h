@@ -1,7 +1,7 @@
 /* jm's commands, in the order that help lists them. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
 typedef struct {
     const char *title;

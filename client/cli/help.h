@@ -1,7 +1,7 @@
 /* --help. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
 void help_print(const command_t *command);
 

@@ -216,18 +216,18 @@ static http_answer_t scrape_answer(void *source, http_request_t *request)
     return answer;
 }
 
-int metrics_run(call_t *call)
+int metrics_run(invocation_t *invocation)
 {
-    const char *address = call_flag(call, "listen");
+    const char *address = invocation_flag(invocation, "listen");
     source_t source;
 
-    source_open(&source, call);
+    source_open(&source, invocation);
     if (address) {
         const char *colon = strrchr(address, ':');
 
         http_serve(&(http_site_t){
             .host = colon && colon > address
-                        ? arena_format(&call->arena, "%.*s", (int)(colon - address), address)
+                        ? arena_format(&invocation->arena, "%.*s", (int)(colon - address), address)
                         : HTTP_LOOPBACK,
             .port = colon ? colon + 1 : address,
             .path = "/metrics",

@@ -1,6 +1,6 @@
 /* jm metrics. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
-int metrics_run(call_t *call);
+int metrics_run(invocation_t *invocation);

@@ -19,12 +19,12 @@ static bool is_out_of_patience(void *context)
     return console_interrupted() || clock_steady() > self->deadline;
 }
 
-void source_open(source_t *self, call_t *call)
+void source_open(source_t *self, invocation_t *invocation)
 {
     *self = (source_t){0};
-    jm_report_free(report_get_cluster(call_connect(call, 0), false));
+    jm_report_free(report_get_cluster(invocation_connect(invocation, 0), false));
     /* That started a personal cluster. Watching must not undo a later 'jm local stop'. */
-    must(jm_connect(call_flag(call, "profile"), JM_NO_START, &self->jm));
+    must(jm_connect(invocation_flag(invocation, "profile"), JM_NO_START, &self->jm));
     jm_set_hooks(self->jm, &(jm_hooks_t){.interrupted = is_out_of_patience, .context = self});
     console_catch_interrupts();
 }

@@ -14,7 +14,7 @@ typedef struct {
 } source_t;
 
 /* Ends the program if the manager cannot be reached now. From here on, Ctrl-C is caught. */
-void source_open(source_t *self, call_t *call);
+void source_open(source_t *self, invocation_t *invocation);
 void source_close(source_t *self);
 
 /* A libjm call goes between these two: source_check(self, jm_...(source_jm(self), ...)). */

@@ -209,12 +209,12 @@ static void top_loop(top_t *self, int64_t interval)
     }
 }
 
-int top_run(call_t *call)
+int top_run(invocation_t *invocation)
 {
-    double interval = MAX(call_duration(call, "interval", 1), SHORTEST_INTERVAL);
+    double interval = MAX(invocation_duration(invocation, "interval", 1), SHORTEST_INTERVAL);
     top_t self = {0};
 
-    source_open(&self.source, call);
+    source_open(&self.source, invocation);
     screen_open();
     top_loop(&self, (int64_t)(interval * SECOND));
     endwin();

@@ -1,6 +1,6 @@
 /* jm top. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
-int top_run(call_t *call);
+int top_run(invocation_t *invocation);

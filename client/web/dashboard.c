@@ -105,20 +105,20 @@ static http_answer_t dashboard_answer(void *context, http_request_t *request)
     return view ? view_answer(self, request, view) : file_answer(self, request);
 }
 
-int dashboard_run(call_t *call)
+int dashboard_run(invocation_t *invocation)
 {
     unsigned char secret[TOKEN_BYTES];
-    dashboard_t self = {.probe.profile = call_flag(call, "profile")};
+    dashboard_t self = {.probe.profile = invocation_flag(invocation, "profile")};
 
     if (sodium_init() < 0)
         console_fail(JM_FAILED, "cannot start libsodium");
     randombytes_buf(secret, sizeof secret);
     sodium_bin2hex(self.token, sizeof self.token, secret, sizeof secret);
-    source_open(&self.views.source, call);
+    source_open(&self.views.source, invocation);
     http_serve(&(http_site_t){
         .host = HTTP_LOOPBACK,
-        .port = call_flag(call, "port") ?: "0",
-        .path = arena_format(&call->arena, "/%s/", self.token),
+        .port = invocation_flag(invocation, "port") ?: "0",
+        .path = arena_format(&invocation->arena, "/%s/", self.token),
         .answer = dashboard_answer,
         .context = &self,
     });

@@ -1,6 +1,6 @@
 /* jm dashboard. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
-int dashboard_run(call_t *call);
+int dashboard_run(invocation_t *invocation);

@@ -47,25 +47,25 @@ static void list_workers(arena_t *arena, const jm_cluster_report_t *cluster)
     listing_end(&listing);
 }
 
-static void print_workers_json(const call_t *call, const jm_cluster_report_t *cluster)
+static void print_workers_json(const invocation_t *invocation, const jm_cluster_report_t *cluster)
 {
     json_t *workers = json_array();
 
     for (size_t i = 0; i < cluster->worker_count; i++)
         json_array_append_new(workers, report_worker_json(&cluster->workers[i]));
-    report_print_if_asked(call, workers);
+    report_print_if_asked(invocation, workers);
     json_decref(workers);
 }
 
-static int run_workers(call_t *call)
+static int run_workers(invocation_t *invocation)
 {
-    bool as_json = call_flag(call, "json");
-    jm_cluster_report_t *cluster = report_get_cluster(call_connect(call, 0), as_json);
+    bool as_json = invocation_flag(invocation, "json");
+    jm_cluster_report_t *cluster = report_get_cluster(invocation_connect(invocation, 0), as_json);
 
     if (as_json)
-        print_workers_json(call, cluster);
+        print_workers_json(invocation, cluster);
     else if (cluster->worker_count > 0)
-        list_workers(&call->arena, cluster);
+        list_workers(&invocation->arena, cluster);
     else
         console_say("no worker has joined: 'jm invite NAME --worker' makes a token for one");
     if (!as_json && cluster->paused)
@@ -85,11 +85,11 @@ const command_t WORKERS_COMMAND = {
     .run = run_workers,
 };
 
-static int run_queue(call_t *call)
+static int run_queue(invocation_t *invocation)
 {
-    bool paused = strcmp(call->operands.at[0], "pause") == 0;
+    bool paused = strcmp(invocation->operands.at[0], "pause") == 0;
 
-    must(jm_pause_queue(call_connect(call, 0), paused));
+    must(jm_pause_queue(invocation_connect(invocation, 0), paused));
     console_say("the queue is %s", paused ? "paused: running tasks go on" : "running");
     return JM_OK;
 }
@@ -122,44 +122,44 @@ static void print_local(const jm_local_report_t *local)
 }
 
 /* Where no number was ever chosen, only the worker knows how many it has. True if it was asked. */
-static bool add_actual_slots(call_t *call, jm_local_report_t *local)
+static bool add_actual_slots(invocation_t *invocation, jm_local_report_t *local)
 {
     jm_cluster_report_t *cluster;
 
     if (local->slots || !local->worker_pid ||
-        jm_connect("local", JM_NO_START, &call->jm) != JM_OK ||
-        jm_get_cluster_report(call->jm, false, &cluster) != JM_OK)
+        jm_connect("local", JM_NO_START, &invocation->jm) != JM_OK ||
+        jm_get_cluster_report(invocation->jm, false, &cluster) != JM_OK)
         return false;
     local->slots = cluster->manager.slots;
     jm_report_free(cluster);
     return true;
 }
 
-static int run_local(call_t *call)
+static int run_local(invocation_t *invocation)
 {
     enum {
         STATUS,
         START,
         STOP
     };
-    uint32_t slots = call_count(call, "slots", SLOTS_LIMIT, 0);
+    uint32_t slots = invocation_count(invocation, "slots", SLOTS_LIMIT, 0);
     jm_local_report_t *local;
 
-    if (slots && call->action != START)
-        call_refuse(call, "--slots goes with 'jm local start'");
-    if (call->action != STATUS)
-        must(call->action == START ? jm_local_start(slots) : jm_local_stop());
+    if (slots && invocation->action != START)
+        invocation_refuse(invocation, "--slots goes with 'jm local start'");
+    if (invocation->action != STATUS)
+        must(invocation->action == START ? jm_local_start(slots) : jm_local_stop());
     must(jm_get_local_report(&local));
     json_t *json = report_json(local);
 
-    if (add_actual_slots(call, local))
+    if (add_actual_slots(invocation, local))
         json_object_set_new(json, "slots", json_integer(local->slots));
-    bool is_printed = report_print_if_asked(call, json);
+    bool is_printed = report_print_if_asked(invocation, json);
 
-    if (call->action == START)
+    if (invocation->action == START)
         console_say("the personal cluster is running, with %u slot%s", local->slots,
                     plural(local->slots));
-    else if (call->action == STOP)
+    else if (invocation->action == STOP)
         console_say("the personal cluster is stopped; its jobs are kept");
     else if (!is_printed)
         print_local(local);
@@ -186,12 +186,12 @@ const command_t LOCAL_COMMAND = {
     .run = run_local,
 };
 
-static int run_backup(call_t *call)
+static int run_backup(invocation_t *invocation)
 {
     console_catch_interrupts();
-    must(jm_backup(call_connect(call, 0), call->operands.at[0]));
+    must(jm_backup(invocation_connect(invocation, 0), invocation->operands.at[0]));
     console_say("wrote '%s'; it holds the manager's secret key, so keep it private",
-                call->operands.at[0]);
+                invocation->operands.at[0]);
     return JM_OK;
 }
 

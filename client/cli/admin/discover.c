@@ -20,12 +20,12 @@ static void list_managers(const jm_discovery_report_t *found)
     listing_end(&listing);
 }
 
-static int run_discover(call_t *call)
+static int run_discover(invocation_t *invocation)
 {
     jm_discovery_report_t *found;
 
-    must(jm_get_discovery_report(call_duration(call, "wait", USUAL_WAIT), &found));
-    if (!report_print_as_json(call, found) && found->count > 0)
+    must(jm_get_discovery_report(invocation_duration(invocation, "wait", USUAL_WAIT), &found));
+    if (!report_print_as_json(invocation, found) && found->count > 0)
         list_managers(found);
     if (found->count == 0)
         console_say("no manager answered: one behind a router or a firewall is not found, and a "

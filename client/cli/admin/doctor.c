@@ -27,7 +27,7 @@ typedef struct {
 typedef VECTOR(const char *) names_t;
 
 typedef struct {
-    call_t *call;
+    invocation_t *invocation;
     VECTOR(finding_t) findings;
     int status;
 } doctor_t;
@@ -48,8 +48,9 @@ static void find(doctor_t *self, level_t level, const char *check, const char *f
     va_start(values, format);
     char *text = mem_vformat(format, values);
     va_end(values);
-    VECTOR_PUSH(self->findings, (finding_t){check, LEVEL_NAMES[level],
-                                            text_to_utf8(&self->call->arena, text, strlen(text))});
+    VECTOR_PUSH(self->findings,
+                (finding_t){check, LEVEL_NAMES[level],
+                            text_to_utf8(&self->invocation->arena, text, strlen(text))});
     free(text);
     if (level == PROBLEM)
         self->status = MAX(self->status, JM_FAILED);
@@ -163,7 +164,7 @@ static void check_transfers(doctor_t *self, const jm_cluster_report_t *cluster)
 /* A job with a task for each program, which only that worker can take; 0 if it was refused. */
 static jm_job_t submit_probe(doctor_t *self, const char *worker)
 {
-    const call_t *call = self->call;
+    const invocation_t *invocation = self->invocation;
     const char *const options[][2] = {{"name", "jm-doctor"},   {"on", worker},
                                       {"shell", NULL},         {"scratch", NULL},
                                       {"environment", "none"}, {"hold", "false"}};
@@ -174,17 +175,17 @@ static jm_job_t submit_probe(doctor_t *self, const char *worker)
         must(jm_spec_set(spec, options[i][0], options[i][1]));
     must(jm_spec_command(spec, WORDS(PROBE_SCRIPT)));
     must(jm_spec_columns(spec, WORDS(""), 1));
-    for (size_t i = 0; i < call->operands.count; i++)
-        must(jm_spec_add_row(spec, WORDS(call->operands.at[i])));
+    for (size_t i = 0; i < invocation->operands.count; i++)
+        must(jm_spec_add_row(spec, WORDS(invocation->operands.at[i])));
     jm_spec_slotless(spec);
-    diagnose(self, "program", jm_submit(call->jm, spec, &job));
+    diagnose(self, "program", jm_submit(invocation->jm, spec, &job));
     jm_spec_free(spec);
     return job;
 }
 
 static void judge_probe(doctor_t *self, const char *worker, const jm_task_t *task)
 {
-    const char *program = self->call->operands.at[task->task - 1];
+    const char *program = self->invocation->operands.at[task->task - 1];
     jm_bytes_t path = task->streams[JM_STDOUT];
 
     if (task->state < JM_TASK_SUCCEEDED)
@@ -205,7 +206,7 @@ static void judge_probe(doctor_t *self, const char *worker, const jm_task_t *tas
 
 static void read_probe(doctor_t *self, const char *worker, jm_job_t job, int64_t deadline)
 {
-    jm_t *jm = self->call->jm;
+    jm_t *jm = self->invocation->jm;
     jm_progress_t now;
     jm_reader_t *reader;
     const jm_task_t *tasks;
@@ -225,7 +226,7 @@ static void read_probe(doctor_t *self, const char *worker, jm_job_t job, int64_t
 static void check_programs(doctor_t *self, const names_t *workers, double timeout)
 {
     size_t count = workers->count, submitted = 0;
-    jm_job_t *jobs = arena_alloc(&self->call->arena, count * sizeof *jobs);
+    jm_job_t *jobs = arena_alloc(&self->invocation->arena, count * sizeof *jobs);
     int64_t deadline = clock_steady() + (int64_t)(timeout * SECOND);
 
     console_catch_interrupts();
@@ -234,24 +235,25 @@ static void check_programs(doctor_t *self, const names_t *workers, double timeou
     for (size_t i = 0; i < submitted && !console_interrupted(); i++)
         read_probe(self, workers->at[i], jobs[i], deadline);
     console_forget_interrupt();
-    diagnose(self, "program", jm_control_all(self->call->jm, jobs, submitted, JM_DESTROY));
+    diagnose(self, "program", jm_control_all(self->invocation->jm, jobs, submitted, JM_DESTROY));
 }
 
 static void examine(doctor_t *self, double timeout)
 {
-    call_t *call = self->call;
+    invocation_t *invocation = self->invocation;
     jm_cluster_report_t *cluster;
 
-    if (!diagnose(self, "profile", jm_connect(call_flag(call, "profile"), 0, &call->jm)))
+    if (!diagnose(self, "profile",
+                  jm_connect(invocation_flag(invocation, "profile"), 0, &invocation->jm)))
         return;
-    jm_set_hooks(call->jm, &CONSOLE_HOOKS);
-    if (!diagnose(self, "manager", jm_get_cluster_report(call->jm, false, &cluster)))
+    jm_set_hooks(invocation->jm, &CONSOLE_HOOKS);
+    if (!diagnose(self, "manager", jm_get_cluster_report(invocation->jm, false, &cluster)))
         return;
     check_manager(self, cluster);
     names_t ready = check_workers(self, cluster);
 
     check_transfers(self, cluster);
-    if (call->operands.count > 0)
+    if (invocation->operands.count > 0)
         check_programs(self, &ready, timeout);
     free(ready.at);
     jm_report_free(cluster);
@@ -282,15 +284,15 @@ static json_t *findings_json(const doctor_t *self)
     return json;
 }
 
-static int run_doctor(call_t *call)
+static int run_doctor(invocation_t *invocation)
 {
-    double timeout = call_duration(call, "timeout", PROBE_TIMEOUT);
-    doctor_t self = {.call = call};
+    double timeout = invocation_duration(invocation, "timeout", PROBE_TIMEOUT);
+    doctor_t self = {.invocation = invocation};
 
     examine(&self, timeout);
     json_t *json = findings_json(&self);
 
-    if (!report_print_if_asked(call, json))
+    if (!report_print_if_asked(invocation, json))
         print_findings(&self);
     json_decref(json);
     free(self.findings.at);

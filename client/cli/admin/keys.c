@@ -57,27 +57,27 @@ static void list_keys(arena_t *arena, const jm_keys_report_t *all, const jm_keys
     listing_end(&listing);
 }
 
-static int run_keys(call_t *call)
+static int run_keys(invocation_t *invocation)
 {
-    const char *name = call->operands.count ? call->operands.at[0] : NULL;
+    const char *name = invocation->operands.count ? invocation->operands.at[0] : NULL;
     jm_keys_report_t *report;
     bool is_known = !name;
 
-    must(jm_get_keys_report(call_connect(call, 0), &report));
+    must(jm_get_keys_report(invocation_connect(invocation, 0), &report));
 
     jm_keys_report_t all = *report;
-    jm_key_t *shown = arena_alloc(&call->arena, all.count * sizeof *shown);
+    jm_key_t *shown = arena_alloc(&invocation->arena, all.count * sizeof *shown);
 
     *report = (jm_keys_report_t){shown, 0};
     for (const jm_key_t *key = all.keys; key < all.keys + all.count; key++) {
         if (name && strcmp(name, key->user) != 0 && strcmp(name, key->worker) != 0)
             continue;
         is_known = true;
-        if (key_is_valid(key) || call_flag(call, "all"))
+        if (key_is_valid(key) || invocation_flag(invocation, "all"))
             shown[report->count++] = *key;
     }
-    if (is_known && !report_print_as_json(call, report))
-        list_keys(&call->arena, &all, report);
+    if (is_known && !report_print_as_json(invocation, report))
+        list_keys(&invocation->arena, &all, report);
     jm_report_free(report);
     if (!is_known)
         console_fail(JM_INVALID, "no key that you may see belongs to '%s'", name);
@@ -141,26 +141,26 @@ static void tell_of_key(arena_t *arena, const jm_keys_report_t *before,
             console_say("so is %s, which it made", key_in_words(arena, key));
 }
 
-static int run_revoke(call_t *call)
+static int run_revoke(invocation_t *invocation)
 {
-    const char *id = call_flag(call, "key");
+    const char *id = invocation_flag(invocation, "key");
     jm_keys_report_t *before, *after;
 
-    if (!id == !call->operands.count)
-        call_refuse(call, "give a NAME, or --key with an id from 'jm keys'");
+    if (!id == !invocation->operands.count)
+        invocation_refuse(invocation, "give a NAME, or --key with an id from 'jm keys'");
 
-    jm_t *jm = call_connect(call, 0);
+    jm_t *jm = invocation_connect(invocation, 0);
 
     must(jm_get_keys_report(jm, &before));
 
-    jm_status_t status = id ? jm_revoke_key(jm, id) : jm_revoke(jm, call->operands.at[0]);
+    jm_status_t status = id ? jm_revoke_key(jm, id) : jm_revoke(jm, invocation->operands.at[0]);
 
     if (status == JM_OK && !id)
-        console_say("%s is revoked", call->operands.at[0]);
+        console_say("%s is revoked", invocation->operands.at[0]);
     if (status == JM_OK && (status = jm_get_keys_report(jm, &after)) == JM_OK) {
         if (id)
-            tell_of_key(&call->arena, before, after, id);
-        tell_of_survivors(&call->arena, before, after);
+            tell_of_key(&invocation->arena, before, after, id);
+        tell_of_survivors(&invocation->arena, before, after);
         jm_report_free(after);
     }
     jm_report_free(before);

@@ -27,7 +27,7 @@ typedef struct {
 } daemon_t;
 
 typedef struct {
-    call_t *call;
+    invocation_t *invocation;
     const char *host;
     bool is_local, is_verbose;
     uint32_t level;
@@ -82,7 +82,7 @@ static bool is_at(arena_t *arena, const char *host, const char *address)
 /* It may listen on all addresses, so those by which workers and the user reach it count too. */
 static bool is_managers_address(host_t *self, const jm_cluster_report_t *cluster)
 {
-    arena_t *arena = &self->call->arena;
+    arena_t *arena = &self->invocation->arena;
     jm_profiles_report_t *saved;
     bool found = is_at(arena, self->host, cluster->manager.address);
 
@@ -107,7 +107,7 @@ static void add_cluster(host_t *self, const jm_cluster_report_t *cluster)
         self->host = cluster->manager.host;
     if (same_host(cluster->manager.host, self->host)) {
         if (self->level >= 2)
-            report_each_job(self->call->jm, JM_JOBS_UNENDED, NULL, add_job, self);
+            report_each_job(self->invocation->jm, JM_JOBS_UNENDED, NULL, add_job, self);
         add_daemon(self, (daemon_t){cluster->manager, .cluster = cluster});
     }
     for (size_t i = 0; i < cluster->worker_count; i++) {
@@ -121,16 +121,17 @@ static void add_cluster(host_t *self, const jm_cluster_report_t *cluster)
 
 static void ask_manager(host_t *self)
 {
-    call_t *call = self->call;
-    jm_status_t status = jm_connect(call_flag(call, "profile"), JM_NO_START, &call->jm);
+    invocation_t *invocation = self->invocation;
+    jm_status_t status =
+        jm_connect(invocation_flag(invocation, "profile"), JM_NO_START, &invocation->jm);
 
     if (status == JM_OK)
-        status = jm_get_cluster_report(call->jm, self->level >= 2, &self->cluster);
+        status = jm_get_cluster_report(invocation->jm, self->level >= 2, &self->cluster);
     if (!self->is_local)
         must(status);
     if (status == JM_OK)
         add_cluster(self, self->cluster);
-    else if (self->is_verbose || !call->jm || !jm_is_personal(call->jm))
+    else if (self->is_verbose || !invocation->jm || !jm_is_personal(invocation->jm))
         console_say("no word from the manager: %s", jm_error());
 }
 
@@ -207,11 +208,12 @@ static json_t *daemons_json(const host_t *self, const char *kind)
 
 static void print_host_json(const host_t *self)
 {
-    json_t *host = json_pack(
-        "{ss so so}", "host", text_to_utf8(&self->call->arena, self->host, strlen(self->host)),
-        "managers", daemons_json(self, "manager"), "workers", daemons_json(self, "worker"));
+    json_t *host = json_pack("{ss so so}", "host",
+                             text_to_utf8(&self->invocation->arena, self->host, strlen(self->host)),
+                             "managers", daemons_json(self, "manager"), "workers",
+                             daemons_json(self, "worker"));
 
-    report_print_if_asked(self->call, host);
+    report_print_if_asked(self->invocation, host);
     json_decref(host);
 }
 
@@ -226,7 +228,7 @@ static void add_jobs(const host_t *self, listing_t *pairs)
 
         listing_pair(pairs, i ? "" : "Jobs", "%" PRIu64 " %s (%s) is %s: %s", job->id, job->name,
                      job->user, jm_job_state_name(job->progress.state),
-                     job_summary_counts(&self->call->arena, &job->progress));
+                     job_summary_counts(&self->invocation->arena, &job->progress));
     }
 }
 
@@ -317,7 +319,7 @@ static void print_daemon(const host_t *self, const daemon_t *daemon)
     if (self->level >= 2 && daemon->worker)
         add_work(&pairs, daemon->worker);
     if (self->level >= 3)
-        add_details(&self->call->arena, &pairs, daemon);
+        add_details(&self->invocation->arena, &pairs, daemon);
     listing_end(&pairs);
 }
 
@@ -330,7 +332,7 @@ static void print_host(const host_t *self)
         workers += is_kind(&self->daemons.at[i], "worker");
     }
     console_print("Host %s has %zu job manager%s and %zu worker%s.",
-                  text_to_utf8(&self->call->arena, self->host, strlen(self->host)), managers,
+                  text_to_utf8(&self->invocation->arena, self->host, strlen(self->host)), managers,
                   plural(managers), workers, plural(workers));
     for (const char *const *kind = WORDS("manager", "worker"); *kind; kind++)
         for (size_t i = 0; i < self->daemons.count; i++)
@@ -350,13 +352,13 @@ static void host_clear(host_t *self)
     jm_report_free(self->published);
 }
 
-static int run_nodestatus(call_t *call)
+static int run_nodestatus(invocation_t *invocation)
 {
     char own_name[HOST_NAME_MAX + 1] = "";
-    const char *remote = call_flag(call, "remotehost");
-    host_t self = {.call = call,
-                   .is_verbose = call_flag(call, "v"),
-                   .level = call_count(call, "infolevel", LEVELS, 1)};
+    const char *remote = invocation_flag(invocation, "remotehost");
+    host_t self = {.invocation = invocation,
+                   .is_verbose = invocation_flag(invocation, "v"),
+                   .level = invocation_count(invocation, "infolevel", LEVELS, 1)};
 
     gethostname(own_name, sizeof own_name - 1);
     self.is_local = !remote || same_host(remote, own_name) || same_host(remote, "localhost") ||
@@ -367,7 +369,7 @@ static int run_nodestatus(call_t *call)
     ask_manager(&self);
     if (!self.is_local && self.daemons.count == 0)
         console_fail(JM_INVALID, "the manager knows no host '%s': 'jm workers' lists them", remote);
-    if (call_flag(call, "json"))
+    if (invocation_flag(invocation, "json"))
         print_host_json(&self);
     else
         print_host(&self);

@@ -53,60 +53,60 @@ static void list_profiles(arena_t *arena, const jm_profiles_report_t *report)
     listing_end(&listing);
 }
 
-static void show_profiles(call_t *call)
+static void show_profiles(invocation_t *invocation)
 {
     jm_profiles_report_t *report;
 
     must(jm_get_profiles_report(&report));
-    if (!report_print_as_json(call, report))
-        list_profiles(&call->arena, report);
+    if (!report_print_as_json(invocation, report))
+        list_profiles(&invocation->arena, report);
     jm_report_free(report);
 }
 
 /* Takes OPTION VALUE, OPTION=VALUE, or a switch alone. */
-static void set_option(call_t *call)
+static void set_option(invocation_t *invocation)
 {
-    char *value = arena_string(&call->arena, call->operands.at[1]);
+    char *value = arena_string(&invocation->arena, invocation->operands.at[1]);
     const char *name = strsep(&value, "=");
 
-    if (value && call->operands.count > 2)
-        call_refuse(call, "unexpected argument '%s'", call->operands.at[2]);
-    if (call->operands.count > 2)
-        value = call->operands.at[2];
+    if (value && invocation->operands.count > 2)
+        invocation_refuse(invocation, "unexpected argument '%s'", invocation->operands.at[2]);
+    if (invocation->operands.count > 2)
+        value = invocation->operands.at[2];
     for (size_t i = 0; !value && jm_option(i); i++)
         if (strcmp(jm_option(i)->name, name) == 0 && jm_option(i)->value_name)
-            call_refuse(call, "%s needs a value: %s", name, jm_option(i)->value_name);
-    must(jm_profile_set(call_flag(call, "profile"), name, value ?: "true"));
+            invocation_refuse(invocation, "%s needs a value: %s", name, jm_option(i)->value_name);
+    must(jm_profile_set(invocation_flag(invocation, "profile"), name, value ?: "true"));
     console_say("new jobs get --%s%s%s, unless they say otherwise", name, value ? " " : "",
                 value ?: "");
 }
 
-static int run_profiles(call_t *call)
+static int run_profiles(invocation_t *invocation)
 {
-    size_t count = call->operands.count;
-    const char *name = count > 1 ? call->operands.at[1] : NULL;
+    size_t count = invocation->operands.count;
+    const char *name = count > 1 ? invocation->operands.at[1] : NULL;
 
-    if (count < FORMS[call->action].least || count > FORMS[call->action].most)
-        call_refuse(call, "write 'jm profiles %s'", FORMS[call->action].usage);
-    switch (call->action) {
+    if (count < FORMS[invocation->action].least || count > FORMS[invocation->action].most)
+        invocation_refuse(invocation, "write 'jm profiles %s'", FORMS[invocation->action].usage);
+    switch (invocation->action) {
     case USE:
         must(jm_profile_use(name));
         console_say("'%s' is now your default profile", name);
         break;
     case SET:
-        set_option(call);
+        set_option(invocation);
         break;
     case UNSET:
-        must(jm_profile_set(call_flag(call, "profile"), name, NULL));
+        must(jm_profile_set(invocation_flag(invocation, "profile"), name, NULL));
         break;
     case REMOVE:
         must(jm_profile_remove(name));
         console_say("the profile '%s' is removed", name);
         break;
     default:
-        show_profiles(call);
+        show_profiles(invocation);
     }
-    if (call->action <= USE && *(getenv("JM_PROFILE") ?: ""))
+    if (invocation->action <= USE && *(getenv("JM_PROFILE") ?: ""))
         console_say("$JM_PROFILE is set, and comes before the default");
     return JM_OK;
 }

@@ -129,16 +129,16 @@ static void manager_restore(const service_t *service, const char *file)
     tool_must(arena, (tool_t){.argv = WORDS("chown", "-R", "jobmanager:", state)});
 }
 
-static void manager_set_up(call_t *call)
+static void manager_set_up(invocation_t *invocation)
 {
-    service_t service = service_find(&call->arena, "jobmanagerd");
+    service_t service = service_find(&invocation->arena, "jobmanagerd");
     const char *profile =
-        arena_format(&call->arena, "%s/admin.profile", setting(&service, "state"));
+        arena_format(&invocation->arena, "%s/admin.profile", setting(&service, "state"));
     char *text = NULL;
 
-    tool_must(&call->arena, (tool_t){.argv = WORDS("systemd-sysusers", "jobmanager.conf")});
-    if (call_flag(call, "restore"))
-        manager_restore(&service, call_flag(call, "restore"));
+    tool_must(&invocation->arena, (tool_t){.argv = WORDS("systemd-sysusers", "jobmanager.conf")});
+    if (invocation_flag(invocation, "restore"))
+        manager_restore(&service, invocation_flag(invocation, "restore"));
     service_start(&service);
     must(jm_import_profile(profile, &text));
     free(text);
@@ -179,16 +179,16 @@ static const char *welcome_worker_name(arena_t *arena, unsigned long pid)
     return NULL;
 }
 
-static void worker_set_up(call_t *call)
+static void worker_set_up(invocation_t *invocation)
 {
-    const char *token = call_token(call, 1);
+    const char *token = invocation_token(invocation, 1);
     profile_t manager;
     fault_t fault;
 
     if (!token_parse(token, &manager, &fault))
         console_fail_with(&fault);
 
-    service_t service = service_find(&call->arena, "workerd");
+    service_t service = service_find(&invocation->arena, "workerd");
 
     worker_join(&service, token);
     service_start(&service);
@@ -197,7 +197,7 @@ static void worker_set_up(call_t *call)
     const char *name;
 
     for (int64_t limit = clock_steady() + WELCOME_LIMIT;
-         !(name = welcome_worker_name(&call->arena, pid));) {
+         !(name = welcome_worker_name(&invocation->arena, pid));) {
         if (clock_steady() > limit)
             service_fail(&service, JM_REFUSED,
                          "was started, but the manager has not taken it as a worker");
@@ -207,19 +207,20 @@ static void worker_set_up(call_t *call)
                 setting(&service, "slots"));
 }
 
-static int run_setup(call_t *call)
+static int run_setup(invocation_t *invocation)
 {
-    bool is_worker = call->action == SETUP_WORKER;
+    bool is_worker = invocation->action == SETUP_WORKER;
 
-    if (is_worker && call->operands.count < 2)
-        call_refuse(call, "a worker needs a TOKEN, from 'sudo jm invite NAME --worker' on the "
+    if (is_worker && invocation->operands.count < 2)
+        invocation_refuse(invocation,
+                          "a worker needs a TOKEN, from 'sudo jm invite NAME --worker' on the "
                           "manager's machine");
-    if (is_worker && call_flag(call, "restore"))
-        call_refuse(call, "--restore is for a manager");
-    if (!is_worker && call->operands.count > 1)
-        call_refuse(call, "a manager takes no token");
+    if (is_worker && invocation_flag(invocation, "restore"))
+        invocation_refuse(invocation, "--restore is for a manager");
+    if (!is_worker && invocation->operands.count > 1)
+        invocation_refuse(invocation, "a manager takes no token");
     umask(022);
-    (is_worker ? worker_set_up : manager_set_up)(call);
+    (is_worker ? worker_set_up : manager_set_up)(invocation);
     return JM_OK;
 }
 

@@ -35,12 +35,12 @@ static void list_usage(const jm_usage_report_t *usage)
     listing_end(&listing);
 }
 
-static int run_usage(call_t *call)
+static int run_usage(invocation_t *invocation)
 {
     jm_usage_report_t *usage;
 
-    must(jm_get_usage_report(call_connect(call, 0), &usage));
-    if (!report_print_as_json(call, usage))
+    must(jm_get_usage_report(invocation_connect(invocation, 0), &usage));
+    if (!report_print_as_json(invocation, usage))
         list_usage(usage);
     jm_report_free(usage);
     return JM_OK;

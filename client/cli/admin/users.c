@@ -8,29 +8,30 @@
 
 #define USES_LIMIT 1000000
 
-static int run_invite(call_t *call)
+static int run_invite(invocation_t *invocation)
 {
-    bool is_worker = call_flag(call, "worker"), is_admin = call_flag(call, "admin");
+    bool is_worker = invocation_flag(invocation, "worker"),
+         is_admin = invocation_flag(invocation, "admin");
     jm_invitation_t invitation = {
-        .name = call->operands.at[0],
+        .name = invocation->operands.at[0],
         .role = is_worker  ? JM_ROLE_WORKER
                 : is_admin ? JM_ROLE_ADMIN
                            : JM_ROLE_USER,
-        .uses = call_count(call, "uses", USES_LIMIT, 0),
-        .lifetime = call_duration(call, "expires", 0),
-        .run_as = call_flag(call, "run-as"),
-        .address = call_flag(call, "address"),
+        .uses = invocation_count(invocation, "uses", USES_LIMIT, 0),
+        .lifetime = invocation_duration(invocation, "expires", 0),
+        .run_as = invocation_flag(invocation, "run-as"),
+        .address = invocation_flag(invocation, "address"),
     };
     char *token = NULL;
 
     if (is_worker && is_admin)
-        call_refuse(call, "give --worker or --admin, not both");
+        invocation_refuse(invocation, "give --worker or --admin, not both");
     if (is_worker && invitation.run_as)
-        call_refuse(call,
-                    "--run-as names the account for a user's tasks, and so not with --worker");
-    if (call_flag(call, "expires") && invitation.lifetime == 0)
-        call_refuse(call, "--expires needs a time above 0");
-    must(jm_invite(call_connect(call, 0), &invitation, &token));
+        invocation_refuse(
+            invocation, "--run-as names the account for a user's tasks, and so not with --worker");
+    if (invocation_flag(invocation, "expires") && invitation.lifetime == 0)
+        invocation_refuse(invocation, "--expires needs a time above 0");
+    must(jm_invite(invocation_connect(invocation, 0), &invitation, &token));
     puts(token);
     free(token);
     if (isatty(STDOUT_FILENO))
@@ -64,13 +65,13 @@ const command_t INVITE_COMMAND = {
     .run = run_invite,
 };
 
-static int run_join(call_t *call)
+static int run_join(invocation_t *invocation)
 {
-    const char *token = call_token(call, 0);
+    const char *token = invocation_token(invocation, 0);
     jm_join_report_t *joined;
 
-    must(jm_join_cluster(token, call_flag(call, "name"), &CONSOLE_HOOKS, &joined));
-    if (!report_print_as_json(call, joined))
+    must(jm_join_cluster(token, invocation_flag(invocation, "name"), &CONSOLE_HOOKS, &joined));
+    if (!report_print_as_json(invocation, joined))
         console_say("joined %s (%s) as %s; the profile '%s' is now your default", joined->manager,
                     joined->address, joined->user, joined->profile);
     jm_report_free(joined);
@@ -114,15 +115,15 @@ static void list_users(const jm_users_report_t *report)
     listing_end(&listing);
 }
 
-static int run_users(call_t *call)
+static int run_users(invocation_t *invocation)
 {
-    jm_t *jm = call_connect(call, 0);
+    jm_t *jm = invocation_connect(invocation, 0);
     jm_users_report_t *users;
 
-    if (call_flag(call, "confirm"))
+    if (invocation_flag(invocation, "confirm"))
         must(jm_confirm_keys(jm));
     must(jm_get_users_report(jm, &users));
-    if (!report_print_as_json(call, users))
+    if (!report_print_as_json(invocation, users))
         list_users(users);
     jm_report_free(users);
     return JM_OK;

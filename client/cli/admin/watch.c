@@ -6,21 +6,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int hand_over(call_t *call)
+static int hand_over(invocation_t *invocation)
 {
     char *self = realpath("/proc/self/exe", NULL);
-    char **argv = arena_alloc(&call->arena, (call->flags.count + 3) * sizeof *argv);
+    char **argv = arena_alloc(&invocation->arena, (invocation->flags.count + 3) * sizeof *argv);
     size_t count = 0;
 
     if (!self)
         console_fail(JM_FAILED, "cannot tell which folder jm is in: %m");
-    argv[count++] = arena_format(&call->arena, "%s/jm-watch", dirname(self));
+    argv[count++] = arena_format(&invocation->arena, "%s/jm-watch", dirname(self));
     free(self);
-    argv[count++] = (char *)call->command->name;
-    for (size_t i = 0; i < call->flags.count; i++) {
-        const given_flag_t *given = &call->flags.at[i];
+    argv[count++] = (char *)invocation->command->name;
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const given_flag_t *given = &invocation->flags.at[i];
 
-        argv[count++] = arena_format(&call->arena, "--%s%s%s", given->flag->name,
+        argv[count++] = arena_format(&invocation->arena, "--%s%s%s", given->flag->name,
                                      given->flag->value_name ? "=" : "", given->value);
     }
     argv[count] = NULL;

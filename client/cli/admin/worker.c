@@ -26,7 +26,7 @@ static const jm_worker_action_t ACTIONS[] = {JM_WORKER_DRAIN, JM_WORKER_RESUME, 
                                              JM_WORKER_STOP, JM_WORKER_FORGET};
 
 typedef struct {
-    call_t *call;
+    invocation_t *invocation;
     verb_t verb;
     choice_t choice;
     jm_cluster_report_t *first, *latest; /* before the order, and since */
@@ -61,7 +61,7 @@ static const char *state_in_words(arena_t *arena, const jm_worker_t *worker)
 
 static const char *resumed_in_words(const order_t *self, const jm_worker_t *worker)
 {
-    arena_t *arena = &self->call->arena;
+    arena_t *arena = &self->invocation->arena;
 
     if (worker->ready)
         return self->latest->paused ? "takes tasks again once the queue is resumed"
@@ -73,7 +73,7 @@ static const char *resumed_in_words(const order_t *self, const jm_worker_t *work
 
 static const char *outcome_in_words(const order_t *self, const jm_worker_t *worker, bool is_done)
 {
-    arena_t *arena = &self->call->arena;
+    arena_t *arena = &self->invocation->arena;
 
     if (self->verb == RESUME)
         return resumed_in_words(self, worker);
@@ -135,7 +135,7 @@ static order_state_t order_state(const order_t *self, const jm_worker_t *worker)
 
 static void look(order_t *self)
 {
-    jm_cluster_report_t *cluster = report_get_cluster(self->call->jm, self->verb == RESTART);
+    jm_cluster_report_t *cluster = report_get_cluster(self->invocation->jm, self->verb == RESTART);
 
     choice_refresh(&self->choice, cluster);
     jm_report_free(self->latest);
@@ -171,7 +171,7 @@ static void await(order_t *self, double timeout)
             break;
         if (!has_said)
             console_say("waiting for %s%s", shown_name(self, choice->at),
-                        left > 1 ? arena_format(&self->call->arena, " and %zu more", left - 1)
+                        left > 1 ? arena_format(&self->invocation->arena, " and %zu more", left - 1)
                                  : "");
         usleep(LOOK_INTERVAL);
         look(self);
@@ -206,8 +206,9 @@ static void order_give(order_t *self, double age)
         if (is_passed_over(self, &choice->at[i], age))
             continue;
 
-        jm_status_t status = jm_control_worker(self->call->jm, choice->at[i].name,
-                                               ACTIONS[self->verb], call_flag(self->call, "now"));
+        jm_status_t status =
+            jm_control_worker(self->invocation->jm, choice->at[i].name, ACTIONS[self->verb],
+                              invocation_flag(self->invocation, "now"));
 
         if (status == JM_OK) {
             choice->at[given++] = choice->at[i];
@@ -227,12 +228,12 @@ static void order_give(order_t *self, double age)
 
 static void log_print(const order_t *self, const chosen_t *chosen, uint32_t lines)
 {
-    arena_t *arena = &self->call->arena;
+    arena_t *arena = &self->invocation->arena;
     const char *name = shown_name(self, chosen);
     const char *tag = self->choice.count > 1 ? arena_format(arena, "%s: ", name) : "";
     jm_cluster_report_t *report;
 
-    must(jm_get_worker_report(self->call->jm, chosen->name, &report));
+    must(jm_get_worker_report(self->invocation->jm, chosen->name, &report));
 
     const jm_worker_t *worker = report->workers;
 
@@ -246,44 +247,47 @@ static void log_print(const order_t *self, const chosen_t *chosen, uint32_t line
     jm_report_free(report);
 }
 
-static void flags_check(const call_t *call, verb_t verb)
+static void flags_check(const invocation_t *invocation, verb_t verb)
 {
-    bool has_names = call->operands.count > 1, all = call_flag(call, "all");
+    bool has_names = invocation->operands.count > 1, all = invocation_flag(invocation, "all");
 
     if (all && has_names)
-        call_refuse(call, "give names or --all, not both");
-    if (!all && !has_names && !call_flag(call, "label") && !call_flag(call, "older-than"))
-        call_refuse(call, "say which workers: names, patterns like 'pc*', --label or --all");
-    if (call_flag(call, "now") && verb != RESTART)
-        call_refuse(call, "--now goes with 'jm worker restart'");
-    if (call_flag(call, "older-than") && verb != FORGET)
-        call_refuse(call, "--older-than goes with 'jm worker forget'");
-    if (call_flag(call, "tail") && verb != LOGS)
-        call_refuse(call, "--tail goes with 'jm worker logs'");
-    if (call_flag(call, "wait") && verb == LOGS)
-        call_refuse(call, "'jm worker logs' has nothing to wait for");
-    if (call_flag(call, "timeout") && !call_flag(call, "wait"))
-        call_refuse(call, "--timeout goes with --wait");
+        invocation_refuse(invocation, "give names or --all, not both");
+    if (!all && !has_names && !invocation_flag(invocation, "label") &&
+        !invocation_flag(invocation, "older-than"))
+        invocation_refuse(invocation,
+                          "say which workers: names, patterns like 'pc*', --label or --all");
+    if (invocation_flag(invocation, "now") && verb != RESTART)
+        invocation_refuse(invocation, "--now goes with 'jm worker restart'");
+    if (invocation_flag(invocation, "older-than") && verb != FORGET)
+        invocation_refuse(invocation, "--older-than goes with 'jm worker forget'");
+    if (invocation_flag(invocation, "tail") && verb != LOGS)
+        invocation_refuse(invocation, "--tail goes with 'jm worker logs'");
+    if (invocation_flag(invocation, "wait") && verb == LOGS)
+        invocation_refuse(invocation, "'jm worker logs' has nothing to wait for");
+    if (invocation_flag(invocation, "timeout") && !invocation_flag(invocation, "wait"))
+        invocation_refuse(invocation, "--timeout goes with --wait");
 }
 
-static int run_worker(call_t *call)
+static int run_worker(invocation_t *invocation)
 {
-    order_t self = {.call = call, .verb = (verb_t)call->action};
+    order_t self = {.invocation = invocation, .verb = (verb_t)invocation->action};
 
-    flags_check(call, self.verb);
+    flags_check(invocation, self.verb);
 
-    double timeout = call_duration(call, "timeout", -1), age = call_duration(call, "older-than", 0);
-    uint32_t lines = call_count(call, "tail", UINT32_MAX, DEFAULT_LINES);
+    double timeout = invocation_duration(invocation, "timeout", -1),
+           age = invocation_duration(invocation, "older-than", 0);
+    uint32_t lines = invocation_count(invocation, "tail", UINT32_MAX, DEFAULT_LINES);
 
-    self.first = report_get_cluster(call_connect(call, 0), self.verb == RESTART);
-    self.choice = workers_choose(call, self.first);
+    self.first = report_get_cluster(invocation_connect(invocation, 0), self.verb == RESTART);
+    self.choice = workers_choose(invocation, self.first);
     if (self.verb == LOGS) {
         for (size_t i = 0; i < self.choice.count; i++)
             log_print(&self, &self.choice.at[i], lines);
     } else {
         order_give(&self, age);
         look(&self);
-        if (call_flag(call, "wait"))
+        if (invocation_flag(invocation, "wait"))
             await(&self, timeout);
         else
             for (size_t i = 0; i < self.choice.count; i++)

@@ -49,29 +49,29 @@ static bool is_a_name(arena_t *arena, const jm_cluster_report_t *cluster, const 
 }
 
 /* The manager says which of several namesakes is meant, or why none is. */
-static void mark_named(call_t *call, const jm_cluster_report_t *cluster, const char *name,
-                       mark_t *marks)
+static void mark_named(invocation_t *invocation, const jm_cluster_report_t *cluster,
+                       const char *name, mark_t *marks)
 {
     jm_cluster_report_t *one;
 
-    must(jm_get_worker_report(call->jm, name, &one));
+    must(jm_get_worker_report(invocation->jm, name, &one));
     for (size_t i = 0; i < cluster->worker_count; i++)
         if (report_is_same_worker(&cluster->workers[i], one->workers))
             marks[i] = NAMED;
     jm_report_free(one);
 }
 
-static void mark_word(call_t *call, const jm_cluster_report_t *cluster, const char *word,
-                      mark_t *marks)
+static void mark_word(invocation_t *invocation, const jm_cluster_report_t *cluster,
+                      const char *word, mark_t *marks)
 {
     bool is_pattern = strpbrk(word, "*?["), any = false;
-    bool is_name = is_a_name(&call->arena, cluster, word);
+    bool is_name = is_a_name(&invocation->arena, cluster, word);
 
     for (size_t i = 0; !is_name && i < cluster->worker_count; i++) {
         const jm_worker_t *worker = &cluster->workers[i];
 
         if (is_callers(cluster, worker) &&
-            (is_pattern ? matches(&call->arena, worker, word) : has_label(worker, word))) {
+            (is_pattern ? matches(&invocation->arena, worker, word) : has_label(worker, word))) {
             marks[i] = MAX(marks[i], MATCHED);
             any = true;
         }
@@ -80,7 +80,7 @@ static void mark_word(call_t *call, const jm_cluster_report_t *cluster, const ch
         console_fail(JM_INVALID, "no worker%s matches '%s': see 'jm workers'",
                      cluster->role == JM_ROLE_ADMIN ? "" : " of your own", word);
     if (!any)
-        mark_named(call, cluster, word, marks);
+        mark_named(invocation, cluster, word, marks);
 }
 
 static int name_order(const void *one, const void *other)
@@ -88,23 +88,23 @@ static int name_order(const void *one, const void *other)
     return strverscmp(((const chosen_t *)one)->name, ((const chosen_t *)other)->name);
 }
 
-choice_t workers_choose(call_t *call, const jm_cluster_report_t *cluster)
+choice_t workers_choose(invocation_t *invocation, const jm_cluster_report_t *cluster)
 {
-    mark_t *marks = arena_alloc(&call->arena, cluster->worker_count * sizeof *marks);
-    const char *label = call_flag(call, "label");
+    mark_t *marks = arena_alloc(&invocation->arena, cluster->worker_count * sizeof *marks);
+    const char *label = invocation_flag(invocation, "label");
     choice_t choice = {0};
 
     for (size_t i = 0; i < cluster->worker_count; i++)
-        marks[i] = call->operands.count == 1 && is_callers(cluster, &cluster->workers[i])
+        marks[i] = invocation->operands.count == 1 && is_callers(cluster, &cluster->workers[i])
                        ? MATCHED
                        : LEFT_OUT;
-    for (size_t i = 1; i < call->operands.count; i++)
-        mark_word(call, cluster, call->operands.at[i], marks);
+    for (size_t i = 1; i < invocation->operands.count; i++)
+        mark_word(invocation, cluster, invocation->operands.at[i], marks);
     for (size_t i = 0; i < cluster->worker_count; i++) {
         const jm_worker_t *worker = &cluster->workers[i];
 
         if (marks[i] != LEFT_OUT && (!label || has_label(worker, label)))
-            VECTOR_PUSH(choice, (chosen_t){report_worker_name(&call->arena, worker),
+            VECTOR_PUSH(choice, (chosen_t){report_worker_name(&invocation->arena, worker),
                                            marks[i] == NAMED, *worker});
     }
     if (choice.count == 0)

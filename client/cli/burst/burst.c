@@ -11,62 +11,65 @@
 /* For a late start, and for workerd to end its tasks before the scheduler kills it. */
 #define TIME_MARGIN MINUTE
 
-static int64_t time_flag(const call_t *call, const char *name, int64_t least, int64_t otherwise)
+static int64_t time_flag(const invocation_t *invocation, const char *name, int64_t least,
+                         int64_t otherwise)
 {
-    double time = call_duration(call, name, (double)otherwise / SECOND) * SECOND + 0.5;
+    double time = invocation_duration(invocation, name, (double)otherwise / SECOND) * SECOND + 0.5;
 
     if (time < (double)least || time > TIME_LIMIT + 1)
-        call_refuse(call, "--%s must be from %s to 365 days", name, units_duration(least).text);
+        invocation_refuse(invocation, "--%s must be from %s to 365 days", name,
+                          units_duration(least).text);
     return (int64_t)time;
 }
 
-static batch_shape_t shape_read(const call_t *call)
+static batch_shape_t shape_read(const invocation_t *invocation)
 {
     batch_shape_t shape = {
-        .cpus = call_count(call, "cpus", SLOTS_LIMIT, 4),
-        .gpus = call_count(call, "gpus", GPUS_LIMIT, 0),
-        .minutes = (uint32_t)howmany(time_flag(call, "time", MINUTE, HOUR), MINUTE),
+        .cpus = invocation_count(invocation, "cpus", SLOTS_LIMIT, 4),
+        .gpus = invocation_count(invocation, "gpus", GPUS_LIMIT, 0),
+        .minutes = (uint32_t)howmany(time_flag(invocation, "time", MINUTE, HOUR), MINUTE),
     };
-    const char *memory = call_flag(call, "memory");
+    const char *memory = invocation_flag(invocation, "memory");
     fault_t fault;
 
     if (memory && !units_parse_size(memory, &shape.memory, &fault))
-        call_refuse(call, "--memory: %s", fault.text);
+        invocation_refuse(invocation, "--memory: %s", fault.text);
     if (memory && shape.memory < MIB)
-        call_refuse(call, "--memory needs a unit, as in 16G");
+        invocation_refuse(invocation, "--memory needs a unit, as in 16G");
     return shape;
 }
 
-static burst_terms_t terms_read(call_t *call)
+static burst_terms_t terms_read(invocation_t *invocation)
 {
     burst_terms_t terms = {
-        .scheduler = call->operands.at[0],
-        .system = batch_system(call->action),
-        .shape = shape_read(call),
-        .options = call->operands.at + 1,
-        .option_count = call->operands.count - 1,
-        .most = call_count(call, "max-allocations", ALLOCATIONS_LIMIT, 4),
-        .idle_exit = time_flag(call, "idle-exit", SECOND, MINUTE),
-        .queue_time = time_flag(call, "queue-time", SECOND, DAY),
-        .poll = time_flag(call, "poll", 100 * MILLISECOND, 30 * SECOND),
-        .workerd = call_flag(call, "workerd") ?: burst_workerd_find(&call->arena),
-        .label = call_flag(call, "label"),
-        .setup = call_flag(call, "setup"),
-        .address = call_flag(call, "address"),
+        .scheduler = invocation->operands.at[0],
+        .system = batch_system(invocation->action),
+        .shape = shape_read(invocation),
+        .options = invocation->operands.at + 1,
+        .option_count = invocation->operands.count - 1,
+        .most = invocation_count(invocation, "max-allocations", ALLOCATIONS_LIMIT, 4),
+        .idle_exit = time_flag(invocation, "idle-exit", SECOND, MINUTE),
+        .queue_time = time_flag(invocation, "queue-time", SECOND, DAY),
+        .poll = time_flag(invocation, "poll", 100 * MILLISECOND, 30 * SECOND),
+        .workerd = invocation_flag(invocation, "workerd") ?: burst_workerd_find(&invocation->arena),
+        .label = invocation_flag(invocation, "label"),
+        .setup = invocation_flag(invocation, "setup"),
+        .address = invocation_flag(invocation, "address"),
     };
     int64_t time = terms.shape.minutes * MINUTE;
 
     terms.worker_time = time - MIN(TIME_MARGIN, time / 4);
     if (terms.option_count && terms.options[0][0] != '-')
-        call_refuse(call, "unexpected argument '%s': the scheduler's own options go after --",
-                    terms.options[0]);
+        invocation_refuse(invocation,
+                          "unexpected argument '%s': the scheduler's own options go after --",
+                          terms.options[0]);
     return terms;
 }
 
-static int run_burst(call_t *call)
+static int run_burst(invocation_t *invocation)
 {
-    burst_terms_t terms = terms_read(call);
-    jm_t *jm = call_connect(call, JM_NO_START);
+    burst_terms_t terms = terms_read(invocation);
+    jm_t *jm = invocation_connect(invocation, JM_NO_START);
     const char *listing;
 
     if (jm_is_personal(jm))
@@ -75,16 +78,16 @@ static int run_burst(call_t *call)
                      "'jobmanagerd --state DIR', which needs no root, and give --profile "
                      "DIR/admin.profile");
     jm_report_free(report_get_cluster(jm, false));
-    if (!batch_list(terms.system, &call->arena, &listing))
+    if (!batch_list(terms.system, &invocation->arena, &listing))
         console_fail(JM_FAILED, "%s does not answer on this machine: %s", terms.scheduler, listing);
-    terms.folder = burst_folder_make(&call->arena, call_flag(call, "folder"));
+    terms.folder = burst_folder_make(&invocation->arena, invocation_flag(invocation, "folder"));
     console_catch_interrupts();
     console_catch_hangup(); /* a closed terminal must not leave allocations in the queue */
     console_say("borrowing up to %u allocation%s of %u core%s from %s, with logs in %s", terms.most,
                 plural(terms.most), terms.shape.cpus, plural(terms.shape.cpus), terms.scheduler,
                 terms.folder);
 
-    int status = fleet_run(jm, &terms, call_flag(call, "until-done"));
+    int status = fleet_run(jm, &terms, invocation_flag(invocation, "until-done"));
 
     rmdir(terms.folder); /* it stays if there are logs */
     return status;

@@ -17,54 +17,56 @@ static void add_lines(jm_feed_t *feed, const char *path)
     lines_close(&lines);
 }
 
-static const char *value_find(const call_t *call, const char *column)
+static const char *value_find(const invocation_t *invocation, const char *column)
 {
     size_t length = strlen(column);
 
-    for (size_t i = 0; i < call->operands.count; i++)
-        if (strncmp(call->operands.at[i], column, length) == 0 &&
-            call->operands.at[i][length] == '=')
-            return call->operands.at[i] + length + 1;
-    call_refuse(call, "the job has a table's columns, and %s=VALUE is missing", column);
+    for (size_t i = 0; i < invocation->operands.count; i++)
+        if (strncmp(invocation->operands.at[i], column, length) == 0 &&
+            invocation->operands.at[i][length] == '=')
+            return invocation->operands.at[i] + length + 1;
+    invocation_refuse(invocation, "the job has a table's columns, and %s=VALUE is missing", column);
 }
 
-static void add_row(call_t *call, jm_feed_t *feed, const char *const *columns, size_t count)
+static void add_row(invocation_t *invocation, jm_feed_t *feed, const char *const *columns,
+                    size_t count)
 {
-    const char **values = arena_alloc(&call->arena, count * sizeof *values);
+    const char **values = arena_alloc(&invocation->arena, count * sizeof *values);
 
     for (size_t i = 0; i < count; i++)
-        values[i] = value_find(call, columns[i]);
-    if (call->operands.count > count)
-        call_refuse(call, "there are %zu values for the job's %zu column%s", call->operands.count,
-                    count, plural(count));
+        values[i] = value_find(invocation, columns[i]);
+    if (invocation->operands.count > count)
+        invocation_refuse(invocation, "there are %zu values for the job's %zu column%s",
+                          invocation->operands.count, count, plural(count));
     must(jm_feed_add_row(feed, values));
 }
 
-static int run_add(call_t *call)
+static int run_add(invocation_t *invocation)
 {
-    const char *path = call_flag(call, "each-line"), *named = call_flag(call, "job");
+    const char *path = invocation_flag(invocation, "each-line"),
+               *named = invocation_flag(invocation, "job");
     jm_job_t job = 0;
     jm_feed_t *feed;
     size_t count;
 
-    if (!path == !call->operands.count)
-        call_refuse(call, "give either items or --each-line");
-    if (!named && !call_is_task(call))
-        call_refuse(call, "name a job with --job: only a task has one of its own");
-    call_connect_as_task(call);
+    if (!path == !invocation->operands.count)
+        invocation_refuse(invocation, "give either items or --each-line");
+    if (!named && !invocation_is_task(invocation))
+        invocation_refuse(invocation, "name a job with --job: only a task has one of its own");
+    invocation_connect_as_task(invocation);
     if (named)
-        must(jm_find(call->jm, named, &job));
-    must(jm_feed_join(call->jm, job, 0, &feed));
+        must(jm_find(invocation->jm, named, &job));
+    must(jm_feed_join(invocation->jm, job, 0, &feed));
 
     const char *const *columns = jm_feed_columns(feed, &count);
 
     if (count > 1 || (count == 1 && columns[0][0] && !path))
-        add_row(call, feed, columns, count);
+        add_row(invocation, feed, columns, count);
     else if (path)
         add_lines(feed, path);
     else
-        for (size_t i = 0; i < call->operands.count; i++)
-            must(jm_feed_add_row(feed, (const char *const *)&call->operands.at[i]));
+        for (size_t i = 0; i < invocation->operands.count; i++)
+            must(jm_feed_add_row(feed, (const char *const *)&invocation->operands.at[i]));
     must(jm_feed_flush(feed));
     jm_feed_close(feed);
     return JM_OK;

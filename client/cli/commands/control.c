@@ -56,13 +56,13 @@ static void on_answer(void *context, size_t index, jm_status_t status, uint32_t 
 }
 
 /* A job that cannot be looked at is refused again, with the order. */
-static jm_progress_t *look_at_all(call_t *call, const jm_job_t *jobs, size_t count)
+static jm_progress_t *look_at_all(invocation_t *invocation, const jm_job_t *jobs, size_t count)
 {
-    jm_progress_t *all = arena_alloc(&call->arena, count * sizeof *all);
+    jm_progress_t *all = arena_alloc(&invocation->arena, count * sizeof *all);
 
     for (size_t i = 0; i < count; i++) {
         all[i] = (jm_progress_t){0};
-        if (jm_wait(call->jm, jobs[i], 0, &all[i]) == JM_REFUSED &&
+        if (jm_wait(invocation->jm, jobs[i], 0, &all[i]) == JM_REFUSED &&
             strcmp(jm_error_cause(), "unreachable") == 0)
             must(JM_REFUSED);
     }
@@ -70,32 +70,33 @@ static jm_progress_t *look_at_all(call_t *call, const jm_job_t *jobs, size_t cou
 }
 
 /* Names are looked up first, since acting changes what "last" means. One refusal stops no other. */
-static int control_jobs(call_t *call, jm_action_t action)
+static int control_jobs(invocation_t *invocation, jm_action_t action)
 {
     size_t count;
-    control_t self = {call_jobs(call, &count), .action = action};
+    control_t self = {invocation_jobs(invocation, &count), .action = action};
 
     if (action == JM_RETRY)
-        job_input_revise(call, self.jobs, count);
+        job_input_revise(invocation, self.jobs, count);
     if (action == JM_CANCEL || action == JM_RELEASE)
-        self.before = look_at_all(call, self.jobs, count);
+        self.before = look_at_all(invocation, self.jobs, count);
 
-    jm_status_t status = jm_control_each(call->jm, self.jobs, count, action, on_answer, &self);
+    jm_status_t status =
+        jm_control_each(invocation->jm, self.jobs, count, action, on_answer, &self);
 
     if (self.answered < count)
         must(status);
     return (int)self.worst;
 }
 
-static int cancel_tasks(call_t *call)
+static int cancel_tasks(invocation_t *invocation)
 {
-    jm_range_t range = call_task_range(call);
+    jm_range_t range = invocation_task_range(invocation);
 
-    if (call->operands.count > 1)
-        call_refuse(call, "--task goes with one job");
-    jm_job_t job = call_job(call, 0);
+    if (invocation->operands.count > 1)
+        invocation_refuse(invocation, "--task goes with one job");
+    jm_job_t job = invocation_job(invocation, 0);
 
-    jm_progress_t now = report_get_progress(call->jm, job);
+    jm_progress_t now = report_get_progress(invocation->jm, job);
 
     if (now.total > 0 && range.first > now.total)
         console_fail(JM_INVALID, "job %" PRIu64 " has no task %u: it has %u", job, range.first,
@@ -104,52 +105,55 @@ static int cancel_tasks(call_t *call)
         say_ended(job, now.state);
         return JM_OK;
     }
-    must(jm_cancel_tasks(call->jm, job, range.first, range.last));
+    must(jm_cancel_tasks(invocation->jm, job, range.first, range.last));
     console_say("job %" PRIu64 " goes on without task%s %s", job,
-                plural(range.last - range.first + 1), call_flag(call, "task"));
+                plural(range.last - range.first + 1), invocation_flag(invocation, "task"));
     return JM_OK;
 }
 
-static int run_cancel(call_t *call)
+static int run_cancel(invocation_t *invocation)
 {
-    return call_flag(call, "task") ? cancel_tasks(call) : control_jobs(call, JM_CANCEL);
+    return invocation_flag(invocation, "task") ? cancel_tasks(invocation)
+                                               : control_jobs(invocation, JM_CANCEL);
 }
 
-static int run_retry(call_t *call)
+static int run_retry(invocation_t *invocation)
 {
-    return control_jobs(call, JM_RETRY);
+    return control_jobs(invocation, JM_RETRY);
 }
 
-static int run_destroy(call_t *call)
+static int run_destroy(invocation_t *invocation)
 {
-    bool has_filter = destroy_has_filter(call);
+    bool has_filter = destroy_has_filter(invocation);
 
-    if (call->operands.count == 0 && !has_filter)
-        call_refuse(call, "name a JOB, or pick jobs with --older-than, --state or --user");
-    if (call->operands.count > 0 &&
-        (has_filter || call_flag(call, "all-users") || call_flag(call, "dry-run")))
-        call_refuse(call, "name jobs or pick them with flags, not both");
-    return has_filter ? destroy_by_filter(call) : control_jobs(call, JM_DESTROY);
+    if (invocation->operands.count == 0 && !has_filter)
+        invocation_refuse(invocation,
+                          "name a JOB, or pick jobs with --older-than, --state or --user");
+    if (invocation->operands.count > 0 && (has_filter || invocation_flag(invocation, "all-users") ||
+                                           invocation_flag(invocation, "dry-run")))
+        invocation_refuse(invocation, "name jobs or pick them with flags, not both");
+    return has_filter ? destroy_by_filter(invocation) : control_jobs(invocation, JM_DESTROY);
 }
 
-static int run_hold(call_t *call)
+static int run_hold(invocation_t *invocation)
 {
-    return control_jobs(call, JM_HOLD);
+    return control_jobs(invocation, JM_HOLD);
 }
 
-static int run_release(call_t *call)
+static int run_release(invocation_t *invocation)
 {
-    return control_jobs(call, JM_RELEASE);
+    return control_jobs(invocation, JM_RELEASE);
 }
 
-static int run_promote(call_t *call)
+static int run_promote(invocation_t *invocation)
 {
-    return control_jobs(call, call_flag(call, "first") ? JM_TO_FRONT : JM_PROMOTE);
+    return control_jobs(invocation,
+                        invocation_flag(invocation, "first") ? JM_TO_FRONT : JM_PROMOTE);
 }
 
-static int run_demote(call_t *call)
+static int run_demote(invocation_t *invocation)
 {
-    return control_jobs(call, call_flag(call, "last") ? JM_TO_BACK : JM_DEMOTE);
+    return control_jobs(invocation, invocation_flag(invocation, "last") ? JM_TO_BACK : JM_DEMOTE);
 }
 
 #define ON_JOBS .operands = "JOB...", .least = 1, .most = ANY_NUMBER

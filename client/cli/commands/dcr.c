@@ -12,17 +12,18 @@
 
 #define CAUSES_SAID 5
 
-jm_scripts_t dcr_scripts(call_t *call)
+jm_scripts_t dcr_scripts(invocation_t *invocation)
 {
-    return (jm_scripts_t){job_input_flags(call, WORDS("profile", "submit")),
-                          realpath("/proc/self/exe", arena_alloc(&call->arena, PATH_MAX))};
+    return (jm_scripts_t){job_input_flags(invocation, WORDS("profile", "submit")),
+                          realpath("/proc/self/exe", arena_alloc(&invocation->arena, PATH_MAX))};
 }
 
 /* Shows the progress of the pieces until reduce has ended. Gives the job that failed, or 0. */
 static jm_job_t pieces_watch(const follow_t *follow, const jm_dcr_jobs_t *jobs)
 {
-    jm_t *jm = follow->call->jm;
-    progress_t progress = progress_begin(jobs->compute, !call_flag(follow->call, "quiet"));
+    jm_t *jm = follow->invocation->jm;
+    progress_t progress =
+        progress_begin(jobs->compute, !invocation_flag(follow->invocation, "quiet"));
     jm_job_t failed = 0;
     jm_progress_t now;
     jm_status_t status;
@@ -42,24 +43,24 @@ static jm_job_t pieces_watch(const follow_t *follow, const jm_dcr_jobs_t *jobs)
     return failed;
 }
 
-static void say_causes(call_t *call, jm_job_t job)
+static void say_causes(invocation_t *invocation, jm_job_t job)
 {
-    jm_job_report_t *report = report_get_job(call->jm, job);
+    jm_job_report_t *report = report_get_job(invocation->jm, job);
     size_t said = 0;
 
     for (size_t i = 0; i < report->cause_count; i++)
         if (report->causes[i].reason != JM_CANCELLED && said++ < CAUSES_SAID)
-            console_say("%s", job_summary_cause(&call->arena, &report->causes[i]));
+            console_say("%s", job_summary_cause(&invocation->arena, &report->causes[i]));
     if (said == 0)
-        console_say("%s", job_summary_counts(&call->arena, &report->progress));
+        console_say("%s", job_summary_counts(&invocation->arena, &report->progress));
     jm_report_free(report);
 }
 
-int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs)
+int dcr_follow(invocation_t *invocation, const jm_dcr_jobs_t *jobs)
 {
     const jm_job_t all[] = {jobs->compute, jobs->decompose, jobs->reduce};
-    follow_t follow = {call, all, COUNT_OF(all),
-                       .resume = arena_format(&call->arena,
+    follow_t follow = {invocation, all, COUNT_OF(all),
+                       .resume = arena_format(&invocation->arena,
                                               "jm retry %" PRIu64 " %" PRIu64 " %" PRIu64
                                               " && jm output %" PRIu64 " --follow",
                                               all[0], all[1], all[2], all[2])};
@@ -69,29 +70,30 @@ int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs)
         console_set_context(failed == jobs->decompose ? "decompose"
                             : failed == jobs->compute ? "compute"
                                                       : "reduce");
-        say_causes(call, failed);
+        say_causes(invocation, failed);
         console_set_context(NULL);
         console_fail(JM_FAILED, "there is no answer; '%s' goes on from here", follow.resume);
     }
     for (size_t i = 0; i + 1 < COUNT_OF(all); i++) {
-        must(jm_fetch(call->jm, all[i], ".", NULL));
-        jm_control(call->jm, all[i], JM_DELIVERED, NULL);
+        must(jm_fetch(invocation->jm, all[i], ".", NULL));
+        jm_control(invocation->jm, all[i], JM_DELIVERED, NULL);
     }
     return follow_job(&follow, jobs->reduce);
 }
 
-static int run_dcr(call_t *call)
+static int run_dcr(invocation_t *invocation)
 {
-    if (call_flag(call, "stage"))
-        return dcr_stage_run(call);
+    if (invocation_flag(invocation, "stage"))
+        return dcr_stage_run(invocation);
 
-    jm_scripts_t scripts = dcr_scripts(call);
+    jm_scripts_t scripts = dcr_scripts(invocation);
     jm_dcr_jobs_t jobs;
 
     console_catch_interrupts();
-    job_input_must(call->command, jm_dcr_submit_scripts(call_connect(call, 0), &scripts, &jobs));
-    if (!call_flag(call, "submit"))
-        return dcr_follow(call, &jobs);
+    job_input_must(invocation->command,
+                   jm_dcr_submit_scripts(invocation_connect(invocation, 0), &scripts, &jobs));
+    if (!invocation_flag(invocation, "submit"))
+        return dcr_follow(invocation, &jobs);
     console_print("%" PRIu64, jobs.reduce);
     return JM_OK;
 }

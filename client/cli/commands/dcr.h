@@ -1,7 +1,7 @@
 /* Decompose-compute-reduce from three scripts, for `jm dcr` and `jm template`. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
 #define DCR_FLAGS                                                                                  \
     {.name = "decompose", .value_name = "SCRIPT", .help = "prints one piece on each line"},        \
@@ -17,11 +17,11 @@
         .name = "quiet", .help = "show no progress"                                                \
     }
 
-/* Its flags, and this very program to run the stages, in the call's arena. */
-jm_scripts_t dcr_scripts(call_t *call);
+/* Its flags, and this very program to run the stages, in the invocation's arena. */
+jm_scripts_t dcr_scripts(invocation_t *invocation);
 
 /* Writes the answer and brings result files home. Gives the exit status. */
-int dcr_follow(call_t *call, const jm_dcr_jobs_t *jobs);
+int dcr_follow(invocation_t *invocation, const jm_dcr_jobs_t *jobs);
 
 /* On a worker: is the decompose or the reduce task. */
-int dcr_stage_run(const call_t *call);
+int dcr_stage_run(const invocation_t *invocation);

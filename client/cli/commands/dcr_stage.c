@@ -91,12 +91,12 @@ static int reduce(const char *script)
     return script_finish(pipe);
 }
 
-int dcr_stage_run(const call_t *call)
+int dcr_stage_run(const invocation_t *invocation)
 {
     bool decomposes = jm_dcr_stage() == JM_DCR_DECOMPOSE;
-    const char *script = call_flag(call, decomposes ? "decompose" : "reduce");
+    const char *script = invocation_flag(invocation, decomposes ? "decompose" : "reduce");
 
     if (!script || jm_dcr_stage() == JM_DCR_COMPUTE)
-        call_refuse(call, "--stage is only for the tasks that 'jm dcr' makes");
+        invocation_refuse(invocation, "--stage is only for the tasks that 'jm dcr' makes");
     return (decomposes ? decompose : reduce)(script);
 }

@@ -5,40 +5,41 @@
 
 #include <string.h>
 
-bool destroy_has_filter(const call_t *call)
+bool destroy_has_filter(const invocation_t *invocation)
 {
-    return call_flag(call, "older-than") || call_flag(call, "state") || call_flag(call, "user");
+    return invocation_flag(invocation, "older-than") || invocation_flag(invocation, "state") ||
+           invocation_flag(invocation, "user");
 }
 
-static unsigned state_bit(const call_t *call, const char *name)
+static unsigned state_bit(const invocation_t *invocation, const char *name)
 {
     for (jm_job_state_t state = 0; state <= JM_JOB_CANCELLED; state++)
         if (strcmp(name, jm_job_state_name(state)) == 0)
             return 1U << state;
-    call_refuse(
-        call,
+    invocation_refuse(
+        invocation,
         "'%s' is not a job's state: use finished, failed, cancelled, pending, queued or running",
         name);
 }
 
-static unsigned states_read(call_t *call)
+static unsigned states_read(invocation_t *invocation)
 {
-    const char *given = call_flag(call, "state");
+    const char *given = invocation_flag(invocation, "state");
     unsigned states = 0;
 
-    for (char *rest = given ? arena_string(&call->arena, given) : NULL; rest;)
-        states |= state_bit(call, strsep(&rest, ","));
+    for (char *rest = given ? arena_string(&invocation->arena, given) : NULL; rest;)
+        states |= state_bit(invocation, strsep(&rest, ","));
     return states;
 }
 
 /* A bare number would be seconds, where find(1) has taught people that it is days. */
-static double age_read(const call_t *call)
+static double age_read(const invocation_t *invocation)
 {
-    const char *text = call_flag(call, "older-than");
-    double age = call_duration(call, "older-than", 0);
+    const char *text = invocation_flag(invocation, "older-than");
+    double age = invocation_duration(invocation, "older-than", 0);
 
     if (age > 0 && !text[strspn(text, "0123456789.+ ")])
-        call_refuse(call, "--older-than needs a unit, as in %sd", text);
+        invocation_refuse(invocation, "--older-than needs a unit, as in %sd", text);
     return age;
 }
 
@@ -56,20 +57,20 @@ static void job_list(void *context, const jm_listed_t *job, uint64_t disk)
     listing_add_text(listing, job->name);
 }
 
-int destroy_by_filter(call_t *call)
+int destroy_by_filter(invocation_t *invocation)
 {
     listing_t listing = {0};
     jm_job_filter_t filter = {
-        .user = call_flag(call, "user"),
-        .all_users = call_flag(call, "all-users"),
-        .states = states_read(call),
-        .older_than = age_read(call),
-        .dry_run = call_flag(call, "dry-run"),
+        .user = invocation_flag(invocation, "user"),
+        .all_users = invocation_flag(invocation, "all-users"),
+        .states = states_read(invocation),
+        .older_than = age_read(invocation),
+        .dry_run = invocation_flag(invocation, "dry-run"),
         .visit = job_list,
         .context = &listing,
     };
     jm_destroyed_t counts;
-    jm_status_t status = jm_destroy_jobs(call_connect(call, 0), &filter, &counts);
+    jm_status_t status = jm_destroy_jobs(invocation_connect(invocation, 0), &filter, &counts);
 
     if (listing.columns)
         listing_end(&listing);

@@ -2,29 +2,29 @@
 #include "client/cli/command_table.h"
 #include "client/cli/output/report.h"
 
-static const char *const *patterns_of(call_t *call)
+static const char *const *patterns_of(invocation_t *invocation)
 {
-    size_t count = call->operands.count;
-    const char **patterns = arena_alloc(&call->arena, count * sizeof *patterns);
+    size_t count = invocation->operands.count;
+    const char **patterns = arena_alloc(&invocation->arena, count * sizeof *patterns);
 
     for (size_t i = 1; i < count; i++)
-        patterns[i - 1] = call->operands.at[i];
+        patterns[i - 1] = invocation->operands.at[i];
     patterns[count - 1] = NULL;
     return patterns;
 }
 
-static int run_fetch(call_t *call)
+static int run_fetch(invocation_t *invocation)
 {
-    const char *folder = call_flag(call, "into") ?: ".";
-    jm_range_t tasks = call_task_range(call);
-    jm_job_t job = call_job(call, 0);
-    bool is_partial = call_flag(call, "task") || call->operands.count > 1;
-    jm_progress_t now = report_get_progress(call->jm, job);
+    const char *folder = invocation_flag(invocation, "into") ?: ".";
+    jm_range_t tasks = invocation_task_range(invocation);
+    jm_job_t job = invocation_job(invocation, 0);
+    bool is_partial = invocation_flag(invocation, "task") || invocation->operands.count > 1;
+    jm_progress_t now = report_get_progress(invocation->jm, job);
     jm_fetched_t fetched;
 
     console_catch_interrupts();
-    must(
-        jm_fetch_some(call->jm, job, tasks.first, tasks.last, patterns_of(call), folder, &fetched));
+    must(jm_fetch_some(invocation->jm, job, tasks.first, tasks.last, patterns_of(invocation),
+                       folder, &fetched));
     if (fetched.files)
         console_say("fetched %" PRIu64 " file%s (%s)", fetched.files, plural(fetched.files),
                     units_size(fetched.bytes).text);

@@ -17,12 +17,12 @@ enum {
     CANCEL
 };
 
-static void flow_submit(call_t *call, jm_flow_t *flow)
+static void flow_submit(invocation_t *invocation, jm_flow_t *flow)
 {
-    must(jm_flow_prepare(call_connect(call, 0), flow));
+    must(jm_flow_prepare(invocation_connect(invocation, 0), flow));
     console_catch_interrupts();
 
-    jm_status_t status = jm_flow_submit(call->jm, flow);
+    jm_status_t status = jm_flow_submit(invocation->jm, flow);
 
     if (jm_flow_remains(flow)) {
         console_say("%s", jm_error());
@@ -31,31 +31,32 @@ static void flow_submit(call_t *call, jm_flow_t *flow)
     must(status);
 }
 
-static void say_troubles(call_t *call, jm_job_t job, const jm_progress_t *now)
+static void say_troubles(invocation_t *invocation, jm_job_t job, const jm_progress_t *now)
 {
-    jm_job_report_t *report = report_get_job(call->jm, job);
+    jm_job_report_t *report = report_get_job(invocation->jm, job);
 
     console_set_context(report->name);
     if (now->skipped == now->total)
         console_say("skipped");
     else
-        job_summary_verdict(call->jm, job, now);
+        job_summary_verdict(invocation->jm, job, now);
     console_set_context(NULL);
     jm_report_free(report);
 }
 
-static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, size_t count)
+static int jobs_follow(invocation_t *invocation, const char *group, const jm_job_t *jobs,
+                       size_t count)
 {
-    follow_t follow = {
-        call, jobs, count,
-        .resume = arena_format(&call->arena, "jm flow retry %s", text_quoted(&call->arena, group)),
-        .only_watches = call->action == WAIT};
+    follow_t follow = {invocation, jobs, count,
+                       .resume = arena_format(&invocation->arena, "jm flow retry %s",
+                                              text_quoted(&invocation->arena, group)),
+                       .only_watches = invocation->action == WAIT};
     size_t unfinished = 0;
 
     console_catch_interrupts();
     for (size_t i = 0; i < count; i++) {
         if (follow_job(&follow, jobs[i]) != JM_OK) {
-            say_troubles(call, jobs[i], &follow.now);
+            say_troubles(invocation, jobs[i], &follow.now);
             unfinished++;
         }
     }
@@ -65,72 +66,75 @@ static int jobs_follow(call_t *call, const char *group, const jm_job_t *jobs, si
     return unfinished ? JM_FAILED : JM_OK;
 }
 
-static int flow_start(call_t *call, jm_flow_t *flow, size_t count)
+static int flow_start(invocation_t *invocation, jm_flow_t *flow, size_t count)
 {
-    jm_job_t *jobs = arena_alloc(&call->arena, count * sizeof *jobs);
+    jm_job_t *jobs = arena_alloc(&invocation->arena, count * sizeof *jobs);
 
-    flow_submit(call, flow);
-    if (call->action == SUBMIT) {
+    flow_submit(invocation, flow);
+    if (invocation->action == SUBMIT) {
         console_print("%s", jm_flow_group(flow));
         return JM_OK;
     }
     for (size_t i = 0; i < count; i++)
         jobs[i] = jm_flow_step(flow, i)->job;
-    return jobs_follow(call, jm_flow_group(flow), jobs, count);
+    return jobs_follow(invocation, jm_flow_group(flow), jobs, count);
 }
 
-static int run_file(call_t *call)
+static int run_file(invocation_t *invocation)
 {
-    bool is_dry_run = call_flag(call, "dry-run");
+    bool is_dry_run = invocation_flag(invocation, "dry-run");
     int status = JM_OK;
     uint64_t tasks = 0;
     size_t count = 0;
     jm_flow_t *flow;
 
-    job_input_must(call->command, jm_flow_open(call->operands.at[1], &CONSOLE_HOOKS, &flow));
+    job_input_must(invocation->command,
+                   jm_flow_open(invocation->operands.at[1], &CONSOLE_HOOKS, &flow));
     for (const jm_step_t *step; (step = jm_flow_step(flow, count)); count++) {
         tasks += step->outline.tasks;
         /* One step that asks for it is enough, since the others cannot do without that one. */
         is_dry_run |= step->outline.dry_run;
     }
-    if (call->action == CHECK)
+    if (invocation->action == CHECK)
         console_print("%zu step%s, %" PRIu64 " task%s", count, plural(count), tasks, plural(tasks));
     else if (is_dry_run)
-        job_input_show_flow(call, flow);
+        job_input_show_flow(invocation, flow);
     else
-        status = flow_start(call, flow, count);
+        status = flow_start(invocation, flow, count);
     jm_flow_close(flow);
     return status;
 }
 
-static int run_group(call_t *call)
+static int run_group(invocation_t *invocation)
 {
-    const char *group = call->operands.at[1];
+    const char *group = invocation->operands.at[1];
     int status = JM_OK;
     jm_job_t *jobs;
     size_t count;
 
-    must(jm_flow_find(call_connect(call, 0), group, &jobs, &count));
-    if (call->action == RETRY) {
-        job_input_revise(call, jobs, count);
-        must(jm_flow_retry(call->jm, jobs, count));
+    must(jm_flow_find(invocation_connect(invocation, 0), group, &jobs, &count));
+    if (invocation->action == RETRY) {
+        job_input_revise(invocation, jobs, count);
+        must(jm_flow_retry(invocation->jm, jobs, count));
     }
-    if (call->action == CANCEL)
-        follow_cancel_all(&(follow_t){call, jobs, count, .resume = NULL});
+    if (invocation->action == CANCEL)
+        follow_cancel_all(&(follow_t){invocation, jobs, count, .resume = NULL});
     else
-        status = jobs_follow(call, group, jobs, count);
+        status = jobs_follow(invocation, group, jobs, count);
     free(jobs);
     return status;
 }
 
-static int run_flow(call_t *call)
+static int run_flow(invocation_t *invocation)
 {
-    if (call->action > SUBMIT && call_flag(call, "dry-run"))
-        call_refuse(call, "--dry-run is for 'run' and 'submit'");
-    for (size_t i = 0; call->action != RETRY && i < call->flags.count; i++)
-        if (call->flags.at[i].is_job_option || strcmp(call->flags.at[i].flag->name, "refresh") == 0)
-            call_refuse(call, "--%s is for 'retry'", call->flags.at[i].flag->name);
-    return call->action <= SUBMIT ? run_file(call) : run_group(call);
+    if (invocation->action > SUBMIT && invocation_flag(invocation, "dry-run"))
+        invocation_refuse(invocation, "--dry-run is for 'run' and 'submit'");
+    for (size_t i = 0; invocation->action != RETRY && i < invocation->flags.count; i++)
+        if (invocation->flags.at[i].is_job_option ||
+            strcmp(invocation->flags.at[i].flag->name, "refresh") == 0)
+            invocation_refuse(invocation, "--%s is for 'retry'",
+                              invocation->flags.at[i].flag->name);
+    return invocation->action <= SUBMIT ? run_file(invocation) : run_group(invocation);
 }
 
 const command_t FLOW_COMMAND = {

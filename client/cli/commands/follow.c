@@ -50,8 +50,8 @@ void follow_cancel_all(const follow_t *self)
     jm_progress_t now;
 
     if (self->count)
-        look_before_cancel(self->call->jm, self->jobs[self->count - 1], &now);
-    must(jm_flow_cancel(self->call->jm, self->jobs, self->count));
+        look_before_cancel(self->invocation->jm, self->jobs[self->count - 1], &now);
+    must(jm_flow_cancel(self->invocation->jm, self->jobs, self->count));
 }
 
 void follow_abandon(const follow_t *self, const char *why)
@@ -65,14 +65,14 @@ void follow_abandon(const follow_t *self, const char *why)
 
 static int finish_job(follow_t *self, jm_job_t job)
 {
-    jm_t *jm = self->call->jm;
+    jm_t *jm = self->invocation->jm;
 
     if (!self->now.ended)
         must(jm_wait(jm, job, JM_FOREVER, &self->now));
     int status =
         self->count ? self->now.state != JM_JOB_FINISHED : job_summary_verdict(jm, job, &self->now);
 
-    if (self->now.reused && !call_flag(self->call, "quiet"))
+    if (self->now.reused && !invocation_flag(self->invocation, "quiet"))
         console_say("job %" PRIu64 " reused the results of %u of its %u task%s", job,
                     self->now.reused, self->now.total, plural(self->now.total));
 
@@ -102,20 +102,20 @@ static void finish_files(relay_t *relay, jm_job_t job, relay_end_t end)
 
 int follow_job(follow_t *self, jm_job_t job)
 {
-    call_t *call = self->call;
-    bool is_quiet = call_flag(call, "quiet");
-    relay_t relay = {.fetcher = jm_fetcher_new(call->jm, job, "."),
+    invocation_t *invocation = self->invocation;
+    bool is_quiet = invocation_flag(invocation, "quiet");
+    relay_t relay = {.fetcher = jm_fetcher_new(invocation->jm, job, "."),
                      .progress = progress_begin(job, !is_quiet),
                      .names_failures = !is_quiet && isatty(STDERR_FILENO)};
     /* Small ones would come with the results. A flow's steps have options of their own. */
-    bool wants_files = self->count || *(call_flag(call, "temporary") ?: "no");
+    bool wants_files = self->count || *(invocation_flag(invocation, "temporary") ?: "no");
     /* A file or pipe gets nothing that a later attempt could replace, so it waits for the task to
      * end. */
     unsigned flags = JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR) | JM_RAN_ONLY | JM_RESUMED |
                      (wants_files ? JM_WITH(JM_FILES) : 0) | (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);
-    must(jm_output_open(call->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
+    must(jm_output_open(invocation->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
     relay_end_t end = relay_copy(&relay);
 
     self->now = *jm_output_progress(relay.output);
@@ -127,13 +127,13 @@ int follow_job(follow_t *self, jm_job_t job)
     case RELAY_ENDED:
         return finish_job(self, job);
     case RELAY_INTERRUPTED:
-        if (cancel_job(call->jm, job, "interrupted") == JM_OK)
+        if (cancel_job(invocation->jm, job, "interrupted") == JM_OK)
             console_say("interrupted, but job %" PRIu64 " had finished: 'jm output %" PRIu64
                         "' gives its output",
                         job, job);
         return JM_FAILED;
     case RELAY_PIPE_CLOSED:
-        return cancel_job(call->jm, job, "nothing reads the output");
+        return cancel_job(invocation->jm, job, "nothing reads the output");
     case RELAY_WRITE_FAILED:
         console_fail(JM_FAILED,
                      "cannot write the output: %s. Job %" PRIu64 " goes on, and "

@@ -1,10 +1,10 @@
 /* Stays with a job to its end: its output in task order, its progress, and its result files. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
 typedef struct {
-    call_t *call;
+    invocation_t *invocation;
 
     /* Where the job is one of several: all of them, which Ctrl-C cancels, and the command that
      * would go on from there. The caller then says what went wrong. */

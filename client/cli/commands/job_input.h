@@ -1,7 +1,7 @@
 /* The command line of a command that makes a job, as libjm takes it. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 
 #define JOB_INPUT_OPERANDS "-- COMMAND... [::: ITEM... | :::: FILE...]..."
 
@@ -31,18 +31,18 @@
     "A script's #SBATCH lines give the array, cores, memory, GPUs, time, name and output files, "  \
     "where no option does."
 
-/* In the call's arena. `left_out`, which ends with NULL, are those that only jm knows. */
-jm_flags_t job_input_flags(call_t *call, const char *const *left_out);
+/* In the invocation's arena. `left_out`, which ends with NULL, are those that only jm knows. */
+jm_flags_t job_input_flags(invocation_t *invocation, const char *const *left_out);
 
 /* That of `run` or `submit`. */
-jm_command_line_t job_input_line(call_t *call);
+jm_command_line_t job_input_line(invocation_t *invocation);
 
 /* As must(), and after a mistake of usage it points to that command's help. */
 void job_input_must(const command_t *command, jm_status_t status);
 
 /* For --dry-run. */
-void job_input_show(call_t *call, const jm_spec_t *spec);
-void job_input_show_flow(call_t *call, jm_flow_t *flow);
+void job_input_show(invocation_t *invocation, const jm_spec_t *spec);
+void job_input_show_flow(invocation_t *invocation, jm_flow_t *flow);
 
 #define REFRESH_FLAG                                                                               \
     {                                                                                              \
@@ -50,5 +50,5 @@ void job_input_show_flow(call_t *call, jm_flow_t *flow);
         .help = "retry with the attached files and the environment as they are now"                \
     }
 
-/* Gives the jobs the call's job options and --refresh, before a retry. */
-void job_input_revise(call_t *call, const jm_job_t *jobs, size_t count);
+/* Gives the jobs the invocation's job options and --refresh, before a retry. */
+void job_input_revise(invocation_t *invocation, const jm_job_t *jobs, size_t count);

@@ -10,14 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static jm_job_t job_choose(call_t *call, bool named)
+static jm_job_t job_choose(invocation_t *invocation, bool named)
 {
-    if (!named && !call_is_task(call))
-        call_refuse(call, "name a job: only a task has one of its own");
+    if (!named && !invocation_is_task(invocation))
+        invocation_refuse(invocation, "name a job: only a task has one of its own");
 
-    jm_job_t own = call_connect_as_task(call);
+    jm_job_t own = invocation_connect_as_task(invocation);
 
-    return named ? call_job(call, 0) : own;
+    return named ? invocation_job(invocation, 0) : own;
 }
 
 static void message_read(const char *operand, bytes_t *bytes)
@@ -35,25 +35,25 @@ static void message_read(const char *operand, bytes_t *bytes)
     }
 }
 
-static int run_send(call_t *call)
+static int run_send(invocation_t *invocation)
 {
-    const char *group = call_flag(call, "group");
-    bool named = call->operands.count == 2;
-    jm_message_t message = {.to_task = call_count(call, "task", JOB_TASKS_LIMIT, 0),
-                            .tag = call_count(call, "tag", UINT32_MAX, 0)};
+    const char *group = invocation_flag(invocation, "group");
+    bool named = invocation->operands.count == 2;
+    jm_message_t message = {.to_task = invocation_count(invocation, "task", JOB_TASKS_LIMIT, 0),
+                            .tag = invocation_count(invocation, "tag", UINT32_MAX, 0)};
     bytes_t bytes = {0};
     jm_job_t job = 0;
 
     if (group && (named || message.to_task))
-        call_refuse(call, "--group stands in place of a job and a task");
+        invocation_refuse(invocation, "--group stands in place of a job and a task");
     if (group)
-        call_connect_as_task(call);
+        invocation_connect_as_task(invocation);
     else
-        job = job_choose(call, named);
-    message_read(call->operands.at[named], &bytes);
+        job = job_choose(invocation, named);
+    message_read(invocation->operands.at[named], &bytes);
     message.data = (jm_bytes_t){bytes.at, bytes.count};
 
-    jm_status_t status = jm_send(call->jm, job, group, &message, 1);
+    jm_status_t status = jm_send(invocation->jm, job, group, &message, 1);
 
     free(bytes.at);
     must(status);
@@ -74,19 +74,19 @@ static void message_print_json(const jm_message_t *message, const char *bytes)
     arena_clear(&arena);
 }
 
-static void message_print(const call_t *call, const jm_message_t *message)
+static void message_print(const invocation_t *invocation, const jm_message_t *message)
 {
     const char *bytes = message->data.size ? message->data.data : "";
     size_t size = message->data.size;
     bool ends_line = size && bytes[size - 1] == '\n';
 
-    if (call_flag(call, "json")) {
+    if (invocation_flag(invocation, "json")) {
         message_print_json(message, bytes);
     } else if (isatty(STDOUT_FILENO)) {
         console_print("%.*s", (int)(size - ends_line), bytes);
     } else {
         fwrite(bytes, 1, size, stdout);
-        if (!call_flag(call, "raw") && !ends_line)
+        if (!invocation_flag(invocation, "raw") && !ends_line)
             putchar('\n');
     }
     /* Before the manager is told that it was received. */
@@ -94,20 +94,22 @@ static void message_print(const call_t *call, const jm_message_t *message)
         console_fail(JM_FAILED, "cannot write the message: %m");
 }
 
-static int run_receive(call_t *call)
+static int run_receive(invocation_t *invocation)
 {
-    bool follows = call_flag(call, "follow"), peeks = call_flag(call, "peek");
-    uint32_t wanted = call_count(call, "count", UINT32_MAX, follows ? UINT32_MAX : 1);
-    double timeout = call_duration(call, "timeout", JM_FOREVER);
-    jm_job_t job = job_choose(call, call->operands.count);
+    bool follows = invocation_flag(invocation, "follow"),
+         peeks = invocation_flag(invocation, "peek");
+    uint32_t wanted = invocation_count(invocation, "count", UINT32_MAX, follows ? UINT32_MAX : 1);
+    double timeout = invocation_duration(invocation, "timeout", JM_FOREVER);
+    jm_job_t job = job_choose(invocation, invocation->operands.count);
     int64_t began = clock_steady();
     const jm_message_t *message = NULL;
     jm_mailbox_t *mailbox;
     jm_status_t status = JM_OK;
 
     if (peeks && wanted > 1)
-        call_refuse(call, "--peek shows one message, so it goes with neither --count nor --follow");
-    must(jm_mailbox_open(call->jm, job, &mailbox));
+        invocation_refuse(invocation,
+                          "--peek shows one message, so it goes with neither --count nor --follow");
+    must(jm_mailbox_open(invocation->jm, job, &mailbox));
     for (uint32_t count = 0; count < wanted; count++) {
         double left = MAX(timeout - (double)(clock_steady() - began) / SECOND, 0);
 
@@ -115,7 +117,7 @@ static int run_receive(call_t *call)
             (peeks ? jm_probe : jm_receive)(mailbox, timeout < 0 ? JM_FOREVER : left, &message);
         if (!message)
             break;
-        message_print(call, message);
+        message_print(invocation, message);
     }
     if (status != JM_OK && status != JM_TIMEOUT)
         console_say("%s", jm_error());

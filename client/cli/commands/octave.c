@@ -25,21 +25,21 @@ static const char *package_folder(arena_t *arena)
                             "octave-dev installed");
 }
 
-static int run_octave(call_t *call)
+static int run_octave(invocation_t *invocation)
 {
-    const char *start[] = {"octave-cli", "--quiet", "--path", package_folder(&call->arena)};
-    const char *profile = call_flag(call, "profile");
-    char **argv =
-        arena_alloc(&call->arena, (COUNT_OF(start) + call->operands.count + 2) * sizeof *argv);
+    const char *start[] = {"octave-cli", "--quiet", "--path", package_folder(&invocation->arena)};
+    const char *profile = invocation_flag(invocation, "profile");
+    char **argv = arena_alloc(&invocation->arena,
+                              (COUNT_OF(start) + invocation->operands.count + 2) * sizeof *argv);
     size_t count = COUNT_OF(start);
 
-    if (call->operands.count && access(call->operands.at[0], R_OK) != 0)
-        console_fail(JM_INVALID, "cannot read '%s': %m", call->operands.at[0]);
+    if (invocation->operands.count && access(invocation->operands.at[0], R_OK) != 0)
+        console_fail(JM_INVALID, "cannot read '%s': %m", invocation->operands.at[0]);
     memcpy(argv, start, sizeof start);
-    if (call->operands.count)
+    if (invocation->operands.count)
         argv[count++] = "--no-history";
-    for (size_t i = 0; i < call->operands.count; i++)
-        argv[count++] = call->operands.at[i];
+    for (size_t i = 0; i < invocation->operands.count; i++)
+        argv[count++] = invocation->operands.at[i];
     argv[count] = NULL;
     if (profile)
         setenv("JM_PROFILE", profile, 1);

@@ -24,9 +24,9 @@ static int task_verdict(jm_t *jm, jm_job_t job, uint32_t task)
 }
 
 /* The number that --attempt gives, or 0. */
-static uint32_t attempt_choose(call_t *call, unsigned *flags)
+static uint32_t attempt_choose(invocation_t *invocation, unsigned *flags)
 {
-    const char *text = call_flag(call, "attempt");
+    const char *text = invocation_flag(invocation, "attempt");
     uint64_t number = 0;
     fault_t fault;
 
@@ -35,7 +35,8 @@ static uint32_t attempt_choose(call_t *call, unsigned *flags)
     else if (strcmp(text, "all") == 0)
         *flags |= JM_EVERY_ATTEMPT;
     else if (strcmp(text, "last") != 0 && !units_parse_count(text, 1, UINT32_MAX, &number, &fault))
-        call_refuse(call, "--attempt takes a number from 1, all or last, not '%s'", text);
+        invocation_refuse(invocation, "--attempt takes a number from 1, all or last, not '%s'",
+                          text);
     return (uint32_t)number;
 }
 
@@ -53,14 +54,15 @@ static void attempt_check(jm_t *jm, jm_job_t job, uint32_t task, uint32_t attemp
                      task, job, attempt, attempts);
 }
 
-static jm_output_t *output_open(call_t *call, jm_job_t job, uint32_t task)
+static jm_output_t *output_open(invocation_t *invocation, jm_job_t job, uint32_t task)
 {
-    const char *tail = call_flag(call, "tail");
-    unsigned flags = JM_WITH(call_flag(call, "stderr") ? JM_STDERR : JM_STDOUT) | JM_LIVE |
-                     JM_RAN_ONLY | (call_flag(call, "follow") ? 0 : JM_SNAPSHOT) |
-                     (call_flag(call, "tag") ? JM_INTERLEAVED : 0) |
+    const char *tail = invocation_flag(invocation, "tail");
+    unsigned flags = JM_WITH(invocation_flag(invocation, "stderr") ? JM_STDERR : JM_STDOUT) |
+                     JM_LIVE | JM_RAN_ONLY |
+                     (invocation_flag(invocation, "follow") ? 0 : JM_SNAPSHOT) |
+                     (invocation_flag(invocation, "tag") ? JM_INTERLEAVED : 0) |
                      (isatty(STDOUT_FILENO) ? JM_RESTART_AT_ONCE : 0);
-    uint32_t attempt = attempt_choose(call, &flags);
+    uint32_t attempt = attempt_choose(invocation, &flags);
     jm_output_t *output;
     uint64_t lines = 0;
     fault_t fault;
@@ -68,21 +70,22 @@ static jm_output_t *output_open(call_t *call, jm_job_t job, uint32_t task)
     if (tail && !units_parse_count(tail, 0, UINT32_MAX, &lines, &fault))
         console_fail(JM_INVALID, "--tail: %s", fault.text);
     if (attempt && task && flags & JM_SNAPSHOT)
-        attempt_check(call->jm, job, task, attempt);
-    must(jm_output_open(call->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &output));
+        attempt_check(invocation->jm, job, task, attempt);
+    must(jm_output_open(invocation->jm, job, task ?: 1, task ?: JM_ALL_TASKS, flags, &output));
     jm_output_only_attempt(output, attempt);
     if (tail)
         must(jm_output_last_lines(output, lines));
     return output;
 }
 
-static int run_output(call_t *call)
+static int run_output(invocation_t *invocation)
 {
-    uint32_t task = call_task(call, 1);
-    jm_job_t job = call_job(call, 0);
-    bool follows = call_flag(call, "follow");
-    relay_t relay = {output_open(call, job, task), .stderr_to_stdout = true,
-                     .tagged = call_flag(call, "tag"), .progress = progress_begin(job, false)};
+    uint32_t task = invocation_task(invocation, 1);
+    jm_job_t job = invocation_job(invocation, 0);
+    bool follows = invocation_flag(invocation, "follow");
+    relay_t relay = {output_open(invocation, job, task), .stderr_to_stdout = true,
+                     .tagged = invocation_flag(invocation, "tag"),
+                     .progress = progress_begin(job, false)};
     relay_end_t end = relay_copy(&relay);
     jm_progress_t now = *jm_output_progress(relay.output);
 
@@ -97,10 +100,10 @@ static int run_output(call_t *call)
     if (!follows)
         return JM_OK;
     if (task)
-        return task_verdict(call->jm, job, task);
+        return task_verdict(invocation->jm, job, task);
     if (!now.ended)
-        must(jm_wait(call->jm, job, JM_FOREVER, &now));
-    return job_summary_verdict(call->jm, job, &now);
+        must(jm_wait(invocation->jm, job, JM_FOREVER, &now));
+    return job_summary_verdict(invocation->jm, job, &now);
 }
 
 const command_t OUTPUT_COMMAND = {
@@ -155,25 +158,26 @@ static bool await_job(jm_t *jm, jm_job_t job, double deadline, bool wants_bar, j
     return true;
 }
 
-static int run_wait(call_t *call)
+static int run_wait(invocation_t *invocation)
 {
-    double timeout = call_duration(call, "timeout", (double)DURATION_LIMIT / SECOND);
+    double timeout = invocation_duration(invocation, "timeout", (double)DURATION_LIMIT / SECOND);
     double deadline = steady_seconds() + timeout;
     size_t count;
-    const jm_job_t *jobs = call_jobs(call, &count);
+    const jm_job_t *jobs = invocation_jobs(invocation, &count);
     int status = JM_OK;
 
     for (size_t i = 0; i < count; i++) {
         jm_progress_t now = {0};
 
-        if (!await_job(call->jm, jobs[i], deadline, !call_flag(call, "quiet"), &now))
+        if (!await_job(invocation->jm, jobs[i], deadline, !invocation_flag(invocation, "quiet"),
+                       &now))
             console_fail(JM_TIMEOUT,
                          "timed out after %s: job %" PRIu64
                          " is still %s, with %u of %u task%s ended",
                          report_span(timeout).text, jobs[i],
                          now.state == JM_JOB_CANCELLED ? "stopping" : jm_job_state_name(now.state),
                          report_tasks_ended(&now), now.total, plural(now.total));
-        status |= job_summary_verdict(call->jm, jobs[i], &now);
+        status |= job_summary_verdict(invocation->jm, jobs[i], &now);
     }
     return status;
 }

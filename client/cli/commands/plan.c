@@ -13,20 +13,21 @@
 #define PATH_NAMES_SHOWN 20
 #define DEFAULT_COLUMNS 100
 
-static jm_graph_t *read_graph(call_t *call)
+static jm_graph_t *read_graph(invocation_t *invocation)
 {
-    uint32_t processors = call_count(call, "processors", JM_PROCESSORS_LIMIT, 0);
-    const char *rate = call_flag(call, "rate");
+    uint32_t processors = invocation_count(invocation, "processors", JM_PROCESSORS_LIMIT, 0);
+    const char *rate = invocation_flag(invocation, "rate");
     uint64_t bytes_a_second = 0;
     fault_t fault = {0};
     jm_graph_t *graph;
 
     if (rate && (!units_parse_size(rate, &bytes_a_second, &fault) || !bytes_a_second))
-        call_refuse(call, "--rate: %s", fault.kind ? fault.text : "it must be 1 or more");
-    job_input_must(&FLOW_COMMAND, jm_graph_open(call->operands.at[0], processors,
+        invocation_refuse(invocation, "--rate: %s",
+                          fault.kind ? fault.text : "it must be 1 or more");
+    job_input_must(&FLOW_COMMAND, jm_graph_open(invocation->operands.at[0], processors,
                                                 (double)bytes_a_second, &CONSOLE_HOOKS, &graph));
     if (jm_graph_needs_cluster(graph))
-        must(jm_graph_use_cluster(call_connect(call, 0), graph));
+        must(jm_graph_use_cluster(invocation_connect(invocation, 0), graph));
     return graph;
 }
 
@@ -36,7 +37,7 @@ static bool is_past_deadline(void *deadline, uint64_t effort)
     return console_interrupted() || clock_steady() >= *(const int64_t *)deadline;
 }
 
-static void print_json(const call_t *call, const jm_plan_t *plan)
+static void print_json(const invocation_t *invocation, const jm_plan_t *plan)
 {
     json_t *tasks = json_array(), *path = json_array();
 
@@ -54,7 +55,7 @@ static void print_json(const call_t *call, const jm_plan_t *plan)
         json_pack("{sf sf sb so so}", "makespan", plan->length, "lower_bound", plan->lower_bound,
                   "proven_optimal", plan->is_optimal, "critical_path", path, "tasks", tasks);
 
-    report_print_if_asked(call, report);
+    report_print_if_asked(invocation, report);
     json_decref(report);
 }
 
@@ -75,7 +76,7 @@ static const char *path_text(arena_t *arena, const jm_plan_t *plan)
     return text;
 }
 
-static void print_plan(call_t *call, const jm_plan_t *plan)
+static void print_plan(invocation_t *invocation, const jm_plan_t *plan)
 {
     uint32_t processors = plan->processors;
 
@@ -88,7 +89,7 @@ static void print_plan(call_t *call, const jm_plan_t *plan)
     else
         console_print("Lower bound    %.10g (a better plan could save %.2g%% at most)",
                       plan->lower_bound, 100 * (1 - plan->lower_bound / plan->length));
-    console_print("Critical path  %s", path_text(&call->arena, plan));
+    console_print("Critical path  %s", path_text(&invocation->arena, plan));
     putchar('\n');
     plan_chart_print(stdout, plan, console_width(STDOUT_FILENO) ?: DEFAULT_COLUMNS);
 }
@@ -111,30 +112,32 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-static int run_plan(call_t *call)
+static int run_plan(invocation_t *invocation)
 {
-    const char *seed = call_flag(call, "seed"), *chart = call_flag(call, "gantt");
-    double limit = call_duration(call, "time-limit", DEFAULT_TIME_LIMIT);
+    const char *seed = invocation_flag(invocation, "seed"),
+               *chart = invocation_flag(invocation, "gantt");
+    double limit = invocation_duration(invocation, "time-limit", DEFAULT_TIME_LIMIT);
     int64_t deadline = clock_steady() + (int64_t)(limit * SECOND);
-    jm_plan_options_t options = {.algorithm = call_flag(call, "algorithm"),
+    jm_plan_options_t options = {.algorithm = invocation_flag(invocation, "algorithm"),
                                  .should_stop = is_past_deadline,
                                  .context = &deadline};
     const jm_plan_t *plan;
     fault_t fault = {0};
 
     if (seed && !units_parse_count(seed, 0, UINT64_MAX, &options.seed, &fault))
-        call_refuse(call, "--seed: %s", fault.text);
-    if (chart && is_same_file(chart, call->operands.at[0]))
-        call_refuse(call, "--gantt would overwrite the graph itself; name another file");
+        invocation_refuse(invocation, "--seed: %s", fault.text);
+    if (chart && is_same_file(chart, invocation->operands.at[0]))
+        invocation_refuse(invocation,
+                          "--gantt would overwrite the graph itself; name another file");
 
-    jm_graph_t *graph = read_graph(call);
+    jm_graph_t *graph = read_graph(invocation);
 
     console_catch_interrupts();
     must(jm_plan(graph, &options, &plan));
-    if (call_flag(call, "json"))
-        print_json(call, plan);
+    if (invocation_flag(invocation, "json"))
+        print_json(invocation, plan);
     else
-        print_plan(call, plan);
+        print_plan(invocation, plan);
     if (chart)
         write_chart(chart, plan);
     jm_graph_close(graph);

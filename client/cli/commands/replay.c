@@ -88,12 +88,12 @@ static void folders_remove(const char *one, const char *other)
 }
 
 /* Gives the folder to remove afterwards, if any. */
-static char *unpack_files(call_t *call, jm_launch_t *launch)
+static char *unpack_files(invocation_t *invocation, jm_launch_t *launch)
 {
-    const char *into = call_flag(call, "into");
-    char *folder =
-        into ? arena_string(&call->arena, into)
-             : arena_format(&call->arena, "%s/jm-replay-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    const char *into = invocation_flag(invocation, "into");
+    char *folder = into ? arena_string(&invocation->arena, into)
+                        : arena_format(&invocation->arena, "%s/jm-replay-XXXXXX",
+                                       getenv("TMPDIR") ?: P_tmpdir);
 
     if (into ? mkdir(folder, ACCESSPERMS) != 0 : !mkdtemp(folder))
         console_fail(JM_INVALID, "cannot make a new folder '%s' for the task's files: %m", folder);
@@ -105,13 +105,14 @@ static char *unpack_files(call_t *call, jm_launch_t *launch)
     must(status);
     if (into)
         console_say("the task's files are in '%s'", launch->directory);
-    return into || call_flag(call, "print") ? NULL : folder;
+    return into || invocation_flag(invocation, "print") ? NULL : folder;
 }
 
 /* The same for its image. `other` is the folder of its files, to remove after an error. */
-static char *unpack_image(call_t *call, jm_launch_t *launch, const char *other)
+static char *unpack_image(invocation_t *invocation, jm_launch_t *launch, const char *other)
 {
-    char *folder = arena_format(&call->arena, "%s/jm-image-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+    char *folder =
+        arena_format(&invocation->arena, "%s/jm-image-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
 
     if (!mkdtemp(folder))
         console_fail(JM_INVALID, "cannot make a new folder '%s' for the task's image: %m", folder);
@@ -121,41 +122,43 @@ static char *unpack_image(call_t *call, jm_launch_t *launch, const char *other)
     if (status != JM_OK)
         folders_remove(folder, other);
     must(status);
-    if (!call_flag(call, "print"))
+    if (!invocation_flag(invocation, "print"))
         return folder;
     console_say("the task's image is in '%s'", folder);
     return NULL;
 }
 
-static int replay_on_worker(call_t *call, jm_job_t job, uint32_t task)
+static int replay_on_worker(invocation_t *invocation, jm_job_t job, uint32_t task)
 {
     jm_job_t replay;
 
-    if (call_flag(call, "print") || call_flag(call, "into"))
-        call_refuse(call, "--print and --into are for this machine, and do not go with --on");
+    if (invocation_flag(invocation, "print") || invocation_flag(invocation, "into"))
+        invocation_refuse(invocation,
+                          "--print and --into are for this machine, and do not go with --on");
     console_catch_interrupts();
-    must(jm_replay(call->jm, job, task, call_flag(call, "on"), &replay));
-    return live_job_attach(call, replay, false) == 0 ? JM_OK : JM_FAILED;
+    must(jm_replay(invocation->jm, job, task, invocation_flag(invocation, "on"), &replay));
+    return live_job_attach(invocation, replay, false) == 0 ? JM_OK : JM_FAILED;
 }
 
-static int run_replay(call_t *call)
+static int run_replay(invocation_t *invocation)
 {
-    uint32_t task = call_task(call, 1);
-    jm_job_t job = call_job(call, 0);
+    uint32_t task = invocation_task(invocation, 1);
+    jm_job_t job = invocation_job(invocation, 0);
     jm_launch_t *launch;
     int status = 0;
 
-    if (call_flag(call, "on"))
-        return replay_on_worker(call, job, task);
-    must(jm_launch_get(call->jm, job, task, &launch));
-    char *temporary =
-        launch->shipped || call_flag(call, "into") ? unpack_files(call, launch) : NULL;
-    char *image = launch->has_image ? unpack_image(call, launch, temporary) : NULL;
+    if (invocation_flag(invocation, "on"))
+        return replay_on_worker(invocation, job, task);
+    must(jm_launch_get(invocation->jm, job, task, &launch));
+    char *temporary = launch->shipped || invocation_flag(invocation, "into")
+                          ? unpack_files(invocation, launch)
+                          : NULL;
+    char *image = launch->has_image ? unpack_image(invocation, launch, temporary) : NULL;
 
-    if (call_flag(call, "print"))
-        print_launch(&call->arena, launch);
+    if (invocation_flag(invocation, "print"))
+        print_launch(&invocation->arena, launch);
     else
-        status = run_launch(&call->arena, launch);
+        status = run_launch(&invocation->arena, launch);
     folders_remove(temporary, image);
     jm_launch_free(launch);
     if (status == 0)

@@ -9,23 +9,23 @@
 #include <stdio.h>
 
 /* Gives 0 for a dry run. */
-static jm_job_t submit_job(call_t *call)
+static jm_job_t submit_job(invocation_t *invocation)
 {
-    jm_command_line_t line = job_input_line(call);
+    jm_command_line_t line = job_input_line(invocation);
     jm_spec_t *spec;
 
-    job_input_must(call->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
-    if (call_flag(call, "stdin"))
+    job_input_must(invocation->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
+    if (invocation_flag(invocation, "stdin"))
         jm_spec_live(spec, false);
 
-    jm_t *jm = call_connect(call, 0);
+    jm_t *jm = invocation_connect(invocation, 0);
     jm_outline_t outline = {0};
     jm_job_t job = 0;
 
-    if (call_flag(call, "dry-run"))
+    if (invocation_flag(invocation, "dry-run"))
         must(jm_spec_outline(spec, &outline));
     if (outline.dry_run) {
-        job_input_show(call, spec);
+        job_input_show(invocation, spec);
         jm_spec_free(spec);
         return 0;
     }
@@ -37,10 +37,10 @@ static jm_job_t submit_job(call_t *call)
     return job;
 }
 
-static int run_submit(call_t *call)
+static int run_submit(invocation_t *invocation)
 {
-    jm_spec_t *notifier = notifier_read(call);
-    jm_job_t job = submit_job(call);
+    jm_spec_t *notifier = notifier_read(invocation);
+    jm_job_t job = submit_job(invocation);
     jm_progress_t now = {0};
 
     if (!job) {
@@ -51,20 +51,21 @@ static int run_submit(call_t *call)
         console_fail(JM_FAILED, "job %" PRIu64 " is submitted, but its id cannot be written: %m",
                      job);
     if (notifier)
-        notifier_submit(call, notifier, job);
-    jm_wait(call->jm, job, 0, &now);
+        notifier_submit(invocation, notifier, job);
+    jm_wait(invocation->jm, job, 0, &now);
     if (*now.warning && now.state != JM_JOB_PENDING)
         console_say("job %" PRIu64 " waits: %s", job, now.warning);
     return JM_OK;
 }
 
-static int run_run(call_t *call)
+static int run_run(invocation_t *invocation)
 {
-    follow_t follow = {.call = call};
-    jm_job_t job = submit_job(call);
-    pid_t input = job && call_flag(call, "stdin") ? live_job_start_input(call, job) : 0;
+    follow_t follow = {.invocation = invocation};
+    jm_job_t job = submit_job(invocation);
+    pid_t input =
+        job && invocation_flag(invocation, "stdin") ? live_job_start_input(invocation, job) : 0;
     int status = job ? follow_job(&follow, job) : JM_OK;
-    jm_command_line_t line = job_input_line(call);
+    jm_command_line_t line = job_input_line(invocation);
     const char *sign = jm_stray_operator(&line);
 
     if (input)

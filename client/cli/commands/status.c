@@ -27,14 +27,14 @@ static void list_job(void *context, jm_jobs_t *jobs, const jm_listed_t *job)
     listing_add_text(listing, job->name);
 }
 
-static int run_jobs(call_t *call)
+static int run_jobs(invocation_t *invocation)
 {
-    unsigned flags = call_flag(call, "active") ? JM_JOBS_UNENDED : 0;
-    const char *group = call_flag(call, "group");
-    jm_t *jm = call_connect(call, 0);
+    unsigned flags = invocation_flag(invocation, "active") ? JM_JOBS_UNENDED : 0;
+    const char *group = invocation_flag(invocation, "group");
+    jm_t *jm = invocation_connect(invocation, 0);
     listing_t listing = {0};
 
-    if (call_flag(call, "json"))
+    if (invocation_flag(invocation, "json"))
         report_print_jobs(jm, flags, group);
     else if (report_each_job(jm, flags, group, list_job, &listing))
         listing_end(&listing);
@@ -90,13 +90,13 @@ static void print_job(arena_t *arena, const jm_job_report_t *job)
     job_summary_print_troubles(arena, job, false);
 }
 
-static int run_status(call_t *call)
+static int run_status(invocation_t *invocation)
 {
-    jm_job_t id = call_job(call, 0);
-    jm_job_report_t *job = report_get_job(call->jm, id);
+    jm_job_t id = invocation_job(invocation, 0);
+    jm_job_report_t *job = report_get_job(invocation->jm, id);
 
-    if (!report_print_as_json(call, job))
-        print_job(&call->arena, job);
+    if (!report_print_as_json(invocation, job))
+        print_job(&invocation->arena, job);
     jm_report_free(job);
     return JM_OK;
 }

@@ -217,7 +217,7 @@ static const format_t TABLE_FORMAT = {table_begin, table_print, table_end};
 static const format_t JSON_FORMAT = {json_begin, json_print, json_end};
 static const format_t CSV_FORMAT = {csv_begin, csv_print, NULL};
 
-static unsigned parse_state(const call_t *call, const char *name)
+static unsigned parse_state(const invocation_t *invocation, const char *name)
 {
     text_guess_t guess = {.typed = name};
 
@@ -227,21 +227,22 @@ static unsigned parse_state(const call_t *call, const char *name)
         text_guess_offer(&guess, jm_task_state_name(state));
     }
     if (guess.best)
-        call_refuse(call, "'%s' is not a task's state: did you mean '%s'?", name, guess.best);
-    call_refuse(call,
-                "'%s' is not a task's state: give waiting, running, succeeded, failed, "
-                "cancelled or skipped",
-                name);
+        invocation_refuse(invocation, "'%s' is not a task's state: did you mean '%s'?", name,
+                          guess.best);
+    invocation_refuse(invocation,
+                      "'%s' is not a task's state: give waiting, running, succeeded, failed, "
+                      "cancelled or skipped",
+                      name);
 }
 
-static unsigned parse_states(call_t *call)
+static unsigned parse_states(invocation_t *invocation)
 {
     unsigned states = 0;
 
-    if (!call_flag(call, "state"))
+    if (!invocation_flag(invocation, "state"))
         return ALL_STATES;
-    for (char *rest = arena_string(&call->arena, call_flag(call, "state")); rest;)
-        states |= parse_state(call, strsep(&rest, ","));
+    for (char *rest = arena_string(&invocation->arena, invocation_flag(invocation, "state")); rest;)
+        states |= parse_state(invocation, strsep(&rest, ","));
     return states;
 }
 
@@ -280,17 +281,17 @@ static void print_tasks(jm_reader_t *reader, const format_t *format, unsigned st
     arena_clear(&printer.arena);
 }
 
-static int run_tasks(call_t *call)
+static int run_tasks(invocation_t *invocation)
 {
-    bool as_json = call_flag(call, "json"), as_csv = call_flag(call, "csv");
-    unsigned states = parse_states(call);
+    bool as_json = invocation_flag(invocation, "json"), as_csv = invocation_flag(invocation, "csv");
+    unsigned states = parse_states(invocation);
     jm_reader_t *reader;
 
     if (as_json && as_csv)
-        call_refuse(call, "give --json or --csv, not both");
-    jm_job_t job = call_job(call, 0);
+        invocation_refuse(invocation, "give --json or --csv, not both");
+    jm_job_t job = invocation_job(invocation, 0);
 
-    must(jm_reader_open(call->jm, job, 1, JM_ALL_TASKS, reader_flags(states), &reader));
+    must(jm_reader_open(invocation->jm, job, 1, JM_ALL_TASKS, reader_flags(states), &reader));
     print_tasks(reader, as_json ? &JSON_FORMAT : as_csv ? &CSV_FORMAT : &TABLE_FORMAT, states);
     jm_reader_close(reader);
     return JM_OK;

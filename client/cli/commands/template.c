@@ -21,84 +21,86 @@ static void template_row(void *listing, jm_jobs_t *jobs, const jm_listed_t *job)
     listing_add_text(listing, report_moment(job->submitted_at).text);
 }
 
-static int template_list(call_t *call)
+static int template_list(invocation_t *invocation)
 {
-    if (call_flag(call, "json")) {
-        report_print_jobs(call->jm, JM_JOBS_TEMPLATES, NULL);
+    if (invocation_flag(invocation, "json")) {
+        report_print_jobs(invocation->jm, JM_JOBS_TEMPLATES, NULL);
         return JM_OK;
     }
 
     listing_t listing = listing_begin("NAME SAVED");
 
-    report_each_job(call->jm, JM_JOBS_TEMPLATES, NULL, template_row, &listing);
+    report_each_job(invocation->jm, JM_JOBS_TEMPLATES, NULL, template_row, &listing);
     listing_end(&listing);
     return JM_OK;
 }
 
-static int template_save(call_t *call)
+static int template_save(invocation_t *invocation)
 {
-    const char *name = call->operands.at[1];
+    const char *name = invocation->operands.at[1];
     bool replaced;
 
-    job_input_must(call->command,
-                   jm_template_save(call->jm, name, dcr_scripts(call).flags, &replaced));
+    job_input_must(invocation->command, jm_template_save(invocation->jm, name,
+                                                         dcr_scripts(invocation).flags, &replaced));
     console_say("template '%s' is %s", name, replaced ? "replaced" : "saved");
     return JM_OK;
 }
 
-static int template_show(call_t *call)
+static int template_show(invocation_t *invocation)
 {
     json_t *words = json_array();
     jm_template_t *saved;
 
-    must(jm_template_get(call->jm, call->operands.at[1], &saved));
+    must(jm_template_get(invocation->jm, invocation->operands.at[1], &saved));
     for (size_t i = 0; i < saved->words.count; i++)
         json_array_append_new(words, json_string(saved->words.at[i]));
-    if (!report_print_if_asked(call, words))
-        console_print("%s", report_words(&call->arena, saved->words));
+    if (!report_print_if_asked(invocation, words))
+        console_print("%s", report_words(&invocation->arena, saved->words));
     json_decref(words);
     jm_template_free(saved);
     return JM_OK;
 }
 
-static int template_start(call_t *call)
+static int template_start(invocation_t *invocation)
 {
-    jm_scripts_t given = dcr_scripts(call);
+    jm_scripts_t given = dcr_scripts(invocation);
     jm_dcr_jobs_t jobs;
 
     console_catch_interrupts();
-    must(jm_template_submit(call->jm, call->operands.at[1],
-                            (const char *const *)call->operands.at + 2, call->operands.count - 2,
-                            &given, &jobs));
-    if (call->action == RUN)
-        return dcr_follow(call, &jobs);
+    must(jm_template_submit(invocation->jm, invocation->operands.at[1],
+                            (const char *const *)invocation->operands.at + 2,
+                            invocation->operands.count - 2, &given, &jobs));
+    if (invocation->action == RUN)
+        return dcr_follow(invocation, &jobs);
     console_print("%" PRIu64, jobs.reduce);
     return JM_OK;
 }
 
-static int run_template(call_t *call)
+static int run_template(invocation_t *invocation)
 {
-    bool starts = call->action == RUN || call->action == SUBMIT;
-    size_t wanted = call->action == LIST ? 1 : 2;
+    bool starts = invocation->action == RUN || invocation->action == SUBMIT;
+    size_t wanted = invocation->action == LIST ? 1 : 2;
 
-    if (call->action != LIST && call->operands.count < wanted)
-        call_refuse(call, "name the template");
-    if (!starts && call->operands.count > wanted)
-        call_refuse(call, "unexpected argument '%s'", call->operands.at[wanted]);
-    if (call_flag(call, "in-place"))
-        call_refuse(call, "a template brings its own files, so it cannot run --in-place");
-    if (call_flag(call, "dry-run"))
-        call_refuse(call, "a template has no --dry-run, since its tasks are found as it runs");
-    if (call_flag(call, "param") && call->action != SAVE)
-        call_refuse(call, "--param is for 'save': give a value as NAME=VALUE");
-    call_connect(call, 0);
-    if (call->action == REMOVE)
-        must(jm_template_remove(call->jm, call->operands.at[1]));
-    return starts                 ? template_start(call)
-           : call->action == LIST ? template_list(call)
-           : call->action == SAVE ? template_save(call)
-           : call->action == SHOW ? template_show(call)
-                                  : JM_OK;
+    if (invocation->action != LIST && invocation->operands.count < wanted)
+        invocation_refuse(invocation, "name the template");
+    if (!starts && invocation->operands.count > wanted)
+        invocation_refuse(invocation, "unexpected argument '%s'", invocation->operands.at[wanted]);
+    if (invocation_flag(invocation, "in-place"))
+        invocation_refuse(invocation,
+                          "a template brings its own files, so it cannot run --in-place");
+    if (invocation_flag(invocation, "dry-run"))
+        invocation_refuse(invocation,
+                          "a template has no --dry-run, since its tasks are found as it runs");
+    if (invocation_flag(invocation, "param") && invocation->action != SAVE)
+        invocation_refuse(invocation, "--param is for 'save': give a value as NAME=VALUE");
+    invocation_connect(invocation, 0);
+    if (invocation->action == REMOVE)
+        must(jm_template_remove(invocation->jm, invocation->operands.at[1]));
+    return starts                       ? template_start(invocation)
+           : invocation->action == LIST ? template_list(invocation)
+           : invocation->action == SAVE ? template_save(invocation)
+           : invocation->action == SHOW ? template_show(invocation)
+                                        : JM_OK;
 }
 
 const command_t TEMPLATE_COMMAND = {

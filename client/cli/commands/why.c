@@ -74,23 +74,23 @@ static void explain_attempt(arena_t *arena, const jm_attempt_t *attempt)
 }
 
 /* A task that was never handed out waits for the same reason as its job. */
-static void explain_wait(call_t *call, jm_job_t job, const char *own_reason)
+static void explain_wait(invocation_t *invocation, jm_job_t job, const char *own_reason)
 {
-    jm_job_report_t *report = *own_reason ? NULL : report_get_job(call->jm, job);
+    jm_job_report_t *report = *own_reason ? NULL : report_get_job(invocation->jm, job);
     const char *reason = report && report->waits_for.count ? report->waits_for.at[0] : own_reason;
 
     console_print("is waiting%s%s", *reason ? ": " : ".", reason);
     jm_report_free(report);
 }
 
-static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *task)
+static void explain_task(invocation_t *invocation, jm_job_t job, const jm_task_report_t *task)
 {
     uint64_t number = task->task, attempts = task->attempts;
     const char *worker = task->outcome.worker;
 
     printf("Task %" PRIu64 " of job %" PRIu64 " ", number, job);
     if (task->state == JM_TASK_WAITING)
-        explain_wait(call, job, task->waits_for);
+        explain_wait(invocation, job, task->waits_for);
     else if (task->state == JM_TASK_RUNNING)
         console_print("has been running on %s for %s, in attempt %" PRIu64 ".", worker,
                       report_elapsed(task->outcome.started, 0).text, attempts);
@@ -110,7 +110,7 @@ static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *tas
     if (*task->not_reused)
         console_print("Not reused: %s.", task->not_reused);
     for (size_t i = 0; i < task->history_count; i++)
-        explain_attempt(&call->arena, &task->history[i]);
+        explain_attempt(&invocation->arena, &task->history[i]);
     if (task->attempts > 1)
         printf("\n'jm output %" PRIu64 " %" PRIu64
                " --attempt all' gives what each attempt wrote.\n",
@@ -124,34 +124,34 @@ static void explain_task(call_t *call, jm_job_t job, const jm_task_report_t *tas
     }
 }
 
-static void why_job(call_t *call, jm_job_t job)
+static void why_job(invocation_t *invocation, jm_job_t job)
 {
-    jm_job_report_t *report = report_get_job(call->jm, job);
+    jm_job_report_t *report = report_get_job(invocation->jm, job);
 
-    if (!report_print_as_json(call, report))
-        explain_job(&call->arena, report);
+    if (!report_print_as_json(invocation, report))
+        explain_job(&invocation->arena, report);
     jm_report_free(report);
 }
 
-static void why_task(call_t *call, jm_job_t job, uint32_t task)
+static void why_task(invocation_t *invocation, jm_job_t job, uint32_t task)
 {
     jm_task_report_t *report;
 
-    must(jm_get_task_report(call->jm, job, task, &report));
-    if (!report_print_as_json(call, report))
-        explain_task(call, job, report);
+    must(jm_get_task_report(invocation->jm, job, task, &report));
+    if (!report_print_as_json(invocation, report))
+        explain_task(invocation, job, report);
     jm_report_free(report);
 }
 
-static int run_why(call_t *call)
+static int run_why(invocation_t *invocation)
 {
-    uint32_t task = call_task(call, 1);
-    jm_job_t job = call_job(call, 0);
+    uint32_t task = invocation_task(invocation, 1);
+    jm_job_t job = invocation_job(invocation, 0);
 
     if (task)
-        why_task(call, job, task);
+        why_task(invocation, job, task);
     else
-        why_job(call, job);
+        why_job(invocation, job);
     return JM_OK;
 }
 

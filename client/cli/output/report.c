@@ -96,9 +96,9 @@ void report_print_jobs(jm_t *jm, unsigned flags, const char *group)
     puts(report_each_job(jm, flags, group, job_print_json, (void *)&before) ? "\n]" : "[]");
 }
 
-bool report_print_if_asked(const call_t *call, const json_t *json)
+bool report_print_if_asked(const invocation_t *invocation, const json_t *json)
 {
-    if (!call_flag(call, "json"))
+    if (!invocation_flag(invocation, "json"))
         return false;
     /* 16 digits hold a time to the microsecond. Some terminals obey controls beyond ASCII. */
     json_dumpf(json, stdout,
@@ -108,10 +108,10 @@ bool report_print_if_asked(const call_t *call, const json_t *json)
     return true;
 }
 
-bool report_print_as_json(const call_t *call, const void *report)
+bool report_print_as_json(const invocation_t *invocation, const void *report)
 {
-    json_t *json = call_flag(call, "json") ? report_json(report) : NULL;
-    bool is_printed = report_print_if_asked(call, json);
+    json_t *json = invocation_flag(invocation, "json") ? report_json(report) : NULL;
+    bool is_printed = report_print_if_asked(invocation, json);
 
     json_decref(json);
     return is_printed;

@@ -1,7 +1,7 @@
 /* libjm's reports: getting them, printing them as JSON, and their values in words. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 #include "common/base/units.h"
 
 #include <jansson.h>
@@ -24,9 +24,10 @@ size_t report_each_job(jm_t *jm, unsigned flags, const char *group, job_visitor_
 /* Prints those jobs as a JSON list. */
 void report_print_jobs(jm_t *jm, unsigned flags, const char *group);
 
-/* Each prints its JSON and returns true if the call has --json. The second takes one of libjm's. */
-bool report_print_if_asked(const call_t *call, const json_t *json);
-bool report_print_as_json(const call_t *call, const void *report);
+/* Each prints its JSON and returns true if the invocation has --json. The second takes one of
+ * libjm's. */
+bool report_print_if_asked(const invocation_t *invocation, const json_t *json);
+bool report_print_as_json(const invocation_t *invocation, const void *report);
 
 units_text_t report_span(double seconds);
 

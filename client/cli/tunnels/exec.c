@@ -10,40 +10,42 @@
 static const char *const SHELL[] = {"/bin/sh", "-c",
                                     "command -v bash >/dev/null && exec bash; exec sh", NULL};
 
-static int exec_in_task(call_t *call, const char *const *argv)
+static int exec_in_task(invocation_t *invocation, const char *const *argv)
 {
-    uint32_t task = call_task(call, 1);
-    jm_tunnel_t tunnel = terminal_tunnel(call_job(call, 0), task, terminal_is_present());
+    uint32_t task = invocation_task(invocation, 1);
+    jm_tunnel_t tunnel =
+        terminal_tunnel(invocation_job(invocation, 0), task, terminal_is_present());
     int exit_status;
-    jm_status_t status = jm_exec(call->jm, &tunnel, argv, &exit_status);
+    jm_status_t status = jm_exec(invocation->jm, &tunnel, argv, &exit_status);
 
     terminal_restore();
     must(status);
     return exit_status;
 }
 
-static int run_exec(call_t *call)
+static int run_exec(invocation_t *invocation)
 {
-    VECTOR_PUSH(call->operands, NULL);
-    call->operands.count--;
-    return exec_in_task(call, (const char *const *)call->operands.at + 2);
+    VECTOR_PUSH(invocation->operands, NULL);
+    invocation->operands.count--;
+    return exec_in_task(invocation, (const char *const *)invocation->operands.at + 2);
 }
 
-static int shell_in_new_task(call_t *call)
+static int shell_in_new_task(invocation_t *invocation)
 {
-    jm_command_line_t line = job_input_line(call);
+    jm_command_line_t line = job_input_line(invocation);
     jm_spec_t *spec;
 
     if (!terminal_is_present())
-        call_refuse(call, "a shell in a new task needs a terminal; a script can use 'jm run'");
+        invocation_refuse(invocation,
+                          "a shell in a new task needs a terminal; a script can use 'jm run'");
     line.words = SHELL;
     line.word_count = COUNT_OF(SHELL) - 1;
-    job_input_must(call->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
-    if (!call_flag(call, "name"))
+    job_input_must(invocation->command, jm_spec_read(&line, &CONSOLE_HOOKS, &spec));
+    if (!invocation_flag(invocation, "name"))
         must(jm_spec_set(spec, "name", "shell"));
     jm_spec_live(spec, true);
 
-    jm_t *jm = call_connect(call, 0);
+    jm_t *jm = invocation_connect(invocation, 0);
     jm_job_t job;
 
     console_catch_interrupts();
@@ -52,20 +54,21 @@ static int shell_in_new_task(call_t *call)
 
     jm_spec_free(spec);
     must(status);
-    return live_job_attach(call, job, true);
+    return live_job_attach(invocation, job, true);
 }
 
-static int run_shell(call_t *call)
+static int run_shell(invocation_t *invocation)
 {
-    if (call->operands.count == 0)
-        return shell_in_new_task(call);
-    if (call->operands.count == 1)
-        call_refuse(call, "name a job and one of its tasks, or neither for a new task");
-    for (size_t i = 0; i < call->flags.count; i++)
-        if (call->flags.at[i].is_job_option)
-            call_refuse(call, "--%s is for a new task, and not for one that runs already",
-                        call->flags.at[i].flag->name);
-    return exec_in_task(call, SHELL);
+    if (invocation->operands.count == 0)
+        return shell_in_new_task(invocation);
+    if (invocation->operands.count == 1)
+        invocation_refuse(invocation, "name a job and one of its tasks, or neither for a new task");
+    for (size_t i = 0; i < invocation->flags.count; i++)
+        if (invocation->flags.at[i].is_job_option)
+            invocation_refuse(invocation,
+                              "--%s is for a new task, and not for one that runs already",
+                              invocation->flags.at[i].flag->name);
+    return exec_in_task(invocation, SHELL);
 }
 
 const command_t EXEC_COMMAND = {

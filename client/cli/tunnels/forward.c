@@ -13,22 +13,23 @@ typedef struct {
     uint16_t local, remote;
 } ports_t;
 
-static uint16_t port_parse(call_t *call, const char *text, uint64_t least)
+static uint16_t port_parse(invocation_t *invocation, const char *text, uint64_t least)
 {
     uint64_t port;
     fault_t fault;
 
     if (!units_parse_count(text, least, UINT16_MAX, &port, &fault))
-        call_refuse(call, "'%s' is not a port: give PORT or LOCAL:PORT, up to 65535", text);
+        invocation_refuse(invocation, "'%s' is not a port: give PORT or LOCAL:PORT, up to 65535",
+                          text);
     return (uint16_t)port;
 }
 
-static ports_t ports_parse(call_t *call, const char *text)
+static ports_t ports_parse(invocation_t *invocation, const char *text)
 {
-    char *rest = arena_string(&call->arena, text), *local = strsep(&rest, ":");
-    uint16_t remote = port_parse(call, rest ?: local, 1);
+    char *rest = arena_string(&invocation->arena, text), *local = strsep(&rest, ":");
+    uint16_t remote = port_parse(invocation, rest ?: local, 1);
 
-    return (ports_t){port_parse(call, local, 0), remote};
+    return (ports_t){port_parse(invocation, local, 0), remote};
 }
 
 static int loopback_listen(uint16_t *port)
@@ -56,17 +57,17 @@ static void on_ready(void *context)
                 ports->remote);
 }
 
-static int run_forward(call_t *call)
+static int run_forward(invocation_t *invocation)
 {
-    ports_t ports = ports_parse(call, call->operands.at[2]);
-    uint32_t task = call_task(call, 1);
-    jm_tunnel_t tunnel = terminal_tunnel(call_job(call, 0), task, false);
+    ports_t ports = ports_parse(invocation, invocation->operands.at[2]);
+    uint32_t task = invocation_task(invocation, 1);
+    jm_tunnel_t tunnel = terminal_tunnel(invocation_job(invocation, 0), task, false);
     int listener = loopback_listen(&ports.local);
 
     tunnel.on_ready = on_ready;
     tunnel.context = &ports;
 
-    jm_status_t status = jm_forward(call->jm, &tunnel, listener, ports.remote);
+    jm_status_t status = jm_forward(invocation->jm, &tunnel, listener, ports.remote);
 
     close(listener);
     if (status == JM_INTERRUPTED)

@@ -13,19 +13,19 @@
 
 #define VERDICT_WAIT 5.0
 
-int live_job_attach(call_t *call, jm_job_t job, bool fetches_files)
+int live_job_attach(invocation_t *invocation, jm_job_t job, bool fetches_files)
 {
-    jm_t *jm = call->jm;
+    jm_t *jm = invocation->jm;
     jm_tunnel_t tunnel = terminal_tunnel(job, 1, true);
     int exit_status = 0;
     jm_status_t status = jm_attach(jm, &tunnel, &exit_status);
 
     terminal_restore();
 
-    follow_t follow = {.call = call, .jobs = &job, .count = status == JM_OK};
+    follow_t follow = {.invocation = invocation, .jobs = &job, .count = status == JM_OK};
 
     if (status == JM_INTERRUPTED || status == JM_REFUSED) {
-        const char *why = arena_string(&call->arena, jm_error());
+        const char *why = arena_string(&invocation->arena, jm_error());
 
         console_forget_interrupt();
         jm_control(jm, job, JM_CANCEL, NULL);
@@ -59,12 +59,12 @@ static _Noreturn void input_pass(jm_t *jm, jm_job_t job)
     _exit(EXIT_SUCCESS);
 }
 
-pid_t live_job_start_input(call_t *call, jm_job_t job)
+pid_t live_job_start_input(invocation_t *invocation, jm_job_t job)
 {
     pid_t process = fork();
 
     if (process == 0)
-        input_pass(call->jm, job);
+        input_pass(invocation->jm, job);
     if (process < 0)
         console_fail(JM_FAILED, "cannot start a process to pass the input on: %m");
     return process;

@@ -1,7 +1,7 @@
 /* jm's own standard descriptors, as one end of a tunnel. */
 #pragma once
 
-#include "client/cli/call.h"
+#include "client/cli/invocation.h"
 #include "client/lib/jm_tunnel.h"
 
 /* Whether both its input and its output are one. */

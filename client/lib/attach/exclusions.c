@@ -110,7 +110,7 @@ bool exclusions_enter(exclusions_t *self, const char *source, const char *place)
     return file_add(self, source, place);
 }
 
-static exclusion_t verdict_of(const pattern_t *pattern, const char *file)
+static exclusion_t exclusion_of(const pattern_t *pattern, const char *file)
 {
     return (exclusion_t){pattern->negated ? NULL : pattern->text, file};
 }
@@ -125,14 +125,14 @@ exclusion_t exclusions_judge(const exclusions_t *self, arena_t *scratch, const c
     for (size_t i = self->typed.count; i-- > 0;)
         if (pattern_matches(&self->typed_for_top.at[i], from_top, is_folder) ||
             pattern_matches(&self->typed.at[i], from_here, is_folder))
-            return verdict_of(&self->typed.at[i], NULL);
+            return exclusion_of(&self->typed.at[i], NULL);
     for (size_t f = self->files.count; f-- > 0;) {
         const ignore_file_t *file = &self->files.at[f];
         const char *path = file_path_within(file->place, place);
 
         for (size_t i = path && *path ? file->patterns.count : 0; i-- > 0;)
             if (pattern_matches(&file->patterns.at[i], path, is_folder))
-                return verdict_of(&file->patterns.at[i], file->path);
+                return exclusion_of(&file->patterns.at[i], file->path);
     }
     return (exclusion_t){0};
 }

@@ -14,46 +14,46 @@ static void reason_count(aside_report_t *self, why_t why, const char *path, cons
 }
 
 /* WHY_NONE for one that is not itself a reason. */
-static why_t arrival_why(const arrival_t *arrival)
+static why_t result_file_why(const result_file_t *file)
 {
-    if (!arrival->path)
-        return arrival_has_content(arrival) ? WHY_OUTSIDE : WHY_NONE;
-    if (arrival->apart && arrival->version &&
-        (arrival_has_content(arrival) || arrival->version->name->contested))
+    if (!file->path)
+        return result_file_has_content(file) ? WHY_OUTSIDE : WHY_NONE;
+    if (file->apart && file->version &&
+        (result_file_has_content(file) || file->version->name->contested))
         return WHY_CONTESTED;
-    return arrival->plan == PLAN_BLOCKED ? arrival->why : WHY_NONE;
+    return file->plan == PLAN_BLOCKED ? file->why : WHY_NONE;
 }
 
 void aside_report_add(aside_report_t *self, const delivery_t *delivery)
 {
-    const arrival_t *culprit = NULL, *other = NULL;
+    const result_file_t *culprit = NULL, *other = NULL;
     uint64_t others = 0;
 
     for (size_t i = 0; i < delivery->count; i++) {
-        const arrival_t *each = &delivery->arrivals[i];
+        const result_file_t *each = &delivery->files[i];
         const version_t *version = each->version;
-        why_t why = arrival_why(each);
+        why_t why = result_file_why(each);
 
-        self->fetched.files += arrival_has_content(each);
+        self->fetched.files += result_file_has_content(each);
         self->fetched.bytes += each->content.size;
-        self->fetched.set_aside += each->aside && arrival_has_content(each);
+        self->fetched.set_aside += each->aside && result_file_has_content(each);
         if (each->plan == PLAN_KEEP && version->kept)
             reason_count(self, version->kept, each->name, version->displaced);
         if (why && why != WHY_OUTSIDE && (!culprit || !culprit->aside))
             culprit = each;
         if (why && each->aside) {
             reason_count(self, why, each->name, each->aside);
-        } else if (each->aside && arrival_has_content(each)) {
+        } else if (each->aside && result_file_has_content(each)) {
             other = other ?: each;
             others++;
         }
     }
     if (culprit && !culprit->aside && other) { /* it is a removal */
-        reason_count(self, arrival_why(culprit), culprit->name, other->aside);
+        reason_count(self, result_file_why(culprit), culprit->name, other->aside);
         others--;
     }
     if (culprit)
-        self->reasons[arrival_why(culprit)].others += others;
+        self->reasons[result_file_why(culprit)].others += others;
 }
 
 static void reason_say(const aside_report_t *self, const jm_t *jm, why_t why)

@@ -1,4 +1,4 @@
-/* One task's result files on their way home, and what a fetch knows of their job. */
+/* One task's result files on their way home, and what all of a fetch shares. */
 #pragma once
 
 #include "client/lib/fetch/matches.h"
@@ -24,7 +24,7 @@ typedef struct {
     /* In nanoseconds, by the clock that stamps files in the target. */
     int64_t submitted;
     int64_t lead_over_client, lead_over_manager;
-} site_t;
+} fetch_t;
 
 typedef enum {
     PLAN_NOTHING, /* there is nothing to remove, or a later task has carried on from it */
@@ -51,7 +51,8 @@ typedef enum {
     WHY_COUNT,
 } why_t;
 
-typedef struct arrival {
+/* A file, link or folder that a task made, or a name that it removed. */
+typedef struct result_file {
     const char *name; /* as in its entry */
     const char *path; /* from the target; NULL if it may only go aside */
     const char *text; /* of a link */
@@ -63,7 +64,7 @@ typedef struct arrival {
     part_t part;
     int64_t same_since; /* not 0: it has no part, as `path` had its bytes at this ctime */
 
-    /* From verdict.c. */
+    /* From plan.c. */
     plan_t plan;
     why_t why;
     const char *at;   /* `path`, or where the user's link there leads */
@@ -75,56 +76,56 @@ typedef struct arrival {
     uint32_t old_task;
     uint16_t old_cluster;
 
-    /* From landing.c. */
+    /* From placer.c. */
     struct delivery *delivery;
     struct version *version;
-    struct arrival *next_giver; /* of that version */
+    struct result_file *next_giver; /* of that version */
     const char *aside;
-    bool landed; /* it is at its own name */
+    bool placed; /* it is at its own name */
     bool apart;  /* tasks disagree on it, so it has gone aside without the rest */
-} arrival_t;
+} result_file_t;
 
 typedef struct delivery {
     uint32_t task;
     bool failed;
-    const char *name;    /* of its folder in jm-JOB, once it needs one */
-    arrival_t *arrivals; /* each folder is followed by all that is in it */
+    const char *name;     /* of its folder in jm-JOB, once it needs one */
+    result_file_t *files; /* each folder is followed by all that is in it */
     size_t count;
     Pb__Stream stream; /* its FILES, or a save */
 } delivery_t;
 
-static inline bool arrival_is(const arrival_t *arrival, Pb__FileEntry__Kind kind)
+static inline bool result_file_is(const result_file_t *file, Pb__FileEntry__Kind kind)
 {
-    return arrival->content.kind == kind;
+    return file->content.kind == kind;
 }
 
 /* Whether it is a file or a link. */
-static inline bool arrival_has_content(const arrival_t *arrival)
+static inline bool result_file_has_content(const result_file_t *file)
 {
-    return arrival_is(arrival, PB__FILE_ENTRY__KIND__FILE) ||
-           arrival_is(arrival, PB__FILE_ENTRY__KIND__LINK);
+    return result_file_is(file, PB__FILE_ENTRY__KIND__FILE) ||
+           result_file_is(file, PB__FILE_ENTRY__KIND__LINK);
 }
 
-/* verdict.c: sets each arrival's plan from what is in the target. False if one is blocked. */
-bool verdict_reach(site_t *site, delivery_t *delivery);
+/* plan.c: sets each file's plan from what is in the target. False if one is blocked. */
+bool delivery_plan(fetch_t *fetch, delivery_t *delivery);
 
 /* target_reach, through those of the user's links that the job was given. */
-bool verdict_way_is_open(site_t *site, const char *path);
+bool fetch_can_reach(fetch_t *fetch, const char *path);
 
-/* A folder on the filesystem that `path` will most likely land on. */
-const char *verdict_folder_near(site_t *site, arena_t *arena, const char *path);
+/* A folder on the filesystem that `path` will most likely be placed on. */
+const char *fetch_folder_near(fetch_t *fetch, arena_t *arena, const char *path);
 
 /* result_times.c. */
-void result_times_calibrate(site_t *site, const Pb__JobInfo *job);
+void result_times_calibrate(fetch_t *fetch, const Pb__JobInfo *job);
 
 /* When the task was added to its job, as far as this process knows. */
-int64_t result_times_task_submitted(const site_t *site, const delivery_t *delivery);
+int64_t result_times_task_submitted(const fetch_t *fetch, const delivery_t *delivery);
 
-void result_times_correct(const site_t *site, const jm_task_t *task, delivery_t *delivery);
+void result_times_correct(const fetch_t *fetch, const jm_task_t *task, delivery_t *delivery);
 
 /* stamping.c: gives one that has `same_since` a part after all. False, with errno. */
-bool arrival_copy_same(site_t *site, arrival_t *arrival);
+bool result_file_copy_same(fetch_t *fetch, result_file_t *file);
 
 /* Gives a file or link its mode and time, and a mark if it is to have its own name. It
  * is the part, or with PLAN_STAMP what is there. False, with errno, unless all is as it must be. */
-bool stamping_apply(site_t *site, arrival_t *arrival, bool with_mark);
+bool stamping_apply(fetch_t *fetch, result_file_t *file, bool with_mark);

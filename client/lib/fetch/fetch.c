@@ -4,7 +4,7 @@
 #include "client/lib/attach/manifest_read.h"
 #include "client/lib/attach/typed_pattern.h"
 #include "client/lib/connection/cluster.h"
-#include "client/lib/fetch/landing.h"
+#include "client/lib/fetch/placer.h"
 #include "client/lib/fetch/stream_reader.h"
 #include "client/lib/fetch/unpack.h"
 #include "common/base/fs.h"
@@ -13,16 +13,16 @@
 #include <stdlib.h>
 
 struct jm_fetcher {
-    site_t site;
+    fetch_t fetch;
     items_t job;
-    landing_t *landing;        /* from the first file on */
+    placer_t *placer;          /* from the first file on */
     uint32_t tasks, succeeded; /* of those that it was given */
 };
 
-static bool is_submit_directory(site_t *site, const Pb__JobSpec *spec)
+static bool is_submit_directory(fetch_t *fetch, const Pb__JobSpec *spec)
 {
     fault_t ignored;
-    const Pb__DirectoryId *id = directory_id_read(&site->arena, site->folder, &ignored);
+    const Pb__DirectoryId *id = directory_id_read(&fetch->arena, fetch->folder, &ignored);
 
     return id && spec->directory_id && directory_id_match(id, spec->directory_id);
 }
@@ -40,13 +40,13 @@ static bool matches_open(arena_t *arena, char *const *texts, size_t count, match
 /* Only once it is needed, since most jobs have no files. */
 static bool job_read(jm_fetcher_t *self)
 {
-    site_t *site = &self->site;
+    fetch_t *fetch = &self->fetch;
 
     if (self->job.info)
         return true;
-    if (items_open(&self->job, site->jm, site->job) &&
-        matches_open(&site->arena, self->job.info->spec->results, self->job.info->spec->n_results,
-                     &site->results))
+    if (items_open(&self->job, fetch->jm, fetch->job) &&
+        matches_open(&fetch->arena, self->job.info->spec->results, self->job.info->spec->n_results,
+                     &fetch->results))
         return true;
     items_close(&self->job);
     self->job = (items_t){0};
@@ -55,23 +55,23 @@ static bool job_read(jm_fetcher_t *self)
 
 static bool fetcher_begin(jm_fetcher_t *self)
 {
-    site_t *site = &self->site;
+    fetch_t *fetch = &self->fetch;
 
-    if (!manifest_read_first(&self->job, &site->manifest) ||
-        !fs_make_folders(site->folder, 0777, error_fault()) ||
-        !(target_open(&site->target, site->folder) ||
-          error_set(FAULT_INPUT, "cannot use the folder '%s': %m", site->folder))) {
-        manifest_free(&site->manifest);
+    if (!manifest_read_first(&self->job, &fetch->manifest) ||
+        !fs_make_folders(fetch->folder, 0777, error_fault()) ||
+        !(target_open(&fetch->target, fetch->folder) ||
+          error_set(FAULT_INPUT, "cannot use the folder '%s': %m", fetch->folder))) {
+        manifest_free(&fetch->manifest);
         return false;
     }
 
     const Pb__JobInfo *job = self->job.info;
 
-    site->cluster = (uint16_t)site->jm->database;
-    site->is_submit_directory = is_submit_directory(site, job->spec);
-    parts_open(&site->parts, &site->target);
-    result_times_calibrate(site, job);
-    self->landing = landing_new(site);
+    fetch->cluster = (uint16_t)fetch->jm->database;
+    fetch->is_submit_directory = is_submit_directory(fetch, job->spec);
+    parts_open(&fetch->parts, &fetch->target);
+    result_times_calibrate(fetch, job);
+    self->placer = placer_new(fetch);
     return true;
 }
 
@@ -79,34 +79,34 @@ jm_fetcher_t *jm_fetcher_new(jm_t *jm, jm_job_t job, const char *folder)
 {
     jm_fetcher_t *self = mem_zeroed(sizeof *self);
 
-    self->site = (site_t){jm, job, .target.fd = -1};
-    self->site.folder = arena_string(&self->site.arena, folder);
+    self->fetch = (fetch_t){jm, job, .target.fd = -1};
+    self->fetch.folder = arena_string(&self->fetch.arena, folder);
     return self;
 }
 
 const Pb__JobInfo *fetcher_choose(jm_fetcher_t *self, const char *const *patterns)
 {
-    site_t *site = &self->site;
+    fetch_t *fetch = &self->fetch;
     texts_t texts = {0};
     bool sound = true;
 
     for (; sound && patterns && *patterns; patterns++)
-        sound = typed_pattern_add(&site->arena, &texts, *patterns);
-    sound = sound && matches_open(&site->arena, texts.at, texts.count, &site->chosen);
+        sound = typed_pattern_add(&fetch->arena, &texts, *patterns);
+    sound = sound && matches_open(&fetch->arena, texts.at, texts.count, &fetch->chosen);
     free(texts.at);
     return sound && job_read(self) ? self->job.info : NULL;
 }
 
 bool fetcher_check_choice(jm_fetcher_t *self)
 {
-    site_t *site = &self->site;
-    const char *missing = matches_missing(&site->chosen, &site->arena);
+    fetch_t *fetch = &self->fetch;
+    const char *missing = matches_missing(&fetch->chosen, &fetch->arena);
     bool ended = self->job.info->ended;
 
-    if (missing && ended && !site->chosen.any)
+    if (missing && ended && !fetch->chosen.any)
         return error_set(FAULT_INPUT, "no result file matches %s", missing);
     if (missing)
-        cluster_notice(site->jm, "no result file matches %s%s", missing, ended ? "" : " yet");
+        cluster_notice(fetch->jm, "no result file matches %s%s", missing, ended ? "" : " yet");
     return true;
 }
 
@@ -115,39 +115,39 @@ static void results_check(jm_fetcher_t *self)
 {
     error_state_t earlier = *error_state();
     bool known =
-        self->succeeded && (self->job.info || (self->site.jm->chose_results && job_read(self)));
+        self->succeeded && (self->job.info || (self->fetch.jm->chose_results && job_read(self)));
     const Pb__JobInfo *job = self->job.info;
-    const char *missing = matches_missing(&self->site.results, &self->site.arena);
+    const char *missing = matches_missing(&self->fetch.results, &self->fetch.arena);
 
     *error_state() = earlier;
     if (known && missing && self->tasks == job->total && !job->open && job->spec->shipped &&
         !job->options->temporary)
-        cluster_notice(self->site.jm, "no task of job %ju left a file that matches --results %s",
+        cluster_notice(self->fetch.jm, "no task of job %ju left a file that matches --results %s",
                        (uintmax_t)job->id, missing);
 }
 
 static bool task_fetch(jm_fetcher_t *self, const jm_task_t *task, Pb__Stream stream)
 {
-    site_t *site = &self->site;
-    delivery_t *delivery = arena_alloc(&site->arena, sizeof *delivery);
+    fetch_t *fetch = &self->fetch;
+    delivery_t *delivery = arena_alloc(&fetch->arena, sizeof *delivery);
 
     *delivery =
         (delivery_t){task->task, .failed = task->state != JM_TASK_SUCCEEDED, .stream = stream};
 
-    bool fetched = unpack_results(site, &self->job, task, delivery);
+    bool fetched = unpack_results(fetch, &self->job, task, delivery);
 
     if (fetched && delivery->count > 0) {
-        result_times_correct(site, task, delivery);
-        fetched = landing_add(self->landing, delivery);
+        result_times_correct(fetch, task, delivery);
+        fetched = placer_add(self->placer, delivery);
     }
     for (size_t i = 0; i < delivery->count; i++)
-        part_discard(&site->parts, &delivery->arrivals[i].part);
-    parts_tidy(&site->parts);
-    target_relock(&site->target);
+        part_discard(&fetch->parts, &delivery->files[i].part);
+    parts_tidy(&fetch->parts);
+    target_relock(&fetch->target);
 
     /* A program may use a function's files long before its fetch ends. */
     if (fetched && self->job.info->spec->function)
-        landing_report_news(self->landing, delivery);
+        placer_report_news(self->placer, delivery);
     return fetched;
 }
 
@@ -156,7 +156,7 @@ bool fetcher_add_checkpoint(jm_fetcher_t *self, const Pb__Checkpoint *checkpoint
     jm_task_t task = {checkpoint->task, checkpoint->attempt, .state = JM_TASK_RUNNING};
 
     task.streams[JM_FILES].size = checkpoint->size;
-    return (self->landing || fetcher_begin(self)) && task_fetch(self, &task, checkpoint->stream);
+    return (self->placer || fetcher_begin(self)) && task_fetch(self, &task, checkpoint->stream);
 }
 
 static bool task_take(jm_fetcher_t *self, const jm_task_t *task)
@@ -165,7 +165,7 @@ static bool task_take(jm_fetcher_t *self, const jm_task_t *task)
         return true;
     return job_read(self) &&
            (self->job.info->options->temporary ||
-            ((self->landing || fetcher_begin(self)) && task_fetch(self, task, PB__STREAM__FILES)));
+            ((self->placer || fetcher_begin(self)) && task_fetch(self, task, PB__STREAM__FILES)));
 }
 
 jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
@@ -179,20 +179,20 @@ jm_status_t jm_fetcher_add(jm_fetcher_t *fetcher, const jm_task_t *task)
 
 jm_status_t jm_fetcher_finish(jm_fetcher_t *fetcher, jm_fetched_t *fetched)
 {
-    site_t *site = &fetcher->site;
+    fetch_t *fetch = &fetcher->fetch;
     jm_fetched_t counts = {0};
 
-    if (fetcher->landing) {
-        landing_finish(&fetcher->landing, &counts);
-        parts_close(&site->parts);
-        target_close(&site->target);
+    if (fetcher->placer) {
+        placer_finish(&fetcher->placer, &counts);
+        parts_close(&fetch->parts);
+        target_close(&fetch->target);
     }
     results_check(fetcher);
     if (fetched)
         *fetched = counts;
     items_close(&fetcher->job);
-    manifest_free(&site->manifest);
-    arena_clear(&site->arena);
+    manifest_free(&fetch->manifest);
+    arena_clear(&fetch->arena);
     free(fetcher);
     return JM_OK;
 }

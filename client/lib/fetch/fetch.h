@@ -8,7 +8,7 @@
  * NULL. Gives the job as it is now, or NULL on an error. */
 const Pb__JobInfo *fetcher_choose(jm_fetcher_t *self, const char *const *patterns);
 
-/* It lands as the files of a failed task do. */
+/* It is placed as the files of a failed task are. */
 bool fetcher_add_checkpoint(jm_fetcher_t *self, const Pb__Checkpoint *checkpoint);
 
 /* After the last task: names the patterns that matched nothing. If none matched, and the job has

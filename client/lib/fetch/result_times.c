@@ -14,7 +14,7 @@
 #define START_DOUBT NANOSECONDS_IN(500 * MILLISECOND)
 #define END_DOUBT NANOSECONDS_IN(2 * SECOND)
 
-static int64_t target_clock_lead(site_t *site)
+static int64_t target_clock_lead(fetch_t *fetch)
 {
     part_t probe = PART_NONE;
     struct timespec tick;
@@ -23,68 +23,69 @@ static int64_t target_clock_lead(site_t *site)
     clock_gettime(CLOCK_REALTIME_COARSE, &tick);
 
     int64_t before = fs_nanoseconds(tick);
-    bool made = part_make_file(&site->parts, "", &probe) && fstat(probe.fd, &status) == 0;
+    bool made = part_make_file(&fetch->parts, "", &probe) && fstat(probe.fd, &status) == 0;
     int64_t after = NANOSECONDS_IN(clock_wall() + 1);
     int64_t stamp = made ? fs_nanoseconds(status.st_mtim) : after;
 
-    part_discard(&site->parts, &probe);
+    part_discard(&fetch->parts, &probe);
     return stamp < before || stamp > after ? stamp - before : 0;
 }
 
 /* Without the submitter's reading of its clock, the manager's is taken to agree. */
-void result_times_calibrate(site_t *site, const Pb__JobInfo *job)
+void result_times_calibrate(fetch_t *fetch, const Pb__JobInfo *job)
 {
-    site->lead_over_client = target_clock_lead(site);
-    site->submitted =
-        NANOSECONDS_IN(job->spec->attached_at ?: job->submitted_at) + site->lead_over_client;
-    site->lead_over_manager = site->submitted - NANOSECONDS_IN(job->submitted_at);
+    fetch->lead_over_client = target_clock_lead(fetch);
+    fetch->submitted =
+        NANOSECONDS_IN(job->spec->attached_at ?: job->submitted_at) + fetch->lead_over_client;
+    fetch->lead_over_manager = fetch->submitted - NANOSECONDS_IN(job->submitted_at);
 }
 
-int64_t result_times_task_submitted(const site_t *site, const delivery_t *delivery)
+int64_t result_times_task_submitted(const fetch_t *fetch, const delivery_t *delivery)
 {
-    int64_t sent = feed_times_find(site->jm, site->job, delivery->task);
+    int64_t sent = feed_times_find(fetch->jm, fetch->job, delivery->task);
 
-    return sent ? NANOSECONDS_IN(sent) + site->lead_over_client : site->submitted;
+    return sent ? NANOSECONDS_IN(sent) + fetch->lead_over_client : fetch->submitted;
 }
 
 /* The least that brings the times from `first` to `last` into the task's run. */
-static int64_t shift_into_run(const site_t *site, const jm_task_t *task, int64_t lead,
+static int64_t shift_into_run(const fetch_t *fetch, const jm_task_t *task, int64_t lead,
                               int64_t first, int64_t last)
 {
-    int64_t now = NANOSECONDS_IN(clock_wall()) + site->lead_over_client, shift = 0;
+    int64_t now = NANOSECONDS_IN(clock_wall()) + fetch->lead_over_client, shift = 0;
     int64_t started = (int64_t)(task->started * NANOSECONDS) + lead;
     int64_t ended = (int64_t)(task->ended * NANOSECONDS) + lead;
 
-    if (first < started - START_DOUBT || first < site->submitted - TICK)
-        shift = MAX(started, site->submitted) - first;
+    if (first < started - START_DOUBT || first < fetch->submitted - TICK)
+        shift = MAX(started, fetch->submitted) - first;
     else if (last > ended + END_DOUBT)
-        shift = MAX(ended - last, site->submitted - first);
+        shift = MAX(ended - last, fetch->submitted - first);
     return MIN(shift, now - last);
 }
 
 /* A slow submit looks like a manager whose clock is ahead, so times are left alone if they fit
  * clocks that agree. */
-static int64_t shift_choose(const site_t *site, const jm_task_t *task, int64_t first, int64_t last)
+static int64_t shift_choose(const fetch_t *fetch, const jm_task_t *task, int64_t first,
+                            int64_t last)
 {
-    return shift_into_run(site, task, 0, first, last)
-               ? shift_into_run(site, task, site->lead_over_manager, first, last)
+    return shift_into_run(fetch, task, 0, first, last)
+               ? shift_into_run(fetch, task, fetch->lead_over_manager, first, last)
                : 0;
 }
 
 /* All move by the same amount, so they keep their order. A time that the task chose stays. */
-void result_times_correct(const site_t *site, const jm_task_t *task, delivery_t *delivery)
+void result_times_correct(const fetch_t *fetch, const jm_task_t *task, delivery_t *delivery)
 {
-    arrival_t *end = delivery->arrivals + delivery->count;
+    result_file_t *end = delivery->files + delivery->count;
     int64_t first = INT64_MAX, last = 0;
 
-    for (arrival_t *each = delivery->arrivals; each < end; each++) {
+    for (result_file_t *each = delivery->files; each < end; each++) {
         each->clocked &= each->modified > 0 && each->modified < INT64_MAX / 2;
         first = each->clocked ? MIN(first, each->modified) : first;
         last = each->clocked ? MAX(last, each->modified) : last;
     }
 
-    int64_t shift = last ? shift_choose(site, task, first, last) : 0;
+    int64_t shift = last ? shift_choose(fetch, task, first, last) : 0;
 
-    for (arrival_t *each = delivery->arrivals; each < end; each++)
+    for (result_file_t *each = delivery->files; each < end; each++)
         each->modified += each->clocked ? shift : 0;
 }

@@ -4,6 +4,6 @@
 #include "client/lib/connection/items.h"
 #include "client/lib/fetch/delivery.h"
 
-/* Fills in the delivery's arrivals, which are whole and checked unless it is false. Either way the
+/* Fills in the delivery's files, which are whole and checked unless it is false. Either way the
  * caller discards their parts. */
-bool unpack_results(site_t *site, items_t *job, const jm_task_t *task, delivery_t *delivery);
+bool unpack_results(fetch_t *fetch, items_t *job, const jm_task_t *task, delivery_t *delivery);

@@ -9,24 +9,24 @@ static int name_compare(const result_name_t *one, const result_name_t *other)
 
 RB_GENERATE_INTERNAL(result_names, result_name, node, name_compare, __attribute__((unused)) static)
 
-static bool arrivals_agree(const arrival_t *one, const arrival_t *other)
+static bool result_files_agree(const result_file_t *one, const result_file_t *other)
 {
     return one->content.kind == other->content.kind &&
            memcmp(&one->content.digest, &other->content.digest, DIGEST_SIZE) == 0;
 }
 
 /* Every task starts with the attached files, but only a later one with another's results. */
-static bool carries_on_from(const arrival_t *later, const arrival_t *earlier)
+static bool carries_on_from(const result_file_t *later, const result_file_t *earlier)
 {
-    return later->was_given && !arrival_is(earlier, PB__FILE_ENTRY__KIND__REMOVED) &&
+    return later->was_given && !result_file_is(earlier, PB__FILE_ENTRY__KIND__REMOVED) &&
            memcmp(&later->given, &earlier->content.digest, DIGEST_SIZE) == 0;
 }
 
-static void giver_add(version_t *version, arrival_t *arrival)
+static void giver_add(version_t *version, result_file_t *file)
 {
-    arrival->version = version;
-    arrival->next_giver = version->givers;
-    version->givers = arrival;
+    file->version = version;
+    file->next_giver = version->givers;
+    version->givers = file;
 }
 
 static version_t *version_new(arena_t *arena, result_name_t *name, version_t *before)
@@ -34,9 +34,9 @@ static version_t *version_new(arena_t *arena, result_name_t *name, version_t *be
     return arena_copy(arena, &(version_t){name, .before = before}, sizeof(version_t));
 }
 
-version_t *versions_add(result_names_t *self, arena_t *arena, arrival_t *arrival)
+version_t *versions_add(result_names_t *self, arena_t *arena, result_file_t *file)
 {
-    result_name_t wanted = {.path = arrival->path};
+    result_name_t wanted = {.path = file->path};
     result_name_t *name = RB_FIND(result_names, self, &wanted);
 
     if (!name) {
@@ -44,20 +44,20 @@ version_t *versions_add(result_names_t *self, arena_t *arena, arrival_t *arrival
         RB_INSERT(result_names, self, name);
     }
 
-    const arrival_t *latest = name->latest ? name->latest->givers : NULL;
+    const result_file_t *latest = name->latest ? name->latest->givers : NULL;
 
-    if (!latest || (!arrivals_agree(arrival, latest) && carries_on_from(arrival, latest))) {
+    if (!latest || (!result_files_agree(file, latest) && carries_on_from(file, latest))) {
         name->latest = version_new(arena, name, name->latest);
-    } else if (!arrivals_agree(arrival, latest)) {
-        if (!name->contested && carries_on_from(latest, arrival))
+    } else if (!result_files_agree(file, latest)) {
+        if (!name->contested && carries_on_from(latest, file))
             return NULL;
 
         bool is_first = !name->contested;
 
         name->contested = true;
-        giver_add(version_new(arena, name, NULL), arrival);
+        giver_add(version_new(arena, name, NULL), file);
         return is_first ? name->latest : NULL;
     }
-    giver_add(name->latest, arrival);
+    giver_add(name->latest, file);
     return NULL;
 }

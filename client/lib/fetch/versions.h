@@ -9,10 +9,10 @@
 typedef struct version {
     struct result_name *name;
     struct version *before;
-    arrival_t *givers; /* a list */
+    result_file_t *givers; /* a list */
 
-    /* From landing.c. */
-    size_t landed;         /* of its givers */
+    /* From placer.c. */
+    size_t placed;         /* of its givers */
     const char *at;        /* where it is; NULL if it never had its name */
     bool is_ours;          /* it may leave its name again */
     const char *displaced; /* where what had the name before is, if anywhere */
@@ -28,6 +28,6 @@ typedef struct result_name {
 
 typedef RB_HEAD(result_names, result_name) result_names_t;
 
-/* Sets the arrival's version, unless a task that is known already has carried on from it. Gives the
+/* Sets the file's version, unless a task that is known already has carried on from it. Gives the
  * version that it is the first to disagree with, or NULL. */
-version_t *versions_add(result_names_t *self, arena_t *arena, arrival_t *arrival);
+version_t *versions_add(result_names_t *self, arena_t *arena, result_file_t *file);

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 {
     static const struct {
         const command_t *command;
-        int (*run)(call_t *call);
+        int (*run)(invocation_t *invocation);
     } COMMANDS[] = {
         {&DASHBOARD_COMMAND, dashboard_run},
         {&TOP_COMMAND, top_run},

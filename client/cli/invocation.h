@@ -1,5 +1,5 @@
-/* A command, and one call of it. The parser, --help, the man pages and the shell's completion all
- * read the same description. Whatever is wrong here ends the program with a message. */
+/* A command, and one invocation of it. The parser, --help, the man pages and the shell's completion
+ * all read the same description. Whatever is wrong here ends the program with a message. */
 #pragma once
 
 #include "client/cli/output/console.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 typedef jm_option_t flag_t;
-typedef struct call call_t;
+typedef struct invocation invocation_t;
 
 #define FLAGS(...) ((const flag_t[]){__VA_ARGS__, {0}})
 #define JSON_FLAG                                                                                  \
@@ -29,7 +29,7 @@ typedef struct {
     bool revises_job; /* takes those of them that may change */
     bool has_no_profile;
     bool is_program; /* not a command of jm; its flags have one dash */
-    int (*run)(call_t *call);
+    int (*run)(invocation_t *invocation);
 } command_t;
 
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     bool is_job_option;
 } given_flag_t;
 
-struct call {
+struct invocation {
     const command_t *command;
     VECTOR(given_flag_t) flags;
     VECTOR(char *) operands;
@@ -57,34 +57,36 @@ given_flag_t command_find_flag(const command_t *command, const char *name);
 int command_run(const command_t *command, char **arguments);
 
 /* The flag's last value, or NULL if it was not given. */
-const char *call_flag(const call_t *call, const char *name);
+const char *invocation_flag(const invocation_t *invocation, const char *name);
 
 /* In seconds. */
-double call_duration(const call_t *call, const char *name, double otherwise);
-uint32_t call_count(const call_t *call, const char *name, uint32_t most, uint32_t otherwise);
+double invocation_duration(const invocation_t *invocation, const char *name, double otherwise);
+uint32_t invocation_count(const invocation_t *invocation, const char *name, uint32_t most,
+                          uint32_t otherwise);
 
 /* The cluster that --profile names. `flags` are jm_connect's, and count the first time. */
-jm_t *call_connect(call_t *call, unsigned flags);
+jm_t *invocation_connect(invocation_t *invocation, unsigned flags);
 
-/* Whether call_connect_as_task would use a task's credential. */
-bool call_is_task(const call_t *call);
+/* Whether invocation_connect_as_task would use a task's credential. */
+bool invocation_is_task(const invocation_t *invocation);
 
 /* In a task its own credential serves, unless --profile is given. Gives the task's job, or 0. */
-jm_job_t call_connect_as_task(call_t *call);
+jm_job_t invocation_connect_as_task(invocation_t *invocation);
 
 /* The job that an operand names; this connects. */
-jm_job_t call_job(call_t *call, size_t operand);
+jm_job_t invocation_job(invocation_t *invocation, size_t operand);
 
 /* Those that all operands name, each once, in the arena. */
-jm_job_t *call_jobs(call_t *call, size_t *count);
+jm_job_t *invocation_jobs(invocation_t *invocation, size_t *count);
 
 /* The task that an operand names, or 0 if there is no such operand. */
-uint32_t call_task(const call_t *call, size_t operand);
+uint32_t invocation_task(const invocation_t *invocation, size_t operand);
 
 /* The tasks that --task names, or else all. */
-jm_range_t call_task_range(const call_t *call);
+jm_range_t invocation_task_range(const invocation_t *invocation);
 
 /* The token that an operand is or, for "-", the one on standard input. */
-const char *call_token(call_t *call, size_t operand);
+const char *invocation_token(invocation_t *invocation, size_t operand);
 
-_Noreturn void call_refuse(const call_t *call, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void invocation_refuse(const invocation_t *invocation, const char *format, ...)
+    PRINTF_LIKE(2, 3);
