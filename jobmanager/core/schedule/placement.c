@@ -38,6 +38,14 @@ uint32_t job_room(const job_t *job)
     return MIN(room_under(job->options->max_workers, taken, 1), owner_room(job));
 }
 
+/* For one task, or for all that start together. Copies may be fewer than last time. */
+bool job_has_room_to_start(const job_t *job)
+{
+    uint32_t least = job_runs_together(job) ? MIN(job->row.total, job_task_limit(job)) : 1;
+
+    return job_room(job) >= MAX(least, 1);
+}
+
 /* Whether those limits allow it all of that worker's slots, and so any number queued there. */
 bool job_may_fill(job_t *job, worker_t *worker)
 {

@@ -4,6 +4,7 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/private.h"
 #include "jobmanager/core/schedule/queues/queue_scan.h"
+#include "jobmanager/core/schedule/together_start.h"
 #include "jobmanager/core/state/allocations.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
@@ -68,15 +69,18 @@ static job_t *victim_find(core_t *core, const job_t *job, const worker_t *worker
     return best;
 }
 
-/* Returns how many tasks it made room for, at most `wanted`. */
+/* Returns how many more tasks it made room for. Members count on the slots that are free already.
+ */
 static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t wanted)
 {
     uint32_t freed = resources_scarce(core, worker, job) ? 0 : worker_free_slots(worker);
+    uint32_t counted = job_runs_together(job) ? freed / job->needs->cpus : 0;
+    uint32_t most = MIN(counted + wanted, job->options->per_machine ?: UINT32_MAX);
     uint32_t cpus, recalls = 0;
     span_row_t victim;
     job_t *other;
 
-    while (freed / job->needs->cpus < wanted &&
+    while (freed / job->needs->cpus < most &&
            (other = victim_find(core, job, worker, &victim, &cpus)) &&
            (recalls > 0 || cpus >= job->needs->cpus)) {
         lease_recall(core, other, victim);
@@ -85,7 +89,7 @@ static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t w
         freed += other->needs->cpus;
         recalls++;
     }
-    return recalls ? howmany(freed, job->needs->cpus) : 0;
+    return recalls ? howmany(freed, job->needs->cpus) - counted : 0;
 }
 
 /* Room would go to the first job that can use it. NULL if that one needs none made. */
@@ -95,8 +99,16 @@ static job_t *job_in_want(core_t *core, worker_t *worker)
     job_t *job = worker_takes_tasks(worker) ? queue_scan_next_for(core, &scan, worker) : NULL;
 
     if (job && job_runs_together(job))
-        return together_is_feasible(core, job) ? job : NULL;
+        return job_keeps_all(core, job) ? job : NULL;
     return job && resources_room(core, worker, job, NULL) == 0 ? job : NULL;
+}
+
+static uint32_t tasks_without_room(core_t *core, job_t *job)
+{
+    uint32_t tasks = MIN(job_backlog(job), job_room(job));
+    uint32_t with_room = job_runs_together(job) ? together_room(core, job) : 0;
+
+    return MIN(tasks - MIN(tasks, with_room), RECALLS_PER_REVIEW);
 }
 
 /* For one job at a time. Nothing more is ended until the last ones have gone, and their slots have
@@ -104,21 +116,21 @@ static job_t *job_in_want(core_t *core, worker_t *worker)
 static void on_review(core_t *core, alarm_t *alarm)
 {
     const job_t *chosen = NULL;
-    uint32_t made = 0;
+    uint32_t wanted = 0, made = 0;
+    worker_t *worker;
 
     (void)alarm;
     if (!core->settings.preemption || core->recalled || !core_starts_tasks(core))
         return;
-    for (size_t i = 0; i < core->workers.count; i++) {
-        job_t *job = job_in_want(core, core->workers.at[i]);
+    RB_FOREACH (worker, worker_peers, &core->worker_peers) {
+        job_t *job = job_in_want(core, worker);
 
-        if (!job || (chosen && job != chosen))
+        if (!job || (made && job != chosen))
             continue;
-
-        uint32_t wanted = MIN(MIN(job_backlog(job), job_room(job)), RECALLS_PER_REVIEW);
-
-        made += room_make(core, job, core->workers.at[i], wanted - MIN(made, wanted));
-        chosen = made ? job : NULL;
+        if (job != chosen)
+            wanted = tasks_without_room(core, job);
+        chosen = job;
+        made += room_make(core, job, worker, wanted - MIN(made, wanted));
     }
 }
 

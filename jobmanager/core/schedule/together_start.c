@@ -31,12 +31,18 @@ static bool together_is_due(const core_t *core, job_t *job)
            (!latest || latest->row.ready_at <= core->now.steady);
 }
 
+/* One that waits for room under a limit holds up nobody, since free slots would not help it. */
 bool job_keeps_all(core_t *core, job_t *job)
 {
-    bool keeps =
-        job_runs_together(job) && together_is_due(core, job) && together_is_feasible(core, job);
+    if (!job_runs_together(job))
+        return false;
 
-    job->queued->reserving |= keeps;
+    bool keeps =
+        together_is_due(core, job) && job_has_room_to_start(job) && together_is_feasible(core, job);
+
+    if (job->queued->reserving && !keeps)
+        wake_scheduler(core, (wakeup_t){.reason = WAKE_ROOM});
+    job->queued->reserving = keeps;
     return keeps;
 }
 
@@ -75,6 +81,15 @@ static uint32_t runs_find(core_t *core, job_t *job, member_runs_t *runs)
     }
     free(machines.at);
     return (uint32_t)MIN(MIN(room, job_room(job)), resources_shared_room(core, job->needs, true));
+}
+
+uint32_t together_room(core_t *core, job_t *job)
+{
+    member_runs_t runs = {0};
+    uint32_t room = runs_find(core, job, &runs);
+
+    free(runs.at);
+    return room;
 }
 
 /* Members that have no slot join the last worker's. */
@@ -138,7 +153,7 @@ static uint32_t members_count(core_t *core, job_t *job, uint32_t room)
 
 bool together_start(core_t *core, job_t *job)
 {
-    if (!together_is_due(core, job) || !together_is_feasible(core, job) || job_room(job) == 0)
+    if (!job_keeps_all(core, job))
         return false;
 
     member_runs_t runs = {0};

@@ -43,13 +43,24 @@ static void group_leave(core_t *core, job_t *job)
     }
 }
 
+/* One that replaces another has an older id than the newest. */
+static void dependant_add(job_extras_t *extras, uint64_t id)
+{
+    size_t place = extras->dependants.count;
+
+    VECTOR_PUSH(extras->dependants, id);
+    for (; place > 0 && extras->dependants.at[place - 1] > id; place--)
+        extras->dependants.at[place] = extras->dependants.at[place - 1];
+    extras->dependants.at[place] = id;
+}
+
 static void upstream_link(core_t *core, const job_t *job, const uint64_t *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         job_t *upstream = job_find(core, ids[i]);
 
         if (upstream)
-            VECTOR_PUSH(job_extras(upstream)->dependants, job->row.id);
+            dependant_add(job_extras(upstream), job->row.id);
     }
 }
 

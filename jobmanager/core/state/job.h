@@ -117,9 +117,9 @@ typedef struct {
     TAILQ_ENTRY(job) in_group;
 
     ranges_t failed_or_cancelled, skipped, just_ended;
-    ranges_t children; /* the tasks with parents */
-    uint32_t rows;     /* what job_row_t.extra_rows should be */
-    VECTOR(uint64_t) dependants;
+    ranges_t children;           /* the tasks with parents */
+    uint32_t rows;               /* what job_row_t.extra_rows should be */
+    VECTOR(uint64_t) dependants; /* in order of id */
     RB_HEAD(child_tasks, child) waiting_children;
     RB_HEAD(child_watches, child) watches;
     uint32_t gathered, doubted, recalled;

@@ -2,9 +2,11 @@
 
 import sys
 
+import pytest
 from harness import until
 from python import needs_python, script
 from software import SITE, apart, package_install, venv_make
+from wire import Peer, pb
 
 
 def script_write(path, text):
@@ -188,3 +190,14 @@ def test_a_task_that_runs_out_of_memory_gets_more_up_to_what_a_worker_has(lab, m
     lab.wait(job, status=1)
     [task] = lab.tasks(job)
     assert (task["attempts"], task["reason"], task["raised_memory"]) == (2, "out_of_memory", None)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "cause"),
+    [({"count": 2, "width": 1 << 30}, "malformed range"), ({"count": 3}, "number of tasks")],
+)
+def test_a_revision_has_ranges_that_fit_the_job(lab, manager, numbers, cause):
+    job = lab.submit("true", tasks=2)
+    spec = {"argv": ["true"], "axes": [{"numbers": [numbers]}]}
+    control = {"job": job, "action": pb.Control.REVISE, "spec": spec, "options": {}}
+    assert cause in Peer(lab, manager.profile).ask(control=control).refusal.text

@@ -102,6 +102,27 @@ def test_preemption_is_the_admins_choice_and_uses_no_retry(lab, preempts):
     assert lines(lab.work / "order") == ["victim", "urgent"] + ["victim"] * preempts
 
 
+def test_only_the_slots_that_members_lack_are_preempted(lab):
+    manager = lab.manager("--preemption")
+    lab.worker("full", slots=3)
+    latch = lab.latch()
+    lab.until_count(lab.submit(latch.wait, tasks=3), "running", 3)
+    lab.worker("free", slots=2)
+    lab.wait(lab.submit("true", "--together", 3, "--priority", 1))
+    assert manager.log.count("gives way") == 1
+
+
+def test_members_that_their_own_limit_holds_back_keep_no_slot_from_others(lab, manager):
+    lab.worker(slots=4)
+    latch, group = lab.latch(), ("--group", "g", "--group-slots", 2)
+    lab.until_count(lab.submit(latch.wait, *group), "running", 1)
+    for_now, for_ever = (lab.submit("true", "--together", size, *group) for size in (2, 3))
+    lab.wait(lab.submit("true"))
+    latch.open()
+    lab.wait(for_now)
+    assert "3 slots together, which is more than its limits" in lab.status(for_ever)["warning"]
+
+
 def test_a_task_that_must_not_run_twice_is_not_preempted(lab):
     lab.manager("--preemption")
     lab.worker(slots=2)

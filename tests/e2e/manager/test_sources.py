@@ -89,6 +89,20 @@ def test_results_are_open_to_the_workers_of_dependants_and_of_the_group(lab):
     assert member.sources({"job": parent, "digest": BLOB}).refusal
 
 
+def test_a_dependant_that_takes_over_an_older_id_closes_no_result_to_the_others(lab):
+    manager = lab.manager("--worker-lease", "1h")
+    parent = lab.submit("true", "--on", "nowhere")
+    lab.jm("cancel", parent)
+    client = Peer(lab, manager.profile)
+    submit = {"spec": {"argv": ["true"]}, "options": {"name": "late"}, "hold": True}
+    older = client.ask(submit=submit | {"key": b"a" * 16, "open": True}).job.id
+    dependant = fetcher(lab, manager, "dependant", "--after-end", parent)
+    submit["options"]["after_end"] = [parent]
+    assert client.ask(submit=submit | {"key": b"b" * 16, "replaces": older}).job.id == older
+    stream = {"job": parent, "task": 1, "attempt": 1, "stream": pb.VALUE}
+    assert not dependant.sources(stream).refusal
+
+
 def test_a_blob_is_not_shared_between_owners(lab):
     manager = lab.manager("--worker-lease", "1h")
     fetcher(lab, manager, "first").have()

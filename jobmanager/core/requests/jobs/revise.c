@@ -1,6 +1,7 @@
 /* A revision holds for the attempts that start after it. It is the whole of what it changes, so a
  * repeat does no harm. Each worker is sent the spec again with its next task of the job. */
 #include "jobmanager/core/requests/jobs/revise.h"
+#include "common/task/task_values.h"
 #include "jobmanager/core/requests/jobs/job_info.h"
 #include "jobmanager/core/requests/jobs/submit_checks.h"
 #include "jobmanager/core/schedule/scheduler.h"
@@ -63,6 +64,17 @@ static bool needs_change_check(const job_t *job, const Pb__Needs *needs, fault_t
                                  lowered, job->row.id);
 }
 
+static bool axes_check(const job_t *job, const Pb__JobSpec *spec, fault_t *fault)
+{
+    uint32_t count;
+
+    if (!task_values_count(spec, &count, fault))
+        return false;
+    return (job->has_items ? spec->n_axes == 0 : count == (job->row.cloned ? 1 : job->row.total)) ||
+           fault_set(fault, FAULT_INPUT, "the number of tasks of job %lu cannot change",
+                     job->row.id);
+}
+
 static bool revision_check(const job_t *job, const Pb__JobSpec *spec, const Pb__JobOptions *options,
                            fault_t *fault)
 {
@@ -72,7 +84,7 @@ static bool revision_check(const job_t *job, const Pb__JobSpec *spec, const Pb__
         return fault_set(fault, FAULT_INPUT,
                          "job %lu is damaged or was not fully submitted, so it cannot be changed",
                          job->row.id);
-    return terms_check(spec, options, fault) &&
+    return terms_check(spec, options, fault) && axes_check(job, spec, fault) &&
            needs_change_check(job, options->needs ?: &none, fault);
 }
 

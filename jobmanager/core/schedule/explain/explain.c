@@ -76,11 +76,16 @@ static char *explain_together(core_t *core, job_t *job)
 
     arena_t *arena = outbox_arena(core);
     uint32_t most = job->options->per_machine;
+    uint32_t least = MAX(job->options->together_min, job->row.cloned ? 0 : job->row.total);
 
+    if (least > job_task_limit(job))
+        return arena_format(arena,
+                            "it needs %u slots together, which is more than its limits allow: see "
+                            "--max-workers, --group-slots and 'jm usage'",
+                            least);
     return arena_format(arena,
                         "it needs %u slots together%s, which is more than the cluster has for it",
-                        MAX(job->options->together_min, job->row.cloned ? 0 : job->row.total),
-                        most ? arena_format(arena, ", at most %u to a machine", most) : "");
+                        least, most ? arena_format(arena, ", at most %u to a machine", most) : "");
 }
 
 static char *explain_no_worker(core_t *core, job_t *job)
@@ -260,7 +265,7 @@ static char *explain_queue(core_t *core, job_t *job)
     if (cap && job->leased >= cap)
         return arena_format(outbox_arena(core), "it runs its --max-workers of %u tasks at once",
                             cap);
-    if (job_room(job) == 0)
+    if (!job_has_room_to_start(job))
         return "its user or its group holds all the slots that it may";
     if (job_runs_together(job))
         return "its tasks start together, once enough slots are free at one time";

@@ -73,6 +73,14 @@ bool worker_other_exists(core_t *core, job_t *job, uint32_t but, uint32_t nor, t
     return false;
 }
 
+uint32_t job_task_limit(const job_t *job)
+{
+    uint32_t of_group = job->group ? job->options->group_slots : 0;
+    uint32_t slots = MIN(of_group ?: UINT32_MAX, job->user->slot_limit ?: UINT32_MAX);
+
+    return MIN(slots / job->needs->cpus, job->options->max_workers ?: UINT32_MAX);
+}
+
 uint32_t together_capacity(core_t *core, job_t *job)
 {
     uint64_t capacity = 0;
@@ -84,15 +92,15 @@ uint32_t together_capacity(core_t *core, job_t *job)
             capacity +=
                 machines_admit(&machines, job, worker, resources_capacity(core, worker, job));
     free(machines.at);
-    if (job->user->slot_limit)
-        capacity = MIN(capacity, job->user->slot_limit / job->needs->cpus);
+    capacity = MIN(capacity, job_task_limit(job));
     return (uint32_t)MIN(capacity, resources_shared_room(core, job->needs, false));
 }
 
 bool together_may_oversubscribe(const core_t *core, const job_t *job)
 {
     return core->settings.personal && !job_wants_gpus(job) && !job->needs->memory &&
-           !job->needs->n_resources && !job->options->per_machine;
+           !job->needs->n_resources && !job->options->per_machine &&
+           job->row.total <= job_task_limit(job);
 }
 
 bool together_is_feasible(core_t *core, job_t *job)
