@@ -4,6 +4,7 @@
 #include "jobmanager/core/schedule/placement.h"
 #include "jobmanager/core/schedule/queues/changes.h"
 #include "jobmanager/core/schedule/queues/worker_lists.h"
+#include "jobmanager/core/state/apply.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/tasks/attempts/run_times.h"
 #include "jobmanager/core/tasks/attempts/speculative.h"
@@ -54,7 +55,7 @@ void speculation_start(core_t *core, job_t *job)
     job_worker_t *job_worker;
 
     changes_apply(core);
-    if (!job->plain || job->work == 0 || job_backlog(job) > 0 || job->row.held ||
+    if (!job->plain || job->work == 0 || job_backlog(job) > 0 || !job_may_run(job) ||
         job_room(job) == 0 || !core_starts_tasks(core))
         return;
     RB_FOREACH (job_worker, job_worker_tree, &job->job_workers)

@@ -1,5 +1,6 @@
 #include "jobmanager/core/schedule/waking.h"
 #include "jobmanager/core/schedule/placement.h"
+#include "jobmanager/core/schedule/queues/queue_scan.h"
 #include "jobmanager/core/state/indexes.h"
 #include "jobmanager/core/state/outbox.h"
 #include "jobmanager/core/tasks/workers/eligibility.h"
@@ -95,19 +96,16 @@ static void job_wake_for(core_t *core, job_t *job, workers_t *sleepers)
 static void on_review(core_t *core, alarm_t *alarm)
 {
     workers_t sleepers = {0};
-    size_t looked_at = 0;
+    queue_scan_t scan = queue_scan_start(core);
     job_t *job;
 
     (void)alarm;
     for (size_t i = 0; core->ready_jobs && !core->cluster.paused && i < core->workers.count; i++)
         if (may_be_woken(core, core->workers.at[i]))
             VECTOR_PUSH(sleepers, core->workers.at[i]);
-    RB_FOREACH (job, job_ranks, &core->queue) {
-        if (sleepers.count == 0 || (looked_at += job->ready) > JOBS_LOOKED_AT)
-            break;
-        if (job->ready)
-            job_wake_for(core, job, &sleepers);
-    }
+    for (int i = 0; sleepers.count && i < JOBS_LOOKED_AT && (job = queue_scan_next(core, &scan));
+         i++)
+        job_wake_for(core, job, &sleepers);
     free(sleepers.at);
     waking_review_soon(core);
 }

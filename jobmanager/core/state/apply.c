@@ -65,12 +65,18 @@ static void job_set_ready(core_t *core, job_t *job, bool ready)
     wake_scheduler(core, wakeup);
 }
 
-void job_changed(core_t *core, job_t *job)
+bool job_may_run(const job_t *job)
 {
     const job_row_t *row = &job->row;
-    bool may_run = !row->held && !row->staged && !row->stop && !job_awaits_prerequisites(job) &&
-                   !job->options->is_template && !row->reopening && !job->suspended &&
-                   !job->user->disk.full && !job->awaits_claims;
+
+    return !row->held && !row->staged && !row->stop && !job_awaits_prerequisites(job) &&
+           !job->options->is_template && !row->reopening && !job->suspended &&
+           !job->user->disk.full && !job->awaits_claims;
+}
+
+void job_changed(core_t *core, job_t *job)
+{
+    bool may_run = job_may_run(job);
 
     if (!may_run)
         recent_message_forget(core, job, RECENT_SPEC);

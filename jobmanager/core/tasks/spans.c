@@ -165,6 +165,15 @@ void tasks_requeue(core_t *core, job_t *job, span_row_t part)
     }
 }
 
+/* They wait for their inputs again, and keep what their attempts so far have cost and shown. */
+void tasks_block(core_t *core, job_t *job, span_row_t part)
+{
+    span_put(core, job,
+             (span_row_t){part.job, part.first, part.last, SPAN_BLOCKED, part.attempt,
+                          .failures = part.failures, .losses = part.losses,
+                          .raised_memory = part.raised_memory});
+}
+
 /* They never started, so nothing is held against their worker. */
 void tasks_return(core_t *core, job_t *job, span_row_t part)
 {

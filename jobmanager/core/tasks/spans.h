@@ -16,6 +16,7 @@ void tasks_fail(core_t *core, job_t *job, span_row_t part);
 void tasks_cancel(core_t *core, job_t *job, span_row_t part);
 void tasks_skip(core_t *core, job_t *job, span_row_t part);
 void tasks_requeue(core_t *core, job_t *job, span_row_t part);
+void tasks_block(core_t *core, job_t *job, span_row_t part);
 void tasks_return(core_t *core, job_t *job, span_row_t part);
 bool lease_find(job_t *job, const worker_t *worker, uint32_t attempt, range_t *within,
                 span_row_t *part);

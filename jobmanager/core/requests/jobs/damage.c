@@ -66,10 +66,7 @@ static void input_await(core_t *core, job_t *job, const outgoing_t *outgoing, la
         task_fail(core, job, part, damaged_result_text(core, job, input.parent));
         return;
     }
-    span_put(core, job,
-             (span_row_t){part.job, part.first, part.last, SPAN_BLOCKED, part.attempt,
-                          .failures = part.failures, .losses = part.losses,
-                          .raised_memory = part.raised_memory});
+    tasks_block(core, job, part);
     child_add(job, input.task, &input.parent, 1);
     job->recheck_blocked = true;
 }

@@ -93,12 +93,12 @@ static char *explain_no_worker(core_t *core, job_t *job)
     bool suited = false, taking = false, closing = false;
     const char *lacking = NULL;
     const job_worker_t *absent = NULL;
+    worker_t *worker;
 
-    for (size_t i = 0; i < core->workers.count; i++) {
-        worker_t *worker = core->workers.at[i];
+    RB_FOREACH (worker, worker_peers, &core->worker_peers) {
         const job_worker_t *job_worker = job_worker_find(job, worker);
 
-        if (!worker->peer || !worker_serves(worker, job))
+        if (!worker_serves(worker, job))
             continue;
         if (!worker_suits(core, worker, job)) {
             lacking = resources_lacking(core, worker, job->needs);
@@ -222,11 +222,12 @@ char *explain_span(core_t *core, const span_row_t *span)
 static char *explain_scarcity(core_t *core, job_t *job)
 {
     const char *scarce = NULL;
+    worker_t *worker;
 
-    for (size_t i = 0; !scarce && i < core->workers.count; i++)
-        if (worker_takes_tasks(core->workers.at[i]) &&
-            worker_may_run(core, core->workers.at[i], job))
-            scarce = resources_scarce(core, core->workers.at[i], job);
+    RB_FOREACH (worker, worker_peers, &core->worker_peers)
+        if (worker_takes_tasks(worker) && worker_may_run(core, worker, job) &&
+            (scarce = resources_scarce(core, worker, job)))
+            break;
     if (scarce && named_count(core->settings.resources, scarce, 0))
         return arena_format(outbox_arena(core), "running tasks hold %lu of the cluster's %lu %s",
                             count_in_use(&core->counts, scarce),
@@ -241,17 +242,15 @@ static char *explain_scarcity(core_t *core, job_t *job)
 static const job_t *first_rival(core_t *core, job_t *job)
 {
     queue_scan_t scan = queue_scan_start(core);
+    worker_t *worker;
     job_t *ahead;
 
     for (int tried = 0;
          tried < RIVALS_TRIED && (ahead = queue_scan_next(core, &scan)) && ahead != job; tried++)
-        for (size_t i = 0; i < core->workers.count; i++) {
-            worker_t *worker = core->workers.at[i];
-
+        RB_FOREACH (worker, worker_peers, &core->worker_peers)
             if (worker_takes_tasks(worker) && worker_may_run(core, worker, ahead) &&
                 worker_may_run(core, worker, job))
                 return ahead;
-        }
     return NULL;
 }
 

@@ -71,12 +71,12 @@ static running_survey_t running_survey(core_t *core, job_t *job)
 static bool has_worker(core_t *core, job_t *job)
 {
     job_worker_t *known = RB_MIN(job_worker_tree, &job->job_workers);
+    worker_t *worker;
 
     if (known && worker_takes_tasks(known->worker) && worker_may_run(core, known->worker, job))
         return true;
-    for (size_t i = 0; i < core->workers.count; i++)
-        if (worker_takes_tasks(core->workers.at[i]) &&
-            worker_may_run(core, core->workers.at[i], job))
+    RB_FOREACH (worker, worker_peers, &core->worker_peers)
+        if (worker_takes_tasks(worker) && worker_may_run(core, worker, job))
             return true;
     return false;
 }

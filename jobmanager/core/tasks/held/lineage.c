@@ -55,9 +55,7 @@ static void span_block(core_t *core, job_t *job, span_row_t part, const char *wh
         tasks_cancel(core, job, part);
         return;
     }
-    span_put(core, job,
-             (span_row_t){part.job, part.first, part.last, SPAN_BLOCKED, part.attempt,
-                          .failures = part.failures, .losses = part.losses});
+    tasks_block(core, job, part);
     children_rewind(job, (range_t){part.first, part.last});
 }
 
