@@ -69,8 +69,7 @@ static job_t *victim_find(core_t *core, const job_t *job, const worker_t *worker
     return best;
 }
 
-/* Returns how many more tasks it made room for. Members count on the slots that are free already.
- */
+/* Returns how many more tasks it made room for. Members have counted the free slots already. */
 static uint32_t room_make(core_t *core, job_t *job, worker_t *worker, uint32_t wanted)
 {
     uint32_t freed = resources_scarce(core, worker, job) ? 0 : worker_free_slots(worker);
