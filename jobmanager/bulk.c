@@ -1,4 +1,5 @@
-/* Passes permitted Puts and Gets to the file store's thread, and removals to the cleanup thread. */
+/* Passes permitted Puts and Gets to the file store's threads, and removals to the cleanup thread.
+ */
 #include "jobmanager/files/take_local.h"
 #include "jobmanager/manager.h"
 
@@ -19,7 +20,8 @@ typedef struct {
     stored_name_t name;
     bool completed, lacked_room, by_key;
     served_t served;
-    uint64_t size; /* of what is put */
+    uint64_t size;            /* of what is put */
+    uint64_t droppings_ended; /* when it came */
     allowance_t allowance;
     bytes_t encoded;
 } transfer_t;
@@ -63,9 +65,9 @@ static void transfer_work(io_request_t *io_request)
     transfer->size = put ? put->size : 0;
     if (put && put->local)
         file_store_take_piece(put, &transfer->arena);
-    transfer->served =
-        file_store_serve(transfer->manager->file_store, &transfer->folder, &transfer->allowance,
-                         request, &transfer->arena, &transfer->reply);
+    transfer->served = file_store_serve(
+        transfer->manager->file_stores[file_thread_of(&transfer->name)], &transfer->folder,
+        &transfer->allowance, request, &transfer->arena, &transfer->reply);
     if (transfer->served == FILE_STORE_UNFINISHED)
         return;
     transfer->completed = reply->body_case == PB__MESSAGE__BODY_STORED && reply->stored->complete;
@@ -98,7 +100,8 @@ static bool room_seek(const transfer_t *transfer)
 {
     manager_t *manager = transfer->manager;
 
-    if (cleanup_abandoned(manager, true))
+    cleanup_abandoned(manager, true);
+    if (manager->droppings_begun > transfer->droppings_ended)
         return true;
     if (transfer->name.task)
         core_on_no_room(manager->core, &transfer->folder, transfer->name.task);
@@ -114,7 +117,7 @@ static void transfer_done(io_request_t *io_request)
     const stored_name_t *name = &transfer->name;
 
     if (transfer->served == FILE_STORE_UNFINISHED) {
-        io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], io_request);
+        file_thread_post(manager, name, io_request);
         return;
     }
     manager->bulk_bytes -= transfer->weight;
@@ -160,7 +163,7 @@ static void transfer_post(manager_t *manager, transfer_t *transfer, arena_t *are
         backup_on_read(manager, request->get);
     manager->bulk_bytes += transfer->weight;
     arena_adopt(&transfer->arena, arena);
-    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(transfer, sizeof *transfer));
+    file_thread_post(manager, &transfer->name, mem_copy(transfer, sizeof *transfer));
 }
 
 void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena)
@@ -171,6 +174,7 @@ void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, 
         .manager = manager,
         .peer = from->peer,
         .request = request,
+        .droppings_ended = manager->droppings_ended,
         .reply = reply_for(manager, request->request),
         .weight = arena->total + (is_get ? MIN(request->get->length, BULK_CHUNK) : 0),
     };

@@ -1,6 +1,6 @@
 /* Deletes the bytes that nobody will use: those of senders that have given up, and damaged streams
- * once their tasks are retried. It does so on the file store's thread, not the cleanup thread, so
- * that the next Put finds the room. */
+ * once their tasks are retried. It visits each of the file store's threads in turn, so that no Put
+ * that came earlier makes again what it has deleted. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -13,6 +13,7 @@ typedef struct {
     manager_t *manager;
     abandoned_t abandoned;
     bool spares;
+    size_t thread; /* of the file store's */
 } dropping_t;
 
 typedef struct {
@@ -24,11 +25,16 @@ static void dropping_work(io_request_t *io_request)
 {
     const dropping_t *dropping = (dropping_t *)io_request;
     const abandoned_t *abandoned = &dropping->abandoned;
+    file_store_t *file_store = dropping->manager->file_stores[dropping->thread];
 
     for (size_t i = 0; i < abandoned->parts.count; i++)
-        file_store_drop_part(dropping->manager->file_store, abandoned->parts.at[i]);
+        if (file_thread_of(&abandoned->parts.at[i]) == dropping->thread)
+            file_store_drop_part(file_store, &abandoned->parts.at[i]);
     for (size_t i = 0; i < abandoned->salvaged.count; i++)
-        file_store_salvage(dropping->manager->file_store, &abandoned->salvaged.at[i]);
+        if (file_thread_of(&abandoned->salvaged.at[i]) == dropping->thread)
+            file_store_salvage(file_store, &abandoned->salvaged.at[i]);
+    if (dropping->thread < FILE_THREADS - 1)
+        return;
     for (size_t i = 0; i < abandoned->folders.count; i++)
         file_store_remove_folder(&abandoned->folders.at[i]);
     if (dropping->spares)
@@ -39,31 +45,35 @@ static void dropping_done(io_request_t *io_request)
 {
     dropping_t *dropping = (dropping_t *)io_request;
     const abandoned_t *abandoned = &dropping->abandoned;
-    stored_name_t name;
+    manager_t *manager = dropping->manager;
 
+    if (++dropping->thread < FILE_THREADS) {
+        io_thread_post(manager->io_threads[IO_THREAD_FILES + dropping->thread], io_request);
+        return;
+    }
+    manager->droppings_ended++;
     for (size_t i = 0; i < abandoned->parts.count; i++)
-        if (stored_path_parse(abandoned->parts.at[i], &name))
-            disk_use_review(dropping->manager, name.folder.owner);
+        disk_use_review(manager, abandoned->parts.at[i].folder.owner);
     for (size_t i = 0; i < abandoned->folders.count; i++)
-        disk_use_review(dropping->manager, abandoned->folders.at[i].owner);
+        disk_use_review(manager, abandoned->folders.at[i].owner);
     abandoned_free(&dropping->abandoned);
     free(dropping);
 }
 
-bool cleanup_abandoned(manager_t *manager, bool room_needed)
+void cleanup_abandoned(manager_t *manager, bool room_needed)
 {
     dropping_t dropping = {
         {dropping_work, dropping_done},
         manager,
         unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed),
-        room_needed && file_store_has_spares()};
+        .spares = room_needed && file_store_has_spares()};
     bool any = dropping.spares || dropping.abandoned.salvaged.count ||
                dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
 
-    if (any)
-        io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE],
-                       mem_copy(&dropping, sizeof dropping));
-    return any;
+    if (!any)
+        return;
+    manager->droppings_begun++;
+    io_thread_post(manager->io_threads[IO_THREAD_FILES], mem_copy(&dropping, sizeof dropping));
 }
 
 static void discard_work(io_request_t *io_request)
@@ -100,7 +110,7 @@ static void damaged_file_post(manager_t *manager, const stored_name_t *name,
 {
     damaged_file_t file = {{work, damaged_file_done}, *name};
 
-    io_thread_post(manager->io_threads[IO_THREAD_FILE_STORE], mem_copy(&file, sizeof file));
+    file_thread_post(manager, name, mem_copy(&file, sizeof file));
 }
 
 void cleanup_note_damage(manager_t *manager, const stored_name_t *name)

@@ -62,7 +62,9 @@ static bool manager_start(manager_t *manager, fault_t *fault)
         manager->beacon =
             beacon_new(listener_address(manager->listener), manager->config.name, &keys.public_key);
     local_files_open(manager);
-    manager->file_store = file_store_new(manager->reserve);
+    file_store_learn_uses();
+    for (int i = 0; i < FILE_THREADS; i++)
+        manager->file_stores[i] = file_store_new(manager->reserve);
     manager->started_at = clock_wall();
     manager->cpus = (uint32_t)get_nprocs();
     for (int i = 0; i < IO_THREAD_COUNT; i++)
@@ -74,20 +76,33 @@ static bool manager_start(manager_t *manager, fault_t *fault)
     return admin_profile_write(manager, fault);
 }
 
+/* What one thread finishes may give another more to do. */
+static void io_threads_finish(manager_t *manager)
+{
+    for (int i = 0; i < IO_THREAD_COUNT;) {
+        bool was_idle = io_thread_is_idle(manager->io_threads[i]);
+
+        io_thread_finish(manager->io_threads[i]);
+        i = was_idle ? i + 1 : 0;
+    }
+}
+
 static void manager_stop(manager_t *manager)
 {
-    for (int i = 0; i < IO_THREAD_COUNT; i++) {
-        if (i == IO_THREAD_EVENTS && manager->io_threads[i])
-            events_finish(manager);
-        io_thread_destroy(&manager->io_threads[i]);
+    if (manager->io_threads[0]) {
+        io_threads_finish(manager);
+        events_finish(manager);
     }
+    for (int i = 0; i < IO_THREAD_COUNT; i++)
+        io_thread_destroy(&manager->io_threads[i]);
     local_files_close(manager);
     beacon_destroy(&manager->beacon);
     listener_destroy(&manager->listener);
     batch_destroy(&manager->stuck);
     store_close(&manager->store);
     cleanup_free(manager);
-    file_store_destroy(&manager->file_store);
+    for (int i = 0; i < FILE_THREADS; i++)
+        file_store_destroy(&manager->file_stores[i]);
     core_destroy(&manager->core);
     arena_clear(&manager->config.arena);
     free(manager->tunnels.at);

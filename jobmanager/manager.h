@@ -13,14 +13,15 @@
 
 #include <stdatomic.h>
 
+#define FILE_THREADS 16
+
 typedef enum {
-    IO_THREAD_STORE,      /* the database */
-    IO_THREAD_FILE_STORE, /* Put and Get */
-    IO_THREAD_OFFERS,     /* Puts of files that are on this machine */
-    IO_THREAD_CLEANUP,    /* removing and packing whole folders */
-    IO_THREAD_MEASURE,    /* what each user's files take */
-    IO_THREAD_EVENTS,     /* the admin's command */
-    IO_THREAD_COUNT,
+    IO_THREAD_STORE,   /* the database */
+    IO_THREAD_CLEANUP, /* removing and packing whole folders */
+    IO_THREAD_MEASURE, /* what each user's files take */
+    IO_THREAD_EVENTS,  /* the admin's command */
+    IO_THREAD_FILES,   /* the first of those for Put and Get */
+    IO_THREAD_COUNT = IO_THREAD_FILES + FILE_THREADS,
 } io_thread_name_t;
 
 typedef enum {
@@ -45,7 +46,7 @@ struct manager {
     identity_t identity;
     core_t *core;
     store_t *store;
-    file_store_t *file_store;
+    file_store_t *file_stores[FILE_THREADS];
     listener_t *listener;
     beacon_t *beacon; /* may be NULL */
     io_thread_t *io_threads[IO_THREAD_COUNT];
@@ -64,13 +65,13 @@ struct manager {
     int64_t retry_at, maintenance_at;
     size_t bulk_bytes;
     unfinished_t unfinished;
+    uint64_t droppings_begun, droppings_ended; /* of abandoned files */
     VECTOR(struct relayed_tunnel) tunnels;
     stored_names_t damaged; /* streams whose tasks wait for a retry */
 
     struct {
         bool has_key;
         curve_key_t key;
-        STAILQ_HEAD(, local_request) offers; /* that wait for the next batch */
     } local;
 
     struct {
@@ -104,6 +105,10 @@ int64_t commits_advance(manager_t *manager);
 void commits_finish(manager_t *manager);
 void disk_check(manager_t *manager);
 
+/* file_threads.c */
+size_t file_thread_of(const stored_name_t *name);
+void file_thread_post(manager_t *manager, const stored_name_t *name, io_request_t *io_request);
+
 /* bulk.c */
 void bulk_serve(manager_t *manager, const sender_t *from, Pb__Message *request, arena_t *arena);
 void files_remove(manager_t *manager, batch_t *batch); /* once it is on disk */
@@ -124,7 +129,7 @@ void tunnels_serve(manager_t *manager, const sender_t *from, const Pb__Message *
 void tunnels_expire(manager_t *manager);
 
 /* cleanup.c */
-bool cleanup_abandoned(manager_t *manager, bool room_needed); /* whether there was any */
+void cleanup_abandoned(manager_t *manager, bool room_needed);
 void cleanup_note_damage(manager_t *manager, const stored_name_t *name);
 void cleanup_recall_damage(manager_t *manager); /* that an earlier run found */
 void cleanup_tick(manager_t *manager);

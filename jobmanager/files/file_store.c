@@ -15,7 +15,6 @@ file_store_t *file_store_new(uint64_t reserve)
     file_store_t *self = mem_zeroed(sizeof *self);
 
     self->reserve = reserve;
-    file_store_learn_uses();
     return self;
 }
 
@@ -72,10 +71,12 @@ void part_empty(part_t *part)
     errno = cause;
 }
 
-void file_store_drop_part(file_store_t *self, const char *path)
+void file_store_drop_part(file_store_t *self, const stored_name_t *name)
 {
-    part_t *part = part_ensure(self, path);
+    arena_t arena = {0};
+    part_t *part = part_ensure(self, stored_part_path(&arena, name));
 
+    arena_clear(&arena);
     part_empty(part);
     tdelete(part, &self->parts, part_order);
     part_free(part);

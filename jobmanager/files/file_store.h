@@ -4,6 +4,7 @@
 #include "common/base/fault.h"
 #include "jobmanager/files/names.h"
 
+/* What one thread knows of the files that are its to serve. */
 typedef struct file_store file_store_t;
 
 file_store_t *file_store_new(uint64_t reserve);
@@ -27,7 +28,7 @@ served_t file_store_serve(file_store_t *self, const job_folder_t *folder, allowa
                           const Pb__Message *request, arena_t *arena, Pb__Message *reply);
 
 /* Deletes what has come of a file that is not complete. Its sender can still start again. */
-void file_store_drop_part(file_store_t *self, const char *path);
+void file_store_drop_part(file_store_t *self, const stored_name_t *name);
 
 /* Keeps the part of a stream as all of it. */
 void file_store_salvage(file_store_t *self, const stored_name_t *name);

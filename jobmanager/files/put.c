@@ -2,6 +2,7 @@
  * failure to write, sync or close, pages may be lost, so all that has come is thrown away. */
 #include "common/base/fs.h"
 #include "common/base/log.h"
+#include "common/files/file_checksum.h"
 #include "jobmanager/files/disk.h"
 #include "jobmanager/files/serving.h"
 #include "jobmanager/files/trailer.h"
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #define RESTARTS_LIMIT 2
+#define FOLDER_LOCKS 64
 
 static bool fail_with(int cause)
 {
@@ -22,8 +24,7 @@ static bool fail_with(int cause)
     return false;
 }
 
-/* Syncs the folder that has gained `path`, or else takes that name away again. */
-static bool name_keep(const char *path, const char *folder)
+bool file_store_name_keep(const char *path, const char *folder)
 {
     if (fs_sync_folder(folder))
         return true;
@@ -36,13 +37,16 @@ static bool name_keep(const char *path, const char *folder)
 
 bool file_store_folder_ensure(const char *path, const char *parent)
 {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER; /* so none finds it before its sync */
+    /* So that none finds it before its sync. Another folder seldom has the same lock. */
+    static pthread_mutex_t turns[FOLDER_LOCKS] = {[0 ... FOLDER_LOCKS - 1] =
+                                                      PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_t *turn = &turns[file_checksum_of(path, strlen(path)) % FOLDER_LOCKS];
 
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(turn);
 
-    bool exists = mkdir(path, 0700) == 0 ? name_keep(path, parent) : errno == EEXIST;
+    bool exists = mkdir(path, 0700) == 0 ? file_store_name_keep(path, parent) : errno == EEXIST;
 
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(turn);
     return exists;
 }
 
@@ -58,7 +62,7 @@ static bool job_give(const place_t *place, const char *from, int give(const char
 
     if (!file_store_folder_ensure(folder, FILES_FOLDER))
         return false;
-    return give(from, place->path) == 0 ? name_keep(place->path, folder)
+    return give(from, place->path) == 0 ? file_store_name_keep(place->path, folder)
                                         : errno == EEXIST && fs_sync_folder(folder);
 }
 
@@ -238,6 +242,6 @@ bool file_store_put(const place_t *place, const Pb__Put *put, Pb__Stored *stored
     }
     place->allowance->change = (int64_t)((taken && !held ? stored->size : 0) - here);
     if (!taken || stored->complete)
-        file_store_drop_part(place->file_store, place->part);
+        file_store_drop_part(place->file_store, &place->name);
     return taken;
 }

@@ -50,6 +50,6 @@ void file_store_salvage(file_store_t *self, const stored_name_t *name)
           file_store_folder_ensure(folder, FILES_FOLDER) && rename(from, path) == 0 &&
           fs_sync_folder(folder)))
         log_fault("cannot keep '%s', the output of an attempt that was lost: %m", from);
-    file_store_drop_part(self, from);
+    file_store_drop_part(self, name);
     arena_clear(&arena);
 }

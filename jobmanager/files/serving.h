@@ -8,7 +8,7 @@
 #include <time.h>
 
 #define READINGS_KEPT 61
-#define TRUSTED_KEPT 4093
+#define TRUSTED_KEPT 1021
 
 /* A file on its way in. It is hashed as it comes, so that finishing needs no second pass. */
 typedef struct {
@@ -72,7 +72,10 @@ check_t blob_check(const place_t *place, part_t *part, const char *path, uint64_
 /* Call it once the job has a sound blob, since linking it changes its ctime. */
 void blob_trust(const place_t *place, bool afresh);
 
-/* Makes it for good. For any thread. */
+/* Syncs the folder that has gained `path`, or else takes that name away again. */
+bool file_store_name_keep(const char *path, const char *folder);
+
+/* Makes it for good. */
 bool file_store_folder_ensure(const char *path, const char *parent);
 
 /* put.c: appends what is new, and files the part if it is finished. */

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 typedef struct {
-    local_offer_t *offer;
+    const Pb__Put *put;
     char *path, *folder;
     int fd; /* of the file to be stored, or -1 */
 } taking_t;
@@ -45,7 +45,7 @@ static bool bytes_pass(int from, int to, uint64_t size, digester_t *digester, ui
 /* The leaves of a file's writer spare hashing it again, if it still has that writer's checksum. */
 static bool file_seal(const taking_t *self, int source)
 {
-    const Pb__Put *put = self->offer->put;
+    const Pb__Put *put = self->put;
     file_hashes_t given = {put->size, put->local->checksum, (digest_t *)put->local->leaves.data};
     bool has_leaves = put->local->leaves.len == file_hashes_leaves_size(&given);
     digester_t *digester = has_leaves ? NULL : digester_new();
@@ -73,7 +73,7 @@ static bool is_on_this_disk(const struct stat *file)
 /* Results may use half of the reserve, as in put.c. */
 static bool file_prepare(taking_t *self, int source, uint64_t reserve)
 {
-    const Pb__Put *put = self->offer->put;
+    const Pb__Put *put = self->put;
     struct stat status;
 
     if (fstat(source, &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -85,16 +85,15 @@ static bool file_prepare(taking_t *self, int source, uint64_t reserve)
     if (disk_free_bytes() < reserve / 2 + (moves ? 0 : put->size))
         return false;
     self->fd = moves ? source : open(FILES_FOLDER, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
-    return self->fd >= 0 && file_seal(self, source) &&
-           sync_file_range(self->fd, 0, 0, SYNC_FILE_RANGE_WRITE) == 0;
+    return self->fd >= 0 && file_seal(self, source);
 }
 
 static bool taking_begin(taking_t *self, uint64_t reserve)
 {
-    const Pb__Put *put = self->offer->put;
+    const Pb__Put *put = self->put;
 
-    if (!self->offer->name.task || put->digest.len != DIGEST_SIZE || put->size == 0 ||
-        put->size > OUTPUT_LIMIT || access(self->path, F_OK) == 0)
+    if (put->digest.len != DIGEST_SIZE || put->size == 0 || put->size > OUTPUT_LIMIT ||
+        access(self->path, F_OK) == 0)
         return false;
 
     int source =
@@ -110,42 +109,20 @@ static bool taking_name(const taking_t *self, arena_t *arena)
 {
     return fdatasync(self->fd) == 0 && file_store_folder_ensure(self->folder, FILES_FOLDER) &&
            linkat(AT_FDCWD, arena_format(arena, "/proc/self/fd/%d", self->fd), AT_FDCWD, self->path,
-                  AT_SYMLINK_FOLLOW) == 0;
+                  AT_SYMLINK_FOLLOW) == 0 &&
+           file_store_name_keep(self->path, self->folder);
 }
 
-/* One sync serves each run of files in one folder. */
-static void names_keep(const taking_t *takings, size_t count)
-{
-    const char *synced = "";
-    bool kept = false;
-
-    for (const taking_t *each = takings; each < takings + count; each++) {
-        if (!each->offer->taken)
-            continue;
-        if (strcmp(each->folder, synced) != 0)
-            kept = fs_sync_folder(synced = each->folder);
-        if (!kept)
-            unlink(each->path);
-        each->offer->taken = kept;
-    }
-}
-
-void file_store_take_local(local_offer_t *const *offers, size_t count, uint64_t reserve)
+bool file_store_take_local(const stored_name_t *name, const Pb__Put *put, uint64_t reserve)
 {
     arena_t arena = {0};
-    taking_t *takings = arena_alloc(&arena, count * sizeof *takings);
+    taking_t taking = {put, stored_path(&arena, name),
+                       file_store_folder_path(&arena, &name->folder), -1};
+    bool taken = name->task && taking_begin(&taking, reserve) && taking_name(&taking, &arena);
 
-    for (size_t i = 0; i < count; i++) {
-        takings[i] = (taking_t){offers[i], stored_path(&arena, &offers[i]->name),
-                                file_store_folder_path(&arena, &offers[i]->name.folder), -1};
-        offers[i]->taken = taking_begin(&takings[i], reserve);
-    }
-    for (size_t i = 0; i < count; i++) {
-        offers[i]->taken = offers[i]->taken && taking_name(&takings[i], &arena);
-        fs_close_quietly(takings[i].fd);
-    }
-    names_keep(takings, count);
+    fs_close_quietly(taking.fd);
     arena_clear(&arena);
+    return taken;
 }
 
 /* The path may mean another file here than to its sender, which the checksum shows. */

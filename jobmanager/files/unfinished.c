@@ -162,7 +162,7 @@ static bool claim_review(claim_t *claim, const review_t *review, abandoned_t *ab
     else if (!review->room_needed && is_lost_output(&claim->name, review->core))
         VECTOR_PUSH(abandoned->salvaged, claim->name);
     else
-        VECTOR_PUSH(abandoned->parts, mem_string(claim->path));
+        VECTOR_PUSH(abandoned->parts, claim->name);
     claim->used_at = review->now;
     claim->dropped = true;
     return claim->is_folder;
@@ -191,8 +191,6 @@ abandoned_t unfinished_review(unfinished_t *self, core_t *core, listener_t *list
 
 void abandoned_free(abandoned_t *self)
 {
-    for (size_t i = 0; i < self->parts.count; i++)
-        free(self->parts.at[i]);
     free(self->parts.at);
     free(self->salvaged.at);
     free(self->folders.at);

@@ -34,7 +34,7 @@ bool unfinished_has_folder(const unfinished_t *self, const job_folder_t *folder)
 void unfinished_extend(unfinished_t *self, int64_t by);
 
 typedef struct {
-    VECTOR(char *) parts;
+    stored_names_t parts;
     stored_names_t salvaged; /* the output of lost attempts, which is kept as it is */
     job_folders_t folders;
 } abandoned_t;
