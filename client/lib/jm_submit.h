@@ -160,8 +160,8 @@ jm_status_t jm_feed_after(jm_feed_t *feed, const uint32_t *tasks, size_t count);
  * A negative one leaves the job's. */
 jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries);
 
-/* Sends what was added if that needs no wait, and says whether it did. Only a flush or a finish
- * tells that it arrived, and sends it again if it did not. */
+/* Sends what was added if that needs no wait but for blobs, and says whether it did. Only a flush
+ * or a finish tells that it arrived, and sends it again if it did not. */
 bool jm_feed_push(jm_feed_t *feed);
 
 /* The same, and sends again what a crash has lost. True until the manager has answered for all. */
@@ -192,7 +192,12 @@ jm_blob_t jm_blob_name(const jm_bytes_t *parts, size_t count);
 jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_bytes_t *parts,
                         size_t count);
 
-/* The same without the bytes, for a blob of over 256 KiB that a job of the caller's has. */
+/* The same for a feed's job, for the tasks that are added next. It need not wait for the manager's
+ * disk, so many blobs go faster. The parts may be changed once it has returned. */
+jm_status_t jm_feed_add_blob(jm_feed_t *feed, const jm_blob_t *blob, const jm_bytes_t *parts,
+                             size_t count);
+
+/* jm_blob_put without the bytes, for a blob of over 256 KiB that a job of the caller's has. */
 jm_status_t jm_blob_link(jm_t *jm, jm_job_t job, const jm_blob_t *blob, uint64_t size);
 
 /* Reads back what a function job was given. The bytes are good until the next call. */

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const blob_sender_t *sender;
-    const outgoing_t *blob;
+    outgoing_t blob;
     Pb__FileRef file;
     arena_t arena;
     version_t earlier;
@@ -30,7 +30,7 @@ static char *series_memo_name(sending_t *self)
 {
     const profile_t *profile = &self->sender->jm->profile;
     char *text =
-        arena_format(&self->arena, "%s/%s/%s", profile->manager, profile->user, self->blob->series);
+        arena_format(&self->arena, "%s/%s/%s", profile->manager, profile->user, self->blob.series);
 
     return arena_format(&self->arena, "chunks-%s",
                         digest_name(digest_of(text, strlen(text)).bytes).text);
@@ -38,7 +38,7 @@ static char *series_memo_name(sending_t *self)
 
 static char *patch_memo_name(sending_t *self)
 {
-    return arena_format(&self->arena, "patch-%s", digest_name(self->blob->digest.bytes).text);
+    return arena_format(&self->arena, "patch-%s", digest_name(self->blob.digest.bytes).text);
 }
 
 static bool earlier_recall(sending_t *self)
@@ -56,7 +56,7 @@ static bool earlier_recall(sending_t *self)
 
 static void version_remember(sending_t *self)
 {
-    version_t version = {self->blob->digest, self->bits};
+    version_t version = {self->blob.digest, self->bits};
     bytes_t memo = {0};
 
     bytes_append(&memo, self->chunks.at, self->chunks.count * sizeof(chunk_t));
@@ -70,7 +70,7 @@ static bool blob_read(void *context, uint64_t offset, void *buffer, size_t size)
 {
     sending_t *self = context;
 
-    if (!self->blob->source(self->blob->context, offset, buffer, size))
+    if (!self->blob.source(self->blob.context, offset, buffer, size))
         return false;
     if (self->chunker && chunker_size(self->chunker) == offset)
         chunker_add(self->chunker, buffer, size);
@@ -84,9 +84,9 @@ static bool chunks_complete(sending_t *self)
 
     void *buffer = arena_alloc(&self->arena, BULK_CHUNK);
 
-    for (uint64_t at; (at = chunker_size(self->chunker)) < self->blob->size;) {
-        meter_show(self->sender->meter, "comparing", self->blob->shown, at);
-        if (!blob_read(self, at, buffer, MIN(BULK_CHUNK, self->blob->size - at)) ||
+    for (uint64_t at; (at = chunker_size(self->chunker)) < self->blob.size;) {
+        meter_show(self->sender->meter, "comparing", self->blob.shown, at);
+        if (!blob_read(self, at, buffer, MIN(BULK_CHUNK, self->blob.size - at)) ||
             !cluster_go_on(self->sender->jm))
             return false;
     }
@@ -121,12 +121,12 @@ static bool plan_send(sending_t *self, patch_plan_t *plan, sent_patch_t *patch)
         return false;
 
     /* What need not be sent counts as done. */
-    uint64_t spared = self->blob->size - plan->size;
+    uint64_t spared = self->blob.size - plan->size;
 
     sender->meter->before += spared;
 
     bool sent = bulk_put(sender->jm, &file, plan->size, patch_plan_read, plan,
-                         (bulk_shown_t){sender->meter, self->blob->shown});
+                         (bulk_shown_t){sender->meter, self->blob.shown});
 
     sender->meter->before -= spared;
     return sent;
@@ -136,10 +136,10 @@ static bool plan_send(sending_t *self, patch_plan_t *plan, sent_patch_t *patch)
 static bool patch_have_applied(sending_t *self, const sent_patch_t *patch, Pb__Stored *stored)
 {
     do {
-        if (!bulk_ask(self->sender->jm, &self->file, self->blob->size, &patch->original,
+        if (!bulk_ask(self->sender->jm, &self->file, self->blob.size, &patch->original,
                       &patch->digest, stored))
             return false;
-        meter_show(self->sender->meter, "the manager is patching", self->blob->shown, stored->size);
+        meter_show(self->sender->meter, "the manager is patching", self->blob.shown, stored->size);
     } while (!stored->complete && stored->has_original);
     return true;
 }
@@ -150,7 +150,7 @@ static bool patch_try(sending_t *self, sent_patch_t *patch, Pb__Stored *stored)
     if (!chunks_complete(self))
         return false;
 
-    const outgoing_t *blob = self->blob;
+    const outgoing_t *blob = &self->blob;
     patch_plan_t plan =
         patch_plan_make(&self->earlier_chunks, &self->chunks, blob->source, blob->context);
     bool pays = plan.size <= (blob->size - MIN(stored->size, blob->size)) / 4 * 3;
@@ -184,57 +184,61 @@ static bool patch_recall(sending_t *self, sent_patch_t *patch)
     return going;
 }
 
-static bool whole_send(sending_t *self)
+/* What has just been read may be new to this series, as after a change of name. */
+static bool version_is_new(const sending_t *self)
 {
-    return bulk_put(self->sender->jm, &self->file, self->blob->size, blob_read, self,
-                    (bulk_shown_t){self->sender->meter, self->blob->shown});
+    return self->chunks.count || (self->chunker && chunker_size(self->chunker)) ||
+           (self->chunker && !self->blob.unread &&
+            memcmp(&self->earlier.digest, &self->blob.digest, DIGEST_SIZE) != 0);
 }
 
-static bool small_send(sending_t *self)
+static bool sending_end(void *context, bool stored)
 {
-    Pb__Stored stored = PB__STORED__INIT;
+    sending_t *self = context;
+    bool is_new = stored && version_is_new(self), going = !is_new || chunks_complete(self);
 
-    if (self->blob->unread &&
-        !bulk_ask(self->sender->jm, &self->file, self->blob->size, NULL, NULL, &stored))
-        return false;
-    return stored.complete || whole_send(self);
+    if (is_new && going)
+        version_remember(self);
+    self->sender->meter->before += self->blob.size;
+    self->blob.on_end(self->blob.context, stored);
+    if (self->chunker)
+        self->chunks = chunker_finish(&self->chunker);
+    free(self->chunks.at);
+    free(self->earlier_chunks.at);
+    arena_clear(&self->arena);
+    free(self);
+    return going;
 }
 
-static bool large_send(sending_t *self, sent_patch_t *patch)
+/* False only for an error: `stored` says whether the manager has it now. */
+static bool patch_seek(sending_t *self, sent_patch_t *patch, Pb__Stored *stored)
 {
     bool follows = earlier_recall(self);
-    Pb__Stored stored;
 
-    self->bits = chunk_bits_choose(self->blob->size, (unsigned)self->earlier.bits);
-    if (!bulk_ask(self->sender->jm, &self->file, self->blob->size,
-                  follows && self->bits == self->earlier.bits ? &self->earlier.digest : NULL, NULL,
-                  &stored))
-        return false;
-    /* What has just been read may be new to this series, as after a change of name. */
-    if (stored.complete && (self->blob->unread ||
-                            memcmp(&self->earlier.digest, &self->blob->digest, DIGEST_SIZE) == 0))
-        return patch_recall(self, patch);
+    self->bits = chunk_bits_choose(self->blob.size, (unsigned)self->earlier.bits);
     self->chunker = chunker_new(self->bits);
-    if ((stored.has_original && !patch_try(self, patch, &stored)) ||
-        (!stored.complete && !whole_send(self)) || !chunks_complete(self))
+    if (follows && self->bits == self->earlier.bits &&
+        memcmp(&self->earlier.digest, &self->blob.digest, DIGEST_SIZE) != 0 &&
+        !bulk_ask(self->sender->jm, &self->file, self->blob.size, &self->earlier.digest, NULL,
+                  stored))
         return false;
-    version_remember(self);
-    return true;
+    return stored->has_original ? patch_try(self, patch, stored) : patch_recall(self, patch);
 }
 
 bool blob_send(const blob_sender_t *sender, const outgoing_t *blob, sent_patch_t *patch)
 {
-    sending_t self = {sender, blob, .file = bulk_blob_ref(sender->job_key, &blob->digest)};
+    sending_t *self = mem_copy(&(sending_t){sender, .blob = *blob}, sizeof *self);
+    Pb__Stored stored = PB__STORED__INIT;
 
-    self.file.spare = sender->spare && blob->size >= PATCHED_LEAST;
+    self->file = bulk_blob_ref(sender->job_key, &self->blob.digest);
+    self->file.spare = sender->spare && blob->size >= PATCHED_LEAST;
     *patch = (sent_patch_t){0};
 
-    bool sent = blob->size < PATCHED_LEAST ? small_send(&self) : large_send(&self, patch);
+    bool going = blob->size < PATCHED_LEAST || patch_seek(self, patch, &stored);
 
-    if (self.chunker)
-        self.chunks = chunker_finish(&self.chunker);
-    free(self.chunks.at);
-    free(self.earlier_chunks.at);
-    arena_clear(&self.arena);
-    return sent;
+    if (!going || stored.complete)
+        return sending_end(self, going) && going;
+    return uploads_add(sender->uploads,
+                       &(upload_t){self->file, blob->size, blob->shown, blob->in_memory,
+                                   blob->unread, blob_read, sending_end, self});
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Each blob costs the manager a sync, so smaller files share one. */
+/* Each blob costs the manager two syncs, so smaller files share one. */
 #define LARGE_FILE (512 * KIB)
 #define PACK_TYPICAL (2 * MIB)
 #define PACK_LIMIT (8 * MIB)
@@ -25,7 +25,15 @@ typedef struct {
     struct stat status;
     digest_key_t key;
     bool unread; /* its digest was known */
+    known_digests_t *known;
 } attached_t;
+
+/* Small files that share a blob, with gaps for those that are unread. */
+typedef struct {
+    bytes_t bytes;
+    VECTOR(attached_t) members;
+    bool has_gaps;
+} pack_t;
 
 typedef struct {
     gather_t *gather;
@@ -36,11 +44,7 @@ typedef struct {
     VECTOR(Pb__FileEntry *) entries;
     VECTOR(ProtobufCBinaryData) blobs;
     VECTOR(Pb__BlobPatch *) patches;
-
-    /* The pack under way, with gaps for the files that are unread. */
-    bytes_t pack;
-    VECTOR(attached_t) members;
-    bool has_gaps;
+    pack_t pack; /* the one under way */
     uint32_t pack_blob;
     bool only_lists; /* the files' bytes stay here */
 } packer_t;
@@ -74,10 +78,12 @@ static bool file_read(void *context, uint64_t offset, void *buffer, size_t size)
     return fs_read_at(file->fd, buffer, size, offset) || refuse_unread(file);
 }
 
-static bool memory_read(void *bytes, uint64_t offset, void *buffer, size_t size)
+/* `shown` is the one that was being added, but an earlier one may be what has failed. */
+static bool refuse_unsent(const packer_t *self, const char *shown)
 {
-    memcpy(buffer, ((bytes_t *)bytes)->at + offset, size);
-    return true;
+    if (uploads_have_failed(self->sender.uploads))
+        shown = uploads_culprit(self->sender.uploads);
+    return !error_is(FAULT_INTERRUPTED) && error_prefix("cannot send %s", shown);
 }
 
 /* Sends it as the blob at that place in the manifest. */
@@ -85,9 +91,10 @@ static bool blob_add(packer_t *self, const outgoing_t *blob, uint32_t place)
 {
     sent_patch_t sent = {0};
 
-    if (!self->only_lists && !blob_send(&self->sender, blob, &sent))
-        return error_is(FAULT_INTERRUPTED) ? false : error_prefix("cannot send %s", blob->shown);
-    self->meter.before += blob->size;
+    if (self->only_lists)
+        blob->on_end(blob->context, true);
+    else if (!blob_send(&self->sender, blob, &sent))
+        return refuse_unsent(self, blob->shown);
     self->blobs.at[place] = digest_keep(self, &blob->digest);
     if (sent.size) {
         Pb__BlobPatch *patch = WIRE_NEW(&self->gather->arena, blob_patch);
@@ -106,83 +113,110 @@ static uint32_t blob_place_take(packer_t *self)
     return (uint32_t)self->blobs.count - 1;
 }
 
-static bool gap_fill(packer_t *self, attached_t *file)
+static bool gap_fill(pack_t *pack, attached_t *file)
 {
     const Pb__FileEntry *entry = &file->item->entry;
-    uint8_t *data = self->pack.at + entry->offset;
+    uint8_t *data = pack->bytes.at + entry->offset;
     bool read = file_open(file) && file_read(file, 0, data, entry->size);
 
     fs_close_quietly(file->fd);
     if (!read || memcmp(digest_of(data, entry->size).bytes, entry->digest.data, DIGEST_SIZE) == 0)
         return read;
-    known_digests_forget(self->known, file->key);
+    known_digests_forget(file->known, file->key);
     errno = ENODATA;
     return refuse_unread(file);
 }
 
-static bool pack_fill(packer_t *self)
+static bool pack_fill(pack_t *pack)
 {
-    for (size_t i = 0; self->has_gaps && i < self->members.count; i++)
-        if (self->members.at[i].unread && !gap_fill(self, &self->members.at[i]))
+    for (size_t i = 0; pack->has_gaps && i < pack->members.count; i++)
+        if (pack->members.at[i].unread && !gap_fill(pack, &pack->members.at[i]))
             return false;
-    self->has_gaps = false;
+    pack->has_gaps = false;
     return true;
 }
 
 static bool pack_read(void *context, uint64_t offset, void *buffer, size_t size)
 {
-    packer_t *self = context;
+    pack_t *pack = context;
 
-    return pack_fill(self) && memory_read(&self->pack, offset, buffer, size);
+    if (!pack_fill(pack))
+        return false;
+    memcpy(buffer, pack->bytes.at + offset, size);
+    return true;
+}
+
+static void pack_on_end(void *context, bool stored)
+{
+    pack_t *pack = context;
+
+    (void)stored;
+    free(pack->bytes.at);
+    free(pack->members.at);
+    free(pack);
+}
+
+/* Takes the pack's bytes and members. */
+static outgoing_t pack_outgoing(pack_t *pack, const char *series, const char *shown,
+                                digest_t digest)
+{
+    outgoing_t blob = {series,
+                       shown,
+                       digest,
+                       pack->bytes.count,
+                       pack_read,
+                       pack_on_end,
+                       mem_copy(pack, sizeof *pack),
+                       pack->has_gaps,
+                       !pack->has_gaps};
+
+    *pack = (pack_t){0};
+    return blob;
 }
 
 /* The same files in the same order make the same pack. */
 static bool pack_digest(packer_t *self, digest_t *digest)
 {
+    pack_t *pack = &self->pack;
     bytes_t digests = {0};
 
-    for (size_t i = 0; i < self->members.count; i++)
-        bytes_append(&digests, self->members.at[i].item->entry.digest.data, DIGEST_SIZE);
+    for (size_t i = 0; i < pack->members.count; i++)
+        bytes_append(&digests, pack->members.at[i].item->entry.digest.data, DIGEST_SIZE);
 
     digest_key_t key = digest_key_of(digests.at, digests.count);
 
     free(digests.at);
     if (known_digests_find(self->known, key, digest))
         return true;
-    if (!pack_fill(self))
+    if (!pack_fill(pack))
         return false;
-    *digest = digest_of(self->pack.at, self->pack.count);
+    *digest = digest_of(pack->bytes.at, pack->bytes.count);
     known_digests_add(self->known, key, digest);
     return true;
 }
 
 static bool pack_flush(packer_t *self)
 {
-    if (self->members.count == 0)
+    digest_t digest;
+
+    if (self->pack.members.count == 0)
         return true;
+    if (!pack_digest(self, &digest))
+        return false;
 
-    outgoing_t blob = {
-        .series = arena_format(&self->gather->arena, "pack:%s", self->members.at->item->entry.path),
-        .shown = PACK_SHOWN,
-        .size = self->pack.count,
-        .source = pack_read,
-        .context = self,
-    };
-    bool sent = pack_digest(self, &blob.digest);
+    const char *series =
+        arena_format(&self->gather->arena, "pack:%s", self->pack.members.at->item->entry.path);
+    outgoing_t blob = pack_outgoing(&self->pack, series, PACK_SHOWN, digest);
 
-    blob.unread = self->has_gaps;
-    sent = sent && blob_add(self, &blob, self->pack_blob);
-    self->pack.count = self->members.count = 0;
-    self->has_gaps = false;
-    return sent;
+    return blob_add(self, &blob, self->pack_blob);
 }
 
 /* Leaves its bytes after the end of the pack. */
 static bool small_file_hash(packer_t *self, attached_t *file, digest_t *digest)
 {
-    uint8_t *data = self->pack.at + self->pack.count;
+    uint8_t *data = self->pack.bytes.at + self->pack.bytes.count;
 
-    meter_show(&self->meter, "reading", PACK_SHOWN, self->pack.count);
+    meter_show(&self->meter, "reading", PACK_SHOWN, self->pack.bytes.count);
     if (!file_read(file, 0, data, file->item->entry.size))
         return false;
     *digest = digest_of(data, file->item->entry.size);
@@ -197,15 +231,15 @@ static bool small_file_add(packer_t *self, attached_t *file, Pb__FileEntry *entr
 
     if (entry->size == 0)
         return true;
-    if (self->pack.count == 0)
+    if (self->pack.bytes.count == 0)
         self->pack_blob = blob_place_take(self);
     entry->blob = self->pack_blob;
-    entry->offset = self->pack.count;
-    self->pack.count += entry->size;
-    self->has_gaps |= file->unread;
-    VECTOR_PUSH(self->members, *file);
+    entry->offset = self->pack.bytes.count;
+    self->pack.bytes.count += entry->size;
+    self->pack.has_gaps |= file->unread;
+    VECTOR_PUSH(self->pack.members, *file);
     memcpy(&chance, entry->digest.data, sizeof chance);
-    return (chance % PACK_TYPICAL >= entry->size && self->pack.count < PACK_LIMIT) ||
+    return (chance % PACK_TYPICAL >= entry->size && self->pack.bytes.count < PACK_LIMIT) ||
            pack_flush(self);
 }
 
@@ -226,12 +260,24 @@ static bool large_file_hash(packer_t *self, attached_t *file, digest_t *digest)
         going =
             (digester_add_file_in_threads(digester, file->fd, from, MIN(from + HASH_STEP, size)) ||
              refuse_unread(file)) &&
-            cluster_go_on(self->gather->jm);
+            cluster_go_on(self->gather->jm) &&
+            (uploads_poll(self->sender.uploads) || refuse_unsent(self, shown));
     }
     *digest = digester_finish(&digester);
     return going;
 }
 
+static void file_on_end(void *context, bool stored)
+{
+    attached_t *file = context;
+
+    if (!stored && error_is(FAULT_INPUT)) /* its bytes may not have that digest */
+        known_digests_forget(file->known, file->key);
+    fs_close_quietly(file->fd);
+    free(file);
+}
+
+/* Takes the file's descriptor. */
 static bool large_file_add(packer_t *self, attached_t *file, Pb__FileEntry *entry)
 {
     outgoing_t blob = {
@@ -240,16 +286,14 @@ static bool large_file_add(packer_t *self, attached_t *file, Pb__FileEntry *entr
         .digest = *(const digest_t *)entry->digest.data,
         .size = entry->size,
         .source = file_read,
-        .context = file,
+        .on_end = file_on_end,
+        .context = mem_copy(file, sizeof *file),
         .unread = file->unread,
     };
 
+    file->fd = -1;
     entry->blob = blob_place_take(self);
-    if (blob_add(self, &blob, entry->blob))
-        return true;
-    if (error_is(FAULT_INPUT)) /* its bytes may not have that digest */
-        known_digests_forget(self->known, file->key);
-    return false;
+    return blob_add(self, &blob, entry->blob);
 }
 
 static bool file_digest(packer_t *self, attached_t *file, bool is_small, digest_t *digest)
@@ -276,7 +320,7 @@ static bool opened_add(packer_t *self, attached_t *file)
     digest_t digest;
 
     entry->size = (uint64_t)file->status.st_size;
-    VECTOR_RESERVE(self->pack, is_small ? entry->size : 0);
+    VECTOR_RESERVE(self->pack.bytes, is_small ? entry->size : 0);
     if (!file_digest(self, file, is_small, &digest))
         return false;
     entry->digest = digest_keep(self, &digest);
@@ -285,7 +329,7 @@ static bool opened_add(packer_t *self, attached_t *file)
 
 static bool file_add(packer_t *self, gathered_t *item)
 {
-    attached_t file = {.item = item};
+    attached_t file = {.item = item, .known = self->known};
     bool added = file_open(&file) && opened_add(self, &file);
 
     fs_close_quietly(file.fd);
@@ -314,26 +358,23 @@ static const char *top_choose(gather_t *gather)
     return top;
 }
 
-static bool manifest_put(packer_t *self, bytes_t *encoded, digest_t *digest)
+/* Takes the bytes if it can send them. */
+static bool manifest_put(packer_t *self, pack_t *encoded, digest_t *digest)
 {
-    if (encoded->count > MANIFEST_LIMIT)
+    if (encoded->bytes.count > MANIFEST_LIMIT)
         return error_set(FAULT_INPUT,
                          "the list of attached files is over %lu MiB: attach fewer, or pack them "
                          "in an archive",
                          MANIFEST_LIMIT / MIB);
-    *digest = digest_of(encoded->at, encoded->count);
+    *digest = digest_of(encoded->bytes.at, encoded->bytes.count);
 
-    outgoing_t blob = {
-        .series = arena_format(&self->gather->arena, "manifest:%s", self->gather->here),
-        .shown = "the list of files",
-        .digest = *digest,
-        .size = encoded->count,
-        .source = memory_read,
-        .context = encoded,
-    };
+    const char *series = arena_format(&self->gather->arena, "manifest:%s", self->gather->here);
+    outgoing_t blob = pack_outgoing(encoded, series, "the list of files", *digest);
 
     self->meter.total += blob.size;
-    return blob_send(&self->sender, &blob, &(sent_patch_t){0});
+    return (blob_send(&self->sender, &blob, &(sent_patch_t){0}) &&
+            uploads_finish(self->sender.uploads)) ||
+           refuse_unsent(self, PACK_SHOWN);
 }
 
 static bool manifest_send(packer_t *self, digest_t *digest)
@@ -341,7 +382,7 @@ static bool manifest_send(packer_t *self, digest_t *digest)
     gather_t *gather = self->gather;
     const char *top = top_choose(gather);
     Pb__Manifest manifest = PB__MANIFEST__INIT;
-    bytes_t encoded = {0};
+    pack_t encoded = {0};
 
     for (gathered_t *item = NULL; (item = gather_next(gather, item));) {
         const char *path = file_path_within(top, item->entry.path);
@@ -358,11 +399,11 @@ static bool manifest_send(packer_t *self, digest_t *digest)
     manifest.patches = self->patches.at;
     manifest.n_patches = self->patches.count;
     manifest.work = (char *)file_path_within(top, gather->here);
-    wire_encode(&manifest, &encoded);
+    wire_encode(&manifest, &encoded.bytes);
 
     bool sent = manifest_put(self, &encoded, digest);
 
-    free(encoded.at);
+    free(encoded.bytes.at);
     return sent;
 }
 
@@ -373,8 +414,12 @@ bool pack_send(gather_t *gather, draft_t *draft)
                      .only_lists = draft->options.preview};
     digest_t digest;
 
-    self.sender =
-        (blob_sender_t){gather->jm, draft->key, &self.memos, &self.meter, draft->options.ephemeral};
+    self.sender = (blob_sender_t){gather->jm,
+                                  draft->key,
+                                  &self.memos,
+                                  &self.meter,
+                                  uploads_new(gather->jm, &self.meter),
+                                  draft->options.ephemeral};
     self.known = known_digests_open(&self.memos);
     gather_folder(gather, gather->here);
 
@@ -387,13 +432,14 @@ bool pack_send(gather_t *gather, draft_t *draft)
     for (size_t i = 0; sent && i < self.entries.count; i++)
         if (self.entries.at[i]->size >= LARGE_FILE && !self.entries.at[i]->on_demand)
             draft_note_blob(draft, self.entries.at[i]->digest, self.entries.at[i]->size);
+    uploads_destroy(&self.sender.uploads);
     meter_end(&self.meter);
     known_digests_close(&self.known);
     memos_close(&self.memos);
-    free(self.members.at);
+    free(self.pack.members.at);
     free(self.patches.at);
     free(self.entries.at);
     free(self.blobs.at);
-    free(self.pack.at);
+    free(self.pack.bytes.at);
     return sent;
 }

@@ -13,7 +13,7 @@ bool call_window_open(call_window_t *self, jm_t *jm)
 void call_window_close(call_window_t *self)
 {
     channel_give_back(&self->channel);
-    for (size_t i = 0; i < RING; i++)
+    for (size_t i = 0; self->calls && i <= MIN(self->sent, RING - 1); i++)
         call_clear(&self->calls[i]);
     free(self->calls);
 }
@@ -41,7 +41,7 @@ void *call_window_take(call_window_t *self, Pb__Message__BodyCase expected)
 {
     void *answer = channel_next(self->channel, expected, DEADLINE_PLAIN);
 
-    if (channel_pending(self->channel) < self->sent - self->taken) {
+    if (channel_pending(self->channel) < call_window_pending(self)) {
         call_clear(&self->calls[(self->taken + RING - 1) % RING]);
         self->bytes -= call_size(&self->calls[self->taken++ % RING]);
     }

@@ -12,13 +12,18 @@ typedef struct {
     size_t bytes; /* of the requests that have not been taken */
 } call_window_t;
 
-/* Close it even if this fails. */
+/* Close it even if this fails. One of all zeroes can be closed too. */
 bool call_window_open(call_window_t *self, jm_t *jm);
 void call_window_close(call_window_t *self);
 
+static inline size_t call_window_pending(const call_window_t *self)
+{
+    return self->sent - self->taken;
+}
+
 static inline bool call_window_is_full(const call_window_t *self)
 {
-    return self->sent - self->taken == CALL_WINDOW;
+    return call_window_pending(self) == CALL_WINDOW;
 }
 
 /* While it is not full: the call to fill in, and then its sending. */

@@ -325,16 +325,21 @@ static void channel_sleep(channel_t *self)
         self->tick_at = 0; /* a signal, which may be the interruption */
 }
 
-static void *call_take(channel_t *self, call_t *call, Pb__Message__BodyCase expected)
+void channel_drop(channel_t *self, call_t *call)
 {
-    uint64_t unknown = 0;
-
     if (self->unsent == call)
         self->unsent = TAILQ_NEXT(call, next);
     TAILQ_REMOVE(&self->calls, call, next);
     self->pending--;
+}
+
+static call_t *call_take(channel_t *self, call_t *call)
+{
+    uint64_t unknown = 0;
+
+    channel_drop(self, call);
     atomic_compare_exchange_strong(&self->jm->database, &unknown, call->reply->database);
-    return call_answer(call, expected);
+    return call;
 }
 
 static bool call_refused_as_busy(const call_t *call)
@@ -368,25 +373,56 @@ bool channel_has_sent_all(const channel_t *self)
     return !self->unsent;
 }
 
-void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline)
+/* The oldest call if it has its answer or, with `any`, the oldest that has. */
+static call_t *answered_find(channel_t *self, bool any)
 {
     call_t *call = TAILQ_FIRST(&self->calls);
 
+    while (any && call && !call->reply)
+        call = TAILQ_NEXT(call, next);
+    if (call && call_refused_as_busy(call))
+        calls_repeat_later(self);
+    return call && call->reply ? call : NULL;
+}
+
+static call_t *answered_await(channel_t *self, bool any, int64_t deadline)
+{
     for (;; channel_sleep(self)) {
         channel_turn(self);
 
         int64_t now = clock_steady();
+        call_t *call = answered_find(self, any);
 
-        if (call_refused_as_busy(call))
-            calls_repeat_later(self);
         if (!interruption_watch(self, now))
             return NULL;
         if (link_state(self->link) == LINK_UP)
             absence_end(self);
-        if (call->reply)
-            return call_take(self, call, expected);
+        if (call)
+            return call;
         if (!absence_watch(self, now, deadline) || !personal_watch(self, now, deadline) ||
             !deadline_watch(self, now, deadline))
             return NULL;
     }
+}
+
+void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline)
+{
+    call_t *call = answered_await(self, false, deadline);
+
+    return call ? call_answer(call_take(self, call), expected) : NULL;
+}
+
+bool channel_await_any(channel_t *self)
+{
+    return answered_await(self, true, DEADLINE_PLAIN);
+}
+
+call_t *channel_take_any(channel_t *self)
+{
+    if (!answered_find(self, true))
+        channel_turn(self);
+
+    call_t *call = answered_find(self, true);
+
+    return call ? call_take(self, call) : NULL;
 }

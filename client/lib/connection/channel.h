@@ -58,6 +58,13 @@ void channel_send(channel_t *self, call_t *call);
  * interruption the call is still there to wait for. */
 void *channel_next(channel_t *self, Pb__Message__BodyCase expected, int64_t deadline);
 
+/* For calls that need no order. The second never blocks, and gives NULL if none has its reply. */
+bool channel_await_any(channel_t *self);
+call_t *channel_take_any(channel_t *self);
+
+/* Forgets one that has not been taken. */
+void channel_drop(channel_t *self, call_t *call);
+
 /* Never blocks: sends again what has to be. False once every call has its answer. */
 bool channel_poll(channel_t *self);
 

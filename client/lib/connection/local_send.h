@@ -9,11 +9,10 @@ typedef struct {
     curve_key_t key;
 } local_send_t;
 
-/* For a file of that size. */
-local_send_t local_send_open(const char *address, uint64_t size);
+local_send_t local_send_open(const char *address);
 
 /* Call it too when the manager has missed bytes, since it may be unable to reach the file. */
 void local_send_close(local_send_t *self);
 
-/* Moves the Put's data to the file, if it can. */
-void local_send_divert(local_send_t *self, Pb__Put *put, arena_t *arena);
+/* Moves the Put's data to the file, if it can. No other unanswered Put has that place. */
+void local_send_divert(local_send_t *self, size_t place, Pb__Put *put, arena_t *arena);

@@ -39,24 +39,31 @@ void append_batch_describe(append_batch_t *self, uint32_t task, const Pb__Overri
         VECTOR_PUSH(self->parents, parents[i]);
 }
 
-Pb__Append *append_batch_pack(append_batch_t *self)
+#define COPY_OF(arena, vector) arena_copy(arena, (vector).at, (vector).count * sizeof *(vector).at)
+
+Pb__Append *append_batch_pack(append_batch_t *self, call_t *call)
 {
-    Pb__Append *append = CALL_BEGIN(&self->call, APPEND);
-    arena_t *arena = &self->call.arena;
+    Pb__Append *append = CALL_BEGIN(call, APPEND);
+    arena_t *arena = &call->arena;
     Pb__Items items = page_view(&self->page);
 
+    items.sizes = COPY_OF(arena, self->page.sizes);
+    items.in_blob = COPY_OF(arena, self->page.in_blob);
+    items.data.data = COPY_OF(arena, self->page.data);
     append->items = arena_copy(arena, &items, sizeof items);
     append->n_overrides = self->overrides.count;
     append->overrides = arena_alloc(arena, append->n_overrides * sizeof *append->overrides);
     for (size_t i = 0; i < append->n_overrides; i++)
-        append->overrides[i] = &self->overrides.at[i];
+        append->overrides[i] = arena_copy(arena, &self->overrides.at[i], sizeof(Pb__Override));
     if (self->parents.count) {
         append->parents = WIRE_NEW(arena, parents);
         append->parents->n_counts = self->parent_counts.count;
-        append->parents->counts = self->parent_counts.at;
+        append->parents->counts = COPY_OF(arena, self->parent_counts);
         append->parents->n_tasks = self->parents.count;
-        append->parents->tasks = self->parents.at;
+        append->parents->tasks = COPY_OF(arena, self->parents);
     }
+    page_reset(&self->page);
+    self->overrides.count = self->parent_counts.count = self->parents.count = 0;
     return append;
 }
 
@@ -91,10 +98,8 @@ void append_batch_sign(Pb__Append *append, const credential_t *task)
 
 void append_batch_free(append_batch_t *self)
 {
-    call_clear(&self->call);
     page_free(&self->page);
     free(self->overrides.at);
     free(self->parent_counts.at);
     free(self->parents.at);
-    *self = (append_batch_t){0};
 }

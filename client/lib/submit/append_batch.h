@@ -5,7 +5,6 @@
 #include "client/lib/submit/page.h"
 
 typedef struct {
-    call_t call;
     page_t page;
     VECTOR(Pb__Override) overrides;
     VECTOR(uint32_t) parent_counts, parents;
@@ -17,11 +16,10 @@ bool append_batch_full(const append_batch_t *self);
 void append_batch_describe(append_batch_t *self, uint32_t task, const Pb__Override *override,
                            const uint32_t *parents, size_t count);
 
-/* Begins its call, which points into it. */
-Pb__Append *append_batch_pack(append_batch_t *self);
+/* Begins that call with all that is in the batch, which is then empty. */
+Pb__Append *append_batch_pack(append_batch_t *self, call_t *call);
 
 /* For items that go at the end of a job. `task` is NULL for a client. */
 void append_batch_sign(Pb__Append *append, const credential_t *task);
 
-/* Leaves it empty. */
 void append_batch_free(append_batch_t *self);

@@ -15,10 +15,9 @@ jm_blob_t jm_blob_name(const jm_bytes_t *parts, size_t count)
 jm_status_t jm_blob_put(jm_t *jm, jm_job_t job, const jm_blob_t *blob, const jm_bytes_t *parts,
                         size_t count)
 {
-    digest_t digest;
+    Pb__FileRef file = bulk_job_blob_ref(job, (const digest_t *)blob);
 
-    memcpy(&digest, blob, sizeof digest);
-    return error_status(bulk_put_parts(jm, job, NULL, parts, count, &digest));
+    return error_status(bulk_put_parts(jm, &file, parts, count));
 }
 
 static bool source_refuse(void *context, uint64_t offset, void *buffer, size_t size)
@@ -30,8 +29,7 @@ static bool source_refuse(void *context, uint64_t offset, void *buffer, size_t s
 
 jm_status_t jm_blob_link(jm_t *jm, jm_job_t job, const jm_blob_t *blob, uint64_t size)
 {
-    Pb__FileRef file = bulk_blob_ref(NULL, (const digest_t *)blob);
+    Pb__FileRef file = bulk_job_blob_ref(job, (const digest_t *)blob);
 
-    file.job = job;
     return error_status(bulk_put(jm, &file, size, source_refuse, NULL, (bulk_shown_t){0}));
 }

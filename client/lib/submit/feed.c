@@ -2,6 +2,8 @@
  * window of Appends. */
 #include "client/lib/submit/feed.h"
 
+#include "client/lib/connection/bulk.h"
+#include "client/lib/connection/call_window.h"
 #include "client/lib/connection/job.h"
 #include "client/lib/connection/keepalive.h"
 #include "client/lib/submit/append_batch.h"
@@ -18,18 +20,19 @@
 struct jm_feed {
     jm_t *jm;
     jm_job_t job;
-    channel_t *channel;
+    call_window_t window;
     bool staged, finished;
     bool shared;           /* others add tasks too, so the manager numbers them */
     error_state_t refusal; /* after one the job has a gap, so the feed goes no further */
     uint32_t count, passed_over;
-    size_t sent;
     arena_t arena;
     texts_t columns;
-    Pb__Override override;                          /* for the tasks to come */
-    VECTOR(uint32_t) parents;                       /* of the next task */
-    append_batch_t append_batches[PUSH_WINDOW + 1]; /* a ring: those on their way, and then the one
-                                                       being filled */
+    Pb__Override override;    /* for the tasks to come */
+    VECTOR(uint32_t) parents; /* of the next task */
+    append_batch_t batch;
+    uploads_t *uploads; /* NULL until it has a blob */
+    bool packed;        /* the window's next call is filled in, and waits for blobs... */
+    uint64_t awaited;   /* ...which are so many of the first */
 };
 
 static void columns_keep(jm_feed_t *feed, char *const *names, size_t count)
@@ -47,7 +50,7 @@ static jm_feed_t *feed_new(jm_t *jm, const jm_spec_t *spec, unsigned flags)
     feed->jm = jm;
     feed->staged = shape.staged;
     columns_keep(feed, spec->columns.at, spec->columns.count);
-    if (submit_job(jm, spec, shape, &feed->job) && (feed->channel = channel_take(jm))) {
+    if (submit_job(jm, spec, shape, &feed->job) && call_window_open(&feed->window, jm)) {
         if (shape.ephemeral)
             keepalive_add(jm, feed->job);
         return feed;
@@ -56,38 +59,37 @@ static jm_feed_t *feed_new(jm_t *jm, const jm_spec_t *spec, unsigned flags)
     return NULL;
 }
 
-static append_batch_t *feed_append_batch(jm_feed_t *feed)
-{
-    return &feed->append_batches[feed->sent % COUNT_OF(feed->append_batches)];
-}
-
 static bool feed_drain(jm_feed_t *feed, size_t left)
 {
-    while (!feed->refusal.fault.kind && channel_pending(feed->channel) > left) {
-        size_t before = channel_pending(feed->channel);
+    while (!feed->refusal.fault.kind && call_window_pending(&feed->window) > left) {
+        size_t before = feed->window.taken;
+        bool answered = call_window_take(&feed->window, PB__MESSAGE__BODY_JOB);
 
-        bool answered = channel_next(feed->channel, PB__MESSAGE__BODY_JOB, DEADLINE_PLAIN);
-
-        if (channel_pending(feed->channel) == before)
+        if (feed->window.taken == before)
             return false;
         if (!answered)
             feed->refusal = *error_state();
-        append_batch_free(
-            &feed->append_batches[(feed->sent - before) % COUNT_OF(feed->append_batches)]);
     }
     if (feed->refusal.fault.kind)
         *error_state() = feed->refusal;
     return !feed->refusal.fault.kind;
 }
 
-static bool feed_send(jm_feed_t *feed, size_t window, bool last)
+static void packed_release(jm_feed_t *feed)
+{
+    if (feed->packed && uploads_stored(feed->uploads) >= feed->awaited) {
+        call_window_send(&feed->window);
+        feed->packed = false;
+    }
+}
+
+static bool feed_pack(jm_feed_t *feed, size_t window, bool last)
 {
     /* A sender's later sequence would hide an earlier one that was lost. */
     if (!feed_drain(feed, feed->shared ? 0 : window - 1))
         return false;
 
-    append_batch_t *append_batch = feed_append_batch(feed);
-    Pb__Append *append = append_batch_pack(append_batch);
+    Pb__Append *append = append_batch_pack(&feed->batch, call_window_next(&feed->window));
 
     append->job = feed->job;
     if (feed->shared)
@@ -98,9 +100,33 @@ static bool feed_send(jm_feed_t *feed, size_t window, bool last)
         feed_times_note(feed->jm, feed->job, append->first);
     append->seal = last && feed->staged;
     append->close = feed->finished = last;
-    channel_send(feed->channel, &append_batch->call);
-    feed->sent++;
+    feed->packed = true;
+    feed->awaited = uploads_added(feed->uploads);
+    packed_release(feed);
     return true;
+}
+
+/* All that was added. */
+static bool feed_send(jm_feed_t *feed, size_t window, bool last)
+{
+    if (feed->uploads && !uploads_finish(feed->uploads)) {
+        if (uploads_have_failed(feed->uploads))
+            feed->refusal = *error_state();
+        return false;
+    }
+    packed_release(feed);
+    return (feed->batch.page.sizes.count == 0 && !last) || feed_pack(feed, window, last);
+}
+
+/* Tasks start while later ones' blobs travel. A shared feed's batches must not depend on timing,
+ * since a later attempt's are compared with them. */
+static bool feed_advance(jm_feed_t *feed)
+{
+    packed_release(feed);
+    if (append_batch_full(&feed->batch))
+        return feed_send(feed, WINDOW, false);
+    return feed->packed || feed->shared || feed->batch.page.sizes.count == 0 ||
+           uploads_added(feed->uploads) == feed->awaited || feed_pack(feed, PUSH_WINDOW, false);
 }
 
 static bool feed_make_room(jm_feed_t *feed)
@@ -109,7 +135,7 @@ static bool feed_make_room(jm_feed_t *feed)
         return error_set(FAULT_INPUT, "the job takes no more tasks");
     if (feed->count == JOB_TASKS_LIMIT)
         return error_set(FAULT_INPUT, "a job can have at most %u tasks", JOB_TASKS_LIMIT);
-    return !append_batch_full(feed_append_batch(feed)) || feed_send(feed, WINDOW, false);
+    return feed_advance(feed);
 }
 
 static bool feed_wants_item(const jm_feed_t *feed)
@@ -120,17 +146,38 @@ static bool feed_wants_item(const jm_feed_t *feed)
 static void feed_count_item(jm_feed_t *feed)
 {
     if (feed_wants_item(feed))
-        append_batch_describe(feed_append_batch(feed), feed->count + 1, &feed->override,
-                              feed->parents.at, feed->parents.count);
+        append_batch_describe(&feed->batch, feed->count + 1, &feed->override, feed->parents.at,
+                              feed->parents.count);
     feed->parents.count = 0;
     feed->count++;
 }
 
+static bool blob_add(jm_feed_t *feed, const digest_t *digest, const jm_bytes_t *parts, size_t count)
+{
+    Pb__FileRef file = bulk_job_blob_ref(feed->job, digest);
+
+    feed->uploads = feed->uploads ?: uploads_new(feed->jm, NULL);
+    return bulk_add_parts(feed->jm, feed->uploads, &file, parts, count);
+}
+
+static bool item_place(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
+{
+    if (bulk_size(parts, count) <= ITEM_LIMIT) {
+        page_add(&feed->batch.page, parts, count);
+        return true;
+    }
+
+    digest_t digest = bulk_digest(parts, count);
+
+    if (!blob_add(feed, &digest, parts, count))
+        return false;
+    page_add_blob(&feed->batch.page, &digest);
+    return true;
+}
+
 static bool feed_add(jm_feed_t *feed, const jm_bytes_t *parts, size_t count)
 {
-    if (!feed_make_room(feed) ||
-        (feed_wants_item(feed) && !submit_place_item(feed->jm, feed->job, NULL,
-                                                     &feed_append_batch(feed)->page, parts, count)))
+    if (!feed_make_room(feed) || (feed_wants_item(feed) && !item_place(feed, parts, count)))
         return false;
     feed_count_item(feed);
     return true;
@@ -179,7 +226,7 @@ static bool feed_join(jm_feed_t *feed, call_t *call, jm_job_t job)
     feed->job = info->id;
     feed->passed_over = feed->shared ? 0 : info->total;
     columns_keep(feed, info->spec->columns, info->spec->n_columns);
-    return (feed->channel = channel_take(jm));
+    return call_window_open(&feed->window, jm);
 }
 
 jm_status_t jm_feed_join(jm_t *jm, jm_job_t job, unsigned flags, jm_feed_t **feed)
@@ -225,6 +272,13 @@ jm_status_t jm_feed_add_parts(jm_feed_t *feed, const jm_bytes_t *parts, size_t c
     return error_status(feed_add(feed, parts, count));
 }
 
+jm_status_t jm_feed_add_blob(jm_feed_t *feed, const jm_blob_t *blob, const jm_bytes_t *parts,
+                             size_t count)
+{
+    return error_status(feed_make_room(feed) &&
+                        blob_add(feed, (const digest_t *)blob, parts, count));
+}
+
 const char *const *jm_feed_columns(const jm_feed_t *feed, size_t *count)
 {
     *count = feed->columns.count;
@@ -239,7 +293,7 @@ jm_status_t jm_feed_add_row(jm_feed_t *feed, const char *const *values)
     if (!spec_row_check(values, feed->columns.count) || !feed_make_room(feed))
         return error_status(false);
     if (feed_wants_item(feed))
-        page_add_row(&feed_append_batch(feed)->page, values, feed->columns.count);
+        page_add_row(&feed->batch.page, values, feed->columns.count);
     feed_count_item(feed);
     return JM_OK;
 }
@@ -289,33 +343,29 @@ jm_status_t jm_feed_override(jm_feed_t *feed, double timeout, int retries)
 
 bool jm_feed_push(jm_feed_t *feed)
 {
-    size_t pending = channel_pending(feed->channel);
-    bool has_room = pending < (feed->shared ? 1 : PUSH_WINDOW) ||
-                    (!feed->shared && channel_has_reply(feed->channel));
+    channel_t *channel = feed->window.channel;
+    bool has_room = channel_pending(channel) < (feed->shared ? 1 : PUSH_WINDOW) ||
+                    (!feed->shared && channel_has_reply(channel));
 
-    if (feed_append_batch(feed)->page.sizes.count &&
-        !(has_room && feed_send(feed, PUSH_WINDOW, false)))
-        return false;
-    return channel_has_sent_all(feed->channel);
+    return (has_room || feed->batch.page.sizes.count == 0) && feed_send(feed, PUSH_WINDOW, false) &&
+           channel_has_sent_all(channel);
 }
 
 bool jm_feed_poll(jm_feed_t *feed)
 {
     bool has_left = jm_feed_push(feed);
 
-    return !feed->refusal.fault.kind && (channel_poll(feed->channel) || !has_left);
+    return !feed->refusal.fault.kind && (channel_poll(feed->window.channel) || !has_left);
 }
 
 jm_status_t jm_feed_flush(jm_feed_t *feed)
 {
-    return error_status(
-        (feed_append_batch(feed)->page.sizes.count == 0 || feed_send(feed, PUSH_WINDOW, false)) &&
-        feed_drain(feed, 0));
+    return error_status(feed_send(feed, PUSH_WINDOW, false) && feed_drain(feed, 0));
 }
 
 jm_status_t jm_feed_finish(jm_feed_t *feed)
 {
-    if (!(feed->finished || feed_send(feed, PUSH_WINDOW, true)) || !feed_drain(feed, 0))
+    if (!feed_send(feed, PUSH_WINDOW, !feed->finished) || !feed_drain(feed, 0))
         return error_status(false);
     feed->staged = false;
     return JM_OK;
@@ -339,11 +389,11 @@ void jm_feed_close(jm_feed_t *feed)
 {
     if (!feed)
         return;
-    channel_give_back(&feed->channel);
+    uploads_destroy(&feed->uploads);
+    call_window_close(&feed->window);
     if (feed->job && feed->staged)
         jm_abandon(feed->jm, feed->job);
-    for (size_t i = 0; i < COUNT_OF(feed->append_batches); i++)
-        append_batch_free(&feed->append_batches[i]);
+    append_batch_free(&feed->batch);
     arena_clear(&feed->arena);
     free(feed->columns.at);
     free(feed->parents.at);

@@ -17,6 +17,12 @@ void page_add(page_t *page, const jm_bytes_t *parts, size_t count)
     VECTOR_PUSH(page->sizes, (uint32_t)(page->data.count - start));
 }
 
+void page_add_blob(page_t *page, const digest_t *digest)
+{
+    VECTOR_PUSH(page->in_blob, (uint32_t)page->sizes.count);
+    page_add(page, &(jm_bytes_t){digest->bytes, DIGEST_SIZE}, 1);
+}
+
 void page_add_row(page_t *page, const char *const *values, size_t count)
 {
     size_t start = page->data.count;

@@ -3,6 +3,7 @@
 
 #include "client/lib/jm.h"
 #include "common/base/wire.h"
+#include "common/files/digest.h"
 
 typedef struct {
     VECTOR(uint32_t) sizes, in_blob;
@@ -11,6 +12,9 @@ typedef struct {
 
 /* One item: the parts, joined. */
 void page_add(page_t *page, const jm_bytes_t *parts, size_t count);
+
+/* One past ITEM_LIMIT, which the job has as that blob. */
+void page_add_blob(page_t *page, const digest_t *digest);
 
 /* A command's item: its values, with a NUL between them. */
 void page_add_row(page_t *page, const char *const *values, size_t count);

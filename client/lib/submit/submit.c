@@ -8,34 +8,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
-                       const jm_bytes_t *parts, size_t count)
-{
-    size_t size = 0;
-    digest_t digest;
-
-    for (size_t i = 0; i < count; i++)
-        size += parts[i].size;
-    if (size <= ITEM_LIMIT) {
-        page_add(page, parts, count);
-        return true;
-    }
-    if (!bulk_put_blob(jm, job, key, parts, count, &digest))
-        return false;
-    VECTOR_PUSH(page->in_blob, (uint32_t)page->sizes.count);
-    page_add(page, &(jm_bytes_t){digest.bytes, DIGEST_SIZE}, 1);
-    return true;
-}
-
 bool submit_place_job_data(jm_t *jm, draft_t *draft, const jm_bytes_t *parts, size_t count)
 {
     page_t page = {0};
-    bool placed = submit_place_item(jm, 0, draft->key, &page, parts, count);
-    Pb__Items items = page_view(&page);
-    uint64_t size = 0;
+    uint64_t size = bulk_size(parts, count);
+    bool placed = true;
 
-    for (size_t i = 0; i < count; i++)
-        size += parts[i].size;
+    if (size > ITEM_LIMIT) {
+        digest_t digest = bulk_digest(parts, count);
+        Pb__FileRef file = bulk_blob_ref(draft->key, &digest);
+
+        placed = bulk_put_parts(jm, &file, parts, count);
+        page_add_blob(&page, &digest);
+    } else {
+        page_add(&page, parts, count);
+    }
+
+    Pb__Items items = page_view(&page);
+
     draft->spec.job_data = wire_copy(&draft->arena, &items);
     if (placed && items.n_in_blob)
         draft_note_blob(draft, items.data, size);

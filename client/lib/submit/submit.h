@@ -26,9 +26,4 @@ bool submit_size_check(draft_t *draft);
 /* Turns the names of the jobs that it waits for into their ids. */
 bool submit_find_upstream(jm_t *jm, draft_t *draft);
 
-/* An item past ITEM_LIMIT goes ahead as a blob, as bulk_put_blob puts it, and the page gets its
- * digest. */
-bool submit_place_item(jm_t *jm, jm_job_t job, const uint8_t *key, page_t *page,
-                       const jm_bytes_t *parts, size_t count);
-
 bool submit_place_job_data(jm_t *jm, draft_t *draft, const jm_bytes_t *parts, size_t count);

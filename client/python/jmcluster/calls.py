@@ -29,8 +29,8 @@ from jmcluster.results import Outcome, Results, first_failure, show_output, valu
 NEEDLESS_WAITS = 3
 WORTH_FREEING = 32 << 20
 WORTH_A_JOB = 8 << 20  # a smaller value of another job is quicker by way of this program
-WORTH_A_COMMIT = 4 << 20
 FOLLOWED_UNTIL = 512 << 20
+NEXT_LARGE = 0.002  # seconds for which a large call waits for another to travel with
 LULL = 0.02  # seconds without a call, after which the sender waits for the manager's answers
 TASK_SIZE = 100  # roughly, on the manager, beside its item and result
 
@@ -207,7 +207,8 @@ class CallJob(PoolJob):
         self._outbox: queue.SimpleQueue[graph.Item | _Order] = queue.SimpleQueue()
         self._futures: dict[int, Future] = {}
         self._sizes: dict[int, int] = {}
-        self._count = self._stored = self._needless_waits = 0
+        self._count = self._taken = self._stored = self._needless_waits = 0
+        self._pause: float | None = None  # until the sender flushes by itself
         self._change = threading.Condition()
         self._settling = threading.RLock()
         self._start()
@@ -243,7 +244,8 @@ class CallJob(PoolJob):
         """Until the caller may change the arguments that it points into."""
         uses = (use for use in sharing.uses_of(payload) if use.blob.name not in self._sent)
         if type(payload) is tuple or any(use.is_borrowed() for use in uses):
-            self.wait_until_stored(task)
+            with self._change:
+                self._change.wait_for(lambda: self._taken >= task or self.failure)
 
     def _await_sending(self) -> None:
         self.wait_until_stored(self._count)
@@ -308,32 +310,39 @@ class CallJob(PoolJob):
             self.abort(error)
 
     def _send_next(self) -> bool:
-        is_stored = self._stored == _jm.feed_count(self._feed)
         try:
-            taken = [self._outbox.get(timeout=None if is_stored else LULL)]
+            taken = [self._outbox.get(timeout=self._pause)]
         except queue.Empty:
             taken = [_Order.FLUSH]
         taken += [self._outbox.get() for _ in range(self._outbox.qsize())]
         items = [item for item in taken if not isinstance(item, _Order)]
         orders = [item for item in taken if isinstance(item, _Order)]
-        first = uploaded = 0
+        has_blobs = not self._unsent.empty()
+        if not self.failure:
+            self._take(items)
+        self._pause = NEXT_LARGE if has_blobs else LULL
+        if self.failure or orders or not (has_blobs or _jm.feed_push(self._feed)):
+            self._store(last=_Order.FINISH in orders)
+        return _Order.FINISH in orders
+
+    def _take(self, items: list[graph.Item]) -> None:
+        first = 0
         # Calls whose large arguments are there start while those of later calls travel.
         for index, item in enumerate(() if self._unsent.empty() else items):
             for use in graph.uses_of(item):
                 while use.blob.name not in self._sent and not self.failure:
-                    uploaded += self._send_blob()
-            if uploaded >= WORTH_A_COMMIT:
-                self._store(items[first : index + 1], [_Order.FLUSH])
-                first, uploaded = index + 1, 0
-        self._store(items[first:], orders)
-        return _Order.FINISH in orders
+                    self._add_items(items[first:index])
+                    first = index
+                    self._send_blob()
+        self._add_items(items[first:])
+        with self._change:
+            self._taken = _jm.feed_count(self._feed)
+            self._change.notify_all()
 
-    def _store(self, items: list[graph.Item], orders: list[_Order]) -> None:
+    def _store(self, last: bool) -> None:
+        self._pause = None
         if not self.failure:
-            self._add_items(items)
-            if not orders and _jm.feed_push(self._feed):
-                return
-            self._flush(last=_Order.FINISH in orders)
+            self._flush(last)
         with self._change:
             self._stored = _jm.feed_count(self._feed)
             self._change.notify_all()

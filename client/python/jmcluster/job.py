@@ -117,10 +117,11 @@ class Job:
         spec = self._program.spec(snapshot, list(self._table), name, lasts=True)
         feed, number = _jm.feed_open(self._cluster, spec, 0)
         for blob, parts in self._uses.values():
-            _jm.blob_put(self._cluster, number, blob.name, parts)
-            blob.outlive()
+            _jm.feed_add_blob(feed, blob.name, parts)
         _jm.feed_add(feed, tuple(self._items))
         _jm.feed_finish(feed)
+        for blob, _ in self._uses.values():
+            blob.outlive()
         self._id, self._program = number, None
         self._functions, self._table, self._items, self._uses = [], {}, [], {}
         self._store.close()

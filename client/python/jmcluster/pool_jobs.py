@@ -134,17 +134,16 @@ class PoolJob:
             else:
                 _jm.control(self._cluster, self.job, _jm.DESTROY)
 
-    def _send_blob(self) -> int:
+    def _send_blob(self) -> None:
         blob, parts = self._unsent.get()
-        patiently(functools.partial(_jm.blob_put, self._cluster, self.job, blob.name, parts))
+        patiently(functools.partial(_jm.feed_add_blob, self._feed, blob.name, parts))
         self._sent.add(blob.name)
-        return blob.size
 
-    def _send(self, items: list[graph.Item], last: bool) -> None:
+    def _hand_over(self, items: list[graph.Item]) -> None:
+        """The arguments may then change. The feed sends these tasks once their blobs are there."""
         while not self._unsent.empty():
             self._send_blob()
         self._add_items(items)
-        self._flush(last)
 
     def _add_items(self, items: list[graph.Item]) -> None:
         before = _jm.feed_count(self._feed)
@@ -201,7 +200,7 @@ class MapJob(PoolJob):
     def fill(self, calls: Iterable[tuple[object, ...]], store: Store, uses: list[Use]) -> None:
         """Tasks start while later arguments are still being made. `uses` are the function's."""
         if self._take_blobs(uses):
-            self._send([], last=False)
+            self._hand_over([])
         encode, now = sharing.encode, time.monotonic
         items: list[graph.Item] = []
         collectors: list[Any] = []
@@ -212,11 +211,16 @@ class MapJob(PoolJob):
             is_borrowed = type(item) is not bytes and (
                 type(item) is tuple or self._take_blobs(sharing.uses_of(item))
             )
-            if is_borrowed or now() >= due:
-                self._send(items, last=False)
-                items, pause = [], min(2 * pause, LONGEST_FLUSH)
+            is_due = now() >= due
+            if is_due or is_borrowed or not self._unsent.empty():
+                self._hand_over(items)
+                items = []
+                if is_due:
+                    self._flush(last=False)
+                    pause = min(2 * pause, LONGEST_FLUSH)
                 due = now() + pause
-        self._send(items, last=True)
+        self._hand_over(items)
+        self._flush(last=True)
 
     def _stop_if_aborted(self) -> None:
         if self.failure:

@@ -40,7 +40,7 @@ static PyObject *py_blob_name(PyObject *Py_UNUSED(module), PyObject *payload)
     return made ? PyBytes_FromStringAndSize((char *)&blob, sizeof blob) : NULL;
 }
 
-static int blob_of(PyObject *name, void *blob)
+int native_blob(PyObject *name, void *blob)
 {
     if (!PyBytes_Check(name) || PyBytes_Size(name) != sizeof(jm_blob_t)) {
         PyErr_SetString(PyExc_ValueError, "that is not a blob's name");
@@ -50,29 +50,13 @@ static int blob_of(PyObject *name, void *blob)
     return 1;
 }
 
-static PyObject *py_blob_put(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    native_parts_t parts = {0};
-    unsigned long long job;
-    PyObject *payload;
-    jm_blob_t blob;
-    jm_t *jm;
-    bool stored =
-        PyArg_ParseTuple(args, "O&KO&O", native_cluster, &jm, &job, blob_of, &blob, &payload) &&
-        native_parts_get(payload, &parts) &&
-        NATIVE_RUN(jm_blob_put(jm, job, &blob, parts.parts, parts.count));
-
-    native_parts_release(&parts);
-    return stored ? Py_NewRef(Py_None) : NULL;
-}
-
 static PyObject *py_blob_link(PyObject *Py_UNUSED(module), PyObject *args)
 {
     unsigned long long job, size;
     jm_blob_t blob;
     jm_t *jm;
 
-    if (!PyArg_ParseTuple(args, "O&KO&K", native_cluster, &jm, &job, blob_of, &blob, &size) ||
+    if (!PyArg_ParseTuple(args, "O&KO&K", native_cluster, &jm, &job, native_blob, &blob, &size) ||
         !NATIVE_RUN(jm_blob_link(jm, job, &blob, size)))
         return NULL;
     Py_RETURN_NONE;
@@ -110,7 +94,7 @@ static PyObject *py_map_blobs(PyObject *Py_UNUSED(module), PyObject *args)
 
     if (stored && mappings) {
         while (named < count &&
-               blob_of(PyList_GetItem(names, (Py_ssize_t)named), &stored[named].blob))
+               native_blob(PyList_GetItem(names, (Py_ssize_t)named), &stored[named].blob))
             named++;
         if (named == count && NATIVE_RUN(jm_map_stored(stored, count, mappings)))
             views = views_of(mappings, count);
@@ -138,7 +122,6 @@ static PyObject *py_free_values(PyObject *Py_UNUSED(module), PyObject *args)
 PyMethodDef blob_methods[] = {
     {"fingerprint", py_fingerprint, METH_O, NULL},
     {"blob_name", py_blob_name, METH_O, NULL},
-    {"blob_put", py_blob_put, METH_VARARGS, NULL},
     {"blob_link", py_blob_link, METH_VARARGS, NULL},
     {"map_blobs", py_map_blobs, METH_VARARGS, NULL},
     {"free_values", py_free_values, METH_VARARGS, NULL},

@@ -208,6 +208,20 @@ static PyObject *py_feed_add(PyObject *Py_UNUSED(module), PyObject *args)
     return added ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *py_feed_add_blob(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    native_parts_t parts = {0};
+    PyObject *payload;
+    jm_feed_t *feed;
+    jm_blob_t blob;
+    bool added = PyArg_ParseTuple(args, "O&O&O", feed_of, &feed, native_blob, &blob, &payload) &&
+                 native_parts_get(payload, &parts) &&
+                 NATIVE_RUN(jm_feed_add_blob(feed, &blob, parts.parts, parts.count));
+
+    native_parts_release(&parts);
+    return added ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *py_feed_count(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     jm_feed_t *feed;
@@ -252,6 +266,7 @@ PyMethodDef feed_methods[] = {
     {"feed_open", py_feed_open, METH_VARARGS, NULL},
     {"feed_join", py_feed_join, METH_VARARGS, NULL},
     {"feed_add", py_feed_add, METH_VARARGS, NULL},
+    {"feed_add_blob", py_feed_add_blob, METH_VARARGS, NULL},
     {"feed_count", py_feed_count, METH_O, NULL},
     {"feed_push", py_feed_push, METH_O, NULL},
     {"feed_flush", py_feed_flush, METH_O, NULL},

@@ -60,6 +60,7 @@ jm_hooks_t native_hooks(PyObject *notice);
 
 /* An "O&" converter for a cluster's capsule. */
 int native_cluster(PyObject *capsule, void *jm);
+int native_blob(PyObject *name, void *blob);
 
 /* And one for a timeout, to a double. None is for ever. */
 int native_timeout(PyObject *seconds, void *timeout);

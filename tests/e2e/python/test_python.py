@@ -285,8 +285,8 @@ def test_joblib_sends_a_large_argument_of_quick_calls_once(lab, worker):
         lab,
         """
         import joblib, jmcluster.joblib, jmcluster.pool_jobs
-        data, sent, put = os.urandom(1 << 20), [], jm._jm.blob_put
-        jm._jm.blob_put = lambda *given: sent.append(given) or put(*given)
+        data, sent, put = os.urandom(1 << 20), [], jm._jm.feed_add_blob
+        jm._jm.feed_add_blob = lambda *given: sent.append(given) or put(*given)
         with joblib.parallel_backend("jmcluster"):
             calls = (joblib.delayed(bytes.count)(data, n % 256) for n in range(300))
             assert joblib.Parallel()(calls) == [data.count(n % 256) for n in range(300)]

@@ -15,15 +15,15 @@ SPY = """
         def until(condition):
             while not condition():
                 time.sleep(0.01)
-        sent, fetched, put, read = [], [], _jm.blob_put, _jm.read_stream
-        def spy_put(cluster, job, name, parts):
+        sent, fetched, put, read = [], [], _jm.feed_add_blob, _jm.read_stream
+        def spy_put(feed, name, parts):
             if name.hex() not in map(os.path.basename, blobs()):
                 sent.append(len(parts) if type(parts) is bytes else sum(map(len, parts)))
-            put(cluster, job, name, parts)
+            put(feed, name, parts)
         def spy_read(*where):
             fetched.append(where[2])
             return read(*where)
-        _jm.blob_put, _jm.read_stream = spy_put, spy_read
+        _jm.feed_add_blob, _jm.read_stream = spy_put, spy_read
         MIB = 1 << 20
 """
 
