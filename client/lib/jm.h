@@ -31,8 +31,9 @@ typedef enum {
 const char *jm_error(void);
 
 /* The same for a program: "unreachable", "wrong-manager", "unknown-key", "revoked", "version",
- * "disk-full", "not-found", "forbidden", "name-taken", "restored", "usage", or "" for anything
- * else. */
+ * "disk-full", "not-found", "forbidden", "name-taken", "restored", "usage", "unfetched" (a task's
+ * files), "unreadable-input" (of a tunnel), "no-answer" (a JM_TIMEOUT in which the manager was
+ * silent), or "" for anything else. */
 const char *jm_error_cause(void);
 
 const char *jm_version(void);

@@ -29,8 +29,8 @@ typedef struct {
     char warning[256]; /* why no worker can take it yet; often empty */
 } jm_progress_t;
 
-/* Until the job has ended. JM_TIMEOUT fills `progress` too, if the manager has answered; a timeout
- * of 0 only looks. */
+/* Until the job has ended. JM_TIMEOUT fills `progress` too, unless its cause is "no-answer"; a
+ * timeout of 0 only looks. */
 jm_status_t jm_wait(jm_t *jm, jm_job_t job, double timeout, jm_progress_t *progress);
 
 typedef enum {

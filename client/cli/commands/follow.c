@@ -10,16 +10,15 @@
 
 #define CANCEL_PATIENCE 1.0
 #define CANCEL_WAIT 30.0
-#define NO_ANSWER (-1.0) /* a time left that the manager never gives */
 
 /* Whether the job has ended. Says so if the manager is away, since a cancel then waits for it. */
 static bool look_before_cancel(jm_t *jm, jm_job_t job, jm_progress_t *now)
 {
-    *now = (jm_progress_t){.time_left = NO_ANSWER};
+    *now = (jm_progress_t){0};
     console_forget_interrupt();
     jm_status_t status = jm_wait(jm, job, 0, now);
 
-    if (status == JM_TIMEOUT && now->time_left == NO_ANSWER)
+    if (status == JM_TIMEOUT && strcmp(jm_error_cause(), "no-answer") == 0)
         console_say("waiting up to a minute for the manager, to cancel; Ctrl-C leaves job %" PRIu64
                     " running",
                     job);

@@ -146,7 +146,7 @@ static bool await_job(jm_t *jm, jm_job_t job, double deadline, bool wants_bar, j
     while ((status = jm_wait(jm, job, patience, now)) == JM_TIMEOUT) {
         double left = deadline - steady_seconds();
 
-        if (left <= 0 && now->total == 0)
+        if (left <= 0 && strcmp(jm_error_cause(), "no-answer") == 0)
             must(status);
         if (left <= 0)
             return false;

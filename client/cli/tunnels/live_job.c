@@ -53,7 +53,8 @@ static _Noreturn void input_pass(jm_t *jm, jm_job_t job)
     jm_status_t status = jm_attach(jm, &tunnel, &exit_status);
 
     /* Whatever else goes wrong shows in the job. */
-    if (status == JM_REFUSED || strncmp(jm_error(), "cannot read", strlen("cannot read")) == 0)
+    if (status == JM_REFUSED ||
+        (status != JM_OK && strcmp(jm_error_cause(), "unreadable-input") == 0))
         console_say("%s", jm_error());
     jm_disconnect(jm);
     _exit(EXIT_SUCCESS);

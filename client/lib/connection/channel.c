@@ -291,8 +291,10 @@ static bool deadline_watch(const channel_t *self, int64_t now, int64_t deadline)
 
     if (deadline == DEADLINE_PLAIN || !self->jm->contacted || now - grace < deadline)
         return true;
-    return error_set(FAULT_TIMEOUT, "timed out with no answer from %s",
-                     link_profile(self->link)->manager);
+    fault_record(error_fault(), FAULT_TIMEOUT, "timed out with no answer from %s",
+                 link_profile(self->link)->manager);
+    error_state()->cause = "no-answer";
+    return false;
 }
 
 /* Whoever interrupts a submission needs the job's id, to cancel it. */

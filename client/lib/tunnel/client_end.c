@@ -61,14 +61,16 @@ static void faults_notice(client_end_t *self, int64_t now)
     const tunnel_t *tunnel = &self->tunnel;
     fault_t *fault = &self->failure.fault;
 
-    if (tunnel->source_error)
+    if (tunnel->source_error) {
         fault_record(fault, FAULT_FAILED, "cannot read the input: %s",
                      strerror(tunnel->source_error));
-    else if (tunnel->sink_error)
+        self->failure.cause = "unreadable-input";
+    } else if (tunnel->sink_error) {
         fault_record(fault, FAULT_FAILED, "cannot write the output: %s",
                      strerror(tunnel->sink_error));
-    else if (!tunnel->header.open && now - tunnel->heard_at > TUNNEL_SILENCE_LIMIT)
+    } else if (!tunnel->header.open && now - tunnel->heard_at > TUNNEL_SILENCE_LIMIT) {
         fault_record(fault, FAULT_MANAGER, "nothing has come from the task's worker for a minute");
+    }
 }
 
 int64_t client_end_advance(client_end_t *self, tunnel_sender_t *send, void *context)
