@@ -4,16 +4,12 @@
 #include "client/lib/software/python.h"
 #include "common/base/fs.h"
 #include "common/base/text.h"
+#include "common/base/tool.h"
 #include "common/files/elf_file.h"
-#include "common/files/file_path.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Programs that are there to start others. */
@@ -49,27 +45,13 @@ char *program_search(const software_t *self, const char *name)
 /* pyenv and its kin put scripts on the path, which choose an interpreter each time they run. */
 static char *shim_resolve(const software_t *self, char *path)
 {
-    char *argv[] = {path, "-Sc", "import sys; sys.stdout.write(sys.executable)", NULL};
-    char answer[PATH_MAX] = "";
-    posix_spawn_file_actions_t files;
-    int ends[2];
-    pid_t pid;
+    const char *argv[] = {path, "-Sc", "import sys; sys.stdout.write(sys.executable)", NULL};
+    tool_t shim = {.argv = argv};
+    fault_t ignored;
+    bool answered = path && python_is_named(path) && strstr(path, "/shims/") &&
+                    tool_try(self->arena, &shim, &ignored) && *shim.output == '/';
 
-    if (!path || !python_is_named(path) || !strstr(path, "/shims/") || pipe2(ends, O_CLOEXEC) != 0)
-        return path;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
-
-    bool started = posix_spawn(&pid, path, &files, NULL, argv, environ) == 0;
-
-    posix_spawn_file_actions_destroy(&files);
-    close(ends[1]);
-    if (started)
-        waitpid(pid, NULL, 0);
-    if (read(ends[0], answer, sizeof answer - 1) > 0 && *answer == '/')
-        path = arena_string(self->arena, answer);
-    close(ends[0]);
-    return path;
+    return answered ? shim.output : path;
 }
 
 static char *program_find(const software_t *self, const char *name)
@@ -133,8 +115,7 @@ bool software_add_named(software_t *self, const char *path)
     }
     if (environment_add_if_one(self, absolute) || prefix_python_add(self, absolute))
         return true;
-    if (strcmp(software_parent(self, real), "/") == 0 ||
-        file_path_within(real, getenv("HOME") ?: ""))
+    if (strcmp(software_parent(self, real), "/") == 0 || software_holds_home(self, real))
         return error_set(FAULT_INPUT,
                          "cannot send '%s' as software, since it would hide the worker's own: "
                          "name a folder in it",

@@ -1,7 +1,6 @@
 #include "client/lib/software/python.h"
 
 #include "common/base/text.h"
-#include "common/files/file_path.h"
 #include "common/files/python_packages.h"
 
 #include <dirent.h>
@@ -20,18 +19,13 @@ bool python_is_named(const char *path)
     return fnmatch("python?([23]?(.+([0-9])?(t)))", basename(path), FNM_EXTMATCH) == 0;
 }
 
-static const char *home(void)
-{
-    return getenv("HOME") ?: "/";
-}
-
 /* A folder that the home folder is in cannot be read-only, so it is left out. */
 static void sources_add(software_t *self, const char *path)
 {
     const char *real = *path == '/' ? software_real(self, path) : NULL;
     const software_folder_t *outer = real ? software_folder_of(self, real) : NULL;
 
-    if (real && !software_is_systems(real) && !file_path_within(real, home()) &&
+    if (real && !software_is_systems(real) && !software_holds_home(self, real) &&
         !(outer && outer->kind != SOFTWARE_SOURCES && outer->kind != SOFTWARE_VENV))
         software_add_folder(self, path, SOFTWARE_SOURCES);
 }
@@ -90,7 +84,8 @@ static void user_site_add(finder_t *finder)
     software_t *self = finder->software;
     const char *base = software_variable(self, "PYTHONUSERBASE");
 
-    base = software_absolute(self, *base ? base : arena_format(self->arena, "%s/.local", home()));
+    base = software_absolute(
+        self, *base ? base : arena_format(self->arena, "%s/.local", getenv("HOME") ?: "/"));
 
     const char *site = site_of(finder, base);
 

@@ -65,6 +65,11 @@ char *software_text(const software_t *self, const char *path)
     return text;
 }
 
+bool software_holds_home(const software_t *self, const char *real)
+{
+    return file_path_within(real, software_real(self, getenv("HOME") ?: "/") ?: "/");
+}
+
 bool software_is_systems(const char *real)
 {
     const char *const *folder = WORDS("/bin", "/sbin", "/lib", "/lib64", "/usr/bin", "/usr/sbin",

@@ -66,6 +66,9 @@ bool software_has(const software_t *self, const char *folder, const char *name);
 /* A small file's text, or "". */
 char *software_text(const software_t *self, const char *path);
 
+/* Whether that path without links is the user's home folder, or above it. */
+bool software_holds_home(const software_t *self, const char *real);
+
 /* Whether the system's packages own that place. */
 bool software_is_systems(const char *real);
 

@@ -8,6 +8,7 @@
 #include "common/task/software_pack.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -134,6 +135,14 @@ static const char *link_target(const walk_t *self, const place_t *parent, place_
     return NULL;
 }
 
+/* What has gone, or is not the user's to read, is left out. After any other error, tasks would
+ * lack files that the user has. */
+static bool may_leave_out(const place_t *place)
+{
+    return errno == ENOENT || errno == EACCES ||
+           error_set(FAULT_FAILED, "cannot list the software in '%s': %m", place->real);
+}
+
 static bool folder_walk(const walk_t *self, place_t *place);
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as PATH_MAX allows */
@@ -146,7 +155,7 @@ static bool entry_walk(const walk_t *self, const place_t *parent, int folder, co
     struct stat status;
 
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return true;
+        return may_leave_out(&place);
 
     const char *target =
         S_ISLNK(status.st_mode) ? link_target(self, parent, &place, &status) : NULL;
@@ -191,12 +200,13 @@ static bool folder_walk(const walk_t *self, place_t *place)
 
     int fd = open(place->real, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct dirent **entries = NULL;
-    int count = fd < 0 ? 0 : scandirat(fd, ".", &entries, NULL, name_compare);
-    bool going = self->pieces->count <= ATTACHED_FILES_LIMIT ||
-                 error_set(FAULT_INPUT,
-                           "the software in '%s' has over %u files, which is too many to send: "
-                           "use a smaller environment, or --environment none",
-                           self->folder->path, ATTACHED_FILES_LIMIT);
+    int count = fd < 0 ? -1 : scandirat(fd, ".", &entries, NULL, name_compare);
+    bool going = (count >= 0 || may_leave_out(place)) &&
+                 (self->pieces->count <= ATTACHED_FILES_LIMIT ||
+                  error_set(FAULT_INPUT,
+                            "the software in '%s' has over %u files, which is too many to send: "
+                            "use a smaller environment, or --environment none",
+                            self->folder->path, ATTACHED_FILES_LIMIT));
 
     if (place->depth > 0 && (self->folder->kind != SOFTWARE_SOURCES || place->in_package))
         software_pieces_add_name(self->pieces, place->path, NULL);

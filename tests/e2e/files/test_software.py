@@ -298,6 +298,30 @@ def test_the_users_own_packages_go_with_the_systems_python(lab, manager, own):
     assert "No module named 'thing'" in ran.err
 
 
+def test_a_home_behind_a_link_is_never_sent(lab, manager, own):
+    package_install(own / "home", "private")
+    (own / "link").symlink_to("home")
+    env = {"HOME": own / "link", "PYTHONPATH": own / "link"}
+    dry = ["run", "--dry-run", "--scratch"]
+    assert str(own) not in lab.jm(*dry, "--", PYTHON, "-V", env=env).err
+    refused = lab.jm(*dry, "--software", own / "link", "--", "true", env=env, status=2)
+    assert "would hide the worker's own" in refused.err
+
+
+def test_software_that_cannot_be_listed_whole_is_refused(lab, manager, own):
+    own.joinpath(*["d"] * 100).mkdir(parents=True)
+    script = f"ulimit -n 64; jm run --dry-run --scratch --software {own} -- true"
+    assert "Too many open files" in lab.run("sh", "-c", script, status=1).err
+
+
+def test_a_shim_stands_for_the_python_that_it_chooses(lab, manager, own):
+    venv = venv_make(own / "venv")
+    (own / "shims").mkdir()
+    program_write(own / "shims/python", f'#!/bin/sh\nexec {venv}/bin/python "$@"\n')
+    shown = lab.jm("run", "--dry-run", "--scratch", "--", own / "shims/python", "-V")
+    assert shown.out.startswith(f"{venv}/bin/python")
+
+
 def test_a_package_on_pythonpath_still_comes_before_the_systems(lab, own, worker):
     package_install(own / "target", "psutil", "99")
     env = {"PYTHONPATH": own / "target"}
