@@ -1,6 +1,7 @@
 #include "client/lib/submit/directives.h"
 
 #include "client/lib/connection/error.h"
+#include "client/lib/software/find.h"
 #include "client/lib/submit/environment.h"
 #include "common/base/text.h"
 
@@ -61,16 +62,9 @@ static bool words_split(arena_t *arena, char *line, char ***words)
 
 static const char *program_find(draft_t *draft, const char *program)
 {
-    char *folders = strchr(program, '/') ? NULL : arena_string(&draft->arena, getenv("PATH") ?: "");
+    software_t software = {&draft->arena, .variables = draft_variables(draft)};
 
-    while (folders) {
-        const char *folder = strsep(&folders, ":");
-        char *path = arena_format(&draft->arena, "%s/%s", *folder ? folder : ".", program);
-
-        if (access(path, X_OK) == 0)
-            return path;
-    }
-    return strchr(program, '/') ? program : NULL;
+    return strchr(program, '/') ? program : program_search(&software, program);
 }
 
 /* The file that the command runs: its program, or what an interpreter is given. May be NULL. */

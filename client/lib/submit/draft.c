@@ -27,17 +27,24 @@ void draft_free(draft_t *draft)
     arena_clear(&draft->arena);
 }
 
-void draft_set_env(draft_t *draft, char *entry)
+char **draft_find_env(const draft_t *draft, const char *entry)
 {
     size_t name_size = strcspn(entry, "=") + 1;
 
-    for (size_t i = 0; i < draft->env.count; i++) {
-        if (strncmp(draft->env.at[i], entry, name_size) == 0) {
-            draft->env.at[i] = entry;
-            return;
-        }
-    }
-    VECTOR_PUSH(draft->env, entry);
+    for (size_t i = 0; i < draft->env.count; i++)
+        if (strncmp(draft->env.at[i], entry, name_size) == 0)
+            return &draft->env.at[i];
+    return NULL;
+}
+
+void draft_set_env(draft_t *draft, char *entry)
+{
+    char **earlier = draft_find_env(draft, entry);
+
+    if (earlier)
+        *earlier = entry;
+    else
+        VECTOR_PUSH(draft->env, entry);
 }
 
 void draft_set_env_template(draft_t *draft, char *entry)
@@ -53,6 +60,12 @@ void draft_keep_env(draft_t *draft, const Pb__JobSpec *spec, size_t index)
     for (size_t i = 0; i < spec->n_env_templates; i++)
         if (spec->env_templates[i] == index)
             VECTOR_PUSH(draft->templates, spec->env[index]);
+}
+
+char **draft_variables(draft_t *draft)
+{
+    VECTOR_PUSH(draft->env, NULL);
+    return arena_copy(&draft->arena, draft->env.at, draft->env.count-- * sizeof(char *));
 }
 
 void draft_seal_env(draft_t *draft)

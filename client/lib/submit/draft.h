@@ -37,6 +37,9 @@ static inline void draft_note_blob(draft_t *draft, ProtobufCBinaryData digest, u
 void draft_init(draft_t *draft);
 void draft_free(draft_t *draft);
 
+/* Its entry for the variable that `entry`, which is NAME=..., sets; or NULL. */
+char **draft_find_env(const draft_t *draft, const char *entry);
+
 /* NAME=VALUE, in the draft's arena; it replaces an earlier value. */
 void draft_set_env(draft_t *draft, char *entry);
 
@@ -45,6 +48,9 @@ void draft_set_env_template(draft_t *draft, char *entry);
 
 /* Gives it that variable of a spec, as it is there. */
 void draft_keep_env(draft_t *draft, const Pb__JobSpec *spec, size_t index);
+/* A copy of its variables, up to a NULL, in its arena. */
+char **draft_variables(draft_t *draft);
+
 void draft_seal_env(draft_t *draft);
 void draft_seal(draft_t *draft);
 

@@ -6,6 +6,7 @@
 #include "client/lib/submit/ship.h"
 #include "client/lib/submit/submit.h"
 #include "client/lib/submit/task_count.h"
+#include "common/base/text.h"
 #include "common/task/task_command.h"
 
 #include <stdlib.h>
@@ -71,7 +72,7 @@ static bool reuse_tell(const printer_t *printer, const jm_spec_t *spec, draft_t 
 
     if (count)
         cluster_notice(jm, "would take the earlier results of %ju task%s", (uintmax_t)count,
-                       count == 1 ? "" : "s");
+                       plural(count));
     return true;
 }
 
@@ -99,7 +100,7 @@ static bool draft_show(printer_t printer, const jm_spec_t *spec, draft_t *draft)
 
     uint32_t runs = count - (uint32_t)ranges_size(printer.reused);
 
-    cluster_notice(jm, "would run %u task%s %s; nothing is submitted", runs, runs == 1 ? "" : "s",
+    cluster_notice(jm, "would run %u task%s %s; nothing is submitted", runs, plural(runs),
                    draft->spec.shipped ? "in scratch folders" : "in place, so no file travels");
     if (!spool_each(&spec->rows, task_print, &printer))
         return false;

@@ -85,14 +85,6 @@ Pb__ProcessSettings *environment_settings(arena_t *arena)
     return settings;
 }
 
-static bool is_passed(const draft_t *draft, const char *setting)
-{
-    for (size_t i = 0; i < draft->env.count; i++)
-        if (strncmp(draft->env.at[i], setting, strlen(setting)) == 0)
-            return true;
-    return variables_include(setting, own_variables);
-}
-
 static bool is_read_in(const char *text, const char *name, size_t length)
 {
     for (const char *at = text; (at = strchr(at, '$'));) {
@@ -114,7 +106,8 @@ void environment_name_missing(draft_t *draft, const char *text)
 
         const char *setting = arena_format(&draft->arena, "%.*s=", length, *entry);
 
-        if (!is_passed(draft, setting) && !strstr(text, setting))
+        if (!draft_find_env(draft, setting) && !variables_include(setting, own_variables) &&
+            !strstr(text, setting))
             draft_notice(draft, "$%.*s is set here, but tasks get it only with --env %.*s", length,
                          *entry, length, *entry);
     }

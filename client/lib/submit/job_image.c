@@ -7,6 +7,7 @@
 #include "client/lib/submit/environment.h"
 #include "client/lib/submit/job_software.h"
 #include "client/lib/submit/needs.h"
+#include "client/lib/submit/origin.h"
 #include "client/lib/submit/reuse_facts.h"
 #include "common/base/units.h"
 
@@ -30,17 +31,16 @@ static bool is_inherited(char *const *inherited, const char *entry)
     return *inherited;
 }
 
-static bool draft_has_variable(const draft_t *draft, const char *entry)
+/* A runner's client adds an --env for each variable that its program has changed, unasked. */
+static bool is_asked_for(const draft_t *draft, const char *entry)
 {
-    for (size_t i = 0; i < draft->env.count; i++)
-        if (strncmp(draft->env.at[i], entry, strcspn(entry, "=") + 1) == 0)
-            return true;
-    return false;
+    return !draft->spec.function &&
+           origin_sets_variable(draft->origins.at, draft->origins.count, entry);
 }
 
 static void variable_offer(draft_t *draft, const char *entry)
 {
-    if (!draft_has_variable(draft, entry))
+    if (!draft_find_env(draft, entry))
         draft_set_env(draft, (char *)entry);
 }
 
@@ -52,7 +52,7 @@ static void variables_arrange(draft_t *draft, const image_t *image)
     size_t kept = 0;
 
     for (size_t i = 0; i < draft->env.count; i++)
-        if (!is_inherited(inherited, draft->env.at[i]))
+        if (!is_inherited(inherited, draft->env.at[i]) || is_asked_for(draft, draft->env.at[i]))
             draft->env.at[kept++] = draft->env.at[i];
     draft->env.count = kept;
     for (size_t i = image->variables.count; i-- > 0;)

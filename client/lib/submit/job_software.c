@@ -9,12 +9,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-static char **variables_of(draft_t *draft)
-{
-    VECTOR_PUSH(draft->env, NULL);
-    return arena_copy(&draft->arena, draft->env.at, draft->env.count-- * sizeof(char *));
-}
-
 static void variable_set(draft_t *draft, const char *name, const char *value)
 {
     draft_set_env(draft, arena_format(&draft->arena, "%s=%s", name, value));
@@ -34,7 +28,7 @@ static void environment_activate(software_t *software, draft_t *draft)
         variable_set(draft, "VIRTUAL_ENV", prefix);
     else if (software_has(software, prefix, "conda-meta"))
         variable_set(draft, "CONDA_PREFIX", prefix);
-    software->variables = variables_of(draft);
+    software->variables = draft_variables(draft);
 }
 
 static bool software_choose(software_t *software, draft_t *draft)
@@ -109,7 +103,7 @@ bool job_software_prepare(jm_t *jm, draft_t *draft)
                            : is_personal && !draft->spec.shipped)
         return true;
 
-    software_t software = {&draft->arena, variables_of(draft), .is_runner = spec->function};
+    software_t software = {&draft->arena, draft_variables(draft), .is_runner = spec->function};
     bool prepared = software_choose(&software, draft);
 
     if (software.program) {

@@ -34,10 +34,7 @@ static bool imports_mpi(const software_t *software, const char *word)
 /* The first word of the command, or of shell text in it, that is a launcher or an MPI program. */
 static const char *word_find(draft_t *draft, bool *is_launcher)
 {
-    VECTOR_PUSH(draft->env, NULL);
-    draft->env.count--;
-
-    software_t software = {&draft->arena, .variables = draft->env.at};
+    software_t software = {&draft->arena, .variables = draft_variables(draft)};
     size_t read = 0;
 
     for (size_t i = 0; i < draft->spec.n_argv && read < WORDS_READ; i++) {

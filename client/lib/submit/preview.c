@@ -2,6 +2,7 @@
 
 #include "client/lib/connection/cluster.h"
 #include "client/lib/connection/reuse_notes.h"
+#include "common/base/text.h"
 
 #define NOTES_TOLD 50
 
@@ -88,7 +89,7 @@ bool preview_run(jm_t *jm, const jm_spec_t *spec, draft_t *draft, jm_job_t *job,
         cluster_notice(jm, "and so would %u more", untold);
     if (page && undecided)
         cluster_notice(jm, "%u task%s may run, depending on the results that %s for", undecided,
-                       undecided == 1 ? "" : "s", undecided == 1 ? "it waits" : "they wait");
+                       plural(undecided), undecided == 1 ? "it waits" : "they wait");
 
     bool answered = page;
 

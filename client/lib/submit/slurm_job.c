@@ -42,12 +42,9 @@ static bool option_offer(job_t *self, const char *option, uint64_t number, const
 static void variable_offer(job_t *self, const char *name, const char *value, bool is_template)
 {
     char *entry = arena_format(&self->draft->arena, "%s=%s", name, value);
-    const texts_t *own = &self->spec->trial.env;
 
-    for (size_t i = 0; i < own->count; i++)
-        if (strncmp(own->at[i], entry, strlen(name) + 1) == 0)
-            return;
-    (is_template ? draft_set_env_template : draft_set_env)(self->draft, entry);
+    if (!draft_find_env(&self->spec->trial, entry))
+        (is_template ? draft_set_env_template : draft_set_env)(self->draft, entry);
 }
 
 static void number_offer(job_t *self, const char *name, int64_t number)
@@ -213,15 +210,15 @@ bool slurm_job_apply(const jm_spec_t *spec, draft_t *draft)
 /* Takes it out of the draft, and gives its number or 0. */
 static uint64_t number_withdraw(draft_t *draft, const char *prefix)
 {
-    for (size_t i = 0; i < draft->env.count; i++) {
-        char *entry = draft->env.at[i];
+    char **entry = draft_find_env(draft, prefix);
 
-        if (strncmp(entry, prefix, strlen(prefix)) == 0) {
-            draft->env.at[i] = draft->env.at[--draft->env.count];
-            return strtoull(entry + strlen(prefix), NULL, 10);
-        }
-    }
-    return 0;
+    if (!entry)
+        return 0;
+
+    uint64_t number = strtoull(*entry + strlen(prefix), NULL, 10);
+
+    *entry = draft->env.at[--draft->env.count];
+    return number;
 }
 
 void slurm_job_revise(const jm_spec_t *changes, draft_t *draft)

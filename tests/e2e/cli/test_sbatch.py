@@ -138,3 +138,12 @@ def test_a_wrong_line_is_refused_with_its_place(lab):
     for line in ("-a 3-1", "-a $N", "--mem=lots", "-t 1:2:3:4", "-t 1h", "-c 0", "-J 'x", "--time"):
         assert "./job.sh line 2: " in lab.jm("run", script(lab, line), status=2).err
     assert not list(lab.home.rglob("lock"))
+
+
+def test_the_lines_are_those_of_the_script_that_the_jobs_path_finds(lab, manager):
+    (lab.folder("first") / "count").mkdir()
+    script = lab.folder("second") / "count"
+    script.write_text("#!/bin/sh\n#SBATCH --array=1-3\n")
+    script.chmod(0o755)
+    path = f"PATH={lab.root}/first:{lab.root}/second"
+    assert "3 tasks" in lab.jm("submit", "--dry-run", "--env", path, "--", "count").err

@@ -114,6 +114,14 @@ def test_later_layers_replace_and_remove(lab, kind):
     assert "old image" in run(lab, image, SURVEY, "--scratch").out
 
 
+def test_a_search_path_goes_into_an_image_only_when_asked_for(lab):
+    lab.worker()
+    image, env = root_folder(lab, {}), {"PERL5LIB": "/modules"}
+    assert run(lab, image, "echo $PERL5LIB", "--scratch", env=env).out == "\n"
+    asked = run(lab, image, "echo $PERL5LIB", "--scratch", "--env", "PERL5LIB", env=env)
+    assert asked.out == "/modules\n"
+
+
 def test_an_apptainer_file_gives_its_variables(lab):
     lab.worker()
     root = root_folder(lab, {".singularity.d/env/90-environment.sh": b"export FLAVOUR=sif\n"})
