@@ -3,6 +3,8 @@
 #include "common/base/handover.h"
 #include "common/base/mem.h"
 
+#include <unistd.h>
+
 #include <czmq.h>
 
 struct io_thread {
@@ -13,10 +15,8 @@ struct io_thread {
 static io_request_t *io_request_receive(void *socket)
 {
     io_request_t *io_request = NULL;
-    int size;
+    long size = TEMP_FAILURE_RETRY(zmq_recv(socket, &io_request, sizeof(io_request_t *), 0));
 
-    while ((size = zmq_recv(socket, &io_request, sizeof(io_request_t *), 0)) < 0 && errno == EINTR)
-        continue;
     if (size != sizeof(io_request_t *)) /* zactor's word to end */
         return NULL;
     HANDOVER_RECEIVE(io_request);
@@ -26,7 +26,7 @@ static io_request_t *io_request_receive(void *socket)
 static void io_request_send(void *socket, io_request_t *io_request)
 {
     HANDOVER_SEND(io_request);
-    zmq_send(socket, &io_request, sizeof(io_request_t *), 0);
+    TEMP_FAILURE_RETRY(zmq_send(socket, &io_request, sizeof(io_request_t *), 0));
 }
 
 static void io_thread_run(zsock_t *pipe, void *unused)

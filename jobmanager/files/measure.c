@@ -13,14 +13,14 @@ typedef struct {
     const ranges_t *owners;
     folder_uses_t uses;
     void *charged; /* the inodes of files with several names */
-} measuring_t;
+} tally_t;
 
 static int inode_order(const void *one, const void *other)
 {
     return memcmp(one, other, sizeof(ino_t));
 }
 
-static bool file_is_new(measuring_t *self, const struct stat *file)
+static bool file_is_new(tally_t *self, const struct stat *file)
 {
     if (file->st_nlink == 1)
         return true;
@@ -30,12 +30,12 @@ static bool file_is_new(measuring_t *self, const struct stat *file)
     return true;
 }
 
-static bool is_wanted(const measuring_t *self, const job_folder_t *folder)
+static bool is_wanted(const tally_t *self, const job_folder_t *folder)
 {
     return !self->owners || ranges_contain(self->owners, folder->owner);
 }
 
-static void folder_measure(measuring_t *self, const char *path)
+static void folder_measure(tally_t *self, const char *path)
 {
     folder_use_t use = {0};
     DIR *listing = file_store_folder_parse(path, &use.folder) && is_wanted(self, &use.folder)
@@ -55,7 +55,7 @@ static void folder_measure(measuring_t *self, const char *path)
     VECTOR_PUSH(self->uses, use);
 }
 
-static void part_measure(measuring_t *self, const char *path)
+static void part_measure(tally_t *self, const char *path)
 {
     stored_name_t name;
     struct stat file;
@@ -65,8 +65,7 @@ static void part_measure(measuring_t *self, const char *path)
                     (folder_use_t){name.folder, (uint64_t)file.st_size, (uint64_t)file.st_size});
 }
 
-static void each_measure(measuring_t *self, const char *folder,
-                         void measure(measuring_t *, const char *))
+static void each_measure(tally_t *self, const char *folder, void measure(tally_t *, const char *))
 {
     DIR *listing = opendir(folder);
 
@@ -108,7 +107,7 @@ static void alike_merge(folder_uses_t *uses)
 /* Parts come last, so that one which is completed meanwhile is not counted twice. */
 folder_uses_t files_measure(const ranges_t *owners)
 {
-    measuring_t self = {.owners = owners};
+    tally_t self = {.owners = owners};
 
     each_measure(&self, FILES_FOLDER, folder_measure);
     each_measure(&self, PARTS_FOLDER, part_measure);

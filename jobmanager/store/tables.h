@@ -1,5 +1,5 @@
-/* The tables, and those of their rows that are not simply rows of core/record.h. An `id` of a task,
- * a note or a chunk of items is a task_key. */
+/* The tables, and those of their rows that are not simply rows of core/state/record.h. An `id` of a
+ * task, a note or a chunk of items is a task_key. */
 #pragma once
 
 #include "jobmanager/store/table.h"

@@ -82,7 +82,7 @@ static bool list_read(lists_t *self, list_t *list, item_taker_t *take)
 {
     for (size_t i = 0; i < list->typed_count; i++)
         if (take(self, list, list->typed[i]) != JM_OK)
-            return error_set(FAULT_INPUT, "item %zu: %s", i + 1, jm_error());
+            return error_prefix("item %zu", i + 1);
     if (!list->path)
         return true;
 

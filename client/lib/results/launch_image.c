@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-typedef VECTOR(const char *) texts_t;
+typedef VECTOR(const char *) words_t;
 
 static bool cannot_hold(void)
 {
@@ -47,7 +47,7 @@ bool launch_image_unpack(const items_t *job, const char *root)
     return true;
 }
 
-static void words_add(texts_t *words, const char *const *more)
+static void words_add(words_t *words, const char *const *more)
 {
     while (*more)
         VECTOR_PUSH(*words, *more++);
@@ -57,7 +57,7 @@ static void words_add(texts_t *words, const char *const *more)
 char **launch_image_command(arena_t *arena, const Pb__Image *image, const char *root,
                             const char *directory, char *const *argv)
 {
-    texts_t words = {0};
+    words_t words = {0};
 
     words_add(&words, WORDS("/usr/bin/bwrap", "--bind", root, "/", "--dev-bind", "/dev", "/dev"));
     for (const char *const *path = WORDS("/proc", "/tmp", "/var/tmp", directory); *path; path++)
