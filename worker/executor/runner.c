@@ -141,6 +141,7 @@ static bool process_serves(runner_t *self, const worker_batch_t *batch)
 
 static void first_task_refuse(runner_t *self, const char *why)
 {
+    runner_capture_abandon(self);
     self->tasks = 0;
     self->batches.count = 0;
     exec_slot_refuse(self->slot, &self->batches.at[0].batch, why);
@@ -291,7 +292,7 @@ void runner_on_exit(runner_t *self, const outcome_t *outcome)
     if (blamed)
         first_task_blame(self, outcome, state);
     self->stop_cause = (stop_cause_t){0};
-    self->capturing = false;
+    runner_capture_abandon(self);
     runner_settle(self);
 }
 

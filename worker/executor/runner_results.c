@@ -54,7 +54,7 @@ int64_t runner_capture_announce(runner_t *self, int64_t now)
     return capture_announce(&self->capture, now, announce, self);
 }
 
-static void capture_abandon(runner_t *self)
+void runner_capture_abandon(runner_t *self)
 {
     if (self->capturing)
         uploads_discard(self->slot->executor->uploads, self->capture.exec_id);
@@ -100,7 +100,7 @@ void runner_give_back(runner_t *self, uint32_t kept)
         self->batches.at[0].batch.count = kept;
         self->batches.count = 1;
     } else {
-        capture_abandon(self);
+        runner_capture_abandon(self);
         while (self->batches.count > 0)
             batches_remove_first(self);
     }
@@ -149,7 +149,7 @@ static bool on_skipped(runner_t *self, frame_t *frame)
     if (self->tasks == 0 || serial == 0 || self->batches.at[0].serial != serial)
         return true;
     uint32_t count = self->batches.at[0].batch.count;
-    capture_abandon(self);
+    runner_capture_abandon(self);
     batches_remove_first(self);
     self->tasks -= count;
     worker_core_on_unstarted(self->slot->executor->core, self->slot->number, 0, count,

@@ -104,6 +104,7 @@ bool runner_results_drain(runner_t *self);
 void runner_results_on_ready(void *context);
 void runner_output_on_ready(void *context);
 void runner_capture_open(runner_t *self);
+void runner_capture_abandon(runner_t *self);
 int64_t runner_capture_announce(runner_t *self, int64_t now);
 
 /* Ends the first task, with what was captured. */

@@ -5,8 +5,8 @@ import stat
 import tempfile
 
 import pytest
-from harness import until
-from runners import submit, values
+from harness import numbered, until
+from runners import RUNNER, submit, values
 
 MIB = 1 << 20
 
@@ -31,6 +31,23 @@ def test_slots_that_share_an_item_each_get_it_whole(lab, manager):
     lab.worker("w1", "--cache-size", "1M", slots=4)
     items = [f"#{3 * MIB}", f"#{3 * MIB}", f"#{2 * MIB}"] * 8
     assert values(lab, submit(lab, items)) == items
+
+
+def test_a_task_whose_item_is_lost_leaves_its_output_to_no_other(lab, manager):
+    latch = lab.latch()
+    runner = f"runner=echo starting >&2; {latch.wait}; exec {RUNNER}"
+    job = submit(lab, [f"#{2 * MIB}", "shell seq 50000 >&2"], runner, "retries=0")
+    manager.stop()
+    for folder in "files", "blobs":
+        (path,) = manager.state.glob(f"{folder}/*/{'?' * 64}")
+        path.unlink()
+    manager.start()
+    lab.worker(slots=1)
+    until(lambda: "starting" in lab.output(job, "--stderr"))
+    latch.open()
+    lab.wait(job, status=1)
+    assert lab.tasks(job)[1]["reason"] == "succeeded"
+    assert lab.output(job, 2, "--stderr") == numbered(50000)
 
 
 def test_the_cache_may_be_on_another_file_system(lab, manager):
