@@ -2,9 +2,13 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #define RECENT_FAULTS 8
 #define RECENT_LINES 200
@@ -14,6 +18,19 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char recent[RECENT_FAULTS][LINE_SIZE + 32];
 static char *lines[RECENT_LINES];
 static unsigned long fault_total, line_total;
+
+/* The variable alone proves nothing: a desktop's terminal passes its own on to every program. */
+static bool stderr_is_journal(void)
+{
+    const char *journal = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[64];
+
+    if (!journal || fstat(STDERR_FILENO, &status) != 0)
+        return false;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return strcmp(journal, own) == 0;
+}
 
 PRINTF_LIKE(2, 0) static void log_line(bool is_fault, const char *format, va_list values)
 {
@@ -33,7 +50,7 @@ PRINTF_LIKE(2, 0) static void log_line(bool is_fault, const char *format, va_lis
         snprintf(recent[fault_total++ % RECENT_FAULTS], sizeof recent[0], "%s %s", stamp, text);
     free(lines[line_total % RECENT_LINES]);
     lines[line_total++ % RECENT_LINES] = mem_format("%s %s", stamp, text);
-    if (getenv("JOURNAL_STREAM")) /* the journal stamps lines, and reads a priority */
+    if (stderr_is_journal()) /* the journal stamps lines, and reads a priority */
         fprintf(stderr, "<%d>%s\n", is_fault ? 4 : 6, text);
     else
         fprintf(stderr, "%s %s\n", stamp, text);

@@ -109,3 +109,10 @@ def test_an_outage_is_logged_once(lab, manager, worker):
     manager.start()
     until(worker.is_ready)
     assert worker.log.count("cannot reach") == 1
+
+
+@pytest.mark.parametrize(("stream", "start"), [("/proc/$$/fd/2", "<"), ("/dev/null", "2")])
+def test_only_the_journal_gets_priorities_in_place_of_times(lab, manager, stream, start):
+    script = f'JOURNAL_STREAM=$(stat -L -c %d:%i {stream}) exec "$@"'
+    worker = lab.worker(prefix=("sh", "-c", script, "-"))
+    assert until(lambda: worker.log).startswith(start)
