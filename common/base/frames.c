@@ -81,6 +81,8 @@ bool frames_flush(frames_t *self)
         self->sent += (size_t)MAX(written, 0);
     }
     self->sent = self->out.count = 0;
+    if (!alive && !self->receives_fds)
+        fds_close(self);
     return alive;
 }
 
