@@ -58,7 +58,7 @@ static bool state_lock(folders_t *self, arena_t *arena, fault_t *fault)
 /* Above the numbers that a guardian's descriptors are moved to. */
 static bool tasks_lock_open(folders_t *self, arena_t *arena, fault_t *fault)
 {
-    char *path = arena_format(arena, "%s/tasks.lock", self->state);
+    char *path = arena_format(arena, "%s/" GUARDIAN_LOCK_FILE, self->state);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     self->tasks_lock = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, GUARDIAN_LOCK_FD + 1);

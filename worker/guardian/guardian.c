@@ -1,6 +1,7 @@
 /* A guardian between tasks. */
 #include "worker/guardian/guardian.h"
 
+#include "common/base/fs.h"
 #include "common/base/log.h"
 #include "worker/guardian/files/workspace.h"
 #include "worker/host/cgroup.h"
@@ -10,8 +11,10 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *text_take(guardian_t *self, frame_t *frame)
@@ -69,11 +72,29 @@ static void on_job(guardian_t *self, frame_t *frame)
     job->uses_gpus = assign->needs->gpu_shares || assign->needs->gpu_memory;
 }
 
+/* The next workerd waits for the file of that name, so a lock on one that was removed is no use. */
+static void lock_restore(const guardian_t *self)
+{
+    struct stat status;
+
+    if (fstat(GUARDIAN_LOCK_FD, &status) != 0 || status.st_nlink > 0)
+        return;
+
+    char *path = mem_format("%s/" GUARDIAN_LOCK_FILE, self->state);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0)
+        dup3(fd, GUARDIAN_LOCK_FD, O_CLOEXEC);
+    fs_close_quietly(fd);
+    free(path);
+}
+
 static void first_run(guardian_t *self)
 {
     queued_run_t first = self->queue.at[0];
 
     memmove(self->queue.at, self->queue.at + 1, --self->queue.count * sizeof first);
+    lock_restore(self);
     attempt_run(self, &first.run, &(frame_t){.data = first.item, .size = first.item_size});
     guardian_drop_tunnels(self);
     free(first.item);

@@ -10,8 +10,9 @@
 #define GUARDIAN_NAME "jm-guardian" /* unlike workerd's, so that `pkill workerd` spares it */
 #define GUARDIAN_SOCKET_FD 3
 #define GUARDIAN_LOCK_FD 4
-#define GUARDIAN_MEMORY (4 * MIB)   /* it is in its tasks' cgroup */
-#define GUARDIAN_USAGE_FILE "usage" /* in the state folder: see allowance.h */
+#define GUARDIAN_LOCK_FILE "tasks.lock" /* in the state folder */
+#define GUARDIAN_MEMORY (4 * MIB)       /* it is in its tasks' cgroup */
+#define GUARDIAN_USAGE_FILE "usage"     /* in the state folder: see allowance.h */
 
 /* The note of a HOST_FAULT whose cause the guardian has put right. */
 #define INPUT_DAMAGED_WORDS "the worker's copy of an input was damaged while the task ran"

@@ -76,6 +76,16 @@ def test_what_is_removed_is_made_again(lab, manager, name):
     until(lambda: needed <= set(os.listdir(worker.state)))
 
 
+def test_a_task_holds_the_lock_that_the_next_workerd_waits_for_though_it_was_removed(lab, manager):
+    worker = lab.worker(slots=1)
+    lab.wait(lab.submit("true"))
+    lock = worker.state / "tasks.lock"
+    lock.unlink()
+    job = lab.submit(f"flock --nonblock {lock} echo free || echo held")
+    lab.wait(job)
+    assert lab.output(job) == "held\n"
+
+
 def test_a_task_whose_scratch_folder_is_removed_runs_again(lab, manager):
     worker = lab.worker(slots=1)
     latch = lab.latch()
