@@ -270,6 +270,8 @@ static void attempt_execute(attempt_t *self, const frame_t *item)
     if (setting.own_was_abandoned)
         self->words = "the task was killed, since its input was cut off or its shell was idle";
     folder_moves_close(&self->moves);
+    if (is_member)
+        member_finish(&member, &guardian->job.account);
     allowance_release(guardian);
     sandbox_finish(guardian);
     if (self->outcome.reason == PB__REASON__HOST_FAULT &&

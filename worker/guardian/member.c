@@ -8,6 +8,7 @@
 
 #include <ifaddrs.h>
 #include <inttypes.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -221,11 +222,12 @@ static char *nodes_describe(const Pb__Roster *roster, arena_t *arena)
     return kept;
 }
 
-void member_wrap_mpi(const member_t *self, arena_t *arena, task_launch_t *launch)
+void member_wrap_mpi(member_t *self, arena_t *arena, task_launch_t *launch)
 {
     const char *libraries = getenv("LD_LIBRARY_PATH");
     words_t words = {0}, env = {0};
     char secret[KEY_TEXT_SIZE];
+    uint64_t mark;
 
     words_add(&words, WORDS("/proc/self/exe", RANK_FLAG));
     TEXT_ADD(words, "%u", self->rank);
@@ -234,10 +236,24 @@ void member_wrap_mpi(const member_t *self, arena_t *arena, task_launch_t *launch
     words_add(&words, (const char *const *)launch->argv);
     key_format((const curve_key_t *)self->roster->secret.data, secret);
     TEXT_ADD(env, RANK_SECRET_VARIABLE "=%s", secret);
+    randombytes_buf(&mark, sizeof mark);
+    self->mpi_folder = arena_format(arena, "/dev/shm/jm-%016" PRIx64, mark);
+    TEXT_ADD(env, RANK_FOLDER_VARIABLE "=%s", self->mpi_folder);
     if (libraries)
         TEXT_ADD(env, "LD_LIBRARY_PATH=%s", libraries);
     for (char **entry = launch->env; *entry; entry++)
         TEXT_ADD(env, RANK_VARIABLE_PREFIX "%s", *entry);
     launch->argv = words_finish(&words, arena);
     launch->env = words_finish(&env, arena);
+}
+
+/* As the account, whose other tasks could swap a folder for a link at any time. */
+void member_finish(const member_t *self, const account_t *account)
+{
+    fault_t ignored;
+
+    if (self->mpi_folder && account_enter(account, &ignored)) {
+        fs_remove_tree(self->mpi_folder);
+        account_leave(account);
+    }
 }

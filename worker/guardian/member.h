@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/task/task_launch.h"
+#include "worker/guardian/sandbox/account.h"
 
 #include <net/if.h>
 #include <netdb.h>
@@ -12,6 +13,7 @@ typedef struct {
     uint32_t rank, size, machines;
     uint32_t local_rank, local_size;                      /* among those on its machine */
     char own_address[NI_MAXHOST], interface[IF_NAMESIZE]; /* by which it reaches the others */
+    char *mpi_folder;                                     /* once it is wrapped as a rank */
 } member_t;
 
 /* False without a roster, and for a runner, which outlasts a start and so is no member. */
@@ -20,4 +22,7 @@ bool member_find(member_t *self, const Pb__Roster *roster, uint32_t task);
 void member_add_variables(const member_t *self, arena_t *arena, task_request_t *request);
 
 /* Makes the launch that of the process which starts it as an MPI rank: worker/mpi/rank.h. */
-void member_wrap_mpi(const member_t *self, arena_t *arena, task_launch_t *launch);
+void member_wrap_mpi(member_t *self, arena_t *arena, task_launch_t *launch);
+
+/* Removes what it has left, once its processes are gone. */
+void member_finish(const member_t *self, const account_t *account);

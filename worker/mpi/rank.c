@@ -1,7 +1,6 @@
 #include "worker/mpi/rank.h"
 
 #include "common/base/clock.h"
-#include "common/base/fs.h"
 #include "common/task/task_launch.h"
 #include "worker/host/signals.h"
 #include "worker/mpi/hub.h"
@@ -17,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <zmq.h>
@@ -42,7 +42,6 @@ typedef struct {
     exchange_t *exchange;
     pmi_t pmi;
     int signals, pmix;
-    char *folder; /* NULL but for a node's first rank */
     struct rlimit open_files;
     pid_t program; /* 0 before its start, and after its end */
     bool is_stopped;
@@ -50,8 +49,6 @@ typedef struct {
 
 static _Noreturn void rank_end(rank_t *self, int status)
 {
-    if (self->folder)
-        fs_remove_tree(self->folder);
     if (self->hub && status == 0) { /* so that its last answers leave */
         zmq_close(exchange_socket(self->exchange));
         zmq_close(hub_socket(self->hub));
@@ -126,18 +123,16 @@ static void program_start(void *context, const uint8_t *variables, size_t size)
 /* The members on one worker have /dev/shm in common, and no other folder. */
 static void node_prepare(rank_t *self, bytes_t *variables)
 {
+    const char *folder = getenv(RANK_FOLDER_VARIABLE);
     fault_t fault;
 
-    self->folder = mem_format("/dev/shm/%s-XXXXXX", self->world.name);
-    if (!mkdtemp(self->folder)) {
-        self->folder = NULL;
+    if (!folder || mkdir(folder, S_IRWXU) != 0)
         rank_fail(self, "make a folder in /dev/shm");
-    }
-    self->pmix = pmix_host_start(&self->world, self->exchange, self->folder,
+    self->pmix = pmix_host_start(&self->world, self->exchange, folder,
                                  variables_get(&self->env, "CONDA_PREFIX"), variables, &fault);
     if (self->pmix < 0)
         bytes_format(variables, PMIX_FAULT_VARIABLE "=%s%c", fault.text, '\0');
-    bytes_format(variables, "OMPI_MCA_btl_vader_backing_directory=%s%c", self->folder, '\0');
+    bytes_format(variables, "OMPI_MCA_btl_vader_backing_directory=%s%c", folder, '\0');
 }
 
 static void on_all_ended(void *context, const uint8_t *words, size_t size)

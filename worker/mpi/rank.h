@@ -9,6 +9,9 @@
 #define RANK_HOST_LIMIT 24U
 #define RANK_SECRET_VARIABLE "JM_MPI_SECRET"
 
+/* A folder that the rank may make. Its guardian removes it, since the rank may be killed. */
+#define RANK_FOLDER_VARIABLE "JM_MPI_FOLDER"
+
 /* Before each of the program's variables, so that its LD_LIBRARY_PATH and the like affect only it.
  */
 #define RANK_VARIABLE_PREFIX "JM_FOR_"

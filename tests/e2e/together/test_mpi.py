@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import needs_root
+from harness import needs_root, until
 from members import restarts_whole, two_machines
 
 LIBRARIES = "mpich", "openmpi"
@@ -62,6 +62,15 @@ def test_a_rank_that_aborts_or_leaves_early_fails_the_job(lab, worker, program):
     assert unfinished.status and "ended without calling MPI_Finalize" in unfinished.err
     absent = run("sh", "-c", "[ $JM_RANK = 1 ] || $0", program)
     assert absent.status and "ended without calling MPI_Init" in absent.err
+
+
+def test_a_rank_that_is_killed_leaves_nothing_in_shared_memory(lab, worker):
+    record = "echo $OMPI_MCA_btl_vader_backing_directory >folder; touch $(cat folder)/segment"
+    script = f"[ $JM_RANK = 1 ] || {{ {record} && echo >made; kill -KILL $PPID; }}; sleep 600"
+    job = lab.submit(script, "--together", 2, "--mpi", "--retries", 0)
+    lab.wait(job, status=1)
+    assert (lab.work / "made").exists()
+    until(lambda: not Path((lab.work / "folder").read_text().strip()).exists())
 
 
 def test_what_cannot_go_with_mpi(lab, worker):
