@@ -177,6 +177,20 @@ def test_tasks_together_stay_within_the_scratch_size(lab, writes):
     assert "scratch_size" in largest_is_ended(lab, takes, (2, 4), "host_fault", **lab.user("ann"))
 
 
+@pytest.mark.parametrize("limit", ["--scratch-size", "--memory"])
+def test_the_shared_memory_of_a_group_counts_once(lab, limit):
+    shared_worker(lab, limit, "40M", slots=3)
+
+    def group(size, then):
+        text = f"[ $JM_RANK = 1 ] || head -c {size}M /dev/zero >/dev/shm/f; {then}"
+        return lab.submit(text, "--together", 2, "--scratch", "--retries", "0")
+
+    lab.wait(group(25, "sleep 1"))
+    lab.wait(job := group(50, "sleep 600"), status=1)
+    reason = "out_of_memory" if limit == "--memory" else "host_fault"
+    assert reason in {task["reason"] for task in lab.tasks(job)}
+
+
 def test_a_task_cannot_take_the_last_of_a_shared_workers_disk(lab):
     disk = lab.small_disk("disk", "100M")
     shared_worker(lab, "--scratch", disk)

@@ -24,7 +24,8 @@
 /* A slot's row. It lapses, since a guardian may be killed. */
 typedef struct usage {
     _Atomic int64_t good_until;
-    _Atomic uint64_t files, home, memory;
+    _Atomic uint64_t files, home, memory, group;
+    _Atomic uint64_t job;
     _Atomic uint32_t uid;
 } usage_t;
 
@@ -63,12 +64,24 @@ static usage_t *own_row(const guardian_t *guardian)
     return &guardian->allowance.table[guardian->setup.slot % (SLOTS_LIMIT * 2)];
 }
 
-static bool home_is_counted(const usage_t *table, const usage_t *row, int64_t now)
+static bool have_one_home(const usage_t *one, const usage_t *other)
+{
+    return one->uid == other->uid;
+}
+
+static bool have_one_group(const usage_t *one, const usage_t *other)
+{
+    return one->job == other->job;
+}
+
+/* What several tasks share counts once, in the first of their rows. */
+static bool is_first_to_share(const usage_t *table, const usage_t *row, int64_t now,
+                              bool (*share)(const usage_t *, const usage_t *))
 {
     for (const usage_t *other = table; other < row; other++)
-        if (other->good_until > now && other->uid == row->uid)
-            return true;
-    return false;
+        if (other->good_until > now && share(other, row))
+            return false;
+    return true;
 }
 
 static totals_t totals_add(const usage_t *table, int64_t now)
@@ -79,12 +92,14 @@ static totals_t totals_add(const usage_t *table, int64_t now)
         if (row->good_until <= now)
             continue;
 
-        uint64_t files = row->files, home = row->home, memory = row->memory;
+        uint64_t files = row->files, home = row->home, memory = row->memory, group = row->group;
 
-        totals.scratch += files + (home && !home_is_counted(table, row, now) ? home : 0);
-        totals.most_scratch = MAX(totals.most_scratch, files + home);
-        totals.memory += memory;
-        totals.most_memory = MAX(totals.most_memory, memory);
+        totals.most_scratch = MAX(totals.most_scratch, files + home + group);
+        totals.most_memory = MAX(totals.most_memory, memory + group);
+        home = home && is_first_to_share(table, row, now, have_one_home) ? home : 0;
+        group = group && is_first_to_share(table, row, now, have_one_group) ? group : 0;
+        totals.scratch += files + home + group;
+        totals.memory += memory + group;
     }
     return totals;
 }
@@ -102,10 +117,11 @@ static Pb__Reason row_judge(guardian_t *guardian, bool is_short, int64_t now)
     const guardian_setup_t *setup = &guardian->setup;
     const usage_t *row = own_row(guardian);
     totals_t totals = totals_add(guardian->allowance.table, now);
-    uint64_t scratch = row->files + row->home;
+    uint64_t scratch = row->files + row->home + row->group;
     bool is_past = setup->scratch_size && totals.scratch > setup->scratch_size;
 
-    if (totals.memory > setup->sampled_memory && row->memory >= totals.most_memory)
+    if (setup->sampled_memory && totals.memory > setup->sampled_memory &&
+        row->memory + row->group >= totals.most_memory)
         return PB__REASON__OUT_OF_MEMORY;
     if (scratch < totals.most_scratch || !(is_past || (is_short && scratch >= BLAMELESS)))
         return PB__REASON__SUCCEEDED;
@@ -141,6 +157,8 @@ Pb__Reason allowance_look(guardian_t *guardian, int64_t now)
     row->files = usage.files;
     row->home = usage.home;
     row->memory = usage.memory;
+    row->job = guardian->job.ids.id;
+    row->group = usage.group;
     row->good_until = self->look_at + pause + 5 * SECOND;
 
     Pb__Reason reason = row_judge(guardian, is_short, now);

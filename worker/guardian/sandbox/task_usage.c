@@ -117,6 +117,8 @@ task_usage_t task_usage_measure(const guardian_t *guardian, bool files, bool mem
     uint64_t shared_memory = temp ? tree_size(temp->at[TEMP_SHM].fd, ".", 0) : 0;
 
     usage.memory += memory ? shared_memory : 0;
+    if (temp && temp->group)
+        usage.group = tree_size(AT_FDCWD, temp->at[TEMP_SHM].source, 0);
     if (!files)
         return usage;
     if (temp)

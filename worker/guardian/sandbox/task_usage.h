@@ -8,6 +8,7 @@ typedef struct {
     uint64_t files; /* in its scratch and temporary folders, with or without a name */
     uint64_t home;  /* of a private uid, whose other tasks share it */
     uint64_t memory;
+    uint64_t group; /* in the /dev/shm that its job's members share: both files and memory */
 } task_usage_t;
 
 /* What is not asked for is 0. */
