@@ -15,10 +15,15 @@
 #define FAREWELL_INTERVAL (20 * MILLISECOND)
 #define FAREWELL_LIMIT (3 * SECOND) /* logind waits 5 s by default */
 
+/* A failed try may cost a timeout or a line in the journal, so the next waits longer. */
+typedef struct {
+    int64_t try_at, pause;
+} backoff_t;
+
 typedef struct {
     const char *mode, *why;
-    int fd;                /* -1 while it is not held */
-    int64_t ask_at, pause; /* after a refusal, which may cost a timeout or a line in the journal */
+    int fd; /* -1 while it is not held */
+    backoff_t backoff;
 } inhibitor_t;
 
 struct sleep_lock {
@@ -26,7 +31,8 @@ struct sleep_lock {
     const worker_core_t *core;
     loop_handler_t *on_change;
     void *context;
-    sd_bus *bus, *session_bus;
+    sd_bus *bus, *session_bus; /* NULL while there is no connection */
+    backoff_t connecting;
     int bus_fd;
     watch_t watch;
     alarm_t alarm;
@@ -34,6 +40,12 @@ struct sleep_lock {
     Pb__Power__Sleep state;
     int64_t farewell_until;
 };
+
+static void backoff_note(backoff_t *self, bool succeeded)
+{
+    self->pause = succeeded ? 0 : MIN(2 * MAX(self->pause, LOOK_INTERVAL), LONGEST_PAUSE);
+    self->try_at = clock_steady() + self->pause;
+}
 
 static void inhibitor_ask(sleep_lock_t *self, inhibitor_t *lock)
 {
@@ -45,10 +57,9 @@ static void inhibitor_ask(sleep_lock_t *self, inhibitor_t *lock)
                            &reply, "ssss", "sleep", "jobmanager", lock->why, lock->mode) >= 0 &&
         sd_bus_message_read(reply, "h", &given) > 0)
         lock->fd = fcntl(given, F_DUPFD_CLOEXEC, 0);
-    if (error.message && !lock->pause)
+    if (error.message && !lock->backoff.pause)
         log_info("logind does not let it %s sleep: %s", lock->mode, error.message);
-    lock->pause = lock->fd >= 0 ? 0 : MIN(2 * MAX(lock->pause, LOOK_INTERVAL), LONGEST_PAUSE);
-    lock->ask_at = clock_steady() + lock->pause;
+    backoff_note(&lock->backoff, lock->fd >= 0);
     sd_bus_message_unref(reply);
     sd_bus_error_free(&error);
 }
@@ -59,7 +70,7 @@ static void inhibitor_set(sleep_lock_t *self, inhibitor_t *lock, bool wanted)
     if (!wanted) {
         fs_close_quietly(lock->fd);
         lock->fd = -1;
-    } else if (lock->fd < 0 && clock_steady() >= lock->ask_at) {
+    } else if (self->bus && lock->fd < 0 && clock_steady() >= lock->backoff.try_at) {
         inhibitor_ask(self, lock);
     }
 }
@@ -80,16 +91,51 @@ static int on_prepare(sd_bus_message *message, void *context, sd_bus_error *erro
     return 0;
 }
 
+static void bus_close(sleep_lock_t *self)
+{
+    loop_watch(self->loop, &self->watch, -1, 0);
+    fs_close_quietly(self->bus_fd);
+    self->bus_fd = -1;
+    self->bus = sd_bus_close_unref(self->bus);
+}
+
 static void bus_read(void *context)
 {
     sleep_lock_t *self = context;
-    int status;
+    int status = 1;
 
-    do
+    while (self->bus && status > 0)
         status = sd_bus_process(self->bus, NULL);
-    while (status > 0);
-    if (status < 0)
-        loop_watch(self->loop, &self->watch, -1, 0);
+    if (status >= 0)
+        return;
+    bus_close(self);
+    if (self->state != PB__POWER__SLEEP__AWAKE) { /* it would never hear that it has woken */
+        self->state = PB__POWER__SLEEP__AWAKE;
+        self->on_change(self->context);
+    }
+}
+
+/* The locks are asked for anew, since logind may have been restarted with the bus. */
+static void bus_open(sleep_lock_t *self)
+{
+    inhibitor_t *locks[] = {&self->blocking, &self->delaying};
+    bool opened = sd_bus_open_system(&self->bus) >= 0 &&
+                  sd_bus_set_method_call_timeout(self->bus, LOGIND_TIMEOUT) >= 0 &&
+                  sd_bus_match_signal(self->bus, NULL, LOGIND, LOGIND_PATH, LOGIND ".Manager",
+                                      "PrepareForSleep", on_prepare, self) >= 0;
+
+    backoff_note(&self->connecting, opened);
+    if (!opened) {
+        bus_close(self);
+        return;
+    }
+    /* sd-bus closes its own when the bus goes, which has to come after the watch ends. */
+    self->bus_fd = fcntl(sd_bus_get_fd(self->bus), F_DUPFD_CLOEXEC, 0);
+    loop_watch(self->loop, &self->watch, self->bus_fd, EPOLLIN);
+    for (size_t i = 0; i < COUNT_OF(locks); i++) {
+        inhibitor_set(self, locks[i], false);
+        locks[i]->backoff = (backoff_t){0};
+    }
 }
 
 /* The lock would stop the owner's own Suspend too, so it is not held while they are there. */
@@ -101,6 +147,8 @@ static void look(void *context)
     bool has_work = status.busy + status.queued + status.storing + status.held > 0;
     bool says_farewell = !is_awake && !status.welcomed && clock_steady() < self->farewell_until;
 
+    if (!self->bus && clock_steady() >= self->connecting.try_at)
+        bus_open(self);
     inhibitor_set(self, &self->blocking,
                   is_awake && has_work && !owner_is_at_screen(&self->session_bus));
     inhibitor_set(self, &self->delaying, is_awake || says_farewell);
@@ -123,15 +171,7 @@ sleep_lock_t *sleep_lock_new(loop_t *loop, const worker_core_t *core, loop_handl
                            .bus_fd = -1,
                            .blocking = {"block", "Tasks are running", .fd = -1},
                            .delaying = {"delay", "Telling the manager", .fd = -1}};
-    if (sd_bus_open_system(&self->bus) >= 0 &&
-        sd_bus_set_method_call_timeout(self->bus, LOGIND_TIMEOUT) >= 0 &&
-        sd_bus_match_signal(self->bus, NULL, LOGIND, LOGIND_PATH, LOGIND ".Manager",
-                            "PrepareForSleep", on_prepare, self) >= 0) {
-        /* sd-bus closes its own when the bus goes, which has to come after the watch ends. */
-        self->bus_fd = fcntl(sd_bus_get_fd(self->bus), F_DUPFD_CLOEXEC, 0);
-        loop_watch(loop, &self->watch, self->bus_fd, EPOLLIN);
-        look(self);
-    }
+    look(self);
     return self;
 }
 
@@ -142,11 +182,9 @@ void sleep_lock_destroy(sleep_lock_t **self)
     if (!lock)
         return;
     loop_alarm(lock->loop, &lock->alarm, ALARM_OFF);
-    loop_watch(lock->loop, &lock->watch, -1, 0);
-    fs_close_quietly(lock->bus_fd);
+    bus_close(lock);
     fs_close_quietly(lock->blocking.fd);
     fs_close_quietly(lock->delaying.fd);
-    sd_bus_close_unref(lock->bus);
     sd_bus_close_unref(lock->session_bus);
     free(lock);
     *self = NULL;

@@ -16,9 +16,8 @@ MANAGER = DBusAddress("/org/freedesktop/login1", interface=f"{NAME}.Manager")
 class Logind:
     """`env` makes a worker use it. It refuses the modes in `refuses`, and lists all in `asked`."""
 
-    def __init__(self, lab):
-        path = lab.root / f"bus{len(lab.commands)}"
-        address = f"unix:path={path}"
+    def __init__(self, lab, address=None):
+        address = address or f"unix:path={lab.root}/bus{len(lab.commands)}"
         bus = lab.spawn(
             "dbus-daemon", "--session", "--nofork", f"--address={address}", "--print-address"
         )

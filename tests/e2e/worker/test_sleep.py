@@ -20,7 +20,7 @@ while True:
 @pytest.fixture
 def make_logind(lab):
     made = []
-    yield lambda: made.append(Logind(lab)) or made[-1]
+    yield lambda *address: made.append(Logind(lab, *address)) or made[-1]
     for logind in made:
         logind.close()
 
@@ -33,6 +33,19 @@ def test_a_pc_stays_awake_only_while_it_has_tasks(lab, manager, make_logind):
     until(lambda: logind.locks() == ["sleep block", "sleep delay"])
     latch.open()
     until(lambda: logind.locks() == ["sleep delay"])
+
+
+def test_the_locks_are_taken_again_after_the_bus_restarts(lab, manager, make_logind):
+    first = Logind(lab)
+    worker = lab.worker(env=first.env)
+    until(first.locks)
+    worker.command.signal(signal.SIGSTOP)
+    first.close()
+    second = make_logind(first.env["DBUS_SYSTEM_BUS_ADDRESS"])
+    worker.command.signal(signal.SIGCONT)
+    until(lambda: second.locks() == ["sleep delay"])
+    second.announce(True)
+    until(lambda: not second.locks())
 
 
 def test_a_refused_lock_is_logged_once_and_not_asked_for_at_every_look(lab, manager, make_logind):
