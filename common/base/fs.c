@@ -14,14 +14,6 @@
 #define PASS_STEP (4 * MIB)
 #define PASS_KEPT (FS_PASSING_SIZE / 3) /* of its start, and behind where it has got to */
 
-static void close_quietly(int fd)
-{
-    int cause = errno;
-
-    close(fd);
-    errno = cause;
-}
-
 static bool folder_make(const char *path, mode_t mode)
 {
     struct stat status;
@@ -133,8 +125,7 @@ bool fs_read_file(const char *path, size_t limit, bytes_t *out, fault_t *fault)
         fault_record(fault, FAULT_INPUT, "cannot read '%s': it is over %zu bytes", path, limit);
     else if (!read)
         fault_record(fault, FAULT_INPUT, "cannot read '%s': %m", path);
-    if (fd >= 0)
-        close_quietly(fd);
+    fs_close_quietly(fd);
     return read;
 }
 
@@ -206,7 +197,7 @@ int fs_lock(const char *path, bool wait)
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     if (fd >= 0 && flock(fd, wait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0) {
-        close_quietly(fd);
+        fs_close_quietly(fd);
         return -1;
     }
     return fd;

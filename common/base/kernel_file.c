@@ -40,6 +40,21 @@ char *kernel_text_line(char *text, const char *start)
     return NULL;
 }
 
+/* The second field is the command's name, which may hold spaces and brackets. */
+char *kernel_process_stat(arena_t *arena, const char *folder, process_stat_t from)
+{
+    char *fields = strrchr(kernel_file_read(arena, folder, "stat"), ')');
+
+    for (unsigned field = 2; field < from; field++)
+        strsep(&fields, " ");
+    return fields ?: "";
+}
+
+char *kernel_boot_id(arena_t *arena)
+{
+    return kernel_file_read(arena, "/proc/sys/kernel/random", "boot_id");
+}
+
 int64_t kernel_ticks_time(int64_t ticks)
 {
     return ticks * (SECOND / sysconf(_SC_CLK_TCK));

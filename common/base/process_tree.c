@@ -46,23 +46,15 @@ pids_t process_tree_list(pid_t root)
     return tree;
 }
 
-/* utime, stime, cutime and cstime, counting from the state, which follows the command's name. */
 static int64_t process_cpu_time(pid_t pid)
 {
-    enum {
-        FIRST_TIME = 11,
-        LAST_TIME = 14
-    };
     arena_t arena = {0};
-    char *fields =
-        strrchr(kernel_file_read(&arena, arena_format(&arena, "/proc/%d", pid), "stat"), ')');
+    char *times =
+        kernel_process_stat(&arena, arena_format(&arena, "/proc/%d", pid), PROCESS_STAT_TIMES);
     int64_t ticks = 0;
 
-    strsep(&fields, " ");
-    for (int i = 0; fields && i <= LAST_TIME; i++) {
-        const char *field = strsep(&fields, " ");
-        ticks += i >= FIRST_TIME ? strtoll(field, NULL, 10) : 0;
-    }
+    for (int i = 0; i < 4; i++)
+        ticks += strtoll(times, &times, 10);
     arena_clear(&arena);
     return kernel_ticks_time(ticks);
 }

@@ -1,6 +1,6 @@
 #include "common/files/file_view.h"
 
-#include "common/base/fs.h"
+#include "common/base/kernel_file.h"
 #include "common/files/digest.h"
 
 #include <stdlib.h>
@@ -11,12 +11,13 @@
 uint64_t file_view(void)
 {
     struct stat mounts, root;
+    arena_t arena = {0};
     bytes_t facts = {0};
-    fault_t ignored;
     uint64_t view = 0;
 
-    if (stat("/proc/self/ns/mnt", &mounts) == 0 && stat("/", &root) == 0 &&
-        fs_read_file("/proc/sys/kernel/random/boot_id", KIB, &facts, &ignored)) {
+    bytes_add_text(&facts, kernel_boot_id(&arena));
+    arena_clear(&arena);
+    if (facts.count > 0 && stat("/proc/self/ns/mnt", &mounts) == 0 && stat("/", &root) == 0) {
         const uint64_t numbers[] = {mounts.st_ino, root.st_dev, root.st_ino, geteuid()};
 
         bytes_append(&facts, numbers, sizeof numbers);

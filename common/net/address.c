@@ -2,21 +2,16 @@
 
 #include <ifaddrs.h>
 #include <limits.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[NI_MAXHOST];
-} host_t;
-
-static host_t host_of(const char *address)
+address_host_t address_host(const char *address)
 {
     const char *colon = strrchr(address, ':');
     int length = (int)(colon ? (size_t)(colon - address) : strlen(address));
     int bracket = address[0] == '[' && length >= 2;
-    host_t host;
+    address_host_t host;
 
     snprintf(host.text, sizeof host.text, "%.*s", length - 2 * bracket, address + bracket);
     return host;
@@ -28,7 +23,7 @@ static bool host_number(const char *address, struct in6_addr *number)
     struct addrinfo hints = {.ai_family = AF_INET6, .ai_flags = AI_NUMERICHOST | AI_V4MAPPED};
     struct addrinfo *found;
 
-    if (getaddrinfo(host_of(address).text, NULL, &hints, &found) != 0)
+    if (getaddrinfo(address_host(address).text, NULL, &hints, &found) != 0)
         return false;
     *number = ((const struct sockaddr_in6 *)found->ai_addr)->sin6_addr;
     freeaddrinfo(found);
@@ -37,7 +32,7 @@ static bool host_number(const char *address, struct in6_addr *number)
 
 bool address_has_host(const char *address, const char *host)
 {
-    return strcasecmp(host_of(address).text, host) == 0;
+    return strcasecmp(address_host(address).text, host) == 0;
 }
 
 bool address_is_numeric(const char *address)
@@ -52,7 +47,7 @@ bool address_is_loopback(const char *address)
     struct in6_addr number;
 
     if (!host_number(address, &number))
-        return strcasestr(host_of(address).text, "localhost") != NULL;
+        return strcasestr(address_host(address).text, "localhost") != NULL;
     return IN6_IS_ADDR_LOOPBACK(&number) ||
            (IN6_IS_ADDR_V4MAPPED(&number) && number.s6_addr[12] == IN_LOOPBACKNET);
 }

@@ -5,8 +5,16 @@
 #include "common/base/mem.h"
 
 #include <net/if.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <stdbool.h>
+
+typedef struct {
+    char text[NI_MAXHOST];
+} address_host_t;
+
+/* Its HOST, without the brackets of an IPv6 one. */
+address_host_t address_host(const char *address);
 
 bool address_is_loopback(const char *address);
 bool address_is_wildcard(const char *address);

@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <systemd/sd-login.h>
 
-#define FIELDS_BEFORE_TERMINAL 5 /* in /proc/PID/stat, from the end of the name */
-
 typedef VECTOR(dev_t) devices_t;
 
 static bool session_is(const char *session, int (*get)(const char *, char **), const char *wanted)
@@ -70,12 +68,8 @@ bool owner_is_at_screen(sd_bus **bus)
 static void terminal_add(devices_t *terminals, const char *process_folder)
 {
     arena_t arena = {0};
-    const char *field = strrchr(kernel_file_read(&arena, process_folder, "stat"), ')');
-
-    for (int i = 0; field && i < FIELDS_BEFORE_TERMINAL; i++)
-        field = strchr(field + 1, ' ');
-
-    dev_t terminal = field ? (uint32_t)strtol(field, NULL, 10) : 0;
+    const char *field = kernel_process_stat(&arena, process_folder, PROCESS_STAT_TERMINAL);
+    dev_t terminal = (uint32_t)strtol(field, NULL, 10);
 
     if (terminal)
         VECTOR_PUSH(*terminals, terminal);

@@ -109,11 +109,6 @@ void claim_release(exec_slot_t *slot)
         gpus_held_tell(slot->executor);
 }
 
-static void text_add(bytes_t *env, const char *text)
-{
-    bytes_append(env, text, strlen(text));
-}
-
 static void gpus_list(const claim_t *claim, const gpu_offer_t *gpus, const char *variable,
                       bool by_place, bytes_t *env)
 {
@@ -123,11 +118,11 @@ static void gpus_list(const claim_t *claim, const gpu_offer_t *gpus, const char 
     for (size_t card = 0; card < gpus->count; card++) {
         if (!(claim->gpus >> card & 1))
             continue;
-        text_add(env, listed ? "," : "");
+        bytes_add_text(env, listed ? "," : "");
         if (by_place)
             bytes_format(env, "%zu", listed);
         else
-            text_add(env, gpus->at[card].info->id);
+            bytes_add_text(env, gpus->at[card].info->id);
         listed++;
     }
     VECTOR_PUSH(*env, '\0');
@@ -154,10 +149,10 @@ void claim_export(const exec_slot_t *slot, bytes_t *env)
         if (i > 0 && held[-1].resource == held->resource) {
             env->at[env->count - 1] = ',';
         } else {
-            text_add(env, "JM_RESOURCE_");
+            bytes_add_text(env, "JM_RESOURCE_");
             for (const unsigned char *at = (unsigned char *)held->resource->name; *at; at++)
                 VECTOR_PUSH(*env, isalnum(*at) ? toupper(*at) : '_');
-            text_add(env, "=");
+            bytes_add_text(env, "=");
         }
         bytes_append(env, held->id, strlen(held->id) + 1);
     }

@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/process_tree.h"
+#include "common/net/address.h"
 #include "worker/executor/runner.h"
 #include "worker/executor/saves.h"
 #include "worker/files/capture.h"
@@ -264,14 +265,6 @@ bool guardian_link_open(exec_slot_t *slot, fault_t *fault)
     return true;
 }
 
-/* From HOST:PORT or [HOST]:PORT. */
-static char *manager_host(const executor_t *executor, arena_t *arena)
-{
-    const char *address = executor->settings->manager->address, *host = address + (*address == '[');
-
-    return arena_format(arena, "%.*s", (int)strcspn(host, *address == '[' ? "]" : ":"), host);
-}
-
 static void job_put(exec_slot_t *slot, const worker_job_t *job)
 {
     guardian_job_t ids = {job->id, job->database, job->serial};
@@ -282,7 +275,8 @@ static void job_put(exec_slot_t *slot, const worker_job_t *job)
 
     if (assign.roster) {
         assign.roster = arena_copy(&arena, assign.roster, sizeof *assign.roster);
-        assign.roster->manager_host = manager_host(slot->executor, &arena);
+        assign.roster->manager_host =
+            arena_string(&arena, address_host(slot->executor->settings->manager->address).text);
     }
     spec.job_data = NULL;
     assign.spec = &spec;

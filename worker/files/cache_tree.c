@@ -1,6 +1,7 @@
 #include "worker/files/cache_tree.h"
 
 #include "common/base/fs.h"
+#include "common/base/kernel_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,13 +53,11 @@ int cache_tree_hold(const char *tree)
 
 static uint64_t boot_hash(void)
 {
-    bytes_t id = {0};
-    fault_t ignored;
-    uint64_t hash = fs_read_file("/proc/sys/kernel/random/boot_id", KIB, &id, &ignored)
-                        ? XXH3_64bits(id.at, id.count)
-                        : 1;
+    arena_t arena = {0};
+    const char *id = kernel_boot_id(&arena);
+    uint64_t hash = XXH3_64bits(id, strlen(id));
 
-    free(id.at);
+    arena_clear(&arena);
     return hash;
 }
 

@@ -66,7 +66,7 @@ static char *stamp_make(const image_t *self, const struct stat *status)
         status = &index;
     return arena_format(self->arena, "%ju %jd %" PRId64 " %s", (uintmax_t)status->st_ino,
                         (intmax_t)status->st_size, fs_nanoseconds(status->st_ctim),
-                        kernel_file_read(self->arena, "/proc/sys/kernel/random", "boot_id"));
+                        kernel_boot_id(self->arena));
 }
 
 static bool store_take(image_t *self, const char *stamp)

@@ -88,7 +88,6 @@ void writers_find(file_set_t *set)
     free(tree.at);
 }
 
-/* The state follows the command's name. */
 static bool process_is_active(pid_t pid)
 {
     arena_t arena = {0};
@@ -97,9 +96,9 @@ static bool process_is_active(pid_t pid)
 
     glob(arena_format(&arena, "/proc/%d/task/*", pid), GLOB_NOSORT, NULL, &threads);
     for (size_t i = 0; !active && i < threads.gl_pathc; i++) {
-        const char *end = strrchr(kernel_file_read(&arena, threads.gl_pathv[i], "stat"), ')');
+        char state = *kernel_process_stat(&arena, threads.gl_pathv[i], PROCESS_STAT_STATE);
 
-        active = end && end[1] && (end[2] == 'R' || end[2] == 'D');
+        active = state == 'R' || state == 'D';
     }
     globfree(&threads);
     arena_clear(&arena);
