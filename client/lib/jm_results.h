@@ -153,6 +153,14 @@ typedef struct {
 jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last, unsigned flags,
                            jm_output_t **output);
 
+/* Opens the whole output of each of these jobs in turn, always with the same flags. That is quicker
+ * than jm_output_open for many small jobs. The list must last until it is freed. */
+typedef struct jm_lookahead jm_lookahead_t;
+
+jm_lookahead_t *jm_lookahead_new(jm_t *jm, const jm_job_t *jobs, size_t count);
+jm_status_t jm_lookahead_next(jm_lookahead_t *lookahead, unsigned flags, jm_output_t **output);
+void jm_lookahead_free(jm_lookahead_t *lookahead);
+
 /* Before the first event: only the output of the attempt with that number, unless that is 0. */
 void jm_output_only_attempt(jm_output_t *output, uint32_t attempt);
 

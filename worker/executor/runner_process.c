@@ -45,15 +45,12 @@ digest_t runner_key(const worker_job_t *job)
     lasting.n_upstream = job->assign->n_upstream;
     lasting.upstream_tasks = job->assign->upstream_tasks;
     lasting.n_upstream_tasks = job->assign->n_upstream_tasks;
-    lasting.upstream_lacks_files = job->assign->upstream_lacks_files;
-    lasting.n_upstream_lacks_files = job->assign->n_upstream_lacks_files;
-    lasting.upstream_succeeded = job->assign->upstream_succeeded;
+    lasting.upstream_versions = job->assign->upstream_versions;
+    lasting.n_upstream_versions = job->assign->n_upstream_versions;
     lasting.upstream_each = job->assign->upstream_each;
     lasting.n_upstream_each = spec.shipped ? job->assign->n_upstream_each : 0;
     wire_encode(&lasting, &encoded);
     digester_add(key, &job->database, sizeof job->database);
-    if (spec.shipped && lasting.n_upstream > 0) /* their results may be made again */
-        digester_add(key, &job->serial, sizeof job->serial);
     digester_add(key, encoded.at, encoded.count);
     free(encoded.at);
     for (size_t i = 0; i < spec.n_argv; i++)

@@ -47,10 +47,13 @@ static void say_troubles(invocation_t *invocation, jm_job_t job, const jm_progre
 static int jobs_follow(invocation_t *invocation, const char *group, const jm_job_t *jobs,
                        size_t count)
 {
-    follow_t follow = {invocation, jobs, count,
+    follow_t follow = {invocation,
+                       jobs,
+                       count,
                        .resume = arena_format(&invocation->arena, "jm flow retry %s",
                                               text_quoted(&invocation->arena, group)),
-                       .only_watches = invocation->action == WAIT};
+                       .only_watches = invocation->action == WAIT,
+                       .lookahead = jm_lookahead_new(invocation->jm, jobs, count)};
     size_t unfinished = 0;
 
     console_catch_interrupts();
@@ -60,6 +63,7 @@ static int jobs_follow(invocation_t *invocation, const char *group, const jm_job
             unfinished++;
         }
     }
+    jm_lookahead_free(follow.lookahead);
     if (unfinished)
         console_say("%zu of %zu step%s did not finish; '%s' goes on from there", unfinished, count,
                     plural(count), follow.resume);

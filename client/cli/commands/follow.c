@@ -114,7 +114,9 @@ int follow_job(follow_t *self, jm_job_t job)
                      (wants_files ? JM_WITH(JM_FILES) : 0) | (isatty(STDOUT_FILENO) ? JM_LIVE : 0);
 
     signal(SIGPIPE, SIG_IGN);
-    must(jm_output_open(invocation->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
+    must(self->lookahead
+             ? jm_lookahead_next(self->lookahead, flags, &relay.output)
+             : jm_output_open(invocation->jm, job, 1, JM_ALL_TASKS, flags, &relay.output));
     relay_end_t end = relay_copy(&relay);
 
     self->now = *jm_output_progress(relay.output);

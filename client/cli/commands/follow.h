@@ -11,7 +11,8 @@ typedef struct {
     const jm_job_t *jobs;
     size_t count;
     const char *resume;
-    bool only_watches; /* then Ctrl-C leaves them running */
+    bool only_watches;         /* then Ctrl-C leaves them running */
+    jm_lookahead_t *lookahead; /* if they are followed in their order; else NULL */
 
     jm_progress_t now; /* of the job that was followed last */
     VECTOR(jm_job_t) delivered;

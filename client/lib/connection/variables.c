@@ -25,7 +25,7 @@ static const char *const daemon_variables[] = {
 bool variables_include(const char *entry, const char *const *list)
 {
     for (; *list; list++)
-        if (strncmp(entry, *list, strlen(*list)) == 0)
+        if (*entry == **list && strncmp(entry, *list, strlen(*list)) == 0)
             return strchr(entry, '=');
     return false;
 }

@@ -48,6 +48,11 @@ jm_status_t jm_output_open(jm_t *jm, jm_job_t job, uint32_t first, uint32_t last
     return JM_OK;
 }
 
+jm_reader_t *output_reader(const jm_output_t *output)
+{
+    return output->reader;
+}
+
 static void given_clear(given_t *given)
 {
     for (size_t i = 0; i < TEXT_STREAMS; i++)

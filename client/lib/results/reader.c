@@ -126,23 +126,37 @@ jm_status_t jm_reader_only(jm_reader_t *reader, const uint32_t *tasks, size_t co
     return JM_OK;
 }
 
+static Pb__ReadResults *read_begin(call_t *call, jm_job_t job, const ranges_t *tasks,
+                                   unsigned flags)
+{
+    Pb__ReadResults *read = CALL_BEGIN(call, READ_RESULTS);
+    Pb__Ranges wanted = ranges_view(tasks);
+
+    read->job = job;
+    read->wanted = wire_copy(&call->arena, &wanted);
+    read->in_order = !(flags & (JM_SNAPSHOT | JM_AS_COMPLETED));
+    read->streams = flags >> STREAM_FLAGS_SHIFT;
+    read->unsuccessful = flags & JM_UNSUCCESSFUL;
+    read->lazy = flags & JM_LAZY;
+    read->ran = flags & JM_RAN_ONLY;
+    return read;
+}
+
+void reader_call_begin(call_t *call, jm_job_t job, uint32_t last, unsigned flags)
+{
+    read_begin(call, job, &(ranges_t){.at = &(range_t){1, last}, .count = 1}, flags)->wait =
+        WAIT_LIMIT;
+}
+
 static void page_ask(jm_reader_t *self, int64_t deadline)
 {
-    Pb__ReadResults *read = CALL_BEGIN(&self->call, READ_RESULTS);
-    Pb__Ranges wanted = ranges_view(&self->wanted);
+    Pb__ReadResults *read = read_begin(&self->call, self->job, &self->wanted, self->flags);
     bool live = self->flags & JM_LIVE;
 
     self->page = NULL;
-    read->job = self->job;
-    read->wanted = arena_copy(&self->call.arena, &wanted, sizeof wanted);
     read->wait = is_snapshot(self) ? 0 : deadline_wait(deadline);
-    read->in_order = !(self->flags & (JM_SNAPSHOT | JM_AS_COMPLETED));
-    read->streams = self->flags >> STREAM_FLAGS_SHIFT;
     read->underway = is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY)
                                        : live && (self->starved || self->flags & JM_INTERLEAVED);
-    read->unsuccessful = self->flags & JM_UNSUCCESSFUL;
-    read->lazy = self->flags & JM_LAZY;
-    read->ran = self->flags & JM_RAN_ONLY;
     if (self->flags & JM_EARLY && !is_snapshot(self))
         early_results_ask(&self->early, read, &self->call.arena);
     channel_send(self->channel, &self->call);
@@ -185,6 +199,14 @@ static bool page_accept(jm_reader_t *self, const Pb__Results *page)
         ranges_remove(&self->wanted, self->covered.at[i].first, self->covered.at[i].last);
     self->exhausted = self->wanted.count == 0 || (!grows && self->wanted.at[0].first > job->total);
     return true;
+}
+
+bool reader_take_call(jm_reader_t *self, call_t *call)
+{
+    const Pb__Results *page = job_results_check(call->reply->results);
+
+    arena_adopt(&self->call.arena, &call->arena);
+    return page && page_accept(self, page);
 }
 
 static bool page_fetch(jm_reader_t *self, int64_t deadline)

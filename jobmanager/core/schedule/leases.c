@@ -25,14 +25,23 @@ int64_t prefetch_horizon(const core_t *core)
     return HORIZON + 4 * MIN(core->commit_time, 250 * MILLISECOND);
 }
 
+/* While it stays the same, a worker may use what it has of them for any job. The run is a time in
+ * microseconds, so a later run's versions are beyond this one's. */
+static uint64_t files_version(const core_t *core, const job_t *job)
+{
+    if (!job)
+        return core->run + core->batch_serial;
+    return job->lacks_files ? 0 : core->run + job->outcome_records;
+}
+
 static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assign *assign)
 {
     size_t ended = options->after_end_files ? options->n_after_end : 0;
 
     assign->upstream =
         arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
-    assign->upstream_lacks_files =
-        arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(protobuf_c_boolean));
+    assign->upstream_versions =
+        arena_alloc(outbox_arena(core), (options->n_after + ended) * sizeof(uint64_t));
     for (size_t i = 0; i < options->n_after + ended; i++) {
         bool is_after = i < options->n_after;
         uint64_t id = wire_prerequisite(options, i);
@@ -41,11 +50,7 @@ static void upstream_list(core_t *core, const Pb__JobOptions *options, Pb__Assig
         if (!upstream && !is_after)
             continue;
         assign->upstream[assign->n_upstream++] = id;
-        assign->upstream_lacks_files[assign->n_upstream_lacks_files++] =
-            upstream && upstream->lacks_files;
-        /* A retry may add its cancelled tasks. */
-        if (upstream && !wire_after_task(options, i))
-            assign->upstream_succeeded += upstream->row.succeeded;
+        assign->upstream_versions[assign->n_upstream_versions++] = files_version(core, upstream);
     }
 }
 

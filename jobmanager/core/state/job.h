@@ -219,6 +219,7 @@ struct job {
     uint32_t recent_weight;
 
     uint32_t owner;
+    uint32_t outcome_records; /* since the manager started */
     uint32_t leased, requeued, running, blocked;
     uint32_t slots, extra; /* the most that its leases can take at once, and those beside */
 

@@ -12,6 +12,7 @@ void outcomes_record(core_t *core, job_t *job, uint32_t worker, const Pb__Outcom
     for (size_t i = 0; job->lacks_files && i < columns->n_streams; i++)
         job->lacks_files =
             !((columns->streams[i] | columns->streams[i] >> 8) & 1U << PB__STREAM__FILES);
+    job->outcome_records++;
     row.bytes += columns->data.len + columns->n_tasks * ROW_BYTES;
     job_record(core, job, row);
     core_record(core, (record_t){.kind = RECORD_OUTCOMES,

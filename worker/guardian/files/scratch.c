@@ -25,12 +25,17 @@ bool stamp_equal(const stamp_t *one, const stamp_t *other)
 
 digest_t scratch_key(const guarded_job_t *job)
 {
-    bool inherits = job->assign->n_upstream + job->assign->n_upstream_each > 0;
     uint64_t numbers[] = {job->ids.database, job->owner->id, job->account.uid,
-                          inherits ? job->ids.serial : 0, job->assign->upstream_succeeded};
+                          job->assign->n_upstream_each ? job->ids.serial : 0,
+                          job->spec->manifest.len};
     digester_t *key = digester_new();
+    arena_t arena = {0};
+    size_t count = 0;
+    const cache_entry_t *upstream = task_files_upstream(&arena, job, &count);
 
     digester_add(key, numbers, sizeof numbers);
+    digester_add(key, upstream, count * sizeof *upstream);
+    arena_clear(&arena);
     digester_add(key, job->spec->manifest.data, job->spec->manifest.len);
     return digester_finish(&key);
 }

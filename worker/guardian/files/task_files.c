@@ -44,17 +44,16 @@ static bool manifest_load(manifest_t *manifest, guardian_t *guardian, fault_t *f
     return loaded;
 }
 
-static cache_entry_t *shared_cache_entries_name(arena_t *arena, const guarded_job_t *job,
-                                                size_t *count)
+cache_entry_t *task_files_upstream(arena_t *arena, const guarded_job_t *job, size_t *count)
 {
     const Pb__Assign *assign = job->assign;
     cache_entry_t *cache_entries = arena_alloc(arena, assign->n_upstream * sizeof *cache_entries);
 
-    for (size_t i = 0; i < assign->n_upstream; i++)
-        if (i >= assign->n_upstream_lacks_files || !assign->upstream_lacks_files[i])
+    for (size_t i = 0; i < MIN(assign->n_upstream, assign->n_upstream_versions); i++)
+        if (assign->upstream_versions[i])
             cache_entries[(*count)++] = cache_entry_for_results(
                 assign->upstream[i], i < assign->n_upstream_tasks ? assign->upstream_tasks[i] : 0,
-                job->ids.serial << 32 ^ assign->upstream_succeeded);
+                assign->upstream_versions[i]);
     return cache_entries;
 }
 
@@ -126,7 +125,7 @@ bool task_files_load(task_files_t *self, guardian_t *guardian, fault_t *fault)
         return false;
 
     size_t count = 0;
-    cache_entry_t *shared = shared_cache_entries_name(&self->shared.arena, &guardian->job, &count);
+    cache_entry_t *shared = task_files_upstream(&self->shared.arena, &guardian->job, &count);
 
     return cache_entries_read(&self->shared, guardian, shared, count, fault);
 }

@@ -25,6 +25,9 @@ typedef struct {
     VECTOR(char *) own_cache_entries; /* their paths: no other task has a use for them */
 } task_files_t;
 
+/* The lists of the result files that all of a job's tasks get. */
+cache_entry_t *task_files_upstream(arena_t *arena, const guarded_job_t *job, size_t *count);
+
 bool task_files_load(task_files_t *self, guardian_t *guardian, fault_t *fault);
 void task_files_free(task_files_t *self);
 
