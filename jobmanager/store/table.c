@@ -31,7 +31,7 @@ char *table_soundness(const table_t *table)
     return (char *)sql.at;
 }
 
-static char *insert_sql(const table_t *table)
+static char *insert_sql(const table_t *table, size_t rows)
 {
     bytes_t sql = {0};
     size_t count = 1;
@@ -42,9 +42,8 @@ static char *insert_sql(const table_t *table)
         bytes_format(&sql, ", %s", sum_column(part));
         count += part->count;
     }
-    bytes_format(&sql, ") VALUES (?");
-    while (--count)
-        bytes_format(&sql, ", ?");
+    for (size_t i = 0; i < rows * count; i++)
+        bytes_format(&sql, i == 0 ? ") VALUES (?" : i % count == 0 ? "), (?" : ", ?");
     bytes_format(&sql, ")");
     return (char *)sql.at;
 }
@@ -159,12 +158,9 @@ static void field_load(const column_t *column, void *row, const value_t *value)
     }
 }
 
-void row_write(store_t *store, const table_t *table, const void *row)
+/* Returns how many parameters are bound after it. */
+static size_t row_bind(sqlite3_stmt *insert, size_t bound, const table_t *table, const void *row)
 {
-    sqlite3_stmt *insert =
-        sql_find(store, table, NULL) ?: sql_keep(store, table, NULL, insert_sql(table));
-    size_t bound = 0;
-
     for (const table_t *part = table; part; part = part->second_part) {
         value_t values[COLUMNS_LIMIT];
         size_t skipped = part != table; /* the key is bound already */
@@ -175,6 +171,33 @@ void row_write(store_t *store, const table_t *table, const void *row)
         sql_bind(insert, bound, values + skipped, part->count + 1 - skipped);
         bound += part->count + 1 - skipped;
     }
+    return bound;
+}
+
+void row_write(store_t *store, const table_t *table, const void *row)
+{
+    sqlite3_stmt *insert =
+        sql_find(store, table, NULL) ?: sql_keep(store, table, NULL, insert_sql(table, 1));
+
+    row_bind(insert, 0, table, row);
+    sql_row(store, insert);
+}
+
+void rows_write(store_t *store, const table_t *table, const void *rows, size_t size, size_t count)
+{
+    static const char MANY[] = "many"; /* tells this statement from the table's others */
+
+    if (count < ROWS_AT_ONCE) {
+        for (size_t i = 0; i < count; i++)
+            row_write(store, table, (const char *)rows + i * size);
+        return;
+    }
+
+    sqlite3_stmt *insert = sql_find(store, table, MANY)
+                               ?: sql_keep(store, table, MANY, insert_sql(table, ROWS_AT_ONCE));
+
+    for (size_t i = 0, bound = 0; i < ROWS_AT_ONCE; i++)
+        bound = row_bind(insert, bound, table, (const char *)rows + i * size);
     sql_row(store, insert);
 }
 

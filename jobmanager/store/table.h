@@ -71,6 +71,10 @@ char *table_soundness(const table_t *table);
 /* Replaces any row with the same key. */
 void row_write(store_t *store, const table_t *table, const void *row);
 
+/* The same for an array of up to so many rows of that size. A full one takes one statement. */
+#define ROWS_AT_ONCE 32
+void rows_write(store_t *store, const table_t *table, const void *rows, size_t size, size_t count);
+
 /* The rows that `clauses`, a string constant such as "WHERE id = ?", pick. As sql_query. */
 sqlite3_stmt *rows_select(store_t *store, const table_t *table, const char *clauses,
                           const value_t *values, size_t count);

@@ -78,8 +78,9 @@ static void outcomes_write(store_t *store, const record_t *record)
 {
     outcomes_reader_t reader = {.from = record->outcomes.columns};
     const bool *accepted = record->outcomes.accepted;
-    stored_outcome_t row;
+    stored_outcome_t row, results[ROWS_AT_ONCE];
     outcome_t *outcome = &row.outcome;
+    size_t count = 0;
 
     while (outcomes_next(&reader, outcome)) {
         if (accepted && !accepted[reader.index - 1])
@@ -91,12 +92,17 @@ static void outcomes_write(store_t *store, const record_t *record)
 
         outcome->ended = outcome_ended_at(outcome, record->outcomes.received_at);
         if (!record->outcomes.history_only)
-            row_write(store, &TASKS_TABLE, &row);
+            results[count++] = row;
+        if (count == ROWS_AT_ONCE) {
+            rows_write(store, &TASKS_TABLE, results, sizeof row, count);
+            count = 0;
+        }
         if (outcome->reason == PB__REASON__SUCCEEDED)
             continue;
         row_write(store, &ATTEMPTS_TABLE, &row);
         output_write(store, row.id, outcome, record->outcomes.files);
     }
+    rows_write(store, &TASKS_TABLE, results, sizeof row, count);
 }
 
 static void tasks_cancel(store_t *store, uint64_t job, uint32_t first, uint32_t last)

@@ -30,6 +30,7 @@ struct jm_reader {
 
     early_results_t early;
     call_t call;
+    arena_t page_arena;
     const Pb__Results *page;
     ranges_t covered;
     outcomes_reader_t outcomes;
@@ -96,6 +97,7 @@ void jm_reader_close(jm_reader_t *reader)
     fetcher_finish(reader);
     channel_give_back(&reader->channel);
     call_clear(&reader->call);
+    arena_clear(&reader->page_arena);
     items_close(&reader->items);
     arena_clear(&reader->columns_arena);
     arena_clear(&reader->values_arena);
@@ -153,7 +155,6 @@ static void page_ask(jm_reader_t *self, int64_t deadline)
     Pb__ReadResults *read = read_begin(&self->call, self->job, &self->wanted, self->flags);
     bool live = self->flags & JM_LIVE;
 
-    self->page = NULL;
     read->wait = is_snapshot(self) ? 0 : deadline_wait(deadline);
     read->underway = is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY)
                                        : live && (self->starved || self->flags & JM_INTERLEAVED);
@@ -205,12 +206,14 @@ bool reader_take_call(jm_reader_t *self, call_t *call)
 {
     const Pb__Results *page = job_results_check(call->reply->results);
 
-    arena_adopt(&self->call.arena, &call->arena);
+    arena_adopt(&self->page_arena, &call->arena);
     return page && page_accept(self, page);
 }
 
 static bool page_fetch(jm_reader_t *self, int64_t deadline)
 {
+    self->page = NULL;
+    arena_clear(&self->page_arena);
     if (channel_pending(self->channel) == 0)
         page_ask(self, deadline);
     if (is_snapshot(self) && deadline == DEADLINE_NEVER)
@@ -221,8 +224,17 @@ static bool page_fetch(jm_reader_t *self, int64_t deadline)
 
     bool usable;
 
-    return page && early_results_take(&self->early, page, &usable, error_fault()) &&
-           (!usable || page_accept(self, page));
+    if (!page)
+        return false;
+    arena_adopt(&self->page_arena, &self->call.arena);
+    if (!early_results_take(&self->early, page, &usable, error_fault()) ||
+        (usable && !page_accept(self, page)))
+        return false;
+    /* After a full page more are likely to be ready, so the manager reads them meanwhile. */
+    if (usable && !self->exhausted && ranges_size(&self->covered) >= PAGE_TASKS &&
+        !(self->flags & JM_EARLY))
+        page_ask(self, 0);
+    return true;
 }
 
 /* The first entry that does not end before `task`, searched from `*index` on. */
