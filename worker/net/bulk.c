@@ -75,6 +75,22 @@ void bulk_remove(bulk_t *self, transfer_t *transfer)
             self->requests.at[i].transfer = NULL;
 }
 
+void bulk_withdraw(bulk_t *self, transfer_t *transfer)
+{
+    Pb__Message message = PB__MESSAGE__INIT;
+    arena_t arena = {0};
+    Pb__Get *get = wire_set_body(&arena, &message, PB__MESSAGE__BODY_GET);
+
+    get->withdrawn = arena_alloc(&arena, self->requests.count * sizeof *get->withdrawn);
+    for (size_t i = 0; i < self->requests.count; i++)
+        if (self->requests.at[i].transfer == transfer)
+            get->withdrawn[get->n_withdrawn++] = self->requests.at[i].id;
+    if (get->n_withdrawn)
+        connection_send(self->connection, &message);
+    arena_clear(&arena);
+    bulk_remove(self, transfer);
+}
+
 void bulk_restart(bulk_t *self, transfer_t *transfer)
 {
     bulk_remove(self, transfer);

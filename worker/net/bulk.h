@@ -63,3 +63,6 @@ void bulk_continue(bulk_t *self, transfer_t *transfer, transfer_step_t step);
 /* Ignores the replies that are still to come. */
 void bulk_restart(bulk_t *self, transfer_t *transfer);
 void bulk_remove(bulk_t *self, transfer_t *transfer);
+
+/* Removes it, and tells the other worker to keep the pieces that it has not yet sent. */
+void bulk_withdraw(bulk_t *self, transfer_t *transfer);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What is asked of a worker cannot be called back when the manager names another. */
+/* What a worker has sent is wasted when the manager names another. */
 #define PEER_WINDOW (4 * DIGEST_PIECE)
 
 #define LEAVES STRIPES /* the index of their route */
@@ -84,10 +84,12 @@ static void progress_tell(const downloads_t *self)
 
 static void route_close(route_t *route)
 {
-    if (route->bulk)
-        bulk_remove(route->bulk, &route->transfer);
-    if (route->worker)
+    if (route->worker) {
+        bulk_withdraw(route->bulk, &route->transfer);
         peers_release(route->download->downloads->peers, route->bulk);
+    } else if (route->bulk) {
+        bulk_remove(route->bulk, &route->transfer);
+    }
     *route = (route_t){{route->transfer.kind, .database = route->transfer.database},
                        .download = route->download};
 }

@@ -17,6 +17,7 @@
 
 #define MESSAGES_A_TURN 16
 #define WAITING_LIMIT 4096
+#define WITHDRAWN_LIMIT 16    /* more than one stripe asks for at once */
 #define GRANT_PATIENCE SECOND /* a Get may overtake the manager's word */
 
 typedef struct request {
@@ -26,6 +27,7 @@ typedef struct request {
     const Pb__Message *message;
     int64_t came_at;
     char *path; /* once it is allowed */
+    bool withdrawn;
 } request_t;
 
 struct peer_server {
@@ -120,6 +122,8 @@ static answer_t request_answer(peer_server_t *self, request_t *request, Pb__Chun
 {
     int64_t now = clock_steady();
 
+    if (request->withdrawn)
+        return ANSWER_LACKING;
     if (!request->path && !request_allow(self, request, now))
         return now - request->came_at < GRANT_PATIENCE ? ANSWER_LATER : ANSWER_FORBIDDEN;
     bulk_defer_background(self->settings.manager);
@@ -170,6 +174,16 @@ static int64_t request_serve(peer_server_t *self, request_t *request)
     return again;
 }
 
+static void requests_withdraw(peer_server_t *self, peer_t peer, const Pb__Get *get)
+{
+    request_t *request;
+
+    TAILQ_FOREACH (request, &self->waiting, link)
+        for (size_t i = 0; request->from.peer == peer && i < MIN(get->n_withdrawn, WITHDRAWN_LIMIT);
+             i++)
+            request->withdrawn |= request->message->request == get->withdrawn[i];
+}
+
 /* False when no message waits. */
 static bool request_receive(peer_server_t *self)
 {
@@ -177,6 +191,8 @@ static bool request_receive(peer_server_t *self)
     Pb__Message *message = NULL;
     bool received = listener_receive(self->listener, &request.arena, &request.from, &message);
 
+    if (message && message->body_case == PB__MESSAGE__BODY_GET && message->get->n_withdrawn)
+        requests_withdraw(self, request.from.peer, message->get);
     if (!message || message->body_case != PB__MESSAGE__BODY_GET || !message->get->file ||
         self->waiting_count == WAITING_LIMIT) {
         arena_clear(&request.arena);
