@@ -32,8 +32,8 @@ jm_status_t jm_connect(const char *profile, unsigned flags, jm_t **jm)
     } else if (chosen && choice.local && !choice.named && home_lacks_labs_profile(&arena)) {
         chosen = error_set(FAULT_INPUT,
                            "this machine belongs to a lab, and you have no profile for it: get a "
-                           "token from its admin, and run 'jm join TOKEN'. 'nodestatus' shows the "
-                           "daemons here, and 'jm profiles use local' chooses a personal cluster");
+                           "token from its admin and run 'jm join TOKEN', or use 'sudo jm' on the "
+                           "manager's machine. 'jm profiles use local' chooses a personal cluster");
     } else if (chosen) {
         *jm = cluster_new(&read);
         /* It is read again at each submit, maybe from another directory. */

@@ -120,7 +120,8 @@ def test_a_user_with_no_profile_on_a_labs_machine_is_told_so(lab):
     def jm(*words, status=0):
         return lab.run("env", "-u", "JM_HOME", BIN / "jm", *words, prefix=prefix, status=status)
 
-    assert "this machine belongs to a lab" in jm("jobs", status=2).err
+    refusal = jm("jobs", status=2).err
+    assert "this machine belongs to a lab" in refusal and "'sudo jm' on the manager's" in refusal
     doctor = jm("doctor", status=None)
     assert doctor.status and "this machine belongs to a lab" in doctor.out + doctor.err
     assert "stopped" in jm("local", "status").out
