@@ -1,5 +1,6 @@
 #include "client/lib/connection/bulk.h"
 
+#include "client/lib/connection/call_window.h"
 #include "client/lib/connection/local_read.h"
 #include "client/lib/connection/task_credential.h"
 #include "common/transfer/stored_stream.h"
@@ -31,6 +32,30 @@ bool bulk_ask(jm_t *jm, const Pb__FileRef *file, uint64_t size, const digest_t *
     }
     call_clear(&call);
     return reply;
+}
+
+bool bulk_ask_all(jm_t *jm, bulk_question_t *questions, size_t count)
+{
+    call_window_t window = {0};
+    bool going = count == 0 || call_window_open(&window, jm);
+
+    while (going && window.taken < count) {
+        while (window.sent < count && !call_window_is_full(&window)) {
+            Pb__Put *put = CALL_BEGIN(call_window_next(&window), PUT);
+
+            put->file = &questions[window.sent].file;
+            put->size = questions[window.sent].size;
+            call_window_send(&window);
+        }
+
+        bulk_question_t *question = &questions[window.taken];
+        const Pb__Stored *stored = call_window_take(&window, PB__MESSAGE__BODY_STORED);
+
+        going = stored;
+        question->is_there = stored && stored->complete;
+    }
+    call_window_close(&window);
+    return going;
 }
 
 bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *source,

@@ -18,6 +18,15 @@ bool bulk_put(jm_t *jm, const Pb__FileRef *file, uint64_t size, bulk_source_t *s
 bool bulk_ask(jm_t *jm, const Pb__FileRef *file, uint64_t size, const digest_t *original,
               const digest_t *patch, Pb__Stored *stored);
 
+typedef struct {
+    Pb__FileRef file;
+    uint64_t size;
+    bool is_there; /* the answer */
+} bulk_question_t;
+
+/* Gives the job each of these blobs that the manager has. They share their syncs. */
+bool bulk_ask_all(jm_t *jm, bulk_question_t *questions, size_t count);
+
 /* Of the parts, joined. */
 uint64_t bulk_size(const jm_bytes_t *parts, size_t count);
 digest_t bulk_digest(const jm_bytes_t *parts, size_t count);

@@ -11,7 +11,10 @@
 #include <string.h>
 
 #define UNKNOWN_TIME 1.0
-#define PARTS_LIMIT 20000U /* over all steps, beyond a round of the slots for each */
+/* Over all steps, beyond a round of the slots for each. To order the steps takes few. */
+#define PARTS_LIMIT 20000U
+#define ORDERING_PARTS_LIMIT 1000U
+
 #define SEARCH_EFFORT 3000000U
 #define PLACINGS_LIMIT 1e8 /* of one schedule, when a flow is to start */
 
@@ -23,6 +26,7 @@ typedef struct {
 typedef struct {
     flow_t *flow;
     plan_problem_t *problem;
+    uint32_t parts_limit;
     parts_t *parts;               /* by step */
     VECTOR(size_t) steps;         /* by part */
     VECTOR(const char *) workers; /* by processor; empty if there is none to name */
@@ -130,7 +134,7 @@ static void step_add(model_t *self, size_t index)
     uint64_t lanes =
         (uint64_t)(step->shown.outline.max_workers ?: tasks) * step->shown.outline.cpus;
     uint64_t round = MIN(lanes, self->problem->machine.processors);
-    uint64_t count = MIN(cores, (PARTS_LIMIT / self->flow->steps.count / round + 1) * round);
+    uint64_t count = MIN(cores, (self->parts_limit / self->flow->steps.count / round + 1) * round);
     parts_t *parts = &self->parts[index];
 
     *parts = (parts_t){(uint32_t)self->problem->tasks.count, (uint32_t)count, 0};
@@ -191,7 +195,7 @@ static void model_free(model_t *self)
 
 bool flow_plan_problem(jm_t *jm, flow_t *flow, const jm_hooks_t *hooks, plan_problem_t *problem)
 {
-    model_t model = {flow, problem, .parts = NULL};
+    model_t model = {flow, problem, .parts_limit = PARTS_LIMIT};
     bool made = (!jm || machine_find(&model, jm)) &&
                 (problem->machine.processors > 0 ||
                  error_set(FAULT_INPUT, "no worker is ready to plan for: give --processors N")) &&
@@ -269,7 +273,7 @@ static bool order_find(model_t *self, jm_t *jm)
 jm_status_t jm_flow_prepare(jm_t *jm, jm_flow_t *flow)
 {
     plan_problem_t problem = {0};
-    model_t model = {flow, &problem, .parts = NULL};
+    model_t model = {flow, &problem, .parts_limit = ORDERING_PARTS_LIMIT};
     bool prepared = flow->queue_order || (machine_find(&model, jm) && order_find(&model, jm));
 
     plan_problem_clear(&problem);

@@ -126,21 +126,37 @@ static void pieces_recognise(changes_t *self, const software_pieces_t *pieces)
     free(buffer.at);
 }
 
-/* Asking also gives the pack to the job. `place` is its new one, or UNPACKED. */
-static bool pack_reuse(changes_t *self, const sent_pack_t *pack, uint64_t alive, uint32_t *place)
+static bool pack_is_worth_keeping(const changes_t *self, const sent_pack_t *pack, uint64_t alive)
 {
-    Pb__FileRef file = packing_ref(self->sender, &pack->digest);
-    Pb__Stored stored = PB__STORED__INIT;
-    bool pays = 2 * alive >= pack->weight &&
-                (self->earlier_count <= MANY_PACKS || pack->weight >= SMALL_PACK);
+    return 2 * alive >= pack->weight &&
+           (self->earlier_count <= MANY_PACKS || pack->weight >= SMALL_PACK);
+}
 
-    if (pays && !bulk_ask(self->sender->jm, &file, pack->size, NULL, NULL, &stored))
+/* Asking also gives a pack to the job. `places` gets each one's new place, or UNPACKED. */
+static bool packs_ask(changes_t *self, const uint64_t *alive, uint32_t *places)
+{
+    bulk_question_t *questions = arena_alloc(self->arena, self->earlier_count * sizeof *questions);
+    uint32_t asked = 0;
+
+    for (size_t i = 0; i < self->earlier_count; i++) {
+        const sent_pack_t *pack = &self->earlier[i];
+
+        places[i] = pack_is_worth_keeping(self, pack, alive[i]) ? asked++ : UNPACKED;
+        if (places[i] != UNPACKED)
+            questions[places[i]] =
+                (bulk_question_t){packing_ref(self->sender, &pack->digest), .size = pack->size};
+    }
+    if (!bulk_ask_all(self->sender->jm, questions, asked))
         return false;
-    *place = stored.complete ? (uint32_t)self->packs.count : UNPACKED;
-    if (stored.complete)
-        VECTOR_PUSH(self->packs, *pack);
-    else
-        self->memo_is_stale = true;
+    for (size_t i = 0; i < self->earlier_count; i++) {
+        bool is_kept = places[i] != UNPACKED && questions[places[i]].is_there;
+
+        places[i] = is_kept ? (uint32_t)self->packs.count : UNPACKED;
+        if (is_kept)
+            VECTOR_PUSH(self->packs, self->earlier[i]);
+        else
+            self->memo_is_stale = true;
+    }
     return true;
 }
 
@@ -154,9 +170,8 @@ static bool packs_reuse(changes_t *self)
     for (size_t i = 0; i < self->count; i++)
         if (self->pieces[i].pack != UNPACKED)
             alive[self->pieces[i].pack] += packing_weight(self->pieces[i].piece);
-    for (size_t i = 0; i < count; i++)
-        if (!pack_reuse(self, &self->earlier[i], alive[i], &places[i]))
-            return false;
+    if (!packs_ask(self, alive, places))
+        return false;
     for (size_t i = 0; i < self->count; i++) {
         packed_piece_t *piece = &self->pieces[i];
 

@@ -33,6 +33,22 @@ def test_files_pass_from_step_to_step_and_come_home(lab, worker):
     assert len({job["group"] for job in steps(lab).values()}) == 1
 
 
+def test_the_output_of_many_steps_comes_whole_and_in_order(lab, worker):
+    counts = [40 if step % 50 == 0 else 1 for step in range(150)]
+    steps = "".join(
+        f's{step} = {{ command = "echo {step}.{{}} | tee f{step}.{{}}; test {step} != 70"; '
+        f'array = "1-{count}"; }};'
+        for step, count in enumerate(counts)
+    )
+    name = lab.jm("flow", "submit", flow(lab, f"scratch = true; steps = {{ {steps} }};")).out
+    until(lambda: all(job["state"] in ("finished", "failed") for job in lab.json("jobs")))
+    order = [int(job["name"].removeprefix("f.s")) for job in lab.json("jobs")]
+    done = lab.jm("flow", "wait", name.strip(), status=1)
+    expected = [f"{step}.{task + 1}" for step in order for task in range(counts[step])]
+    assert done.out.split() == expected and "1 of 150 steps did not finish" in done.err
+    assert all((lab.work / f"f{each}").exists() for each in expected if each != "70.1")
+
+
 def test_a_step_gets_fresh_results_and_not_those_of_an_earlier_run(lab, worker):
     text = """steps = { a = { command = ["sh", "-c", "echo new > data"]; scratch = true; };
                         b = { command = ["cat", "data"]; after = "a"; }; };"""

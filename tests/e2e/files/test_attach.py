@@ -3,13 +3,14 @@
 import contextlib
 import hashlib
 import os
+import random
 import shutil
 import stat
 import sys
 from pathlib import Path
 
 import pytest
-from harness import memory_mib, needs_root, sanitized, until
+from harness import BUILD, memory_mib, needs_root, sanitized, until
 from python import needs_python, script
 from trees import LISTING, MIB, awkward_tree, cached, large_file, listing, shell, write
 from wire import Peer
@@ -254,6 +255,25 @@ def test_an_upload_and_a_download_ride_through_a_restart_of_the_manager(lab, man
         manager.kill()
         manager.start()
     assert run.finish().out.split()[0] == digest
+
+
+def test_files_keep_coming_while_others_are_synced_and_all_ride_through_a_crash(lab):
+    disk = lab.latch()
+    disk.open()
+    manager = lab.manager(env={"LD_PRELOAD": BUILD / "tests/stall.so", "STALL": disk.path})
+    lab.worker()
+    size, draw = 600_000, random.Random(1)
+    contents = [draw.randbytes(size) for _ in range(40)]
+    for number, content in enumerate(contents + contents[:2]):
+        (lab.folder("work/data") / f"{number:02}").write_bytes(content)
+    disk.shut()
+    run = lab.jm_spawn("run", "--attach", "data", "--shell", "cat data/* | sha256sum")
+    until(lambda: sum(part.stat().st_size == size for part in manager.state.glob("parts/*")) > 1)
+    manager.kill()
+    disk.open()
+    manager.start()
+    expected = hashlib.sha256(b"".join(contents + contents[:2])).hexdigest()
+    assert run.finish().out.split()[0] == expected
 
 
 def test_a_huge_file_moves_in_flat_memory_beside_small_jobs(lab, manager, worker):

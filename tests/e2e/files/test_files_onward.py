@@ -26,6 +26,21 @@ def test_a_job_finds_the_results_of_those_that_it_comes_after(lab):
     assert lab.jm("replay", "last", 2).out.split() == [f"./{line}" for line in expected]
 
 
+def test_jobs_after_one_job_share_its_files_only_while_those_stay_the_same(lab):
+    text = f"[ $JM_TASK = 1 -o -e {lab.root}/mended ] && echo $JM_TASK >out$JM_TASK"
+    first = lab.submit(text, "--scratch", tasks=2)
+
+    def look():
+        return shell(
+            lab, "cat *; echo spoilt >>out1; echo own >own", "--after-end", first, "--temporary"
+        ).out.split()
+
+    assert [look(), look(), look()] == [["1"]] * 3
+    (lab.root / "mended").touch()
+    lab.jm("retry", first)
+    assert [look(), look()] == [["1", "2"]] * 2
+
+
 def test_each_task_finds_those_of_the_task_with_its_number(lab, worker):
     first = lab.submit(
         "mkdir d$JM_TASK; echo $JM_TASK | tee out >d$JM_TASK/x", "--scratch", tasks=30

@@ -155,4 +155,14 @@ def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
     assert piece == (lab.work / "data").read_bytes()[: 1 << 18]
     unnamed = {"file": {"job": job, "digest": blobs[SIZE // 2]}, "length": 1 << 18}
     assert named.ask(get=unnamed).refusal.cause == pb.Refusal.FORBIDDEN
+
+    def is_called_back():
+        """Otherwise it would wait a second for the manager's word, and then be forbidden."""
+        named.send(request=77, get=unnamed)
+        named.send(request=78, get={"withdrawn": [77]})
+        while (reply := pb.Message.FromString(named.socket.recv())).request != 77:
+            pass
+        return reply.refusal.cause == pb.Refusal.FAILED
+
+    until(is_called_back)
     connect().until_event(zmq.EVENT_HANDSHAKE_FAILED_AUTH)  # the admin's own key

@@ -217,3 +217,24 @@ def test_a_damaged_copy_of_a_handles_value_is_fetched_again(run, worker):
                 file.write(bytes(100))
             assert pool.submit(zlib.crc32, handle).result() == zlib.crc32(value)
     """)
+
+
+def test_a_large_argument_may_be_changed_as_soon_as_its_call_is_made(run):
+    pytest.importorskip("numpy")
+    run("""
+        import numpy as np
+        def main():
+            for size in 300_000, 2 * MIB, 9 * MIB:
+                buffer = np.zeros(size, np.uint8)
+                def changing():
+                    for number in range(12):
+                        buffer[:] = number + 1
+                        yield buffer
+                    buffer[:] = 0
+                expected = [size * (number + 1) for number in range(12)]
+                with jm.Executor() as pool:
+                    assert list(pool.map(np.sum, changing())) == expected
+                with jm.Executor() as pool:
+                    futures = [pool.submit(np.sum, each) for each in changing()]
+                    assert [future.result() for future in futures] == expected
+    """)
