@@ -43,6 +43,36 @@ def reads_make(lab):
     return hashlib.sha256(b"ACGT\n").hexdigest() + "  data/a.fastq\n"
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+
+
+def links(page):
+    """Each one's file, and its anchor or ""."""
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page.resolve(), anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_somewhere():
+    assert [
+        f"{page.name}: {path.name}#{anchor}"
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ] == []
+
+
+def test_the_readme_leads_to_every_page():
+    listed = {path for path, _ in links(ROOT / "README.md")}
+    assert {page.resolve() for page in ROOT.glob("docs/*.md")} - listed == set()
+
+
 def test_the_readmes_commands(lab, manager):
     lab.worker("card", "--resource", "gpus=[0]")
     program(lab, "bin/python", 'echo "$@"')
