@@ -1,3 +1,4 @@
+#include "client/lib/attach/file_version.h"
 #include "client/lib/connection/error.h"
 #include "client/lib/connection/home.h"
 #include "client/lib/image/image.h"
@@ -6,7 +7,7 @@
 #include "common/files/digest.h"
 
 #include <dirent.h>
-#include <inttypes.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -56,17 +57,42 @@ static void old_stores_remove(arena_t *arena, const char *all)
         closedir(folder);
 }
 
-/* Nothing in a store is synced, so it does not outlast a restart of the machine. */
-static char *stamp_make(const image_t *self, const struct stat *status)
+/* Its bytes are read only where its version could miss a change. */
+static bool file_identify(const char *path, digest_t *identity)
 {
-    struct stat index;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
 
-    if (stat(arena_format(self->arena, "%s/index.json", self->path), &index) == 0 ||
-        stat(arena_format(self->arena, "%s/manifest.json", self->path), &index) == 0)
-        status = &index;
-    return arena_format(self->arena, "%ju %jd %" PRId64 " %s", (uintmax_t)status->st_ino,
-                        (intmax_t)status->st_size, fs_nanoseconds(status->st_ctim),
-                        kernel_boot_id(self->arena));
+    if (fd < 0)
+        return false;
+
+    digester_t *digester = digester_new();
+    bool known = fstat(fd, &status) == 0;
+
+    if (known && file_version_settle(fd, &status))
+        digester_add(digester, file_version_key(&status).bytes, sizeof(digest_key_t));
+    else if (known)
+        known = digester_add_file_in_threads(digester, fd, 0, (uint64_t)status.st_size);
+    *identity = digester_finish(&digester);
+    fs_close_quietly(fd);
+    return known;
+}
+
+/* Nothing in a store is synced, so it does not outlast a restart of the machine. NULL with errno.
+ */
+static char *stamp_make(const image_t *self, bool is_layout)
+{
+    arena_t *arena = self->arena;
+    digest_t identity;
+    bool known =
+        is_layout
+            ? file_identify(arena_format(arena, "%s/index.json", self->path), &identity) ||
+                  file_identify(arena_format(arena, "%s/manifest.json", self->path), &identity)
+            : file_identify(self->path, &identity);
+
+    return known ? arena_format(arena, "%s %s", digest_name(identity.bytes).text,
+                                kernel_boot_id(arena))
+                 : NULL;
 }
 
 static bool store_take(image_t *self, const char *stamp)
@@ -97,8 +123,10 @@ bool image_open(image_t *self)
     if (S_ISDIR(status.st_mode) && !oci_is_layout(self->path))
         return folder_read(self, self->path);
 
-    const char *stamp = stamp_make(self, &status);
+    const char *stamp = stamp_make(self, S_ISDIR(status.st_mode));
 
+    if (!stamp)
+        return image_refuse(self, "it cannot be read: %m");
     if (!store_take(self, stamp))
         return false;
     if (!(S_ISDIR(status.st_mode) ? folder_read(self, self->path) : file_read(self))) {

@@ -1,7 +1,5 @@
 #include "client/lib/software/changes.h"
 
-#include "common/base/clock.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,15 +7,14 @@
 #include <xxhash.h>
 
 #define UNPACKED UINT32_MAX
-#define SETTLED_AFTER (3 * SECOND) /* two changes closer than this may leave the same ctime */
-#define MANY_PACKS 100             /* beyond this, small ones are merged */
+#define MANY_PACKS 100 /* beyond this, small ones are merged */
 #define SMALL_PACK MIB
 #define FEW_BYTECODE_FILES 100
 
 /* The memo is the number of packs, the packs, and then these in order of their names. */
 typedef struct {
-    XXH128_hash_t name;        /* of the whole FileEntry */
-    uint64_t status, checksum; /* the same status, unless it is 0, means the same bytes */
+    XXH128_hash_t name;         /* of the whole FileEntry */
+    uint64_t version, checksum; /* the same version, unless it is 0, means the same bytes */
     uint32_t pack, place;
 } remembered_t;
 
@@ -68,7 +65,9 @@ static void memo_save(changes_t *self)
     bytes_t memo = {0};
 
     for (size_t i = 0; i < self->count; i++) {
-        self->records[i].checksum = self->pieces[i].checksum;
+        if (!self->pieces[i].reading.lasts)
+            self->records[i].version = 0;
+        self->records[i].checksum = self->pieces[i].reading.checksum;
         self->records[i].pack = self->pieces[i].pack;
         self->records[i].place = self->pieces[i].place;
     }
@@ -80,19 +79,16 @@ static void memo_save(changes_t *self)
     free(memo.at);
 }
 
-static remembered_t record_of(const software_piece_t *piece, bytes_t *buffer, int64_t now)
+static remembered_t record_of(const software_piece_t *piece, bytes_t *buffer)
 {
-    const int64_t status[] = {(int64_t)piece->inode, piece->changed};
-    bool settled = now - piece->changed / 1000 > SETTLED_AFTER;
-
     buffer->count = 0;
     wire_encode(&piece->entry, buffer);
     return (remembered_t){XXH3_128bits(buffer->at, buffer->count),
-                          .status = settled ? XXH3_64bits(status, sizeof status) : 0};
+                          .version = XXH3_64bits(&piece->version, sizeof piece->version)};
 }
 
 /* conda and uv move the ctime of a file whenever they link it into another environment, so a new
- * status is only a reason to look. */
+ * version is only a reason to look. */
 static void piece_recognise(changes_t *self, packed_piece_t *packed, const remembered_t *now)
 {
     const remembered_t *then =
@@ -103,11 +99,12 @@ static void piece_recognise(changes_t *self, packed_piece_t *packed, const remem
     if (!then || then->pack >= self->earlier_count ||
         then->place >= self->earlier[then->pack].count)
         return;
-    packed->checksum = then->checksum;
-    self->memo_is_stale |= now->status != then->status;
-    if ((now->status && now->status == then->status) ||
-        (packing_checksum(packed->piece, &packed->checksum) &&
-         packed->checksum == then->checksum)) {
+    packed->reading = (piece_reading_t){then->checksum, .lasts = now->version == then->version};
+
+    bool is_known = packed->reading.lasts || packing_read(packed->piece, &packed->reading);
+
+    self->memo_is_stale |= then->version != (packed->reading.lasts ? now->version : 0);
+    if (is_known && packed->reading.checksum == then->checksum) {
         packed->pack = then->pack;
         packed->place = then->place;
     }
@@ -116,11 +113,10 @@ static void piece_recognise(changes_t *self, packed_piece_t *packed, const remem
 static void pieces_recognise(changes_t *self, const software_pieces_t *pieces)
 {
     bytes_t buffer = {0};
-    int64_t now = clock_wall();
 
     for (size_t i = 0; i < self->count; i++) {
         self->pieces[i] = (packed_piece_t){&pieces->at[i], .pack = UNPACKED};
-        self->records[i] = record_of(&pieces->at[i], &buffer, now);
+        self->records[i] = record_of(&pieces->at[i], &buffer);
         piece_recognise(self, &self->pieces[i], &self->records[i]);
     }
     free(buffer.at);

@@ -4,36 +4,32 @@
 #include "client/lib/software/libraries.h"
 #include "client/lib/software/packing.h"
 #include "client/lib/software/walk.h"
-#include "common/base/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SETTLED_AFTER (3 * SECOND) /* two changes closer than this may leave the same ctime */
 #define WORDS_LIMIT 4096
 #define BETWEEN_WORDS " \t\n;|&<>()'\"`="
 
-/* Reads it only if its status is new. */
+/* Reads it only if its version is new. */
 static digest_t contents_of(known_digests_t *known, const software_piece_t *piece, bytes_t *buffer)
 {
-    const int64_t status[] = {(int64_t)piece->inode, piece->changed};
     digest_t digest;
-    uint64_t checksum;
+    piece_reading_t reading;
 
     buffer->count = 0;
-    bytes_append(buffer, status, sizeof status);
+    bytes_append(buffer, &piece->version, sizeof piece->version);
     bytes_add_text(buffer, piece->source);
     wire_encode(&piece->entry, buffer);
 
     digest_key_t key = digest_key_of(buffer->at, buffer->count);
-    bool settled = clock_wall() - piece->changed / 1000 > SETTLED_AFTER;
 
     if (known_digests_find(known, key, &digest))
         return digest;
-    if (!packing_checksum(piece, &checksum))
+    if (!packing_read(piece, &reading))
         return digest_of(&key, sizeof key);
-    digest = digest_of(&checksum, sizeof checksum);
-    if (settled)
+    digest = digest_of(&reading.checksum, sizeof reading.checksum);
+    if (reading.lasts)
         known_digests_add(known, key, &digest);
     return digest;
 }

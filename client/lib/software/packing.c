@@ -1,5 +1,6 @@
 #include "client/lib/software/packing.h"
 
+#include "client/lib/attach/file_version.h"
 #include "common/base/fs.h"
 #include "common/task/software_pack.h"
 
@@ -34,28 +35,37 @@ uint64_t packing_weight(const software_piece_t *piece)
     return RECORD_OVERHEAD + strlen(entry->path) + strlen(entry->target) + entry->size;
 }
 
-static bool piece_read(const software_piece_t *piece, uint8_t *data, uint64_t *checksum)
+static bool source_read(const software_piece_t *piece, uint8_t *data, bool *lasts)
 {
     const Pb__FileEntry *entry = &piece->entry;
-    int fd = entry->size ? open(piece->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    int fd = open(piece->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
-    bool read = !entry->size || (fd >= 0 && fs_read_at(fd, data, entry->size, entry->offset) &&
-                                 fstat(fd, &status) == 0);
+    bool settled = fd >= 0 && fstat(fd, &status) == 0 && file_version_settle(fd, &status);
+    bool read =
+        fd >= 0 && fs_read_at(fd, data, entry->size, entry->offset) && fstat(fd, &status) == 0;
 
-    if (read && entry->size && fs_nanoseconds(status.st_mtim) != entry->modified) {
+    if (read && fs_nanoseconds(status.st_mtim) != entry->modified) {
         errno = ENODATA;
         read = false;
     }
+    *lasts = read && settled && file_version_is_same(fd, piece->version);
     fs_close_quietly(fd);
-    if (read)
-        *checksum = XXH3_64bits(data, entry->size);
     return read;
 }
 
-bool packing_checksum(const software_piece_t *piece, uint64_t *checksum)
+static bool piece_read(const software_piece_t *piece, uint8_t *data, piece_reading_t *reading)
+{
+    reading->lasts = true;
+    if (piece->entry.size && !source_read(piece, data, &reading->lasts))
+        return false;
+    reading->checksum = XXH3_64bits(data, piece->entry.size);
+    return true;
+}
+
+bool packing_read(const software_piece_t *piece, piece_reading_t *reading)
 {
     uint8_t *data = mem_resize(NULL, piece->entry.size + 1);
-    bool read = piece_read(piece, data, checksum);
+    bool read = piece_read(piece, data, reading);
 
     free(data);
     return read;
@@ -67,7 +77,7 @@ static bool records_add(making_t *self, bytes_t *plain)
     for (size_t i = 0; i < self->pack.count; i++) {
         const software_piece_t *piece = self->pieces[i]->piece;
 
-        if (!piece_read(piece, software_pack_add(plain, &piece->entry), &self->pieces[i]->checksum))
+        if (!piece_read(piece, software_pack_add(plain, &piece->entry), &self->pieces[i]->reading))
             return fault_set(&self->fault, FAULT_INPUT, "cannot send '%s': %s", piece->source,
                              errno == ENODATA || errno == ENOENT
                                  ? "it changed while it was being read. Submit again once "

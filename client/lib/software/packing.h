@@ -24,18 +24,24 @@ typedef struct {
 
 typedef VECTOR(sent_pack_t) sent_packs_t;
 
+/* What a piece's bytes were when they were read. */
+typedef struct {
+    uint64_t checksum;
+    bool lasts; /* as long as the piece's version does */
+} piece_reading_t;
+
 /* A piece, and the record that it has become. */
 typedef struct {
     const software_piece_t *piece;
-    uint64_t checksum;
+    piece_reading_t reading;
     uint32_t pack, place;
 } packed_piece_t;
 
 /* About what it adds to a pack, before compression. */
 uint64_t packing_weight(const software_piece_t *piece);
 
-/* Of the piece's bytes as they are now. False if they cannot be read. */
-bool packing_checksum(const software_piece_t *piece, uint64_t *checksum);
+/* False if it cannot be read. */
+bool packing_read(const software_piece_t *piece, piece_reading_t *reading);
 
 /* Adds to `packs`, and fills in the rest of each piece. */
 bool packing_send(software_sender_t *sender, packed_piece_t *const *pieces, size_t count,

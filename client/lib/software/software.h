@@ -1,6 +1,7 @@
 /* The software on this machine that a job runs with. docs/software.md has the rules. */
 #pragma once
 
+#include "client/lib/attach/known_digests.h"
 #include "common/base/wire.h"
 #include "proto/files.pb-c.h"
 
@@ -25,8 +26,7 @@ typedef struct {
 typedef struct {
     Pb__FileEntry entry;
     const char *source;
-    uint64_t inode;
-    int64_t changed;
+    digest_key_t version; /* of the source, when it was listed */
 } software_piece_t;
 
 typedef VECTOR(software_piece_t) software_pieces_t;

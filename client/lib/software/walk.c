@@ -1,5 +1,6 @@
 #include "client/lib/software/walk.h"
 
+#include "client/lib/attach/file_version.h"
 #include "client/lib/connection/error.h"
 #include "common/base/fs.h"
 #include "common/base/text.h"
@@ -91,8 +92,7 @@ void software_pieces_add_name(software_pieces_t *pieces, char *path, const char 
 void software_pieces_add_file(software_pieces_t *pieces, char *path, const char *source,
                               const struct stat *status)
 {
-    software_piece_t piece = {PB__FILE_ENTRY__INIT, source, status->st_ino,
-                              fs_nanoseconds(status->st_ctim)};
+    software_piece_t piece = {PB__FILE_ENTRY__INIT, source, file_version_key(status)};
     Pb__FileEntry *entry = &piece.entry;
     uint64_t size = (uint64_t)status->st_size;
 
