@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MESSAGES_A_TURN 16
@@ -74,10 +75,27 @@ static answer_t draft_answer(const draft_t *draft, const Pb__Get *get, Pb__Chunk
     return ANSWER_READY;
 }
 
+/* A damaged entry is fetched again to the same path, maybe with the same inode number. Its other
+ * times move whenever it is used. */
+static digest_t entry_key(const char *path, int fd)
+{
+    struct statx status = {0};
+
+    statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_BTIME, &status);
+
+    const uint64_t facts[] = {status.stx_ino, status.stx_size, (uint64_t)status.stx_btime.tv_sec,
+                              status.stx_btime.tv_nsec};
+    digester_t *digester = digester_new();
+
+    digester_add(digester, facts, sizeof facts);
+    digester_add(digester, path, strlen(path));
+    return digester_finish(&digester);
+}
+
 static answer_t leaves_read(peer_server_t *self, const request_t *request, int fd, uint64_t size,
                             Pb__Chunk *chunk, arena_t *arena)
 {
-    digest_t key = digest_of(request->path, strlen(request->path));
+    digest_t key = entry_key(request->path, fd);
     const leaves_t *leaves = leaves_memo_get(&self->leaves, &key, fd, size);
 
     if (!leaves)

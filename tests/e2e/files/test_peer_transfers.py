@@ -111,9 +111,10 @@ def test_a_source_whose_copy_is_harmed_costs_only_time(lab, harm):
     assert [task["attempts"] for task in lab.tasks(job)] == [1]
 
 
-def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
+def peer_of_a_worker(lab):
+    """A connection to a worker that has two files, with the manager's word for one of them."""
     manager = lab.manager("--worker-lease", "1h")
-    lab.worker("first")
+    worker = lab.worker("first")
     (lab.work / "data").write_bytes(os.urandom(SIZE))
     mine = lab.submit("sha256sum <data", "--attach", "data", "--on", "first")
     lab.wait(mine)
@@ -137,7 +138,11 @@ def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
 
     hear("assign")
     wanted = {"job": job, "digest": blobs[SIZE]}
-    control.send(request=0, session=1, locate={"file": wanted, "size": SIZE})
+
+    def locate():
+        control.send(request=0, session=1, locate={"file": wanted, "size": SIZE})
+
+    locate()
     source = hear("sources").stripes[0]
 
     def connect(**keys):
@@ -151,9 +156,37 @@ def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
         return peer.socket.poll(2000) and peer
 
     named = until(admitted, "the manager's word to reach the source")
-    piece = named.ask(get={"file": wanted, "length": 1 << 18}).chunk.data
+    other = {"job": job, "digest": blobs[SIZE // 2]}
+    return SimpleNamespace(
+        worker=worker, peer=named, wanted=wanted, other=other, connect=connect, locate=locate
+    )
+
+
+def test_a_copy_that_was_fetched_again_is_served_with_its_own_leaves(lab):
+    site = peer_of_a_worker(lab)
+
+    def leaves():
+        site.locate()  # the manager's word lapses unless it is renewed
+        return site.peer.ask(
+            get={"file": site.wanted, "leaves": True, "length": 1 << 18}
+        ).chunk.data
+
+    with cached_copy(site.worker).open("r+b") as file:
+        file.write(b"harm")
+    harmed = until(leaves)
+    for _ in range(2):  # a slot keeps two scratch folders
+        lab.wait(lab.submit("true", "--scratch", "--on", "first"))
+    lab.wait(read_on(lab, "first"))
+    assert cached_copy(site.worker).read_bytes() == (lab.work / "data").read_bytes()
+    mended = until(leaves)
+    assert len(mended) == len(harmed) and mended != harmed
+
+
+def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
+    site = peer_of_a_worker(lab)
+    piece = site.peer.ask(get={"file": site.wanted, "length": 1 << 18}).chunk.data
     assert piece == (lab.work / "data").read_bytes()[: 1 << 18]
-    unnamed = {"file": {"job": job, "digest": blobs[SIZE // 2]}, "length": 1 << 18}
+    named, unnamed = site.peer, {"file": site.other, "length": 1 << 18}
     assert named.ask(get=unnamed).refusal.cause == pb.Refusal.FORBIDDEN
 
     def is_called_back():
@@ -165,4 +198,4 @@ def test_a_worker_admits_no_key_that_the_manager_has_not_named(lab):
         return reply.refusal.cause == pb.Refusal.FAILED
 
     until(is_called_back)
-    connect().until_event(zmq.EVENT_HANDSHAKE_FAILED_AUTH)  # the admin's own key
+    site.connect().until_event(zmq.EVENT_HANDSHAKE_FAILED_AUTH)  # the admin's own key
