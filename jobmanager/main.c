@@ -19,6 +19,7 @@ static int signals_take(void)
     sigprocmask(SIG_BLOCK, &taken, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, no child's end would be reported */
     return signalfd(-1, &taken, SFD_CLOEXEC);
 }
 

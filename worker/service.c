@@ -195,6 +195,7 @@ bool service_start(daemon_t *self, fault_t *fault)
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, no child's end would be reported */
     sigemptyset(&handled);
     for (size_t i = 0; i < COUNT_OF(HANDLED); i++)
         sigaddset(&handled, HANDLED[i]);

@@ -62,17 +62,20 @@ static pid_t tool_start(const tool_t *tool, int input, int output, int errors, f
     return pid;
 }
 
-static int tool_await(pid_t pid, int64_t time_limit)
+/* False if the status is lost, which a library cannot prevent. */
+static bool tool_await(tool_t *tool, pid_t pid)
 {
-    int64_t deadline = clock_steady() + time_limit;
+    int64_t deadline = clock_steady() + tool->time_limit;
     int status = 0;
+    pid_t ended;
 
-    while (TEMP_FAILURE_RETRY(waitpid(pid, &status, time_limit ? WNOHANG : 0)) == 0) {
+    while (!(ended = TEMP_FAILURE_RETRY(waitpid(pid, &status, tool->time_limit ? WNOHANG : 0)))) {
         if (clock_steady() > deadline)
             kill(pid, SIGKILL);
         usleep(WAIT_PAUSE);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    tool->status = ended > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return ended > 0;
 }
 
 static char *memory_file_read(arena_t *arena, int fd)
@@ -93,9 +96,14 @@ bool tool_try(arena_t *arena, tool_t *tool, fault_t *fault)
         input < 0 || output < 0 || errors < 0 ? 0 : tool_start(tool, input, output, errors, fault);
 
     if (pid) {
-        tool->status = tool_await(pid, tool->time_limit);
+        bool has_status = tool_await(tool, pid);
+
         tool->output = memory_file_read(arena, output);
-        tool->errors = memory_file_read(arena, errors);
+        tool->errors = has_status ? memory_file_read(arena, errors)
+                                  : arena_format(arena,
+                                                 "cannot tell whether '%s' succeeded, since this "
+                                                 "program ignores SIGCHLD or reaps all children\n",
+                                                 tool->argv[0]);
     }
     fs_close_quietly(input);
     fs_close_quietly(output);

@@ -14,7 +14,7 @@ typedef struct {
     bool is_told_to_stop; /* it finds a SIGTERM waiting, once it attends to signals */
     bool keeps_errors;
     char *output, *errors; /* what it printed, in the arena */
-    int status;            /* its exit status, or -1 if it was killed or ran out of time */
+    int status;            /* its exit status, or -1 if it was killed, ran out of time or is lost */
 } tool_t;
 
 /* False if it could not be started. */
