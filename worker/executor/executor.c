@@ -205,7 +205,7 @@ executor_t *executor_new(const executor_settings_t *settings, loop_t *loop, work
         .core = core,
         .bulk = bulk,
         .uploads = uploads_new(bulk, settings->spool, on_stored, on_holdable, self),
-        .cache = cache_new(settings->cache, settings->cache_size, bulk, downloads),
+        .cache = cache_new(settings->cache, settings->cache_size, loop, bulk, downloads),
         .retry = {.handler = executor_advance, .context = self},
     };
     self->held = held_files_new(core, self->cache, self->uploads, &self->last_exec_id);

@@ -1,5 +1,6 @@
 #include "worker/files/cache.h"
 
+#include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "worker/files/cache_checks.h"
 #include "worker/net/results_download.h"
@@ -11,6 +12,9 @@
 #include <unistd.h>
 
 #define FETCHES_AT_ONCE 8 /* for one request */
+#define TRIM_PAUSE                                                                                 \
+    100 /* microseconds for each entry, which is many times what listing it takes                  \
+         */
 
 typedef struct fetch {
     LIST_ENTRY(fetch) link;
@@ -25,6 +29,9 @@ typedef struct fetch {
 struct cache {
     const char *folder;
     uint64_t limit, size;
+    int64_t trim_at; /* the earliest */
+    alarm_t trimming;
+    loop_t *loop;
     bulk_t *bulk;
     downloads_t *downloads;
     LIST_HEAD(, cache_request) requests;
@@ -71,7 +78,8 @@ static void request_answer(cache_request_t *request, const char *failure)
     request->on_done(request->context, failure);
 }
 
-static void cache_trim(cache_t *self, uint64_t limit)
+/* Gives the number of entries that are left. */
+static size_t cache_trim(cache_t *self, uint64_t limit)
 {
     paths_t kept = {0};
     const cache_request_t *request;
@@ -82,10 +90,32 @@ static void cache_trim(cache_t *self, uint64_t limit)
             VECTOR_PUSH(kept, cache_request_path(self, request, i));
     LIST_FOREACH (fetch, &self->fetches, link)
         VECTOR_PUSH(kept, mem_string(fetch->draft));
-    self->size = cache_folder_trim(self->folder, limit, &kept);
+
+    cache_contents_t left = cache_folder_trim(self->folder, limit, &kept);
+
+    self->size = left.size;
     while (kept.count > 0)
         free(kept.at[--kept.count]);
     free(kept.at);
+    return left.entries;
+}
+
+/* A trim reads the whole folder, so one that leaves too much in use is not repeated at once. */
+static void cache_keep_to_limit(void *context)
+{
+    cache_t *self = context;
+
+    if (self->size <= self->limit)
+        return;
+    if (clock_steady() < self->trim_at) {
+        loop_alarm(self->loop, &self->trimming, self->trim_at);
+        return;
+    }
+
+    size_t entries = cache_trim(self, self->limit);
+
+    if (self->size > self->limit)
+        self->trim_at = clock_steady() + (int64_t)entries * TRIM_PAUSE;
 }
 
 static uint64_t file_size(const char *path)
@@ -200,8 +230,8 @@ static void requests_advance(cache_t *self)
     LIST_FOREACH (request, &self->requests, link)
         if (request->waiting)
             request_advance(self, request);
-    if (self->size > self->limit && LIST_EMPTY(&self->fetches))
-        cache_trim(self, self->limit);
+    if (LIST_EMPTY(&self->fetches))
+        cache_keep_to_limit(self);
 }
 
 static void request_clear(cache_request_t *request)
@@ -221,8 +251,7 @@ void cache_request(cache_t *self, cache_request_t *request, const cache_client_t
     request->count = count;
     request->waiting = true;
     LIST_INSERT_HEAD(&self->requests, request, link);
-    if (self->size > self->limit)
-        cache_trim(self, self->limit);
+    cache_keep_to_limit(self);
     requests_advance(self);
 }
 
@@ -319,11 +348,13 @@ bool cache_evict(cache_t *self, uint64_t bytes)
     return self->size < before;
 }
 
-cache_t *cache_new(const char *folder, uint64_t limit, bulk_t *bulk, downloads_t *downloads)
+cache_t *cache_new(const char *folder, uint64_t limit, loop_t *loop, bulk_t *bulk,
+                   downloads_t *downloads)
 {
     cache_t *self = mem_zeroed(sizeof *self);
 
-    *self = (cache_t){folder, limit, .bulk = bulk, .downloads = downloads};
+    *self = (cache_t){folder, limit, .loop = loop, .bulk = bulk, .downloads = downloads};
+    self->trimming = (alarm_t){.handler = cache_keep_to_limit, .context = self};
     cache_folder_upgrade(folder);
     cache_folder_distrust(folder);
     cache_trim(self, limit);
@@ -332,6 +363,8 @@ cache_t *cache_new(const char *folder, uint64_t limit, bulk_t *bulk, downloads_t
 
 void cache_destroy(cache_t **self)
 {
+    if (*self)
+        loop_alarm((*self)->loop, &(*self)->trimming, ALARM_OFF);
     free(*self);
     *self = NULL;
 }

@@ -23,7 +23,8 @@ typedef struct cache_request {
     bool waiting;
 } cache_request_t;
 
-cache_t *cache_new(const char *folder, uint64_t limit, bulk_t *bulk, downloads_t *downloads);
+cache_t *cache_new(const char *folder, uint64_t limit, loop_t *loop, bulk_t *bulk,
+                   downloads_t *downloads);
 
 /* All requests must have been released. */
 void cache_destroy(cache_t **self);

@@ -124,11 +124,12 @@ static int path_compare(const void *one, const void *other)
     return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
-uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
+cache_contents_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
 {
     arena_t arena = {0};
     listing_t listing = folder_list(&arena, folder, true);
     uint64_t size = 0;
+    size_t entries = listing.count;
 
     for (size_t i = 0; i < listing.count; i++) {
         size += listing.at[i].size;
@@ -144,10 +145,12 @@ uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept)
                 !bsearch(&listing.at[i].path, kept->at, kept->count, sizeof *kept->at,
                          path_compare) &&
                 (listing.at[i].is_tree ? cache_tree_remove(listing.at[i].path)
-                                       : unlink(listing.at[i].path) == 0))
+                                       : unlink(listing.at[i].path) == 0)) {
                 size -= listing.at[i].size;
+                entries--;
+            }
     }
     free(listing.at);
     arena_clear(&arena);
-    return size;
+    return (cache_contents_t){size, entries};
 }

@@ -32,6 +32,11 @@ void cache_folder_upgrade(const char *folder);
  * next use. */
 void cache_folder_distrust(const char *folder);
 
+typedef struct {
+    uint64_t size;
+    size_t entries;
+} cache_contents_t;
+
 /* If it holds over `limit` bytes, removes the least recently used until it is well below that.
- * Gives the bytes that are left. It sorts `kept`. */
-uint64_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept);
+ * Gives what is left. It sorts `kept`. */
+cache_contents_t cache_folder_trim(const char *folder, uint64_t limit, paths_t *kept);

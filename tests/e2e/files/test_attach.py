@@ -189,10 +189,17 @@ def holds_large_file(folder):
 
 def test_the_cache_keeps_to_its_size(lab, manager):
     worker = lab.worker("w1", "--cache-size", "5M")
+
+    def fits():
+        try:
+            return sum(path.stat().st_size for path in cached(worker)) <= 5 * MIB
+        except FileNotFoundError:
+            return False
+
     for number, size in enumerate([2, 2, 2, 8, 2]):
         digest = large_file(lab.work / f"f{number}", size)
         assert lab.jm("run", "--", "sha256sum", f"f{number}").out.split()[0] == digest
-        assert sum(path.stat().st_size for path in cached(worker)) <= 5 * MIB
+        until(fits)
     assert (lab.work / "f4").read_bytes() in map(Path.read_bytes, cached(worker))
 
 

@@ -1,8 +1,11 @@
 """Large items and job data come through the worker's cache, and runners get links to them."""
 
+import ctypes
 import os
 import stat
+import struct
 import tempfile
+import time
 
 import pytest
 from harness import numbered, until
@@ -25,6 +28,30 @@ def test_job_data_is_one_cache_entry_that_stays_for_later_jobs(lab, manager):
         lab.wait(job)
     until(lambda: not os.listdir(mapped))
     assert list(cache.iterdir()) == [entry]
+
+
+def test_a_cache_that_is_overfull_with_entries_in_use_is_not_listed_for_each_task(lab, manager):
+    worker, latch = lab.worker("w1", "--cache-size", "1M"), lab.latch()
+    cache = worker.state / "cache"
+    holder = submit(lab, [f"shell {latch.wait}"], f"data=#{2 * MIB}")
+    until(lambda: os.listdir(worker.state / "mapped"))
+    (lab.root / "linked").touch()
+    others = [cache / f"in-use-{n}" for n in range(5000)]  # which make the pause half a second
+    for path in others:
+        path.hardlink_to(lab.root / "linked")
+    libc, in_open, in_close = ctypes.CDLL(None), 0x20, 0x10
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+        libc.inotify_add_watch(events.fileno(), bytes(cache), in_open | in_close)  # or opens merge
+        began = time.monotonic()
+        values(lab, submit(lab, [f"#{2 * MIB + n}" for n in range(12)]))
+        # An event of the folder itself has no name.
+        nameless = (events.read(MIB) or b"").count(struct.pack("III", 0x40000000 | in_open, 0, 0))
+        assert nameless <= 2 * (time.monotonic() - began) + 2
+    for path in others:
+        path.unlink()
+    latch.open()
+    lab.wait(holder)
+    until(lambda: not os.listdir(cache))
 
 
 def test_slots_that_share_an_item_each_get_it_whole(lab, manager):
