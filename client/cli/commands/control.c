@@ -62,7 +62,7 @@ static jm_progress_t *look_at_all(invocation_t *invocation, const jm_job_t *jobs
 
     for (size_t i = 0; i < count; i++) {
         all[i] = (jm_progress_t){0};
-        if (jm_wait(invocation->jm, jobs[i], 0, &all[i]) == JM_REFUSED &&
+        if (report_try_progress(invocation->jm, jobs[i], &all[i]) == JM_REFUSED &&
             strcmp(jm_error_cause(), "unreachable") == 0)
             must(JM_REFUSED);
     }

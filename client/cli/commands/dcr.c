@@ -25,13 +25,12 @@ static jm_job_t pieces_watch(const follow_t *follow, const jm_dcr_jobs_t *jobs)
     progress_t progress =
         progress_begin(jobs->compute, !invocation_flag(follow->invocation, "quiet"));
     jm_job_t failed = 0;
-    jm_progress_t now;
+    jm_progress_t now = {0};
     jm_status_t status;
 
-    while ((status = jm_wait(jm, jobs->reduce, progress_patience(&progress), &now)) == JM_TIMEOUT &&
+    while ((status = jm_wait(jm, jobs->reduce, progress_patience(&progress), NULL)) == JM_TIMEOUT &&
            !console_interrupted()) {
-        now = (jm_progress_t){0};
-        jm_wait(jm, jobs->compute, 0, &now);
+        jm_wait(jm, jobs->compute, 0, &now); /* a silent manager leaves the last counts */
         progress_update(&progress, &now);
     }
     if (status == JM_OK)

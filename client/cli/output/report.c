@@ -17,13 +17,28 @@ jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job)
     return report;
 }
 
+jm_status_t report_try_progress(jm_t *jm, jm_job_t job, jm_progress_t *now)
+{
+    jm_status_t status = jm_wait(jm, job, 0, now);
+    jm_job_report_t *report;
+
+    if (status != JM_TIMEOUT || strcmp(jm_error_cause(), "no-answer") != 0)
+        return status == JM_TIMEOUT ? JM_OK : status;
+
+    /* Unlike a look, this waits for the manager. */
+    status = jm_get_job_report(jm, job, &report);
+    if (status == JM_OK) {
+        *now = report->progress;
+        jm_report_free(report);
+    }
+    return status;
+}
+
 jm_progress_t report_get_progress(jm_t *jm, jm_job_t job)
 {
     jm_progress_t now = {0};
-    jm_status_t status = jm_wait(jm, job, 0, &now);
 
-    if (status != JM_TIMEOUT)
-        must(status);
+    must(report_try_progress(jm, job, &now));
     return now;
 }
 

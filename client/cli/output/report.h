@@ -6,6 +6,9 @@
 
 #include <jansson.h>
 
+/* JM_OK means that `now` is filled, whether or not the job has ended. */
+jm_status_t report_try_progress(jm_t *jm, jm_job_t job, jm_progress_t *now);
+
 /* These end the program if they fail. */
 jm_job_report_t *report_get_job(jm_t *jm, jm_job_t job);
 jm_progress_t report_get_progress(jm_t *jm, jm_job_t job);

@@ -173,6 +173,18 @@ def test_a_submit_whose_reply_was_lost_makes_one_job(lab, manager):
     assert [each["id"] for each in lab.json("jobs")] == [job]
 
 
+def test_a_silent_manager_is_not_taken_for_a_job_without_tasks(lab, manager):
+    job = lab.submit("true", "--hold")
+    relay = Relay(lab, manager, mute_after=600)  # past the handshake, within the first request
+    cancel = lab.jm_spawn("cancel", job, "--task", 9, profile=relay.profile)
+    until(lambda: relay.clients)
+    since = time.monotonic()
+    until(lambda: time.monotonic() > since + 2.5, "the look at the job to time out")
+    relay.mute_after = None
+    relay.cut()
+    assert "has no task 9: it has 1" in cancel.finish(2).err
+
+
 def test_a_client_killed_part_way_through_a_long_list_leaves_no_job(lab, manager):
     relay = Relay(lab, manager, mute_after=1_000_000)
     items = ("x" * 1000 + "\n") * 60_000
