@@ -24,6 +24,9 @@ void jm_spec_free(jm_spec_t *spec);
  * in a name is a dash. The profile's defaults apply to the options that were not set. */
 jm_status_t jm_spec_set(jm_spec_t *spec, const char *name, const char *value);
 
+/* Whether every job takes this NAME=VALUE from its submitter unasked, as it does PATH. */
+bool jm_is_job_variable(const char *entry);
+
 /* The argument list, ending with NULL. With "shell", the words are joined into one script. */
 jm_status_t jm_spec_command(jm_spec_t *spec, const char *const *argv);
 

@@ -65,6 +65,11 @@ char **environment_for_job(arena_t *arena)
     return variables_select(arena, job_variables);
 }
 
+bool jm_is_job_variable(const char *entry)
+{
+    return variables_include(entry, job_variables);
+}
+
 /* umask(2) tells the mask only by changing it, which the caller's other threads would feel. */
 Pb__ProcessSettings *environment_settings(arena_t *arena)
 {

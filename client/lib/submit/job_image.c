@@ -31,13 +31,6 @@ static bool is_inherited(char *const *inherited, const char *entry)
     return *inherited;
 }
 
-/* A runner's client adds an --env for each variable that its program has changed, unasked. */
-static bool is_asked_for(const draft_t *draft, const char *entry)
-{
-    return !draft->spec.function &&
-           origin_sets_variable(draft->origins.at, draft->origins.count, entry);
-}
-
 static void variable_offer(draft_t *draft, const char *entry)
 {
     if (!draft_find_env(draft, entry))
@@ -52,7 +45,8 @@ static void variables_arrange(draft_t *draft, const image_t *image)
     size_t kept = 0;
 
     for (size_t i = 0; i < draft->env.count; i++)
-        if (!is_inherited(inherited, draft->env.at[i]) || is_asked_for(draft, draft->env.at[i]))
+        if (!is_inherited(inherited, draft->env.at[i]) ||
+            origin_sets_variable(draft->origins.at, draft->origins.count, draft->env.at[i]))
             draft->env.at[kept++] = draft->env.at[i];
     draft->env.count = kept;
     for (size_t i = image->variables.count; i-- > 0;)

@@ -47,13 +47,13 @@ UNBUFFERED = b"PYTHONUNBUFFERED=1"  # or half a line would not show, and be lost
 TRAVELS = re.compile(rb"(?!JM_|PYTEST_|(HOME|TMPDIR|PWD|CUDA_VISIBLE_DEVICES)$)[A-Za-z_]\w*")
 
 
-def _variables_set_here() -> Iterator[tuple[str, bytes]]:
+def _variables_set_here() -> Iterator[bytes]:
     """Those that this program has set since it started, which a local pool would inherit."""
     with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as file:
         inherited = set(file.read().split(b"\0"))
         for name, value in os.environb.items():
             if name + b"=" + value not in inherited and TRAVELS.fullmatch(name):
-                yield "env", name + b"=" + value
+                yield name + b"=" + value
 
 
 def _option_values(value: object) -> Iterator[bytes]:
@@ -116,7 +116,8 @@ class Program:
             raise InputError(f"'{wrong.pop()}' is for commands, not functions")
         self.options = options_of(options)
         _jm.check_options(self.options)
-        if options.get("image"):
+        self._has_image = bool(options.get("image"))
+        if self._has_image:
             python = python or "python3"
         self._python = os.fspath(python) if python else _python_of(options.get("environment"))
         if os.path.isabs(self._python) and os.path.isfile(self._python):
@@ -129,7 +130,7 @@ class Program:
         self.attached = [value for name, value in self.options if name == "attach"]
         self.reuses = bool(options.get("reuse")) and not options.get("in_place")
         self._is_shipped = bool(
-            self.attached or self.reuses or options.get("scratch") or options.get("image")
+            self.attached or self.reuses or options.get("scratch") or self._has_image
         )
         self._authkey = authkey
 
@@ -164,7 +165,13 @@ class Program:
         # learnt by command, so what differs from run to run goes in a variable. What an
         # initializer does to a process must not reach other pools' tasks.
         owner = self._pool if self._has_own_runners else rebuild.program()
-        options = [("name", name.encode()), ("env", UNBUFFERED), *_variables_set_here()]
+        options = [("name", name.encode()), ("env", UNBUFFERED)]
+        # An image gets this machine's search paths only if the user asks for them.
+        options += [
+            ("env", entry)
+            for entry in _variables_set_here()
+            if not (self._has_image and _jm.is_job_variable(entry))
+        ]
         options += self.options
         options += [("env", f"JM_PROGRAM={owner}-{snapshot.code_digest}".encode())]
         options += extra

@@ -182,6 +182,13 @@ static PyObject *py_is_personal(PyObject *Py_UNUSED(module), PyObject *capsule)
     return native_cluster(capsule, &jm) ? PyBool_FromLong(jm_is_personal(jm)) : NULL;
 }
 
+static PyObject *py_is_job_variable(PyObject *Py_UNUSED(module), PyObject *entry)
+{
+    const char *text = PyBytes_AsString(entry);
+
+    return text ? PyBool_FromLong(jm_is_job_variable(text)) : NULL;
+}
+
 static PyObject *py_find(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *text;
@@ -325,6 +332,7 @@ static PyMethodDef cluster_methods[] = {
     {"connect", py_connect, METH_VARARGS, NULL},
     {"connect_as_task", py_connect_as_task, METH_O, NULL},
     {"is_personal", py_is_personal, METH_O, NULL},
+    {"is_job_variable", py_is_job_variable, METH_O, NULL},
     {"find", py_find, METH_VARARGS, NULL},
     {"wait", py_wait, METH_VARARGS, NULL},
     {"control", py_control, METH_VARARGS, NULL},

@@ -4,16 +4,19 @@ import functools
 import hashlib
 import io
 import json
+import mmap
 import re
 import shutil
 import struct
 import subprocess
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
 from harness import needs_root, require, until
 from hosts import in_place_of, rootless_worker, shared_worker
+from python import needs_python, script
 from runners import RUNNER, submit
 
 pytestmark = [needs_root, pytest.mark.usefixtures("manager")]
@@ -120,6 +123,71 @@ def test_a_search_path_goes_into_an_image_only_when_asked_for(lab):
     assert run(lab, image, "echo $PERL5LIB", "--scratch", env=env).out == "\n"
     asked = run(lab, image, "echo $PERL5LIB", "--scratch", "--env", "PERL5LIB", env=env)
     assert asked.out == "/modules\n"
+
+
+@needs_python
+def test_python_passes_a_search_path_into_an_image_only_when_asked(lab):
+    lab.worker()
+    image = root_folder(lab, {"bin/python3": b'#!/bin/sh\necho "<$PERL5LIB,$GEM_HOME,$OWN>" >&2'})
+    job = script(
+        lab,
+        f"""
+        import os, jmcluster
+        os.environ.update(PERL5LIB="/asked", GEM_HOME="/unasked", OWN="set")
+        job = jmcluster.connect().create_job(image="{image}", env="PERL5LIB=/asked", retries=0)
+        job.map(abs, [1])
+        print(job.submit().id)
+        """,
+    ).out.strip()
+    until(lambda: "<" in lab.jm("why", job, status=None).out + lab.output(job, "--stderr"))
+    assert "</asked,,set>" in lab.jm("why", job, status=None).out + lab.output(job, "--stderr")
+
+
+@needs_python
+def test_a_program_that_ignores_sigchld_takes_no_failed_unpacking_for_good(lab):
+    (lab.work / "image").write_bytes(archive(with_libraries("/bin/sh", "bin/sh"))[:500_000])
+    said = script(
+        lab,
+        """
+        import signal, jmcluster
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        try:
+            job = jmcluster.connect().create_job(image="image")
+            job.map(abs, [1])
+            job.submit()
+        except jmcluster.InputError as error:
+            print(error)
+        """,
+    )
+    assert "ignores SIGCHLD" in said.out
+
+
+def test_an_edit_that_moves_no_time_is_seen(lab):
+    """On tmpfs, a second write through a mapping leaves both mtime and ctime."""
+    lab.worker()
+    disk = lab.small_disk("disk", "32m")
+    folder, packed = disk / "root", disk / "root.tar"
+    shutil.copytree(root_folder(lab, {"note": b"first\n"}), folder)
+    packed.write_bytes(archive(with_libraries("/bin/sh", "bin/sh") | {"note": b"first\n"}))
+    mappings = []
+    for path in folder / "note", packed:
+        with open(path, "r+b") as file:
+            mapping = lab.cleanups.enter_context(mmap.mmap(file.fileno(), 0))
+        mappings.append((mapping, mapping.rfind(b"first\n")))
+
+    def write(word):
+        for mapping, at in mappings:
+            mapping[at : at + len(word)] = word
+
+    def read():
+        text = "read word </note; echo $word"
+        return [run(lab, image, text, "--reuse").out for image in (folder, packed)]
+
+    write(b"early")
+    until(lambda: time.time() > packed.stat().st_ctime + 3.1, "the ctime to be old")
+    assert read() == ["early\n"] * 2
+    write(b"later")
+    assert read() == ["later\n"] * 2
 
 
 def test_an_apptainer_file_gives_its_variables(lab):
