@@ -8,6 +8,9 @@
 /* As `to_task`: for a client alone. It leaves the mailbox once it has been received. */
 #define JM_TO_CLIENT UINT32_MAX
 
+/* The same, but only jm_mailbox_open_queues gets it, so that other clients cannot take it. */
+#define JM_TO_QUEUES (UINT32_MAX - 1)
+
 typedef struct {
     uint32_t to_task; /* 0 for every task, and for clients */
     uint64_t tag;
@@ -35,6 +38,9 @@ typedef struct jm_mailbox jm_mailbox_t;
 
 /* Goes on from where this attempt, or else the job's clients, last left off. */
 jm_status_t jm_mailbox_open(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
+
+/* For a client: the messages to JM_TO_QUEUES, and no others. */
+jm_status_t jm_mailbox_open_queues(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox);
 
 /* For a task of a job that runs together, if this is its attempt's only mailbox: the other tasks'
  * messages come before they are on the manager's disk. A crash neither loses nor repeats any. */

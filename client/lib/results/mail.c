@@ -28,7 +28,7 @@ struct jm_mailbox {
     VECTOR(partial_t) partials;
     uint64_t sought;       /* a message whose first pieces an earlier reader passed, */
     uint32_t sought_until; /* and its last note */
-    bool has_message, is_early;
+    bool has_message, is_early, is_of_queues;
     early_mail_t early;
     jm_message_t message;
     bytes_t joined;
@@ -92,6 +92,15 @@ jm_status_t jm_mailbox_open_early(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox
     return status;
 }
 
+jm_status_t jm_mailbox_open_queues(jm_t *jm, jm_job_t job, jm_mailbox_t **mailbox)
+{
+    jm_status_t status = jm_mailbox_open(jm, job, mailbox);
+
+    if (*mailbox)
+        (*mailbox)->is_of_queues = true;
+    return status;
+}
+
 static Pb__Receive *receive_begin(jm_mailbox_t *self, uint32_t after)
 {
     Pb__Receive *receive = CALL_BEGIN(&self->call, RECEIVE);
@@ -100,6 +109,7 @@ static Pb__Receive *receive_begin(jm_mailbox_t *self, uint32_t after)
     self->next = 0;
     receive->job = self->job;
     receive->acknowledged = after;
+    receive->queues = self->is_of_queues;
     if (self->is_early)
         early_mail_ask(&self->early, receive);
     return receive;

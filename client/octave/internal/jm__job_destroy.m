@@ -23,6 +23,5 @@ function jm__job_destroy(slot, keeps_results)
   end
   jm__job_close(slot);
   jm__task_own(slot, 0);
-  jm__record(slot, 'destroyed', true, 'watch', 0, 'data', [], 'callee', [], 'own', struct(), ...
-             'messages', {});
+  jm__record(slot, 'destroyed', true, 'watch', 0, 'data', [], 'callee', [], 'own', struct());
 end

@@ -1,6 +1,6 @@
-function [connection, id, rest, slot] = jm__mailbox_chosen(given, caller, takes_job)
+function [connection, id, rest] = jm__mailbox_chosen(given, caller, takes_job)
   % The job that a call starts with, or else 0 and 0 for the running task's own.
-  [connection, id, rest, slot] = deal(0, 0, given, 0);
+  [connection, id, rest] = deal(0, 0, given);
   if ~isempty(given) && isa(given{1}, 'jmobject')
     slot = jm__slots_of(given{1}, 'job', caller, 1);
     job = jm__job_living(slot);

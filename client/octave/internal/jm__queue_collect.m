@@ -2,7 +2,7 @@ function jm__queue_collect(seconds)
   % Takes what has been sent to this Octave's queues. If nothing has, it may wait those seconds.
   listened = jm__session('listened');
   if __jm__('current_task') && isempty(listened)
-    mailbox_empty(0, 0, seconds);
+    mailbox_empty(0, seconds);
     return;
   elseif isempty(listened)
     builtin('pause', seconds);
@@ -10,7 +10,7 @@ function jm__queue_collect(seconds)
   for slot = listened
     try
       ended = jm__record(slot).mailbox ...
-              && mailbox_empty(slot, jm__record(slot).mailbox, seconds / numel(listened));
+              && mailbox_empty(jm__record(slot).mailbox, seconds / numel(listened));
     catch failure
       if ~strcmp(failure.identifier, 'jobmanager:notFound')
         rethrow(failure);
@@ -23,15 +23,12 @@ function jm__queue_collect(seconds)
   end
 end
 
-% A client cannot leave some of a job's messages unread, so it keeps those that are for jmreceive.
-function ended = mailbox_empty(slot, mailbox, seconds)
+function ended = mailbox_empty(mailbox, seconds)
   do
-    [bytes, kind, task] = __jm__('queue_receive', mailbox, seconds);
+    [bytes, kind] = __jm__('queue_receive', mailbox, seconds);
     seconds = 0;
     if strcmp(kind, 'queue')
       jm__queue_deliver(bytes);
-    elseif any(strcmp(kind, {'value', 'text'}))
-      jm__record(slot, 'messages', [jm__record(slot).messages, {{bytes, kind, task}}]);
     end
     ended = strcmp(kind, 'ended');
   until ended || strcmp(kind, 'none')

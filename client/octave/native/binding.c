@@ -73,37 +73,37 @@ const char *text_of(const mxArray *array)
     return size ? memcpy(text, mxGetData(array), size) : text;
 }
 
-const char *in_text(const call_t *call, int index)
+const char *in_text(const mex_call_t *call, int index)
 {
     return text_of(call->in[index]);
 }
 
-double in_number(const call_t *call, int index)
+double in_number(const mex_call_t *call, int index)
 {
     return mxGetScalar(call->in[index]);
 }
 
-double in_timeout(const call_t *call, int index)
+double in_timeout(const mex_call_t *call, int index)
 {
     double seconds = in_number(call, index);
 
     return isinf(seconds) ? JM_FOREVER : MAX(seconds, 0);
 }
 
-jm_bytes_t in_bytes(const call_t *call, int index)
+jm_bytes_t in_bytes(const mex_call_t *call, int index)
 {
     size_t size = mxGetNumberOfElements(call->in[index]);
 
     return (jm_bytes_t){size ? mxGetData(call->in[index]) : "", size};
 }
 
-void out_array(const call_t *call, int index, mxArray *array)
+void out_array(const mex_call_t *call, int index, mxArray *array)
 {
     if (index < MAX(call->out_count, 1))
         call->out[index] = array;
 }
 
-void out_number(const call_t *call, int index, double number)
+void out_number(const mex_call_t *call, int index, double number)
 {
     out_array(call, index, mxCreateDoubleScalar(number));
 }
@@ -130,7 +130,7 @@ double held_add(held_kind_t kind, void *object)
     return (double)held.count;
 }
 
-static held_t *held_find(const call_t *call, int index, held_kind_t kind)
+static held_t *held_find(const mex_call_t *call, int index, held_kind_t kind)
 {
     double number = in_number(call, index);
 
@@ -139,12 +139,12 @@ static held_t *held_find(const call_t *call, int index, held_kind_t kind)
     return &held.at[(size_t)number - 1];
 }
 
-void *in_held(const call_t *call, int index, held_kind_t kind)
+void *in_held(const mex_call_t *call, int index, held_kind_t kind)
 {
     return held_find(call, index, kind)->object;
 }
 
-void *in_held_remove(const call_t *call, int index, held_kind_t kind)
+void *in_held_remove(const mex_call_t *call, int index, held_kind_t kind)
 {
     held_t *found = held_find(call, index, kind);
 
@@ -184,5 +184,6 @@ __attribute__((visibility("default"))) void mexFunction(int nlhs, mxArray *plhs[
 
     if (nrhs - 1 != command->in_count)
         fail("invalid", "__jm__: '%s' takes %d arguments", command->name, command->in_count);
-    command->run(&(call_t){.in = prhs + 1, .in_count = nrhs - 1, .out_count = nlhs, .out = plhs});
+    command->run(
+        &(mex_call_t){.in = prhs + 1, .in_count = nrhs - 1, .out_count = nlhs, .out = plhs});
 }

@@ -14,11 +14,11 @@ typedef struct {
     const mxArray **in; /* those after the command */
     int in_count, out_count;
     mxArray **out;
-} call_t;
+} mex_call_t;
 
 typedef struct {
     const char *name;
-    void (*run)(const call_t *call);
+    void (*run)(const mex_call_t *call);
     int in_count;
 } command_t;
 
@@ -41,14 +41,14 @@ void signals_handle(void);
 
 /* Octave frees the text when the command returns. */
 const char *text_of(const mxArray *array);
-const char *in_text(const call_t *call, int index);
-double in_number(const call_t *call, int index);
-double in_timeout(const call_t *call, int index);
-jm_bytes_t in_bytes(const call_t *call, int index);
+const char *in_text(const mex_call_t *call, int index);
+double in_number(const mex_call_t *call, int index);
+double in_timeout(const mex_call_t *call, int index);
+jm_bytes_t in_bytes(const mex_call_t *call, int index);
 
 /* Dropped if the caller did not ask for it. */
-void out_array(const call_t *call, int index, mxArray *array);
-void out_number(const call_t *call, int index, double number);
+void out_array(const mex_call_t *call, int index, mxArray *array);
+void out_number(const mex_call_t *call, int index, double number);
 
 mxArray *array_from_bytes(jm_bytes_t bytes, mxClassID class);
 void field_set_number(mxArray *structs, size_t index, const char *name, double number);
@@ -62,7 +62,7 @@ typedef enum {
 } held_kind_t;
 
 double held_add(held_kind_t kind, void *object);
-void *in_held(const call_t *call, int index, held_kind_t kind);
-void *in_held_remove(const call_t *call, int index, held_kind_t kind);
+void *in_held(const mex_call_t *call, int index, held_kind_t kind);
+void *in_held_remove(const mex_call_t *call, int index, held_kind_t kind);
 
 void bytes_release(bytes_t *bytes);

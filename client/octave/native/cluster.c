@@ -24,7 +24,7 @@ static void notice(void *context, const char *text)
 }
 
 /* [cluster, personal] = connect(profile); '' is the default. */
-static void cluster_connect(const call_t *call)
+static void cluster_connect(const mex_call_t *call)
 {
     const char *profile = in_text(call, 0);
     jm_t *jm;
@@ -35,38 +35,38 @@ static void cluster_connect(const call_t *call)
     out_array(call, 1, mxCreateLogicalScalar(jm_is_personal(jm)));
 }
 
-static jm_t *in_cluster(const call_t *call)
+static jm_t *in_cluster(const mex_call_t *call)
 {
     return in_held(call, 0, HELD_CLUSTER);
 }
 
-static jm_job_t in_job(const call_t *call)
+static jm_job_t in_job(const mex_call_t *call)
 {
     return (jm_job_t)in_number(call, 1);
 }
 
-static void out_json(const call_t *call, jm_status_t status, char **json)
+static void out_json(const mex_call_t *call, jm_status_t status, char **json)
 {
     check(status);
     out_array(call, 0, mxCreateString(*json));
     free(*json);
 }
 
-static void report_profiles(const call_t *call)
+static void report_profiles(const mex_call_t *call)
 {
     char *json;
 
     out_json(call, jm_report_profiles(&json), &json);
 }
 
-static void report_managers(const call_t *call)
+static void report_managers(const mex_call_t *call)
 {
     char *json;
 
     out_json(call, jm_discover(in_number(call, 0), &json), &json);
 }
 
-static void report_cluster(const call_t *call)
+static void report_cluster(const mex_call_t *call)
 {
     char *json;
 
@@ -88,7 +88,7 @@ static void queue_release(queue_t *self)
 }
 
 /* [ids, names, times_of_submission] = jobs(cluster) */
-static void jobs_list(const call_t *call)
+static void jobs_list(const mex_call_t *call)
 {
     queue_t queue RELEASED_BY(queue_release) = {0};
     const jm_listed_t *page;
@@ -116,7 +116,7 @@ static void jobs_list(const call_t *call)
     out_array(call, 2, times);
 }
 
-static void report_job(const call_t *call)
+static void report_job(const mex_call_t *call)
 {
     char *json;
 
@@ -124,7 +124,7 @@ static void report_job(const call_t *call)
 }
 
 /* progress = wait(cluster, job, timeout); its state is '' if the manager did not answer. */
-static void job_wait(const call_t *call)
+static void job_wait(const mex_call_t *call)
 {
     static const char *fields[] = {"state", "ended", "total", "done", "failed", "warning"};
     jm_progress_t progress = {.total = UINT32_MAX};
@@ -146,7 +146,7 @@ static void job_wait(const call_t *call)
 }
 
 /* control(cluster, job, action) */
-static void control(const call_t *call)
+static void control(const mex_call_t *call)
 {
     static const char *const actions[] = {
         [JM_CANCEL] = "cancel",       [JM_DESTROY] = "destroy", [JM_HOLD] = "hold",
@@ -163,32 +163,32 @@ static void control(const call_t *call)
 }
 
 /* cancel_tasks(cluster, job, first, last) */
-static void cancel_tasks(const call_t *call)
+static void cancel_tasks(const mex_call_t *call)
 {
     check(jm_cancel_tasks(in_cluster(call), in_job(call), (uint32_t)in_number(call, 2),
                           (uint32_t)in_number(call, 3)));
 }
 
 /* local_start(slots), where 0 leaves them as they were. */
-static void local_start(const call_t *call)
+static void local_start(const mex_call_t *call)
 {
     check(jm_local_start((unsigned)in_number(call, 0)));
 }
 
-static void local_stop(const call_t *call)
+static void local_stop(const mex_call_t *call)
 {
     (void)call;
     check(jm_local_stop());
 }
 
 /* pause_queue(cluster, paused) */
-static void pause_queue(const call_t *call)
+static void pause_queue(const mex_call_t *call)
 {
     check(jm_pause_queue(in_cluster(call), in_number(call, 1) != 0));
 }
 
 /* names = option_names() */
-static void option_names(const call_t *call)
+static void option_names(const mex_call_t *call)
 {
     mwSize count = 0;
 
@@ -203,7 +203,7 @@ static void option_names(const call_t *call)
 }
 
 /* option_check(name, value) */
-static void option_check(const call_t *call)
+static void option_check(const mex_call_t *call)
 {
     const char *name = in_text(call, 0);
     const char *value = in_text(call, 1);
@@ -214,7 +214,7 @@ static void option_check(const call_t *call)
     check(status);
 }
 
-static void stderr_is_terminal(const call_t *call)
+static void stderr_is_terminal(const mex_call_t *call)
 {
     out_array(call, 0, mxCreateLogicalScalar(isatty(STDERR_FILENO) != 0));
 }

@@ -5,7 +5,7 @@ static jm_pieces_t *pieces;
 static jm_results_t *results;
 
 /* decomposes = dcr_open() */
-static void dcr_open(const call_t *call)
+static void dcr_open(const mex_call_t *call)
 {
     bool decomposes = jm_dcr_stage() == JM_DCR_DECOMPOSE;
 
@@ -13,7 +13,7 @@ static void dcr_open(const call_t *call)
     out_number(call, 0, decomposes);
 }
 
-static void dcr_close(const call_t *call)
+static void dcr_close(const mex_call_t *call)
 {
     (void)call;
     jm_pieces_close(pieces);
@@ -23,7 +23,7 @@ static void dcr_close(const call_t *call)
 }
 
 /* dcr_add(piece): a task of the job's own function, with one input and one output. */
-static void dcr_add(const call_t *call)
+static void dcr_add(const mex_call_t *call)
 {
     bytes_t item RELEASED_BY(bytes_release) = {0};
 
@@ -35,14 +35,14 @@ static void dcr_add(const call_t *call)
     check(jm_pieces_add(pieces, item.at, item.count));
 }
 
-static void dcr_finish(const call_t *call)
+static void dcr_finish(const mex_call_t *call)
 {
     (void)call;
     check(jm_pieces_finish(pieces));
 }
 
 /* outputs = dcr_next(): a cell of one value, or an empty one at the end. */
-static void dcr_next(const call_t *call)
+static void dcr_next(const mex_call_t *call)
 {
     const jm_bytes_t *result;
 
@@ -54,7 +54,7 @@ static void dcr_next(const call_t *call)
 }
 
 /* failed = dcr_wait(cluster, ids): as jm_dcr_wait, or -1 if it has not ended within a moment. */
-static void dcr_wait(const call_t *call)
+static void dcr_wait(const mex_call_t *call)
 {
     const double *ids = mxGetPr(call->in[1]);
     jm_dcr_jobs_t jobs = {(jm_job_t)ids[0], (jm_job_t)ids[1], (jm_job_t)ids[2]};

@@ -33,13 +33,13 @@ typedef struct {
     bool has_grown;    /* since the sender last ran */
 } draft_t;
 
-static draft_t *in_draft(const call_t *call)
+static draft_t *in_draft(const mex_call_t *call)
 {
     return in_held(call, 0, HELD_DRAFT);
 }
 
 /* draft = draft_new() */
-static void draft_new(const call_t *call)
+static void draft_new(const mex_call_t *call)
 {
     draft_t *self = mem_zeroed(sizeof *self);
 
@@ -47,7 +47,7 @@ static void draft_new(const call_t *call)
     out_number(call, 0, held_add(HELD_DRAFT, self));
 }
 
-static void draft_free(const call_t *call)
+static void draft_free(const mex_call_t *call)
 {
     draft_t *self = in_held_remove(call, 0, HELD_DRAFT);
 
@@ -108,7 +108,7 @@ static span_t arguments_store(draft_t *self, const mxArray *arguments, bool is_l
 /* [first, last, words] = draft_add(draft, function, outputs, inputs, inputs_are_lists): a task for
  * each element of `inputs`. An error adds none. Words that are asked for are not kept in the draft.
  */
-static void draft_add(const call_t *call)
+static void draft_add(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     size_t count = mxGetNumberOfElements(call->in[3]);
@@ -131,7 +131,7 @@ static void draft_add(const call_t *call)
 }
 
 /* draft_keep(draft, count): takes back the tasks after those. */
-static void draft_keep(const call_t *call)
+static void draft_keep(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
 
@@ -155,7 +155,7 @@ static item_t task_item(const draft_t *self, const task_t *task)
 }
 
 /* draft_set(draft, numbers, field, value), with the fields of draft_items. */
-static void draft_set(const call_t *call)
+static void draft_set(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     const char *field = in_text(call, 2);
@@ -174,7 +174,7 @@ static void draft_set(const call_t *call)
 }
 
 /* items = draft_items(draft, numbers, with_arguments) */
-static void draft_items(const call_t *call)
+static void draft_items(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     size_t count = mxGetNumberOfElements(call->in[1]);
@@ -189,7 +189,7 @@ static void draft_items(const call_t *call)
 }
 
 /* [count, shared_function, words, most_outputs] = draft_summary(draft) */
-static void draft_summary(const call_t *call)
+static void draft_summary(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     uint64_t most_outputs = 0;
@@ -214,7 +214,8 @@ static void spec_release(jm_spec_t **spec)
 
 /* From the options, command and job data. The options are a cell with a name and a value in each
  * column, and `code` one with a path and its bytes. */
-static void spec_fill(const call_t *call, const draft_t *self, const mxArray *code, jm_spec_t *spec)
+static void spec_fill(const mex_call_t *call, const draft_t *self, const mxArray *code,
+                      jm_spec_t *spec)
 {
     const mxArray *options = call->in[2];
     size_t words = mxGetNumberOfElements(call->in[3]);
@@ -240,7 +241,7 @@ static void spec_fill(const call_t *call, const draft_t *self, const mxArray *co
 /* id = draft_open(draft, cluster, options, command, job_data, runs_at_once, replaced_job,
  * is_ephemeral, inputs, reads_number, code). `inputs`, which may be empty, and `reads_number`
  * are as in jm_runner_inputs_t. */
-static void draft_open(const call_t *call)
+static void draft_open(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
@@ -261,7 +262,7 @@ static void draft_open(const call_t *call)
 
 /* ids = draft_dcr(draft, cluster, options, command, job_data, commutative, backlog, code)
  * The shared function computes, and the one task both decomposes and reduces. */
-static void draft_dcr(const call_t *call)
+static void draft_dcr(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
     jm_spec_t *spec RELEASED_BY(spec_release) = jm_spec_new();
@@ -350,13 +351,13 @@ static bool sender_work(void *context)
 }
 
 /* draft_send(draft, is_last): returns once the manager has the tasks. */
-static void draft_send(const call_t *call)
+static void draft_send(const mex_call_t *call)
 {
     tasks_send(in_draft(call), in_number(call, 1) != 0 ? send_last : send_and_wait);
 }
 
 /* draft_push(draft): sends the tasks within milliseconds, whatever Octave does next. */
-static void draft_push(const call_t *call)
+static void draft_push(const mex_call_t *call)
 {
     draft_t *self = in_draft(call);
 

@@ -5,14 +5,14 @@
 static jm_t *manager;
 static lab_reader_t reader;
 
-static void labs_disconnect(const call_t *call)
+static void labs_disconnect(const mex_call_t *call)
 {
     (void)call;
     lab_reader_close(&reader);
 }
 
 /* labs_connect(cluster, job) */
-static void labs_connect(const call_t *call)
+static void labs_connect(const mex_call_t *call)
 {
     lab_reader_close(&reader);
     manager = in_held(call, 0, HELD_CLUSTER);
@@ -26,7 +26,7 @@ static void connection_require(void)
         fail("invalid", "there are no labs");
 }
 
-static void tasks_send(const call_t *call, uint64_t kind, const mxArray *values)
+static void tasks_send(const mex_call_t *call, uint64_t kind, const mxArray *values)
 {
     size_t count = mxGetNumberOfElements(call->in[0]);
     uint32_t *tasks = mxCalloc(count + 1, sizeof *tasks);
@@ -39,13 +39,13 @@ static void tasks_send(const call_t *call, uint64_t kind, const mxArray *values)
 }
 
 /* labs_order(tasks, order, values), with a cell of a value for each task or of one for all. */
-static void labs_order(const call_t *call)
+static void labs_order(const mex_call_t *call)
 {
     tasks_send(call, LAB_ORDER, call->in[2]);
 }
 
 /* labs_stop(tasks, order) */
-static void labs_stop(const call_t *call)
+static void labs_stop(const mex_call_t *call)
 {
     mxArray *nothing = mxCreateCellMatrix(1, 1);
 
@@ -79,7 +79,7 @@ static mxArray *message_value(const lab_message_t *message)
 }
 
 /* [kind, task, order, value] = labs_next(timeout); the kind may also be 'none' or 'ended'. */
-static void labs_next(const call_t *call)
+static void labs_next(const mex_call_t *call)
 {
     lab_message_t *message RELEASED_BY(lab_message_release) = NULL;
 

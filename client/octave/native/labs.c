@@ -82,14 +82,14 @@ void labs_end(bool succeeded)
 }
 
 /* [labindex, numlabs] = lab_place() */
-static void lab_place(const call_t *call)
+static void lab_place(const mex_call_t *call)
 {
     out_number(call, 0, has_others() ? group.index + 1 : 1);
     out_number(call, 1, has_others() ? (double)group.labs.count : 1);
 }
 
 /* before = lab_alone(is_alone) */
-static void lab_alone(const call_t *call)
+static void lab_alone(const mex_call_t *call)
 {
     out_number(call, 0, group.is_alone);
     group.is_alone = in_number(call, 0) != 0;
@@ -111,7 +111,7 @@ static double lab_of_task(uint32_t task)
 }
 
 /* lab_send(values, labs, tag), with a cell of a value for each lab or of one for all. */
-static void lab_send(const call_t *call)
+static void lab_send(const mex_call_t *call)
 {
     size_t count = mxGetNumberOfElements(call->in[1]);
     uint32_t *tasks = mxCalloc(count + 1, sizeof *tasks);
@@ -172,7 +172,7 @@ static void senders_check(lab_filter_t filter)
              group.index + 1);
 }
 
-static lab_filter_t in_filter(const call_t *call)
+static lab_filter_t in_filter(const mex_call_t *call)
 {
     double lab = in_number(call, 0);
 
@@ -195,7 +195,7 @@ static lab_message_t *message_find(lab_filter_t filter, double timeout)
 }
 
 /* [value, lab, tag] = lab_receive(lab, tag), where -1 is any. */
-static void lab_receive(const call_t *call)
+static void lab_receive(const mex_call_t *call)
 {
     lab_message_t *message RELEASED_BY(lab_message_release) = NULL;
 
@@ -214,7 +214,7 @@ static void lab_receive(const call_t *call)
 }
 
 /* [lab, tag] = lab_probe(lab, tag); the lab is 0 if there is no such message. */
-static void lab_probe(const call_t *call)
+static void lab_probe(const mex_call_t *call)
 {
     const lab_message_t *message = has_others() ? message_find(in_filter(call), 0) : NULL;
 
@@ -223,7 +223,7 @@ static void lab_probe(const call_t *call)
 }
 
 /* [order, bytes] = lab_order(timeout); the order is 0 if none came. */
-static void lab_order(const call_t *call)
+static void lab_order(const mex_call_t *call)
 {
     lab_message_t *message RELEASED_BY(lab_message_release) = NULL;
     int64_t deadline = clock_steady() + (int64_t)(in_number(call, 0) * SECOND);
@@ -241,7 +241,7 @@ static void lab_order(const call_t *call)
 }
 
 /* stopped = lab_begin(tasks): starts on the order, whose labs are those. */
-static void lab_begin(const call_t *call)
+static void lab_begin(const mex_call_t *call)
 {
     jm_t *jm = link_get();
 
@@ -258,22 +258,22 @@ static void lab_begin(const call_t *call)
 }
 
 /* interrupted = lab_settle() */
-static void lab_settle(const call_t *call)
+static void lab_settle(const mex_call_t *call)
 {
     out_number(call, 0, lab_watch_settle());
 }
 
 /* [output, traffic] = lab_end() */
-static void lab_end(const call_t *call)
+static void lab_end(const mex_call_t *call)
 {
     out_array(call, 0, lab_watch_end());
     out_array(call, 1, traffic_new(0, group.taken));
 }
 
 /* lab_reply(order, reply) */
-static void lab_reply(const call_t *call)
+static void lab_reply(const mex_call_t *call)
 {
-    queue_finish();
+    queue_finish(true);
     client_send(LAB_REPLY, (uint32_t)in_number(call, 0), mxDuplicateArray(call->in[1]));
 }
 

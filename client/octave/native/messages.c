@@ -5,7 +5,7 @@
 #include "client/octave/native/value.h"
 
 /* send(cluster, job, group, task, value, is_text) */
-static void message_send(const call_t *call)
+static void message_send(const mex_call_t *call)
 {
     bytes_t value RELEASED_BY(bytes_release) = {0};
     jm_job_t job = (jm_job_t)in_number(call, 1);
@@ -29,7 +29,7 @@ static void mailbox_release(jm_mailbox_t **mailbox)
 }
 
 /* [value, task] = receive(cluster, job, timeout); both are [] if none came. */
-static void message_receive(const call_t *call)
+static void message_receive(const mex_call_t *call)
 {
     jm_mailbox_t *clients RELEASED_BY(mailbox_release) = NULL;
     const jm_message_t *message = NULL;

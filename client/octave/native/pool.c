@@ -17,7 +17,7 @@
 #define FINE_TICK (20 * MILLISECOND)
 #define COARSE_TICK (2 * SECOND)
 
-static jm_blob_t in_blob(const call_t *call, int index)
+static jm_blob_t in_blob(const mex_call_t *call, int index)
 {
     jm_bytes_t name = in_bytes(call, index);
     jm_blob_t blob;
@@ -29,7 +29,7 @@ static jm_blob_t in_blob(const call_t *call, int index)
 }
 
 /* name = blob_name(bytes) */
-static void blob_name(const call_t *call)
+static void blob_name(const mex_call_t *call)
 {
     jm_bytes_t bytes = in_bytes(call, 0);
     jm_blob_t blob = jm_blob_name(&bytes, 1);
@@ -38,7 +38,7 @@ static void blob_name(const call_t *call)
 }
 
 /* blob_put(cluster, job, name, bytes) */
-static void blob_put(const call_t *call)
+static void blob_put(const mex_call_t *call)
 {
     jm_blob_t blob = in_blob(call, 2);
     jm_bytes_t bytes = in_bytes(call, 3);
@@ -54,7 +54,7 @@ static void mapping_release(jm_bytes_t *mapping)
 }
 
 /* value = blob_value(name), in a task of a job that was given it. */
-static void blob_value(const call_t *call)
+static void blob_value(const mex_call_t *call)
 {
     jm_bytes_t mapping RELEASED_BY(mapping_release) = {0};
 
@@ -91,7 +91,7 @@ static uint64_t folder_stamp(const char *path)
 /* stamp = files_stamp(paths, reads_folders): a number that changes when one of these files or
  * folders does, or with `reads_folders` when a file or the names of a folder's code do. It is NaN,
  * which equals nothing, just after a change. Each path ends with a NUL. */
-static void files_stamp(const call_t *call)
+static void files_stamp(const mex_call_t *call)
 {
     jm_bytes_t paths = in_bytes(call, 0);
     const char *end = (const char *)paths.data + paths.size;
@@ -117,7 +117,7 @@ static void files_stamp(const call_t *call)
 }
 
 /* file_backdate(path) */
-static void file_backdate(const call_t *call)
+static void file_backdate(const mex_call_t *call)
 {
     struct timespec earlier = {.tv_sec = time(NULL) - 2};
 

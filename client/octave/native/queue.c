@@ -20,6 +20,7 @@ static struct {
     pthread_mutex_t sending;
     jm_t *jm;
     jm_job_t job;
+    bool among_replies;
     bytes_t waiting;
     char failure[512];
 } out = {.sending = PTHREAD_MUTEX_INITIALIZER};
@@ -28,8 +29,9 @@ static struct {
 static bool waiting_send(void *context)
 {
     bytes_t batch = out.waiting;
-    jm_message_t message = {
-        .to_task = JM_TO_CLIENT, .tag = TAG_QUEUE, .data = {batch.at, batch.count}};
+    jm_message_t message = {.to_task = out.among_replies ? JM_TO_CLIENT : JM_TO_QUEUES,
+                            .tag = TAG_QUEUE,
+                            .data = {batch.at, batch.count}};
 
     (void)context;
     out.waiting = (bytes_t){0};
@@ -55,7 +57,7 @@ static void sender_start(void)
 }
 
 /* queue_send(value): to the client of the running task. */
-static void queue_send(const call_t *call)
+static void queue_send(const mex_call_t *call)
 {
     bytes_t value RELEASED_BY(bytes_release) = {0};
 
@@ -70,7 +72,7 @@ static void queue_send(const call_t *call)
     pthread_mutex_unlock(&out.sender.lock);
 }
 
-void queue_finish(void)
+static void sender_finish(void)
 {
     if (!out.sender.started)
         return;
@@ -88,13 +90,19 @@ void queue_finish(void)
         fail("failed", "a value for a DataQueue was not sent: %s", why);
 }
 
-static jm_t *in_manager(const call_t *call)
+void queue_finish(bool replies_follow)
+{
+    sender_finish();
+    out.among_replies = replies_follow;
+}
+
+static jm_t *in_manager(const mex_call_t *call)
 {
     return in_number(call, 0) != 0 ? in_held(call, 0, HELD_CLUSTER) : task_link_manager(NULL);
 }
 
 /* queue_post(cluster, job, task, is_claim, value), where the cluster is 0 in a task. */
-static void queue_post(const call_t *call)
+static void queue_post(const mex_call_t *call)
 {
     bytes_t value RELEASED_BY(bytes_release) = {0};
 
@@ -107,43 +115,34 @@ static void queue_post(const call_t *call)
 }
 
 /* mailbox = queue_open(cluster, job) */
-static void queue_open(const call_t *call)
+static void queue_open(const mex_call_t *call)
 {
     jm_mailbox_t *mailbox;
 
-    check(jm_mailbox_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1), &mailbox));
+    check(jm_mailbox_open_queues(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1),
+                                 &mailbox));
     out_number(call, 0, held_add(HELD_MAILBOX, mailbox));
 }
 
-static void queue_close(const call_t *call)
+static void queue_close(const mex_call_t *call)
 {
     jm_mailbox_close(in_held_remove(call, 0, HELD_MAILBOX));
 }
 
-static const char *tag_name(uint64_t tag)
-{
-    return tag == TAG_QUEUE                     ? "queue"
-           : tag == TAG_VALUE                   ? "value"
-           : tag == TAG_CLAIM || tag >= TAG_LAB ? "other"
-                                                : "text";
-}
-
-/* [bytes, kind, task] = queue_receive(mailbox, timeout), where the mailbox is 0 for the task's own.
- * The kind is 'queue', 'none' if the time passed, or 'ended'. A client's mailbox also gives what
- * jmreceive would, as 'value' or 'text', and 'other'. */
-static void queue_receive(const call_t *call)
+/* [bytes, kind] = queue_receive(mailbox, timeout), where the mailbox is 0 for the task's own.
+ * The kind is 'queue', 'none' if the time passed, or 'ended'. */
+static void queue_receive(const mex_call_t *call)
 {
     jm_mailbox_t *mailbox = in_number(call, 0) != 0 ? in_held(call, 0, HELD_MAILBOX) : NULL;
     const jm_message_t *message = NULL;
     bool came = message_await(mailbox, LAB_QUEUED, in_timeout(call, 1), &message);
 
     out_array(call, 0, array_from_bytes(message ? message->data : (jm_bytes_t){0}, mxUINT8_CLASS));
-    out_array(call, 1, mxCreateString(message ? tag_name(message->tag) : came ? "ended" : "none"));
-    out_number(call, 2, message ? message->from_task : 0);
+    out_array(call, 1, mxCreateString(message ? "queue" : came ? "ended" : "none"));
 }
 
 /* value = claim_receive(): the next claim in the running task's mailbox. */
-static void claim_receive(const call_t *call)
+static void claim_receive(const mex_call_t *call)
 {
     const jm_message_t *message = NULL;
 

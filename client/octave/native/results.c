@@ -18,7 +18,7 @@ static void walk_release(walk_t *self)
     bytes_release(&self->long_stream);
 }
 
-static void walk_start(walk_t *self, const call_t *call, uint32_t first, uint32_t last,
+static void walk_start(walk_t *self, const mex_call_t *call, uint32_t first, uint32_t last,
                        unsigned flags)
 {
     self->jm = in_held(call, 0, HELD_CLUSTER);
@@ -49,7 +49,7 @@ static jm_bytes_t walk_stream(walk_t *self, const jm_task_t *task, jm_stream_t s
 }
 
 /* [cell, succeeded] = outputs(cluster, job, rows, columns) */
-static void outputs(const call_t *call)
+static void outputs(const mex_call_t *call)
 {
     walk_t walk RELEASED_BY(walk_release) = {0};
     mwSize rows = (mwSize)in_number(call, 2);
@@ -166,7 +166,7 @@ static const aspect_t *aspect_find(const char *name)
 }
 
 /* cell = tasks(cluster, job, numbers, aspect); the numbers rise. */
-static void tasks(const call_t *call)
+static void tasks(const mex_call_t *call)
 {
     walk_t walk RELEASED_BY(walk_release) = {0};
     const aspect_t *aspect = aspect_find(in_text(call, 3));
@@ -187,13 +187,13 @@ static void inputs_release(jm_inputs_t **inputs)
     jm_inputs_close(*inputs);
 }
 
-static void inputs_open(jm_inputs_t **inputs, const call_t *call)
+static void inputs_open(jm_inputs_t **inputs, const mex_call_t *call)
 {
     check(jm_inputs_open(in_held(call, 0, HELD_CLUSTER), (jm_job_t)in_number(call, 1), inputs));
 }
 
 /* items = items(cluster, job, numbers, with_arguments); the numbers rise. */
-static void items(const call_t *call)
+static void items(const mex_call_t *call)
 {
     jm_inputs_t *inputs RELEASED_BY(inputs_release) = NULL;
     size_t count = mxGetNumberOfElements(call->in[2]);
@@ -214,7 +214,7 @@ static void items(const call_t *call)
 }
 
 /* bytes = job_data(cluster, job) */
-static void job_data(const call_t *call)
+static void job_data(const mex_call_t *call)
 {
     jm_inputs_t *inputs RELEASED_BY(inputs_release) = NULL;
     jm_bytes_t bytes;
@@ -225,7 +225,7 @@ static void job_data(const call_t *call)
 }
 
 /* watch = watch_open(cluster, job, first, last) */
-static void watch_open(const call_t *call)
+static void watch_open(const mex_call_t *call)
 {
     jm_reader_t *reader;
 
@@ -236,7 +236,7 @@ static void watch_open(const call_t *call)
 }
 
 /* [numbers, over] = watch_next(watch, timeout): the tasks that have ended since the last time. */
-static void watch_next(const call_t *call)
+static void watch_next(const mex_call_t *call)
 {
     const jm_task_t *batch;
     size_t count = 0;
@@ -251,7 +251,7 @@ static void watch_next(const call_t *call)
 }
 
 /* watch = results_open(cluster, job, first) */
-static void results_open(const call_t *call)
+static void results_open(const mex_call_t *call)
 {
     unsigned streams = JM_WITH(JM_VALUE) | JM_WITH(JM_STDOUT) | JM_WITH(JM_STDERR);
     jm_reader_t *reader;
@@ -264,7 +264,7 @@ static void results_open(const call_t *call)
 
 /* cell = results_next(cluster, job, watch, timeout): a column for each task that has ended since
  * the last time, with its number, its results, its stdout and its stderr. */
-static void results_next(const call_t *call)
+static void results_next(const mex_call_t *call)
 {
     walk_t walk RELEASED_BY(walk_release) = {.jm = in_held(call, 0, HELD_CLUSTER),
                                              .job = (jm_job_t)in_number(call, 1)};
@@ -286,7 +286,7 @@ static void results_next(const call_t *call)
     out_array(call, 0, cell);
 }
 
-static void watch_close(const call_t *call)
+static void watch_close(const mex_call_t *call)
 {
     jm_reader_close(in_held_remove(call, 0, HELD_READER));
 }

@@ -30,7 +30,7 @@ static jm_runner_event_t event_next(void)
 }
 
 /* [id, data] = next_job(); the id is 0 when the process should exit. */
-static void next_job(const call_t *call)
+static void next_job(const mex_call_t *call)
 {
     bool started = event_next() == JM_RUNNER_JOB_START;
 
@@ -52,7 +52,7 @@ static bool function_take(jm_bytes_t next)
 }
 
 /* [seed, outputs, arguments, changed] = next_task(); the seed is -1 at the job's end. */
-static void next_task(const call_t *call)
+static void next_task(const mex_call_t *call)
 {
     if (event_next() != JM_RUNNER_TASK) {
         for (int i = 0; i < call->out_count; i++)
@@ -69,14 +69,14 @@ static void next_task(const call_t *call)
 }
 
 /* more = skip_task(): takes the next task without reading it. */
-static void skip_task(const call_t *call)
+static void skip_task(const mex_call_t *call)
 {
     out_number(call, 0, event_next() == JM_RUNNER_TASK);
 }
 
 static void answer_send(jm_answer_t answer, const bytes_t *value, const char *note)
 {
-    queue_finish();
+    queue_finish(false);
     labs_end(answer == JM_ANSWER_VALUE);
     task_link_close();
     in_task = false;
@@ -84,7 +84,7 @@ static void answer_send(jm_answer_t answer, const bytes_t *value, const char *no
 }
 
 /* answer(results) */
-static void answer(const call_t *call)
+static void answer(const mex_call_t *call)
 {
     bytes_t value RELEASED_BY(bytes_release) = {0};
 
@@ -93,7 +93,7 @@ static void answer(const call_t *call)
 }
 
 /* answer_error(error, note, host_is_unfit) */
-static void answer_error(const call_t *call)
+static void answer_error(const mex_call_t *call)
 {
     bytes_t value RELEASED_BY(bytes_release) = {0};
 
@@ -106,7 +106,7 @@ static void answer_error(const call_t *call)
 }
 
 /* [task, attempt, seed] = current_task(); zeros outside a task. */
-static void current_task(const call_t *call)
+static void current_task(const mex_call_t *call)
 {
     out_number(call, 0, in_task ? current->task : 0);
     out_number(call, 1, in_task ? current->attempt : 0);
@@ -114,7 +114,7 @@ static void current_task(const call_t *call)
 }
 
 /* seed = first_draw(generator); -1 unless this is the task's first use of that one. */
-static void first_draw(const call_t *call)
+static void first_draw(const mex_call_t *call)
 {
     unsigned bit = 1U << (unsigned)in_number(call, 0);
 
@@ -130,7 +130,7 @@ static item_t item_now(void)
 }
 
 /* item = current_item(with_arguments) */
-static void current_item(const call_t *call)
+static void current_item(const mex_call_t *call)
 {
     item_t item = item_now();
     mxArray *items = items_new(1);
@@ -140,13 +140,13 @@ static void current_item(const call_t *call)
 }
 
 /* bytes = current_function() */
-static void current_function(const call_t *call)
+static void current_function(const mex_call_t *call)
 {
     out_array(call, 0, array_from_bytes(item_now().function, mxUINT8_CLASS));
 }
 
 /* keep_state(): later tasks and jobs start with the directory and variables as they are now. */
-static void keep_state(const call_t *call)
+static void keep_state(const mex_call_t *call)
 {
     (void)call;
     jm_runner_dedicate(runner);

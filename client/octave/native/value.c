@@ -4,7 +4,7 @@
 uint64_t bytes_sent, bytes_read;
 
 /* [bytes, words] = encode(value) */
-static void encode(const call_t *call)
+static void encode(const mex_call_t *call)
 {
     bytes_t bytes RELEASED_BY(bytes_release) = {0};
     words_t words RELEASED_BY(words_release) = {0};
@@ -15,7 +15,7 @@ static void encode(const call_t *call)
 }
 
 /* value = decode(bytes) */
-static void decode(const call_t *call)
+static void decode(const mex_call_t *call)
 {
     jm_bytes_t bytes = in_bytes(call, 0);
 
@@ -23,7 +23,7 @@ static void decode(const call_t *call)
 }
 
 /* cell = decode_all(bytes), of values one after another. */
-static void decode_all(const call_t *call)
+static void decode_all(const mex_call_t *call)
 {
     jm_bytes_t bytes = in_bytes(call, 0);
     mxArray **values = mxCalloc(1, sizeof *values);
@@ -43,7 +43,7 @@ static void decode_all(const call_t *call)
 }
 
 /* [sent, read] = traffic() */
-static void traffic(const call_t *call)
+static void traffic(const mex_call_t *call)
 {
     out_number(call, 0, (double)bytes_sent);
     out_number(call, 1, (double)bytes_read);

@@ -44,30 +44,34 @@ void mail_restart(core_t *core, job_t *job)
 }
 
 /* A task that reads another job's mailbox reads what is to all, under a mark of its own. */
-static uint32_t reader_task(const job_t *job, const Pb__Ticket *ticket)
+static uint32_t reader_task(const job_t *job, const Pb__Message *message)
 {
+    const Pb__Ticket *ticket = message->ticket;
+
     if (!ticket)
-        return NOTE_TO_CLIENT;
+        return message->receive->queues ? NOTE_TO_QUEUES : NOTE_TO_CLIENT;
     return ticket->job == job->row.id ? ticket->task : 0;
 }
 
 /* Whether its one reader will not ask again. A job that starts again needs what others sent it. */
 static bool note_is_read_once(const job_t *job, const note_row_t *note)
 {
-    return note->to_task == NOTE_TO_CLIENT ||
+    return note_is_for_client(note->to_task) ||
            (job_runs_together(job) && (note->own || job->options->at_most_once));
 }
 
-static uint64_t reader_name(const Pb__Ticket *ticket)
+static uint64_t reader_name(const Pb__Message *message)
 {
+    const Pb__Ticket *ticket = message->ticket;
+
     return ticket ? ticket->job * 0x9e3779b97f4a7c15U ^
                         ((uint64_t)ticket->task << 32 | ticket->attempt)
-                  : 0;
+                  : (uint64_t)message->receive->queues;
 }
 
 static uint32_t reader_mark(job_t *job, const Pb__Message *message)
 {
-    const mark_t *mark = mark_find(job, true, reader_name(message->ticket));
+    const mark_t *mark = mark_find(job, true, reader_name(message));
 
     if (message->receive->from_start)
         return message->receive->acknowledged;
@@ -78,11 +82,11 @@ void mail_acknowledge(core_t *core, job_t *job, const Pb__Message *message)
 {
     uint32_t from = reader_mark(job, message);
     uint32_t to = MIN(message->receive->acknowledged, job->row.last_note);
-    uint32_t task = reader_task(job, message->ticket);
+    uint32_t task = reader_task(job, message);
 
     if (to <= from)
         return;
-    mark_record(core, job, true, reader_name(message->ticket), to);
+    mark_record(core, job, true, reader_name(message), to);
     for (size_t i = note_index_after(job, to);
          task && i-- > 0 && job->extras->notes.at[i].number > from;)
         if (job->extras->notes.at[i].to_task == task &&
@@ -93,14 +97,16 @@ void mail_acknowledge(core_t *core, job_t *job, const Pb__Message *message)
 bool mail_answer(core_t *core, reply_to_t to, job_t *job, const Pb__Message *message,
                  bool even_if_empty)
 {
-    uint32_t task = reader_task(job, message->ticket);
+    uint32_t task = reader_task(job, message);
     uint32_t most = MIN(message->receive->most, NOTES_PER_PAGE);
     uint32_t numbers[NOTES_PER_PAGE];
     size_t count = 0, bytes = 0;
 
     for (size_t i = note_index_after(job, reader_mark(job, message));
          i < job->extras->notes.count && count < most && bytes < PAGE_BYTES; i++) {
-        if (job->extras->notes.at[i].to_task == 0 || job->extras->notes.at[i].to_task == task) {
+        uint32_t to_task = job->extras->notes.at[i].to_task;
+
+        if (to_task == task || (to_task == 0 && task != NOTE_TO_QUEUES)) {
             numbers[count++] = job->extras->notes.at[i].number;
             bytes += job->extras->notes.at[i].size;
         }

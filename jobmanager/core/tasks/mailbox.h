@@ -5,6 +5,12 @@
 
 /* As `to_task`: for a client alone, and gone once one has received it. */
 #define NOTE_TO_CLIENT UINT32_MAX
+#define NOTE_TO_QUEUES (UINT32_MAX - 1) /* of a client, which reads them apart from the rest */
+
+static inline bool note_is_for_client(uint32_t to_task)
+{
+    return to_task >= NOTE_TO_QUEUES;
+}
 
 bool mark_has_reached(job_t *job, uint64_t sender, uint64_t sequence);
 bool mark_is_new(core_t *core, job_t *job, uint64_t sender, uint64_t sequence);

@@ -121,6 +121,16 @@ function check_messages_and_queues_take_nothing_from_each_other(cluster)
   assert(poll(other), 2);
 end
 
+function check_another_client_takes_messages_and_leaves_a_queues_values(cluster)
+  queue = parallel.pool.PollableDataQueue();
+  job = createJob(cluster);
+  createTask(job, @send, 0, {queue, 5});
+  submit(job);
+  assert(system(sprintf('jm wait %d 2>/dev/null', job.ID)), 0);
+  [status, ~] = system(sprintf('jm receive %d 2>&1', job.ID));
+  assert({status, poll(queue, 60)}, {1, 5});
+end
+
 function check_a_name_keeps_its_letters(cluster)
   long = [repmat('é', 1, 29), 'a'];
   for names = {'café', [long 'é']; 'café', long}

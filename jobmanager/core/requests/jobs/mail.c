@@ -31,7 +31,8 @@ static bool send_check(core_t *core, const request_t *request, job_t *job)
                           MAIL_SIZE_LIMIT);
             return false;
         }
-        if (note->to_task > job->row.total && note->to_task != NOTE_TO_CLIENT && !job->row.open) {
+        if (note->to_task > job->row.total && !note_is_for_client(note->to_task) &&
+            !job->row.open) {
             outbox_refuse(core, to, PB__REFUSAL__CAUSE__NOT_FOUND, "job %lu has no task %u",
                           job->row.id, note->to_task);
             return false;
@@ -65,7 +66,8 @@ static void send_deliver(core_t *core, const request_t *request, job_t *job)
         note->from_job = ticket ? ticket->job : 0;
         note->from_task = ticket ? ticket->task : 0;
         note->id = send->sender + (send->sequence << NOTE_INDEX_BITS) + i;
-        if (job_runs_together(job) && note->from_job == row.id && note->to_task != NOTE_TO_CLIENT)
+        if (job_runs_together(job) && note->from_job == row.id &&
+            !note_is_for_client(note->to_task))
             recent_message_put(core, job, RECENT_NOTE(note->number), note);
         core_record(core, (record_t){.kind = RECORD_NOTE,
                                      .note = {{row.id, note->number, note->to_task,
