@@ -166,6 +166,22 @@ static void apply_span_gone(core_t *core, const span_row_t *row)
     job_changed(core, job);
 }
 
+static void job_enqueue(core_t *core, job_t *job)
+{
+    RB_INSERT(job_ranks, &core->queue, job);
+    if (!job->row.ended_at)
+        RB_INSERT(unended_ranks, &core->unended_queue, job);
+    core->unended_jobs += !job->row.ended_at;
+}
+
+static void job_dequeue(core_t *core, job_t *job)
+{
+    RB_REMOVE(job_ranks, &core->queue, job);
+    if (!job->row.ended_at)
+        RB_REMOVE(unended_ranks, &core->unended_queue, job);
+    core->unended_jobs -= !job->row.ended_at;
+}
+
 static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t *terms)
 {
     job_t *job = mem_zeroed(sizeof *job);
@@ -179,13 +195,12 @@ static void apply_job_new(core_t *core, const job_row_t *row, const job_terms_t 
     job_options_take(core, job, &terms->options);
     job_extras_link(core, job);
     RB_INSERT(job_ids, &core->jobs, job);
-    RB_INSERT(job_ranks, &core->queue, job);
+    job_enqueue(core, job);
     RB_INSERT(job_keys, &core->job_keys, job);
     RB_INSERT(job_names, &core->job_names, job);
     core->cluster.last_job = MAX(core->cluster.last_job, row->id);
     core->job_count++;
     user_disk_change(core, job->user, (int64_t)row->bytes, 0);
-    core->unended_jobs += !row->ended_at;
     job_changed(core, job);
 }
 
@@ -193,19 +208,18 @@ static void apply_job(core_t *core, const job_row_t *row)
 {
     job_t *job = job_find(core, row->id);
     bool moves = job->row.rank != row->rank;
+    bool changes_queues = moves || !job->row.ended_at != !row->ended_at;
 
-    if (moves) {
+    if (moves)
         job_set_ready(core, job, false); /* and so it enters its ready queue anew */
-        RB_REMOVE(job_ranks, &core->queue, job);
-    }
-    core->unended_jobs += !row->ended_at;
-    core->unended_jobs -= !job->row.ended_at;
+    if (changes_queues)
+        job_dequeue(core, job);
     if (row->total > job->row.total)
         wake_scheduler(core, (wakeup_t){.reason = WAKE_JOB_HAS_TASKS, .job = job->row.id});
     user_disk_change(core, job->user, (int64_t)(row->bytes - job->row.bytes), 0);
     job->row = *row;
-    if (moves)
-        RB_INSERT(job_ranks, &core->queue, job);
+    if (changes_queues)
+        job_enqueue(core, job);
     job_changed(core, job);
 }
 
@@ -253,13 +267,12 @@ static void job_free(core_t *core, job_t *job)
         TAILQ_REMOVE(&core->touched, job, in_touched);
     job_alarm_free(core, job);
     RB_REMOVE(job_ids, &core->jobs, job);
-    RB_REMOVE(job_ranks, &core->queue, job);
+    job_dequeue(core, job);
     RB_REMOVE(job_keys, &core->job_keys, job);
     RB_REMOVE(job_names, &core->job_names, job);
     core->job_count--;
     job->user->disk.refused_until = 0;
     user_disk_change(core, job->user, -(int64_t)job->row.bytes, -(int64_t)job->file_bytes);
-    core->unended_jobs -= !job->row.ended_at;
     held_free_all(core, job);
     homes_free(job);
     recent_forget_job(core, job);

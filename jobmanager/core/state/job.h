@@ -191,6 +191,7 @@ typedef struct {
 struct job {
     job_row_t row;
     RB_ENTRY(job) by_id, by_rank, by_key, by_name;
+    RB_ENTRY(job) by_unended_rank;
     struct queued_job *queued; /* the scheduler's, while the job is ready */
     job_key_t key;
     int64_t submitted_at;

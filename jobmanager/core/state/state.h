@@ -81,6 +81,7 @@ struct core {
 
     RB_HEAD(job_ids, job) jobs;
     RB_HEAD(job_ranks, job) queue;
+    RB_HEAD(unended_ranks, job) unended_queue;
     RB_HEAD(job_keys, job) job_keys;
     RB_HEAD(job_names, job) job_names;
     RB_HEAD(options_tree, shared_options) options;

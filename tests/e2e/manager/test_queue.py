@@ -42,6 +42,21 @@ def test_promote_and_demote_survive_a_crash(lab, manager):
     assert run_order(lab, jobs) == "badc"
 
 
+def test_active_jobs_are_listed_in_order_as_they_end_move_and_run_again(lab, manager):
+    def active():
+        return "".join(job["name"] for job in lab.json("jobs", "--active"))
+
+    submit_marks(lab, "abcd", tasks=1)
+    lab.jm("cancel", "b")
+    lab.jm("promote", "d")
+    assert active() == "adc"
+    manager.kill()
+    manager.start()
+    lab.jm("retry", "b")
+    lab.jm("destroy", "a")
+    assert active() == "bdc"
+
+
 def test_a_held_job_blocks_nobody_and_runs_when_released(lab, manager):
     submit_marks(lab, "a", "--hold")
     jobs = submit_marks(lab, "bc")

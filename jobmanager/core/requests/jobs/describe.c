@@ -88,8 +88,7 @@ static bool job_is_listed(core_t *core, const request_t *request, job_t *job)
 
     if ((list->templates || *list->group) && job->user != request->user)
         return false;
-    return !job_is_unseen(job) && !(list->unended && job->row.ended_at) &&
-           list->templates == options->is_template &&
+    return !job_is_unseen(job) && list->templates == options->is_template &&
            (!*list->group || strcmp(list->group, options->group) == 0) &&
            job_access(core, request, job) >= ACCESS_SEE;
 }
@@ -98,13 +97,15 @@ void on_list_jobs(core_t *core, const request_t *request)
 {
     Pb__Jobs *page = outbox_reply(core, reply_to(request), PB__MESSAGE__BODY_JOBS);
     job_t probe = {.row = {.rank = request->message->list_jobs->after_rank, .id = UINT64_MAX}};
-    job_t *job = RB_NFIND(job_ranks, &core->queue, &probe);
+    bool unended = request->message->list_jobs->unended;
+    job_t *job = unended ? RB_NFIND(unended_ranks, &core->unended_queue, &probe)
+                         : RB_NFIND(job_ranks, &core->queue, &probe);
     size_t most = MIN(core->job_count, JOBS_PER_PAGE);
     size_t bytes = 0;
 
     page->jobs = arena_alloc(outbox_arena(core), most * sizeof(Pb__JobInfo *));
     for (; job && page->n_jobs < most && bytes < PAGE_BYTES;
-         job = RB_NEXT(job_ranks, &core->queue, job)) {
+         job = unended ? RB_NEXT(unended_ranks, NULL, job) : RB_NEXT(job_ranks, NULL, job)) {
         if (!job_is_listed(core, request, job))
             continue;
         page->jobs[page->n_jobs] = WIRE_NEW(outbox_arena(core), job_info);

@@ -112,11 +112,34 @@ static void key_revoke(core_t *core, const known_key_t *key, bool alone)
 }
 
 /* People and shared workers that it let in are the lab's, and stay. */
-static bool key_depends_on(core_t *core, const key_row_t *key, const key_row_t *maker)
+static bool key_goes_with_maker(core_t *core, const key_row_t *key)
 {
-    bool serves_one = key->role == PB__ROLE__WORKER && !user_find(core, key->user)->row.pool;
+    return key->token || (key->role == PB__ROLE__WORKER && !user_find(core, key->user)->row.pool);
+}
 
-    return memcmp(&key->made_by, &maker->key, KEY_SIZE) == 0 && (key->token || serves_one);
+static int key_compare(const void *one, const void *other)
+{
+    return memcmp(one, other, KEY_SIZE);
+}
+
+/* One pass over the keys for each generation. */
+static void dependent_keys_revoke(core_t *core, const curve_key_t *first)
+{
+    VECTOR(curve_key_t) revoked = {0};
+    known_key_t *key;
+
+    VECTOR_PUSH(revoked, *first);
+    for (size_t from = 0, to; from < (to = revoked.count); from = to) {
+        qsort(revoked.at + from, to - from, sizeof *revoked.at, key_compare);
+        RB_FOREACH (key, key_tree, &core->keys)
+            if (!key->row.revoked && key_goes_with_maker(core, &key->row) &&
+                bsearch(&key->row.made_by, revoked.at + from, to - from, sizeof *revoked.at,
+                        key_compare)) {
+                key_revoke(core, key, true);
+                VECTOR_PUSH(revoked, key->row.key);
+            }
+    }
+    free(revoked.at);
 }
 
 static void user_waiters_refuse(core_t *core, user_t *user, Pb__Refusal__Cause cause,
@@ -130,18 +153,8 @@ static void user_waiters_refuse(core_t *core, user_t *user, Pb__Refusal__Cause c
 
 void key_revoke_alone(core_t *core, const known_key_t *key)
 {
-    VECTOR(const known_key_t *) revoked = {0};
-    known_key_t *other;
-
     key_revoke(core, key, true);
-    VECTOR_PUSH(revoked, key);
-    for (size_t i = 0; i < revoked.count; i++)
-        RB_FOREACH (other, key_tree, &core->keys)
-            if (!other->row.revoked && key_depends_on(core, &other->row, &revoked.at[i]->row)) {
-                key_revoke(core, other, true);
-                VECTOR_PUSH(revoked, other);
-            }
-    free(revoked.at);
+    dependent_keys_revoke(core, &key->row.key);
 
     /* They all ask again, and those with that key are then refused. */
     user_waiters_refuse(core, user_find(core, key->row.user), PB__REFUSAL__CAUSE__BUSY, "");
