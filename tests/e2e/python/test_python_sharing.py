@@ -237,4 +237,5 @@ def test_a_large_argument_may_be_changed_as_soon_as_its_call_is_made(run):
                 with jm.Executor() as pool:
                     futures = [pool.submit(np.sum, each) for each in changing()]
                     assert [future.result() for future in futures] == expected
+        main()
     """)
