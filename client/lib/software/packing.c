@@ -87,15 +87,28 @@ static bool records_add(making_t *self, bytes_t *plain)
     return true;
 }
 
+/* An environment has near copies of large files, which the usual window is too short to find. */
+static size_t pack_compress(bytes_t *compressed, const bytes_t *plain)
+{
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+
+    VECTOR_RESERVE(*compressed, ZSTD_compressBound(plain->count));
+    ZSTD_CCtx_setParameter(context, ZSTD_c_enableLongDistanceMatching, 1);
+
+    size_t size =
+        ZSTD_compress2(context, compressed->at, compressed->capacity, plain->at, plain->count);
+
+    ZSTD_freeCCtx(context);
+    return size;
+}
+
 static void *pack_make(void *context)
 {
     making_t *self = context;
     bytes_t plain = {0}, *compressed = &self->compressed;
 
     if (records_add(self, &plain)) {
-        VECTOR_RESERVE(*compressed, ZSTD_compressBound(plain.count));
-        self->pack.size = ZSTD_compress(compressed->at, compressed->capacity, plain.at, plain.count,
-                                        ZSTD_CLEVEL_DEFAULT);
+        self->pack.size = pack_compress(compressed, &plain);
         if (ZSTD_isError(self->pack.size))
             fault_record(&self->fault, FAULT_FAILED, "cannot compress the software: %s",
                          ZSTD_getErrorName(self->pack.size));
