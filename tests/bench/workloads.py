@@ -67,6 +67,7 @@ USUAL = {
     "createTask": Workload("a loop of N createTask calls in Octave", "tasks/s", 10_000, rate),
     "attach": Workload("a file of N MiB, over its slower hop", "MiB/s", 1024, repeated),
     "files": Workload("N files of 1 KiB, over their slower hop", "s", 10_000, repeated),
+    "files_1m": Workload("N files of 1 MiB, over their slower hop", "MiB/s", 500, repeated),
     "busy": Workload("a small job's round trip while N MiB move", "ms", 1024, repeated),
 }
 

@@ -169,11 +169,11 @@ def make_large_file(mib):
     return "large"
 
 
-def make_small_files(count):
+def make_small_files(count, size=1024):
     top = Path(f"small-{time.monotonic_ns()}")
     for number in range(count):
         folder = top / str(number // 100)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / str(number)).write_bytes(os.urandom(1024))
+        (folder / str(number)).write_bytes(os.urandom(size))
     os.sync()
     return top

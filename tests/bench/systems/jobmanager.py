@@ -197,6 +197,9 @@ class Cluster(Personal, Graphs):
     def files(self, n):
         return self.slower_hop(make_small_files(n))
 
+    def files_1m(self, n):
+        return n / self.slower_hop(make_small_files(n, MIB))
+
     def busy(self, n):
         large, trips = make_large_file(n), []
         with ThreadPoolExecutor() as background:

@@ -1,12 +1,14 @@
 """Plain tools, with no manager and nothing stored."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
 from systems.base import (
     BUILD,
     LOOPBACK,
+    MIB,
     System,
     listening,
     make_large_file,
@@ -91,10 +93,17 @@ class Scp(System):
         self.spawn("/usr/sbin/sshd", "-D", "-e", "-f", here / "sshd.conf")
         until(lambda: listening(self.PORT))
 
+    def copy(self, source, size):
+        """In MiB a second."""
+        copy = Path(tempfile.mkdtemp())
+        flags = ("-Br", "-F", "none", "-P", self.PORT, "-i", "user", "-oUserKnownHostsFile=known")
+        seconds = timed(output, "scp", *flags, source, f"{LOOPBACK}:{copy}")
+        assert sum(each.stat().st_size for each in copy.rglob("*") if each.is_file()) == size * MIB
+        shutil.rmtree(copy)
+        return size / seconds
+
     def attach(self, n):
-        copy = Path("copy").absolute()
-        flags = ("-B", "-F", "none", "-P", self.PORT, "-i", "user", "-oUserKnownHostsFile=known")
-        seconds = timed(output, "scp", *flags, make_large_file(n), f"{LOOPBACK}:{copy}")
-        assert copy.stat().st_size == n << 20
-        copy.unlink()
-        return n / seconds
+        return self.copy(make_large_file(n), n)
+
+    def files_1m(self, n):
+        return self.copy(make_small_files(n, MIB), n)
