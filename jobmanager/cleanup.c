@@ -1,6 +1,6 @@
 /* Deletes the bytes that nobody will use: those of senders that have given up, and damaged streams
- * once their tasks are retried. It visits each of the file store's threads in turn, so that no Put
- * that came earlier makes again what it has deleted. */
+ * once their tasks are retried. Folders go only after each of the file store's threads has done
+ * what it was given before, so that no earlier Put makes one again. */
 #include "jobmanager/manager.h"
 
 #include <stdlib.h>
@@ -9,32 +9,53 @@
 #include <unistd.h>
 
 typedef struct {
-    io_request_t io_request;
+    io_request_t io_request; /* for its folders */
     manager_t *manager;
     abandoned_t abandoned;
     bool spares;
-    size_t thread; /* of the file store's */
+    size_t threads_left;
 } dropping_t;
+
+/* One thread's share of the parts. */
+typedef struct {
+    io_request_t io_request;
+    dropping_t *dropping;
+    size_t thread;
+} visit_t;
 
 typedef struct {
     io_request_t io_request;
     stored_name_t name;
 } damaged_file_t;
 
+static void visit_work(io_request_t *io_request)
+{
+    const visit_t *visit = (visit_t *)io_request;
+    const abandoned_t *abandoned = &visit->dropping->abandoned;
+    file_store_t *file_store = visit->dropping->manager->file_stores[visit->thread];
+
+    for (size_t i = 0; i < abandoned->parts.count; i++)
+        if (file_thread_of(&abandoned->parts.at[i]) == visit->thread)
+            file_store_drop_part(file_store, &abandoned->parts.at[i]);
+    for (size_t i = 0; i < abandoned->salvaged.count; i++)
+        if (file_thread_of(&abandoned->salvaged.at[i]) == visit->thread)
+            file_store_salvage(file_store, &abandoned->salvaged.at[i]);
+}
+
+static void visit_done(io_request_t *io_request)
+{
+    dropping_t *dropping = ((visit_t *)io_request)->dropping;
+
+    if (--dropping->threads_left == 0)
+        io_thread_post(dropping->manager->io_threads[IO_THREAD_FILES], &dropping->io_request);
+    free(io_request);
+}
+
 static void dropping_work(io_request_t *io_request)
 {
     const dropping_t *dropping = (dropping_t *)io_request;
     const abandoned_t *abandoned = &dropping->abandoned;
-    file_store_t *file_store = dropping->manager->file_stores[dropping->thread];
 
-    for (size_t i = 0; i < abandoned->parts.count; i++)
-        if (file_thread_of(&abandoned->parts.at[i]) == dropping->thread)
-            file_store_drop_part(file_store, &abandoned->parts.at[i]);
-    for (size_t i = 0; i < abandoned->salvaged.count; i++)
-        if (file_thread_of(&abandoned->salvaged.at[i]) == dropping->thread)
-            file_store_salvage(file_store, &abandoned->salvaged.at[i]);
-    if (dropping->thread < FILE_THREADS - 1)
-        return;
     for (size_t i = 0; i < abandoned->folders.count; i++)
         file_store_remove_folder(&abandoned->folders.at[i]);
     if (dropping->spares)
@@ -47,10 +68,6 @@ static void dropping_done(io_request_t *io_request)
     const abandoned_t *abandoned = &dropping->abandoned;
     manager_t *manager = dropping->manager;
 
-    if (++dropping->thread < FILE_THREADS) {
-        io_thread_post(manager->io_threads[IO_THREAD_FILES + dropping->thread], io_request);
-        return;
-    }
     manager->droppings_ended++;
     for (size_t i = 0; i < abandoned->parts.count; i++)
         disk_use_review(manager, abandoned->parts.at[i].folder.owner);
@@ -66,14 +83,20 @@ void cleanup_abandoned(manager_t *manager, bool room_needed)
         {dropping_work, dropping_done},
         manager,
         unfinished_review(&manager->unfinished, manager->core, manager->listener, room_needed),
-        .spares = room_needed && file_store_has_spares()};
+        room_needed && file_store_has_spares(),
+        FILE_THREADS};
     bool any = dropping.spares || dropping.abandoned.salvaged.count ||
                dropping.abandoned.parts.count + dropping.abandoned.folders.count > 0;
 
     if (!any)
         return;
     manager->droppings_begun++;
-    io_thread_post(manager->io_threads[IO_THREAD_FILES], mem_copy(&dropping, sizeof dropping));
+
+    visit_t visit = {{visit_work, visit_done}, .dropping = mem_copy(&dropping, sizeof dropping)};
+
+    for (; visit.thread < FILE_THREADS; visit.thread++)
+        io_thread_post(manager->io_threads[IO_THREAD_FILES + visit.thread],
+                       mem_copy(&visit, sizeof visit));
 }
 
 static void discard_work(io_request_t *io_request)
