@@ -153,7 +153,7 @@ bool part_put(const place_t *place, part_t *part, const Pb__Put *put, Pb__Stored
 {
     int fd = open(part->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
-    if (fd < 0 && errno == ENOENT && mkdir(PARTS_FOLDER, 0700) == 0)
+    if (fd < 0 && errno == ENOENT && (mkdir(PARTS_FOLDER, 0700) == 0 || errno == EEXIST))
         fd = open(part->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;

@@ -73,6 +73,7 @@ static bool is_on_this_disk(const struct stat *file)
 /* Results may use half of the reserve, as in put.c. */
 static bool file_prepare(taking_t *self, int source, uint64_t reserve)
 {
+    static _Atomic uint64_t promised; /* to the copies that all threads are making */
     const Pb__Put *put = self->put;
     struct stat status;
 
@@ -82,10 +83,15 @@ static bool file_prepare(taking_t *self, int source, uint64_t reserve)
 
     bool moves = put->local->movable && status.st_nlink == 1 && is_on_this_disk(&status);
 
-    if (disk_free_bytes() < reserve / 2 + (moves ? 0 : put->size))
-        return false;
-    self->fd = moves ? source : open(FILES_FOLDER, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
-    return self->fd >= 0 && file_seal(self, source);
+    uint64_t copied = moves ? 0 : put->size;
+
+    if (reserve / 2 + (promised += copied) <= disk_free_bytes())
+        self->fd = moves ? source : open(FILES_FOLDER, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+
+    bool sealed = self->fd >= 0 && file_seal(self, source);
+
+    promised -= copied;
+    return sealed;
 }
 
 static bool taking_begin(taking_t *self, uint64_t reserve)

@@ -31,6 +31,7 @@ struct jm_feed {
     VECTOR(uint32_t) parents; /* of the next task */
     append_batch_t batch;
     uploads_t *uploads; /* NULL until it has a blob */
+    bool has_new_blob;  /* since the last batch */
     bool packed;        /* the window's next call is filled in, and waits for blobs... */
     uint64_t awaited;   /* ...which are so many of the first */
 };
@@ -101,6 +102,7 @@ static bool feed_pack(jm_feed_t *feed, size_t window, bool last)
     append->seal = last && feed->staged;
     append->close = feed->finished = last;
     feed->packed = true;
+    feed->has_new_blob = false;
     feed->awaited = uploads_added(feed->uploads);
     packed_release(feed);
     return true;
@@ -126,7 +128,7 @@ static bool feed_advance(jm_feed_t *feed)
     if (append_batch_full(&feed->batch))
         return feed_send(feed, WINDOW, false);
     return feed->packed || feed->shared || feed->batch.page.sizes.count == 0 ||
-           uploads_added(feed->uploads) == feed->awaited || feed_pack(feed, PUSH_WINDOW, false);
+           !feed->has_new_blob || feed_pack(feed, PUSH_WINDOW, false);
 }
 
 static bool feed_make_room(jm_feed_t *feed)
@@ -157,6 +159,7 @@ static bool blob_add(jm_feed_t *feed, const digest_t *digest, const jm_bytes_t *
     Pb__FileRef file = bulk_job_blob_ref(feed->job, digest);
 
     feed->uploads = feed->uploads ?: uploads_new(feed->jm, NULL);
+    feed->has_new_blob = true;
     return bulk_add_parts(feed->jm, feed->uploads, &file, parts, count);
 }
 

@@ -239,3 +239,17 @@ def test_a_large_argument_may_be_changed_as_soon_as_its_call_is_made(run):
                     assert [future.result() for future in futures] == expected
         main()
     """)
+
+
+@pytest.mark.parametrize("size", [1, 9])
+def test_a_task_is_sent_while_later_blobs_travel(run, size):
+    run(f"""
+        from jmcluster.blobs import HOLDER_SPEC
+        cluster = jm.connect()
+        feed, job = _jm.feed_open(cluster.handle, HOLDER_SPEC, _jm.FEED_OPEN)
+        while not cluster.job(job).status()["tasks"]["total"]:
+            blob = random.randbytes({size} * MIB)
+            _jm.feed_add_blob(feed, _jm.blob_name(blob), blob)
+            _jm.feed_add(feed, (b"item",))
+            assert _jm.feed_count(feed) < 100
+    """)
