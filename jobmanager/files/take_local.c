@@ -9,6 +9,7 @@
 #include "jobmanager/files/trailer.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -85,12 +86,12 @@ static bool file_prepare(taking_t *self, int source, uint64_t reserve)
 
     uint64_t copied = moves ? 0 : put->size;
 
-    if (reserve / 2 + (promised += copied) <= disk_free_bytes())
+    if (reserve / 2 + copied + atomic_fetch_add(&promised, copied) <= disk_free_bytes())
         self->fd = moves ? source : open(FILES_FOLDER, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
 
     bool sealed = self->fd >= 0 && file_seal(self, source);
 
-    promised -= copied;
+    atomic_fetch_sub(&promised, copied);
     return sealed;
 }
 
