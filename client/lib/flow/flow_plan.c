@@ -133,7 +133,7 @@ static void step_add(model_t *self, size_t index)
     uint64_t tasks = step->shown.outline.tasks, cores = tasks * step->shown.outline.cpus;
     uint64_t lanes =
         (uint64_t)(step->shown.outline.max_workers ?: tasks) * step->shown.outline.cpus;
-    uint64_t round = MIN(lanes, self->problem->machine.processors);
+    uint64_t round = MAX(MIN(lanes, self->problem->machine.processors), 1);
     uint64_t count = MIN(cores, (self->parts_limit / self->flow->steps.count / round + 1) * round);
     parts_t *parts = &self->parts[index];
 
