@@ -214,7 +214,9 @@ def worker_file_cases(cluster):
 
     def spoil(folder, number, way, chance):
         files = files_in(cluster.worker.state / folder)
-        path = files[number % len(files)]
+        spoil_file(files[number % len(files)], way, chance)
+
+    def spoil_file(path, way, chance):
         with open(path, "rb") as file:  # a cached one is read-only
             mode = path.stat().st_mode
             os.fchmod(file.fileno(), mode | stat.S_IWUSR)
@@ -236,24 +238,31 @@ def worker_file_cases(cluster):
         assert error is None, error
         assert functions_run(cluster.bob) is None
 
-    def spool_case(number, way, chance):
+    def unsent_case(folder, way, chance):
+        """Output waits in the spool, and result files are held in the cache."""
         cluster.start()
         for waiting in cluster.jobs[len(cluster.jobs) // 2 :]:
             cluster.lab.jm("wait", waiting.id)
-        latch, spool = cluster.lab.latch(), cluster.worker.state / "spool"
-        job = files_job(cluster.ann, latch.wait)
-        until(lambda: cluster.lab.status(job.id, **cluster.ann.options)["tasks"]["running"])
+        latch, size = cluster.lab.latch(), len(cluster.ann.inputs["ref"])
+        begun = cluster.lab.logs / os.path.basename(latch.path)
+        job = files_job(cluster.ann, f"touch {begun}; {latch.wait}")
+        until(begun.exists)
         cluster.manager.kill()
+        earlier = set(files_in(cluster.worker.state / "cache"))
         latch.open()
-        least = len(cluster.ann.inputs["ref"])
-        until(lambda: sum(path.stat().st_size >= least for path in files_in(spool)) == 2)
-        spoil("spool", number, way, chance)
+
+        def made(where):
+            files = set(files_in(cluster.worker.state / where)) - earlier
+            return [path for path in files if size <= path.stat().st_size < 2 * size]
+
+        until(lambda: made("spool") and made("cache"))
+        spoil_file(made(folder)[0], way, chance)
         assert cluster.start_manager()
         cluster.check(harmed=[job], jobs=[job])
 
     cases = in_each_way("a job's data", blob_case)
-    for number in range(2):
-        cases += in_each_way(f"spooled file {number}", partial(spool_case, number))
+    for folder in "spool", "cache":
+        cases += in_each_way(f"a new result in the {folder}", partial(unsent_case, folder))
     for number in range(len(files_in(cluster.saved(cluster.worker) / "cache"))):
         cases += in_each_way(f"cached file {number}", partial(cache_case, number, False))
         cases += in_each_way(f"cached file {number} in use", partial(cache_case, number, True))
