@@ -5,10 +5,10 @@
 static void range_remove(core_t *core, const job_t *job, uint32_t first, uint32_t last)
 {
     if (first <= last)
-        core_record(core,
-                    (record_t){.kind = RECORD_VALUES_FREED,
-                               .freed = {job->row.id, first, last, .of_job = {job->owner, job->key},
-                                         .files = &core->batch->freed}});
+        core_record(core, (record_t){.kind = RECORD_VALUES_FREED,
+                                     .freed = {job->row.id, first, last,
+                                               .of_job = {.owner = job->owner, .key = job->key},
+                                               .files = &core->batch->freed}});
 }
 
 /* Where tasks wait for others, one may have to run again, and need the value. What is not on the
