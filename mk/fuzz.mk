@@ -23,6 +23,7 @@ $(BUILD)/fuzzers/tables: \
 $(BUILD)/fuzzers/axes: $(call fuzzed,client/lib/submit/axes client/lib/connection/error)
 $(BUILD)/fuzzers/directives: \
 	$(call fuzzed,$(addprefix client/lib/connection/,error variables) \
+		$(addprefix client/lib/software/,find python software) \
 		$(addprefix client/lib/submit/,axes directives draft environment sbatch))
 $(BUILD)/fuzzers/shell_scripts: $(call fuzzed,client/lib/input/braces)
 
