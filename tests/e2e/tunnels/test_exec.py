@@ -96,9 +96,9 @@ def test_bytes_ride_through_a_restart_of_the_manager(lab, manager, job, latch):
 
 
 def test_a_reader_that_pauses_holds_the_writer_back(lab, manager, worker, job, latch):
-    script = "echo $$ >&2; exec head -c 300M /dev/zero"
+    script = f"echo $$ >{lab.work}/pid; exec head -c 300M /dev/zero"
     command = lab.jm_spawn("exec", job, 1, "--", "sh", "-c", script, stdout=subprocess.PIPE)
-    pid = int(until(lambda: command.err))
+    pid = int(until(lambda: lines(lab.work / "pid"))[0])
 
     def written():
         return int(lines(Path(f"/proc/{pid}/io"))[1].split()[1])
