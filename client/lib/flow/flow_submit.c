@@ -74,7 +74,7 @@ static bool answer_take(submission_t *self)
 /* False once any step has failed. */
 static bool answers_await(submission_t *self, size_t left)
 {
-    while (self->window.sent - self->window.taken > left && answer_take(self))
+    while (call_window_pending(&self->window) > left && answer_take(self))
         continue;
     return !self->failed;
 }
@@ -133,7 +133,7 @@ static void steps_remove(submission_t *self)
     cluster_defer_interrupts(true);
     answers_await(self, 0);
 
-    bool removed = self->window.taken == self->window.sent &&
+    bool removed = call_window_pending(&self->window) == 0 &&
                    steps_control(self->jm, flow, NULL, JM_DESTROY) == JM_OK;
 
     cluster_defer_interrupts(false);

@@ -128,14 +128,11 @@ jm_status_t jm_reader_only(jm_reader_t *reader, const uint32_t *tasks, size_t co
     return JM_OK;
 }
 
-static Pb__ReadResults *read_begin(call_t *call, jm_job_t job, const ranges_t *tasks,
-                                   unsigned flags)
+static Pb__ReadResults *read_begin(call_t *call, jm_job_t job, unsigned flags)
 {
     Pb__ReadResults *read = CALL_BEGIN(call, READ_RESULTS);
-    Pb__Ranges wanted = ranges_view(tasks);
 
     read->job = job;
-    read->wanted = wire_copy(&call->arena, &wanted);
     read->in_order = !(flags & (JM_SNAPSHOT | JM_AS_COMPLETED));
     read->streams = flags >> STREAM_FLAGS_SHIFT;
     read->unsuccessful = flags & JM_UNSUCCESSFUL;
@@ -146,15 +143,20 @@ static Pb__ReadResults *read_begin(call_t *call, jm_job_t job, const ranges_t *t
 
 void reader_call_begin(call_t *call, jm_job_t job, uint32_t last, unsigned flags)
 {
-    read_begin(call, job, &(ranges_t){.at = &(range_t){1, last}, .count = 1}, flags)->wait =
-        WAIT_LIMIT;
+    Pb__ReadResults *read = read_begin(call, job, flags);
+    Pb__Ranges wanted = ranges_view(&(ranges_t){.at = &(range_t){1, last}, .count = 1});
+
+    read->wanted = wire_copy(&call->arena, &wanted);
+    read->wait = WAIT_LIMIT;
 }
 
 static void page_ask(jm_reader_t *self, int64_t deadline)
 {
-    Pb__ReadResults *read = read_begin(&self->call, self->job, &self->wanted, self->flags);
+    Pb__ReadResults *read = read_begin(&self->call, self->job, self->flags);
+    Pb__Ranges wanted = ranges_view(&self->wanted);
     bool live = self->flags & JM_LIVE;
 
+    read->wanted = arena_copy(&self->call.arena, &wanted, sizeof wanted);
     read->wait = is_snapshot(self) ? 0 : deadline_wait(deadline);
     read->underway = is_snapshot(self) ? live || !(self->flags & JM_ENDED_ONLY)
                                        : live && (self->starved || self->flags & JM_INTERLEAVED);
